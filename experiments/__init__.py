@@ -1,0 +1,1 @@
+"""The app corpus and the benchmarks."""

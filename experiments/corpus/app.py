@@ -1,0 +1,83 @@
+"""What the corpus knows about one app."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+HOST = "127.0.0.1"
+CACHE = Path(__file__).resolve().parents[2] / ".cache" / "corpus"
+
+
+class CorpusError(Exception):
+    """An app could not be installed, started or reset."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(f"{message}\nhint: {hint}" if hint else message)
+
+
+@dataclass(frozen=True)
+class Login:
+    """How a person logs in. Labels and `success_text` are as the page shows them."""
+
+    path: str
+    user_label: str
+    password_label: str
+    submit_label: str
+    user: str
+    password: str
+    success_text: str
+
+
+@dataclass(frozen=True)
+class Home:
+    """The folder of one installed app, shared by all its running copies."""
+
+    root: Path
+
+    @property
+    def program(self) -> Path:
+        """The app's own files, which a running copy only reads."""
+        return self.root / "program"
+
+    @property
+    def seed(self) -> Path:
+        """The data that every working copy starts from. It must work from any folder."""
+        return self.root / "seed"
+
+    @property
+    def python(self) -> Path:
+        """The interpreter of a Python app, whose `program` is a virtual environment."""
+        return self.program / "bin" / "python"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to install an app and how to start it."""
+
+    install: Callable[[Home], None]
+    """Fills `program` and `seed`."""
+    command: Callable[[Home, int], list[str]]
+    """The server's command line for a port. It runs inside the working copy."""
+    revision: int = 1
+    """Raised with any change to what `install` writes, so that existing caches are rebuilt."""
+
+
+@dataclass(frozen=True)
+class App:
+    """One entry of the corpus."""
+
+    name: str
+    split: Literal["train", "test"]
+    package: str
+    """The pinned package, as its installer spells it."""
+    start_path: str
+    has_server: bool
+    """False if all state lives in the browser, so that only a fresh browser context resets the app."""
+    recipe: Recipe = field(repr=False)
+    login: Login | None = None
+
+    @property
+    def home(self) -> Home:
+        """Where the app is, or will be, installed."""
+        return Home(CACHE / "apps" / self.name)

@@ -1,0 +1,1 @@
+"""One module for each app with a server, and one for the static apps."""

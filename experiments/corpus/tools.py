@@ -1,0 +1,72 @@
+"""The steps that recipes are made of: running programs, fetching packages and writing files."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from .app import CorpusError, Home
+
+WAITRESS = "waitress==3.0.2"
+"""A threaded WSGI server with keep-alive and no Nagle delay, for apps that bring no production server."""
+
+
+def run(*command: str | Path, cwd: Path, stdin: str = "") -> str:
+    """Run `command` to its end and return its output, which is shown only if it fails."""
+    words = [str(word) for word in command]
+    result = subprocess.run(words, cwd=cwd, input=stdin, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        output = tail(result.stdout + result.stderr)
+        raise CorpusError(f"`{shlex.join(words)}` exited with {result.returncode}:\n{output}")
+    return result.stdout
+
+
+def tail(output: str) -> str:
+    """The end of a program's output, where the cause of a failure usually is."""
+    return "\n".join(output.splitlines()[-20:])
+
+
+def require(program: str, debian_packages: str) -> str:
+    """Return the path of a system program that the corpus does not install."""
+    path = shutil.which(program)
+    if path is None:
+        raise CorpusError(f"`{program}` is not on PATH", f"on Debian, `apt-get install {debian_packages}`")
+    return path
+
+
+def launcher(name: str) -> str:
+    """The path of a script in `launchers/`."""
+    return str(Path(__file__).with_name("launchers") / f"{name}.py")
+
+
+def install_python(home: Home, *requirements: str) -> None:
+    """Make `home.program` a virtual environment that holds `requirements`."""
+    uv = shutil.which("uv", path=os.path.dirname(sys.executable)) or shutil.which("uv")
+    if uv:
+        run(uv, "venv", "--no-project", "--python", sys.executable, home.program, cwd=home.root)
+        run(uv, "pip", "install", "--python", home.python, *requirements, cwd=home.root)
+    else:
+        run(sys.executable, "-m", "venv", home.program, cwd=home.root)
+        run(home.python, "-m", "pip", "install", *requirements, cwd=home.root)
+
+
+def unpack_npm(home: Home, package: str, *paths: str) -> None:
+    """Put an npm package, or only `paths` of it, into `home.program`. None of its scripts runs."""
+    home.program.mkdir()
+    with tempfile.TemporaryDirectory(dir=home.root) as folder:
+        run(require("npm", "npm"), "pack", "--ignore-scripts", package, cwd=Path(folder))
+        (archive,) = Path(folder).glob("*.tgz")
+        members = [f"package/{path}" for path in paths]
+        run("tar", "-xzf", archive, "--no-same-owner", "--strip-components=1", *members, cwd=home.program)
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    """Write each text under its path, relative to `folder`."""
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
