@@ -1,10 +1,22 @@
 """The apps of the corpus, by name."""
 
 from .app import App, CorpusError
-from .recipes import static, trac
+from .recipes import dokuwiki, fava, ihatemoney, piccolo, static, tiddlywiki, trac, wagtail
 
 APPS: dict[str, App] = {
-    app.name: app for app in (*static.TODOMVC, trac.APP, static.JSONEDITOR, static.SVGEDIT)
+    app.name: app
+    for app in (
+        *static.TODOMVC,
+        trac.APP,
+        ihatemoney.APP,
+        tiddlywiki.APP,
+        piccolo.APP,
+        static.JSONEDITOR,
+        wagtail.APP,
+        dokuwiki.APP,
+        fava.APP,
+        static.SVGEDIT,
+    )
 }
 
 

@@ -1,6 +1,5 @@
 """The steps that recipes are made of: running programs, fetching packages and writing files."""
 
-import os
 import shlex
 import shutil
 import subprocess
@@ -15,10 +14,10 @@ WAITRESS = "waitress==3.0.2"
 """A threaded WSGI server with keep-alive and no Nagle delay, for apps that bring no production server."""
 
 
-def run(*command: str | Path, cwd: Path, stdin: str = "") -> str:
+def run(*command: str | Path, cwd: Path) -> str:
     """Run `command` to its end and return its output, which is shown only if it fails."""
     words = [str(word) for word in command]
-    result = subprocess.run(words, cwd=cwd, input=stdin, capture_output=True, text=True, check=False)
+    result = subprocess.run(words, cwd=cwd, input="", capture_output=True, text=True, check=False)
     if result.returncode != 0:
         output = tail(result.stdout + result.stderr)
         raise CorpusError(f"`{shlex.join(words)}` exited with {result.returncode}:\n{output}")
@@ -45,13 +44,19 @@ def launcher(name: str) -> str:
 
 def install_python(home: Home, *requirements: str) -> None:
     """Make `home.program` a virtual environment that holds `requirements`."""
-    uv = shutil.which("uv", path=os.path.dirname(sys.executable)) or shutil.which("uv")
+    uv = shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv")
     if uv:
         run(uv, "venv", "--no-project", "--python", sys.executable, home.program, cwd=home.root)
         run(uv, "pip", "install", "--python", home.python, *requirements, cwd=home.root)
     else:
         run(sys.executable, "-m", "venv", home.program, cwd=home.root)
         run(home.python, "-m", "pip", "install", *requirements, cwd=home.root)
+
+
+def site_packages(home: Home) -> Path:
+    """Where `install_python` has put the packages."""
+    (folder,) = home.program.glob("lib/python*/site-packages")
+    return folder
 
 
 def unpack_npm(home: Home, package: str, *paths: str) -> None:

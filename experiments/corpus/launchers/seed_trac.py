@@ -1,7 +1,7 @@
-# mypy: disable-error-code="import-not-found"
+# mypy: disable-error-code="import-not-found, import-untyped"
 """File a few tickets in the Trac project of the current folder. `trac-admin` has no command for that."""
 
-import os
+from pathlib import Path
 
 from trac.env import Environment
 from trac.ticket.model import Ticket
@@ -17,7 +17,7 @@ TICKETS = (
 
 def main() -> None:
     """File the tickets."""
-    project = Environment(os.getcwd())
+    project = Environment(str(Path.cwd()))
     for kind, priority, summary, description in TICKETS:
         ticket = Ticket(project)
         ticket.populate({"type": kind, "priority": priority, "summary": summary, "description": description})

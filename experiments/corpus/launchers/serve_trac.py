@@ -1,4 +1,4 @@
-# mypy: disable-error-code="import-not-found"
+# mypy: disable-error-code="import-not-found, import-untyped"
 """`tracd`, with two socket settings that it has no options for."""
 
 from trac.web import standalone

@@ -1,0 +1,23 @@
+"""I Hate Money: shared expenses, opened on its demonstration project."""
+
+from ..app import App, Home, Recipe
+from ..tools import WAITRESS, install_python, launcher, run
+
+
+def _install(home: Home) -> None:
+    install_python(home, APP.package, WAITRESS)
+    run(home.python, launcher("run_ihatemoney"), "seed", cwd=home.seed)
+
+
+def _command(home: Home, port: int) -> list[str]:
+    return [str(home.python), launcher("run_ihatemoney"), str(port)]
+
+
+APP = App(
+    name="ihatemoney",
+    split="train",
+    package="ihatemoney==7.2.1",
+    start_path="/demo",
+    has_server=True,
+    recipe=Recipe(_install, _command),
+)

@@ -1,0 +1,38 @@
+"""Piccolo Admin: its example app, a database of films."""
+
+import shutil
+
+from ..app import App, Home, Login, Recipe
+from ..tools import install_python, launcher, run, site_packages
+
+
+def _install(home: Home) -> None:
+    # The example needs these extras for SQLite and for its second login factor.
+    extras = ("piccolo[sqlite]==1.39.0", "piccolo-api[authenticator,pynacl]==1.11.0")
+    install_python(home, APP.package, *extras, "uvicorn==0.58.0")
+    # It keeps its database and uploads beside its source, so each copy gets the source too.
+    shutil.move(site_packages(home) / "piccolo_admin" / "example", home.seed / "example")
+    run(home.python, launcher("run_piccolo"), "seed", cwd=home.seed)
+
+
+def _command(home: Home, port: int) -> list[str]:
+    return [str(home.python), launcher("run_piccolo"), str(port)]
+
+
+APP = App(
+    name="piccolo-admin",
+    split="train",
+    package="piccolo-admin==1.14.0",
+    start_path="/",
+    has_server=True,
+    recipe=Recipe(_install, _command),
+    login=Login(
+        path="/#/login",
+        user_label="Username",
+        password_label="Password",
+        submit_label="Login",
+        user="piccolo",
+        password="piccolo123",
+        success_text="Welcome to",
+    ),
+)
