@@ -1,0 +1,49 @@
+import { readCoupon } from "./helpers.js";
+
+/** @typedef {{id: string, name: string, note: string, cents: number, ratings: number[]}} Product */
+/** @typedef {{code: string, percent: number}} Coupon */
+
+/**
+ * @param {string} query
+ * @returns {Promise<{products: Product[], cheapest: number | null} | null>}
+ */
+export async function search(query) {
+  return readJson(await request(`/api/products?${new URLSearchParams({ q: query })}`));
+}
+
+/** @param {string} code */
+export async function checkCoupon(code) {
+  const response = await request(`/api/coupons?${new URLSearchParams({ q: code })}`);
+  return response && readCoupon(response);
+}
+
+/**
+ * @param {{name: string, email: string, address: string, items: string[]}} order
+ * @returns {Promise<{number: number} | null>}
+ */
+export async function placeOrder(order) {
+  const headers = { "Content-Type": "application/json" };
+  return readJson(await request("/api/orders", { method: "POST", headers, body: JSON.stringify(order) }));
+}
+
+/**
+ * @param {number} number
+ * @returns {Promise<{status: string} | null>}
+ */
+export async function trackParcel(number) {
+  return readJson(await request(`/api/orders/${number}/parcel`));
+}
+
+/**
+ * The response, or null if the server cannot be reached.
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+function request(path, options) {
+  return fetch(path, options).catch(() => null);
+}
+
+/** @param {Response | null} response */
+function readJson(response) {
+  return response?.ok ? response.json().catch(() => null) : null;
+}

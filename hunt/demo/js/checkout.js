@@ -1,0 +1,29 @@
+import { placeOrder, trackParcel } from "./api.js";
+import { build, find, money, onSubmit } from "./dom.js";
+import { cart, totalCents, update } from "./store.js";
+
+export function checkoutPage() {
+  const page = build("checkout", { total: `Total ${money(totalCents())}` });
+  onSubmit(find(page, "form", HTMLFormElement), async (field) => {
+    const items = cart.lines.flatMap(({ product, quantity }) => Array(quantity).fill(product.id));
+    const buyer = { name: field("name"), email: field("email"), address: field("address") };
+    const order = await placeOrder({ ...buyer, items });
+    if (order) {
+      update({ lines: [], percentOff: 0 });
+      page.replaceWith(thanksPage(order.number));
+    } else {
+      find(page, "[role=alert]", HTMLElement).textContent = "Please check your details and try again.";
+    }
+  });
+  return page;
+}
+
+/** @param {number} number */
+function thanksPage(number) {
+  const page = build("thanks", { placed: `Order ${number} is placed.` });
+  find(page, "button", HTMLButtonElement).addEventListener("click", async () => {
+    const parcel = await trackParcel(number);
+    find(page, "[role=status]", HTMLElement).textContent = parcel?.status ?? "Tracking is not working just now.";
+  });
+  return page;
+}

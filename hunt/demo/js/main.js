@@ -1,0 +1,38 @@
+import { cartPage } from "./cart.js";
+import { catalogPage } from "./catalog.js";
+import { checkoutPage } from "./checkout.js";
+import { find, onSubmit } from "./dom.js";
+import { cart, showCount } from "./store.js";
+
+async function showPage() {
+  const address = location.hash;
+  const page = await pageAt(new URL(address.slice(1), location.origin));
+  // A slow search must not replace a page that was opened after it.
+  if (address === location.hash) find(document, "main", HTMLElement).replaceChildren(page);
+}
+
+/** @param {URL} route */
+function pageAt(route) {
+  if (route.pathname === "/checkout" && cart.lines.length > 0) return checkoutPage();
+  if (route.pathname === "/checkout" || route.pathname === "/cart") return cartPage();
+  return catalogPage(route.searchParams.get("q") ?? "");
+}
+
+function askForConsent() {
+  const banner = find(document, "#consent", HTMLElement);
+  banner.hidden = localStorage.getItem("consent") !== null;
+  for (const button of banner.querySelectorAll("button")) {
+    button.addEventListener("click", () => {
+      localStorage.setItem("consent", button.value);
+      banner.hidden = true;
+    });
+  }
+}
+
+onSubmit(find(document, "#search", HTMLFormElement), (field) => {
+  location.hash = `/?${new URLSearchParams({ q: field("q") })}`;
+});
+addEventListener("hashchange", showPage);
+askForConsent();
+showCount();
+showPage();

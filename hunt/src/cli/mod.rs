@@ -1,0 +1,60 @@
+//! The `domgym` command.
+
+mod args;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use crate::error::{Error, Exit, Result};
+use crate::interrupt::Interrupts;
+use crate::{demo, doctor, inspect, run, terminal};
+
+/// Runs the command with `args`, which do not include the program's name, and returns its exit code.
+///
+/// It takes over SIGINT and SIGTERM for the rest of the process's life.
+pub fn main(args: Vec<OsString>) -> u8 {
+    let exit = match Cli::try_parse_from(std::iter::once("domgym".into()).chain(args)) {
+        Ok(cli) => block_on(dispatch(cli.command)).unwrap_or_else(|error| {
+            terminal::complain(&error);
+            error.exit
+        }),
+        Err(message) => {
+            // This is also how help and the version come. A closed pipe is no reason to fail.
+            let _ = message.print();
+            if message.use_stderr() { Exit::Usage } else { Exit::Fine }
+        }
+    };
+    exit as u8
+}
+
+fn block_on(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| Error::could_not_run(format!("cannot start: {error}")))?.block_on(command)
+}
+
+async fn dispatch(command: Command) -> Result<Exit> {
+    match command {
+        Command::Explore(args) => {
+            let settings = args.settings()?;
+            Ok(run::run(&settings, &mut Interrupts::catch()?).await?.exit())
+        }
+        Command::Inspect(args) => {
+            let config = args.app.settings()?.env;
+            inspect::inspect(config, args.json, &mut Interrupts::catch()?).await
+        }
+        Command::Doctor(args) => {
+            let config = args.config()?;
+            Interrupts::catch()?.guard(doctor::doctor(&config)).await?
+        }
+        Command::Demo(args) if args.serve => {
+            demo::serve(args.edition(), args.port, &mut Interrupts::catch()?).await
+        }
+        Command::Demo(args) => {
+            demo::explore(args.edition(), args.port, args.settings(), &mut Interrupts::catch()?).await
+        }
+        Command::Train { .. } => Err(Error::usage("training is run by the Python package")
+            .with_hint("run `domgym train --help`, with `train` as the first argument")),
+    }
+}

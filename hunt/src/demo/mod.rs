@@ -1,0 +1,63 @@
+//! `domgym demo`: serves the shop, and explores it as it would any other app.
+
+mod shop;
+
+use std::net::Ipv4Addr;
+
+use tokio::net::TcpListener;
+
+pub use self::shop::Edition;
+use crate::error::{Error, Exit, Result};
+use crate::interrupt::Interrupts;
+use crate::report::Ending;
+use crate::settings::Settings;
+use crate::terminal::{self, Paint, counted};
+
+/// Passes if the run confirms planted bugs in the shop, or finds nothing in its healthy twin.
+pub async fn explore(
+    edition: Edition,
+    port: u16,
+    mut settings: Settings,
+    interrupts: &mut Interrupts,
+) -> Result<Exit> {
+    settings.env.url = open(edition, port).await?;
+    terminal::tell(&format!("Serving {edition}. The explorer is told only its address."));
+    let report = crate::run::run(&settings, interrupts).await?;
+    if report.ended == Ending::Interrupted {
+        return Ok(Exit::CouldNotRun);
+    }
+    let failed = |message: &str| Error { exit: Exit::Failed, ..Error::could_not_run(message) };
+    let result = match (edition, report.confirmed()) {
+        (Edition::Planted, 0) => {
+            return Err(failed("the demo confirmed none of the planted bugs")
+                .with_hint("give it more --steps and --time, and check the set-up with `domgym doctor`"));
+        }
+        (Edition::Planted, confirmed) => format!("Confirmed {}.", counted(confirmed, "planted bug")),
+        (Edition::Healthy, _) if report.findings.is_empty() => "No bugs, and no false alarms.".to_owned(),
+        (Edition::Healthy, _) => return Err(failed("the run has findings in a shop without bugs")),
+    };
+    let command = Paint::stdout().strong("domgym explore http://localhost:3000");
+    terminal::print(&format!("\n{result} Now try a test copy of your own app:\n\n    {command}\n"))?;
+    Ok(Exit::Fine)
+}
+
+/// Prints the shop's address, and serves it until asked to stop.
+pub async fn serve(edition: Edition, port: u16, interrupts: &mut Interrupts) -> Result<Exit> {
+    let url = open(edition, port).await?;
+    terminal::tell(&format!("Serving {edition}, until Ctrl-C."));
+    terminal::print(&format!("{url}\n"))?;
+    interrupts.next().await;
+    Ok(Exit::Fine)
+}
+
+/// Serves the shop for as long as the runtime lives, and returns its address.
+async fn open(edition: Edition, port: u16) -> Result<String> {
+    let refused = |error: std::io::Error| {
+        Error::could_not_run(format!("cannot listen on 127.0.0.1:{port}: {error}"))
+            .with_hint("leave out --port, and a free one is taken")
+    };
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(refused)?;
+    let address = listener.local_addr().map_err(refused)?;
+    tokio::spawn(axum::serve(listener, shop::router(edition)).into_future());
+    Ok(format!("http://{address}/"))
+}

@@ -1,0 +1,132 @@
+//! The demo shop's server. It keeps no state: the cart lives in the browser, so a reset empties it.
+//!
+//! Two bugs are planted here, and three in `demo/js/helpers.planted.js`.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+const HTML: &str = "text/html; charset=utf-8";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: [(&str, &str, &str); 10] = [
+    ("/", HTML, include_str!("../../demo/index.html")),
+    ("/style.css", "text/css; charset=utf-8", include_str!("../../demo/style.css")),
+    ("/pictures.svg", "image/svg+xml", include_str!("../../demo/pictures.svg")),
+    ("/js/api.js", SCRIPT, include_str!("../../demo/js/api.js")),
+    ("/js/cart.js", SCRIPT, include_str!("../../demo/js/cart.js")),
+    ("/js/catalog.js", SCRIPT, include_str!("../../demo/js/catalog.js")),
+    ("/js/checkout.js", SCRIPT, include_str!("../../demo/js/checkout.js")),
+    ("/js/dom.js", SCRIPT, include_str!("../../demo/js/dom.js")),
+    ("/js/main.js", SCRIPT, include_str!("../../demo/js/main.js")),
+    ("/js/store.js", SCRIPT, include_str!("../../demo/js/store.js")),
+];
+const COUPON: (&str, u32) = ("SAVE20", 20);
+const FIRST_ORDER: u32 = 1001;
+
+static PRODUCTS: LazyLock<Vec<Product>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../../demo/products.json")).expect("the catalog is valid")
+});
+
+/// The shop with its bugs, or its twin without them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Edition {
+    Planted,
+    Healthy,
+}
+
+pub fn router(edition: Edition) -> Router {
+    let helpers = match edition {
+        Edition::Planted => include_str!("../../demo/js/helpers.planted.js"),
+        Edition::Healthy => include_str!("../../demo/js/helpers.js"),
+    };
+    let mut router = Router::new()
+        .route("/api/products", get(search))
+        .route("/api/coupons", get(coupon))
+        .route("/api/orders", post(order))
+        .route("/api/orders/{number}/parcel", get(parcel));
+    for (path, kind, text) in FILES.into_iter().chain([("/js/helpers.js", SCRIPT, helpers)]) {
+        router = router.route(path, get(([(CONTENT_TYPE, kind)], text)));
+    }
+    router.with_state(edition)
+}
+
+impl fmt::Display for Edition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Planted => "a small shop with planted bugs",
+            Self::Healthy => "a small shop without bugs",
+        })
+    }
+}
+
+type Reply = Result<Json<Value>, (StatusCode, &'static str)>;
+
+#[derive(Serialize, Deserialize)]
+struct Product {
+    id: String,
+    name: String,
+    note: String,
+    cents: u32,
+    ratings: Vec<u8>,
+}
+
+#[derive(Deserialize)]
+struct Text {
+    #[serde(default)]
+    q: String,
+}
+
+#[derive(Deserialize)]
+struct Order {
+    name: String,
+    email: String,
+    address: String,
+    items: Vec<String>,
+}
+
+async fn search(State(edition): State<Edition>, Query(Text { q }): Query<Text>) -> Reply {
+    let wanted = q.trim().to_lowercase();
+    let matches =
+        |product: &&Product| format!("{} {}", product.name, product.note).to_lowercase().contains(&wanted);
+    let products: Vec<_> = PRODUCTS.iter().filter(matches).collect();
+    let cheapest = products.iter().map(|product| product.cents).min();
+    // Planted: a search that matches nothing has no lowest price.
+    if cheapest.is_none() && edition == Edition::Planted {
+        return Err((StatusCode::INTERNAL_SERVER_ERROR, "no minimum of an empty list"));
+    }
+    Ok(Json(json!({"products": products, "cheapest": cheapest})))
+}
+
+async fn coupon(Query(Text { q }): Query<Text>) -> Reply {
+    let (code, percent) = COUPON;
+    if !q.trim().eq_ignore_ascii_case(code) {
+        return Err((StatusCode::NOT_FOUND, "No such coupon"));
+    }
+    Ok(Json(json!({"code": code, "percent": percent})))
+}
+
+async fn order(Json(order): Json<Order>) -> Reply {
+    if [&order.name, &order.email, &order.address].iter().any(|field| field.trim().is_empty()) {
+        return Err((StatusCode::UNPROCESSABLE_ENTITY, "Please fill in every field"));
+    }
+    let sold = |id: &String| PRODUCTS.iter().any(|product| product.id == *id);
+    if order.items.is_empty() || !order.items.iter().all(sold) {
+        return Err((StatusCode::UNPROCESSABLE_ENTITY, "Please check your cart"));
+    }
+    Ok(Json(json!({"number": FIRST_ORDER})))
+}
+
+async fn parcel(State(edition): State<Edition>, Path(number): Path<u32>) -> Reply {
+    match edition {
+        // Planted: an order that was only just placed has no carrier yet.
+        Edition::Planted => Err((StatusCode::INTERNAL_SERVER_ERROR, "the order has no carrier")),
+        Edition::Healthy => Ok(Json(json!({"status": format!("Order {number} is being packed.")}))),
+    }
+}

@@ -1,0 +1,162 @@
+//! The exploring loop: episodes of deciding and stepping, until the budget is spent.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use domgym_env::{Env, Fault, Observation, Outcome, Signal, Start, Totals};
+use domgym_policy::Policy;
+
+use crate::error::{Error, Result};
+use crate::findings::{Findings, Steps, touched_page};
+use crate::folder::RunFolder;
+use crate::progress::Progress;
+use crate::report::{Ending, StepLine};
+use crate::settings::Budget;
+
+const START_ATTEMPTS: u32 = 3;
+/// Long enough for a development server that is restarting.
+const START_PAUSE: Duration = Duration::from_secs(1);
+/// Episodes in a row that may fail before the run gives up.
+const MAX_FAILED_EPISODES: u32 = 5;
+const MAX_WARNINGS: usize = 50;
+
+/// What a run has done and seen so far.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub steps: u64,
+    pub episodes: u64,
+    pub elapsed: Duration,
+    pub totals: Totals,
+    /// Steps by the name of the source that decided them.
+    pub decisions: BTreeMap<&'static str, u64>,
+    pub outcomes: BTreeMap<Outcome, u64>,
+    pub findings: Findings,
+    /// Each once, in the order first seen.
+    pub warnings: Vec<String>,
+}
+
+/// One exploration. All that it learns goes into `tally` at once, so it may be dropped at any point.
+pub struct Explorer<'a> {
+    pub env: &'a mut Env,
+    pub policy: &'a mut dyn Policy,
+    pub budget: Budget,
+    pub began: Instant,
+    pub tally: &'a mut Tally,
+    pub folder: &'a mut RunFolder,
+    pub progress: &'a mut Progress,
+}
+
+/// Why an episode stopped short.
+enum Mishap {
+    /// The browser or the app failed, and may work again after a reset.
+    Passing(Error),
+    Fatal(Error),
+}
+
+/// Starts another episode of an app that has answered before, with a little patience.
+pub async fn restart(env: &mut Env, seed: Option<u64>) -> Result<Start> {
+    for _ in 1..START_ATTEMPTS {
+        match env.reset(seed).await {
+            Ok(start) => return Ok(start),
+            Err(_) => tokio::time::sleep(START_PAUSE).await,
+        }
+    }
+    env.reset(seed).await.map_err(|error| match error {
+        domgym_env::Error::Unreachable { .. } => Error::could_not_run(format!("the app went down: {error}"))
+            .with_hint("see the app's log; if a step brought it down, it is among the last in steps.jsonl"),
+        _ => error.into(),
+    })
+}
+
+impl Explorer<'_> {
+    /// Explores from the episode that `start` began.
+    pub async fn explore(mut self, mut start: Start) -> Result<Ending> {
+        let mut failed_episodes = 0;
+        loop {
+            let steps_before = self.tally.steps;
+            match self.episode(start).await {
+                Ok(()) => failed_episodes = 0,
+                Err(Mishap::Fatal(error)) => return Err(error),
+                Err(Mishap::Passing(error)) => {
+                    failed_episodes = if self.tally.steps > steps_before { 1 } else { failed_episodes + 1 };
+                    if failed_episodes == MAX_FAILED_EPISODES {
+                        let message = format!("{failed_episodes} episodes in a row failed: {error}");
+                        return Err(Error::could_not_run(message)
+                            .with_hint("check that there is free memory, and run `domgym doctor`"));
+                    }
+                    self.warn(&format!("an episode was cut short: {error}"));
+                }
+            }
+            // Also after the last episode: a run must not pass when the app died during it.
+            start = restart(self.env, None).await?;
+            if let Some(ending) = self.spent() {
+                return Ok(ending);
+            }
+        }
+    }
+
+    async fn episode(&mut self, start: Start) -> Result<(), Mishap> {
+        self.tally.episodes += 1;
+        let mut trail = Steps::new();
+        let mut observation = start.observation;
+        self.notice(&observation, start.signals, &trail);
+        while self.spent().is_none() {
+            let decision = self.policy.decide(&observation).map_err(|error| Mishap::Fatal(error.into()))?;
+            let step = self.env.step(decision.action).await?;
+            self.tally.steps += 1;
+            *self.tally.decisions.entry(decision.source.name()).or_default() += 1;
+            *self.tally.outcomes.entry(step.record.outcome).or_default() += 1;
+            let logged = self.folder.log(&StepLine::new(self.tally, &decision, &step));
+            if touched_page(&step.record) {
+                trail.push(step.record);
+            }
+            observation = step.observation;
+            self.notice(&observation, step.signals, &trail);
+            logged.map_err(Mishap::Fatal)?;
+            if step.terminated || step.truncated {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn notice(&mut self, observation: &Observation, signals: Vec<Signal>, trail: &Steps) {
+        for signal in signals {
+            if let Some(finding) = self.tally.findings.add(signal, trail) {
+                self.progress.found(finding);
+            }
+        }
+        for warning in &observation.view.page.warnings {
+            self.warn(warning);
+        }
+        self.tally.totals = self.env.totals();
+        self.tally.elapsed = self.began.elapsed();
+        self.progress.explored(self.tally, self.budget);
+    }
+
+    fn warn(&mut self, warning: &str) {
+        let warnings = &mut self.tally.warnings;
+        if warnings.len() > MAX_WARNINGS || warnings.iter().any(|known| known == warning) {
+            return;
+        }
+        let warning = if warnings.len() < MAX_WARNINGS { warning } else { "further warnings are left out" };
+        self.progress.warn(warning);
+        warnings.push(warning.to_owned());
+    }
+
+    fn spent(&self) -> Option<Ending> {
+        if self.budget.steps.is_some_and(|steps| self.tally.steps >= steps) {
+            return Some(Ending::Steps);
+        }
+        self.budget.time.is_some_and(|time| self.began.elapsed() >= time).then_some(Ending::Time)
+    }
+}
+
+impl From<domgym_env::Error> for Mishap {
+    fn from(error: domgym_env::Error) -> Self {
+        match error.fault() {
+            Fault::Browser | Fault::App => Self::Passing(error.into()),
+            Fault::Usage => Self::Fatal(error.into()),
+        }
+    }
+}

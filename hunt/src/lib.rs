@@ -1,0 +1,22 @@
+//! Exploration runs, their findings and reports, and the `domgym` command.
+//!
+//! The command is the crate's interface: see [`cli::main`], and `docs/cli.md` for what it does.
+
+pub mod cli;
+mod confirm;
+mod demo;
+mod doctor;
+mod error;
+mod explore;
+mod findings;
+mod folder;
+mod inspect;
+mod interrupt;
+mod progress;
+mod report;
+mod run;
+mod settings;
+mod summary;
+mod terminal;
+#[cfg(test)]
+mod testing;
