@@ -1,0 +1,117 @@
+// Lets the page finish reacting. The network is the driver's to watch, so the loop hands back to it
+// before it moves the clock far: a time-out must not fire while its request is on the way.
+
+import { LONGEST_REACTION_MS } from "../shared.js";
+import { ask } from "./bridge.js";
+import { changes, noteMessages, watchChanges } from "./changes.js";
+
+/** How far the clock may move before the driver has looked at the network again. */
+const UNCHECKED_MS = 50;
+/** The real time after which the loop reports back, so that the driver can tell slow from frozen. */
+const CALL_MS = 500;
+const MOST_FRAMES = 8;
+const MOST_STIRRED_TURNS = 500;
+/** Transitions of these change no layout and seldom lead to anything, so no frame is awaited. */
+const PAINT_ONLY = /color|shadow|outline|fill|stroke|background|filter|text-decoration/;
+
+let framesLeft = 0;
+let stirredTurnsLeft = 0;
+
+/** @param {{step: number, least: number}} request */
+export function beginSettling({ step, least }) {
+  framesLeft = MOST_FRAMES;
+  stirredTurnsLeft = MOST_STIRRED_TURNS;
+  ask("beginStep", { step, least });
+}
+
+/**
+ * @param {boolean} networkIdle Whether the driver has just seen that no request is open.
+ * @returns {Promise<{pending: string | null, worked: boolean}>} What is left, and if anything ran.
+ */
+export async function settle(networkIdle) {
+  watchChanges();
+  const deadline = performance.now() + CALL_MS;
+  let worked = false;
+  let moved = 0;
+  // Where scripts are forbidden no task ever runs, and nothing can be pending.
+  for (let status = ask("status"), first = true; status; status = ask("status"), first = false) {
+    changes.inBackground = false;
+    changes.needsFrame ||= status.awaitsFrame || (status.observes && changes.undrawn);
+    const { busy, next } = status;
+    if (performance.now() > deadline) return { pending: busy ?? "timers", worked };
+    if (first) {
+      await nextTurn();
+      continue;
+    }
+    if (busy) {
+      await pause(1);
+    } else if (status.stirred && stirredTurnsLeft-- > 0) {
+      await nextTurn();
+    } else if ((next === null || next > UNCHECKED_MS) && (await draw(status.virtual))) {
+      await nextTurn();
+    } else if (next === null) {
+      break;
+    } else if (!status.virtual) {
+      noteMessages();
+      await pause(Math.min(next, UNCHECKED_MS));
+    } else {
+      const cleared = networkIdle && !worked;
+      moved += cleared ? 0 : next;
+      if (moved > UNCHECKED_MS) return { pending: "timers", worked };
+      if (next > UNCHECKED_MS) noteMessages();
+      changes.inBackground = ask("runTimer") ?? false;
+      await nextTurn();
+    }
+    worked = true;
+  }
+  return { pending: null, worked };
+}
+
+/**
+ * Ends the running animations, and draws a frame if anything waits for one.
+ * @param {boolean} virtual
+ * @returns {Promise<boolean>} Whether the page may have more to do now.
+ */
+async function draw(virtual) {
+  if (framesLeft <= 0) return false;
+  for (const animation of [document, ...changes.shadowRoots].flatMap((root) => root.getAnimations())) {
+    const left = Number(animation.effect?.getComputedTiming().endTime) - Number(animation.currentTime);
+    if (animation.playState !== "running" || !animation.playbackRate || !(left <= LONGEST_REACTION_MS)) continue;
+    if (animation instanceof CSSTransition && PAINT_ONLY.test(animation.transitionProperty)) continue;
+    noteMessages();
+    if (virtual) animation.finish();
+    else await Promise.race([animation.finished.catch(() => {}), pause(Math.min(left, CALL_MS))]);
+    changes.needsFrame = true;
+  }
+  if (!changes.needsFrame) return false;
+  changes.needsFrame = changes.undrawn = false;
+  framesLeft--;
+  // Frames that are hidden or far off screen are never drawn.
+  if (innerWidth > 0) await within(window === top ? CALL_MS : 40, (done) => requestAnimationFrame(done));
+  return true;
+}
+
+/** Resolves once the tasks that are queued now, and those that they queue, have run. */
+function nextTurn() {
+  return within(20, (done) => /** @type {any} */ (window).scheduler.postTask(done, { priority: "background" }));
+}
+
+/** @param {number} milliseconds */
+function pause(milliseconds) {
+  return within(milliseconds, () => {});
+}
+
+/**
+ * @param {number} milliseconds
+ * @param {(done: () => void) => void} start
+ * @returns {Promise<void>}
+ */
+function within(milliseconds, start) {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, milliseconds);
+    start(() => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
+}

@@ -1,0 +1,66 @@
+// Runs in the page's own world before any of its scripts, and answers the agent's questions.
+
+import { ANSWER, QUESTION } from "../shared.js";
+import { pageTask } from "../tasks/none.js";
+import { clock, installClock, rewind } from "./clock.js";
+import { installListeners, reactions } from "./listeners.js";
+import { listen, wrap } from "./natives.js";
+import { installRandom, seedRandom, stirRandom } from "./random.js";
+import { beginStep, dropTimers, endStep, installTimers, nextTimerIn, runTimer, useRealClock } from "./timers.js";
+import { activity, busyWith, installWork } from "./work.js";
+
+const NativeCustomEvent = CustomEvent;
+const channel = performance;
+const send = channel.dispatchEvent.bind(channel);
+
+/** @type {Hooks} */
+const hooks = {
+  beginStep({ step, least }) {
+    stirRandom(step);
+    beginStep(least);
+  },
+  runTimer,
+  endStep,
+  useRealClock,
+  reactions,
+  status() {
+    const status = { busy: busyWith(), next: nextTimerIn(), virtual: clock.virtual, ...activity };
+    activity.stirred = activity.awaitsFrame = false;
+    return status;
+  },
+  startTask({ seed, fresh }) {
+    if (!pageTask || !(fresh || pageTask.canRestart())) return false;
+    if (!fresh) dropTimers();
+    rewind();
+    seedRandom(seed);
+    pageTask.start(seed);
+    return true;
+  },
+  readTask: () => (pageTask && window === top ? { ignore: pageTask.ignore, probe: pageTask.read() } : null),
+};
+
+/** @param {CustomEvent<{name: keyof Hooks, argument: never} | null>} question */
+function answer(question) {
+  question.preventDefault();
+  if (!question.detail) return;
+  let detail;
+  try {
+    detail = { value: hooks[question.detail.name](question.detail.argument) };
+  } catch (error) {
+    detail = { error: `${error}` };
+  }
+  send(new NativeCustomEvent(ANSWER, { detail }));
+}
+
+// A frame's or popup's first document can take over the window of the blank one, hooks and all.
+const hooked = !send(new NativeCustomEvent(QUESTION, { cancelable: true }));
+if (!hooked) {
+  listen(channel, QUESTION, answer);
+  installClock();
+  installTimers();
+  installRandom();
+  installWork();
+  installListeners();
+  // The print dialog blocks the page, and the protocol cannot close it.
+  wrap(window, "print", () => {});
+}

@@ -1,0 +1,181 @@
+// Work that no clock can hurry: storage, decoding, workers, sockets. The step waits for it in real time.
+
+import { apply, construct, listen, NativeProxy, realNow, watch, wrap } from "./natives.js";
+
+/** How long each kind of work is awaited, in milliseconds. */
+const PATIENCE = { promised: 2000, worker: 1000, socket: 300, stream: 100, afterword: 25 };
+/** Methods whose promise is kept by another thread or process. */
+const PROMISING = {
+  Response: ["arrayBuffer", "blob", "bytes", "formData", "json", "text"],
+  Blob: ["arrayBuffer", "bytes", "text"],
+  SubtleCrypto: ["decrypt", "deriveBits", "deriveKey", "digest", "encrypt", "generateKey", "importKey", "sign"],
+  CacheStorage: ["open", "match"],
+  Cache: ["match", "put"],
+  HTMLImageElement: ["decode"],
+};
+const nativeThen = Promise.prototype.then;
+
+/** @type {Map<object, {name: string, until: number, unanswered?: () => void}>} */
+const awaited = new Map();
+export const activity = { stirred: false, observes: false, awaitsFrame: false };
+
+/** The name of some work that is still awaited, or null. */
+export function busyWith() {
+  let busy = /** @type {string | null} */ (null);
+  awaited.forEach((work, key) => {
+    if (realNow() < work.until) {
+      busy = work.name;
+    } else {
+      awaited.delete(key);
+      work.unanswered?.();
+    }
+  });
+  return busy;
+}
+
+/**
+ * @param {string} name
+ * @param {number} patience
+ * @returns {() => void} Ends the wait.
+ */
+function expect(name, patience) {
+  const key = {};
+  awaited.set(key, { name, until: realNow() + patience });
+  return () => {
+    activity.stirred = true;
+    awaited.delete(key);
+  };
+}
+
+/**
+ * @param {unknown} owner
+ * @param {string} method
+ * @param {number} patience
+ */
+function awaitPromiseOf(owner, method, patience) {
+  wrap(owner, method, (original, self, args) => {
+    const promise = apply(original, self, args);
+    const done = expect(`${method}()`, patience);
+    // The page gets the derived promise, so a rejection that it ignores is still an unhandled one.
+    return apply(nativeThen, promise, [
+      (/** @type {unknown} */ value) => {
+        done();
+        return value;
+      },
+      (/** @type {unknown} */ error) => {
+        done();
+        throw error;
+      },
+    ]);
+  });
+}
+
+/**
+ * @param {string} name
+ * @param {EventTarget} target
+ * @param {string[]} endings
+ * @param {number} patience
+ */
+function awaitEvent(name, target, endings, patience) {
+  const done = expect(name, patience);
+  for (let index = 0; index < endings.length; index++) listen(target, endings[index], done);
+}
+
+/** @type {WeakMap<object, () => void>} For each worker or socket, what to do when it is sent something. */
+const peers = new WeakMap();
+
+/**
+ * Awaits a reply to whatever is sent to a worker or socket, until it has once failed to give one.
+ * @param {EventTarget} peer
+ * @param {string} name
+ * @param {number} patience
+ */
+function converseWith(peer, name, patience) {
+  let replies = true;
+  let asked = false;
+  /** @param {number} wait @param {() => void} [unanswered] */
+  const awaitFor = (wait, unanswered) => awaited.set(peer, { name, until: realNow() + wait, unanswered });
+  peers.set(peer, () => {
+    asked = true;
+    awaitFor(replies ? patience : PATIENCE.afterword, () => {
+      replies = false;
+    });
+  });
+  const heard = () => {
+    // A reply may come in parts. Messages that nobody asked for must not hold up every step.
+    if (asked) awaitFor(PATIENCE.afterword);
+    replies ||= asked;
+    asked = false;
+  };
+  listen(peer, "message", heard);
+  listen(peer, "error", heard);
+  listen(peer, "open", () => asked || awaitFor(PATIENCE.afterword));
+  awaitFor(PATIENCE.socket);
+}
+
+/**
+ * @param {string} name
+ * @param {(instance: any) => void} made
+ */
+function watchConstructor(name, made) {
+  const global = /** @type {any} */ (window);
+  if (!global[name]) return;
+  global[name] = global[name].prototype.constructor = new NativeProxy(global[name], {
+    construct(target, args, newTarget) {
+      const instance = construct(target, args, newTarget);
+      made(instance);
+      return instance;
+    },
+  });
+}
+
+export function installWork() {
+  for (const [name, methods] of Object.entries(PROMISING)) {
+    const prototype = /** @type {any} */ (window)[name]?.prototype;
+    for (const method of methods) awaitPromiseOf(prototype, method, PATIENCE.promised);
+  }
+  for (const method of ["compile", "compileStreaming", "instantiate", "instantiateStreaming"]) {
+    awaitPromiseOf(WebAssembly, method, PATIENCE.promised);
+  }
+  awaitPromiseOf(window, "createImageBitmap", PATIENCE.promised);
+  awaitPromiseOf(ReadableStreamDefaultReader.prototype, "read", PATIENCE.stream);
+
+  for (const method of ["open", "deleteDatabase"]) {
+    watch(IDBFactory.prototype, method, (_, request) =>
+      awaitEvent("IndexedDB", request, ["success", "error", "blocked"], PATIENCE.promised),
+    );
+  }
+  watch(IDBDatabase.prototype, "transaction", (_, transaction) =>
+    awaitEvent("IndexedDB", transaction, ["complete", "abort"], PATIENCE.promised),
+  );
+  for (const method of ["readAsArrayBuffer", "readAsBinaryString", "readAsDataURL", "readAsText"]) {
+    watch(FileReader.prototype, method, (reader) => awaitEvent("a file", reader, ["loadend"], PATIENCE.promised));
+  }
+  for (const method of ["back", "forward", "go"]) {
+    watch(History.prototype, method, () => awaitEvent("history", window, ["popstate"], PATIENCE.socket));
+  }
+
+  watchConstructor("Worker", (worker) => converseWith(worker, "a worker", PATIENCE.worker));
+  watchConstructor("SharedWorker", (worker) => converseWith(worker.port, "a worker", PATIENCE.worker));
+  watchConstructor("WebSocket", (socket) => converseWith(socket, "a WebSocket", PATIENCE.socket));
+  watchConstructor("EventSource", (source) => converseWith(source, "an event stream", PATIENCE.socket));
+  /** @param {object} peer */
+  const sent = (peer) => {
+    activity.stirred = true;
+    peers.get(peer)?.();
+  };
+  watch(Worker.prototype, "postMessage", sent);
+  watch(MessagePort.prototype, "postMessage", sent);
+  watch(WebSocket.prototype, "send", sent);
+  watch(Worker.prototype, "terminate", (worker) => awaited.delete(worker));
+  listen(window, "message", () => {
+    activity.stirred = true;
+  });
+
+  const awaitFrame = () => {
+    activity.observes = activity.awaitsFrame = true;
+  };
+  watch(IntersectionObserver.prototype, "observe", awaitFrame);
+  watch(ResizeObserver.prototype, "observe", awaitFrame);
+  watch(Document.prototype, "startViewTransition", awaitFrame);
+}

@@ -1,0 +1,115 @@
+// What the two page scripts and the Rust driver say to each other.
+
+/** Put in front of the hooks by the driver. */
+declare const SETTINGS: { seed: number; startTime: number | null; virtual: boolean };
+
+/** A task's part inside the page. It runs in the page's own world, in the top document. */
+interface PageTask {
+  /** Selects the parts of the page that belong to the harness and are not observed. */
+  ignore: string;
+  /** Whether `start` would now give the same page as it does after a fresh load. */
+  canRestart(): boolean;
+  /** Begins an episode. */
+  start(seed: number): void;
+  /** Plain data for the task's `judge`. */
+  read(): unknown;
+}
+
+/** What keeps the page from being settled. */
+interface Status {
+  /** Work that only real time can finish. */
+  busy: string | null;
+  /** Whether a message was posted since the last status. */
+  stirred: boolean;
+  /** Milliseconds until the next timer that this step should run. */
+  next: number | null;
+  /** Whether the clock is virtual. */
+  virtual: boolean;
+  /** Whether the page has observers that are only told of changes when a frame is drawn. */
+  observes: boolean;
+  /** Whether one of them has begun to watch something since the last status. */
+  awaitsFrame: boolean;
+}
+
+/** What the agent can ask of the hooks. */
+interface Hooks {
+  /** `least` is the time that passes in this step even if nothing asks for it. */
+  beginStep(request: { step: number; least: number }): void;
+  status(): Status;
+  /** Moves the clock to the next timer and runs it. True if an earlier step had set it going. */
+  runTimer(): boolean;
+  endStep(): void;
+  useRealClock(): void;
+  /** Pairs of an index into `allElements` and that element's `REACTS` bits. */
+  reactions(): number[];
+  /** Begins an episode of the task, unless the page must be loaded again first. */
+  startTask(request: { seed: number; fresh: boolean }): boolean;
+  readTask(): { ignore: string; probe: unknown } | null;
+}
+
+type Point = { x: number; y: number };
+type Box = { left: number; top: number; right: number; bottom: number };
+type Aim = Point | { obstacle: string };
+
+/** `Control` of page.rs. */
+interface Control {
+  handle: number;
+  role: string;
+  name: string;
+  context: string;
+  value?: string;
+  rect: number[];
+  path: string;
+  href?: string;
+  form?: number;
+  overlay?: number;
+  flags: number;
+  field?: Record<string, string | number | undefined>;
+  options?: { text: string; selected: boolean; disabled: boolean; blank: boolean }[];
+}
+
+/** A rendered element, with what it inherits from the elements around it. */
+interface Seen {
+  element: Element;
+  tag: string;
+  parent: Seen | null;
+  /** The range of the walk's text pieces that lies inside it. */
+  start: number;
+  end: number;
+  /** How many controls lie inside it, and how many of them are fields. */
+  controls: number;
+  fields: number;
+  /** Its role, if it is a control. */
+  role: string | null;
+  /** Whether its tag or ARIA role makes it a control, and not just its listeners or cursor. */
+  declared: boolean;
+  /** The nearest control around it. */
+  owner: Seen | null;
+  reacts: number;
+  cursor: string;
+  transparent: boolean;
+  inert: boolean;
+  navigation: boolean;
+  fixed: boolean;
+  /** The positioned element, lying on top of the page, that holds it. */
+  layer: Seen | null;
+  /** Where its content shows now, and where scrolling could bring content from. */
+  clip: Clip;
+  /** The same for absolutely positioned content, which escapes unpositioned ancestors. */
+  absoluteClip: Clip;
+  scrolls: boolean;
+}
+
+type Clip = { shown: Box; reachable: Box };
+
+/** What one pass over the document found. */
+interface Walk {
+  pieces: string[];
+  controls: Seen[];
+  layers: Seen[];
+  frames: { seen: Seen; at: number }[];
+  errors: Seen[];
+  notices: Seen[];
+  loading: boolean;
+  warnings: string[];
+}

@@ -1,0 +1,173 @@
+//! The settings of an environment: the same names in Rust, in Python and in `domgym.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::action::{PageVerb, Verb};
+use crate::error::{Error, Result};
+use crate::reward::Reward;
+
+const MAX_SLOTS: usize = 4096;
+const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=8192;
+
+/// How an environment sees, acts and rewards. `Config::default()` is set for exploring.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The start page. Without a scheme, `http://` is assumed.
+    pub url: String,
+    /// Origins that may be visited and acted on, besides the start page's.
+    pub allow: Vec<String>,
+    /// Path prefixes, such as `/admin`, to which navigation is limited. Empty means the whole site.
+    pub include: Vec<String>,
+    /// Regular expressions for the names and addresses of controls that must never be used. The
+    /// default covers signing out, changing a password and deleting an account.
+    pub avoid: Vec<String>,
+    /// Whether to block every request that is not GET, HEAD or OPTIONS.
+    pub read_only: bool,
+    /// Values to type, by words of the field's label or name.
+    pub data: BTreeMap<String, Vec<String>>,
+    /// The steps after which an episode is truncated.
+    pub max_steps: u32,
+    /// The rows of the element layer.
+    pub slots: usize,
+    /// Which controls get slots: those of the whole page, or only those in view.
+    pub extent: Extent,
+    /// The names of the verbs that the mask may allow; all of them if left out. `wait` always is.
+    pub verbs: Option<Vec<String>>,
+    /// The weight of each part of the reward.
+    pub reward: Reward,
+    /// For how long code, states and findings count as seen.
+    pub novelty: Novelty,
+    /// Whether to measure JavaScript coverage.
+    pub coverage: bool,
+    /// How the page's time passes.
+    pub clock: Clock,
+    /// An RFC 3339 time at which the page's clock starts; the present if left out.
+    pub start_time: Option<String>,
+    /// Tells apart the random streams of environments that share a seed.
+    pub worker: u32,
+    /// The path of Chromium or Chrome. If left out: `DOMGYM_BROWSER`, then a search of `PATH`.
+    pub browser: Option<PathBuf>,
+    /// More flags for the browser.
+    pub browser_args: Vec<String>,
+    /// Whether to show the browser's window.
+    pub headed: bool,
+    /// Whether to turn off the browser's sandbox, as some containers need. It is off for root anyway.
+    pub no_sandbox: bool,
+    /// The viewport's width and height in CSS pixels.
+    pub viewport: [u32; 2],
+    /// The browser's language, such as `zh-CN`.
+    pub locale: String,
+    /// The browser's time zone, such as `Europe/Paris`; the system's if left out.
+    pub timezone: Option<String>,
+    /// Whether to accept certificates that the browser does not trust.
+    pub ignore_certificate_errors: bool,
+}
+
+named_enum! {
+    /// How much of a page is offered.
+    pub enum Extent {
+        /// Every control. One that is out of view is scrolled to when it is used.
+        Page = "page",
+        /// Only the controls in view, so that the agent must scroll.
+        Viewport = "viewport",
+    }
+}
+
+named_enum! {
+    /// For how long things count as seen.
+    pub enum Novelty {
+        /// Until the next reset.
+        Episode = "episode",
+        /// Until the next reset with a seed.
+        Run = "run",
+    }
+}
+
+named_enum! {
+    /// How the page's time passes.
+    pub enum Clock {
+        /// Timers are run at once, in order, and the clock stands still between steps.
+        Virtual = "virtual",
+        /// Timers take the time that they ask for.
+        Real = "real",
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            url: String::new(),
+            allow: Vec::new(),
+            include: Vec::new(),
+            avoid: crate::scope::DEFAULT_AVOID.map(str::to_owned).into(),
+            read_only: false,
+            data: BTreeMap::new(),
+            max_steps: 100,
+            slots: 128,
+            extent: Extent::Page,
+            verbs: None,
+            reward: Reward::default(),
+            novelty: Novelty::Episode,
+            coverage: true,
+            clock: Clock::Virtual,
+            start_time: None,
+            worker: 0,
+            browser: None,
+            browser_args: Vec::new(),
+            headed: false,
+            no_sandbox: false,
+            viewport: [1280, 800],
+            locale: "en-US".into(),
+            timezone: None,
+            ignore_certificate_errors: false,
+        }
+    }
+}
+
+impl Config {
+    /// The settings for exploring the app at `url`.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self { url: url.into(), ..Self::default() }
+    }
+
+    pub(crate) fn allows_verb(&self, name: &str) -> bool {
+        self.verbs.as_ref().is_none_or(|verbs| verbs.iter().any(|verb| verb == name))
+    }
+
+    /// `start_time` in milliseconds since 1970.
+    pub(crate) fn start_millis(&self) -> Result<Option<i64>> {
+        let parse = |text: &String| {
+            text.parse::<jiff::Timestamp>().map(|time| time.as_millisecond()).map_err(|_| {
+                Error::InvalidSetting(format!("start_time {text:?} is not a time like 2030-01-31T09:00:00Z"))
+            })
+        };
+        self.start_time.as_ref().map(parse).transpose()
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let invalid = |message: String| Err(Error::InvalidSetting(message));
+        if !(2..=MAX_SLOTS).contains(&self.slots) {
+            return invalid(format!("slots is {}, but must be 2 to {MAX_SLOTS}", self.slots));
+        }
+        if self.max_steps == 0 {
+            return invalid("max_steps must be at least 1".into());
+        }
+        if !self.viewport.iter().all(|side| VIEWPORT_SIDE.contains(side)) {
+            let (least, most) = VIEWPORT_SIDE.into_inner();
+            return invalid(format!("viewport is {:?}, but each side must be {least} to {most}", self.viewport));
+        }
+        if let Some((name, _)) = self.reward.parts().iter().find(|(_, weight)| !weight.is_finite()) {
+            return invalid(format!("the reward weight {name} must be a finite number"));
+        }
+        let page_verbs = PageVerb::ALL.iter().map(|verb| verb.name());
+        let known: Vec<_> = Verb::ALL.iter().map(|verb| verb.name()).chain(page_verbs).collect();
+        if let Some(unknown) = self.verbs.iter().flatten().find(|verb| !known.contains(&verb.as_str())) {
+            return invalid(format!("unknown verb {unknown:?}; the verbs are {}", known.join(", ")));
+        }
+        self.start_millis().map(drop)
+    }
+}

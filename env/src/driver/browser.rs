@@ -1,0 +1,336 @@
+//! One running browser, as a state machine: every wait reads the pipe and handles what comes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use chromiumoxide::Command;
+use chromiumoxide::cdp::browser_protocol::browser::{SetDownloadBehaviorBehavior, SetDownloadBehaviorParams};
+use chromiumoxide::cdp::browser_protocol::network::ResourceType;
+use chromiumoxide::cdp::browser_protocol::{fetch, page, target};
+use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::connection::{Connection, Message, mend_surrogates};
+use super::faults::Exception;
+use super::launch::{Process, launch};
+use super::requests::Requests;
+use super::tabs::{Context, Navigation, Tab};
+use super::{Setup, Sighting};
+use crate::error::{Error, Result};
+use crate::signal::{Signal, SignalKind};
+
+/// A page that answers nothing for this long has frozen.
+const FROZEN_AFTER: Duration = Duration::from_secs(5);
+/// The browser's own process runs no code of the app's, so it has no excuse but a busy machine.
+const BROWSER_LIMIT: Duration = Duration::from_secs(30);
+const MOST_DIALOGS: usize = 20;
+
+pub(super) struct Browser {
+    pub setup: Arc<Setup>,
+    pub connection: Connection,
+    pub process: Process,
+    /// The browser context of this episode: its own cookies, storage and cache.
+    pub context: Option<String>,
+    /// The source of this episode's hooks.
+    pub hooks: String,
+    /// The last one is active.
+    pub tabs: Vec<Tab>,
+    pub requests: Requests,
+    pub log: StepLog,
+    /// Counts requests and navigations, so that settling can tell whether any began meanwhile.
+    pub activity: u64,
+    /// When the network last changed, as far as a wait for it has seen.
+    pub quiet_since: Instant,
+    /// The steps of this episode.
+    pub steps: u64,
+    /// For each handle on the page last seen, its frame and that frame's own handle.
+    pub handles: Vec<(Arc<str>, u32)>,
+    /// Commands whose replies are wanted, with those that have come.
+    replies: FxHashMap<u64, Option<Message>>,
+}
+
+/// What has happened since the last step ended.
+#[derive(Debug, Default)]
+pub(super) struct StepLog {
+    /// Each with the id by which the browser may take an exception back.
+    pub signals: Vec<(Option<i64>, Signal)>,
+    pub dialogs: Vec<String>,
+    pub warnings: Vec<String>,
+    pub navigations: u32,
+    pub failed_requests: u32,
+    pub popups_expected: u32,
+    pub had_effect: bool,
+    pub app_down: bool,
+    /// Why we blocked a request.
+    pub refusal: Option<String>,
+    /// The foreign origin that a tab was kept from.
+    pub strayed_to: Option<String>,
+    /// The node of a file input that is waiting for a file.
+    pub file_input: Option<i64>,
+    /// The data of a drag that the page has begun.
+    pub drag: Option<Value>,
+}
+
+/// What cut a wait short.
+#[derive(Debug)]
+pub(super) enum Halt {
+    /// The command was refused, or what it was meant for has gone: a normal part of navigating.
+    Stale(String),
+    Hung(String),
+    Crashed,
+    Failed(Error),
+}
+
+/// A command on its way.
+#[derive(Debug)]
+#[must_use]
+pub(super) struct Ticket {
+    id: u64,
+    session: Option<String>,
+    /// Whether the page's thread must answer it. The browser holds such commands while it navigates.
+    needs_page: bool,
+}
+
+impl Halt {
+    pub fn into_error(self, method: &str) -> Error {
+        let message = match self {
+            Self::Failed(error) => return error,
+            Self::Stale(message) | Self::Hung(message) => message,
+            Self::Crashed => "the tab crashed".to_owned(),
+        };
+        Error::Protocol { method: method.to_owned(), message }
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Browser {
+    pub async fn launch(setup: Arc<Setup>) -> Result<Self> {
+        let (process, mut connection, _) = launch(&setup.config).await?;
+        let mut attach = target::SetAutoAttachParams::new(true, true);
+        attach.flatten = Some(true);
+        connection.send(None, &attach);
+        let resource_type = (!setup.config.read_only).then_some(ResourceType::Document);
+        let pattern = fetch::RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
+        connection.send(None, &fetch::EnableParams { patterns: Some(vec![pattern]), handle_auth_requests: Some(true) });
+        Ok(Self {
+            setup,
+            connection,
+            process,
+            context: None,
+            hooks: String::new(),
+            tabs: Vec::new(),
+            requests: Requests::default(),
+            log: StepLog::default(),
+            activity: 0,
+            quiet_since: Instant::now(),
+            steps: 0,
+            handles: Vec::new(),
+            replies: FxHashMap::default(),
+        })
+    }
+
+    /// Replaces the browser context with a clean one that has one blank tab.
+    pub async fn new_context(&mut self) -> Result<(), Halt> {
+        self.drop_context();
+        let created: Value = self.command_browser(&target::CreateBrowserContextParams::default()).await?;
+        let context = created["browserContextId"].as_str().unwrap_or_default().to_owned();
+        self.context = Some(context.clone());
+        let mut downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
+        downloads.browser_context_id = Some(context.clone().into());
+        self.connection.send(None, &downloads);
+        let mut tab = target::CreateTargetParams::new("about:blank");
+        tab.browser_context_id = Some(context.into());
+        self.command_browser::<_, Value>(&tab).await?;
+        if !self.wait_until(Instant::now() + BROWSER_LIMIT, |browser| !browser.tabs.is_empty()).await? {
+            return Err(Error::BrowserLost("it opened no tab".into()).into());
+        }
+        Ok(())
+    }
+
+    /// Ends a tab that froze or crashed, and reports the step that did it.
+    pub fn give_up_tab(&mut self, kind: SignalKind, message: String) -> Sighting {
+        let url = self.tabs.last().map(|tab| tab.url().to_owned()).unwrap_or_default();
+        let place = crate::identity::local_part(&url).split(['?', '#']).next().unwrap_or_default().to_owned();
+        let mut signals: Vec<_> = std::mem::take(&mut self.log).signals.into_iter().map(|(_, signal)| signal).collect();
+        signals.push(Signal { kind, message, url, place, stack: Vec::new() });
+        self.drop_context();
+        Sighting { signals, dead: true, ..Sighting::default() }
+    }
+
+    pub async fn screenshot(&mut self) -> Result<Vec<u8>, Halt> {
+        let shot: Value = self.command(&page::CaptureScreenshotParams::default()).await?;
+        let data = shot["data"].as_str().unwrap_or_default();
+        base64::engine::general_purpose::STANDARD.decode(data).map_err(|error| Halt::Stale(error.to_string()))
+    }
+
+    pub fn tab(&self) -> Result<&Tab, Halt> {
+        self.tabs.last().ok_or_else(|| Halt::Stale("the tab was closed".into()))
+    }
+
+    pub fn close_tab(&mut self, index: usize) {
+        self.connection.send(None, &target::CloseTargetParams::new(self.tabs[index].id().to_owned()));
+        self.forget_tab(index);
+    }
+
+    pub fn forget_tab(&mut self, index: usize) {
+        let tab = self.tabs.remove(index);
+        self.requests.forget(|_, request| tab.frame(&request.frame).is_some());
+        self.activity += 1;
+    }
+
+    /// Sends a command that the active tab's page must answer.
+    pub fn ask<C: Command>(&mut self, command: &C) -> Result<Ticket, Halt> {
+        let session = self.tab()?.session.clone();
+        Ok(self.ticket(Some(session), true, command))
+    }
+
+    /// Sends a command about the active tab that the browser answers itself, and awaits the reply.
+    pub async fn command<C: Command, T: DeserializeOwned>(&mut self, command: &C) -> Result<T, Halt> {
+        let session = self.tab()?.session.clone();
+        let ticket = self.ticket(Some(session), false, command);
+        self.reply(ticket).await
+    }
+
+    pub async fn command_browser<C: Command, T: DeserializeOwned>(&mut self, command: &C) -> Result<T, Halt> {
+        let ticket = self.ticket(None, false, command);
+        self.reply(ticket).await
+    }
+
+    /// Sends a command to the active tab, and wants no reply.
+    pub fn tell<C: Command>(&mut self, command: &C) {
+        if let Some(tab) = self.tabs.last() {
+            self.connection.send(Some(&tab.session), command);
+        }
+    }
+
+    /// Starts a call to the agent in a frame of the active tab. See `calls` in `agent/main.js`.
+    pub fn ask_agent(&mut self, frame: &str, name: &str, argument: Value) -> Result<Ticket, Halt> {
+        let command = agent_call(self.agent_of(frame)?, name, argument);
+        self.ask(&command)
+    }
+
+    pub async fn call_agent<T: DeserializeOwned>(&mut self, frame: &str, name: &str, argument: Value) -> Result<T, Halt> {
+        let ticket = self.ask_agent(frame, name, argument)?;
+        self.agent_reply(ticket).await
+    }
+
+    pub fn call_and_forget(&mut self, session: &str, agent: &Context, name: &str) {
+        self.connection.send(Some(session), &agent_call(agent, name, Value::Null));
+    }
+
+    pub fn agent_of(&self, frame: &str) -> Result<&Context, Halt> {
+        let agent = self.tab()?.frame(frame).and_then(|frame| frame.agent.as_ref());
+        agent.ok_or_else(|| Halt::Stale("its document has gone".into()))
+    }
+
+    pub async fn agent_reply<T: DeserializeOwned>(&mut self, ticket: Ticket) -> Result<T, Halt> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Called {
+            result: Returned,
+            exception_details: Option<Exception>,
+        }
+        #[derive(Deserialize)]
+        struct Returned {
+            value: Option<Value>,
+        }
+        let called: Called = self.reply(ticket).await?;
+        let fault = |message| Error::Protocol { method: "a call in the page".into(), message };
+        let mut json = match (called.exception_details, called.result.value) {
+            (None, Some(Value::String(json))) => json.into_bytes(),
+            (exception, _) => return Err(fault(exception.map(|thrown| thrown.message()).unwrap_or_default()).into()),
+        };
+        mend_surrogates(&mut json);
+        serde_json::from_slice(&json).map_err(|error| fault(error.to_string()).into())
+    }
+
+    pub async fn reply<T: DeserializeOwned>(&mut self, ticket: Ticket) -> Result<T, Halt> {
+        let abandoned = |browser: &Self| {
+            ticket.session.as_ref().is_some_and(|session| {
+                let tab = browser.tabs.iter().find(|tab| tab.session == *session);
+                tab.is_none_or(|tab| ticket.needs_page && tab.navigation == Navigation::Started)
+            })
+        };
+        let answered = |browser: &Self| browser.replies.get(&ticket.id).is_none_or(Option::is_some);
+        let deadline = Instant::now() + if ticket.needs_page { FROZEN_AFTER } else { BROWSER_LIMIT };
+        let ended = self.wait_until(deadline, |browser| answered(browser) || abandoned(browser)).await?;
+        match self.replies.remove(&ticket.id).flatten() {
+            Some(Message { result: Some(result), .. }) => serde_json::from_str(result.get())
+                .map_err(|error| Error::Protocol { method: "a command".into(), message: error.to_string() }.into()),
+            Some(refused) => Err(Halt::Stale(refused.error.map(|error| error.message).unwrap_or_default())),
+            None if ended => Err(Halt::Stale("the page has moved on".into())),
+            None if ticket.needs_page => {
+                // Only a browser that still answers can be believed about its page.
+                let probe = chromiumoxide::cdp::browser_protocol::browser::GetVersionParams::default();
+                Box::pin(self.command_browser::<_, Value>(&probe)).await?;
+                Err(Halt::Hung(format!("the page did not respond for {} s", FROZEN_AFTER.as_secs())))
+            }
+            None => Err(Error::BrowserLost(format!("it answered nothing for {} s", BROWSER_LIMIT.as_secs())).into()),
+        }
+    }
+
+    /// Handles what the browser sends until `done` holds, or until `deadline`, which gives false.
+    pub async fn wait_until(&mut self, deadline: Instant, done: impl Fn(&Self) -> bool) -> Result<bool, Halt> {
+        loop {
+            if self.tabs.iter().any(|tab| tab.crashed) {
+                return Err(Halt::Crashed);
+            }
+            if self.log.dialogs.len() >= MOST_DIALOGS {
+                return Err(Halt::Hung(format!("the page opened {MOST_DIALOGS} dialogs in a row")));
+            }
+            if done(self) {
+                return Ok(true);
+            }
+            let Ok(received) = tokio::time::timeout_at(deadline, self.connection.receive()).await else {
+                return Ok(false);
+            };
+            let message = received.map_err(|_| Error::BrowserLost("its process ended".into()))?;
+            match message.id {
+                None => self.handle_event(message),
+                Some(id) => drop(self.replies.get_mut(&id).map(|reply| reply.replace(message))),
+            }
+            // A page that never stops talking must not keep us past the deadline.
+            if Instant::now() > deadline && !done(self) {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Forgets the commands of a step that was cut short.
+    pub fn forget_replies(&mut self) {
+        self.replies.clear();
+    }
+
+    pub fn ticket<C: Command>(&mut self, session: Option<String>, needs_page: bool, command: &C) -> Ticket {
+        let id = self.connection.send(session.as_deref(), command);
+        self.replies.insert(id, None);
+        Ticket { id, session, needs_page }
+    }
+
+    fn drop_context(&mut self) {
+        if let Some(context) = self.context.take() {
+            self.connection.send(None, &target::DisposeBrowserContextParams::new(context));
+        }
+        self.tabs.clear();
+        self.requests.forget(|_, _| true);
+        self.log = StepLog::default();
+    }
+}
+
+fn agent_call(agent: &Context, name: &str, argument: Value) -> CallFunctionOnParams {
+    let mut call = CallFunctionOnParams::new("(name, argument) => domgym.call(name, argument)");
+    call.arguments = Some([json!(name), argument].map(|value| CallArgument::builder().value(value).build()).into());
+    call.unique_context_id = Some(agent.unique.clone());
+    call.await_promise = Some(true);
+    call
+}

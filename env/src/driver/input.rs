@@ -1,0 +1,274 @@
+//! Expands an action into trusted input, as a person's mouse and keyboard would give it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chromiumoxide::cdp::browser_protocol::input::{
+    DispatchDragEventParams, DispatchDragEventType, DispatchKeyEventParams, DispatchKeyEventType,
+    DispatchMouseEventParams, DispatchMouseEventType, DragData, InsertTextParams, MouseButton,
+    SetInterceptDragsParams,
+};
+use chromiumoxide::cdp::browser_protocol::{dom, page};
+use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::browser::{Browser, Halt, Ticket};
+use super::tabs::Navigation;
+use super::{Input, Pointer};
+use crate::error::Error;
+
+/// How long `wait` waits for a slow request while the page shows that it is loading.
+const WAIT_FOR_REQUESTS: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Point {
+    x: f64,
+    y: f64,
+}
+
+/// The agent's answer to a call that prepares input.
+#[derive(Debug, Deserialize)]
+struct Prepared {
+    obstacle: Option<String>,
+    #[serde(flatten)]
+    point: Point,
+    #[serde(default)]
+    filled: bool,
+}
+
+impl Browser {
+    /// Gives the input. [`Halt::Stale`] says what was in the way.
+    pub(super) async fn give(&mut self, input: &Input) -> Result<(), Halt> {
+        match input {
+            Input::Point(handle, pointer) => self.point(*handle, *pointer).await,
+            Input::Fill(handle, text) => self.fill(*handle, text).await,
+            Input::Press(handle, key) => {
+                if let Some(handle) = handle {
+                    self.prepare(*handle, "focus", json!({})).await?;
+                }
+                let tickets = self.press(key)?;
+                self.await_input(tickets).await
+            }
+            Input::Choose(handle, index) => self.prepare(*handle, "choose", json!({"index": index})).await.map(drop),
+            Input::Upload(handle) => self.upload(*handle).await,
+            Input::Drag(dragged, onto) => self.drag(*dragged, *onto).await,
+            Input::Scroll { pane: Some(pane), down } => self.prepare(*pane, "scroll", json!({"down": down})).await.map(drop),
+            Input::Scroll { pane: None, down } => {
+                let top = self.tab()?.id().to_owned();
+                self.call_agent::<IgnoredAny>(&top, "scroll", json!({"handle": null, "down": down})).await.map(drop)
+            }
+            Input::Back => self.go_back(),
+            Input::Reload => {
+                self.tell(&page::ReloadParams::default());
+                self.expect_navigation();
+                Ok(())
+            }
+            Input::Wait { for_requests } => {
+                let open = if *for_requests { self.requests.count() } else { 0 };
+                let one_ended = |browser: &Self| open == 0 || browser.requests.count() < open;
+                self.wait_until(Instant::now() + WAIT_FOR_REQUESTS, one_ended).await.map(drop)
+            }
+            Input::Linger(duration) => {
+                let tab = self.tab()?;
+                let agents: Vec<_> = tab.frames.iter().filter_map(|frame| frame.agent.clone()).collect();
+                let session = tab.session.clone();
+                agents.iter().for_each(|agent| self.call_and_forget(&session, agent, "useRealClock"));
+                self.wait_until(Instant::now() + *duration, |_| false).await.map(drop)
+            }
+        }
+    }
+
+    /// Hands a file to the input whose chooser the page has opened, if it has.
+    pub(super) async fn answer_file_chooser(&mut self) -> Result<(), Halt> {
+        let Some(node) = self.log.file_input.take() else { return Ok(()) };
+        self.give_file(dom::DescribeNodeParams::builder().backend_node_id(dom::BackendNodeId::new(node)).build()).await
+    }
+
+    /// Takes the pointer off the page, so that nothing stays hovered.
+    pub(super) fn withdraw_pointer(&mut self) {
+        self.tell(&mouse(DispatchMouseEventType::MouseMoved, Point { x: -1.0, y: -1.0 }, MouseButton::None, 0));
+    }
+
+    async fn point(&mut self, handle: u32, pointer: Pointer) -> Result<(), Halt> {
+        let point = self.aim(handle, true).await?;
+        let (button, clicks) = match pointer {
+            Pointer::Click => (MouseButton::Left, 1),
+            Pointer::DoubleClick => (MouseButton::Left, 2),
+            Pointer::RightClick => (MouseButton::Right, 1),
+            Pointer::Hover => (MouseButton::None, 0),
+        };
+        // A lone move is held until the next frame. A press right behind it sends it through at once.
+        let mut tickets = vec![self.ask(&mouse(DispatchMouseEventType::MouseMoved, point, MouseButton::None, 0))?];
+        for count in 1..=clicks {
+            for kind in [DispatchMouseEventType::MousePressed, DispatchMouseEventType::MouseReleased] {
+                tickets.push(self.ask(&mouse(kind, point, button.clone(), count))?);
+            }
+        }
+        self.await_input(tickets).await
+    }
+
+    /// Inserts all but the last character at once, and presses the key of that one. Pages that listen
+    /// for keys see the whole text, and are spared a render for each letter.
+    async fn fill(&mut self, handle: u32, text: &str) -> Result<(), Halt> {
+        if self.prepare(handle, "focus", json!({"text": text})).await?.filled {
+            return Ok(());
+        }
+        let ends_in_key = text.ends_with(|last: char| last.is_ascii_graphic());
+        let (inserted, key) = text.split_at(text.len() - usize::from(ends_in_key));
+        let mut tickets = Vec::new();
+        if !inserted.is_empty() {
+            tickets.push(self.ask(&InsertTextParams::new(inserted))?);
+        }
+        if ends_in_key || text.is_empty() {
+            tickets.extend(self.press(if ends_in_key { key } else { "Delete" })?);
+        }
+        self.await_input(tickets).await
+    }
+
+    fn press(&mut self, key: &str) -> Result<Vec<Ticket>, Halt> {
+        let mut event = DispatchKeyEventParams::new(DispatchKeyEventType::KeyUp);
+        event.key = Some(key.to_owned());
+        if let Some(definition) = chromiumoxide::keys::get_key_definition(key) {
+            // The table lists the number pad's keys first.
+            event.code = Some(definition.code.to_owned()).filter(|code| !code.starts_with("Numpad")).or(event.key.clone());
+            event.windows_virtual_key_code = Some(definition.key_code);
+        }
+        let text = if key == "Enter" { Some("\r") } else { Some(key).filter(|key| key.len() == 1) };
+        let kind = if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
+        let down = DispatchKeyEventParams { r#type: kind, text: text.map(str::to_owned), ..event.clone() };
+        Ok(vec![self.ask(&down)?, self.ask(&event)?])
+    }
+
+    async fn drag(&mut self, dragged: u32, onto: u32) -> Result<(), Halt> {
+        use DispatchMouseEventType::{MouseMoved, MousePressed, MouseReleased};
+        let from = self.aim(dragged, true).await?;
+        let part_way = |to: Point, part: f64| Point { x: from.x + (to.x - from.x) * part, y: from.y + (to.y - from.y) * part };
+        self.tell(&SetInterceptDragsParams::new(true));
+        self.tell(&mouse(MouseMoved, from, MouseButton::None, 0));
+        self.send_mouse(mouse(MousePressed, from, MouseButton::Left, 1)).await?;
+        // A drag begins only once the pointer has gone some way, and must have before anything scrolls.
+        let seen = self.aim(onto, false).await;
+        let nudged = seen.as_ref().map_or(Point { x: from.x + 8.0, y: from.y + 8.0 }, |to| part_way(*to, 0.5));
+        self.send_mouse(mouse(MouseMoved, nudged, MouseButton::Left, 0)).await?;
+        let aimed = match seen {
+            Err(Halt::Stale(_)) => self.aim(onto, true).await,
+            seen => seen,
+        };
+        let to = aimed.as_ref().map_or(from, |to| *to);
+        for point in [part_way(to, 0.95), to] {
+            if self.log.drag.is_none() {
+                self.send_mouse(mouse(MouseMoved, point, MouseButton::Left, 0)).await?;
+            }
+        }
+        // The browser runs HTML drag and drop through the window system, for which we stand in.
+        if let Some(data) = self.log.drag.take().and_then(|data| DragData::deserialize(data).ok()) {
+            for kind in [DispatchDragEventType::DragEnter, DispatchDragEventType::DragOver, DispatchDragEventType::Drop] {
+                let ticket = self.ask(&DispatchDragEventParams::new(kind, to.x, to.y, data.clone()))?;
+                self.await_input(vec![ticket]).await?;
+            }
+        }
+        self.send_mouse(mouse(MouseReleased, to, MouseButton::Left, 1)).await?;
+        aimed.map(drop)
+    }
+
+    async fn upload(&mut self, handle: u32) -> Result<(), Halt> {
+        self.aim(handle, true).await?;
+        let (frame, local) = self.resolve(handle)?;
+        let mut call = CallFunctionOnParams::new(format!("() => domgym.element({local})"));
+        call.unique_context_id = Some(self.agent_of(&frame)?.unique.clone());
+        let ticket = self.ask(&call)?;
+        let element: Value = self.reply(ticket).await?;
+        let object = element["result"]["objectId"].as_str().unwrap_or_default().to_owned();
+        self.give_file(dom::DescribeNodeParams::builder().object_id(object).build()).await
+    }
+
+    async fn give_file(&mut self, input: dom::DescribeNodeParams) -> Result<(), Halt> {
+        let ticket = self.ask(&input)?;
+        let described: Value = self.reply(ticket).await?;
+        let attributes = described["node"]["attributes"].as_array().map_or(&[][..], Vec::as_slice);
+        let accept = attributes.chunks_exact(2).find(|pair| pair[0] == "accept").and_then(|pair| pair[1].as_str());
+        let file = crate::values::upload(accept.unwrap_or_default());
+        let path = self.process.folder().join(file.name);
+        std::fs::write(&path, file.bytes)
+            .map_err(|error| Error::InvalidFile { path: path.clone(), cause: format!("cannot be written: {error}") })?;
+        let mut files = dom::SetFileInputFilesParams::new(vec![path.to_string_lossy().into_owned()]);
+        files.backend_node_id = described["node"]["backendNodeId"].as_i64().map(dom::BackendNodeId::new);
+        let ticket = self.ask(&files)?;
+        self.log.had_effect = true;
+        self.await_input(vec![ticket]).await
+    }
+
+    fn go_back(&mut self) -> Result<(), Halt> {
+        match self.tab()?.previous_entry.flatten() {
+            Some(entry) => {
+                self.tell(&page::NavigateToHistoryEntryParams::new(entry));
+                self.expect_navigation();
+            }
+            None if self.tabs.len() > 1 => self.close_tab(self.tabs.len() - 1),
+            None => return Err(Halt::Stale("there is no page to go back to".into())),
+        }
+        Ok(())
+    }
+
+    fn expect_navigation(&mut self) {
+        if let Some(tab) = self.tabs.last_mut() {
+            tab.navigation = Navigation::Requested(Instant::now());
+        }
+    }
+
+    /// The point of the tab's viewport at which a control takes a click.
+    async fn aim(&mut self, handle: u32, scroll: bool) -> Result<Point, Halt> {
+        let mut point = self.prepare(handle, "aim", json!({"scroll": scroll})).await?.point;
+        let mut frame = self.resolve(handle)?.0.to_string();
+        while let Some(parent) = self.tab()?.frame(&frame).and_then(|frame| frame.parent.clone()) {
+            point = self.prepare_in(&parent, "aimThrough", json!({"id": frame, "point": point})).await?.point;
+            frame = parent;
+        }
+        Ok(point)
+    }
+
+    async fn prepare(&mut self, handle: u32, name: &str, mut argument: Value) -> Result<Prepared, Halt> {
+        let (frame, local) = self.resolve(handle)?;
+        argument["handle"] = local.into();
+        self.prepare_in(&frame, name, argument).await
+    }
+
+    async fn prepare_in(&mut self, frame: &str, name: &str, argument: Value) -> Result<Prepared, Halt> {
+        let mut prepared: Prepared = self.call_agent(frame, name, argument).await?;
+        prepared.obstacle.take().map_or(Ok(prepared), |obstacle| Err(Halt::Stale(obstacle)))
+    }
+
+    fn resolve(&self, handle: u32) -> Result<(Arc<str>, u32), Halt> {
+        self.handles.get(handle as usize).cloned().ok_or_else(|| Halt::Stale("it has left the page".into()))
+    }
+
+    async fn send_mouse(&mut self, event: DispatchMouseEventParams) -> Result<(), Halt> {
+        let ticket = self.ask(&event)?;
+        self.await_input(vec![ticket]).await
+    }
+
+    /// Waits until the page has handled the input, or has left because of it.
+    async fn await_input(&mut self, tickets: Vec<Ticket>) -> Result<(), Halt> {
+        for ticket in tickets {
+            match self.reply::<IgnoredAny>(ticket).await {
+                Ok(_) | Err(Halt::Stale(_)) => {}
+                Err(halt) => return Err(halt),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn mouse(kind: DispatchMouseEventType, point: Point, button: MouseButton, clicks: i64) -> DispatchMouseEventParams {
+    let held = match (&kind, &button) {
+        (DispatchMouseEventType::MouseReleased, _) | (_, MouseButton::None) => 0,
+        (_, MouseButton::Right) => 2,
+        _ => 1,
+    };
+    let event = DispatchMouseEventParams::new(kind, point.x, point.y);
+    DispatchMouseEventParams { button: Some(button), buttons: Some(held), click_count: Some(clicks), ..event }
+}

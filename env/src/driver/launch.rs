@@ -1,0 +1,209 @@
+//! Finds Chromium, starts it, and makes sure that it ends.
+
+use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use chromiumoxide::cdp::browser_protocol::browser::GetVersionParams;
+use chromiumoxide::detection::{DetectionOptions, default_executable};
+use command_fds::{CommandFdExt, FdMapping};
+use rustix::process::{Pid, Signal};
+
+use super::BrowserInfo;
+use super::connection::Connection;
+use crate::config::Config;
+use crate::error::{Error, Result};
+
+const START_LIMIT: Duration = Duration::from_secs(30);
+const HEADLESS_SHELLS: [&str; 3] = ["chromium-headless-shell", "chrome-headless-shell", "headless_shell"];
+const FULL_BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+const FOLDER_PREFIX: &str = "domgym-browser-";
+
+const FLAGS: &[&str] = &[
+    // With a pipe the browser opens no port, and quits when we die, however that happens.
+    "--remote-debugging-pipe",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--no-startup-window",
+    // Nothing but the app's own traffic.
+    "--disable-background-networking",
+    "--disable-breakpad",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-component-update",
+    "--disable-default-apps",
+    "--disable-domain-reliability",
+    "--disable-extensions",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-pings",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--mute-audio",
+    // Nothing that holds a page back, or makes it depend on the machine.
+    "--allow-pre-commit-input",
+    "--disable-back-forward-cache",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-dev-shm-usage",
+    "--disable-hang-monitor",
+    "--disable-ipc-flooding-protection",
+    "--disable-popup-blocking",
+    "--disable-prompt-on-repost",
+    "--disable-renderer-backgrounding",
+    "--disable-smooth-scrolling",
+    // Frames of other sites stay in the tab's process, where one session reaches them all.
+    "--disable-site-isolation-trials",
+    "--disable-features=IsolateOrigins,site-per-process,IsolateSandboxedIframes,OriginAgentClusterDefaultEnabled,\
+     DeferRendererTasksAfterInput,PaintHolding,RenderDocument,Prerender2,HttpsUpgrades,Translate,MediaRouter,\
+     OptimizationHints,AutofillServerCommunication,PasswordLeakDetection,SpareRendererForSitePerProcess",
+];
+const HEADLESS_FLAGS: &[&str] = &[
+    "--headless",
+    "--disable-gpu",
+    "--hide-scrollbars",
+    // Without a mouse that can hover, style sheets give the page for touch screens.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+];
+
+/// A running browser. Dropping it ends the browser and removes its profile.
+#[derive(Debug)]
+pub(super) struct Process {
+    child: Child,
+    folder: PathBuf,
+    /// A forked copy of this value must leave the browser to the process that started it.
+    owner: u32,
+}
+
+impl Process {
+    /// A private folder that lasts as long as the browser.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if self.owner != std::process::id() {
+            return;
+        }
+        // The child is not yet reaped, so its id still names our process group and no other.
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        let _ = self.child.wait();
+        // A dying helper process may still write one last file.
+        for _ in 0..20 {
+            if std::fs::remove_dir_all(&self.folder).is_ok() || !self.folder.exists() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, BrowserInfo)> {
+    let path = find_browser(config)?;
+    let failed = |cause: String| Error::BrowserLaunch { path: path.clone(), cause };
+    let headless_shell = is_headless_shell(&path);
+    if config.headed && headless_shell {
+        return Err(failed("the headless shell has no window to show".into()));
+    }
+    let sandbox = !config.no_sandbox && !rustix::process::geteuid().is_root();
+    let (process, mut connection, mut log) = spawn(&path, config, sandbox).map_err(|error| failed(error.to_string()))?;
+
+    let id = connection.send(None, &GetVersionParams::default());
+    let answer = tokio::time::timeout(START_LIMIT, async {
+        loop {
+            let message = connection.receive().await.ok()?;
+            if message.id == Some(id) {
+                let version: serde_json::Value = serde_json::from_str(message.result?.get()).ok()?;
+                return Some(version["product"].as_str()?.to_owned());
+            }
+        }
+    });
+    match answer.await {
+        Ok(Some(version)) => Ok((process, connection, BrowserInfo { path, version, headless_shell, sandbox })),
+        Ok(None) => {
+            drop(process);
+            let mut bytes = Vec::new();
+            let _ = log.rewind().and_then(|()| log.take(1 << 20).read_to_end(&mut bytes));
+            let output = String::from_utf8_lossy(&bytes);
+            if sandbox && ["sandbox", "namespace"].iter().any(|word| output.to_lowercase().contains(word)) {
+                return Err(Error::Sandbox { path });
+            }
+            Err(failed(last_words(&output)))
+        }
+        Err(_) => Err(failed(format!("no answer in {} s; is it Chromium or Chrome?", START_LIMIT.as_secs()))),
+    }
+}
+
+fn find_browser(config: &Config) -> Result<PathBuf> {
+    let from_environment = std::env::var_os("DOMGYM_BROWSER").filter(|path| !path.is_empty()).map(PathBuf::from);
+    if let Some(given) = config.browser.clone().or(from_environment) {
+        return which::which(&given)
+            .map_err(|_| Error::BrowserNotFound(format!("{} is not an executable file", given.display())));
+    }
+    let shells = HEADLESS_SHELLS.iter().filter(|_| !config.headed);
+    (shells.chain(&FULL_BROWSERS).find_map(|name| which::which(name).ok()))
+        .or_else(|| default_executable(DetectionOptions::default()).ok().filter(|path| path.is_file()))
+        .ok_or_else(|| Error::BrowserNotFound("neither Chromium nor Chrome is on PATH".into()))
+}
+
+fn is_headless_shell(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains("headless"))
+}
+
+fn spawn(path: &Path, config: &Config, sandbox: bool) -> std::io::Result<(Process, Connection, std::fs::File)> {
+    remove_abandoned_folders();
+    let owner = std::process::id();
+    let folder = tempfile::Builder::new().prefix(&format!("{FOLDER_PREFIX}{owner}-")).tempdir()?;
+    let log = tempfile::tempfile()?;
+    let (browser_reads, we_write) = std::io::pipe()?;
+    let (we_read, browser_writes) = std::io::pipe()?;
+    let connection = Connection::new(we_read.into(), we_write.into())?;
+
+    let mut command = Command::new(path);
+    command.args(FLAGS).args(if config.headed { &[] } else { HEADLESS_FLAGS });
+    command.args((!sandbox).then_some("--no-sandbox"));
+    command.args(config.ignore_certificate_errors.then_some("--ignore-certificate-errors"));
+    command.args(&config.browser_args);
+    command.arg(format!("--accept-lang={}", config.locale));
+    command.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?);
+    // A group of its own keeps a terminal's Ctrl-C from it, and lets us end all its processes at once.
+    command.process_group(0);
+    let pipes = vec![
+        FdMapping { parent_fd: browser_reads.into(), child_fd: 3 },
+        FdMapping { parent_fd: browser_writes.into(), child_fd: 4 },
+    ];
+    let child = command.fd_mappings(pipes).map_err(std::io::Error::other)?.spawn()?;
+    Ok((Process { child, folder: folder.keep(), owner }, connection, log))
+}
+
+/// Removes the profiles of processes that were killed before they could.
+fn remove_abandoned_folders() {
+    const OLD_ENOUGH: Duration = Duration::from_secs(3600);
+    for entry in std::env::temp_dir().read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let owner = name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX)?.split('-').next()?.parse().ok());
+        let Some(owner) = owner.and_then(Pid::from_raw) else { continue };
+        // The folder may be shared with a container, whose processes we cannot see.
+        let age = entry.metadata().and_then(|data| data.modified()).ok().and_then(|time| time.elapsed().ok());
+        if rustix::process::test_kill_process(owner) == Err(rustix::io::Errno::SRCH) && age > Some(OLD_ENOUGH) {
+            let _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+/// The line of the browser's output that best says why it quit.
+fn last_words(output: &str) -> String {
+    let lines = || output.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+    let telling = lines().find(|line| line.contains("FATAL") || line.contains("DISPLAY")).or_else(|| lines().next());
+    match telling {
+        Some(line) => {
+            let said = line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, said)| said);
+            crate::text::printable(&crate::text::shorten(said, 300))
+        }
+        None => "it quit at once and said nothing; is it Chromium or Chrome?".into(),
+    }
+}

@@ -1,0 +1,171 @@
+//! The one module that knows the browser. It speaks to the rest in controls, input and pages.
+
+mod browser;
+mod connection;
+mod coverage;
+mod events;
+mod faults;
+mod input;
+mod launch;
+mod reading;
+mod requests;
+mod scripts;
+mod settle;
+mod tabs;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::browser::{Browser, Halt};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::page::Page;
+use crate::scope::Scope;
+use crate::signal::{Signal, SignalKind};
+
+/// The browser that an environment would use.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BrowserInfo {
+    /// Its executable.
+    pub path: PathBuf,
+    /// Its product name and version.
+    pub version: String,
+    /// Whether it is the headless shell, which resets about three times as fast as the full browser.
+    pub headless_shell: bool,
+    /// Whether it runs in its sandbox.
+    pub sandbox: bool,
+}
+
+/// Finds the browser, starts it to see that it works, and ends it.
+pub async fn probe_browser(config: &Config) -> Result<BrowserInfo> {
+    let (process, _connection, info) = launch::launch(config).await?;
+    drop(process);
+    Ok(info)
+}
+
+/// Something to do to the page. A `u32` is the handle of a control on the page last seen.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Input {
+    Point(u32, Pointer),
+    /// Replaces a field's text.
+    Fill(u32, String),
+    /// Presses a key, in a control or wherever the focus is.
+    Press(Option<u32>, &'static str),
+    /// Chooses the option with this index.
+    Choose(u32, usize),
+    Upload(u32),
+    Drag(u32, u32),
+    Scroll { pane: Option<u32>, down: bool },
+    Back,
+    Reload,
+    Wait { for_requests: bool },
+    /// Lets the page run on the real clock.
+    Linger(Duration),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Pointer {
+    Click,
+    DoubleClick,
+    RightClick,
+    Hover,
+}
+
+/// What the driver saw during one step.
+#[derive(Debug, Default)]
+pub(crate) struct Sighting {
+    pub page: Page,
+    /// What the task's script read.
+    pub probe: serde_json::Value,
+    pub signals: Vec<Signal>,
+    /// Keys of the functions that ran.
+    pub functions: Vec<u64>,
+    /// Why the input could not be given, or where it was not allowed to lead.
+    pub obstacle: Option<String>,
+    /// Whether another document or tab is showing.
+    pub navigated: bool,
+    /// Whether the DOM changed in answer to the input.
+    pub reacted: bool,
+    /// Whether something happened that no page shows: a write to the server, a download, a dialog.
+    pub had_effect: bool,
+    /// Whether the tab froze or crashed. There is no page then.
+    pub dead: bool,
+}
+
+/// What stays the same from one browser to the next.
+#[derive(Debug)]
+struct Setup {
+    config: Config,
+    scope: Scope,
+    task_script: Option<String>,
+}
+
+/// Starts a browser when one is needed, and another when that one is lost.
+pub(crate) struct Driver {
+    setup: Arc<Setup>,
+    browser: Option<Box<Browser>>,
+}
+
+impl Driver {
+    pub fn new(config: &Config, scope: &Scope, task_script: Option<&str>) -> Self {
+        let task_script = task_script.map(str::to_owned);
+        Self { setup: Arc::new(Setup { config: config.clone(), scope: scope.clone(), task_script }), browser: None }
+    }
+
+    /// Shows the start page in a clean state.
+    pub async fn open(&mut self, seed: u64) -> Result<Sighting> {
+        if self.browser.is_some() {
+            // A browser that died since the last step is no reason to fail this reset.
+            match self.open_in_browser(seed).await {
+                Err(Error::BrowserLost(_)) => {}
+                result => return result,
+            }
+        }
+        self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
+        self.open_in_browser(seed).await
+    }
+
+    /// Gives the page some input, and lets it finish reacting.
+    pub async fn perform(&mut self, input: Input) -> Result<Sighting> {
+        let result = self.browser.as_mut().ok_or(Error::NeedsReset)?.step(input).await;
+        self.conclude(result)
+    }
+
+    pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
+        let browser = self.browser.as_mut().ok_or(Error::NeedsReset)?;
+        browser.screenshot().await.map_err(|halt| halt.into_error("Page.captureScreenshot"))
+    }
+
+    pub async fn close(&mut self) {
+        self.browser = None;
+    }
+
+    async fn open_in_browser(&mut self, seed: u64) -> Result<Sighting> {
+        let result = self.browser.as_mut().ok_or(Error::NeedsReset)?.open(seed).await;
+        let sighting = self.conclude(result)?;
+        match sighting.signals.last() {
+            Some(signal) if sighting.dead => {
+                Err(Error::StartPage { url: self.setup.config.url.clone(), cause: signal.message.clone() })
+            }
+            _ => Ok(sighting),
+        }
+    }
+
+    /// Sorts what cut a step short into the app's faults, which are signals, and ours, which are errors.
+    fn conclude(&mut self, result: Result<Sighting, Halt>) -> Result<Sighting> {
+        let (kind, message) = match result {
+            Ok(sighting) => return Ok(sighting),
+            Err(Halt::Hung(message)) => (SignalKind::Hang, message),
+            Err(Halt::Crashed) => (SignalKind::Crash, "the tab crashed".to_owned()),
+            Err(halt) => {
+                let error = halt.into_error("a command");
+                if matches!(error, Error::BrowserLost(_)) {
+                    self.browser = None;
+                }
+                return Err(error);
+            }
+        };
+        Ok(self.browser.as_mut().ok_or(Error::NeedsReset)?.give_up_tab(kind, message))
+    }
+}

@@ -1,0 +1,151 @@
+//! Which requests a step must wait for, and which stay open by design.
+
+use std::time::Duration;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tokio::time::Instant;
+
+use crate::identity::{address_shape, local_part};
+
+/// How long a request is awaited before it is taken for one that stays open.
+const PATIENCE: Duration = Duration::from_secs(3);
+/// A request that is held this long, and sent again each time that it is answered, is a long poll.
+const HELD: Duration = Duration::from_millis(250);
+const HELD_ANSWERS_OF_A_POLL: u32 = 2;
+
+#[derive(Debug)]
+pub(super) struct Request {
+    pub method: String,
+    pub url: String,
+    pub frame: String,
+    pub loader: String,
+    /// The method and the shape of the address: what it shares with its repeats.
+    kind: String,
+    sent: Instant,
+    awaited: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Requests {
+    open: FxHashMap<String, Request>,
+    /// Kinds that were still unanswered when patience ran out, or that poll.
+    stay_open: FxHashSet<String>,
+    /// How often each kind was answered late in this step.
+    held_answers: FxHashMap<String, u32>,
+}
+
+impl Request {
+    pub fn new(method: String, url: String, frame: String, loader: String, sent: Instant) -> Self {
+        let kind = format!("{method} {}", address_shape(local_part(&url)));
+        Self { method, url, frame, loader, kind, sent, awaited: true }
+    }
+
+    /// The method and path, without a query, which may hold secrets.
+    pub fn route(&self) -> String {
+        let path = local_part(&self.url).split(['?', '#']).next().unwrap_or_default();
+        format!("{} {}", self.method, crate::text::shorten(path, 200))
+    }
+}
+
+impl Requests {
+    pub fn begin_step(&mut self) {
+        self.held_answers.clear();
+    }
+
+    /// Notes a request, and tells whether it will be awaited.
+    pub fn sent(&mut self, id: String, mut request: Request, matters: bool) -> bool {
+        if self.held_answers.get(&request.kind).is_some_and(|count| *count >= HELD_ANSWERS_OF_A_POLL) {
+            self.stay_open.insert(request.kind.clone());
+        }
+        request.awaited = matters && !self.stay_open.contains(&request.kind);
+        let awaited = request.awaited;
+        self.open.insert(id, request);
+        awaited
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Request> {
+        self.open.get(id)
+    }
+
+    pub fn answered(&mut self, id: &str, now: Instant) {
+        let Some(request) = self.open.remove(id) else { return };
+        // One that was merely slow is awaited again, unless it is sent again at once as a poll would be.
+        let was_overdue = self.stay_open.remove(&request.kind);
+        if was_overdue || now - request.sent >= HELD {
+            *self.held_answers.entry(request.kind).or_default() += if was_overdue { HELD_ANSWERS_OF_A_POLL } else { 1 };
+        }
+    }
+
+    /// Drops requests that were cancelled, or whose document is gone.
+    pub fn forget(&mut self, gone: impl Fn(&str, &Request) -> bool) {
+        self.open.retain(|id, request| !gone(id, request));
+    }
+
+    /// When patience with the awaited requests next runs out, if there are any.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.open.values().filter(|request| request.awaited).map(|request| request.sent + PATIENCE).min()
+    }
+
+    /// Stops awaiting the requests that are overdue, and names them.
+    pub fn give_up_overdue(&mut self, now: Instant) -> Vec<String> {
+        let overdue = self.open.values_mut().filter(|request| request.awaited && now >= request.sent + PATIENCE);
+        let mut routes = Vec::new();
+        for request in overdue {
+            request.awaited = false;
+            self.stay_open.insert(request.kind.clone());
+            routes.push(request.route());
+        }
+        routes.sort();
+        routes.dedup();
+        routes
+    }
+
+    pub fn count(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn routes(&self) -> Vec<String> {
+        self.open.values().filter(|request| request.awaited).map(Request::route).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn send(requests: &mut Requests, id: &str, url: &str, at: Instant) -> bool {
+        requests.sent(id.into(), Request::new("GET".into(), url.into(), String::new(), String::new(), at), true)
+    }
+
+    #[test]
+    fn a_request_that_stayed_open_is_not_awaited_again() {
+        let (mut requests, start) = (Requests::default(), Instant::now());
+        assert!(send(&mut requests, "1", "http://a/poll?since=1", start));
+        assert_eq!(requests.give_up_overdue(start + PATIENCE), ["GET /poll"]);
+        assert_eq!(requests.next_deadline(), None);
+        requests.answered("1", start + 2 * PATIENCE);
+        assert!(!send(&mut requests, "2", "http://a/poll?since=2", start + 2 * PATIENCE));
+        assert!(send(&mut requests, "3", "http://a/items", start + 2 * PATIENCE));
+    }
+
+    #[test]
+    fn a_request_that_was_only_slow_is_awaited_in_a_later_step() {
+        let (mut requests, start) = (Requests::default(), Instant::now());
+        send(&mut requests, "1", "http://a/report", start);
+        requests.give_up_overdue(start + PATIENCE);
+        requests.answered("1", start + 2 * PATIENCE);
+        requests.begin_step();
+        assert!(send(&mut requests, "2", "http://a/report", start + 3 * PATIENCE));
+    }
+
+    #[test]
+    fn a_poll_with_short_holds_is_recognised() {
+        let (mut requests, start) = (Requests::default(), Instant::now());
+        let awaited = [0, 1, 2].map(|round| {
+            let awaited = send(&mut requests, "1", "http://a/poll", start + round * HELD);
+            requests.answered("1", start + (round + 1) * HELD);
+            awaited
+        });
+        assert_eq!(awaited, [true, true, false]);
+    }
+}

@@ -1,0 +1,61 @@
+//! Joins the modules in `env/page` into the two scripts that each document gets.
+//!
+//! The modules of a script share one scope, in the order listed, so no bundler is needed to build.
+
+use std::sync::LazyLock;
+
+use crate::config::{Clock, Config};
+
+/// Our scripts go by this address in stacks and coverage.
+pub(super) const SCRIPT_SCHEME: &str = "domgym://";
+
+macro_rules! modules {
+    ($($path:literal),+) => { [$(include_str!(concat!("../../page/", $path, ".js"))),+] };
+}
+
+/// Reads and prepares the page from an isolated world.
+pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
+    let modules = modules!(
+        "shared", "agent/bridge", "agent/dom", "agent/changes", "agent/settle", "agent/roles", "agent/hover",
+        "agent/walk", "agent/names", "agent/hit", "agent/controls", "agent/overlays", "agent/frames",
+        "agent/read", "agent/act", "agent/main"
+    );
+    join("agent", modules)
+});
+
+/// Keeps the clock and watches listeners and work, in the page's own world.
+pub(super) fn hooks(config: &Config, seed: u64, task_script: Option<&str>) -> String {
+    let settings = serde_json::json!({
+        "seed": seed,
+        "startTime": config.start_millis().unwrap_or_default(),
+        "virtual": config.clock == Clock::Virtual,
+    });
+    let settings = format!("const SETTINGS = {settings};");
+    let before = modules!(
+        "shared", "hooks/natives", "hooks/random", "hooks/clock", "hooks/timers", "hooks/work", "hooks/listeners"
+    );
+    let [no_task, main] = modules!("tasks/none", "hooks/main");
+    // A scope of its own keeps the task's names from clashing with ours.
+    let task = format!("const pageTask = (() => {{\n{}return pageTask;\n}})();", plain(task_script.unwrap_or(no_task)));
+    join("hooks", [settings.as_str()].into_iter().chain(before).chain([task.as_str(), main]))
+}
+
+fn join<'a>(name: &str, modules: impl IntoIterator<Item = &'a str>) -> String {
+    let body: String = modules.into_iter().map(plain).collect();
+    format!("(() => {{\n\"use strict\";\n{body}}})();\n//# sourceURL={SCRIPT_SCHEME}{name}\n")
+}
+
+/// A module without its imports and exports.
+fn plain(module: &str) -> String {
+    let mut script = String::with_capacity(module.len());
+    let mut in_import = false;
+    for line in module.lines() {
+        in_import |= line.starts_with("import ");
+        if !in_import {
+            script.push_str(line.strip_prefix("export ").unwrap_or(line));
+            script.push('\n');
+        }
+        in_import &= !line.ends_with(';');
+    }
+    script
+}

@@ -1,0 +1,317 @@
+//! A step from start to end: give the input, then alternate between the network, which is watched
+//! here, and the page's own work, which the agent runs, until neither has anything left.
+
+use std::time::Duration;
+
+use chromiumoxide::cdp::browser_protocol::page;
+use chromiumoxide::cdp::js_protocol::profiler::TakePreciseCoverageParams;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::browser::{Browser, Halt, StepLog};
+use super::coverage::Coverage;
+use super::reading::Reading;
+use super::tabs::Navigation;
+use super::{Input, Sighting, scripts};
+use crate::error::Error;
+
+const STEP_LIMIT: Duration = Duration::from_secs(10);
+const START_LIMIT: Duration = Duration::from_secs(30);
+/// How long past its limit a step goes on trying to read a page that keeps changing documents.
+const READING_LIMIT: Duration = Duration::from_secs(5);
+/// How long a navigation or popup that the page has asked for may take to begin.
+const BEGIN_LIMIT: Duration = Duration::from_millis(500);
+/// A page that keeps sending itself on is read as it is after this many documents.
+const MOST_NAVIGATIONS: u32 = 6;
+/// The page's time that a step takes at the least, and that `wait` takes, in milliseconds.
+const STEP_TIME: u32 = 500;
+const WAIT_TIME: u32 = 2000;
+
+#[derive(Debug, Clone, Copy)]
+struct Settling {
+    limit: Duration,
+    least: u32,
+    /// Whether the page was given input, which makes an overlay an invited one.
+    acted: bool,
+}
+
+const LOADING: Settling = Settling { limit: START_LIMIT, least: STEP_TIME, acted: false };
+
+/// The agent's answer to `settle`.
+#[derive(Debug, Deserialize)]
+struct Settled {
+    pending: Option<String>,
+    worked: bool,
+    reading: Option<Reading>,
+}
+
+impl Browser {
+    /// Begins an episode.
+    pub(super) async fn open(&mut self, seed: u64) -> Result<Sighting, Halt> {
+        self.forget_replies();
+        self.log = StepLog::default();
+        self.steps = 0;
+        let setup = self.setup.clone();
+        let Some(script) = &setup.task_script else {
+            self.hooks = scripts::hooks(&setup.config, seed, None);
+            self.new_context().await?;
+            self.load_start_page().await?;
+            return self.settle(LOADING).await;
+        };
+        // A task's script seeds and cleans the page itself, so the tab and often the document can stay.
+        if self.tabs.len() != 1 {
+            self.hooks = scripts::hooks(&setup.config, 0, Some(script));
+            self.new_context().await?;
+        }
+        self.withdraw_pointer();
+        let mut signals = Vec::new();
+        if !self.start_task(seed, false).await? {
+            self.load_start_page().await?;
+            signals = self.settle(LOADING).await?.signals;
+            self.steps = 0;
+            self.tell(&page::ResetNavigationHistoryParams::default());
+            self.tabs.iter_mut().for_each(|tab| tab.previous_entry = Some(None));
+            if !self.start_task(seed, true).await? {
+                return Err(Error::Task("its script did not start on the page".into()).into());
+            }
+        }
+        let mut sighting = self.settle(LOADING).await?;
+        sighting.signals.splice(0..0, signals);
+        Ok(sighting)
+    }
+
+    pub(super) async fn step(&mut self, input: Input) -> Result<Sighting, Halt> {
+        self.forget_replies();
+        self.requests.begin_step();
+        let active = self.tab()?.session.clone();
+        let obstacle = match self.give(&input).await {
+            Ok(()) => None,
+            // Focusing or choosing may itself send the page on, before the call can return.
+            Err(Halt::Stale(_)) if self.tab().is_ok_and(|tab| tab.navigation != Navigation::Idle) => None,
+            Err(Halt::Stale(obstacle)) => Some(obstacle),
+            Err(halt) => return Err(halt),
+        };
+        let (least, acted) = match input {
+            Input::Wait { .. } => (WAIT_TIME, false),
+            Input::Linger(_) => (0, false),
+            _ => (STEP_TIME, !matches!(input, Input::Scroll { .. })),
+        };
+        let limit = if least == 0 { Duration::ZERO } else { STEP_LIMIT };
+        let mut sighting = self.settle(Settling { limit, least, acted }).await?;
+        sighting.navigated |= self.tabs.last().is_some_and(|tab| tab.session != active);
+        sighting.obstacle = obstacle.or(sighting.obstacle);
+        Ok(sighting)
+    }
+
+    async fn start_task(&mut self, seed: u64, fresh: bool) -> Result<bool, Halt> {
+        let tab = self.tab()?;
+        if !fresh && tab.url() != self.setup.config.url {
+            return Ok(false);
+        }
+        let top = tab.id().to_owned();
+        match self.call_agent(&top, "startTask", json!({"seed": seed, "fresh": fresh})).await {
+            Err(Halt::Stale(_)) => Ok(false),
+            Err(Halt::Failed(Error::Protocol { message, .. })) => Err(Error::Task(message).into()),
+            started => started,
+        }
+    }
+
+    async fn load_start_page(&mut self) -> Result<(), Halt> {
+        let url = self.setup.config.url.clone();
+        let session = self.tab()?.session.clone();
+        let ticket = self.ticket(Some(session), false, &page::NavigateParams::new(url.clone()));
+        let navigated: Value = match self.reply(ticket).await {
+            Err(Halt::Failed(Error::BrowserLost(cause))) if self.requests.count() > 0 && cause.contains("nothing") => {
+                return Err(Error::Unreachable { url, cause: "no response in 30 s".into() }.into());
+            }
+            result => result?,
+        };
+        if let Some(origin) = self.log.strayed_to.take() {
+            return Err(Error::Redirected { url, origin }.into());
+        }
+        let Some(code) = navigated["errorText"].as_str().filter(|code| !code.is_empty()) else {
+            // The reply comes before the document does.
+            let committed = |browser: &Self| browser.log.navigations > 0;
+            return self.wait_until(Instant::now() + START_LIMIT, committed).await.map(drop);
+        };
+        let cause = code.trim_start_matches("net::ERR_").replace('_', " ").to_lowercase();
+        let status = self.tab()?.response.as_ref().map(|(_, status)| *status).or(self.tab()?.status);
+        Err(Halt::Failed(match (cause.as_str(), status) {
+            (cause, _) if cause.starts_with("cert ") => Error::Certificate { url, cause: cause.to_owned() },
+            ("aborted", _) => {
+                let cause = self.log.refusal.take().unwrap_or("it is a download or an empty response, not a page".into());
+                Error::StartPage { url, cause }
+            }
+            ("http response code failure" | "invalid auth credentials", Some(status)) => {
+                Error::StartPage { url, cause: format!("it answers {status} with no page") }
+            }
+            ("unsafe port", _) => Error::StartPage { url, cause: "browsers refuse to connect to this port".into() },
+            ("file not found" | "too many redirects" | "ssl protocol error", _) => Error::StartPage { url, cause },
+            _ => Error::Unreachable { url, cause },
+        }))
+    }
+
+    async fn settle(&mut self, settling: Settling) -> Result<Sighting, Halt> {
+        self.steps += 1;
+        let deadline = Instant::now() + settling.limit;
+        let mut earlier = Reading::default();
+        let mut network_idle = false;
+        let mut reading = loop {
+            match self.settle_round(settling, deadline, &mut network_idle, &mut earlier).await {
+                Ok(Some(reading)) => break reading,
+                Ok(None) => {}
+                Err(Halt::Stale(_)) if self.tabs.is_empty() => {
+                    return Ok(Sighting { dead: true, navigated: true, ..Sighting::default() });
+                }
+                Err(Halt::Stale(cause)) if Instant::now() > deadline + READING_LIMIT => {
+                    self.warn(format!("the page could not be read: {cause}"));
+                    let mut unread = Reading::default();
+                    unread.page.url = self.tab()?.url().to_owned();
+                    unread.page.can_go_back = self.tabs.len() > 1;
+                    break unread;
+                }
+                Err(Halt::Stale(_)) => {
+                    let activity = self.activity;
+                    self.wait_until(Instant::now() + Duration::from_millis(2), |it| it.activity != activity).await?;
+                }
+                Err(halt) => return Err(halt),
+            }
+        };
+        let functions = self.take_coverage().await?;
+        self.connection.flush().await.map_err(|_| Error::BrowserLost("its process ended".into()))?;
+
+        let log = std::mem::take(&mut self.log);
+        if log.app_down {
+            return Err(Error::Unreachable { url: self.setup.config.url.clone(), cause: "connection refused".into() }.into());
+        }
+        let page = &mut reading.page;
+        page.failed_requests = log.failed_requests;
+        page.warnings.extend(log.warnings);
+        earlier.page.notices.retain(|notice| !page.notices.contains(notice));
+        page.notices.splice(0..0, earlier.page.notices.into_iter().chain(log.dialogs.iter().cloned()));
+        Ok(Sighting {
+            page: reading.page,
+            probe: reading.probe,
+            signals: log.signals.into_iter().map(|(_, signal)| signal).collect(),
+            functions,
+            obstacle: log.refusal.filter(|_| log.navigations == 0),
+            navigated: log.navigations > 0,
+            reacted: reading.reacted || earlier.reacted,
+            had_effect: log.had_effect || !log.dialogs.is_empty(),
+            dead: false,
+        })
+    }
+
+    /// Waits for the network, then lets each frame work. Gives the reading once nothing is left.
+    async fn settle_round(
+        &mut self,
+        settling: Settling,
+        deadline: Instant,
+        network_idle: &mut bool,
+        earlier: &mut Reading,
+    ) -> Result<Option<Reading>, Halt> {
+        let before_waiting = self.activity;
+        let was_busy = self.network_wait().is_some();
+        let in_time = self.await_network(deadline).await? && self.log.navigations < MOST_NAVIGATIONS;
+        self.answer_file_chooser().await?;
+        let activity = self.activity;
+        let mut top = None;
+        if in_time && !settling.limit.is_zero() {
+            let frames = self.observed_frames()?;
+            let request = json!({
+                "step": self.steps,
+                "least": settling.least,
+                "acted": settling.acted,
+                "networkIdle": std::mem::take(network_idle) && !was_busy && activity == before_waiting,
+                "thenRead": frames.len() == 1,
+            });
+            let ask = |frame: &String| self.ask_agent(frame, "settle", request.clone());
+            let tickets: Vec<_> = frames.iter().map(ask).collect::<Result<_, _>>()?;
+            let (mut pending, mut worked) = (None, false);
+            for ticket in tickets {
+                let settled: Settled = self.agent_reply(ticket).await?;
+                (pending, top) = (pending.or(settled.pending), settled.reading);
+                worked |= settled.worked;
+            }
+            let network_moved = self.activity != activity || self.network_wait().is_some() || self.log.file_input.is_some();
+            // Work in one frame may have posted a message to another.
+            let again = pending.is_some() || network_moved || (worked && frames.len() > 1);
+            if again && Instant::now() < deadline {
+                *network_idle = !network_moved;
+                if let Some(early) = top {
+                    earlier.reacted |= early.reacted;
+                    earlier.page.notices = early.page.notices;
+                }
+                return Ok(None);
+            }
+            if let Some(pending) = pending {
+                self.warn(format!("the page was still busy with {pending} after {} s", settling.limit.as_secs()));
+            }
+        }
+        let mut reading = self.read(top, settling.acted).await?;
+        self.complete(&mut reading.page).await?;
+        Ok(Some(reading))
+    }
+
+    /// Until when the network is worth waiting for, if it is at all. `Some(None)` is for as long as it takes.
+    fn network_wait(&self) -> Option<Option<Instant>> {
+        let tab = self.tabs.last()?;
+        match tab.navigation {
+            Navigation::Started => Some(None),
+            Navigation::Requested(at) => Some(Some(at + BEGIN_LIMIT)),
+            Navigation::Idle => match self.requests.next_deadline() {
+                Some(until) => Some(Some(until)),
+                // A document that waits for a request of no interest to us may never fire `load`.
+                None if (tab.loading && self.requests.count() == 0) || self.log.popups_expected > 0 => {
+                    Some(Some(self.quiet_since + BEGIN_LIMIT))
+                }
+                None => None,
+            },
+        }
+    }
+
+    /// Waits until nothing is on its way. False, with a warning that says what was, at the deadline.
+    async fn await_network(&mut self, deadline: Instant) -> Result<bool, Halt> {
+        loop {
+            self.quiet_since = Instant::now();
+            let wait = self.network_wait();
+            let Some(until) = wait else { return Ok(true) };
+            let until = until.map_or(deadline, |until| until.min(deadline));
+            if self.wait_until(until, |browser| browser.network_wait() != wait).await? {
+                continue;
+            }
+            let now = Instant::now();
+            let Some(tab) = self.tabs.last_mut() else { return Ok(true) };
+            if now >= deadline {
+                let stuck = std::mem::replace(&mut tab.navigation, Navigation::Idle) == Navigation::Started;
+                let pending = self.requests.routes().join(", ");
+                if stuck {
+                    self.tell(&page::StopLoadingParams::default());
+                }
+                self.warn(format!("the step reached its time limit while waiting for: {pending}"));
+                return Ok(false);
+            }
+            match (tab.navigation, self.requests.next_deadline()) {
+                (Navigation::Idle, Some(_)) => {
+                    for route in self.requests.give_up_overdue(now) {
+                        self.warn(format!("{route} is slow or stays open, so steps do not wait for it"));
+                    }
+                }
+                _ => (tab.navigation, tab.loading, self.log.popups_expected) = (Navigation::Idle, false, 0),
+            }
+        }
+    }
+
+    async fn take_coverage(&mut self) -> Result<Vec<u64>, Halt> {
+        if !self.setup.config.coverage {
+            return Ok(Vec::new());
+        }
+        let ticket = self.ask(&TakePreciseCoverageParams::default())?;
+        match self.reply::<Coverage>(ticket).await {
+            Ok(coverage) => Ok(coverage.keys().collect()),
+            Err(Halt::Stale(_)) => Ok(Vec::new()),
+            Err(halt) => Err(halt),
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! The environment: `reset` and `step`.
+
+use std::hash::Hasher;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+
+use crate::action::{Action, Outcome, Record};
+use crate::config::{Config, Novelty};
+use crate::driver::{Driver, Input, Sighting};
+use crate::error::{Error, Result};
+use crate::identity::assign_ids;
+use crate::memory::{Memory, Past};
+use crate::observation::Observation;
+use crate::page::{Control, Flag, Page};
+use crate::plan::{Plan, Work};
+use crate::reward::{Achieved, Reward};
+use crate::scope::Scope;
+use crate::signal::Signal;
+use crate::task::{Progress, Task};
+use crate::text::StableHasher;
+use crate::values::Values;
+
+/// A web app in its own browser, stepped one action at a time.
+///
+/// Nothing is started until the first [`reset`](Self::reset). Dropping it ends the browser.
+pub struct Env {
+    config: Config,
+    scope: Scope,
+    task: Option<Box<dyn Task>>,
+    driver: Driver,
+    memory: Memory,
+    seen: Seen,
+    seed: Option<u64>,
+    episodes: u64,
+    observation: Option<Arc<Observation>>,
+    /// Present while an episode can be stepped. A step takes it, so one that fails or is dropped ends it.
+    values: Option<Values>,
+}
+
+/// The beginning of an episode.
+#[derive(Debug, Clone)]
+pub struct Start {
+    /// The start page.
+    pub observation: Arc<Observation>,
+    /// Signs of bugs from loading it.
+    pub signals: Vec<Signal>,
+}
+
+/// What one action led to.
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// The page after it had finished reacting.
+    pub observation: Arc<Observation>,
+    /// What the step earned, part by part.
+    pub reward: Reward,
+    /// Whether the episode has reached an end of its own: the task ended, or the tab froze or crashed.
+    pub terminated: bool,
+    /// Whether the episode was cut short by its limit of steps.
+    pub truncated: bool,
+    /// On the last step of a task, whether it succeeded.
+    pub success: Option<bool>,
+    /// The action, and what became of it.
+    pub record: Arc<Record>,
+    /// Signs of bugs.
+    pub signals: Vec<Signal>,
+    /// How many JavaScript functions ran for the first time.
+    pub new_functions: u32,
+}
+
+/// How much has been reached since the last reset with a seed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// Distinct JavaScript functions run.
+    pub functions: usize,
+    /// Distinct states.
+    pub states: usize,
+}
+
+#[derive(Debug, Default)]
+struct Seen {
+    functions: FxHashSet<u64>,
+    states: FxHashSet<u32>,
+}
+
+impl Env {
+    /// An environment that rewards exploring.
+    pub fn new(config: Config) -> Result<Self> {
+        Self::build(config, None)
+    }
+
+    /// An environment with a task's goal, reward and ending.
+    pub fn with_task(config: Config, task: Box<dyn Task>) -> Result<Self> {
+        Self::build(config, Some(task))
+    }
+
+    /// Begins an episode on the start page, with a clean browser state.
+    ///
+    /// A seed restarts every random stream and forgets what has been seen. Without one, this is the
+    /// next episode of the last seed.
+    pub async fn reset(&mut self, seed: Option<u64>) -> Result<Start> {
+        self.values = None;
+        if seed.is_some() || self.seed.is_none() {
+            self.seed = Some(seed.unwrap_or_else(rand::random));
+            (self.episodes, self.seen, self.memory) = (0, Seen::default(), Memory::default());
+        }
+        match self.config.novelty {
+            Novelty::Episode => self.memory = Memory::default(),
+            Novelty::Run => self.memory.next_episode(),
+        }
+        let seed = self.episode_seed();
+        self.episodes += 1;
+
+        let mut sighting = self.driver.open(seed).await?;
+        let (page, progress) = self.take_in(&mut sighting)?;
+        self.memory.arrive(&page);
+        self.memory.add_functions(&sighting.functions);
+        self.memory.add_findings(&sighting.signals);
+        let observation = self.observe(page, progress.goal.as_deref(), None);
+        self.values = Some(Values::new(seed, &self.config.data, self.today()));
+        Ok(Start { observation, signals: sighting.signals })
+    }
+
+    /// Takes an action, and waits until the page has finished reacting.
+    ///
+    /// An action that the mask forbids is no error. It is not carried out, and its outcome is
+    /// [`Outcome::Blocked`].
+    pub async fn step(&mut self, action: Action) -> Result<Step> {
+        let count = Action::count(self.config.slots);
+        if action.index() >= count {
+            return Err(Error::InvalidAction { action: action.index(), count });
+        }
+        self.carry_out(|observation, values| Plan::of_action(observation, action, values)).await
+    }
+
+    /// Takes a recorded action again, both picks at once, on the control that its target has become.
+    /// If there is no such control, or two fit equally well, the outcome is [`Outcome::Blocked`].
+    pub async fn replay(&mut self, record: &Record) -> Result<Step> {
+        self.carry_out(|observation, values| Plan::of_record(&observation.view.page, record, values)).await
+    }
+
+    /// The latest observation.
+    pub fn observation(&self) -> Option<&Arc<Observation>> {
+        self.observation.as_ref()
+    }
+
+    /// The settings, with `url` written in full.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// How much has been reached since the last reset with a seed.
+    pub fn totals(&self) -> Totals {
+        Totals { functions: self.seen.functions.len(), states: self.seen.states.len() }
+    }
+
+    /// The viewport as a PNG.
+    pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
+        self.driver.screenshot().await
+    }
+
+    /// What the page shows after running on the real clock for `duration` more, with no action. It
+    /// tells whether a step ended too early. The episode cannot be stepped afterwards.
+    pub async fn linger(&mut self, duration: Duration) -> Result<Arc<Page>> {
+        self.values.take().ok_or(Error::NeedsReset)?;
+        let mut sighting = self.driver.perform(Input::Linger(duration)).await?;
+        Ok(self.take_in(&mut sighting)?.0)
+    }
+
+    /// Ends the browser. A later reset starts another.
+    pub async fn close(&mut self) {
+        self.values = None;
+        self.driver.close().await;
+    }
+
+    fn build(mut config: Config, task: Option<Box<dyn Task>>) -> Result<Self> {
+        config.validate()?;
+        let scope = Scope::new(&config)?;
+        config.url = scope.start().to_string();
+        let driver = Driver::new(&config, &scope, task.as_deref().and_then(Task::script));
+        let (memory, seen) = Default::default();
+        Ok(Self { config, scope, task, driver, memory, seen, seed: None, episodes: 0, observation: None, values: None })
+    }
+
+    async fn carry_out(&mut self, plan: impl FnOnce(&Observation, &mut Values) -> Plan) -> Result<Step> {
+        let (Some(mut values), Some(before)) = (self.values.take(), self.observation.clone()) else {
+            return Err(Error::NeedsReset);
+        };
+        let Plan { action, subject, mut record, work } = plan(&before, &mut values);
+        let mut page = before.view.page.clone();
+        let mut progress = Progress { goal: before.view.goal.clone(), ..Progress::default() };
+        let mut sighting = Sighting::default();
+        let mut pending = None;
+        let mut new_state = false;
+        match work {
+            Work::Refuse(reason) => sighting.obstacle = Some(reason),
+            Work::AwaitArgument(first_pick) => pending = Some(first_pick),
+            Work::Perform(input) => {
+                sighting = self.driver.perform(input).await?;
+                if !sighting.dead {
+                    (page, progress) = self.take_in(&mut sighting)?;
+                    new_state = self.memory.arrive(&page);
+                }
+            }
+        }
+        let new_functions = self.memory.add_functions(&sighting.functions);
+        let new_findings = self.memory.add_findings(&sighting.signals);
+        let had_effect = new_functions > 0 || progress.success.is_some();
+        let outcome = match pending {
+            Some(_) => Outcome::Pending,
+            None => outcome_of(&before.view.page, &page, &sighting, had_effect),
+        };
+        (record.outcome, record.obstacle) = (outcome, sighting.obstacle);
+
+        let record = Arc::new(record);
+        let novel = new_state || new_functions > 0 || new_findings > 0;
+        let again = self.memory.add_step(before.view.state, subject, Past { action, record: record.clone(), novel });
+        let repeated = again && pending.is_none();
+        let achieved = Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
+        let terminated = sighting.dead || progress.success.is_some();
+        let truncated = !terminated && self.memory.steps() >= self.config.max_steps;
+        let ended = terminated || truncated;
+        self.values = (!ended).then_some(values);
+        Ok(Step {
+            observation: self.observe(page, progress.goal.as_deref(), pending),
+            reward: self.config.reward.earned(achieved),
+            terminated,
+            truncated,
+            success: (ended && self.task.is_some()).then_some(progress.success == Some(true)),
+            record,
+            signals: sighting.signals,
+            new_functions,
+        })
+    }
+
+    /// Completes the page that the driver saw, and has the task judge it.
+    fn take_in(&mut self, sighting: &mut Sighting) -> Result<(Arc<Page>, Progress)> {
+        let mut page = std::mem::take(&mut sighting.page);
+        self.scope.mark_forbidden(&mut page);
+        assign_ids(&mut page);
+        self.seen.functions.extend(&sighting.functions);
+        let progress = self.task.as_mut().map(|task| task.judge(&page, &sighting.probe));
+        Ok((Arc::new(page), progress.transpose().map_err(Error::Task)?.unwrap_or_default()))
+    }
+
+    fn observe(
+        &mut self,
+        page: Arc<Page>,
+        goal: Option<&str>,
+        pending: Option<crate::observation::Pending>,
+    ) -> Arc<Observation> {
+        self.seen.states.insert(self.memory.state());
+        let observation = Arc::new(Observation::new(page, goal, pending, &self.memory, &self.config));
+        self.observation.insert(observation).clone()
+    }
+
+    /// The first episode gets the seed itself, so that a task draws the problem that it is known by.
+    fn episode_seed(&self) -> u64 {
+        let seed = self.seed.unwrap_or_default();
+        if self.episodes == 0 && self.config.worker == 0 {
+            return seed;
+        }
+        let mixed = StableHasher::default().number(seed).number(self.config.worker.into()).number(self.episodes).finish();
+        // JavaScript's numbers hold 53 bits.
+        mixed >> 11
+    }
+
+    fn today(&self) -> jiff::civil::Date {
+        let fixed = self.config.start_millis().ok().flatten().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+        jiff::tz::Offset::UTC.to_datetime(fixed.unwrap_or_else(jiff::Timestamp::now)).date()
+    }
+}
+
+fn outcome_of(before: &Page, after: &Page, sighting: &Sighting, had_effect: bool) -> Outcome {
+    if !sighting.signals.is_empty() {
+        Outcome::Error
+    } else if sighting.obstacle.is_some() {
+        Outcome::Blocked
+    } else if sighting.navigated || before.url != after.url {
+        Outcome::Navigated
+    } else if had_effect || sighting.had_effect || differs(before, after, sighting.reacted) {
+        Outcome::Changed
+    } else {
+        Outcome::NoEffect
+    }
+}
+
+/// Text that changes by itself, as a clock does, is no effect of the action. Nor is a move of the focus.
+fn differs(before: &Page, after: &Page, reacted: bool) -> bool {
+    let state = |control: &Control| {
+        let mut flags = control.flags;
+        flags.set(Flag::Focused, false);
+        (control.role, flags)
+    };
+    let same = |(a, b): (&Control, &Control)| state(a) == state(b) && a.value == b.value && a.rect[1] == b.rect[1];
+    before.controls.len() != after.controls.len()
+        || !before.controls.iter().zip(&after.controls).all(same)
+        || before.scroll.top != after.scroll.top
+        || after.notices.iter().any(|notice| !before.notices.contains(notice))
+        || (reacted && before.text != after.text)
+}

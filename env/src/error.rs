@@ -1,0 +1,95 @@
+//! Failures of ours, of the browser or of the caller. Bugs in the app are [`Signal`](crate::Signal)s.
+
+use std::path::PathBuf;
+
+/// The result of anything that can fail with an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an environment could not do what was asked. Never a reward of zero.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what the fields hold")]
+pub enum Error {
+    #[error("{url:?} is not a web address: {cause}")]
+    InvalidUrl { url: String, cause: String },
+    #[error("{0}")]
+    InvalidSetting(String),
+    #[error("{}: {cause}", path.display())]
+    InvalidFile { path: PathBuf, cause: String },
+    #[error("action {action} is outside the action space, 0 to {}", count - 1)]
+    InvalidAction { action: usize, count: usize },
+    #[error("no episode is running")]
+    NeedsReset,
+    #[error("no browser found: {0}")]
+    BrowserNotFound(String),
+    #[error("{} did not start: {cause}", path.display())]
+    BrowserLaunch { path: PathBuf, cause: String },
+    #[error("{} cannot set up its sandbox here", path.display())]
+    Sandbox { path: PathBuf },
+    #[error("the browser was lost: {0}")]
+    BrowserLost(String),
+    #[error("the browser refused {method}: {message}")]
+    Protocol { method: String, message: String },
+    #[error("nothing answers at {url} ({cause})")]
+    Unreachable { url: String, cause: String },
+    #[error("the certificate of {url} is not trusted ({cause})")]
+    Certificate { url: String, cause: String },
+    #[error("{url} cannot be opened: {cause}")]
+    StartPage { url: String, cause: String },
+    #[error("{url} redirects to {origin}, which is out of scope")]
+    Redirected { url: String, origin: String },
+    #[error("the login failed: {0}")]
+    Login(String),
+    #[error("the app's command failed: {0}")]
+    AppCommand(String),
+    #[error("the task failed: {0}")]
+    Task(String),
+}
+
+/// Whose move it is after an [`Error`]. It decides the exit code and the Python exception.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// A wrong call, setting or file.
+    Usage,
+    /// The browser is missing, would not start, or died.
+    Browser,
+    /// The app could not be started, reached or logged in to.
+    App,
+}
+
+impl Error {
+    /// Where the cause lies.
+    pub fn fault(&self) -> Fault {
+        use Error::*;
+        match self {
+            InvalidUrl { .. } | InvalidSetting(_) | InvalidFile { .. } | InvalidAction { .. } => Fault::Usage,
+            NeedsReset => Fault::Usage,
+            BrowserNotFound(_) | BrowserLaunch { .. } | Sandbox { .. } => Fault::Browser,
+            BrowserLost(_) | Protocol { .. } => Fault::Browser,
+            Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
+            Login(_) | AppCommand(_) | Task(_) => Fault::App,
+        }
+    }
+
+    /// The next step for the user, where there is a usual one.
+    pub fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::InvalidUrl { .. } => "give an address such as http://localhost:3000 or localhost:3000",
+            Self::NeedsReset => "call reset() first, and again after an episode has ended",
+            Self::BrowserNotFound(_) => {
+                "install Chromium (Debian: apt install chromium-headless-shell), or give the path of \
+                 Chromium or Chrome in --browser or DOMGYM_BROWSER"
+            }
+            Self::BrowserLaunch { .. } => "`domgym doctor` checks the browser; --browser picks another",
+            Self::Sandbox { .. } => {
+                "containers often forbid it: if you trust the app, pass --no-sandbox (in Python, no_sandbox=True)"
+            }
+            Self::BrowserLost(_) => "the next reset starts a new browser",
+            Self::Unreachable { .. } => "start the app first, and check the address and port",
+            Self::Certificate { .. } => "for a self-signed certificate, set `ignore_certificate_errors`",
+            Self::Redirected { origin, .. } => return Some(format!("to follow it, pass --allow {origin}")),
+            _ => return None,
+        };
+        Some(hint.to_owned())
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads the YAML files that users write, however their editor saved them.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result};
+
+const MAX_BYTES: u64 = 16 << 20;
+
+/// Reads a YAML or JSON file in UTF-8 or UTF-16, with or without a byte order mark.
+///
+/// An error names the file and the line, and for an unknown key the nearest right one.
+pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let invalid = |cause: String| Error::InvalidFile { path: path.to_owned(), cause };
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| invalid(format!("cannot be read: {error}")))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(invalid(format!("is larger than the limit of {} MB", MAX_BYTES >> 20)));
+    }
+    parse_yaml(&decode(&bytes).map_err(invalid)?).map_err(invalid)
+}
+
+/// Parses YAML or JSON text, with the messages of [`read_yaml`].
+pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    // DOS editors end a file with Ctrl-Z.
+    serde_norway::from_str(text.trim_end_matches('\u{1a}')).map_err(|error| {
+        let message = error.to_string();
+        let Some(location) = error.location() else { return suggest_name(&message) };
+        let position = format!(" at line {} column {}", location.line(), location.column());
+        let line = text.lines().nth(location.line().saturating_sub(1)).unwrap_or_default();
+        let cause = if line.trim_start_matches(' ').starts_with('\t') {
+            "indented with a tab, where YAML takes only spaces".to_owned()
+        } else {
+            suggest_name(&message.replacen(&position, "", 1))
+        };
+        format!("line {}: {cause}", location.line())
+    })
+}
+
+/// Rewrites serde's "unknown field `x`, expected one of …" to name the nearest right one.
+pub fn suggest_name(message: &str) -> String {
+    let found = [("unknown field `", "key"), ("unknown variant `", "value")]
+        .into_iter()
+        .find_map(|(marker, noun)| Some((message.split_once(marker)?, noun)));
+    let Some(((place, rest), noun)) = found else { return message.to_owned() };
+    let Some((unknown, expected)) = rest.rsplit_once("`, expected ") else { return message.to_owned() };
+    let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
+    let likeness = |name: &str| strsim::jaro_winkler(&unknown.to_lowercase(), name);
+    let advice = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(nearest) > 0.75 => format!("did you mean `{nearest}`?"),
+        _ => format!("the {noun}s are {}", known.join(", ")),
+    };
+    format!("{place}unknown {noun} `{}`; {advice}", crate::text::printable(unknown))
+}
+
+fn decode(bytes: &[u8]) -> Result<String, String> {
+    // YAML tells UTF-16 without a mark by the zero byte in its first character.
+    let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or(match bytes {
+        [0, _, ..] => (encoding_rs::UTF_16BE, 0),
+        [_, 0, ..] => (encoding_rs::UTF_16LE, 0),
+        _ => (encoding_rs::UTF_8, 0),
+    });
+    let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    if malformed {
+        let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
+        return Err(format!("line {line}: not valid {}; save the file as UTF-8", encoding.name()));
+    }
+    Ok(text.into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Config;
+
+    fn read(bytes: &[u8]) -> Result<Config, String> {
+        parse_yaml(&decode(bytes)?)
+    }
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let text = "url: http://localhost/购物车\nmax_steps: 7\n";
+        let expected = Config { max_steps: 7, ..Config::new("http://localhost/购物车") };
+        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+        let saved: [Vec<u8>; 5] = [
+            text.into(),
+            marked.clone().into(),
+            utf16(&marked, u16::to_le_bytes),
+            utf16(&marked, u16::to_be_bytes),
+            utf16(text, u16::to_le_bytes),
+        ];
+        for bytes in saved {
+            assert_eq!(read(&bytes), Ok(expected.clone()));
+        }
+    }
+
+    #[test]
+    fn mistakes_name_their_line_and_cause() {
+        let error = |bytes: &[u8]| read(bytes).unwrap_err();
+        assert_eq!(error(b"url: x\nmax_step: 7"), "line 2: unknown key `max_step`; did you mean `max_steps`?");
+        assert_eq!(error(b"url: x\n# caf\xe9\n"), "line 2: not valid UTF-8; save the file as UTF-8");
+        assert_eq!(error(b"reward:\n\ttask: 1"), "line 2: indented with a tab, where YAML takes only spaces");
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn any_bytes_give_a_value_or_a_message(bytes in prop::collection::vec(any::<u8>(), 0..64)) {
+            prop_assert!(read(&bytes).err().is_none_or(|message| !message.is_empty()));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A web page in Chromium as a reinforcement-learning environment.
+//!
+//! ```no_run
+//! # async fn run() -> domgym_env::Result<()> {
+//! use domgym_env::{Config, Env};
+//!
+//! let mut env = Env::new(Config::new("localhost:3000"))?;
+//! let observation = env.reset(Some(1)).await?.observation;
+//! let action = observation.actions().last().expect("one action is always valid");
+//! let step = env.step(action).await?;
+//! println!("{}: {}", step.record.description, step.reward.total());
+//! env.close().await;
+//! # Ok(())
+//! # }
+//! ```
+
+#[macro_use]
+mod named;
+
+mod action;
+mod config;
+mod driver;
+mod env;
+mod error;
+pub mod files;
+mod identity;
+mod locate;
+mod memory;
+mod miniwob;
+mod observation;
+mod page;
+mod plan;
+mod reward;
+mod scope;
+mod signal;
+mod task;
+#[cfg(test)]
+mod testing;
+pub mod text;
+mod values;
+
+pub use action::{Action, Outcome, PageVerb, Record, Target, Verb};
+pub use config::{Clock, Config, Extent, Novelty};
+pub use driver::{BrowserInfo, probe_browser};
+pub use env::{Env, Start, Step, Totals};
+pub use error::{Error, Fault, Result};
+pub use miniwob::MiniWob;
+pub use observation::{Item, Label, Observation, Slot, Tries, View, layout};
+pub use page::{Choice, Control, ControlId, Field, Flag, Flags, Overlay, Page, Role, Scroll};
+pub use reward::Reward;
+pub use signal::{Signal, SignalKind};
+pub use task::{Progress, Task};

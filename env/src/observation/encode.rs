@@ -1,0 +1,231 @@
+//! The readable twin as numbers. Training and inference both get their arrays from here.
+
+use std::sync::LazyLock;
+
+use ndarray::{Array1, Array2};
+use rustc_hash::FxHashMap;
+
+use super::goal::{Goal, Match};
+use super::layout::HISTORY_ROWS;
+use super::lexicon::{MEANINGS, meanings};
+use super::row::Row;
+use super::view::{Item, Label, Slot, Tries, View};
+use crate::action::{Action, Outcome, PageVerb, Verb};
+use crate::config::Config;
+use crate::memory::{Memory, Past};
+use crate::page::{Control, Flag, Role};
+use crate::text::words;
+
+const NAME_WIDTH: usize = 24;
+const LEAD_WIDTH: usize = 8;
+const GOAL_WIDTH: usize = 24;
+/// The page is cut into this many bands from top to bottom, each with a share of controls tried.
+const REGIONS: [&str; 4] = ["region.0", "region.1", "region.2", "region.3"];
+const TWO_PICK_VERBS: [Verb; 3] = [Verb::Type, Verb::Select, Verb::Drag];
+
+pub(super) static ELEMENT_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let slot = Slot { item: Item::Choice { index: 0, text: String::new() }, tries: Tries::default() };
+    let view = View { slots: vec![slot], ..View::default() };
+    Row::names_of(|row| write_slot(row, &Scene::new(&view, None), 0))
+});
+pub(super) static PAGE_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    Row::names_of(|row| write_page(row, &View::default(), None, &Memory::default(), &Config::default()))
+});
+pub(super) static HISTORY_COLUMNS: LazyLock<Vec<String>> =
+    LazyLock::new(|| Row::names_of(|row| write_past(row, None)));
+
+pub(super) fn elements(view: &View, goal: Option<&Goal>, slots: usize) -> Array2<f32> {
+    let scene = Scene::new(view, goal);
+    matrix(slots, ELEMENT_COLUMNS.len(), |row| (0..view.slots.len()).for_each(|slot| write_slot(row, &scene, slot)))
+}
+
+pub(super) fn page(view: &View, goal: Option<&Goal>, memory: &Memory, config: &Config) -> Array1<f32> {
+    let mut row = Row::default();
+    write_page(&mut row, view, goal, memory, config);
+    Array1::from(row.values)
+}
+
+pub(super) fn history(memory: &Memory) -> Array2<f32> {
+    matrix(HISTORY_ROWS, HISTORY_COLUMNS.len(), |row| memory.past().for_each(|past| write_past(row, Some(past))))
+}
+
+/// The rows that `write` gives, padded with zeros.
+fn matrix(rows: usize, columns: usize, write: impl FnOnce(&mut Row)) -> Array2<f32> {
+    let mut row = Row { values: Vec::with_capacity(rows * columns), names: None };
+    write(&mut row);
+    row.values.resize(rows * columns, 0.0);
+    Array2::from_shape_vec((rows, columns), row.values).expect("the values were just sized to fit")
+}
+
+/// What the rows of one observation have in common.
+struct Scene<'a> {
+    view: &'a View,
+    goal: Option<&'a Goal<'a>>,
+    forms: FxHashMap<Option<u32>, FormProgress>,
+    families: FxHashMap<u32, usize>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct FormProgress {
+    fields: usize,
+    filled: usize,
+    /// Fields that are required and empty, or invalid.
+    wanting: usize,
+}
+
+impl<'a> Scene<'a> {
+    fn new(view: &'a View, goal: Option<&'a Goal<'a>>) -> Self {
+        let mut scene = Self { view, goal, forms: FxHashMap::default(), families: FxHashMap::default() };
+        for control in view.page.controls.iter().filter(|control| control.usable()) {
+            *scene.families.entry(control.family).or_default() += 1;
+            let form = scene.forms.entry(control.form).or_default();
+            let is_field = matches!(control.role, Role::Textbox | Role::Select | Role::File);
+            form.fields += usize::from(is_field);
+            form.filled += usize::from(is_field && !control.is(Flag::Empty));
+            let missing = control.is(Flag::Required) && control.is(Flag::Empty);
+            form.wanting += usize::from(missing || control.is(Flag::Invalid));
+        }
+        scene
+    }
+
+    fn matches(&self, text: &str) -> Match {
+        self.goal.map(|goal| goal.matches(text)).unwrap_or_default()
+    }
+}
+
+fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
+    static NO_CONTROL: LazyLock<Control> = LazyLock::new(Control::default);
+    let (view, slot) = (scene.view, &scene.view.slots[index]);
+    let held = view.control(index);
+    let control = held.unwrap_or(&NO_CONTROL);
+    let (text, chosen) = match &slot.item {
+        Item::Control(_) => (&control.name, false),
+        Item::Span { text, .. } => (text, false),
+        Item::Choice { index, text } => {
+            (text, view.control(0).and_then(|list| list.options.get(*index)).is_some_and(|option| option.selected))
+        }
+    };
+    row.flag("present", true);
+    row.flags("role", Role::ALL.iter().map(|role| (role.name(), held.is_some() && control.role == *role)));
+    row.flag("role.choice", matches!(slot.item, Item::Choice { .. }));
+    row.flag("role.span", matches!(slot.item, Item::Span { .. }));
+    row.flag("awaits_argument", view.pending.is_some() && index == 0);
+    let is = |flag: Flag| control.is(flag) || (flag == Flag::Checked && chosen);
+    row.flags("is", Flag::ALL.iter().map(|flag| (flag.name(), is(*flag))));
+    row.flag("is.password", control.field.as_ref().is_some_and(|field| field.kind == "password"));
+
+    let scroll = view.page.scroll;
+    let [x, y, width, height] = control.rect;
+    row.share("x", x + width / 2.0, scroll.width);
+    row.share("y", y + height / 2.0, 2.0 * scroll.height);
+    row.share("width", width, scroll.width);
+    row.share("height", height, scroll.height);
+    row.share("order", index as f32, view.slots.len() as f32);
+    let overlay = control.overlay.and_then(|overlay| view.page.overlays.get(overlay));
+    row.flag("in_overlay", overlay.is_some());
+    row.flag("in_uninvited", overlay.is_some_and(|overlay| !overlay.invited));
+    row.count("family_size", held.and_then(|held| scene.families.get(&held.family)).copied().unwrap_or(0));
+    row.flag("leads_within_page", control.href.as_ref().is_some_and(|href| is_same_document(href, &view.page.url)));
+
+    let form = held.and_then(|held| scene.forms.get(&held.form)).copied().unwrap_or_default();
+    row.flag("form.member", control.form.is_some());
+    row.count("form.fields", form.fields);
+    row.share("form.filled", form.filled as f32, form.fields as f32);
+    row.flag("form.wanting", form.wanting > 0);
+
+    write_tries(row, slot.tries);
+    write_goal_match(row, scene, slot, control, text);
+    row.flags("means", MEANINGS.iter().map(|(name, ..)| *name).zip(meanings(text)));
+    row.count("name.length", text.chars().count());
+    row.flag("name.digits", text.contains(char::is_numeric));
+    row.words("name", NAME_WIDTH, words(text).iter().map(String::as_str));
+}
+
+fn write_tries(row: &mut Row, tries: Tries) {
+    row.flag("tries.none", tries.total == 0);
+    row.flag("tries.none_here", tries.here == 0);
+    row.flag("tries.none_alike", tries.alike == 0);
+    row.count("tries.total", tries.total as usize);
+    row.count("tries.here", tries.here as usize);
+    row.count("tries.alike", tries.alike as usize);
+    row.share("tries.novel", tries.novel as f32, tries.total as f32);
+    row.number("tries.recency", tries.age.map_or(0.0, |age| 1.0 / (1.0 + age as f32)));
+    row.flag("tries.in_vain", matches!(tries.last, Some(Outcome::NoEffect | Outcome::Blocked)));
+    row.flag("tries.navigated", tries.last == Some(Outcome::Navigated));
+    row.flag("tries.visited", tries.visited);
+}
+
+fn write_goal_match(row: &mut Row, scene: &Scene, slot: &Slot, control: &Control, text: &str) {
+    let name = scene.matches(text);
+    let at = match slot.item {
+        Item::Span { start, .. } => scene.goal.map(|goal| goal.word_at(start)),
+        _ => name.at,
+    };
+    row.number("goal.share", name.share);
+    row.flag("goal.phrase", name.at.is_some());
+    row.flag("goal.exact", name.exact);
+    row.flag("goal.quoted", name.quoted);
+    row.share("goal.place", at.map_or(0.0, |at| at as f32 + 1.0), scene.goal.map_or(0, |goal| goal.words().len()) as f32);
+    row.number("goal.context", scene.matches(&control.context).share);
+    row.flag("goal.value", scene.matches(&control.value).exact);
+    let offers_match = scene.goal.is_some() && control.options.iter().any(|option| scene.matches(&option.text).exact);
+    row.flag("goal.option", offers_match);
+
+    let lead: Vec<&str> = scene.goal.zip(at).into_iter().flat_map(|(goal, at)| goal.lead(at)).collect();
+    let field = scene.view.pending.and(scene.view.control(0));
+    let names_field = field.is_some_and(|field| words(&field.name).iter().any(|word| lead.contains(&word.as_str())));
+    row.flag("goal.lead_names_field", names_field);
+    row.words("goal.lead", LEAD_WIDTH, lead.into_iter());
+}
+
+fn write_page(row: &mut Row, view: &View, goal: Option<&Goal>, memory: &Memory, config: &Config) {
+    let page = &view.page;
+    row.flags("label", Label::ALL.iter().map(|label| (label.name(), view.has(*label))));
+    row.flags("pending", TWO_PICK_VERBS.map(|verb| (verb.name(), view.pending == Some(verb))));
+    row.share("scroll.top", page.scroll.top, page.scroll.document_height);
+    row.share("scroll.shown", page.scroll.height, page.scroll.document_height);
+    row.count("requests.pending", page.pending_requests as usize);
+    row.count("requests.failed", page.failed_requests as usize);
+    row.flag("notice", !page.notices.is_empty());
+    row.flag("can_go_back", page.can_go_back);
+    row.count("state.visits", view.state_visits as usize);
+    row.flag("state.new", view.state_visits == 1);
+    row.share("episode.elapsed", memory.steps() as f32, config.max_steps as f32);
+    row.count("episode.since_novelty", memory.steps_since_novelty() as usize);
+
+    let usable = || (0..view.slots.len()).filter_map(|slot| Some((view.control(slot)?, view.slots[slot].tries)));
+    let usable = || usable().filter(|(control, _)| control.usable());
+    row.count("controls.usable", usable().count());
+    row.count("controls.untried", usable().filter(|(_, tries)| tries.total == 0).count());
+    row.count("controls.untried_alike", usable().filter(|(_, tries)| tries.alike == 0).count());
+    let mut regions = [(0.0, 0.0); REGIONS.len()];
+    for (control, tries) in usable() {
+        let depth = (control.rect[1] + page.scroll.top) / page.scroll.document_height.max(1.0);
+        let (tried, all) = &mut regions[((depth * REGIONS.len() as f32) as usize).min(REGIONS.len() - 1)];
+        *tried += f32::from(tries.total > 0);
+        *all += 1.0;
+    }
+    REGIONS.iter().zip(regions).for_each(|(name, (tried, all))| row.share(name, tried, all));
+    let tried = |verb: &PageVerb| view.page_tries.get(*verb as usize).is_some_and(|count| *count > 0);
+    row.flags("tried", PageVerb::ALL.iter().map(|verb| (verb.name(), tried(verb))));
+    row.flag("goal.given", goal.is_some());
+    row.words("goal", GOAL_WIDTH, goal.into_iter().flat_map(Goal::words));
+}
+
+fn write_past(row: &mut Row, past: Option<&Past>) {
+    let action = past.map(|past| past.action);
+    let record = past.map(|past| &past.record);
+    row.flag("present", past.is_some());
+    let took = |verb: Verb| matches!(action, Some(Action::Slot(_, taken)) if taken == verb);
+    row.flags("verb", Verb::ALL.iter().map(|verb| (verb.name(), took(*verb))));
+    row.flags("verb", PageVerb::ALL.iter().map(|verb| (verb.name(), action == Some(Action::Page(*verb)))));
+    let outcome = record.map(|record| record.outcome);
+    row.flags("outcome", Outcome::ALL.iter().map(|each| (each.name(), outcome == Some(*each))));
+    row.flag("novel", past.is_some_and(|past| past.novel));
+    let role = record.and_then(|record| record.target.as_ref()).map(|target| target.role);
+    row.flags("role", [Role::Button, Role::Link, Role::Textbox].map(|each| (each.name(), role == Some(each))));
+}
+
+fn is_same_document(href: &str, url: &str) -> bool {
+    href.split('#').next() == url.split('#').next()
+}

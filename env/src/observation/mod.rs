@@ -1,0 +1,85 @@
+//! What a policy sees: three layers of numbers, a mask, and their readable twin.
+
+mod encode;
+mod goal;
+mod labels;
+pub mod layout;
+mod lexicon;
+mod mask;
+mod row;
+mod slots;
+mod view;
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2};
+
+pub(crate) use self::slots::Pending;
+pub use self::view::{Item, Label, Slot, Tries, View};
+use crate::action::Action;
+use crate::config::Config;
+use crate::memory::Memory;
+use crate::page::Page;
+
+/// The state of an environment between two steps. Every number lies between -1 and 1.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Observation {
+    /// One row for each slot, with the columns of [`layout::element_columns`]. Used rows come first.
+    pub elements: Array2<f32>,
+    /// The page as a whole, with the columns of [`layout::page_columns`].
+    pub page: Array1<f32>,
+    /// One row for each recent action, latest first, with the columns of [`layout::history_columns`].
+    pub history: Array2<f32>,
+    /// 1 for each action that can be taken now. At least one can.
+    pub mask: Array1<i8>,
+    /// The same, readable.
+    pub view: View,
+}
+
+impl Observation {
+    /// How `page` looks to an agent that has done nothing yet. It needs no browser.
+    pub fn of_page(mut page: Page, goal: Option<&str>, config: &Config) -> Self {
+        crate::identity::assign_ids(&mut page);
+        let mut memory = Memory::default();
+        memory.arrive(&page);
+        Self::new(Arc::new(page), goal, None, &memory, config)
+    }
+
+    pub(crate) fn new(
+        page: Arc<Page>,
+        goal: Option<&str>,
+        pending: Option<Pending>,
+        memory: &Memory,
+        config: &Config,
+    ) -> Self {
+        let matcher = goal.map(goal::Goal::new);
+        let view = View {
+            slots: slots::assign(&page, matcher.as_ref(), pending, memory, config),
+            goal: goal.map(str::to_owned),
+            pending: pending.map(|pending| pending.verb),
+            labels: labels::of(&page),
+            state: memory.state(),
+            state_visits: memory.state_visits(),
+            page_tries: memory.page_tries(),
+            history: memory.history().cloned().collect(),
+            page,
+        };
+        Self {
+            elements: encode::elements(&view, matcher.as_ref(), config.slots),
+            page: encode::page(&view, matcher.as_ref(), memory, config),
+            history: encode::history(memory),
+            mask: mask::of(&view, config),
+            view,
+        }
+    }
+
+    /// Whether the mask allows `action`.
+    pub fn allows(&self, action: Action) -> bool {
+        self.mask.get(action.index()) == Some(&1)
+    }
+
+    /// The actions that the mask allows, in order of index.
+    pub fn actions(&self) -> impl Iterator<Item = Action> + '_ {
+        self.mask.iter().enumerate().filter(|(_, on)| **on == 1).map(|(index, _)| Action::from_index(index))
+    }
+}

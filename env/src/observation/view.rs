@@ -1,0 +1,175 @@
+//! The readable twin of the arrays.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::action::{Action, Outcome, PageVerb, Record, Verb};
+use crate::page::{Control, Page};
+use crate::text::quote;
+
+/// An observation as people and rules read it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct View {
+    /// The page, with every control, whether or not it got a slot.
+    pub page: Arc<Page>,
+    /// The task's instruction, if there is one.
+    pub goal: Option<String>,
+    /// What each row of the element layer holds.
+    pub slots: Vec<Slot>,
+    /// The action that awaits its argument. Its control is in slot 0, and the arguments follow.
+    pub pending: Option<Verb>,
+    /// What kind of page this is.
+    pub labels: Vec<Label>,
+    /// Names the state. Near-duplicates of a page share it.
+    pub state: u32,
+    /// How many steps have ended in this state, this one included.
+    pub state_visits: u32,
+    /// How often each page-wide action was taken in this state, in the order of [`PageVerb::ALL`].
+    pub page_tries: Vec<u32>,
+    /// The last actions, latest first.
+    pub history: Vec<Arc<Record>>,
+}
+
+/// One row of the element layer.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Slot {
+    /// What it holds.
+    pub item: Item,
+    /// How it was tried so far.
+    pub tries: Tries,
+}
+
+/// What a slot holds.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Item {
+    /// The control with this index in [`Page::controls`]. While a drag is pending, a place to drop.
+    Control(usize),
+    /// An option of the pending select, or a position of the pending slider.
+    Choice {
+        /// Its index among the control's options or positions.
+        index: usize,
+        /// What it reads.
+        text: String,
+    },
+    /// A span of the goal, to be typed into the pending field.
+    Span {
+        /// The text to type.
+        text: String,
+        /// Where it starts in the goal, in bytes.
+        start: usize,
+    },
+}
+
+/// How often a control or an argument was tried, and to what effect.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Tries {
+    /// Actions on it, in any state.
+    pub total: u32,
+    /// Actions on it in the present state.
+    pub here: u32,
+    /// Actions on it or on controls like it, such as the same button in other rows.
+    pub alike: u32,
+    /// Those of `total` that reached new code or a new state.
+    pub novel: u32,
+    /// The outcome of the latest.
+    pub last: Option<Outcome>,
+    /// How many steps ago that was: 0 for the step just taken.
+    pub age: Option<u32>,
+    /// Whether it is a link to a page that has been seen.
+    pub visited: bool,
+}
+
+named_enum! {
+    /// What kind of page is showing. Several can hold at once.
+    pub enum Label {
+        /// A form with one password field and little else.
+        LoginForm = "login_form",
+        /// Fields to fill.
+        Form = "form",
+        /// An overlay keeps input from the page.
+        Modal = "modal",
+        /// An overlay came uninvited.
+        Uninvited = "uninvited",
+        /// An overlay asks about cookies or privacy.
+        Consent = "consent",
+        /// The page shows an error message.
+        Error = "error",
+        /// The document itself came with a status of 400 or more.
+        ErrorPage = "error_page",
+        /// A spinner or a busy region shows.
+        Loading = "loading",
+        /// There is a navigation bar.
+        Navigation = "navigation",
+        /// There are repeated rows of controls.
+        List = "list",
+        /// No control can be used.
+        DeadEnd = "dead_end",
+    }
+}
+
+impl View {
+    /// The control in `slot`, if it holds one.
+    pub fn control(&self, slot: usize) -> Option<&Control> {
+        match self.slots.get(slot)?.item {
+            Item::Control(index) => self.page.controls.get(index),
+            _ => None,
+        }
+    }
+
+    /// Whether the page has `label`.
+    pub fn has(&self, label: Label) -> bool {
+        self.labels.contains(&label)
+    }
+
+    /// An action in plain words, such as `click button "Submit"`.
+    pub fn describe(&self, action: Action) -> String {
+        let (slot, verb) = match action {
+            Action::Page(verb) => return describe_page_verb(verb).to_owned(),
+            Action::Slot(slot, verb) => (slot, verb),
+        };
+        let thing = match self.slots.get(slot).map(|slot| &slot.item) {
+            None => format!("empty slot {slot}"),
+            Some(Item::Control(index)) => self.page.controls[*index].to_string(),
+            Some(Item::Choice { text, .. } | Item::Span { text, .. }) => quote(text),
+        };
+        match (verb, self.pending, self.control(0)) {
+            (Verb::Pick, Some(Verb::Type), Some(field)) => format!("type {thing} into {field}"),
+            (Verb::Pick, Some(Verb::Select), Some(list)) => format!("select {thing} in {list}"),
+            (Verb::Pick, Some(Verb::Drag), Some(dragged)) => format!("drag {dragged} onto {thing}"),
+            _ => format!("{} {thing}", describe_verb(verb)),
+        }
+    }
+}
+
+fn describe_verb(verb: Verb) -> &'static str {
+    match verb {
+        Verb::Type => "type into",
+        Verb::Enter => "press Enter in",
+        Verb::Select => "select in",
+        Verb::DoubleClick => "double-click",
+        Verb::RightClick => "right-click",
+        Verb::Hover => "hover over",
+        Verb::TypeEdge => "type an edge value into",
+        Verb::Upload => "upload to",
+        Verb::PaneDown => "scroll down",
+        Verb::PaneUp => "scroll up",
+        Verb::Click | Verb::Pick | Verb::Clear | Verb::Drag => verb.name(),
+    }
+}
+
+fn describe_page_verb(verb: PageVerb) -> &'static str {
+    match verb {
+        PageVerb::ScrollDown => "scroll down",
+        PageVerb::ScrollUp => "scroll up",
+        PageVerb::Back => "go back",
+        PageVerb::Escape => "press Escape",
+        PageVerb::Tab => "press Tab",
+        PageVerb::ArrowDown => "press ArrowDown",
+        PageVerb::ArrowUp => "press ArrowUp",
+        PageVerb::ArrowLeft => "press ArrowLeft",
+        PageVerb::ArrowRight => "press ArrowRight",
+        PageVerb::Wait | PageVerb::Reload => verb.name(),
+    }
+}

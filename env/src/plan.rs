@@ -1,0 +1,199 @@
+//! Turns a policy's action, or a recorded one, into input for the driver and a record of it.
+
+use crate::action::{Action, Outcome, PageVerb, Record, Target, Verb};
+use crate::driver::{Input, Pointer};
+use crate::memory::Subject;
+use crate::observation::{Item, Observation, Pending};
+use crate::page::{Control, Page, Role};
+use crate::text::quote;
+use crate::values::{Value, Values};
+
+/// A slider's positions, and the key that moves any slider there, native or drawn by the page.
+pub(crate) const SLIDER_MOVES: [(&str, &str); 6] = [
+    ("minimum", "Home"),
+    ("much lower", "PageDown"),
+    ("lower", "ArrowLeft"),
+    ("higher", "ArrowRight"),
+    ("much higher", "PageUp"),
+    ("maximum", "End"),
+];
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub action: Action,
+    pub subject: Subject,
+    /// Its outcome is yet to be set.
+    pub record: Record,
+    pub work: Work,
+}
+
+#[derive(Debug)]
+pub(crate) enum Work {
+    Perform(Input),
+    AwaitArgument(Pending),
+    /// It cannot be done, for this reason.
+    Refuse(String),
+}
+
+/// What completes a verb.
+enum Argument {
+    None,
+    Text(Value),
+    Choice(usize),
+    Onto(usize),
+}
+
+impl Plan {
+    pub fn of_action(observation: &Observation, action: Action, values: &mut Values) -> Self {
+        let view = &observation.view;
+        let page = &*view.page;
+        let mut plan = Self::refusal(action, view.describe(action), "the mask does not allow it".into());
+        if !observation.allows(action) {
+            return plan;
+        }
+        let (slot, verb) = match action {
+            Action::Page(verb) => return Self { work: Work::Perform(page_input(verb, page)), ..plan },
+            Action::Slot(slot, verb) => (slot, verb),
+        };
+        let Item::Control(index) = view.slots[if view.pending.is_some() { 0 } else { slot }].item else {
+            return plan;
+        };
+        let control = &page.controls[index];
+        plan.subject = match &view.slots[slot].item {
+            Item::Control(held) => Subject::control(&page.controls[*held]),
+            Item::Choice { text, .. } | Item::Span { text, .. } => Subject::argument(control, text),
+        };
+        let argument = match (verb, &view.slots[slot].item) {
+            (Verb::Pick, Item::Control(onto)) => Argument::Onto(*onto),
+            (Verb::Pick, Item::Choice { index, .. }) => Argument::Choice(*index),
+            (Verb::Pick, Item::Span { text, .. }) => Argument::Text(Value { text: text.clone(), recipe: "goal".into() }),
+            (Verb::Type, _) if view.goal.is_none() => Argument::Text(values.plausible(page, control)),
+            (Verb::TypeEdge, _) => Argument::Text(values.edge(control)),
+            (Verb::Type | Verb::Select | Verb::Drag, _) => {
+                plan.record.target = Some(Target::of(page, index));
+                return Self { work: Work::AwaitArgument(Pending { verb, control: index }), ..plan };
+            }
+            _ => Argument::None,
+        };
+        plan.complete(page, index, view.pending.unwrap_or(verb), argument)
+    }
+
+    /// The whole of a recorded action, on the control that its target has become.
+    pub fn of_record(page: &Page, record: &Record, values: &mut Values) -> Self {
+        let refusal = |action, reason| Self::refusal(action, record.description.clone(), reason);
+        if let Some(verb) = PageVerb::ALL.iter().find(|verb| verb.name() == record.verb) {
+            return Self { work: Work::Perform(page_input(*verb, page)), ..refusal(Action::Page(*verb), String::new()) };
+        }
+        let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb && **verb != Verb::Pick);
+        let (Some(&verb), Some(target)) = (verb, &record.target) else {
+            let reason = format!("{} is no action that can be replayed", quote(&record.verb));
+            return refusal(Action::Page(PageVerb::Wait), reason);
+        };
+        let mut plan = refusal(Action::Slot(0, verb), String::new());
+        let found = target.locate(page).and_then(|index| {
+            let control = &page.controls[index];
+            if !control.usable() {
+                return Err(format!("{control} is disabled, covered or out of scope"));
+            }
+            Ok((index, recorded_argument(verb, record, page, control, values)?))
+        });
+        match found {
+            Ok((index, argument)) => {
+                plan.subject = Subject::control(&page.controls[index]);
+                plan.complete(page, index, verb, argument)
+            }
+            Err(reason) => Self { work: Work::Refuse(reason), ..plan },
+        }
+    }
+
+    fn refusal(action: Action, description: String, reason: String) -> Self {
+        let record = Record {
+            verb: action.verb_name().to_owned(),
+            description,
+            target: None,
+            onto: None,
+            value: None,
+            recipe: None,
+            outcome: Outcome::Blocked,
+            obstacle: None,
+        };
+        Self { action, subject: Subject::default(), record, work: Work::Refuse(reason) }
+    }
+
+    fn complete(mut self, page: &Page, index: usize, verb: Verb, argument: Argument) -> Self {
+        let control = &page.controls[index];
+        let handle = control.handle;
+        let record = &mut self.record;
+        record.verb = verb.name().to_owned();
+        record.target = Some(Target::of(page, index));
+        let input = match (verb, argument) {
+            (_, Argument::Text(Value { text, recipe })) => {
+                record.description = format!("type {} into {control}", quote(&text));
+                (record.value, record.recipe) = (Some(text.clone()), Some(recipe));
+                Input::Fill(handle, text)
+            }
+            (_, Argument::Choice(choice)) if control.role == Role::Slider => {
+                record.value = Some(SLIDER_MOVES[choice].0.to_owned());
+                Input::Press(Some(handle), SLIDER_MOVES[choice].1)
+            }
+            (_, Argument::Choice(choice)) => {
+                record.value = Some(control.options[choice].text.clone());
+                Input::Choose(handle, choice)
+            }
+            (_, Argument::Onto(onto)) => {
+                record.onto = Some(Target::of(page, onto));
+                Input::Drag(handle, page.controls[onto].handle)
+            }
+            (Verb::Clear, _) => Input::Fill(handle, String::new()),
+            (Verb::Enter, _) => Input::Press(Some(handle), "Enter"),
+            (Verb::Upload, _) => Input::Upload(handle),
+            (Verb::PaneDown | Verb::PaneUp, _) => Input::Scroll { pane: Some(handle), down: verb == Verb::PaneDown },
+            (Verb::DoubleClick, _) => Input::Point(handle, Pointer::DoubleClick),
+            (Verb::RightClick, _) => Input::Point(handle, Pointer::RightClick),
+            (Verb::Hover, _) => Input::Point(handle, Pointer::Hover),
+            _ => Input::Point(handle, Pointer::Click),
+        };
+        Self { work: Work::Perform(input), ..self }
+    }
+}
+
+fn recorded_argument(
+    verb: Verb,
+    record: &Record,
+    page: &Page,
+    control: &Control,
+    values: &mut Values,
+) -> Result<Argument, String> {
+    let value = || record.value.as_deref().ok_or("the record has no value");
+    Ok(match verb {
+        Verb::Type | Verb::TypeEdge => {
+            let recipe = record.recipe.clone().unwrap_or_default();
+            Argument::Text(Value { text: values.remake(&recipe, value()?, page, control), recipe })
+        }
+        Verb::Select => {
+            let value = value()?;
+            let index = match control.role {
+                Role::Slider => SLIDER_MOVES.iter().position(|(text, _)| *text == value),
+                _ => control.options.iter().position(|option| option.text == value && !option.disabled),
+            };
+            Argument::Choice(index.ok_or_else(|| format!("{control} has no option {}", quote(value)))?)
+        }
+        Verb::Drag => Argument::Onto(record.onto.as_ref().ok_or("the record has no drop target")?.locate(page)?),
+        _ => Argument::None,
+    })
+}
+
+fn page_input(verb: PageVerb, page: &Page) -> Input {
+    match verb {
+        PageVerb::Wait => Input::Wait { for_requests: page.loading },
+        PageVerb::ScrollDown | PageVerb::ScrollUp => Input::Scroll { pane: None, down: verb == PageVerb::ScrollDown },
+        PageVerb::Back => Input::Back,
+        PageVerb::Reload => Input::Reload,
+        PageVerb::Escape => Input::Press(None, "Escape"),
+        PageVerb::Tab => Input::Press(None, "Tab"),
+        PageVerb::ArrowDown => Input::Press(None, "ArrowDown"),
+        PageVerb::ArrowUp => Input::Press(None, "ArrowUp"),
+        PageVerb::ArrowLeft => Input::Press(None, "ArrowLeft"),
+        PageVerb::ArrowRight => Input::Press(None, "ArrowRight"),
+    }
+}

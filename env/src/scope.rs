@@ -1,0 +1,173 @@
+//! Where the agent may go, and what it must leave alone.
+
+use regex::{RegexSet, RegexSetBuilder};
+use url::Url;
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::page::{Control, Flag, Page};
+
+/// Signing out, changing a password, deleting an account: each would end the login for good.
+pub(crate) const DEFAULT_AVOID: [&str; 3] = [
+    r"(^|[^a-z])(log|sign)[ _-]?(out|off)($|[^a-z])|退出登录|^退出$|登出|注销",
+    r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码",
+    r"(delete|close|deactivate|remove)[ _-]?((my|your|this) )?(account|profile)|删除[账帐][户号]",
+];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Scope {
+    start: Url,
+    origins: Vec<String>,
+    include: Vec<String>,
+    avoid: RegexSet,
+}
+
+impl Scope {
+    pub fn new(config: &Config) -> Result<Self> {
+        let start = parse_url(&config.url)?;
+        let mut origins = twin_origins(&start);
+        for allowed in &config.allow {
+            origins.push(origin_of(&parse_url(allowed)?));
+        }
+        if let Some(path) = config.include.iter().find(|path| !path.starts_with('/')) {
+            return Err(Error::InvalidSetting(format!("include takes paths that start with /, not {path:?}")));
+        }
+        let avoid = RegexSetBuilder::new(&config.avoid)
+            .case_insensitive(true)
+            .build()
+            .map_err(|error| Error::InvalidSetting(format!("avoid has a wrong pattern: {error}")))?;
+        Ok(Self { start, origins, include: config.include.clone(), avoid })
+    }
+
+    pub fn start(&self) -> &Url {
+        &self.start
+    }
+
+    /// Whether `url` belongs to the app.
+    pub fn owns(&self, url: &Url) -> bool {
+        self.origins.contains(&origin_of(url))
+    }
+
+    /// Whether a tab may load `url`.
+    pub fn may_visit(&self, url: &Url) -> bool {
+        let included = self.include.is_empty() || self.include.iter().any(|path| is_under(url.path(), path));
+        let is_start = url[..url::Position::AfterQuery] == self.start[..url::Position::AfterQuery];
+        is_start || (self.owns(url) && included && !self.avoid.is_match(&url[url::Position::BeforePath..]))
+    }
+
+    /// Flags the controls that lead out of scope or are to be avoided.
+    pub fn mark_forbidden(&self, page: &mut Page) {
+        for control in &mut page.controls {
+            let forbidden = self.forbids(control);
+            control.flags.set(Flag::Forbidden, forbidden);
+        }
+    }
+
+    fn forbids(&self, control: &Control) -> bool {
+        let leads_astray = |href: &String| match Url::parse(href) {
+            Ok(url) => !matches!(url.scheme(), "javascript" | "blob" | "data") && !self.may_visit(&url),
+            Err(_) => true,
+        };
+        self.avoid.is_match(&control.name) || control.href.as_ref().is_some_and(leads_astray)
+    }
+}
+
+/// Reads an address as people type it: `localhost:3000` is `http://localhost:3000/`.
+pub(crate) fn parse_url(text: &str) -> Result<Url> {
+    let invalid = |cause: &str| Error::InvalidUrl { url: text.to_owned(), cause: cause.to_owned() };
+    let trimmed = text.trim();
+    if trimmed.is_empty() {
+        return Err(invalid("it is empty"));
+    }
+    let has_scheme = trimmed.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
+    if !has_scheme && trimmed.starts_with(['/', '.', '~']) {
+        return Err(invalid("it looks like a file, which needs a server or a file:// address"));
+    }
+    let url = Url::parse(&if has_scheme { trimmed.to_owned() } else { format!("http://{trimmed}") })
+        .map_err(|error| invalid(&error.to_string()))?;
+    match url.scheme() {
+        "http" | "https" if !has_scheme && matches!(url.host_str(), Some("http" | "https")) => {
+            Err(invalid("its scheme must be followed by ://"))
+        }
+        "http" | "https" | "file" => Ok(url),
+        other => Err(invalid(&format!("its scheme is {other}, not http or https"))),
+    }
+}
+
+pub(crate) fn origin_of(url: &Url) -> String {
+    if url.scheme() == "file" { "file://".to_owned() } else { url.origin().ascii_serialization() }
+}
+
+/// The origin of `url`, and those that sites redirect it to: over https, and with or without `www.`.
+fn twin_origins(url: &Url) -> Vec<String> {
+    let mut urls = vec![url.clone()];
+    let mut other = url.clone();
+    if let Some(domain) = url.domain() {
+        let host = domain.strip_prefix("www.").map_or_else(|| format!("www.{domain}"), str::to_owned);
+        urls.extend(other.set_host(Some(&host)).is_ok().then_some(other));
+    }
+    for mut secure in urls.clone() {
+        urls.extend((url.scheme() == "http" && secure.set_scheme("https").is_ok()).then_some(secure));
+    }
+    urls.iter().map(origin_of).collect()
+}
+
+fn is_under(path: &str, prefix: &str) -> bool {
+    path.strip_prefix(prefix.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn may_visit(config: &Config, url: &str) -> bool {
+        Scope::new(config).unwrap().may_visit(&Url::parse(url).unwrap())
+    }
+
+    #[test]
+    fn addresses_are_read_as_people_type_them() {
+        for (typed, url) in [
+            ("localhost:3000", "http://localhost:3000/"),
+            (" 127.0.0.1:8000/a?next=http://b ", "http://127.0.0.1:8000/a?next=http://b"),
+            ("[::1]:80", "http://[::1]/"),
+            ("HTTPS://Example.com", "https://example.com/"),
+        ] {
+            assert_eq!(parse_url(typed).unwrap().as_str(), url);
+        }
+        for typed in ["", "http://", "not a url", "ftp://example.com", "localhost:99999", "./a.html", "http:/a"] {
+            assert!(matches!(parse_url(typed), Err(Error::InvalidUrl { .. })), "{typed}");
+        }
+    }
+
+    #[test]
+    fn scope_is_the_start_origin_its_twins_and_what_is_allowed() {
+        let config = Config { allow: vec!["localhost:9000".into()], ..Config::new("example.com") };
+        for url in ["http://example.com/a", "https://www.example.com/", "http://localhost:9000/b"] {
+            assert!(may_visit(&config, url), "{url}");
+        }
+        for url in ["http://example.com:81/", "http://api.example.com/", "http://example.com.test/", "file:///a"] {
+            assert!(!may_visit(&config, url), "{url}");
+        }
+        assert!(!may_visit(&Config::new("https://example.com"), "http://example.com/"));
+    }
+
+    #[test]
+    fn include_limits_paths_by_whole_segments() {
+        let config = Config { include: vec!["/admin/".into()], ..Config::new("localhost") };
+        let visits = ["/", "/admin", "/admin/a", "/administer"].map(|path| may_visit(&config, &format!("http://localhost{path}")));
+        assert_eq!(visits, [true, true, true, false]);
+    }
+
+    #[test]
+    fn signing_out_is_avoided_and_signing_up_is_not() {
+        let scope = Scope::new(&Config::new("localhost")).unwrap();
+        let forbids = |name: &str| scope.forbids(&Control { name: name.into(), ..Control::default() });
+        for name in ["Log out", "Sign Out", "logout", "退出登录", "Change password", "Delete my account"] {
+            assert!(forbids(name), "{name}");
+        }
+        for name in ["Sign up", "Log in", "Password", "Delete", "Catalog outline", "Blog outreach", "Account"] {
+            assert!(!forbids(name), "{name}");
+        }
+        assert!(!may_visit(&Config::new("localhost"), "http://localhost/index.php?do=logout"));
+    }
+}

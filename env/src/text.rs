@@ -1,0 +1,132 @@
+//! Text from pages, in any script: splitting, hashing, folding and showing it safely.
+
+use std::hash::Hasher;
+
+const QUOTE_LENGTH: usize = 60;
+
+/// The lower-case words of `text`. Each Chinese or Japanese character counts as a word.
+pub fn words(text: &str) -> Vec<String> {
+    word_spans(text).map(|(_, word)| word.to_lowercase()).collect()
+}
+
+/// `text` in double quotes, cut to a readable length, and safe to print on a terminal.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", printable(&shorten(text, QUOTE_LENGTH)).replace('"', "\\\""))
+}
+
+/// `text` cut to at most `length` characters, with an ellipsis if anything was cut.
+pub fn shorten(text: &str, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(length.saturating_sub(1)).chain(['…']).collect(),
+    }
+}
+
+/// `text` on one line, without the characters that would command a terminal or reorder its output.
+pub fn printable(text: &str) -> String {
+    let shown = |c: char| match c {
+        '\n' | '\r' | '\t' => ' ',
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ if c.is_control() => '\u{fffd}',
+        _ => c,
+    };
+    text.chars().map(shown).collect()
+}
+
+/// Whether `c` belongs to a script that is written without spaces.
+pub(crate) fn is_ideograph(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}')
+}
+
+/// Each word of `text` as written, with its start in bytes.
+pub(crate) fn word_spans(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut chars = text.char_indices().peekable();
+    std::iter::from_fn(move || {
+        let (start, first) = chars.find(|(_, c)| c.is_alphanumeric())?;
+        if !is_ideograph(first) {
+            while chars.next_if(|(_, c)| c.is_alphanumeric() && !is_ideograph(*c)).is_some() {}
+        }
+        let end = chars.peek().map_or(text.len(), |(index, _)| *index);
+        Some((start, &text[start..end]))
+    })
+}
+
+/// `text` with `#` for each word that holds a digit: counts, dates, ids and hashes.
+pub(crate) fn fold_variable_parts(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (start, word) in word_spans(text).filter(|(_, word)| word.contains(char::is_numeric)) {
+        let gap = &text[copied..start];
+        // The groups of a date, a decimal or a UUID are one part, however many there are.
+        if !(folded.ends_with('#') && matches!(gap, "-" | "." | "," | ":")) {
+            folded.push_str(gap);
+            folded.push('#');
+        }
+        copied = start + word.len();
+    }
+    folded + &text[copied..]
+}
+
+/// FNV-1a with a final mix. Features, ids and seeds are stored, so their hash must never change.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct StableHasher(u64);
+
+impl Default for StableHasher {
+    fn default() -> Self {
+        Self(0xcbf2_9ce4_8422_2325)
+    }
+}
+
+impl StableHasher {
+    /// Adds `text`, set off from whatever follows.
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        self.write(text.as_bytes());
+        self.write(&[0xff]);
+        self
+    }
+
+    pub fn number(&mut self, number: u64) -> &mut Self {
+        self.write(&number.to_le_bytes());
+        self
+    }
+}
+
+impl Hasher for StableHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        for byte in bytes {
+            self.0 = (self.0 ^ u64::from(*byte)).wrapping_mul(0x0000_0100_0000_01b3);
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        let mixed = (self.0 ^ (self.0 >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        mixed ^ (mixed >> 29)
+    }
+}
+
+/// The stable hash of one string.
+pub(crate) fn hash(text: &str) -> u64 {
+    StableHasher::default().text(text).finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_split_in_any_script() {
+        assert_eq!(words("Sign-up: 提交订单 Größe2"), ["sign", "up", "提", "交", "订", "单", "größe2"]);
+    }
+
+    #[test]
+    fn variable_parts_are_folded() {
+        assert_eq!(fold_variable_parts("row 12 of 2031-03-01, id 9f3a-77b1."), "row # of #, id #.");
+        assert_eq!(fold_variable_parts("/items/12/parts/7"), "/items/#/parts/#");
+    }
+
+    #[test]
+    fn quoted_text_cannot_command_a_terminal() {
+        assert_eq!(quote("a\x1b[2J\n\"b\""), "\"a\u{fffd}[2J \\\"b\\\"\"");
+        assert_eq!(shorten("日本語です", 3), "日本…");
+    }
+}
