@@ -1,0 +1,8 @@
+"""`python -m domgym`, the same as the `domgym` command."""
+
+import sys
+
+from .cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

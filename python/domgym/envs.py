@@ -1,0 +1,186 @@
+"""The Gymnasium environments."""
+
+import contextlib
+import functools
+import json
+import os
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, SupportsIndex, cast
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from . import _native, layout
+from ._packages import miniwob_pages
+from .errors import UsageError
+from .layout import Observation
+
+
+class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
+    """What `ExploreEnv` and `MiniWoBEnv` share: one page in a Chromium of its own.
+
+    The browser starts at the first `reset`, and ends at `close`, garbage collection or exit. A pickled
+    copy, or the copy in a forked child, has the same settings and no browser yet.
+
+    Observation:
+        A dict of `float32` arrays between -1 and 1: `elements` (a row for each slot), `page` and
+        `history`. `domgym.layout` names their columns, and `view` gives the same in readable form.
+
+    Action:
+        One integer; see `domgym.layout.action_index`. An action that the mask forbids is no error: it
+        does nothing, and its outcome is `"blocked"`.
+
+    Info:
+        `action_mask` (`int8`, 1 where valid) and `signals` (signs of bugs in the app). After a step also
+        `outcome` and `reward_parts`, and on a task's last step `is_success`.
+    """
+
+    def __init__(
+        self,
+        arguments: dict[str, Any],
+        settings: dict[str, Any],
+        render_mode: str | None,
+        miniwob: tuple[Path, str] | None = None,
+    ) -> None:
+        if render_mode is not None:
+            raise UsageError(
+                f"there is no render_mode {render_mode!r}",
+                "pass headed=True to watch the browser, or call screenshot()",
+            )
+        self._arguments = arguments
+        self._core = _native.Env(_as_json(settings), miniwob)
+        weakref.finalize(self, _close_unless_busy, self._core)
+
+        slots = self.config["slots"]
+        shapes = {
+            "elements": (slots, len(layout.ELEMENT_COLUMNS)),
+            "page": (len(layout.PAGE_COLUMNS),),
+            "history": (layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS)),
+        }
+        boxes: dict[str, spaces.Space[Any]] = {
+            name: spaces.Box(-1.0, 1.0, shape, np.float32) for name, shape in shapes.items()
+        }
+        self.observation_space = cast("spaces.Space[Observation]", spaces.Dict(boxes))
+        self.action_space = spaces.Discrete(layout.action_count(slots))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start an episode, and the browser if none is running.
+
+        A seed restarts every random stream, the page's `Math.random` included, and forgets what has
+        been seen. Without one, the next episode of the last seed begins. There are no `options`.
+        """
+        super().reset(seed=seed)
+        return self._core.reset(None if seed is None else seed % 2**64)
+
+    def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Take an action and wait until the page has finished reacting.
+
+        Raises:
+            BrowserError: The browser was lost. After this, as after Ctrl-C, call `reset`.
+            UsageError: No episode is running, or `action` lies outside the action space.
+        """
+        return self._core.step(action)
+
+    def close(self) -> None:
+        """End the browser. A later `reset` starts another."""
+        self._core.close()
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are valid now: `info["action_mask"]` as booleans, as sb3-contrib asks for it."""
+        return self._core.mask().view(np.bool_)
+
+    def describe(self, action: SupportsIndex) -> str:
+        """What `action` would do now, in plain words, such as `click button "Submit"`."""
+        return self._core.describe(action)
+
+    def view(self) -> dict[str, Any]:
+        """The present observation as plain data: the goal, the page and its controls, the slots, history."""
+        view: dict[str, Any] = json.loads(self._core.view_json())
+        return view
+
+    def totals(self) -> dict[str, int]:
+        """The distinct JavaScript `functions` run and `states` seen since the last seeded reset."""
+        functions, states = self._core.totals()
+        return {"functions": functions, "states": states}
+
+    def screenshot(self) -> bytes:
+        """The viewport as a PNG file. It costs as much as many steps."""
+        return self._core.screenshot()
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """A copy of every setting, defaults included."""
+        config: dict[str, Any] = json.loads(self._core.config_json())
+        return config
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **self._arguments), (), {"spec": self.spec}
+
+
+class ExploreEnv(BrowserEnv):
+    """`DomGym/Explore-v0`: any web app, with a reward for new code, new states and new bugs.
+
+    An episode starts at `url` in a clean browser state and is truncated after `max_steps`.
+
+    Args:
+        url: The start page. Without a scheme, `http://` is assumed.
+        settings: Any key of `config`, such as `max_steps=50` or `reward={"new_code": 1.0}`.
+    """
+
+    def __init__(self, url: str, *, render_mode: str | None = None, **settings: Any) -> None:
+        settings = {"url": url, **settings}
+        super().__init__(settings, settings, render_mode)
+
+
+class MiniWoBEnv(BrowserEnv):
+    """`DomGym/MiniWoB-v0`: a MiniWoB++ task, with the task's raw reward at its end.
+
+    Success is a raw reward of exactly 1. The task's 10 second limit is off; `max_steps` stands for it.
+
+    Args:
+        task: One of `miniwob_tasks()`, such as `"login-user"`.
+        settings: Any key of `config`.
+    """
+
+    def __init__(self, task: str, *, render_mode: str | None = None, **settings: Any) -> None:
+        if not isinstance(task, str):
+            raise UsageError(f"task must be a name such as 'click-button', not {task!r}")
+        super().__init__({"task": task, **settings}, settings, render_mode, (miniwob_pages(), task))
+
+
+def miniwob_tasks() -> list[str]:
+    """The names that `MiniWoBEnv` takes, in alphabetical order."""
+    return sorted(page.stem for page in (miniwob_pages() / "miniwob").glob("*.html"))
+
+
+def _as_json(settings: dict[str, Any]) -> str:
+    for key, value in settings.items():
+        try:
+            json.dumps(value, default=_plain, allow_nan=False)
+        except (TypeError, ValueError):
+            raise UsageError(f"{key}: {value!r} is not a valid value") from None
+    return json.dumps(settings, default=_plain)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    raise TypeError(type(value))
+
+
+def _close_unless_busy(core: _native.Env) -> None:
+    # At exit a daemon thread may be in mid-step. Its browser then ends with the process.
+    with contextlib.suppress(UsageError):
+        core.close()

@@ -1,0 +1,56 @@
+"""The names of the observation's columns and of the verbs, and how actions are numbered."""
+
+from typing import Final, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from .errors import UsageError
+
+Observation: TypeAlias = dict[str, NDArray[np.float32]]
+"""The arrays `elements`, `page` and `history`."""
+
+VERSION: Final = _native.LAYOUT_VERSION
+"""Names this layout. A model carries the version that it was trained on."""
+
+ELEMENT_COLUMNS: Final = tuple(_native.ELEMENT_COLUMNS)
+"""The columns of `elements`. The first is `present`, and rows that have it come first."""
+
+PAGE_COLUMNS: Final = tuple(_native.PAGE_COLUMNS)
+"""The entries of `page`."""
+
+HISTORY_COLUMNS: Final = tuple(_native.HISTORY_COLUMNS)
+"""The columns of `history`."""
+
+HISTORY_ROWS: Final = _native.HISTORY_ROWS
+"""How many actions `history` holds, latest first."""
+
+PAGE_VERBS: Final = tuple(_native.PAGE_VERBS)
+"""The page-wide actions, with which the action space starts."""
+
+VERBS: Final = tuple(_native.VERBS)
+"""The actions of each slot, which follow slot by slot."""
+
+
+def action_count(slots: int) -> int:
+    """The size of the action space with this many slots."""
+    return len(PAGE_VERBS) + slots * len(VERBS)
+
+
+def action_index(verb: str, slot: int | None = None) -> int:
+    """The number of an action: a page-wide verb alone, or a verb and the slot that it acts on.
+
+    >>> action_index("wait")
+    0
+    >>> action_index("click", slot=0) == len(PAGE_VERBS)
+    True
+    """
+    if slot is None and verb in PAGE_VERBS:
+        return PAGE_VERBS.index(verb)
+    if slot is not None and slot >= 0 and verb in VERBS:
+        return action_count(slot) + VERBS.index(verb)
+    raise UsageError(
+        f"there is no action {verb!r} " + ("without a slot" if slot is None else f"on slot {slot}"),
+        f"without a slot: {', '.join(PAGE_VERBS)}; with one: {', '.join(VERBS)}",
+    )

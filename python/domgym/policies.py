@@ -1,0 +1,129 @@
+"""Policies that run in the Rust core, with no need for PyTorch."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import gymnasium
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from .envs import BrowserEnv
+from .errors import UsageError
+
+
+class Policy:
+    """An ONNX model that picks actions from observations. It pickles as its name and seed.
+
+    Args:
+        model: The name of a shipped model, such as `"explorer"`, or the path of an ONNX file.
+        seed: Seeds the sampling; a fresh one if left out.
+
+    Raises:
+        ModelError: The model is missing, broken or made for another observation layout.
+    """
+
+    def __init__(self, model: str | os.PathLike[str], seed: int | None = None) -> None:
+        self._arguments = (os.fspath(model), _seed(seed))
+        self._core = _native.Policy(*self._arguments)
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str], seed: int | None = None) -> Self:
+        """Load a shipped model by its name, or an ONNX file."""
+        return cls(model, seed)
+
+    def act(self, observation: Mapping[str, ArrayLike], mask: ArrayLike, deterministic: bool = False) -> int:
+        """Sample one of the actions that `mask` allows, or take the likeliest if `deterministic`."""
+        mask = np.ascontiguousarray(mask, dtype=np.int8)
+        if mask.ndim != 1:
+            raise UsageError(f"the mask has the shape {mask.shape}", _ONE_AT_A_TIME)
+        return self._core.act(*_layers(observation), mask, deterministic)
+
+    def logits(self, observation: Mapping[str, ArrayLike]) -> NDArray[np.float32]:
+        """The model's score for each action, unmasked. The actions of empty slots get `-inf`."""
+        return self._core.logits(*_layers(observation))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """An action, and who chose it why.
+
+    Attributes:
+        action: What to pass to `env.step`.
+        source: Who chose it.
+        confidence: From 0 to 1: the rule's confidence, or the probability that the model gave it.
+        reason: The same in words.
+    """
+
+    action: int
+    source: Literal["rule", "model", "random"]
+    confidence: float
+    reason: str
+
+
+class Hybrid:
+    """Rules where they are confident, and a model elsewhere. It pickles as its arguments.
+
+    It learns which rules work from the env's history, so give each env its own.
+
+    Args:
+        rules: A rules file, or `None` for the built-in rules.
+        model: The name of a shipped model, or the path of an ONNX file.
+        threshold: The confidence, from 0 to 1, at which a rule acts.
+        seed: Seeds the sampling; a fresh one if left out.
+
+    Raises:
+        RulesError: The rules file is missing or broken.
+        ModelError: The model is missing, broken or made for another observation layout.
+    """
+
+    def __init__(
+        self,
+        rules: str | os.PathLike[str] | None = None,
+        model: str | os.PathLike[str] = "explorer",
+        threshold: float = _native.DEFAULT_THRESHOLD,
+        seed: int | None = None,
+    ) -> None:
+        rules = None if rules is None else os.fspath(rules)
+        self._arguments = (rules, os.fspath(model), threshold, _seed(seed))
+        self._core = _native.Hybrid(*self._arguments)
+
+    def decide(self, env: gymnasium.Env[Any, Any]) -> Decision:
+        """Choose the next action for `env`, which may be wrapped. It does not take the action."""
+        inner = getattr(env, "unwrapped", env)
+        if not isinstance(inner, BrowserEnv):
+            raise UsageError(
+                f"decide() takes one domgym env, not {type(inner).__name__}",
+                "rules read the page itself, so pass the env and not its observation",
+            )
+        return Decision(*self._core.decide(inner._core))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+
+_ONE_AT_A_TIME = "pass the observation and mask of one env, as reset() and step() return them"
+
+
+def _layers(
+    observation: Mapping[str, ArrayLike],
+) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
+    def layer(name: str, dimensions: int) -> NDArray[np.float32]:
+        if not isinstance(observation, Mapping) or name not in observation:
+            raise UsageError(f"the observation is not a dict with the key {name!r}", _ONE_AT_A_TIME)
+        array = np.asarray(observation[name], dtype=np.float32)
+        if array.ndim != dimensions:
+            raise UsageError(f"the observation's {name!r} has the shape {array.shape}", _ONE_AT_A_TIME)
+        return array
+
+    return layer("elements", 2), layer("page", 1), layer("history", 2)
+
+
+def _seed(seed: int | None) -> int:
+    return secrets.randbits(64) if seed is None else int(seed) % 2**64

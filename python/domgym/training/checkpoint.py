@@ -1,0 +1,75 @@
+"""All that a run has learned, and its file."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from .. import layout
+from ..errors import UsageError
+from .network import Network
+from .rollout import RewardScale
+
+FILE = "checkpoint.pt"
+
+_FORMAT = 1
+
+
+@dataclass
+class Learner:
+    """The network, its optimiser, and how far they have come."""
+
+    network: Network
+    optimizer: torch.optim.Optimizer
+    updates: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    scales: dict[str, RewardScale] = field(default_factory=dict)
+
+    @classmethod
+    def new(cls, width: int, seed: int) -> Self:
+        """An untrained learner. PyTorch's own random stream is left as it was."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            network = Network(width)
+        return cls(network, torch.optim.Adam(network.parameters(), eps=1e-5, fused=True))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """The learner that `save` left in `folder`."""
+        path = folder / FILE
+        if not path.is_file():
+            raise UsageError(f"there is no checkpoint in {folder}", "give the folder of a run in --out")
+        again = "start a new run, with another --out"
+        try:
+            saved = torch.load(path, weights_only=True)
+            known = (saved["format"], saved["layout"]) == (_FORMAT, layout.VERSION)
+            if known:
+                learner = cls.new(saved["width"], seed=0)
+                learner.network.load_state_dict(saved["network"])
+                learner.optimizer.load_state_dict(saved["optimizer"])
+                learner.updates, learner.steps, learner.seconds = saved["progress"]
+                learner.scales = {name: RewardScale(*scale) for name, scale in saved["scales"].items()}
+        except Exception as error:  # PyTorch raises errors of many kinds for a damaged file.
+            raise UsageError(f"{path} is damaged, or not a checkpoint of domgym's", again) from error
+        if not known:
+            raise UsageError(f"{path} was made by a version of domgym with other formats", again)
+        return learner
+
+    def save(self, folder: Path) -> None:
+        """Write the checkpoint. A kill at any moment leaves this one or the one before."""
+        saved = {
+            "format": _FORMAT,
+            "layout": layout.VERSION,
+            "width": self.network.width,
+            "network": self.network.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "progress": (self.updates, self.steps, self.seconds),
+            "scales": {name: dataclasses.astuple(scale) for name, scale in self.scales.items()},
+        }
+        draft = folder / f"{FILE}.part"
+        with draft.open("wb") as file:
+            torch.save(saved, file)
+        draft.replace(folder / FILE)

@@ -1,0 +1,113 @@
+"""Writes a network as an ONNX model, and proves that the Rust core gets the same logits from it."""
+
+import contextlib
+import copy
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from .. import layout
+from ..errors import ModelError
+from ..policies import Policy
+from .network import Network
+from .states import State, stack
+
+TOLERANCE = 1e-4
+
+_OPSET = 18
+
+
+def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
+    """Write the policy, without its critic, and return the largest gap between the runtimes' logits.
+
+    The gap is measured on `states` and on random pages of several sizes.
+
+    Raises:
+        ModelError: The gap is above `TOLERANCE`. Nothing is left at `path` that was not there before.
+    """
+    random = np.random.default_rng(0)
+    checks = [*states, *(_random_state(rows, random) for rows in (1, 2, 9, 128))]
+    draft = path.with_suffix(".part.onnx")
+    try:
+        draft.write_bytes(_convert(network).SerializeToString())
+        policy = Policy.load(draft)
+        gap = float(np.max([_gap(network, policy, state) for state in checks]))
+        if not gap <= TOLERANCE:
+            raise ModelError(f"the exported model's logits differ from PyTorch's by {gap:.2g}")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return gap
+
+
+class _PolicyOnly(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = copy.deepcopy(network)
+
+    def forward(self, elements: Tensor, page: Tensor, history: Tensor) -> Tensor:
+        logits: Tensor = self.network(elements, page, history)[0]
+        return logits
+
+
+def _convert(network: Network) -> onnx.ModelProto:
+    # Sizes above 1, which the exporter would take for constants.
+    example = stack([_random_state(5, np.random.default_rng(0))] * 3)
+    with _quiet_exporter():
+        program = torch.onnx.export(
+            _PolicyOnly(network).eval(),
+            (example.elements, example.page, example.history),
+            input_names=["elements", "page", "history"],
+            output_names=["logits"],
+            dynamic_shapes=({0: "batch", 1: "slots"}, {0: "batch"}, {0: "batch"}),
+            opset_version=_OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    # The exporter notes stack traces, with the paths of the machine that trained the model.
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+        part.ClearField("metadata_props")
+    onnx.helper.set_model_props(model, {"domgym.layout": str(layout.VERSION)})
+    return model
+
+
+@contextlib.contextmanager
+def _quiet_exporter() -> Iterator[None]:
+    """The exporter warns of its own internals and of packages that it could use. The check is what counts."""
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+def _gap(network: Network, policy: Policy, state: State) -> float:
+    batch = stack([state])
+    with torch.inference_mode():
+        expected = network(batch.elements, batch.page, batch.history)[0][0].numpy()
+    actual = policy.logits({"elements": state.elements, "page": state.page, "history": state.history})
+    used = layout.action_count(int(np.count_nonzero(state.elements[:, 0])))
+    return float(np.abs(actual[:used] - expected[:used]).max())
+
+
+def _random_state(rows: int, random: np.random.Generator) -> State:
+    def sparse(*shape: int) -> np.ndarray:
+        return (random.uniform(-1, 1, shape) * (random.random(shape) < 0.25)).astype(np.float32)
+
+    elements = sparse(rows, len(layout.ELEMENT_COLUMNS))
+    elements[:, 0] = 1
+    history = sparse(layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS))
+    return State(
+        elements, sparse(len(layout.PAGE_COLUMNS)), history, np.ones(layout.action_count(rows), bool)
+    )

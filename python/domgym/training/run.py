@@ -1,0 +1,134 @@
+"""A training run from start to end: open the envs, learn, export, evaluate."""
+
+import contextlib
+import dataclasses
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..envs import ExploreEnv, MiniWoBEnv
+from ..errors import UsageError
+from ..policies import Policy
+from . import checkpoint
+from .checkpoint import Learner
+from .export import export
+from .ppo import learn
+from .rollout import Actor, RewardScale
+from .settings import Settings
+
+MODEL_FILE = "model.onnx"
+SUMMARY_FILE = "summary.json"
+
+_FORMAT = 1
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Summary:
+    """What a run made.
+
+    Attributes:
+        model: The exported file.
+        steps: The steps learned from, earlier sittings included.
+        seconds: The time that those took.
+        logit_gap: The largest difference between the file's logits in Rust and the network's in PyTorch.
+        interrupted: Whether Ctrl-C cut the run short.
+        success: For each task, the share of unseen episodes that the file's likeliest actions solved.
+    """
+
+    model: Path
+    steps: int
+    seconds: float
+    logit_gap: float
+    interrupted: bool
+    success: dict[str, float] = field(default_factory=dict)
+
+    def to_json(self) -> str:
+        """The text of `summary.json`."""
+        return json.dumps({"format": _FORMAT, **dataclasses.asdict(self)}, indent=2, default=str)
+
+
+def run(settings: Settings) -> Summary:
+    """Do all that `settings` asks for."""
+    out = settings.out
+    if settings.resume:
+        learner = Learner.load(out)
+    elif any((out / name).exists() for name in (checkpoint.FILE, MODEL_FILE)):
+        raise UsageError(f"{out} already holds a run", "pass --resume to go on with it, or another --out")
+    else:
+        learner = Learner.new(settings.width, settings.seed)
+
+    interrupted = False
+    with _one_torch_thread(), _open_actors(settings, learner) as actors:
+        # A wrong address or a missing browser fails here, before anything is written.
+        first_states = [actor.start_episode() for actor in actors]
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot make the folder {out}: {error.strerror}") from None
+        _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(actors), out)
+        try:
+            learn(learner, actors, settings)
+        except KeyboardInterrupt:
+            interrupted = True
+
+    _log.info("exporting %s", out / MODEL_FILE)
+    gap = export(learner.network, out / MODEL_FILE, first_states)
+    summary = Summary(out / MODEL_FILE, learner.steps, round(learner.seconds, 2), gap, interrupted)
+
+    if settings.eval_episodes and not interrupted:
+        try:
+            for task in dict.fromkeys(settings.tasks):
+                summary.success[task] = evaluate(Policy.load(summary.model), task, settings)
+        except KeyboardInterrupt:
+            summary.interrupted = True
+    (out / SUMMARY_FILE).write_text(summary.to_json() + "\n", encoding="utf-8")
+    return summary
+
+
+def evaluate(policy: Policy, task: str, settings: Settings) -> float:
+    """The share of the seeds 0, 1, 2 and so on, which training never uses, that `policy` solves."""
+    solved = 0
+    with MiniWoBEnv(task, **settings.env) as env:
+        for seed in range(settings.eval_episodes):
+            observation, info = env.reset(seed=seed)
+            while "is_success" not in info:
+                action = policy.act(observation, info["action_mask"], deterministic=True)
+                observation, _, _, _, info = env.step(action)
+            solved += info["is_success"]
+    _log.info("%s: solved %d of %d unseen episodes", task, solved, settings.eval_episodes)
+    return solved / settings.eval_episodes
+
+
+@contextlib.contextmanager
+def _open_actors(settings: Settings, learner: Learner) -> Iterator[list[Actor]]:
+    sources = [(task, True) for task in settings.tasks] + [(url, False) for url in settings.urls]
+    with contextlib.ExitStack() as envs:
+        actors = []
+        for index in range(max(settings.envs, len(sources))):
+            source, is_task = sources[index % len(sources)]
+            env = (MiniWoBEnv if is_task else ExploreEnv)(source, **settings.env)
+            envs.callback(env.close)
+            # With the count of updates in the seed, a resumed run does not replay its first episodes.
+            random = np.random.default_rng([settings.seed, learner.updates, index + 1])
+            # One scale for each actor, not each app, so that the threads' pace cannot change a reward.
+            scale = None if is_task else learner.scales.setdefault(f"{index} {source}", RewardScale())
+            actors.append(Actor(source, env, settings, random, scale))
+        yield actors
+
+
+@contextlib.contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """The network is small, and PyTorch's spinning workers would take the browsers' cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,91 @@
+"""Every setting of a training run. The command line's options are made from this class."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..errors import UsageError
+
+DEFAULT_STEPS = 10_000
+
+_Number = TypeVar("_Number", int, float)
+
+
+def _knob(default: _Number, least: float, most: float, meaning: str) -> _Number:
+    return field(default=default, metadata={"range": (least, most), "help": meaning})
+
+
+def _fresh_folder() -> Path:
+    return Path("domgym-runs") / f"train-{datetime.now():%Y%m%d-%H%M%S}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What to train on, for how long, and how."""
+
+    tasks: Sequence[str] = ()
+    """MiniWoB++ tasks to train on."""
+    urls: Sequence[str] = ()
+    """Apps to train on, with the reward for exploring."""
+    env: Mapping[str, Any] = field(default_factory=dict)
+    """Settings for every env, as `gymnasium.make` takes them."""
+    steps: int | None = None
+    """Stop after this many steps in all, earlier sittings included. With no `time`, `DEFAULT_STEPS`."""
+    time: float | None = None
+    """Stop after this many seconds in all, earlier sittings included. Export and evaluation come on top."""
+    out: Path = field(default_factory=_fresh_folder)
+    """The folder for the model, the checkpoint and the log."""
+    resume: bool = False
+    """Whether to go on from the checkpoint in `out`."""
+
+    seed: int = _knob(0, 0, 2**63 - 1, "seeds the weights, the episodes and the sampling")
+    envs: int = _knob(2, 1, 256, "browsers side by side; at least one for each task and URL")
+    eval_episodes: int = _knob(100, 0, math.inf, "episodes on unseen seeds for each task, at the end")
+
+    rollout_steps: int = _knob(128, 2, math.inf, "steps of each env between updates")
+    epochs: int = _knob(4, 1, math.inf, "passes over a rollout")
+    minibatch: int = _knob(64, 2, math.inf, "steps in one gradient step")
+    learning_rate: float = _knob(5e-4, 0, 1, "Adam's step size, which falls to a tenth by the end")
+    gamma: float = _knob(0.9, 0, 1, "the discount for each step")
+    gae_lambda: float = _knob(0.9, 0, 1, "how far advantages trust rewards over the critic")
+    clip: float = _knob(0.2, 0, 1, "how far one update may move an action's probability ratio from 1")
+    target_kl: float = _knob(0.05, 0, math.inf, "an update ends after an epoch whose KL is above this")
+    entropy_weight: float = _knob(0.01, 0, math.inf, "the bonus for keeping choices open")
+    value_weight: float = _knob(0.5, 0, math.inf, "the weight of the critic's loss")
+    max_grad_norm: float = _knob(0.5, 0, math.inf, "gradients are scaled down to this norm")
+    width: int = _knob(64, 4, 1024, "the network's width, a multiple of 4")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tasks, str) or isinstance(self.urls, str):
+            raise UsageError("tasks and urls are lists, even with one entry")
+        if not self.tasks and not self.urls:
+            raise UsageError("nothing to train on", "give an app's URL, or a task as in --task click-button")
+        for name, budget in (("steps", self.steps), ("time", self.time)):
+            if budget is not None and not 0 < budget < math.inf:
+                raise UsageError(f"{name} is {budget}, but must be more than 0")
+        for knob in self.knobs():
+            value, (least, most) = getattr(self, knob.name), knob.metadata["range"]
+            if not least <= value <= most:
+                allowed = f"at least {least}" if most == math.inf else f"{least} to {most}"
+                raise UsageError(f"{knob.name} is {value}, but must be {allowed}")
+        if self.width % 4:
+            raise UsageError(f"width is {self.width}, but must be a multiple of 4")
+
+    @classmethod
+    def knobs(cls) -> list[dataclasses.Field[Any]]:
+        """The fields that are plain numbers, each with a `range` and a `help` in its metadata."""
+        return [knob for knob in dataclasses.fields(cls) if "range" in knob.metadata]
+
+    @property
+    def step_limit(self) -> float:
+        """The steps after which training stops: infinite if only time bounds it."""
+        return self.steps or (math.inf if self.time else DEFAULT_STEPS)
+
+    @property
+    def time_limit(self) -> float:
+        """The seconds after which training stops: infinite if only steps bound it."""
+        return self.time or math.inf

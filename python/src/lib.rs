@@ -1,0 +1,49 @@
+//! `domgym._native`: thin bindings. The Python package around them is the public interface.
+//!
+//! Its types are declared in `python/domgym/_native.pyi`.
+
+mod env;
+mod errors;
+mod policy;
+mod session;
+mod settings;
+
+/// The Rust core of domgym.
+#[pyo3::pymodule]
+mod _native {
+    use std::ffi::OsString;
+    use std::path::PathBuf;
+
+    use domgym_env::{PageVerb, Verb, layout};
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::env::Env;
+    #[pymodule_export]
+    use crate::policy::{Hybrid, Policy};
+
+    /// Runs the command line, without the program's name, and returns its exit code.
+    #[pyfunction]
+    fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| domgym_hunt::cli::main(arguments))
+    }
+
+    /// Says where ONNX Runtime is. It is loaded with the first model.
+    #[pyfunction]
+    fn set_runtime_library(path: PathBuf) {
+        domgym_policy::set_runtime_library(path);
+    }
+
+    #[pymodule_init]
+    fn add_constants(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        module.add("DEFAULT_THRESHOLD", crate::policy::shortest(domgym_policy::DEFAULT_THRESHOLD))?;
+        module.add("LAYOUT_VERSION", layout::VERSION)?;
+        module.add("HISTORY_ROWS", layout::HISTORY_ROWS)?;
+        module.add("ELEMENT_COLUMNS", layout::element_columns())?;
+        module.add("PAGE_COLUMNS", layout::page_columns())?;
+        module.add("HISTORY_COLUMNS", layout::history_columns())?;
+        module.add("VERBS", Verb::ALL.iter().map(|verb| verb.name()).collect::<Vec<_>>())?;
+        module.add("PAGE_VERBS", PageVerb::ALL.iter().map(|verb| verb.name()).collect::<Vec<_>>())
+    }
+}

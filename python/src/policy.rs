@@ -1,0 +1,82 @@
+//! The policy classes.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use domgym_policy::{Model, ModelPolicy, Policy as _, Rules};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::env::Env;
+use crate::errors;
+
+/// An ONNX model and the random stream that samples from it.
+#[pyclass(module = "domgym._native", frozen)]
+pub struct Policy(Mutex<ModelPolicy>);
+
+#[pymethods]
+impl Policy {
+    #[new]
+    fn new(py: Python<'_>, model: &str, seed: u64) -> PyResult<Self> {
+        let model = py.detach(|| Model::load(model)).map_err(errors::from_policy)?;
+        Ok(Self(Mutex::new(ModelPolicy::new(model, seed))))
+    }
+
+    // These two keep the GIL: they borrow the caller's arrays, and take well under a millisecond.
+    fn act(
+        &self,
+        elements: PyReadonlyArray2<'_, f32>,
+        page: PyReadonlyArray1<'_, f32>,
+        history: PyReadonlyArray2<'_, f32>,
+        mask: PyReadonlyArray1<'_, i8>,
+        deterministic: bool,
+    ) -> PyResult<usize> {
+        let (elements, page, history) = (elements.as_array(), page.as_array(), history.as_array());
+        let chosen = locked(&self.0).act(elements, page, history, mask.as_slice()?, deterministic);
+        chosen.map(|(action, _)| action).map_err(errors::from_policy)
+    }
+
+    fn logits<'py>(
+        &self,
+        py: Python<'py>,
+        elements: PyReadonlyArray2<'py, f32>,
+        page: PyReadonlyArray1<'py, f32>,
+        history: PyReadonlyArray2<'py, f32>,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let logits = locked(&self.0).logits(elements.as_array(), page.as_array(), history.as_array());
+        Ok(logits.map_err(errors::from_policy)?.into_pyarray(py))
+    }
+}
+
+/// Rules where they are sure, a model elsewhere.
+#[pyclass(module = "domgym._native", frozen)]
+pub struct Hybrid(Mutex<domgym_policy::Hybrid>);
+
+#[pymethods]
+impl Hybrid {
+    #[new]
+    fn new(py: Python<'_>, rules: Option<PathBuf>, model: &str, threshold: f32, seed: u64) -> PyResult<Self> {
+        let hybrid = py.detach(|| {
+            let rules = rules.map_or_else(|| Ok(Rules::builtin()), |path| Rules::load(&path))?;
+            domgym_policy::Hybrid::new(rules, Model::load(model)?, threshold, seed)
+        });
+        Ok(Self(Mutex::new(hybrid.map_err(errors::from_policy)?)))
+    }
+
+    /// The action's index, the source, the confidence and the reason.
+    fn decide(&self, env: &Env) -> PyResult<(usize, &'static str, f64, String)> {
+        let observation = env.observation()?;
+        let decision = locked(&self.0).decide(&observation).map_err(errors::from_policy)?;
+        Ok((decision.action.index(), decision.source.name(), shortest(decision.confidence), decision.reason))
+    }
+}
+
+/// Widens a number so that it reads the same: 0.6, not 0.6000000238.
+pub fn shortest(number: f32) -> f64 {
+    number.to_string().parse().unwrap_or(number.into())
+}
+
+/// Only ever taken with the GIL held, so a fork never finds it locked.
+fn locked<T>(policy: &Mutex<T>) -> MutexGuard<'_, T> {
+    policy.lock().unwrap_or_else(PoisonError::into_inner)
+}

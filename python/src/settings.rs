@@ -1,0 +1,32 @@
+//! Keyword arguments, as JSON, laid over a [`Config`]. No key is named here, so new ones just work.
+
+use domgym_env::{Config, files};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// `config` with the keys of the JSON object `changes` replaced. An error names the key at fault.
+pub fn apply(mut config: Config, changes: &str) -> Result<Config, String> {
+    let changes: Map<String, Value> =
+        serde_json::from_str(changes).map_err(|error| format!("the settings cannot be read: {error}"))?;
+    let mut merged = serde_json::to_value(&config).map_err(|error| error.to_string())?;
+    // One key at a time, because serde's message for a wrong type does not name the key.
+    for (key, value) in changes {
+        let place = if merged.get(&key).is_some() { format!("{key}: ") } else { String::new() };
+        merge(&mut merged[&key], value);
+        config = Config::deserialize(&merged)
+            .map_err(|error| format!("{place}{}", files::suggest_name(&error.to_string())))?;
+    }
+    Ok(config)
+}
+
+/// Objects merge key by key, so that one reward weight can change and the others stay.
+fn merge(base: &mut Value, change: Value) {
+    match (base, change) {
+        (Value::Object(base), Value::Object(change)) => {
+            for (key, value) in change {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, change) => *base = change,
+    }
+}
