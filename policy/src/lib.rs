@@ -1,0 +1,32 @@
+//! Policies for domgym: from an observation to a decision, by rules, by a model, by both, or at random.
+//!
+//! ```
+//! use domgym_env::{Config, Observation, Page};
+//! use domgym_policy::{Policy, RulePolicy, Rules, Source};
+//!
+//! let page = Page { status: Some(404), can_go_back: true, ..Page::default() };
+//! let observation = Observation::of_page(page, None, &Config::default());
+//!
+//! let decision = RulePolicy::new(Rules::builtin(), 1).decide(&observation)?;
+//! assert_eq!(decision.source, Source::Rule);
+//! assert_eq!(observation.view.describe(decision.action), "go back");
+//! # Ok::<(), domgym_policy::Error>(())
+//! ```
+
+mod decision;
+mod error;
+mod hybrid;
+mod memory;
+mod model;
+mod random;
+mod rules;
+
+pub use decision::{Decision, Policy, Source};
+pub use error::{Error, Result};
+pub use hybrid::Hybrid;
+pub use model::{Model, ModelPolicy, RuntimeInfo, probe_runtime, set_runtime_library};
+pub use random::Random;
+pub use rules::{RulePolicy, Rules};
+
+/// The confidence at or above which a rule acts without the model being asked.
+pub const DEFAULT_THRESHOLD: f32 = 0.6;

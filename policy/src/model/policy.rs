@@ -1,0 +1,116 @@
+//! Draws actions from a model's logits, under the mask.
+
+use domgym_env::{Action, Observation};
+use ndarray::{ArrayView1, ArrayView2};
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+
+use super::Model;
+use crate::decision::{Decision, Policy, Source};
+use crate::error::{Error, Result};
+use crate::random::{count_actions, empty_mask, generator};
+
+/// A model alone, with no rules and no guard against loops.
+#[derive(Debug)]
+pub struct ModelPolicy {
+    model: Model,
+    rng: ChaCha8Rng,
+}
+
+impl ModelPolicy {
+    /// A policy whose draws follow from `seed`.
+    pub fn new(model: Model, seed: u64) -> Self {
+        Self { model, rng: generator(seed, Source::Model) }
+    }
+
+    /// The index of an action that `mask` allows, and its probability among those. It is drawn from the
+    /// softmax of the logits, or with `deterministic` is the likeliest.
+    pub fn act(
+        &mut self,
+        elements: ArrayView2<f32>,
+        page: ArrayView1<f32>,
+        history: ArrayView2<f32>,
+        mask: &[i8],
+        deterministic: bool,
+    ) -> Result<(usize, f32)> {
+        let logits = self.model.logits(elements, page, history)?;
+        if mask.len() != logits.len() {
+            let (given, needed) = (mask.len(), logits.len());
+            return Err(Error::Invalid(format!(
+                "the mask has {given} entries, but there are {needed} actions"
+            )));
+        }
+        if mask.iter().all(|allowed| *allowed == 0) {
+            return Err(empty_mask());
+        }
+        let point = (!deterministic).then(|| self.rng.random());
+        choose(&logits, mask, point).ok_or_else(|| self.model.error("gave logits that are not finite".into()))
+    }
+
+    /// See [`Model::logits`].
+    pub fn logits(
+        &mut self,
+        elements: ArrayView2<f32>,
+        page: ArrayView1<f32>,
+        history: ArrayView2<f32>,
+    ) -> Result<Vec<f32>> {
+        self.model.logits(elements, page, history)
+    }
+}
+
+impl Policy for ModelPolicy {
+    fn decide(&mut self, observation: &Observation) -> Result<Decision> {
+        let Observation { elements, page, history, mask, .. } = observation;
+        let (index, probability) =
+            self.act(elements.view(), page.view(), history.view(), &mask.to_vec(), false)?;
+        Ok(Decision {
+            action: Action::from_index(index),
+            source: Source::Model,
+            confidence: probability,
+            reason: format!("drawn by the model from {}", count_actions(observation.actions().count())),
+        })
+    }
+}
+
+/// The allowed action at `point`, from 0 to 1, of the cumulative softmax; with no point, the likeliest.
+/// `None` if the allowed logits make no distribution.
+fn choose(logits: &[f32], mask: &[i8], point: Option<f64>) -> Option<(usize, f32)> {
+    let allowed = || logits.iter().copied().enumerate().filter(|(index, _)| mask[*index] != 0);
+    let (likeliest, peak) = allowed().reduce(|best, next| if next.1 > best.1 { next } else { best })?;
+    let weight = |logit: f32| f64::from(logit - peak).exp();
+    let total: f64 = allowed().map(|(_, logit)| weight(logit)).sum();
+    if !total.is_finite() {
+        return None;
+    }
+    let drawn = point.and_then(|point| {
+        let mut left = point * total;
+        allowed().find(|(_, logit)| {
+            left -= weight(*logit);
+            left < 0.0
+        })
+    });
+    let (index, logit) = drawn.unwrap_or((likeliest, peak));
+    Some((index, (weight(logit) / total) as f32))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_softmax_is_over_allowed_actions_only() {
+        let logits = [0.0, f32::NAN, 3f32.ln(), 50.0, f32::NEG_INFINITY];
+        let mask = [1, 0, 1, 0, 1];
+        assert_eq!(choose(&logits, &mask, Some(0.24)), Some((0, 0.25)));
+        assert_eq!(choose(&logits, &mask, Some(0.26)), Some((2, 0.75)));
+        assert_eq!(choose(&logits, &mask, Some(1.0)), Some((2, 0.75)));
+        assert_eq!(choose(&logits, &mask, None), Some((2, 0.75)));
+    }
+
+    #[test]
+    fn logits_that_make_no_distribution_are_refused() {
+        for logits in [[0.0, f32::NAN], [f32::NAN, 0.0], [0.0, f32::INFINITY], [f32::NEG_INFINITY; 2]] {
+            assert_eq!(choose(&logits, &[1, 1], None), None, "{logits:?}");
+        }
+    }
+}
