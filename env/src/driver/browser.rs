@@ -7,7 +7,7 @@ use base64::Engine;
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::browser::{SetDownloadBehaviorBehavior, SetDownloadBehaviorParams};
 use chromiumoxide::cdp::browser_protocol::network::ResourceType;
-use chromiumoxide::cdp::browser_protocol::{fetch, page, target};
+use chromiumoxide::cdp::browser_protocol::{emulation, fetch, page, target};
 use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -154,7 +154,14 @@ impl Browser {
         if !self.wait_until(Instant::now() + BROWSER_LIMIT, |browser| !browser.tabs.is_empty()).await? {
             return Err(Error::BrowserLost("it opened no tab".into()).into());
         }
-        Ok(())
+        // The reply also shows that the tab's set-up is through, which a navigation would overtake.
+        let timezone = self.setup.config.timezone.clone().unwrap_or_default();
+        match self.command::<_, Value>(&emulation::SetTimezoneOverrideParams::new(&timezone)).await {
+            Err(Halt::Stale(_)) if !timezone.is_empty() => {
+                Err(Error::InvalidSetting(format!("timezone {timezone:?} is no name like Europe/Paris")).into())
+            }
+            result => result.map(drop),
+        }
     }
 
     /// Ends a tab that froze or crashed, and reports the step that did it.
