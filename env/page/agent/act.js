@@ -20,9 +20,12 @@ const GONE = { obstacle: "it has left the page" };
 export function aim({ handle, scroll = true }) {
   const element = lastRead.controls[handle]?.element;
   if (!element?.isConnected) return GONE;
-  const others = lastRead.controls[handle].controls ? new Set(lastRead.controls.map((seen) => seen.element)) : undefined;
+  const others = lastRead.controls[handle].controls
+    ? new Set(lastRead.controls.map((seen) => seen.element))
+    : undefined;
   // A frame cannot tell whether the page around it is scrolled to where it shows.
-  if (scroll && window !== top) element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  if (scroll && window !== top)
+    element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
   let found = hitTest(element, viewportBox(), others);
   for (const block of /** @type {const} */ (["center", "end", "start"])) {
     if (found.point || !scroll) break;

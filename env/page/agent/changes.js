@@ -61,10 +61,11 @@ export function noteMessages() {
   for (const element of changes.unread) {
     if (!(element instanceof HTMLElement) || !element.isConnected) continue;
     const length = element.textContent?.length ?? 0;
-    if (!length || length > 4 * NOTICE_LENGTH || !element.checkVisibility({ visibilityProperty: true })) continue;
+    if (!length || length > 4 * NOTICE_LENGTH || !element.checkVisibility({ visibilityProperty: true }))
+      continue;
     const floats = getComputedStyle(element).position === "fixed";
     if (floats || matches(element, `${NOTICE_SELECTOR}, :is(${NOTICE_SELECTOR}) *`)) {
-      changes.messages.add(tidy(element.innerText, NOTICE_LENGTH));
+      changes.messages.add(tidy(element.textContent ?? "", NOTICE_LENGTH));
     }
   }
   changes.unread.clear();

@@ -32,7 +32,8 @@ const REACTS_SHIFT = 13;
 const VALUE_LENGTH = 500;
 const MOST_OPTIONS = 2000;
 const PATH_LENGTH = 8;
-const CHECKED = "[aria-checked=true],[aria-pressed=true],[aria-selected=true],[aria-current]:not([aria-current=false])";
+const CHECKED =
+  "[aria-checked=true],[aria-pressed=true],[aria-selected=true],[aria-current]:not([aria-current=false])";
 
 /**
  * @typedef {object} Surroundings
@@ -81,11 +82,15 @@ export function describe(seen, handle, box, { walk, focused, forms, contexts }) 
   flagIf(FLAG.checked, matches(element, `:checked, ${CHECKED}`));
   flagIf(FLAG.expanded, matches(element, "[aria-expanded=true], details[open] > summary"));
   flagIf(FLAG.scrollsUp, seen.scrolls && element.scrollTop > 0);
-  flagIf(FLAG.scrollsDown, seen.scrolls && element.scrollTop + element.clientHeight < element.scrollHeight - 1);
+  flagIf(
+    FLAG.scrollsDown,
+    seen.scrolls && element.scrollTop + element.clientHeight < element.scrollHeight - 1,
+  );
   if (element instanceof HTMLAnchorElement && element.href) control.href = element.href.slice(0, 2000);
 
   const input = /** @type {HTMLInputElement} */ (element);
-  const form = role === "link" ? null : input.form instanceof HTMLFormElement ? input.form : element.closest("form");
+  const form =
+    role === "link" ? null : input.form instanceof HTMLFormElement ? input.form : element.closest("form");
   if (form) {
     if (!forms.has(form)) forms.set(form, forms.size);
     control.form = forms.get(form);
@@ -120,7 +125,8 @@ function describeField(control, seen, input, walk) {
     control.value = valueIn(input, seen, walk);
     control.field = constraintsOf(input, seen.tag, error);
     empty = !control.value;
-    if (control.field.kind === "textarea" || control.field.kind === "richtext") control.flags |= FLAG.multiline;
+    if (control.field.kind === "textarea" || control.field.kind === "richtext")
+      control.flags |= FLAG.multiline;
     if (input.readOnly) control.field.kind = "readonly";
     if (input.readOnly && !seen.reacts && seen.cursor !== "pointer") control.flags |= FLAG.disabled;
   }
@@ -200,9 +206,12 @@ function errorBeside(seen, walk) {
   let group = seen;
   for (let level = 0; level < 4 && group.parent?.fields === 1; level++) group = group.parent;
   const inside = walk.errors.find(
-    (error) => error.fields === 0 && error.end > error.start && error.start >= group.start && error.end <= group.end,
+    (error) =>
+      error.fields === 0 && error.end > error.start && error.start >= group.start && error.end <= group.end,
   );
-  const follows = walk.errors.find((error) => error.element === group.element.nextElementSibling && !error.fields);
+  const follows = walk.errors.find(
+    (error) => error.element === group.element.nextElementSibling && !error.fields,
+  );
   const error = inside ?? follows;
   return error ? textBetween(walk.pieces, error.start, error.end, 200) : "";
 }

@@ -30,7 +30,8 @@ export function boxOf(element) {
  * @returns {Element | null}
  */
 export function drawnParent(node) {
-  const parent = /** @type {Element} */ (node).assignedSlot ?? Reflect.get(Node.prototype, "parentNode", node);
+  const parent =
+    /** @type {Element} */ (node).assignedSlot ?? Reflect.get(Node.prototype, "parentNode", node);
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
 

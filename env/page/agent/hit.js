@@ -41,7 +41,10 @@ export function hitTest(element, shown, others) {
     for (const whole of boxes) {
       const box = intersect(whole, shown);
       if (areaOf(box) === 0) continue;
-      const point = { x: box.left + (box.right - box.left) * across, y: box.top + (box.bottom - box.top) * down };
+      const point = {
+        x: box.left + (box.right - box.left) * across,
+        y: box.top + (box.bottom - box.top) * down,
+      };
       const hit = elementAt(point);
       if (!reaches(hit, element)) blocker ??= hit;
       else if (others && isTaken(hit, element, others)) shared ??= point;

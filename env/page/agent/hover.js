@@ -61,7 +61,9 @@ function collectReveals(rules, reveals) {
       for (const selector of selectorText.split(/,(?![^(]*\))/)) {
         const parts = HOVER_THEN_MORE.exec(selector.trim());
         if (!parts || selector.includes("::")) continue;
-        const [hovered, revealed] = [parts[1], selector].map((text) => text.replace(/(?<!\\):hover/g, ":is(*)"));
+        const [hovered, revealed] = [parts[1], selector].map((text) =>
+          text.replace(/(?<!\\):hover/g, ":is(*)"),
+        );
         if (CSS.supports(`selector(${hovered})`) && CSS.supports(`selector(${revealed})`)) {
           reveals.push({ hovered, revealed, sibling: "+~".includes(parts[2]) });
         }

@@ -6,7 +6,8 @@ const NAME_LENGTH = 120;
 const CONTEXT_LENGTH = 80;
 const NAMED_BY_LABEL = new Set(["textbox", "select", "slider", "file", "pane"]);
 /** Parts of class names that say that there is an icon, and not which. */
-const ICON_NOISE = /^(fa[a-z]?|bi|mdi|glyphicon|icons?|btn|button|ui|js|svg|img|sm|lg|xs|md|fw|solid|png|gif)$/;
+const ICON_NOISE =
+  /^(fa[a-z]?|bi|mdi|glyphicon|icons?|btn|button|ui|js|svg|img|sm|lg|xs|md|fw|solid|png|gif)$/;
 
 /**
  * The accessible name, or failing that what a person would call the control.
@@ -105,7 +106,8 @@ function adjacentText(seen, pieces) {
   const after = seen.role === "checkbox" || seen.role === "radio";
   if (!after && (!NAMED_BY_LABEL.has(seen.role ?? "") || seen.role === "pane")) return "";
   let around = seen.parent;
-  for (let level = 0; level < 2 && around?.parent && around.parent.fields <= 1; level++) around = around.parent;
+  for (let level = 0; level < 2 && around?.parent && around.parent.fields <= 1; level++)
+    around = around.parent;
   const direction = after ? 1 : -1;
   const [first, end] = [around?.start ?? 0, around?.end ?? 0];
   for (let index = after ? seen.end : seen.start - 1; index >= first && index < end; index += direction) {

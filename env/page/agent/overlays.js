@@ -26,7 +26,9 @@ export function forgetOverlays() {
  */
 export function findOverlays(walk, found, acted) {
   const backdrop = findBackdrop(walk, found);
-  const usable = found.filter(({ control }) => (control.flags & (FLAG.inView | FLAG.covered)) === FLAG.inView);
+  const usable = found.filter(
+    ({ control }) => (control.flags & (FLAG.inView | FLAG.covered)) === FLAG.inView,
+  );
   const usableLayers = new Set(usable.map(({ seen }) => seen.layer));
   const filledLayers = new Set(found.map(({ seen }) => seen.layer));
   const overlays = [];
@@ -50,7 +52,8 @@ export function findOverlays(walk, found, acted) {
   for (const { seen, control } of found) {
     control.overlay = indexOf.get(seen.layer);
     const beneath = backdrop !== null && !(seen.layer && usableLayers.has(seen.layer));
-    if (beneath && !(control.flags & FLAG.inView) && !holds(backdrop, seen.element)) control.flags |= FLAG.covered;
+    if (beneath && !(control.flags & FLAG.inView) && !holds(backdrop, seen.element))
+      control.flags |= FLAG.covered;
   }
   return overlays;
 }
@@ -66,7 +69,8 @@ function findBackdrop(walk, found) {
     if (matches(element, ":modal")) return element;
     if (areaOf(intersect(boxOf(element), viewport)) < 0.85 * areaOf(viewport)) continue;
     // An app's frame may be fixed and fill the viewport too, but it hides nothing and dims nothing.
-    if (found.some(({ blocker, seen }) => holds(element, blocker) && !holds(element, seen.element))) return element;
+    if (found.some(({ blocker, seen }) => holds(element, blocker) && !holds(element, seen.element)))
+      return element;
     const dims = /^rgba\(.*, 0\.\d+\)$/.test(getComputedStyle(element).backgroundColor);
     const onTop = holds(element, elementAt({ x: 2, y: viewport.bottom / 2 }));
     if (fixed && onTop && (dims || matches(element, "[role$=dialog]"))) return element;

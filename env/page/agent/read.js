@@ -41,7 +41,12 @@ export function readPage(acted) {
     if (!id || !placed) return [];
     const element = /** @type {HTMLElement} */ (seen.element);
     const { a, b, c, d, e, f } = frameMatrix(element);
-    const control = { id, at: keptBefore[at] ?? found.length, flags: placed.flags, matrix: [a, b, c, d, e, f] };
+    const control = {
+      id,
+      at: keptBefore[at] ?? found.length,
+      flags: placed.flags,
+      matrix: [a, b, c, d, e, f],
+    };
     return [{ seen, control, blocker: placed.blocker, element }];
   });
   const overlays = findOverlays(walk, [...found, ...frames], acted);
@@ -104,7 +109,8 @@ function messagesOf(elements, walk) {
   const texts = new Set();
   let end = 0;
   for (const seen of elements) {
-    if (seen.fields > 0 || seen.role === "button" || seen.start < end || texts.size === MOST_MESSAGES) continue;
+    if (seen.fields > 0 || seen.role === "button" || seen.start < end || texts.size === MOST_MESSAGES)
+      continue;
     const text = textBetween(walk.pieces, seen.start, seen.end, NOTICE_LENGTH);
     if (text.length < 2 || areaOf(contentBox(seen.element)) <= 4) continue;
     texts.add(text);

@@ -76,7 +76,8 @@ async function draw(virtual) {
   if (framesLeft <= 0) return false;
   for (const animation of [document, ...changes.shadowRoots].flatMap((root) => root.getAnimations())) {
     const left = Number(animation.effect?.getComputedTiming().endTime) - Number(animation.currentTime);
-    if (animation.playState !== "running" || !animation.playbackRate || !(left <= LONGEST_REACTION_MS)) continue;
+    if (animation.playState !== "running" || !animation.playbackRate || !(left <= LONGEST_REACTION_MS))
+      continue;
     if (animation instanceof CSSTransition && PAINT_ONLY.test(animation.transitionProperty)) continue;
     noteMessages();
     if (virtual) animation.finish();
@@ -93,7 +94,9 @@ async function draw(virtual) {
 
 /** Resolves once the tasks that are queued now, and those that they queue, have run. */
 function nextTurn() {
-  return within(20, (done) => /** @type {any} */ (window).scheduler.postTask(done, { priority: "background" }));
+  return within(20, (done) =>
+    /** @type {any} */ (window).scheduler.postTask(done, { priority: "background" }),
+  );
 }
 
 /** @param {number} milliseconds */

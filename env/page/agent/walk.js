@@ -11,7 +11,16 @@ const MOST_ELEMENTS = 200000;
 const MOST_CONTROLS = 20000;
 const MOST_DEPTH = 600;
 const UNDRAWN_TAGS = new Set(["script", "style", "head", "template", "noscript", "defs", "title", "desc"]);
-const CHILDLESS_TAGS = new Set(["select", "textarea", "iframe", "frame", "canvas", "video", "audio", "object"]);
+const CHILDLESS_TAGS = new Set([
+  "select",
+  "textarea",
+  "iframe",
+  "frame",
+  "canvas",
+  "video",
+  "audio",
+  "object",
+]);
 const FIELD_ROLES = new Set(["textbox", "select", "checkbox", "radio", "file", "slider"]);
 const NAVIGATION = /^(nav|navigation|menubar|banner|contentinfo|footer)$/;
 const ERROR_CLASS = /(^|[\s_-])(error|errors|errorlist|errornote|alert-danger|invalid-feedback)($|[\s_-])/i;
@@ -20,7 +29,8 @@ const LOADING_CLASS = /(^|[\s_-])(spinner|loader|loading|skeleton)($|\s)/i;
 const DRAG_CLASS = /(^|[\s_-])(draggable|sortable-handle|drag-handle)($|[\s_-])/i;
 const DROP_CLASS = /droppable|drop-?zone|drop-?target/i;
 /** Tried first, since most classes match none of the above. */
-const TELLING_CLASS = /error|danger|invalid|toast|snack|noti|flash|success|spinner|load|skel|drag|drop|sortable/i;
+const TELLING_CLASS =
+  /error|danger|invalid|toast|snack|noti|flash|success|spinner|load|skel|drag|drop|sortable/i;
 export const OVERLAY_NAME = /modal|dialog|popup|overlay|lightbox|consent|cookie|backdrop/i;
 const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
 
@@ -34,7 +44,8 @@ export function walkDocument(ignore) {
   /** @type {Map<Element, number>} */
   const reactions = new Map();
   const pairs = ask("reactions") ?? [];
-  for (let index = 0; index < pairs.length; index += 2) reactions.set(elements[pairs[index]], pairs[index + 1]);
+  for (let index = 0; index < pairs.length; index += 2)
+    reactions.set(elements[pairs[index]], pairs[index + 1]);
   const triggers = hoverTriggers();
   const ignored = new Set(ignore ? document.querySelectorAll(ignore) : []);
   const viewport = viewportBox();
@@ -94,7 +105,8 @@ export function walkDocument(ignore) {
     const index = walk.controls.length;
     if (visible) classify(seen, parent, ariaRole);
     if (seen.role) walk.controls.push(seen);
-    if (visible && (tag === "iframe" || tag === "frame")) walk.frames.push({ seen, at: walk.controls.length });
+    if (visible && (tag === "iframe" || tag === "frame"))
+      walk.frames.push({ seen, at: walk.controls.length });
 
     if (!CHILDLESS_TAGS.has(tag)) {
       const shown = visible && !seen.transparent;
@@ -147,7 +159,15 @@ function outermost(root, viewport) {
   const reachable = { ...EVERYWHERE, left: rightToLeft ? -Infinity : -scrollX, top: -scrollY };
   const clip = { shown: viewport, reachable };
   const bare = { tag: "", owner: null, layer: null, cursor: "auto", clip, absoluteClip: clip };
-  return /** @type {Seen} */ ({ ...bare, element: root, parent: null, start: 0, end: 0, controls: 0, fields: 0 });
+  return /** @type {Seen} */ ({
+    ...bare,
+    element: root,
+    parent: null,
+    start: 0,
+    end: 0,
+    controls: 0,
+    fields: 0,
+  });
 }
 
 /**
@@ -198,7 +218,8 @@ function place(seen, parent, style, boxless, fixedClip) {
   if (seen.fixed) seen.clip = fixedClip;
   else if (position === "absolute") seen.clip = parent.absoluteClip;
   // The root's overflow is the viewport's, and so is the body's unless the root has its own.
-  const ofViewport = tag === "html" || (tag === "body" && getComputedStyle(parent.element).overflow === "visible");
+  const ofViewport =
+    tag === "html" || (tag === "body" && getComputedStyle(parent.element).overflow === "visible");
   const overflow = boxless || ofViewport ? "visible" : style.overflow;
   if (overflow !== "visible" && !CHILDLESS_TAGS.has(tag) && tag !== "input") {
     const box = boxOf(element);
@@ -318,7 +339,8 @@ function weigh(seen, index, reveals, walk, viewport) {
     }
   }
   if (large || textLength(walk, seen) <= covered) {
-    const lasting = REACTS.drop | (reveals ? REACTS.hover : 0) | (large ? 0 : REACTS.drag | REACTS.rightClick);
+    const lasting =
+      REACTS.drop | (reveals ? REACTS.hover : 0) | (large ? 0 : REACTS.drag | REACTS.rightClick);
     seen.reacts &= lasting | (large ? 0 : REACTS.doubleClick);
   }
   if (!seen.reacts && seen.role !== "pane") seen.role = null;

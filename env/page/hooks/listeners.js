@@ -54,7 +54,8 @@ function ownReactions(element, delegated) {
   }
   const { own, passedOn } = libraryReactions(element, delegated);
   bits = (bits & ~passedOn) | own;
-  if (element.onclick || element.onmousedown || element.onmouseup || element.onpointerdown) bits |= REACTS.click;
+  if (element.onclick || element.onmousedown || element.onmouseup || element.onpointerdown)
+    bits |= REACTS.click;
   if (element.ondblclick) bits |= REACTS.doubleClick;
   if (element.oncontextmenu) bits |= REACTS.rightClick;
   if (element.onmouseover || element.onmouseenter) bits |= REACTS.hover;
@@ -84,7 +85,8 @@ function libraryReactions(node, delegated) {
       own |= REACTION_TO[name.slice(2)] ?? 0;
     } else if (name.startsWith("jQuery")) {
       const data = node[name];
-      const events = (typeof data === "object" ? data : /** @type {any} */ (window).jQuery?.cache?.[data])?.events;
+      const events = (typeof data === "object" ? data : /** @type {any} */ (window).jQuery?.cache?.[data])
+        ?.events;
       for (const type in events) {
         const bit = REACTION_TO[type] ?? 0;
         for (let at = 0; bit && at < events[type].length; at++) {
@@ -151,5 +153,7 @@ export function installListeners() {
  * @param {unknown[]} args The type and the listener to leave out.
  */
 function otherListeners(target, args) {
-  return (listenersOf.get(target) ?? []).filter((entry) => entry.type !== args[0] || entry.listener !== args[1]);
+  return (listenersOf.get(target) ?? []).filter(
+    (entry) => entry.type !== args[0] || entry.listener !== args[1],
+  );
 }

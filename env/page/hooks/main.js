@@ -6,7 +6,15 @@ import { clock, installClock, rewind } from "./clock.js";
 import { installListeners, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
 import { installRandom, seedRandom, stirRandom } from "./random.js";
-import { beginStep, dropTimers, endStep, installTimers, nextTimerIn, runTimer, useRealClock } from "./timers.js";
+import {
+  beginStep,
+  dropTimers,
+  endStep,
+  installTimers,
+  nextTimerIn,
+  runTimer,
+  useRealClock,
+} from "./timers.js";
 import { activity, busyWith, installWork } from "./work.js";
 
 const NativeCustomEvent = CustomEvent;

@@ -52,5 +52,6 @@ export function watch(owner, name, after) {
 export function wrapGetter(owner, name, around) {
   const descriptor = getOwnPropertyDescriptor(owner, name);
   if (!descriptor?.get) return;
-  defineProperty(owner, name, { ...descriptor, get: new NativeProxy(descriptor.get, { apply: around }) });
+  const get = /** @type {() => unknown} */ (new NativeProxy(descriptor.get, { apply: around }));
+  defineProperty(owner, name, { ...descriptor, get });
 }

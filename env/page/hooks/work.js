@@ -8,7 +8,16 @@ const PATIENCE = { promised: 2000, worker: 1000, socket: 300, stream: 100, after
 const PROMISING = {
   Response: ["arrayBuffer", "blob", "bytes", "formData", "json", "text"],
   Blob: ["arrayBuffer", "bytes", "text"],
-  SubtleCrypto: ["decrypt", "deriveBits", "deriveKey", "digest", "encrypt", "generateKey", "importKey", "sign"],
+  SubtleCrypto: [
+    "decrypt",
+    "deriveBits",
+    "deriveKey",
+    "digest",
+    "encrypt",
+    "generateKey",
+    "importKey",
+    "sign",
+  ],
   CacheStorage: ["open", "match"],
   Cache: ["match", "put"],
   HTMLImageElement: ["decode"],
@@ -149,7 +158,9 @@ export function installWork() {
     awaitEvent("IndexedDB", transaction, ["complete", "abort"], PATIENCE.promised),
   );
   for (const method of ["readAsArrayBuffer", "readAsBinaryString", "readAsDataURL", "readAsText"]) {
-    watch(FileReader.prototype, method, (reader) => awaitEvent("a file", reader, ["loadend"], PATIENCE.promised));
+    watch(FileReader.prototype, method, (reader) =>
+      awaitEvent("a file", reader, ["loadend"], PATIENCE.promised),
+    );
   }
   for (const method of ["back", "forward", "go"]) {
     watch(History.prototype, method, () => awaitEvent("history", window, ["popstate"], PATIENCE.socket));

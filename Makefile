@@ -1,0 +1,52 @@
+# `make demo` and `make test` each do all the set-up that they need.
+
+export PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test lint format build tools
+
+demo: build
+	$(BIN)/domgym demo
+
+# The Rust tests load ONNX Runtime from its wheel, as the product does.
+test: build $(VENV)/.extras
+	ORT_DYLIB_PATH="$$(ls $(abspath $(VENV))/lib/*/site-packages/onnxruntime/capi/libonnxruntime.* | head -n 1)" \
+		cargo test --release --workspace --locked
+	$(BIN)/pytest
+
+lint: $(VENV)/.extras node_modules
+	cargo fmt --all --check
+	cargo clippy --release --workspace --all-targets --locked -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	npx biome ci --error-on-warnings
+	npx tsc
+
+format: $(VENV)/.base node_modules
+	cargo fmt --all
+	$(BIN)/ruff format
+	npx biome check --write
+
+build: $(VENV)/.base
+	VIRTUAL_ENV="$(abspath $(VENV))" PATH="$(abspath $(BIN)):$$PATH" maturin develop --release --uv
+
+tools:
+	@scripts/ensure-tools
+
+$(VENV)/.base: pyproject.toml | tools
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+	$(INSTALL) -r pyproject.toml --group dev
+	touch $@
+
+# PyTorch is several gigabytes, so only the tests install it.
+$(VENV)/.extras: $(VENV)/.base
+	$(INSTALL) -r pyproject.toml --all-extras
+	touch $@
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
