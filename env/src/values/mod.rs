@@ -1,63 +1,281 @@
-//! Values for form fields.
+//! What to type into a field: pure functions of the page's plain data and a seed.
+//!
+//! A field's *meaning* says what it is for, and its *demands* what it accepts. Each meaning has several
+//! shapes, and the first that meets the demands is typed. A refusal that teaches nothing moves on to the next.
+
+mod data;
+mod dates;
+mod demands;
+mod edge;
+mod form;
+mod grid;
+mod meaning;
+mod numbers;
+mod pattern;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod upload;
 
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::page::{Control, Page};
+use self::demands::Demands;
+use self::form::{Form, Side};
+use self::meaning::Meaning;
+use self::pattern::Pattern;
+use crate::page::{Control, ControlId, Field, Flag, Page};
 
+pub(crate) use self::data::DataSets;
+pub(crate) use self::upload::upload;
+
+/// Text to type, and how it was made.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Value {
     pub text: String,
+    /// A meaning such as `email`, or `pattern`, `repeat`, `unique`, `data:KEY` or `edge:NAME`.
     pub recipe: String,
 }
 
-pub(crate) type DataSets = BTreeMap<String, Vec<String>>;
-
+/// Makes the values of one episode, and remembers what later ones depend on.
 pub(crate) struct Values {
     rng: ChaCha8Rng,
     data: DataSets,
     today: Date,
+    fields: BTreeMap<ControlId, History>,
+    /// What was last given to a sign-up form, for signing in.
+    account: BTreeMap<Meaning, String>,
+    /// In a replay, what each recorded value has become.
+    remade: BTreeMap<String, String>,
 }
 
 impl Values {
     pub fn new(seed: u64, data: &DataSets, today: Date) -> Self {
-        Self { rng: ChaCha8Rng::seed_from_u64(seed), data: data.clone(), today }
+        let (fields, account, remade) = Default::default();
+        Self { rng: ChaCha8Rng::seed_from_u64(seed), data: data.clone(), today, fields, account, remade }
     }
 
-    pub fn plausible(&mut self, _page: &Page, control: &Control) -> Value {
-        let name = control.name.to_lowercase();
-        if let Some((key, [first, ..])) = self.data.iter().map(|(k, v)| (k, &v[..])).find(|(k, _)| name.contains(*k)) {
-            return Value { text: first.clone(), recipe: format!("data:{key}") };
+    /// A value that `control` is likely to accept.
+    pub fn plausible(&mut self, page: &Page, control: &Control) -> Value {
+        let form = Form::around(page, control);
+        let value = self.choose(&form, control);
+        self.remember(&form, control, value.clone());
+        value
+    }
+
+    /// A value at or past the edge of what `control` expects. None comes twice until all have come.
+    pub fn edge(&mut self, control: &Control) -> Value {
+        let edges = edge::edges(control);
+        let history = self.fields.entry(control.id).or_default();
+        if edges.iter().all(|(name, _)| history.edges.contains(name)) {
+            history.edges.clear();
         }
-        let tag = self.rng.random_range(1000..10000);
-        let (recipe, text) = match control.field.as_ref().map_or("", |field| &field.kind) {
-            "email" => ("email", format!("test{tag}@example.com")),
-            "url" => ("url", format!("https://example.com/test{tag}")),
-            "password" => ("password", "Test-Pass-2948!x".into()),
-            "number" => ("number", "2".into()),
-            "date" => ("date", self.today.to_string()),
-            _ => ("text", format!("Test {tag}")),
-        };
-        Value { text, recipe: recipe.into() }
+        let untried: Vec<_> = edges.iter().filter(|(name, _)| !history.edges.contains(name)).collect();
+        let (name, text) = untried.choose(&mut self.rng).expect("every field has an edge");
+        history.edges.push(name);
+        history.typed.insert(Value::new(text.clone(), format!("edge:{name}"))).clone()
     }
 
-    pub fn edge(&mut self, _control: &Control) -> Value {
-        let (name, text) = [("empty", ""), ("zero", "0"), ("negative", "-1")][self.rng.random_range(0..3)];
-        Value { text: text.into(), recipe: format!("edge:{name}") }
-    }
-
+    /// For a replay against a live server: a fresh value made the same way where it must be unique,
+    /// else `recorded`. What was equal in the recording stays equal.
     pub fn remake(&mut self, recipe: &str, recorded: &str, page: &Page, control: &Control) -> String {
-        if recipe == "email" { self.plausible(page, control).text } else { recorded.into() }
+        let form = Form::around(page, control);
+        // With the recording's own seed, the stream would otherwise give the recorded values again.
+        self.rng = ChaCha8Rng::seed_from_u64(self.rng.random::<u64>() ^ crate::text::hash(recorded));
+        let fresh = self.choose(&form, control);
+        let meaning = match recipe {
+            "pattern" => Some(Meaning::of(control)),
+            _ => Meaning::ALL.iter().copied().find(|meaning| meaning.name() == recipe),
+        };
+        if recipe == "unique" || (meaning.is_some_and(Meaning::is_unique) && fresh.recipe == recipe) {
+            self.remade.entry(recorded.to_owned()).or_insert(fresh.text);
+        }
+        let text = self.remade.get(recorded).map_or(recorded, String::as_str).to_owned();
+        self.remember(&form, control, Value::new(text.clone(), recipe));
+        text
+    }
+
+    fn choose(&mut self, form: &Form, control: &Control) -> Value {
+        if let Some(original) = form.original_of(control) {
+            return match self.held_by(original) {
+                Some(text) => Value::new(text, "repeat"),
+                None => self.choose_alone(form, original, None),
+            };
+        }
+        let repeat = form.repeat_of(control).filter(|repeat| self.last_plausible(repeat).is_some());
+        self.choose_alone(form, control, repeat.and_then(|repeat| self.held_by(repeat)))
+    }
+
+    /// A value for a field that repeats no other. `repeated` is what its own repeat holds already.
+    fn choose_alone(&mut self, form: &Form, control: &Control, repeated: Option<String>) -> Value {
+        let refused = self.learn(form, control);
+        if let Some(text) = repeated.filter(|_| !refused) {
+            return Value::new(text, "repeat");
+        }
+        if let Some(value) = self.next_of_data_set(form, control) {
+            return value;
+        }
+        let meaning = Meaning::of(control);
+        if let Some(text) = self.account.get(&meaning).filter(|_| form.asks_for_account(control)) {
+            return Value::new(text.clone(), "repeat");
+        }
+        let history = self.fields.entry(control.id).or_default();
+        let field = field_of(control);
+        let request = Request {
+            page: form.page,
+            control,
+            field,
+            meaning,
+            demands: history.demands.within(field),
+            side: form.side_of(control),
+            today: self.today,
+        };
+        request.answer(history.shape, &mut self.rng)
+    }
+
+    /// Takes in what the app says about `control`. True if it refused the last plausible value.
+    fn learn(&mut self, form: &Form, control: &Control) -> bool {
+        let errors = form.errors_about(control);
+        let field = field_of(control);
+        // Servers send a refused password back empty. Any other empty field is only missing its value.
+        let judged = field.kind == "password" || self.held_by(control).is_some();
+        let refused = (control.is(Flag::Invalid) || !errors.is_empty())
+            && judged
+            && self.last_plausible(control).is_some();
+        let history = self.fields.entry(control.id).or_default();
+        let before = history.demands.clone();
+        for text in [&control.name, &field.placeholder, &field.message].into_iter().chain(errors) {
+            history.demands.read(text);
+        }
+        if refused && history.demands == before {
+            history.shape += 1;
+        }
+        refused
+    }
+
+    fn next_of_data_set(&mut self, form: &Form, control: &Control) -> Option<Value> {
+        let (key, texts) = data::set_for(&self.data, control)?;
+        // Sets of one length are columns of a table: a user's name goes with that user's password.
+        let row_in_use = form.controls().filter(|other| other.id != control.id).find_map(|other| {
+            let typed = self.last_plausible(other).filter(|_| !other.value.is_empty())?;
+            let column = self.data.get(typed.recipe.strip_prefix("data:")?)?;
+            let beside = column.len() == texts.len() && column != texts;
+            column.iter().position(|text| beside && *text == typed.text)
+        });
+        let history = self.fields.entry(control.id).or_default();
+        let row = row_in_use.filter(|_| control.value.is_empty()).unwrap_or(history.next_row) % texts.len();
+        history.next_row = row + 1;
+        Some(Value::new(texts[row].clone(), format!("data:{key}")))
+    }
+
+    fn remember(&mut self, form: &Form, control: &Control, value: Value) {
+        let meaning = Meaning::of(control);
+        if meaning.is_credential() && !value.is_edge() && form.makes_account() {
+            self.account.insert(meaning, value.text.clone());
+        }
+        self.fields.entry(control.id).or_default().typed = Some(value);
+    }
+
+    fn last_plausible(&self, control: &Control) -> Option<&Value> {
+        self.fields.get(&control.id)?.typed.as_ref().filter(|value| !value.is_edge())
+    }
+
+    /// The text in `control`. The page hides passwords and cuts long values, so those come from memory.
+    fn held_by(&self, control: &Control) -> Option<String> {
+        let shown = Some(&control.value).filter(|shown| !shown.is_empty())?;
+        let typed = self.fields.get(&control.id).and_then(|history| Some(&history.typed.as_ref()?.text));
+        match field_of(control).kind.as_str() {
+            "password" => typed.cloned(),
+            _ => Some(typed.filter(|typed| typed.starts_with(shown)).unwrap_or(shown).clone()),
+        }
     }
 }
 
-pub(crate) struct Upload {
-    pub name: String,
-    pub bytes: Vec<u8>,
+impl Value {
+    fn new(text: String, recipe: impl Into<String>) -> Self {
+        Self { text, recipe: recipe.into() }
+    }
+
+    fn is_edge(&self) -> bool {
+        self.recipe.starts_with("edge:")
+    }
 }
 
-pub(crate) fn upload(_accept: &str) -> Upload {
-    Upload { name: "test.txt".into(), bytes: b"A test file.\n".to_vec() }
+/// What has happened to one field in this episode.
+#[derive(Default)]
+struct History {
+    typed: Option<Value>,
+    /// Apps show one complaint at a time, so demands add up.
+    demands: Demands,
+    /// How many shapes have been refused for no reason that could be read.
+    shape: usize,
+    next_row: usize,
+    edges: Vec<&'static str>,
+}
+
+/// Everything that decides a generated value.
+struct Request<'a> {
+    page: &'a Page,
+    control: &'a Control,
+    field: &'a Field,
+    meaning: Meaning,
+    demands: Demands,
+    side: Option<Side<'a>>,
+    today: Date,
+}
+
+impl Request<'_> {
+    /// The value in the `shape`-th form that fits, going round.
+    fn answer(&self, shape: usize, rng: &mut ChaCha8Rng) -> Value {
+        let recipe = if self.demands.taken { "unique" } else { self.meaning.name() };
+        let mut shapes = shapes::shapes(self, rng);
+        if is_parsed(self.field) {
+            return Value::new(shapes.swap_remove(shape % shapes.len()), recipe);
+        }
+        let pattern = Pattern::new(&self.field.pattern);
+        let matches = |text: &str| pattern.as_ref().is_none_or(|pattern| pattern.matches(text));
+        let fits = |text: &str| self.demands.lengths().contains(&length_of(text));
+        let fitting: Vec<_> = shapes.iter().filter(|text| fits(text) && matches(text)).collect();
+        if !fitting.is_empty() {
+            return Value::new(fitting[shape % fitting.len()].clone(), recipe);
+        }
+        let harmless = |text: &str| shapes::is_harmless(text, self.meaning);
+        // The attributes decide whether the browser submits, and the app's text may have been misread.
+        let lengths = [self.demands.lengths(), Demands::default().within(self.field).lengths()];
+        let sampled = pattern
+            .and_then(|pattern| lengths.iter().find_map(|lengths| pattern.sample(lengths, harmless, rng)));
+        match sampled {
+            Some(text) => Value::new(text, if self.demands.taken { recipe } else { "pattern" }),
+            None => {
+                let allowed = shapes.iter().position(|text| lengths[1].contains(&length_of(text)));
+                Value::new(shapes.swap_remove(allowed.unwrap_or(0)), recipe)
+            }
+        }
+    }
+}
+
+fn field_of(control: &Control) -> &Field {
+    static PLAIN: std::sync::LazyLock<Field> = std::sync::LazyLock::new(Field::default);
+    control.field.as_deref().unwrap_or(&PLAIN)
+}
+
+/// Whether the browser parses the value itself, and so ignores `pattern` and the lengths.
+fn is_parsed(field: &Field) -> bool {
+    matches!(field.kind.as_str(), "number" | "range" | "color") || dates::Format::native(field).is_some()
+}
+
+/// Browsers count UTF-16 units.
+fn length_of(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+/// Compiles one of this module's own expressions. They are written for lower-case text, and their
+/// `\b` and `\d` are ASCII, so that a Latin word ends where Chinese begins.
+fn expression(source: &str) -> regex::Regex {
+    let source = source.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]");
+    regex::Regex::new(&source).expect("a built-in expression is valid")
 }

@@ -1,0 +1,131 @@
+//! Small, valid files for a file input's `accept`.
+
+mod documents;
+mod media;
+
+/// A file to upload. Its name is safe to join to a folder.
+pub(crate) struct Upload {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// A file of the first type in `accept` that can be made. If none can, it is text under the first
+/// extension listed, and if nothing is listed, a PNG.
+pub(crate) fn upload(accept: &str) -> Upload {
+    let accept = accept.to_ascii_lowercase();
+    let wanted: Vec<_> = accept.split([',', ' ', ';']).filter(|token| !token.is_empty()).collect();
+    let known = wanted.iter().chain(wanted.is_empty().then_some(&"*/*")).find_map(|token| {
+        TYPES.iter().find_map(|file_type| Some((file_type.extension_for(token)?, file_type.content.bytes())))
+    });
+    let (extension, bytes) = known.unwrap_or_else(|| {
+        let plain = |extension: &&str| {
+            (1..=16).contains(&extension.len())
+                && extension.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'.')
+        };
+        let extension = wanted.iter().filter_map(|token| token.strip_prefix('.')).find(plain);
+        (extension.unwrap_or("txt"), TEXT.into())
+    });
+    Upload { name: format!("test.{extension}"), bytes }
+}
+
+const TEXT: &str = "This is a test file.\n";
+const SVG: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" width="256" height="256">
+<rect width="256" height="256" fill="#ccc"/><text x="100" y="132">Test</text></svg>"##;
+const CALENDAR: &str = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//domgym//test//EN\r\nBEGIN:VEVENT\r\n\
+    UID:test@example.com\r\nDTSTAMP:20300101T000000Z\r\nDTSTART:20300101T090000Z\r\nSUMMARY:Test\r\n\
+    END:VEVENT\r\nEND:VCALENDAR\r\n";
+
+/// For a wildcard such as `image/*`, the first of its kind is taken.
+const TYPES: &[FileType] = &[
+    made(&["png"], &["image/png", "image/x-png"], media::png),
+    made(&["jpg", "jpeg"], &["image/jpeg", "image/jpg"], media::jpeg),
+    made(&["gif"], &["image/gif"], media::gif),
+    made(&["webp"], &["image/webp"], media::webp),
+    made(&["ico"], &["image/x-icon", "image/vnd.microsoft.icon"], media::icon),
+    text(&["svg"], &["image/svg+xml"], SVG),
+    made(&["wav"], &["audio/wav", "audio/x-wav", "audio/wave"], media::wav),
+    made(&["mp3"], &["audio/mpeg", "audio/mp3"], media::mp3),
+    made(&["pdf"], &["application/pdf"], documents::pdf),
+    made(&["zip"], &["application/zip", "application/x-zip-compressed"], documents::archive),
+    made(
+        &["docx"],
+        &["application/vnd.openxmlformats-officedocument.wordprocessingml.document"],
+        documents::docx,
+    ),
+    made(&["xlsx"], &["application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"], documents::xlsx),
+    text(&["txt", "text", "log"], &["text/plain"], TEXT),
+    text(&["csv"], &["text/csv", "application/csv"], "name,email\r\nTest User,test@example.com\r\n"),
+    text(&["tsv"], &["text/tab-separated-values"], "name\temail\nTest User\ttest@example.com\n"),
+    text(&["json"], &["application/json", "text/json"], "{\"name\": \"Test\"}\n"),
+    text(&["xml"], &["application/xml", "text/xml"], "<?xml version=\"1.0\"?>\n<test>Test</test>\n"),
+    text(&["yaml", "yml"], &["application/yaml", "application/x-yaml", "text/yaml"], "name: Test\n"),
+    text(&["md", "markdown"], &["text/markdown"], "# Test\n\nThis is a test file.\n"),
+    text(
+        &["html", "htm"],
+        &["text/html"],
+        "<!doctype html>\n<title>Test</title>\n<p>This is a test file.</p>\n",
+    ),
+    text(&["ics"], &["text/calendar"], CALENDAR),
+    text(
+        &["vcf"],
+        &["text/vcard"],
+        "BEGIN:VCARD\r\nVERSION:3.0\r\nN:User;Test;;;\r\nFN:Test User\r\nEND:VCARD\r\n",
+    ),
+];
+
+struct FileType {
+    extensions: &'static [&'static str],
+    media_types: &'static [&'static str],
+    content: Content,
+}
+
+enum Content {
+    Text(&'static str),
+    Made(fn() -> Vec<u8>),
+}
+
+type Names = &'static [&'static str];
+
+const fn text(extensions: Names, media_types: Names, text: &'static str) -> FileType {
+    FileType { extensions, media_types, content: Content::Text(text) }
+}
+
+const fn made(extensions: Names, media_types: Names, make: fn() -> Vec<u8>) -> FileType {
+    FileType { extensions, media_types, content: Content::Made(make) }
+}
+
+impl FileType {
+    /// The extension to use, if this type is what one entry of `accept` asks for.
+    fn extension_for(&self, token: &str) -> Option<&'static str> {
+        let in_group = token
+            .strip_suffix('*')
+            .is_some_and(|group| matches!(group, "" | "*/") || self.media_types[0].starts_with(group));
+        let named = self.extensions.iter().find(|extension| token.rsplit('.').next() == Some(**extension));
+        named.or((in_group || self.media_types.contains(&token)).then(|| &self.extensions[0])).copied()
+    }
+}
+
+impl Content {
+    fn bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.as_bytes().to_vec(),
+            Self::Made(make) => make(),
+        }
+    }
+}
+
+/// The checksum of PNG and ZIP.
+fn crc32(bytes: &[u8]) -> u32 {
+    let shift = |crc: u32, _| (crc >> 1) ^ (0xedb8_8320 * (crc & 1));
+    !bytes.iter().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
+}
+
+/// Two bytes for each number, the low one first.
+fn shorts(numbers: &[usize]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| (*number as u16).to_le_bytes()).collect()
+}
+
+/// Four bytes for each number, the lowest first.
+fn longs(numbers: &[usize]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| (*number as u32).to_le_bytes()).collect()
+}
