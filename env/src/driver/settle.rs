@@ -15,6 +15,7 @@ use super::reading::Reading;
 use super::tabs::Navigation;
 use super::{Input, Sighting, scripts};
 use crate::error::Error;
+use crate::signal::SignalKind;
 
 const STEP_LIMIT: Duration = Duration::from_secs(10);
 const START_LIMIT: Duration = Duration::from_secs(30);
@@ -181,7 +182,11 @@ impl Browser {
         let functions = self.take_coverage().await?;
         self.connection.flush().await.map_err(|_| Error::BrowserLost("its process ended".into()))?;
 
-        let log = std::mem::take(&mut self.log);
+        let mut log = std::mem::take(&mut self.log);
+        if log.refusal.is_some() {
+            // The app cannot be blamed for how it takes a failure that we caused.
+            log.signals.retain(|(_, signal)| signal.kind == SignalKind::ServerError);
+        }
         if log.app_down {
             return Err(Error::Unreachable { url: self.setup.config.url.clone(), cause: "connection refused".into() }.into());
         }

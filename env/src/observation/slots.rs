@@ -94,7 +94,7 @@ fn control_cost(control: &Control, tries: Tries) -> i64 {
     // A form is of no use with a field or its button missing.
     let of_a_form = control.field.is_some() || control.role == Role::Select || control.is(Flag::Submit);
     let urgent = of_a_form || control.overlay.is_some();
-    4 * i64::from(tries.total) + i64::from(tries.alike.min(4)) + 2 * i64::from(tries.visited)
-        - 24 * i64::from(urgent)
+    10 * i64::from(tries.total) + i64::from(tries.alike.min(4)) + 2 * i64::from(tries.visited)
+        - 60 * i64::from(urgent)
         - i64::from(control.is(Flag::InView))
 }

@@ -1,0 +1,170 @@
+//! Each verb does to the page what a person's input would.
+
+mod support;
+
+use domgym_env::{Action, Outcome, Verb};
+use support::Visit;
+
+/// Takes the actions, and compares what the page wrote into `#out`, which it gets as its last element.
+async fn check(html: &str, actions: &[&str], written: &str) {
+    let mut visit = Visit::page(&format!("{html}<p>out: <span id=out></span>")).await;
+    for action in actions {
+        let step = visit.act(action).await;
+        assert_eq!(step.record.obstacle, None, "{action}");
+    }
+    assert_eq!(visit.text().rsplit_once("out:").unwrap().1.trim(), written);
+}
+
+#[tokio::test]
+async fn clicks_are_trusted_and_complete() {
+    let html = r#"<div style="height:3000px"></div><button id=b>Go</button><script>
+        for (const type of ['pointerdown', 'mousedown', 'focus', 'mouseup', 'click'])
+          b.addEventListener(type, event => event.isTrusted && out.append(type + ' '))</script>"#;
+    check(html, &[r#"click button "Go""#], "pointerdown mousedown focus mouseup click").await;
+}
+
+#[tokio::test]
+async fn double_and_right_clicks_go_where_they_are_listened_for() {
+    let html = r#"<p ondblclick="out.append('double ')">Title</p>
+        <p oncontextmenu="out.append('right'); return false">File</p>"#;
+    check(html, &[r#"double-click clickable "Title""#, r#"right-click clickable "File""#], "double right").await;
+}
+
+#[tokio::test]
+async fn hovering_reveals_a_menu_whose_entry_can_then_be_clicked() {
+    let html = r#"<style>nav ul { display: none; margin: 0 } nav:hover ul { display: block }</style>
+        <nav style="width:12em">Products<ul><li><button onclick="out.append('price')">Pricing</button></ul></nav>"#;
+    check(html, &[r#"hover over clickable "Products""#, r#"click button "Pricing""#], "price").await;
+}
+
+#[tokio::test]
+async fn typing_replaces_the_text_and_presses_a_key() {
+    let mut visit = Visit::page(
+        r#"<input aria-label=Title value=old onkeyup="out.textContent = event.isTrusted && value">
+        <div contenteditable aria-label=Body><p>old</p></div><input type=date aria-label=Day min=2031-03-01 max=2031-03-01>
+        <p id=out></p>"#,
+    )
+    .await;
+    for field in ["Title", "Body", "Day"] {
+        let typed = visit.act(&format!("type into textbox \"{field}\"")).await.record.value.clone().unwrap();
+        assert_eq!(visit.control(field).value, typed);
+    }
+    assert!(visit.text().ends_with(&visit.control("Title").value));
+    assert_eq!(visit.control("Day").value, "2031-03-01");
+    for field in ["Title", "Body", "Day"] {
+        visit.act(&format!("clear textbox \"{field}\"")).await;
+        assert_eq!(visit.control(field).value, "");
+    }
+}
+
+#[tokio::test]
+async fn keys_reach_the_focused_control() {
+    let html = r#"<form onsubmit="out.append('submit '); return false">
+        <input aria-label=Find value=x onkeydown="out.append(event.code + ' ')"></form><p role=option>Hint</p>"#;
+    let actions = [r#"press Enter in textbox "Find""#, "press ArrowDown", "press Escape", "press Tab"];
+    check(html, &actions, "Enter submit ArrowDown Escape Tab").await;
+}
+
+#[tokio::test]
+async fn an_option_is_a_second_pick_and_the_first_leaves_the_page_alone() {
+    let mut visit = Visit::page(
+        r#"<select aria-label=Plan onfocus="out.append('focus ')" onchange="out.append(value)">
+        <option>free<option disabled>legacy<option>team</select><p id=out></p>"#,
+    )
+    .await;
+    assert_eq!(visit.act(r#"select in select "Plan""#).await.record.outcome, Outcome::Pending);
+    assert_eq!(visit.offered(), [r#"select "free" in select "Plan""#, r#"select "team" in select "Plan""#]);
+    assert_eq!(visit.text(), "");
+    visit.act(r#"select "team" in select "Plan""#).await;
+    assert_eq!((visit.text(), visit.control("Plan").value.as_str()), ("focus team", "team"));
+}
+
+#[tokio::test]
+async fn a_slider_is_moved() {
+    let html = r#"<input type=range max=40 aria-label=Size onchange="out.append(value)">"#;
+    check(html, &[r#"select in slider "Size""#, r#"select "maximum" in slider "Size""#], "40").await;
+}
+
+#[tokio::test]
+async fn a_file_is_given_to_an_input_or_to_a_chooser_that_the_page_opens() {
+    let html = r#"<input type=file aria-label=Photo accept=image/png
+          onchange="createImageBitmap(files[0]).then(() => out.append('image '))">
+        <button onclick="const input = document.createElement('input'); input.type = 'file'; input.accept = '.csv'
+          input.onchange = () => out.append(input.files[0].name.split('.').pop()); input.click()">Import</button>"#;
+    check(html, &[r#"upload to file "Photo""#, r#"click button "Import""#], "image csv").await;
+}
+
+#[tokio::test]
+async fn things_are_dragged_natively_and_by_the_mouse() {
+    let native = r#"<p draggable=true ondragstart="event.dataTransfer.setData('text', 'card')">Card</p>
+        <p ondragover="return false" ondrop="out.append(event.dataTransfer.getData('text'))">Done</p>"#;
+    check(native, &[r#"drag clickable "Card""#, r#"drag clickable "Card" onto clickable "Done""#], "card").await;
+    let by_mouse = r#"<p style="cursor:move" onmousedown="window.held = 1; return false">Card</p>
+        <p class=dropzone onmouseup="held && out.append('dropped')">Done</p>"#;
+    check(by_mouse, &[r#"drag clickable "Card""#, r#"drag clickable "Card" onto clickable "Done""#], "dropped").await;
+}
+
+#[tokio::test]
+async fn a_pane_scrolls_by_itself() {
+    let html = r#"<div aria-label=Terms style="height:100px;overflow:auto" onscroll="out.textContent = scrollTop">
+        <div style="height:900px"></div></div>"#;
+    check(html, &[r#"scroll down pane "Terms""#, r#"scroll down pane "Terms""#, r#"scroll up pane "Terms""#], "80").await;
+}
+
+#[tokio::test]
+async fn back_and_reload_stay_within_the_episode() {
+    let counter = "<script>document.write(sessionStorage.loads = +(sessionStorage.loads ?? 0) + 1)</script>";
+    let mut visit = Visit::pages(&[("/", r#"<a href="/next">Next</a>"#), ("/next", counter)]).await;
+    assert!(!visit.offered().contains(&"go back".to_owned()));
+    visit.act(r#"click link "Next""#).await;
+    assert_eq!((visit.act("reload").await.record.outcome, visit.text()), (Outcome::Navigated, "2"));
+    visit.act("go back").await;
+    assert_eq!(visit.text(), "Next");
+    assert!(!visit.now().can_go_back);
+}
+
+#[tokio::test]
+async fn a_popup_becomes_the_page_until_it_closes() {
+    let pages = [
+        ("/", r#"<button onclick="window.open('/popup')">Choose</button> <a target=_blank href="/popup">Tab</a><p id=out>"#),
+        ("/popup", r#"<button onclick="opener.out.append('picked'); window.close()">Pick</button>"#),
+    ];
+    let mut visit = Visit::pages(&pages).await;
+    assert_eq!(visit.click("Choose").await.record.outcome, Outcome::Navigated);
+    visit.click("Pick").await;
+    assert_eq!(visit.text(), "Choose Tab picked");
+    visit.act(r#"click link "Tab""#).await;
+    assert_eq!(visit.text(), "Pick");
+    visit.act("go back").await;
+    assert_eq!(visit.text(), "Choose Tab picked");
+}
+
+#[tokio::test]
+async fn outcomes_and_rewards_tell_what_an_action_did() {
+    let mut visit = Visit::page(
+        r#"<button>Dead</button><button onclick="quiet()">Quiet</button><p id=clock></p>
+        <script>function quiet() {} setInterval(() => clock.textContent = Date.now(), 100)</script>"#,
+    )
+    .await;
+    let dead = visit.click("Dead").await;
+    assert_eq!((dead.record.outcome, dead.reward.total()), (Outcome::NoEffect, -0.1));
+    let first = visit.click("Quiet").await;
+    assert_eq!((first.record.outcome, first.new_functions), (Outcome::Changed, 1));
+    let again = visit.click("Quiet").await;
+    assert_eq!((again.record.outcome, again.reward.no_effect, again.reward.repeat), (Outcome::NoEffect, -0.1, -0.1));
+    let masked = visit.env.step(Action::Slot(9, Verb::Click)).await.unwrap();
+    assert_eq!(masked.record.outcome, Outcome::Blocked);
+}
+
+#[tokio::test]
+async fn a_recorded_action_is_replayed_on_a_page_with_other_ids_and_layout() {
+    let mut visit = Visit::page(r#"<p><button id=x81 onclick="textContent = 'Saved'">Save</button>"#).await;
+    let record = visit.click("Save").await.record;
+    let mut other = Visit::page(
+        r#"<button>Help</button><div style="margin:90px"><button id=q27 onclick="textContent = 'Saved'">Save</button></div>"#,
+    )
+    .await;
+    other.env.replay(&record).await.unwrap();
+    assert_eq!(other.text(), "Help Saved");
+    assert_eq!(other.env.replay(&record).await.unwrap().record.outcome, Outcome::Blocked);
+}

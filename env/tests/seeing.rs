@@ -1,0 +1,258 @@
+//! Each kind of control is found, named and masked rightly.
+
+mod support;
+
+use domgym_env::{Extent, Flag, Label};
+use support::Visit;
+
+async fn check(html: &str, usable: &[&str]) {
+    assert_eq!(Visit::page(html).await.usable(), usable);
+}
+
+#[tokio::test]
+async fn controls_are_found_by_tag_and_role() {
+    check(
+        r#"<a href="/a">Home</a><a>no address</a><button>Go</button><input type=submit><input type=hidden>
+        <details><summary>More</summary><button>Folded</button></details><div role=tab>Info</div>
+        <span role=switch aria-checked=false>Dark</span><div contenteditable aria-label=Note></div>
+        <select aria-label=Plan><option>free</select><input type=range aria-label=Volume>"#,
+        &[
+            r#"link "Home""#,
+            r#"button "Go""#,
+            r#"button "Submit""#,
+            r#"button "More""#,
+            r#"tab "Info""#,
+            r#"checkbox "Dark""#,
+            r#"textbox "Note""#,
+            r#"select "Plan""#,
+            r#"slider "Volume""#,
+        ],
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn controls_are_found_by_listeners_and_cursor() {
+    check(
+        r#"<p>Read <span id=a>one</span>, <span id=b>two</span>, <span id=c>none</span> or <b onclick="">three</b>.
+        <div style="cursor:pointer">Card <b>title</b></div><ul id=list><li>First<li>Second</ul>
+        <div id=shell><button>Inner</button></div>
+        <script>const f = () => {}; a.addEventListener('click', f); b.onmousedown = f
+        c.addEventListener('click', f); c.removeEventListener('click', f)
+        list.addEventListener('click', f); shell.addEventListener('click', f)</script>"#,
+        &[
+            r#"clickable "one""#,
+            r#"clickable "two""#,
+            r#"clickable "three""#,
+            r#"clickable "Card title""#,
+            r#"clickable "First""#,
+            r#"clickable "Second""#,
+            r#"button "Inner""#,
+        ],
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn what_cannot_be_seen_is_not_offered() {
+    check(
+        r#"<button hidden>a</button><button style="visibility:hidden">b</button>
+        <a href="/" style="position:absolute;left:-9999px">c</a>
+        <div style="height:0;overflow:hidden"><button>d</button></div>
+        <div style="position:fixed;left:100%"><button>e</button></div>
+        <div style="opacity:0;pointer-events:none"><button>f</button></div>
+        <div style="height:0;overflow:hidden"><button style="position:absolute;top:90px">Escapes</button></div>
+        <div style="height:3000px"></div><button>Far</button>"#,
+        &[r#"button "Escapes""#, r#"button "Far""#],
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn names_come_from_wherever_a_person_would_read_them() {
+    check(
+        r#"<label for=a>Email</label><input id=a><label>Plan <select><option>free</select></label>
+        <p id=t>Billing city</p><input aria-labelledby=t><input placeholder=Search>
+        <table><tr><td>Surname<td><input></table><p><input type=checkbox> I agree</p>
+        <button><img alt=Print width=9 height=9></button><button title=Settings style="padding:9px"></button>
+        <button><i class="fa fa-trash" style="padding:9px"></i></button>"#,
+        &[
+            r#"textbox "Email""#,
+            r#"select "Plan""#,
+            r#"textbox "Billing city""#,
+            r#"textbox "Search""#,
+            r#"textbox "Surname""#,
+            r#"checkbox "I agree""#,
+            r#"button "Print""#,
+            r#"button "Settings""#,
+            r#"button "trash""#,
+        ],
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn disabled_and_covered_controls_are_masked() {
+    let visit = Visit::page(
+        r#"<button disabled>Off</button><fieldset disabled><input aria-label=Inside></fieldset>
+        <div role=button aria-disabled=true>Greyed</div>
+        <div style="position:relative"><button>Under</button><div style="position:absolute;inset:0"></div></div>"#,
+    )
+    .await;
+    assert!(["Off", "Inside", "Greyed"].iter().all(|name| visit.control(name).is(Flag::Disabled)));
+    assert!(visit.control("Under").is(Flag::Covered));
+    assert!(visit.offered().iter().all(|action| !action.contains('"')), "{:?}", visit.offered());
+}
+
+#[tokio::test]
+async fn a_styled_checkbox_is_used_through_its_label() {
+    let mut visit = Visit::page(
+        r#"<label><input type=checkbox style="display:none"> Gift wrap</label>
+        <input id=s type=checkbox style="position:absolute;opacity:0;width:0;height:0"><label for=s>Express</label>"#,
+    )
+    .await;
+    assert_eq!(visit.usable(), [r#"checkbox "Gift wrap""#, r#"checkbox "Express""#]);
+    visit.act(r#"click checkbox "Express""#).await;
+    assert!(visit.control("Express").is(Flag::Checked) && !visit.control("Gift wrap").is(Flag::Checked));
+}
+
+#[tokio::test]
+async fn shadow_roots_open_and_closed_are_entered() {
+    let mut visit = Visit::page(
+        r#"<div id=a>Slotted</div><div id=b></div><p id=out></p><script>
+        a.attachShadow({mode: 'open'}).innerHTML = `<button onclick="out.append('a')"><slot></slot></button>`
+        b.attachShadow({mode: 'closed'}).innerHTML = `<button onclick="out.append(b.shadowRoot)">Closed</button>`
+        </script>"#,
+    )
+    .await;
+    visit.click("Slotted").await;
+    visit.click("Closed").await;
+    assert_eq!(visit.text(), "Slotted Closed anull");
+}
+
+#[tokio::test]
+async fn frames_are_entered_when_nested_transformed_or_of_an_allowed_site() {
+    let pages = [
+        (
+            "/",
+            r#"<button>Before</button><div style="height:1500px"></div><div style="transform:rotate(25deg) scale(.6)">
+            <iframe src="/middle" width=500 height=300 style="border:14px solid;padding:9px"></iframe></div>
+            <button>After</button>"#,
+        ),
+        ("/middle", r#"<iframe src="{{other}}/inner" style="margin:60px"></iframe>"#),
+        ("/inner", r#"<button style="margin:40px" onclick="textContent = 'Paid'">Pay</button><input aria-label=Card>"#),
+    ];
+    let mut visit = Visit::configured(&pages, |config, site| config.allow = vec![site.other.clone()]).await;
+    assert_eq!(visit.usable(), [r#"button "Before""#, r#"button "Pay""#, r#"textbox "Card""#, r#"button "After""#]);
+    visit.click("Pay").await;
+    let typed = visit.act(r#"type into textbox "Card""#).await.record.value.clone().unwrap();
+    assert!(visit.control("Paid").usable());
+    assert_eq!(visit.control("Card").value, typed);
+
+    assert_eq!(Visit::pages(&pages).await.usable(), [r#"button "Before""#, r#"button "After""#]);
+}
+
+#[tokio::test]
+async fn frames_past_the_depth_limit_are_left_out_with_a_warning() {
+    let visit = Visit::page(
+        r#"<button>Go</button><iframe id=f width=900 height=600></iframe>
+        <script>const depth = +location.search.slice(1); if (depth < 12) f.src = '/?' + (depth + 1)</script>"#,
+    )
+    .await;
+    assert_eq!(visit.usable().len(), 9);
+    assert!(visit.now().warnings[0].contains("8 deep"), "{:?}", visit.now().warnings);
+}
+
+#[tokio::test]
+async fn an_overlay_is_invited_only_if_the_agent_opened_it() {
+    let mut visit = Visit::page(
+        r#"<button onclick="d.showModal(); setTimeout(() => ad.hidden = false, 3500)">Open</button>
+        <div style="height:2000px"></div><button>Far</button>
+        <dialog id=d><button onclick="d.close()">Done</button></dialog>
+        <div id=wall style="position:fixed;inset:0;background:#0008">We use cookies
+          <button onclick="wall.remove()">Accept</button></div>
+        <div id=ad hidden role=dialog style="position:fixed;bottom:0">Join us <button>No</button></div>"#,
+    )
+    .await;
+    let labels = |visit: &Visit| [Label::Modal, Label::Uninvited, Label::Consent].map(|label| visit.observation().view.has(label));
+    assert_eq!((visit.usable(), labels(&visit)), (vec![r#"button "Accept""#.to_owned()], [true, true, true]));
+    visit.click("Accept").await;
+    visit.click("Open").await;
+    assert_eq!((visit.usable(), labels(&visit)), (vec![r#"button "Done""#.to_owned()], [true, false, false]));
+    visit.click("Done").await;
+    visit.act("wait").await;
+    assert_eq!(labels(&visit), [false, false, false]);
+    visit.click("Far").await;
+    assert_eq!(labels(&visit), [false, true, false]);
+}
+
+#[tokio::test]
+async fn an_apps_fixed_frame_is_no_overlay() {
+    let visit = Visit::page(
+        r#"<div style="position:fixed;inset:0;background:#fff"><nav style="position:fixed;top:0"><a href="/">Home</a></nav>
+        <button style="margin-top:90px">Save</button></div>"#,
+    )
+    .await;
+    assert_eq!((visit.usable().len(), visit.now().overlays.len()), (2, 0));
+}
+
+#[tokio::test]
+async fn a_fields_state_and_error_are_read() {
+    let visit = Visit::page(
+        r#"<form><div><label>Name * <input name=children></label></div>
+        <div><label>Age <input value=x></label><span class=error>Must be a number</span></div>
+        <label>Secret <input type=password value=hunter2></label></form><div class=spinner>…</div>"#,
+    )
+    .await;
+    let (name, age) = (visit.control("Name *"), visit.control("Age"));
+    assert!(name.is(Flag::Required) && name.is(Flag::Empty) && !name.is(Flag::Invalid));
+    assert!(age.is(Flag::Invalid) && age.field.as_ref().unwrap().message == "Must be a number");
+    assert_eq!(visit.control("Secret").value, "•••••••");
+    assert!(visit.now().loading && visit.now().errors == ["Must be a number"]);
+}
+
+#[tokio::test]
+async fn a_page_that_replaces_the_built_ins_is_still_read() {
+    let pages = [
+        (
+            "/",
+            "Content-Security-Policy: default-src 'none'; script-src 'self'; require-trusted-types-for 'script'\n\n\
+             <button id=b></button><script src=/app.js></script>",
+        ),
+        (
+            "/app.js",
+            "b.textContent = document.title = 'Go 🚀'.slice(0, 4); console.log(b.textContent)
+             b.onclick = () => setTimeout(() => b.textContent = 'Gone', 300)
+             JSON.stringify = Array.from = Array.prototype.map = () => 0; Array.prototype.toJSON = () => 0
+             window.Map = window.WeakMap = window.Promise = window.MutationObserver = window.CustomEvent = undefined
+             Element.prototype.getBoundingClientRect = Document.prototype.querySelectorAll = () => ({})",
+        ),
+    ];
+    let mut visit = Visit::pages(&pages).await;
+    visit.click("Go \u{fffd}").await;
+    assert_eq!(visit.usable(), [r#"button "Gone""#]);
+}
+
+#[tokio::test]
+async fn the_viewport_can_be_all_that_is_offered() {
+    let page = [("/", r#"<button>Near</button><div style="height:1000px"></div><button>Far</button>"#)];
+    let mut visit = Visit::configured(&page, |config, _| config.extent = Extent::Viewport).await;
+    let clicks = |visit: &Visit| visit.offered().into_iter().filter(|action| action.starts_with("click")).collect::<Vec<_>>();
+    assert_eq!(clicks(&visit), [r#"click button "Near""#]);
+    visit.act("scroll down").await;
+    assert_eq!(clicks(&visit), [r#"click button "Far""#]);
+}
+
+#[tokio::test]
+async fn with_more_controls_than_slots_each_gets_its_turn() {
+    let page = [("/", "<script>for (let i = 0; i < 30; i++) document.write(`<p><button>Row ${i}</button>`)</script>")];
+    let mut visit = Visit::configured(&page, |config, _| config.slots = 4).await;
+    let mut clicked = std::collections::BTreeSet::new();
+    for _ in 0..30 {
+        let untried = |action: &String| action.starts_with("click") && !clicked.contains(action);
+        let click = visit.offered().into_iter().find(untried).expect("an untried row has a slot");
+        visit.act(&click).await;
+        clicked.insert(click);
+    }
+    assert_eq!(clicked.len(), 30);
+}

@@ -1,0 +1,148 @@
+//! A step returns the page as it is once it has finished reacting.
+
+mod support;
+
+use domgym_env::Clock;
+use support::Visit;
+
+/// Clicks a button that runs `code`, which must lead to a call of `done()` within that one step.
+async fn check_on(clock: Clock, code: &str) {
+    let html = format!(
+        "<button onclick='go()'>Go</button><div id=box style='width:9px;height:9px'></div><p id=out></p>
+        <script>const done = () => out.append('done'); async function go() {{ {code} }}</script>"
+    );
+    let pages = [
+        ("/", html.as_str()),
+        ("/module.js", "done()"),
+        ("/worker.js", "onmessage = () => setTimeout(() => postMessage(1), 150)"),
+        ("/frame", "<script>setTimeout(() => parent.postMessage(1, '*'), 300)</script>"),
+    ];
+    let mut visit = Visit::configured(&pages, |config, _| config.clock = clock).await;
+    let step = visit.click("Go").await;
+    assert_eq!((visit.text(), step.signals, &visit.now().warnings), ("Go done", vec![], &vec![]), "{code}");
+}
+
+macro_rules! settles_after {
+    ($($name:ident: $code:literal,)+) => {$(
+        #[tokio::test]
+        async fn $name() {
+            check_on(Clock::Virtual, $code).await;
+            check_on(Clock::Real, $code).await;
+        }
+    )+};
+}
+
+settles_after! {
+    chained_timers: "setTimeout(() => setTimeout(done, 400), 600)",
+    a_debounce_that_reads_the_date: "const at = Date.now(); setTimeout(() => Date.now() - at >= 299 && done(), 300)",
+    an_interval_that_ends: "let left = 9; const id = setInterval(() => --left || (clearInterval(id), done()), 30)",
+    a_chain_of_frames: "let left = 20; (function next() { left-- ? requestAnimationFrame(next) : done() })()",
+    an_idle_callback: "requestIdleCallback(done)",
+    a_chain_of_messages: "const { port1, port2 } = new MessageChannel(); let left = 50
+        port1.onmessage = () => left-- ? port2.postMessage(0) : done(); port2.postMessage(0)",
+    fetches_whose_time_out_must_not_fire: "const limit = setTimeout(() => out.append('late'), 1900)
+        await (await fetch('/slow/150')).text(); await fetch('/slow/50'); clearTimeout(limit); setTimeout(done, 200)",
+    a_request_of_the_old_kind: "const request = new XMLHttpRequest(); request.onload = done
+        request.open('GET', '/slow/200'); request.send()",
+    a_module_loaded_on_demand: "import('/module.js')",
+    a_transition: "box.style.transition = 'width .4s'; box.ontransitionend = done; box.style.width = '90px'",
+    an_animation: "await box.animate({ opacity: [1, 0] }, 500).finished; done()",
+    a_resize_observer: "new ResizeObserver(done).observe(box)",
+    indexed_db: "const open = indexedDB.open('a'); open.onupgradeneeded = () => open.result.createObjectStore('s')
+        open.onsuccess = () => { const write = open.result.transaction('s', 'readwrite')
+          write.objectStore('s').put(1, 1); write.oncomplete = done }",
+    a_worker: "const worker = new Worker('/worker.js'); worker.onmessage = done; worker.postMessage(0)",
+    a_frame_that_reports_back: "onmessage = () => setTimeout(done, 200); const frame = document.createElement('iframe')
+        frame.src = '/frame'; box.append(frame)",
+    a_loop_that_waits_for_the_clock: "for (const end = Date.now() + 30; Date.now() < end; ); done()",
+}
+
+#[tokio::test]
+async fn a_navigation_that_a_timer_starts_is_followed() {
+    let pages = [
+        ("/", r#"<button onclick="setTimeout(() => location = '/next', 900)">Go</button>"#),
+        ("/next", "<img src=/slow/100><script>onload = () => setTimeout(() => document.body.append('Arrived'), 300)</script>"),
+    ];
+    let mut visit = Visit::pages(&pages).await;
+    visit.click("Go").await;
+    assert_eq!(visit.text(), "Arrived");
+}
+
+#[tokio::test]
+async fn a_long_poll_is_named_once_and_not_awaited_again() {
+    let mut visit = Visit::page(
+        r#"<button onclick="setTimeout(() => textContent = 'Done', 300)">Go</button><script>fetch('/slow/90000')</script>"#,
+    )
+    .await;
+    assert_eq!(visit.now().warnings, ["GET /slow/90000 is slow or stays open, so steps do not wait for it"]);
+    visit.act("reload").await;
+    assert!(visit.now().warnings.is_empty());
+    visit.click("Go").await;
+    assert_eq!((visit.text(), visit.now().pending_requests, visit.now().warnings.len()), ("Done", 1, 0));
+}
+
+#[tokio::test]
+async fn an_event_streams_first_message_is_seen() {
+    let pages = [
+        ("/", "<p id=out></p><script>new EventSource('/events').onmessage = event => out.textContent = event.data</script>"),
+        ("/events", "Content-Type: text/event-stream\n\ndata: hello\n\n"),
+    ];
+    assert_eq!(Visit::pages(&pages).await.text(), "hello");
+}
+
+#[tokio::test]
+async fn a_page_that_never_goes_still_ticks_once_a_step() {
+    let mut visit = Visit::page(
+        "<p id=out></p><script>let ticks = 0; setInterval(() => out.textContent = ++ticks, 16)
+        ;(function spin() { requestAnimationFrame(spin) })(); (function loop() { setTimeout(loop) })()</script>",
+    )
+    .await;
+    let before: u32 = visit.text().parse().unwrap();
+    visit.act("wait").await;
+    let ticks = visit.text().parse::<u32>().unwrap() - before;
+    assert!((1..=2).contains(&ticks) && visit.now().warnings.is_empty(), "{ticks} ticks");
+}
+
+#[tokio::test]
+async fn a_toast_that_came_and_went_is_recorded_and_a_lasting_one_stays() {
+    let mut visit = Visit::page(
+        r#"<button onclick="toast('Saved', 1000); toast('Undo?', 5000)">Go</button><script>function toast(text, time) {
+        const note = document.body.appendChild(document.createElement('div')); note.role = 'status'
+        note.textContent = text; setTimeout(() => note.remove(), time) }</script>"#,
+    )
+    .await;
+    visit.click("Go").await;
+    assert_eq!((visit.text(), &visit.now().notices), ("Go Undo?", &vec!["Saved".to_owned(), "Undo?".to_owned()]));
+}
+
+#[tokio::test]
+async fn another_sites_slow_frame_is_not_awaited() {
+    let visit = Visit::page(r#"<iframe src="{{other}}/slow/90000"></iframe><button>Go</button>"#).await;
+    assert_eq!((visit.usable().len(), visit.now().warnings.len()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_page_that_never_comes_is_given_up_and_named() {
+    let mut visit = Visit::page(r#"<a href="/slow/90000">Report</a>"#).await;
+    visit.act(r#"click link "Report""#).await;
+    assert_eq!(visit.text(), "Report");
+    assert!(visit.now().warnings.iter().any(|warning| warning.ends_with("waiting for: GET /slow/90000")));
+}
+
+#[tokio::test]
+async fn a_page_that_reloads_itself_for_ever_is_still_read() {
+    let visit = Visit::page("<button>Go</button><script>setTimeout(() => location.reload(), 1000)</script>").await;
+    assert_eq!(visit.usable(), [r#"button "Go""#]);
+}
+
+#[tokio::test]
+async fn the_same_seed_gives_the_same_random_numbers_and_dates() {
+    let page = [("/", "<script>document.write(Math.random(), ' ', new Date().toISOString())</script>")];
+    let mut visit = Visit::configured(&page, |config, _| config.start_time = Some("2030-01-31T09:00:00Z".into())).await;
+    let first = visit.text().to_owned();
+    assert!(first.ends_with("2030-01-31T09:00:00.000Z"), "{first}");
+    visit.env.reset(None).await.unwrap();
+    assert_ne!(visit.text(), first);
+    visit.env.reset(Some(1)).await.unwrap();
+    assert_eq!(visit.text(), first);
+}
