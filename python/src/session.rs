@@ -36,7 +36,9 @@ impl Session {
     }
 
     pub fn reset(&mut self, py: Python<'_>, seed: Option<u64>) -> PyResult<Start> {
-        wait(py, started(&mut self.runtime)?, self.env.reset(seed))?.map_err(errors::from_env)
+        let start = wait(py, started(&mut self.runtime)?, self.env.reset(seed))?;
+        // The exception's traceback may keep the env alive for long, in a notebook for instance.
+        start.map_err(errors::from_env).inspect_err(|_| self.close(py))
     }
 
     pub fn step(&mut self, py: Python<'_>, action: Action) -> PyResult<Step> {

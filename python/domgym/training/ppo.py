@@ -23,23 +23,24 @@ from .states import stack
 _log = logging.getLogger(__name__)
 
 
-def learn(learner: Learner, actors: Sequence[Actor], settings: Settings) -> None:
-    """Improve `learner` until the budget is spent, with a checkpoint after each update."""
+def learn(learner: Learner, actors: Sequence[Actor], settings: Settings, stop: threading.Event) -> None:
+    """Improve `learner` until the budget is spent or `stop` is set, with a checkpoint after each update."""
     origin = time.monotonic() - learner.seconds
     random = np.random.default_rng([settings.seed, learner.updates])
     progress = Progress(settings.out, learner)
 
-    def out_of_time() -> bool:
-        return time.monotonic() - origin >= settings.time_limit
+    def is_over() -> bool:
+        return stop.is_set() or time.monotonic() - origin >= settings.time_limit
 
-    if learner.steps >= settings.step_limit or out_of_time():
+    if learner.steps >= settings.step_limit or learner.seconds >= settings.time_limit:
         _log.warning("warning: the budget is already spent; raise --steps or --time to train on")
 
-    while learner.steps < settings.step_limit and not out_of_time():
+    while learner.steps < settings.step_limit and not is_over():
         wanted = int(min(settings.rollout_steps * len(actors), settings.step_limit - learner.steps))
-        rollouts = _play(learner.network, actors, wanted, out_of_time)
+        rollouts = _play(learner.network, actors, wanted, is_over)
         samples = [sample for rollout in rollouts for sample in rollout.samples]
-        if not samples:
+        # Too few steps make a noisy update, and the last one is what gets exported.
+        if len(samples) < min(wanted, settings.minibatch):
             break
 
         spent = max(learner.steps / settings.step_limit, learner.seconds / settings.time_limit)
@@ -121,13 +122,13 @@ def reconsider(network: Network, samples: Sequence[Sample]) -> Opinion:
 
 
 def _play(
-    network: Network, actors: Sequence[Actor], steps: int, out_of_time: Callable[[], bool]
+    network: Network, actors: Sequence[Actor], steps: int, is_over: Callable[[], bool]
 ) -> list[Rollout]:
     """Share `steps` among the actors. A step releases the GIL, so their browsers work side by side."""
     abandoned = threading.Event()
 
     def should_stop() -> bool:
-        return abandoned.is_set() or out_of_time()
+        return abandoned.is_set() or is_over()
 
     with ThreadPoolExecutor(len(actors)) as threads:
         try:
@@ -138,6 +139,6 @@ def _play(
             for job in as_completed(jobs):
                 job.result()
         finally:
-            # After Ctrl-C or one actor's failure, the others stop at their next step.
+            # After one actor's failure, the others stop at their next step.
             abandoned.set()
     return [job.result() for job in jobs]

@@ -4,6 +4,8 @@ import contextlib
 import dataclasses
 import json
 import logging
+import signal
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,7 +66,6 @@ def run(settings: Settings) -> Summary:
     else:
         learner = Learner.new(settings.width, settings.seed)
 
-    interrupted = False
     with _one_torch_thread(), _open_actors(settings, learner) as actors:
         # A wrong address or a missing browser fails here, before anything is written.
         first_states = [actor.start_episode() for actor in actors]
@@ -72,17 +73,14 @@ def run(settings: Settings) -> Summary:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot make the folder {out}: {error.strerror}") from None
-        _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(actors), out)
-        try:
-            learn(learner, actors, settings)
-        except KeyboardInterrupt:
-            interrupted = True
+        with _ctrl_c_as_event() as stop:
+            _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(actors), out)
+            learn(learner, actors, settings, stop)
+            _log.info("exporting %s", out / MODEL_FILE)
+            gap = export(learner.network, out / MODEL_FILE, first_states)
+    summary = Summary(out / MODEL_FILE, learner.steps, round(learner.seconds, 2), gap, stop.is_set())
 
-    _log.info("exporting %s", out / MODEL_FILE)
-    gap = export(learner.network, out / MODEL_FILE, first_states)
-    summary = Summary(out / MODEL_FILE, learner.steps, round(learner.seconds, 2), gap, interrupted)
-
-    if settings.eval_episodes and not interrupted:
+    if settings.eval_episodes and not summary.interrupted:
         try:
             for task in dict.fromkeys(settings.tasks):
                 summary.success[task] = evaluate(Policy.load(summary.model), task, settings)
@@ -121,6 +119,23 @@ def _open_actors(settings: Settings, learner: Learner) -> Iterator[list[Actor]]:
             scale = None if is_task else learner.scales.setdefault(f"{index} {source}", RewardScale())
             actors.append(Actor(source, env, settings, random, scale))
         yield actors
+
+
+@contextlib.contextmanager
+def _ctrl_c_as_event() -> Iterator[threading.Event]:
+    """A `KeyboardInterrupt` could strike anywhere: half-way through an update, or as a thread starts."""
+    pressed = threading.Event()
+    ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    if ours:
+        signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield pressed
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @contextlib.contextmanager

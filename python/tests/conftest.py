@@ -1,0 +1,82 @@
+"""Fixtures shared by the Python tests, which all drive a real Chromium on loopback."""
+
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+NOTES_PAGE = """
+<title>Notes</title>
+<form onsubmit="event.preventDefault(); add(this.note.value); this.reset()">
+  <label>Note <input name="note" required></label>
+  <label>Colour <select><option>red<option>green<option>blue</select></label>
+  <button>Add</button>
+</form>
+<button onclick="add('lucky ' + Math.random().toString(36).slice(2, 8))">Surprise</button>
+<button onclick="null.save()">Break</button>
+<a href="/about">About</a>
+<ul></ul>
+<script>
+  function add(text) {
+    const row = document.querySelector("ul").appendChild(document.createElement("li"));
+    const button = row.appendChild(document.createElement("button"));
+    button.textContent = "Remove " + text;
+    button.onclick = () => row.remove();
+  }
+</script>
+"""
+
+
+@pytest.fixture(scope="session")
+def serve() -> Iterator[Callable[[dict[str, str]], str]]:
+    """`serve({"/": html, ...})` serves those pages on a port of their own, and returns the URL of `/`."""
+    servers = []
+
+    def start(pages: dict[str, str]) -> str:
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                page = pages.get(self.path.partition("?")[0])
+                body = f"<!doctype html>{page or 'Not found'}".encode()
+                self.send_response(404 if page is None else 200)
+                self.send_header("Content-Type", "text/html; charset=utf-8")
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, format: str, *args: object) -> None:
+                pass
+
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        servers.append(server)
+        return f"http://127.0.0.1:{server.server_port}/"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture(scope="session")
+def notes_url(serve: Callable[[dict[str, str]], str]) -> str:
+    """A small app with a form, a select, randomness, a second page, and a button that throws."""
+    return serve({"/": NOTES_PAGE, "/about": '<title>About</title><a href="/">Back to the notes</a>'})
+
+
+@pytest.fixture
+def silent_url() -> Iterator[str]:
+    """An address that refuses connections. The port stays bound, so nothing else can take it."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}/"
+
+
+@pytest.fixture
+def ctrl_c_works() -> Iterator[None]:
+    """A shell starts background jobs with SIGINT ignored, which their children would inherit."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

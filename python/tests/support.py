@@ -1,0 +1,65 @@
+"""Helpers for finding actions by their words, and for watching the processes that a test started."""
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import domgym
+
+
+def find(env: domgym.BrowserEnv, words: str) -> int:
+    """The first valid action whose description starts with `words`."""
+    valid = {int(action): env.describe(action) for action in np.flatnonzero(env.action_masks())}
+    matches = [action for action, description in valid.items() if description.startswith(words)]
+    assert matches, f"no {words!r} among {list(valid.values())}"
+    return matches[0]
+
+
+def descendants(root: int | None = None) -> set[int]:
+    """The living processes below `root`, by default below this one."""
+    parents = _living()
+    found, frontier = set(), {root or os.getpid()}
+    while frontier := {pid for pid, parent in parents.items() if parent in frontier}:
+        found |= frontier
+    return found
+
+
+def assert_ended(pids: set[int]) -> None:
+    """Fail unless all of `pids` end soon. A browser's helpers outlive it by a moment."""
+    deadline = time.monotonic() + 20
+    while (alive := pids & _living().keys()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert not alive, f"still running: {alive}"
+
+
+def kill(pids: set[int]) -> None:
+    """Kill processes that this test started."""
+    assert pids
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    assert_ended(pids)
+
+
+@contextlib.contextmanager
+def no_process_left() -> Iterator[None]:
+    """Fail if the block leaves a process behind."""
+    before = descendants()
+    yield
+    assert_ended(descendants() - before)
+
+
+def _living() -> dict[int, int]:
+    """The parent of each process that is not a zombie."""
+    parents = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            state, parent = (folder / "stat").read_bytes().rpartition(b")")[2].split()[:2]
+            if state != b"Z":
+                parents[int(folder.name)] = int(parent)
+    return parents

@@ -1,0 +1,215 @@
+"""The trainer: its arithmetic, its handling of endings and failures, and real runs of the command."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+import domgym
+from domgym import layout
+from domgym.training import Settings, train
+from domgym.training.checkpoint import Learner
+from domgym.training.command import main
+from domgym.training.network import masked_log_probabilities
+from domgym.training.ppo import reconsider
+from domgym.training.rollout import Actor, RewardScale, Sample, estimate_advantages
+from domgym.training.states import State, stack
+from support import assert_ended, descendants, kill, no_process_left
+
+COMMAND = [sys.executable, "-m", "domgym", "train"]
+
+
+@pytest.fixture
+def network():
+    return Learner.new(width=16, seed=0).network
+
+
+def collect(env, network, steps):
+    actor = Actor("test", env, Settings(tasks=["test"], gamma=0.5), np.random.default_rng(0), None)
+    return actor.collect(network, steps, lambda: False)
+
+
+def value_of(network, observation, info):
+    return network(*stack([State.of(observation, info["action_mask"])])[:3])[1].item()
+
+
+class Recorded(gymnasium.Wrapper):
+    """Keeps each step's result, and kills the browser before the step with the number `fatal`."""
+
+    def __init__(self, env, fatal=None):
+        super().__init__(env)
+        self.results, self.fatal, self.others = [], fatal, descendants()
+
+    def step(self, action):
+        if len(self.results) == self.fatal:
+            self.fatal = None
+            kill(descendants() - self.others)
+            # The first of two picks would not notice.
+            self.env.unwrapped.screenshot()
+        self.results.append(self.env.step(action))
+        return self.results[-1]
+
+
+def test_the_network_ignores_order_and_padding(network):
+    random = torch.Generator().manual_seed(0)
+    torch.nn.init.normal_(network.verbs.weight, generator=random)
+    elements = torch.rand(1, 5, len(layout.ELEMENT_COLUMNS), generator=random)
+    elements[:, :, 0] = 1
+    page = torch.rand(1, len(layout.PAGE_COLUMNS), generator=random)
+    history = torch.rand(1, layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS), generator=random)
+
+    def outputs(rows):
+        logits, value = network(rows, page, history)
+        first = len(layout.PAGE_VERBS)
+        return logits[0, :first], logits[0, first : layout.action_count(5)].view(5, -1), value
+
+    page_logits, slot_logits, value = outputs(elements)
+    order = [3, 0, 4, 1, 2]
+    torch.testing.assert_close(outputs(elements[:, order]), (page_logits, slot_logits[order], value))
+    padded = torch.cat([elements, torch.zeros_like(elements)], dim=1)
+    torch.testing.assert_close(outputs(padded), (page_logits, slot_logits, value))
+
+
+def test_an_untrained_network_gives_every_valid_action_a_fair_chance(network, notes_url):
+    with domgym.ExploreEnv(notes_url) as env:
+        observation, info = env.reset(seed=0)
+    batch = stack([State.of(observation, info["action_mask"])])
+    chances = masked_log_probabilities(network(*batch[:3])[0], batch.mask).exp()
+    assert chances[~batch.mask].max() == 0
+    assert chances[batch.mask].max() < 6 * chances[batch.mask].min()
+
+
+def test_advantages_match_a_worked_example():
+    stretch = [Sample(None, 0, 0.0, value, reward) for value, reward in [(1.0, 0.0), (4.0, 2.0)]]
+    estimate_advantages(stretch, future=8.0, gamma=0.5, gae_lambda=0.5)
+    # The surprises are 0 + 0.5 * 4 - 1 = 1 and 2 + 0.5 * 8 - 4 = 2.
+    assert [sample.advantage for sample in stretch] == [1 + 0.25 * 2, 2]
+
+
+def test_scaling_gives_large_and_small_rewards_the_same_size():
+    def last_scaled(reward):
+        scale = RewardScale()
+        return [scale.scaled(reward, reward) for _ in range(1000)][-1]
+
+    assert last_scaled(0.5) == pytest.approx(last_scaled(50), rel=0.01)
+
+
+def test_truncation_bootstraps_and_termination_does_not(network):
+    with Recorded(domgym.MiniWoBEnv("click-test", max_steps=1)) as env:
+        samples = collect(env, network, 40).samples
+    assert {result[2] for result in env.results} == {True, False}
+    for sample, (observation, reward, terminated, _, info) in zip(samples, env.results, strict=True):
+        future = 0 if terminated else value_of(network, observation, info)
+        assert sample.value_target == pytest.approx(reward + 0.5 * future, abs=1e-5)
+
+
+def test_a_failed_step_is_not_learned_from(network, notes_url):
+    with Recorded(domgym.ExploreEnv(notes_url), fatal=3) as env:
+        rollout = collect(env, network, 8)
+    assert (rollout.failures, rollout.episodes) == (1, [])
+    assert [sample.reward for sample in rollout.samples] == [result[1] for result in env.results]
+    observation, reward, *_, info = env.results[2]
+    expected = reward + 0.5 * value_of(network, observation, info)
+    assert rollout.samples[2].value_target == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_app_that_stays_down_ends_the_run(network, silent_url):
+    with domgym.ExploreEnv(silent_url) as env, pytest.raises(domgym.AppError):
+        collect(env, network, 8)
+
+
+def test_the_probability_ratio_is_one_before_the_first_update(network, notes_url, serve):
+    torch.nn.init.normal_(network.verbs.weight, std=0.3)
+    samples = []
+    for url in (notes_url, serve({"/": "".join(f"<button>{chr(0x4E00 + n)}</button>" for n in range(40))})):
+        with domgym.ExploreEnv(url) as env:
+            samples += collect(env, network, 10).samples
+    before = torch.tensor([sample.log_probability for sample in samples])
+    torch.testing.assert_close(reconsider(network, samples).log_probability, before, atol=1e-4, rtol=0)
+
+
+def test_the_command_learns_click_button_and_exports_it(tmp_path):
+    options = ["--task", "click-button", "--steps", "2304", "--seed", "1", "--eval-episodes", "60"]
+    done = subprocess.run(
+        [*COMMAND, *options, "--out", tmp_path], capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    log = [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
+    # Chance is about two in three, since many pages have only one button.
+    assert log[0]["success"] < 0.85
+    assert summary["success"]["click-button"] >= 0.95
+    assert summary["logit_gap"] <= 1e-4
+    assert summary["steps"] == log[-1]["steps"] == 2304
+    assert {"kl", "clip_fraction", "explained_variance", "steps_per_second"} <= log[-1].keys()
+    domgym.Policy.load(summary["model"])
+
+
+@pytest.mark.usefixtures("ctrl_c_works")
+def test_ctrl_c_exports_and_resume_goes_on(tmp_path, notes_url):
+    command = [*COMMAND, notes_url, "--time", "10m", "--rollout-steps", "8", "--out", tmp_path]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as child:
+        try:
+            assert any(line.startswith("steps") for line in child.stderr)
+            browsers = descendants(child.pid)
+            # As a terminal does, to the whole group.
+            os.killpg(child.pid, signal.SIGINT)
+            output, messages = child.communicate(timeout=300)
+        finally:
+            child.kill()
+    assert_ended(browsers)
+    assert child.returncode == 130, messages
+    first = json.loads(output)
+    assert first["interrupted"]
+    exported = (tmp_path / "model.onnx").read_bytes()
+
+    more = {"urls": [notes_url], "out": tmp_path, "steps": first["steps"] + 9}
+    with pytest.raises(domgym.UsageError, match="already holds a run"):
+        train(Settings(**more))
+    updates = Learner.load(tmp_path).updates
+    with no_process_left():
+        second = train(Settings(**more, resume=True))
+    assert (second.steps, Learner.load(tmp_path).updates) == (first["steps"] + 9, updates + 1)
+    assert second.model.read_bytes() != exported
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        ("", 2, "nothing to train on"),
+        ("--task click-buton", 2, "click-buton"),
+        ("--task click-button --steps 0", 2, "steps is 0"),
+        ("--task click-button --gamma 2", 2, "gamma is 2.0, but must be 0 to 1"),
+        ("--task click-button --set max_step=3", 2, "did you mean `max_steps`"),
+        ("--task click-button --resume", 2, "no checkpoint"),
+        ("SILENT", 3, "nothing answers"),
+    ],
+)
+def test_a_wrong_call_gets_a_message_and_writes_nothing(
+    arguments, code, message, silent_url, tmp_path, capsys
+):
+    with no_process_left():
+        assert (
+            main([*arguments.replace("SILENT", silent_url).split(), "--out", str(tmp_path / "run")]) == code
+        )
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    (tmp_path / "checkpoint.pt").write_bytes(b"half a file")
+    with pytest.raises(domgym.UsageError, match=r"checkpoint\.pt is damaged"):
+        train(Settings(tasks=["click-button"], out=tmp_path, resume=True))
+
+
+def test_training_without_pytorch_says_what_to_install(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert main(["--task", "click-button"]) == 3
+    assert "pip install 'domgym[train]'" in capsys.readouterr().err
