@@ -6,26 +6,34 @@ format: 1
 
 words:
   dismiss: [close, dismiss, no thanks, not now, maybe later, later, remind me later, skip, got it, cancel,
-            "×", "✕", "✖", "╳", "/^x$/", 关闭, 關閉, 取消, 跳过, 稍后, 以后再说, 暂不, 知道了, 我知道了, 不再提示]
+            "×", "✕", "✖", "╳", "/^x$/", 关闭, 關閉, 取消, 跳过, 稍后, 以后再说, 暂不, 知道了, 我知道了,
+            不再提示]
   accept: [accept, accept all, allow, allow all, agree, i agree, i accept, i understand, ok, okay, continue,
            reject all, decline, 接受, 全部接受, 同意, 允许, 确定, 确认, 好的, 继续]
-  settings: [settings, preferences, manage, customize, customise, policy, learn more, 设置, 管理, 政策, 了解更多]
+  settings: [settings, preferences, manage, customize, customise, policy, learn more, 设置, 管理, 政策,
+             了解更多]
   # Buttons that finish a form, and those that may only finish a part of it.
-  commit: [submit, save, create, send, confirm, publish, post, finish, done, place order, pay, buy, book, register,
-           sign up, sign in, log in, login, update, next, continue,
-           提交, 保存, 儲存, 创建, 发送, 确认, 確認, 确定, 確定, 发布, 完成, 下单, 支付, 购买, 注册, 登录, 登入, 更新, 下一步, 继续]
-  proceed: [add, apply, ok, okay, "yes", go, search, find, upload, import, insert, invite, subscribe, start, run,
-            calculate, 添加, 新增, 应用, 搜索, 查询, 上传, 导入, 邀请, 订阅, 开始]
+  commit: [submit, save, create, send, confirm, publish, post, finish, done, place order, pay, buy, book,
+           register, sign up, sign in, log in, login, update, continue, '/^next( step)?\W*$/', 提交, 保存,
+           儲存, 创建, 发送, 确认, 確認, 确定, 確定, 发布, 完成, 下单, 支付, 购买, 注册, 登录, 登入, 更新,
+           下一步, 继续]
+  proceed: [add, apply, ok, okay, "yes", go, search, find, upload, import, insert, invite, subscribe, start,
+            run, calculate, 添加, 新增, 应用, 搜索, 查询, 上传, 导入, 邀请, 订阅, 开始]
   # Buttons beside them that do not.
-  aside: [cancel, close, preview, reset, clear, back, previous, discard, delete, remove, revert, undo, help, forgot,
-          review changes, show changes, "×", "✕",
-          取消, 关闭, 预览, 重置, 清空, 清除, 返回, 上一步, 放弃, 删除, 移除, 撤销, 帮助, 忘记]
-  create: [new, add, create, compose, write, checkout, check out, proceed, get started, "+",
-           新建, 新增, 添加, 创建, 加入购物车, 结算, 去结算, 立即购买]
+  aside: [cancel, close, preview, reset, clear, back, previous, discard, delete, remove, revert, undo, help,
+          forgot, review changes, show changes, "×", "✕", 取消, 关闭, 预览, 重置, 清空, 清除, 返回, 上一步,
+          放弃, 删除, 移除, 撤销, 帮助, 忘记]
+  create: [new, add, create, compose, write, checkout, check out, proceed, get started, "+", 新建, 新增,
+           添加, 创建, 加入购物车, 结算, 去结算, 立即购买]
   search: [search, filter, find, query, q, 搜索, 搜尋, 查找, 查询, 筛选]
   terms: [agree, accept, terms, consent, confirm, acknowledge, i have read, 同意, 接受, 条款, 协议, 已阅读]
   choose: [select, choose, pick, please select, please choose, 请选择, 选择]
   destroy: [delete, remove, destroy, clear, reset, discard, 删除, 移除, 清空, 重置]
+  # Links that would put the app in a language that these rules cannot read.
+  languages: [Azərbaycan, Bahasa, Català, Čeština, Dansk, Deutsch, Español, Esperanto, Français, Indonesia,
+              Italiano, Magyar, Nederlands, Norsk, Polski, Português, Română, Slovenčina, Suomi, Svenska,
+              Tiếng Việt, Türkçe, Ελληνικά, Български, Русский, Српски, Українська, עברית, العربية, فارسی,
+              हिन्दी, বাংলা, தமிழ், ไทย, 日本語, 한국어]
 
 rules:
   # Overlays that came by themselves. One that the agent opened is explored like any page.
@@ -40,7 +48,11 @@ rules:
 
   - name: close-overlay
     why: an overlay came uninvited
-    control: {overlay: uninvited, role: [button, link, clickable], name: [$dismiss, $accept], not_name: $settings}
+    control:
+      overlay: uninvited
+      role: [button, link, clickable]
+      name: [$dismiss, $accept]
+      not_name: $settings
     prefer: [{name: $dismiss}, {role: button}]
     do: click
     confidence: 0.95
@@ -82,21 +94,29 @@ rules:
       flags: invalid
       not_flags: [required, empty]
       filled: false
-      form: {min_refusals: 3, max_refusals: 3}
+      form: {min_refusals: 2, max_refusals: 3}
     order: first
     do: clear
     confidence: 0.85
 
   - name: fill-after-refusal
     why: the form was refused, and this field is empty
-    control: {role: textbox, unfilled: true, not_about: $search, form: {min_refusals: 1, max_refusals: 1, max_filled: 20}}
+    control:
+      role: textbox
+      unfilled: true
+      not_about: $search
+      form: {min_refusals: 1, max_refusals: 1, max_filled: 20}
     order: first
     do: type
     confidence: 0.85
 
   - name: tick-after-refusal
     why: the form was refused, and this box is not ticked
-    control: {role: [checkbox, radio], flags: invalid, filled: false, form: {min_refusals: 1, max_refusals: 2}}
+    control:
+      role: [checkbox, radio]
+      flags: invalid
+      filled: false
+      form: {min_refusals: 1, max_refusals: 2}
     order: first
     do: click
     confidence: 0.85
@@ -167,14 +187,22 @@ rules:
   # Many forms mark nothing as required, so the first attempt fills all. Later ones fill only the top.
   - name: fill-other-text
     why: the form may need this field without saying so
-    control: {role: textbox, unfilled: true, not_about: $search, form: {status: begun, max_attempts: 0, max_filled: 11}}
+    control:
+      role: textbox
+      unfilled: true
+      not_about: $search
+      form: {status: begun, max_attempts: 0, max_filled: 11}
     order: first
     do: type
     confidence: 0.85
 
   - name: choose-other-option
     why: the form may need this choice without saying so
-    control: {role: select, unfilled: true, not_about: $search, form: {status: begun, max_attempts: 0, max_filled: 13}}
+    control:
+      role: select
+      unfilled: true
+      not_about: $search
+      form: {status: begun, max_attempts: 0, max_filled: 13}
     order: first
     do: select
     confidence: 0.85
@@ -184,7 +212,7 @@ rules:
     control:
       role: [button, clickable]
       name: $choose
-      not_name: [all, none, file, files, 全部, 文件]
+      not_name: [$aside, all, none, file, files, 全部, 文件]
       not_flags: [submit, expanded]
       filled: false
       form: {status: begun, max_attempts: 0, max_filled: 15}
@@ -207,7 +235,10 @@ rules:
 
   - name: unlock-form
     why: the form's button is disabled, and this box is not ticked
-    control: {role: checkbox, unfilled: true, form: {status: begun, locked: true, max_attempts: 1, max_filled: 7}}
+    control:
+      role: checkbox
+      unfilled: true
+      form: {status: begun, locked: true, max_attempts: 1, max_filled: 7}
     order: nearest
     do: click
     confidence: 0.7
@@ -242,7 +273,12 @@ rules:
 
   - name: press-nearest-button
     why: the form is filled, and nothing else submits it
-    control: {role: button, not_name: $aside, filled: false, untried: here, form: {status: begun}}
+    control:
+      role: button
+      not_name: $aside
+      filled: false
+      untried: here
+      form: {status: begun, locked: false}
     order: nearest
     do: click
     confidence: 0.7
@@ -294,22 +330,35 @@ rules:
 
   - name: start-something-new
     why: this untried control starts a flow
-    control: {role: [button, link, menu_item], name: $create, not_flags: submit, untried: [alike, destination]}
+    control:
+      role: [button, link, menu_item]
+      name: $create
+      not_flags: submit
+      untried: [alike, destination]
     do: click
     confidence: 0.72
 
   # Ordinary exploring: below the default threshold, so the model goes first.
   - name: try-what-appeared
     why: the last action brought this up
-    control: {appeared: true, not_name: [$dismiss, $destroy], not_flags: submit, untried: [alike, destination],
-              role: [button, link, menu_item, option, tab, checkbox, radio, clickable]}
+    control:
+      role: [button, link, menu_item, option, tab, checkbox, radio]
+      appeared: true
+      not_name: [$dismiss, $destroy, $languages]
+      not_flags: submit
+      untried: [alike, destination]
+    order: rarest
     do: click
     confidence: 0.5
 
   - name: try-new-control
     why: nothing like this has been tried
-    control: {untried: [alike, destination], role: [button, link, menu_item, option, tab, checkbox, radio, clickable]}
+    control:
+      role: [button, link, menu_item, option, tab, checkbox, radio, clickable]
+      not_name: $languages
+      untried: [alike, destination]
     prefer: [{not_name: [$dismiss, $destroy]}, {overlay: invited}]
+    order: rarest
     do: click
     confidence: 0.45
 
@@ -351,7 +400,11 @@ rules:
 
   - name: try-untried-control
     why: this control has not been tried, though others like it have
-    control: {untried: [control, destination], role: [button, link, menu_item, option, tab, checkbox, radio, clickable]}
+    control:
+      role: [button, link, menu_item, option, tab, checkbox, radio, clickable]
+      not_name: $languages
+      untried: [control, destination]
+    order: rarest
     do: click
     confidence: 0.3
 
@@ -369,6 +422,10 @@ rules:
 
   - name: try-again-here
     why: this control has not been tried in this state
-    control: {untried: here, role: [button, link, menu_item, option, tab, checkbox, radio, clickable]}
+    control:
+      role: [button, link, menu_item, option, tab, checkbox, radio, clickable]
+      not_name: $languages
+      untried: here
+    order: rarest
     do: click
     confidence: 0.2

@@ -1,7 +1,8 @@
 //! How far each form has got.
 //!
 //! An *attempt* runs from the first entry in a form until it is submitted or left. Attempts are counted
-//! for each kind of field, so a form that every page repeats is one form, and one that grows is new again.
+//! for each kind of field, and a form has the median of its fields' counts. So a form that every page
+//! repeats is one form, even if a label differs, and one is new if half of its fields are.
 
 use std::collections::{HashMap, HashSet};
 
@@ -139,12 +140,16 @@ impl Forms {
         let acted_on = index.and_then(|index| {
             let (control, form) = (&before.controls[index], self.form_of(index)?);
             let effect = effect(control, form, record, before, page, appeared);
-            Some((effect, control.id, form.keys.iter().copied().collect::<HashSet<_>>()))
+            Some((effect, control, form.keys.iter().copied().collect::<HashSet<_>>()))
         });
         self.survey(page);
         self.just_filled = None;
         match acted_on {
-            Some((Effect::Entry, id, keys)) => self.enter(id, keys, page),
+            Some((Effect::Entry, control, mut keys)) => {
+                let index = find_again(control, page, appeared);
+                keys.extend(index.and_then(|index| self.form_of(index)).iter().flat_map(|form| &form.keys));
+                self.enter(index.map_or(control.id, |index| page.controls[index].id), keys);
+            }
             Some((Effect::Submission, _, keys)) => self.submit(keys, before, page),
             Some((Effect::Nothing, ..)) | None => self.idle(record),
         }
@@ -155,14 +160,7 @@ impl Forms {
         self.forms.get(self.members.get(index)?.form?)
     }
 
-    fn enter(&mut self, mut id: ControlId, mut keys: HashSet<u64>, page: &Page) {
-        // A field whose label changes as it is filled has a new id, but it still has the focus.
-        if page.controls.iter().all(|control| control.id != id)
-            && let Some(index) = page.controls.iter().position(|control| control.is(Flag::Focused))
-        {
-            id = page.controls[index].id;
-            keys.extend(self.form_of(index).iter().flat_map(|form| &form.keys));
-        }
+    fn enter(&mut self, id: ControlId, keys: HashSet<u64>) {
         if self.attempt.as_ref().is_some_and(|attempt| attempt.keys.is_disjoint(&keys)) {
             self.end_attempt();
         }
@@ -228,8 +226,10 @@ impl Forms {
         for form in &mut self.forms {
             let is_begun = self.attempt.as_ref().is_some_and(|attempt| form.shares(&attempt.keys));
             let is_refused = form.shares(&self.refused);
-            let attempts = form.keys.iter().map(|key| self.attempts.get(key).copied().unwrap_or(0));
-            form.state.attempts = attempts.min().unwrap_or(0);
+            let mut attempts: Vec<u32> =
+                form.keys.iter().map(|key| self.attempts.get(key).copied().unwrap_or(0)).collect();
+            attempts.sort_unstable();
+            form.state.attempts = attempts.get(attempts.len().saturating_sub(1) / 2).copied().unwrap_or(0);
             form.state.refusals = if is_refused { self.refusals } else { 0 };
             form.state.filled = if is_begun { filled.len() } else { 0 };
             form.state.status = match (is_begun, is_refused) {
@@ -274,6 +274,16 @@ impl Form {
     }
 }
 
+/// A field gets a new id if its label or its row reads differently once it is filled.
+fn find_again(field: &Control, page: &Page, appeared: &HashSet<ControlId>) -> Option<usize> {
+    let is_successor = |now: &Control| {
+        let is_namesake = (&now.name, &now.path) == (&field.name, &field.path);
+        now.role == field.role && appeared.contains(&now.id) && (is_namesake || now.is(Flag::Focused))
+    };
+    let controls = || page.controls.iter();
+    controls().position(|now| now.id == field.id).or_else(|| controls().position(is_successor))
+}
+
 /// A label may take in an error message, so the field's attribute is better, unless that looks generated.
 fn lasting_name(field: &Control) -> &str {
     let attribute = field.field.as_ref().and_then(|field| field.key.split_whitespace().next());
@@ -309,7 +319,8 @@ fn effect(
     if !is(Verb::Click) {
         return Effect::Nothing;
     }
-    let opened_list = page.controls.iter().any(|new| new.role == Role::Option && appeared.contains(&new.id));
+    let opened_list = now.is_some_and(|now| now.is(Flag::Expanded))
+        || page.controls.iter().any(|new| new.role == Role::Option && appeared.contains(&new.id));
     match control.role {
         _ if control.is(Flag::Submit) => Effect::Submission,
         _ if is_begun && (opened_list || control.role == Role::Option) => Effect::Entry,

@@ -5,7 +5,7 @@ mod forms;
 mod grouping;
 mod trail;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -22,6 +22,8 @@ pub(crate) struct Memory {
     appeared: HashSet<ControlId>,
     /// The hashes of each verb with the kind of control that it was used on.
     used: HashSet<u64>,
+    /// Actions by the hash of their control's role and place in the tree.
+    places: HashMap<u64, usize>,
 }
 
 /// How an observation follows from the one before it.
@@ -84,9 +86,22 @@ impl Memory {
         self.used.contains(&usage(verb.name(), control.role, &control.path, &control.name))
     }
 
-    /// A second pick never loops: its first was judged, and nothing else can be done.
+    /// How many actions went to controls of this role and place: one menu, one toolbar, one column.
+    pub fn actions_around(&self, control: &Control) -> usize {
+        self.places.get(&likeness(control.role, &[&control.path])).copied().unwrap_or(0)
+    }
+
+    /// What completes the last step never loops: a second pick, or the submission of what was just
+    /// entered. Such a loop is broken at its first half.
     pub fn would_loop(&self, view: &View, action: Action) -> bool {
-        view.pending.is_none() && self.trail.would_loop(view.state, Move::intended(view, action))
+        let submits = self.forms.just_filled().is_some_and(|field| match action {
+            Action::Slot(slot, Verb::Click) => {
+                view.control(slot).is_some_and(|control| control.role == Role::Button && control.id != field)
+            }
+            Action::Slot(_, verb) => verb == Verb::Enter,
+            Action::Page(_) => false,
+        });
+        view.pending.is_none() && !submits && self.trail.would_loop(view.state, Move::intended(view, action))
     }
 
     fn follow(&mut self, previous: &View, record: &Record, view: &View) {
@@ -102,6 +117,7 @@ impl Memory {
         let taken = Move::taken(record);
         if let Some(target) = &record.target {
             self.used.insert(usage(&record.verb, target.role, &target.path, &target.name));
+            *self.places.entry(likeness(target.role, &[&target.path])).or_default() += 1;
         }
         let is_new_state = view.state != previous.state && view.state_visits == 1;
         let novel_tries = |view: &View| {

@@ -74,6 +74,8 @@ pub(super) enum Order {
     First,
     /// The nearest to the field that was filled last.
     Nearest,
+    /// One from the part of the page that has had the fewest actions.
+    Rarest,
 }
 
 /// What counts as a rule's success.

@@ -1,5 +1,7 @@
 //! Finds the rule that should act, and learns from what came of it.
 
+use std::cmp::Reverse;
+
 use domgym_env::{Action, Item, Observation, Outcome, Record, Verb, View};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
@@ -199,19 +201,18 @@ fn aim(
         if !is_open(action, &subject) || !offers_pick(rule, candidate) {
             return None;
         }
-        let preferred: Vec<bool> =
-            rule.prefer.iter().map(|wanted| wanted.closeness(candidate, verb, scene).is_some()).collect();
+        let preferred =
+            rule.prefer.iter().map(|wanted| wanted.closeness(candidate, verb, scene).unwrap_or(0.0));
         let distance = match rule.order {
-            Order::Random => rng.random::<u32>() as usize,
+            Order::Random => 0,
+            Order::Rarest => scene.memory.actions_around(candidate.control),
             Order::First => candidate.index,
             Order::Nearest => scene.memory.forms().distance_from_last_filled(candidate.index),
         };
-        Some((preferred, distance, (action, subject, closeness)))
+        let fit: Vec<f32> = preferred.chain([closeness]).collect();
+        Some(((fit, Reverse(distance), rng.random::<u32>()), (action, subject, closeness)))
     });
-    let best = matching.max_by(|(a, a_distance, (.., a_closeness)), (b, b_distance, (.., b_closeness))| {
-        a.cmp(b).then(a_closeness.total_cmp(b_closeness)).then(b_distance.cmp(a_distance))
-    });
-    best.map(|(.., aimed)| aimed)
+    matching.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, aimed)| aimed)
 }
 
 /// A rule that names an option does not open a select without it, nor one where it is chosen already.

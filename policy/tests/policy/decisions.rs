@@ -78,6 +78,7 @@ fn a_form_that_requires_nothing_is_filled_and_committed_not_previewed() {
         ("textbox", "Details", "form empty multiline"),
         ("button", "Preview", "form submit"),
         ("button", "Cancel", "form submit"),
+        ("button", "Send and write another", "form submit"),
         ("button", "Send message", "form submit"),
     ]);
     check(
@@ -133,16 +134,60 @@ fn a_form_that_another_began_is_finished() {
 }
 
 #[test]
-fn a_form_that_stays_empty_or_refuses_everything_is_given_up() {
-    for flags in ["form empty", "form empty required invalid", "form invalid"] {
+fn a_form_that_drops_or_refuses_every_value_is_given_up() {
+    let rules = load_rules("extends: default\ndisable: [try-field, try-edge-value]").unwrap();
+    let cases: [(_, &[_]); 2] = [
+        ("form empty", &["begin-form", "submit-form"]),
+        (
+            "form empty required invalid",
+            &["begin-form", "submit-form", "retype-refused-field", "submit-form"],
+        ),
+    ];
+    for (flags, expected) in cases {
         let form = page(&[("textbox", "Code", flags), ("button", "Save", "form submit")]);
-        let rules = load_rules("extends: default\ndisable: [try-field, try-edge-value]").unwrap();
-        let decisions = stay(&mut RulePolicy::new(rules, 1), &form, Outcome::Changed, 12);
-        let last = decisions[8..]
-            .iter()
-            .find(|decision| decision.reason.contains("refused") || decision.reason.starts_with("begin"));
-        assert_eq!(last, None, "{flags}");
+        let decisions = stay(&mut RulePolicy::new(rules.clone(), 1), &form, Outcome::Changed, 30);
+        let names: Vec<_> =
+            decisions.iter().filter_map(|decision| decision.reason.split(':').next()).collect();
+        assert_eq!(names[..expected.len()], *expected);
+        let rest = &names[expected.len()..];
+        assert!(!rest.contains(&"begin-form") && !rest.contains(&"retype-refused-field"), "{names:?}");
     }
+}
+
+#[test]
+fn an_optional_field_that_is_always_refused_is_cleared_in_the_end() {
+    let form = page(&[
+        ("textbox", "Name", "form empty"),
+        ("textbox", "Site", "form invalid"),
+        ("button", "Save", "form submit"),
+    ]);
+    let decisions = stay(&mut RulePolicy::new(Rules::builtin(), 1), &form, Outcome::Changed, 12);
+    let cleared = decisions.iter().position(|decision| decision.action == Action::Slot(1, Verb::Clear));
+    assert_eq!(decisions[cleared.unwrap() + 1].action, Action::Slot(2, Verb::Click));
+}
+
+#[test]
+fn a_form_is_new_only_if_half_of_its_fields_are() {
+    let form = |names: [&str; 3]| {
+        let fields = names.map(|name| ("textbox", name, "form empty"));
+        page(&[&fields[..], &[("button", "Save", "form submit")]].concat())
+    };
+    for (names, is_new) in [(["Heading", "Body", "Tags"], false), (["City", "Street", "Tags"], true)] {
+        let mut policy = RulePolicy::new(Rules::builtin(), 1);
+        let first = observe(form(["Title", "Body", "Tags"]));
+        policy.decide(&first).unwrap();
+        let second = after(&first, Action::Slot(3, Verb::Click), Outcome::Navigated, form(names));
+        assert_eq!(policy.decide(&second).unwrap().reason.starts_with("begin-form"), is_new, "{names:?}");
+    }
+}
+
+#[test]
+fn a_field_is_followed_when_filling_it_changes_its_label() {
+    let mut policy = RulePolicy::new(Rules::builtin(), 1);
+    let first = observe(page(&[("textbox", "Add a tag", "empty")]));
+    let action = policy.decide(&first).unwrap().action;
+    let second = after(&first, action, Outcome::Changed, page(&[("textbox", "No matches", "focused")]));
+    assert_eq!(policy.decide(&second).unwrap().action, Action::Slot(0, Verb::Enter));
 }
 
 const EAGER: &str = "rules: [{name: eager, control: {role: button}, do: click, confidence: 1}]";

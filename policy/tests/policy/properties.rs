@@ -83,7 +83,11 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_rules_file_loads_or_gets_one_line(start: Index, length in 0..40usize, noise in "[ -~\n]{0,4}") {
+    fn a_damaged_rules_file_loads_or_gets_one_line(
+        start: Index,
+        length in 0..40usize,
+        noise in "[ -~\n]{0,4}",
+    ) {
         let mut text: Vec<char> = include_str!("../../rules/default.yaml").chars().collect();
         let start = start.index(text.len());
         text.splice(start..text.len().min(start + length), noise.chars());
