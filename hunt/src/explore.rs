@@ -16,8 +16,8 @@ use crate::settings::Budget;
 const START_ATTEMPTS: u32 = 3;
 /// Long enough for a development server that is restarting.
 const START_PAUSE: Duration = Duration::from_secs(1);
-/// Episodes in a row that may fail before the run gives up.
-const MAX_FAILED_EPISODES: u32 = 5;
+/// An episode that fails at its first step spends no steps, so the budget alone would not end the run.
+const MAX_FALSE_STARTS: u32 = 5;
 const MAX_WARNINGS: usize = 50;
 
 /// What a run has done and seen so far.
@@ -71,24 +71,26 @@ pub async fn restart(env: &mut Env, seed: Option<u64>) -> Result<Start> {
 impl Explorer<'_> {
     /// Explores from the episode that `start` began.
     pub async fn explore(mut self, mut start: Start) -> Result<Ending> {
-        let mut failed_episodes = 0;
+        let mut false_starts = 0;
         loop {
             let steps_before = self.tally.steps;
-            match self.episode(start).await {
-                Ok(()) => failed_episodes = 0,
+            let failure = match self.episode(start).await {
+                Ok(()) => None,
+                Err(Mishap::Passing(error)) => Some(error),
                 Err(Mishap::Fatal(error)) => return Err(error),
-                Err(Mishap::Passing(error)) => {
-                    failed_episodes = if self.tally.steps > steps_before { 1 } else { failed_episodes + 1 };
-                    if failed_episodes == MAX_FAILED_EPISODES {
-                        let message = format!("{failed_episodes} episodes in a row failed: {error}");
-                        return Err(Error::could_not_run(message)
-                            .with_hint("check that there is free memory, and run `domgym doctor`"));
-                    }
-                    self.warn(&format!("an episode was cut short: {error}"));
-                }
-            }
+            };
             // Also after the last episode: a run must not pass when the app died during it.
             start = restart(self.env, None).await?;
+            if let Some(error) = failure {
+                false_starts = if self.tally.steps == steps_before { false_starts + 1 } else { 0 };
+                if false_starts == MAX_FALSE_STARTS {
+                    let message =
+                        format!("{false_starts} episodes in a row failed at their first step: {error}");
+                    return Err(Error::could_not_run(message)
+                        .with_hint("check that there is free memory, and run `domgym doctor`"));
+                }
+                self.warn(&format!("an episode was cut short: {error}"));
+            }
             if let Some(ending) = self.spent() {
                 return Ok(ending);
             }

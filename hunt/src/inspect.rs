@@ -11,7 +11,8 @@ use crate::interrupt::Interrupts;
 use crate::terminal::{self, Paint, counted};
 
 const FORMAT: u32 = 1;
-const NAME_WIDTH: usize = 44;
+const NAME_WIDTH: usize = 40;
+const CONTEXT_LENGTH: usize = 24;
 /// The flags that say what state a control is in. The others show in its verbs, or in why it has none.
 const STATES: [Flag; 6] =
     [Flag::Focused, Flag::Required, Flag::Invalid, Flag::Checked, Flag::Expanded, Flag::Submit];
@@ -125,10 +126,12 @@ impl InspectedControl<'_> {
         let name = shorten(&control.to_string(), NAME_WIDTH);
         let verbs =
             self.masked.map_or_else(|| listed(self.verbs.iter().map(|verb| verb.name())), String::from);
+        let context = (!control.context.is_empty() && !control.name.is_empty())
+            .then(|| format!("near {}", quote(&shorten(&control.context, CONTEXT_LENGTH))));
         let value = (!control.value.is_empty()).then(|| format!("value {}", quote(&control.value)));
         let flags = STATES.into_iter().filter(|flag| control.is(*flag)).map(|flag| flag.name().to_owned());
         let out_of_view = (!control.is(Flag::InView)).then(|| "out of view".to_owned());
-        let state: Vec<_> = value.into_iter().chain(flags).chain(out_of_view).collect();
+        let state: Vec<_> = value.into_iter().chain(flags).chain(out_of_view).chain(context).collect();
         let state = if state.is_empty() { String::new() } else { format!("  ({})", state.join(", ")) };
         format!("{slot:>5}  {name:<NAME_WIDTH$}  {verbs}{}", paint.faint(state))
     }

@@ -53,7 +53,9 @@ fn describe(finding: &ReportedFinding, paint: Paint) -> Vec<String> {
         Replay::Unfinished => paint.caution(format!("{kind} (not replayed)")),
     };
     let line = |text: &str| printable(&shorten(text, MESSAGE_LENGTH));
-    let place = if finding.place.is_empty() { &finding.url } else { &finding.place };
+    // The message of a failed request names its place already, so the page says more.
+    let told = finding.message.contains(&finding.place);
+    let place = if told { &finding.url } else { &finding.place };
     let seen = format!("at {}, seen {}, id {}", line(place), counted(finding.count, "time"), finding.id);
     let mut lines = vec![format!("{kind}: {}", paint.strong(line(&finding.message)))];
     lines.push(format!("  {}", paint.faint(seen)));
@@ -71,8 +73,9 @@ fn describe(finding: &ReportedFinding, paint: Paint) -> Vec<String> {
 }
 
 fn decisions(report: &Report) -> String {
-    let used = report.decisions.iter().rev().filter(|(_, count)| **count > 0);
-    let mut parts: Vec<_> = used.map(|(source, count)| format!("{count} by {source}")).collect();
+    let mut used: Vec<_> = report.decisions.iter().filter(|(_, count)| **count > 0).collect();
+    used.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let mut parts: Vec<_> = used.iter().map(|(source, count)| format!("{count} by {source}")).collect();
     parts.push(format!("seed {}", report.heading.seed));
     parts.join(", ")
 }

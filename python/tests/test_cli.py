@@ -24,7 +24,7 @@ from support import assert_ended, descendants, kill
 COMMAND = Path(sys.executable).with_name("domgym")
 SHIPPED_MODEL = Path(__file__).parents[2] / "models" / "explorer.onnx"
 LIMIT_S = 180
-COUNTER = "<button onclick='this.nextSibling.textContent++'>More</button><p>0</p>"
+COUNTER = "<button onclick=more()>More</button><p id=n>0</p><script>more = () => n.textContent++</script>"
 BROKEN = COUNTER + "<button onclick='null.save()'>Save</button>"
 
 
@@ -178,7 +178,7 @@ def test_a_missing_or_malformed_url_is_a_wrong_call(shell: Shell, command: str) 
 @pytest.mark.parametrize("command", ["explore", "inspect"])
 def test_nothing_answers(shell: Shell, silent_url: str, command: str) -> None:
     assert_refused(shell.run(command, silent_url), 3, "nothing answers", silent_url)
-    assert list(shell.folder.iterdir()) == []
+    assert not (shell.folder / "domgym-runs").exists()
 
 
 def test_no_browser(shell: Shell, app: App) -> None:

@@ -23,7 +23,8 @@ function thanksPage(number) {
   const page = build("thanks", { placed: `Order ${number} is placed.` });
   find(page, "button", HTMLButtonElement).addEventListener("click", async () => {
     const parcel = await trackParcel(number);
-    find(page, "[role=status]", HTMLElement).textContent = parcel?.status ?? "Tracking is not working just now.";
+    find(page, "[role=status]", HTMLElement).textContent =
+      parcel?.status ?? "Tracking is not working just now.";
   });
   return page;
 }

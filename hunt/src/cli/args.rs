@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use domgym_env::Config;
@@ -11,6 +12,8 @@ use crate::demo::Edition;
 use crate::error::{Error, Result};
 use crate::settings::{PolicyKind, RunOptions, Settings, Time};
 
+/// With the default `--time`, the demo ends within a minute on any machine.
+const DEMO_CONFIRM_TIME: Duration = Duration::from_secs(25);
 const EXIT_CODES: &str =
     "Exit codes: 0 nothing wrong, 1 confirmed findings, 2 a wrong call or file, 3 could not run.";
 
@@ -70,7 +73,7 @@ pub struct DemoArgs {
     #[arg(long, default_value_t = 0, hide_default_value = true)]
     pub port: u16,
     /// Stop after this many steps
-    #[arg(long, value_name = "N", default_value = "400")]
+    #[arg(long, value_name = "N", default_value = "600")]
     steps: NonZeroU64,
     /// Stop after this long, if that comes first
     #[arg(long, value_name = "DURATION", default_value = "20s")]
@@ -143,6 +146,7 @@ impl DemoArgs {
         settings.run = RunOptions {
             steps: Some(self.steps),
             time: Some(self.time),
+            confirm_time: Some(Time(DEMO_CONFIRM_TIME)),
             seed: Some(self.seed),
             out: self.out,
             policy: self.policy,
