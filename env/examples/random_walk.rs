@@ -21,7 +21,12 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         let began = Instant::now();
         let step = env.step(action).await?;
         let (milliseconds, record) = (began.elapsed().as_millis(), &step.record);
-        println!("{milliseconds:>5} ms {:+.2} {:<9} {}", step.reward.total(), record.outcome.name(), record.description);
+        println!(
+            "{milliseconds:>5} ms {:+.2} {:<9} {}",
+            step.reward.total(),
+            record.outcome.name(),
+            record.description
+        );
         let notes = record.obstacle.iter().chain(&step.observation.view.page.warnings);
         for note in notes.chain(step.signals.iter().map(|signal| &signal.message)) {
             println!("{:>25}{}", "", domgym_env::text::printable(note));

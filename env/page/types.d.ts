@@ -1,16 +1,21 @@
 // What the two page scripts and the Rust driver say to each other.
 
 /** Put in front of the hooks by the driver. */
-declare const SETTINGS: { seed: number; startTime: number | null; virtual: boolean };
+declare const SETTINGS: {
+  seed: number;
+  startTime: number | null;
+  virtual: boolean;
+  storage: { origin: string; localStorage: { name: string; value: string }[] }[];
+};
 
 /** A task's part inside the page. It runs in the page's own world, in the top document. */
 interface PageTask {
   /** Selects the parts of the page that belong to the harness and are not observed. */
   ignore: string;
-  /** Whether `start` would now give the same page as it does after a fresh load. */
-  canRestart(): boolean;
-  /** Begins an episode. */
+  /** Begins an episode on a freshly loaded page. */
   start(seed: number): void;
+  /** Begins another on the same page. False if that differs from a fresh one, and must be loaded again. */
+  restart(seed: number): boolean;
   /** Plain data for the task's `judge`. */
   read(): unknown;
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::access::{App, HttpAuth, Login};
 use crate::action::{PageVerb, Verb};
 use crate::error::{Error, Result};
 use crate::reward::Reward;
@@ -18,6 +19,8 @@ const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=8192;
 pub struct Config {
     /// The start page. Without a scheme, `http://` is assumed.
     pub url: String,
+    /// More start pages, in full or relative to `url`. Episodes begin on each in turn.
+    pub start_pages: Vec<String>,
     /// Origins that may be visited and acted on, besides the start page's.
     pub allow: Vec<String>,
     /// Path prefixes, such as `/admin`, to which navigation is limited. Empty means the whole site.
@@ -27,6 +30,20 @@ pub struct Config {
     pub avoid: Vec<String>,
     /// Whether to block every request that is not GET, HEAD or OPTIONS.
     pub read_only: bool,
+    /// The steps that log in.
+    pub login: Option<Login>,
+    /// A file of cookies and local storage, saved by `domgym login` or by Playwright.
+    pub storage_state: Option<PathBuf>,
+    /// Cookies for the start page's host. Values may hold `${VARIABLE}`.
+    pub cookies: BTreeMap<String, String>,
+    /// Headers for requests to origins in scope, and to no others. Values may hold `${VARIABLE}`.
+    pub headers: BTreeMap<String, String>,
+    /// The answer when an origin in scope asks for HTTP authentication.
+    pub http_auth: Option<HttpAuth>,
+    /// Commands that start and reset the app.
+    pub app: Option<App>,
+    /// How `confirm()` and `prompt()` are answered.
+    pub dialogs: Dialogs,
     /// Values to type, by words of the field's label or name.
     pub data: BTreeMap<String, Vec<String>>,
     /// The steps after which an episode is truncated.
@@ -35,6 +52,8 @@ pub struct Config {
     pub slots: usize,
     /// Which controls get slots: those of the whole page, or only those in view.
     pub extent: Extent,
+    /// Whether observations have a layer of pixels. It costs more than all the rest of a step.
+    pub screenshot: bool,
     /// The names of the verbs that the mask may allow; all of them if left out. `wait` always is.
     pub verbs: Option<Vec<String>>,
     /// The weight of each part of the reward.
@@ -65,6 +84,16 @@ pub struct Config {
     pub timezone: Option<String>,
     /// Whether to accept certificates that the browser does not trust.
     pub ignore_certificate_errors: bool,
+}
+
+named_enum! {
+    /// The answer to a native dialog.
+    pub enum Dialogs {
+        /// OK. A prompt gets its suggested text, or `test`.
+        Accept = "accept",
+        /// Cancel. Leaving a page is still allowed.
+        Dismiss = "dismiss",
+    }
 }
 
 named_enum! {
@@ -101,14 +130,23 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             url: String::new(),
+            start_pages: Vec::new(),
             allow: Vec::new(),
             include: Vec::new(),
             avoid: crate::scope::DEFAULT_AVOID.map(str::to_owned).into(),
             read_only: false,
+            login: None,
+            storage_state: None,
+            cookies: BTreeMap::new(),
+            headers: BTreeMap::new(),
+            http_auth: None,
+            app: None,
+            dialogs: Dialogs::Accept,
             data: BTreeMap::new(),
             max_steps: 100,
             slots: 128,
             extent: Extent::Page,
+            screenshot: false,
             verbs: None,
             reward: Reward::default(),
             novelty: Novelty::Episode,
@@ -158,7 +196,10 @@ impl Config {
         }
         if !self.viewport.iter().all(|side| VIEWPORT_SIDE.contains(side)) {
             let (least, most) = VIEWPORT_SIDE.into_inner();
-            return invalid(format!("viewport is {:?}, but each side must be {least} to {most}", self.viewport));
+            return invalid(format!(
+                "viewport is {:?}, but each side must be {least} to {most}",
+                self.viewport
+            ));
         }
         if let Some((name, _)) = self.reward.parts().iter().find(|(_, weight)| !weight.is_finite()) {
             return invalid(format!("the reward weight {name} must be a finite number"));

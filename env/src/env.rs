@@ -4,19 +4,20 @@ use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ndarray::Array3;
 use rustc_hash::FxHashSet;
 
+use crate::access::Visitor;
 use crate::action::{Action, Outcome, Record};
 use crate::config::{Config, Novelty};
-use crate::driver::{Driver, Input, Sighting};
+use crate::driver::{Input, Sighting};
 use crate::error::{Error, Result};
 use crate::identity::assign_ids;
 use crate::memory::{Memory, Past};
-use crate::observation::Observation;
+use crate::observation::{Observation, Pending};
 use crate::page::{Control, Flag, Page};
 use crate::plan::{Plan, Work};
 use crate::reward::{Achieved, Reward};
-use crate::scope::Scope;
 use crate::signal::Signal;
 use crate::task::{Progress, Task};
 use crate::text::StableHasher;
@@ -27,9 +28,8 @@ use crate::values::Values;
 /// Nothing is started until the first [`reset`](Self::reset). Dropping it ends the browser.
 pub struct Env {
     config: Config,
-    scope: Scope,
     task: Option<Box<dyn Task>>,
-    driver: Driver,
+    visitor: Visitor,
     memory: Memory,
     seen: Seen,
     seed: Option<u64>,
@@ -44,6 +44,8 @@ pub struct Env {
 pub struct Start {
     /// The start page.
     pub observation: Arc<Observation>,
+    /// Which start page it is: 0 for `url`, and from 1 on those of `start_pages`.
+    pub start_page: usize,
     /// Signs of bugs from loading it.
     pub signals: Vec<Signal>,
 }
@@ -100,6 +102,15 @@ impl Env {
     /// A seed restarts every random stream and forgets what has been seen. Without one, this is the
     /// next episode of the last seed.
     pub async fn reset(&mut self, seed: Option<u64>) -> Result<Start> {
+        let episode = if seed.is_some() { 0 } else { self.episodes as usize };
+        self.reset_on(episode % self.visitor.start_pages(), seed).await
+    }
+
+    /// As [`reset`](Self::reset), on a chosen start page instead of the one whose turn it is.
+    pub async fn reset_on(&mut self, start_page: usize, seed: Option<u64>) -> Result<Start> {
+        if start_page >= self.visitor.start_pages() {
+            return Err(Error::InvalidSetting(format!("there is no start page number {start_page}")));
+        }
         self.values = None;
         if seed.is_some() || self.seed.is_none() {
             self.seed = Some(seed.unwrap_or_else(rand::random));
@@ -112,14 +123,15 @@ impl Env {
         let seed = self.episode_seed();
         self.episodes += 1;
 
-        let mut sighting = self.driver.open(seed).await?;
+        let mut sighting = self.visitor.open(seed, start_page).await?;
         let (page, progress) = self.take_in(&mut sighting)?;
         self.memory.arrive(&page);
         self.memory.add_functions(&sighting.functions);
         self.memory.add_findings(&sighting.signals);
-        let observation = self.observe(page, progress.goal.as_deref(), None);
+        let pixels = self.pixels().await?;
+        let observation = self.observe(page, progress.goal.as_deref(), None, pixels);
         self.values = Some(Values::new(seed, &self.config.data, self.today()));
-        Ok(Start { observation, signals: sighting.signals })
+        Ok(Start { observation, start_page, signals: sighting.signals })
     }
 
     /// Takes an action, and waits until the page has finished reacting.
@@ -157,30 +169,37 @@ impl Env {
 
     /// The viewport as a PNG.
     pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
-        self.driver.screenshot().await
+        self.visitor.driver.screenshot().await
     }
 
     /// What the page shows after running on the real clock for `duration` more, with no action. It
     /// tells whether a step ended too early. The episode cannot be stepped afterwards.
     pub async fn linger(&mut self, duration: Duration) -> Result<Arc<Page>> {
         self.values.take().ok_or(Error::NeedsReset)?;
-        let mut sighting = self.driver.perform(Input::Linger(duration)).await?;
+        let mut sighting = self.visitor.perform(Input::Linger(duration)).await?;
         Ok(self.take_in(&mut sighting)?.0)
     }
 
-    /// Ends the browser. A later reset starts another.
+    /// Ends the browser, and the app if it was started here. A later reset starts them again.
     pub async fn close(&mut self) {
         self.values = None;
-        self.driver.close().await;
+        self.visitor.close();
     }
 
     fn build(mut config: Config, task: Option<Box<dyn Task>>) -> Result<Self> {
-        config.validate()?;
-        let scope = Scope::new(&config)?;
-        config.url = scope.start().to_string();
-        let driver = Driver::new(&config, &scope, task.as_deref().and_then(Task::script));
+        let visitor = Visitor::new(&mut config, task.as_deref().and_then(Task::script))?;
         let (memory, seen) = Default::default();
-        Ok(Self { config, scope, task, driver, memory, seen, seed: None, episodes: 0, observation: None, values: None })
+        Ok(Self {
+            config,
+            task,
+            visitor,
+            memory,
+            seen,
+            seed: None,
+            episodes: 0,
+            observation: None,
+            values: None,
+        })
     }
 
     async fn carry_out(&mut self, plan: impl FnOnce(&Observation, &mut Values) -> Plan) -> Result<Step> {
@@ -193,14 +212,16 @@ impl Env {
         let mut sighting = Sighting::default();
         let mut pending = None;
         let mut new_state = false;
+        let mut pixels = before.screenshot.clone();
         match work {
             Work::Refuse(reason) => sighting.obstacle = Some(reason),
             Work::AwaitArgument(first_pick) => pending = Some(first_pick),
             Work::Perform(input) => {
-                sighting = self.driver.perform(input).await?;
+                sighting = self.visitor.perform(input).await?;
                 if !sighting.dead {
                     (page, progress) = self.take_in(&mut sighting)?;
                     new_state = self.memory.arrive(&page);
+                    pixels = self.pixels().await?;
                 }
             }
         }
@@ -215,15 +236,17 @@ impl Env {
 
         let record = Arc::new(record);
         let novel = new_state || new_functions > 0 || new_findings > 0;
-        let again = self.memory.add_step(before.view.state, subject, Past { action, record: record.clone(), novel });
+        let again =
+            self.memory.add_step(before.view.state, subject, Past { action, record: record.clone(), novel });
         let repeated = again && pending.is_none();
-        let achieved = Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
+        let achieved =
+            Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
         let terminated = sighting.dead || progress.success.is_some();
         let truncated = !terminated && self.memory.steps() >= self.config.max_steps;
         let ended = terminated || truncated;
         self.values = (!ended).then_some(values);
         Ok(Step {
-            observation: self.observe(page, progress.goal.as_deref(), pending),
+            observation: self.observe(page, progress.goal.as_deref(), pending, pixels),
             reward: self.config.reward.earned(achieved),
             terminated,
             truncated,
@@ -237,22 +260,26 @@ impl Env {
     /// Completes the page that the driver saw, and has the task judge it.
     fn take_in(&mut self, sighting: &mut Sighting) -> Result<(Arc<Page>, Progress)> {
         let mut page = std::mem::take(&mut sighting.page);
-        self.scope.mark_forbidden(&mut page);
         assign_ids(&mut page);
         self.seen.functions.extend(&sighting.functions);
         let progress = self.task.as_mut().map(|task| task.judge(&page, &sighting.probe));
         Ok((Arc::new(page), progress.transpose().map_err(Error::Task)?.unwrap_or_default()))
     }
 
+    async fn pixels(&mut self) -> Result<Option<Arc<Array3<u8>>>> {
+        Ok(if self.config.screenshot { Some(Arc::new(self.visitor.driver.pixels().await?)) } else { None })
+    }
+
     fn observe(
         &mut self,
         page: Arc<Page>,
         goal: Option<&str>,
-        pending: Option<crate::observation::Pending>,
+        pending: Option<Pending>,
+        screenshot: Option<Arc<Array3<u8>>>,
     ) -> Arc<Observation> {
         self.seen.states.insert(self.memory.state());
-        let observation = Arc::new(Observation::new(page, goal, pending, &self.memory, &self.config));
-        self.observation.insert(observation).clone()
+        let observation = Observation::new(page, goal, pending, &self.memory, &self.config);
+        self.observation.insert(Arc::new(Observation { screenshot, ..observation })).clone()
     }
 
     /// The first episode gets the seed itself, so that a task draws the problem that it is known by.
@@ -261,13 +288,22 @@ impl Env {
         if self.episodes == 0 && self.config.worker == 0 {
             return seed;
         }
-        let mixed = StableHasher::default().number(seed).number(self.config.worker.into()).number(self.episodes).finish();
+        let mixed = StableHasher::default()
+            .number(seed)
+            .number(self.config.worker.into())
+            .number(self.episodes)
+            .finish();
         // JavaScript's numbers hold 53 bits.
         mixed >> 11
     }
 
     fn today(&self) -> jiff::civil::Date {
-        let fixed = self.config.start_millis().ok().flatten().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+        let fixed = self
+            .config
+            .start_millis()
+            .ok()
+            .flatten()
+            .and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
         jiff::tz::Offset::UTC.to_datetime(fixed.unwrap_or_else(jiff::Timestamp::now)).date()
     }
 }
@@ -293,7 +329,8 @@ fn differs(before: &Page, after: &Page, reacted: bool) -> bool {
         flags.set(Flag::Focused, false);
         (control.role, flags)
     };
-    let same = |(a, b): (&Control, &Control)| state(a) == state(b) && a.value == b.value && a.rect[1] == b.rect[1];
+    let same =
+        |(a, b): (&Control, &Control)| state(a) == state(b) && a.value == b.value && a.rect[1] == b.rect[1];
     before.controls.len() != after.controls.len()
         || !before.controls.iter().zip(&after.controls).all(same)
         || before.scroll.top != after.scroll.top

@@ -85,8 +85,9 @@ impl Error {
                 "containers often forbid it: if you trust the app, pass --no-sandbox (in Python, no_sandbox=True)"
             }
             Self::BrowserLost(_) => "the next reset starts a new browser",
-            Self::Unreachable { .. } => "start the app first, and check the address and port",
+            Self::Unreachable { .. } => "start the app first, or set `app.start` in domgym.yaml",
             Self::Certificate { .. } => "for a self-signed certificate, set `ignore_certificate_errors`",
+            Self::Login(_) => "check the login settings and their variables; --headed shows what happens",
             Self::Redirected { origin, .. } => return Some(format!("to follow it, pass --allow {origin}")),
             _ => return None,
         };

@@ -13,6 +13,21 @@ const MAX_BYTES: u64 = 16 << 20;
 ///
 /// An error names the file and the line, and for an unknown key the nearest right one.
 pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse_yaml(&read_text(path)?).map_err(|cause| Error::InvalidFile { path: path.to_owned(), cause })
+}
+
+/// Reads a saved browser state. An error quotes nothing from it, since its values are secrets.
+pub(crate) fn read_storage_state(path: &Path) -> Result<crate::StorageState> {
+    serde_json::from_str(&read_text(path)?).map_err(|error| {
+        let cause = format!(
+            "line {}: not a storageState file, as Playwright and `domgym login` write them",
+            error.line()
+        );
+        Error::InvalidFile { path: path.to_owned(), cause }
+    })
+}
+
+fn read_text(path: &Path) -> Result<String> {
     let invalid = |cause: String| Error::InvalidFile { path: path.to_owned(), cause };
     let mut bytes = Vec::new();
     std::fs::File::open(path)
@@ -21,7 +36,7 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(invalid(format!("is larger than the limit of {} MB", MAX_BYTES >> 20)));
     }
-    parse_yaml(&decode(&bytes).map_err(invalid)?).map_err(invalid)
+    decode(&bytes).map_err(invalid)
 }
 
 /// Parses YAML or JSON text, with the messages of [`read_yaml`].
@@ -104,7 +119,10 @@ mod tests {
     #[test]
     fn mistakes_name_their_line_and_cause() {
         let error = |bytes: &[u8]| read(bytes).unwrap_err();
-        assert_eq!(error(b"url: x\nmax_step: 7"), "line 2: unknown key `max_step`; did you mean `max_steps`?");
+        assert_eq!(
+            error(b"url: x\nmax_step: 7"),
+            "line 2: unknown key `max_step`; did you mean `max_steps`?"
+        );
         assert_eq!(error(b"url: x\n# caf\xe9\n"), "line 2: not valid UTF-8; save the file as UTF-8");
         assert_eq!(error(b"reward:\n\ttask: 1"), "line 2: indented with a tab, where YAML takes only spaces");
     }

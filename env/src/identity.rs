@@ -24,7 +24,8 @@ pub(crate) fn assign_ids(page: &mut Page) {
         control.family = family.finish() as u32;
 
         hasher.text(&control.name).text(link.split('?').next().unwrap_or_default());
-        if is_in_row(control) && control.field.is_none() {
+        // A field's row reads differently as it is filled in.
+        if is_in_row(control) && control.field.is_none() && control.role != Role::Select {
             hasher.text(&control.context);
         }
         let earlier = namesakes.entry(hasher.finish()).or_default();
@@ -98,7 +99,14 @@ mod tests {
 
     fn control(role: Role, name: &str, path: &str, context: &str) -> Control {
         let (name, path, context) = (name.into(), path.into(), context.into());
-        Control { role, name, path, context, flags: [Flag::Clicks].into_iter().collect(), ..Control::default() }
+        Control {
+            role,
+            name,
+            path,
+            context,
+            flags: [Flag::Clicks].into_iter().collect(),
+            ..Control::default()
+        }
     }
 
     fn list(url: &str, rows: &[&str]) -> Page {
@@ -125,7 +133,9 @@ mod tests {
         let with_error = Page { errors: vec!["Name is required".into()], ..base.clone() };
         let with_dialog = Page { overlays: vec![Overlay::default()], ..base.clone() };
         let routed = list("http://a/lists/7#/done", &["milk"]);
-        for other in [with_error, with_dialog, routed, list("http://a/lists/7", &[]), list("http://a/b", &["milk"])] {
+        for other in
+            [with_error, with_dialog, routed, list("http://a/lists/7", &[]), list("http://a/b", &["milk"])]
+        {
             assert_ne!(state_of(&base), state_of(&other));
         }
     }

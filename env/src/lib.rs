@@ -17,6 +17,7 @@
 #[macro_use]
 mod named;
 
+mod access;
 mod action;
 mod config;
 mod driver;
@@ -39,8 +40,12 @@ mod testing;
 pub mod text;
 mod values;
 
+pub use access::{
+    App, Cookie, HttpAuth, Login, LoginStep, OriginStorage, Selection, StorageItem, StorageState, Typing,
+    record_login,
+};
 pub use action::{Action, Outcome, PageVerb, Record, Target, Verb};
-pub use config::{Clock, Config, Extent, Novelty};
+pub use config::{Clock, Config, Dialogs, Extent, Novelty};
 pub use driver::{BrowserInfo, probe_browser};
 pub use env::{Env, Start, Step, Totals};
 pub use error::{Error, Fault, Result};

@@ -22,7 +22,8 @@ impl Target {
             context: control.context.clone(),
             path: control.path.clone(),
             rect: [x, y + page.scroll.top, width, height],
-            neighbours: [index.checked_sub(1), Some(index + 1)].map(|index| name_of(index).unwrap_or_default()),
+            neighbours: [index.checked_sub(1), Some(index + 1)]
+                .map(|index| name_of(index).unwrap_or_default()),
         }
     }
 
@@ -48,7 +49,8 @@ impl Target {
 
     fn likeness(&self, other: &Self) -> f32 {
         let name = text_likeness(&self.name, &other.name);
-        let neighbours = self.neighbours.iter().zip(&other.neighbours).map(|(a, b)| text_likeness(a, b) / 2.0);
+        let neighbours =
+            self.neighbours.iter().zip(&other.neighbours).map(|(a, b)| text_likeness(a, b) / 2.0);
         let [x, y, width, height] = self.rect;
         let [other_x, other_y, other_width, other_height] = other.rect;
         let nearness = |distance: f32, scale: f32| scale / (scale + distance);
@@ -105,14 +107,17 @@ mod tests {
 
     #[test]
     fn a_control_is_found_after_a_redesign() {
-        let target = Target::of(&page(&[("Help", "", "div>button", 0.0), ("Save", "", "form>button", 50.0)]), 1);
-        let redesigned = page(&[("Save changes", "", "form>div>button", 90.0), ("Delete", "", "form>button", 50.0)]);
+        let target =
+            Target::of(&page(&[("Help", "", "div>button", 0.0), ("Save", "", "form>button", 50.0)]), 1);
+        let redesigned =
+            page(&[("Save changes", "", "form>div>button", 90.0), ("Delete", "", "form>button", 50.0)]);
         assert_eq!(target.locate(&redesigned), Ok(0));
     }
 
     #[test]
     fn a_row_is_found_by_its_text_when_rows_move() {
-        let rows = |first, second| page(&[("Edit", first, "li>button", 0.0), ("Edit", second, "li>button", 30.0)]);
+        let rows =
+            |first, second| page(&[("Edit", first, "li>button", 0.0), ("Edit", second, "li>button", 30.0)]);
         assert_eq!(Target::of(&rows("milk", "tea"), 1).locate(&rows("tea", "milk")), Ok(0));
     }
 

@@ -24,8 +24,10 @@ impl MiniWob {
     /// The task `name`, such as `click-button`, in `html_dir`, the package's `html` folder.
     pub fn new(html_dir: &Path, name: &str) -> Result<Self> {
         let folder = html_dir.join("miniwob");
-        let unreadable =
-            |error: std::io::Error| Error::InvalidFile { path: folder.clone(), cause: format!("cannot be read: {error}") };
+        let unreadable = |error: std::io::Error| Error::InvalidFile {
+            path: folder.clone(),
+            cause: format!("cannot be read: {error}"),
+        };
         let names: Vec<String> = (folder.read_dir().map_err(unreadable)?.flatten())
             .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".html")?.to_owned()))
             .collect();

@@ -1,5 +1,6 @@
 //! Turns a policy's action, or a recorded one, into input for the driver and a record of it.
 
+use crate::access::MASK;
 use crate::action::{Action, Outcome, PageVerb, Record, Target, Verb};
 use crate::driver::{Input, Pointer};
 use crate::memory::Subject;
@@ -66,7 +67,9 @@ impl Plan {
         let argument = match (verb, &view.slots[slot].item) {
             (Verb::Pick, Item::Control(onto)) => Argument::Onto(*onto),
             (Verb::Pick, Item::Choice { index, .. }) => Argument::Choice(*index),
-            (Verb::Pick, Item::Span { text, .. }) => Argument::Text(Value { text: text.clone(), recipe: "goal".into() }),
+            (Verb::Pick, Item::Span { text, .. }) => {
+                Argument::Text(Value { text: text.clone(), recipe: "goal".into() })
+            }
             (Verb::Type, _) if view.goal.is_none() => Argument::Text(values.plausible(page, control)),
             (Verb::TypeEdge, _) => Argument::Text(values.edge(control)),
             (Verb::Type | Verb::Select | Verb::Drag, _) => {
@@ -82,7 +85,10 @@ impl Plan {
     pub fn of_record(page: &Page, record: &Record, values: &mut Values) -> Self {
         let refusal = |action, reason| Self::refusal(action, record.description.clone(), reason);
         if let Some(verb) = PageVerb::ALL.iter().find(|verb| verb.name() == record.verb) {
-            return Self { work: Work::Perform(page_input(*verb, page)), ..refusal(Action::Page(*verb), String::new()) };
+            return Self {
+                work: Work::Perform(page_input(*verb, page)),
+                ..refusal(Action::Page(*verb), String::new())
+            };
         }
         let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb && **verb != Verb::Pick);
         let (Some(&verb), Some(target)) = (verb, &record.target) else {
@@ -99,7 +105,12 @@ impl Plan {
         });
         match found {
             Ok((index, argument)) => {
-                plan.subject = Subject::control(&page.controls[index]);
+                let control = &page.controls[index];
+                plan.subject = Subject::control(control);
+                if control.name != target.name {
+                    plan.record.description =
+                        record.description.replacen(&quote(&target.name), &quote(&control.name), 1);
+                }
                 plan.complete(page, index, verb, argument)
             }
             Err(reason) => Self { work: Work::Refuse(reason), ..plan },
@@ -128,8 +139,13 @@ impl Plan {
         record.target = Some(Target::of(page, index));
         let input = match (verb, argument) {
             (_, Argument::Text(Value { text, recipe })) => {
-                record.description = format!("type {} into {control}", quote(&text));
-                (record.value, record.recipe) = (Some(text.clone()), Some(recipe));
+                // A password from the user's data is a secret. A replay takes it from the data again.
+                let is_password = control.field.as_ref().is_some_and(|field| field.kind == "password");
+                let is_users = recipe.starts_with("data:") || recipe == "repeat";
+                let shown = if is_password && is_users { MASK.to_owned() } else { text.clone() };
+                let kind = if verb == Verb::TypeEdge { "the edge value " } else { "" };
+                record.description = format!("type {kind}{} into {control}", quote(&shown));
+                (record.value, record.recipe) = (Some(shown), Some(recipe));
                 Input::Fill(handle, text)
             }
             (_, Argument::Choice(choice)) if control.role == Role::Slider => {
@@ -147,7 +163,9 @@ impl Plan {
             (Verb::Clear, _) => Input::Fill(handle, String::new()),
             (Verb::Enter, _) => Input::Press(Some(handle), "Enter"),
             (Verb::Upload, _) => Input::Upload(handle),
-            (Verb::PaneDown | Verb::PaneUp, _) => Input::Scroll { pane: Some(handle), down: verb == Verb::PaneDown },
+            (Verb::PaneDown | Verb::PaneUp, _) => {
+                Input::Scroll { pane: Some(handle), down: verb == Verb::PaneDown }
+            }
             (Verb::DoubleClick, _) => Input::Point(handle, Pointer::DoubleClick),
             (Verb::RightClick, _) => Input::Point(handle, Pointer::RightClick),
             (Verb::Hover, _) => Input::Point(handle, Pointer::Hover),
@@ -168,7 +186,10 @@ fn recorded_argument(
     Ok(match verb {
         Verb::Type | Verb::TypeEdge => {
             let recipe = record.recipe.clone().unwrap_or_default();
-            Argument::Text(Value { text: values.remake(&recipe, value()?, page, control), recipe })
+            match value()? {
+                MASK => Argument::Text(values.plausible(page, control)),
+                value => Argument::Text(Value { text: values.remake(&recipe, value, page, control), recipe }),
+            }
         }
         Verb::Select => {
             let value = value()?;
@@ -178,7 +199,9 @@ fn recorded_argument(
             };
             Argument::Choice(index.ok_or_else(|| format!("{control} has no option {}", quote(value)))?)
         }
-        Verb::Drag => Argument::Onto(record.onto.as_ref().ok_or("the record has no drop target")?.locate(page)?),
+        Verb::Drag => {
+            Argument::Onto(record.onto.as_ref().ok_or("the record has no drop target")?.locate(page)?)
+        }
         _ => Argument::None,
     })
 }
@@ -186,7 +209,9 @@ fn recorded_argument(
 fn page_input(verb: PageVerb, page: &Page) -> Input {
     match verb {
         PageVerb::Wait => Input::Wait { for_requests: page.loading },
-        PageVerb::ScrollDown | PageVerb::ScrollUp => Input::Scroll { pane: None, down: verb == PageVerb::ScrollDown },
+        PageVerb::ScrollDown | PageVerb::ScrollUp => {
+            Input::Scroll { pane: None, down: verb == PageVerb::ScrollDown }
+        }
         PageVerb::Back => Input::Back,
         PageVerb::Reload => Input::Reload,
         PageVerb::Escape => Input::Press(None, "Escape"),

@@ -99,7 +99,8 @@ mod tests {
 
     #[test]
     fn parts_are_weighted_and_summed() {
-        let step = Achieved { outcome: Outcome::Error, new_functions: 3, new_findings: 2, task: -1.0, ..NOTHING };
+        let step =
+            Achieved { outcome: Outcome::Error, new_functions: 3, new_findings: 2, task: -1.0, ..NOTHING };
         let earned = Reward::default().earned(step);
         assert!((earned.new_code - 0.25 * 4f32.ln()).abs() < 1e-6);
         assert!((earned.total() - (earned.new_code + 4.0 - 1.0)).abs() < 1e-6);

@@ -16,7 +16,8 @@ pub(crate) const DEFAULT_AVOID: [&str; 3] = [
 
 #[derive(Debug, Clone)]
 pub(crate) struct Scope {
-    start: Url,
+    /// There is at least one.
+    start_pages: Vec<Url>,
     origins: Vec<String>,
     include: Vec<String>,
     avoid: RegexSet,
@@ -29,18 +30,38 @@ impl Scope {
         for allowed in &config.allow {
             origins.push(origin_of(&parse_url(allowed)?));
         }
+        let mut start_pages = vec![start];
+        for page in &config.start_pages {
+            let invalid =
+                |error: url::ParseError| Error::InvalidUrl { url: page.clone(), cause: error.to_string() };
+            let joined = start_pages[0].join(page).map_err(invalid)?;
+            // `localhost:3000` reads as a scheme and a path.
+            let url = parse_url(if joined.has_host() || joined.scheme() == "file" {
+                joined.as_str()
+            } else {
+                page
+            })?;
+            origins.extend(twin_origins(&url));
+            start_pages.push(url);
+        }
         if let Some(path) = config.include.iter().find(|path| !path.starts_with('/')) {
-            return Err(Error::InvalidSetting(format!("include takes paths that start with /, not {path:?}")));
+            return Err(Error::InvalidSetting(format!(
+                "include takes paths that start with /, not {path:?}"
+            )));
         }
         let avoid = RegexSetBuilder::new(&config.avoid)
             .case_insensitive(true)
             .build()
             .map_err(|error| Error::InvalidSetting(format!("avoid has a wrong pattern: {error}")))?;
-        Ok(Self { start, origins, include: config.include.clone(), avoid })
+        Ok(Self { start_pages, origins, include: config.include.clone(), avoid })
     }
 
     pub fn start(&self) -> &Url {
-        &self.start
+        &self.start_pages[0]
+    }
+
+    pub fn start_pages(&self) -> &[Url] {
+        &self.start_pages
     }
 
     /// Whether `url` belongs to the app.
@@ -51,8 +72,13 @@ impl Scope {
     /// Whether a tab may load `url`.
     pub fn may_visit(&self, url: &Url) -> bool {
         let included = self.include.is_empty() || self.include.iter().any(|path| is_under(url.path(), path));
-        let is_start = url[..url::Position::AfterQuery] == self.start[..url::Position::AfterQuery];
-        is_start || (self.owns(url) && included && !self.avoid.is_match(&url[url::Position::BeforePath..]))
+        let is_start = |start: &Url| url[..url::Position::AfterQuery] == start[..url::Position::AfterQuery];
+        self.start_pages.iter().any(is_start) || (included && self.may_be_sent_to(url))
+    }
+
+    /// Whether a tab may follow a redirect to `url`.
+    pub fn may_be_sent_to(&self, url: &Url) -> bool {
+        self.owns(url) && !self.avoid.is_match(&url[url::Position::BeforePath..])
     }
 
     /// Flags the controls that lead out of scope or are to be avoided.
@@ -113,7 +139,8 @@ fn twin_origins(url: &Url) -> Vec<String> {
 }
 
 fn is_under(path: &str, prefix: &str) -> bool {
-    path.strip_prefix(prefix.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    path.strip_prefix(prefix.trim_end_matches('/'))
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 #[cfg(test)]
@@ -134,7 +161,9 @@ mod tests {
         ] {
             assert_eq!(parse_url(typed).unwrap().as_str(), url);
         }
-        for typed in ["", "http://", "not a url", "ftp://example.com", "localhost:99999", "./a.html", "http:/a"] {
+        for typed in
+            ["", "http://", "not a url", "ftp://example.com", "localhost:99999", "./a.html", "http:/a"]
+        {
             assert!(matches!(parse_url(typed), Err(Error::InvalidUrl { .. })), "{typed}");
         }
     }
@@ -145,7 +174,9 @@ mod tests {
         for url in ["http://example.com/a", "https://www.example.com/", "http://localhost:9000/b"] {
             assert!(may_visit(&config, url), "{url}");
         }
-        for url in ["http://example.com:81/", "http://api.example.com/", "http://example.com.test/", "file:///a"] {
+        for url in
+            ["http://example.com:81/", "http://api.example.com/", "http://example.com.test/", "file:///a"]
+        {
             assert!(!may_visit(&config, url), "{url}");
         }
         assert!(!may_visit(&Config::new("https://example.com"), "http://example.com/"));
@@ -154,7 +185,8 @@ mod tests {
     #[test]
     fn include_limits_paths_by_whole_segments() {
         let config = Config { include: vec!["/admin/".into()], ..Config::new("localhost") };
-        let visits = ["/", "/admin", "/admin/a", "/administer"].map(|path| may_visit(&config, &format!("http://localhost{path}")));
+        let visits = ["/", "/admin", "/admin/a", "/administer"]
+            .map(|path| may_visit(&config, &format!("http://localhost{path}")));
         assert_eq!(visits, [true, true, true, false]);
     }
 
@@ -162,10 +194,12 @@ mod tests {
     fn signing_out_is_avoided_and_signing_up_is_not() {
         let scope = Scope::new(&Config::new("localhost")).unwrap();
         let forbids = |name: &str| scope.forbids(&Control { name: name.into(), ..Control::default() });
-        for name in ["Log out", "Sign Out", "logout", "退出登录", "Change password", "Delete my account"] {
+        for name in ["Log out", "Sign Out", "logout", "退出登录", "Change password", "Delete my account"]
+        {
             assert!(forbids(name), "{name}");
         }
-        for name in ["Sign up", "Log in", "Password", "Delete", "Catalog outline", "Blog outreach", "Account"] {
+        for name in ["Sign up", "Log in", "Password", "Delete", "Catalog outline", "Blog outreach", "Account"]
+        {
             assert!(!forbids(name), "{name}");
         }
         assert!(!may_visit(&Config::new("localhost"), "http://localhost/index.php?do=logout"));

@@ -64,7 +64,8 @@ mod tests {
 
     fn exception(message: &str, place: &str) -> String {
         let (message, place) = (message.to_owned(), place.to_owned());
-        Signal { kind: SignalKind::Exception, message, url: String::new(), place, stack: vec![] }.fingerprint()
+        Signal { kind: SignalKind::Exception, message, url: String::new(), place, stack: vec![] }
+            .fingerprint()
     }
 
     #[test]

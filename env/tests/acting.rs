@@ -27,7 +27,8 @@ async fn clicks_are_trusted_and_complete() {
 async fn double_and_right_clicks_go_where_they_are_listened_for() {
     let html = r#"<p ondblclick="out.append('double ')">Title</p>
         <p oncontextmenu="out.append('right'); return false">File</p>"#;
-    check(html, &[r#"double-click clickable "Title""#, r#"right-click clickable "File""#], "double right").await;
+    check(html, &[r#"double-click clickable "Title""#, r#"right-click clickable "File""#], "double right")
+        .await;
 }
 
 #[tokio::test]
@@ -98,17 +99,28 @@ async fn a_file_is_given_to_an_input_or_to_a_chooser_that_the_page_opens() {
 async fn things_are_dragged_natively_and_by_the_mouse() {
     let native = r#"<p draggable=true ondragstart="event.dataTransfer.setData('text', 'card')">Card</p>
         <p ondragover="return false" ondrop="out.append(event.dataTransfer.getData('text'))">Done</p>"#;
-    check(native, &[r#"drag clickable "Card""#, r#"drag clickable "Card" onto clickable "Done""#], "card").await;
+    check(native, &[r#"drag clickable "Card""#, r#"drag clickable "Card" onto clickable "Done""#], "card")
+        .await;
     let by_mouse = r#"<p style="cursor:move" onmousedown="window.held = 1; return false">Card</p>
         <p class=dropzone onmouseup="held && out.append('dropped')">Done</p>"#;
-    check(by_mouse, &[r#"drag clickable "Card""#, r#"drag clickable "Card" onto clickable "Done""#], "dropped").await;
+    check(
+        by_mouse,
+        &[r#"drag clickable "Card""#, r#"drag clickable "Card" onto clickable "Done""#],
+        "dropped",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_pane_scrolls_by_itself() {
     let html = r#"<div aria-label=Terms style="height:100px;overflow:auto" onscroll="out.textContent = scrollTop">
         <div style="height:900px"></div></div>"#;
-    check(html, &[r#"scroll down pane "Terms""#, r#"scroll down pane "Terms""#, r#"scroll up pane "Terms""#], "80").await;
+    check(
+        html,
+        &[r#"scroll down pane "Terms""#, r#"scroll down pane "Terms""#, r#"scroll up pane "Terms""#],
+        "80",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -126,7 +138,10 @@ async fn back_and_reload_stay_within_the_episode() {
 #[tokio::test]
 async fn a_popup_becomes_the_page_until_it_closes() {
     let pages = [
-        ("/", r#"<button onclick="window.open('/popup')">Choose</button> <a target=_blank href="/popup">Tab</a><p id=out>"#),
+        (
+            "/",
+            r#"<button onclick="window.open('/popup')">Choose</button> <a target=_blank href="/popup">Tab</a><p id=out>"#,
+        ),
         ("/popup", r#"<button onclick="opener.out.append('picked'); window.close()">Pick</button>"#),
     ];
     let mut visit = Visit::pages(&pages).await;
@@ -151,7 +166,10 @@ async fn outcomes_and_rewards_tell_what_an_action_did() {
     let first = visit.click("Quiet").await;
     assert_eq!((first.record.outcome, first.new_functions), (Outcome::Changed, 1));
     let again = visit.click("Quiet").await;
-    assert_eq!((again.record.outcome, again.reward.no_effect, again.reward.repeat), (Outcome::NoEffect, -0.1, -0.1));
+    assert_eq!(
+        (again.record.outcome, again.reward.no_effect, again.reward.repeat),
+        (Outcome::NoEffect, -0.1, -0.1)
+    );
     let masked = visit.env.step(Action::Slot(9, Verb::Click)).await.unwrap();
     assert_eq!(masked.record.outcome, Outcome::Blocked);
 }

@@ -13,10 +13,18 @@ async fn signals_of(code: &str) -> Vec<(SignalKind, String)> {
 #[tokio::test]
 async fn bugs_are_signals() {
     for (code, kind, message) in [
-        ("setTimeout(() => { throw new RangeError('late') }, 500)", SignalKind::Exception, "RangeError: late"),
+        (
+            "setTimeout(() => { throw new RangeError('late') }, 500)",
+            SignalKind::Exception,
+            "RangeError: late",
+        ),
         ("throw {code: 7}", SignalKind::Exception, "Object {code: 7}"),
         ("Promise.reject(new Error('bad 🚀'.slice(0, 5)))", SignalKind::Rejection, "Error: bad \u{fffd}"),
-        ("fetch('/status/503?token=1', {method: 'POST'})", SignalKind::ServerError, "POST /status/503 answered 503"),
+        (
+            "fetch('/status/503?token=1', {method: 'POST'})",
+            SignalKind::ServerError,
+            "POST /status/503 answered 503",
+        ),
         ("while (prompt('PIN') != 'x');", SignalKind::Hang, "the page opened 20 dialogs in a row"),
     ] {
         assert_eq!(signals_of(code).await, [(kind, message.to_owned())]);
@@ -36,7 +44,8 @@ async fn a_frozen_or_crashed_tab_ends_the_episode_and_the_next_one_works() {
     let html = r#"<button onclick="for (;;);">Freeze</button>
         <button onclick="for (const all = []; ; ) all.push(new Array(1e6).fill(0.5))">Crash</button>"#;
     let small_heap = "--js-flags=--max-old-space-size=64".to_owned();
-    let mut visit = Visit::configured(&[("/", html)], |config, _| config.browser_args = vec![small_heap]).await;
+    let mut visit =
+        Visit::configured(&[("/", html)], |config, _| config.browser_args = vec![small_heap]).await;
     for (button, kind) in [("Freeze", SignalKind::Hang), ("Crash", SignalKind::Crash)] {
         let step = visit.click(button).await;
         assert_eq!((step.terminated, step.signals[0].kind), (true, kind));
@@ -80,7 +89,10 @@ async fn other_sites_and_signing_out_are_never_reached() {
     assert_eq!(visit.usable(), [r#"button "Share""#, r#"button "Docs""#, r#"button "Hop""#]);
     for button in ["Share", "Docs", "Hop"] {
         let record = visit.click(button).await.record;
-        assert!(record.outcome == Outcome::Blocked && record.obstacle.as_ref().unwrap().contains("out of scope"), "{record:?}");
+        assert!(
+            record.outcome == Outcome::Blocked && record.obstacle.as_ref().unwrap().contains("out of scope"),
+            "{record:?}"
+        );
         assert_eq!(visit.now().url, format!("{}/", visit.site.origin));
     }
     assert!(!visit.site.requests().contains(&"GET /away".to_owned()));

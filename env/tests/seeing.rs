@@ -140,10 +140,16 @@ async fn frames_are_entered_when_nested_transformed_or_of_an_allowed_site() {
             <button>After</button>"#,
         ),
         ("/middle", r#"<iframe src="{{other}}/inner" style="margin:60px"></iframe>"#),
-        ("/inner", r#"<button style="margin:40px" onclick="textContent = 'Paid'">Pay</button><input aria-label=Card>"#),
+        (
+            "/inner",
+            r#"<button style="margin:40px" onclick="textContent = 'Paid'">Pay</button><input aria-label=Card>"#,
+        ),
     ];
     let mut visit = Visit::configured(&pages, |config, site| config.allow = vec![site.other.clone()]).await;
-    assert_eq!(visit.usable(), [r#"button "Before""#, r#"button "Pay""#, r#"textbox "Card""#, r#"button "After""#]);
+    assert_eq!(
+        visit.usable(),
+        [r#"button "Before""#, r#"button "Pay""#, r#"textbox "Card""#, r#"button "After""#]
+    );
     visit.click("Pay").await;
     let typed = visit.act(r#"type into textbox "Card""#).await.record.value.clone().unwrap();
     assert!(visit.control("Paid").usable());
@@ -174,7 +180,9 @@ async fn an_overlay_is_invited_only_if_the_agent_opened_it() {
         <div id=ad hidden role=dialog style="position:fixed;bottom:0">Join us <button>No</button></div>"#,
     )
     .await;
-    let labels = |visit: &Visit| [Label::Modal, Label::Uninvited, Label::Consent].map(|label| visit.observation().view.has(label));
+    let labels = |visit: &Visit| {
+        [Label::Modal, Label::Uninvited, Label::Consent].map(|label| visit.observation().view.has(label))
+    };
     assert_eq!((visit.usable(), labels(&visit)), (vec![r#"button "Accept""#.to_owned()], [true, true, true]));
     visit.click("Accept").await;
     visit.click("Open").await;
@@ -237,7 +245,9 @@ async fn a_page_that_replaces_the_built_ins_is_still_read() {
 async fn the_viewport_can_be_all_that_is_offered() {
     let page = [("/", r#"<button>Near</button><div style="height:1000px"></div><button>Far</button>"#)];
     let mut visit = Visit::configured(&page, |config, _| config.extent = Extent::Viewport).await;
-    let clicks = |visit: &Visit| visit.offered().into_iter().filter(|action| action.starts_with("click")).collect::<Vec<_>>();
+    let clicks = |visit: &Visit| {
+        visit.offered().into_iter().filter(|action| action.starts_with("click")).collect::<Vec<_>>()
+    };
     assert_eq!(clicks(&visit), [r#"click button "Near""#]);
     visit.act("scroll down").await;
     assert_eq!(clicks(&visit), [r#"click button "Far""#]);
@@ -245,7 +255,10 @@ async fn the_viewport_can_be_all_that_is_offered() {
 
 #[tokio::test]
 async fn with_more_controls_than_slots_each_gets_its_turn() {
-    let page = [("/", "<script>for (let i = 0; i < 30; i++) document.write(`<p><button>Row ${i}</button>`)</script>")];
+    let page = [(
+        "/",
+        "<script>for (let i = 0; i < 30; i++) document.write(`<p><button>Row ${i}</button>`)</script>",
+    )];
     let mut visit = Visit::configured(&page, |config, _| config.slots = 4).await;
     let mut clicked = std::collections::BTreeSet::new();
     for _ in 0..30 {

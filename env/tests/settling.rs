@@ -61,7 +61,10 @@ settles_after! {
 async fn a_navigation_that_a_timer_starts_is_followed() {
     let pages = [
         ("/", r#"<button onclick="setTimeout(() => location = '/next', 900)">Go</button>"#),
-        ("/next", "<img src=/slow/100><script>onload = () => setTimeout(() => document.body.append('Arrived'), 300)</script>"),
+        (
+            "/next",
+            "<img src=/slow/100><script>onload = () => setTimeout(() => document.body.append('Arrived'), 300)</script>",
+        ),
     ];
     let mut visit = Visit::pages(&pages).await;
     visit.click("Go").await;
@@ -84,7 +87,10 @@ async fn a_long_poll_is_named_once_and_not_awaited_again() {
 #[tokio::test]
 async fn an_event_streams_first_message_is_seen() {
     let pages = [
-        ("/", "<p id=out></p><script>new EventSource('/events').onmessage = event => out.textContent = event.data</script>"),
+        (
+            "/",
+            "<p id=out></p><script>new EventSource('/events').onmessage = event => out.textContent = event.data</script>",
+        ),
         ("/events", "Content-Type: text/event-stream\n\ndata: hello\n\n"),
     ];
     assert_eq!(Visit::pages(&pages).await.text(), "hello");
@@ -112,7 +118,10 @@ async fn a_toast_that_came_and_went_is_recorded_and_a_lasting_one_stays() {
     )
     .await;
     visit.click("Go").await;
-    assert_eq!((visit.text(), &visit.now().notices), ("Go Undo?", &vec!["Saved".to_owned(), "Undo?".to_owned()]));
+    assert_eq!(
+        (visit.text(), &visit.now().notices),
+        ("Go Undo?", &vec!["Saved".to_owned(), "Undo?".to_owned()])
+    );
 }
 
 #[tokio::test]
@@ -131,14 +140,16 @@ async fn a_page_that_never_comes_is_given_up_and_named() {
 
 #[tokio::test]
 async fn a_page_that_reloads_itself_for_ever_is_still_read() {
-    let visit = Visit::page("<button>Go</button><script>setTimeout(() => location.reload(), 1000)</script>").await;
+    let visit =
+        Visit::page("<button>Go</button><script>setTimeout(() => location.reload(), 1000)</script>").await;
     assert_eq!(visit.usable(), [r#"button "Go""#]);
 }
 
 #[tokio::test]
 async fn the_same_seed_gives_the_same_random_numbers_and_dates() {
     let page = [("/", "<script>document.write(Math.random(), ' ', new Date().toISOString())</script>")];
-    let mut visit = Visit::configured(&page, |config, _| config.start_time = Some("2030-01-31T09:00:00Z".into())).await;
+    let mut visit =
+        Visit::configured(&page, |config, _| config.start_time = Some("2030-01-31T09:00:00Z".into())).await;
     let first = visit.text().to_owned();
     assert!(first.ends_with("2030-01-31T09:00:00.000Z"), "{first}");
     visit.env.reset(None).await.unwrap();

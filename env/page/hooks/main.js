@@ -6,10 +6,11 @@ import { clock, installClock, rewind } from "./clock.js";
 import { installListeners, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
 import { installRandom, seedRandom, stirRandom } from "./random.js";
+import { installStorage } from "./storage.js";
 import {
   beginStep,
-  dropTimers,
   endStep,
+  hasTimers,
   installTimers,
   nextTimerIn,
   runTimer,
@@ -37,10 +38,11 @@ const hooks = {
     return status;
   },
   startTask({ seed, fresh }) {
-    if (!pageTask || !(fresh || pageTask.canRestart())) return false;
-    if (!fresh) dropTimers();
+    // Timers of the last episode can be neither left to run nor taken from the code that counts on them.
+    if (!pageTask || (!fresh && hasTimers())) return false;
     rewind();
     seedRandom(seed);
+    if (!fresh) return pageTask.restart(seed);
     pageTask.start(seed);
     return true;
   },
@@ -64,6 +66,7 @@ function answer(question) {
 const hooked = !send(new NativeCustomEvent(QUESTION, { cancelable: true }));
 if (!hooked) {
   listen(channel, QUESTION, answer);
+  installStorage();
   installClock();
   installTimers();
   installRandom();

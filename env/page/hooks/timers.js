@@ -50,8 +50,8 @@ export function endStep() {
   });
 }
 
-export function dropTimers() {
-  timers.clear();
+export function hasTimers() {
+  return timers.size > 0;
 }
 
 /** Milliseconds until `runTimer` has something to run in this step, or null if it never will. */

@@ -6,8 +6,7 @@ use std::time::Duration;
 use base64::Engine;
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::browser::{SetDownloadBehaviorBehavior, SetDownloadBehaviorParams};
-use chromiumoxide::cdp::browser_protocol::network::ResourceType;
-use chromiumoxide::cdp::browser_protocol::{emulation, fetch, page, target};
+use chromiumoxide::cdp::browser_protocol::{emulation, page, target};
 use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -20,7 +19,7 @@ use super::faults::Exception;
 use super::launch::{Process, launch};
 use super::requests::Requests;
 use super::tabs::{Context, Navigation, Tab};
-use super::{Setup, Sighting};
+use super::{Restraint, Setup, Sighting};
 use crate::error::{Error, Result};
 use crate::signal::{Signal, SignalKind};
 
@@ -34,6 +33,7 @@ pub(super) struct Browser {
     pub setup: Arc<Setup>,
     pub connection: Connection,
     pub process: Process,
+    pub restraint: Restraint,
     /// The browser context of this episode: its own cookies, storage and cache.
     pub context: Option<String>,
     /// The source of this episode's hooks.
@@ -70,6 +70,8 @@ pub(super) struct StepLog {
     pub refusal: Option<String>,
     /// The foreign origin that a tab was kept from.
     pub strayed_to: Option<String>,
+    /// Requests that have been given the HTTP password.
+    pub challenged: Vec<String>,
     /// The node of a file input that is waiting for a file.
     pub file_input: Option<i64>,
     /// The data of a drag that the page has begun.
@@ -119,13 +121,12 @@ impl Browser {
         let mut attach = target::SetAutoAttachParams::new(true, true);
         attach.flatten = Some(true);
         connection.send(None, &attach);
-        let resource_type = (!setup.config.read_only).then_some(ResourceType::Document);
-        let pattern = fetch::RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
-        connection.send(None, &fetch::EnableParams { patterns: Some(vec![pattern]), handle_auth_requests: Some(true) });
+        connection.send(None, &super::intercept::enable(&setup));
         Ok(Self {
             setup,
             connection,
             process,
+            restraint: Restraint::Exploring,
             context: None,
             hooks: String::new(),
             tabs: Vec::new(),
@@ -148,6 +149,7 @@ impl Browser {
         let mut downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
         downloads.browser_context_id = Some(context.clone().into());
         self.connection.send(None, &downloads);
+        self.restore_cookies().await?;
         let mut tab = target::CreateTargetParams::new("about:blank");
         tab.browser_context_id = Some(context.into());
         self.command_browser::<_, Value>(&tab).await?;
@@ -158,7 +160,8 @@ impl Browser {
         let timezone = self.setup.config.timezone.clone().unwrap_or_default();
         match self.command::<_, Value>(&emulation::SetTimezoneOverrideParams::new(&timezone)).await {
             Err(Halt::Stale(_)) if !timezone.is_empty() => {
-                Err(Error::InvalidSetting(format!("timezone {timezone:?} is no name like Europe/Paris")).into())
+                Err(Error::InvalidSetting(format!("timezone {timezone:?} is no name like Europe/Paris"))
+                    .into())
             }
             result => result.map(drop),
         }
@@ -168,14 +171,16 @@ impl Browser {
     pub fn give_up_tab(&mut self, kind: SignalKind, message: String) -> Sighting {
         let url = self.tabs.last().map(|tab| tab.url().to_owned()).unwrap_or_default();
         let place = crate::identity::local_part(&url).split(['?', '#']).next().unwrap_or_default().to_owned();
-        let mut signals: Vec<_> = std::mem::take(&mut self.log).signals.into_iter().map(|(_, signal)| signal).collect();
+        let mut signals: Vec<_> =
+            std::mem::take(&mut self.log).signals.into_iter().map(|(_, signal)| signal).collect();
         signals.push(Signal { kind, message, url, place, stack: Vec::new() });
         self.drop_context();
         Sighting { signals, dead: true, ..Sighting::default() }
     }
 
     pub async fn screenshot(&mut self) -> Result<Vec<u8>, Halt> {
-        let shot: Value = self.command(&page::CaptureScreenshotParams::default()).await?;
+        let shot: Value =
+            self.command(&page::CaptureScreenshotParams::builder().optimize_for_speed(true).build()).await?;
         let data = shot["data"].as_str().unwrap_or_default();
         base64::engine::general_purpose::STANDARD.decode(data).map_err(|error| Halt::Stale(error.to_string()))
     }
@@ -226,7 +231,12 @@ impl Browser {
         self.ask(&command)
     }
 
-    pub async fn call_agent<T: DeserializeOwned>(&mut self, frame: &str, name: &str, argument: Value) -> Result<T, Halt> {
+    pub async fn call_agent<T: DeserializeOwned>(
+        &mut self,
+        frame: &str,
+        name: &str,
+        argument: Value,
+    ) -> Result<T, Halt> {
         let ticket = self.ask_agent(frame, name, argument)?;
         self.agent_reply(ticket).await
     }
@@ -255,7 +265,9 @@ impl Browser {
         let fault = |message| Error::Protocol { method: "a call in the page".into(), message };
         let mut json = match (called.exception_details, called.result.value) {
             (None, Some(Value::String(json))) => json.into_bytes(),
-            (exception, _) => return Err(fault(exception.map(|thrown| thrown.message()).unwrap_or_default()).into()),
+            (exception, _) => {
+                return Err(fault(exception.map(|thrown| thrown.message()).unwrap_or_default()).into());
+            }
         };
         mend_surrogates(&mut json);
         serde_json::from_slice(&json).map_err(|error| fault(error.to_string()).into())
@@ -272,8 +284,11 @@ impl Browser {
         let deadline = Instant::now() + if ticket.needs_page { FROZEN_AFTER } else { BROWSER_LIMIT };
         let ended = self.wait_until(deadline, |browser| answered(browser) || abandoned(browser)).await?;
         match self.replies.remove(&ticket.id).flatten() {
-            Some(Message { result: Some(result), .. }) => serde_json::from_str(result.get())
-                .map_err(|error| Error::Protocol { method: "a command".into(), message: error.to_string() }.into()),
+            Some(Message { result: Some(result), .. }) => {
+                serde_json::from_str(result.get()).map_err(|error| {
+                    Error::Protocol { method: "a command".into(), message: error.to_string() }.into()
+                })
+            }
             Some(refused) => Err(Halt::Stale(refused.error.map(|error| error.message).unwrap_or_default())),
             None if ended => Err(Halt::Stale("the page has moved on".into())),
             None if ticket.needs_page => {
@@ -282,12 +297,19 @@ impl Browser {
                 Box::pin(self.command_browser::<_, Value>(&probe)).await?;
                 Err(Halt::Hung(format!("the page did not respond for {} s", FROZEN_AFTER.as_secs())))
             }
-            None => Err(Error::BrowserLost(format!("it answered nothing for {} s", BROWSER_LIMIT.as_secs())).into()),
+            None => {
+                Err(Error::BrowserLost(format!("it answered nothing for {} s", BROWSER_LIMIT.as_secs()))
+                    .into())
+            }
         }
     }
 
     /// Handles what the browser sends until `done` holds, or until `deadline`, which gives false.
-    pub async fn wait_until(&mut self, deadline: Instant, done: impl Fn(&Self) -> bool) -> Result<bool, Halt> {
+    pub async fn wait_until(
+        &mut self,
+        deadline: Instant,
+        done: impl Fn(&Self) -> bool,
+    ) -> Result<bool, Halt> {
         loop {
             if self.tabs.iter().any(|tab| tab.crashed) {
                 return Err(Halt::Crashed);
@@ -324,7 +346,7 @@ impl Browser {
         Ticket { id, session, needs_page }
     }
 
-    fn drop_context(&mut self) {
+    pub fn drop_context(&mut self) {
         if let Some(context) = self.context.take() {
             self.connection.send(None, &target::DisposeBrowserContextParams::new(context));
         }
@@ -336,7 +358,8 @@ impl Browser {
 
 fn agent_call(agent: &Context, name: &str, argument: Value) -> CallFunctionOnParams {
     let mut call = CallFunctionOnParams::new("(name, argument) => domgym.call(name, argument)");
-    call.arguments = Some([json!(name), argument].map(|value| CallArgument::builder().value(value).build()).into());
+    call.arguments =
+        Some([json!(name), argument].map(|value| CallArgument::builder().value(value).build()).into());
     call.unique_context_id = Some(agent.unique.clone());
     call.await_promise = Some(true);
     call

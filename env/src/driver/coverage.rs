@@ -51,7 +51,12 @@ impl Coverage {
                     return None;
                 }
                 let mut key = of_script;
-                Some(key.text(&function.function_name).number(range.start_offset).number(range.end_offset).finish())
+                Some(
+                    key.text(&function.function_name)
+                        .number(range.start_offset)
+                        .number(range.end_offset)
+                        .finish(),
+                )
             })
         })
     }

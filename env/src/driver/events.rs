@@ -3,8 +3,7 @@
 //! Events are read loosely, field by field: the generated types reject a whole event for one value
 //! that a newer browser has added.
 
-use chromiumoxide::cdp::browser_protocol::network::{ErrorReason, ResourceType};
-use chromiumoxide::cdp::browser_protocol::{fetch, page, target};
+use chromiumoxide::cdp::browser_protocol::{page, target};
 use chromiumoxide::cdp::js_protocol::runtime;
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,8 +13,10 @@ use url::Url;
 use super::browser::Browser;
 use super::connection::Message;
 use super::faults::Exception;
+use super::intercept::is_reading;
 use super::requests::Request;
 use super::tabs::{AGENT_WORLD, Context, Frame, Navigation};
+use crate::config::Dialogs;
 use crate::scope::origin_of;
 use crate::signal::{Signal, SignalKind};
 use crate::text::shorten;
@@ -24,17 +25,21 @@ const MOST_SIGNALS: usize = 100;
 const PROMPT_ANSWER: &str = "test";
 
 /// A field of an event as text, or "" if it is missing.
-fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
+pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
 impl Browser {
     pub(super) fn handle_event(&mut self, event: Message) {
         let Some((domain, name)) = event.method.split_once('.') else { return };
-        if name.ends_with("ExtraInfo") || matches!(name, "consoleAPICalled" | "dataReceived" | "lifecycleEvent") {
+        let has_cookies = || event.params.as_ref().is_some_and(|params| params.get().contains("ookie\":\""));
+        if matches!(name, "consoleAPICalled" | "dataReceived")
+            || (name.ends_with("ExtraInfo") && !has_cookies())
+        {
             return;
         }
-        let params = event.params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or(Value::Null);
+        let params =
+            event.params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or(Value::Null);
         let tab = self.tabs.iter().position(|tab| Some(&tab.session) == event.session_id.as_ref());
         match (domain, tab) {
             ("Target", _) => self.on_target(name, &params),
@@ -57,43 +62,15 @@ impl Browser {
                 self.adopt_tab(session.to_owned(), text(params, "/targetInfo/targetId").to_owned());
             } else {
                 self.connection.send(Some(session), &runtime::RunIfWaitingForDebuggerParams::default());
-                self.connection.send(None, &target::DetachFromTargetParams::builder().session_id(session.to_owned()).build());
+                self.connection.send(
+                    None,
+                    &target::DetachFromTargetParams::builder().session_id(session.to_owned()).build(),
+                );
             }
-        } else if let Some(tab) = self.tabs.iter().position(|tab| name == "detachedFromTarget" && tab.session == session) {
+        } else if let Some(tab) =
+            self.tabs.iter().position(|tab| name == "detachedFromTarget" && tab.session == session)
+        {
             self.forget_tab(tab);
-        }
-    }
-
-    /// Every document passes here before it is requested, and in read-only mode every request.
-    fn on_fetch(&mut self, name: &str, params: &Value) {
-        let id = text(params, "/requestId").to_owned();
-        if name == "authRequired" {
-            let response = fetch::AuthChallengeResponse::new(fetch::AuthChallengeResponseResponse::CancelAuth);
-            self.connection.send(None, &fetch::ContinueWithAuthParams::new(id, response));
-            return;
-        }
-        let url = Url::parse(text(params, "/request/url")).ok();
-        let method = text(params, "/request/method");
-        let is_document = text(params, "/resourceType") == ResourceType::Document.as_ref();
-        let tab = self.tabs.iter().position(|tab| is_document && tab.id() == text(params, "/frameId"));
-        let scope = &self.setup.scope;
-        let refusal = match &url {
-            _ if self.setup.config.read_only && !is_reading(method) => Some(format!("read-only mode blocked a {method}")),
-            Some(url) if tab.is_some() && !scope.may_visit(url) => {
-                self.log.strayed_to = Some(origin_of(url)).filter(|_| !scope.owns(url));
-                Some(format!("it leads out of scope, to {}{}", origin_of(url), shorten(url.path(), 80)))
-            }
-            _ => None,
-        };
-        let Some(refusal) = refusal else {
-            self.connection.send(None, &fetch::ContinueRequestParams::new(id));
-            return;
-        };
-        // An aborted navigation leaves the page as it was, where any other failure shows an error page.
-        self.connection.send(None, &fetch::FailRequestParams::new(id, ErrorReason::Aborted));
-        self.log.refusal = Some(refusal);
-        if let Some(tab) = tab.filter(|tab| *tab > 0 && !self.tabs[*tab].url().starts_with("http")) {
-            self.close_tab(tab);
         }
     }
 
@@ -108,7 +85,9 @@ impl Browser {
                 }
                 self.activity += 1;
             }
-            "frameStartedNavigating" if is_top && !text(params, "/navigationType").ends_with("ameDocument") => {
+            "frameStartedNavigating"
+                if is_top && !text(params, "/navigationType").ends_with("ameDocument") =>
+            {
                 tab.navigation = Navigation::Started;
                 self.activity += 1;
             }
@@ -129,7 +108,12 @@ impl Browser {
             "frameAttached" if tab.frame(frame_id).is_none() => {
                 let parent = text(params, "/parentFrameId");
                 let in_scope = tab.frame(parent).is_some_and(|parent| parent.in_scope);
-                tab.frames.push(Frame { id: frame_id.into(), parent: Some(parent.into()), in_scope, ..Frame::default() });
+                tab.frames.push(Frame {
+                    id: frame_id.into(),
+                    parent: Some(parent.into()),
+                    in_scope,
+                    ..Frame::default()
+                });
             }
             "frameDetached" if !is_top => {
                 tab.frames.retain(|frame| frame.id != frame_id);
@@ -140,9 +124,12 @@ impl Browser {
             "downloadWillBegin" => self.log.had_effect = true,
             "fileChooserOpened" => self.log.file_input = params["backendNodeId"].as_i64(),
             "javascriptDialogOpening" => {
-                let mut answer = page::HandleJavaScriptDialogParams::new(true);
+                let accepts =
+                    self.setup.config.dialogs == Dialogs::Accept || text(params, "/type") == "beforeunload";
+                let mut answer = page::HandleJavaScriptDialogParams::new(accepts);
                 let suggested = text(params, "/defaultPrompt");
-                answer.prompt_text = Some(if suggested.is_empty() { PROMPT_ANSWER } else { suggested }.to_owned());
+                answer.prompt_text =
+                    Some(if suggested.is_empty() { PROMPT_ANSWER } else { suggested }.to_owned());
                 self.connection.send(Some(&tab.session), &answer);
                 self.log.dialogs.push(shorten(text(params, "/message"), 200));
             }
@@ -157,12 +144,14 @@ impl Browser {
         let url = unreachable.unwrap_or(text(committed, "/url"));
         let parent_in_scope = tab.frame(text(committed, "/parentId")).is_none_or(|parent| parent.in_scope);
         // Documents with no address of their own, such as `about:blank`, belong to their parent.
-        let foreign = url.starts_with("http") && !Url::parse(url).is_ok_and(|url| self.setup.scope.owns(&url));
+        let foreign =
+            url.starts_with("http") && !Url::parse(url).is_ok_and(|url| self.setup.scope.owns(&url));
         let is_top = id == tab.id();
         let Some(frame) = tab.frame_mut(id) else { return };
         frame.url = url.to_owned();
         frame.in_scope = is_top || (parent_in_scope && !foreign && unreachable.is_none());
-        let frames: Vec<String> = if is_top { tab.frames.iter().map(|frame| frame.id.clone()).collect() } else { vec![id.into()] };
+        let frames: Vec<String> =
+            if is_top { tab.frames.iter().map(|frame| frame.id.clone()).collect() } else { vec![id.into()] };
         self.requests.forget(|_, request| frames.contains(&request.frame) && request.loader != loader);
         self.activity += 1;
         if is_top {
@@ -179,7 +168,9 @@ impl Browser {
         match name {
             "executionContextCreated" => {
                 let context = &params["context"];
-                let (Some(id), Some(frame)) = (context["id"].as_i64(), tab.frame_mut(text(context, "/auxData/frameId"))) else {
+                let (Some(id), Some(frame)) =
+                    (context["id"].as_i64(), tab.frame_mut(text(context, "/auxData/frameId")))
+                else {
                     return;
                 };
                 if context["auxData"]["isDefault"] == true {
@@ -225,6 +216,9 @@ impl Browser {
                     self.requests.answered(id, Instant::now());
                 }
             }
+            "requestWillBeSentExtraInfo" | "responseReceivedExtraInfo" => {
+                self.note_tokens(&params["headers"])
+            }
             "loadingFinished" => self.requests.answered(id, Instant::now()),
             "loadingFailed" => {
                 let tab = &mut self.tabs[index];
@@ -245,12 +239,17 @@ impl Browser {
     }
 
     fn on_request(&mut self, index: usize, id: &str, kind: &str, params: &Value) {
-        let [url, method, frame, loader] = ["/request/url", "/request/method", "/frameId", "/loaderId"].map(|at| text(params, at));
+        let [url, method, frame, loader] =
+            ["/request/url", "/request/method", "/frameId", "/loaderId"].map(|at| text(params, at));
         // A worker's script has no loader, and its end is reported to the worker and not to us.
         let shapes_page = matches!(kind, "Document" | "Stylesheet" | "Script" | "Image" | "Font");
-        if !(shapes_page || matches!(kind, "XHR" | "Fetch" | "EventSource")) || loader.is_empty() || url.starts_with("data:") {
+        if !(shapes_page || matches!(kind, "XHR" | "Fetch" | "EventSource"))
+            || loader.is_empty()
+            || url.starts_with("data:")
+        {
             return;
         }
+        self.note_tokens(&params["request"]["headers"]);
         let tab = &mut self.tabs[index];
         let is_navigation = kind == "Document" && frame == tab.id();
         if is_navigation {
@@ -259,6 +258,14 @@ impl Browser {
         let owned = Url::parse(url).is_ok_and(|url| self.setup.scope.owns(&url));
         let observed = tab.frame(frame).is_none_or(|frame| frame.in_scope) && (owned || kind != "Document");
         self.log.had_effect |= observed && owned && !is_reading(method);
+        let is_call = matches!(kind, "XHR" | "Fetch") && url.starts_with("http");
+        if let Some(origin) =
+            Url::parse(url).ok().filter(|_| observed && is_call && !owned).as_ref().map(origin_of)
+        {
+            self.warn(format!(
+                "the app calls {origin}; if that is its own API, allow it so that its failures count"
+            ));
+        }
         let request = Request::new(method.into(), url.into(), frame.into(), loader.into(), Instant::now());
         if self.requests.sent(id.to_owned(), request, observed) {
             self.activity += 1;
@@ -277,11 +284,10 @@ impl Browser {
         if status >= 500 && owned && self.log.signals.len() < MOST_SIGNALS {
             let (place, url) = (request.route(), tab.url().to_owned());
             let message = format!("{place} answered {status}");
-            self.log.signals.push((None, Signal { kind: SignalKind::ServerError, message, url, place, stack: Vec::new() }));
+            self.log.signals.push((
+                None,
+                Signal { kind: SignalKind::ServerError, message, url, place, stack: Vec::new() },
+            ));
         }
     }
-}
-
-fn is_reading(method: &str) -> bool {
-    matches!(method, "GET" | "HEAD" | "OPTIONS")
 }

@@ -41,16 +41,26 @@ struct CallFrame {
 impl Exception {
     pub fn signal(&self, page_url: &str) -> Signal {
         let is_the_apps = |frame: &&CallFrame| !frame.url.starts_with(SCRIPT_SCHEME);
+        // A promise that the browser itself rejects is put at the start of the document.
+        let is_somewhere = |frame: &&CallFrame| frame.line_number > 0 || frame.column_number > 0;
         let frames = || self.stack_trace.call_frames.iter().filter(is_the_apps);
         let show = |frame: &CallFrame| match frame.function_name.as_str() {
             "" => frame.place(),
             name => format!("{name} ({})", frame.place()),
         };
         Signal {
-            kind: if self.text.contains("(in promise)") { SignalKind::Rejection } else { SignalKind::Exception },
+            kind: if self.text.contains("(in promise)") {
+                SignalKind::Rejection
+            } else {
+                SignalKind::Exception
+            },
             message: self.message(),
             url: page_url.to_owned(),
-            place: frames().chain(Some(&self.site).filter(is_the_apps)).next().map(CallFrame::place).unwrap_or_default(),
+            place: frames()
+                .chain(Some(&self.site).filter(is_the_apps).filter(is_somewhere))
+                .next()
+                .map(CallFrame::place)
+                .unwrap_or_default(),
             stack: frames().take(STACK_DEPTH).map(show).collect(),
         }
     }
@@ -63,10 +73,13 @@ impl Exception {
                 description.split("\n    at ").next().unwrap_or_default().to_owned()
             }
             (_, Some(description)) => describe_object(description, &thrown["preview"]["properties"]),
-            (Value::Null, None) => thrown["subtype"].as_str().or(thrown["type"].as_str()).unwrap_or(&self.text).to_owned(),
+            (Value::Null, None) => {
+                thrown["subtype"].as_str().or(thrown["type"].as_str()).unwrap_or(&self.text).to_owned()
+            }
             (value, None) => value.to_string(),
         };
-        shorten(&message, MESSAGE_LENGTH)
+        let bare = message.strip_prefix("Uncaught (in promise) ").or(message.strip_prefix("Uncaught "));
+        shorten(bare.unwrap_or(&message), MESSAGE_LENGTH)
     }
 }
 
@@ -79,7 +92,8 @@ impl CallFrame {
 
 /// A thrown object that is no `Error`, as `Object {code: 7}`.
 fn describe_object(class: &str, properties: &Value) -> String {
-    let pair = |property: &Value| Some(format!("{}: {}", property["name"].as_str()?, property["value"].as_str()?));
+    let pair =
+        |property: &Value| Some(format!("{}: {}", property["name"].as_str()?, property["value"].as_str()?));
     let pairs: Vec<String> = properties.as_array().into_iter().flatten().filter_map(pair).collect();
     if pairs.is_empty() { class.to_owned() } else { format!("{class} {{{}}}", pairs.join(", ")) }
 }

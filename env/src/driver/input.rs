@@ -53,13 +53,26 @@ impl Browser {
                 let tickets = self.press(key)?;
                 self.await_input(tickets).await
             }
-            Input::Choose(handle, index) => self.prepare(*handle, "choose", json!({"index": index})).await.map(drop),
+            Input::Choose(handle, index) => {
+                self.prepare(*handle, "choose", json!({"index": index})).await.map(drop)
+            }
             Input::Upload(handle) => self.upload(*handle).await,
             Input::Drag(dragged, onto) => self.drag(*dragged, *onto).await,
-            Input::Scroll { pane: Some(pane), down } => self.prepare(*pane, "scroll", json!({"down": down})).await.map(drop),
+            Input::Scroll { pane: Some(pane), down } => {
+                self.prepare(*pane, "scroll", json!({"down": down})).await.map(drop)
+            }
             Input::Scroll { pane: None, down } => {
                 let top = self.tab()?.id().to_owned();
-                self.call_agent::<IgnoredAny>(&top, "scroll", json!({"handle": null, "down": down})).await.map(drop)
+                self.call_agent::<IgnoredAny>(&top, "scroll", json!({"handle": null, "down": down}))
+                    .await
+                    .map(drop)
+            }
+            Input::Visit(url) => {
+                // Only a blank page in between makes an address that differs by its fragment load afresh.
+                self.load("about:blank").await?;
+                self.load(url).await?;
+                self.forget_history();
+                Ok(())
             }
             Input::Back => self.go_back(),
             Input::Reload => {
@@ -85,12 +98,20 @@ impl Browser {
     /// Hands a file to the input whose chooser the page has opened, if it has.
     pub(super) async fn answer_file_chooser(&mut self) -> Result<(), Halt> {
         let Some(node) = self.log.file_input.take() else { return Ok(()) };
-        self.give_file(dom::DescribeNodeParams::builder().backend_node_id(dom::BackendNodeId::new(node)).build()).await
+        self.give_file(
+            dom::DescribeNodeParams::builder().backend_node_id(dom::BackendNodeId::new(node)).build(),
+        )
+        .await
     }
 
     /// Takes the pointer off the page, so that nothing stays hovered.
     pub(super) fn withdraw_pointer(&mut self) {
-        self.tell(&mouse(DispatchMouseEventType::MouseMoved, Point { x: -1.0, y: -1.0 }, MouseButton::None, 0));
+        self.tell(&mouse(
+            DispatchMouseEventType::MouseMoved,
+            Point { x: -1.0, y: -1.0 },
+            MouseButton::None,
+            0,
+        ));
     }
 
     async fn point(&mut self, handle: u32, pointer: Pointer) -> Result<(), Halt> {
@@ -102,7 +123,8 @@ impl Browser {
             Pointer::Hover => (MouseButton::None, 0),
         };
         // A lone move is held until the next frame. A press right behind it sends it through at once.
-        let mut tickets = vec![self.ask(&mouse(DispatchMouseEventType::MouseMoved, point, MouseButton::None, 0))?];
+        let mut tickets =
+            vec![self.ask(&mouse(DispatchMouseEventType::MouseMoved, point, MouseButton::None, 0))?];
         for count in 1..=clicks {
             for kind in [DispatchMouseEventType::MousePressed, DispatchMouseEventType::MouseReleased] {
                 tickets.push(self.ask(&mouse(kind, point, button.clone(), count))?);
@@ -134,11 +156,14 @@ impl Browser {
         event.key = Some(key.to_owned());
         if let Some(definition) = chromiumoxide::keys::get_key_definition(key) {
             // The table lists the number pad's keys first.
-            event.code = Some(definition.code.to_owned()).filter(|code| !code.starts_with("Numpad")).or(event.key.clone());
+            event.code = Some(definition.code.to_owned())
+                .filter(|code| !code.starts_with("Numpad"))
+                .or(event.key.clone());
             event.windows_virtual_key_code = Some(definition.key_code);
         }
         let text = if key == "Enter" { Some("\r") } else { Some(key).filter(|key| key.len() == 1) };
-        let kind = if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
+        let kind =
+            if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
         let down = DispatchKeyEventParams { r#type: kind, text: text.map(str::to_owned), ..event.clone() };
         Ok(vec![self.ask(&down)?, self.ask(&event)?])
     }
@@ -146,13 +171,17 @@ impl Browser {
     async fn drag(&mut self, dragged: u32, onto: u32) -> Result<(), Halt> {
         use DispatchMouseEventType::{MouseMoved, MousePressed, MouseReleased};
         let from = self.aim(dragged, true).await?;
-        let part_way = |to: Point, part: f64| Point { x: from.x + (to.x - from.x) * part, y: from.y + (to.y - from.y) * part };
+        let part_way = |to: Point, part: f64| Point {
+            x: from.x + (to.x - from.x) * part,
+            y: from.y + (to.y - from.y) * part,
+        };
         self.tell(&SetInterceptDragsParams::new(true));
         self.tell(&mouse(MouseMoved, from, MouseButton::None, 0));
         self.send_mouse(mouse(MousePressed, from, MouseButton::Left, 1)).await?;
         // A drag begins only once the pointer has gone some way, and must have before anything scrolls.
         let seen = self.aim(onto, false).await;
-        let nudged = seen.as_ref().map_or(Point { x: from.x + 8.0, y: from.y + 8.0 }, |to| part_way(*to, 0.5));
+        let nudged =
+            seen.as_ref().map_or(Point { x: from.x + 8.0, y: from.y + 8.0 }, |to| part_way(*to, 0.5));
         self.send_mouse(mouse(MouseMoved, nudged, MouseButton::Left, 0)).await?;
         let aimed = match seen {
             Err(Halt::Stale(_)) => self.aim(onto, true).await,
@@ -166,7 +195,11 @@ impl Browser {
         }
         // The browser runs HTML drag and drop through the window system, for which we stand in.
         if let Some(data) = self.log.drag.take().and_then(|data| DragData::deserialize(data).ok()) {
-            for kind in [DispatchDragEventType::DragEnter, DispatchDragEventType::DragOver, DispatchDragEventType::Drop] {
+            for kind in [
+                DispatchDragEventType::DragEnter,
+                DispatchDragEventType::DragOver,
+                DispatchDragEventType::Drop,
+            ] {
                 let ticket = self.ask(&DispatchDragEventParams::new(kind, to.x, to.y, data.clone()))?;
                 self.await_input(vec![ticket]).await?;
             }
@@ -190,11 +223,14 @@ impl Browser {
         let ticket = self.ask(&input)?;
         let described: Value = self.reply(ticket).await?;
         let attributes = described["node"]["attributes"].as_array().map_or(&[][..], Vec::as_slice);
-        let accept = attributes.chunks_exact(2).find(|pair| pair[0] == "accept").and_then(|pair| pair[1].as_str());
+        let accept =
+            attributes.chunks_exact(2).find(|pair| pair[0] == "accept").and_then(|pair| pair[1].as_str());
         let file = crate::values::upload(accept.unwrap_or_default());
         let path = self.process.folder().join(file.name);
-        std::fs::write(&path, file.bytes)
-            .map_err(|error| Error::InvalidFile { path: path.clone(), cause: format!("cannot be written: {error}") })?;
+        std::fs::write(&path, file.bytes).map_err(|error| Error::InvalidFile {
+            path: path.clone(),
+            cause: format!("cannot be written: {error}"),
+        })?;
         let mut files = dom::SetFileInputFilesParams::new(vec![path.to_string_lossy().into_owned()]);
         files.backend_node_id = described["node"]["backendNodeId"].as_i64().map(dom::BackendNodeId::new);
         let ticket = self.ask(&files)?;
@@ -263,7 +299,12 @@ impl Browser {
     }
 }
 
-fn mouse(kind: DispatchMouseEventType, point: Point, button: MouseButton, clicks: i64) -> DispatchMouseEventParams {
+fn mouse(
+    kind: DispatchMouseEventType,
+    point: Point,
+    button: MouseButton,
+    clicks: i64,
+) -> DispatchMouseEventParams {
     let held = match (&kind, &button) {
         (DispatchMouseEventType::MouseReleased, _) | (_, MouseButton::None) => 0,
         (_, MouseButton::Right) => 2,

@@ -109,7 +109,8 @@ pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, Brow
         return Err(failed("the headless shell has no window to show".into()));
     }
     let sandbox = !config.no_sandbox && !rustix::process::geteuid().is_root();
-    let (process, mut connection, mut log) = spawn(&path, config, sandbox).map_err(|error| failed(error.to_string()))?;
+    let (process, mut connection, mut log) =
+        spawn(&path, config, sandbox).map_err(|error| failed(error.to_string()))?;
 
     let id = connection.send(None, &GetVersionParams::default());
     let answer = tokio::time::timeout(START_LIMIT, async {
@@ -122,7 +123,9 @@ pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, Brow
         }
     });
     match answer.await {
-        Ok(Some(version)) => Ok((process, connection, BrowserInfo { path, version, headless_shell, sandbox })),
+        Ok(Some(version)) => {
+            Ok((process, connection, BrowserInfo { path, version, headless_shell, sandbox }))
+        }
         Ok(None) => {
             drop(process);
             let mut bytes = Vec::new();
@@ -138,7 +141,8 @@ pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, Brow
 }
 
 fn find_browser(config: &Config) -> Result<PathBuf> {
-    let from_environment = std::env::var_os("DOMGYM_BROWSER").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let from_environment =
+        std::env::var_os("DOMGYM_BROWSER").filter(|path| !path.is_empty()).map(PathBuf::from);
     if let Some(given) = config.browser.clone().or(from_environment) {
         return which::which(&given)
             .map_err(|_| Error::BrowserNotFound(format!("{} is not an executable file", given.display())));
@@ -153,7 +157,11 @@ fn is_headless_shell(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().contains("headless"))
 }
 
-fn spawn(path: &Path, config: &Config, sandbox: bool) -> std::io::Result<(Process, Connection, std::fs::File)> {
+fn spawn(
+    path: &Path,
+    config: &Config,
+    sandbox: bool,
+) -> std::io::Result<(Process, Connection, std::fs::File)> {
     remove_abandoned_folders();
     let owner = std::process::id();
     let folder = tempfile::Builder::new().prefix(&format!("{FOLDER_PREFIX}{owner}-")).tempdir()?;
@@ -185,11 +193,13 @@ fn remove_abandoned_folders() {
     const OLD_ENOUGH: Duration = Duration::from_secs(3600);
     for entry in std::env::temp_dir().read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let owner = name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX)?.split('-').next()?.parse().ok());
+        let owner =
+            name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX)?.split('-').next()?.parse().ok());
         let Some(owner) = owner.and_then(Pid::from_raw) else { continue };
         // The folder may be shared with a container, whose processes we cannot see.
         let age = entry.metadata().and_then(|data| data.modified()).ok().and_then(|time| time.elapsed().ok());
-        if rustix::process::test_kill_process(owner) == Err(rustix::io::Errno::SRCH) && age > Some(OLD_ENOUGH) {
+        if rustix::process::test_kill_process(owner) == Err(rustix::io::Errno::SRCH) && age > Some(OLD_ENOUGH)
+        {
             let _ = std::fs::remove_dir_all(entry.path());
         }
     }
@@ -198,10 +208,12 @@ fn remove_abandoned_folders() {
 /// The line of the browser's output that best says why it quit.
 fn last_words(output: &str) -> String {
     let lines = || output.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-    let telling = lines().find(|line| line.contains("FATAL") || line.contains("DISPLAY")).or_else(|| lines().next());
+    let telling =
+        lines().find(|line| line.contains("FATAL") || line.contains("DISPLAY")).or_else(|| lines().next());
     match telling {
         Some(line) => {
-            let said = line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, said)| said);
+            let said =
+                line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, said)| said);
             crate::text::printable(&crate::text::shorten(said, 300))
         }
         None => "it quit at once and said nothing; is it Chromium or Chrome?".into(),

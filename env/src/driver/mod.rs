@@ -6,18 +6,24 @@ mod coverage;
 mod events;
 mod faults;
 mod input;
+mod intercept;
 mod launch;
+mod opening;
 mod reading;
 mod requests;
 mod scripts;
 mod settle;
+mod storage;
 mod tabs;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use ndarray::{Array3, s};
+
 use self::browser::{Browser, Halt};
+use crate::access::{Credentials, Secrets, StorageState};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::Page;
@@ -56,10 +62,17 @@ pub(crate) enum Input {
     Choose(u32, usize),
     Upload(u32),
     Drag(u32, u32),
-    Scroll { pane: Option<u32>, down: bool },
+    Scroll {
+        pane: Option<u32>,
+        down: bool,
+    },
+    /// Loads an address, as the first page of the tab's history.
+    Visit(String),
     Back,
     Reload,
-    Wait { for_requests: bool },
+    Wait {
+        for_requests: bool,
+    },
     /// Lets the page run on the real clock.
     Linger(Duration),
 }
@@ -70,6 +83,17 @@ pub(crate) enum Pointer {
     DoubleClick,
     RightClick,
     Hover,
+}
+
+/// How far a tab may go.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Restraint {
+    /// Within the scope.
+    Exploring,
+    /// Anywhere on the app's origins, and it may write.
+    LoggingIn,
+    /// Anywhere: a person is at the controls.
+    None,
 }
 
 /// What the driver saw during one step.
@@ -94,59 +118,128 @@ pub(crate) struct Sighting {
 }
 
 /// What stays the same from one browser to the next.
-#[derive(Debug)]
 struct Setup {
     config: Config,
     scope: Scope,
     task_script: Option<String>,
+    credentials: Credentials,
+    secrets: Mutex<Secrets>,
+}
+
+impl Setup {
+    fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// Starts a browser when one is needed, and another when that one is lost.
 pub(crate) struct Driver {
     setup: Arc<Setup>,
     browser: Option<Box<Browser>>,
+    restraint: Restraint,
 }
 
 impl Driver {
-    pub fn new(config: &Config, scope: &Scope, task_script: Option<&str>) -> Self {
+    pub fn new(
+        config: &Config,
+        scope: &Scope,
+        task_script: Option<&str>,
+        credentials: Credentials,
+        secrets: Secrets,
+    ) -> Self {
         let task_script = task_script.map(str::to_owned);
-        Self { setup: Arc::new(Setup { config: config.clone(), scope: scope.clone(), task_script }), browser: None }
+        let setup = Setup {
+            config: config.clone(),
+            scope: scope.clone(),
+            task_script,
+            credentials,
+            secrets: secrets.into(),
+        };
+        Self { setup: Arc::new(setup), browser: None, restraint: Restraint::Exploring }
     }
 
-    /// Shows the start page in a clean state.
-    pub async fn open(&mut self, seed: u64) -> Result<Sighting> {
+    /// Shows `url` in a clean state.
+    pub async fn open(&mut self, seed: u64, url: &str) -> Result<Sighting> {
         if self.browser.is_some() {
             // A browser that died since the last step is no reason to fail this reset.
-            match self.open_in_browser(seed).await {
+            match self.open_in_browser(seed, url).await {
                 Err(Error::BrowserLost(_)) => {}
                 result => return result,
             }
         }
         self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
-        self.open_in_browser(seed).await
+        self.open_in_browser(seed, url).await
     }
 
     /// Gives the page some input, and lets it finish reacting.
     pub async fn perform(&mut self, input: Input) -> Result<Sighting> {
-        let result = self.browser.as_mut().ok_or(Error::NeedsReset)?.step(input).await;
+        let result = self.browser()?.step(input).await;
         self.conclude(result)
     }
 
     pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
-        let browser = self.browser.as_mut().ok_or(Error::NeedsReset)?;
-        browser.screenshot().await.map_err(|halt| halt.into_error("Page.captureScreenshot"))
+        self.browser()?.screenshot().await.map_err(|halt| halt.into_error("a screenshot"))
     }
 
-    pub async fn close(&mut self) {
+    /// The viewport as rows of RGB pixels.
+    pub async fn pixels(&mut self) -> Result<Array3<u8>> {
+        let decode = |png: Vec<u8>| {
+            let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().ok()?;
+            let mut bytes = vec![0; reader.output_buffer_size()?];
+            let frame = reader.next_frame(&mut bytes).ok()?;
+            let shape = (frame.height as usize, frame.width as usize, frame.color_type.samples());
+            let image = Array3::from_shape_vec(shape, bytes).ok().filter(|_| shape.2 >= 3)?;
+            Some(image.slice(s![.., .., ..3]).as_standard_layout().into_owned())
+        };
+        let unreadable =
+            || Error::Protocol { method: "a screenshot".into(), message: "it is no RGB image".into() };
+        decode(self.screenshot().await?).ok_or_else(unreadable)
+    }
+
+    /// Brings `state` up to date with the browser's cookies and the present page's local storage.
+    pub async fn save_storage(&mut self, state: &mut StorageState) -> Result<()> {
+        self.browser()?.save_storage(state).await.map_err(|halt| halt.into_error("to give its cookies"))
+    }
+
+    pub fn restrain(&mut self, restraint: Restraint) {
+        self.restraint = restraint;
+    }
+
+    /// The user's secrets, and those that the app has issued so far.
+    pub fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.setup.secrets()
+    }
+
+    pub fn login_error(&self, mut cause: String) -> Error {
+        self.secrets().mask(&mut cause);
+        Error::Login(cause)
+    }
+
+    /// Closes the episode's tabs.
+    pub async fn leave_page(&mut self) {
+        if let Some(browser) = &mut self.browser {
+            browser.drop_context();
+            // A lost browser is noticed, and replaced, when the next page is opened.
+            let _ = browser.connection.flush().await;
+        }
+    }
+
+    pub fn close(&mut self) {
         self.browser = None;
     }
 
-    async fn open_in_browser(&mut self, seed: u64) -> Result<Sighting> {
-        let result = self.browser.as_mut().ok_or(Error::NeedsReset)?.open(seed).await;
+    fn browser(&mut self) -> Result<&mut Browser> {
+        let browser = self.browser.as_mut().ok_or(Error::NeedsReset)?;
+        browser.restraint = self.restraint;
+        Ok(browser)
+    }
+
+    async fn open_in_browser(&mut self, seed: u64, url: &str) -> Result<Sighting> {
+        let result = self.browser()?.open(seed, url).await;
         let sighting = self.conclude(result)?;
         match sighting.signals.last() {
             Some(signal) if sighting.dead => {
-                Err(Error::StartPage { url: self.setup.config.url.clone(), cause: signal.message.clone() })
+                Err(Error::StartPage { url: url.to_owned(), cause: signal.message.clone() })
             }
             _ => Ok(sighting),
         }
@@ -166,6 +259,6 @@ impl Driver {
                 return Err(error);
             }
         };
-        Ok(self.browser.as_mut().ok_or(Error::NeedsReset)?.give_up_tab(kind, message))
+        Ok(self.browser()?.give_up_tab(kind, message))
     }
 }

@@ -48,7 +48,9 @@ impl Browser {
             return Err(Halt::Stale("the tab has no document yet".into()));
         }
         if frames.len() < live().count() {
-            self.warn(format!("frames past {MOST_FRAMES} in all, or {MOST_FRAME_DEPTH} deep, are not observed"));
+            self.warn(format!(
+                "frames past {MOST_FRAMES} in all, or {MOST_FRAME_DEPTH} deep, are not observed"
+            ));
         }
         Ok(frames)
     }
@@ -88,7 +90,8 @@ impl Browser {
             let history: Value = self.command(&page::GetNavigationHistoryParams::default()).await?;
             let previous = history["currentIndex"].as_u64().and_then(|index| index.checked_sub(1));
             let entry = previous.map(|index| &history["entries"][index as usize]);
-            let id = entry.filter(|entry| entry["url"] != "about:blank").and_then(|entry| entry["id"].as_i64());
+            let id =
+                entry.filter(|entry| entry["url"] != "about:blank").and_then(|entry| entry["id"].as_i64());
             self.tabs.last_mut().into_iter().for_each(|tab| tab.previous_entry = Some(id));
         }
         let tab = self.tab()?;
@@ -124,7 +127,11 @@ impl Browser {
         call.arguments = Some(arguments.map(|argument| argument.build()).into());
         call.unique_context_id = Some(agent.unique);
         self.tell(&call);
-        self.tabs.last_mut().and_then(|tab| tab.frame_mut(id)).into_iter().for_each(|frame| frame.named = true);
+        self.tabs
+            .last_mut()
+            .and_then(|tab| tab.frame_mut(id))
+            .into_iter()
+            .for_each(|frame| frame.named = true);
         Ok(())
     }
 }
@@ -140,10 +147,15 @@ fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
         for control in &mut child.controls {
             control.rect = transformed(control.rect, placement.matrix);
             let [x, y, width, height] = control.rect;
-            let on_screen = x < page.scroll.width && y < page.scroll.height && x + width > 0.0 && y + height > 0.0;
-            control.flags.set(Flag::InView, control.is(Flag::InView) && placement.flags.has(Flag::InView) && on_screen);
+            let on_screen =
+                x < page.scroll.width && y < page.scroll.height && x + width > 0.0 && y + height > 0.0;
+            control.flags.set(
+                Flag::InView,
+                control.is(Flag::InView) && placement.flags.has(Flag::InView) && on_screen,
+            );
             control.flags.set(Flag::Covered, control.is(Flag::Covered) || placement.flags.has(Flag::Covered));
-            control.overlay = control.overlay.map(|overlay| overlay + page.overlays.len()).or(placement.overlay);
+            control.overlay =
+                control.overlay.map(|overlay| overlay + page.overlays.len()).or(placement.overlay);
             control.path.insert_str(0, "iframe>");
         }
         let at = (placement.at + inserted).min(page.controls.len());
@@ -166,6 +178,7 @@ fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
 fn transformed([x, y, width, height]: [f32; 4], [a, b, c, d, e, f]: [f32; 6]) -> [f32; 4] {
     let (middle_x, middle_y) = (x + width / 2.0, y + height / 2.0);
     let (width, height) = (a.abs() * width + c.abs() * height, b.abs() * width + d.abs() * height);
-    let (x, y) = (a * middle_x + c * middle_y + e - width / 2.0, b * middle_x + d * middle_y + f - height / 2.0);
+    let (x, y) =
+        (a * middle_x + c * middle_y + e - width / 2.0, b * middle_x + d * middle_y + f - height / 2.0);
     [x, y, width, height].map(f32::round)
 }

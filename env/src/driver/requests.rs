@@ -72,7 +72,8 @@ impl Requests {
         // One that was merely slow is awaited again, unless it is sent again at once as a poll would be.
         let was_overdue = self.stay_open.remove(&request.kind);
         if was_overdue || now - request.sent >= HELD {
-            *self.held_answers.entry(request.kind).or_default() += if was_overdue { HELD_ANSWERS_OF_A_POLL } else { 1 };
+            *self.held_answers.entry(request.kind).or_default() +=
+                if was_overdue { HELD_ANSWERS_OF_A_POLL } else { 1 };
         }
     }
 
@@ -88,7 +89,8 @@ impl Requests {
 
     /// Stops awaiting the requests that are overdue, and names them.
     pub fn give_up_overdue(&mut self, now: Instant) -> Vec<String> {
-        let overdue = self.open.values_mut().filter(|request| request.awaited && now >= request.sent + PATIENCE);
+        let overdue =
+            self.open.values_mut().filter(|request| request.awaited && now >= request.sent + PATIENCE);
         let mut routes = Vec::new();
         for request in overdue {
             request.awaited = false;
@@ -114,7 +116,11 @@ mod tests {
     use super::*;
 
     fn send(requests: &mut Requests, id: &str, url: &str, at: Instant) -> bool {
-        requests.sent(id.into(), Request::new("GET".into(), url.into(), String::new(), String::new(), at), true)
+        requests.sent(
+            id.into(),
+            Request::new("GET".into(), url.into(), String::new(), String::new(), at),
+            true,
+        )
     }
 
     #[test]

@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use crate::config::{Clock, Config};
+use super::Setup;
+use crate::config::Clock;
 
 /// Our scripts go by this address in stacks and coverage.
 pub(super) const SCRIPT_SCHEME: &str = "domgym://";
@@ -16,27 +17,52 @@ macro_rules! modules {
 /// Reads and prepares the page from an isolated world.
 pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
     let modules = modules!(
-        "shared", "agent/bridge", "agent/dom", "agent/changes", "agent/settle", "agent/roles", "agent/hover",
-        "agent/walk", "agent/names", "agent/hit", "agent/controls", "agent/overlays", "agent/frames",
-        "agent/read", "agent/act", "agent/main"
+        "shared",
+        "agent/bridge",
+        "agent/dom",
+        "agent/changes",
+        "agent/settle",
+        "agent/roles",
+        "agent/hover",
+        "agent/walk",
+        "agent/names",
+        "agent/hit",
+        "agent/controls",
+        "agent/overlays",
+        "agent/frames",
+        "agent/read",
+        "agent/act",
+        "agent/main"
     );
     join("agent", modules)
 });
 
 /// Keeps the clock and watches listeners and work, in the page's own world.
-pub(super) fn hooks(config: &Config, seed: u64, task_script: Option<&str>) -> String {
+pub(super) fn hooks(setup: &Setup, seed: u64) -> String {
+    let (config, task_script) = (&setup.config, setup.task_script.as_deref());
     let settings = serde_json::json!({
         "seed": seed,
         "startTime": config.start_millis().unwrap_or_default(),
         "virtual": config.clock == Clock::Virtual,
+        "storage": setup.credentials.state.origins,
     });
     let settings = format!("const SETTINGS = {settings};");
     let before = modules!(
-        "shared", "hooks/natives", "hooks/random", "hooks/clock", "hooks/timers", "hooks/work", "hooks/listeners"
+        "shared",
+        "hooks/natives",
+        "hooks/random",
+        "hooks/clock",
+        "hooks/timers",
+        "hooks/work",
+        "hooks/listeners",
+        "hooks/storage"
     );
     let [no_task, main] = modules!("tasks/none", "hooks/main");
     // A scope of its own keeps the task's names from clashing with ours.
-    let task = format!("const pageTask = (() => {{\n{}return pageTask;\n}})();", plain(task_script.unwrap_or(no_task)));
+    let task = format!(
+        "const pageTask = (() => {{\n{}return pageTask;\n}})();",
+        plain(task_script.unwrap_or(no_task))
+    );
     join("hooks", [settings.as_str()].into_iter().chain(before).chain([task.as_str(), main]))
 }
 

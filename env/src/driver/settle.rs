@@ -6,19 +6,19 @@ use std::time::Duration;
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::profiler::TakePreciseCoverageParams;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::Instant;
 
-use super::browser::{Browser, Halt, StepLog};
+use super::browser::{Browser, Halt};
 use super::coverage::Coverage;
 use super::reading::Reading;
 use super::tabs::Navigation;
-use super::{Input, Sighting, scripts};
+use super::{Input, Sighting};
 use crate::error::Error;
 use crate::signal::SignalKind;
 
 const STEP_LIMIT: Duration = Duration::from_secs(10);
-const START_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const START_LIMIT: Duration = Duration::from_secs(30);
 /// How long past its limit a step goes on trying to read a page that keeps changing documents.
 const READING_LIMIT: Duration = Duration::from_secs(5);
 /// How long a navigation or popup that the page has asked for may take to begin.
@@ -30,14 +30,14 @@ const STEP_TIME: u32 = 500;
 const WAIT_TIME: u32 = 2000;
 
 #[derive(Debug, Clone, Copy)]
-struct Settling {
+pub(super) struct Settling {
     limit: Duration,
     least: u32,
     /// Whether the page was given input, which makes an overlay an invited one.
     acted: bool,
 }
 
-const LOADING: Settling = Settling { limit: START_LIMIT, least: STEP_TIME, acted: false };
+pub(super) const LOADING: Settling = Settling { limit: START_LIMIT, least: STEP_TIME, acted: false };
 
 /// The agent's answer to `settle`.
 #[derive(Debug, Deserialize)]
@@ -48,40 +48,6 @@ struct Settled {
 }
 
 impl Browser {
-    /// Begins an episode.
-    pub(super) async fn open(&mut self, seed: u64) -> Result<Sighting, Halt> {
-        self.forget_replies();
-        self.log = StepLog::default();
-        self.steps = 0;
-        let setup = self.setup.clone();
-        let Some(script) = &setup.task_script else {
-            self.hooks = scripts::hooks(&setup.config, seed, None);
-            self.new_context().await?;
-            self.load_start_page().await?;
-            return self.settle(LOADING).await;
-        };
-        // A task's script seeds and cleans the page itself, so the tab and often the document can stay.
-        if self.tabs.len() != 1 {
-            self.hooks = scripts::hooks(&setup.config, 0, Some(script));
-            self.new_context().await?;
-        }
-        self.withdraw_pointer();
-        let mut signals = Vec::new();
-        if !self.start_task(seed, false).await? {
-            self.load_start_page().await?;
-            signals = self.settle(LOADING).await?.signals;
-            self.steps = 0;
-            self.tell(&page::ResetNavigationHistoryParams::default());
-            self.tabs.iter_mut().for_each(|tab| tab.previous_entry = Some(None));
-            if !self.start_task(seed, true).await? {
-                return Err(Error::Task("its script did not start on the page".into()).into());
-            }
-        }
-        let mut sighting = self.settle(LOADING).await?;
-        sighting.signals.splice(0..0, signals);
-        Ok(sighting)
-    }
-
     pub(super) async fn step(&mut self, input: Input) -> Result<Sighting, Halt> {
         self.forget_replies();
         self.requests.begin_step();
@@ -96,6 +62,7 @@ impl Browser {
         let (least, acted) = match input {
             Input::Wait { .. } => (WAIT_TIME, false),
             Input::Linger(_) => (0, false),
+            Input::Visit(_) => (STEP_TIME, false),
             _ => (STEP_TIME, !matches!(input, Input::Scroll { .. })),
         };
         let limit = if least == 0 { Duration::ZERO } else { STEP_LIMIT };
@@ -105,55 +72,7 @@ impl Browser {
         Ok(sighting)
     }
 
-    async fn start_task(&mut self, seed: u64, fresh: bool) -> Result<bool, Halt> {
-        let tab = self.tab()?;
-        if !fresh && tab.url() != self.setup.config.url {
-            return Ok(false);
-        }
-        let top = tab.id().to_owned();
-        match self.call_agent(&top, "startTask", json!({"seed": seed, "fresh": fresh})).await {
-            Err(Halt::Stale(_)) => Ok(false),
-            Err(Halt::Failed(Error::Protocol { message, .. })) => Err(Error::Task(message).into()),
-            started => started,
-        }
-    }
-
-    async fn load_start_page(&mut self) -> Result<(), Halt> {
-        let url = self.setup.config.url.clone();
-        let session = self.tab()?.session.clone();
-        let ticket = self.ticket(Some(session), false, &page::NavigateParams::new(url.clone()));
-        let navigated: Value = match self.reply(ticket).await {
-            Err(Halt::Failed(Error::BrowserLost(cause))) if self.requests.count() > 0 && cause.contains("nothing") => {
-                return Err(Error::Unreachable { url, cause: "no response in 30 s".into() }.into());
-            }
-            result => result?,
-        };
-        if let Some(origin) = self.log.strayed_to.take() {
-            return Err(Error::Redirected { url, origin }.into());
-        }
-        let Some(code) = navigated["errorText"].as_str().filter(|code| !code.is_empty()) else {
-            // The reply comes before the document does.
-            let committed = |browser: &Self| browser.log.navigations > 0;
-            return self.wait_until(Instant::now() + START_LIMIT, committed).await.map(drop);
-        };
-        let cause = code.trim_start_matches("net::ERR_").replace('_', " ").to_lowercase();
-        let status = self.tab()?.response.as_ref().map(|(_, status)| *status).or(self.tab()?.status);
-        Err(Halt::Failed(match (cause.as_str(), status) {
-            (cause, _) if cause.starts_with("cert ") => Error::Certificate { url, cause: cause.to_owned() },
-            ("aborted", _) => {
-                let cause = self.log.refusal.take().unwrap_or("it is a download or an empty response, not a page".into());
-                Error::StartPage { url, cause }
-            }
-            ("http response code failure" | "invalid auth credentials", Some(status)) => {
-                Error::StartPage { url, cause: format!("it answers {status} with no page") }
-            }
-            ("unsafe port", _) => Error::StartPage { url, cause: "browsers refuse to connect to this port".into() },
-            ("file not found" | "too many redirects" | "ssl protocol error", _) => Error::StartPage { url, cause },
-            _ => Error::Unreachable { url, cause },
-        }))
-    }
-
-    async fn settle(&mut self, settling: Settling) -> Result<Sighting, Halt> {
+    pub(super) async fn settle(&mut self, settling: Settling) -> Result<Sighting, Halt> {
         self.steps += 1;
         let deadline = Instant::now() + settling.limit;
         let mut earlier = Reading::default();
@@ -174,7 +93,8 @@ impl Browser {
                 }
                 Err(Halt::Stale(_)) => {
                     let activity = self.activity;
-                    self.wait_until(Instant::now() + Duration::from_millis(2), |it| it.activity != activity).await?;
+                    self.wait_until(Instant::now() + Duration::from_millis(2), |it| it.activity != activity)
+                        .await?;
                 }
                 Err(halt) => return Err(halt),
             }
@@ -188,7 +108,11 @@ impl Browser {
             log.signals.retain(|(_, signal)| signal.kind == SignalKind::ServerError);
         }
         if log.app_down {
-            return Err(Error::Unreachable { url: self.setup.config.url.clone(), cause: "connection refused".into() }.into());
+            return Err(Error::Unreachable {
+                url: self.setup.config.url.clone(),
+                cause: "connection refused".into(),
+            }
+            .into());
         }
         let page = &mut reading.page;
         page.failed_requests = log.failed_requests;
@@ -239,7 +163,8 @@ impl Browser {
                 (pending, top) = (pending.or(settled.pending), settled.reading);
                 worked |= settled.worked;
             }
-            let network_moved = self.activity != activity || self.network_wait().is_some() || self.log.file_input.is_some();
+            let network_moved =
+                self.activity != activity || self.network_wait().is_some() || self.log.file_input.is_some();
             // Work in one frame may have posted a message to another.
             let again = pending.is_some() || network_moved || (worked && frames.len() > 1);
             if again && Instant::now() < deadline {
@@ -251,7 +176,10 @@ impl Browser {
                 return Ok(None);
             }
             if let Some(pending) = pending {
-                self.warn(format!("the page was still busy with {pending} after {} s", settling.limit.as_secs()));
+                self.warn(format!(
+                    "the page was still busy with {pending} after {} s",
+                    settling.limit.as_secs()
+                ));
             }
         }
         let mut reading = self.read(top, settling.acted).await?;

@@ -75,7 +75,9 @@ impl Tab {
 
     /// How many frames lie around frame `id`.
     pub fn depth(&self, id: &str) -> usize {
-        std::iter::successors(self.frame(id), |frame| self.frame(frame.parent.as_ref()?)).count().saturating_sub(1)
+        std::iter::successors(self.frame(id), |frame| self.frame(frame.parent.as_ref()?))
+            .count()
+            .saturating_sub(1)
     }
 }
 

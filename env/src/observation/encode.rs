@@ -36,7 +36,9 @@ pub(super) static HISTORY_COLUMNS: LazyLock<Vec<String>> =
 
 pub(super) fn elements(view: &View, goal: Option<&Goal>, slots: usize) -> Array2<f32> {
     let scene = Scene::new(view, goal);
-    matrix(slots, ELEMENT_COLUMNS.len(), |row| (0..view.slots.len()).for_each(|slot| write_slot(row, &scene, slot)))
+    matrix(slots, ELEMENT_COLUMNS.len(), |row| {
+        (0..view.slots.len()).for_each(|slot| write_slot(row, &scene, slot))
+    })
 }
 
 pub(super) fn page(view: &View, goal: Option<&Goal>, memory: &Memory, config: &Config) -> Array1<f32> {
@@ -46,7 +48,9 @@ pub(super) fn page(view: &View, goal: Option<&Goal>, memory: &Memory, config: &C
 }
 
 pub(super) fn history(memory: &Memory) -> Array2<f32> {
-    matrix(HISTORY_ROWS, HISTORY_COLUMNS.len(), |row| memory.past().for_each(|past| write_past(row, Some(past))))
+    matrix(HISTORY_ROWS, HISTORY_COLUMNS.len(), |row| {
+        memory.past().for_each(|past| write_past(row, Some(past)))
+    })
 }
 
 /// The rows that `write` gives, padded with zeros.
@@ -101,9 +105,10 @@ fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
     let (text, chosen) = match &slot.item {
         Item::Control(_) => (&control.name, false),
         Item::Span { text, .. } => (text, false),
-        Item::Choice { index, text } => {
-            (text, view.control(0).and_then(|list| list.options.get(*index)).is_some_and(|option| option.selected))
-        }
+        Item::Choice { index, text } => (
+            text,
+            view.control(0).and_then(|list| list.options.get(*index)).is_some_and(|option| option.selected),
+        ),
     };
     row.flag("present", true);
     row.flags("role", Role::ALL.iter().map(|role| (role.name(), held.is_some() && control.role == *role)));
@@ -125,7 +130,10 @@ fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
     row.flag("in_overlay", overlay.is_some());
     row.flag("in_uninvited", overlay.is_some_and(|overlay| !overlay.invited));
     row.count("family_size", held.and_then(|held| scene.families.get(&held.family)).copied().unwrap_or(0));
-    row.flag("leads_within_page", control.href.as_ref().is_some_and(|href| is_same_document(href, &view.page.url)));
+    row.flag(
+        "leads_within_page",
+        control.href.as_ref().is_some_and(|href| is_same_document(href, &view.page.url)),
+    );
 
     let form = held.and_then(|held| scene.forms.get(&held.form)).copied().unwrap_or_default();
     row.flag("form.member", control.form.is_some());
@@ -165,15 +173,21 @@ fn write_goal_match(row: &mut Row, scene: &Scene, slot: &Slot, control: &Control
     row.flag("goal.phrase", name.at.is_some());
     row.flag("goal.exact", name.exact);
     row.flag("goal.quoted", name.quoted);
-    row.share("goal.place", at.map_or(0.0, |at| at as f32 + 1.0), scene.goal.map_or(0, |goal| goal.words().len()) as f32);
+    row.share(
+        "goal.place",
+        at.map_or(0.0, |at| at as f32 + 1.0),
+        scene.goal.map_or(0, |goal| goal.words().len()) as f32,
+    );
     row.number("goal.context", scene.matches(&control.context).share);
     row.flag("goal.value", scene.matches(&control.value).exact);
-    let offers_match = scene.goal.is_some() && control.options.iter().any(|option| scene.matches(&option.text).exact);
+    let offers_match =
+        scene.goal.is_some() && control.options.iter().any(|option| scene.matches(&option.text).exact);
     row.flag("goal.option", offers_match);
 
     let lead: Vec<&str> = scene.goal.zip(at).into_iter().flat_map(|(goal, at)| goal.lead(at)).collect();
     let field = scene.view.pending.and(scene.view.control(0));
-    let names_field = field.is_some_and(|field| words(&field.name).iter().any(|word| lead.contains(&word.as_str())));
+    let names_field =
+        field.is_some_and(|field| words(&field.name).iter().any(|word| lead.contains(&word.as_str())));
     row.flag("goal.lead_names_field", names_field);
     row.words("goal.lead", LEAD_WIDTH, lead.into_iter());
 }
@@ -193,7 +207,8 @@ fn write_page(row: &mut Row, view: &View, goal: Option<&Goal>, memory: &Memory, 
     row.share("episode.elapsed", memory.steps() as f32, config.max_steps as f32);
     row.count("episode.since_novelty", memory.steps_since_novelty() as usize);
 
-    let usable = || (0..view.slots.len()).filter_map(|slot| Some((view.control(slot)?, view.slots[slot].tries)));
+    let usable =
+        || (0..view.slots.len()).filter_map(|slot| Some((view.control(slot)?, view.slots[slot].tries)));
     let usable = || usable().filter(|(control, _)| control.usable());
     row.count("controls.usable", usable().count());
     row.count("controls.untried", usable().filter(|(_, tries)| tries.total == 0).count());
@@ -223,7 +238,10 @@ fn write_past(row: &mut Row, past: Option<&Past>) {
     row.flags("outcome", Outcome::ALL.iter().map(|each| (each.name(), outcome == Some(*each))));
     row.flag("novel", past.is_some_and(|past| past.novel));
     let role = record.and_then(|record| record.target.as_ref()).map(|target| target.role);
-    row.flags("role", [Role::Button, Role::Link, Role::Textbox].map(|each| (each.name(), role == Some(each))));
+    row.flags(
+        "role",
+        [Role::Button, Role::Link, Role::Textbox].map(|each| (each.name(), role == Some(each))),
+    );
 }
 
 fn is_same_document(href: &str, url: &str) -> bool {

@@ -32,7 +32,8 @@ pub(super) struct Match {
 
 impl<'a> Goal<'a> {
     pub fn new(text: &'a str) -> Self {
-        let words = word_spans(text).take(MOST_WORDS).map(|(start, word)| (start, word.to_lowercase())).collect();
+        let words =
+            word_spans(text).take(MOST_WORDS).map(|(start, word)| (start, word.to_lowercase())).collect();
         let mut quoted = Vec::new();
         let mut from = 0;
         while let Some((start, close)) = text[from..].char_indices().find_map(|(index, c)| {
@@ -57,7 +58,12 @@ impl<'a> Goal<'a> {
         }
         let known = own.iter().filter(|word| self.words().any(|other| other == *word)).count();
         let at = self.words.windows(own.len()).position(|row| row.iter().map(|(_, word)| word).eq(&own));
-        Match { share: known as f32 / own.len() as f32, at, exact: at.is_some() && self.text.contains(text), quoted }
+        Match {
+            share: known as f32 / own.len() as f32,
+            at,
+            exact: at.is_some() && self.text.contains(text),
+            quoted,
+        }
     }
 
     /// The index of the first word at or after byte `start`.
@@ -88,7 +94,9 @@ impl<'a> Goal<'a> {
             (!span.contains(['"', ',', '“', '”'])).then_some((start, span))
         });
         let mut spans: Vec<(usize, &str)> = Vec::new();
-        for span in self.quoted.iter().chain(&tokens).copied().chain(word_spans(text).take(MOST_WORDS)).chain(runs) {
+        for span in
+            self.quoted.iter().chain(&tokens).copied().chain(word_spans(text).take(MOST_WORDS)).chain(runs)
+        {
             if spans.len() < limit && spans.iter().all(|(_, other)| *other != span.1) {
                 spans.push(span);
             }

@@ -13,7 +13,9 @@ pub(super) fn of(page: &Page) -> Vec<Label> {
     let usable = || page.controls.iter().filter(|control| control.usable());
     let holds = |label: &Label| match label {
         Label::LoginForm => has_login_form(page),
-        Label::Form => usable().any(|control| matches!(control.role, Role::Textbox | Role::Select | Role::File)),
+        Label::Form => {
+            usable().any(|control| matches!(control.role, Role::Textbox | Role::Select | Role::File))
+        }
         Label::Modal => page.overlays.iter().any(|overlay| overlay.modal),
         Label::Uninvited => page.overlays.iter().any(|overlay| !overlay.invited),
         Label::Consent => page.overlays.iter().any(|overlay| {
@@ -33,7 +35,8 @@ pub(super) fn of(page: &Page) -> Vec<Label> {
 /// One password field for an existing password, with at most two more text fields in its form.
 pub(crate) fn has_login_form(page: &Page) -> bool {
     let fields = || page.controls.iter().filter(|control| control.role == Role::Textbox && control.usable());
-    let is_password = |control: &&Control| control.field.as_ref().is_some_and(|field| field.kind == "password");
+    let is_password =
+        |control: &&Control| control.field.as_ref().is_some_and(|field| field.kind == "password");
     fields().filter(is_password).any(|password| {
         let form: Vec<_> = fields().filter(|field| field.form == password.form).collect();
         let is_new = password.field.as_ref().is_some_and(|field| field.autocomplete == "new-password");

@@ -7,16 +7,36 @@ use regex::RegexSet;
 
 /// Each meaning with its English words, matched whole, and its Chinese ones, matched anywhere.
 pub(super) const MEANINGS: [(&str, &str, &str); 10] = [
-    ("commit", "submit|save|ok|confirm|apply|send|done|finish|yes|publish|update|post|pay|order", "提交|保存|确定|确认|发送|完成|发布"),
-    ("create", "add|new|create|insert|compose|upload|import|register|sign up|duplicate|copy", "添加|新建|新增|创建|上传|导入|注册"),
-    ("edit", "edit|change|modify|rename|settings|preferences|options|manage|configure", "编辑|修改|设置|管理"),
+    (
+        "commit",
+        "submit|save|ok|confirm|apply|send|done|finish|yes|publish|update|post|pay|order",
+        "提交|保存|确定|确认|发送|完成|发布",
+    ),
+    (
+        "create",
+        "add|new|create|insert|compose|upload|import|register|sign up|duplicate|copy",
+        "添加|新建|新增|创建|上传|导入|注册",
+    ),
+    (
+        "edit",
+        "edit|change|modify|rename|settings|preferences|options|manage|configure",
+        "编辑|修改|设置|管理",
+    ),
     ("delete", "delete|remove|trash|clear|destroy|discard|reset", "删除|移除|清空|清除|重置"),
     ("dismiss", "cancel|close|dismiss|no|skip|later|reject|decline", "取消|关闭|跳过|拒绝|稍后"),
     ("accept", "accept|agree|allow|got it", "接受|同意|允许|知道了"),
-    ("onward", "next|continue|more|start|checkout|open|view|details|show|expand", "下一|继续|更多|开始|查看|详情|展开|结算"),
+    (
+        "onward",
+        "next|continue|more|start|checkout|open|view|details|show|expand",
+        "下一|继续|更多|开始|查看|详情|展开|结算",
+    ),
     ("back", "back|previous|prev|home|return", "返回|上一|首页"),
     ("search", "search|find|filter|sort|query", "搜索|查找|筛选|排序|查询"),
-    ("aside", "help|about|docs|documentation|privacy|terms|download|export|print|rss", "帮助|关于|隐私|下载|导出|打印"),
+    (
+        "aside",
+        "help|about|docs|documentation|privacy|terms|download|export|print|rss",
+        "帮助|关于|隐私|下载|导出|打印",
+    ),
 ];
 
 static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {

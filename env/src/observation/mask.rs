@@ -33,7 +33,8 @@ pub(super) fn of(view: &View, config: &Config) -> Array1<i8> {
 
 fn control_takes(view: &View, index: usize, verb: Verb) -> bool {
     let control = &view.page.controls[index];
-    let writable = control.role == Role::Textbox && control.field.as_ref().is_none_or(|f| f.kind != "readonly");
+    let writable =
+        control.role == Role::Textbox && control.field.as_ref().is_none_or(|f| f.kind != "readonly");
     let filled = writable && !control.is(Flag::Empty);
     match verb {
         Verb::Click => control.is(Flag::Clicks) && takes_click(control),
@@ -72,12 +73,17 @@ fn page_takes(view: &View, verb: PageVerb) -> bool {
     let modal = page.overlays.iter().any(|overlay| overlay.modal);
     match verb {
         PageVerb::Wait | PageVerb::Reload => true,
-        PageVerb::ScrollDown => !modal && page.scroll.top + page.scroll.height + 1.0 < page.scroll.document_height,
+        PageVerb::ScrollDown => {
+            !modal && page.scroll.top + page.scroll.height + 1.0 < page.scroll.document_height
+        }
         PageVerb::ScrollUp => !modal && page.scroll.top > 0.0,
         PageVerb::Back => page.can_go_back,
         PageVerb::Escape => {
             let covered = page.controls.iter().any(|control| control.is(Flag::Covered));
-            !page.overlays.is_empty() || covered || focused_is(&[Role::Textbox]) || focused.is_some_and(is_open)
+            !page.overlays.is_empty()
+                || covered
+                || focused_is(&[Role::Textbox])
+                || focused.is_some_and(is_open)
         }
         PageVerb::Tab => focused_is(&[Role::Textbox, Role::Select]),
         PageVerb::ArrowDown | PageVerb::ArrowUp => {

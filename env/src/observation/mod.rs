@@ -12,8 +12,9 @@ mod view;
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Array3};
 
+pub(crate) use self::labels::has_login_form;
 pub(crate) use self::slots::Pending;
 pub use self::view::{Item, Label, Slot, Tries, View};
 use crate::action::Action;
@@ -32,6 +33,8 @@ pub struct Observation {
     pub history: Array2<f32>,
     /// 1 for each action that can be taken now. At least one can.
     pub mask: Array1<i8>,
+    /// The viewport as rows of RGB pixels, if the `screenshot` setting asks for it.
+    pub screenshot: Option<Arc<Array3<u8>>>,
     /// The same, readable.
     pub view: View,
 }
@@ -69,6 +72,7 @@ impl Observation {
             page: encode::page(&view, matcher.as_ref(), memory, config),
             history: encode::history(memory),
             mask: mask::of(&view, config),
+            screenshot: None,
             view,
         }
     }

@@ -27,7 +27,10 @@ pub(super) fn assign(
 ) -> Vec<Slot> {
     let slot_of = |index: usize| {
         let control = &page.controls[index];
-        Slot { item: Item::Control(index), tries: memory.tries(Subject::control(control), control.href.as_deref()) }
+        Slot {
+            item: Item::Control(index),
+            tries: memory.tries(Subject::control(control), control.href.as_deref()),
+        }
     };
     let observed = (0..page.controls.len())
         .filter(|index| config.extent == Extent::Page || page.controls[*index].is(Flag::InView));
@@ -37,7 +40,8 @@ pub(super) fn assign(
 
     let control = &page.controls[index];
     let room = config.slots - 1;
-    let argument = |text: &str, item| Slot { item, tries: memory.tries(Subject::argument(control, text), None) };
+    let argument =
+        |text: &str, item| Slot { item, tries: memory.tries(Subject::argument(control, text), None) };
     let choice = |index, text: &str| argument(text, Item::Choice { index, text: text.to_owned() });
     let arguments: Vec<Slot> = match verb {
         Verb::Type => (goal.iter().flat_map(|goal| goal.spans(room)))
@@ -57,8 +61,10 @@ pub(super) fn assign(
 
 /// The places where control `dragged` could be dropped: those that say so, or else any.
 pub(super) fn drop_targets(page: &Page, dragged: usize) -> impl Iterator<Item = usize> {
-    let others = move || (0..page.controls.len()).filter(move |i| *i != dragged && page.controls[*i].usable());
-    let takes_drops = |index: &usize| [Flag::Drops, Flag::Drags].iter().any(|flag| page.controls[*index].is(*flag));
+    let others =
+        move || (0..page.controls.len()).filter(move |i| *i != dragged && page.controls[*i].usable());
+    let takes_drops =
+        |index: &usize| [Flag::Drops, Flag::Drags].iter().any(|flag| page.controls[*index].is(*flag));
     let any_says_so = others().any(|index| takes_drops(&index));
     others().filter(move |index| !any_says_so || takes_drops(index))
 }

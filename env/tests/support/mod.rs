@@ -79,7 +79,12 @@ async fn answer(State(shared): State<Arc<Shared>>, request: Request) -> Response
     let body = axum::body::to_bytes(body, 1 << 20).await.unwrap();
     let path = parts.uri.path();
     shared.requests.lock().unwrap().push((format!("{} {}", parts.method, parts.uri), parts.headers.clone()));
-    let made = shared.pages.lock().unwrap().get(path).map(|page| page(&parts.headers, &String::from_utf8_lossy(&body)));
+    let made = shared
+        .pages
+        .lock()
+        .unwrap()
+        .get(path)
+        .map(|page| page(&parts.headers, &String::from_utf8_lossy(&body)));
     let page = match (made, path.strip_prefix("/slow/"), path.strip_prefix("/status/")) {
         (Some(page), ..) => page,
         (_, Some(delay), _) => {

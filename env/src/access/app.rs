@@ -1,0 +1,276 @@
+//! Starts and resets the app under test with the user's own commands.
+
+use std::fs::{File, TryLockError};
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::time::{Instant, sleep};
+use url::Url;
+
+use super::Secrets;
+use crate::config::Config;
+use crate::error::{Error, Result};
+
+const POLL: Duration = Duration::from_millis(20);
+const GRACE: Duration = Duration::from_secs(3);
+/// Runs `$1`, and ends its whole process group when our end of its input closes, as it does however we die.
+const SUPERVISOR: &str = r#"exec 3<&0 </dev/null
+(trap '' TERM; cat <&3 >/dev/null; kill -TERM 0; sleep 3; kill -KILL 0) &
+exec 3<&- sh -c "$1""#;
+
+/// Shell commands that start and reset the app. In them and in the addresses, `{port}` stands for a
+/// free port and `{worker}` for the environment's number, so that each can have its own copy.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct App {
+    /// Runs the app in the foreground. It is not run if the app already answers.
+    pub start: Option<String>,
+    /// Puts the app's data back as it was. It is run before each episode.
+    pub reset: Option<String>,
+    /// The address that answers with a status below 500 once the app is ready; the start page if left out.
+    pub ready: Option<String>,
+    /// The seconds that each command, and the wait after it, may take.
+    pub timeout: u32,
+    /// The folder in which the commands run; the working folder if left out.
+    pub folder: Option<PathBuf>,
+}
+
+impl Default for App {
+    fn default() -> Self {
+        Self { start: None, reset: None, ready: None, timeout: 60, folder: None }
+    }
+}
+
+/// The app of one environment.
+#[derive(Debug)]
+pub(crate) struct RunningApp {
+    settings: App,
+    ready: Url,
+    process: Option<Group>,
+    /// What the last reset left running.
+    leftovers: Option<Group>,
+    /// Set when other environments may be using the same copy.
+    turns: Option<Turns>,
+}
+
+impl Config {
+    /// Fills in `{port}` and `{worker}`. True if the start page had neither, so that its app may be shared.
+    pub(crate) fn fill_placeholders(&mut self) -> Result<bool> {
+        let shared = !self.url.contains("{port}") && !self.url.contains("{worker}");
+        let app =
+            self.app.iter_mut().flat_map(|app| [&mut app.start, &mut app.reset, &mut app.ready]).flatten();
+        let login = self.login.iter_mut().filter_map(|login| login.url.as_mut());
+        let addresses = [&mut self.url].into_iter().chain(&mut self.start_pages).chain(&mut self.allow);
+        let texts: Vec<&mut String> = addresses.chain(login).chain(app).collect();
+        let port = match texts[0].contains("{port}") {
+            true => (std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()))
+                .map_err(|error| Error::AppCommand(format!("no port is free: {error}")))?
+                .port(),
+            false => crate::scope::parse_url(&texts[0].replace("{worker}", &self.worker.to_string()))?
+                .port_or_known_default()
+                .unwrap_or_default(),
+        };
+        for text in texts {
+            *text = text.replace("{port}", &port.to_string()).replace("{worker}", &self.worker.to_string());
+        }
+        Ok(shared)
+    }
+}
+
+impl RunningApp {
+    pub fn new(settings: &App, start: &Url, shared: bool) -> Result<Self> {
+        let given = settings.ready.as_deref().unwrap_or_default();
+        let ready = start
+            .join(given)
+            .map_err(|error| Error::InvalidUrl { url: given.into(), cause: error.to_string() })?;
+        let turns = (shared && settings.reset.is_some()).then(|| Turns::of(start));
+        Ok(Self { settings: settings.clone(), ready, process: None, leftovers: None, turns })
+    }
+
+    /// Starts the app if it is not running, and resets it.
+    pub async fn prepare(&mut self, secrets: &Secrets) -> Result<()> {
+        let _alone = match &self.turns {
+            Some(turns) => Some(turns.take(true).await?),
+            None => None,
+        };
+        if let Some(start) = self.settings.start.clone()
+            && !answers(&self.ready).await
+        {
+            self.process = None;
+            self.process = Some(Group::spawn(&start, &self.settings)?);
+            self.await_ready("app.start", secrets).await?;
+        }
+        let Some(reset) = &self.settings.reset else { return Ok(()) };
+        let mut group = Group::spawn(reset, &self.settings)?;
+        let deadline = self.deadline();
+        while group.succeeded().is_none() && Instant::now() < deadline {
+            sleep(POLL).await;
+        }
+        match group.succeeded() {
+            // What it left running, such as a restarted server, lasts until the next reset is done.
+            Some(true) => self.leftovers = Some(group),
+            Some(false) => return Err(group.failure("app.reset ended with an error", secrets)),
+            None => {
+                return Err(
+                    group.failure(&format!("app.reset took over {} s", self.settings.timeout), secrets)
+                );
+            }
+        }
+        self.await_ready("app.reset", secrets).await
+    }
+
+    /// Keeps other environments from resetting a shared app until the guard is dropped.
+    pub async fn hold(&self) -> Result<Option<File>> {
+        match &self.turns {
+            Some(turns) => turns.take(false).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub fn stop(&mut self) {
+        (self.process, self.leftovers) = (None, None);
+    }
+
+    fn deadline(&self) -> Instant {
+        Instant::now() + Duration::from_secs(self.settings.timeout.into())
+    }
+
+    async fn await_ready(&mut self, command: &str, secrets: &Secrets) -> Result<()> {
+        let deadline = self.deadline();
+        while !answers(&self.ready).await {
+            let late = format!("{} was not ready {} s after {command}", self.ready, self.settings.timeout);
+            match &mut self.process {
+                Some(group) if group.succeeded() == Some(false) => {
+                    return Err(group.failure("app.start ended with an error", secrets));
+                }
+                Some(group) if Instant::now() > deadline => return Err(group.failure(&late, secrets)),
+                None if Instant::now() > deadline => return Err(Error::AppCommand(late)),
+                _ => sleep(POLL).await,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether `url` answers with a status below 500. Over TLS, accepting the connection is enough.
+async fn answers(url: &Url) -> bool {
+    let exchange = async {
+        let mut stream = tokio::net::TcpStream::connect(&*url.socket_addrs(|| None).ok()?).await.ok()?;
+        if url.scheme() != "http" {
+            return Some(true);
+        }
+        let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
+        let path = &url[url::Position::BeforePath..url::Position::AfterQuery];
+        stream
+            .write_all(format!("GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").as_bytes())
+            .await
+            .ok()?;
+        let mut head = [0; "HTTP/1.1 2".len()];
+        stream.read_exact(&mut head).await.ok()?;
+        // Hanging up in mid-reply makes some servers log an error.
+        let _ = tokio::time::timeout(5 * POLL, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+        Some(head.starts_with(b"HTTP/") && head[9] < b'5')
+    };
+    tokio::time::timeout(Duration::from_secs(10), exchange).await.ok().flatten().unwrap_or(false)
+}
+
+/// A command in a process group of its own, which ends when this is dropped.
+#[derive(Debug)]
+struct Group {
+    child: Child,
+    output: File,
+    owner: u32,
+}
+
+impl Group {
+    fn spawn(command: &str, settings: &App) -> Result<Self> {
+        let spawn = || {
+            let output = tempfile::tempfile()?;
+            let mut shell = Command::new("sh");
+            shell.args(["-c", SUPERVISOR, "sh", command]).process_group(0);
+            shell.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+            settings.folder.iter().for_each(|folder| _ = shell.current_dir(folder));
+            std::io::Result::Ok(Self { child: shell.spawn()?, output, owner: std::process::id() })
+        };
+        spawn().map_err(|error| Error::AppCommand(format!("it could not be run: {error}")))
+    }
+
+    /// How the command ended, if it has. It is left unreaped, so that its id stays ours.
+    fn succeeded(&self) -> Option<bool> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let status = rustix::process::waitid(WaitId::Pid(Pid::from_child(&self.child)), options).ok()??;
+        Some(status.exit_status() == Some(0))
+    }
+
+    fn failure(&mut self, what: &str, secrets: &Secrets) -> Error {
+        let mut tail = Vec::new();
+        let _ = self.output.seek(SeekFrom::End(-2000)).or_else(|_| self.output.seek(SeekFrom::Start(0)));
+        let _ = (&self.output).take(2000).read_to_end(&mut tail);
+        let mut tail = String::from_utf8_lossy(&tail).into_owned();
+        secrets.mask(&mut tail);
+        match tail.lines().rfind(|line| !line.trim().is_empty()) {
+            Some(line) => {
+                Error::AppCommand(format!("{what}; it last said: {}", crate::text::printable(line.trim())))
+            }
+            None => Error::AppCommand(what.to_owned()),
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if self.owner != std::process::id() {
+            return;
+        }
+        let group = Pid::from_child(&self.child);
+        let _ = rustix::process::kill_process_group(group, Signal::TERM);
+        let deadline = std::time::Instant::now() + GRACE;
+        while self.succeeded().is_none() && std::time::Instant::now() < deadline {
+            std::thread::sleep(POLL);
+        }
+        let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        let _: std::io::Result<ExitStatus> = self.child.wait();
+    }
+}
+
+/// File locks by which environments, in any process, share one app: steps go on side by side, and a
+/// reset waits for them and holds up new ones.
+#[derive(Debug)]
+struct Turns {
+    stem: PathBuf,
+}
+
+impl Turns {
+    fn of(start: &Url) -> Self {
+        let (user, app) =
+            (rustix::process::geteuid().as_raw(), crate::text::hash(&crate::scope::origin_of(start)));
+        Self { stem: std::env::temp_dir().join(format!("domgym-app-{user}-{app:016x}")) }
+    }
+
+    async fn take(&self, alone: bool) -> Result<File> {
+        // Whoever waits for the room holds the door, so a reset is not starved by a stream of steps.
+        let _door = self.lock("door", true).await?;
+        self.lock("room", alone).await
+    }
+
+    async fn lock(&self, name: &str, alone: bool) -> Result<File> {
+        let path = self.stem.with_extension(name);
+        let failed = |error: std::io::Error| {
+            Error::AppCommand(format!("{} cannot be locked: {error}", path.display()))
+        };
+        let file = File::options().append(true).create(true).open(&path).map_err(failed)?;
+        loop {
+            match if alone { file.try_lock() } else { file.try_lock_shared() } {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) => sleep(Duration::from_millis(1)).await,
+                Err(TryLockError::Error(error)) => return Err(failed(error)),
+            }
+        }
+    }
+}

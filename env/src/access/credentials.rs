@@ -1,0 +1,163 @@
+//! Ways of being logged in that need no steps: a saved state, cookies, headers and HTTP auth.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::Secrets;
+use crate::config::Config;
+use crate::error::{Error, Result};
+
+/// A name and password for HTTP authentication. Both may hold `${VARIABLE}`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HttpAuth {
+    /// The user's name.
+    pub username: String,
+    /// The password.
+    pub password: String,
+}
+
+/// A browser's cookies and local storage, in the format of Playwright's `storageState`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct StorageState {
+    /// The cookies of every site.
+    pub cookies: Vec<Cookie>,
+    /// The local storage of each origin.
+    #[serde(default)]
+    pub origins: Vec<OriginStorage>,
+}
+
+/// One cookie of a [`StorageState`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[allow(missing_docs, reason = "these are the attributes of an HTTP cookie")]
+pub struct Cookie {
+    pub name: String,
+    pub value: String,
+    pub domain: String,
+    pub path: String,
+    /// Seconds since 1970, or -1 for a session cookie.
+    #[serde(default = "session_expiry")]
+    pub expires: f64,
+    #[serde(default)]
+    pub http_only: bool,
+    #[serde(default)]
+    pub secure: bool,
+    #[serde(default = "default_same_site")]
+    pub same_site: String,
+}
+
+/// The local storage of one origin.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OriginStorage {
+    /// The origin, such as `http://localhost:3000`.
+    pub origin: String,
+    /// Its items.
+    #[serde(default)]
+    pub local_storage: Vec<StorageItem>,
+}
+
+/// One item of local storage.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StorageItem {
+    /// Its key.
+    pub name: String,
+    /// Its value.
+    pub value: String,
+}
+
+/// The settings with their variables and files read in. It has no `Debug`, so it cannot be printed.
+#[derive(Clone, Default)]
+pub(crate) struct Credentials {
+    pub state: StorageState,
+    pub headers: Vec<(String, String)>,
+    pub http_auth: Option<(String, String)>,
+}
+
+impl Config {
+    /// Moves `name:password@` from the address, which is shown, to `http_auth`, which is not.
+    pub(crate) fn take_credentials_from_url(&mut self) -> Result<()> {
+        let mut url = crate::scope::parse_url(&self.url)?;
+        if let Some(password) = url.password() {
+            let plain = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+            self.http_auth = Some(HttpAuth { username: plain(url.username()), password: plain(password) });
+            let _ = (url.set_password(None), url.set_username(""));
+            self.url = url.into();
+        }
+        Ok(())
+    }
+}
+
+impl Credentials {
+    pub fn new(config: &Config, start: &Url, secrets: &mut Secrets) -> Result<Self> {
+        let mut state: StorageState = match &config.storage_state {
+            Some(path) => crate::files::read_storage_state(path)?,
+            None => StorageState::default(),
+        };
+        let items = state.origins.iter().flat_map(|origin| &origin.local_storage).map(|item| &item.value);
+        items
+            .chain(state.cookies.iter().map(|cookie| &cookie.value))
+            .for_each(|value| secrets.add_issued(value));
+
+        for (name, value) in &config.cookies {
+            let value = secrets.expand(value)?;
+            if !is_token(name) || value.contains(|c: char| c == ';' || c.is_control()) {
+                return Err(Error::InvalidSetting(format!(
+                    "the cookie {name:?} has a character that cookies cannot hold"
+                )));
+            }
+            secrets.add_issued(&value);
+            state.cookies.push(Cookie {
+                name: name.clone(),
+                value,
+                domain: start.host_str().unwrap_or_default().to_owned(),
+                path: "/".into(),
+                expires: session_expiry(),
+                http_only: false,
+                secure: start.scheme() == "https",
+                same_site: default_same_site(),
+            });
+        }
+        let mut headers = Vec::new();
+        for (name, value) in &config.headers {
+            let value = secrets.expand(value)?.trim().to_owned();
+            if !is_token(name) || value.contains(char::is_control) {
+                return Err(Error::InvalidSetting(format!(
+                    "the header {name:?} has a character that headers cannot hold"
+                )));
+            }
+            value.split(' ').for_each(|part| secrets.add_issued(part));
+            headers.push((name.clone(), value));
+        }
+        let mut http_auth = None;
+        if let Some(HttpAuth { username, password }) = &config.http_auth {
+            let password = secrets.expand(password)?;
+            secrets.add(&password);
+            http_auth = Some((secrets.expand(username)?, password));
+        }
+        Ok(Self { state, headers, http_auth })
+    }
+
+    /// Whether the user meant the browser to start logged in. A header may be for something else.
+    pub fn claim_a_login(&self) -> bool {
+        let authorises = |(name, _): &(String, String)| {
+            ["auth", "token", "key"].iter().any(|word| name.to_lowercase().contains(word))
+        };
+        self.state != StorageState::default()
+            || self.http_auth.is_some()
+            || self.headers.iter().any(authorises)
+    }
+}
+
+fn is_token(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c))
+}
+
+fn session_expiry() -> f64 {
+    -1.0
+}
+
+fn default_same_site() -> String {
+    "Lax".into()
+}

@@ -1,0 +1,224 @@
+//! Logging in by a short list of steps.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+use url::Url;
+
+use crate::driver::{Driver, Input, Pointer, Sighting};
+use crate::error::{Error, Result};
+use crate::observation::has_login_form;
+use crate::page::{Control, Flag, Page, Role};
+use crate::text::{quote, words};
+
+/// How long a step waits for its control or text.
+const STEP_LIMIT: Duration = Duration::from_secs(5);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+const MOST_NAMED: usize = 8;
+
+/// How to log in. It is done at each reset, and again whenever the login page comes back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Login {
+    /// The login page, in full or relative to the start page; the start page if left out.
+    #[serde(default)]
+    pub url: Option<String>,
+    /// What to do there.
+    pub steps: Vec<LoginStep>,
+}
+
+/// One step of a login. Exactly one of its fields is set. Controls go by the names that a person sees.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LoginStep {
+    /// Types into a field.
+    pub r#type: Option<Typing>,
+    /// Chooses an option.
+    pub select: Option<Selection>,
+    /// Clicks the control with this name.
+    pub click: Option<String>,
+    /// Presses Enter in the field with this name.
+    pub enter: Option<String>,
+    /// Waits until the page shows this text.
+    pub see: Option<String>,
+}
+
+/// Text for a field.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Typing {
+    /// The field's name.
+    pub into: String,
+    /// The text. `${NAME}` stands for an environment variable.
+    pub text: String,
+}
+
+/// An option of a select.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Selection {
+    /// The select's name.
+    pub from: String,
+    /// What the option reads.
+    pub option: String,
+}
+
+impl Login {
+    /// Checks the steps, and reads in their variables.
+    pub(crate) fn prepared(&self, secrets: &mut super::Secrets) -> Result<Self> {
+        let mut login = self.clone();
+        if login.steps.is_empty() {
+            return Err(Error::InvalidSetting("login has no steps".into()));
+        }
+        for (number, step) in (1..).zip(&mut login.steps) {
+            let set = [
+                step.r#type.is_some(),
+                step.select.is_some(),
+                step.click.is_some(),
+                step.enter.is_some(),
+                step.see.is_some(),
+            ];
+            if set.iter().filter(|set| **set).count() != 1 {
+                let message = format!(
+                    "login step {number} must have exactly one of type, select, click, enter and see"
+                );
+                return Err(Error::InvalidSetting(message));
+            }
+            if let Some(typing) = &mut step.r#type {
+                typing.text = secrets.expand(&typing.text)?;
+            }
+        }
+        Ok(login)
+    }
+
+    pub(crate) fn address(&self, start: &Url) -> Result<Url> {
+        let given = self.url.as_deref().unwrap_or_default();
+        start
+            .join(given)
+            .map_err(|error| Error::InvalidUrl { url: given.to_owned(), cause: error.to_string() })
+    }
+
+    /// Whether `page` has the first field that the steps fill.
+    pub(crate) fn begins_on(&self, page: &Page) -> bool {
+        let first = self.steps.iter().find_map(|step| step.r#type.as_ref());
+        first.is_some_and(|typing| find(page, &typing.into, Some(Role::Textbox)).is_ok())
+    }
+
+    /// Whether `page` asks for this login, and is not just another form with a like field.
+    pub(crate) fn is_asked_on(&self, page: &Page, address: &Url) -> bool {
+        let at_address = self.url.is_some() && page.url == address.as_str();
+        let mut after_typing = self.steps.iter().skip_while(|step| step.r#type.is_none());
+        let button = after_typing.find_map(|step| step.click.as_ref());
+        let has_button = || button.is_none_or(|name| find(page, name, None).is_ok());
+        (at_address || (has_login_form(page) && has_button())) && self.begins_on(page)
+    }
+
+    /// Takes the steps, from the login page that `sighting` shows to wherever they lead.
+    pub(crate) async fn run(&self, driver: &mut Driver, mut sighting: Sighting) -> Result<Sighting> {
+        let mut functions = std::mem::take(&mut sighting.functions);
+        for (number, step) in (1..).zip(&self.steps) {
+            let failure = |driver: &Driver, page: &Page, cause: String| {
+                let shown = page.errors.first().map(|error| format!("; the page says {}", quote(error)));
+                driver.login_error(format!("step {number}: {cause}{}", shown.unwrap_or_default()))
+            };
+            let deadline = Instant::now() + STEP_LIMIT;
+            let input = loop {
+                match step.input(&sighting.page, driver) {
+                    Ok(input) => break input,
+                    Err(cause) if Instant::now() > deadline || sighting.dead => {
+                        return Err(failure(driver, &sighting.page, cause));
+                    }
+                    Err(_) => {
+                        tokio::time::sleep(RETRY_PAUSE).await;
+                        sighting = driver.perform(Input::Wait { for_requests: true }).await?;
+                    }
+                }
+            };
+            let Some(input) = input else { continue };
+            sighting = driver.perform(input).await?;
+            functions.append(&mut sighting.functions);
+            if let Some(obstacle) = sighting.obstacle.take() {
+                return Err(failure(driver, &sighting.page, obstacle));
+            }
+        }
+        Ok(Sighting { functions, ..sighting })
+    }
+}
+
+impl LoginStep {
+    /// The input that the step needs, if it needs any, or why the page is not ready for it.
+    fn input(&self, page: &Page, driver: &Driver) -> Result<Option<Input>, String> {
+        if let Some(Typing { into, text }) = &self.r#type {
+            let field = find(page, into, Some(Role::Textbox))?;
+            if field.field.as_ref().is_some_and(|field| field.kind == "password") {
+                driver.secrets().add(text);
+            }
+            return Ok(Some(Input::Fill(field.handle, text.clone())));
+        }
+        if let Some(Selection { from, option }) = &self.select {
+            let select = find(page, from, Some(Role::Select))?;
+            let index = select.options.iter().position(|choice| words(&choice.text) == words(option));
+            return Ok(Some(Input::Choose(
+                select.handle,
+                index.ok_or(format!("{select} has no option {}", quote(option)))?,
+            )));
+        }
+        if let Some(name) = &self.click {
+            return Ok(Some(Input::Point(find(page, name, None)?.handle, Pointer::Click)));
+        }
+        if let Some(name) = &self.enter {
+            return Ok(Some(Input::Press(Some(find(page, name, Some(Role::Textbox))?.handle), "Enter")));
+        }
+        let text = self.see.as_deref().unwrap_or_default();
+        let fold = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+        let shown = fold(&page.text).contains(&fold(text));
+        if shown { Ok(None) } else { Err(format!("the page does not show {}", quote(text))) }
+    }
+}
+
+/// The control that a person would mean by `name`: a whole name before part of one, and a form's
+/// button before a link that reads the same.
+fn find<'a>(page: &'a Page, name: &str, role: Option<Role>) -> Result<&'a Control, String> {
+    let wanted = words(name);
+    let fits = |control: &&Control| {
+        control.usable() && role.map_or(control.role != Role::Textbox, |role| control.role == role)
+    };
+    let rank = |control: &Control| {
+        let own = words(&control.name);
+        let hints =
+            control.field.iter().flat_map(|field| field.key.split(' ').chain([field.placeholder.as_str()]));
+        let closeness = if control.name == name || (own == wanted && !own.is_empty()) {
+            3
+        } else if hints.into_iter().any(|hint| !hint.is_empty() && words(hint) == wanted) {
+            2
+        } else {
+            i32::from(own.windows(wanted.len().max(1)).any(|part| part == wanted))
+        };
+        (closeness > 0).then_some((closeness, control.is(Flag::Submit), control.role == Role::Button))
+    };
+    let ranked: Vec<_> =
+        page.controls.iter().filter(fits).filter_map(|control| Some((rank(control)?, control))).collect();
+    let best = ranked.iter().map(|(rank, _)| *rank).max();
+    let equals: Vec<&Control> =
+        ranked.iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, control)| *control).collect();
+    let list = |controls: Vec<&Control>| {
+        controls.iter().take(MOST_NAMED).map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    };
+    match equals[..] {
+        [only] => Ok(only),
+        [] if !page.controls.iter().any(|control| fits(&control)) => {
+            Err(format!("the page has nothing like {}", quote(name)))
+        }
+        [] => Err(format!(
+            "nothing is named {}; the page has {}",
+            quote(name),
+            list(page.controls.iter().filter(fits).collect())
+        )),
+        // Two links to one place are one choice.
+        [first, ..] if first.role == Role::Link && equals.iter().all(|other| other.href == first.href) => {
+            Ok(first)
+        }
+        _ => Err(format!("{} could mean any of {}", quote(name), list(equals))),
+    }
+}

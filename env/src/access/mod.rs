@@ -1,0 +1,15 @@
+//! Getting into a real app: starting it, logging in, and keeping its secrets out of every output.
+
+mod app;
+mod credentials;
+mod login;
+mod secrets;
+mod visitor;
+
+pub use self::app::App;
+pub(crate) use self::credentials::Credentials;
+pub use self::credentials::{Cookie, HttpAuth, OriginStorage, StorageItem, StorageState};
+pub use self::login::{Login, LoginStep, Selection, Typing};
+pub(crate) use self::secrets::{MASK, Secrets};
+pub(crate) use self::visitor::Visitor;
+pub use self::visitor::record_login;

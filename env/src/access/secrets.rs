@@ -1,0 +1,166 @@
+//! Secrets come from environment variables, and leave as `[secret]`.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::error::{Error, Result};
+use crate::page::Page;
+use crate::signal::Signal;
+
+pub(crate) const MASK: &str = "[secret]";
+/// A shorter one would be found inside ordinary words.
+const SHORTEST_SECRET: usize = 4;
+const SHORTEST_TOKEN: usize = 12;
+const MOST_TOKENS: usize = 64;
+
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$(\$)\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}").expect("a fixed pattern"));
+/// What is a secret by its look alone: a JSON web token, or a long value of a telling parameter.
+static EVIDENT: LazyLock<Regex> = LazyLock::new(|| {
+    let parameter =
+        r"[?&#;][\w.-]*(?:token|secret|password|session|sess(?:ion)?_?id|auth|signature|api_?key|sectok)=";
+    Regex::new(&format!(r"(?-u:eyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]*)|((?i-u:{parameter}))[^&#\s]{{8,}}"))
+        .expect("a fixed pattern")
+});
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Secrets {
+    /// The user's, longest first so that none is left half masked.
+    given: Vec<String>,
+    /// The latest cookies and tokens that the app issued.
+    issued: VecDeque<String>,
+}
+
+impl Secrets {
+    /// `text` with each `${NAME}` replaced by that environment variable, which becomes a secret.
+    /// `$${` stands for a plain `${`.
+    pub fn expand(&mut self, text: &str) -> Result<String> {
+        let mut missing = None;
+        let expanded = VARIABLE.replace_all(text, |found: &regex::Captures| match found.get(2) {
+            None => "${".to_owned(),
+            Some(name) => {
+                let value = std::env::var(name.as_str()).ok().filter(|value| !value.is_empty());
+                value.inspect(|value| self.add(value)).unwrap_or_else(|| {
+                    missing = Some(name.as_str().to_owned());
+                    String::new()
+                })
+            }
+        });
+        match missing {
+            Some(name) => Err(Error::InvalidSetting(format!("the environment variable {name} is not set"))),
+            None => Ok(expanded.into_owned()),
+        }
+    }
+
+    /// Keeps `secret` out of every output, as it is and as an address would spell it.
+    pub fn add(&mut self, secret: &str) {
+        let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        for spelling in [secret.to_owned(), in_form.replace('+', "%20"), in_form] {
+            if spelling.chars().count() >= SHORTEST_SECRET && !self.given.contains(&spelling) {
+                self.given.push(spelling);
+            }
+        }
+        self.given.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    }
+
+    /// Notes the value of a cookie or header, if it looks like a token and not like a preference.
+    pub fn add_issued(&mut self, value: &str) {
+        let value = value.trim().trim_matches('"');
+        let mixed_case = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
+        let is_token = value.len() >= SHORTEST_TOKEN
+            && !value.starts_with(['/', '{'])
+            && !value.contains(' ')
+            && (mixed_case || value.contains(char::is_numeric));
+        if is_token && !self.issued.iter().any(|known| known == value) {
+            self.issued.push_front(value.to_owned());
+            self.issued.truncate(MOST_TOKENS);
+        }
+    }
+
+    pub fn mask(&self, text: &mut String) {
+        for secret in self.given.iter().chain(&self.issued) {
+            if text.len() >= secret.len() && text.contains(secret.as_str()) {
+                *text = text.replace(secret.as_str(), MASK);
+            }
+        }
+        if let std::borrow::Cow::Owned(masked) =
+            EVIDENT.replace_all(text, format_args!("${{1}}{MASK}").to_string())
+        {
+            *text = masked;
+        }
+    }
+
+    pub fn mask_page(&self, page: &mut Page) {
+        let lists = page.errors.iter_mut().chain(&mut page.notices).chain(&mut page.warnings);
+        let overlays = page.overlays.iter_mut().map(|overlay| &mut overlay.text);
+        let controls = page.controls.iter_mut().flat_map(|control| {
+            let field =
+                control.field.iter_mut().flat_map(|field| [&mut field.message, &mut field.placeholder]);
+            let options = control.options.iter_mut().map(|option| &mut option.text);
+            [&mut control.name, &mut control.context, &mut control.value]
+                .into_iter()
+                .chain(&mut control.href)
+                .chain(field)
+                .chain(options)
+        });
+        let texts = [&mut page.url, &mut page.title, &mut page.text].into_iter();
+        texts
+            .chain(lists)
+            .chain(overlays)
+            .chain(controls)
+            .filter(|text| !text.is_empty())
+            .for_each(|text| self.mask(text));
+    }
+
+    pub fn mask_signal(&self, signal: &mut Signal) {
+        let texts = [&mut signal.message, &mut signal.url, &mut signal.place];
+        texts.into_iter().chain(&mut signal.stack).for_each(|text| self.mask(text));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masked(secrets: &Secrets, text: &str) -> String {
+        let mut text = text.to_owned();
+        secrets.mask(&mut text);
+        text
+    }
+
+    #[test]
+    fn a_variable_is_expanded_and_becomes_a_secret() {
+        let mut secrets = Secrets::default();
+        let path = std::env::var("PATH").unwrap();
+        assert_eq!(secrets.expand("a ${PATH} $${PATH} $5").unwrap(), format!("a {path} ${{PATH}} $5"));
+        assert_eq!(masked(&secrets, &format!("<{path}>")), "<[secret]>");
+        let error = secrets.expand("${DOMGYM_NO_SUCH_VARIABLE}").unwrap_err();
+        assert_eq!(error.to_string(), "the environment variable DOMGYM_NO_SUCH_VARIABLE is not set");
+    }
+
+    #[test]
+    fn a_secret_is_masked_in_addresses_too() {
+        let mut secrets = Secrets::default();
+        secrets.add("p@ss word");
+        assert_eq!(masked(&secrets, "/a?p=p%40ss+word&q=p%40ss%20word"), "/a?p=[secret]&q=[secret]");
+    }
+
+    #[test]
+    fn tokens_are_masked_and_preferences_are_not() {
+        let mut secrets = Secrets::default();
+        ["9f86d081884c7d65", "english", "/reports/2031/march"]
+            .into_iter()
+            .for_each(|value| secrets.add_issued(value));
+        assert_eq!(
+            masked(&secrets, "9f86d081884c7d65 english /reports/2031/march"),
+            "[secret] english /reports/2031/march"
+        );
+        assert_eq!(
+            masked(&secrets, "/a?page=12345678&csrf_token=abcdefgh12#x"),
+            "/a?page=12345678&csrf_token=[secret]#x"
+        );
+        assert_eq!(masked(&secrets, "bad eyJhbGciOiJIUzI1.eyJzdWIiOiIx.c2ln here"), "bad [secret] here");
+    }
+}

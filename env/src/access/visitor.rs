@@ -1,0 +1,162 @@
+//! Keeps the driver inside the app: the app running, the login alive, the secrets masked.
+
+use std::time::Duration;
+
+use url::Url;
+
+use super::app::RunningApp;
+use super::{Credentials, Login, Secrets, StorageState};
+use crate::config::{Clock, Config};
+use crate::driver::{Driver, Input, Restraint, Sighting};
+use crate::error::{Error, Result};
+use crate::observation::has_login_form;
+use crate::scope::Scope;
+use crate::text::quote;
+
+/// How often the storage is read while a person logs in, since the window may close at any time.
+const WATCH_INTERVAL: Duration = Duration::from_millis(300);
+
+/// Opens `config.url` for a person to log in, by single sign-on or however else, and gives the
+/// browser's state once they close the window or `done` resolves.
+pub async fn record_login(config: &Config, done: impl Future<Output = ()>) -> Result<StorageState> {
+    let mut config =
+        Config { clock: Clock::Real, coverage: false, login: None, storage_state: None, ..config.clone() };
+    let mut visitor = Visitor::new(&mut config, None)?;
+    visitor.prepare_app().await?;
+    let driver = &mut visitor.driver;
+    driver.restrain(Restraint::None);
+    driver.open(rand::random(), &config.url).await?;
+    let mut state = StorageState::default();
+    let mut done = std::pin::pin!(done);
+    loop {
+        let finished = tokio::select! {
+            () = &mut done => true,
+            sighting = driver.perform(Input::Linger(WATCH_INTERVAL)) => sighting?.dead,
+        };
+        driver.save_storage(&mut state).await?;
+        if finished {
+            return Ok(state);
+        }
+    }
+}
+
+pub(crate) struct Visitor {
+    pub driver: Driver,
+    scope: Scope,
+    app: Option<RunningApp>,
+    /// With the address of its page.
+    login: Option<(Login, Url)>,
+    claims_login: bool,
+}
+
+impl Visitor {
+    /// Checks the settings, and writes their addresses out in full.
+    pub fn new(config: &mut Config, task_script: Option<&str>) -> Result<Self> {
+        config.validate()?;
+        let shared = config.fill_placeholders()?;
+        config.take_credentials_from_url()?;
+        let scope = Scope::new(config)?;
+        let start = scope.start();
+        config.url = start.to_string();
+        let mut secrets = Secrets::default();
+        let credentials = Credentials::new(config, start, &mut secrets)?;
+        let login =
+            config.login.as_ref().map(|login| Ok((login.prepared(&mut secrets)?, login.address(start)?)));
+        Ok(Self {
+            login: login.transpose()?,
+            app: config.app.as_ref().map(|app| RunningApp::new(app, start, shared)).transpose()?,
+            claims_login: credentials.claim_a_login(),
+            driver: Driver::new(config, &scope, task_script, credentials, secrets),
+            scope,
+        })
+    }
+
+    pub fn start_pages(&self) -> usize {
+        self.scope.start_pages().len()
+    }
+
+    /// Shows a start page, logged in, in a clean browser state and a freshly reset app.
+    pub async fn open(&mut self, seed: u64, start_page: usize) -> Result<Sighting> {
+        self.prepare_app().await?;
+        let _turn = self.take_turn().await?;
+        let url = self.scope.start_pages()[start_page].to_string();
+        self.driver.restrain(if self.login.is_some() { Restraint::LoggingIn } else { Restraint::Exploring });
+        let sighting = match &self.login {
+            None => self.driver.open(seed, &url).await?,
+            Some((login, address)) => {
+                let login_page = self.driver.open(seed, address.as_str()).await?;
+                // A saved state may have done the work already.
+                let is_needed = !self.claims_login || login.begins_on(&login_page.page);
+                let logged_in =
+                    if is_needed { login.run(&mut self.driver, login_page).await? } else { login_page };
+                let mut start = self.driver.perform(Input::Visit(url)).await?;
+                self.driver.restrain(Restraint::Exploring);
+                if login.is_asked_on(&start.page, address) {
+                    let said =
+                        logged_in.page.errors.first().map(|error| format!("; it said {}", quote(error)));
+                    let cause =
+                        format!("after its steps the app still asks for it{}", said.unwrap_or_default());
+                    return Err(self.driver.login_error(cause));
+                }
+                start.functions.extend(logged_in.functions);
+                start
+            }
+        };
+        let refused = sighting.page.status == Some(401) || has_login_form(&sighting.page);
+        if refused && self.claims_login && self.login.is_none() {
+            let cause = "the app still asks for one, so the saved state, cookies, headers or password are wrong or stale";
+            return Err(Error::Login(cause.into()));
+        }
+        Ok(self.vetted(sighting))
+    }
+
+    /// Gives the page some input, and logs in again if that leads to the login page.
+    pub async fn perform(&mut self, input: Input) -> Result<Sighting> {
+        let _turn = self.take_turn().await?;
+        let mut sighting = self.driver.perform(input).await?;
+        if let Some((login, address)) = &self.login
+            && login.is_asked_on(&sighting.page, address)
+        {
+            let signals = std::mem::take(&mut sighting.signals);
+            self.driver.restrain(Restraint::LoggingIn);
+            let logged_in = login.run(&mut self.driver, sighting).await?;
+            self.driver.restrain(Restraint::Exploring);
+            if login.is_asked_on(&logged_in.page, address) {
+                return Err(Error::Login("it was lost, and its steps did not bring it back".into()));
+            }
+            sighting = Sighting { signals, navigated: true, ..logged_in };
+            sighting.page.warnings.push("the login page came back, so the login was made again".into());
+        }
+        Ok(self.vetted(sighting))
+    }
+
+    pub fn close(&mut self) {
+        self.driver.close();
+        self.app.iter_mut().for_each(RunningApp::stop);
+    }
+
+    async fn prepare_app(&mut self) -> Result<()> {
+        let Some(app) = &mut self.app else { return Ok(()) };
+        // The last episode's page must not write to the app that has just been reset.
+        self.driver.leave_page().await;
+        let secrets = self.driver.secrets().clone();
+        app.prepare(&secrets).await
+    }
+
+    async fn take_turn(&self) -> Result<Option<std::fs::File>> {
+        match &self.app {
+            Some(app) => app.hold().await,
+            None => Ok(None),
+        }
+    }
+
+    /// Scope is judged on the real addresses, before anything in them is masked.
+    fn vetted(&self, mut sighting: Sighting) -> Sighting {
+        self.scope.mark_forbidden(&mut sighting.page);
+        let secrets = self.driver.secrets();
+        secrets.mask_page(&mut sighting.page);
+        sighting.signals.iter_mut().for_each(|signal| secrets.mask_signal(signal));
+        sighting.obstacle.iter_mut().for_each(|obstacle| secrets.mask(obstacle));
+        sighting
+    }
+}

@@ -1,0 +1,97 @@
+//! Decides on requests before they leave: keeps tabs in scope, blocks writes in read-only mode, and
+//! adds the user's headers and password for the app's own origins alone.
+
+use chromiumoxide::cdp::browser_protocol::fetch::{
+    AuthChallengeResponse, AuthChallengeResponseResponse, ContinueRequestParams, ContinueWithAuthParams,
+    EnableParams, FailRequestParams, HeaderEntry, RequestPattern,
+};
+use chromiumoxide::cdp::browser_protocol::network::{ErrorReason, ResourceType};
+use serde_json::Value;
+use url::Url;
+
+use super::browser::Browser;
+use super::events::text;
+use super::{Restraint, Setup};
+use crate::scope::origin_of;
+use crate::text::shorten;
+
+/// Each pause costs a round trip, so only documents are paused unless a setting needs more.
+pub(super) fn enable(setup: &Setup) -> EnableParams {
+    let credentials = &setup.credentials;
+    let all = setup.config.read_only || !credentials.headers.is_empty() || credentials.http_auth.is_some();
+    let resource_type = (!all).then_some(ResourceType::Document);
+    let pattern = RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
+    EnableParams { patterns: Some(vec![pattern]), handle_auth_requests: Some(true) }
+}
+
+pub(super) fn is_reading(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
+}
+
+impl Browser {
+    pub(super) fn on_fetch(&mut self, name: &str, params: &Value) {
+        let id = text(params, "/requestId").to_owned();
+        let url = Url::parse(text(params, "/request/url")).ok();
+        let owned = url.as_ref().is_some_and(|url| self.setup.scope.owns(url));
+        if name == "authRequired" {
+            return self.answer_challenge(id, owned && text(params, "/authChallenge/source") != "Proxy");
+        }
+        let is_document = text(params, "/resourceType") == ResourceType::Document.as_ref();
+        let tab = self.tabs.iter().position(|tab| is_document && tab.id() == text(params, "/frameId"));
+        let Some(refusal) = self.refusal(params, url.as_ref().filter(|_| tab.is_some())) else {
+            let mut go_on = ContinueRequestParams::new(id);
+            go_on.headers = owned.then(|| self.with_our_headers(&params["request"]["headers"])).flatten();
+            self.connection.send(None, &go_on);
+            return;
+        };
+        // An aborted navigation leaves the page as it was, where any other failure shows an error page.
+        self.connection.send(None, &FailRequestParams::new(id, ErrorReason::Aborted));
+        self.log.refusal = Some(refusal);
+        self.log.strayed_to = url.filter(|_| tab.is_some() && !owned).as_ref().map(origin_of);
+        if let Some(tab) = tab.filter(|tab| *tab > 0 && !self.tabs[*tab].url().starts_with("http")) {
+            self.close_tab(tab);
+        }
+    }
+
+    /// Why a request must not go. `destination` is its address if it would navigate a tab.
+    fn refusal(&self, params: &Value, destination: Option<&Url>) -> Option<String> {
+        let (method, scope) = (text(params, "/request/method"), &self.setup.scope);
+        if self.setup.config.read_only && self.restraint == Restraint::Exploring && !is_reading(method) {
+            return Some(format!("read-only mode blocked a {method}"));
+        }
+        let url = destination?;
+        let allowed = match self.restraint {
+            Restraint::None => true,
+            Restraint::LoggingIn => scope.owns(url),
+            // The app may send a visitor past `include`, as it does to its login page.
+            Restraint::Exploring if params["redirectedRequestId"].is_string() => scope.may_be_sent_to(url),
+            Restraint::Exploring => scope.may_visit(url),
+        };
+        (!allowed).then(|| format!("it leads out of scope, to {}{}", origin_of(url), shorten(url.path(), 80)))
+    }
+
+    fn with_our_headers(&self, theirs: &Value) -> Option<Vec<HeaderEntry>> {
+        let ours = Some(&self.setup.credentials.headers).filter(|ours| !ours.is_empty())?;
+        let kept = (theirs.as_object()?.iter())
+            .filter(|(name, _)| !ours.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)))
+            .map(|(name, value)| HeaderEntry::new(name, value.as_str().unwrap_or_default()));
+        Some(kept.chain(ours.iter().map(|(name, value)| HeaderEntry::new(name, value))).collect())
+    }
+
+    fn answer_challenge(&mut self, id: String, from_app: bool) {
+        let mut response = AuthChallengeResponse::new(match self.restraint {
+            Restraint::None => AuthChallengeResponseResponse::Default,
+            _ => AuthChallengeResponseResponse::CancelAuth,
+        });
+        // A second challenge for one request means that the password is wrong.
+        let first = !self.log.challenged.contains(&id);
+        if let Some((username, password)) =
+            self.setup.credentials.http_auth.clone().filter(|_| from_app && first)
+        {
+            response.response = AuthChallengeResponseResponse::ProvideCredentials;
+            (response.username, response.password) = (Some(username), Some(password));
+            self.log.challenged.push(id.clone());
+        }
+        self.connection.send(None, &ContinueWithAuthParams::new(id, response));
+    }
+}

@@ -1,0 +1,214 @@
+//! Logging in, staying logged in, keeping secrets, and starting and resetting the app.
+
+mod support;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use axum::http::HeaderMap;
+use domgym_env::files::parse_yaml;
+use domgym_env::{Config, Env, Error, record_login};
+use support::{Site, Visit};
+
+/// Cargo sets this for tests, and a test may not set a variable while others run.
+const PASSWORD: &str = env!("CARGO_PKG_DESCRIPTION");
+const STEPS: &str = r#"
+login:
+  url: /login
+  steps:
+    - type: {into: Email, text: tester@example.com}
+    - type: {into: Password, text: "${CARGO_PKG_DESCRIPTION}"}
+    - click: Log in
+"#;
+const FORM: &str = r#"<a href="/login">Log in</a><form method=post action=/login><p>Email <input name=email>
+    <p>Password <input name=password type=password><p><button>Log in</button></form>"#;
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+fn config(site: &Site, yaml: &str) -> Config {
+    Config { url: site.origin.clone(), ..parse_yaml(yaml).expect("the settings are valid") }
+}
+
+/// An app whose start page shows its session cookie. Raising the number ends every session.
+async fn app_with_login() -> (Site, Arc<AtomicU32>) {
+    let (site, generation) = (Site::new(&[]).await, Arc::new(AtomicU32::new(1)));
+    let token = |generation: &AtomicU32| format!("7f3a9c0e51d2b86{}", generation.load(Ordering::SeqCst));
+    let (on_login, on_home) = (generation.clone(), generation.clone());
+    site.route("/login", move |_, body| {
+        let right = url::form_urlencoded::parse(body.as_bytes())
+            .any(|(key, value)| key == "password" && value == PASSWORD);
+        match (right, body) {
+            (true, _) => {
+                format!("Status: 303\nLocation: /\nSet-Cookie: session={}; HttpOnly\n\n", token(&on_login))
+            }
+            (_, "") => FORM.to_owned(),
+            _ => format!("<p class=error>Wrong password</p>{FORM}"),
+        }
+    });
+    site.route("/", move |headers, _| match token(&on_home) {
+        token if header(headers, "cookie").contains(&token) => format!(
+            r#"<p>Welcome {token} {PASSWORD}</p><a href="/?key={token}">Home</a>
+            <button onclick="throw new Error('bad {token}')">Fail</button><script>localStorage.theme = 'dark'</script>"#
+        ),
+        _ => "Status: 302\nLocation: /login\n\n".to_owned(),
+    });
+    (site, generation)
+}
+
+#[tokio::test]
+async fn steps_log_in_and_do_so_again_when_the_login_is_lost() {
+    let (site, generation) = app_with_login().await;
+    let config = Config { read_only: true, ..config(&site, STEPS) };
+    let mut visit = Visit::of(site, config).await;
+    assert!(visit.text().starts_with("Welcome") && !visit.now().can_go_back);
+    generation.fetch_add(1, Ordering::SeqCst);
+    visit.act(r#"click link "Home""#).await;
+    assert!(visit.text().starts_with("Welcome"), "{}", visit.text());
+    assert_eq!(visit.site.requests().iter().filter(|line| *line == "POST /login").count(), 2);
+}
+
+#[tokio::test]
+async fn passwords_and_issued_cookies_reach_no_output() {
+    let (site, _) = app_with_login().await;
+    let config = config(&site, STEPS);
+    let mut visit = Visit::of(site, config).await;
+    visit.act(r#"click link "Home""#).await;
+    let step = visit.click("Fail").await;
+    assert_eq!(step.signals[0].message, "Error: bad [secret]");
+    assert_eq!(visit.text(), "Welcome [secret] [secret] Home Fail");
+    let everything = format!("{step:?} {:?}", visit.env.config());
+    assert!(!everything.contains("7f3a9c0e") && !everything.contains(PASSWORD));
+}
+
+#[tokio::test]
+async fn a_failed_login_says_why() {
+    let (site, _) = app_with_login().await;
+    for (yaml, message) in [
+        (
+            STEPS.replace("${CARGO_PKG_DESCRIPTION}", "guess"),
+            r#"still asks for it; it said "Wrong password""#,
+        ),
+        (
+            STEPS.replace("into: Email", "into: User"),
+            r#"step 1: nothing is named "User"; the page has textbox "Email""#,
+        ),
+        ("cookies: {session: 0123456789abcdef}".to_owned(), "wrong or stale"),
+    ] {
+        let error = Env::new(config(&site, &yaml)).unwrap().reset(None).await.unwrap_err();
+        assert!(matches!(&error, Error::Login(cause) if cause.contains(message)), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_recorded_login_is_restored_from_its_file() {
+    let (site, _) = app_with_login().await;
+    // This page stands in for a person who logs in, by way of another site, and closes the window.
+    let by_way_of = format!("<script>location = '{}/person'</script>", site.origin);
+    site.route("/sso", move |_, _| by_way_of.clone());
+    let away = format!("Status: 302\nLocation: {}/sso\n\n", site.other);
+    site.route("/begin", move |_, _| away.clone());
+    site.route("/person", |_, _| {
+        format!(r#"<form method=post action=/login><input name=password value="{PASSWORD}"></form><script>document.forms[0].submit()</script>"#)
+    });
+    let state = record_login(&Config::new(format!("{}/begin", site.origin)), async {}).await.unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    serde_json::to_writer(&file, &state).unwrap();
+
+    site.route("/theme", |_, _| {
+        "<script>document.write(localStorage.theme)</script> <a href=/>Home</a>".into()
+    });
+    let config =
+        Config { storage_state: Some(file.path().into()), ..Config::new(format!("{}/theme", site.origin)) };
+    let mut visit = Visit::of(site, config).await;
+    assert_eq!(visit.text(), "dark Home");
+    visit.act(r#"click link "Home""#).await;
+    assert!(visit.text().starts_with("Welcome"));
+}
+
+#[tokio::test]
+async fn headers_and_cookies_go_to_the_app_alone() {
+    let site =
+        Site::new(&[("/", "<script>fetch('/ours'); fetch('{{other}}/theirs', {mode: 'no-cors'})</script>")])
+            .await;
+    let config = config(&site, "headers: {X-Api-Key: abc}\ncookies: {team: blue}");
+    let visit = Visit::of(site, config).await;
+    let sent = |line| ["x-api-key", "cookie"].map(|name| visit.site.header(line, name));
+    assert_eq!(sent("GET /ours"), [Some("abc".into()), Some("team=blue".into())]);
+    assert_eq!(sent("GET /theirs"), [None, None]);
+    assert!(visit.now().warnings[0].starts_with(&format!("the app calls {};", visit.site.other)));
+}
+
+#[tokio::test]
+async fn http_auth_is_answered_once() {
+    let site = Site::new(&[]).await;
+    site.route("/", |headers, _| match header(headers, "authorization") {
+        "Basic YW5uOnBAc3M=" => "<p>Inside".into(),
+        _ => "Status: 401\nWWW-Authenticate: Basic realm=\"app\"\n\n<p>No".into(),
+    });
+    let wrong = config(&site, "http_auth: {username: ann, password: guess}");
+    assert!(matches!(Env::new(wrong).unwrap().reset(None).await, Err(Error::Login(_))));
+    let config = Config::new(site.origin.replace("://", "://ann:p%40ss@"));
+    let visit = Visit::of(site, config).await;
+    assert_eq!((visit.text(), &visit.env.config().url), ("Inside", &format!("{}/", visit.site.origin)));
+}
+
+#[tokio::test]
+async fn episodes_begin_on_each_start_page_in_turn() {
+    let pages = [("/", "<p>One"), ("/two", "<p>Two")];
+    let mut visit = Visit::configured(&pages, |config, _| config.start_pages = vec!["two".into()]).await;
+    for text in ["Two", "One"] {
+        visit.env.reset(None).await.unwrap();
+        assert_eq!(visit.text(), text);
+    }
+}
+
+#[tokio::test]
+async fn locale_time_zone_viewport_and_pixels_are_as_set() {
+    let html = "<body style='background:#f80'><script>document.write(navigator.language, ' ', (1.5).toLocaleString(), ' ',
+        new Date(0).getHours(), ' ', innerWidth)</script>";
+    let site = Site::new(&[("/", html)]).await;
+    let settings =
+        config(&site, "locale: de-DE\ntimezone: Asia/Tokyo\nviewport: [400, 300]\nscreenshot: true");
+    let visit = Visit::of(site, settings).await;
+    assert_eq!(visit.text(), "de-DE 1,5 9 400");
+    let pixels = visit.observation().screenshot.as_ref().unwrap();
+    assert_eq!(
+        (pixels.dim(), [0, 1, 2].map(|colour| pixels[(299, 399, colour)])),
+        ((300, 400, 3), [255, 136, 0])
+    );
+    let error = Env::new(config(&visit.site, "timezone: Mars")).unwrap().reset(None).await.unwrap_err();
+    assert!(matches!(error, Error::InvalidSetting(_)), "{error}");
+}
+
+#[tokio::test]
+async fn each_env_starts_resets_and_ends_its_own_copy_of_the_app() {
+    let folder = tempfile::tempdir().unwrap();
+    let yaml = r#"
+        url: "127.0.0.1:{port}/{worker}.html"
+        app:
+          start: exec python3 -m http.server --bind 127.0.0.1 {port}
+          reset: echo "copy {worker}" >> {worker}.html"#;
+    let mut envs = Vec::new();
+    for worker in [1, 2] {
+        let mut config = Config { worker, ..parse_yaml(yaml).unwrap() };
+        config.app.as_mut().unwrap().folder = Some(folder.path().into());
+        let mut env = Env::new(config).unwrap();
+        env.reset(None).await.unwrap();
+        let text = env.reset(None).await.unwrap().observation.view.page.text.clone();
+        assert_eq!(text, format!("copy {worker} copy {worker}"));
+        envs.push(env);
+    }
+    let address = url::Url::parse(&envs[0].config().url).unwrap().socket_addrs(|| None).unwrap();
+    assert!(std::net::TcpStream::connect(&*address).is_ok());
+    envs[0].close().await;
+    assert!(std::net::TcpStream::connect(&*address).is_err());
+}
+
+#[tokio::test]
+async fn a_command_that_fails_is_quoted() {
+    let config = parse_yaml("url: '127.0.0.1:{port}'\napp: {start: 'echo no database >&2; exit 4'}").unwrap();
+    let message = Env::new(config).unwrap().reset(None).await.unwrap_err().to_string();
+    assert_eq!(message, "the app's command failed: app.start ended with an error; it last said: no database");
+}
