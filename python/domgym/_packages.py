@@ -1,6 +1,7 @@
 """Finds files inside other packages without importing them, which is slow and has side effects."""
 
 import importlib.util
+import os
 from pathlib import Path
 
 from . import _native
@@ -9,6 +10,8 @@ from .errors import UsageError
 
 def announce_onnx_runtime() -> None:
     """Tell the core where the `onnxruntime` wheel keeps its library, if it is installed."""
+    # ONNX Runtime starts its telemetry as it loads, before any call could turn it off.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     folder = _package_folder("onnxruntime")
     if folder is None:
         return

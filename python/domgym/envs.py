@@ -29,6 +29,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
     Observation:
         A dict of `float32` arrays between -1 and 1: `elements` (a row for each slot), `page` and
         `history`. `domgym.layout` names their columns, and `view` gives the same in readable form.
+        With `screenshot=True` also `screenshot`: the viewport as `uint8` RGB, [height, width, 3].
 
     Action:
         One integer; see `domgym.layout.action_index`. An action that the mask forbids is no error: it
@@ -55,7 +56,8 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         self._core = _native.Env(_as_json(settings), miniwob)
         weakref.finalize(self, _close_unless_busy, self._core)
 
-        slots = self.config["slots"]
+        config = self.config
+        slots = config["slots"]
         shapes = {
             "elements": (slots, len(layout.ELEMENT_COLUMNS)),
             "page": (len(layout.PAGE_COLUMNS),),
@@ -64,6 +66,9 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         boxes: dict[str, spaces.Space[Any]] = {
             name: spaces.Box(-1.0, 1.0, shape, np.float32) for name, shape in shapes.items()
         }
+        if config["screenshot"]:
+            width, height = config["viewport"]
+            boxes["screenshot"] = spaces.Box(0, 255, (height, width, 3), np.uint8)
         self.observation_space = cast("spaces.Space[Observation]", spaces.Dict(boxes))
         self.action_space = spaces.Discrete(layout.action_count(slots))
 
@@ -112,6 +117,14 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
     def screenshot(self) -> bytes:
         """The viewport as a PNG file. It costs as much as many steps."""
         return self._core.screenshot()
+
+    def linger(self, seconds: float) -> dict[str, Any]:
+        """The page, as in `view()["page"]`, after `seconds` more on the real clock with no action.
+
+        It tells whether a step ended too early. The episode is over afterwards: call `reset`.
+        """
+        page: dict[str, Any] = json.loads(self._core.linger_json(seconds))
+        return page
 
     @property
     def config(self) -> dict[str, Any]:

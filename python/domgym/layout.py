@@ -1,15 +1,14 @@
 """The names of the observation's columns and of the verbs, and how actions are numbered."""
 
-from typing import Final, TypeAlias
+from typing import Any, Final, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
 from .errors import UsageError
 
-Observation: TypeAlias = dict[str, NDArray[np.float32]]
-"""The arrays `elements`, `page` and `history`."""
+Observation: TypeAlias = dict[str, NDArray[Any]]
+"""The `float32` arrays `elements`, `page` and `history`, and on request the `uint8` array `screenshot`."""
 
 VERSION: Final = _native.LAYOUT_VERSION
 """Names this layout. A model carries the version that it was trained on."""

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::time::Duration;
 
 use domgym_env::{Action, Config, Error, MiniWob, Observation, Signal};
 use numpy::{PyArray1, ToPyArray};
@@ -11,6 +12,8 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::session::Session;
 use crate::{errors, settings};
+
+const LONGEST_LINGER: f64 = 3600.0;
 
 type Dict<'py> = Bound<'py, PyDict>;
 
@@ -94,6 +97,13 @@ impl Env {
         self.with_session(|session| session.screenshot(py))
     }
 
+    fn linger_json(&self, py: Python<'_>, seconds: f64) -> PyResult<String> {
+        if !(0.0..=LONGEST_LINGER).contains(&seconds) {
+            return Err(errors::usage(format!("seconds is {seconds}, but must be 0 to {LONGEST_LINGER}")));
+        }
+        json(&self.with_session(|session| session.linger(py, Duration::from_secs_f64(seconds)))?)
+    }
+
     fn close(&self, py: Python<'_>) -> PyResult<()> {
         if let Some(session) = &mut *self.lock()? {
             session.close(py);
@@ -171,6 +181,9 @@ fn arrays<'py>(py: Python<'py>, observation: &Observation) -> PyResult<Dict<'py>
     arrays.set_item(intern!(py, "elements"), observation.elements.to_pyarray(py))?;
     arrays.set_item(intern!(py, "history"), observation.history.to_pyarray(py))?;
     arrays.set_item(intern!(py, "page"), observation.page.to_pyarray(py))?;
+    if let Some(pixels) = &observation.screenshot {
+        arrays.set_item(intern!(py, "screenshot"), pixels.to_pyarray(py))?;
+    }
     Ok(arrays)
 }
 

@@ -1,9 +1,10 @@
 //! An async environment behind blocking calls that release the GIL, heed Ctrl-C and survive a fork.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::{Action, Env, Start, Step};
+use domgym_env::{Action, Env, Page, Start, Step};
 use pyo3::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 
@@ -47,6 +48,10 @@ impl Session {
 
     pub fn screenshot(&mut self, py: Python<'_>) -> PyResult<Vec<u8>> {
         wait(py, started(&mut self.runtime)?, self.env.screenshot())?.map_err(errors::from_env)
+    }
+
+    pub fn linger(&mut self, py: Python<'_>, duration: Duration) -> PyResult<Arc<Page>> {
+        wait(py, started(&mut self.runtime)?, self.env.linger(duration))?.map_err(errors::from_env)
     }
 
     /// Ends the browser and the runtime. It is brief, and Ctrl-C must not leave it half done.
