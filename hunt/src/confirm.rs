@@ -15,7 +15,12 @@ use crate::progress::Progress;
 pub trait Stage {
     /// Takes those of `steps` that can be taken, from the start page on, until the bug `id` shows.
     /// If it does, returns its signal and the steps taken.
-    async fn perform(&mut self, id: &str, steps: &[Arc<Record>]) -> Result<Option<(Signal, Steps)>>;
+    async fn perform(
+        &mut self,
+        id: &str,
+        _start_page: usize,
+        steps: &[Arc<Record>],
+    ) -> Result<Option<(Signal, Steps)>>;
 }
 
 /// The app in a browser whose timers take their time, so that no bug is an effect of our clock.
@@ -64,10 +69,15 @@ impl RealClock {
 }
 
 impl Stage for RealClock {
-    async fn perform(&mut self, id: &str, steps: &[Arc<Record>]) -> Result<Option<(Signal, Steps)>> {
+    async fn perform(
+        &mut self,
+        id: &str,
+        start_page: usize,
+        steps: &[Arc<Record>],
+    ) -> Result<Option<(Signal, Steps)>> {
         let wanted = |signals: Vec<Signal>| signals.into_iter().find(|signal| signal.fingerprint() == id);
         let mut taken = Steps::new();
-        if let Some(signal) = wanted(restart(&mut self.env, Some(self.seed)).await?.signals) {
+        if let Some(signal) = wanted(restart(&mut self.env, start_page, Some(self.seed)).await?.signals) {
             return Ok(Some((signal, taken)));
         }
         for record in steps {
@@ -120,7 +130,7 @@ async fn shorten(stage: &mut impl Stage, finding: &mut Finding) -> Result<()> {
 
 /// Replays `steps`. If the bug shows, the finding is confirmed, with the steps that were taken.
 async fn attempt(stage: &mut impl Stage, finding: &mut Finding, steps: &[Arc<Record>]) -> Result<bool> {
-    let Some(shown) = stage.perform(&finding.id, steps).await? else { return Ok(false) };
+    let Some(shown) = stage.perform(&finding.id, finding.start_page, steps).await? else { return Ok(false) };
     (finding.signal, finding.steps) = shown;
     finding.replay = Replay::Reproduced;
     Ok(true)
@@ -138,7 +148,12 @@ mod tests {
     struct Needs<'a>(&'a str);
 
     impl Stage for Needs<'_> {
-        async fn perform(&mut self, _id: &str, steps: &[Arc<Record>]) -> Result<Option<(Signal, Steps)>> {
+        async fn perform(
+            &mut self,
+            _id: &str,
+            _start_page: usize,
+            steps: &[Arc<Record>],
+        ) -> Result<Option<(Signal, Steps)>> {
             let (mut missing, mut taken) = (self.0, 0);
             while !missing.is_empty() {
                 let Some(step) = steps.get(taken) else { return Ok(None) };
@@ -154,7 +169,7 @@ mod tests {
 
     fn check(needed: &str, explored: &str, time: Duration) -> (Replay, String) {
         let mut findings = Findings::default();
-        findings.add(exception("bug"), &clicks(explored));
+        findings.add(exception("bug"), 0, &clicks(explored), Default::default());
         let (mut stage, mut progress) = (Needs(needed), Progress::hidden());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         runtime.block_on(confirm(&mut stage, findings.all_mut(), time, &mut progress)).unwrap();

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use domgym_env::{Env, Fault, Observation, Outcome, Signal, Start, Totals};
-use domgym_policy::Policy;
+use domgym_policy::{Policy, Source};
 
 use crate::error::{Error, Result};
 use crate::findings::{Findings, Steps, touched_page};
 use crate::folder::RunFolder;
+use crate::gate::Gate;
 use crate::progress::Progress;
-use crate::report::{Ending, StepLine};
+use crate::report::{self, Decided, Decider, Ending, FORMAT, Heading, Report, StepLine, When};
 use crate::settings::Budget;
 
 const START_ATTEMPTS: u32 = 3;
@@ -28,9 +29,10 @@ pub struct Tally {
     pub elapsed: Duration,
     pub totals: Totals,
     /// Steps by the name of the source that decided them.
-    pub decisions: BTreeMap<&'static str, u64>,
+    pub decisions: BTreeMap<Decider, u64>,
     pub outcomes: BTreeMap<Outcome, u64>,
     pub findings: Findings,
+    pub gate: Gate,
     /// Each once, in the order first seen.
     pub warnings: Vec<String>,
 }
@@ -54,14 +56,16 @@ enum Mishap {
 }
 
 /// Starts another episode of an app that has answered before, with a little patience.
-pub async fn restart(env: &mut Env, seed: Option<u64>) -> Result<Start> {
+pub async fn restart(env: &mut Env, start_page: usize, seed: Option<u64>) -> Result<Start> {
     for _ in 1..START_ATTEMPTS {
-        match env.reset(seed).await {
+        match env.reset_on(start_page, seed).await {
             Ok(start) => return Ok(start),
+            // Another try could lock the account.
+            Err(error @ domgym_env::Error::Login(_)) => return Err(error.into()),
             Err(_) => tokio::time::sleep(START_PAUSE).await,
         }
     }
-    env.reset(seed).await.map_err(|error| match error {
+    env.reset_on(start_page, seed).await.map_err(|error| match error {
         domgym_env::Error::Unreachable { .. } => Error::could_not_run(format!("the app went down: {error}"))
             .with_hint("see the app's log; if a step brought it down, it is among the last in steps.jsonl"),
         _ => error.into(),
@@ -80,7 +84,8 @@ impl Explorer<'_> {
                 Err(Mishap::Fatal(error)) => return Err(error),
             };
             // Also after the last episode: a run must not pass when the app died during it.
-            start = restart(self.env, None).await?;
+            let start_page = self.tally.episodes as usize % (self.env.config().start_pages.len() + 1);
+            start = restart(self.env, start_page, None).await?;
             if let Some(error) = failure {
                 false_starts = if self.tally.steps == steps_before { false_starts + 1 } else { 0 };
                 if false_starts == MAX_FALSE_STARTS {
@@ -101,19 +106,38 @@ impl Explorer<'_> {
         self.tally.episodes += 1;
         let mut trail = Steps::new();
         let mut observation = start.observation;
-        self.notice(&observation, start.signals, &trail);
+        self.notice(None, &observation, start.signals, start.start_page, &trail);
         while self.spent().is_none() {
             let decision = self.policy.decide(&observation).map_err(|error| Mishap::Fatal(error.into()))?;
             let step = self.env.step(decision.action).await?;
             self.tally.steps += 1;
-            *self.tally.decisions.entry(decision.source.name()).or_default() += 1;
+            let source = match decision.source {
+                Source::Rule => Decider::Rule,
+                Source::Model => Decider::Model,
+                Source::Random => Decider::Random,
+            };
+            *self.tally.decisions.entry(source).or_default() += 1;
             *self.tally.outcomes.entry(step.record.outcome).or_default() += 1;
-            let logged = self.folder.log(&StepLine::new(self.tally, &decision, &step));
+            let logged = self.folder.log(&StepLine {
+                format: FORMAT,
+                step: self.tally.steps,
+                episode: self.tally.episodes,
+                worker: 0,
+                seconds: self.began.elapsed().as_secs_f64(),
+                record: step.record.clone(),
+                decision: Decided { source, confidence: decision.confidence, reason: decision.reason },
+                reward: step.reward.total(),
+                reward_parts: step.reward,
+                url: step.observation.view.page.url.clone(),
+                state: step.observation.view.state,
+                writes: Vec::new(),
+                findings: step.signals.iter().map(Signal::fingerprint).collect(),
+            });
             if touched_page(&step.record) {
                 trail.push(step.record);
             }
+            self.notice(Some(&observation), &step.observation, step.signals, start.start_page, &trail);
             observation = step.observation;
-            self.notice(&observation, step.signals, &trail);
             logged.map_err(Mishap::Fatal)?;
             if step.terminated || step.truncated {
                 break;
@@ -122,9 +146,20 @@ impl Explorer<'_> {
         Ok(())
     }
 
-    fn notice(&mut self, observation: &Observation, signals: Vec<Signal>, trail: &Steps) {
+    fn notice(
+        &mut self,
+        before: Option<&Observation>,
+        observation: &Observation,
+        signals: Vec<Signal>,
+        start_page: usize,
+        trail: &Steps,
+    ) {
+        if let Some(sign) = self.tally.gate.read(before.map(|before| &before.view), &observation.view) {
+            self.tally.gate.note(sign);
+        }
+        let now = When { step: self.tally.steps, seconds: self.began.elapsed().as_secs_f64() };
         for signal in signals {
-            if let Some(finding) = self.tally.findings.add(signal, trail) {
+            if let Some(finding) = self.tally.findings.add(signal, start_page, trail, now) {
                 self.progress.found(finding);
             }
         }
@@ -157,8 +192,64 @@ impl Explorer<'_> {
 impl From<domgym_env::Error> for Mishap {
     fn from(error: domgym_env::Error) -> Self {
         match error.fault() {
+            _ if matches!(error, domgym_env::Error::Login(_)) => Self::Fatal(error.into()),
             Fault::Browser | Fault::App => Self::Passing(error.into()),
             Fault::Usage => Self::Fatal(error.into()),
+        }
+    }
+}
+
+impl Tally {
+    pub fn report(&self, heading: Heading, ended: Result<Ending, &Error>, confirming: Duration) -> Report {
+        let seconds = |time: Duration| time.as_millis() as f64 / 1000.0;
+        let reported = |finding: &crate::findings::Finding| {
+            let Signal { kind, message, url, place, stack, .. } = finding.signal.clone();
+            report::Finding {
+                id: finding.id.clone(),
+                kind,
+                message,
+                url,
+                place,
+                stack,
+                count: finding.count,
+                first_seen: finding.first_seen,
+                state: None,
+                known: false,
+                confirmed: finding.confirmed(),
+                replay: finding.replay,
+                start_page: finding.start_page,
+                start_url: heading.url.clone(),
+                steps: finding.steps.clone(),
+                shortcut: None,
+                shrinking: report::Shrinking::default(),
+                evidence: Vec::new(),
+            }
+        };
+        let mut findings: Vec<_> = self.findings.all().iter().map(reported).collect();
+        findings.sort_by_key(|finding| !finding.confirmed);
+        // Every key is always there, so that a reader needs no defaults.
+        let outcomes = Outcome::ALL.iter().map(|outcome| (*outcome, 0));
+        Report {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").into(),
+            heading,
+            ended: ended.unwrap_or(Ending::Error),
+            error: ended.err().map(Error::to_string),
+            stuck_at_login: self.gate.is_stuck(),
+            duration: report::Durations { exploring: seconds(self.elapsed), confirming: seconds(confirming) },
+            steps: self.steps,
+            episodes: self.episodes,
+            functions: self.totals.functions,
+            states: self.totals.states,
+            decisions: Decider::ALL
+                .map(|source| (source, 0))
+                .into_iter()
+                .chain(self.decisions.clone())
+                .collect(),
+            outcomes: outcomes.chain(self.outcomes.clone()).collect(),
+            warnings: self.warnings.clone(),
+            findings,
+            ..Report::default()
         }
     }
 }

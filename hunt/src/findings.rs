@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use domgym_env::{Outcome, Record, Signal};
-use serde::Serialize;
 
-/// Actions in the order taken, from the start page on.
-pub type Steps = Vec<Arc<Record>>;
+use crate::report::When;
+pub use crate::report::{Replay, Steps};
 
 /// One bug.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,16 +19,8 @@ pub struct Finding {
     /// How often it showed while exploring.
     pub count: u64,
     pub replay: Replay,
-}
-
-/// What came of replaying a finding.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Replay {
-    Reproduced,
-    NotReproduced,
-    /// The run ended, or the time to confirm did, before there was an answer.
-    Unfinished,
+    pub start_page: usize,
+    pub first_seen: When,
 }
 
 impl Finding {
@@ -47,18 +38,32 @@ pub struct Findings {
 
 impl Findings {
     /// Counts `signal`, which showed after `steps`. Returns its finding if that is a new one.
-    pub fn add(&mut self, signal: Signal, steps: &[Arc<Record>]) -> Option<&Finding> {
+    pub fn add(
+        &mut self,
+        signal: Signal,
+        start_page: usize,
+        steps: &[Arc<Record>],
+        now: When,
+    ) -> Option<&Finding> {
         let id = signal.fingerprint();
         if let Some(&position) = self.positions.get(&id) {
             let known = &mut self.list[position];
             known.count += 1;
             if steps.len() < known.steps.len() {
-                (known.signal, known.steps) = (signal, steps.to_vec());
+                (known.signal, known.start_page, known.steps) = (signal, start_page, steps.to_vec());
             }
             return None;
         }
         self.positions.insert(id.clone(), self.list.len());
-        self.list.push(Finding { id, signal, steps: steps.to_vec(), count: 1, replay: Replay::Unfinished });
+        self.list.push(Finding {
+            id,
+            signal,
+            steps: steps.to_vec(),
+            count: 1,
+            replay: Replay::Unfinished,
+            start_page,
+            first_seen: now,
+        });
         self.list.last()
     }
 
@@ -84,10 +89,10 @@ mod tests {
     #[test]
     fn one_bug_is_one_finding_with_its_shortest_steps() {
         let mut findings = Findings::default();
-        assert!(findings.add(exception("no row 1"), &clicks("abc")).is_some());
-        assert!(findings.add(exception("no row 2"), &clicks("xy")).is_none());
-        assert!(findings.add(exception("no row 3"), &clicks("abcd")).is_none());
-        assert!(findings.add(exception("no user"), &[]).is_some());
+        assert!(findings.add(exception("no row 1"), 0, &clicks("abc"), Default::default()).is_some());
+        assert!(findings.add(exception("no row 2"), 0, &clicks("xy"), Default::default()).is_none());
+        assert!(findings.add(exception("no row 3"), 0, &clicks("abcd"), Default::default()).is_none());
+        assert!(findings.add(exception("no user"), 0, &[], Default::default()).is_some());
         let [row, user] = findings.all() else { panic!("expected two findings: {findings:?}") };
         assert_eq!((row.count, letters(&row.steps)), (3, "xy".into()));
         assert_eq!(row.signal.message, "no row 2");

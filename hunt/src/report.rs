@@ -1,192 +1,430 @@
-//! The formats of `report.json` and `steps.jsonl`, which `docs/cli.md` describes.
+//! The formats of `report.json` and `steps.jsonl`: plain data, from which every other report is made.
+
+#![allow(missing_docs, reason = "most keys say what they hold")]
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::Arc;
 
-use domgym_env::{Outcome, Record, Reward, Signal, SignalKind, Step};
-use domgym_policy::{Decision, Source};
-use serde::Serialize;
+use domgym_env::{Config, Label, Outcome, Record, Reward, SignalKind};
+use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Exit};
-use crate::explore::Tally;
-use crate::findings::{Finding, Replay, Steps};
+use crate::error::{Error, Exit, Result};
 use crate::settings::PolicyKind;
 
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
+pub const REPORT_FILE: &str = "report.json";
+pub const STEPS_FILE: &str = "steps.jsonl";
+
+/// Actions in the order taken. One with the verb `visit` opens the address in its `value`, which is
+/// relative to the app's origin unless it lies on another.
+pub type Steps = Vec<Arc<Record>>;
+
+/// `report.json`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    /// The version of domgym.
+    pub version: String,
+    #[serde(flatten)]
+    pub heading: Heading,
+    pub ended: Ending,
+    pub error: Option<String>,
+    /// Whether the app asked for a login that the run never got past.
+    pub stuck_at_login: bool,
+    pub duration: Durations,
+    pub steps: u64,
+    pub episodes: u64,
+    /// Distinct JavaScript functions run.
+    pub functions: usize,
+    /// Distinct states reached.
+    pub states: usize,
+    /// The writing requests that the app accepted, counted by method and route, with ids folded.
+    pub writes: BTreeMap<String, u64>,
+    pub decisions: BTreeMap<Decider, u64>,
+    pub outcomes: BTreeMap<Outcome, u64>,
+    pub diversity: Diversity,
+    pub warnings: Vec<String>,
+    /// Confirmed ones first, and of those the new ones.
+    pub findings: Vec<Finding>,
+    /// What is only suspicious. These are not replayed.
+    pub suspicions: Vec<Finding>,
+    /// How often each `ignore` pattern matched.
+    pub ignored: BTreeMap<String, u64>,
+    /// What became of the findings of the earlier run that this one started from.
+    pub rechecked: Vec<Recheck>,
+    /// The pieces that findings and suspicions cite.
+    pub evidence: Vec<Evidence>,
+    /// At most 500 moments, the last step among them.
+    pub timeline: Vec<Moment>,
+    pub graph: Graph,
+    /// At most 500 controls that were seen and never used.
+    pub unreached: Vec<Unreached>,
+    /// The environment's settings, without secrets.
+    pub settings: Config,
+}
 
 /// What a run was asked to do.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Heading {
     pub url: String,
     pub seed: u64,
     pub policy: PolicyKind,
+    pub workers: u32,
+    pub fail_on: FailOn,
     /// RFC 3339, in UTC.
     pub started: String,
 }
 
+/// What makes a run exit with 1. What the baseline knows never does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    Never,
+    #[default]
+    Confirmed,
+    Unconfirmed,
+    Suspicions,
+}
+
 /// Why a run ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Ending {
+    #[default]
     Steps,
     Time,
     Interrupted,
     Error,
 }
 
-/// `report.json`.
-#[derive(Debug, Serialize)]
-pub struct Report {
-    format: u32,
-    version: &'static str,
-    #[serde(flatten)]
-    pub heading: Heading,
-    pub ended: Ending,
-    pub error: Option<String>,
-    pub duration: Durations,
-    pub steps: u64,
-    pub episodes: u64,
-    pub functions: usize,
-    pub states: usize,
-    pub decisions: BTreeMap<&'static str, u64>,
-    pub outcomes: BTreeMap<Outcome, u64>,
-    pub warnings: Vec<String>,
-    /// Confirmed ones first.
-    pub findings: Vec<ReportedFinding>,
-}
-
 /// In seconds.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Durations {
     pub exploring: f64,
     pub confirming: f64,
 }
 
-#[derive(Debug, Serialize)]
-pub struct ReportedFinding {
+/// Who decided a step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decider {
+    Rule,
+    Model,
+    Random,
+    /// The explorer itself, on its way back to a state with untried actions.
+    Return,
+}
+
+/// How varied the run was. An action is a verb with the kind of control that it was used on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diversity {
+    /// In bits.
+    pub action_entropy: f64,
+    /// In bits, of the states in which steps ended.
+    pub state_entropy: f64,
+    /// Distinct runs of three actions within an episode.
+    pub action_trigrams: usize,
+    /// From 0 to 1.
+    pub no_effect_share: f64,
+    /// When the first finding showed that was then confirmed.
+    pub first_fault: Option<When>,
+}
+
+/// A point in a run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct When {
+    /// How many steps had been taken.
+    pub step: u64,
+    /// Seconds of exploring.
+    pub seconds: f64,
+}
+
+/// One bug, or one suspicion.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// The same in every run.
     pub id: String,
     pub kind: SignalKind,
     pub message: String,
+    /// The page that it happened on.
     pub url: String,
     pub place: String,
     pub stack: Vec<String>,
+    /// How often it showed while exploring.
     pub count: u64,
+    pub first_seen: When,
+    /// The state in which the last of its explored steps was taken.
+    pub state: Option<u32>,
+    /// Whether the baseline lists it.
+    pub known: bool,
+    /// Whether it showed again in a fresh browser context on the real clock.
     pub confirmed: bool,
     pub replay: Replay,
+    /// 0 for the run's `url`, and from 1 on those of `start_pages`.
+    pub start_page: usize,
+    /// The address of that page.
+    pub start_url: String,
+    /// The actions after the start page has loaded.
     pub steps: Steps,
+    /// Fewer steps that show it too, but only with the data that the run left on the server.
+    pub shortcut: Option<Steps>,
+    pub shrinking: Shrinking,
+    /// The ids of its pieces of evidence.
+    pub evidence: Vec<String>,
+}
+
+/// What came of replaying a finding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Replay {
+    Reproduced,
+    NotReproduced,
+    /// The run ended, or the time to confirm did, before there was an answer.
+    Unfinished,
+    /// It is a suspicion.
+    NotTried,
+}
+
+/// How a finding's steps were arrived at.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shrinking {
+    pub server: Server,
+    /// How many steps it had when exploring ended.
+    pub explored_steps: usize,
+    /// How many replays were spent on it.
+    pub replays: u32,
+    /// Whether no single step can be dropped, other than those of `kept_writes`.
+    pub minimal: bool,
+    /// The positions in `steps`, from 0, of earlier steps that were kept because they wrote to the server.
+    pub kept_writes: Vec<usize>,
+}
+
+/// What a replay finds on the server.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Server {
+    /// What `app.reset` puts there.
+    Reset,
+    /// Whatever the run and earlier replays left.
+    #[default]
+    Live,
+}
+
+/// A finding of an earlier run, replayed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recheck {
+    pub id: String,
+    pub kind: SignalKind,
+    pub message: String,
+    pub result: Presence,
+}
+
+/// What a replay says of a bug that was once there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Presence {
+    StillThere,
+    Fixed,
+    /// Its steps can no longer be followed.
+    NotFollowed,
+}
+
+/// One piece of evidence. It has either `content` or `picture`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub id: String,
+    /// `request`, `response`, `stack`, `console`, `page`, `screenshot-before` or `screenshot-after`.
+    pub source: String,
+    /// When it was captured: RFC 3339, in UTC.
+    pub time: String,
+    /// Plain text.
+    pub content: Option<String>,
+    /// A PNG file, relative to the run's folder.
+    pub picture: Option<String>,
+}
+
+/// How much had been reached at one point of the run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Moment {
+    pub step: u64,
+    pub seconds: f64,
+    pub functions: usize,
+    pub states: usize,
+    /// Distinct writing routes.
+    pub writes: usize,
+    pub findings: usize,
+}
+
+/// The states, in the order first seen, and the ways between them.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Graph {
+    pub states: Vec<State>,
+    /// One for each pair of different states that a step led between.
+    pub edges: Vec<Edge>,
+}
+
+/// A page, with its near-duplicates.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub id: u32,
+    /// Where it was first seen, relative to the app's origin unless it lies on another.
+    pub url: String,
+    pub title: String,
+    pub labels: Vec<Label>,
+    /// Whether an episode began in it.
+    pub start: bool,
+    pub first_step: u64,
+    /// 0 if only the earlier run that this one started from reached it.
+    pub visits: u64,
+    /// How many kinds of control it has that were never used.
+    pub untried: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Edge {
+    pub from: u32,
+    pub to: u32,
+    /// An action that leads there, in plain words.
+    pub description: String,
+    pub count: u64,
+}
+
+/// A control that was seen and never used, nor was any like it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Unreached {
+    /// The first state that had it.
+    pub state: u32,
+    /// Such as `link "Admin"`.
+    pub description: String,
+    pub why: Why,
+}
+
+/// Why a control was never used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Why {
+    /// The run ended first.
+    Untried,
+    Disabled,
+    Covered,
+    /// It leads out of scope, or matches an `avoid` pattern.
+    Forbidden,
 }
 
 /// One line of `steps.jsonl`.
-#[derive(Debug, Serialize)]
-pub struct StepLine<'a> {
-    format: u32,
-    step: u64,
-    episode: u64,
-    record: &'a Record,
-    decision: DecisionLine<'a>,
-    reward: f32,
-    reward_parts: Reward,
-    url: &'a str,
-    state: u32,
-    findings: Vec<String>,
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StepLine {
+    pub format: u32,
+    /// Counts from 1 through the whole run, as `episode` does.
+    pub step: u64,
+    pub episode: u64,
+    /// Counts from 0.
+    pub worker: u32,
+    /// Seconds of exploring at its end.
+    pub seconds: f64,
+    pub record: Arc<Record>,
+    pub decision: Decided,
+    pub reward: f32,
+    pub reward_parts: Reward,
+    /// Where the step ended, as `state` is.
+    pub url: String,
+    pub state: u32,
+    /// The writing requests that the app accepted, as in [`Report::writes`].
+    pub writes: Vec<String>,
+    /// The ids of those that showed.
+    pub findings: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
-struct DecisionLine<'a> {
-    source: &'static str,
-    confidence: f32,
-    reason: &'a str,
+/// Who decided a step, how surely and why.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decided {
+    pub source: Decider,
+    /// From 0 to 1.
+    pub confidence: f32,
+    pub reason: String,
 }
 
 impl Report {
-    pub fn new(heading: Heading, tally: &Tally, ended: Result<Ending, &Error>, confirming: Duration) -> Self {
-        let seconds = |time: Duration| time.as_millis() as f64 / 1000.0;
-        let mut findings: Vec<_> = tally.findings.all().iter().cloned().map(ReportedFinding::from).collect();
-        findings.sort_by_key(|finding| !finding.confirmed);
-        // Every key is always there, so that a reader needs no defaults.
-        let sources = [Source::Rule, Source::Model, Source::Random].map(|source| (source.name(), 0));
-        let outcomes = Outcome::ALL.iter().map(|outcome| (*outcome, 0));
-        Self {
-            format: FORMAT,
-            version: env!("CARGO_PKG_VERSION"),
-            heading,
-            ended: ended.unwrap_or(Ending::Error),
-            error: ended.err().map(Error::to_string),
-            duration: Durations { exploring: seconds(tally.elapsed), confirming: seconds(confirming) },
-            steps: tally.steps,
-            episodes: tally.episodes,
-            functions: tally.totals.functions,
-            states: tally.totals.states,
-            decisions: sources.into_iter().chain(tally.decisions.clone()).collect(),
-            outcomes: outcomes.chain(tally.outcomes.clone()).collect(),
-            warnings: tally.warnings.clone(),
-            findings,
+    /// Reads the report of the run in `folder`.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(REPORT_FILE);
+        let text = std::fs::read(&path).map_err(|error| {
+            unreadable(&path, error).with_hint("give the folder that `domgym explore` wrote its report to")
+        })?;
+        let value: serde_json::Value =
+            serde_json::from_slice(&text).map_err(|error| unreadable(&path, error))?;
+        if value["format"] != FORMAT {
+            return Err(unreadable(&path, format!("this version of domgym reads format {FORMAT} only")));
         }
+        serde_json::from_value(value).map_err(|error| unreadable(&path, error))
     }
 
     pub fn confirmed(&self) -> usize {
         self.findings.iter().filter(|finding| finding.confirmed).count()
     }
 
-    /// A run that was cut short, or left a finding unchecked, cannot say that nothing is wrong.
+    /// The findings and suspicions that make the run exit with 1.
+    pub fn failures(&self) -> impl Iterator<Item = &Finding> {
+        let counts = |finding: &&Finding| match self.heading.fail_on {
+            FailOn::Never => false,
+            FailOn::Confirmed => finding.confirmed,
+            FailOn::Unconfirmed => finding.replay != Replay::NotTried,
+            FailOn::Suspicions => true,
+        };
+        self.findings.iter().chain(&self.suspicions).filter(|finding| !finding.known).filter(counts)
+    }
+
+    /// A run that was cut short, left a finding unchecked or stayed outside cannot say that nothing is wrong.
     pub fn exit(&self) -> Exit {
-        let unchecked = self.findings.iter().any(|finding| finding.replay == Replay::Unfinished);
+        let is_unchecked = |finding: &Finding| finding.replay == Replay::Unfinished && !finding.known;
+        let unchecked = self.heading.fail_on != FailOn::Never && self.findings.iter().any(is_unchecked);
         match self.ended {
             Ending::Error => Exit::CouldNotRun,
-            _ if self.confirmed() > 0 => Exit::Failed,
-            Ending::Steps | Ending::Time if !unchecked => Exit::Fine,
+            _ if self.failures().next().is_some() => Exit::Failed,
+            Ending::Steps | Ending::Time if !unchecked && !self.stuck_at_login => Exit::Fine,
             _ => Exit::CouldNotRun,
         }
     }
 }
 
-impl From<Finding> for ReportedFinding {
-    fn from(finding: Finding) -> Self {
-        let confirmed = finding.confirmed();
-        let Finding { id, signal, steps, count, replay } = finding;
-        let Signal { kind, message, url, place, stack, .. } = signal;
-        Self { id, kind, message, url, place, stack, count, confirmed, replay, steps }
+impl StepLine {
+    /// Every step of the run in `folder`, in order, read one at a time.
+    pub fn read_all(folder: &Path) -> Result<impl Iterator<Item = Result<Self>>> {
+        let path = folder.join(STEPS_FILE);
+        let lines = BufReader::new(File::open(&path).map_err(|error| unreadable(&path, error))?).lines();
+        Ok(lines.map(move |line| {
+            let line = line.map_err(|error| unreadable(&path, error))?;
+            serde_json::from_str(&line).map_err(|error| unreadable(&path, error))
+        }))
     }
 }
 
-impl<'a> StepLine<'a> {
-    /// The line for the step that `tally` has just counted.
-    pub fn new(tally: &Tally, decision: &'a Decision, step: &'a Step) -> Self {
-        let Decision { source, confidence, reason, .. } = decision;
-        Self {
-            format: FORMAT,
-            step: tally.steps,
-            episode: tally.episodes,
-            record: &step.record,
-            decision: DecisionLine { source: source.name(), confidence: *confidence, reason },
-            reward: step.reward.total(),
-            reward_parts: step.reward,
-            url: &step.observation.view.page.url,
-            state: step.observation.view.state,
-            findings: step.signals.iter().map(Signal::fingerprint).collect(),
+impl Decider {
+    pub const ALL: [Self; 4] = [Self::Rule, Self::Model, Self::Random, Self::Return];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Rule => "rule",
+            Self::Model => "model",
+            Self::Random => "random",
+            Self::Return => "return",
         }
     }
+}
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::usage(format!("cannot read {}: {cause}", path.display()))
 }
 
 #[cfg(test)]
-pub mod tests {
+mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::{clicks, exception};
-
-    /// A report with one finding for each message, which was replayed with this result.
-    pub fn report(ended: Result<Ending, &Error>, findings: &[(&str, Replay)]) -> Report {
-        let mut tally = Tally { steps: 40, episodes: 1, elapsed: Duration::from_secs(2), ..Tally::default() };
-        tally.decisions.insert("rule", 40);
-        for (index, (message, replay)) in findings.iter().enumerate() {
-            tally.findings.add(exception(message), &clicks("ab"));
-            tally.findings.all_mut()[index].replay = *replay;
-        }
-        let url = "http://localhost/".into();
-        let heading = Heading { url, seed: 7, policy: PolicyKind::Rules, started: String::new() };
-        Report::new(heading, &tally, ended, Duration::ZERO)
-    }
+    use crate::testing::report;
 
     #[test]
     fn only_a_whole_run_with_nothing_confirmed_or_unchecked_passes() {
@@ -208,13 +446,33 @@ pub mod tests {
     }
 
     #[test]
-    fn the_fixed_keys_are_written_and_confirmed_findings_come_first() {
-        let findings = [("once", Replay::NotReproduced), ("always", Replay::Reproduced)];
-        let written = serde_json::to_value(report(Ok(Ending::Steps), &findings)).unwrap();
+    fn a_run_that_stayed_at_the_login_does_not_pass() {
+        assert_eq!(Report { stuck_at_login: true, ..Report::default() }.exit(), Exit::CouldNotRun);
+    }
+
+    #[test]
+    fn fail_on_and_the_baseline_choose_what_fails_a_run() {
+        let mut report =
+            report(Ok(Ending::Steps), &[("old", Replay::Reproduced), ("once", Replay::NotReproduced)]);
+        report.findings[0].known = true;
+        report.suspicions.push(crate::testing::finding("odd", Replay::NotTried));
+        let failures =
+            [FailOn::Never, FailOn::Confirmed, FailOn::Unconfirmed, FailOn::Suspicions].map(|fail_on| {
+                report.heading.fail_on = fail_on;
+                report.failures().count()
+            });
+        assert_eq!(failures, [0, 0, 1, 2]);
+    }
+
+    #[test]
+    fn the_fixed_keys_are_written_and_read_back() {
+        let report = report(Ok(Ending::Steps), &[("always", Replay::Reproduced)]);
+        let written = serde_json::to_value(&report).unwrap();
         assert_eq!((&written["format"], &written["steps"]), (&json!(1), &json!(40)));
-        assert_eq!(written["decisions"], json!({"rule": 40, "model": 0, "random": 0}));
+        assert_eq!(written["decisions"], json!({"rule": 40}));
         let first = &written["findings"][0];
         assert_eq!((&first["kind"], &first["message"]), (&json!("exception"), &json!("always")));
         assert_eq!((&first["confirmed"], &first["steps"][1]["description"]), (&json!(true), &json!("b")));
+        assert_eq!(serde_json::from_value::<Report>(written).unwrap(), report);
     }
 }

@@ -54,7 +54,7 @@ async fn run_in(env: &mut Env, options: &RunOptions, interrupts: &mut Interrupts
     let may_confirm = matches!(explored, Ok(Ok(_)) | Err(Interrupt::Keyboard));
     let mut ended = explored.unwrap_or(Ok(Ending::Interrupted));
     let report = |tally: &Tally, ended: &Result<Ending>, confirming| {
-        Report::new(heading.clone(), tally, ended.as_ref().copied(), confirming)
+        tally.report(heading.clone(), ended.as_ref().copied(), confirming)
     };
 
     let mut confirming = Duration::ZERO;
@@ -79,6 +79,12 @@ async fn run_in(env: &mut Env, options: &RunOptions, interrupts: &mut Interrupts
     let report = report(&tally, &ended, confirming);
     folder.save(&report)?;
     terminal::print(&summary(&report, &folder.report_path(), Paint::stdout()))?;
+    if report.stuck_at_login {
+        terminal::complain(
+            &Error::could_not_run("the run never got past the login page, so the app was not explored")
+                .with_hint("set `login` in domgym.yaml, or save a login with `domgym login URL`"),
+        );
+    }
     ended.map(|_| report)
 }
 
@@ -88,6 +94,8 @@ fn heading(config: &Config, options: &RunOptions) -> Heading {
         // Short enough to type, and to pass through JavaScript's numbers.
         seed: options.seed.unwrap_or_else(|| rand::random_range(0..1_000_000)),
         policy: options.policy.unwrap_or_default(),
+        workers: 1,
+        fail_on: Default::default(),
         started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
     }
 }

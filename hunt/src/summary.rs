@@ -5,7 +5,7 @@ use std::path::Path;
 use domgym_env::text::{printable, shorten};
 
 use crate::findings::Replay;
-use crate::report::{Ending, Report, ReportedFinding};
+use crate::report::{Ending, Finding, Report};
 use crate::terminal::{Paint, counted};
 
 const MAX_FINDINGS: usize = 10;
@@ -45,12 +45,12 @@ pub fn summary(report: &Report, saved: &Path, paint: Paint) -> String {
     lines.join("\n") + "\n"
 }
 
-fn describe(finding: &ReportedFinding, paint: Paint) -> Vec<String> {
+fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     let kind = finding.kind.name();
     let kind = match finding.replay {
         Replay::Reproduced => paint.bad(kind),
         Replay::NotReproduced => paint.caution(format!("{kind} (did not show again)")),
-        Replay::Unfinished => paint.caution(format!("{kind} (not replayed)")),
+        Replay::Unfinished | Replay::NotTried => paint.caution(format!("{kind} (not replayed)")),
     };
     let line = |text: &str| printable(&shorten(text, MESSAGE_LENGTH));
     // The message of a failed request names its place already, so the page says more.
@@ -75,12 +75,16 @@ fn describe(finding: &ReportedFinding, paint: Paint) -> Vec<String> {
 fn decisions(report: &Report) -> String {
     let mut used: Vec<_> = report.decisions.iter().filter(|(_, count)| **count > 0).collect();
     used.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-    let mut parts: Vec<_> = used.iter().map(|(source, count)| format!("{count} by {source}")).collect();
+    let mut parts: Vec<_> =
+        used.iter().map(|(source, count)| format!("{count} by {}", source.name())).collect();
     parts.push(format!("seed {}", report.heading.seed));
     parts.join(", ")
 }
 
 fn verdict(report: &Report, paint: Paint) -> String {
+    if report.findings.is_empty() && report.stuck_at_login {
+        return paint.bad("none, but the run never got past the login page");
+    }
     if report.findings.is_empty() {
         return paint.good("none");
     }
@@ -96,7 +100,7 @@ fn verdict(report: &Report, paint: Paint) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::tests::report;
+    use crate::testing::report;
 
     fn text(findings: &[(&str, Replay)]) -> String {
         summary(&report(Ok(Ending::Steps), findings), Path::new("run/report.json"), Paint::default())

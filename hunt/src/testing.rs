@@ -5,6 +5,9 @@ use std::sync::Arc;
 use domgym_env::{Outcome, Record, Signal, SignalKind};
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::error::Error;
+use crate::report::{Decider, Durations, Ending, FORMAT, Finding, Heading, Replay, Report};
+
 /// Property tests draw the same cases on every run.
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -37,5 +40,46 @@ pub fn exception(message: &str) -> Signal {
         url: "http://localhost/cart".into(),
         place: "/app.js:3:9".into(),
         stack: Vec::new(),
+    }
+}
+
+/// An exception that shows after the clicks `a` and `b`.
+pub fn finding(message: &str, replay: Replay) -> Finding {
+    let signal = exception(message);
+    Finding {
+        id: signal.fingerprint(),
+        kind: signal.kind,
+        message: signal.message,
+        url: signal.url,
+        place: signal.place,
+        stack: signal.stack,
+        count: 1,
+        first_seen: Default::default(),
+        state: None,
+        known: false,
+        confirmed: replay == Replay::Reproduced,
+        replay,
+        start_page: 0,
+        start_url: "http://localhost/".into(),
+        steps: clicks("ab"),
+        shortcut: None,
+        shrinking: Default::default(),
+        evidence: Vec::new(),
+    }
+}
+
+/// A report with one finding for each message, which was replayed with this result.
+pub fn report(ended: Result<Ending, &Error>, findings: &[(&str, Replay)]) -> Report {
+    Report {
+        format: FORMAT,
+        heading: Heading { url: "http://localhost/".into(), seed: 7, workers: 1, ..Heading::default() },
+        ended: ended.unwrap_or(Ending::Error),
+        error: ended.err().map(Error::to_string),
+        duration: Durations { exploring: 2.0, confirming: 0.0 },
+        steps: 40,
+        episodes: 1,
+        decisions: [(Decider::Rule, 40)].into(),
+        findings: findings.iter().map(|(message, replay)| finding(message, *replay)).collect(),
+        ..Report::default()
     }
 }

@@ -239,7 +239,8 @@ def test_a_drawn_seed_repeats_the_run_in_a_fresh_folder(shell: Shell, app: App) 
     shell.run(*call, f"--seed={shell.report(first)['seed']}")
     [second] = set(map(str, (shell.folder / "domgym-runs").iterdir())) - {first}
     assert len(shell.steps(first)) == 20
-    assert shell.steps(first) == shell.steps(second)
+    untimed = [[step | {"seconds": 0} for step in shell.steps(out)] for out in (first, second)]
+    assert untimed[0] == untimed[1]
 
 
 def test_an_earlier_run_is_not_overwritten(shell: Shell, app: App) -> None:
