@@ -5,41 +5,43 @@ const HARNESS = "#query, #reward-display, #click-canvas, #sync-task-cover";
 /** jQuery UI's widgets keep their state out of reach. */
 const WIDGET = ".ui-widget, .ui-draggable, .ui-sortable, .ui-resizable, .hasDatepicker";
 
-/** @type {Element[] | null} The elements that the page had before its first episode. */
+/**
+ * @typedef {object} Saved
+ * @property {any} element
+ * @property {Map<string, string>} attributes
+ * @property {ChildNode[]} children
+ * @property {(string | null)[]} texts
+ * @property {unknown} value
+ * @property {unknown} checked
+ */
+
+/** @type {Saved[] | null} The page's elements as they were before its first episode. */
 let furniture = null;
-/** Their state after the first start, and their text after the latest. */
-let firstState = "";
-/** @type {string[]} */
-let startTexts = [];
+/** How many handlers they had once that episode had begun. */
+let firstHandlers = "";
 
 /** @type {PageTask} */
 export const pageTask = {
   ignore: HARNESS,
 
   start(seed) {
-    furniture = taskElements();
+    const elements = document.querySelectorAll(`body, body :not(${HARNESS}, :is(${HARNESS}) *)`);
+    furniture = [...elements].map(save);
     begin(seed);
-    firstState = stateOf(furniture);
-    startTexts = furniture.map(ownText);
+    firstHandlers = handlerCounts(furniture);
   },
 
-  // The page's own restart is ten times as fast as a load, but on some pages it leaves something of
-  // the last episode behind. So it is tried, and then checked.
+  // The page's own restart is twenty times as fast as a load, but leaves something of the last episode
+  // behind. So the elements are put back first, and a page whose handlers pile up is loaded again.
   restart(seed) {
     if (!furniture || document.querySelector(WIDGET)) return false;
-    const fixed = new Set(furniture);
-    const made = taskElements().filter((element) => !fixed.has(element));
-    const [oldStartTexts, endTexts] = [startTexts, furniture.map(ownText)];
-    for (const element of furniture) {
+    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    for (const { element } of furniture) {
       if (element.scrollTop || element.scrollLeft) element.scrollTo(0, 0);
     }
-    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    furniture.forEach(restore);
     begin(seed);
-    startTexts = furniture.map(ownText);
-    const textStayed = startTexts.some(
-      (text, index) => text === endTexts[index] && text !== oldStartTexts[index],
-    );
-    return !textStayed && stateOf(furniture) === firstState && !made.some((element) => element.isConnected);
+    return handlerCounts(furniture) === firstHandlers;
   },
 
   read() {
@@ -65,25 +67,45 @@ function begin(seed) {
   core.clearTimer();
 }
 
-function taskElements() {
-  return [...document.querySelectorAll(`body :not(${HARNESS}, :is(${HARNESS}) *)`)];
+/**
+ * @param {any} element
+ * @returns {Saved}
+ */
+function save(element) {
+  const children = [...element.childNodes];
+  return {
+    element,
+    attributes: new Map([...element.attributes].map(({ name, value }) => [name, value])),
+    children,
+    texts: children.map((child) => child.nodeValue),
+    value: element.value,
+    checked: element.checked,
+  };
 }
 
-/** @param {Element[]} elements */
-function stateOf(elements) {
-  /** @param {any} element */
-  const describe = (element) => [
-    element.isConnected,
-    element.value,
-    element.checked,
-    Object.values(wob.jQuery?._data(element, "events") ?? {}).flat().length,
-    // An emptied `class` or `style` is as good as none.
-    [...element.attributes].filter(({ value }) => value).map(({ name, value }) => `${name}=${value}`),
-  ];
-  return [document.body, ...elements].map(describe).join("\n");
+/** @param {Saved} saved */
+function restore({ element, attributes, children, texts, value, checked }) {
+  for (const name of element.getAttributeNames()) {
+    if (!attributes.has(name)) element.removeAttribute(name);
+  }
+  for (const [name, text] of attributes) {
+    if (element.getAttribute(name) !== text) element.setAttribute(name, text);
+  }
+  const now = element.childNodes;
+  if (now.length !== children.length || children.some((child, index) => child !== now[index])) {
+    element.replaceChildren(...children);
+  }
+  children.forEach((child, index) => {
+    if (child.nodeValue !== texts[index]) child.nodeValue = texts[index];
+  });
+  if (element.value !== value) element.value = value;
+  if (element.checked !== checked) element.checked = checked;
+  if (element instanceof HTMLCanvasElement) element.getContext("2d")?.reset();
 }
 
-/** @param {Element} element */
-function ownText(element) {
-  return [...element.childNodes].map((node) => (node instanceof Text ? node.data : "")).join("");
+/** @param {Saved[]} saved */
+function handlerCounts(saved) {
+  /** @param {object} target */
+  const count = (target) => Object.values(wob.jQuery?._data(target, "events") ?? {}).flat().length;
+  return [window, document, ...saved.map(({ element }) => element)].map(count).join();
 }
