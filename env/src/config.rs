@@ -64,6 +64,8 @@ pub struct Config {
     pub coverage: bool,
     /// How the page's time passes.
     pub clock: Clock,
+    /// How clicks and text reach the page.
+    pub input: InputMode,
     /// An RFC 3339 time at which the page's clock starts; the present if left out.
     pub start_time: Option<String>,
     /// Tells apart the random streams of environments that share a seed.
@@ -126,6 +128,16 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// How clicks and text reach the page.
+    pub enum InputMode {
+        /// Through the browser, as from a real mouse and keyboard.
+        Trusted = "trusted",
+        /// As events made inside the page: faster, for training. Other verbs stay trusted.
+        Page = "page",
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -152,6 +164,7 @@ impl Default for Config {
             novelty: Novelty::Episode,
             coverage: true,
             clock: Clock::Virtual,
+            input: InputMode::Trusted,
             start_time: None,
             worker: 0,
             browser: None,

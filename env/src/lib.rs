@@ -45,7 +45,7 @@ pub use access::{
     record_login,
 };
 pub use action::{Action, Outcome, PageVerb, Record, Target, Verb};
-pub use config::{Clock, Config, Dialogs, Extent, Novelty};
+pub use config::{Clock, Config, Dialogs, Extent, InputMode, Novelty};
 pub use driver::{BrowserInfo, probe_browser};
 pub use env::{Env, Start, Step, Totals};
 pub use error::{Error, Fault, Result};

@@ -2,7 +2,7 @@
 
 mod support;
 
-use domgym_env::{Action, Outcome, Verb};
+use domgym_env::{Action, InputMode, Outcome, Verb};
 use support::Visit;
 
 /// Takes the actions, and compares what the page wrote into `#out`, which it gets as its last element.
@@ -21,6 +21,30 @@ async fn clicks_are_trusted_and_complete() {
         for (const type of ['pointerdown', 'mousedown', 'focus', 'mouseup', 'click'])
           b.addEventListener(type, event => event.isTrusted && out.append(type + ' '))</script>"#;
     check(html, &[r#"click button "Go""#], "pointerdown mousedown focus mouseup click").await;
+}
+
+#[tokio::test]
+async fn input_from_inside_the_page_leaves_the_same_page_as_trusted_input() {
+    let form = r#"<form action=/done><input name=title aria-label=Title maxlength=6 onchange="out.append('changed ')">
+        <div style="height:3000px"></div><label><input type=checkbox name=agreed> Agree</label>
+        <button type=button id=later>Later</button><button>Send</button></form><p id=out></p><script>
+        for (const type of ['pointerdown', 'mousedown', 'focus', 'mouseup', 'click'])
+          later.addEventListener(type, () => setTimeout(() => out.append(type + ' '), 300));
+        later.onclick = event => document.title = event.isTrusted</script>"#;
+    let mut seen = Vec::new();
+    for (input, trusted) in [(InputMode::Trusted, "true"), (InputMode::Page, "false")] {
+        let pages = [("/", form), ("/done", "<p>Thanks")];
+        let mut visit = Visit::configured(&pages, |config, _| config.input = input).await;
+        visit.act(r#"type into textbox "Title""#).await;
+        visit.act(r#"click checkbox "Agree""#).await;
+        visit.click("Later").await;
+        assert!(visit.text().ends_with("changed pointerdown mousedown focus mouseup click"));
+        assert_eq!(visit.now().title, trusted);
+        assert_eq!(visit.click("Send").await.record.outcome, Outcome::Navigated);
+        assert_eq!(visit.text(), "Thanks");
+        seen.extend(visit.site.requests().into_iter().filter(|line| line.contains("agreed=on")));
+    }
+    assert_eq!(seen, [seen[0].clone(), seen[0].clone()]);
 }
 
 #[tokio::test]

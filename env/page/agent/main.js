@@ -4,6 +4,7 @@ import { aim, aimThrough, choose, focus, scroll } from "./act.js";
 import { ask } from "./bridge.js";
 import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
+import { clickInPage, typeInPage } from "./dispatch.js";
 import { frameIds } from "./frames.js";
 import { forgetOverlays } from "./overlays.js";
 import { lastRead, readPage } from "./read.js";
@@ -21,8 +22,10 @@ const calls = {
   aim,
   aimThrough,
   choose,
+  clickInPage,
   focus,
   scroll,
+  typeInPage,
   read,
   /**
    * Settles and, if asked and nothing is pending, reads in the same round trip.

@@ -50,6 +50,7 @@ pub(super) struct Browser {
     pub steps: u64,
     /// For each handle on the page last seen, its frame and that frame's own handle.
     pub handles: Vec<(Arc<str>, u32)>,
+    pub pointer_on_page: bool,
     /// Commands whose replies are wanted, with those that have come.
     replies: FxHashMap<u64, Option<Message>>,
 }
@@ -136,6 +137,7 @@ impl Browser {
             quiet_since: Instant::now(),
             steps: 0,
             handles: Vec::new(),
+            pointer_on_page: false,
             replies: FxHashMap::default(),
         })
     }
@@ -280,7 +282,7 @@ impl Browser {
                 tab.is_none_or(|tab| ticket.needs_page && tab.navigation == Navigation::Started)
             })
         };
-        let answered = |browser: &Self| browser.replies.get(&ticket.id).is_none_or(Option::is_some);
+        let answered = |browser: &Self| browser.is_answered(&ticket);
         let deadline = Instant::now() + if ticket.needs_page { FROZEN_AFTER } else { BROWSER_LIMIT };
         let ended = self.wait_until(deadline, |browser| answered(browser) || abandoned(browser)).await?;
         match self.replies.remove(&ticket.id).flatten() {
@@ -333,6 +335,10 @@ impl Browser {
                 return Ok(false);
             }
         }
+    }
+
+    pub fn is_answered(&self, ticket: &Ticket) -> bool {
+        self.replies.get(&ticket.id).is_none_or(Option::is_some)
     }
 
     /// Forgets the commands of a step that was cut short.

@@ -18,6 +18,7 @@ use tokio::time::Instant;
 use super::browser::{Browser, Halt, Ticket};
 use super::tabs::Navigation;
 use super::{Input, Pointer};
+use crate::config::InputMode;
 use crate::error::Error;
 
 /// How long `wait` waits for a slow request while the page shows that it is loading.
@@ -41,6 +42,32 @@ struct Prepared {
 }
 
 impl Browser {
+    /// Sends input that one call in the page can give, so that settling follows in the same round trip.
+    pub(super) fn give_in_page(&mut self, input: &Input) -> Option<Result<Ticket, Halt>> {
+        let in_page = self.setup.config.input == InputMode::Page;
+        let (handle, name, mut argument) = match input {
+            Input::Point(handle, Pointer::Click) if in_page => (handle, "clickInPage", json!({})),
+            Input::Fill(handle, text) if in_page => (handle, "typeInPage", json!({"text": text})),
+            _ => return None,
+        };
+        Some(self.resolve(*handle).and_then(|(frame, local)| {
+            argument["handle"] = local.into();
+            self.ask_agent(&frame, name, argument)
+        }))
+    }
+
+    /// What was in the way of [`Self::give_in_page`], once the step has settled.
+    pub(super) async fn obstacle_to(&mut self, ticket: Ticket) -> Result<Option<String>, Halt> {
+        if !self.is_answered(&ticket) {
+            return Ok(None);
+        }
+        match self.agent_reply::<Prepared>(ticket).await {
+            Ok(prepared) => Ok(prepared.obstacle),
+            Err(Halt::Stale(_)) => Ok(None),
+            Err(halt) => Err(halt),
+        }
+    }
+
     /// Gives the input. [`Halt::Stale`] says what was in the way.
     pub(super) async fn give(&mut self, input: &Input) -> Result<(), Halt> {
         match input {
@@ -106,6 +133,9 @@ impl Browser {
 
     /// Takes the pointer off the page, so that nothing stays hovered.
     pub(super) fn withdraw_pointer(&mut self) {
+        if !std::mem::take(&mut self.pointer_on_page) {
+            return;
+        }
         self.tell(&mouse(
             DispatchMouseEventType::MouseMoved,
             Point { x: -1.0, y: -1.0 },
@@ -258,6 +288,7 @@ impl Browser {
 
     /// The point of the tab's viewport at which a control takes a click.
     async fn aim(&mut self, handle: u32, scroll: bool) -> Result<Point, Halt> {
+        self.pointer_on_page = true;
         let mut point = self.prepare(handle, "aim", json!({"scroll": scroll})).await?.point;
         let mut frame = self.resolve(handle)?.0.to_string();
         while let Some(parent) = self.tab()?.frame(&frame).and_then(|frame| frame.parent.clone()) {

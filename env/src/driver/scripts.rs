@@ -32,6 +32,7 @@ pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/frames",
         "agent/read",
         "agent/act",
+        "agent/dispatch",
         "agent/main"
     );
     join("agent", modules)

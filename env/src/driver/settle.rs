@@ -52,7 +52,12 @@ impl Browser {
         self.forget_replies();
         self.requests.begin_step();
         let active = self.tab()?.session.clone();
-        let obstacle = match self.give(&input).await {
+        let mut on_its_way = None;
+        let given = match self.give_in_page(&input) {
+            Some(sent) => sent.map(|ticket| on_its_way = Some(ticket)),
+            None => self.give(&input).await,
+        };
+        let mut obstacle = match given {
             Ok(()) => None,
             // Focusing or choosing may itself send the page on, before the call can return.
             Err(Halt::Stale(_)) if self.tab().is_ok_and(|tab| tab.navigation != Navigation::Idle) => None,
@@ -67,6 +72,9 @@ impl Browser {
         };
         let limit = if least == 0 { Duration::ZERO } else { STEP_LIMIT };
         let mut sighting = self.settle(Settling { limit, least, acted }).await?;
+        if let Some(ticket) = on_its_way {
+            obstacle = self.obstacle_to(ticket).await?;
+        }
         sighting.navigated |= self.tabs.last().is_some_and(|tab| tab.session != active);
         sighting.obstacle = obstacle.or(sighting.obstacle);
         Ok(sighting)

@@ -1,0 +1,52 @@
+// Clicks and types from inside the page. That saves the trip through the browser's input queue, but
+// the events are not trusted, and the pointer never really hovers.
+
+import { aim, focus } from "./act.js";
+import { drawnParent, focusedElement, matches } from "./dom.js";
+import { elementAt } from "./hit.js";
+
+const FOCUSABLE = "a[href], button, input, select, textarea, summary, [tabindex], [contenteditable]";
+
+/** @param {{handle: number}} request */
+export function clickInPage({ handle }) {
+  const aimed = aim({ handle });
+  const target = "obstacle" in aimed ? null : elementAt(aimed);
+  if (!target || "obstacle" in aimed) return aimed;
+  const common = { bubbles: true, cancelable: true, composed: true, view: window, detail: 1 };
+  const up = {
+    ...common,
+    clientX: aimed.x,
+    clientY: aimed.y,
+    pointerId: 1,
+    pointerType: "mouse",
+    isPrimary: true,
+  };
+  const down = { ...up, buttons: 1 };
+  const withMouse = target.dispatchEvent(new PointerEvent("pointerdown", down));
+  if (!withMouse || target.dispatchEvent(new MouseEvent("mousedown", down))) moveFocusTo(target);
+  target.dispatchEvent(new PointerEvent("pointerup", up));
+  if (withMouse) target.dispatchEvent(new MouseEvent("mouseup", up));
+  target.dispatchEvent(new PointerEvent("click", up));
+  return {};
+}
+
+/** @param {{handle: number, text: string}} request */
+export function typeInPage({ handle, text }) {
+  const focused = focus({ handle, text });
+  if ("obstacle" in focused || focused.filled) return focused;
+  const key = { key: [...text].at(-1) ?? "Delete", bubbles: true, cancelable: true, composed: true };
+  focusedElement()?.dispatchEvent(new KeyboardEvent("keydown", key));
+  // Unlike setting `value`, this counts as the user's edit: it obeys `maxlength`, and leads to `change`.
+  document.execCommand(text ? "insertText" : "delete", false, text);
+  focusedElement()?.dispatchEvent(new KeyboardEvent("keyup", key));
+  return {};
+}
+
+/** @param {Element} target */
+function moveFocusTo(target) {
+  /** @type {any} */
+  let taker = target;
+  while (taker && !matches(taker, FOCUSABLE)) taker = drawnParent(taker);
+  if (taker) taker.focus({ preventScroll: true });
+  /** @type {HTMLElement | null} */ else (focusedElement())?.blur();
+}
