@@ -47,6 +47,7 @@ function moveFocusTo(target) {
   /** @type {any} */
   let taker = target;
   while (taker && !matches(taker, FOCUSABLE)) taker = drawnParent(taker);
+  const holder = focusedElement();
   if (taker) taker.focus({ preventScroll: true });
-  /** @type {HTMLElement | null} */ else (focusedElement())?.blur();
+  else if (holder instanceof HTMLElement) holder.blur();
 }

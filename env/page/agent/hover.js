@@ -7,6 +7,8 @@ import { drawnParent, matches } from "./dom.js";
 
 /** @type {WeakMap<CSSStyleSheet, {rules: number, reveals: Reveal[]}>} */
 const revealsOfSheet = new WeakMap();
+/** Sheets of other origins. Asking for their rules throws, which is slow. */
+const unreadable = new WeakSet();
 /** The compound with `:hover`, a combinator, and the rest. */
 const HOVER_THEN_MORE = /^(.*?:hover[^\s>+~]*)\s*([\s>+~])\s*\S/;
 
@@ -31,11 +33,13 @@ export function hoverTriggers() {
 
 /** @param {CSSStyleSheet} sheet */
 function revealsOf(sheet) {
+  if (unreadable.has(sheet)) return [];
   let rules;
   try {
     rules = sheet.cssRules;
   } catch {
-    return []; // Another origin's sheet cannot be read.
+    unreadable.add(sheet);
+    return [];
   }
   let known = revealsOfSheet.get(sheet);
   if (known?.rules !== rules.length) {
