@@ -18,7 +18,7 @@ use crate::observation::{Observation, Pending};
 use crate::page::{Control, Flag, Page};
 use crate::plan::{Plan, Work};
 use crate::reward::{Achieved, Reward};
-use crate::signal::Signal;
+use crate::signal::{Signal, Write};
 use crate::task::{Progress, Task};
 use crate::text::StableHasher;
 use crate::values::Values;
@@ -48,6 +48,8 @@ pub struct Start {
     pub start_page: usize,
     /// Signs of bugs from loading it.
     pub signals: Vec<Signal>,
+    /// What was odd about loading it, but may be no bug.
+    pub suspicions: Vec<Signal>,
 }
 
 /// What one action led to.
@@ -65,8 +67,12 @@ pub struct Step {
     pub success: Option<bool>,
     /// The action, and what became of it.
     pub record: Arc<Record>,
-    /// Signs of bugs.
+    /// Signs of bugs. Each is of a kind that [is a finding](crate::SignalKind::is_finding).
     pub signals: Vec<Signal>,
+    /// What was odd, but may be no bug. It changes neither the outcome nor the reward.
+    pub suspicions: Vec<Signal>,
+    /// The requests that may have changed the app's data, in the order sent.
+    pub writes: Vec<Write>,
     /// How many JavaScript functions ran for the first time.
     pub new_functions: u32,
 }
@@ -131,7 +137,7 @@ impl Env {
         let pixels = self.pixels().await?;
         let observation = self.observe(page, progress.goal.as_deref(), None, pixels);
         self.values = Some(Values::new(seed, &self.config.data, self.today()));
-        Ok(Start { observation, start_page, signals: sighting.signals })
+        Ok(Start { observation, start_page, signals: sighting.signals, suspicions: sighting.suspicions })
     }
 
     /// Takes an action, and waits until the page has finished reacting.
@@ -157,7 +163,7 @@ impl Env {
         self.observation.as_ref()
     }
 
-    /// The settings, with `url` written in full.
+    /// The settings, with `url` written in full. To show or store them, use [`Config::redacted`].
     pub fn config(&self) -> &Config {
         &self.config
     }
@@ -253,6 +259,8 @@ impl Env {
             success: (ended && self.task.is_some()).then_some(progress.success == Some(true)),
             record,
             signals: sighting.signals,
+            suspicions: sighting.suspicions,
+            writes: sighting.writes,
             new_functions,
         })
     }

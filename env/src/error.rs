@@ -22,6 +22,10 @@ pub enum Error {
     NeedsReset,
     #[error("no browser found: {0}")]
     BrowserNotFound(String),
+    #[error("a window needs the full Chromium or Chrome, not the headless shell")]
+    NoFullBrowser,
+    #[error("there is no display to open a window on: neither DISPLAY nor WAYLAND_DISPLAY is set")]
+    NoDisplay,
     #[error("{} did not start: {cause}", path.display())]
     BrowserLaunch { path: PathBuf, cause: String },
     #[error("{} cannot set up its sandbox here", path.display())]
@@ -65,7 +69,7 @@ impl Error {
             InvalidUrl { .. } | InvalidSetting(_) | InvalidFile { .. } | InvalidAction { .. } => Fault::Usage,
             NeedsReset => Fault::Usage,
             BrowserNotFound(_) | BrowserLaunch { .. } | Sandbox { .. } => Fault::Browser,
-            BrowserLost(_) | Protocol { .. } => Fault::Browser,
+            NoFullBrowser | NoDisplay | BrowserLost(_) | Protocol { .. } => Fault::Browser,
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
             Login(_) | AppCommand(_) | Task(_) => Fault::App,
         }
@@ -80,6 +84,8 @@ impl Error {
                 "install Chromium (Debian: apt install chromium-headless-shell), or give the path of \
                  Chromium or Chrome in --browser or DOMGYM_BROWSER"
             }
+            Self::NoFullBrowser => "install it (Debian: apt install chromium), or give its path in --browser",
+            Self::NoDisplay => "run this on a desktop; a login saved there can be copied to this machine",
             Self::BrowserLaunch { .. } => "`domgym doctor` checks the browser; --browser picks another",
             Self::Sandbox { .. } => {
                 "containers often forbid it: if you trust the app, pass --no-sandbox (in Python, no_sandbox=True)"

@@ -17,7 +17,7 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 /// Reads a saved browser state. An error quotes nothing from it, since its values are secrets.
-pub(crate) fn read_storage_state(path: &Path) -> Result<crate::StorageState> {
+pub fn read_storage_state(path: &Path) -> Result<crate::StorageState> {
     serde_json::from_str(&read_text(path)?).map_err(|error| {
         let cause = format!(
             "line {}: not a storageState file, as Playwright and `domgym login` write them",
@@ -58,6 +58,13 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 
 /// Rewrites serde's "unknown field `x`, expected one of …" to name the nearest right one.
 pub fn suggest_name(message: &str) -> String {
+    // Text in place of a map may be a password, as in `http_auth: ann:secret`.
+    if let Some((place, rest)) = message.split_once("invalid type: string ")
+        && let Some((_, expected)) = rest.rsplit_once(", expected ")
+        && (expected.starts_with("a map") || expected.starts_with("struct "))
+    {
+        return format!("{place}found plain text where `key: value` pairs belong");
+    }
     let found = [("unknown field `", "key"), ("unknown variant `", "value")]
         .into_iter()
         .find_map(|(marker, noun)| Some((message.split_once(marker)?, noun)));
@@ -122,6 +129,10 @@ mod tests {
         assert_eq!(
             error(b"url: x\nmax_step: 7"),
             "line 2: unknown key `max_step`; did you mean `max_steps`?"
+        );
+        assert_eq!(
+            error(b"http_auth: ann:secret"),
+            "line 1: http_auth: found plain text where `key: value` pairs belong"
         );
         assert_eq!(error(b"url: x\n# caf\xe9\n"), "line 2: not valid UTF-8; save the file as UTF-8");
         assert_eq!(error(b"reward:\n\ttask: 1"), "line 2: indented with a tab, where YAML takes only spaces");

@@ -53,5 +53,5 @@ pub use miniwob::MiniWob;
 pub use observation::{Item, Label, Observation, Slot, Tries, View, layout};
 pub use page::{Choice, Control, ControlId, Field, Flag, Flags, Overlay, Page, Role, Scroll};
 pub use reward::Reward;
-pub use signal::{Signal, SignalKind};
+pub use signal::{Evidence, EvidenceSource, Signal, SignalKind, Write};
 pub use task::{Progress, Task};

@@ -3,6 +3,7 @@
 use regex::{RegexSet, RegexSetBuilder};
 use url::Url;
 
+use crate::access::hide_password;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::{Control, Flag, Page};
@@ -100,7 +101,7 @@ impl Scope {
 
 /// Reads an address as people type it: `localhost:3000` is `http://localhost:3000/`.
 pub(crate) fn parse_url(text: &str) -> Result<Url> {
-    let invalid = |cause: &str| Error::InvalidUrl { url: text.to_owned(), cause: cause.to_owned() };
+    let invalid = |cause: &str| Error::InvalidUrl { url: hide_password(text), cause: cause.to_owned() };
     let trimmed = text.trim();
     if trimmed.is_empty() {
         return Err(invalid("it is empty"));

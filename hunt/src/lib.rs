@@ -17,6 +17,7 @@ mod progress;
 pub mod report;
 mod run;
 mod settings;
+mod setup;
 mod summary;
 mod terminal;
 #[cfg(test)]

@@ -34,13 +34,7 @@ pub fn letters(steps: &[Arc<Record>]) -> String {
 }
 
 pub fn exception(message: &str) -> Signal {
-    Signal {
-        kind: SignalKind::Exception,
-        message: message.into(),
-        url: "http://localhost/cart".into(),
-        place: "/app.js:3:9".into(),
-        stack: Vec::new(),
-    }
+    Signal::new(SignalKind::Exception, message, "http://localhost/cart", "/app.js:3:9")
 }
 
 /// An exception that shows after the clicks `a` and `b`.

@@ -128,7 +128,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
 
     @property
     def config(self) -> dict[str, Any]:
-        """A copy of every setting, defaults included."""
+        """A copy of every setting, defaults included. Passwords and the like read `[secret]`."""
         config: dict[str, Any] = json.loads(self._core.config_json())
         return config
 

@@ -84,7 +84,7 @@ impl Env {
     }
 
     fn config_json(&self) -> PyResult<String> {
-        self.with_session(|session| json(session.env().config()))
+        self.with_session(|session| json(&session.env().config().redacted()))
     }
 
     /// The distinct functions and states since the last seeded reset.

@@ -198,6 +198,9 @@ impl Group {
             settings.folder.iter().for_each(|folder| _ = shell.current_dir(folder));
             std::io::Result::Ok(Self { child: shell.spawn()?, output, owner: std::process::id() })
         };
+        if let Some(folder) = settings.folder.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Error::InvalidSetting(format!("app.folder {} is not a folder", folder.display())));
+        }
         spawn().map_err(|error| Error::AppCommand(format!("it could not be run: {error}")))
     }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::Secrets;
+use super::secrets::{hide_literal, hide_password};
 use crate::config::Config;
 use crate::error::{Error, Result};
 
@@ -76,6 +77,25 @@ pub(crate) struct Credentials {
 }
 
 impl Config {
+    /// A copy that may be shown or stored. Passwords, cookies, headers and the login's texts read
+    /// `[secret]`, unless they come from a variable, whose name stays.
+    pub fn redacted(&self) -> Self {
+        let mut config = self.clone();
+        let Self { url, start_pages, allow, login, cookies, headers, http_auth, app, .. } = &mut config;
+        let mut addresses: Vec<_> = [url].into_iter().chain(start_pages).chain(allow).collect();
+        addresses.extend(app.iter_mut().flat_map(|app| &mut app.ready));
+        let mut values: Vec<_> = cookies.values_mut().chain(headers.values_mut()).collect();
+        values.extend(http_auth.iter_mut().map(|auth| &mut auth.password));
+        if let Some(login) = login {
+            addresses.extend(&mut login.url);
+            let typings = login.steps.iter_mut().flat_map(|step| &mut step.r#type);
+            values.extend(typings.map(|typing| &mut typing.text));
+        }
+        addresses.into_iter().for_each(|address| *address = hide_password(address));
+        values.into_iter().for_each(hide_literal);
+        config
+    }
+
     /// Moves `name:password@` from the address, which is shown, to `http_auth`, which is not.
     pub(crate) fn take_credentials_from_url(&mut self) -> Result<()> {
         let mut url = crate::scope::parse_url(&self.url)?;
@@ -128,6 +148,8 @@ impl Credentials {
                 )));
             }
             value.split(' ').for_each(|part| secrets.add_issued(part));
+            // The last word, since the first may be a scheme such as `Bearer`.
+            value.rsplit(' ').take(1).filter(|_| authorises(name)).for_each(|key| secrets.add(key));
             headers.push((name.clone(), value));
         }
         let mut http_auth = None;
@@ -141,13 +163,14 @@ impl Credentials {
 
     /// Whether the user meant the browser to start logged in. A header may be for something else.
     pub fn claim_a_login(&self) -> bool {
-        let authorises = |(name, _): &(String, String)| {
-            ["auth", "token", "key"].iter().any(|word| name.to_lowercase().contains(word))
-        };
         self.state != StorageState::default()
             || self.http_auth.is_some()
-            || self.headers.iter().any(authorises)
+            || self.headers.iter().any(|(name, _)| authorises(name))
     }
+}
+
+fn authorises(header: &str) -> bool {
+    ["auth", "token", "key"].iter().any(|word| header.to_lowercase().contains(word))
 }
 
 fn is_token(name: &str) -> bool {
@@ -160,4 +183,26 @@ fn session_expiry() -> f64 {
 
 fn default_same_site() -> String {
     "Lax".into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::parse_yaml;
+
+    #[test]
+    fn redacting_hides_literals_and_keeps_variables() {
+        let settings = |[user, secret]: [&str; 2]| -> Config {
+            let yaml = format!(
+                "url: http://{user}localhost/a@b
+allow: ['{user}localhost:9']
+cookies: {{session: '{secret}'}}
+headers: {{X-Key: '{secret}', Authorization: 'Bearer ${{TOKEN}}'}}
+http_auth: {{username: ann, password: '{secret}'}}
+login: {{steps: [{{type: {{into: PIN, text: '{secret}'}}}}, {{click: Go}}]}}"
+            );
+            parse_yaml(&yaml).unwrap()
+        };
+        assert_eq!(settings(["ann:p@ss@", "a$${b}"]).redacted(), settings(["", "[secret]"]));
+    }
 }

@@ -25,6 +25,21 @@ static EVIDENT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a fixed pattern")
 });
 
+static USER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(\s*(?:[A-Za-z]+://)?)[^/?#]*@").expect("a fixed pattern"));
+
+/// An address, however malformed, without its `name:password@`.
+pub(crate) fn hide_password(address: &str) -> String {
+    USER.replace(address, "$1").into_owned()
+}
+
+/// Masks a setting's value, unless it only says which variable holds the secret.
+pub(super) fn hide_literal(value: &mut String) {
+    if !VARIABLE.captures_iter(value).any(|found| found.get(2).is_some()) {
+        *value = MASK.to_owned();
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Secrets {
     /// The user's, longest first so that none is left half masked.

@@ -28,15 +28,22 @@ pub async fn record_login(config: &Config, done: impl Future<Output = ()>) -> Re
     driver.open(rand::random(), &config.url).await?;
     let mut state = StorageState::default();
     let mut done = std::pin::pin!(done);
-    loop {
-        let finished = tokio::select! {
-            () = &mut done => true,
-            sighting = driver.perform(Input::Linger(WATCH_INTERVAL)) => sighting?.dead,
-        };
-        driver.save_storage(&mut state).await?;
-        if finished {
-            return Ok(state);
+    let watch = async {
+        loop {
+            let is_open = tokio::select! {
+                () = &mut done => false,
+                is_open = driver.watch(WATCH_INTERVAL) => is_open?,
+            };
+            driver.save_storage(&mut state).await?;
+            if !is_open {
+                return Ok(());
+            }
         }
+    };
+    match watch.await {
+        // Quitting the browser is another way to close its window.
+        Ok(()) | Err(Error::BrowserLost(_)) => Ok(state),
+        Err(error) => Err(error),
     }
 }
 

@@ -175,7 +175,7 @@ impl Browser {
         let place = crate::identity::local_part(&url).split(['?', '#']).next().unwrap_or_default().to_owned();
         let mut signals: Vec<_> =
             std::mem::take(&mut self.log).signals.into_iter().map(|(_, signal)| signal).collect();
-        signals.push(Signal { kind, message, url, place, stack: Vec::new() });
+        signals.push(Signal::new(kind, message, url, place));
         self.drop_context();
         Sighting { signals, dead: true, ..Sighting::default() }
     }

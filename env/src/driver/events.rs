@@ -284,10 +284,7 @@ impl Browser {
         if status >= 500 && owned && self.log.signals.len() < MOST_SIGNALS {
             let (place, url) = (request.route(), tab.url().to_owned());
             let message = format!("{place} answered {status}");
-            self.log.signals.push((
-                None,
-                Signal { kind: SignalKind::ServerError, message, url, place, stack: Vec::new() },
-            ));
+            self.log.signals.push((None, Signal::new(SignalKind::ServerError, message, url, place)));
         }
     }
 }

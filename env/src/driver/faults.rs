@@ -62,6 +62,7 @@ impl Exception {
                 .map(CallFrame::place)
                 .unwrap_or_default(),
             stack: frames().take(STACK_DEPTH).map(show).collect(),
+            evidence: Vec::new(),
         }
     }
 

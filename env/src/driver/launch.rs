@@ -102,11 +102,15 @@ impl Drop for Process {
 }
 
 pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, BrowserInfo)> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if config.headed && cfg!(target_os = "linux") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY") {
+        return Err(Error::NoDisplay);
+    }
     let path = find_browser(config)?;
     let failed = |cause: String| Error::BrowserLaunch { path: path.clone(), cause };
     let headless_shell = is_headless_shell(&path);
     if config.headed && headless_shell {
-        return Err(failed("the headless shell has no window to show".into()));
+        return Err(Error::NoFullBrowser);
     }
     let sandbox = !config.no_sandbox && !rustix::process::geteuid().is_root();
     let (process, mut connection, mut log) =
@@ -150,7 +154,10 @@ fn find_browser(config: &Config) -> Result<PathBuf> {
     let shells = HEADLESS_SHELLS.iter().filter(|_| !config.headed);
     (shells.chain(&FULL_BROWSERS).find_map(|name| which::which(name).ok()))
         .or_else(|| default_executable(DetectionOptions::default()).ok().filter(|path| path.is_file()))
-        .ok_or_else(|| Error::BrowserNotFound("neither Chromium nor Chrome is on PATH".into()))
+        .ok_or_else(|| match config.headed {
+            true => Error::NoFullBrowser,
+            false => Error::BrowserNotFound("neither Chromium nor Chrome is on PATH".into()),
+        })
 }
 
 fn is_headless_shell(path: &Path) -> bool {

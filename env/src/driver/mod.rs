@@ -28,7 +28,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::Page;
 use crate::scope::Scope;
-use crate::signal::{Signal, SignalKind};
+use crate::signal::{Signal, SignalKind, Write};
 
 /// The browser that an environment would use.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -103,6 +103,8 @@ pub(crate) struct Sighting {
     /// What the task's script read.
     pub probe: serde_json::Value,
     pub signals: Vec<Signal>,
+    pub suspicions: Vec<Signal>,
+    pub writes: Vec<Write>,
     /// Keys of the functions that ran.
     pub functions: Vec<u64>,
     /// Why the input could not be given, or where it was not allowed to lead.
@@ -194,6 +196,11 @@ impl Driver {
         let unreadable =
             || Error::Protocol { method: "a screenshot".into(), message: "it is no RGB image".into() };
         decode(self.screenshot().await?).ok_or_else(unreadable)
+    }
+
+    /// Leaves the browser to a person for a while, and tells whether a tab is still open.
+    pub async fn watch(&mut self, duration: Duration) -> Result<bool> {
+        self.browser()?.watch(duration).await.map_err(|halt| halt.into_error("to stay open"))
     }
 
     /// Brings `state` up to date with the browser's cookies and the present page's local storage.

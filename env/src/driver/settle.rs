@@ -136,7 +136,7 @@ impl Browser {
             navigated: log.navigations > 0,
             reacted: reading.reacted || earlier.reacted,
             had_effect: log.had_effect || !log.dialogs.is_empty(),
-            dead: false,
+            ..Sighting::default()
         })
     }
 

@@ -1,12 +1,15 @@
 //! Carries a login into the browser and out of it: cookies, local storage, headers and HTTP auth.
 
+use std::time::Duration;
+
 use chromiumoxide::cdp::browser_protocol::network::{CookieParam, TimeSinceEpoch};
 use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use tokio::time::Instant;
 
-use super::browser::{Browser, Halt};
+use super::browser::{Browser, Halt, StepLog};
 use crate::access::{Cookie, OriginStorage, StorageState};
 use crate::error::Error;
 
@@ -26,6 +29,12 @@ impl Browser {
         }
     }
 
+    /// Unlike a step, it has no deadline at which a slow navigation would be stopped.
+    pub(super) async fn watch(&mut self, duration: Duration) -> Result<bool, Halt> {
+        self.log = StepLog::default();
+        self.wait_until(Instant::now() + duration, |browser| browser.tabs.is_empty()).await.map(|gone| !gone)
+    }
+
     /// Brings `state` up to date: every cookie, and the local storage of the page that shows.
     pub(super) async fn save_storage(&mut self, state: &mut StorageState) -> Result<(), Halt> {
         #[derive(Deserialize)]
@@ -41,7 +50,7 @@ impl Browser {
                 state.origins.extend(Some(storage).filter(|storage| !storage.local_storage.is_empty()));
                 Ok(())
             }
-            Ok(None) | Err(Halt::Stale(_)) => Ok(()),
+            Ok(None) | Err(Halt::Stale(_) | Halt::Hung(_)) => Ok(()),
             Err(halt) => Err(halt),
         }
     }

@@ -34,6 +34,10 @@ pub enum Command {
     Inspect(InspectArgs),
     /// Explore a small built-in shop that has planted bugs
     Demo(DemoArgs),
+    /// Write a commented domgym.yaml in the working folder
+    Init(crate::setup::InitArgs),
+    /// Log in by hand in a window, as single sign-on needs, and save the login for later runs
+    Login(crate::setup::LoginArgs),
     /// Check the browser, ONNX Runtime and the shipped model
     Doctor(DoctorArgs),
     /// Train a policy with masked PPO and export it as ONNX

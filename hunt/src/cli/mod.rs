@@ -6,6 +6,7 @@ use std::ffi::OsString;
 
 use clap::Parser;
 
+pub(crate) use self::args::AppArgs;
 use self::args::{Cli, Command};
 use crate::error::{Error, Exit, Result};
 use crate::interrupt::Interrupts;
@@ -44,6 +45,8 @@ async fn dispatch(command: Command) -> Result<Exit> {
             let config = args.app.settings()?.env;
             inspect::inspect(config, args.json, &mut Interrupts::catch()?).await
         }
+        Command::Init(args) => crate::setup::init(&args),
+        Command::Login(args) => crate::setup::login(args, &mut Interrupts::catch()?).await,
         Command::Doctor(args) => {
             let config = args.config()?;
             Interrupts::catch()?.guard(doctor::doctor(&config)).await?

@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use crate::error::Result;
 
 pub const SHIPPED_MODEL: &str = "explorer";
-const DEFAULT_FILE: &str = "domgym.yaml";
+pub const DEFAULT_FILE: &str = "domgym.yaml";
 const DEFAULT_BUDGET: Budget = Budget { steps: Some(1000), time: Some(Duration::from_secs(300)) };
 const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(60);
 
@@ -101,6 +101,12 @@ impl Settings {
         let is_path = |name: &Path| name.components().count() > 1 || name.extension().is_some();
         let locate = |name: &Path| if is_path(name) { folder.join(name) } else { name.to_owned() };
         self.env.browser = self.env.browser.as_deref().map(locate);
+        self.env.storage_state = self.env.storage_state.map(|file| folder.join(file));
+        // Commands name their scripts by relative paths too.
+        if let Some(app) = &mut self.env.app {
+            let joined = app.folder.as_ref().map_or(folder.to_owned(), |given| folder.join(given));
+            app.folder = Some(joined).filter(|joined| joined != Path::new(""));
+        }
         self.run.model = self.run.model.map(|model| locate(model.as_ref()).display().to_string());
         self.run.rules = self.run.rules.map(|rules| folder.join(rules));
         self.run.out = self.run.out.map(|out| folder.join(out));
@@ -223,6 +229,10 @@ mod tests {
         assert_eq!(paths.run.model.as_deref(), Some("ci/a.onnx"));
         assert_eq!((paths.run.rules, paths.run.out), (Some("ci/mine".into()), Some("/runs/1".into())));
         assert_eq!(paths.env.browser, Some("ci/bin/chrome".into()));
+        let access = read("{storage_state: login.json, app: {folder: web}}").env;
+        assert_eq!(access.storage_state, Some("ci/login.json".into()));
+        assert_eq!(access.app.unwrap().folder, Some("ci/web".into()));
+        assert_eq!(read("app: {start: ./serve}").env.app.unwrap().folder, Some("ci".into()));
         let names = read("{model: explorer, browser: chromium}");
         assert_eq!(names.run.model.as_deref(), Some("explorer"));
         assert_eq!(names.env.browser, Some("chromium".into()));

@@ -1,0 +1,71 @@
+## Settings for `domgym explore`. Flags override them, and paths start at this file's folder.
+## To use an example, take the "# " off its lines. docs/configuration.md explains every key.
+##
+## The explorer submits forms and presses Delete. Point it at a test copy of your app.
+
+format: 1
+url: "http://localhost:3000"
+
+## ---- The run
+
+## It stops at whichever limit comes first.
+# time: 10m
+# steps: 5000
+# seed: 1
+
+## ---- Starting and resetting the app
+
+## `start` runs unless the app already answers, and `reset` before each episode and each replay.
+## With {port} in `url` and in `start`, each worker gets a copy of its own on a free port.
+# app:
+#   start: npm start
+#   reset: npm run seed
+#   ready: /health
+
+## ---- Logging in. ${NAME} is an environment variable, and its value reaches no output.
+
+## By steps. Controls go by the names that `domgym inspect` shows.
+# login:
+#   url: /login
+#   steps:
+#     - type: {into: Email, text: tester@example.com}
+#     - type: {into: Password, text: "${APP_PASSWORD}"}
+#     - click: Log in
+
+## By a file that `domgym login` or Playwright has saved, as for single sign-on.
+# storage_state: domgym-login.json
+
+## By a header, a cookie or HTTP authentication.
+# headers: {Authorization: "Bearer ${APP_TOKEN}"}
+# cookies: {session: "${APP_TOKEN}"}
+# http_auth: {username: tester, password: "${APP_PASSWORD}"}
+
+## ---- Where it may go
+
+## Other origins that are the app's own, such as its API.
+# allow: [http://localhost:8080]
+
+## More pages to start on, and the only paths to visit.
+# start_pages: [/admin/reports]
+# include: [/admin]
+
+## Controls that it must never use, by name or address. A list replaces the default, which covers
+## signing out, changing the password and deleting the account.
+# avoid: ["(log|sign).?(out|off)", "change.?password", "delete.?account", "send invoice"]
+
+## Block every request but GET, HEAD and OPTIONS.
+# read_only: true
+
+## ---- Forms and the browser
+
+## Values that it cannot make up, by words of the field's label.
+# data:
+#   coupon: [SAVE20]
+#   card number: ["4242 4242 4242 4242"]
+
+# viewport: [390, 844]
+# locale: de-DE
+# timezone: Europe/Berlin
+
+## For a self-signed certificate.
+# ignore_certificate_errors: true
