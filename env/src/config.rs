@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::access::{App, HttpAuth, Login};
 use crate::action::{PageVerb, Verb};
 use crate::error::{Error, Result};
+use crate::judge::Invariant;
 use crate::reward::Reward;
 
 const MAX_SLOTS: usize = 4096;
@@ -42,6 +43,8 @@ pub struct Config {
     pub http_auth: Option<HttpAuth>,
     /// Commands that start and reset the app.
     pub app: Option<App>,
+    /// What must be so on every page.
+    pub invariants: Vec<Invariant>,
     /// How `confirm()` and `prompt()` are answered.
     pub dialogs: Dialogs,
     /// Values to type, by words of the field's label or name.
@@ -153,6 +156,7 @@ impl Default for Config {
             headers: BTreeMap::new(),
             http_auth: None,
             app: None,
+            invariants: Vec::new(),
             dialogs: Dialogs::Accept,
             data: BTreeMap::new(),
             max_steps: 100,

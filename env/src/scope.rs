@@ -70,6 +70,17 @@ impl Scope {
         self.origins.contains(&origin_of(url))
     }
 
+    /// Whether a script at `address` is likely the app's own: it may come from another port or subdomain.
+    pub fn is_near(&self, address: &str) -> bool {
+        let site = |url: &Url| match url.domain() {
+            Some(domain) => domain.rsplit('.').take(2).collect::<Vec<_>>().join("."),
+            None => url.host_str().unwrap_or_default().to_owned(),
+        };
+        let is_bundled = |url: &Url| url.scheme().starts_with("webpack");
+        Url::parse(address)
+            .is_ok_and(|url| self.owns(&url) || site(&url) == site(self.start()) || is_bundled(&url))
+    }
+
     /// Whether a tab may load `url`.
     pub fn may_visit(&self, url: &Url) -> bool {
         let included = self.include.is_empty() || self.include.iter().any(|path| is_under(url.path(), path));

@@ -1,10 +1,21 @@
 //! Signs of a bug in the app, and the fingerprints that make one bug one finding.
 
 use std::hash::Hasher;
+use std::sync::LazyLock;
 
+use jiff::Timestamp;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::identity::local_part;
 use crate::text::{StableHasher, fold_variable_parts};
+
+/// Origins, queries, e-mail addresses and quotations, but not the property that a `TypeError` names.
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let kept = r"((?:reading|setting|property) '[^']*')";
+    Regex::new(&format!(r#"{kept}|https?://[^/\s]+|\?[^\s=]+=\S*|[^\s@]+@[^\s@]+|"[^\n]*"|\B'[^'\n]*'"#))
+        .expect("a fixed pattern")
+});
 
 named_enum! {
     /// The ways in which an app shows that something is wrong.
@@ -13,7 +24,7 @@ named_enum! {
         Exception = "exception",
         /// A rejected promise that nothing handled.
         Rejection = "rejection",
-        /// A response of the app's own with a status of 500 or more.
+        /// The app answered with a status of 500 or more, or hung up without an answer.
         ServerError = "server-error",
         /// The tab froze, or one action opened dialog after dialog.
         Hang = "hang",
@@ -73,6 +84,12 @@ pub struct Evidence {
     pub content: String,
 }
 
+impl Evidence {
+    pub(crate) fn new(source: EvidenceSource, time: Timestamp, content: String) -> Self {
+        Self { source, time: format!("{time:.3}"), content }
+    }
+}
+
 /// A request to the app that may have changed its data: any but GET, HEAD and OPTIONS.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Write {
@@ -93,13 +110,17 @@ pub struct Signal {
     pub message: String,
     /// The page that it happened on.
     pub url: String,
-    /// Where in the app: `script:line:column`, or the method and path of a request. May be empty.
+    /// Where in the app: `script:line:column`, a request's method and path, a page's path, or an
+    /// invariant as `holds: EXPRESSION` or `never: TEXT`. May be empty.
     pub place: String,
     /// The JavaScript stack, innermost call first.
     pub stack: Vec<String>,
     /// What backs it up.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
+    /// The parts of the message that the agent typed, which the fingerprint leaves out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub typed: Vec<String>,
 }
 
 impl Signal {
@@ -111,22 +132,59 @@ impl Signal {
         place: impl Into<String>,
     ) -> Self {
         let (message, url, place) = (message.into(), url.into(), place.into());
-        Self { kind, message, url, place, stack: Vec::new(), evidence: Vec::new() }
+        Self { kind, message, url, place, stack: Vec::new(), evidence: Vec::new(), typed: Vec::new() }
     }
 
     /// Twelve hex digits, the same for each occurrence of one bug, in any run and on any port.
     pub fn fingerprint(&self) -> String {
+        let untyped =
+            |text: &str| self.typed.iter().fold(text.to_owned(), |text, part| text.replace(part, "0"));
+        let fold = |text: &str| fold_variable_parts(&VARIABLE.replace_all(&untyped(text), "$1"));
         let mut hasher = StableHasher::default();
         hasher.text(self.kind.name());
-        hasher.text(&fold_variable_parts(&self.message));
-        let (file, position) = match self.kind {
-            SignalKind::Exception | SignalKind::Rejection => split_position(&self.place),
-            _ => (self.place.as_str(), ""),
+        match self.kind {
+            SignalKind::Invariant => hasher.text(&self.place),
+            SignalKind::Exception | SignalKind::Rejection | SignalKind::ConsoleError => {
+                let (file, position) = split_position(&self.place);
+                hasher.text(&fold(&self.message));
+                if is_script_file(file) {
+                    hasher.text(&fold(file)).text(position)
+                } else {
+                    hasher.text(&self.inline_place(position))
+                }
+            }
+            _ => hasher.text(&fold(&self.message)).text(&fold(&self.place)),
         };
-        hasher.text(&fold_variable_parts(file));
-        hasher.text(position);
         format!("{:012x}", hasher.finish() >> 16)
     }
+
+    /// A signal whose place is the page as a whole.
+    pub(crate) fn on_page(kind: SignalKind, message: impl Into<String>, url: &str) -> Self {
+        let (address, fragment) = local_part(url).split_once('#').unwrap_or((local_part(url), ""));
+        let bare = |text: &str| text.split('?').next().unwrap_or_default().to_owned();
+        let route = Some(bare(fragment)).filter(|route| route.len() > 1 && route.starts_with(['/', '!']));
+        Self::new(kind, message, url, bare(address) + &route.map(|it| format!("#{it}")).unwrap_or_default())
+    }
+
+    pub(crate) fn backed_by(mut self, source: EvidenceSource, content: String) -> Self {
+        self.evidence.push(Evidence::new(source, Timestamp::now(), content));
+        self
+    }
+
+    /// A script inside a page is on many pages, and moves down as the content above it grows. Its
+    /// function and column stay, but for the column of a handler in an attribute.
+    fn inline_place(&self, position: &str) -> String {
+        let function =
+            self.stack.first().and_then(|frame| frame.split_once(" (")).map_or("", |(name, _)| name);
+        let is_handler = function.starts_with("on") && function.chars().all(|c| c.is_ascii_lowercase());
+        let column = position.rsplit(':').next().filter(|_| !is_handler);
+        format!("{function}:{}", column.unwrap_or_default())
+    }
+}
+
+pub(crate) fn is_script_file(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+    ["js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "svelte", "coffee"].contains(&extension)
 }
 
 /// Parts `app.js:10:4` into the file and `:10:4`, whose digits must not be folded.
@@ -148,9 +206,33 @@ mod tests {
     }
 
     #[test]
+    fn origins_quotations_and_typed_text_are_folded() {
+        let same = |a, b| assert_eq!(exception(a, "/a.js:1:1"), exception(b, "/a.js:1:1"));
+        same("can't load http://localhost/a?q=pen", "can't load http://127.0.0.1:81/a?q=ink");
+        same("no user 'ann' <ann@example.com>", "no user 'bob lee' <bob@example.org>");
+        let typed = |name: &str| Signal {
+            typed: vec![name.into()],
+            ..Signal::new(
+                SignalKind::ServerError,
+                format!("GET /{name} answered 500"),
+                "",
+                format!("GET /{name}"),
+            )
+        };
+        assert_eq!(typed("alpha").fingerprint(), typed("Test%20Page").fingerprint());
+    }
+
+    #[test]
+    fn an_inline_script_is_the_same_on_any_page_and_line() {
+        assert_eq!(exception("no record", "/cart:30:9"), exception("no record", "/orders.php:84:9"));
+        assert_ne!(exception("no record", "/cart:30:9"), exception("no record", "/cart:30:12"));
+    }
+
+    #[test]
     fn another_place_or_message_is_another_bug() {
         let first = exception("no record", "/app.js:3:9");
         assert_ne!(first, exception("no record", "/app.js:4:9"));
         assert_ne!(first, exception("no user", "/app.js:3:9"));
+        assert_ne!(exception("null (reading 'a')", ""), exception("null (reading 'b')", ""));
     }
 }

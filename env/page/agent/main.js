@@ -1,6 +1,7 @@
 // Runs in an isolated world, out of the page's reach, and carries out the driver's calls.
 
 import { aim, aimThrough, choose, focus, scroll } from "./act.js";
+import { drawsNothing } from "./blank.js";
 import { ask } from "./bridge.js";
 import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
@@ -23,6 +24,7 @@ const calls = {
   aimThrough,
   choose,
   clickInPage,
+  drawsNothing,
   focus,
   scroll,
   typeInPage,

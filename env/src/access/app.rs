@@ -89,7 +89,7 @@ impl RunningApp {
         let ready = start
             .join(given)
             .map_err(|error| Error::InvalidUrl { url: given.into(), cause: error.to_string() })?;
-        let turns = (shared && settings.reset.is_some()).then(|| Turns::of(start));
+        let turns = shared.then(|| Turns::of(start));
         Ok(Self { settings: settings.clone(), ready, process: None, leftovers: None, turns })
     }
 
@@ -127,7 +127,7 @@ impl RunningApp {
 
     /// Keeps other environments from resetting a shared app until the guard is dropped.
     pub async fn hold(&self) -> Result<Option<File>> {
-        match &self.turns {
+        match self.turns.as_ref().filter(|_| self.settings.reset.is_some()) {
             Some(turns) => turns.take(false).await.map(Some),
             None => Ok(None),
         }

@@ -5,15 +5,22 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::Page;
 use crate::signal::Signal;
+use crate::text::shorten;
 
 pub(crate) const MASK: &str = "[secret]";
 /// A shorter one would be found inside ordinary words.
 const SHORTEST_SECRET: usize = 4;
 const SHORTEST_TOKEN: usize = 12;
 const MOST_TOKENS: usize = 64;
+/// Texts are cut only after masking, so that no secret is left half shown.
+const MESSAGE_LENGTH: usize = 500;
+const EVIDENCE_LENGTH: usize = 4000;
+/// The page cuts names and messages at this length or more, perhaps in the middle of a secret.
+const SHORTEST_CUT_TEXT: usize = 60;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$(\$)\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}").expect("a fixed pattern"));
@@ -23,6 +30,20 @@ static EVIDENT: LazyLock<Regex> = LazyLock::new(|| {
         r"[?&#;][\w.-]*(?:token|secret|password|session|sess(?:ion)?_?id|auth|signature|api_?key|sectok)=";
     Regex::new(&format!(r"(?-u:eyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]*)|((?i-u:{parameter}))[^&#\s]{{8,}}"))
         .expect("a fixed pattern")
+});
+
+/// In evidence, the value of whatever has a telling name: a header, a JSON key, a form's field in
+/// either encoding, a hidden input.
+static NAMED: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+    let name = r"(?i-u:[\w.\[\]%-]{0,40}(?:pass(?:word|wd)|pwd|token|secret|cookie|session|authorization|[cx]srf|api[_-]?key|sectok|credential)[\w.\[\]%-]{0,40})";
+    [
+        format!(r"(?m)(^{name}: ).+"),
+        format!(r#"("{name}"\s*:\s*")(?:[^"\\]|\\.)+"#),
+        format!(r"(?m)((?:^|[?&]){name}=)[^&\s]+"),
+        format!(r#"(name="{name}"\r?\n\r?\n)[^\r\n]+"#),
+        format!(r#"(name=["']?{name}["']?[^<>]*?(?:value|content)=["'])[^"']+"#),
+    ]
+    .map(|pattern| Regex::new(&pattern).expect("a fixed pattern"))
 });
 
 static USER: LazyLock<Regex> =
@@ -46,9 +67,19 @@ pub(crate) struct Secrets {
     given: Vec<String>,
     /// The latest cookies and tokens that the app issued.
     issued: VecDeque<String>,
+    /// The addresses that the settings give, which every report shows.
+    addresses: String,
 }
 
 impl Secrets {
+    pub fn new(config: &Config) -> Self {
+        let paths = config.start_pages.iter().chain(&config.include);
+        let login = config.login.iter().flat_map(|login| &login.url);
+        let all = [&config.url].into_iter().chain(paths).chain(login);
+        let bare = all.map(|address| hide_password(address.split(['?', '#']).next().unwrap_or_default()));
+        Self { addresses: bare.collect::<Vec<_>>().join(" "), ..Self::default() }
+    }
+
     /// `text` with each `${NAME}` replaced by that environment variable, which becomes a secret.
     /// `$${` stands for a plain `${`.
     pub fn expand(&mut self, text: &str) -> Result<String> {
@@ -69,10 +100,15 @@ impl Secrets {
         }
     }
 
-    /// Keeps `secret` out of every output, as it is and as an address would spell it.
+    /// Keeps `secret` out of every output, as it is and as an address or JSON would spell it.
     pub fn add(&mut self, secret: &str) {
+        // To mask the password `admin` in `/admin/` would give it away, and break every address.
+        if self.addresses.contains(secret) {
+            return;
+        }
+        let in_json = secret.replace('\\', r"\\").replace('"', r#"\""#);
         let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        for spelling in [secret.to_owned(), in_form.replace('+', "%20"), in_form] {
+        for spelling in [secret.to_owned(), in_json, in_form.replace('+', "%20"), in_form] {
             if spelling.chars().count() >= SHORTEST_SECRET && !self.given.contains(&spelling) {
                 self.given.push(spelling);
             }
@@ -90,6 +126,10 @@ impl Secrets {
             && (mixed_case || value.contains(char::is_numeric));
         if is_token && !self.issued.iter().any(|known| known == value) {
             self.issued.push_front(value.to_owned());
+            let decoded = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
+            if decoded != value {
+                self.issued.push_front(decoded.into_owned());
+            }
             self.issued.truncate(MOST_TOKENS);
         }
     }
@@ -98,6 +138,9 @@ impl Secrets {
         for secret in self.given.iter().chain(&self.issued) {
             if text.len() >= secret.len() && text.contains(secret.as_str()) {
                 *text = text.replace(secret.as_str(), MASK);
+            }
+            if let Some(at) = cut_start(text, secret) {
+                text.replace_range(at.., MASK);
             }
         }
         if let std::borrow::Cow::Owned(masked) =
@@ -131,8 +174,25 @@ impl Secrets {
 
     pub fn mask_signal(&self, signal: &mut Signal) {
         let texts = [&mut signal.message, &mut signal.url, &mut signal.place];
-        texts.into_iter().chain(&mut signal.stack).for_each(|text| self.mask(text));
+        texts.into_iter().chain(&mut signal.stack).chain(&mut signal.typed).for_each(|text| self.mask(text));
+        signal.message = shorten(&signal.message, MESSAGE_LENGTH);
+        for evidence in &mut signal.evidence {
+            let mut content = shorten(&evidence.content, 2 * EVIDENCE_LENGTH);
+            self.mask(&mut content);
+            for pattern in NAMED.iter() {
+                content = pattern.replace_all(&content, format!("${{1}}{MASK}")).into_owned();
+            }
+            evidence.content = shorten(&content, EVIDENCE_LENGTH);
+        }
     }
+}
+
+/// Where `secret` begins, if `text` has been cut off in the middle of it.
+fn cut_start(text: &str, secret: &str) -> Option<usize> {
+    let text = Some(text).filter(|text| text.len() >= SHORTEST_CUT_TEXT)?.trim_end_matches('…');
+    let from = text.ceil_char_boundary(text.len().saturating_sub(secret.len()));
+    let head = secret.get(..secret.ceil_char_boundary(8))?;
+    text[from..].match_indices(head).map(|(at, _)| from + at).find(|at| secret.starts_with(&text[*at..]))
 }
 
 #[cfg(test)]
@@ -160,6 +220,37 @@ mod tests {
         let mut secrets = Secrets::default();
         secrets.add("p@ss word");
         assert_eq!(masked(&secrets, "/a?p=p%40ss+word&q=p%40ss%20word"), "/a?p=[secret]&q=[secret]");
+    }
+
+    #[test]
+    fn a_secret_that_was_cut_off_is_masked() {
+        let mut secrets = Secrets::default();
+        secrets.add("9f86d081884c7d65");
+        let words = "word ".repeat(12);
+        assert_eq!(masked(&secrets, &format!("{words}9f86d08188")), format!("{words}[secret]"));
+    }
+
+    #[test]
+    fn a_word_of_the_start_address_is_left_as_it_is() {
+        let mut secrets = Secrets::new(&Config::new("localhost/admin/?key=hunter2"));
+        ["admin", "hunter2"].into_iter().for_each(|secret| secrets.add(secret));
+        assert_eq!(masked(&secrets, "/admin/?key=hunter2"), "/admin/?key=[secret]");
+    }
+
+    #[test]
+    fn evidence_hides_values_with_telling_names() {
+        for text in [
+            "X-CSRFToken: *\nAccept: all",
+            r#"{"access_token": "*", "name": "Ann"}"#,
+            "name=Ann&user%5Bpassword%5D=*&next=1",
+            "form-data; name=\"csrf\"\r\n\r\n*\r\n--",
+            r#"<input name="csrfmiddlewaretoken" type="hidden" value="*">"#,
+        ] {
+            let mut signal = Signal::new(crate::SignalKind::ServerError, "", "", "")
+                .backed_by(crate::EvidenceSource::Request, text.replace('*', "abc"));
+            Secrets::default().mask_signal(&mut signal);
+            assert_eq!(signal.evidence[0].content, text.replace('*', MASK));
+        }
     }
 
     #[test]

@@ -1,5 +1,6 @@
-//! Keeps the driver inside the app: the app running, the login alive, the secrets masked.
+//! Keeps the driver inside the app: the app running, the login alive, each step judged, the secrets masked.
 
+use std::mem::take;
 use std::time::Duration;
 
 use url::Url;
@@ -9,6 +10,7 @@ use super::{Credentials, Login, Secrets, StorageState};
 use crate::config::{Clock, Config};
 use crate::driver::{Driver, Input, Restraint, Sighting};
 use crate::error::{Error, Result};
+use crate::judge::{Cause, Judge};
 use crate::observation::has_login_form;
 use crate::scope::Scope;
 use crate::text::quote;
@@ -50,6 +52,7 @@ pub async fn record_login(config: &Config, done: impl Future<Output = ()>) -> Re
 pub(crate) struct Visitor {
     pub driver: Driver,
     scope: Scope,
+    judge: Judge,
     app: Option<RunningApp>,
     /// With the address of its page.
     login: Option<(Login, Url)>,
@@ -65,7 +68,7 @@ impl Visitor {
         let scope = Scope::new(config)?;
         let start = scope.start();
         config.url = start.to_string();
-        let mut secrets = Secrets::default();
+        let mut secrets = Secrets::new(config);
         let credentials = Credentials::new(config, start, &mut secrets)?;
         let login =
             config.login.as_ref().map(|login| Ok((login.prepared(&mut secrets)?, login.address(start)?)));
@@ -74,6 +77,7 @@ impl Visitor {
             app: config.app.as_ref().map(|app| RunningApp::new(app, start, shared)).transpose()?,
             claims_login: credentials.claim_a_login(),
             driver: Driver::new(config, &scope, task_script, credentials, secrets),
+            judge: Judge::new(config)?,
             scope,
         })
     }
@@ -84,6 +88,11 @@ impl Visitor {
 
     /// Shows a start page, logged in, in a clean browser state and a freshly reset app.
     pub async fn open(&mut self, seed: u64, start_page: usize) -> Result<Sighting> {
+        // A caller who gives up on an error may never close.
+        self.enter(seed, start_page).await.inspect_err(|_| self.driver.close())
+    }
+
+    async fn enter(&mut self, seed: u64, start_page: usize) -> Result<Sighting> {
         self.prepare_app().await?;
         let _turn = self.take_turn().await?;
         let url = self.scope.start_pages()[start_page].to_string();
@@ -114,27 +123,29 @@ impl Visitor {
             let cause = "the app still asks for one, so the saved state, cookies, headers or password are wrong or stale";
             return Err(Error::Login(cause.into()));
         }
-        Ok(self.vetted(sighting))
+        self.judge.begin_episode();
+        self.vetted(sighting, Cause::Revisit).await
     }
 
     /// Gives the page some input, and logs in again if that leads to the login page.
     pub async fn perform(&mut self, input: Input) -> Result<Sighting> {
         let _turn = self.take_turn().await?;
+        let cause = self.judge.expect(&input);
         let mut sighting = self.driver.perform(input).await?;
         if let Some((login, address)) = &self.login
             && login.is_asked_on(&sighting.page, address)
         {
-            let signals = std::mem::take(&mut sighting.signals);
+            let (signals, exchanges) = (take(&mut sighting.signals), take(&mut sighting.exchanges));
             self.driver.restrain(Restraint::LoggingIn);
             let logged_in = login.run(&mut self.driver, sighting).await?;
             self.driver.restrain(Restraint::Exploring);
             if login.is_asked_on(&logged_in.page, address) {
                 return Err(Error::Login("it was lost, and its steps did not bring it back".into()));
             }
-            sighting = Sighting { signals, navigated: true, ..logged_in };
+            sighting = Sighting { signals, exchanges, navigated: true, ..logged_in };
             sighting.page.warnings.push("the login page came back, so the login was made again".into());
         }
-        Ok(self.vetted(sighting))
+        self.vetted(sighting, cause).await
     }
 
     pub fn close(&mut self) {
@@ -157,13 +168,19 @@ impl Visitor {
         }
     }
 
-    /// Scope is judged on the real addresses, before anything in them is masked.
-    fn vetted(&self, mut sighting: Sighting) -> Sighting {
+    /// Scope and bugs are judged on the real page, before anything in it is masked.
+    async fn vetted(&mut self, mut sighting: Sighting, cause: Cause) -> Result<Sighting> {
+        self.judge.examine(&mut self.driver, &mut sighting, cause).await?;
         self.scope.mark_forbidden(&mut sighting.page);
         let secrets = self.driver.secrets();
         secrets.mask_page(&mut sighting.page);
-        sighting.signals.iter_mut().for_each(|signal| secrets.mask_signal(signal));
-        sighting.obstacle.iter_mut().for_each(|obstacle| secrets.mask(obstacle));
         sighting
+            .signals
+            .iter_mut()
+            .chain(&mut sighting.suspicions)
+            .for_each(|signal| secrets.mask_signal(signal));
+        let routes = sighting.writes.iter_mut().map(|write| &mut write.route);
+        routes.chain(&mut sighting.obstacle).for_each(|text| secrets.mask(text));
+        Ok(sighting)
     }
 }

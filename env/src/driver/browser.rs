@@ -17,11 +17,13 @@ use tokio::time::Instant;
 use super::connection::{Connection, Message, mend_surrogates};
 use super::faults::Exception;
 use super::launch::{Process, launch};
+use super::maps::Maps;
 use super::requests::Requests;
 use super::tabs::{Context, Navigation, Tab};
+use super::witness::Witness;
 use super::{Restraint, Setup, Sighting};
 use crate::error::{Error, Result};
-use crate::signal::{Signal, SignalKind};
+use crate::signal::{EvidenceSource, Signal, SignalKind};
 
 /// A page that answers nothing for this long has frozen.
 const FROZEN_AFTER: Duration = Duration::from_secs(5);
@@ -42,6 +44,8 @@ pub(super) struct Browser {
     pub tabs: Vec<Tab>,
     pub requests: Requests,
     pub log: StepLog,
+    pub witness: Witness,
+    pub maps: Maps,
     /// Counts requests and navigations, so that settling can tell whether any began meanwhile.
     pub activity: u64,
     /// When the network last changed, as far as a wait for it has seen.
@@ -58,8 +62,6 @@ pub(super) struct Browser {
 /// What has happened since the last step ended.
 #[derive(Debug, Default)]
 pub(super) struct StepLog {
-    /// Each with the id by which the browser may take an exception back.
-    pub signals: Vec<(Option<i64>, Signal)>,
     pub dialogs: Vec<String>,
     pub warnings: Vec<String>,
     pub navigations: u32,
@@ -133,6 +135,8 @@ impl Browser {
             tabs: Vec::new(),
             requests: Requests::default(),
             log: StepLog::default(),
+            witness: Witness::default(),
+            maps: Maps::default(),
             activity: 0,
             quiet_since: Instant::now(),
             steps: 0,
@@ -170,14 +174,18 @@ impl Browser {
     }
 
     /// Ends a tab that froze or crashed, and reports the step that did it.
-    pub fn give_up_tab(&mut self, kind: SignalKind, message: String) -> Sighting {
+    pub async fn give_up_tab(&mut self, kind: SignalKind, message: String) -> Sighting {
         let url = self.tabs.last().map(|tab| tab.url().to_owned()).unwrap_or_default();
-        let place = crate::identity::local_part(&url).split(['?', '#']).next().unwrap_or_default().to_owned();
-        let mut signals: Vec<_> =
-            std::mem::take(&mut self.log).signals.into_iter().map(|(_, signal)| signal).collect();
-        signals.push(Signal::new(kind, message, url, place));
+        let mut signal = Signal::on_page(kind, message.clone(), &url);
+        let dialog = self.log.dialogs.last().map(|text| format!("; the last dialog said: {text}"));
+        signal = signal
+            .backed_by(EvidenceSource::Page, format!("on {url}, {message}{}", dialog.unwrap_or_default()));
+        let mut sighting = Sighting { signals: vec![signal], dead: true, ..Sighting::default() };
+        // With no tab left, testifying asks the browser nothing, and so cannot fail.
+        self.tabs.clear();
+        let _ = self.testify(&mut sighting).await;
         self.drop_context();
-        Sighting { signals, dead: true, ..Sighting::default() }
+        sighting
     }
 
     pub async fn screenshot(&mut self) -> Result<Vec<u8>, Halt> {
@@ -358,6 +366,7 @@ impl Browser {
         }
         self.tabs.clear();
         self.requests.forget(|_, _| true);
+        self.witness = Witness::default();
         self.log = StepLog::default();
     }
 }

@@ -5,23 +5,19 @@
 
 use chromiumoxide::cdp::browser_protocol::{page, target};
 use chromiumoxide::cdp::js_protocol::runtime;
-use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 use url::Url;
 
 use super::browser::Browser;
 use super::connection::Message;
-use super::faults::Exception;
 use super::intercept::is_reading;
 use super::requests::Request;
 use super::tabs::{AGENT_WORLD, Context, Frame, Navigation};
 use crate::config::Dialogs;
 use crate::scope::origin_of;
-use crate::signal::{Signal, SignalKind};
 use crate::text::shorten;
 
-const MOST_SIGNALS: usize = 100;
 const PROMPT_ANSWER: &str = "test";
 
 /// A field of an event as text, or "" if it is missing.
@@ -33,10 +29,11 @@ impl Browser {
     pub(super) fn handle_event(&mut self, event: Message) {
         let Some((domain, name)) = event.method.split_once('.') else { return };
         let has_cookies = || event.params.as_ref().is_some_and(|params| params.get().contains("ookie\":\""));
-        if matches!(name, "consoleAPICalled" | "dataReceived")
-            || (name.ends_with("ExtraInfo") && !has_cookies())
-        {
+        if name == "dataReceived" || (name.ends_with("ExtraInfo") && !has_cookies()) {
             return;
+        }
+        if name == "consoleAPICalled" {
+            return event.params.into_iter().for_each(|params| self.witness_console(params));
         }
         let params =
             event.params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or(Value::Null);
@@ -160,6 +157,7 @@ impl Browser {
             (tab.navigation, tab.loading, tab.failed) = (Navigation::Idle, true, unreachable.is_some());
             tab.previous_entry = None;
             self.log.navigations += 1;
+            self.witness.new_document();
         }
     }
 
@@ -191,22 +189,14 @@ impl Browser {
                     frame.agent.take_if(|agent| destroyed.is_none_or(|unique| unique == agent.unique));
                 }
             }
-            "exceptionThrown" => {
-                let Ok(exception) = Exception::deserialize(&params["exceptionDetails"]) else { return };
-                let context = Some(exception.execution_context_id);
-                let foreign = tab.frames.iter().any(|frame| frame.page_context == context && !frame.in_scope);
-                if !foreign && self.log.signals.len() < MOST_SIGNALS {
-                    self.log.signals.push((Some(exception.exception_id), exception.signal(tab.url())));
-                }
-            }
-            // The rejection found its handler after all.
-            "exceptionRevoked" => self.log.signals.retain(|(id, _)| *id != params["exceptionId"].as_i64()),
+            "exceptionThrown" | "exceptionRevoked" => self.witness_exception(index, name, params),
             _ => {}
         }
     }
 
     fn on_network(&mut self, index: usize, name: &str, params: &Value) {
         let (id, kind) = (text(params, "/requestId"), text(params, "/type"));
+        self.witness_network(index, name, params);
         match name {
             "requestWillBeSent" => self.on_request(index, id, kind, params),
             "responseReceived" => {
@@ -280,11 +270,5 @@ impl Browser {
             tab.response = Some((request.loader.clone(), status)).filter(|_| request.url.starts_with("http"));
         }
         self.log.failed_requests += u32::from(status >= 400);
-        let owned = Url::parse(&request.url).is_ok_and(|url| self.setup.scope.owns(&url));
-        if status >= 500 && owned && self.log.signals.len() < MOST_SIGNALS {
-            let (place, url) = (request.route(), tab.url().to_owned());
-            let message = format!("{place} answered {status}");
-            self.log.signals.push((None, Signal::new(SignalKind::ServerError, message, url, place)));
-        }
     }
 }

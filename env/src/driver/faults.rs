@@ -1,14 +1,14 @@
-//! Reads the browser's report of an uncaught exception into a signal.
+//! Reads the browser's reports of uncaught exceptions and console messages into signals.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::scripts::SCRIPT_SCHEME;
 use crate::identity::local_part;
-use crate::signal::{Signal, SignalKind};
+use crate::signal::{Evidence, EvidenceSource, Signal, SignalKind};
 use crate::text::shorten;
 
-const MESSAGE_LENGTH: usize = 500;
 const STACK_DEPTH: usize = 20;
 
 #[derive(Debug, Default, Deserialize)]
@@ -25,73 +25,149 @@ pub(super) struct Exception {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct StackTrace {
-    call_frames: Vec<CallFrame>,
+pub(super) struct ConsoleCall {
+    pub execution_context_id: i64,
+    r#type: String,
+    args: Vec<Value>,
+    timestamp: f64,
+    stack_trace: StackTrace,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct CallFrame {
+struct StackTrace {
+    call_frames: Vec<CallFrame>,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct CallFrame {
     function_name: String,
-    url: String,
-    line_number: i64,
-    column_number: i64,
+    pub url: String,
+    pub line_number: i64,
+    pub column_number: i64,
+    /// The file that a source map names. The line and column are then that file's.
+    #[serde(skip)]
+    pub source: Option<String>,
+    #[serde(skip)]
+    pub is_library: bool,
 }
 
 impl Exception {
-    pub fn signal(&self, page_url: &str) -> Signal {
-        let is_the_apps = |frame: &&CallFrame| !frame.url.starts_with(SCRIPT_SCHEME);
+    pub fn frames_mut(&mut self) -> &mut [CallFrame] {
         // A promise that the browser itself rejects is put at the start of the document.
-        let is_somewhere = |frame: &&CallFrame| frame.line_number > 0 || frame.column_number > 0;
-        let frames = || self.stack_trace.call_frames.iter().filter(is_the_apps);
+        let is_somewhere = self.site.line_number > 0 || self.site.column_number > 0;
+        if self.stack_trace.call_frames.is_empty() && is_somewhere {
+            self.stack_trace.call_frames.push(self.site.clone());
+        }
+        self.stack_trace.frames_mut()
+    }
+
+    /// Whether only other sites' scripts had a part in it.
+    pub fn is_foreign(&self, is_own: impl Fn(&str) -> bool) -> bool {
+        let mut urls = self.stack_trace.call_frames.iter().map(|frame| frame.url.as_str());
+        urls.clone().any(|url| url.starts_with("http")) && !urls.any(is_own)
+    }
+
+    pub fn signal(&self, page_url: &str) -> Signal {
+        let kind =
+            if self.text.contains("(in promise)") { SignalKind::Rejection } else { SignalKind::Exception };
+        self.stack_trace.signal(kind, self.message(), page_url)
+    }
+
+    pub fn message(&self) -> String {
+        let message = describe(&self.exception).unwrap_or_else(|| self.text.clone());
+        let bare = message.strip_prefix("Uncaught (in promise) ").or(message.strip_prefix("Uncaught "));
+        bare.unwrap_or(&message).to_owned()
+    }
+
+    /// Whether the code was refused before any of it ran.
+    pub fn is_of_syntax(&self) -> bool {
+        let description = self.exception["description"].as_str().unwrap_or_default();
+        description.starts_with("SyntaxError") && !description.contains("\n    at ")
+    }
+}
+
+impl ConsoleCall {
+    pub fn frames_mut(&mut self) -> &mut [CallFrame] {
+        self.stack_trace.frames_mut()
+    }
+
+    pub fn signal(&self, page_url: &str) -> Signal {
+        let mut signal = self.stack_trace.signal(SignalKind::ConsoleError, self.message(), page_url);
+        signal.evidence.insert(0, self.evidence());
+        signal
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        let time = Timestamp::from_millisecond(self.timestamp as i64).unwrap_or_default();
+        Evidence::new(EvidenceSource::Console, time, format!("{}: {}", self.r#type, self.message()))
+    }
+
+    /// The arguments, with those that a format string asks for put in their places.
+    fn message(&self) -> String {
+        let mut args = self.args.iter().filter_map(describe);
+        let first = args.next().unwrap_or_default();
+        let mut parts = first.split('%');
+        let mut message = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            match part
+                .strip_prefix(['s', 'd', 'i', 'f', 'o', 'O', 'c'])
+                .and_then(|rest| Some((args.next()?, rest)))
+            {
+                Some((_style, rest)) if part.starts_with('c') => message += rest,
+                Some((value, rest)) => message += &(value + rest),
+                None => message += &format!("%{part}"),
+            }
+        }
+        args.fold(message, |message, value| format!("{message} {value}"))
+    }
+}
+
+impl StackTrace {
+    fn frames_mut(&mut self) -> &mut [CallFrame] {
+        self.call_frames.retain(|frame| !frame.url.starts_with(SCRIPT_SCHEME));
+        self.call_frames.truncate(STACK_DEPTH);
+        &mut self.call_frames
+    }
+
+    /// Its place is the innermost that is the app's own, as far as source maps tell.
+    fn signal(&self, kind: SignalKind, message: String, page_url: &str) -> Signal {
+        let frames = &self.call_frames;
+        let place = frames.iter().find(|frame| !frame.is_library).or(frames.first()).map(CallFrame::place);
         let show = |frame: &CallFrame| match frame.function_name.as_str() {
             "" => frame.place(),
             name => format!("{name} ({})", frame.place()),
         };
-        Signal {
-            kind: if self.text.contains("(in promise)") {
-                SignalKind::Rejection
-            } else {
-                SignalKind::Exception
-            },
-            message: self.message(),
-            url: page_url.to_owned(),
-            place: frames()
-                .chain(Some(&self.site).filter(is_the_apps).filter(is_somewhere))
-                .next()
-                .map(CallFrame::place)
-                .unwrap_or_default(),
-            stack: frames().take(STACK_DEPTH).map(show).collect(),
-            evidence: Vec::new(),
-        }
-    }
-
-    pub fn message(&self) -> String {
-        let thrown = &self.exception;
-        let message = match (&thrown["value"], thrown["description"].as_str()) {
-            (Value::String(text), _) => text.clone(),
-            (_, Some(description)) if thrown["subtype"] == "error" => {
-                description.split("\n    at ").next().unwrap_or_default().to_owned()
-            }
-            (_, Some(description)) => describe_object(description, &thrown["preview"]["properties"]),
-            (Value::Null, None) => {
-                thrown["subtype"].as_str().or(thrown["type"].as_str()).unwrap_or(&self.text).to_owned()
-            }
-            (value, None) => value.to_string(),
-        };
-        let bare = message.strip_prefix("Uncaught (in promise) ").or(message.strip_prefix("Uncaught "));
-        shorten(bare.unwrap_or(&message), MESSAGE_LENGTH)
+        let stack: Vec<_> = frames.iter().map(show).collect();
+        let trace = stack.iter().fold(message.clone(), |trace, frame| format!("{trace}\n    at {frame}"));
+        Signal { stack, ..Signal::new(kind, message, page_url, place.unwrap_or_default()) }
+            .backed_by(EvidenceSource::Stack, trace)
     }
 }
 
 impl CallFrame {
     fn place(&self) -> String {
         let path = local_part(&self.url).split(['?', '#']).next().unwrap_or_default();
-        format!("{}:{}:{}", shorten(path, 200), self.line_number + 1, self.column_number + 1)
+        let file = shorten(self.source.as_deref().unwrap_or(path), 200);
+        format!("{file}:{}:{}", self.line_number + 1, self.column_number + 1)
     }
 }
 
-/// A thrown object that is no `Error`, as `Object {code: 7}`.
+/// A value of the page's as text. An error gives its message alone.
+pub(super) fn describe(object: &Value) -> Option<String> {
+    Some(match (&object["value"], object["description"].as_str()) {
+        (Value::String(text), _) => text.clone(),
+        (_, Some(description)) if object["subtype"] == "error" => {
+            description.split("\n    at ").next().unwrap_or_default().to_owned()
+        }
+        (_, Some(description)) => describe_object(description, &object["preview"]["properties"]),
+        (Value::Null, None) => object["subtype"].as_str().or(object["type"].as_str())?.to_owned(),
+        (value, None) => value.to_string(),
+    })
+}
+
+/// An object that is no `Error`, as `Object {code: 7}`.
 fn describe_object(class: &str, properties: &Value) -> String {
     let pair =
         |property: &Value| Some(format!("{}: {}", property["name"].as_str()?, property["value"].as_str()?));

@@ -47,6 +47,7 @@ impl Browser {
         // An aborted navigation leaves the page as it was, where any other failure shows an error page.
         self.connection.send(None, &FailRequestParams::new(id, ErrorReason::Aborted));
         self.log.refusal = Some(refusal);
+        self.witness.thwart(text(params, "/networkId"));
         self.log.strayed_to = url.filter(|_| tab.is_some() && !owned).as_ref().map(origin_of);
         if let Some(tab) = tab.filter(|tab| *tab > 0 && !self.tabs[*tab].url().starts_with("http")) {
             self.close_tab(tab);

@@ -8,13 +8,16 @@ mod faults;
 mod input;
 mod intercept;
 mod launch;
+mod maps;
 mod opening;
+mod questions;
 mod reading;
 mod requests;
 mod scripts;
 mod settle;
 mod storage;
 mod tabs;
+mod witness;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,6 +29,7 @@ use self::browser::{Browser, Halt};
 use crate::access::{Credentials, Secrets, StorageState};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::judge::Exchange;
 use crate::page::Page;
 use crate::scope::Scope;
 use crate::signal::{Signal, SignalKind, Write};
@@ -102,7 +106,12 @@ pub(crate) struct Sighting {
     pub page: Page,
     /// What the task's script read.
     pub probe: serde_json::Value,
+    /// Of every kind, until the judge has moved the suspicions out.
     pub signals: Vec<Signal>,
+    /// Requests to the app that wrote or failed, from which the judge makes signals and `writes`.
+    pub exchanges: Vec<Exchange>,
+    /// Whether we blocked a request.
+    pub was_thwarted: bool,
     pub suspicions: Vec<Signal>,
     pub writes: Vec<Write>,
     /// Keys of the functions that ran.
@@ -117,6 +126,18 @@ pub(crate) struct Sighting {
     pub had_effect: bool,
     /// Whether the tab froze or crashed. There is no page then.
     pub dead: bool,
+}
+
+impl Sighting {
+    /// Makes one step of this and the wait that came after it.
+    pub fn follow_with(&mut self, later: Self) {
+        (self.page, self.probe, self.dead) = (later.page, later.probe, later.dead);
+        self.signals.extend(later.signals);
+        self.exchanges.extend(later.exchanges);
+        self.functions.extend(later.functions);
+        self.was_thwarted |= later.was_thwarted;
+        self.navigated |= later.navigated;
+    }
 }
 
 /// What stays the same from one browser to the next.
@@ -176,7 +197,7 @@ impl Driver {
     /// Gives the page some input, and lets it finish reacting.
     pub async fn perform(&mut self, input: Input) -> Result<Sighting> {
         let result = self.browser()?.step(input).await;
-        self.conclude(result)
+        self.conclude(result).await
     }
 
     pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
@@ -243,7 +264,7 @@ impl Driver {
 
     async fn open_in_browser(&mut self, seed: u64, url: &str) -> Result<Sighting> {
         let result = self.browser()?.open(seed, url).await;
-        let sighting = self.conclude(result)?;
+        let sighting = self.conclude(result).await?;
         match sighting.signals.last() {
             Some(signal) if sighting.dead => {
                 Err(Error::StartPage { url: url.to_owned(), cause: signal.message.clone() })
@@ -253,7 +274,12 @@ impl Driver {
     }
 
     /// Sorts what cut a step short into the app's faults, which are signals, and ours, which are errors.
-    fn conclude(&mut self, result: Result<Sighting, Halt>) -> Result<Sighting> {
+    async fn conclude(&mut self, mut result: Result<Sighting, Halt>) -> Result<Sighting> {
+        if let Ok(sighting) = &mut result
+            && let Err(halt) = self.browser()?.testify(sighting).await
+        {
+            result = Err(halt);
+        }
         let (kind, message) = match result {
             Ok(sighting) => return Ok(sighting),
             Err(Halt::Hung(message)) => (SignalKind::Hang, message),
@@ -266,6 +292,6 @@ impl Driver {
                 return Err(error);
             }
         };
-        Ok(self.browser()?.give_up_tab(kind, message))
+        Ok(self.browser()?.give_up_tab(kind, message).await)
     }
 }

@@ -28,19 +28,16 @@ impl Browser {
             self.new_context().await?;
         }
         self.withdraw_pointer();
-        let mut signals = Vec::new();
         if self.tab()?.url() != url || !self.start_task(seed, false).await? {
             self.load(url).await?;
-            signals = self.settle(LOADING).await?.signals;
+            self.settle(LOADING).await?;
             self.steps = 0;
             self.forget_history();
             if !self.start_task(seed, true).await? {
                 return Err(Error::Task("its script did not start on the page".into()).into());
             }
         }
-        let mut sighting = self.settle(LOADING).await?;
-        sighting.signals.splice(0..0, signals);
-        Ok(sighting)
+        self.settle(LOADING).await
     }
 
     async fn start_task(&mut self, seed: u64, fresh: bool) -> Result<bool, Halt> {

@@ -31,6 +31,7 @@ pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/overlays",
         "agent/frames",
         "agent/read",
+        "agent/blank",
         "agent/act",
         "agent/dispatch",
         "agent/main"

@@ -15,7 +15,6 @@ use super::reading::Reading;
 use super::tabs::Navigation;
 use super::{Input, Sighting};
 use crate::error::Error;
-use crate::signal::SignalKind;
 
 const STEP_LIMIT: Duration = Duration::from_secs(10);
 pub(super) const START_LIMIT: Duration = Duration::from_secs(30);
@@ -110,11 +109,7 @@ impl Browser {
         let functions = self.take_coverage().await?;
         self.connection.flush().await.map_err(|_| Error::BrowserLost("its process ended".into()))?;
 
-        let mut log = std::mem::take(&mut self.log);
-        if log.refusal.is_some() {
-            // The app cannot be blamed for how it takes a failure that we caused.
-            log.signals.retain(|(_, signal)| signal.kind == SignalKind::ServerError);
-        }
+        let log = std::mem::take(&mut self.log);
         if log.app_down {
             return Err(Error::Unreachable {
                 url: self.setup.config.url.clone(),
@@ -130,7 +125,6 @@ impl Browser {
         Ok(Sighting {
             page: reading.page,
             probe: reading.probe,
-            signals: log.signals.into_iter().map(|(_, signal)| signal).collect(),
             functions,
             obstacle: log.refusal.filter(|_| log.navigations == 0),
             navigated: log.navigations > 0,

@@ -90,9 +90,10 @@ impl Browser {
         let wire = &mut self.connection;
         wire.send(to, &page::EnableParams::default());
         wire.send(to, &runtime::EnableParams::default());
-        // Bodies are never asked for, so the browser need not keep them.
-        let unbuffered = network::EnableParams::builder().max_total_buffer_size(0).max_post_data_size(0);
-        wire.send(to, &unbuffered.max_resource_buffer_size(0).build());
+        // The body of a failed response is evidence. One that is larger is not kept.
+        let buffers =
+            network::EnableParams::builder().max_total_buffer_size(2 << 20).max_post_data_size(1 << 16);
+        wire.send(to, &buffers.max_resource_buffer_size(1 << 18).build());
         wire.send(to, &page::AddScriptToEvaluateOnNewDocumentParams::new(self.hooks.clone()));
         let mut agent = page::AddScriptToEvaluateOnNewDocumentParams::new(scripts::AGENT.clone());
         agent.world_name = Some(AGENT_WORLD.into());

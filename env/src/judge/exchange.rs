@@ -1,0 +1,202 @@
+//! A request to the app with its answer, and what it says about the app.
+
+use jiff::Timestamp;
+
+use crate::identity::local_part;
+use crate::signal::{Evidence, EvidenceSource, Signal, SignalKind, Write};
+use crate::text::shorten;
+
+/// What a request is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The document of a tab.
+    Page,
+    /// A frame, script, style sheet, picture, font or film.
+    Asset,
+    /// A script's own request.
+    Call,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Exchange {
+    pub purpose: Purpose,
+    pub method: String,
+    pub url: String,
+    /// The page that sent it.
+    pub page_url: String,
+    pub headers: Vec<(String, String)>,
+    /// `None` if it has one that the browser does not give, as with a file.
+    pub body: Option<String>,
+    pub time: Timestamp,
+    /// False once the step that sent it has ended.
+    pub is_new: bool,
+    pub answer: Option<Answer>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Answer {
+    Response {
+        status: u16,
+        headers: Vec<(String, String)>,
+        body: Option<String>,
+        time: Timestamp,
+    },
+    /// The server closed the connection without a word, as when its handler crashes.
+    HangUp,
+    RedirectLoop,
+}
+
+impl Exchange {
+    pub fn status(&self) -> Option<u16> {
+        match self.answer {
+            Some(Answer::Response { status, .. }) => Some(status),
+            _ => None,
+        }
+    }
+
+    pub fn is_write(&self) -> bool {
+        !matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.answer.is_some() && self.status().is_none_or(|status| status >= 400)
+    }
+
+    /// The kind of its signal, if nothing excuses the app.
+    pub fn kind(&self) -> Option<SignalKind> {
+        let file = self.path().rsplit('/').next().unwrap_or_default();
+        if file.starts_with("favicon") || file.starts_with("apple-touch-icon") {
+            return None;
+        }
+        let is_link = self.purpose != Purpose::Call && !self.is_write();
+        match self.answer.as_ref()? {
+            Answer::HangUp | Answer::Response { status: 500.., .. } => Some(SignalKind::ServerError),
+            Answer::RedirectLoop | Answer::Response { status: 404 | 410, .. } if is_link => {
+                Some(SignalKind::BrokenLink)
+            }
+            Answer::RedirectLoop | Answer::Response { status: 404 | 405, .. } => {
+                Some(SignalKind::ClientError)
+            }
+            // A page's other refusals are the app asking for a login or for better input.
+            Answer::Response { status: 400.., .. } if self.purpose == Purpose::Call => {
+                Some(SignalKind::ClientError)
+            }
+            Answer::Response { .. } => None,
+        }
+    }
+
+    /// `is_excused` says that the app did not choose the address, which may then well lead nowhere.
+    pub(super) fn signal(&self, is_excused: bool) -> Option<Signal> {
+        let kind = match self.kind()? {
+            SignalKind::BrokenLink if is_excused => SignalKind::ClientError,
+            kind => kind,
+        };
+        let outcome = match self.answer.as_ref()? {
+            Answer::Response { status, .. } => format!("answered {status}"),
+            Answer::HangUp => "was closed without an answer".to_owned(),
+            Answer::RedirectLoop => "redirects without end".to_owned(),
+        };
+        Some(self.signal_of(kind, &outcome))
+    }
+
+    pub(super) fn write(&self) -> Option<Write> {
+        (self.is_new && self.is_write()).then(|| Write {
+            method: self.method.clone(),
+            route: self.path().to_owned(),
+            status: self.status(),
+        })
+    }
+
+    fn path(&self) -> &str {
+        local_part(&self.url).split(['?', '#']).next().unwrap_or_default()
+    }
+
+    fn signal_of(&self, kind: SignalKind, outcome: &str) -> Signal {
+        let place = format!("{} {}", self.method, shorten(self.path(), 200));
+        Signal {
+            evidence: self.evidence(),
+            ..Signal::new(kind, format!("{place} {outcome}"), &self.page_url, place)
+        }
+    }
+
+    fn evidence(&self) -> Vec<Evidence> {
+        let written = |first_line: String, headers: &[(String, String)], body: &Option<String>| {
+            let headers: String = headers.iter().map(|(name, value)| format!("\n{name}: {value}")).collect();
+            let body = body.as_deref().unwrap_or("(the browser did not keep the body)");
+            format!("{first_line}{headers}\n\n{body}").trim_end().to_owned()
+        };
+        let request = written(format!("{} {}", self.method, self.url), &self.headers, &self.body);
+        let mut evidence = vec![Evidence::new(EvidenceSource::Request, self.time, request)];
+        if let Some(Answer::Response { status, headers, body, time }) = &self.answer {
+            let response = written(format!("HTTP {status}"), headers, body);
+            evidence.push(Evidence::new(EvidenceSource::Response, *time, response));
+        }
+        evidence
+    }
+}
+
+/// Two like POSTs of one step that were both accepted. PUT and DELETE may be repeated by definition.
+pub(super) fn double_submit(exchanges: &[Exchange]) -> Option<Signal> {
+    let is_accepted = |it: &&Exchange| {
+        it.is_new
+            && it.method == "POST"
+            && it.body.is_some()
+            && it.status().is_some_and(|status| status < 400)
+    };
+    let accepted: Vec<_> = exchanges.iter().filter(is_accepted).collect();
+    accepted.iter().enumerate().find_map(|(index, second)| {
+        let first = accepted[..index].iter().find(|it| it.url == second.url && it.body == second.body)?;
+        let mut signal = first.signal_of(SignalKind::DoubleSubmit, "was sent twice, and accepted twice");
+        signal.evidence.extend(second.evidence());
+        Some(signal)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn exchange(purpose: Purpose, line: &str, status: u16) -> Exchange {
+        let (method, path) = line.split_once(' ').unwrap();
+        let time = Timestamp::UNIX_EPOCH;
+        Exchange {
+            purpose,
+            method: method.into(),
+            url: format!("http://a{path}"),
+            page_url: "http://a/".into(),
+            headers: Vec::new(),
+            body: Some(String::new()),
+            time,
+            is_new: true,
+            answer: Some(Answer::Response { status, headers: Vec::new(), body: None, time }),
+        }
+    }
+
+    #[test]
+    fn a_status_means_what_the_purpose_makes_of_it() {
+        use Purpose::*;
+        use SignalKind::*;
+        for (purpose, line, status, kind) in [
+            (Page, "GET /a", 404, Some(BrokenLink)),
+            (Asset, "GET /a.png", 410, Some(BrokenLink)),
+            (Call, "GET /a", 404, Some(ClientError)),
+            (Page, "POST /a", 404, Some(ClientError)),
+            (Call, "PUT /a", 503, Some(ServerError)),
+            (Page, "GET /a", 403, None),
+            (Page, "POST /a", 422, None),
+            (Asset, "GET /img/favicon-32.png?v=2", 500, None),
+            (Call, "POST /a", 201, None),
+        ] {
+            assert_eq!(exchange(purpose, line, status).kind(), kind, "{line} {status}");
+        }
+    }
+
+    #[test]
+    fn a_second_submit_counts_only_if_it_is_alike_and_accepted() {
+        let twice = |line, status| {
+            double_submit(&[exchange(Purpose::Call, "POST /a", 200), exchange(Purpose::Call, line, status)])
+        };
+        assert_eq!(twice("POST /a", 200).unwrap().evidence.len(), 4);
+        assert_eq!((twice("POST /a", 409), twice("POST /b", 200)), (None, None));
+    }
+}
