@@ -128,6 +128,7 @@ impl Env {
         }
         let seed = self.episode_seed();
         self.episodes += 1;
+        self.task.iter_mut().for_each(|task| task.begin(seed));
 
         let mut sighting = self.visitor.open(seed, start_page).await?;
         let (page, progress) = self.take_in(&mut sighting)?;
@@ -156,6 +157,11 @@ impl Env {
     /// If there is no such control, or two fit equally well, the outcome is [`Outcome::Blocked`].
     pub async fn replay(&mut self, record: &Record) -> Result<Step> {
         self.carry_out(|observation, values| Plan::of_record(&observation.view.page, record, values)).await
+    }
+
+    /// Whether an episode is running. If not, the next call must be a reset.
+    pub fn is_running(&self) -> bool {
+        self.values.is_some()
     }
 
     /// The latest observation.

@@ -12,6 +12,10 @@ pub trait Task: Send + Sync {
         None
     }
 
+    /// Says that an episode is about to begin. Its `seed` follows from that of the reset, so a task that
+    /// draws its goals from it repeats.
+    fn begin(&mut self, _seed: u64) {}
+
     /// Judges the page after a reset and after each step. `probe` is what the script's `read()`
     /// returned, or null. An `Err` says why the task cannot go on, and ends the step as an error.
     fn judge(&mut self, page: &Page, probe: &Value) -> Result<Progress, String>;

@@ -5,16 +5,19 @@ Importing the package registers `DomGym/Explore-v0` and `DomGym/MiniWoB-v0`. It 
 
 import gymnasium
 
-from . import _native, layout
+from . import _native, layout, trajectories, views, wrappers
 from ._packages import announce_onnx_runtime
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
 from .errors import AppError, BrowserError, DomGymError, ModelError, RulesError, UsageError
 from .policies import Decision, Hybrid, Policy
+from .tasks import Progress, Task
+from .vector import BrowserVectorEnv
 
 __all__ = [
     "AppError",
     "BrowserEnv",
     "BrowserError",
+    "BrowserVectorEnv",
     "Decision",
     "DomGymError",
     "ExploreEnv",
@@ -22,15 +25,30 @@ __all__ = [
     "MiniWoBEnv",
     "ModelError",
     "Policy",
+    "Progress",
     "RulesError",
+    "Task",
     "UsageError",
     "layout",
     "miniwob_tasks",
+    "trajectories",
+    "views",
+    "wrappers",
 ]
 __version__ = _native.VERSION
 
 announce_onnx_runtime()
 
 # The envs enforce the order of calls themselves, with a typed error.
-gymnasium.register("DomGym/Explore-v0", entry_point="domgym.envs:ExploreEnv", order_enforce=False)
-gymnasium.register("DomGym/MiniWoB-v0", entry_point="domgym.envs:MiniWoBEnv", order_enforce=False)
+gymnasium.register(
+    "DomGym/Explore-v0",
+    entry_point="domgym.envs:ExploreEnv",
+    vector_entry_point="domgym.vector:make_explore",
+    order_enforce=False,
+)
+gymnasium.register(
+    "DomGym/MiniWoB-v0",
+    entry_point="domgym.envs:MiniWoBEnv",
+    vector_entry_point="domgym.vector:make_miniwob",
+    order_enforce=False,
+)

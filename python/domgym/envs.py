@@ -1,13 +1,14 @@
 """The Gymnasium environments."""
 
 import contextlib
+import copy
 import functools
 import json
 import os
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, SupportsIndex, cast
+from typing import TYPE_CHECKING, Any, SupportsIndex, cast
 
 import gymnasium
 import numpy as np
@@ -16,8 +17,17 @@ from numpy.typing import NDArray
 
 from . import _native, layout
 from ._packages import miniwob_pages
-from .errors import UsageError
+from .errors import DomGymError, UsageError
 from .layout import Observation
+from .tasks import Referee, Task
+from .views import Page, Record, View
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from .rendering import Viewer
+
+_EXPLORING_PARTS = ("new_code", "new_state", "new_finding", "no_effect", "repeat")
 
 
 class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
@@ -38,7 +48,13 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
     Info:
         `action_mask` (`int8`, 1 where valid) and `signals` (signs of bugs in the app). After a step also
         `outcome` and `reward_parts`, and on a task's last step `is_success`.
+
+    Rendering:
+        With `render_mode="rgb_array"`, `render` gives the viewport with the controls and the last action
+        drawn. With `"human"`, each reset and step shows that in a window, or else prints the action.
     """
+
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 4}  # noqa: RUF012
 
     def __init__(
         self,
@@ -46,15 +62,15 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         settings: dict[str, Any],
         render_mode: str | None,
         miniwob: tuple[Path, str] | None = None,
+        referee: Referee | None = None,
     ) -> None:
-        if render_mode is not None:
-            raise UsageError(
-                f"there is no render_mode {render_mode!r}",
-                "pass headed=True to watch the browser, or call screenshot()",
-            )
-        self._arguments = arguments
-        self._core = _native.Env(_as_json(settings), miniwob)
-        weakref.finalize(self, _close_unless_busy, self._core)
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise UsageError(f"render_mode is {render_mode!r}, but must be 'rgb_array', 'human' or None")
+        self.render_mode = render_mode
+        self._viewer: Viewer | None = None
+        self._arguments = {**arguments, "render_mode": render_mode}
+        self._core = _native.Env(_as_json(settings), miniwob, referee)
+        weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config
         slots = config["slots"]
@@ -66,8 +82,8 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         boxes: dict[str, spaces.Space[Any]] = {
             name: spaces.Box(-1.0, 1.0, shape, np.float32) for name, shape in shapes.items()
         }
+        self._viewport = width, height = config["viewport"]
         if config["screenshot"]:
-            width, height = config["viewport"]
             boxes["screenshot"] = spaces.Box(0, 255, (height, width, 3), np.uint8)
         self.observation_space = cast("spaces.Space[Observation]", spaces.Dict(boxes))
         self.action_space = spaces.Discrete(layout.action_count(slots))
@@ -81,7 +97,10 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         been seen. Without one, the next episode of the last seed begins. There are no `options`.
         """
         super().reset(seed=seed)
-        return self._core.reset(None if seed is None else seed % 2**64)
+        start = self._core.reset(None if seed is None else seed % 2**64)
+        if self.render_mode == "human":
+            self.render()
+        return start
 
     def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Take an action and wait until the page has finished reacting.
@@ -90,11 +109,34 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
             BrowserError: The browser was lost. After this, as after Ctrl-C, call `reset`.
             UsageError: No episode is running, or `action` lies outside the action space.
         """
-        return self._core.step(action)
+        step = self._core.step(action)
+        if self.render_mode == "human":
+            self.render()
+        return step
+
+    def render(self) -> Any:
+        """For `"rgb_array"`, a `uint8` frame: [height + `rendering.CAPTION_HEIGHT`, width, 3]."""
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() does nothing unless the env is made with a render_mode")
+            return None
+        if self.render_mode == "rgb_array":
+            return np.array(self._frame())
+        if self._viewer is None:
+            from .rendering import Viewer
+
+            self._viewer = Viewer(self.metadata["render_fps"])
+        if self._viewer.has_window:
+            self._viewer.show(self._frame())
+        else:
+            self._viewer.tell(self.view())
+        return None
 
     def close(self) -> None:
         """End the browser. A later `reset` starts another."""
         self._core.close()
+        if self._viewer is not None:
+            self._viewer.close()
+            self._viewer = None
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which actions are valid now: `info["action_mask"]` as booleans, as sb3-contrib asks for it."""
@@ -104,10 +146,15 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         """What `action` would do now, in plain words, such as `click button "Submit"`."""
         return self._core.describe(action)
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> View:
         """The present observation as plain data: the goal, the page and its controls, the slots, history."""
-        view: dict[str, Any] = json.loads(self._core.view_json())
+        view: View = json.loads(self._core.view_json())
         return view
+
+    def last_action(self) -> Record | None:
+        """The episode's last action in words, with its target and outcome: `view()["history"][0]`."""
+        record: Record | None = json.loads(self._core.last_action_json())
+        return record
 
     def totals(self) -> dict[str, int]:
         """The distinct JavaScript `functions` run and `states` seen since the last seeded reset."""
@@ -118,12 +165,12 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         """The viewport as a PNG file. It costs as much as many steps."""
         return self._core.screenshot()
 
-    def linger(self, seconds: float) -> dict[str, Any]:
+    def linger(self, seconds: float) -> Page:
         """The page, as in `view()["page"]`, after `seconds` more on the real clock with no action.
 
         It tells whether a step ended too early. The episode is over afterwards: call `reset`.
         """
-        page: dict[str, Any] = json.loads(self._core.linger_json(seconds))
+        page: Page = json.loads(self._core.linger_json(seconds))
         return page
 
     @property
@@ -131,6 +178,17 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         """A copy of every setting, defaults included. Passwords and the like read `[secret]`."""
         config: dict[str, Any] = json.loads(self._core.config_json())
         return config
+
+    def _frame(self) -> "Image":
+        from .rendering import draw
+
+        view = self.view()
+        try:
+            screenshot = self.screenshot()
+        except DomGymError:
+            # The step that lost the tab or the browser has reported that. Its frame is still wanted.
+            screenshot = None
+        return draw(screenshot, view, self._viewport)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(type(self), **self._arguments), (), {"spec": self.spec}
@@ -143,12 +201,23 @@ class ExploreEnv(BrowserEnv):
 
     Args:
         url: The start page. Without a scheme, `http://` is assumed.
+        task: Your own goal, reward and ending. With one, the other reward weights default to 0.
         settings: Any key of `config`, such as `max_steps=50` or `reward={"new_code": 1.0}`.
+
+    Attributes:
+        task: This env's own copy of the task.
     """
 
-    def __init__(self, url: str, *, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, url: str, task: Task | None = None, *, render_mode: str | None = None, **settings: Any
+    ) -> None:
         settings = {"url": url, **settings}
-        super().__init__(settings, settings, render_mode)
+        arguments = {"task": task, **settings}
+        self.task = None if task is None else _own_copy(task)
+        if self.task is None:
+            super().__init__(arguments, settings, render_mode)
+        else:
+            super().__init__(arguments, _for_a_task(settings), render_mode, referee=Referee(self.task))
 
 
 class MiniWoBEnv(BrowserEnv):
@@ -172,6 +241,30 @@ def miniwob_tasks() -> list[str]:
     return sorted(page.stem for page in (miniwob_pages() / "miniwob").glob("*.html"))
 
 
+def _own_copy(task: Task) -> Task:
+    if not isinstance(task, Task):
+        raise UsageError(
+            f"task must be an instance of a subclass of domgym.Task, not {task!r}",
+            "MiniWoB++ tasks, which go by name, belong to DomGym/MiniWoB-v0",
+        )
+    try:
+        return copy.deepcopy(task)
+    except TypeError as error:
+        raise UsageError(
+            f"each env needs its own copy of the task, and {type(task).__name__} cannot be copied: {error}",
+            "open files and connections in start() or judge(), not in __init__()",
+        ) from None
+
+
+def _for_a_task(settings: dict[str, Any]) -> dict[str, Any]:
+    """Only the task pays, and coverage is not measured, unless the settings say otherwise."""
+    weights = settings.get("reward", {})
+    if not isinstance(weights, Mapping):
+        return settings
+    weights = {**dict.fromkeys(_EXPLORING_PARTS, 0), **weights}
+    return {"coverage": weights["new_code"] != 0, **settings, "reward": weights}
+
+
 def _as_json(settings: dict[str, Any]) -> str:
     for key, value in settings.items():
         try:
@@ -193,7 +286,7 @@ def _plain(value: object) -> object:
     raise TypeError(type(value))
 
 
-def _close_unless_busy(core: _native.Env) -> None:
-    # At exit a daemon thread may be in mid-step. Its browser then ends with the process.
+def close_unless_busy(core: _native.Env | _native.Vector) -> None:
+    """At exit a daemon thread may be in mid-step. Its browser then ends with the process."""
     with contextlib.suppress(UsageError):
         core.close()

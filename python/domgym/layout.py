@@ -32,6 +32,24 @@ VERBS: Final = tuple(_native.VERBS)
 """The actions of each slot, which follow slot by slot."""
 
 
+def columns(layer: str, prefix: str) -> list[int]:
+    """The indices of the columns of `layer` that are called `prefix`, or `prefix.` and something.
+
+    >>> columns("elements", "present")
+    [0]
+    >>> [PAGE_COLUMNS[index] for index in columns("page", "scroll")]
+    ['scroll.top', 'scroll.shown']
+    """
+    layers = {"elements": ELEMENT_COLUMNS, "page": PAGE_COLUMNS, "history": HISTORY_COLUMNS}
+    if layer not in layers:
+        raise UsageError(f"there is no layer {layer!r}", f"the layers are {', '.join(layers)}")
+    found = [index for index, name in enumerate(layers[layer]) if f"{name}.".startswith(f"{prefix}.")]
+    if not found:
+        groups = dict.fromkeys(name.partition(".")[0] for name in layers[layer])
+        raise UsageError(f"{layer} has no column {prefix!r}", f"its names start with {', '.join(groups)}")
+    return found
+
+
 def action_count(slots: int) -> int:
     """The size of the action space with this many slots."""
     return len(PAGE_VERBS) + slots * len(VERBS)

@@ -5,8 +5,13 @@
 mod env;
 mod errors;
 mod policy;
+mod pool;
+mod results;
 mod session;
 mod settings;
+mod task;
+mod turn;
+mod vector;
 
 /// The Rust core of domgym.
 #[pyo3::pymodule]
@@ -21,6 +26,8 @@ mod _native {
     use crate::env::Env;
     #[pymodule_export]
     use crate::policy::{Hybrid, Policy};
+    #[pymodule_export]
+    use crate::vector::Vector;
 
     /// Runs the command line, without the program's name, and returns its exit code.
     #[pyfunction]

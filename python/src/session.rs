@@ -1,78 +1,148 @@
 //! An async environment behind blocking calls that release the GIL, heed Ctrl-C and survive a fork.
 
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::Duration;
 
-use domgym_env::{Action, Env, Page, Start, Step};
+use domgym_env::{Env, Error};
 use pyo3::prelude::*;
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::OwnedMutexGuard;
 
 use crate::errors;
+use crate::task::Raised;
 
 /// How long a wait may go on before Python's signal handlers get a turn.
 const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 
-/// An environment and the runtime that drives it, which belong to the process that made them.
+/// The use of an environment, which can be handed to another thread.
+pub type Lease = OwnedMutexGuard<Env>;
+
+/// An environment and the runtime that drives it.
 pub struct Session {
-    owner: u32,
     // Declared first, so that it is dropped while the runtime still exists.
-    env: Env,
-    runtime: Option<Runtime>,
+    env: Arc<tokio::sync::Mutex<Env>>,
+    runtime: Option<Arc<Runtime>>,
+    /// Present if the task is written in Python.
+    raised: Option<Raised>,
 }
 
 impl Session {
-    pub fn new(env: Env) -> Self {
-        Self { owner: std::process::id(), env, runtime: None }
+    pub fn new(env: Env, raised: Option<Raised>) -> Self {
+        Self { env: Arc::new(env.into()), runtime: None, raised }
     }
 
-    /// Whether this is a forked child's copy. Such a copy shares its parent's browser and event
-    /// queue, so it must be neither used nor dropped.
-    pub fn is_inherited(&self) -> bool {
-        self.owner != std::process::id()
+    pub fn lease(&self) -> PyResult<Lease> {
+        let busy = |_| errors::usage("the env is in mid-step; its vector env's recv() or reset() ends that");
+        self.env.clone().try_lock_owned().map_err(busy)
     }
 
-    pub fn env(&self) -> &Env {
-        &self.env
+    /// Runs `call` on the environment, and waits for it.
+    pub fn run<T: Send, F: Future<Output = domgym_env::Result<T>> + Send>(
+        &mut self,
+        py: Python<'_>,
+        call: impl FnOnce(Lease) -> F,
+    ) -> PyResult<T> {
+        let future = call(self.lease()?);
+        let runtime = match &self.runtime {
+            Some(runtime) => runtime,
+            // A Python task blocks, which only a runtime with threads allows. Any other env runs on the
+            // calling thread, so that a step costs no hand-over.
+            None if self.raised.is_some() => self.runtime.insert(threaded_runtime(1)?),
+            None => self.runtime.insert(Builder::new_current_thread().enable_all().build()?.into()),
+        };
+        wait(py, runtime, future)?.map_err(|error| self.exception(error))
     }
 
-    pub fn reset(&mut self, py: Python<'_>, seed: Option<u64>) -> PyResult<Start> {
-        let start = wait(py, started(&mut self.runtime)?, self.env.reset(seed))?;
-        // The exception's traceback may keep the env alive for long, in a notebook for instance.
-        start.map_err(errors::from_env).inspect_err(|_| self.close(py))
+    /// The task's own exception if that was the cause, and else one of ours.
+    pub fn exception(&self, error: Error) -> PyErr {
+        self.raised.as_ref().and_then(Raised::take).unwrap_or_else(|| errors::from_env(error))
     }
 
-    pub fn step(&mut self, py: Python<'_>, action: Action) -> PyResult<Step> {
-        wait(py, started(&mut self.runtime)?, self.env.step(action))?.map_err(errors::from_env)
+    /// Forgets the exception of a step that was abandoned.
+    pub fn forget_exception(&self) {
+        drop(self.raised.as_ref().and_then(Raised::take));
     }
 
-    pub fn screenshot(&mut self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        wait(py, started(&mut self.runtime)?, self.env.screenshot())?.map_err(errors::from_env)
+    pub fn task_has_raised(&self) -> bool {
+        self.raised.as_ref().is_some_and(Raised::is_some)
     }
 
-    pub fn linger(&mut self, py: Python<'_>, duration: Duration) -> PyResult<Arc<Page>> {
-        wait(py, started(&mut self.runtime)?, self.env.linger(duration))?.map_err(errors::from_env)
+    /// Moves to `runtime`. A browser that another runtime started cannot come along.
+    pub fn join(&mut self, py: Python<'_>, runtime: &Arc<Runtime>) -> PyResult<()> {
+        if !self.runtime.as_ref().is_some_and(|own| Arc::ptr_eq(own, runtime)) {
+            self.close(py)?;
+            self.runtime = Some(runtime.clone());
+        }
+        Ok(())
     }
 
-    /// Ends the browser and the runtime. It is brief, and Ctrl-C must not leave it half done.
-    pub fn close(&mut self, py: Python<'_>) {
+    /// Ends the browser and leaves the runtime. It is brief, and Ctrl-C must not leave it half done.
+    pub fn close(&mut self, py: Python<'_>) -> PyResult<()> {
+        let mut env = self.lease()?;
         if let Some(runtime) = self.runtime.take() {
-            let env = &mut self.env;
             py.detach(move || runtime.block_on(env.close()));
+        }
+        Ok(())
+    }
+}
+
+/// A value that belongs to the process that made it.
+///
+/// A forked child's copy shares its parent's browsers and event queue, and lacks its threads. So the
+/// child neither uses nor drops it, and finds the place empty.
+pub struct ProcessLocal<T>(Mutex<Place<T>>);
+
+pub struct Place<T> {
+    owner: u32,
+    pub value: Option<T>,
+}
+
+impl<T> ProcessLocal<T> {
+    pub fn new(value: Option<T>) -> Self {
+        Self(Mutex::new(Place { owner: std::process::id(), value }))
+    }
+
+    /// Never waits: the holder may be this thread, below a signal handler, or one lost in a fork.
+    pub fn lock(&self) -> PyResult<MutexGuard<'_, Place<T>>> {
+        let mut place = match self.0.try_lock() {
+            Ok(place) => place,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => {
+                return Err(errors::usage("the env is busy with another call; give each thread its own env"));
+            }
+        };
+        place.disown_inherited();
+        Ok(place)
+    }
+}
+
+impl<T> Drop for ProcessLocal<T> {
+    fn drop(&mut self) {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).disown_inherited();
+    }
+}
+
+impl<T> Place<T> {
+    fn disown_inherited(&mut self) {
+        let process = std::process::id();
+        if std::mem::replace(&mut self.owner, process) != process {
+            std::mem::forget(self.value.take());
         }
     }
 }
 
-/// The runtime runs on the calling thread, so a step costs no hand-over between threads.
-fn started(runtime: &mut Option<Runtime>) -> PyResult<&Runtime> {
-    Ok(match runtime {
-        Some(runtime) => runtime,
-        None => runtime.insert(Builder::new_current_thread().enable_all().build()?),
-    })
+/// A runtime that goes on working while Python does.
+pub fn threaded_runtime(threads: usize) -> PyResult<Arc<Runtime>> {
+    Ok(Builder::new_multi_thread().worker_threads(threads).thread_name("domgym").enable_all().build()?.into())
 }
 
 /// Runs `future` with the GIL released. If a signal handler raises, the future is dropped.
-fn wait<T: Send>(py: Python<'_>, runtime: &Runtime, future: impl Future<Output = T> + Send) -> PyResult<T> {
+pub fn wait<T: Send>(
+    py: Python<'_>,
+    runtime: &Runtime,
+    future: impl Future<Output = T> + Send,
+) -> PyResult<T> {
     // Timers are made, and an abandoned future is dropped, outside `block_on`.
     let _context = runtime.enter();
     let mut future = pin!(future);

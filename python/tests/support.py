@@ -20,13 +20,13 @@ def find(env: domgym.BrowserEnv, words: str) -> int:
     return matches[0]
 
 
-def descendants(root: int | None = None) -> set[int]:
-    """The living processes below `root`, by default below this one."""
+def descendants(root: int | None = None, marked: str | None = None) -> set[int]:
+    """The living processes below `root`, by default below this one, with `marked` in their command."""
     parents = _living()
     found, frontier = set(), {root or os.getpid()}
     while frontier := {pid for pid, parent in parents.items() if parent in frontier}:
         found |= frontier
-    return found
+    return found if marked is None else {pid for pid in found if marked in _command(pid)}
 
 
 def assert_ended(pids: set[int]) -> None:
@@ -52,6 +52,13 @@ def no_process_left() -> Iterator[None]:
     before = descendants()
     yield
     assert_ended(descendants() - before)
+
+
+def _command(pid: int) -> str:
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_text()
+    except OSError:
+        return ""
 
 
 def _living() -> dict[int, int]:

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 
-import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -18,7 +17,7 @@ from domgym.training.checkpoint import Learner
 from domgym.training.command import main
 from domgym.training.network import masked_log_probabilities
 from domgym.training.ppo import reconsider
-from domgym.training.rollout import Actor, RewardScale, Sample, estimate_advantages
+from domgym.training.rollout import Actor, RewardScale, Sample, Team, estimate_advantages
 from domgym.training.states import State, stack
 from support import assert_ended, descendants, kill, no_process_left
 
@@ -30,29 +29,32 @@ def network():
     return Learner.new(width=16, seed=0).network
 
 
-def collect(env, network, steps):
-    actor = Actor("test", env, Settings(tasks=["test"], gamma=0.5), np.random.default_rng(0), None)
-    return actor.collect(network, steps, lambda: False)
+def collect(envs, network, steps):
+    settings = Settings(tasks=["test"], gamma=0.5)
+    actors = [Actor("test", settings, np.random.default_rng(index), None) for index in range(envs.num_envs)]
+    return Team(envs, actors).collect(network, steps, lambda: False)
 
 
-def value_of(network, observation, info):
-    return network(*stack([State.of(observation, info["action_mask"])])[:3])[1].item()
+def value_of(network, observation, mask):
+    return network(*stack([State.of(observation, mask)])[:3])[1].item()
 
 
-class Recorded(gymnasium.Wrapper):
-    """Keeps each step's result, and kills the browser before the step with the number `fatal`."""
+class Recorded(domgym.BrowserVectorEnv):
+    """Keeps each result, and kills the browsers before the step with the number `fatal`."""
 
-    def __init__(self, env, fatal=None):
-        super().__init__(env)
+    def __init__(self, *envs, fatal=None):
+        super().__init__(envs, "SameStep")
         self.results, self.fatal, self.others = [], fatal, descendants()
 
-    def step(self, action):
+    def send(self, actions, env_ids):
         if len(self.results) == self.fatal:
-            self.fatal = None
             kill(descendants() - self.others)
             # The first of two picks would not notice.
-            self.env.unwrapped.screenshot()
-        self.results.append(self.env.step(action))
+            actions = [layout.action_index("wait")]
+        super().send(actions, env_ids)
+
+    def recv(self):
+        self.results.append(super().recv())
         return self.results[-1]
 
 
@@ -101,35 +103,45 @@ def test_scaling_gives_large_and_small_rewards_the_same_size():
 
 
 def test_truncation_bootstraps_and_termination_does_not(network):
-    with Recorded(domgym.MiniWoBEnv("click-test", max_steps=1)) as env:
-        samples = collect(env, network, 40).samples
-    assert {result[2] for result in env.results} == {True, False}
-    for sample, (observation, reward, terminated, _, info) in zip(samples, env.results, strict=True):
-        future = 0 if terminated else value_of(network, observation, info)
-        assert sample.value_target == pytest.approx(reward + 0.5 * future, abs=1e-5)
+    with Recorded(domgym.MiniWoBEnv("click-test", max_steps=1)) as envs:
+        [rollout] = collect(envs, network, 40)
+    assert {result[2].item() for result in envs.results} == {True, False}
+    for sample, (_, [reward], [terminated], _, info) in zip(rollout.samples, envs.results, strict=True):
+        last = value_of(network, info["final_obs"][0], info["final_info"]["action_mask"][0])
+        assert sample.value_target == pytest.approx(reward + 0.5 * (0 if terminated else last), abs=1e-5)
+    assert [episode.success for episode in rollout.episodes] == [result[2] for result in envs.results]
 
 
 def test_a_failed_step_is_not_learned_from(network, notes_url):
-    with Recorded(domgym.ExploreEnv(notes_url), fatal=3) as env:
-        rollout = collect(env, network, 8)
+    with Recorded(domgym.ExploreEnv(notes_url, verbs=["click"]), fatal=3) as envs:
+        [rollout] = collect(envs, network, 8)
     assert (rollout.failures, rollout.episodes) == (1, [])
-    assert [sample.reward for sample in rollout.samples] == [result[1] for result in env.results]
-    observation, reward, *_, info = env.results[2]
-    expected = reward + 0.5 * value_of(network, observation, info)
-    assert rollout.samples[2].value_target == pytest.approx(expected, abs=1e-5)
+    assert envs.results.pop(3)[4]["invalid"]
+    assert [sample.reward for sample in rollout.samples] == [result[1] for result in envs.results]
+    observations, [reward], *_, info = envs.results[2]
+    last = value_of(network, {name: layer[0] for name, layer in observations.items()}, info["action_mask"][0])
+    assert rollout.samples[2].value_target == pytest.approx(reward + 0.5 * last, abs=1e-5)
 
 
-def test_an_app_that_stays_down_ends_the_run(network, silent_url):
-    with domgym.ExploreEnv(silent_url) as env, pytest.raises(domgym.AppError):
-        collect(env, network, 8)
+def test_the_pace_of_the_envs_changes_no_sample(network):
+    with Recorded(*(domgym.MiniWoBEnv(task) for task in ("click-test", "login-user", "choose-list"))) as envs:
+        first, second = (
+            [
+                [(one.action, one.advantage) for one in rollout.samples]
+                for rollout in collect(envs, network, 61)
+            ]
+            for _ in range(2)
+        )
+    assert [len(samples) for samples in first] == [20, 20, 21]
+    assert first == second
 
 
 def test_the_probability_ratio_is_one_before_the_first_update(network, notes_url, serve):
     torch.nn.init.normal_(network.verbs.weight, std=0.3)
     samples = []
     for url in (notes_url, serve({"/": "".join(f"<button>{chr(0x4E00 + n)}</button>" for n in range(40))})):
-        with domgym.ExploreEnv(url) as env:
-            samples += collect(env, network, 10).samples
+        with Recorded(domgym.ExploreEnv(url)) as envs:
+            samples += collect(envs, network, 10)[0].samples
     before = torch.tensor([sample.log_probability for sample in samples])
     torch.testing.assert_close(reconsider(network, samples).log_probability, before, atol=1e-4, rtol=0)
 
@@ -153,7 +165,18 @@ def test_the_command_learns_click_button_and_exports_it(tmp_path):
 
 @pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_exports_and_resume_goes_on(tmp_path, notes_url):
-    command = [*COMMAND, notes_url, "--time", "10m", "--rollout-steps", "8", "--out", tmp_path]
+    command = [
+        *COMMAND,
+        notes_url,
+        "--task",
+        "click-test",
+        "--time",
+        "10m",
+        "--rollout-steps",
+        "8",
+        "--out",
+        tmp_path,
+    ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, start_new_session=True, **pipes) as child:
         try:

@@ -51,6 +51,20 @@ class Network(nn.Module):
         mean = (tokens * present.unsqueeze(2)).sum(1) / present.sum(1, keepdim=True)
         return logits, self.critic(torch.cat([tokens[:, 0], mean], dim=1)).squeeze(1)
 
+    def on_padded(self, elements: Tensor, page: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
+        """As `forward`, with no work spent on rows that the whole batch leaves empty.
+
+        The logits keep the width of the action space, and those of empty slots are as good as masked.
+        """
+        present = elements[:, :, 0] != 0
+        rows = max(1, int(present.sum(1).max()))
+        logits, value = self(elements[:, :rows], page, history)
+        logits = nn.functional.pad(logits, (0, (elements.shape[1] - rows) * len(layout.VERBS)))
+        empty = nn.functional.pad(
+            ~present.repeat_interleave(len(layout.VERBS), 1), (len(layout.PAGE_VERBS), 0)
+        )
+        return logits.masked_fill(empty, _NEVER), value
+
 
 def masked_log_probabilities(logits: Tensor, mask: Tensor) -> Tensor:
     """The policy's distribution: all probability lies on the actions that the boolean `mask` allows."""

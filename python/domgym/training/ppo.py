@@ -5,8 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,14 +15,14 @@ from torch import Tensor
 from .checkpoint import Learner
 from .network import Network, masked_log_probabilities
 from .progress import Diagnostics, Progress
-from .rollout import Actor, Rollout, Sample
+from .rollout import Sample, Team
 from .settings import Settings
 from .states import stack
 
 _log = logging.getLogger(__name__)
 
 
-def learn(learner: Learner, actors: Sequence[Actor], settings: Settings, stop: threading.Event) -> None:
+def learn(learner: Learner, team: Team, settings: Settings, stop: threading.Event) -> None:
     """Improve `learner` until the budget is spent or `stop` is set, with a checkpoint after each update."""
     origin = time.monotonic() - learner.seconds
     random = np.random.default_rng([settings.seed, learner.updates])
@@ -36,8 +35,8 @@ def learn(learner: Learner, actors: Sequence[Actor], settings: Settings, stop: t
         _log.warning("warning: the budget is already spent; raise --steps or --time to train on")
 
     while learner.steps < settings.step_limit and not is_over():
-        wanted = int(min(settings.rollout_steps * len(actors), settings.step_limit - learner.steps))
-        rollouts = _play(learner.network, actors, wanted, is_over)
+        wanted = int(min(settings.rollout_steps * len(team.actors), settings.step_limit - learner.steps))
+        rollouts = team.collect(learner.network, wanted, is_over)
         samples = [sample for rollout in rollouts for sample in rollout.samples]
         # Too few steps make a noisy update, and the last one is what gets exported.
         if len(samples) < min(wanted, settings.minibatch):
@@ -119,26 +118,3 @@ def reconsider(network: Network, samples: Sequence[Sample]) -> Opinion:
         taken = log_probabilities.gather(1, torch.tensor([[sample.action] for sample in alike])).squeeze(1)
         parts.append((taken, -(log_probabilities.exp() * log_probabilities).sum(1), value))
     return Opinion(*(torch.cat(column) for column in zip(*parts, strict=True)))
-
-
-def _play(
-    network: Network, actors: Sequence[Actor], steps: int, is_over: Callable[[], bool]
-) -> list[Rollout]:
-    """Share `steps` among the actors. A step releases the GIL, so their browsers work side by side."""
-    abandoned = threading.Event()
-
-    def should_stop() -> bool:
-        return abandoned.is_set() or is_over()
-
-    with ThreadPoolExecutor(len(actors)) as threads:
-        try:
-            jobs = [
-                threads.submit(actor.collect, network, (steps + index) // len(actors), should_stop)
-                for index, actor in enumerate(actors)
-            ]
-            for job in as_completed(jobs):
-                job.result()
-        finally:
-            # After one actor's failure, the others stop at their next step.
-            abandoned.set()
-    return [job.result() for job in jobs]

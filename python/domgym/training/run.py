@@ -9,18 +9,21 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.vector import AutoresetMode
 
 from ..envs import ExploreEnv, MiniWoBEnv
 from ..errors import UsageError
 from ..policies import Policy
+from ..vector import BrowserVectorEnv, numbered
 from . import checkpoint
 from .checkpoint import Learner
 from .export import export
 from .ppo import learn
-from .rollout import Actor, RewardScale
+from .rollout import Actor, RewardScale, Team
 from .settings import Settings
 
 MODEL_FILE = "model.onnx"
@@ -66,16 +69,16 @@ def run(settings: Settings) -> Summary:
     else:
         learner = Learner.new(settings.width, settings.seed)
 
-    with _one_torch_thread(), _open_actors(settings, learner) as actors:
-        # A wrong address or a missing browser fails here, before anything is written.
-        first_states = [actor.start_episode() for actor in actors]
+    # A wrong address or a missing browser fails here, before anything is written.
+    with _one_torch_thread(), _open_team(settings, learner) as team:
+        first_states = list(team.states)
         try:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot make the folder {out}: {error.strerror}") from None
         with _ctrl_c_as_event() as stop:
-            _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(actors), out)
-            learn(learner, actors, settings, stop)
+            _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(team.actors), out)
+            learn(learner, team, settings, stop)
             _log.info("exporting %s", out / MODEL_FILE)
             gap = export(learner.network, out / MODEL_FILE, first_states)
     summary = Summary(out / MODEL_FILE, learner.steps, round(learner.seconds, 2), gap, stop.is_set())
@@ -105,20 +108,22 @@ def evaluate(policy: Policy, task: str, settings: Settings) -> float:
 
 
 @contextlib.contextmanager
-def _open_actors(settings: Settings, learner: Learner) -> Iterator[list[Actor]]:
+def _open_team(settings: Settings, learner: Learner) -> Iterator[Team]:
     sources = [(task, True) for task in settings.tasks] + [(url, False) for url in settings.urls]
-    with contextlib.ExitStack() as envs:
-        actors = []
-        for index in range(max(settings.envs, len(sources))):
-            source, is_task = sources[index % len(sources)]
-            env = (MiniWoBEnv if is_task else ExploreEnv)(source, **settings.env)
-            envs.callback(env.close)
-            # With the count of updates in the seed, a resumed run does not replay its first episodes.
-            random = np.random.default_rng([settings.seed, learner.updates, index + 1])
-            # One scale for each actor, not each app, so that the threads' pace cannot change a reward.
-            scale = None if is_task else learner.scales.setdefault(f"{index} {source}", RewardScale())
-            actors.append(Actor(source, env, settings, random, scale))
-        yield actors
+    # Tasks have fewer slots than apps by default, and a batch has one shape.
+    shared = {"slots": ExploreEnv(settings.urls[0]).config["slots"]} if settings.urls else {}
+    envs, actors = [], []
+    for index in range(max(settings.envs, len(sources))):
+        source, is_task = sources[index % len(sources)]
+        env_settings: dict[str, Any] = {**shared, **numbered(source, settings.env, index)}
+        envs.append(MiniWoBEnv(source, **env_settings) if is_task else ExploreEnv(source, **env_settings))
+        # With the count of updates in the seed, a resumed run does not replay its first episodes.
+        random = np.random.default_rng([settings.seed, learner.updates, index + 1])
+        # One scale for each actor, not each app, so that the envs' pace cannot change a reward.
+        scale = None if is_task else learner.scales.setdefault(f"{index} {source}", RewardScale())
+        actors.append(Actor(source, settings, random, scale))
+    with BrowserVectorEnv(envs, AutoresetMode.SAME_STEP) as vector:
+        yield Team(vector, actors)
 
 
 @contextlib.contextmanager

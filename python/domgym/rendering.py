@@ -1,0 +1,169 @@
+"""Draws what the agent sees and what it last did, and shows that to a person."""
+
+import contextlib
+import functools
+import io
+import sys
+import time
+from typing import Any, TypeAlias
+
+from PIL import Image, ImageDraw, ImageFont
+
+from .views import Control, Record, View
+
+CAPTION_HEIGHT = 48
+"""The strip below the viewport that holds the goal and the last action."""
+
+_Box: TypeAlias = tuple[float, float, float, float]
+_Font: TypeAlias = ImageFont.FreeTypeFont | ImageFont.ImageFont
+
+_USABLE, _UNUSABLE, _ACTED_ON, _DARK = "#1a73e8", "#9aa0a6", "#e8271a", "#202124"
+_OUT_OF_USE = frozenset({"covered", "disabled", "forbidden"})
+# Pillow's own font is the last resort, since it has only Latin letters.
+_FONTS = ("NotoSansCJK-Regular.ttc", "Hiragino Sans GB.ttc", "wqy-microhei.ttc", "DejaVuSans.ttf")
+_MARGIN = 6
+_LONGEST_CAPTION = 400
+
+
+def draw(screenshot: bytes | None, view: View, viewport: tuple[int, int]) -> Image.Image:
+    """The viewport, grey if there is no screenshot, with each slot's control and the last action marked."""
+    width, height = viewport
+    frame = Image.new("RGB", (width, height + CAPTION_HEIGHT), _UNUSABLE)
+    if screenshot is not None:
+        frame.paste(Image.open(io.BytesIO(screenshot)))
+    canvas = ImageDraw.Draw(frame)
+    controls = view["page"]["controls"]
+    for number, slot in enumerate(view["slots"]):
+        if "control" in slot["item"]:
+            _outline(canvas, controls[slot["item"]["control"]], number)
+    last = view["history"][0] if view["history"] else None
+    if last is not None:
+        _mark_action(canvas, last, view)
+
+    canvas.rectangle((0, height, *frame.size), fill=_DARK)
+    for row, text in enumerate([view["goal"] or view["page"]["url"], caption(view)]):
+        line = _fitted(text, _font(14), width - 2 * _MARGIN)
+        canvas.text((_MARGIN, height + 14 + 20 * row), line, "white", _font(14), anchor="lm")
+    return frame
+
+
+def caption(view: View) -> str:
+    """The last action and its outcome, in one line."""
+    return "{outcome}: {description}".format_map(view["history"][0]) if view["history"] else "start"
+
+
+class Viewer:
+    """Shows frames in a window, no faster than a person can follow. With no display, it prints captions."""
+
+    def __init__(self, frames_per_second: float) -> None:
+        self._interval = 1 / frames_per_second
+        self._shown_at = -self._interval
+        self._label = _open_window()
+
+    @property
+    def has_window(self) -> bool:
+        """Whether frames can be shown."""
+        return self._label is not None
+
+    def show(self, frame: Image.Image) -> None:
+        """Put `frame` in the window. If a person has closed that, captions are printed from now on."""
+        import tkinter
+
+        from PIL import ImageTk
+
+        self._keep_pace()
+        try:
+            # Tk shows a picture only for as long as Python holds it.
+            self._picture = ImageTk.PhotoImage(frame, master=self._label)
+            self._label.configure(image=self._picture)
+            self._label.update()
+        except tkinter.TclError:
+            self._label = None
+
+    def tell(self, view: View) -> None:
+        """Print the caption."""
+        self._keep_pace()
+        print(_printable(caption(view)), file=sys.stderr)
+
+    def close(self) -> None:
+        """Close the window."""
+        if self._label is not None:
+            import tkinter
+
+            with contextlib.suppress(tkinter.TclError):
+                self._label.master.destroy()
+            self._label = None
+
+    def _keep_pace(self) -> None:
+        time.sleep(max(0.0, self._shown_at + self._interval - time.monotonic()))
+        self._shown_at = time.monotonic()
+
+
+def _open_window() -> Any:
+    """A label in a window of its own, or None where there is no Tk or no display."""
+    try:
+        import tkinter
+    except ImportError:
+        return None
+    try:
+        window = tkinter.Tk()
+    except tkinter.TclError:
+        return None
+    window.title("domgym")
+    label = tkinter.Label(window, borderwidth=0)
+    label.pack()
+    return label
+
+
+def _outline(canvas: ImageDraw.ImageDraw, control: Control, slot: int) -> None:
+    if "in_view" not in control["flags"]:
+        return
+    colour = _USABLE if _OUT_OF_USE.isdisjoint(control["flags"]) else _UNUSABLE
+    box = _corners(control["rect"])
+    canvas.rectangle(box, outline=colour)
+    # At the top right corner, since text starts at the left.
+    corner = (min(box[2], canvas.im.size[0] - 16), max(box[1], 5))
+    left, top, right, bottom = canvas.textbbox(corner, str(slot), _font(10), anchor="lm")
+    canvas.rectangle((left - 1, top - 2, right + 1, bottom + 1), fill=colour)
+    canvas.text(corner, str(slot), "white", _font(10), anchor="lm")
+
+
+def _mark_action(canvas: ImageDraw.ImageDraw, record: Record, view: View) -> None:
+    page = view["page"]
+    present = {control["id"]: control["rect"] for control in page["controls"]}
+    centres = []
+    for target in filter(None, [record.get("target"), record.get("onto")]):
+        if target["id"] in present:
+            left, top, right, bottom = _corners(present[target["id"]])
+        elif record["outcome"] != "navigated":
+            left, top, right, bottom = _corners(target["rect"], scrolled=page["scroll"]["top"])
+        else:
+            continue
+        canvas.rectangle((left - 3, top - 3, right + 3, bottom + 3), outline=_ACTED_ON, width=3)
+        centres.append(((left + right) / 2, (top + bottom) / 2))
+    if len(centres) == 2:
+        canvas.line(centres, _ACTED_ON, width=2)
+
+
+def _corners(rect: list[float], scrolled: float = 0.0) -> _Box:
+    x, y, width, height = rect
+    return x, y - scrolled, x + max(width, 1), y - scrolled + max(height, 1)
+
+
+def _fitted(text: str, font: _Font, width: int) -> str:
+    line = _printable(text[:_LONGEST_CAPTION])
+    while len(line) > 1 and (length := font.getlength(line)) > width:
+        line = line[: min(len(line) - 2, int(len(line) * width / length))] + "…"
+    return line
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+@functools.cache
+def _font(size: int) -> _Font:
+    for name in _FONTS:
+        with contextlib.suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)

@@ -1,0 +1,103 @@
+"""The types of the readable twin, `env.unwrapped.view()`. At run time they are plain dictionaries."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class Control(TypedDict):
+    """One thing that a person could act on."""
+
+    id: int
+    """Lasts across re-rendering and reloads."""
+    role: str
+    name: str
+    context: str
+    """Text close by: the row or group that it stands in."""
+    value: str
+    rect: list[float]
+    """x, y, width and height, in CSS pixels from the viewport's top left corner."""
+    path: str
+    href: str | None
+    form: int | None
+    """Shared by the controls of one form."""
+    overlay: int | None
+    """The index in the page's `overlays` of the one that holds it."""
+    flags: list[str]
+    """What is true of it now, such as `checked`, `disabled` or `in_view`."""
+    field: dict[str, Any] | None
+    """The constraints on a text field, slider or file input."""
+    options: list[dict[str, Any]]
+    """The choices of a select."""
+
+
+class Page(TypedDict):
+    """All that was seen on a page at the end of a step, frames included."""
+
+    url: str
+    title: str
+    status: int | None
+    text: str
+    """The visible text, with white space folded."""
+    controls: list[Control]
+    """Every visible control, in document order, whether or not it got a slot."""
+    overlays: list[dict[str, Any]]
+    errors: list[str]
+    """Error messages that the page shows."""
+    notices: list[str]
+    """Status messages shown during the step, including those that have gone again."""
+    loading: bool
+    scroll: dict[str, float]
+    can_go_back: bool
+    pending_requests: int
+    failed_requests: int
+    warnings: list[str]
+    """Limits that the page went past, and deadlines that passed."""
+
+
+class Item(TypedDict, total=False):
+    """What a slot holds: exactly one of these."""
+
+    control: int
+    """An index into the page's `controls`."""
+    choice: dict[str, Any]
+    """An option of the pending select: its `index` and `text`."""
+    span: dict[str, Any]
+    """A part of the goal, to be typed: its `text` and `start`."""
+
+
+class Slot(TypedDict):
+    """One row of `elements`."""
+
+    item: Item
+    tries: dict[str, Any]
+    """How often it was tried, and to what effect."""
+
+
+class Record(TypedDict):
+    """An action that was taken."""
+
+    verb: str
+    description: str
+    outcome: str
+    target: NotRequired[dict[str, Any]]
+    """The control acted on. Its `rect` is measured from the top of the document."""
+    onto: NotRequired[dict[str, Any]]
+    value: NotRequired[str]
+    recipe: NotRequired[str]
+    obstacle: NotRequired[str]
+
+
+class View(TypedDict):
+    """An observation as people, rules and your own encoder read it."""
+
+    page: Page
+    goal: str | None
+    slots: list[Slot]
+    pending: str | None
+    """The verb that awaits its argument. Its control is in slot 0, and the arguments follow."""
+    labels: list[str]
+    state: int
+    """Names the state. Near-duplicates of a page share it."""
+    state_visits: int
+    page_tries: list[int]
+    history: list[Record]
+    """The last actions, latest first."""

@@ -1,0 +1,173 @@
+//! Observations and `info` as Python objects, for one env and for a batch.
+//!
+//! Arrays are always copies, since the caller may keep them or write to them.
+
+use domgym_env::{Observation, Reward, Signal, Start, Step};
+use ndarray::{Array, Array1, ArrayD, Dimension};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn, ToPyArray};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+
+use crate::errors;
+
+pub type Dict<'py> = Bound<'py, PyDict>;
+
+/// What one env's `info` is made from.
+#[derive(Clone, Copy)]
+pub struct Report<'a> {
+    pub observation: &'a Observation,
+    pub signals: &'a [Signal],
+    pub step: Option<&'a Step>,
+}
+
+impl<'a> Report<'a> {
+    pub fn of_start(start: &'a Start) -> Self {
+        Self { observation: &start.observation, signals: &start.signals, step: None }
+    }
+
+    pub fn of_step(step: &'a Step) -> Self {
+        Self { observation: &step.observation, signals: &step.signals, step: Some(step) }
+    }
+
+    /// For an env to which nothing has happened.
+    pub fn unchanged(observation: &'a Observation) -> Self {
+        Self { observation, signals: &[], step: None }
+    }
+}
+
+pub fn arrays<'py>(py: Python<'py>, observation: &Observation) -> PyResult<Dict<'py>> {
+    let arrays = PyDict::new(py);
+    arrays.set_item(intern!(py, "elements"), observation.elements.to_pyarray(py))?;
+    arrays.set_item(intern!(py, "history"), observation.history.to_pyarray(py))?;
+    arrays.set_item(intern!(py, "page"), observation.page.to_pyarray(py))?;
+    if let Some(pixels) = &observation.screenshot {
+        arrays.set_item(intern!(py, "screenshot"), pixels.to_pyarray(py))?;
+    }
+    Ok(arrays)
+}
+
+pub fn info<'py>(py: Python<'py>, report: Report<'_>) -> PyResult<Dict<'py>> {
+    let info = PyDict::new(py);
+    info.set_item(intern!(py, "action_mask"), report.observation.mask.to_pyarray(py))?;
+    info.set_item(intern!(py, "signals"), signals(py, report.signals)?)?;
+    let Some(step) = report.step else { return Ok(info) };
+    let parts = PyDict::new(py);
+    for (name, earned) in step.reward.parts() {
+        parts.set_item(name, earned)?;
+    }
+    info.set_item(intern!(py, "reward_parts"), parts)?;
+    info.set_item(intern!(py, "outcome"), step.record.outcome.name())?;
+    if let Some(success) = step.success {
+        info.set_item(intern!(py, "is_success"), success)?;
+    }
+    Ok(info)
+}
+
+pub fn batch_arrays<'py>(py: Python<'py>, reports: &[Report<'_>]) -> PyResult<Dict<'py>> {
+    let each = || reports.iter().map(|report| report.observation);
+    let arrays = PyDict::new(py);
+    arrays.set_item(intern!(py, "elements"), stack(py, each().map(|one| Some(&one.elements)))?)?;
+    arrays.set_item(intern!(py, "history"), stack(py, each().map(|one| Some(&one.history)))?)?;
+    arrays.set_item(intern!(py, "page"), stack(py, each().map(|one| Some(&one.page)))?)?;
+    if each().any(|one| one.screenshot.is_some()) {
+        arrays
+            .set_item(intern!(py, "screenshot"), stack(py, each().map(|one| one.screenshot.as_deref()))?)?;
+    }
+    Ok(arrays)
+}
+
+/// The keys of [`info`], for the envs that have a report.
+pub fn batch_info<'py>(py: Python<'py>, reports: &[Option<Report<'_>>]) -> PyResult<Columns<'py>> {
+    let info = Columns::new(py);
+    let masks = stack(py, reports.iter().map(|report| report.map(|report| &report.observation.mask)))?;
+    info.put("action_mask", masks.into_any(), reports)?;
+    info.put_objects("signals", reports, |report| Ok(signals(py, report.signals)?.into_any()))?;
+
+    let steps: Vec<_> = reports.iter().map(|report| report.and_then(|report| report.step)).collect();
+    let parts = Columns::new(py);
+    for (index, (name, _)) in Reward::ZERO.parts().into_iter().enumerate() {
+        parts.put_numbers(name, &steps, |step| f64::from(step.reward.parts()[index].1))?;
+    }
+    info.put("reward_parts", parts.0.into_any(), &steps)?;
+    info.put_objects("outcome", &steps, |step| Ok(PyString::new(py, step.record.outcome.name()).into_any()))?;
+    let verdicts: Vec<_> = steps.iter().map(|step| step.and_then(|step| step.success)).collect();
+    info.put_numbers("is_success", &verdicts, |success| *success)?;
+    Ok(info)
+}
+
+/// A batch's `info` in Gymnasium's form: an array under each key, and under `_key` which envs have it.
+/// A key that no env has is left out.
+pub struct Columns<'py>(pub Dict<'py>);
+
+impl<'py> Columns<'py> {
+    fn new(py: Python<'py>) -> Self {
+        Self(PyDict::new(py))
+    }
+
+    pub fn put<T>(&self, key: &str, column: Bound<'py, PyAny>, rows: &[Option<T>]) -> PyResult<()> {
+        if rows.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        self.0.set_item(key, column)?;
+        self.0.set_item(format!("_{key}"), flat(self.0.py(), rows.iter().map(Option::is_some)))
+    }
+
+    pub fn put_numbers<T, N: Element + Default>(
+        &self,
+        key: &str,
+        rows: &[Option<T>],
+        number: impl Fn(&T) -> N,
+    ) -> PyResult<()> {
+        let numbers = rows.iter().map(|row| row.as_ref().map(&number).unwrap_or_default());
+        self.put(key, flat(self.0.py(), numbers).into_any(), rows)
+    }
+
+    pub fn put_objects<T>(
+        &self,
+        key: &str,
+        rows: &[Option<T>],
+        object: impl Fn(&T) -> PyResult<Bound<'py, PyAny>>,
+    ) -> PyResult<()> {
+        let py = self.0.py();
+        let cell = |row: &Option<T>| row.as_ref().map_or(Ok(py.None()), |row| object(row).map(Bound::unbind));
+        let objects: Array1<Py<PyAny>> = rows.iter().map(cell).collect::<PyResult<_>>()?;
+        self.put(key, objects.into_pyarray(py).into_any(), rows)
+    }
+}
+
+pub fn flat<T: Element>(py: Python<'_>, values: impl Iterator<Item = T>) -> Bound<'_, PyArray1<T>> {
+    PyArray1::from_slice(py, &values.collect::<Vec<_>>())
+}
+
+/// The arrays along a new first axis, with zeros for those that are missing.
+fn stack<'a, 'py, T: Element + Copy + Default + 'a, D: Dimension + 'a>(
+    py: Python<'py>,
+    layers: impl ExactSizeIterator<Item = Option<&'a Array<T, D>>> + Clone,
+) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
+    let mut shape = vec![layers.len()];
+    shape.extend(layers.clone().flatten().next().map_or(&[][..], |layer| layer.shape()));
+    let size: usize = shape[1..].iter().product();
+    let mut values = Vec::with_capacity(layers.len() * size);
+    for layer in layers {
+        match layer.map(|layer| (layer, layer.as_slice())) {
+            Some((_, Some(slice))) => values.extend_from_slice(slice),
+            Some((layer, None)) => values.extend(layer.iter()),
+            None => values.resize(values.len() + size, T::default()),
+        }
+    }
+    let stacked = ArrayD::from_shape_vec(shape, values);
+    Ok(stacked.map_err(|_| errors::usage("the envs' observations differ in shape"))?.into_pyarray(py))
+}
+
+fn signals<'py>(py: Python<'py>, signals: &[Signal]) -> PyResult<Bound<'py, PyTuple>> {
+    let plain = |signal: &Signal| {
+        let plain = PyDict::new(py);
+        plain.set_item("id", signal.fingerprint())?;
+        plain.set_item("kind", signal.kind.name())?;
+        plain.set_item("message", &signal.message)?;
+        plain.set_item("place", &signal.place)?;
+        Ok(plain)
+    };
+    PyTuple::new(py, signals.iter().map(plain).collect::<PyResult<Vec<_>>>()?)
+}
