@@ -16,6 +16,7 @@ use tokio::time::Instant;
 
 use super::connection::{Connection, Message, mend_surrogates};
 use super::faults::Exception;
+use super::frozen::FROZEN_AFTER;
 use super::launch::{Process, launch};
 use super::maps::Maps;
 use super::requests::Requests;
@@ -25,8 +26,6 @@ use super::{Restraint, Setup, Sighting};
 use crate::error::{Error, Result};
 use crate::signal::{EvidenceSource, Signal, SignalKind};
 
-/// A page that answers nothing for this long has frozen.
-const FROZEN_AFTER: Duration = Duration::from_secs(5);
 /// The browser's own process runs no code of the app's, so it has no excuse but a busy machine.
 const BROWSER_LIMIT: Duration = Duration::from_secs(30);
 const MOST_DIALOGS: usize = 20;
@@ -290,9 +289,11 @@ impl Browser {
                 tab.is_none_or(|tab| ticket.needs_page && tab.navigation == Navigation::Started)
             })
         };
-        let answered = |browser: &Self| browser.is_answered(&ticket);
-        let deadline = Instant::now() + if ticket.needs_page { FROZEN_AFTER } else { BROWSER_LIMIT };
-        let ended = self.wait_until(deadline, |browser| answered(browser) || abandoned(browser)).await?;
+        let over = |browser: &Self| browser.is_answered(&ticket) || abandoned(browser);
+        let ended = match ticket.needs_page {
+            true => self.wait_for_page(over).await?,
+            false => self.wait_until(Instant::now() + BROWSER_LIMIT, over).await?,
+        };
         match self.replies.remove(&ticket.id).flatten() {
             Some(Message { result: Some(result), .. }) => {
                 serde_json::from_str(result.get()).map_err(|error| {
@@ -302,9 +303,6 @@ impl Browser {
             Some(refused) => Err(Halt::Stale(refused.error.map(|error| error.message).unwrap_or_default())),
             None if ended => Err(Halt::Stale("the page has moved on".into())),
             None if ticket.needs_page => {
-                // Only a browser that still answers can be believed about its page.
-                let probe = chromiumoxide::cdp::browser_protocol::browser::GetVersionParams::default();
-                Box::pin(self.command_browser::<_, Value>(&probe)).await?;
                 Err(Halt::Hung(format!("the page did not respond for {} s", FROZEN_AFTER.as_secs())))
             }
             None => {

@@ -5,6 +5,7 @@ mod connection;
 mod coverage;
 mod events;
 mod faults;
+mod frozen;
 mod input;
 mod intercept;
 mod launch;
