@@ -11,7 +11,7 @@ demo: build
 	$(BIN)/domgym demo
 
 # The Rust tests load ONNX Runtime from its wheel, as the product does.
-test: build $(VENV)/.extras
+test: build $(VENV)/.extras node_modules
 	ORT_DYLIB_PATH="$$(ls $(abspath $(VENV))/lib/*/site-packages/onnxruntime/capi/libonnxruntime.* | head -n 1)" \
 		cargo test --release --workspace --locked
 	$(BIN)/pytest
@@ -24,6 +24,7 @@ lint: $(VENV)/.extras node_modules
 	$(BIN)/mypy
 	npx biome ci --error-on-warnings
 	npx tsc
+	npx tsc --project hunt/src/tell/playwright
 
 format: $(VENV)/.base node_modules
 	cargo fmt --all

@@ -170,4 +170,7 @@ pub struct Target {
     pub rect: [f32; 4],
     /// The names of the controls before and after it.
     pub neighbours: [String; 2],
+    /// Whether no other control had its name.
+    #[serde(default)]
+    pub unique: bool,
 }

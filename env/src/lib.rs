@@ -32,6 +32,7 @@ mod miniwob;
 mod observation;
 mod page;
 mod plan;
+pub mod reenact;
 mod reward;
 mod scope;
 mod signal;

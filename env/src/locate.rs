@@ -12,6 +12,11 @@ const TIE: f32 = 0.01;
 impl Target {
     /// The features of control `index` of `page`.
     pub(crate) fn of(page: &Page, index: usize) -> Self {
+        let namesakes = page.controls.iter().filter(|other| other.name == page.controls[index].name);
+        Self { unique: namesakes.count() == 1, ..Self::candidate(page, index) }
+    }
+
+    fn candidate(page: &Page, index: usize) -> Self {
         let control = &page.controls[index];
         let name_of = |index: Option<usize>| page.controls.get(index?).map(|other| other.name.clone());
         let [x, y, width, height] = control.rect;
@@ -24,14 +29,16 @@ impl Target {
             rect: [x, y + page.scroll.top, width, height],
             neighbours: [index.checked_sub(1), Some(index + 1)]
                 .map(|index| name_of(index).unwrap_or_default()),
+            unique: false,
         }
     }
 
     /// The index of the control on `page` that this one has become. The error says why there is none,
     /// or lists the candidates that are equally good.
     pub fn locate(&self, page: &Page) -> Result<usize, String> {
-        let mut ranked: Vec<(f32, usize)> =
-            (0..page.controls.len()).map(|index| (self.likeness(&Self::of(page, index)), index)).collect();
+        let mut ranked: Vec<(f32, usize)> = (0..page.controls.len())
+            .map(|index| (self.likeness(&Self::candidate(page, index)), index))
+            .collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let wanted = format!("{} {}", self.role.name(), quote(&self.name));
         let show = |index: usize| describe_place(&page.controls[index]);

@@ -44,6 +44,10 @@ impl RunFolder {
         }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn report_path(&self) -> PathBuf {
         self.path.join(REPORT)
     }

@@ -19,6 +19,7 @@ mod run;
 mod settings;
 mod setup;
 mod summary;
+mod tell;
 mod terminal;
 #[cfg(test)]
 mod testing;

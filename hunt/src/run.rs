@@ -78,6 +78,7 @@ async fn run_in(env: &mut Env, options: &RunOptions, interrupts: &mut Interrupts
 
     let report = report(&tally, &ended, confirming);
     folder.save(&report)?;
+    crate::tell::write(folder.path(), &report)?;
     terminal::print(&summary(&report, &folder.report_path(), Paint::stdout()))?;
     if report.stuck_at_login {
         terminal::complain(

@@ -32,6 +32,7 @@ use crate::page::{Control, ControlId, Field, Flag, Page};
 
 pub(crate) use self::data::DataSets;
 pub(crate) use self::upload::upload;
+pub use self::upload::{Sample, samples};
 
 /// Text to type, and how it was made.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -193,6 +194,11 @@ impl Values {
             _ => Some(typed.filter(|typed| typed.starts_with(shown)).unwrap_or(shown).clone()),
         }
     }
+}
+
+/// Whether `recipe` makes values that an app may accept only once.
+pub(crate) fn makes_unique(recipe: &str) -> bool {
+    recipe == "unique" || Meaning::ALL.iter().any(|meaning| meaning.is_unique() && meaning.name() == recipe)
 }
 
 impl Value {

@@ -32,6 +32,12 @@ pub enum Command {
     Explore(ExploreArgs),
     /// Show what the agent sees on a page and may do there
     Inspect(InspectArgs),
+    /// Write a run's HTML, JUnit, Markdown and Playwright files anew from its report.json
+    Report {
+        /// The run's folder
+        #[arg(value_name = "DIR")]
+        folder: std::path::PathBuf,
+    },
     /// Explore a small built-in shop that has planted bugs
     Demo(DemoArgs),
     /// Write a commented domgym.yaml in the working folder

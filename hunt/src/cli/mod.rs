@@ -47,6 +47,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
         }
         Command::Init(args) => crate::setup::init(&args),
         Command::Login(args) => crate::setup::login(args, &mut Interrupts::catch()?).await,
+        Command::Report { folder } => crate::tell::rewrite(&folder),
         Command::Doctor(args) => {
             let config = args.config()?;
             Interrupts::catch()?.guard(doctor::doctor(&config)).await?

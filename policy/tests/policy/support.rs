@@ -51,6 +51,7 @@ pub fn after(before: &Observation, action: Action, outcome: Outcome, page: Page)
         path: control.path.clone(),
         rect: control.rect,
         neighbours: Default::default(),
+        unique: false,
     });
     let record = Record {
         verb: action.verb_name().to_owned(),

@@ -28,6 +28,26 @@ pub(crate) fn upload(accept: &str) -> Upload {
     Upload { name: format!("test.{extension}"), bytes }
 }
 
+/// The file that is uploaded for one type.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    /// The type's extensions, the usual one first.
+    pub extensions: Names,
+    /// Its media types, the usual one first.
+    pub media_types: Names,
+    /// A small, valid file.
+    pub bytes: Vec<u8>,
+}
+
+/// Every type that can be uploaded. For a wildcard such as `image/*`, the first of its kind is taken.
+pub fn samples() -> impl Iterator<Item = Sample> {
+    TYPES.iter().map(|FileType { extensions, media_types, content }| Sample {
+        extensions,
+        media_types,
+        bytes: content.bytes(),
+    })
+}
+
 const TEXT: &str = "This is a test file.\n";
 const SVG: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" width="256" height="256">
 <rect width="256" height="256" fill="#ccc"/><text x="100" y="132">Test</text></svg>"##;

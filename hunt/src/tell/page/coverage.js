@@ -1,0 +1,110 @@
+// How much the run had reached at each moment.
+
+import { report } from "./data.js";
+import { el, fill, firstOf, section, svg } from "./dom.js";
+import { counted, duration, number } from "./words.js";
+
+/** @typedef {"functions" | "states" | "writes" | "findings"} Measure */
+/** @type {[Measure, string][]} */
+const MEASURES = [
+  ["functions", "JavaScript functions run"],
+  ["states", "States reached"],
+  ["writes", "Kinds of write accepted"],
+  ["findings", "Findings"],
+];
+/** A run that found something new in this last share of its steps was cut off too soon. */
+const LATE = 0.2;
+
+export function coverageView() {
+  const charts = el("div", { class: "charts" });
+  /** @param {"step" | "seconds"} axis */
+  const draw = (axis) =>
+    fill(
+      charts,
+      MEASURES.map(([measure, title]) => chart(measure, title, axis)),
+    );
+  const axis = el(
+    "select",
+    { "aria-label": "Horizontal axis", change: () => draw(axis.value === "step" ? "step" : "seconds") },
+    el("option", { value: "step" }, "By step"),
+    el("option", { value: "seconds" }, "By time"),
+  );
+  const writes = Object.entries(report.writes).sort((a, b) => b[1] - a[1]);
+  return section(
+    "coverage",
+    "Coverage",
+    outlook(),
+    report.timeline.length > 0 && [el("div", { class: "filters" }, axis), draw("step")],
+    writes.length > 0 && [
+      el("h3", {}, "Writes that the app accepted"),
+      firstOf(el("ul", { class: "panel rows" }), writes, 6, ([route, count]) =>
+        el(
+          "li",
+          { class: "spread" },
+          el("code", {}, route),
+          el("span", { class: "faint" }, counted(count, "time")),
+        ),
+      ),
+    ],
+  );
+}
+
+function outlook() {
+  const last = report.timeline.at(-1);
+  if (!last?.step) return "The run took no steps.";
+  const { step } =
+    report.timeline.find((it) => MEASURES.every(([measure]) => it[measure] >= last[measure])) ?? last;
+  return step > last.step * (1 - LATE)
+    ? "The run was still reaching new things near its end, so a longer one may find more."
+    : `Nothing new was reached after step ${number(step)} of ${number(last.step)}.`;
+}
+
+/**
+ * @param {Measure} measure
+ * @param {string} title
+ * @param {"step" | "seconds"} axis
+ */
+function chart(measure, title, axis) {
+  const { timeline } = report;
+  const last = timeline[timeline.length - 1];
+  const top = Math.max(1, ...timeline.map((moment) => moment[measure]));
+  /** @param {Moment} moment */
+  const x = (moment) => (100 * moment[axis]) / (last[axis] || 1);
+  /** @param {Moment} moment */
+  const y = (moment) => 100 - (96 * moment[measure]) / top;
+  const line = `M0 100${timeline.map((moment) => `H${x(moment).toFixed(2)}V${y(moment).toFixed(2)}`).join("")}H100`;
+  const [value, when, cursor] = [
+    el("strong"),
+    el("span", { class: "faint" }),
+    svg("path", { class: "cursor" }),
+  ];
+  /** @param {Moment} [moment] */
+  const read = (moment) => {
+    fill(value, number((moment ?? last)[measure]));
+    fill(when, moment && ` at step ${number(moment.step)}, ${duration(moment.seconds)}`);
+    cursor.setAttribute("d", moment ? `M${x(moment)} 0V100` : "");
+  };
+  /** @param {PointerEvent} event */
+  const point = (event) => {
+    const { left, width } = plot.getBoundingClientRect();
+    read(timeline.findLast((moment) => x(moment) <= (100 * (event.clientX - left)) / width) ?? timeline[0]);
+  };
+  const label = `${title}: ${number(last[measure])} after ${counted(last.step, "step")}`;
+  const shape = { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label };
+  const plot = svg(
+    "svg",
+    { ...shape, pointermove: point, pointerleave: () => read() },
+    svg("path", { class: "area", d: `${line}V100Z` }),
+    svg("path", { class: "line", d: line }),
+    cursor,
+  );
+  read();
+  const end = axis === "step" ? counted(last.step, "step") : duration(last.seconds);
+  return el(
+    "figure",
+    { class: `panel chart ${measure}` },
+    el("figcaption", {}, el("div", { class: "faint" }, title), value, when),
+    plot,
+    el("div", { class: "spread faint" }, el("span", {}, "0"), el("span", {}, end)),
+  );
+}

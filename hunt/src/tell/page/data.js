@@ -1,0 +1,26 @@
+// The run's data, and the look-ups that several views share.
+
+/** @type {Data} */
+export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+export const { report } = data;
+
+export const statesById = new Map(report.graph.states.map((state) => [state.id, state]));
+export const evidenceById = new Map(report.evidence.map((piece) => [piece.id, piece]));
+export const findingsById = new Map([...report.findings, ...report.suspicions].map((it) => [it.id, it]));
+
+/**
+ * @template Item, Key
+ * @param {Item[]} items
+ * @param {(item: Item) => Key} keyOf
+ */
+export function grouped(items, keyOf) {
+  /** @type {Map<Key, Item[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -1,0 +1,191 @@
+// Findings and suspicions: a card for each, with its steps, pictures and evidence.
+
+import { data, evidenceById, report } from "./data.js";
+import { copyButton, el, facts, fold, section } from "./dom.js";
+import { action, capital, counted, duration, number, spoken, stateLink, tone } from "./words.js";
+
+/** Of a longer way to a bug, only the end is shown at first. */
+const LAST_STEPS = 12;
+/** @type {Record<string, string>} */
+const CAPTIONS = { "screenshot-before": "Before the last step", "screenshot-after": "After it" };
+/** @type {Record<string, [string, string]>} */
+const RECHECKS = {
+  fixed: ["good", "Fixed"],
+  "still-there": ["bad", "Still there"],
+  "not-followed": ["warn", "Steps no longer work"],
+};
+
+export function findingsView() {
+  const { findings, rechecked, steps, states } = report;
+  const none = `There were none in ${counted(steps, "step")} through ${counted(states, "state")}. `;
+  const further = el("a", { href: "#coverage" }, "See how far the run got.");
+  const earlier = rechecked.map(({ kind, message, result }) => {
+    const [mood, word] = RECHECKS[result];
+    return el(
+      "li",
+      {},
+      el("span", { class: `tag ${mood}` }, word),
+      ` ${data.kinds[kind]}: `,
+      el("bdi", {}, message),
+    );
+  });
+  return section(
+    "findings",
+    "Findings",
+    "",
+    findings.length
+      ? findings.map((finding, index) => card(finding, index === 0))
+      : el("p", { class: "panel" }, none, further),
+    earlier.length > 0 && [el("h3", {}, "From the earlier run"), el("ul", { class: "panel rows" }, earlier)],
+  );
+}
+
+export function suspicionsView() {
+  const lead = "These may be bugs, or may be meant. They were not replayed.";
+  const cards = report.suspicions.map((suspicion) => card(suspicion, false));
+  return cards.length > 0 && section("suspicions", "Suspicions", lead, cards);
+}
+
+/**
+ * @param {Finding} finding
+ * @param {boolean} open
+ */
+function card(finding, open) {
+  const length = finding.steps.length ? counted(finding.steps.length, "step") : "on load";
+  const isSuspicion = finding.replay === "not-tried";
+  const standing = finding.known ? "known" : finding.confirmed ? "confirmed" : !isSuspicion && "unconfirmed";
+  const summary = [
+    el("span", { class: `tag ${tone(finding)}` }, data.kinds[finding.kind]),
+    el("bdi", { class: "message" }, finding.message),
+    el("span", { class: "faint brief" }, [standing, length].filter(Boolean).join(" · ")),
+  ];
+  return fold({ id: `finding-${finding.id}`, class: `card ${tone(finding)}`, open }, summary, () =>
+    particulars(finding),
+  );
+}
+
+/** @param {Finding} finding */
+function particulars(finding) {
+  const { id, first_seen: first } = finding;
+  const { standing, issue, test } = data.extras[id];
+  const pieces = finding.evidence.flatMap((id) => evidenceById.get(id) ?? []);
+  const texts = pieces.filter((piece) => piece.content !== null);
+  const shots = pieces.filter((piece) => piece.picture !== null);
+  const needsStack = finding.stack.length > 0 && !texts.some((piece) => piece.source === "stack");
+  const firstStep = el("a", { href: `#step-${first.step}` }, `step ${number(first.step)}`);
+  const when = first.step
+    ? ["at ", firstStep, `, after ${duration(first.seconds)}`]
+    : "as the start page loaded";
+  const way = [
+    el("h3", {}, "Steps to reproduce"),
+    stepList(finding, finding.steps, finding.shrinking.kept_writes),
+    el("p", { class: "faint" }, `${capital(standing)}. ${shrinkingNote(finding)}`),
+    finding.shortcut &&
+      fold({ class: "piece" }, "Fewer steps, with the data that the run left on the server", () =>
+        stepList(finding, finding.shortcut ?? [], []),
+      ),
+  ];
+  const where = facts([
+    ["Page", el("code", {}, finding.url)],
+    ["Place", finding.place && el("code", {}, finding.place)],
+    ["State", finding.state !== null && stateLink(finding.state)],
+    ["Seen", [`${counted(finding.count, "time")}, first `, when]],
+    ["Id", el("code", {}, id)],
+  ]);
+  return [
+    el("div", { class: "halves" }, el("div", {}, way), where),
+    shots.length > 0 &&
+      el(
+        "div",
+        { class: "shots" },
+        shots.map((piece) => picture(piece, finding)),
+      ),
+    (texts.length > 0 || needsStack) && el("h3", {}, "Evidence"),
+    needsStack && listing("Stack", "", finding.stack.join("\n"), true),
+    texts.map((piece, index) =>
+      listing(capital(piece.source), `${piece.id} · ${piece.time}`, piece.content ?? "", index < 2),
+    ),
+    test && [el("h3", {}, "Regression test"), listing("Playwright", test.file, test.source, false)],
+    el(
+      "div",
+      { class: "buttons" },
+      copyButton("Copy as an issue", issue),
+      test && copyButton("Copy the replay command", `domgym replay . ${id}`),
+      test && el("span", { class: "faint" }, "to run in this report's folder"),
+    ),
+  ];
+}
+
+/**
+ * @param {Finding} finding
+ * @param {Finding["steps"]} steps
+ * @param {number[]} writes
+ */
+function stepList(finding, steps, writes) {
+  const items = steps.map(({ description }, index) => {
+    const kept =
+      writes.includes(index) && el("span", { class: "faint" }, " (kept, since it wrote to the server)");
+    return el("li", { value: index + 1 }, action(capital(description)), kept);
+  });
+  const earlier = items.slice(0, -LAST_STEPS);
+  const show = el(
+    "button",
+    { click: () => gap.replaceWith(...earlier) },
+    `Show ${counted(earlier.length, "earlier step")}`,
+  );
+  const gap = el("li", { class: "unnumbered" }, show);
+  const start = el("li", { class: "unnumbered" }, "Open ", el("code", {}, finding.start_url));
+  return el("ol", { class: "way" }, start, earlier.length > 0 && gap, items.slice(-LAST_STEPS));
+}
+
+/** @param {Finding} finding */
+function shrinkingNote({ confirmed, steps, shrinking: { explored_steps: explored, minimal, server } }) {
+  if (!confirmed || !steps.length) return "";
+  const notes = [
+    explored > steps.length && `Shrunk from ${counted(explored, "step")}.`,
+    !minimal && "There may be a shorter way.",
+    server === "reset" ? "The app was reset before each replay." : "The app's data was not reset.",
+  ];
+  return notes.filter(Boolean).join(" ");
+}
+
+/**
+ * @param {string} title
+ * @param {string} note
+ * @param {string} text
+ * @param {boolean} open
+ */
+function listing(title, note, text, open) {
+  const summary = [title, " ", el("span", { class: "faint" }, note)];
+  return fold({ class: "piece", open }, summary, () => el("pre", { tabindex: 0 }, text));
+}
+
+/**
+ * @param {Evidence} piece
+ * @param {Finding} finding
+ */
+function picture(piece, finding) {
+  const caption = finding.steps.length
+    ? (CAPTIONS[piece.source] ?? capital(spoken(piece.source)))
+    : "The start page";
+  const file = data.pictures.files[data.pictures.positions[piece.id]];
+  const image = () => el("img", { src: `data:image/png;base64,${file}`, alt: caption });
+  const enlarge = () => {
+    const dialog = el("dialog", { click: () => dialog.close(), close: () => dialog.remove() }, image());
+    document.body.appendChild(dialog).showModal();
+  };
+  const shown = file
+    ? el("button", { class: "shot", title: "Enlarge", click: enlarge }, image())
+    : el(
+        "p",
+        { class: "panel faint" },
+        "This picture is not in the page. See ",
+        el("code", {}, piece.picture),
+      );
+  return el(
+    "figure",
+    {},
+    shown,
+    el("figcaption", {}, caption, " ", el("span", { class: "faint" }, piece.id)),
+  );
+}

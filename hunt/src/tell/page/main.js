@@ -1,0 +1,134 @@
+// Puts the views together, and follows the links between them.
+
+import { coverageView } from "./coverage.js";
+import { data, report } from "./data.js";
+import { el, facts, fold, section } from "./dom.js";
+import { findingsView, suspicionsView } from "./findings.js";
+import { mapView, selectState } from "./map.js";
+import { showStep, stepsView } from "./steps.js";
+import { unreachedView } from "./unreached.js";
+import { capital, counted, duration, number, tone } from "./words.js";
+
+/** @type {Record<string, string>} */
+const ENDINGS = {
+  steps: "Its steps were used up",
+  time: "Its time was up",
+  interrupted: "It was interrupted",
+  error: "With an error",
+};
+
+function banner() {
+  const tones = report.findings.map(tone);
+  const mood = tones.includes("bad") ? "bad" : tones.includes("warn") || data.caveat ? "warn" : "good";
+  const started = new Date(report.started).toLocaleString("en-GB", {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  const figures = [
+    counted(report.steps, "step"),
+    duration(report.duration.exploring),
+    counted(report.states, "state"),
+    `${counted(report.functions, "function")} run`,
+  ];
+  return el(
+    "header",
+    {},
+    el(
+      "p",
+      { class: "faint" },
+      el("b", {}, "domgym"),
+      " explored ",
+      el("code", {}, report.url),
+      ` on ${started}`,
+    ),
+    el("h1", { class: mood }, data.verdict),
+    el("p", { class: "figures" }, figures.join(" · ")),
+    data.caveat &&
+      el(
+        "p",
+        { class: "notice bad", role: "alert" },
+        el("b", {}, data.caveat),
+        " ",
+        el("bdi", {}, report.error),
+      ),
+    report.warnings.map((warning) => el("p", { class: "notice warn" }, capital(warning))),
+  );
+}
+
+function runView() {
+  const { diversity, duration: took } = report;
+  const ignored = Object.entries(report.ignored).map(([pattern, count]) =>
+    el("div", {}, el("code", {}, pattern), ` matched ${counted(count, "time")}`),
+  );
+  const about = facts([
+    ["Policy", `${report.policy}, seed ${data.seed}, ${counted(report.workers, "worker")}`],
+    [
+      "Exploring",
+      `${counted(report.steps, "step")} in ${counted(report.episodes, "episode")}, ${duration(took.exploring)}`,
+    ],
+    ["Confirming", took.confirming > 0 && duration(took.confirming)],
+    ["Ended", ENDINGS[report.ended]],
+    [
+      "Entropy",
+      `${diversity.action_entropy.toFixed(1)} bits of actions, ${diversity.state_entropy.toFixed(1)} of states`,
+    ],
+    ["Variety", `${counted(diversity.action_trigrams, "distinct run")} of three actions`],
+    ["Ignored", ignored.length > 0 && ignored],
+    ["Version", `domgym ${report.version}`],
+  ]);
+  const settings = fold({ class: "piece" }, "Settings", () =>
+    el("pre", { tabindex: 0 }, JSON.stringify(report.settings, null, 2)),
+  );
+  return section("run", "The run", "", el("div", { class: "panel" }, about, settings));
+}
+
+/** @param {string} hash Such as `#finding-ID`, `#state-3` or `#step-12`. */
+function follow(hash) {
+  const [, kind, key] = hash.match(/^#(state|step)-(\d+)$/) ?? [];
+  if (kind) {
+    const target = kind === "state" ? selectState(Number(key)) : showStep(Number(key));
+    target?.scrollIntoView({ block: "center", inline: "center" });
+    return;
+  }
+  const target = document.getElementById(hash.slice(1));
+  if (target instanceof HTMLDetailsElement && !target.open) target.querySelector("summary")?.click();
+  target?.scrollIntoView();
+}
+
+/** @type {[string, HTMLElement | false | null, number?][]} */
+const views = [
+  ["Findings", findingsView(), report.findings.length],
+  ["Suspicions", suspicionsView(), report.suspicions.length],
+  ["Coverage", coverageView()],
+  ["Map", mapView()],
+  ["Not reached", unreachedView(), report.unreached.length],
+  ["Steps", stepsView()],
+  ["Run", runView()],
+];
+const tabs = views.map(
+  ([name, view, count]) =>
+    view &&
+    el("a", { href: `#${view.id}` }, name, !!count && [" ", el("span", { class: "count" }, number(count))]),
+);
+document.title = `${data.verdict} · domgym`;
+document.body.append(
+  banner(),
+  el("nav", {}, el("div", { class: "tabs" }, tabs)),
+  el(
+    "main",
+    {},
+    views.map(([, view]) => view),
+  ),
+);
+
+addEventListener("hashchange", () => follow(location.hash));
+// A link to where the address already points changes no hash.
+addEventListener("click", ({ target }) => {
+  if (target instanceof Element && target.closest("a")?.hash === location.hash) follow(location.hash);
+});
+addEventListener("beforeprint", () => {
+  for (const card of document.querySelectorAll("#findings .card:not([open]) > summary")) {
+    if (card instanceof HTMLElement) card.click();
+  }
+});
+follow(location.hash);

@@ -1,0 +1,140 @@
+// The map of states, and what is known of the one that is selected.
+
+import { grouped, report, statesById } from "./data.js";
+import { el, facts, fill, firstOf, section, svg } from "./dom.js";
+import { arrivals, edgesFrom, edgesTo, layOut, wayTo } from "./layout.js";
+import { action, capital, counted, findingLink, number, spoken, stateLink } from "./words.js";
+
+/** In pixels: a state's box, and the cell of the grid that it stands in. */
+const BOX = { width: 172, height: 42 };
+const CELL = { width: 204, height: 52 };
+const MARGIN = 14;
+
+const findingsIn = grouped(report.findings, (finding) => finding.state);
+const stage = el("div", { class: "panel stage" });
+const sidebar = el("aside", { class: "panel", "aria-label": "Selected state" });
+const drawnNote = el("span");
+
+export function mapView() {
+  const [first] = report.graph.states;
+  if (!first) return null;
+  selectState(first.id);
+  const lead =
+    "Each state hangs on the shortest known way to it. Select one to see its other ways in and out.";
+  const legend = [
+    el("span", {}, el("i", { class: "swatch bad" }), "has findings"),
+    el("span", {}, el("i", { class: "swatch untried" }), "has untried controls"),
+    drawnNote,
+  ];
+  return section(
+    "map",
+    "Map of states",
+    lead,
+    el("div", { class: "atlas" }, stage, sidebar),
+    el("p", { class: "legend" }, legend),
+  );
+}
+
+/**
+ * Draws the map around a state, and returns its box.
+ * @param {number} id
+ */
+export function selectState(id) {
+  const state = statesById.get(id);
+  if (!state) return undefined;
+  const places = layOut([id, ...report.findings.flatMap((finding) => finding.state ?? [])]);
+  /** @param {number} id */
+  const corner = (id) => {
+    const { column = 0, row = 0 } = places.get(id) ?? {};
+    return { x: MARGIN + column * CELL.width, y: MARGIN + row * CELL.height };
+  };
+  const corners = [...places.keys()].map(corner);
+  const width = Math.max(...corners.map(({ x }) => x)) + CELL.width + MARGIN;
+  const height = Math.max(...corners.map(({ y }) => y)) + BOX.height + MARGIN;
+
+  /**
+   * @param {Edge} edge
+   * @param {string} kind
+   */
+  const link = (edge, kind) => {
+    const [from, to] = [corner(edge.from), corner(edge.to)];
+    const [x, y, endY] = [from.x + BOX.width, from.y + BOX.height / 2, to.y + BOX.height / 2];
+    const bend = (CELL.width - BOX.width) / 2;
+    const rest =
+      kind === "other"
+        ? `C${x + 3 * bend} ${y} ${to.x - 3 * bend} ${endY} ${to.x} ${endY}`
+        : `h${bend}V${endY}H${to.x}`;
+    return svg("path", { class: kind, d: `M${x} ${y}${rest}` });
+  };
+  const others = [...(edgesFrom.get(id) ?? []), ...(edgesTo.get(id) ?? [])].filter(
+    (edge) => places.has(edge.from) && places.has(edge.to) && arrivals.get(edge.to) !== edge,
+  );
+  const links = [
+    [...places.keys()].flatMap((id) => arrivals.get(id) ?? []).map((edge) => link(edge, "branch")),
+    others.map((edge) => link(edge, "other")),
+    wayTo(id).map((edge) => link(edge, "trail")),
+  ];
+  const boxes = new Map(
+    [...places.keys()].map((other) => [other, stateBox(other, corner(other), other === id)]),
+  );
+  const { scrollLeft, scrollTop } = stage;
+  fill(stage, svg("svg", { width, height, "aria-hidden": "true" }, links), [...boxes.values()]);
+  stage.scrollTo(scrollLeft, scrollTop);
+  fill(sidebar, stateFacts(state));
+  fill(
+    drawnNote,
+    places.size < statesById.size &&
+      `${number(places.size)} of ${counted(statesById.size, "state")} are drawn.`,
+  );
+  return boxes.get(id);
+}
+
+/**
+ * @param {number} id
+ * @param {{x: number, y: number}} corner
+ * @param {boolean} isSelected
+ */
+function stateBox(id, { x, y }, isSelected) {
+  const { url, title, start, untried } = /** @type {State} */ (statesById.get(id));
+  const arrival = arrivals.get(id)?.description ?? (start ? "start page" : title);
+  const attributes = {
+    class: `state${findingsIn.has(id) ? " bad" : ""}${untried ? " untried" : ""}`,
+    style: `left:${x}px;top:${y}px;width:${BOX.width}px;height:${BOX.height}px`,
+    "aria-pressed": String(isSelected),
+    title: `${url}\n${arrival}`,
+    click: () => selectState(id)?.focus({ preventScroll: true }),
+  };
+  const name = el("span", {}, el("span", { class: "faint" }, `#${id} `), el("bdi", {}, url));
+  // The box is narrow, and the control's name says more than its role.
+  return el("button", attributes, name, el("small", {}, arrival.replace(/^click \w+ /, "click ")));
+}
+
+/** @param {State} state */
+function stateFacts({ id, title, url, labels, visits, first_step: first, untried }) {
+  const way = wayTo(id).map((edge) => el("li", {}, action(capital(edge.description))));
+  const exits = (edgesFrom.get(id) ?? []).toSorted((a, b) => b.count - a.count);
+  return [
+    el("h3", {}, `#${id} `, el("bdi", {}, title)),
+    facts([
+      ["Address", el("code", {}, url)],
+      ["Looks like", labels.map(spoken).join(", ")],
+      [
+        "Visits",
+        [
+          number(visits),
+          visits > 0 &&
+            first > 0 && [", first at ", el("a", { href: `#step-${first}` }, `step ${number(first)}`)],
+        ],
+      ],
+      ["Untried", untried > 0 && `${counted(untried, "kind")} of control`],
+      ["Findings", findingsIn.get(id)?.map((finding) => [findingLink(finding), " "])],
+    ]),
+    way.length > 0 && [el("h3", {}, "Shortest way here"), el("ol", { class: "way" }, way)],
+    exits.length > 0 && [
+      el("h3", {}, "Ways out"),
+      firstOf(el("ul", { class: "rows" }), exits, 8, (edge) =>
+        el("li", {}, action(capital(edge.description)), " → ", stateLink(edge.to)),
+      ),
+    ],
+  ];
+}

@@ -1,0 +1,186 @@
+// Every step, with who decided it and why. One page of them is drawn at a time.
+
+import { data, findingsById, grouped, report } from "./data.js";
+import { el, fill, firstOf, section } from "./dom.js";
+import { action, capital, counted, findingLink, number, spoken, stateLink } from "./words.js";
+
+const PAGE_ROWS = 25;
+const COLUMNS = ["Step", "Action", "Outcome", "Decided by", "Why", "Ended in"];
+
+const { texts, rows } = data.log;
+const search = el("input", {
+  type: "search",
+  placeholder: "Search actions and reasons",
+  "aria-label": "Search the steps",
+  input: applyFilters,
+});
+const byDecider = choice("Decided by", "Any decider", report.decisions);
+const byOutcome = choice("Outcome", "Any outcome", report.outcomes);
+const withFindings = el("input", { type: "checkbox", change: applyFilters });
+const tableBody = el("tbody");
+const range = el("span", { class: "faint", role: "status" });
+const turners = [
+  el("button", { click: () => showPage(0) }, "First"),
+  el("button", { click: () => showPage(pageNumber - 1) }, "Previous"),
+  el("button", { click: () => showPage(pageNumber + 1) }, "Next"),
+  el("button", { click: () => showPage(Number.POSITIVE_INFINITY) }, "Last"),
+];
+let matching = rows;
+let pageNumber = 0;
+
+export function stepsView() {
+  showPage(0);
+  const reasons = [...grouped(rows, (row) => row[6]).values()]
+    .sort((a, b) => b.length - a.length)
+    .slice(0, 50);
+  /** @param {Row[]} group */
+  const reason = (group) => {
+    const [, , , , decider, , text] = group[0];
+    const why = el("span", {}, el("i", { class: `swatch ${decider}`, title: decider }), texts[text]);
+    return el("li", { class: "spread" }, why, el("span", { class: "faint" }, number(group.length)));
+  };
+  const head = el(
+    "thead",
+    {},
+    el(
+      "tr",
+      {},
+      COLUMNS.map((name) => el("th", {}, name)),
+    ),
+  );
+  const cut = `This page holds ${number(rows.length)} of ${counted(report.steps, "step")}. The run's folder has them all, in steps.jsonl.`;
+  return section(
+    "steps",
+    "Steps and decisions",
+    rows.length < report.steps ? cut : "",
+    rows.length > 0 && [
+      el(
+        "div",
+        { class: "halves" },
+        el(
+          "div",
+          { class: "panel" },
+          shares("Who decided", report.decisions),
+          shares("What came of it", report.outcomes),
+        ),
+        el(
+          "div",
+          { class: "panel" },
+          el("h3", {}, "Commonest reasons"),
+          firstOf(el("ul", { class: "rows" }), reasons, 5, reason),
+        ),
+      ),
+      el(
+        "div",
+        { class: "filters" },
+        search,
+        byDecider,
+        byOutcome,
+        el("label", {}, withFindings, " With findings"),
+      ),
+      el("div", { class: "panel log" }, el("table", {}, head, tableBody)),
+      el("div", { class: "buttons" }, turners, range),
+    ],
+  );
+}
+
+/**
+ * Turns to a step, and returns its row.
+ * @param {number} step
+ */
+export function showStep(step) {
+  search.value = byDecider.value = byOutcome.value = "";
+  withFindings.checked = false;
+  matching = rows;
+  const index = rows.findIndex((row) => row[0] === step);
+  showPage(Math.floor(index / PAGE_ROWS));
+  const row = tableBody.children[index % PAGE_ROWS];
+  row?.classList.add("sought");
+  return row;
+}
+
+function applyFilters() {
+  const sought = search.value.trim().toLowerCase();
+  const hits = texts.map((text) => text.toLowerCase().includes(sought));
+  matching = rows.filter(
+    ([, , taken, outcome, decider, , reason, , findings]) =>
+      (hits[taken] || hits[reason]) &&
+      (!byDecider.value || decider === byDecider.value) &&
+      (!byOutcome.value || outcome === byOutcome.value) &&
+      (!withFindings.checked || findings.length > 0),
+  );
+  showPage(0);
+}
+
+/** @param {number} wanted */
+function showPage(wanted) {
+  const last = Math.max(0, Math.ceil(matching.length / PAGE_ROWS) - 1);
+  pageNumber = Math.max(0, Math.min(wanted, last));
+  const from = pageNumber * PAGE_ROWS;
+  const shown = matching.slice(from, from + PAGE_ROWS);
+  fill(tableBody, shown.map(stepRow));
+  fill(
+    range,
+    shown.length
+      ? `${number(from + 1)} to ${number(from + shown.length)} of ${number(matching.length)}`
+      : "No step matches",
+  );
+  for (const [index, button] of turners.entries()) button.disabled = pageNumber === (index < 2 ? 0 : last);
+}
+
+/** @param {Row} row */
+function stepRow([step, episode, taken, outcome, decider, percent, reason, state, ids]) {
+  const links = ids.flatMap((id) => findingsById.get(id) ?? []).map((finding) => [" ", findingLink(finding)]);
+  const cells = [
+    [number(step), el("small", { class: "faint" }, ` ep. ${episode}`)],
+    [action(capital(texts[taken])), links],
+    spoken(outcome),
+    [
+      el("i", { class: `swatch ${decider}` }),
+      decider,
+      el("span", { class: "faint", title: "Confidence" }, ` ${percent}%`),
+    ],
+    texts[reason],
+    stateLink(state),
+  ];
+  return el(
+    "tr",
+    {},
+    cells.map((cell) => el("td", {}, cell)),
+  );
+}
+
+/**
+ * @param {string} label
+ * @param {string} any
+ * @param {Record<string, number>} counts
+ */
+function choice(label, any, counts) {
+  const options = largestFirst(counts).map(([value]) => el("option", { value }, capital(spoken(value))));
+  return el(
+    "select",
+    { "aria-label": label, change: applyFilters },
+    el("option", { value: "" }, any),
+    options,
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {Record<string, number>} counts
+ */
+function shares(title, counts) {
+  const parts = largestFirst(counts);
+  const bar = parts.map(([name, count]) => el("i", { class: name, style: `flex-grow:${count}` }));
+  const legend = parts.map(([name, count]) =>
+    el("span", {}, el("i", { class: `swatch ${name}` }), `${spoken(name)} ${number(count)}`),
+  );
+  return [el("h3", {}, title), el("div", { class: "bar" }, bar), el("p", { class: "legend" }, legend)];
+}
+
+/** @param {Record<string, number>} counts */
+function largestFirst(counts) {
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .sort((a, b) => b[1] - a[1]);
+}

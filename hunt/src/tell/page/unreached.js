@@ -1,0 +1,35 @@
+// The controls that the run saw and never used, by the reason for it.
+
+import { grouped, report } from "./data.js";
+import { el, firstOf, section } from "./dom.js";
+import { action, capital, number, stateLink } from "./words.js";
+
+const REASONS = [
+  ["untried", "Not yet tried", "The run ended first. Give it more steps or time."],
+  ["disabled", "Always disabled", "The run never found what enables them."],
+  ["covered", "Always covered", "Something lay over them whenever they were seen."],
+  ["forbidden", "Off limits", "They lead out of scope, or match an avoid pattern."],
+];
+
+export function unreachedView() {
+  const groups = grouped(report.unreached, (control) => control.why);
+  const lists = REASONS.map(([why, title, meaning]) => {
+    const controls = groups.get(why);
+    if (!controls) return null;
+    return el(
+      "div",
+      { class: "panel" },
+      el("h3", {}, title, " ", el("span", { class: "count" }, number(controls.length))),
+      el("p", { class: "faint" }, meaning),
+      firstOf(el("ul", { class: "rows" }), controls, 8, ({ description, state }) =>
+        el("li", { class: "spread" }, el("span", {}, action(capital(description))), stateLink(state)),
+      ),
+    );
+  });
+  const lead = groups.size
+    ? "What lies behind these controls was not tested."
+    : report.steps
+      ? "The run used every kind of control that it saw."
+      : "The run took no steps.";
+  return section("unreached", "Seen but never reached", lead, el("div", { class: "halves" }, lists));
+}

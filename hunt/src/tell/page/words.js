@@ -1,0 +1,60 @@
+// Numbers, times and actions, as they are read.
+
+import { data, statesById } from "./data.js";
+import { el } from "./dom.js";
+
+const NUMBERS = new Intl.NumberFormat("en");
+
+/** @param {number} value */
+export function number(value) {
+  return NUMBERS.format(value);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole < 10 ? seconds.toFixed(1) : whole} s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
+/** @param {string} name Such as `no_effect`. */
+export function spoken(name) {
+  return name.replace(/[_-]/g, " ");
+}
+
+/** @param {string} text */
+export function capital(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** @param {string} description An action or a control, whose quoted names are set off. */
+export function action(description) {
+  const parts = description.split(/("(?:[^"\\]|\\.)*")/);
+  return parts.map((part, index) => (index % 2 ? el("bdi", { class: "quoted" }, part) : part));
+}
+
+/** @param {Finding} finding */
+export function tone(finding) {
+  if (finding.known || finding.replay === "not-tried") return "plain";
+  return finding.confirmed ? "bad" : "warn";
+}
+
+/** @param {Finding} finding */
+export function findingLink(finding) {
+  return el("a", { href: `#finding-${finding.id}`, class: `tag ${tone(finding)}` }, data.kinds[finding.kind]);
+}
+
+/** @param {number} id */
+export function stateLink(id) {
+  const name = [el("span", { class: "faint" }, `#${id} `), el("bdi", {}, statesById.get(id)?.url)];
+  return el("a", { href: `#state-${id}`, class: "state-link" }, name);
+}

@@ -1,0 +1,229 @@
+// The app under test: its newest tab, and steps that wait for it to finish reacting.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "@playwright/test";
+import { Control, screensFor } from "./control.js";
+import { FreshValues, sampleFor } from "./values.js";
+import { Watch } from "./watch.js";
+
+/** A step is over when no request has been open for this long. */
+const QUIET_MS = 300;
+/** A request that takes longer is a poll or a stream, unless it loads a page. */
+const REQUEST_LIMIT_MS = 3000;
+const STEP_LIMIT_MS = 10_000;
+/** How long `wait` lasts, and how long after the last step the bug may still show. */
+const WAIT_MS = 2000;
+
+/** @typedef {import("@playwright/test").Page} Page */
+/** @typedef {import("./locate.js").Place} Place */
+
+export class App {
+  values = new FreshValues();
+  #acceptsDialogs = true;
+  /** @type {Watch | undefined} */
+  #watch;
+  /** @type {Map<import("@playwright/test").Request, number>} Open requests, and when each began. */
+  #requests = new Map();
+  #lastActivity = 0;
+
+  /**
+   * @param {Page} page
+   * @param {string | undefined} baseURL
+   */
+  constructor(page, baseURL) {
+    this.context = page.context();
+    this.baseURL = baseURL;
+    this.context.on("request", (request) => this.#requests.set(request, Date.now()));
+    /** @param {import("@playwright/test").Request} request */
+    const ended = (request) => {
+      this.#requests.delete(request);
+      this.#lastActivity = Date.now();
+    };
+    this.context.on("requestfinished", ended).on("requestfailed", ended);
+    // A dialog or a chooser may go with its page before it is answered.
+    this.context.on("dialog", (dialog) => this.#answer(dialog).catch(() => {}));
+    /** @param {Page} tab */
+    const adopt = (tab) => {
+      this.#lastActivity = Date.now();
+      tab.on("filechooser", (chooser) => this.#choose(chooser).catch(() => {}));
+    };
+    adopt(page);
+    this.context.on("page", adopt);
+  }
+
+  /** The newest tab, as a popup is while it is open. */
+  get page() {
+    const page = this.context.pages().at(-1);
+    if (!page) throw new Error("the app has closed its last tab");
+    return page;
+  }
+
+  /** Whether a page is on its way. Until it comes, the tab answers nothing. */
+  get isLoading() {
+    return [...this.#requests.keys()].some((request) => request.isNavigationRequest());
+  }
+
+  /** Has `confirm()` and `prompt()` answered with Cancel. */
+  dismissDialogs() {
+    this.#acceptsDialogs = false;
+  }
+
+  /** @param {Record<string, string>} cookies */
+  async setCookies(cookies) {
+    const url = new URL("/", this.baseURL).href;
+    await this.context.addCookies(Object.entries(cookies).map(([name, value]) => ({ name, value, url })));
+  }
+
+  /**
+   * @param {Record<string, string>} headers
+   * @param {string[]} [others] The origins that get them besides the app's.
+   */
+  async sendHeaders(headers, others = []) {
+    const origins = [new URL("/", this.baseURL).origin, ...others];
+    await this.context.route(
+      (url) => origins.includes(url.origin),
+      (route, request) => route.fallback({ headers: { ...request.headers(), ...headers } }),
+    );
+  }
+
+  /** Blocks every request that could change data. */
+  async blockWrites() {
+    await this.context.route("**", (route, request) =>
+      /^(GET|HEAD|OPTIONS)$/.test(request.method()) ? route.fallback() : route.abort("aborted"),
+    );
+  }
+
+  /**
+   * Looks out for a bug from now on. Once it has shown, the remaining steps are skipped.
+   * @param {import("./watch.js").Bug} bug
+   */
+  watchFor(bug) {
+    this.#watch = new Watch(this, bug);
+  }
+
+  /** What has shown of the bug, after a last wait for late timers. It is empty if the bug is gone. */
+  async sightings() {
+    if (!this.#watch) throw new Error("call watchFor before the steps");
+    await this.wait();
+    return this.#watch.sightings;
+  }
+
+  /**
+   * @param {import("./locate.js").Role} role
+   * @param {{name: string} & Place} wanted
+   */
+  getByRole(role, wanted) {
+    return new Control(this, { by: role, ...wanted });
+  }
+
+  /**
+   * @param {string} name
+   * @param {Place} [place]
+   */
+  getByLabel(name, place) {
+    return new Control(this, { by: "label", name, ...place });
+  }
+
+  /**
+   * @param {string} name
+   * @param {Place} [place]
+   */
+  getByText(name, place) {
+    return new Control(this, { by: "text", name, ...place });
+  }
+
+  /** @param {string} url */
+  goto(url) {
+    return this.step(`open ${url}`, async () => {
+      // An address that differs only by its fragment would not load afresh.
+      if (this.page.url() !== "about:blank") await this.page.goto("about:blank");
+      await this.page.goto(url, { waitUntil: "domcontentloaded" });
+    });
+  }
+
+  /** Goes back, or closes a popup that has no earlier page. */
+  goBack() {
+    return this.step("go back", async () => {
+      const isPopup = this.context.pages().length > 1;
+      if (isPopup && !(await this.page.evaluate(() => navigation.canGoBack))) await this.page.close();
+      else await this.page.goBack({ waitUntil: "commit" });
+    });
+  }
+
+  reload() {
+    return this.step("reload", () => this.page.reload({ waitUntil: "domcontentloaded" }));
+  }
+
+  /** @param {string} key */
+  press(key) {
+    return this.step(`press ${key}`, () => this.page.keyboard.press(key));
+  }
+
+  /** @param {"down" | "up"} direction */
+  scroll(direction) {
+    return this.step(`scroll ${direction}`, () =>
+      this.page.evaluate(
+        (screens) => scrollBy({ top: screens * innerHeight, behavior: "instant" }),
+        screensFor(direction),
+      ),
+    );
+  }
+
+  wait() {
+    return this.step("wait", () => sleep(WAIT_MS));
+  }
+
+  /** @param {string} text */
+  see(text) {
+    return this.step(`see ${text}`, () =>
+      expect(this.page.getByText(text).filter({ visible: true }).first()).toBeVisible({
+        timeout: STEP_LIMIT_MS,
+      }),
+    );
+  }
+
+  /**
+   * Acts, and waits until the page has reacted or the bug has shown. A frozen page never finishes.
+   * @param {string} title
+   * @param {() => Promise<unknown>} act
+   */
+  async step(title, act) {
+    const watch = this.#watch;
+    if (watch?.sightings.length) return;
+    const take = async () => {
+      watch?.beginStep();
+      await act();
+      await this.#settle();
+      await watch?.lookAtPage();
+    };
+    await test.step(title, () => Promise.race(watch ? [take(), watch.shown] : [take()]), { box: true });
+  }
+
+  async close() {
+    // Playwright would ask a frozen page for a last snapshot.
+    if (this.#watch?.end()) await Promise.all(this.context.pages().map((page) => page.close()));
+  }
+
+  async #settle() {
+    const began = Date.now();
+    const isBusy = () =>
+      Date.now() - Math.max(began, this.#lastActivity) < QUIET_MS ||
+      this.isLoading ||
+      [...this.#requests.values()].some((since) => Date.now() - since < REQUEST_LIMIT_MS);
+    while (isBusy() && Date.now() - began < STEP_LIMIT_MS) await sleep(25);
+  }
+
+  /** @param {import("@playwright/test").Dialog} dialog */
+  async #answer(dialog) {
+    // An answer would only bring the next one of an endless row.
+    if (this.#watch?.sightings.length) return;
+    const accepts = this.#acceptsDialogs || dialog.type() === "beforeunload";
+    await (accepts ? dialog.accept(dialog.defaultValue() || "test") : dialog.dismiss());
+  }
+
+  /** @param {import("@playwright/test").FileChooser} chooser */
+  async #choose(chooser) {
+    this.#lastActivity = Date.now();
+    await chooser.setFiles(sampleFor((await chooser.element().getAttribute("accept")) ?? ""));
+  }
+}

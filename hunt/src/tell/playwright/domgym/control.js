@@ -1,0 +1,162 @@
+// The actions on one control, given as the explorer gave them. They are named as Playwright's are.
+
+import { locate } from "./locate.js";
+import { sampleFor } from "./values.js";
+
+/** Inputs that take their value from a picker, and not from keys. */
+const PICKED_TYPES = /^(date|time|datetime-local|month|week|color)$/;
+const SCROLL_FRACTION = 0.8;
+
+/** @typedef {import("@playwright/test").Locator} Locator */
+
+export class Control {
+  /**
+   * @param {import("./app.js").App} app
+   * @param {import("./locate.js").Wanted} wanted
+   */
+  constructor(app, wanted) {
+    this.app = app;
+    this.wanted = wanted;
+  }
+
+  /** Playwright's own locator for the control, as the page is now. */
+  locator() {
+    const { values } = this.app;
+    const { name, near } = this.wanted;
+    return locate(this.app, { ...this.wanted, name: values.within(name), near: near && values.within(near) });
+  }
+
+  /** @param {{button?: "right"}} [options] */
+  click(options) {
+    return this.#step("click", async (target) => target.click({ ...options, ...(await aim(target)) }));
+  }
+
+  dblclick() {
+    return this.#step("double-click", async (target) => target.dblclick(await aim(target)));
+  }
+
+  hover() {
+    return this.#step("hover over", async (target) => target.hover(await aim(target)));
+  }
+
+  /** @param {string} key */
+  press(key) {
+    return this.#step(`press ${key} in`, (target) => target.press(key));
+  }
+
+  /**
+   * Replaces the text. The last character comes as a key, for pages that listen for keys.
+   * @param {string} recorded
+   * @param {{fresh?: boolean}} [options] `fresh` varies a value that the app may take only once.
+   */
+  fill(recorded, options) {
+    return this.#step("type into", async (target) => {
+      if (PICKED_TYPES.test((await target.getAttribute("type")) ?? "")) return target.fill(recorded);
+      const { values, page } = this.app;
+      const text = options?.fresh ? values.renew(recorded) : values.within(recorded);
+      await target.focus();
+      // A field may hand the focus on, as a search box does to its dialog.
+      await page.keyboard.press("ControlOrMeta+A");
+      const key = /[!-~]$/.test(text) ? text.slice(-1) : "";
+      if (text !== key) await page.keyboard.insertText(text.slice(0, text.length - key.length));
+      if (key) await page.keyboard.type(key);
+      if (!text) await page.keyboard.press("Delete");
+    });
+  }
+
+  clear() {
+    return this.fill("");
+  }
+
+  /**
+   * Chooses the option that reads so. Where several may be chosen, it is toggled.
+   * @param {string} label
+   */
+  selectOption(label) {
+    return this.#step("choose from", async (target) => {
+      const chosen = await target.evaluate((/** @type {HTMLSelectElement} */ select, label) => {
+        const options = [...select.options].filter((option) => !option.disabled);
+        const read = (/** @type {HTMLOptionElement} */ { label }) => label.replace(/\s+/g, " ").trim();
+        const wanted =
+          options.find((option) => read(option).slice(0, 120) === label) ??
+          options.find((option) => read(option).toLowerCase() === label.toLowerCase());
+        const stays = (/** @type {HTMLOptionElement} */ option) => select.multiple && option.selected;
+        return (
+          wanted && options.filter((it) => (it === wanted) !== stays(it)).map(({ index }) => ({ index }))
+        );
+      }, this.app.values.within(label));
+      if (!chosen)
+        throw new Error(`the steps cannot be followed: there is no option ${JSON.stringify(label)}`);
+      await target.focus();
+      await target.selectOption(chosen);
+    });
+  }
+
+  /** Gives it a small file of a type that it accepts. */
+  upload() {
+    return this.#step("upload to", async (target) => {
+      const accept = await target.evaluate((element) =>
+        (element instanceof HTMLLabelElement ? element.control : element)?.getAttribute("accept"),
+      );
+      await target.setInputFiles(sampleFor(accept ?? ""));
+    });
+  }
+
+  /** @param {Control} other */
+  dragTo(other) {
+    return this.#step("drag", async (target) => {
+      const onto = await other.locator();
+      await target.dragTo(onto, { sourcePosition: (await aim(target)).position, steps: 5 });
+    });
+  }
+
+  /** @param {"down" | "up"} direction */
+  scroll(direction) {
+    return this.#step(`scroll ${direction} in`, (target) =>
+      target.evaluate(
+        (pane, screens) => pane.scrollBy({ top: screens * pane.clientHeight, behavior: "instant" }),
+        screensFor(direction),
+      ),
+    );
+  }
+
+  /**
+   * @param {string} verb
+   * @param {(target: Locator) => Promise<unknown>} act
+   */
+  #step(verb, act) {
+    return this.app.step(`${verb} ${JSON.stringify(this.wanted.name)}`, async () =>
+      act(await this.locator()),
+    );
+  }
+}
+
+/**
+ * Where to point, if not at the middle: that may be covered, or belong to a control inside this one.
+ * @param {Locator} target
+ */
+async function aim(target) {
+  await target.scrollIntoViewIfNeeded();
+  const position = await target.evaluate((element) => {
+    const box = element.getBoundingClientRect();
+    const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+    const parts = [0.5, 0.1, 0.9, 0.3, 0.7];
+    const points = parts.flatMap((y) => parts.map((x) => ({ x: x * box.width, y: y * box.height })));
+    const index = points.findIndex(({ x, y }) => {
+      const hit = root.elementFromPoint(box.x + x, box.y + y);
+      const inner = hit?.closest("a[href], button, input, select, textarea");
+      return element.contains(hit) && (!inner || inner.contains(element));
+    });
+    if (index <= 0) return undefined;
+    return { x: points[index].x - element.clientLeft, y: points[index].y - element.clientTop };
+  });
+  return { position };
+}
+
+/**
+ * How far one scroll goes, in heights of what is scrolled.
+ * @param {"down" | "up"} direction
+ */
+export function screensFor(direction) {
+  return direction === "down" ? SCROLL_FRACTION : -SCROLL_FRACTION;
+}

@@ -1,0 +1,28 @@
+// What the tests that domgym exports need beside Playwright. Keep this folder next to them.
+
+import { execSync } from "node:child_process";
+import { test as base } from "@playwright/test";
+import { App } from "./app.js";
+
+export { expect } from "@playwright/test";
+
+export const test = base.extend(
+  /** @type {import("@playwright/test").Fixtures<{app: App}, {}, import("@playwright/test").PlaywrightTestArgs & import("@playwright/test").PlaywrightTestOptions>} */ ({
+    app: async ({ page, baseURL }, use) => {
+      if (process.env.DOMGYM_RESET) execSync(process.env.DOMGYM_RESET, { stdio: "inherit" });
+      const app = new App(page, baseURL);
+      await use(app);
+      await app.close();
+    },
+  }),
+);
+
+/**
+ * A secret, which no test holds itself.
+ * @param {string} name
+ */
+export function variable(name) {
+  const value = process.env[name];
+  if (!value) throw new Error(`this test needs the environment variable ${name}, which is not set`);
+  return value;
+}

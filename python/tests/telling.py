@@ -1,0 +1,57 @@
+"""Helpers that make reports, check them against the schema, and run real Playwright."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+
+ROOT = Path(__file__).parents[2]
+COMMAND = Path(sys.executable).with_name("domgym")
+LIMIT_S = 600
+BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+
+
+def domgym(*args, **variables):
+    return subprocess.run(
+        [COMMAND, *args], env=os.environ | variables, capture_output=True, text=True, timeout=LIMIT_S
+    )
+
+
+def read_report(run):
+    return json.loads((run / "report.json").read_text())
+
+
+def assert_satisfies_schema(run):
+    """The published schema allows more keys. Here it does not, so that none goes undescribed."""
+    schema = json.loads(
+        (run / "report.schema.json").read_text(),
+        object_hook=lambda part: part | {"additionalProperties": False} if "required" in part else part,
+    )
+    jsonschema.validate(read_report(run), schema)
+
+
+def playwright(folder, scratch, *args, **variables):
+    """Run a copy of the tests in `folder`. Returns `(file, title, error)` for each; a pass has no error."""
+    shutil.copytree(folder, scratch)
+    (scratch / "node_modules").symlink_to(ROOT / "node_modules")
+    browser = os.environ.get("DOMGYM_BROWSER") or next(filter(None, map(shutil.which, BROWSERS)))
+    done = subprocess.run(
+        [ROOT / "node_modules/.bin/playwright", "test", "--reporter=json", *args],
+        cwd=scratch,
+        env=os.environ | {"DOMGYM_BROWSER": browser, "PLAYWRIGHT_JSON_OUTPUT_NAME": "out.json"} | variables,
+        capture_output=True,
+        text=True,
+        timeout=LIMIT_S,
+    )
+    results = json.loads((scratch / "out.json").read_text())
+    assert not results["errors"], done.stderr
+    return [
+        (spec["file"], spec["title"], "\n".join(error["message"] for error in result["errors"]))
+        for suite in results["suites"]
+        for spec in suite["specs"]
+        for result in spec["tests"][0]["results"]
+    ]
