@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -56,6 +57,7 @@ class Run:
         self._results = results
         self._scratch = scratch
         self._tasks: dict[str, Task] = {}
+        self._began = time.monotonic()
 
     def play(self) -> None:
         """Play every chosen suite."""
@@ -139,7 +141,8 @@ class Run:
     def _record(self, turn: Turn) -> None:
         self._results.add_turn(turn)
         played = f"{turn.sample.steps} steps in {turn.sample.seconds:.1f} s"
-        print(f"{turn.suite:<9}{turn.subject:<19}{turn.contender:<21}{played}", file=sys.stderr)
+        clock = "{}:{:02}".format(*divmod(int(time.monotonic() - self._began), 60))
+        print(f"{clock:<7}{turn.suite:<9}{turn.subject:<19}{turn.contender:<21}{played}", file=sys.stderr)
 
     @contextlib.contextmanager
     def _attempt(self, suite: str, subject: str, contender: str) -> Iterator[None]:

@@ -52,10 +52,11 @@ class Explorer:
             if stamps[-1] - stamps[0] >= seconds:
                 break
         else:
-            if self._process.poll() is not None:
-                raise BenchmarkError(f"Bombadil exited with {self._process.returncode}")
-            # It types long texts key by key. In its favour, such a step counts as done by now.
-            stamps.append(time.time())
+            if self._process.poll() is None:
+                # It types long texts key by key. In its favour, such a step counts as done by now.
+                stamps.append(time.time())
+            elif len(stamps) < 2:
+                raise BenchmarkError(f"Bombadil exited with {self._process.returncode} before any step")
         times = [after - before for before, after in itertools.pairwise(stamps)]
         return Sample(len(times), sum(times), times)
 
