@@ -101,7 +101,7 @@ export class Watch {
     // Playwright takes apart what was thrown, in a way that depends on what it was.
     const spellings = [`${name}: ${message}`, message, name, stack?.split("\n    at ")[0] ?? ""];
     const withoutFields = recorded.replace(/^(\w+) \{.*\}$/s, "$1");
-    const seen = spellings.find((text) => this.#isLike(recorded, text) || text === withoutFields);
+    const seen = spellings.find((text) => text === withoutFields || this.#isLike(recorded, text));
     if (seen !== undefined) this.#report(seen);
   }
 
@@ -139,17 +139,19 @@ export class Watch {
   }
 
   /**
-   * Whether two texts differ only in numbers and ids, in what was masked, and in what was cut off.
+   * Whether two texts differ only in numbers, ids, hosts and punctuation, or in what was masked or cut off.
    * @param {string} recorded
    * @param {string} text
    */
   #isLike(recorded, text) {
     /** @param {string} text */
     const fold = (text) =>
-      text.replace(/[\p{L}\p{N}]+/gu, (word) => (/\d/.test(word) ? "#" : word)).replace(/#([-.,:]#)+/g, "#");
-    const parts = fold(this.#app.values.within(recorded)).split(/\[secret\]|\S{0,20}…$/);
-    const pattern = parts.map((part) => part.replace(/[^\w\s]/g, "\\$&")).join(".*");
-    return new RegExp(`^${pattern}$`, "s").test(fold(text));
+      (text.replace(/\bhttps?:\/\/[^\s/]+/g, "").match(/[\p{L}\p{N}]+/gu) ?? [])
+        .map((word) => (/\p{N}/u.test(word) ? "#" : word))
+        .join("")
+        .replace(/#+/g, "#");
+    const parts = this.#app.values.within(recorded).split(/\[secret\]|[\p{L}\p{N}]*…$/u);
+    return new RegExp(`^${parts.map(fold).join(".*")}$`).test(fold(text));
   }
 
   async #feelPulse() {
