@@ -3,7 +3,17 @@
 import { allElements } from "../shared.js";
 import { areaOf, boxOf } from "./dom.js";
 
-const PICTURE_TAGS = new Set(["img", "svg", "canvas", "video", "audio", "iframe", "frame", "embed", "object"]);
+const PICTURE_TAGS = new Set([
+  "img",
+  "svg",
+  "canvas",
+  "video",
+  "audio",
+  "iframe",
+  "frame",
+  "embed",
+  "object",
+]);
 
 /** Asked only of a page with no text and no controls. */
 export function drawsNothing() {

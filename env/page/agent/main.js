@@ -61,7 +61,10 @@ const calls = {
    * @param {keyof typeof calls} name
    * @param {never} argument
    */
-  call: async (name, argument) => JSON.stringify(await calls[name](argument)),
+  call(name, argument) {
+    const result = calls[name](argument);
+    return result instanceof Promise ? result.then(JSON.stringify) : JSON.stringify(result);
+  },
   /** @param {number} handle */
   element: (handle) => subjectOf(lastRead.controls[handle]),
   /** @param {Element} frame @param {string} id */

@@ -9,6 +9,7 @@ import { changes, noteMessages, watchChanges } from "./changes.js";
 const UNCHECKED_MS = 50;
 /** The real time after which the loop reports back, so that the driver can tell slow from frozen. */
 const CALL_MS = 500;
+const ASK_AGAIN_MS = 3;
 const MOST_FRAMES = 8;
 const MOST_STIRRED_TURNS = 500;
 /** Transitions of these change no layout and seldom lead to anything, so no frame is awaited. */
@@ -88,8 +89,21 @@ async function draw(virtual) {
   changes.needsFrame = changes.undrawn = false;
   framesLeft--;
   // Frames that are hidden or far off screen are never drawn.
-  if (innerWidth > 0) await within(window === top ? CALL_MS : 40, (done) => requestAnimationFrame(done));
+  if (innerWidth > 0) await nextFrame(window === top ? CALL_MS : 40);
   return true;
+}
+
+/** @param {number} patience */
+async function nextFrame(patience) {
+  /** @type {((nothing: "") => void) | undefined} Present where the driver draws the frames. */
+  const askDriver = /** @type {any} */ (window).domgymDraw;
+  // The driver's frame can pass before the browser has heard that this page wants one.
+  const asking = askDriver && setInterval(askDriver, ASK_AGAIN_MS, "");
+  await within(patience, (done) => {
+    requestAnimationFrame(done);
+    askDriver?.("");
+  });
+  clearInterval(asking);
 }
 
 /** Resolves once the tasks that are queued now, and those that they queue, have run. */

@@ -71,6 +71,8 @@ if (!hooked) {
   installTimers();
   installRandom();
   installWork();
+  // Any app may count on events that come with a frame. A task that does has observers, or scrolls.
+  activity.observes = !pageTask;
   installListeners();
   // The print dialog blocks the page, and the protocol cannot close it.
   wrap(window, "print", () => {});

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::browser::{SetDownloadBehaviorBehavior, SetDownloadBehaviorParams};
-use chromiumoxide::cdp::browser_protocol::{emulation, page, target};
-use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams};
+use chromiumoxide::cdp::browser_protocol::{emulation, target};
+use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -19,6 +18,7 @@ use super::faults::Exception;
 use super::frozen::FROZEN_AFTER;
 use super::launch::{Process, launch};
 use super::maps::Maps;
+use super::painting::{self, Painter};
 use super::requests::Requests;
 use super::tabs::{Context, Navigation, Tab};
 use super::witness::Witness;
@@ -54,6 +54,7 @@ pub(super) struct Browser {
     /// For each handle on the page last seen, its frame and that frame's own handle.
     pub handles: Vec<(Arc<str>, u32)>,
     pub pointer_on_page: bool,
+    pub painter: Painter,
     /// Commands whose replies are wanted, with those that have come.
     replies: FxHashMap<u64, Option<Message>>,
 }
@@ -119,7 +120,8 @@ impl From<Error> for Halt {
 
 impl Browser {
     pub async fn launch(setup: Arc<Setup>) -> Result<Self> {
-        let (process, mut connection, _) = launch(&setup.config).await?;
+        let (process, mut connection, info) = launch(&setup.config).await?;
+        let painter = Painter::new(painting::is_on_demand(&setup.config, info.headless_shell));
         let mut attach = target::SetAutoAttachParams::new(true, true);
         attach.flatten = Some(true);
         connection.send(None, &attach);
@@ -141,6 +143,7 @@ impl Browser {
             steps: 0,
             handles: Vec::new(),
             pointer_on_page: false,
+            painter,
             replies: FxHashMap::default(),
         })
     }
@@ -185,13 +188,6 @@ impl Browser {
         let _ = self.testify(&mut sighting).await;
         self.drop_context();
         sighting
-    }
-
-    pub async fn screenshot(&mut self) -> Result<Vec<u8>, Halt> {
-        let shot: Value =
-            self.command(&page::CaptureScreenshotParams::builder().optimize_for_speed(true).build()).await?;
-        let data = shot["data"].as_str().unwrap_or_default();
-        base64::engine::general_purpose::STANDARD.decode(data).map_err(|error| Halt::Stale(error.to_string()))
     }
 
     pub fn tab(&self) -> Result<&Tab, Halt> {
@@ -318,6 +314,7 @@ impl Browser {
         deadline: Instant,
         done: impl Fn(&Self) -> bool,
     ) -> Result<bool, Halt> {
+        let mut frame_due = self.painter.next_due();
         loop {
             if self.tabs.iter().any(|tab| tab.crashed) {
                 return Err(Halt::Crashed);
@@ -328,13 +325,24 @@ impl Browser {
             if done(self) {
                 return Ok(true);
             }
-            let Ok(received) = tokio::time::timeout_at(deadline, self.connection.receive()).await else {
-                return Ok(false);
+            if frame_due.is_some_and(|due| due <= Instant::now()) {
+                self.keep_pace();
+                frame_due = self.painter.next_due();
+            }
+            let wake = frame_due.map_or(deadline, |due| due.min(deadline));
+            let Ok(received) = tokio::time::timeout_at(wake, self.connection.receive()).await else {
+                if wake == deadline {
+                    return Ok(false);
+                }
+                continue;
             };
             let message = received.map_err(|_| Error::BrowserLost("its process ended".into()))?;
             match message.id {
                 None => self.handle_event(message),
-                Some(id) => drop(self.replies.get_mut(&id).map(|reply| reply.replace(message))),
+                Some(id) => match self.replies.get_mut(&id) {
+                    Some(reply) => *reply = Some(message),
+                    None => self.note_drawn(id),
+                },
             }
             // A page that never stops talking must not keep us past the deadline.
             if Instant::now() > deadline && !done(self) {
@@ -369,10 +377,9 @@ impl Browser {
     }
 }
 
-fn agent_call(agent: &Context, name: &str, argument: Value) -> CallFunctionOnParams {
-    let mut call = CallFunctionOnParams::new("(name, argument) => domgym.call(name, argument)");
-    call.arguments =
-        Some([json!(name), argument].map(|value| CallArgument::builder().value(value).build()).into());
+/// JSON is JavaScript too, and data there. Passed as arguments, each value would be compiled apart.
+fn agent_call(agent: &Context, name: &str, argument: Value) -> EvaluateParams {
+    let mut call = EvaluateParams::new(format!("domgym.call({}, {argument})", json!(name)));
     call.unique_context_id = Some(agent.unique.clone());
     call.await_promise = Some(true);
     call

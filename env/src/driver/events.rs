@@ -164,6 +164,7 @@ impl Browser {
     fn on_runtime(&mut self, index: usize, name: &str, params: &Value) {
         let tab = &mut self.tabs[index];
         match name {
+            "bindingCalled" => self.draw_soon(),
             "executionContextCreated" => {
                 let context = &params["context"];
                 let (Some(id), Some(frame)) =

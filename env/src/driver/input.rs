@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::browser::{Browser, Halt, Ticket};
+use super::painting::Pace;
 use super::tabs::Navigation;
 use super::{Input, Pointer};
 use crate::config::InputMode;
@@ -117,6 +118,7 @@ impl Browser {
                 let agents: Vec<_> = tab.frames.iter().filter_map(|frame| frame.agent.clone()).collect();
                 let session = tab.session.clone();
                 agents.iter().for_each(|agent| self.call_and_forget(&session, agent, "useRealClock"));
+                self.painter.pace = Pace::Real;
                 self.wait_until(Instant::now() + *duration, |_| false).await.map(drop)
             }
         }
@@ -150,7 +152,11 @@ impl Browser {
             Pointer::Click => (MouseButton::Left, 1),
             Pointer::DoubleClick => (MouseButton::Left, 2),
             Pointer::RightClick => (MouseButton::Right, 1),
-            Pointer::Hover => (MouseButton::None, 0),
+            Pointer::Hover => {
+                return self
+                    .send_mouse(mouse(DispatchMouseEventType::MouseMoved, point, MouseButton::None, 0))
+                    .await;
+            }
         };
         // A lone move is held until the next frame. A press right behind it sends it through at once.
         let mut tickets =
@@ -315,7 +321,10 @@ impl Browser {
 
     async fn send_mouse(&mut self, event: DispatchMouseEventParams) -> Result<(), Halt> {
         let ticket = self.ask(&event)?;
-        self.await_input(vec![ticket]).await
+        let pace = std::mem::replace(&mut self.painter.pace, Pace::Hurried);
+        let handled = self.await_input(vec![ticket]).await;
+        self.painter.pace = pace;
+        handled
     }
 
     /// Waits until the page has handled the input, or has left because of it.

@@ -11,8 +11,8 @@ use chromiumoxide::detection::{DetectionOptions, default_executable};
 use command_fds::{CommandFdExt, FdMapping};
 use rustix::process::{Pid, Signal};
 
-use super::BrowserInfo;
 use super::connection::Connection;
+use super::{BrowserInfo, painting};
 use crate::config::Config;
 use crate::error::{Error, Result};
 
@@ -179,6 +179,9 @@ fn spawn(
 
     let mut command = Command::new(path);
     command.args(FLAGS).args(if config.headed { &[] } else { HEADLESS_FLAGS });
+    if painting::is_on_demand(config, is_headless_shell(path)) {
+        command.args(painting::FLAGS);
+    }
     command.args((!sandbox).then_some("--no-sandbox"));
     command.args(config.ignore_certificate_errors.then_some("--ignore-certificate-errors"));
     command.args(&config.browser_args);

@@ -11,6 +11,7 @@ mod intercept;
 mod launch;
 mod maps;
 mod opening;
+mod painting;
 mod questions;
 mod reading;
 mod requests;

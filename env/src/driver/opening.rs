@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::browser::{Browser, Halt, StepLog};
+use super::painting::Pace;
 use super::settle::{LOADING, START_LIMIT};
 use super::{Sighting, scripts};
 use crate::error::Error;
@@ -15,6 +16,7 @@ impl Browser {
         self.forget_replies();
         self.log = StepLog::default();
         self.steps = 0;
+        self.painter.pace = Pace::Idle;
         let setup = self.setup.clone();
         if setup.task_script.is_none() {
             self.hooks = scripts::hooks(&setup, seed);

@@ -5,7 +5,7 @@ use chromiumoxide::cdp::js_protocol::{profiler, runtime};
 use tokio::time::Instant;
 
 use super::browser::Browser;
-use super::scripts;
+use super::{painting, scripts};
 
 pub(super) const AGENT_WORLD: &str = "domgym";
 
@@ -98,6 +98,11 @@ impl Browser {
         let mut agent = page::AddScriptToEvaluateOnNewDocumentParams::new(scripts::AGENT.clone());
         agent.world_name = Some(AGENT_WORLD.into());
         wire.send(to, &agent);
+        if self.painter.on_demand {
+            let mut binding = runtime::AddBindingParams::new(painting::BINDING);
+            binding.execution_context_name = Some(AGENT_WORLD.into());
+            wire.send(to, &binding);
+        }
         wire.send(to, &page::SetInterceptFileChooserDialogParams::new(true));
         let [width, height] = config.viewport;
         wire.send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false));
