@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use base64::Engine;
-use chromiumoxide::cdp::browser_protocol::headless_experimental::{BeginFrameParams, ScreenshotParams};
+use chromiumoxide::cdp::browser_protocol::headless_experimental::BeginFrameParams;
 use chromiumoxide::cdp::browser_protocol::page::CaptureScreenshotParams;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -16,7 +16,6 @@ pub(super) const FLAGS: [&str; 2] =
     ["--enable-begin-frame-control", "--run-all-compositor-stages-before-draw"];
 /// The function by which the agent asks for a frame.
 pub(super) const BINDING: &str = "domgymDraw";
-const SCREENSHOT_LIMIT: Duration = Duration::from_secs(10);
 
 /// Only the headless shell can, and only on Linux. On the real clock, frames should be real too.
 pub(super) fn is_on_demand(config: &Config, headless_shell: bool) -> bool {
@@ -33,8 +32,8 @@ pub(super) enum Pace {
     Real,
     /// At once: a move of the pointer is held until the next frame.
     Hurried,
-    /// Not at all, while a screenshot draws its own.
-    Paused,
+    /// One after another, until a screenshot has the few that it needs.
+    Capturing,
 }
 
 #[derive(Debug, Default)]
@@ -57,7 +56,7 @@ impl Painter {
             Pace::Idle => 100,
             Pace::Real => 16,
             Pace::Hurried => 1,
-            Pace::Paused => return None,
+            Pace::Capturing => 4,
         };
         self.on_demand.then(|| Instant::now() + Duration::from_millis(milliseconds))
     }
@@ -81,33 +80,15 @@ impl Browser {
         }
     }
 
+    // A frame can bring a screenshot of its own, but now and then such a frame never ends.
     pub(super) async fn screenshot(&mut self) -> Result<Vec<u8>, Halt> {
-        let data = if self.painter.on_demand {
-            let pace = std::mem::replace(&mut self.painter.pace, Pace::Paused);
-            let drawn = self.draw_screenshot().await;
-            self.painter.pace = pace;
-            drawn?
-        } else {
-            let capture = CaptureScreenshotParams::builder().optimize_for_speed(true).build();
-            self.command::<_, Value>(&capture).await?["data"].take()
-        };
-        let decoded = base64::engine::general_purpose::STANDARD.decode(data.as_str().unwrap_or_default());
+        let pace = std::mem::replace(&mut self.painter.pace, Pace::Capturing);
+        let capture = CaptureScreenshotParams::builder().optimize_for_speed(true).build();
+        let shot = self.command::<_, Value>(&capture).await;
+        self.painter.pace = pace;
+        let decoded =
+            base64::engine::general_purpose::STANDARD.decode(shot?["data"].as_str().unwrap_or_default());
         decoded.map_err(|error| Halt::Stale(error.to_string()))
-    }
-
-    async fn draw_screenshot(&mut self) -> Result<Value, Halt> {
-        let deadline = Instant::now() + SCREENSHOT_LIMIT;
-        let screenshot = ScreenshotParams::builder().optimize_for_speed(true).build();
-        let frame = BeginFrameParams::builder().screenshot(screenshot).build();
-        // A document's first frame may come too early to have any pixels.
-        while Instant::now() < deadline && self.wait_until(deadline, |browser| !browser.is_drawing()).await? {
-            let ticket = self.ask(&frame)?;
-            let data = self.reply::<Value>(ticket).await?["screenshotData"].take();
-            if data.is_string() {
-                return Ok(data);
-            }
-        }
-        Err(Halt::Stale(format!("the page drew nothing in {} s", SCREENSHOT_LIMIT.as_secs())))
     }
 
     fn is_drawing(&self) -> bool {
@@ -116,7 +97,7 @@ impl Browser {
     }
 
     fn begin_frame(&mut self, with_pixels: bool) -> bool {
-        let free = self.painter.on_demand && self.painter.pace != Pace::Paused && !self.is_drawing();
+        let free = self.painter.on_demand && !self.is_drawing();
         let Some(tab) = self.tabs.last().filter(|_| free) else { return false };
         let frame = BeginFrameParams::builder().no_display_updates(!with_pixels).build();
         self.painter.drawing = Some((self.connection.send(Some(&tab.session), &frame), tab.session.clone()));
