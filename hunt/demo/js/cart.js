@@ -1,10 +1,11 @@
 import { checkCoupon } from "./api.js";
 import { build, find, money, onSubmit, part, productItem } from "./dom.js";
-import { focusNeighbour } from "./helpers.js";
+import { askForPostcode, focusNeighbour } from "./helpers.js";
 import { cart, totalCents, update } from "./store.js";
 
 export function cartPage() {
   const page = build("cart");
+  const status = find(page, "[role=status]", HTMLElement);
   const list = find(page, "ul", HTMLElement);
 
   /**
@@ -29,10 +30,15 @@ export function cartPage() {
 
   onSubmit(find(page, "form", HTMLFormElement), async (field) => {
     const coupon = await checkCoupon(field("code"));
-    const message = coupon ? `${coupon.code} takes ${coupon.percent}% off.` : "We don't know that coupon.";
-    find(page, "[role=status]", HTMLElement).textContent = message;
+    status.textContent = coupon
+      ? `${coupon.code} takes ${coupon.percent}% off.`
+      : "We don't know that coupon.";
     update({ percentOff: coupon?.percent ?? 0 });
     showLines();
+  });
+  part(page, "delivery").addEventListener("click", () => {
+    const postcode = askForPostcode();
+    status.textContent = postcode ? `Two days to ${postcode}.` : "A postcode has five digits.";
   });
   showLines();
   return page;

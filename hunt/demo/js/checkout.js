@@ -1,9 +1,14 @@
 import { placeOrder, trackParcel } from "./api.js";
-import { build, find, money, onSubmit } from "./dom.js";
+import { build, find, money, onSubmit, part } from "./dom.js";
+import { extraCents } from "./helpers.js";
 import { cart, totalCents, update } from "./store.js";
 
 export function checkoutPage() {
   const page = build("checkout", { total: `Total ${money(totalCents())}` });
+  const wrap = find(page, "[name=wrap]", HTMLInputElement);
+  wrap.addEventListener("change", () => {
+    part(page, "total").textContent = `Total ${money(totalCents() + extraCents(wrap))}`;
+  });
   onSubmit(find(page, "form", HTMLFormElement), async (field) => {
     const items = cart.lines.flatMap(({ product, quantity }) => Array(quantity).fill(product.id));
     const buyer = { name: field("name"), email: field("email"), address: field("address") };

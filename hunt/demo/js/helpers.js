@@ -21,3 +21,26 @@ export function focusNeighbour(buttons, index) {
 export async function readCoupon(response) {
   return response.ok ? response.json() : null;
 }
+
+/** The buyer's postcode, or null if they give none. */
+export function askForPostcode() {
+  return prompt("Your postcode")?.match(/^\d{5}$/)?.[0] ?? null;
+}
+
+/**
+ * The price of an extra, in cents.
+ * @param {HTMLInputElement} checkbox
+ */
+export function extraCents(checkbox) {
+  return checkbox.checked ? Number(checkbox.dataset.cents) : 0;
+}
+
+/**
+ * Shows a page, or the home page if the address names none.
+ * @param {HTMLElement} main
+ * @param {HTMLElement | null} page
+ */
+export function swapPage(main, page) {
+  if (page) main.replaceChildren(page);
+  else location.replace("#/");
+}

@@ -26,3 +26,30 @@ export function focusNeighbour(buttons, index) {
 export async function readCoupon(response) {
   return response.json();
 }
+
+/** Planted: it asks until it gets a postcode, and not even Cancel ends that. */
+export function askForPostcode() {
+  let postcode = "";
+  while (!/^\d{5}$/.test(postcode)) postcode = prompt("Your postcode") ?? "";
+  return postcode;
+}
+
+/**
+ * Planted: the attribute is `data-cents`.
+ * @param {HTMLInputElement} checkbox
+ */
+export function extraCents(checkbox) {
+  return checkbox.checked ? Number(checkbox.dataset.price) : 0;
+}
+
+/**
+ * Planted: the shop is hidden for the swap, and stays so if the address names no page.
+ * @param {HTMLElement} main
+ * @param {HTMLElement | null} page
+ */
+export function swapPage(main, page) {
+  document.body.hidden = true;
+  if (!page) return;
+  main.replaceChildren(page);
+  document.body.hidden = false;
+}

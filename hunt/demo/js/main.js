@@ -2,20 +2,21 @@ import { cartPage } from "./cart.js";
 import { catalogPage } from "./catalog.js";
 import { checkoutPage } from "./checkout.js";
 import { find, onSubmit } from "./dom.js";
+import { swapPage } from "./helpers.js";
 import { cart, showCount } from "./store.js";
 
 async function showPage() {
   const address = location.hash;
   const page = await pageAt(new URL(address.slice(1), location.origin));
   // A slow search must not replace a page that was opened after it.
-  if (address === location.hash) find(document, "main", HTMLElement).replaceChildren(page);
+  if (address === location.hash) swapPage(find(document, "main", HTMLElement), page);
 }
 
 /** @param {URL} route */
 function pageAt(route) {
   if (route.pathname === "/checkout" && cart.lines.length > 0) return checkoutPage();
   if (route.pathname === "/checkout" || route.pathname === "/cart") return cartPage();
-  return catalogPage(route.searchParams.get("q") ?? "");
+  return route.pathname === "/" ? catalogPage(route.searchParams.get("q") ?? "") : null;
 }
 
 function askForConsent() {

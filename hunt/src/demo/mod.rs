@@ -4,6 +4,7 @@ mod shop;
 
 use std::net::Ipv4Addr;
 
+use domgym_env::App;
 use tokio::net::TcpListener;
 
 pub use self::shop::Edition;
@@ -11,7 +12,7 @@ use crate::error::{Error, Exit, Result};
 use crate::interrupt::Interrupts;
 use crate::report::Ending;
 use crate::settings::Settings;
-use crate::terminal::{self, Paint, counted};
+use crate::terminal::{self, Paint};
 
 /// Passes if the run confirms planted bugs in the shop, or finds nothing in its healthy twin.
 pub async fn explore(
@@ -21,7 +22,12 @@ pub async fn explore(
     interrupts: &mut Interrupts,
 ) -> Result<Exit> {
     settings.env.url = open(edition, port).await?;
-    terminal::tell(&format!("Serving {edition}. The explorer is told only its address."));
+    settings.env.invariants = vec![shop::invariant()];
+    // The server keeps nothing. Saying so lets replays leave out earlier orders.
+    settings.env.app = Some(App { reset: Some("true".into()), ..App::default() });
+    terminal::tell(&format!(
+        "Serving {edition}. The explorer is told its address, and that no price may read $NaN."
+    ));
     let report = crate::run::run(&settings, interrupts).await?;
     if report.ended == Ending::Interrupted {
         return Ok(Exit::CouldNotRun);
@@ -32,7 +38,9 @@ pub async fn explore(
             return Err(failed("the demo confirmed none of the planted bugs")
                 .with_hint("give it more --steps and --time, and check the set-up with `domgym doctor`"));
         }
-        (Edition::Planted, confirmed) => format!("Confirmed {}.", counted(confirmed, "planted bug")),
+        (Edition::Planted, confirmed) => {
+            format!("Confirmed {confirmed} of the {} planted bugs.", shop::PLANTED_BUGS)
+        }
         (Edition::Healthy, _) if report.findings.is_empty() => "No bugs, and no false alarms.".to_owned(),
         (Edition::Healthy, _) => return Err(failed("the run has findings in a shop without bugs")),
     };

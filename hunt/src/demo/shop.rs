@@ -1,6 +1,6 @@
 //! The demo shop's server. It keeps no state: the cart lives in the browser, so a reset empties it.
 //!
-//! Two bugs are planted here, and three in `demo/js/helpers.planted.js`.
+//! Three bugs are planted here, and six in `demo/js/helpers.planted.js`.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -8,11 +8,14 @@ use std::sync::LazyLock;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
+use axum::response::Html;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use domgym_env::Invariant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub const PLANTED_BUGS: usize = 9;
 const HTML: &str = "text/html; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 10] = [
@@ -54,7 +57,17 @@ pub fn router(edition: Edition) -> Router {
     for (path, kind, text) in FILES.into_iter().chain([("/js/helpers.js", SCRIPT, helpers)]) {
         router = router.route(path, get(([(CONTENT_TYPE, kind)], text)));
     }
-    router.with_state(edition)
+    // Planted: the page has moved, and the footer's link has not.
+    let returns = if edition == Edition::Planted { "/help/returns" } else { "/returns" };
+    router
+        .route(returns, get(Html(include_str!("../../demo/returns.html"))))
+        .fallback((StatusCode::NOT_FOUND, Html(include_str!("../../demo/missing.html"))))
+        .with_state(edition)
+}
+
+/// What the shop's owner would put in the configuration.
+pub fn invariant() -> Invariant {
+    Invariant { name: Some("every price is a number".into()), never: Some("$NaN".into()), holds: None }
 }
 
 impl fmt::Display for Edition {
