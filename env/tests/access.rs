@@ -165,6 +165,19 @@ async fn episodes_begin_on_each_start_page_in_turn() {
 }
 
 #[tokio::test]
+async fn a_start_page_that_is_missing_is_an_error_or_at_least_a_warning() {
+    let site = Site::new(&[("/", "Status: 404\n\n<a href=/home>Home</a>")]).await;
+    let error =
+        Env::new(Config::new(format!("{}/typo", site.origin))).unwrap().reset(None).await.unwrap_err();
+    assert!(matches!(&error, Error::StartPage { cause, .. } if cause == "it answers 404"), "{error}");
+    let config = site.config();
+    assert_eq!(
+        Visit::of(site, config).await.now().warnings,
+        ["the start page answers 404; is its address right?"]
+    );
+}
+
+#[tokio::test]
 async fn locale_time_zone_viewport_and_pixels_are_as_set() {
     let html = "<body style='background:#f80'><script>document.write(navigator.language, ' ', (1.5).toLocaleString(), ' ',
         new Date(0).getHours(), ' ', innerWidth)</script>";

@@ -12,6 +12,7 @@ use crate::driver::{Driver, Input, Restraint, Sighting};
 use crate::error::{Error, Result};
 use crate::judge::{Cause, Judge};
 use crate::observation::has_login_form;
+use crate::page::Control;
 use crate::scope::Scope;
 use crate::text::quote;
 
@@ -97,7 +98,7 @@ impl Visitor {
         let _turn = self.take_turn().await?;
         let url = self.scope.start_pages()[start_page].to_string();
         self.driver.restrain(if self.login.is_some() { Restraint::LoggingIn } else { Restraint::Exploring });
-        let sighting = match &self.login {
+        let mut sighting = match &self.login {
             None => self.driver.open(seed, &url).await?,
             Some((login, address)) => {
                 let login_page = self.driver.open(seed, address.as_str()).await?;
@@ -122,6 +123,14 @@ impl Visitor {
         if refused && self.claims_login && self.login.is_none() {
             let cause = "the app still asks for one, so the saved state, cookies, headers or password are wrong or stale";
             return Err(Error::Login(cause.into()));
+        }
+        if let Some(status @ (404 | 410)) = sighting.page.status {
+            // Some hosts serve a whole single-page app as their error page.
+            if !sighting.page.controls.iter().any(Control::usable) {
+                let url = self.scope.start_pages()[start_page].to_string();
+                return Err(Error::StartPage { url, cause: format!("it answers {status}") });
+            }
+            sighting.page.warnings.push(format!("the start page answers {status}; is its address right?"));
         }
         self.judge.begin_episode();
         self.vetted(sighting, Cause::Revisit).await
