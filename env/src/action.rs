@@ -5,7 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::page::{ControlId, Role};
+use crate::page::{ControlId, Page, Role};
+
+const VISIT: &str = "visit";
 
 named_enum! {
     /// What can be done with the thing in a slot.
@@ -151,6 +153,38 @@ pub struct Record {
     /// What was in the way, if it was blocked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<String>,
+}
+
+/// Actions to [replay](crate::Env::replay) that were never recorded.
+impl Record {
+    /// Opens `address`, in full or relative to the start page. No policy has this action.
+    pub fn visit(address: &str) -> Self {
+        let description = format!("open {}", crate::text::printable(&crate::text::shorten(address, 200)));
+        Self { value: Some(address.to_owned()), ..Self::planned(VISIT, description) }
+    }
+
+    /// Lets the page's clock run.
+    pub fn wait() -> Self {
+        Self::planned(PageVerb::Wait.name(), PageVerb::Wait.name().to_owned())
+    }
+
+    /// Double-clicks control `index` of `page`, whether or not it listens for that.
+    pub fn double_click(page: &Page, index: usize) -> Self {
+        let description = format!("double-click {}", page.controls[index]);
+        Self { target: Some(Target::of(page, index)), ..Self::planned(Verb::DoubleClick.name(), description) }
+    }
+
+    /// Whether it opens an address.
+    pub fn is_visit(&self) -> bool {
+        self.verb == VISIT
+    }
+
+    /// With no target and no value. It counts as blocked until it has been taken.
+    pub(crate) fn planned(verb: &str, description: String) -> Self {
+        let (target, onto, value, recipe, obstacle) = Default::default();
+        let (verb, outcome) = (verb.to_owned(), Outcome::Blocked);
+        Self { verb, description, target, onto, value, recipe, outcome, obstacle }
+    }
 }
 
 /// The features by which a control is found again.

@@ -46,6 +46,10 @@ pub struct Start {
     pub observation: Arc<Observation>,
     /// Which start page it is: 0 for `url`, and from 1 on those of `start_pages`.
     pub start_page: usize,
+    /// The seed of this episode's page, for [`Env::reset_for_replay`].
+    pub seed: u64,
+    /// A key for each JavaScript function that ran, the same in every run and copy of the app.
+    pub functions: Vec<u64>,
     /// Signs of bugs from loading it.
     pub signals: Vec<Signal>,
     /// What was odd about loading it, but may be no bug.
@@ -75,6 +79,8 @@ pub struct Step {
     pub writes: Vec<Write>,
     /// How many JavaScript functions ran for the first time.
     pub new_functions: u32,
+    /// The keys of those functions, perhaps among others that ran. See [`Start::functions`].
+    pub functions: Vec<u64>,
 }
 
 /// How much has been reached since the last reset with a seed.
@@ -137,8 +143,20 @@ impl Env {
         self.memory.add_findings(&sighting.signals);
         let pixels = self.pixels().await?;
         let observation = self.observe(page, progress.goal.as_deref(), None, pixels);
-        self.values = Some(Values::new(seed, &self.config.data, self.today()));
-        Ok(Start { observation, start_page, signals: sighting.signals, suspicions: sighting.suspicions })
+        let values = Values::new(seed, &self.config.data, self.today());
+        self.values = Some(values.going_on_from(self.memory.spent_edges.clone()));
+        let Sighting { functions, signals, suspicions, .. } = sighting;
+        Ok(Start { observation, start_page, seed, functions, signals, suspicions })
+    }
+
+    /// Begins again the episode that had this [`Start::seed`], to replay its steps. Values that must be
+    /// fresh are drawn from `value_seed`, since a server may still hold those of an earlier replay.
+    pub async fn reset_for_replay(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Start> {
+        let worker = std::mem::take(&mut self.config.worker);
+        let start = self.reset_on(start_page, Some(seed)).await;
+        self.config.worker = worker;
+        self.values = self.values.take().map(|_| Values::new(value_seed, &self.config.data, self.today()));
+        start
     }
 
     /// Takes an action, and waits until the page has finished reacting.
@@ -156,6 +174,10 @@ impl Env {
     /// Takes a recorded action again, both picks at once, on the control that its target has become.
     /// If there is no such control, or two fit equally well, the outcome is [`Outcome::Blocked`].
     pub async fn replay(&mut self, record: &Record) -> Result<Step> {
+        if record.is_visit() {
+            let plan = Plan::of_visit(record, &self.config.url);
+            return self.carry_out(|_, _| plan).await;
+        }
         self.carry_out(|observation, values| Plan::of_record(&observation.view.page, record, values)).await
     }
 
@@ -190,6 +212,12 @@ impl Env {
         self.values.take().ok_or(Error::NeedsReset)?;
         let mut sighting = self.visitor.perform(Input::Linger(duration)).await?;
         Ok(self.take_in(&mut sighting)?.0)
+    }
+
+    /// Ends the browser, and leaves the app running. A later reset starts another.
+    pub fn close_browser(&mut self) {
+        self.values = None;
+        self.visitor.driver.close();
     }
 
     /// Ends the browser, and the app if it was started here. A later reset starts them again.
@@ -268,6 +296,7 @@ impl Env {
             suspicions: sighting.suspicions,
             writes: sighting.writes,
             new_functions,
+            functions: sighting.functions,
         })
     }
 

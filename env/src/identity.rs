@@ -51,12 +51,12 @@ pub(crate) fn state_of(page: &Page) -> u32 {
 }
 
 /// An address without its origin, which differs between copies of one app.
-pub(crate) fn local_part(url: &str) -> &str {
+pub fn local_part(url: &str) -> &str {
     url.split_once("://").map_or(url, |(_, rest)| rest.find('/').map_or("", |slash| &rest[slash..]))
 }
 
 /// `/items/12?sort=date&q=pen#top` as `/items/#?sort&q`. A fragment counts only if it is a route.
-pub(crate) fn address_shape(local: &str) -> String {
+pub fn address_shape(local: &str) -> String {
     let (address, fragment) = local.split_once('#').unwrap_or((local, ""));
     let (path, query) = address.split_once('?').unwrap_or((address, ""));
     let mut shape = fold_variable_parts(path);

@@ -51,6 +51,7 @@ pub use config::{Clock, Config, Dialogs, Extent, InputMode, Novelty};
 pub use driver::{BrowserInfo, probe_browser};
 pub use env::{Env, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
+pub use identity::{address_shape, local_part};
 pub use judge::Invariant;
 pub use miniwob::MiniWob;
 pub use observation::{Item, Label, Observation, Slot, Tries, View, layout};

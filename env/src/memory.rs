@@ -13,6 +13,7 @@ use crate::observation::layout::HISTORY_ROWS;
 use crate::page::Control;
 use crate::signal::Signal;
 use crate::text::{StableHasher, hash};
+use crate::values::SpentEdges;
 
 /// What an action is done to: a control, one of its arguments, or the page.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -51,6 +52,7 @@ struct Tally {
 
 #[derive(Debug, Default)]
 pub(crate) struct Memory {
+    pub spent_edges: SpentEdges,
     states: FxHashMap<u32, u32>,
     functions: FxHashSet<u64>,
     findings: FxHashSet<String>,

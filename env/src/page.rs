@@ -113,6 +113,11 @@ impl Control {
         self.flags.has(flag)
     }
 
+    /// A number shared by controls that are alike, such as the same button in each row.
+    pub fn family(&self) -> u32 {
+        self.family
+    }
+
     /// Whether it can take input now.
     pub fn usable(&self) -> bool {
         ![Flag::Disabled, Flag::Covered, Flag::Forbidden].into_iter().any(|flag| self.is(flag))

@@ -1,7 +1,7 @@
 //! Turns a policy's action, or a recorded one, into input for the driver and a record of it.
 
 use crate::access::MASK;
-use crate::action::{Action, Outcome, PageVerb, Record, Target, Verb};
+use crate::action::{Action, PageVerb, Record, Target, Verb};
 use crate::driver::{Input, Pointer};
 use crate::memory::Subject;
 use crate::observation::{Item, Observation, Pending};
@@ -117,17 +117,20 @@ impl Plan {
         }
     }
 
-    fn refusal(action: Action, description: String, reason: String) -> Self {
-        let record = Record {
-            verb: action.verb_name().to_owned(),
-            description,
-            target: None,
-            onto: None,
-            value: None,
-            recipe: None,
-            outcome: Outcome::Blocked,
-            obstacle: None,
+    /// Opens the address of a `visit` record. The history layer shows it as a reload.
+    pub fn of_visit(record: &Record, start: &str) -> Self {
+        let address = url::Url::parse(start).ok().and_then(|start| start.join(record.value.as_deref()?).ok());
+        let work = match address.filter(|url| start.starts_with("file:") || url.scheme().starts_with("http"))
+        {
+            Some(url) => Work::Perform(Input::Visit(url.into())),
+            None => Work::Refuse("the record has no web address".into()),
         };
+        let record = Record { obstacle: None, ..record.clone() };
+        Self { action: Action::Page(PageVerb::Reload), subject: Subject::default(), record, work }
+    }
+
+    fn refusal(action: Action, description: String, reason: String) -> Self {
+        let record = Record::planned(action.verb_name(), description);
         Self { action, subject: Subject::default(), record, work: Work::Refuse(reason) }
     }
 

@@ -52,7 +52,7 @@ pub(crate) fn word_spans(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// `text` with `#` for each word that holds a digit: counts, dates, ids and hashes.
-pub(crate) fn fold_variable_parts(text: &str) -> String {
+pub fn fold_variable_parts(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     let mut copied = 0;
     for (start, word) in word_spans(text).filter(|(_, word)| word.contains(char::is_numeric)) {
@@ -69,7 +69,7 @@ pub(crate) fn fold_variable_parts(text: &str) -> String {
 
 /// FNV-1a with a final mix. Features, ids and seeds are stored, so their hash must never change.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct StableHasher(u64);
+pub struct StableHasher(u64);
 
 impl Default for StableHasher {
     fn default() -> Self {
@@ -85,6 +85,7 @@ impl StableHasher {
         self
     }
 
+    /// Adds `number`.
     pub fn number(&mut self, number: u64) -> &mut Self {
         self.write(&number.to_le_bytes());
         self

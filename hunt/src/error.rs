@@ -1,6 +1,6 @@
 //! Why a command could not do its job, and the exit codes.
 
-use std::io;
+use std::fmt::Display;
 use std::path::Path;
 
 use domgym_env::Fault;
@@ -38,9 +38,10 @@ impl Error {
         Self { message: message.into(), hint: None, exit: Exit::CouldNotRun }
     }
 
-    pub fn cannot_write(path: &Path, cause: &io::Error) -> Self {
-        Self::could_not_run(format!("cannot write {}: {cause}", path.display()))
-            .with_hint("give --out a folder that you may write to, on a disk with room")
+    pub fn cannot_write(path: &Path, cause: &impl Display) -> Self {
+        Self::could_not_run(format!("cannot write {}: {cause}", path.display())).with_hint(
+            "check that the folder may be written to and that its disk has room; --resume goes on with a run",
+        )
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {

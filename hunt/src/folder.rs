@@ -1,19 +1,25 @@
 //! The folder that a run writes to. What an earlier run wrote is never overwritten.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::error::{Error, Result};
+use crate::ledger::{Call, Event, Ledger};
+use crate::report::{REPORT_FILE, Report, STEPS_FILE};
+use crate::store::{STORE_FILE, Store};
 
 const RUNS: &str = "domgym-runs";
-const REPORT: &str = "report.json";
-const STEPS: &str = "steps.jsonl";
+const PICTURES: &str = "evidence";
 
+/// A run's files, and what it knows. The two never differ, since both change by [`record`](Self::record).
 pub struct RunFolder {
-    path: PathBuf,
+    pub path: PathBuf,
+    pub ledger: Ledger,
+    store: Store,
+    /// Its lock keeps a second process out.
     steps: File,
 }
 
@@ -29,6 +35,28 @@ impl RunFolder {
         }
     }
 
+    pub fn holds_run(path: &Path) -> bool {
+        path.join(STORE_FILE).is_file()
+    }
+
+    /// The run in `./domgym-runs` that began last.
+    pub fn latest() -> Option<PathBuf> {
+        let folders = fs::read_dir(RUNS).ok()?.flatten().map(|entry| entry.path());
+        folders.filter(|folder| Self::holds_run(folder)).max()
+    }
+
+    /// What the run in `path` was last asked to do.
+    pub fn call(path: &Path) -> Result<Option<Call>> {
+        let mut ledger = Ledger::default();
+        if Self::holds_run(path) {
+            Store::open(path)?.each("{\"called\"%", |event| {
+                ledger.apply(event);
+                Ok(())
+            })?;
+        }
+        Ok(ledger.call)
+    }
+
     /// Makes the folder `out`, or else a new one in `./domgym-runs`, named after the time `started`.
     pub fn create(out: Option<&Path>, started: &str) -> Result<Self> {
         let path = match out {
@@ -37,48 +65,98 @@ impl RunFolder {
         };
         let path = path.map_err(|error| Error::cannot_write(out.unwrap_or(Path::new(RUNS)), &error))?;
         // Of two runs given the same empty folder, only one gets to make this file.
-        match File::create_new(path.join(STEPS)) {
-            Ok(steps) => Ok(Self { path, steps }),
+        match File::create_new(path.join(STORE_FILE)).map(drop) {
+            Ok(()) => Self::open(&path),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(taken(&path, "is not empty")),
             Err(error) => Err(Error::cannot_write(&path, &error)),
         }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// Takes up the run in `path` where it stopped.
+    pub fn open(path: &Path) -> Result<Self> {
+        let log = path.join(STEPS_FILE);
+        let failed = |error: io::Error| Error::cannot_write(&log, &error);
+        let mut steps =
+            File::options().write(true).create(true).truncate(false).open(&log).map_err(failed)?;
+        // Some network file systems have no locks, which is no reason not to run.
+        if let Err(TryLockError::WouldBlock) = steps.try_lock() {
+            return Err(Error::usage(format!("another run is writing to {}", path.display()))
+                .with_hint("wait for it to end, or give --out another folder"));
+        }
+        let (mut store, mut ledger) = (Store::open(path)?, Ledger::default());
+        store.prepare_to_write()?;
+        // A kill may have come between a step's two writes, so the log is written over from the store.
+        let mut writer = BufWriter::new(&mut steps);
+        store.each("%", |event| {
+            if let Event::Step(stride) = &event {
+                write_line(&mut writer, serde_json::to_vec(&stride.line)).map_err(failed)?;
+            }
+            ledger.apply(event);
+            Ok(())
+        })?;
+        let end = writer.stream_position().map_err(failed)?;
+        drop(writer);
+        steps.set_len(end).map_err(failed)?;
+        Ok(Self { path: path.to_owned(), ledger, store, steps })
     }
 
-    pub fn report_path(&self) -> PathBuf {
-        self.path.join(REPORT)
+    /// Stores an event, and then lets the ledger know it.
+    pub fn record(&mut self, event: Event) -> Result<()> {
+        self.store.add(&event)?;
+        let logged = match &event {
+            Event::Step(stride) => self.log(&stride.line),
+            _ => Ok(()),
+        };
+        self.ledger.apply(event);
+        logged.map_err(|error| Error::cannot_write(&self.path.join(STEPS_FILE), &error))
     }
 
-    /// Adds a line to `steps.jsonl` with one write, so that a killed run leaves whole lines.
-    pub fn log(&mut self, step: &impl Serialize) -> Result<()> {
-        write_line(&mut self.steps, serde_json::to_vec(step))
-            .map_err(|error| Error::cannot_write(&self.path.join(STEPS), &error))
+    /// Saves a PNG, and returns its path within the folder.
+    pub fn save_picture(&self, name: &str, png: &[u8]) -> Result<String> {
+        let within = format!("{PICTURES}/{name}.png");
+        let folder = self.path.join(PICTURES);
+        fs::create_dir_all(&folder).map_err(|error| Error::cannot_write(&folder, &error))?;
+        replace_file(&self.path.join(&within), png)?;
+        Ok(within)
     }
 
-    /// Writes `report.json` so that a reader finds either all of it or the one before.
-    pub fn save(&self, report: &impl Serialize) -> Result<()> {
-        let draft = self.path.join(format!(".{REPORT}.part"));
-        let saved = File::create(&draft).and_then(|mut file| {
-            write_line(&mut file, serde_json::to_vec_pretty(report))?;
-            file.sync_all()?;
-            fs::rename(&draft, self.report_path())
-        });
-        saved.map_err(|error| {
-            let _ = fs::remove_file(&draft);
-            Error::cannot_write(&self.report_path(), &error)
-        })
+    pub fn save(&self, report: &Report) -> Result<()> {
+        let (path, mut text) = (self.path.join(REPORT_FILE), Vec::new());
+        write_line(&mut text, serde_json::to_vec_pretty(report))
+            .map_err(|error| Error::cannot_write(&path, &error))?;
+        replace_file(&path, &text)
     }
+
+    /// Adds a whole line to `steps.jsonl`, or nothing.
+    fn log(&mut self, step: &impl Serialize) -> io::Result<()> {
+        let end = self.steps.stream_position()?;
+        write_line(&mut self.steps, serde_json::to_vec(step)).inspect_err(|_| drop(self.steps.set_len(end)))
+    }
+}
+
+/// Writes a file so that a reader finds either all of it or the one before.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_added_extension("part");
+    let saved = File::create(&draft).and_then(|mut file| {
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)
+    });
+    saved.map_err(|error| {
+        let _ = fs::remove_file(&draft);
+        Error::cannot_write(path, &error)
+    })
 }
 
 fn taken(path: &Path, how: &str) -> Error {
-    Error::usage(format!("{} {how}, and a run overwrites nothing", path.display()))
-        .with_hint("give --out a new or empty folder")
+    let hint = match RunFolder::holds_run(path) {
+        true => "give --out a new or empty folder, or add --resume to go on with that run",
+        false => "give --out a new or empty folder",
+    };
+    Error::usage(format!("{} {how}, and a run overwrites nothing", path.display())).with_hint(hint)
 }
 
-fn write_line(file: &mut File, json: serde_json::Result<Vec<u8>>) -> io::Result<()> {
+fn write_line(file: &mut impl Write, json: serde_json::Result<Vec<u8>>) -> io::Result<()> {
     let mut line = json?;
     line.push(b'\n');
     file.write_all(&line)
@@ -106,12 +184,32 @@ mod tests {
         let out = scratch.path().join("runs/one");
         RunFolder::check(&out).unwrap();
         assert!(!out.exists());
-        RunFolder::create(Some(&out), "now").unwrap().save(&1).unwrap();
+        let first = RunFolder::create(Some(&out), "now").unwrap();
+        first.save(&Report::default()).unwrap();
         assert!(RunFolder::check(&out).unwrap_err().message.contains("is not empty"));
-        assert!(RunFolder::check(&out.join(REPORT)).unwrap_err().message.contains("is not a folder"));
+        assert!(RunFolder::check(&out.join(REPORT_FILE)).unwrap_err().message.contains("is not a folder"));
         assert!(RunFolder::create(Some(&out), "now").is_err());
-        assert_eq!(fs::read_to_string(out.join(REPORT)).unwrap(), "1\n");
-        assert_eq!(fs::read_dir(&out).unwrap().count(), 2);
+        assert!(RunFolder::open(&out).err().unwrap().message.contains("another run is writing"));
+    }
+
+    #[test]
+    fn what_was_recorded_is_known_again_and_a_torn_line_is_dropped() {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut first = RunFolder::create(Some(scratch.path()), "now").unwrap();
+        first.record(Event::Replayed(2.5)).unwrap();
+        drop(first);
+        fs::write(scratch.path().join(STEPS_FILE), "{\"form").unwrap();
+        assert_eq!(RunFolder::open(scratch.path()).unwrap().ledger.replaying, 2.5);
+        assert_eq!(fs::read(scratch.path().join(STEPS_FILE)).unwrap(), b"");
+    }
+
+    #[test]
+    fn a_file_that_is_no_store_is_refused_and_left_alone() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join(STORE_FILE);
+        fs::write(&path, "notes ".repeat(99)).unwrap();
+        assert!(RunFolder::open(scratch.path()).err().unwrap().message.contains("not a database"));
+        assert_eq!(fs::read_to_string(path).unwrap(), "notes ".repeat(99));
     }
 
     #[test]

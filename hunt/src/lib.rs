@@ -2,24 +2,30 @@
 //!
 //! The command is the crate's interface: see [`cli::main`], and `docs/cli.md` for what it does.
 
+mod baseline;
 pub mod cli;
-mod confirm;
 mod demo;
 mod doctor;
 mod error;
 mod explore;
-mod findings;
 mod folder;
 mod gate;
+mod graph;
+mod ignore;
 mod inspect;
 mod interrupt;
+mod judge;
+mod ledger;
 mod progress;
+mod replay;
 pub mod report;
 mod run;
 mod settings;
 mod setup;
+mod store;
 mod summary;
 mod tell;
 mod terminal;
 #[cfg(test)]
 mod testing;
+mod trail;

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use domgym_env::Signal;
 use domgym_env::text::{printable, shorten};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::explore::Tally;
-use crate::findings::Finding;
+use crate::ledger::Ledger;
 use crate::settings::Budget;
 use crate::terminal::{self, Paint, counted};
 
@@ -36,19 +36,18 @@ impl Progress {
         Self { bar, last_line: Instant::now(), announced: 0 }
     }
 
-    #[cfg(test)]
-    pub fn hidden() -> Self {
-        Self { bar: ProgressBar::hidden(), last_line: Instant::now(), announced: 0 }
+    pub fn finish(&self) {
+        self.bar.finish_and_clear();
     }
 
-    pub fn explored(&mut self, tally: &Tally, budget: Budget) {
-        let by_steps = budget.steps.map_or(0.0, |steps| tally.steps as f64 / steps as f64);
-        let by_time = budget.time.map_or(0.0, |time| tally.elapsed.div_duration_f64(time));
+    pub fn explored(&mut self, ledger: &Ledger, budget: Budget) {
+        let by_steps = budget.steps.map_or(0.0, |steps| ledger.now.step as f64 / steps as f64);
+        let by_time = budget.time.map_or(0.0, |time| ledger.now.seconds / time.as_secs_f64());
         let counts = [
-            counted(tally.steps, "step"),
-            counted(tally.totals.states, "state"),
-            counted(tally.totals.functions, "function"),
-            counted(tally.findings.all().len(), "finding"),
+            counted(ledger.now.step, "step"),
+            counted(ledger.measures.states, "state"),
+            counted(ledger.measures.functions.len(), "function"),
+            counted(ledger.entries.finding_count(), "finding"),
         ];
         self.show("exploring", by_steps.max(by_time), counts.join(", "));
     }
@@ -58,11 +57,11 @@ impl Progress {
         self.show(name, done as f64 / total as f64, format!("finding {} of {total}", done + 1));
     }
 
-    pub fn found(&mut self, finding: &Finding) {
+    pub fn found(&mut self, signal: &Signal) {
         self.announced += 1;
         if self.announced <= MAX_ANNOUNCED {
-            let message = printable(&shorten(&finding.signal.message, MESSAGE_LENGTH));
-            let kind = Paint::stderr().caution(finding.signal.kind.name());
+            let message = printable(&shorten(&signal.message, MESSAGE_LENGTH));
+            let kind = Paint::stderr().caution(signal.kind.name());
             self.tell(&format!("  saw {kind}: {message}"));
         }
     }

@@ -41,6 +41,8 @@ pub struct Report {
     pub functions: usize,
     /// Distinct states reached.
     pub states: usize,
+    /// Distinct addresses reached, with ids and the values of the query folded.
+    pub routes: usize,
     /// The writing requests that the app accepted, counted by method and route, with ids folded.
     pub writes: BTreeMap<String, u64>,
     pub decisions: BTreeMap<Decider, u64>,
@@ -82,10 +84,14 @@ pub struct Heading {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum FailOn {
+    /// Nothing
     Never,
+    /// Findings that showed again in a replay
     #[default]
     Confirmed,
+    /// Those, and the findings that did not
     Unconfirmed,
+    /// All findings, and suspicions too
     Suspicions,
 }
 
@@ -167,6 +173,8 @@ pub struct Finding {
     pub start_page: usize,
     /// The address of that page.
     pub start_url: String,
+    /// The seed of the page's `Math.random` in its replays.
+    pub seed: u64,
     /// The actions after the start page has loaded.
     pub steps: Steps,
     /// Fewer steps that show it too, but only with the data that the run left on the server.
@@ -253,6 +261,7 @@ pub struct Moment {
     pub seconds: f64,
     pub functions: usize,
     pub states: usize,
+    pub routes: usize,
     /// Distinct writing routes.
     pub writes: usize,
     pub findings: usize,
@@ -399,6 +408,22 @@ impl StepLine {
             let line = line.map_err(|error| unreadable(&path, error))?;
             serde_json::from_str(&line).map_err(|error| unreadable(&path, error))
         }))
+    }
+}
+
+impl Server {
+    pub fn of(settings: &Config) -> Self {
+        if settings.app.as_ref().is_some_and(|app| app.reset.is_some()) { Self::Reset } else { Self::Live }
+    }
+}
+
+impl Presence {
+    pub const fn words(self) -> &'static str {
+        match self {
+            Self::StillThere => "still there",
+            Self::Fixed => "fixed",
+            Self::NotFollowed => "not followed",
+        }
     }
 }
 

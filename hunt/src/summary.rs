@@ -4,24 +4,28 @@ use std::path::Path;
 
 use domgym_env::text::{printable, shorten};
 
-use crate::findings::Replay;
-use crate::report::{Ending, Finding, Report};
+use crate::report::{Decider, Ending, Finding, Presence, Replay, Report};
+use crate::tell::HTML_FILE;
 use crate::terminal::{Paint, counted};
 
-const MAX_FINDINGS: usize = 10;
+const MAX_FINDINGS: usize = 12;
+const MAX_SUSPICIONS: usize = 5;
 const MAX_STEPS: usize = 12;
 const MESSAGE_LENGTH: usize = 300;
+const SUSPICION_LENGTH: usize = 90;
 
 /// The findings, then the run's figures and verdict, which stay on the screen however long the rest is.
-pub fn summary(report: &Report, saved: &Path, paint: Paint) -> String {
+pub fn summary(report: &Report, folder: &Path, paint: Paint) -> String {
     let mut lines = vec![String::new()];
-    for finding in report.findings.iter().take(MAX_FINDINGS) {
+    let new: Vec<_> = report.findings.iter().filter(|finding| !finding.known).collect();
+    for finding in new.iter().take(MAX_FINDINGS) {
         lines.extend(describe(finding, paint));
         lines.push(String::new());
     }
-    if report.findings.len() > MAX_FINDINGS {
-        lines.push(format!("… and {} more in the report\n", report.findings.len() - MAX_FINDINGS));
+    if new.len() > MAX_FINDINGS {
+        lines.push(format!("… and {} more in the report\n", new.len() - MAX_FINDINGS));
     }
+    lines.extend(suspicions(report, paint));
     let explored = format!(
         "{} in {}, {:.1} s{}",
         counted(report.steps, "step"),
@@ -33,14 +37,23 @@ pub fn summary(report: &Report, saved: &Path, paint: Paint) -> String {
             Ending::Error => ", then stopped by an error",
         },
     );
-    let functions = counted(report.functions, "JavaScript function");
+    let reached = [
+        counted(report.states, "state"),
+        counted(report.routes, "route"),
+        counted(report.writes.len(), "writing route"),
+        counted(report.functions, "JavaScript function"),
+    ];
+    let ignored = report.ignored.iter().map(|(pattern, count)| format!("{count} by {}", printable(pattern)));
     let rows = [
         ("Explored", explored),
-        ("Reached", format!("{}, {functions}", counted(report.states, "state"))),
+        ("Reached", reached.join(", ")),
         ("Decided", decisions(report)),
+        ("Earlier", rechecked(report)),
+        ("Ignored", ignored.collect::<Vec<_>>().join(", ")),
         ("Findings", verdict(report, paint)),
-        ("Report", printable(&saved.display().to_string())),
+        ("Report", printable(&folder.join(HTML_FILE).display().to_string())),
     ];
+    let rows = rows.into_iter().filter(|(_, text)| !text.is_empty());
     lines.extend(rows.map(|(label, text)| format!("{}  {text}", paint.strong(format!("{label:<8}")))));
     lines.join("\n") + "\n"
 }
@@ -56,27 +69,77 @@ fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     // The message of a failed request names its place already, so the page says more.
     let told = finding.message.contains(&finding.place);
     let place = if told { &finding.url } else { &finding.place };
-    let seen = format!("at {}, seen {}, id {}", line(place), counted(finding.count, "time"), finding.id);
+    let seen = if finding.count == 0 {
+        "still there".into()
+    } else {
+        format!("seen {}", counted(finding.count, "time"))
+    };
     let mut lines = vec![format!("{kind}: {}", paint.strong(line(&finding.message)))];
-    lines.push(format!("  {}", paint.faint(seen)));
+    lines.push(format!("  {}", paint.faint(format!("at {}, {seen}, id {}", line(place), finding.id))));
+    let is_too_long = finding.steps.len() > MAX_STEPS;
+    let steps = finding.shortcut.as_ref().filter(|_| is_too_long).unwrap_or(&finding.steps);
     // Steps that no replay vouches for are a whole episode's, and mostly beside the point.
-    let shown = if finding.confirmed { MAX_STEPS } else { 3 };
-    let skipped = finding.steps.len().saturating_sub(shown);
-    if finding.steps.is_empty() {
+    let skipped = steps.len().saturating_sub(if finding.confirmed { MAX_STEPS } else { 3 });
+    if finding.start_page > 0 {
+        lines.push(format!("   from {}", line(&finding.start_url)));
+    }
+    if steps.is_empty() {
         lines.push("   as the start page loads".into());
     } else if skipped > 0 {
         lines.push(format!("   …  {} in the report", counted(skipped, "earlier step")));
     }
-    let numbered = (1..).zip(&finding.steps).skip(skipped);
+    let numbered = (1..).zip(steps).skip(skipped);
     lines.extend(numbered.map(|(number, step)| format!("{number:>4}. {}", line(&step.description))));
+    if let Some(shortcut) = &finding.shortcut {
+        let note = match is_too_long {
+            true => {
+                format!("with the data that the run left; the report has all {} steps", finding.steps.len())
+            }
+            false => format!("with the data that the run left, it takes {}", counted(shortcut.len(), "step")),
+        };
+        lines.push(format!(
+            "   {}",
+            paint.faint(format!("({note}; `app.reset` would tell which writes matter)"))
+        ));
+    }
     lines
+}
+
+fn suspicions(report: &Report, paint: Paint) -> Vec<String> {
+    let new: Vec<_> = report.suspicions.iter().filter(|suspicion| !suspicion.known).collect();
+    if new.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![paint.strong("Suspicious, but perhaps no bug:")];
+    lines.extend(new.iter().take(MAX_SUSPICIONS).map(|suspicion| {
+        let message = printable(&shorten(&suspicion.message, SUSPICION_LENGTH));
+        format!("  {}: {message}", paint.caution(suspicion.kind.name()))
+    }));
+    if new.len() > MAX_SUSPICIONS {
+        lines.push(format!("  … and {} more in the report", new.len() - MAX_SUSPICIONS));
+    }
+    lines.push(String::new());
+    lines
+}
+
+fn rechecked(report: &Report) -> String {
+    let counts = [Presence::StillThere, Presence::Fixed, Presence::NotFollowed].map(|presence| {
+        let count = report.rechecked.iter().filter(|recheck| recheck.result == presence).count();
+        (count > 0).then(|| format!("{count} {}", presence.words()))
+    });
+    counts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 fn decisions(report: &Report) -> String {
     let mut used: Vec<_> = report.decisions.iter().filter(|(_, count)| **count > 0).collect();
     used.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-    let mut parts: Vec<_> =
-        used.iter().map(|(source, count)| format!("{count} by {}", source.name())).collect();
+    let words = |source: &Decider| match source {
+        Decider::Rule => "by rule",
+        Decider::Model => "by model",
+        Decider::Random => "at random",
+        Decider::Return => "to return",
+    };
+    let mut parts: Vec<_> = used.iter().map(|(source, count)| format!("{count} {}", words(source))).collect();
     parts.push(format!("seed {}", report.heading.seed));
     parts.join(", ")
 }
@@ -88,12 +151,15 @@ fn verdict(report: &Report, paint: Paint) -> String {
     if report.findings.is_empty() {
         return paint.good("none");
     }
-    let with = |replay| report.findings.iter().filter(|finding| finding.replay == replay).count();
-    let confirmed = format!("{} confirmed by replay", report.confirmed());
-    let mut parts = vec![if report.confirmed() > 0 { paint.bad(confirmed) } else { confirmed }];
+    let (known, new): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| finding.known);
+    let with = |replay| new.iter().filter(|finding| finding.replay == replay).count();
+    let confirmed = with(Replay::Reproduced);
+    let words = format!("{confirmed} {}confirmed by replay", if known.is_empty() { "" } else { "new and " });
+    let mut parts = vec![if confirmed > 0 { paint.bad(words) } else { words }];
     let others = [(Replay::NotReproduced, "did not show again"), (Replay::Unfinished, "not replayed")];
     let others = others.into_iter().filter(|(replay, _)| with(*replay) > 0);
     parts.extend(others.map(|(replay, text)| paint.caution(format!("{} {text}", with(replay)))));
+    parts.extend((!known.is_empty()).then(|| format!("{} known to the baseline", known.len())));
     parts.join(", ")
 }
 
@@ -103,7 +169,7 @@ mod tests {
     use crate::testing::report;
 
     fn text(findings: &[(&str, Replay)]) -> String {
-        summary(&report(Ok(Ending::Steps), findings), Path::new("run/report.json"), Paint::default())
+        summary(&report(Ok(Ending::Steps), findings), Path::new("run"), Paint::default())
     }
 
     #[test]
@@ -117,10 +183,10 @@ exception: no row
    2. b
 
 Explored  40 steps in 1 episode, 2.0 s
-Reached   0 states, 0 JavaScript functions
+Reached   0 states, 0 routes, 0 writing routes, 0 JavaScript functions
 Decided   40 by rule, seed 7
 Findings  1 confirmed by replay
-Report    run/report.json
+Report    run/report.html
 "
         );
         assert_eq!(text(&[("no row", Replay::Reproduced)]), expected);

@@ -7,6 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::error::Error;
 use crate::report::{Decider, Durations, Ending, FORMAT, Finding, Heading, Replay, Report};
+use crate::trail::{Footstep, Spot, Trail};
 
 /// Property tests draw the same cases on every run.
 pub fn seeded() -> Config {
@@ -26,6 +27,15 @@ pub fn clicks(letters: &str) -> Vec<Arc<Record>> {
         obstacle: None,
     };
     letters.chars().map(click).map(Arc::new).collect()
+}
+
+/// The same as steps of an episode. `W`, `V` and `D` write.
+pub fn trail(letters: &str) -> Trail {
+    let step = |record: Arc<Record>| {
+        let wrote = "WVD".contains(&record.description);
+        Footstep { record, from: 0, to: Spot::default(), wrote }
+    };
+    clicks(letters).into_iter().map(step).collect()
 }
 
 /// The inverse of [`clicks`].
@@ -55,6 +65,7 @@ pub fn finding(message: &str, replay: Replay) -> Finding {
         replay,
         start_page: 0,
         start_url: "http://localhost/".into(),
+        seed: 7,
         steps: clicks("ab"),
         shortcut: None,
         shrinking: Default::default(),

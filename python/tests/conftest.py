@@ -2,11 +2,15 @@
 
 import signal
 import socket
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
+
+from commanding import App, Shell
 
 NOTES_PAGE = """
 <title>Notes</title>
@@ -80,3 +84,23 @@ def ctrl_c_works() -> Iterator[None]:
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture
+def shell() -> Iterator[Shell]:
+    # Not `tmp_path`: Chromium makes a socket in TMPDIR, and a socket's path must be short.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        shell = Shell(Path(folder).resolve())
+        yield shell
+        for process in shell.started:
+            if process.poll() is None:
+                process.kill()
+                process.communicate()
+
+
+@pytest.fixture
+def app() -> Iterator[App]:
+    app = App()
+    threading.Thread(target=app.serve_forever, args=(0.02,), daemon=True).start()
+    yield app
+    app.stop()

@@ -3,163 +3,25 @@
 import json
 import os
 import signal
-import subprocess
-import sys
-import tempfile
-import threading
-import time
 import urllib.request
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
 import onnx
 import pytest
 
+from commanding import BROKEN, COUNTER, LIMIT_S, App, Shell, assert_refused, wait_until
 from support import assert_ended, descendants, kill
 
-COMMAND = Path(sys.executable).with_name("domgym")
 SHIPPED_MODEL = Path(__file__).parents[2] / "models" / "explorer.onnx"
-LIMIT_S = 180
-COUNTER = "<button onclick=more()>More</button><p id=n>0</p><script>more = () => n.textContent++</script>"
-BROKEN = COUNTER + "<button onclick='null.save()'>Save</button>"
-
-
-class Shell:
-    """Runs the command in a folder of its own, and knows which processes belong to it."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.started: list[subprocess.Popen[str]] = []
-
-    def start(
-        self, *args: str, stdout: int = subprocess.PIPE, variables: dict[str, str] | None = None
-    ) -> subprocess.Popen[str]:
-        process = subprocess.Popen(
-            [COMMAND, *args],
-            cwd=self.folder,
-            env=os.environ | {"TMPDIR": str(self.folder)} | (variables or {}),
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
-        self.started.append(process)
-        return process
-
-    def finish(self, process: subprocess.Popen[str]) -> subprocess.CompletedProcess[str]:
-        stdout, stderr = process.communicate(timeout=LIMIT_S)
-        assert "Traceback" not in stderr
-        assert "panicked" not in stderr
-        assert_ended(self.processes())
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
-
-    def run(self, *args: str, **variables: str) -> subprocess.CompletedProcess[str]:
-        return self.finish(self.start(*args, variables=variables))
-
-    def explore(self, url: str, *args: str, steps: int = 40) -> subprocess.CompletedProcess[str]:
-        return self.run("explore", url, "--out=run", "--seed=1", f"--steps={steps}", *args)
-
-    def start_exploring(self, url: str, budget: str = "--time=10m") -> subprocess.Popen[str]:
-        """Start a run, and return once it has taken a step."""
-        process = self.start("explore", url, "--out=run", "--seed=1", budget)
-        wait_until(lambda: bool(self.steps()))
-        return process
-
-    def report(self, out: str = "run") -> Any:
-        return json.loads((self.folder / out / "report.json").read_text())
-
-    def steps(self, out: str = "run") -> list[Any]:
-        log = self.folder / out / "steps.jsonl"
-        whole_lines = log.read_bytes().split(b"\n")[:-1] if log.exists() else []
-        return [json.loads(line) for line in whole_lines]
-
-    def processes(self) -> set[int]:
-        """Those that work in the folder, or name it, as a browser does with its profile."""
-        found = set()
-        for entry in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                named = bytes(self.folder) in (entry / "cmdline").read_bytes()
-                if named or (entry / "cwd").readlink() == self.folder:
-                    found.add(int(entry.name))
-        return found
-
-
-class App(ThreadingHTTPServer):
-    """Serves `html` at `/`, and answers `/status/N` with that status."""
-
-    daemon_threads = True
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.html = COUNTER
-        self.once = ""  # Added to the first page served only.
-        self.url = f"http://127.0.0.1:{self.server_port}/"
-
-    def stop(self) -> None:
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
-    server: App
-
-    def do_GET(self) -> None:
-        page = f"<!doctype html><title>App</title>{self.server.html}{self.server.once}"
-        self.server.once = ""
-        with suppress(ConnectionError):
-            self.send_response(int(self.path[8:]) if self.path.startswith("/status/") else 200)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
-            self.end_headers()
-            self.wfile.write(page.encode())
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-
-@pytest.fixture
-def shell() -> Iterator[Shell]:
-    # Not `tmp_path`: Chromium makes a socket in TMPDIR, and a socket's path must be short.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        shell = Shell(Path(folder).resolve())
-        yield shell
-        for process in shell.started:
-            if process.poll() is None:
-                process.kill()
-                process.communicate()
-
-
-@pytest.fixture
-def app() -> Iterator[App]:
-    app = App()
-    threading.Thread(target=app.serve_forever, args=(0.02,), daemon=True).start()
-    yield app
-    app.stop()
-
-
-def wait_until(holds: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-
-
-def assert_refused(run: subprocess.CompletedProcess[str], code: int, *words: str) -> None:
-    """One `error:` line that has `words`, at most a `hint:` after it, and nothing else."""
-    error, *rest = run.stderr.splitlines()
-    assert (run.returncode, run.stdout) == (code, ""), run.stderr
-    assert error.startswith("error: ")
-    assert [word for word in words if word not in error] == [], error
-    assert [line[:6] for line in rest] in ([], ["hint: "])
 
 
 def test_help_lists_every_command(shell: Shell) -> None:
     run = shell.run("--help")
     assert run.returncode == 0
-    assert all(f"\n  {name} " in run.stdout for name in ["explore", "inspect", "demo", "doctor", "train"])
+    assert all(
+        f"\n  {name} " in run.stdout for name in ["explore", "replay", "inspect", "demo", "doctor", "train"]
+    )
 
 
 @pytest.mark.parametrize("flag", ["--steps=0", "--time=soon", "--policy=best", "--threshold=2", "--bogus"])
@@ -217,7 +79,7 @@ def test_a_run_without_findings(shell: Shell, app: App) -> None:
     assert "Findings  none" in run.stdout
     assert "\x1b" not in run.stdout + run.stderr
     expected = {"format": 1, "url": f"http://localhost:{app.server_port}/", "seed": 1, "policy": "hybrid"}
-    expected |= {"steps": 130, "episodes": 2, "ended": "steps", "error": None, "findings": []}
+    expected |= {"steps": 130, "ended": "steps", "error": None, "findings": []}
     assert {key: report[key] for key in expected} == expected
     assert report["functions"] > 0
     assert [step["step"] for step in steps] == list(range(1, 131))
@@ -384,20 +246,6 @@ def test_doctor_says_what_is_missing_and_what_to_do(shell: Shell, variable: str,
     assert [line.split()[1] for line in run.stdout.splitlines() if line.startswith("failed")] == [check]
     assert "/no/such/file" in run.stdout
     assert "hint: " in run.stdout
-
-
-def test_the_demo_confirms_planted_bugs_of_each_kind(shell: Shell) -> None:
-    (shell.folder / "domgym.yaml").write_text("about: another app")
-    run = shell.run("demo", "--out=run", "--time=2m")
-    assert run.returncode == 0, run.stderr
-    confirmed = [finding for finding in shell.report()["findings"] if finding["confirmed"]]
-    assert {finding["kind"] for finding in confirmed} == {"exception", "rejection", "server-error"}
-    assert run.stdout.split()[-3:-1] == ["domgym", "explore"]
-
-
-def test_the_healthy_shop_has_no_findings(shell: Shell) -> None:
-    run = shell.run("demo", "--healthy", "--out=run", "--time=2m")
-    assert (run.returncode, shell.report()["findings"]) == (0, [])
 
 
 def test_the_shop_can_be_served_alone(shell: Shell) -> None:

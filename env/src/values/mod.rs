@@ -18,6 +18,7 @@ mod tests;
 mod upload;
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::civil::Date;
 use rand::rngs::ChaCha8Rng;
@@ -52,12 +53,28 @@ pub(crate) struct Values {
     account: BTreeMap<Meaning, String>,
     /// In a replay, what each recorded value has become.
     remade: BTreeMap<String, String>,
+    spent_edges: SpentEdges,
 }
+
+/// The names of the edge values that each family of fields has had. They may outlast an episode.
+pub(crate) type SpentEdges = Arc<Mutex<BTreeMap<u32, Vec<&'static str>>>>;
 
 impl Values {
     pub fn new(seed: u64, data: &DataSets, today: Date) -> Self {
-        let (fields, account, remade) = Default::default();
-        Self { rng: ChaCha8Rng::seed_from_u64(seed), data: data.clone(), today, fields, account, remade }
+        let (fields, account, remade, spent_edges) = Default::default();
+        Self {
+            rng: ChaCha8Rng::seed_from_u64(seed),
+            data: data.clone(),
+            today,
+            fields,
+            account,
+            remade,
+            spent_edges,
+        }
+    }
+
+    pub fn going_on_from(self, spent_edges: SpentEdges) -> Self {
+        Self { spent_edges, ..self }
     }
 
     /// A value that `control` is likely to accept.
@@ -72,12 +89,14 @@ impl Values {
     pub fn edge(&mut self, control: &Control) -> Value {
         let edges = edge::edges(control);
         let history = self.fields.entry(control.id).or_default();
-        if edges.iter().all(|(name, _)| history.edges.contains(name)) {
-            history.edges.clear();
+        let mut spent = self.spent_edges.lock().unwrap_or_else(PoisonError::into_inner);
+        let spent = spent.entry(control.family).or_default();
+        if edges.iter().all(|(name, _)| spent.contains(name)) {
+            spent.clear();
         }
-        let untried: Vec<_> = edges.iter().filter(|(name, _)| !history.edges.contains(name)).collect();
+        let untried: Vec<_> = edges.iter().filter(|(name, _)| !spent.contains(name)).collect();
         let (name, text) = untried.choose(&mut self.rng).expect("every field has an edge");
-        history.edges.push(name);
+        spent.push(name);
         history.typed.insert(Value::new(text.clone(), format!("edge:{name}"))).clone()
     }
 
@@ -220,7 +239,6 @@ struct History {
     /// How many shapes have been refused for no reason that could be read.
     shape: usize,
     next_row: usize,
-    edges: Vec<&'static str>,
 }
 
 /// Everything that decides a generated value.

@@ -3,17 +3,18 @@
 use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use domgym_env::Config;
 
 use crate::demo::Edition;
 use crate::error::{Error, Result};
-use crate::settings::{PolicyKind, RunOptions, Settings, Time};
+use crate::folder::RunFolder;
+use crate::ledger::Call;
+use crate::replay::moved_to;
+use crate::report::Report;
+use crate::settings::{DEFAULT_FILE, Occasion, PolicyKind, RunOptions, Settings, Time};
 
-/// With the default `--time`, the demo ends within a minute on any machine.
-const DEMO_CONFIRM_TIME: Duration = Duration::from_secs(25);
 const EXIT_CODES: &str =
     "Exit codes: 0 nothing wrong, 1 confirmed findings, 2 a wrong call or file, 3 could not run.";
 
@@ -29,7 +30,12 @@ pub struct Cli {
 pub enum Command {
     /// Explore an app and report its bugs. It presses Delete too: use a test copy
     #[command(after_help = EXIT_CODES)]
-    Explore(ExploreArgs),
+    Explore(Box<ExploreArgs>),
+    /// Take a run's findings again, to see whether they are fixed
+    #[command(
+        after_help = "Exit codes: 0 fixed, 1 still there, 2 a wrong call or file, 3 the steps can no longer be followed."
+    )]
+    Replay(ReplayArgs),
     /// Show what the agent sees on a page and may do there
     Inspect(InspectArgs),
     /// Write a run's HTML, JUnit, Markdown and Playwright files anew from its report.json
@@ -59,7 +65,26 @@ pub struct ExploreArgs {
     #[command(flatten)]
     run: RunOptions,
     #[command(flatten)]
+    occasion: Occasion,
+    #[command(flatten)]
     app: AppArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct ReplayArgs {
+    /// The run's folder
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+    /// A finding's id, or the start of it [default: every confirmed finding]
+    pub finding: Option<String>,
+    /// Where the app is now [default: where the run found it]
+    #[arg(long)]
+    url: Option<String>,
+    /// Settings in YAML [default: the file that the run used]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    browser: BrowserArgs,
 }
 
 #[derive(Debug, Args)]
@@ -77,7 +102,7 @@ pub struct DemoArgs {
     #[arg(long)]
     healthy: bool,
     /// Only serve the shop, until Ctrl-C
-    #[arg(long, conflicts_with_all = ["steps", "time", "seed", "out", "policy"])]
+    #[arg(long, conflicts_with_all = ["steps", "time", "confirm_time", "seed", "out", "policy"])]
     pub serve: bool,
     /// The shop's port on 127.0.0.1 [default: any free one]
     #[arg(long, default_value_t = 0, hide_default_value = true)]
@@ -86,8 +111,11 @@ pub struct DemoArgs {
     #[arg(long, value_name = "N", default_value = "600")]
     steps: NonZeroU64,
     /// Stop after this long, if that comes first
-    #[arg(long, value_name = "DURATION", default_value = "20s")]
+    #[arg(long, value_name = "DURATION", default_value = "2m")]
     time: Time,
+    /// The longest to spend afterwards on confirming and shortening findings
+    #[arg(long, value_name = "DURATION", default_value = "2m")]
+    confirm_time: Time,
     /// The seed of every random choice
     #[arg(long, value_name = "S", default_value_t = 1)]
     seed: u64,
@@ -124,7 +152,7 @@ pub struct AppArgs {
     browser: BrowserArgs,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Clone, Args)]
 struct BrowserArgs {
     /// Chromium or Chrome [default: DOMGYM_BROWSER, or one found on PATH]
     #[arg(long, value_name = "PATH", help_heading = "Browser")]
@@ -139,8 +167,45 @@ struct BrowserArgs {
 
 impl ExploreArgs {
     pub fn settings(self) -> Result<Settings> {
-        let Settings { env, run } = self.app.settings()?;
-        Ok(Settings { env, run: self.run.or(run) })
+        let mut flags = RunOptions { occasion: self.occasion, ..self.run };
+        if flags.occasion.resume {
+            if flags.out.is_none() {
+                flags.out = Settings::load(self.app.config.as_deref())?.run.out.or_else(RunFolder::latest);
+            }
+            if let Some(call) = flags.out.as_deref().map(RunFolder::call).transpose()?.flatten() {
+                let recalled = Settings::recall(&call, self.app.config.as_deref())?;
+                let Settings { env, run } = self.app.apply(recalled)?;
+                let earlier = RunOptions { config_file: run.config_file, ..call.options };
+                return Ok(Settings { env, run: flags.resuming(earlier) });
+            }
+        }
+        // A run that was killed before its first step has nothing to resume, and begins anew.
+        let Settings { env, run } = self.app.settings().map_err(|error| match flags.occasion.resume {
+            true => Error { message: format!("there is no run to resume, and {error}"), ..error },
+            false => error,
+        })?;
+        Ok(Settings { env, run: flags.or(run) })
+    }
+}
+
+impl ReplayArgs {
+    pub fn config(&self, report: &Report) -> Result<Config> {
+        // Without the run's store, as when only its report was passed on, the usual file stands in.
+        let call = RunFolder::call(&self.folder).ok().flatten().unwrap_or_else(|| Call {
+            url: report.heading.url.clone(),
+            settings: report.settings.clone(),
+            options: RunOptions {
+                config_file: Some(DEFAULT_FILE.into()).filter(|file: &PathBuf| file.is_file()),
+                ..RunOptions::default()
+            },
+            ..Call::default()
+        });
+        let mut config = Settings::recall(&call, self.config.as_deref())?.env;
+        if let Some(url) = &self.url {
+            config.url = moved_to(&report.heading.url, url);
+        }
+        self.browser.clone().apply(&mut config);
+        Ok(config)
     }
 }
 
@@ -156,7 +221,7 @@ impl DemoArgs {
         settings.run = RunOptions {
             steps: Some(self.steps),
             time: Some(self.time),
-            confirm_time: Some(Time(DEMO_CONFIRM_TIME)),
+            confirm_time: Some(self.confirm_time),
             seed: Some(self.seed),
             out: self.out,
             policy: self.policy,
@@ -176,7 +241,11 @@ impl DoctorArgs {
 
 impl AppArgs {
     pub fn settings(self) -> Result<Settings> {
-        let mut settings = Settings::load(self.config.as_deref())?;
+        let loaded = Settings::load(self.config.as_deref())?;
+        self.apply(loaded)
+    }
+
+    fn apply(self, mut settings: Settings) -> Result<Settings> {
         match self.url {
             Some(url) => settings.env.url = url,
             None if settings.env.url.is_empty() => {

@@ -10,7 +10,8 @@ pub(crate) use self::args::AppArgs;
 use self::args::{Cli, Command};
 use crate::error::{Error, Exit, Result};
 use crate::interrupt::Interrupts;
-use crate::{demo, doctor, inspect, run, terminal};
+use crate::report::Report;
+use crate::{demo, doctor, inspect, replay, run, terminal};
 
 /// Runs the command with `args`, which do not include the program's name, and returns its exit code.
 ///
@@ -40,6 +41,13 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Explore(args) => {
             let settings = args.settings()?;
             Ok(run::run(&settings, &mut Interrupts::catch()?).await?.exit())
+        }
+        Command::Replay(args) => {
+            let report = Report::read(&args.folder)?;
+            let config = args.config(&report)?;
+            Interrupts::catch()?
+                .guard(replay::replay(&args.folder, &report, args.finding.as_deref(), &config))
+                .await?
         }
         Command::Inspect(args) => {
             let config = args.app.settings()?.env;

@@ -13,8 +13,22 @@ use serde::{Deserialize, Deserializer};
 use super::{RunOptions, Settings};
 
 const FORMAT: &str = "1";
-const RUN_KEYS: &[&str] =
-    &["format", "steps", "time", "confirm_time", "seed", "out", "policy", "model", "rules", "threshold"];
+const RUN_KEYS: &[&str] = &[
+    "format",
+    "steps",
+    "time",
+    "confirm_time",
+    "seed",
+    "out",
+    "policy",
+    "model",
+    "rules",
+    "threshold",
+    "workers",
+    "fail_on",
+    "baseline",
+    "ignore",
+];
 
 impl<'de> Deserialize<'de> for Settings {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -91,6 +105,10 @@ impl Sifted {
             "model" => self.run.model = map.next_value()?,
             "rules" => self.run.rules = map.next_value()?,
             "threshold" => self.run.threshold = map.next_value()?,
+            "workers" => self.run.workers = map.next_value()?,
+            "fail_on" => self.run.fail_on = map.next_value()?,
+            "baseline" => self.run.baseline = map.next_value()?,
+            "ignore" => self.run.ignore = map.next_value::<Option<_>>()?.unwrap_or_default(),
             _ => return Ok(false),
         }
         Ok(true)
@@ -185,7 +203,12 @@ mod tests {
     #[test]
     fn every_flag_of_a_run_is_a_key() {
         for flag in RunOptions::augment_args(clap::Command::new("explore")).get_arguments() {
-            let value = if flag.get_id() == "policy" { "rules" } else { "1" };
+            let value = match flag.get_id().as_str() {
+                "policy" => "rules",
+                "fail_on" => "never",
+                "ignore" => "[noise]",
+                _ => "1",
+            };
             assert_ne!(read(&format!("{}: {value}", flag.get_id())).unwrap(), Settings::default());
         }
     }

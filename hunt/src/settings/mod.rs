@@ -1,9 +1,10 @@
 //! The settings of a run: the environment's, and those that say how to explore it.
 
 mod file;
+mod recall;
 
 use std::fmt;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -13,12 +14,15 @@ use domgym_env::{Config, Novelty};
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::report::FailOn;
 
 pub const SHIPPED_MODEL: &str = "explorer";
 pub const DEFAULT_FILE: &str = "domgym.yaml";
-const DEFAULT_BUDGET: Budget = Budget { steps: Some(1000), time: Some(Duration::from_secs(300)) };
-const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(60);
+const DEFAULT_BUDGET: Budget = Budget { steps: Some(2000), time: Some(Duration::from_secs(300)) };
+const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(120);
+/// Each has a browser of its own.
+const MOST_WORKERS: u32 = 64;
 
 /// Everything that a configuration file can say.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,15 +32,15 @@ pub struct Settings {
 }
 
 /// How to explore. Each is a flag, with this help text, and a key of the same name.
-#[derive(Debug, Clone, Default, PartialEq, clap::Args)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 pub struct RunOptions {
-    /// Stop after this many steps [default without --time: 1000, or 5m if that comes first]
+    /// Stop after this many steps [default without --time: 2000, or 5m if that comes first]
     #[arg(long, value_name = "N")]
     pub steps: Option<NonZeroU64>,
     /// Stop exploring after this long, such as 90s or 10m
     #[arg(long, value_name = "DURATION")]
     pub time: Option<Time>,
-    /// The longest to spend afterwards on confirming and shortening findings [default: 60s]
+    /// The longest to spend afterwards on confirming and shortening findings [default: 2m]
     #[arg(long, value_name = "DURATION")]
     pub confirm_time: Option<Time>,
     /// The seed of every random choice [default: drawn, and reported]
@@ -45,6 +49,18 @@ pub struct RunOptions {
     /// A new or empty folder for the report [default: a new one in ./domgym-runs]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// How many browsers explore side by side [default: 1]
+    #[arg(long, value_name = "N")]
+    pub workers: Option<NonZeroU32>,
+    /// What makes the exit code 1 [default: confirmed]
+    #[arg(long, value_name = "WHAT", help_heading = "Findings")]
+    pub fail_on: Option<FailOn>,
+    /// Known findings, which do not fail the run: a YAML list of them, or an earlier report.json
+    #[arg(long, value_name = "FILE", help_heading = "Findings")]
+    pub baseline: Option<PathBuf>,
+    /// A regular expression for messages or places that are noise; may be repeated
+    #[arg(long, value_name = "PATTERN", help_heading = "Findings")]
+    pub ignore: Vec<String>,
     /// What chooses the actions [default: hybrid]
     #[arg(long, help_heading = "Policy")]
     pub policy: Option<PolicyKind>,
@@ -58,6 +74,26 @@ pub struct RunOptions {
         "The confidence, 0 to 1, from which a rule acts instead of the model [default: {DEFAULT_THRESHOLD}]"
     ))]
     pub threshold: Option<f32>,
+    /// The file that the settings were read from.
+    #[arg(skip)]
+    pub config_file: Option<PathBuf>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub occasion: Occasion,
+}
+
+/// The flags that are about one call, and so are no keys.
+#[derive(Debug, Clone, Default, PartialEq, clap::Args)]
+pub struct Occasion {
+    /// Go on with the run in --out, or else the latest in ./domgym-runs, until its budget is spent
+    #[arg(long)]
+    pub resume: bool,
+    /// Start from the graph of the run in this folder, and replay its findings first
+    #[arg(long, value_name = "DIR")]
+    pub from: Option<PathBuf>,
+    /// Add the findings that would fail this run to the --baseline file
+    #[arg(long, help_heading = "Findings")]
+    pub update_baseline: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -93,7 +129,9 @@ impl Settings {
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let usual = Some(Path::new(DEFAULT_FILE)).filter(|path| path.symlink_metadata().is_ok());
         let Some(path) = named.or(usual) else { return Ok(Self::default()) };
-        Ok(read_yaml::<Self>(path)?.relative_to(path.parent().unwrap_or(Path::new(""))))
+        let mut settings = read_yaml::<Self>(path)?.relative_to(path.parent().unwrap_or(Path::new("")));
+        settings.run.config_file = Some(path.to_owned());
+        Ok(settings)
     }
 
     fn relative_to(mut self, folder: &Path) -> Self {
@@ -109,6 +147,7 @@ impl Settings {
         }
         self.run.model = self.run.model.map(|model| locate(model.as_ref()).display().to_string());
         self.run.rules = self.run.rules.map(|rules| folder.join(rules));
+        self.run.baseline = self.run.baseline.map(|baseline| folder.join(baseline));
         self.run.out = self.run.out.map(|out| folder.join(out));
         self
     }
@@ -117,7 +156,17 @@ impl Settings {
 impl RunOptions {
     /// These options, with `fallback`'s for those that are not set.
     pub fn or(self, fallback: Self) -> Self {
+        let mut ignore = fallback.ignore;
+        for pattern in self.ignore {
+            ignore.extend((!ignore.contains(&pattern)).then_some(pattern));
+        }
         Self {
+            ignore,
+            workers: self.workers.or(fallback.workers),
+            fail_on: self.fail_on.or(fallback.fail_on),
+            baseline: self.baseline.or(fallback.baseline),
+            config_file: self.config_file.or(fallback.config_file),
+            occasion: self.occasion,
             steps: self.steps.or(fallback.steps),
             time: self.time.or(fallback.time),
             confirm_time: self.confirm_time.or(fallback.confirm_time),
@@ -134,6 +183,17 @@ impl RunOptions {
         match (self.steps, self.time) {
             (None, None) => DEFAULT_BUDGET,
             (steps, time) => Budget { steps: steps.map(NonZeroU64::get), time: time.map(|time| time.0) },
+        }
+    }
+
+    pub fn workers(&self) -> u32 {
+        self.workers.map_or(1, NonZeroU32::get)
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        match self.workers() {
+            ..=MOST_WORKERS => Ok(()),
+            workers => Err(Error::usage(format!("workers is {workers}, but the limit is {MOST_WORKERS}"))),
         }
     }
 
@@ -197,6 +257,12 @@ impl FromStr for Time {
     }
 }
 
+impl Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&humantime::format_duration(self.0))
+    }
+}
+
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         de::DeserializeSeed::deserialize(file::Parsed(str::parse), deserializer)
@@ -217,7 +283,7 @@ mod tests {
     #[test]
     fn one_stated_limit_replaces_both_defaults() {
         let budget = |steps, time| RunOptions { steps, time, ..RunOptions::default() }.budget().to_string();
-        assert_eq!(budget(None, None), "1000 steps or 5m");
+        assert_eq!(budget(None, None), "2000 steps or 5m");
         assert_eq!(budget(NonZeroU64::new(9000), None), "9000 steps");
         assert_eq!(budget(None, "1h".parse().ok()), "1h");
     }

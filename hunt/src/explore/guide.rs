@@ -1,0 +1,198 @@
+//! Decides what a policy may choose from, and when it is time to go elsewhere. Every policy has the same.
+
+use domgym_env::{
+    Action, ControlId, Flag, Item, Label, Observation, Outcome, PageVerb, Record, Role, Verb, View,
+};
+
+use crate::graph::{Graph, Offer, REPEAT, Route, Tries, target_of};
+use crate::trail::is_filling;
+
+/// The steps that a policy takes as it likes after it has reached something new.
+const FREE_STEPS: u32 = 1;
+/// And once nothing untried is left: then only new orders of old actions can show more.
+const FREE_STEPS_WHEN_DONE: u32 = 6;
+/// For getting rid of an overlay or waiting for a page, and for mending a form that was refused.
+const GRACE_STEPS: u32 = 3;
+/// A guided policy chooses among the actions that are worth at least this share of the best.
+const GOOD_SHARE: f32 = 0.5;
+/// With an action as good as this at hand, no other state is worth the way.
+const STAY_WORTH: f32 = 0.5;
+
+pub enum Advice {
+    /// The policy chooses, from all but these actions.
+    Free {
+        barred: Vec<Action>,
+    },
+    /// The policy chooses from these, which are the most worth trying.
+    Among(Vec<Action>),
+    Return(Route),
+}
+
+/// What one episode has been doing lately.
+#[derive(Debug, Default)]
+pub struct Guide {
+    free_steps: u32,
+    grace_used: u32,
+    /// Whether the last advice was not free.
+    guiding: bool,
+    just_returned: bool,
+    /// The fields given a value since the last step that gave none.
+    filled: Vec<ControlId>,
+    /// Whether the last step added to `filled`, or had the form refused.
+    in_form: bool,
+    refusals: u32,
+    /// The kind of the action that put an edge value into one of `filled`.
+    edge: Option<u32>,
+    /// The field that last got an edge value, and what it held then.
+    spoiled: Option<(ControlId, String)>,
+}
+
+impl Guide {
+    pub fn new(fruitful: bool) -> Self {
+        Self { free_steps: if fruitful { FREE_STEPS } else { 0 }, ..Self::default() }
+    }
+
+    /// `steps` are those left in the episode, and those of a whole one.
+    pub fn advise(
+        &mut self,
+        graph: &mut Graph,
+        observation: &Observation,
+        offers: &[(Action, Offer)],
+        [steps_left, episode_steps]: [usize; 2],
+    ) -> Advice {
+        let view = &observation.view;
+        if view.pending.is_some() {
+            let untried = untried_choices(&graph.tries, view);
+            let is_guided = self.guiding && !untried.is_empty();
+            return if is_guided { Advice::Among(untried) } else { Advice::Free { barred: Vec::new() } };
+        }
+        let just_returned = std::mem::take(&mut self.just_returned);
+        self.guiding = !self.takes_free_step(view);
+        if !self.guiding {
+            let is_barred = |(action, offer): &&(Action, Offer)| {
+                *action != Action::Page(PageVerb::Wait) && graph.tries.bars(offer)
+            };
+            return Advice::Free {
+                barred: offers.iter().filter(is_barred).map(|(action, _)| *action).collect(),
+            };
+        }
+        let worths = self.worths(&graph.tries, view, offers);
+        let best = worths.iter().map(|(_, worth)| *worth).fold(0.0, f32::max);
+        // One step is always taken between two returns, so that they cannot use up the run.
+        if best < STAY_WORTH
+            && !just_returned
+            && let Some(route) = graph.plan(view.state, best, steps_left, episode_steps)
+        {
+            return Advice::Return(route);
+        }
+        if best <= REPEAT {
+            self.free_steps = FREE_STEPS_WHEN_DONE;
+        }
+        let good = worths.into_iter().filter(|(_, worth)| *worth >= best * GOOD_SHARE && *worth > 0.0);
+        let mut good: Vec<_> = good.map(|(action, _)| action).collect();
+        good.dedup();
+        Advice::Among(if good.is_empty() { vec![Action::Page(PageVerb::Wait)] } else { good })
+    }
+
+    /// Whether the form being filled holds an edge value.
+    pub fn has_edge_value(&self) -> bool {
+        self.edge.is_some()
+    }
+
+    /// The kind of action to blame if `offer` freezes the tab: the edge value that it sent, or else itself.
+    pub fn culprit(&self, offer: &Offer) -> u32 {
+        self.edge.unwrap_or(offer.kind)
+    }
+
+    /// Follows a step that the policy chose, and that led to `view`.
+    pub fn follow(&mut self, record: &Record, offer: Option<&Offer>, view: &View, fruitful: bool) {
+        if record.outcome == Outcome::Pending {
+            return;
+        }
+        if fruitful {
+            self.free_steps = self.free_steps.max(FREE_STEPS);
+        }
+        let field = record.target.as_ref().map(|target| target.id).filter(|_| is_filling(record));
+        if let Some(field) = field {
+            self.in_form = !self.filled.contains(&field) && record.outcome != Outcome::Blocked;
+            self.filled.push(field);
+            if let Some(offer) = offer.filter(|offer| offer.after.is_some()) {
+                self.edge = Some(offer.kind);
+                self.spoiled = target_of(view, record).map(|control| (field, control.value.clone()));
+            }
+            return;
+        }
+        // An edge value is meant to be refused.
+        let was_sent = !std::mem::take(&mut self.filled).is_empty() && self.edge.take().is_none();
+        let is_refused = was_sent && is_complaining(view);
+        self.refusals = if is_refused { self.refusals + 1 } else { 0 };
+        self.in_form = is_refused && self.refusals <= GRACE_STEPS;
+    }
+
+    pub fn note_return(&mut self) {
+        *self = Self { just_returned: true, ..Self::default() };
+    }
+
+    fn takes_free_step(&mut self, view: &View) -> bool {
+        let is_held_up = view.has(Label::Uninvited) || view.has(Label::Loading);
+        self.grace_used = if is_held_up { self.grace_used + 1 } else { 0 };
+        if self.in_form || (is_held_up && self.grace_used <= GRACE_STEPS) {
+            return true;
+        }
+        let has_one = self.free_steps > 0;
+        self.free_steps -= u32::from(has_one);
+        has_one
+    }
+
+    /// A form is refused for its first bad value, so one edge value is mended before another is tried.
+    fn worths(&self, tries: &Tries, view: &View, offers: &[(Action, Offer)]) -> Vec<(Action, f32)> {
+        let is_spoiled = |slot: &usize| {
+            let held = view.control(*slot).zip(self.spoiled.as_ref());
+            held.is_some_and(|(control, (id, value))| control.id == *id && control.value == *value)
+        };
+        let is_writable =
+            |slot: &usize| offers.iter().any(|(action, _)| *action == Action::Slot(*slot, Verb::Type));
+        let spoiled = (0..view.slots.len()).find(is_spoiled).filter(is_writable);
+        let form_of = |slot| view.control(slot).and_then(|control| control.form);
+        let worth = |(action, offer): &(Action, Offer)| match (*action, spoiled) {
+            (Action::Slot(slot, Verb::TypeEdge), Some(spoiled))
+                if slot != spoiled && form_of(slot).is_some() && form_of(slot) == form_of(spoiled) =>
+            {
+                // Less, so that the spoiled field's own edge values come first.
+                (Action::Slot(spoiled, Verb::Type), tries.worth(offer) * GOOD_SHARE * GOOD_SHARE)
+            }
+            _ => (*action, tries.worth(offer)),
+        };
+        offers.iter().map(worth).collect()
+    }
+}
+
+/// Makes a double click of `action`, once for each kind of button whose click has written. A form that
+/// takes it is sent twice.
+pub fn doubled(tries: &Tries, view: &View, action: Action) -> Option<Record> {
+    let Action::Slot(slot, Verb::Click) = action else { return None };
+    let Item::Control(index) = view.slots.get(slot)?.item else { return None };
+    let control = &view.page.controls[index];
+    let kind = |verb| Offer::of_control(view, control, verb, "").kind;
+    let is_due = control.role == Role::Button
+        && tries.has_written(kind(Verb::Click))
+        && !tries.has_tried(kind(Verb::DoubleClick));
+    is_due.then(|| Record::double_click(&view.page, index))
+}
+
+fn is_complaining(view: &View) -> bool {
+    view.has(Label::Error) || view.page.controls.iter().any(|control| control.is(Flag::Invalid))
+}
+
+/// The picks of the pending select's options that have never been chosen.
+fn untried_choices(tries: &Tries, view: &View) -> Vec<Action> {
+    let Some(select) = view.control(0) else { return Vec::new() };
+    let untried = view.slots.iter().enumerate().filter(|(_, slot)| match &slot.item {
+        Item::Choice { index, text } => {
+            select.options.get(*index).is_some_and(|option| !option.selected)
+                && !tries.has_tried(Offer::of_control(view, select, Verb::Select, text).variant)
+        }
+        _ => false,
+    });
+    untried.map(|(slot, _)| Action::Slot(slot, Verb::Pick)).collect()
+}

@@ -1,0 +1,132 @@
+//! Turns what an environment returned into events, leaving out what the run knows already.
+
+use domgym_env::{Action, Control, Flag, Outcome, Role, Signal, SignalKind, Start, Step, View};
+
+use super::Hunt;
+use super::guide::Guide;
+use crate::error::Result;
+use crate::graph::{Offer, target_of};
+use crate::ledger::{Event, MOST_ENTRIES, Opening, Sight, Stride};
+use crate::report::{Decided, FORMAT, StepLine};
+use crate::trail::{Spot, accepted_writes, signals_of, touched_page};
+
+/// A worker's look at its page.
+pub struct Look<'a> {
+    pub worker: u32,
+    /// The start page of that worker's copy of the app.
+    pub app: &'a str,
+    pub offers: &'a [(Action, Offer)],
+}
+
+impl Hunt<'_> {
+    pub fn note_start(&self, look: &Look, start: &Start) -> Result<()> {
+        let view = &start.observation.view;
+        let mut sight = self.sight(Spot::first(look.app, view), None, view, &start.functions)?;
+        sight.discovery = Some(self.folder.borrow().ledger.graph.discover(view, look.offers));
+        self.add_signals(&mut sight, start.signals.iter().chain(&start.suspicions))?;
+        let (worker, start_page, seed) = (look.worker, start.start_page, start.seed);
+        self.record(Event::Episode(Box::new(Opening {
+            worker,
+            start_page,
+            seed,
+            seconds: self.seconds(),
+            sight,
+        })))
+    }
+
+    /// Stores a step that was taken on `before`, and returns the offer that it took up.
+    pub fn note_step(
+        &self,
+        look: &Look,
+        before: &View,
+        step: &Step,
+        decision: Decided,
+        guide: &Guide,
+    ) -> Result<Option<Offer>> {
+        let (view, record) = (&step.observation.view, &step.record);
+        let folder = self.folder.borrow();
+        let episode = folder.ledger.episode(look.worker);
+        let (number, spot) = (episode.number, episode.spot.after(look.app, step));
+        let is_read = !step.terminated && record.outcome != Outcome::Pending;
+        // What a blocked step finds changed, it did not change: there is no way there to remember.
+        let is_placed = is_read && (touched_page(record) || spot.state != episode.spot.state);
+        let discovery = is_placed.then(|| folder.ledger.graph.discover(view, look.offers));
+        drop(folder);
+
+        let mut sight = Sight { discovery, ..self.sight(spot, Some(before), view, &step.functions)? };
+        let findings = self.add_signals(&mut sight, signals_of(step))?;
+        let offer = Offer::taken(before, record);
+        let has_died =
+            step.signals.iter().any(|signal| matches!(signal.kind, SignalKind::Hang | SignalKind::Crash));
+        let line = StepLine {
+            format: FORMAT,
+            step: self.folder.borrow().ledger.now.step + 1,
+            episode: number,
+            worker: look.worker,
+            seconds: self.seconds(),
+            record: record.clone(),
+            decision,
+            reward: step.reward.total(),
+            reward_parts: step.reward,
+            url: sight.spot.url.clone(),
+            state: view.state,
+            writes: accepted_writes(step),
+            findings,
+        };
+        let culprit = offer.filter(|_| has_died).map(|offer| guide.culprit(&offer));
+        let must_act = record.verb == "click" && target_of(before, record).is_some_and(must_act);
+        self.record(Event::Step(Box::new(Stride { line, offer, culprit, must_act, sight })))?;
+        Ok(offer)
+    }
+
+    fn sight(&self, spot: Spot, before: Option<&View>, view: &View, functions: &[u64]) -> Result<Sight> {
+        view.page.warnings.iter().try_for_each(|warning| self.warn(warning))?;
+        let ledger = &self.folder.borrow().ledger;
+        let functions = functions.iter().copied().filter(|key| !ledger.measures.functions.contains(key));
+        Ok(Sight {
+            spot,
+            functions: functions.collect(),
+            login: ledger.gate.read(before, view),
+            ..Sight::default()
+        })
+    }
+
+    /// Returns the ids of those that are findings.
+    fn add_signals<'s>(
+        &self,
+        sight: &mut Sight,
+        signals: impl Iterator<Item = &'s Signal>,
+    ) -> Result<Vec<String>> {
+        let mut findings = Vec::new();
+        for signal in signals {
+            if let Some(pattern) = self.ignore.matching(signal.kind, &signal.message, &signal.place) {
+                sight.ignored.push(pattern.to_owned());
+                continue;
+            }
+            let id = signal.fingerprint();
+            let is_new = self.folder.borrow().ledger.entries.get(&id).is_none();
+            if is_new && !self.folder.borrow().ledger.entries.has_room_for(signal.kind) {
+                let what = if signal.kind.is_finding() { "findings" } else { "suspicions" };
+                self.warn(&format!(
+                    "only the first {MOST_ENTRIES} {what} are kept; `ignore` leaves out noise"
+                ))?;
+                continue;
+            }
+            if signal.kind.is_finding() {
+                findings.push(id.clone());
+                if is_new {
+                    self.progress.borrow_mut().found(signal);
+                }
+            }
+            sight.signals.push((id, is_new.then(|| signal.clone())));
+        }
+        Ok(findings)
+    }
+}
+
+/// A form may refuse to be sent, and what is chosen already need not change.
+fn must_act(control: &Control) -> bool {
+    matches!(control.role, Role::Button | Role::MenuItem)
+        && !control.is(Flag::Submit)
+        && !control.is(Flag::Checked)
+}

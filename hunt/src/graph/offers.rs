@@ -1,0 +1,170 @@
+//! Names each action that a page offers, at several grains, so that the graph can tell how new it is.
+
+use std::hash::Hasher;
+
+use domgym_env::text::{StableHasher, fold_variable_parts};
+use domgym_env::{
+    Action, Control, Flag, Observation, PageVerb, Record, Role, Verb, View, address_shape, local_part,
+};
+use serde::{Deserialize, Serialize};
+
+/// The options of one select that count as actions of their own.
+const MOST_OPTIONS: usize = 20;
+
+/// One action. Its keys are the same in every run and copy of the app.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    /// What is acted on, whatever the verb: a family of controls, or the shape of a link's address.
+    pub subject: u32,
+    /// The verb on that subject.
+    pub kind: u32,
+    /// The verb on this very row, option or address.
+    pub variant: u32,
+    /// The kind in this state. For a link, which does the same in any state, the kind at this place.
+    pub context: u32,
+    /// The verb on any control at this place in the tree: one menu, one toolbar, one column.
+    pub place: u32,
+    /// How much the verb promises, from 0 to 1.
+    pub weight: f32,
+    /// For an edge value, the kind that types a valid one, which goes first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<u32>,
+}
+
+impl Offer {
+    /// Everything that the mask allows. A select comes once for each option.
+    pub fn all(observation: &Observation) -> Vec<(Action, Self)> {
+        let view = &observation.view;
+        let mut offers = Vec::new();
+        for action in observation.actions().take_while(|_| view.pending.is_none()) {
+            let (control, verb) = match action {
+                Action::Page(verb) => {
+                    offers.push((action, Self::of_page(view.state, verb)));
+                    continue;
+                }
+                Action::Slot(slot, verb) => (view.control(slot), verb),
+            };
+            let Some(control) = control else { continue };
+            let before = offers.len();
+            if verb == Verb::Select {
+                let open = control.options.iter().filter(|option| !option.disabled && !option.selected);
+                let offer = |text| (action, Self::of_control(view, control, verb, text));
+                offers.extend(open.take(MOST_OPTIONS).map(|option| offer(&option.text)));
+            }
+            if offers.len() == before {
+                offers.push((action, Self::of_control(view, control, verb, "")));
+            }
+        }
+        offers
+    }
+
+    /// The offer that `record` took up on `view`.
+    pub fn taken(view: &View, record: &Record) -> Option<Self> {
+        if let Some(verb) = PageVerb::ALL.iter().find(|verb| verb.name() == record.verb) {
+            return Some(Self::of_page(view.state, *verb));
+        }
+        let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb)?;
+        let control = target_of(view, record)?;
+        let option = record.value.as_deref().filter(|_| control.options.len() > 1);
+        Some(Self::of_control(view, control, *verb, option.unwrap_or_default()))
+    }
+
+    pub fn of_control(view: &View, control: &Control, verb: Verb, option: &str) -> Self {
+        let place = key(0, &[verb.name(), control.role.name(), &control.path]);
+        let weight = weight_of(control, verb);
+        if let Some(address) = destination(view, control).filter(|_| verb == Verb::Click) {
+            return Self { context: key(control.family(), &[]), place, weight, ..Self::of_address(address) };
+        }
+        let subject = family_of(control);
+        let kind = key(subject, &[verb.name()]);
+        Self {
+            subject,
+            kind,
+            variant: key(control.id.0, &[verb.name(), option]),
+            context: key(kind ^ view.state, &[]),
+            place,
+            weight,
+            after: (verb == Verb::TypeEdge).then(|| key(subject, &[Verb::Type.name()])),
+        }
+    }
+
+    /// What any link to `url` offers. Being there uses it up, however one came.
+    pub fn of_address(url: &str) -> Self {
+        let local = local_part(url);
+        let kind = key(1, &[&address_shape(local)]);
+        Self {
+            subject: kind,
+            kind,
+            variant: key(2, &[local]),
+            context: 0,
+            place: 0,
+            weight: 0.0,
+            after: None,
+        }
+    }
+
+    fn of_page(state: u32, verb: PageVerb) -> Self {
+        let (kind, context) = (key(3, &[verb.name()]), key(state, &[verb.name()]));
+        let weight = match verb {
+            PageVerb::Wait | PageVerb::ScrollUp => 0.05,
+            _ => 0.3,
+        };
+        Self { subject: kind, kind, variant: context, context, place: kind, weight, after: None }
+    }
+}
+
+/// The [`Offer::subject`] of any control, usable or not.
+pub fn subject_of(view: &View, control: &Control) -> u32 {
+    destination(view, control).map_or_else(|| family_of(control), |url| Offer::of_address(url).subject)
+}
+
+/// The control of `view` that `record` acted on.
+pub fn target_of<'a>(view: &'a View, record: &Record) -> Option<&'a Control> {
+    let target = record.target.as_ref()?;
+    view.page.controls.iter().find(|control| control.id == target.id)
+}
+
+/// Whether the action will still be on offer after a return. Some come and go with the focus and the text.
+pub fn lasts(action: Action) -> bool {
+    matches!(action, Action::Slot(_, verb) if !matches!(verb, Verb::Enter | Verb::Clear | Verb::PaneUp))
+}
+
+/// Where a link leads, if that is another page or route, and not a script or a spot on this page.
+fn destination<'a>(view: &View, control: &'a Control) -> Option<&'a str> {
+    let href = control.href.as_deref().filter(|_| control.role == Role::Link)?;
+    let (document, fragment) = href.split_once('#').unwrap_or((href, ""));
+    let is_route = fragment.trim_start_matches('!').starts_with('/');
+    let is_here = view.page.url.split('#').next() == Some(document);
+    (href.contains("://") && !href.starts_with("javascript:") && (is_route || !is_here)).then_some(href)
+}
+
+/// Links to the page itself are one family, though scripts make tabs and buttons of them.
+fn family_of(control: &Control) -> u32 {
+    match control.role {
+        Role::Link => key(control.family(), &[&fold_variable_parts(&control.name)]),
+        _ => control.family(),
+    }
+}
+
+fn weight_of(control: &Control, verb: Verb) -> f32 {
+    match verb {
+        // Typing focuses a field too, so a click adds only what a picker would show.
+        Verb::Click if control.role == Role::Textbox => 0.1,
+        // A form is best submitted after it has been filled.
+        Verb::Click if control.is(Flag::Submit) => 0.45,
+        Verb::Click | Verb::Type | Verb::Upload | Verb::Select => 1.0,
+        Verb::DoubleClick | Verb::RightClick | Verb::Drag => 0.6,
+        Verb::Hover | Verb::Enter | Verb::TypeEdge => 0.3,
+        Verb::PaneDown => 0.2,
+        Verb::Clear | Verb::PaneUp | Verb::Pick => 0.05,
+    }
+}
+
+fn key(base: u32, texts: &[&str]) -> u32 {
+    let mut hasher = StableHasher::default();
+    hasher.number(base.into());
+    for text in texts {
+        hasher.text(text);
+    }
+    hasher.finish() as u32
+}

@@ -1,0 +1,357 @@
+//! Finds the fewest steps that show a bug, by trying shorter lists of them.
+
+use std::sync::Arc;
+
+use domgym_env::Record;
+use rustc_hash::FxHashSet;
+
+use crate::error::Result;
+use crate::graph::Graph;
+use crate::report::Steps;
+use crate::trail::{Footstep, Spot, Trail, records};
+
+/// Up to this length every two steps are also dropped together, as a switch that was turned on and off.
+const PAIRS_UP_TO: usize = 6;
+/// Up to this length every stretch is tried against a short cut, and beyond it only the longest ones.
+const DETOURS_UP_TO: usize = 12;
+
+/// Somewhere to take steps again, watching for one bug.
+pub trait Rehearsal {
+    /// If the bug shows, at position `not_before` or later: for each step up to there, what it did, or
+    /// None if it could not be taken.
+    async fn perform(
+        &mut self,
+        steps: &[Arc<Record>],
+        not_before: usize,
+    ) -> Result<Option<Vec<Option<Footstep>>>>;
+}
+
+/// Shortens `best` in place, so its work may be dropped at any point.
+pub struct Shrinker<'a, R> {
+    rehearsal: R,
+    graph: &'a Graph,
+    start_page: usize,
+    best: &'a mut Trail,
+    /// Whether every step that wrote must stay, and must still write.
+    keeps_writes: bool,
+    /// The first steps, up to a write that cannot be made twice. No replay can vouch for dropping one.
+    frozen: usize,
+    failed: FxHashSet<Vec<String>>,
+}
+
+impl<'a, R: Rehearsal> Shrinker<'a, R> {
+    pub fn new(rehearsal: R, graph: &'a Graph, start_page: usize, best: &'a mut Trail) -> Self {
+        Self {
+            rehearsal,
+            graph,
+            start_page,
+            best,
+            keeps_writes: false,
+            frozen: 0,
+            failed: FxHashSet::default(),
+        }
+    }
+
+    /// Looks for steps that show the bug: the last, the last 4, 16 and so on, since most bugs need little
+    /// of what came before. False if not even all of them do.
+    pub async fn reproduce(&mut self) -> Result<bool> {
+        let (explored, mut length) = (self.best.clone(), 1);
+        loop {
+            let (earlier, tail) = explored.split_at(explored.len().saturating_sub(length));
+            let Some(last) = earlier.last() else { return self.attempt(tail.to_vec()).await };
+            let mut leads = vec![Trail::new()];
+            leads.extend(visit(0, &last.to).map(|step| vec![step]));
+            leads.extend(self.known_way(&last.to).filter(|way| way.len() < earlier.len()));
+            for lead in leads {
+                if self.attempt([&lead, tail].concat()).await? {
+                    return Ok(true);
+                }
+            }
+            length *= 4;
+        }
+    }
+
+    /// Shortens steps that show the bug until none can be dropped and no known short cut works.
+    pub async fn shrink(&mut self) -> Result<()> {
+        // Steps that did nothing are the likeliest to be needless.
+        let is_idle = |step: &Footstep| step.record.outcome == domgym_env::Outcome::NoEffect && !step.wrote;
+        let idle: Vec<_> = self.movable().filter(|position| is_idle(&self.best[*position])).collect();
+        if idle.len() > 1 {
+            self.attempt_without(&idle).await?;
+        }
+        let mut length = usize::MAX;
+        while self.best.len() < length {
+            length = self.best.len();
+            if length > DETOURS_UP_TO {
+                self.cut_detours().await?;
+            }
+            self.drop_runs().await?;
+            self.cut_detours().await?;
+            self.drop_pairs().await?;
+        }
+        self.prefer_clicks().await
+    }
+
+    /// As [`shrink`](Self::shrink), for a server that is not reset: there the bug would go on showing
+    /// without the writes that it needs. False if the steps as they are do not show it.
+    pub async fn shrink_around_writes(&mut self) -> Result<bool> {
+        let explored = self.best.clone();
+        let Some(taken) = self.rehearsal.perform(&records(&explored), last_write(&explored)).await? else {
+            return Ok(false);
+        };
+        self.frozen = (0..taken.len() - 1)
+            .rposition(|at| is_unrepeated(&explored[at], &taken[at]))
+            .map_or(0, |at| at + 1);
+        self.keeps_writes = true;
+        self.adopt(explored, taken);
+        self.shrink().await.map(|()| true)
+    }
+
+    /// The last step stays: it is the one that showed the bug.
+    fn movable(&self) -> std::ops::Range<usize> {
+        self.frozen..self.best.len().saturating_sub(1)
+    }
+
+    /// Drops runs of steps, long runs first.
+    async fn drop_runs(&mut self) -> Result<()> {
+        let mut run = self.movable().len();
+        while run > 0 {
+            // From the end backwards, so that a step is dropped before the one that made it possible.
+            let mut end = self.movable().end;
+            while end > self.frozen {
+                let start = end.saturating_sub(run).max(self.frozen);
+                let may_go = |position: &usize| !(self.keeps_writes && self.best[*position].wrote);
+                self.attempt_without(&(start..end).filter(may_go).collect::<Vec<_>>()).await?;
+                end = start.min(self.movable().end);
+            }
+            run = (run / 2).min(self.movable().len());
+        }
+        Ok(())
+    }
+
+    async fn drop_pairs(&mut self) -> Result<()> {
+        let movable = if self.movable().len() <= PAIRS_UP_TO { self.movable() } else { 0..0 };
+        for first in movable.clone() {
+            for second in first + 1..movable.end {
+                if self.attempt_without(&[first, second]).await? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces stretches by fewer steps that the graph knows to lead to the same state.
+    async fn cut_detours(&mut self) -> Result<()> {
+        let mut end = self.movable().end;
+        while end > self.frozen + 1 {
+            let is_fixed = |step: &Footstep| self.keeps_writes && step.wrote;
+            let first = self.best[..end].iter().rposition(is_fixed).map_or(0, |at| at + 1).max(self.frozen);
+            let starts = if self.movable().len() <= DETOURS_UP_TO {
+                first..end - 1
+            } else {
+                first..(first + 1).min(end - 1)
+            };
+            let arrival = self.best[end - 1].clone();
+            let mut next = end - 1;
+            for start in starts.filter(|_| arrival.from != arrival.to.state) {
+                if self.replace(start..end, &arrival.to).await? {
+                    next = start;
+                    break;
+                }
+            }
+            end = next.min(self.movable().end);
+        }
+        Ok(())
+    }
+
+    async fn replace(&mut self, stretch: std::ops::Range<usize>, to: &Spot) -> Result<bool> {
+        let from = self.best[stretch.start].from;
+        let mut cuts: Vec<Trail> =
+            self.hop(from, to).into_iter().chain(visit(from, to)).map(|step| vec![step]).collect();
+        cuts.extend(self.known_way(to).filter(|way| stretch.start == 0 && way.len() < stretch.len()));
+        for cut in cuts {
+            if self.attempt([&self.best[..stretch.start], &cut, &self.best[stretch.end..]].concat()).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Where one click does what opening an address did, the click says more.
+    async fn prefer_clicks(&mut self) -> Result<()> {
+        for position in self.movable() {
+            let visit = self.best.get(position).filter(|step| step.record.is_visit());
+            if let Some(click) = visit.and_then(|visit| self.hop(visit.from, &visit.to)) {
+                let mut candidate = self.best.clone();
+                candidate[position] = click;
+                self.attempt(candidate).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn hop(&self, from: u32, to: &Spot) -> Option<Footstep> {
+        self.graph.hop(from, to.state).map(|record| planned(record.clone(), from, to))
+    }
+
+    fn known_way(&self, to: &Spot) -> Option<Trail> {
+        let steps: &Steps = self.graph.trail(self.start_page, to.state)?;
+        Some(steps.iter().map(|record| planned(record.clone(), 0, to)).collect())
+    }
+
+    async fn attempt_without(&mut self, positions: &[usize]) -> Result<bool> {
+        let kept = self.best.iter().enumerate().filter(|(position, _)| !positions.contains(position));
+        let candidate = kept.map(|(_, step)| step.clone()).collect();
+        let drops_write = self.keeps_writes && positions.iter().any(|position| self.best[*position].wrote);
+        if positions.is_empty() || drops_write { Ok(false) } else { self.attempt(candidate).await }
+    }
+
+    /// Replays `candidate`. If the bug shows, the steps that were taken become the best.
+    async fn attempt(&mut self, candidate: Trail) -> Result<bool> {
+        let name = |step: &Footstep| {
+            format!("{} {:?}", step.record.description, step.record.target.as_ref().map(|it| it.id))
+        };
+        let names: Vec<_> = candidate.iter().map(name).collect();
+        if self.failed.contains(&names) {
+            return Ok(false);
+        }
+        let not_before = if self.keeps_writes { last_write(&candidate) } else { 0 };
+        let taken = self.rehearsal.perform(&records(&candidate), not_before).await?;
+        let has_lost_write = |taken: &Vec<Option<Footstep>>| {
+            let earlier = self.frozen..taken.len().saturating_sub(1);
+            self.keeps_writes && earlier.into_iter().any(|at| is_unrepeated(&candidate[at], &taken[at]))
+        };
+        let Some(taken) = taken.filter(|taken| !has_lost_write(taken)) else {
+            self.failed.insert(names);
+            return Ok(false);
+        };
+        self.adopt(candidate, taken);
+        Ok(true)
+    }
+
+    fn adopt(&mut self, mut candidate: Trail, taken: Vec<Option<Footstep>>) {
+        candidate.truncate(self.frozen);
+        candidate.extend(taken.into_iter().skip(self.frozen).flatten());
+        *self.best = candidate;
+    }
+}
+
+/// The position of the last step that wrote, the very last aside; or else 0.
+pub fn last_write(trail: &[Footstep]) -> usize {
+    trail[..trail.len().saturating_sub(1)].iter().rposition(|step| step.wrote).unwrap_or(0)
+}
+
+fn is_unrepeated(explored: &Footstep, taken: &Option<Footstep>) -> bool {
+    explored.wrote && !taken.as_ref().is_some_and(|taken| taken.wrote)
+}
+
+fn visit(from: u32, to: &Spot) -> Option<Footstep> {
+    to.can_be_visited.then(|| planned(Arc::new(Record::visit(&to.url)), from, to))
+}
+
+fn planned(record: Arc<Record>, from: u32, to: &Spot) -> Footstep {
+    Footstep { record, from, to: to.clone(), wrote: false }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{letters, trail};
+
+    /// An app with one step for each letter, whose bug shows once the steps so far satisfy `shows`.
+    /// `W` and `V` write. `D` wrote, but cannot be taken again. `w` must come before `W`.
+    struct App<F>(F);
+
+    impl<F: Fn(&str) -> bool> Rehearsal for App<F> {
+        async fn perform(
+            &mut self,
+            steps: &[Arc<Record>],
+            not_before: usize,
+        ) -> Result<Option<Vec<Option<Footstep>>>> {
+            let (mut done, mut taken) = (String::new(), Vec::new());
+            for letter in letters(steps).chars() {
+                if self.0(&done) && (not_before == 0 || taken.len() > not_before) {
+                    break;
+                }
+                let is_blocked = letter == 'D' || (letter == 'W' && !done.contains('w'));
+                done.extend((!is_blocked).then_some(letter));
+                taken.push(trail(&letter.to_string()).pop().filter(|_| !is_blocked));
+            }
+            Ok(self.0(&done).then_some(taken))
+        }
+    }
+
+    fn in_order(needed: &str) -> impl Fn(&str) -> bool {
+        move |done| {
+            done.chars().fold(needed, |rest, letter| rest.strip_prefix(letter).unwrap_or(rest)).is_empty()
+        }
+    }
+
+    fn check(shows: impl Fn(&str) -> bool, explored: &str, keeps_writes: bool) -> Option<String> {
+        let (graph, mut best) = (Graph::default(), trail(explored));
+        let mut shrinker = Shrinker::new(App(shows), &graph, 0, &mut best);
+        let work = async {
+            match keeps_writes {
+                true => shrinker.shrink_around_writes().await.unwrap(),
+                false => shrinker.reproduce().await.unwrap() && shrinker.shrink().await.is_ok(),
+            }
+        };
+        let shown = tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(work);
+        shown.then(|| letters(&records(&best)))
+    }
+
+    #[test]
+    fn a_bug_of_the_start_page_needs_no_steps_and_one_that_is_gone_gets_none() {
+        assert_eq!(check(in_order(""), "", false).unwrap(), "");
+        assert_eq!(check(in_order(""), "abc", false).unwrap(), "");
+        assert_eq!(check(in_order("z"), "abcdef", false), None);
+    }
+
+    #[test]
+    fn a_switch_turned_on_and_off_is_dropped() {
+        let shows = |done: &str| in_order("XY")(done) && done.matches('s').count().is_multiple_of(2);
+        assert_eq!(check(shows, "sXsY", false).unwrap(), "XY");
+    }
+
+    #[test]
+    fn a_write_stays_with_what_it_needs_though_the_live_server_shows_the_bug_without() {
+        assert_eq!(check(in_order("Z"), "ZawbWcZ", false).unwrap(), "Z");
+        assert_eq!(check(|done| done.ends_with('Z'), "ZawbWcZ", true).unwrap(), "wWZ");
+    }
+
+    #[test]
+    fn the_way_to_a_write_that_cannot_be_made_again_stays_whole() {
+        assert_eq!(check(|done| done.ends_with('Z'), "abDcVcZ", true).unwrap(), "abDVZ");
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn only_the_needed_steps_are_left(explored in "[a-d]{0,30}X[a-d]{0,30}Y[a-dX]{0,30}Z") {
+            prop_assert_eq!(check(in_order("XYZ"), &explored, false).unwrap(), "XYZ");
+        }
+
+        #[test]
+        fn no_single_step_can_be_dropped_from_the_result(explored in "[a-d]{1,40}", salt in 1..50u32) {
+            // A bug with no pattern to it, which some lists of steps show and others do not.
+            let hash = |done: &str| done.bytes().fold(salt, |hash, byte| (hash * 31 + u32::from(byte)) % 1009);
+            let shows = |done: &str| !done.is_empty() && hash(done) % 7 == hash(&explored) % 7;
+            let shrunk = check(shows, &explored, false).unwrap();
+            prop_assert!(shows(&shrunk));
+            for dropped in 0..shrunk.len() - 1 {
+                let shorter = format!("{}{}", &shrunk[..dropped], &shrunk[dropped + 1..]);
+                prop_assert!(!shows(&shorter), "{} is shorter than {}", shorter, shrunk);
+            }
+        }
+
+        #[test]
+        fn without_a_reset_every_write_is_kept_and_nothing_else(explored in "[a-dV]{0,30}X[a-dV]{0,30}Z") {
+            let expected: String = explored.chars().filter(char::is_ascii_uppercase).collect();
+            prop_assert_eq!(check(in_order("XZ"), &explored, true).unwrap(), expected);
+        }
+    }
+}

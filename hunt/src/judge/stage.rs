@@ -1,0 +1,176 @@
+//! Takes recorded steps again, in a fresh browser context, and watches for one bug.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use domgym_env::{Clock, Config, Env, Fault, Record, Signal};
+
+use crate::baseline::likeness;
+use crate::error::Result;
+use crate::explore::restart;
+use crate::report::Finding;
+use crate::trail::{Footstep, Spot, Trail, accepted_writes, found_page_gone, signals_of, touched_page};
+
+/// The app in a browser that is started when it is first needed.
+pub struct Stage {
+    env: Env,
+    /// Of the next replay's fresh values.
+    value_seed: u64,
+    has_answered: bool,
+}
+
+/// A bug to watch for, and where its steps begin.
+#[derive(Debug, Clone, Copy)]
+pub struct Bug<'a> {
+    pub id: &'a str,
+    /// For a bug of an earlier version of the app, whose code may have moved since.
+    pub earlier: Option<&'a Finding>,
+    pub start_page: usize,
+    pub seed: u64,
+}
+
+/// What came of a replay.
+#[derive(Debug, Default)]
+pub struct Take {
+    /// For each step up to the one that showed the bug: what it did, or None if it could not be taken.
+    pub steps: Vec<Option<Footstep>>,
+    pub signal: Option<Signal>,
+    /// The position of the first step that could not be taken, and why.
+    pub obstacle: Option<(usize, String)>,
+    pub before: Option<Picture>,
+    pub after: Option<Picture>,
+}
+
+#[derive(Debug)]
+pub struct Picture {
+    pub png: Vec<u8>,
+    pub time: SystemTime,
+}
+
+impl Stage {
+    pub fn new(config: &Config, clock: Clock, value_seed: u64) -> Result<Self> {
+        let config =
+            Config { clock, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
+        Ok(Self { env: Env::new(config)?, value_seed, has_answered: false })
+    }
+
+    pub async fn close(&mut self) {
+        self.env.close().await;
+    }
+
+    /// Takes those of `steps` that can be taken, until the bug shows at position `not_before` or later.
+    pub async fn perform(&mut self, bug: Bug<'_>, steps: &[Arc<Record>], not_before: usize) -> Result<Take> {
+        self.replay(bug, steps, not_before, None).await
+    }
+
+    /// As [`perform`](Self::perform), with pictures, and with a last wait for a bug that takes its time.
+    pub async fn witness(&mut self, bug: Bug<'_>, steps: &[Arc<Record>], not_before: usize) -> Result<Take> {
+        let with_wait = [steps, &[Arc::new(Record::wait())]].concat();
+        self.replay(bug, &with_wait, not_before, Some(steps.len().saturating_sub(1))).await
+    }
+
+    /// A failure of the browser says nothing about the bug, so the steps get one more try.
+    async fn replay(
+        &mut self,
+        bug: Bug<'_>,
+        steps: &[Arc<Record>],
+        not_before: usize,
+        pictured: Option<usize>,
+    ) -> Result<Take> {
+        match self.replay_once(bug, steps, not_before, pictured).await? {
+            Err(error) if error.fault() == Fault::Browser => {
+                Ok(self.replay_once(bug, steps, not_before, pictured).await??)
+            }
+            result => Ok(result?),
+        }
+    }
+
+    async fn replay_once(
+        &mut self,
+        bug: Bug<'_>,
+        steps: &[Arc<Record>],
+        not_before: usize,
+        pictured: Option<usize>,
+    ) -> Result<domgym_env::Result<Take>> {
+        self.value_seed = self.value_seed.wrapping_add(1);
+        let (env, value_seed) = (&mut self.env, self.value_seed);
+        let mut reset = async || env.reset_for_replay(bug.start_page, bug.seed, value_seed).await;
+        let start = if self.has_answered { restart(reset).await? } else { reset().await? };
+        self.has_answered = true;
+        let app = self.env.config().url.clone();
+        let mut spot = Spot::first(&app, &start.observation.view);
+        let mut take = Take::default();
+        take.signal = bug.among(start.signals.iter().chain(&start.suspicions)).filter(|_| not_before == 0);
+        for (position, record) in steps.iter().enumerate() {
+            if take.signal.is_some() {
+                break;
+            }
+            if pictured == Some(position) {
+                take.before = self.picture().await;
+            }
+            let step = match self.env.replay(record).await {
+                Ok(step) => step,
+                Err(error)
+                    if error.fault() == Fault::App && !matches!(error, domgym_env::Error::Login(_)) =>
+                {
+                    take.obstacle.get_or_insert((position, error.to_string()));
+                    break;
+                }
+                Err(error) => return Ok(Err(error)),
+            };
+            let (from, to) = (spot.state, spot.after(&app, &step));
+            spot = to.clone();
+            let obstacle = match found_page_gone(&step) {
+                true => Some("it is an error page now".to_owned()),
+                false => {
+                    (!touched_page(&step.record)).then(|| step.record.obstacle.clone().unwrap_or_default())
+                }
+            };
+            let wrote = !accepted_writes(&step).is_empty();
+            take.steps.push(touched_page(&step.record).then(|| Footstep {
+                record: step.record.clone(),
+                from,
+                to,
+                wrote,
+            }));
+            take.obstacle = take.obstacle.or(obstacle.map(|why| (position, why)));
+            take.signal = bug.among(signals_of(&step)).filter(|_| position >= not_before);
+            if step.terminated {
+                let is_early = take.signal.is_none() && position < pictured.unwrap_or(steps.len() - 1);
+                let died = is_early.then(|| (position + 1, "the tab froze or crashed before it".into()));
+                take.obstacle = take.obstacle.or(died);
+                return Ok(Ok(take));
+            }
+        }
+        if pictured.is_some() && take.signal.is_some() {
+            take.after = self.picture().await;
+        }
+        Ok(Ok(take))
+    }
+
+    /// A page that cannot be pictured is no reason to lose a finding.
+    async fn picture(&mut self) -> Option<Picture> {
+        Some(Picture { png: self.env.screenshot().await.ok()?, time: SystemTime::now() })
+    }
+}
+
+impl<'a> Bug<'a> {
+    pub fn of(finding: &'a Finding) -> Self {
+        Self { id: &finding.id, earlier: Some(finding), start_page: finding.start_page, seed: finding.seed }
+    }
+
+    fn among<'s>(&self, mut signals: impl Iterator<Item = &'s Signal>) -> Option<Signal> {
+        let earlier = self.earlier.map(|finding| likeness(finding.kind, &finding.message));
+        let is_it = |signal: &&Signal| {
+            signal.fingerprint() == self.id || earlier == Some(likeness(signal.kind, &signal.message))
+        };
+        signals.find(is_it).cloned()
+    }
+}
+
+impl Take {
+    /// The steps that were taken.
+    pub fn trail(&self) -> Trail {
+        self.steps.iter().flatten().cloned().collect()
+    }
+}

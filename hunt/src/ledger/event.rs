@@ -1,0 +1,83 @@
+//! What a run stores. Everything that it knows follows from these, in order.
+
+use std::collections::BTreeSet;
+
+use domgym_env::{Config, Signal};
+use serde::{Deserialize, Serialize};
+
+use super::findings::Verdict;
+use crate::gate::Sign;
+use crate::graph::{Discovery, Graph, Offer};
+use crate::report::{Heading, Recheck, StepLine};
+use crate::settings::RunOptions;
+use crate::trail::Spot;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The run began, or was resumed.
+    Called(Box<Call>),
+    /// It starts from an earlier run's graph.
+    Inherited(Box<Graph>),
+    /// A finding of that run was replayed.
+    Rechecked(Recheck),
+    Episode(Box<Opening>),
+    Step(Box<Stride>),
+    /// A finding was replayed, or its steps were shortened.
+    Judged(Box<Verdict>),
+    /// More seconds were spent on replaying.
+    Replayed(f64),
+    Warned(String),
+}
+
+/// What a run was asked to do. It holds no secret.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Call {
+    pub heading: Heading,
+    pub options: RunOptions,
+    /// As the first worker had them, redacted.
+    pub settings: Config,
+    /// The start page as it was given, with its placeholders.
+    pub url: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Opening {
+    pub worker: u32,
+    pub start_page: usize,
+    /// Of the page's `Math.random`.
+    pub seed: u64,
+    pub seconds: f64,
+    pub sight: Sight,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Stride {
+    pub line: StepLine,
+    pub offer: Option<Offer>,
+    /// If the tab froze or crashed, the kind of action that is to blame.
+    pub culprit: Option<u32>,
+    /// Whether the control is of a sort that must do something when it is clicked.
+    pub must_act: bool,
+    pub sight: Sight,
+}
+
+/// What was seen at the end of a step, less what the run knew.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sight {
+    pub spot: Spot,
+    /// None if the page was not read anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discovery: Option<Discovery>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub functions: BTreeSet<u64>,
+    /// The ids of findings and suspicions, each with its signal if it is new.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signals: Vec<(String, Option<Signal>)>,
+    /// The `ignore` patterns that matched.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub login: Option<Sign>,
+}

@@ -1,0 +1,93 @@
+//! `domgym replay`: takes a run's findings again, and says which are still there.
+
+use std::path::Path;
+
+use domgym_env::text::{printable, quote, shorten};
+use domgym_env::{Clock, Config, SignalKind};
+
+use crate::error::{Error, Exit, Result};
+use crate::judge::{Stage, check};
+use crate::report::{Finding, Presence, Report};
+use crate::terminal::{self, Paint, counted};
+
+const MESSAGE_LENGTH: usize = 200;
+
+/// Replays the finding whose id begins with `wanted`, or else every confirmed one.
+pub async fn replay(folder: &Path, report: &Report, wanted: Option<&str>, config: &Config) -> Result<Exit> {
+    let findings = choose(report, wanted)?;
+    if findings.is_empty() {
+        terminal::print(&format!(
+            "{} has no confirmed findings.\n",
+            printable(&folder.display().to_string())
+        ))?;
+        return Ok(Exit::Fine);
+    }
+    // The server may hold the values of the last replay, so these are drawn anew.
+    let mut stage = Stage::new(config, Clock::Real, rand::random())?;
+    terminal::tell(&format!("Replaying {} on the real clock", counted(findings.len(), "finding")));
+    let (paint, mut results) = (Paint::stdout(), Vec::new());
+    for finding in findings {
+        let check = check(&mut stage, finding).await?;
+        let label = format!("{:<12}", check.presence.words());
+        let label = match check.presence {
+            Presence::StillThere => paint.bad(label),
+            Presence::Fixed => paint.good(label),
+            Presence::NotFollowed => paint.caution(label),
+        };
+        let message = printable(&shorten(&finding.message, MESSAGE_LENGTH));
+        let obstacle = check.obstacle.map(|obstacle| format!("{:14}{obstacle}\n", "")).unwrap_or_default();
+        let id = paint.faint(printable(&finding.id));
+        terminal::print(&format!("{label}  {id}  {}: {message}\n{obstacle}", finding.kind.name()))?;
+        results.push(check.presence);
+    }
+    stage.close().await;
+    Ok(match () {
+        () if results.contains(&Presence::StillThere) => Exit::Failed,
+        () if results.contains(&Presence::NotFollowed) => Exit::CouldNotRun,
+        () => Exit::Fine,
+    })
+}
+
+/// The start page `explored`, on the copy of the app at `given`. An address with a path stands as it is.
+pub fn moved_to(explored: &str, given: &str) -> String {
+    let after_scheme = given.split_once("://").map_or(given, |(_, rest)| rest).trim_end_matches('/');
+    if after_scheme.contains(['/', '?', '#']) {
+        return given.to_owned();
+    }
+    format!("{}{}", given.trim_end_matches('/'), domgym_env::local_part(explored))
+}
+
+fn choose<'r>(report: &'r Report, wanted: Option<&str>) -> Result<Vec<&'r Finding>> {
+    let Some(wanted) = wanted else {
+        return Ok(report.findings.iter().filter(|finding| finding.confirmed).collect());
+    };
+    let all = report.findings.iter().chain(&report.suspicions);
+    let matching: Vec<_> = all.filter(|finding| finding.id.starts_with(wanted)).collect();
+    let ids: Vec<_> = report.findings.iter().take(10).map(|finding| finding.id.as_str()).collect();
+    match matching[..] {
+        [finding] if finding.kind == SignalKind::DeadControl => {
+            Err(Error::usage("no single replay can tell that a control does nothing"))
+        }
+        [_] => Ok(matching),
+        [] if ids.is_empty() => {
+            Err(Error::usage(format!("the run has no finding {}, nor any other", quote(wanted))))
+        }
+        [] => Err(Error::usage(format!("the run has no finding {}", quote(wanted)))
+            .with_hint(format!("give an id from its report: {}", ids.join(", ")))),
+        _ => Err(Error::usage(format!("{} ids begin with {}", matching.len(), quote(wanted)))
+            .with_hint("give more of it")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_origin_keeps_the_start_pages_path() {
+        let moved = |given| moved_to("http://localhost:1/shop?a=1", given);
+        assert_eq!(moved("localhost:2"), "localhost:2/shop?a=1");
+        assert_eq!(moved("http://localhost:2/"), "http://localhost:2/shop?a=1");
+        assert_eq!(moved("http://localhost:2/store/"), "http://localhost:2/store/");
+    }
+}

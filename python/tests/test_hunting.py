@@ -1,0 +1,178 @@
+"""What `domgym explore` reaches, how it judges what it meets, and `domgym replay`."""
+
+import json
+from typing import Any
+
+from commanding import BROKEN, COUNTER, App, Shell, assert_refused
+
+TWO_STEPS = """<button onclick='save.hidden = false'>Edit</button>
+<button id=save hidden onclick='{}'>Save</button>"""
+STATEFUL = """<button onclick="fetch('/data')">Open</button>
+<button onclick="fetch('/note', {method: 'POST'}); create.hidden = false; this.remove()">Note</button>
+<button id=create hidden onclick="fetch('/create', {method: 'POST'})">Create</button>
+<button onclick="fetch('/like', {method: 'POST'})">Like</button>"""
+FEWEST_STEPS = [
+    ("blank-page", 4),
+    ("broken-link", 1),
+    ("exception", 1),
+    ("exception", 3),
+    ("hang", 3),
+    ("invariant", 4),
+    ("rejection", 4),
+    ("server-error", 2),
+    ("server-error", 8),
+]
+
+
+def names(steps: list[Any]) -> list[str]:
+    return [step["target"]["name"] for step in steps]
+
+
+def test_the_demo_confirms_every_planted_bug_with_the_fewest_steps(shell: Shell) -> None:
+    (shell.folder / "domgym.yaml").write_text("about: another app")
+    run = shell.run("demo", "--out=run", "--time=1h", "--confirm-time=1h")
+    report = shell.report()
+    assert run.returncode == 0, run.stderr
+    found = [(it["kind"], len(it["steps"])) for it in report["findings"] if it["confirmed"]]
+    assert sorted(found) == FEWEST_STEPS
+    evidence = {piece["id"]: piece for piece in report["evidence"]}
+    for finding in report["findings"]:
+        pieces = [evidence[cited] for cited in finding["evidence"]]
+        pictures = {piece["source"]: piece["picture"] for piece in pieces if piece["picture"]}
+        assert any(piece["content"] for piece in pieces)
+        assert len(pictures) == (1 if finding["kind"] == "hang" else 2)
+        assert all((shell.folder / "run" / name).read_bytes()[1:4] == b"PNG" for name in pictures.values())
+
+
+def test_the_healthy_shop_has_no_findings(shell: Shell) -> None:
+    run = shell.run("demo", "--healthy", "--out=run", "--time=1h")
+    assert (run.returncode, shell.report()["findings"]) == (0, [])
+
+
+def test_even_the_random_policy_is_led_back_to_every_page_that_it_left_behind(shell: Shell, app: App) -> None:
+    leaves = [f"/{branch}/{leaf}" for branch in "abc" for leaf in "xyz"]
+    app.html = "<p>There is no way on from here."
+    app.pages = {"/": "".join(f"<a href=/{branch}>{branch}</a> " for branch in "abc")}
+    for branch in "abc":
+        app.pages[f"/{branch}"] = "".join(f"<a href=/{branch}/{leaf}>{leaf}</a> " for leaf in "xyz")
+    shell.explore(app.url, "--policy=random", steps=45)
+    report = shell.report()
+    assert set(leaves) <= set(app.requests)
+    assert (report["routes"], report["unreached"]) == (13, [])
+    assert report["decisions"]["return"] > 0
+    assert report["timeline"][-1]["states"] == report["states"] == len(report["graph"]["states"])
+
+
+def test_valid_input_comes_first_and_then_every_edge_value(shell: Shell, app: App) -> None:
+    app.html = """<form onsubmit="event.preventDefault(); if (n.value < 0) throw Error('negative')">
+        <input id=n type=number aria-label=Amount><button>Save</button></form>"""
+    (shell.folder / "domgym.yaml").write_text("max_steps: 7")
+    shell.explore(app.url, steps=60)
+    typed = [step["record"] for step in shell.steps() if "recipe" in step["record"]]
+    edges = [record["recipe"] for record in typed if record["verb"] == "type_edge"]
+    [finding] = shell.report()["findings"]
+    assert typed[0]["verb"] == "type"
+    assert len(set(edges[:5])) == 5
+    assert (finding["steps"][0]["value"], len(finding["steps"])) == ("-1", 2)
+
+
+def test_what_hangs_is_done_once(shell: Shell, app: App) -> None:
+    app.html += "<button onclick='for (;;) alert(1)'>Nag</button>"
+    shell.explore(app.url, "--policy=random", steps=60)
+    [finding] = shell.report()["findings"]
+    assert (finding["kind"], finding["count"], names(finding["steps"])) == ("hang", 1, ["Nag"])
+
+
+def test_a_dead_button_and_a_double_submit_are_suspicions(shell: Shell, app: App) -> None:
+    app.html += "<button>Print</button><button onclick=\"fetch('/pay', {method: 'POST'})\">Pay</button>"
+    assert shell.explore(app.url, steps=60).returncode == 0
+    report = shell.report()
+    assert sorted(it["kind"] for it in report["suspicions"]) == ["dead-control", "double-submit"]
+    assert 'button "Print" does nothing' in [it["message"] for it in report["suspicions"]]
+    assert list(report["writes"]) == ["POST /pay"]
+    assert shell.run("explore", "--resume", "--out=run", "--fail-on=suspicions").returncode == 1
+
+
+def test_with_a_reset_only_the_writes_that_matter_stay(shell: Shell, app: App) -> None:
+    app.html, app.data = STATEFUL, shell.folder / "data"
+    (shell.folder / "domgym.yaml").write_text("app: {reset: rm -f data}")
+    shell.explore(app.url, "--workers=2", steps=80)
+    [finding] = shell.report()["findings"]
+    assert (names(finding["steps"]), finding["shortcut"]) == (["Note", "Create", "Open"], None)
+    assert (finding["shrinking"]["server"], finding["shrinking"]["minimal"]) == ("reset", True)
+
+
+def test_without_a_reset_every_earlier_write_stays(shell: Shell, app: App) -> None:
+    app.html, app.data = STATEFUL, shell.folder / "data"
+    shell.explore(app.url, steps=60)
+    [finding] = shell.report()["findings"]
+    writes = [step["record"] for step in shell.steps()[: finding["first_seen"]["step"]] if step["writes"]]
+    assert names(finding["steps"]) == [*names(writes), "Open"]
+    assert names(finding["shortcut"]) == ["Open"]
+    assert finding["shrinking"]["server"] == "live"
+    assert finding["shrinking"]["kept_writes"] == list(range(len(writes)))
+    app.data.unlink()
+    assert shell.run("replay", "run").returncode == 1
+
+
+def test_a_bug_of_the_virtual_clock_alone_is_not_confirmed(shell: Shell, app: App) -> None:
+    app.html = """<button onclick="const now = () => new File([], '').lastModified, then = now();
+        setTimeout(() => { if (now() - then < 1850) throw Error('rushed') }, 1900)">Wait</button>"""
+    run = shell.explore(app.url, "--fail-on=unconfirmed", steps=10)
+    [finding] = shell.report()["findings"]
+    assert (run.returncode, finding["replay"]) == (1, "not-reproduced")
+
+
+def test_replay_tells_a_bug_from_a_fix_and_from_steps_that_are_lost(shell: Shell, app: App) -> None:
+    app.html = TWO_STEPS.format("null.save()")
+    shell.explore(app.url, steps=10)
+    [finding] = shell.report()["findings"]
+    app.html = "\n<h1>Moved down</h1>\n<div> " + TWO_STEPS.format("let moved; null.save()")
+    run = shell.run("replay", "run", finding["id"][:5])
+    assert (run.returncode, run.stdout.split()[:3]) == (1, ["still", "there", finding["id"]])
+    app.html = TWO_STEPS.format("")
+    assert shell.run("replay", "run", "--url", f"localhost:{app.server_port}").returncode == 0
+    app.html = COUNTER
+    run = shell.run("replay", "run")
+    assert run.returncode == 3
+    assert 'step 1, click button "Edit"' in run.stdout
+    assert_refused(shell.run("replay", "run", "xyz"), 2, "no finding", "xyz")
+    assert_refused(shell.run("replay", "elsewhere"), 2, "elsewhere")
+
+
+def test_a_baseline_lets_only_new_findings_fail_and_noise_is_ignored(shell: Shell, app: App) -> None:
+    app.html = BROKEN
+    assert shell.explore(app.url, "--baseline=known.yaml", "--update-baseline", steps=10).returncode == 0
+    app.html += "<button onclick='throw Error(`fresh`)'>New</button>"
+    call = ["explore", app.url, "--steps=10", "--baseline=known.yaml"]
+    assert shell.run(*call, "--out=new").returncode == 1
+    assert [(it["known"], "fresh" in it["message"]) for it in shell.report("new")["findings"]] == [
+        (False, True),
+        (True, False),
+    ]
+    assert shell.run(*call, "--out=quiet", "--ignore=FRESH$").returncode == 0
+    assert (len(shell.report("quiet")["findings"]), list(shell.report("quiet")["ignored"])) == (1, ["FRESH$"])
+
+
+def test_a_later_run_rechecks_the_findings_and_inherits_the_graph(shell: Shell, app: App) -> None:
+    app.html = TWO_STEPS.format("throw Error(`old`)") + BROKEN.replace("Save", "Store")
+    shell.explore(app.url, steps=20)
+    app.html = TWO_STEPS.format("") + BROKEN.replace("Save", "Store")
+    assert shell.run("explore", app.url, "--from=run", "--out=later", "--steps=1").returncode == 1
+    earlier, later = shell.report(), shell.report("later")
+    results = {"old" in it["message"]: it["result"] for it in later["rechecked"]}
+    assert results == {True: "fixed", False: "still-there"}
+    assert [(it["confirmed"], names(it["steps"])) for it in later["findings"]] == [(True, ["Store"])]
+    assert len(later["graph"]["states"]) == len(earlier["graph"]["states"]) == 2
+
+
+def test_workers_with_copies_of_their_own_share_the_budget_and_the_findings(shell: Shell) -> None:
+    (shell.folder / "index.html").write_text(BROKEN)
+    start = "echo {port} >> ports; exec python3 -m http.server -b 127.0.0.1 {port}"
+    settings = {"url": "http://127.0.0.1:{port}/", "app": {"start": start}, "steps": 300, "out": "run"}
+    (shell.folder / "domgym.yaml").write_text(json.dumps(settings))
+    assert shell.run("explore", "--workers=2").returncode == 1
+    assert [step["step"] for step in shell.steps()] == list(range(1, 301))
+    assert len(set((shell.folder / "ports").read_text().split())) == shell.report()["workers"] == 2
+    assert len(shell.report()["findings"]) == 1
+    assert shell.run("replay", "run").returncode == 1
