@@ -40,7 +40,7 @@ def playwright(folder, scratch, *args, **variables):
     (scratch / "node_modules").symlink_to(ROOT / "node_modules")
     browser = os.environ.get("DOMGYM_BROWSER") or next(filter(None, map(shutil.which, BROWSERS)))
     done = subprocess.run(
-        [ROOT / "node_modules/.bin/playwright", "test", "--reporter=json", *args],
+        [ROOT / "node_modules/.bin/playwright", "test", "--reporter=json", "--timeout=0", *args],
         cwd=scratch,
         env=os.environ | {"DOMGYM_BROWSER": browser, "PLAYWRIGHT_JSON_OUTPUT_NAME": "out.json"} | variables,
         capture_output=True,

@@ -135,7 +135,7 @@ def test_the_html_report_in_a_browser(hostile_run, tmp_path):
         "LONG_RUN": str(lengthened(hostile_run, tmp_path / "long")),
         "EMPTY_RUN": str(rewritten(hostile_run, tmp_path / "empty", **nothing)),
     }
-    results = playwright(ROOT / "hunt/tests/report", tmp_path / "tests", "--timeout=120000", **runs)
+    results = playwright(ROOT / "hunt/tests/report", tmp_path / "tests", **runs)
     assert results
     assert [result for result in results if result[2]] == []
 

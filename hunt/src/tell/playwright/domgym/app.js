@@ -101,10 +101,13 @@ export class App {
     this.#watch = new Watch(this, bug);
   }
 
-  /** What has shown of the bug, after a last wait for late timers. It is empty if the bug is gone. */
+  /** What has shown of the bug, after a last wait for late timers and slow answers. It is empty if the bug is gone. */
   async sightings() {
     if (!this.#watch) throw new Error("call watchFor before the steps");
-    await this.wait();
+    await this.step("wait for late effects", async () => {
+      await sleep(WAIT_MS);
+      await this.#settle(STEP_LIMIT_MS);
+    });
     return this.#watch.sightings;
   }
 
@@ -204,12 +207,12 @@ export class App {
     if (this.#watch?.end()) await Promise.all(this.context.pages().map((page) => page.close()));
   }
 
-  async #settle() {
+  async #settle(requestLimit = REQUEST_LIMIT_MS) {
     const began = Date.now();
     const isBusy = () =>
       Date.now() - Math.max(began, this.#lastActivity) < QUIET_MS ||
       this.isLoading ||
-      [...this.#requests.values()].some((since) => Date.now() - since < REQUEST_LIMIT_MS);
+      [...this.#requests.values()].some((since) => Date.now() - since < requestLimit);
     while (isBusy() && Date.now() - began < STEP_LIMIT_MS) await sleep(25);
   }
 

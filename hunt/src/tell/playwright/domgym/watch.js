@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 const FROZEN_MS = 5000;
+const BEAT_MS = 100;
 const MOST_DIALOGS = 20;
 /** How long an empty page has to draw something. */
 const DRAWING_MS = 2000;
@@ -157,10 +158,16 @@ export class Watch {
   async #feelPulse() {
     const app = this.#app;
     while (!this.#hasEnded && app.context.pages().length) {
-      const answer = app.page.evaluate(() => true).catch(() => true);
-      const answered = await Promise.race([answer, sleep(FROZEN_MS, false, { ref: false })]);
-      if (!answered && !app.isLoading) return this.#report(`the page froze for ${FROZEN_MS / 1000} s`);
-      await sleep(100);
+      let answered = false;
+      const answer = () => {
+        answered = true;
+      };
+      app.page.evaluate(() => true).then(answer, answer);
+      // Each beat waits for the browser too, so a busy machine gives the page longer.
+      for (let beat = 0; !answered && !this.#hasEnded; beat = app.isLoading ? 0 : beat + 1) {
+        if (beat * BEAT_MS >= FROZEN_MS) return this.#report(`the page froze for ${FROZEN_MS / 1000} s`);
+        await Promise.all([sleep(BEAT_MS), app.context.cookies().catch(() => {})]);
+      }
     }
   }
 }
