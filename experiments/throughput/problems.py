@@ -1,5 +1,6 @@
 """Posing MiniWoB++ episodes, and working out their solutions before any clock runs."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -36,7 +37,7 @@ SOLVERS: dict[str, Callable[[str, list[str]], list[Move]]] = {
 
 def pose(task: str, episodes: int, envs: int, browser: Path) -> Task:
     """`episodes` solved problems of `task`, and about as many again in a stream for each of `envs`."""
-    with domgym.MiniWoBEnv(task, browser=browser) as env:
+    with contextlib.closing(domgym.MiniWoBEnv(task, browser=browser)) as env:
         seeded = [_solve(env, task, number) for number in range(episodes)]
         problems = balanced(seeded, lambda problem: len(problem.moves))
         length = max(2, episodes // envs)
@@ -54,8 +55,8 @@ def _solve(env: domgym.BrowserEnv, task: str, number: int, follows: bool = False
     env.reset(seed=None if follows else seed)
     view = env.view()
     boxes = [control["name"] for control in view["page"]["controls"] if control["role"] == "checkbox"]
-    moves = tuple(_take(env, move) for move in SOLVERS[task](view["goal"], boxes))
-    return Problem(number, seed, view["goal"], moves)
+    goal = view["goal"] or ""
+    return Problem(number, seed, goal, tuple(_take(env, move) for move in SOLVERS[task](goal, boxes)))
 
 
 def _take(env: domgym.BrowserEnv, move: Move) -> Move:
