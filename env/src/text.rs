@@ -2,11 +2,22 @@
 
 use std::hash::Hasher;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
+
 const QUOTE_LENGTH: usize = 60;
 
 /// The lower-case words of `text`. Each Chinese or Japanese character counts as a word.
 pub fn words(text: &str) -> Vec<String> {
-    word_spans(text).map(|(_, word)| word.to_lowercase()).collect()
+    word_spans(text).map(|(_, word)| plain_word(word)).collect()
+}
+
+/// `word` in lower case, and the same however its accents are encoded or how wide its letters are.
+pub(crate) fn plain_word(word: &str) -> String {
+    if word.is_ascii() {
+        return word.to_ascii_lowercase();
+    }
+    ComposingNormalizerBorrowed::new_nfkc().normalize(word).to_lowercase()
 }
 
 /// `text` in double quotes, cut to a readable length, and safe to print on a terminal.
@@ -43,9 +54,10 @@ pub(crate) fn word_spans(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut chars = text.char_indices().peekable();
     std::iter::from_fn(move || {
         let (start, first) = chars.find(|(_, c)| c.is_alphanumeric())?;
-        if !is_ideograph(first) {
-            while chars.next_if(|(_, c)| c.is_alphanumeric() && !is_ideograph(*c)).is_some() {}
-        }
+        let is_mark = |c: char| !c.is_ascii() && CanonicalCombiningClassMapBorrowed::new().get_u8(c) != 0;
+        let goes_on =
+            |c: char| is_mark(c) || (c.is_alphanumeric() && !is_ideograph(c) && !is_ideograph(first));
+        while chars.next_if(|(_, c)| goes_on(*c)).is_some() {}
         let end = chars.peek().map_or(text.len(), |(index, _)| *index);
         Some((start, &text[start..end]))
     })
@@ -117,6 +129,11 @@ mod tests {
     #[test]
     fn words_are_split_in_any_script() {
         assert_eq!(words("Sign-up: 提交订单 Größe2"), ["sign", "up", "提", "交", "订", "单", "größe2"]);
+    }
+
+    #[test]
+    fn a_word_is_the_same_however_it_is_encoded() {
+        assert_eq!(words("Re\u{301}sume\u{301} ＯＫ ﬁle か\u{3099}き"), ["résumé", "ok", "file", "が", "き"]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A task's instruction: how text matches it, and which of its spans can be typed.
 
-use crate::text::{word_spans, words};
+use crate::text::{plain_word, word_spans, words};
 
 const QUOTES: [(char, char); 4] = [('"', '"'), ('“', '”'), ('「', '」'), ('《', '》')];
 const LONGEST_SPAN_WORDS: usize = 4;
@@ -33,7 +33,7 @@ pub(super) struct Match {
 impl<'a> Goal<'a> {
     pub fn new(text: &'a str) -> Self {
         let words =
-            word_spans(text).take(MOST_WORDS).map(|(start, word)| (start, word.to_lowercase())).collect();
+            word_spans(text).take(MOST_WORDS).map(|(start, word)| (start, plain_word(word))).collect();
         let mut quoted = Vec::new();
         let mut from = 0;
         while let Some((start, close)) = text[from..].char_indices().find_map(|(index, c)| {
