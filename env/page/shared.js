@@ -17,6 +17,9 @@ const shadowRootOf = /** @type {() => ShadowRoot | null} */ (
   Object.getOwnPropertyDescriptor(Element.prototype, "shadowRoot")?.get
 );
 
+/** @type {Map<Element, ShadowRoot>} Closed shadow roots from the markup, which the driver has handed in. */
+export const declaredRoots = new Map();
+
 /**
  * Every element, shadow trees included, in an order on which both worlds agree.
  * @returns {{elements: Element[], roots: ShadowRoot[]}}
@@ -35,6 +38,7 @@ export function allElements() {
       const root = applyNative(shadowRootOf, element, []);
       if (root) roots[roots.length] = root;
     }
+    if (next < 0) declaredRoots.forEach((root) => void (root.isConnected && roots.push(root)));
   }
   return { elements, roots };
 }

@@ -47,6 +47,8 @@ interface Hooks {
   useRealClock(): void;
   /** Pairs of an index into `allElements` and that element's `REACTS` bits. */
   reactions(): number[];
+  /** Only the driver can ask this, from the page's own world. */
+  adoptRoot(root: ShadowRoot): void;
   /** Begins an episode of the task, unless the page must be loaded again first. */
   startTask(request: { seed: number; fresh: boolean }): boolean;
   readTask(): { ignore: string; probe: unknown } | null;
@@ -118,3 +120,5 @@ interface Walk {
   loading: boolean;
   warnings: string[];
 }
+
+type Lookups = ReturnType<typeof import("./agent/lookups.js").lookupsFor>;

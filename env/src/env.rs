@@ -207,11 +207,17 @@ impl Env {
     }
 
     /// What the page shows after running on the real clock for `duration` more, with no action. It
-    /// tells whether a step ended too early. The episode cannot be stepped afterwards.
+    /// tells whether a step ended too early. It counts as no step, but renews the observation and its mask.
     pub async fn linger(&mut self, duration: Duration) -> Result<Arc<Page>> {
-        self.values.take().ok_or(Error::NeedsReset)?;
+        let values = self.values.take().ok_or(Error::NeedsReset)?;
         let mut sighting = self.visitor.perform(Input::Linger(duration)).await?;
-        Ok(self.take_in(&mut sighting)?.0)
+        let (page, progress) = self.take_in(&mut sighting)?;
+        if !sighting.dead {
+            let pixels = self.pixels().await?;
+            self.observe(page.clone(), progress.goal.as_deref(), None, pixels);
+            self.values = Some(values);
+        }
+        Ok(page)
     }
 
     /// Ends the browser, and leaves the app running. A later reset starts another.

@@ -175,7 +175,7 @@ named_enum! {
         InView = "in_view",
         /// Something else would take a click on it.
         Covered = "covered",
-        /// It is disabled, or a field that is read-only and reacts to nothing.
+        /// It is disabled. A read-only field is not, since a click on it often opens a picker.
         Disabled = "disabled",
         /// It leads out of scope, or matches an `avoid` pattern.
         Forbidden = "forbidden",

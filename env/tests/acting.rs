@@ -63,6 +63,23 @@ async fn hovering_reveals_a_menu_whose_entry_can_then_be_clicked() {
 }
 
 #[tokio::test]
+async fn a_hover_menu_is_found_however_it_is_hidden() {
+    for style in [
+        "ul { opacity: 0; pointer-events: none } .menu:hover > ul { opacity: 1; pointer-events: auto }",
+        "ul { max-height: 0; overflow: hidden } .menu:hover ul { max-height: 9em }",
+        "ul { position: absolute; left: -999em } .menu:hover ul { left: auto }",
+        "ul { display: none } .menu { &:hover ul { display: block } }",
+        "ul { display: none; &:is(:where(.menu):hover *) { @media (hover: hover) { display: block } } }",
+    ] {
+        let html = format!(
+            r#"<style>ul {{ margin: 0 }} {style}</style>
+            <div class=menu aria-label=Products>Products<ul><li><button onclick="out.append('price')">Pricing</button></ul></div>"#
+        );
+        check(&html, &[r#"hover over clickable "Products""#, r#"click button "Pricing""#], "price").await;
+    }
+}
+
+#[tokio::test]
 async fn typing_replaces_the_text_and_presses_a_key() {
     let mut visit = Visit::page(
         r#"<input aria-label=Title value=old onkeyup="out.textContent = event.isTrusted && value">

@@ -69,6 +69,13 @@ async fn what_cannot_be_seen_is_not_offered() {
 }
 
 #[tokio::test]
+async fn text_that_is_folded_away_is_not_read() {
+    let html = r#"<p>Question<div style="max-height:0;overflow:hidden"><p>Answer</div>
+        <div style="height:20px;overflow:auto"><p style="margin-top:900px">Scrolled</div>"#;
+    assert_eq!(Visit::page(html).await.text(), "Question Scrolled");
+}
+
+#[tokio::test]
 async fn names_come_from_wherever_a_person_would_read_them() {
     check(
         r#"<label for=a>Email</label><input id=a><label>Plan <select><option>free</select></label>
@@ -268,4 +275,91 @@ async fn with_more_controls_than_slots_each_gets_its_turn() {
         clicked.insert(click);
     }
     assert_eq!(clicked.len(), 30);
+}
+
+#[tokio::test]
+async fn a_delegating_listener_gives_away_its_targets() {
+    let mut visit = Visit::page(
+        r#"<p><span class=del>Remove</span> <span data-row-id=7>Open</span> <span id=more>More</span> <span>Plain</span>
+        <ul><li><input type=checkbox aria-label=Done> Milk</ul><p id=out></p><script>
+        document.addEventListener('click', event => event.target.closest('.del') && out.append('removed'))
+        addEventListener('mousedown', ({ target }) => target.dataset.rowId)
+        document.body.onclick = event => event.target.id === 'more'
+        document.addEventListener('dblclick', () => out.append(' edited'))</script>"#,
+    )
+    .await;
+    let clickable = ["Remove", "Open", "More", "Milk"].map(|name| format!("clickable \"{name}\""));
+    assert_eq!(visit.usable()[..4], clickable);
+    visit.act(r#"click clickable "Remove""#).await;
+    visit.act(r#"double-click clickable "Milk""#).await;
+    assert!(visit.text().ends_with("removed edited"));
+}
+
+#[tokio::test]
+async fn closed_shadow_roots_in_markup_are_entered() {
+    let mut visit = Visit::page(
+        r#"<x-card><template shadowrootmode=closed><button onclick="out.append('a')"><slot></slot></button>
+          <div><template shadowrootmode=closed><b onclick="out.append('b')">Inner</b></template></div>
+        </template><i>Slotted</i></x-card><div id=late><template shadowrootmode=closed></template></div><p id=out></p>
+        <script>late.attachShadow({ mode: 'closed' })</script>"#,
+    )
+    .await;
+    visit.click("Slotted").await;
+    visit.act(r#"click clickable "Inner""#).await;
+    assert_eq!(visit.text(), "Slotted Inner ab");
+}
+
+#[tokio::test]
+async fn embedded_documents_and_image_maps_are_entered() {
+    let pages = [
+        (
+            "/",
+            r##"<object data=/inner type=text/html></object><iframe srcdoc="<button>Inline</button>"></iframe>
+            <iframe sandbox src=/inner></iframe><iframe id=editor></iframe>
+            <img usemap="#m" width=99 height=99 src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>">
+            <map name=m><area coords=60,60,90,90 href=/inner alt=North></map>
+            <svg><a href="{{other}}"><text y=20>Away</text></a></svg><script>const page = editor.contentDocument
+            page.write('<body contenteditable aria-label=Body>old'); page.close()</script>"##,
+        ),
+        ("/inner", "<button>Go</button>"),
+    ];
+    let mut visit = Visit::pages(&pages).await;
+    assert_eq!(
+        visit.usable(),
+        [r#"button "Go""#, r#"button "Inline""#, r#"button "Go""#, r#"textbox "Body""#, r#"link "North""#]
+    );
+    visit.act(r#"click link "North""#).await;
+    assert_eq!(visit.text(), "Go");
+}
+
+#[tokio::test]
+async fn what_scrolling_uncovers_is_offered_and_what_it_cannot_is_not() {
+    let under_bar = r#"<div style="height:760px"></div><button onclick="textContent = 'Done'">Go</button>
+        <div style="position:fixed;inset:auto 0 0;height:70px;background:#ccc"></div>"#;
+    check(under_bar, &[]).await;
+    let mut visit = Visit::page(&format!("{under_bar}<div style='height:900px'></div>")).await;
+    visit.click("Go").await;
+    assert_eq!(visit.text(), "Done");
+    let behind_wall = r#"<div style="height:2000px"></div><button>Go</button>
+        <iframe srcdoc="<button>Accept</button>" style="position:fixed;inset:0;width:100%;height:100%;border:0"></iframe>"#;
+    check(behind_wall, &[r#"button "Accept""#]).await;
+}
+
+#[tokio::test]
+async fn a_read_only_field_takes_a_click_and_no_text() {
+    let visit = Visit::page("<input readonly aria-label=Day>").await;
+    assert_eq!(visit.offered(), ["wait", "reload", r#"click textbox "Day""#]);
+}
+
+#[tokio::test]
+async fn a_page_past_the_limits_is_cut_with_a_warning() {
+    let visit = Visit::page(
+        "<button>Top</button><p id=long></p><div id=deep></div><script>long.append('word '.repeat(30000))
+        let inner = deep; for (let i = 0; i < 700; i++) inner = inner.appendChild(document.createElement('span'))
+        inner.innerHTML = '<button>Buried</button>'</script>",
+    )
+    .await;
+    assert_eq!((visit.usable(), visit.text().len()), (vec![r#"button "Top""#.to_owned()], 100_000));
+    let warnings = &visit.now().warnings;
+    assert!(warnings[0].contains("600 levels") && warnings[1].contains("text is cut"), "{warnings:?}");
 }

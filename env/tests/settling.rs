@@ -2,6 +2,8 @@
 
 mod support;
 
+use std::time::Duration;
+
 use domgym_env::Clock;
 use support::Visit;
 
@@ -15,6 +17,8 @@ async fn check_on(clock: Clock, code: &str) {
         ("/", html.as_str()),
         ("/module.js", "done()"),
         ("/worker.js", "onmessage = () => setTimeout(() => postMessage(1), 150)"),
+        ("/shared.js", "onconnect = ({ ports: [port] }) => port.onmessage = () => port.postMessage(1)"),
+        ("/empty.js", ""),
         ("/frame", "<script>setTimeout(() => parent.postMessage(1, '*'), 300)</script>"),
     ];
     let mut visit = Visit::configured(&pages, |config, _| config.clock = clock).await;
@@ -52,6 +56,11 @@ settles_after! {
         open.onsuccess = () => { const write = open.result.transaction('s', 'readwrite')
           write.objectStore('s').put(1, 1); write.oncomplete = done }",
     a_worker: "const worker = new Worker('/worker.js'); worker.onmessage = done; worker.postMessage(0)",
+    a_shared_worker: "const { port } = new SharedWorker('/shared.js'); port.onmessage = done; port.postMessage(0)",
+    a_service_worker: "await navigator.serviceWorker.register('/empty.js'); done()",
+    a_scheduled_task: "scheduler.postTask(done, { delay: 200 })",
+    a_canvas_made_into_a_file: "document.createElement('canvas').toBlob(done)",
+    a_copy_to_the_clipboard: "await navigator.clipboard.writeText('a'); done()",
     a_frame_that_reports_back: "onmessage = () => setTimeout(done, 200); const frame = document.createElement('iframe')
         frame.src = '/frame'; box.append(frame)",
     a_loop_that_waits_for_the_clock: "for (const end = Date.now() + 30; Date.now() < end; ); done()",
@@ -156,4 +165,18 @@ async fn the_same_seed_gives_the_same_random_numbers_and_dates() {
     assert_ne!(visit.text(), first);
     visit.env.reset(Some(1)).await.unwrap();
     assert_eq!(visit.text(), first);
+}
+
+#[tokio::test]
+async fn lingering_shows_what_comes_later_and_the_episode_goes_on() {
+    let mut visit = Visit::page(
+        r#"<button onclick="setTimeout(() => out.append('late '), 2100)">Slow</button>
+        <button onclick="setTimeout(() => out.append('soon'), 1500)">Quick</button><p id=out></p>"#,
+    )
+    .await;
+    visit.click("Slow").await;
+    assert_eq!(visit.text(), "Slow Quick");
+    assert_eq!(visit.env.linger(Duration::from_secs(3)).await.unwrap().text, "Slow Quick late");
+    visit.click("Quick").await;
+    assert_eq!(visit.text(), "Slow Quick late soon");
 }

@@ -168,7 +168,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
     def linger(self, seconds: float) -> Page:
         """The page, as in `view()["page"]`, after `seconds` more on the real clock with no action.
 
-        It tells whether a step ended too early. The episode is over afterwards: call `reset`.
+        It tells whether a step ended too early. It counts as no step, but renews `view` and `action_masks`.
         """
         page: Page = json.loads(self._core.linger_json(seconds))
         return page

@@ -38,6 +38,7 @@ const CHECKED =
 /**
  * @typedef {object} Surroundings
  * @property {Walk} walk
+ * @property {Lookups} lookups
  * @property {Element | null} focused
  * @property {Map<Element, number>} forms
  * @property {Map<Seen, string>} contexts
@@ -58,10 +59,10 @@ export function subjectOf({ element, declared }) {
  * @param {Surroundings} surroundings
  * @returns {Control}
  */
-export function describe(seen, handle, box, { walk, focused, forms, contexts }) {
+export function describe(seen, handle, box, { walk, lookups, focused, forms, contexts }) {
   const element = subjectOf(seen);
   const role = seen.role ?? "clickable";
-  const name = nameOf(seen, element, walk.pieces);
+  const name = nameOf(seen, element, walk.pieces, lookups);
   /** @type {Control} */
   const control = {
     handle,
@@ -86,7 +87,8 @@ export function describe(seen, handle, box, { walk, focused, forms, contexts }) 
     FLAG.scrollsDown,
     seen.scrolls && element.scrollTop + element.clientHeight < element.scrollHeight - 1,
   );
-  if (element instanceof HTMLAnchorElement && element.href) control.href = element.href.slice(0, 2000);
+  const address = seen.tag === "a" || seen.tag === "area" ? addressOf(element) : null;
+  if (address) control.href = address.slice(0, 2000);
 
   const input = /** @type {HTMLInputElement} */ (element);
   const form =
@@ -100,7 +102,8 @@ export function describe(seen, handle, box, { walk, focused, forms, contexts }) 
       control.href = URL.parse(action, document.baseURI)?.href;
     }
   }
-  if (/^(textbox|select|checkbox|radio|file|slider)$/.test(role)) describeField(control, seen, input, walk);
+  if (/^(textbox|select|checkbox|radio|file|slider)$/.test(role))
+    describeField(control, seen, input, walk, lookups);
   return control;
 }
 
@@ -109,13 +112,14 @@ export function describe(seen, handle, box, { walk, focused, forms, contexts }) 
  * @param {Seen} seen
  * @param {HTMLInputElement} input Or something like one.
  * @param {Walk} walk
+ * @param {Lookups} lookups
  */
-function describeField(control, seen, input, walk) {
+function describeField(control, seen, input, walk, lookups) {
   const { role } = control;
-  const error = errorBeside(seen, walk);
+  const error = errorBeside(seen, walk, lookups);
   let empty;
   if (role === "checkbox" || role === "radio") {
-    empty = !(control.flags & FLAG.checked) && !(role === "radio" && radioGroupIsSet(input));
+    empty = !(control.flags & FLAG.checked) && !(role === "radio" && lookups.radioGroupIsSet(input));
   } else if (input instanceof HTMLSelectElement) {
     control.options = optionsOf(input);
     const chosen = control.options.filter((option) => option.selected && !option.blank);
@@ -128,7 +132,6 @@ function describeField(control, seen, input, walk) {
     if (control.field.kind === "textarea" || control.field.kind === "richtext")
       control.flags |= FLAG.multiline;
     if (input.readOnly) control.field.kind = "readonly";
-    if (input.readOnly && !seen.reacts && seen.cursor !== "pointer") control.flags |= FLAG.disabled;
   }
   if (empty) control.flags |= FLAG.empty;
   if (input.required || input.ariaRequired === "true" || /^\*|\*\s*[:：]?$/.test(control.name)) {
@@ -138,12 +141,10 @@ function describeField(control, seen, input, walk) {
   if (error || refused || (!empty && input.validity?.valid === false)) control.flags |= FLAG.invalid;
 }
 
-/** @param {HTMLInputElement} radio */
-function radioGroupIsSet(radio) {
-  if (!radio.name) return radio.closest("[role=radiogroup]")?.querySelector("[aria-checked=true]") != null;
-  const root = /** @type {Document | ShadowRoot} */ (radio.getRootNode());
-  const chosen = root.querySelectorAll(`input[type=radio][name="${CSS.escape(radio.name)}"]:checked`);
-  return [...chosen].some((other) => /** @type {HTMLInputElement} */ (other).form === radio.form);
+/** @param {Element} link Of HTML or of SVG. */
+function addressOf(link) {
+  const { href } = /** @type {HTMLAnchorElement | SVGAElement} */ (link);
+  return typeof href === "string" ? href : href?.baseVal && URL.parse(href.baseVal, document.baseURI)?.href;
 }
 
 /** @param {HTMLSelectElement} select */
@@ -200,19 +201,13 @@ function constraintsOf(input, tag, error) {
  * The error text in the largest element that holds this field and no other.
  * @param {Seen} seen
  * @param {Walk} walk
+ * @param {Lookups} lookups
  */
-function errorBeside(seen, walk) {
+function errorBeside(seen, walk, lookups) {
   if (!walk.errors.length) return "";
   let group = seen;
   for (let level = 0; level < 4 && group.parent?.fields === 1; level++) group = group.parent;
-  const inside = walk.errors.find(
-    (error) =>
-      error.fields === 0 && error.end > error.start && error.start >= group.start && error.end <= group.end,
-  );
-  const follows = walk.errors.find(
-    (error) => error.element === group.element.nextElementSibling && !error.fields,
-  );
-  const error = inside ?? follows;
+  const error = lookups.errorAt(group.element);
   return error ? textBetween(walk.pieces, error.start, error.end, 200) : "";
 }
 

@@ -108,7 +108,24 @@ export function viewportBox() {
 export function contentBox(element) {
   const box = boxOf(element);
   if (box.width > 0 && box.height > 0) return box;
+  if (element instanceof HTMLAreaElement) return areaBox(element);
   const range = new Range();
   range.selectNodeContents(element);
   return range.getBoundingClientRect();
+}
+
+/**
+ * The bounds of a region of an image map.
+ * @param {HTMLAreaElement} area
+ */
+function areaBox(area) {
+  const image = [...document.images].find(({ useMap }) => useMap === `#${area.closest("map")?.name}`);
+  const whole = image ? boxOf(image) : new DOMRect();
+  const numbers = area.coords.split(/[\s,]+/).map(Number);
+  if (!whole.width || numbers.length < 3) return whole;
+  const [x, y, radius] = numbers;
+  const corners = numbers.length === 3 ? [x - radius, y - radius, x + radius, y + radius] : numbers;
+  const [xs, ys] = [0, 1].map((axis) => corners.filter((_, index) => index % 2 === axis));
+  const [left, top] = [Math.min(...xs), Math.min(...ys)];
+  return new DOMRect(whole.x + left, whole.y + top, Math.max(...xs) - left, Math.max(...ys) - top);
 }

@@ -1,6 +1,6 @@
 // Finds a point at which a click would reach an element.
 
-import { areaOf, contentBox, drawnParent, holds, intersect } from "./dom.js";
+import { areaOf, boxOf, contentBox, drawnParent, holds, intersect } from "./dom.js";
 
 /** Where to try in a box, as fractions of its width and height: the middle first. */
 const SPOTS = [
@@ -12,6 +12,9 @@ const SPOTS = [
   [0.03, 0.1],
   [0.97, 0.9],
 ];
+
+/** The most of a pane's height that a bar takes. What is higher hides too much to scroll past. */
+const BAR_HEIGHT = 0.4;
 
 /** @param {Point} point */
 export function elementAt({ x, y }) {
@@ -75,4 +78,27 @@ function isTaken(hit, element, others) {
     if (others.has(inner)) return true;
   }
   return false;
+}
+
+/**
+ * Whether what covers a control is a fixed or sticky bar, from under which it can be scrolled.
+ * @param {Seen} seen
+ * @param {Box} box
+ * @param {Element | null} blocker
+ */
+export function scrollsClear(seen, box, blocker) {
+  let bar = blocker;
+  while (bar && !/fixed|sticky/.test(getComputedStyle(bar).position)) bar = drawnParent(bar);
+  if (!bar || holds(bar, seen.element)) return false;
+  /** @type {Seen | null} */
+  let pane = seen;
+  while (pane && !pane.fixed && !(pane.scrolls && pane !== seen)) pane = pane.parent;
+  const scroller = pane ? pane.scrolls && pane.element : document.scrollingElement;
+  const { shown } = seen.clip;
+  const { top, bottom } = intersect(boxOf(bar), shown);
+  if (!scroller || bottom - top > BAR_HEIGHT * (shown.bottom - shown.top)) return false;
+  const middle = (box.top + box.bottom) / 2;
+  const roomBelow = scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop;
+  const isLow = top - shown.top > shown.bottom - bottom;
+  return isLow ? roomBelow > middle - top + 1 : scroller.scrollTop > bottom - middle + 1;
 }

@@ -1,7 +1,7 @@
 // Finds the elements that a style sheet makes reveal something under the pointer.
 
 import { changes } from "./changes.js";
-import { drawnParent, matches } from "./dom.js";
+import { boxOf, drawnParent, matches } from "./dom.js";
 
 /** @typedef {{hovered: string, revealed: string, sibling: boolean}} Reveal */
 
@@ -9,8 +9,11 @@ import { drawnParent, matches } from "./dom.js";
 const revealsOfSheet = new WeakMap();
 /** Sheets of other origins. Asking for their rules throws, which is slow. */
 const unreadable = new WeakSet();
-/** The compound with `:hover`, a combinator, and the rest. */
-const HOVER_THEN_MORE = /^(.*?:hover[^\s>+~]*)\s*([\s>+~])\s*\S/;
+const HOVER = /(?<!\\):hover/g;
+/** The compound selector before `:hover`, the rest of that compound, and the combinator after it. */
+const HOVER_THEN_MORE =
+  /((?:\\.|\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)|[^\s>+~,()[\]\\])*)(?<!\\):hover[^\s>+~]*\s*([\s>+~])\s*\S/;
+const HOLDS_CONTROL = "a[href], button, input, select, [role]";
 
 /** @returns {Set<Element>} */
 export function hoverTriggers() {
@@ -19,7 +22,7 @@ export function hoverTriggers() {
     const reveals = [...root.styleSheets, ...root.adoptedStyleSheets].flatMap(revealsOf);
     for (const { hovered, revealed, sibling } of reveals) {
       for (const target of root.querySelectorAll(revealed)) {
-        if (target.checkVisibility({ visibilityProperty: true })) continue;
+        if (!isTuckedAway(target)) continue;
         /** @param {Element} element */
         const next = (element) => (sibling ? element.previousElementSibling : drawnParent(element));
         let trigger = next(target);
@@ -29,6 +32,14 @@ export function hoverTriggers() {
     }
   }
   return triggers;
+}
+
+/** @param {Element} target */
+function isTuckedAway(target) {
+  if (!target.checkVisibility({ visibilityProperty: true })) return true;
+  if (!matches(target, HOLDS_CONTROL) && !target.querySelector(HOLDS_CONTROL)) return false;
+  const box = boxOf(target);
+  return box.height <= 2 || box.right + scrollX <= 0 || getComputedStyle(target).pointerEvents === "none";
 }
 
 /** @param {CSSStyleSheet} sheet */
@@ -44,7 +55,7 @@ function revealsOf(sheet) {
   let known = revealsOfSheet.get(sheet);
   if (known?.rules !== rules.length) {
     known = { rules: rules.length, reveals: [] };
-    collectReveals(rules, known.reveals);
+    collectReveals(rules, "", known.reveals);
     revealsOfSheet.set(sheet, known);
   }
   return known.reveals;
@@ -52,31 +63,44 @@ function revealsOf(sheet) {
 
 /**
  * @param {CSSRuleList} rules
+ * @param {string} outer The selector of the rule in which they are nested.
  * @param {Reveal[]} reveals
  */
-function collectReveals(rules, reveals) {
+function collectReveals(rules, outer, reveals) {
   for (let index = 0, count = rules.length; index < count; index++) {
     const rule = rules[index];
     if (rule instanceof CSSStyleRule) {
-      const { selectorText } = rule;
-      if (!selectorText.includes(":hover")) continue;
-      const { display, visibility } = rule.style;
-      if (!(display && display !== "none") && visibility !== "visible") continue;
-      for (const selector of selectorText.split(/,(?![^(]*\))/)) {
-        const parts = HOVER_THEN_MORE.exec(selector.trim());
-        if (!parts || selector.includes("::")) continue;
-        const [hovered, revealed] = [parts[1], selector].map((text) =>
-          text.replace(/(?<!\\):hover/g, ":is(*)"),
-        );
-        if (CSS.supports(`selector(${hovered})`) && CSS.supports(`selector(${revealed})`)) {
-          reveals.push({ hovered, revealed, sibling: "+~".includes(parts[2]) });
-        }
-      }
+      const around = outer.includes(",") ? `:is(${outer})` : outer;
+      const selectors = outer ? rule.selectorText.replaceAll("&", () => around) : rule.selectorText;
+      noteReveals(selectors, rule, reveals);
+      if (rule.cssRules.length) collectReveals(rule.cssRules, selectors, reveals);
     } else if (rule instanceof CSSImportRule) {
       if (rule.styleSheet) reveals.push(...revealsOf(rule.styleSheet));
     } else if (rule instanceof CSSGroupingRule) {
       if (rule instanceof CSSMediaRule && !matchMedia(rule.conditionText).matches) continue;
-      collectReveals(rule.cssRules, reveals);
+      collectReveals(rule.cssRules, outer, reveals);
+    } else if (outer && "style" in rule) {
+      noteReveals(outer, /** @type {CSSStyleRule} */ (rule), reveals);
+    }
+  }
+}
+
+/**
+ * @param {string} selectors
+ * @param {CSSStyleRule} rule
+ * @param {Reveal[]} reveals
+ */
+function noteReveals(selectors, rule, reveals) {
+  if (!selectors.includes(":hover")) return;
+  const { display, visibility, pointerEvents, maxHeight, height, left } = rule.style;
+  const shows = (display && display !== "none") || visibility === "visible" || /auto|all/.test(pointerEvents);
+  if (!(shows || maxHeight || height || left)) return;
+  for (const selector of selectors.split(/,(?![^(]*\))/)) {
+    const parts = HOVER_THEN_MORE.exec(selector.trim());
+    if (!parts || selector.includes("::")) continue;
+    const [hovered, revealed] = [parts[1] || "*", selector.replace(HOVER, ":is(*)")];
+    if (CSS.supports(`selector(${hovered})`) && CSS.supports(`selector(${revealed})`)) {
+      reveals.push({ hovered, revealed, sibling: "+~".includes(parts[2]) });
     }
   }
 }

@@ -5,6 +5,7 @@ import { drawsNothing } from "./blank.js";
 import { ask } from "./bridge.js";
 import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
+import { adoptRoot, findSuspects, suspects } from "./declared.js";
 import { clickInPage, typeInPage } from "./dispatch.js";
 import { frameIds } from "./frames.js";
 import { forgetOverlays } from "./overlays.js";
@@ -16,7 +17,7 @@ let lastStep = -1;
 /** @param {{acted: boolean}} request */
 function read({ acted }) {
   ask("endStep");
-  return readPage(acted);
+  return { ...readPage(acted), suspects: findSuspects() };
 }
 
 const calls = {
@@ -67,6 +68,8 @@ const calls = {
   },
   /** @param {number} handle */
   element: (handle) => subjectOf(lastRead.controls[handle]),
+  suspects: () => suspects.elements,
+  adoptRoot,
   /** @param {Element} frame @param {string} id */
   nameFrame: (frame, id) => void frameIds.set(frame, id),
 };

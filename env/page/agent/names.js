@@ -14,8 +14,9 @@ const ICON_NOISE =
  * @param {Seen} seen
  * @param {Element} element The element that `seen` stands for.
  * @param {string[]} pieces
+ * @param {Lookups} lookups
  */
-export function nameOf(seen, element, pieces) {
+export function nameOf(seen, element, pieces, lookups) {
   const byContent = () =>
     NAMED_BY_LABEL.has(seen.role ?? "") && seen.tag !== "label"
       ? ""
@@ -23,7 +24,7 @@ export function nameOf(seen, element, pieces) {
   return (
     referencedText(element, "aria-labelledby") ||
     tidy(attribute(element, "aria-label"), NAME_LENGTH) ||
-    tidy(nativeName(element), NAME_LENGTH) ||
+    tidy(nativeName(element, lookups), NAME_LENGTH) ||
     byContent() ||
     tidy(attribute(element, "title") || attribute(element, "placeholder"), NAME_LENGTH) ||
     adjacentText(seen, pieces) ||
@@ -66,15 +67,18 @@ export function referencedText(element, name) {
   return tidy(texts.join(" "), NAME_LENGTH);
 }
 
-/** @param {Element} element */
-function nativeName(element) {
+/**
+ * @param {Element} element
+ * @param {Lookups} lookups
+ */
+function nativeName(element, lookups) {
   if (element instanceof HTMLInputElement && /^(submit|reset|button|image)$/.test(element.type)) {
     const byDefault = element.type === "submit" ? "Submit" : element.type === "reset" ? "Reset" : "";
     return element.alt || element.value || byDefault;
   }
-  if (element instanceof HTMLImageElement) return element.alt;
-  const { labels } = /** @type {HTMLInputElement} */ (element);
-  return labels instanceof NodeList ? [...labels].map((label) => spokenText(label)).join(" ") : "";
+  if (element instanceof HTMLImageElement || element instanceof HTMLAreaElement) return element.alt;
+  const labels = "labels" in element ? lookups.labelsOf(element) : [];
+  return labels.map((label) => spokenText(label)).join(" ");
 }
 
 /**

@@ -61,7 +61,7 @@ export function findOverlays(walk, found, acted) {
 /**
  * The element that keeps clicks from the whole page, if there is one.
  * @param {Walk} walk
- * @param {{seen: Seen, blocker: Element | null}[]} found
+ * @param {{seen: Seen, control: {flags: number}, blocker: Element | null}[]} found
  */
 function findBackdrop(walk, found) {
   const viewport = viewportBox();
@@ -73,7 +73,13 @@ function findBackdrop(walk, found) {
       return element;
     const dims = /^rgba\(.*, 0\.\d+\)$/.test(getComputedStyle(element).backgroundColor);
     const onTop = holds(element, elementAt({ x: 2, y: viewport.bottom / 2 }));
-    if (fixed && onTop && (dims || matches(element, "[role$=dialog]"))) return element;
+    if (!fixed || !onTop) continue;
+    if (dims || matches(element, "[role$=dialog]")) return element;
+    // It stays on top of whatever is scrolled into view beneath it.
+    const beneath = found.filter(({ seen }) => !seen.layer);
+    const hidesAll = beneath.length > 0 && beneath.every(({ control }) => !(control.flags & FLAG.inView));
+    if (hidesAll && holds(element, elementAt({ x: viewport.right / 2, y: viewport.bottom / 2 })))
+      return element;
   }
   return null;
 }

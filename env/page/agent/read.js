@@ -5,7 +5,8 @@ import { changes, forgetChanges, NOTICE_LENGTH } from "./changes.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
 import { frameIds, frameMatrix } from "./frames.js";
-import { hitTest } from "./hit.js";
+import { hitTest, scrollsClear } from "./hit.js";
+import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
 import { walkDocument } from "./walk.js";
 
@@ -24,7 +25,13 @@ export const lastRead = {
 export function readPage(acted) {
   const task = ask("readTask");
   const walk = walkDocument(task?.ignore ?? "");
-  const surroundings = { walk, focused: focusedElement(), forms: new Map(), contexts: new Map() };
+  const surroundings = {
+    walk,
+    lookups: lookupsFor(walk),
+    focused: focusedElement(),
+    forms: new Map(),
+    contexts: new Map(),
+  };
   const found = [];
   /** @type {number[]} For each of the walk's controls, how many before it were kept. */
   const keptBefore = [];
@@ -97,7 +104,7 @@ function locate(seen) {
   const { point, blocker } = hitTest(element, clip.shown);
   if (point) return { box, flags: FLAG.inView, blocker: null };
   if (seen.transparent && !holds(seen.parent?.element ?? element, blocker)) return null;
-  return { box, flags: FLAG.inView | FLAG.covered, blocker };
+  return { box, flags: scrollsClear(seen, box, blocker) ? 0 : FLAG.inView | FLAG.covered, blocker };
 }
 
 /**

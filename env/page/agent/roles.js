@@ -51,7 +51,8 @@ export function declaredRole(element, tag, ariaRole) {
   const byAria = ariaRole && ARIA_ROLES.get(ariaRole.split(" ")[0]);
   if (byAria) return byAria;
   if (tag === "button" || tag === "summary") return "button";
-  if (tag === "a" && (element.hasAttribute("href") || element.hasAttribute("xlink:href"))) return "link";
+  if ((tag === "a" || tag === "area") && (element.hasAttribute("href") || element.hasAttribute("xlink:href")))
+    return "link";
   return null;
 }
 

@@ -11,16 +11,8 @@ const MOST_ELEMENTS = 200000;
 const MOST_CONTROLS = 20000;
 const MOST_DEPTH = 600;
 const UNDRAWN_TAGS = new Set(["script", "style", "head", "template", "noscript", "defs", "title", "desc"]);
-const CHILDLESS_TAGS = new Set([
-  "select",
-  "textarea",
-  "iframe",
-  "frame",
-  "canvas",
-  "video",
-  "audio",
-  "object",
-]);
+const FRAME_TAGS = new Set(["iframe", "frame", "object", "embed"]);
+const CHILDLESS_TAGS = new Set([...FRAME_TAGS, "select", "textarea", "canvas", "video", "audio"]);
 const FIELD_ROLES = new Set(["textbox", "select", "checkbox", "radio", "file", "slider"]);
 const NAVIGATION = /^(nav|navigation|menubar|banner|contentinfo|footer)$/;
 const ERROR_CLASS = /(^|[\s_-])(error|errors|errorlist|errornote|alert-danger|invalid-feedback)($|[\s_-])/i;
@@ -32,6 +24,7 @@ const DROP_CLASS = /droppable|drop-?zone|drop-?target/i;
 const TELLING_CLASS =
   /error|danger|invalid|toast|snack|noti|flash|success|spinner|load|skel|drag|drop|sortable/i;
 export const OVERLAY_NAME = /modal|dialog|popup|overlay|lightbox|consent|cookie|backdrop/i;
+const PRESSES = REACTS.click | REACTS.doubleClick | REACTS.rightClick;
 const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
 
 /**
@@ -44,8 +37,10 @@ export function walkDocument(ignore) {
   /** @type {Map<Element, number>} */
   const reactions = new Map();
   const pairs = ask("reactions") ?? [];
-  for (let index = 0; index < pairs.length; index += 2)
-    reactions.set(elements[pairs[index]], pairs[index + 1]);
+  for (let index = 0; index < pairs.length; index += 2) {
+    const element = elements[pairs[index]];
+    reactions.set(element, (reactions.get(element) ?? 0) | pairs[index + 1]);
+  }
   const triggers = hoverTriggers();
   const ignored = new Set(ignore ? document.querySelectorAll(ignore) : []);
   const viewport = viewportBox();
@@ -87,7 +82,7 @@ export function walkDocument(ignore) {
     }
     const style = getComputedStyle(element);
     const { display } = style;
-    if (display === "none") return;
+    if (display === "none" && tag !== "area") return;
     const visible = style.visibility === "visible";
     const ariaRole = attribute(element, "role");
     const seen = inherit(element, tag, parent, style, ariaRole);
@@ -105,11 +100,10 @@ export function walkDocument(ignore) {
     const index = walk.controls.length;
     if (visible) classify(seen, parent, ariaRole);
     if (seen.role) walk.controls.push(seen);
-    if (visible && (tag === "iframe" || tag === "frame"))
-      walk.frames.push({ seen, at: walk.controls.length });
+    if (visible && FRAME_TAGS.has(tag)) walk.frames.push({ seen, at: walk.controls.length });
 
     if (!CHILDLESS_TAGS.has(tag)) {
-      const shown = visible && !seen.transparent;
+      const shown = visible && !seen.transparent && areaOf(seen.clip.reachable) > 0;
       for (const child of drawnChildren(element, tag)) {
         if (child instanceof Element) visit(child, seen, depth + 1);
         else if (shown && child instanceof Text) addText(child.data);
@@ -318,7 +312,7 @@ function rowsOwner(parent) {
  * @param {string} tag
  */
 function listensForRows(parent, tag) {
-  return (tag === "li" || tag === "tr") && (rowsOwner(parent).reacts & REACTS.click) !== 0;
+  return (tag === "li" || tag === "tr") && (rowsOwner(parent).reacts & PRESSES) !== 0;
 }
 
 /**

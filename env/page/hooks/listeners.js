@@ -1,6 +1,7 @@
 // Which elements react to the pointer. Only the page's own world can know.
 
 import { allElements, REACTS } from "../shared.js";
+import { delegate, delegateBySource } from "./delegation.js";
 import { apply, keys, wrap, wrapGetter } from "./natives.js";
 
 /** @type {Record<string, number | undefined>} */
@@ -20,7 +21,8 @@ const REACTION_TO = Object.assign(Object.create(null), {
   dragstart: REACTS.drag,
   drop: REACTS.drop,
 });
-const queryElement = Element.prototype.querySelectorAll;
+/** What a double click most often opens or edits. */
+const ROWS = ":is(li, tbody > tr):not(nav *, :has(> a:only-child))";
 const NativeMap = Map;
 
 /** @type {WeakMap<object, {type: string, listener: unknown}[]>} */
@@ -30,16 +32,43 @@ export function reactions() {
   const { elements } = allElements();
   /** @type {Map<Element, number>} */
   const delegated = new NativeMap();
-  libraryReactions(document, delegated);
+  const ofDocument = ownReactions(document, delegated) | listenedFor(window, document, delegated);
+  const forRows = ofDocument & REACTS.doubleClick;
   /** @type {number[]} */
   const pairs = [];
+  let found = 0;
   // Ancestors come first, so what they delegate is known by the time that its target comes up.
   for (let index = 0; index < elements.length; index++) {
     const element = elements[index];
     const bits = ownReactions(element, delegated) | (delegated.get(element) ?? 0);
     if (bits) pairs.push(index, bits);
+    found |= bits;
+  }
+  if (forRows & ~found) {
+    // The document listens, and nothing tells for whom.
+    delegated.clear();
+    delegate(document, ROWS, forRows, delegated);
+    for (let index = 0; index < elements.length; index++) {
+      if (delegated.has(elements[index])) pairs.push(index, forRows);
+    }
   }
   return pairs;
+}
+
+/**
+ * @param {object} target
+ * @param {Element | Document} node What holds the elements for which `target` may listen.
+ * @param {Map<Element, number>} delegated
+ */
+function listenedFor(target, node, delegated) {
+  let bits = 0;
+  const listeners = listenersOf.get(target);
+  for (let index = 0; listeners && index < listeners.length; index++) {
+    const bit = REACTION_TO[listeners[index].type] ?? 0;
+    delegateBySource(node, listeners[index].listener, bit, delegated);
+    bits |= bit;
+  }
+  return bits;
 }
 
 /**
@@ -47,15 +76,13 @@ export function reactions() {
  * @param {Map<Element, number>} delegated
  */
 function ownReactions(element, delegated) {
-  let bits = 0;
-  const listeners = listenersOf.get(element);
-  for (let index = 0; listeners && index < listeners.length; index++) {
-    bits |= REACTION_TO[listeners[index].type] ?? 0;
-  }
   const { own, passedOn } = libraryReactions(element, delegated);
-  bits = (bits & ~passedOn) | own;
-  if (element.onclick || element.onmousedown || element.onmouseup || element.onpointerdown)
+  let bits = (listenedFor(element, element, delegated) & ~passedOn) | own;
+  const onClick = element.onclick || element.onmousedown || element.onmouseup || element.onpointerdown;
+  if (onClick) {
     bits |= REACTS.click;
+    delegateBySource(element, onClick, REACTS.click, delegated);
+  }
   if (element.ondblclick) bits |= REACTS.doubleClick;
   if (element.oncontextmenu) bits |= REACTS.rightClick;
   if (element.onmouseover || element.onmouseenter) bits |= REACTS.hover;
@@ -101,44 +128,33 @@ function libraryReactions(node, delegated) {
   return { own, passedOn };
 }
 
-/**
- * @param {Element | Document} node
- * @param {string} selector
- * @param {number} bit
- * @param {Map<Element, number>} delegated
- */
-function delegate(node, selector, bit, delegated) {
-  try {
-    const scope = node === document ? document.documentElement : node;
-    const matches = apply(queryElement, scope, [selector[0] === ">" ? `:scope${selector}` : selector]);
-    for (let index = 0; index < matches.length; index++) {
-      delegated.set(matches[index], (delegated.get(matches[index]) ?? 0) | bit);
-    }
-  } catch {
-    // jQuery has selectors that CSS lacks.
-  }
-}
-
 export function installListeners() {
-  wrap(EventTarget.prototype, "addEventListener", (original, target, args) => {
-    const result = apply(original, target, args);
-    if (typeof args[0] === "string" && REACTION_TO[args[0]] && target?.nodeType === 1) {
+  wrap(EventTarget.prototype, "addEventListener", (original, self, args) => {
+    const result = apply(original, self, args);
+    const target = self ?? window;
+    if (typeof args[0] === "string" && REACTION_TO[args[0]]) {
       listenersOf.set(target, [...otherListeners(target, args), { type: args[0], listener: args[1] }]);
     }
     return result;
   });
-  wrap(EventTarget.prototype, "removeEventListener", (original, target, args) => {
+  wrap(EventTarget.prototype, "removeEventListener", (original, self, args) => {
+    const target = self ?? window;
     if (listenersOf.has(target)) listenersOf.set(target, otherListeners(target, args));
-    return apply(original, target, args);
+    return apply(original, self, args);
   });
 
   // A closed shadow root is made open, for the agent, and only looks closed to the page.
   const closedHosts = new WeakSet();
   wrap(Element.prototype, "attachShadow", (original, host, args) => {
     if (args[0]?.mode !== "closed") return apply(original, host, args);
-    const root = apply(original, host, [{ ...args[0], mode: "open" }]);
-    closedHosts.add(host);
-    return root;
+    try {
+      const root = apply(original, host, [{ ...args[0], mode: "open" }]);
+      closedHosts.add(host);
+      return root;
+    } catch {
+      // The markup may have given it a closed root already.
+      return apply(original, host, args);
+    }
   });
   wrapGetter(Element.prototype, "shadowRoot", (original, host) =>
     closedHosts.has(host) ? null : apply(original, host, []),

@@ -1,6 +1,6 @@
 // Runs in the page's own world before any of its scripts, and answers the agent's questions.
 
-import { ANSWER, QUESTION } from "../shared.js";
+import { ANSWER, declaredRoots, QUESTION } from "../shared.js";
 import { pageTask } from "../tasks/none.js";
 import { clock, installClock, rewind } from "./clock.js";
 import { installListeners, reactions } from "./listeners.js";
@@ -32,6 +32,7 @@ const hooks = {
   endStep,
   useRealClock,
   reactions,
+  adoptRoot: (root) => void declaredRoots.set(root.host, root),
   status() {
     const status = { busy: busyWith(), next: nextTimerIn(), virtual: clock.virtual, ...activity };
     activity.stirred = activity.awaitsFrame = false;

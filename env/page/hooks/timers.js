@@ -35,6 +35,8 @@ let lastTimerId = 0;
 let running = null;
 let stepStart = 0;
 let stepEnd = 0;
+/** Counts the returns to the virtual clock, each of which voids the real timers. */
+let realSpells = 0;
 
 /** @param {number} least The time that passes in this step even if nothing asks for it. */
 export function beginStep(least) {
@@ -43,6 +45,11 @@ export function beginStep(least) {
 }
 
 export function endStep() {
+  if (SETTINGS.virtual && !clock.virtual) {
+    now();
+    clock.virtual = true;
+    realSpells++;
+  }
   advanceTo(stepEnd);
   catchUp();
   timers.forEach((timer) => {
@@ -71,6 +78,7 @@ export function runTimer() {
   return !first.fresh;
 }
 
+/** Lasts until the page is next read. */
 export function useRealClock() {
   if (!clock.virtual) return;
   clock.virtual = false;
@@ -119,8 +127,9 @@ function enqueue(timer) {
 
 /** @param {Timer} timer */
 function armRealTimer(timer) {
+  const spell = realSpells;
   const run = () => {
-    if (timers.get(timer.id) !== timer) return;
+    if (spell !== realSpells || timers.get(timer.id) !== timer) return;
     running = timer;
     try {
       fire(timer);

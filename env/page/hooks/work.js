@@ -20,7 +20,10 @@ const PROMISING = {
   ],
   CacheStorage: ["open", "match"],
   Cache: ["match", "put"],
+  Clipboard: ["write", "writeText"],
+  FontFace: ["load"],
   HTMLImageElement: ["decode"],
+  ServiceWorkerContainer: ["register"],
 };
 const nativeThen = Promise.prototype.then;
 
@@ -148,6 +151,18 @@ export function installWork() {
   }
   awaitPromiseOf(window, "createImageBitmap", PATIENCE.promised);
   awaitPromiseOf(ReadableStreamDefaultReader.prototype, "read", PATIENCE.stream);
+
+  awaitPromiseOf(/** @type {any} */ (window).Scheduler?.prototype, "postTask", PATIENCE.promised);
+  wrap(HTMLCanvasElement.prototype, "toBlob", (original, canvas, args) => {
+    const callback = args[0];
+    if (typeof callback !== "function") return apply(original, canvas, args);
+    const done = expect("toBlob()", PATIENCE.promised);
+    args[0] = (/** @type {Blob | null} */ blob) => {
+      done();
+      callback(blob);
+    };
+    return apply(original, canvas, args);
+  });
 
   for (const method of ["open", "deleteDatabase"]) {
     watch(IDBFactory.prototype, method, (_, request) =>

@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::Command;
-use chromiumoxide::cdp::browser_protocol::browser::{SetDownloadBehaviorBehavior, SetDownloadBehaviorParams};
+use chromiumoxide::cdp::browser_protocol::browser::{
+    PermissionDescriptor, PermissionSetting, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
+    SetPermissionParams,
+};
 use chromiumoxide::cdp::browser_protocol::{emulation, target};
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use rustc_hash::FxHashMap;
@@ -124,6 +127,9 @@ impl Browser {
         let painter = Painter::new(painting::is_on_demand(&setup.config, info.headless_shell));
         let mut attach = target::SetAutoAttachParams::new(true, true);
         attach.flatten = Some(true);
+        // A service worker or shared worker that is made to wait for us may never start.
+        let pages = target::FilterEntry::builder().r#type("page").build();
+        attach.filter = Some(target::TargetFilter::new(vec![pages]));
         connection.send(None, &attach);
         connection.send(None, &super::intercept::enable(&setup));
         Ok(Self {
@@ -157,6 +163,13 @@ impl Browser {
         let mut downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
         downloads.browser_context_id = Some(context.clone().into());
         self.connection.send(None, &downloads);
+        // A person's browser allows this unasked. Without it, every "Copy" button would seem broken.
+        let mut copying = SetPermissionParams::new(
+            PermissionDescriptor::new("clipboard-write"),
+            PermissionSetting::Granted,
+        );
+        copying.browser_context_id = downloads.browser_context_id;
+        self.connection.send(None, &copying);
         self.restore_cookies().await?;
         let mut tab = target::CreateTargetParams::new("about:blank");
         tab.browser_context_id = Some(context.into());

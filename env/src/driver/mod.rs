@@ -17,6 +17,7 @@ mod reading;
 mod requests;
 mod scripts;
 mod settle;
+mod shadows;
 mod storage;
 mod tabs;
 mod witness;

@@ -23,6 +23,8 @@ pub(super) struct Reading {
     pub probe: Value,
     pub reacted: bool,
     frames: Vec<Placement>,
+    /// Whether some elements may have closed shadow roots that it could not enter.
+    suspects: bool,
 }
 
 /// Where a frame stands in its parent.
@@ -70,6 +72,11 @@ impl Browser {
                 for (frame, ticket) in frames.iter().zip(tickets) {
                     readings.push((frame.as_str().into(), self.agent_reply(ticket).await?));
                 }
+            }
+        }
+        for (frame, reading) in &mut readings {
+            while reading.suspects && self.open_declared_roots(frame).await? {
+                *reading = self.call_agent(frame, "read", json!({"acted": false})).await?;
             }
         }
         self.handles.clear();

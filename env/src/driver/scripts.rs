@@ -25,11 +25,13 @@ pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/roles",
         "agent/hover",
         "agent/walk",
+        "agent/lookups",
         "agent/names",
         "agent/hit",
         "agent/controls",
         "agent/overlays",
         "agent/frames",
+        "agent/declared",
         "agent/read",
         "agent/blank",
         "agent/act",
@@ -56,6 +58,7 @@ pub(super) fn hooks(setup: &Setup, seed: u64) -> String {
         "hooks/clock",
         "hooks/timers",
         "hooks/work",
+        "hooks/delegation",
         "hooks/listeners",
         "hooks/storage"
     );
