@@ -36,6 +36,13 @@ interface Status {
   awaitsFrame: boolean;
 }
 
+/** What a reading needs that only the page's own world knows. */
+interface Told {
+  /** Pairs of an index into `allElements` and that element's `REACTS` bits. */
+  reactions: number[];
+  task: { ignore: string; probe: unknown } | null;
+}
+
 /** What the agent can ask of the hooks. */
 interface Hooks {
   /** `least` is the time that passes in this step even if nothing asks for it. */
@@ -43,15 +50,14 @@ interface Hooks {
   status(): Status;
   /** Moves the clock to the next timer and runs it. True if an earlier step had set it going. */
   runTimer(): boolean;
-  endStep(): void;
+  endStep(): Told;
+  /** Whether anything listens for the keys of the element in focus. */
+  hearsKeys(): boolean;
   useRealClock(): void;
-  /** Pairs of an index into `allElements` and that element's `REACTS` bits. */
-  reactions(): number[];
   /** Only the driver can ask this, from the page's own world. */
   adoptRoot(root: ShadowRoot): void;
   /** Begins an episode of the task, unless the page must be loaded again first. */
   startTask(request: { seed: number; fresh: boolean }): boolean;
-  readTask(): { ignore: string; probe: unknown } | null;
 }
 
 type Point = { x: number; y: number };

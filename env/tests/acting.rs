@@ -100,6 +100,20 @@ async fn typing_replaces_the_text_and_presses_a_key() {
 }
 
 #[tokio::test]
+async fn a_key_is_pressed_for_whoever_listens_for_one() {
+    for listens in [
+        "document.addEventListener('keydown', note)",
+        "window.onkeypress = note",
+        "document.forms[0].onkeyup = note",
+    ] {
+        let html = format!(
+            "<form><input aria-label=Title></form><script>const note = () => out.append('key'); {listens}</script>"
+        );
+        check(&html, &[r#"type into textbox "Title""#], "key").await;
+    }
+}
+
+#[tokio::test]
 async fn keys_reach_the_focused_control() {
     let html = r#"<form onsubmit="out.append('submit '); return false">
         <input aria-label=Find value=x onkeydown="out.append(event.code + ' ')"></form><p role=option>Hint</p>"#;

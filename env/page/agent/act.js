@@ -1,5 +1,6 @@
 // Prepares the driver's trusted input, and does the few things for which the browser has none.
 
+import { ask } from "./bridge.js";
 import { changes } from "./changes.js";
 import { subjectOf } from "./controls.js";
 import { attribute, focusedElement, holds, tidy, viewportBox } from "./dom.js";
@@ -57,7 +58,8 @@ export function aimThrough({ id, point }) {
 /**
  * Gives a control the keyboard. With `text`, selects what it holds, for typing to replace.
  * @param {{handle: number, text?: string}} request
- * @returns {{obstacle: string} | {filled: boolean}} `filled` if the text is in, and no keys are needed.
+ * @returns {{obstacle: string} | {filled: boolean, deaf?: boolean}} `filled` if the text is in, and `deaf`
+ *   if nothing listens for keys.
  */
 export function focus({ handle, text }) {
   const aimed = aim({ handle });
@@ -77,7 +79,7 @@ export function focus({ handle, text }) {
   }
   if (focused instanceof HTMLInputElement || focused instanceof HTMLTextAreaElement) focused.select();
   else getSelection()?.selectAllChildren(element);
-  return { filled: false };
+  return { filled: false, deaf: ask("hearsKeys") === false };
 }
 
 /**

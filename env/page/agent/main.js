@@ -16,8 +16,7 @@ let lastStep = -1;
 
 /** @param {{acted: boolean}} request */
 function read({ acted }) {
-  ask("endStep");
-  return { ...readPage(acted), suspects: findSuspects() };
+  return { ...readPage(acted, ask("endStep")), suspects: findSuspects() };
 }
 
 const calls = {
@@ -31,14 +30,17 @@ const calls = {
   typeInPage,
   read,
   /**
-   * Settles and, if asked and nothing is pending, reads in the same round trip.
-   * @param {{step: number, least: number, networkIdle: boolean, thenRead: boolean, acted: boolean}} request
+   * Makes the `first` call, settles and, if asked and nothing is pending, reads: all in one round trip.
+   * @param {{first?: [string, unknown], step: number, least: number, networkIdle: boolean,
+   *   thenRead: boolean, acted: boolean}} request
+   * @returns {Promise<object>}
    */
   async settle(request) {
+    const first = request.first && carryOut(...request.first);
     if (request.step !== lastStep) beginSettling(request);
     lastStep = request.step;
     const settled = await settle(request.networkIdle);
-    return { ...settled, reading: request.thenRead && !settled.pending ? read(request) : null };
+    return { ...settled, first, reading: request.thenRead && !settled.pending ? read(request) : null };
   },
   /** @param {{seed: number, fresh: boolean}} request */
   startTask(request) {
@@ -55,15 +57,24 @@ const calls = {
   useRealClock: () => ask("useRealClock") ?? null,
 };
 
+/**
+ * @param {string} name
+ * @param {unknown} argument
+ * @returns {unknown}
+ */
+function carryOut(name, argument) {
+  return /** @type {any} */ (calls)[name](argument);
+}
+
 // A frame's or popup's first document can take over the window of the blank one.
 /** @type {any} */ (window).domgym ??= {
   /**
    * One string crosses the protocol much faster than a tree of objects.
-   * @param {keyof typeof calls} name
-   * @param {never} argument
+   * @param {string} name
+   * @param {unknown} argument
    */
   call(name, argument) {
-    const result = calls[name](argument);
+    const result = carryOut(name, argument);
     return result instanceof Promise ? result.then(JSON.stringify) : JSON.stringify(result);
   },
   /** @param {number} handle */

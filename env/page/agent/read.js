@@ -1,6 +1,5 @@
 // Reads the document into the plain data of page.rs.
 
-import { ask } from "./bridge.js";
 import { changes, forgetChanges, NOTICE_LENGTH } from "./changes.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
@@ -21,10 +20,15 @@ export const lastRead = {
   frames: new Map(),
 };
 
-/** @param {boolean} acted Whether the step gave the page any input. */
-export function readPage(acted) {
-  const task = ask("readTask");
-  const walk = walkDocument(task?.ignore ?? "");
+/**
+ * @param {boolean} acted Whether the step gave the page any input.
+ * @param {Told} [told]
+ */
+export function readPage(acted, told) {
+  const task = told?.task;
+  const walk = walkDocument(task?.ignore ?? "", told?.reactions ?? []);
+  /** @type {[number, Point][]} Where a click reaches each control that holds no other. */
+  const points = [];
   const surroundings = {
     walk,
     lookups: lookupsFor(walk),
@@ -41,6 +45,7 @@ export function readPage(acted) {
     if (!placed) continue;
     const control = describe(seen, found.length, placed.box, surroundings);
     control.flags |= placed.flags;
+    if (placed.point && !seen.controls) points.push([found.length, placed.point]);
     found.push({ seen, control, blocker: placed.blocker });
   }
   const frames = walk.frames.flatMap(({ seen, at }) => {
@@ -83,7 +88,7 @@ export function readPage(acted) {
   };
   const reacted = changes.byAction.size > 0;
   forgetChanges();
-  return { page, frames: frames.map(({ control }) => control), probe: task?.probe, reacted };
+  return { page, frames: frames.map(({ control }) => control), probe: task?.probe, points, reacted };
 }
 
 /**
@@ -102,7 +107,7 @@ function locate(seen) {
     return { box, flags: seen.inert ? FLAG.covered : 0, blocker: null };
   }
   const { point, blocker } = hitTest(element, clip.shown);
-  if (point) return { box, flags: FLAG.inView, blocker: null };
+  if (point) return { box, flags: FLAG.inView, blocker: null, point };
   if (seen.transparent && !holds(seen.parent?.element ?? element, blocker)) return null;
   return { box, flags: scrollsClear(seen, box, blocker) ? 0 : FLAG.inView | FLAG.covered, blocker };
 }

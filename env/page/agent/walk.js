@@ -1,7 +1,6 @@
 // One pass over the document as it is drawn: its text, its controls, and what lies on top.
 
 import { allElements, REACTS } from "../shared.js";
-import { ask } from "./bridge.js";
 import { watchChanges } from "./changes.js";
 import { areaOf, attribute, boxOf, intersect, matches, viewportBox } from "./dom.js";
 import { hoverTriggers } from "./hover.js";
@@ -29,14 +28,14 @@ const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: I
 
 /**
  * @param {string} ignore Selects what to leave out.
+ * @param {number[]} pairs See `Told`.
  * @returns {Walk}
  */
-export function walkDocument(ignore) {
+export function walkDocument(ignore, pairs) {
   const { elements, roots } = allElements();
   watchChanges(roots);
   /** @type {Map<Element, number>} */
   const reactions = new Map();
-  const pairs = ask("reactions") ?? [];
   for (let index = 0; index < pairs.length; index += 2) {
     const element = elements[pairs[index]];
     reactions.set(element, (reactions.get(element) ?? 0) | pairs[index + 1]);

@@ -3,6 +3,7 @@
 import { ANSWER, declaredRoots, QUESTION } from "../shared.js";
 import { pageTask } from "../tasks/none.js";
 import { clock, installClock, rewind } from "./clock.js";
+import { hearsKeys, installKeys } from "./keys.js";
 import { installListeners, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
 import { installRandom, seedRandom, stirRandom } from "./random.js";
@@ -29,9 +30,13 @@ const hooks = {
     beginStep(least);
   },
   runTimer,
-  endStep,
+  endStep() {
+    endStep();
+    const task = pageTask && window === top ? { ignore: pageTask.ignore, probe: pageTask.read() } : null;
+    return { reactions: reactions(), task };
+  },
+  hearsKeys,
   useRealClock,
-  reactions,
   adoptRoot: (root) => void declaredRoots.set(root.host, root),
   status() {
     const status = { busy: busyWith(), next: nextTimerIn(), virtual: clock.virtual, ...activity };
@@ -47,7 +52,6 @@ const hooks = {
     pageTask.start(seed);
     return true;
   },
-  readTask: () => (pageTask && window === top ? { ignore: pageTask.ignore, probe: pageTask.read() } : null),
 };
 
 /** @param {CustomEvent<{name: keyof Hooks, argument: never} | null>} question */
@@ -75,6 +79,7 @@ if (!hooked) {
   // Any app may count on events that come with a frame. A task that does has observers, or scrolls.
   activity.observes = !pageTask;
   installListeners();
+  installKeys();
   // The print dialog blocks the page, and the protocol cannot close it.
   wrap(window, "print", () => {});
 }

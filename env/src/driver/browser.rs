@@ -19,6 +19,7 @@ use tokio::time::Instant;
 use super::connection::{Connection, Message, mend_surrogates};
 use super::faults::Exception;
 use super::frozen::FROZEN_AFTER;
+use super::input::Points;
 use super::launch::{Process, launch};
 use super::maps::Maps;
 use super::painting::{self, Painter};
@@ -56,6 +57,7 @@ pub(super) struct Browser {
     pub steps: u64,
     /// For each handle on the page last seen, its frame and that frame's own handle.
     pub handles: Vec<(Arc<str>, u32)>,
+    pub points: Points,
     pub pointer_on_page: bool,
     pub painter: Painter,
     /// Commands whose replies are wanted, with those that have come.
@@ -148,6 +150,7 @@ impl Browser {
             quiet_since: Instant::now(),
             steps: 0,
             handles: Vec::new(),
+            points: Points::default(),
             pointer_on_page: false,
             painter,
             replies: FxHashMap::default(),
@@ -364,7 +367,7 @@ impl Browser {
         }
     }
 
-    pub fn is_answered(&self, ticket: &Ticket) -> bool {
+    fn is_answered(&self, ticket: &Ticket) -> bool {
         self.replies.get(&ticket.id).is_none_or(Option::is_some)
     }
 

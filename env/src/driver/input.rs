@@ -24,12 +24,29 @@ use crate::error::Error;
 
 /// How long `wait` waits for a slow request while the page shows that it is loading.
 const WAIT_FOR_REQUESTS: Duration = Duration::from_secs(1);
+/// The page's clock stands still between steps, so a reading this young is as good as aiming again.
+const POINTS_LAST: Duration = Duration::from_millis(30);
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Point {
+pub(super) struct Point {
     x: f64,
     y: f64,
+}
+
+/// Where the last reading found that clicks reach the controls of the top frame.
+#[derive(Debug, Default)]
+pub(super) struct Points(Option<(Instant, Vec<(u32, Point)>)>);
+
+impl Points {
+    pub fn just_read(points: Vec<(u32, Point)>) -> Self {
+        Self(Some((Instant::now(), points)))
+    }
+
+    fn fresh(&mut self, handle: u32) -> Option<Point> {
+        let (_, points) = self.0.take().filter(|(read_at, _)| read_at.elapsed() < POINTS_LAST)?;
+        points.into_iter().find_map(|(of, point)| (of == handle).then_some(point))
+    }
 }
 
 /// The agent's answer to a call that prepares input.
@@ -40,37 +57,26 @@ struct Prepared {
     point: Point,
     #[serde(default)]
     filled: bool,
+    #[serde(default)]
+    deaf: bool,
 }
 
 impl Browser {
-    /// Sends input that one call in the page can give, so that settling follows in the same round trip.
-    pub(super) fn give_in_page(&mut self, input: &Input) -> Option<Result<Ticket, Halt>> {
+    /// The call that gives this input from inside the page, if one does.
+    pub(super) fn call_for(&self, input: &Input) -> Option<(u32, &'static str, Value)> {
         let in_page = self.setup.config.input == InputMode::Page;
-        let (handle, name, mut argument) = match input {
-            Input::Point(handle, Pointer::Click) if in_page => (handle, "clickInPage", json!({})),
-            Input::Fill(handle, text) if in_page => (handle, "typeInPage", json!({"text": text})),
-            _ => return None,
-        };
-        Some(self.resolve(*handle).and_then(|(frame, local)| {
-            argument["handle"] = local.into();
-            self.ask_agent(&frame, name, argument)
-        }))
-    }
-
-    /// What was in the way of [`Self::give_in_page`], once the step has settled.
-    pub(super) async fn obstacle_to(&mut self, ticket: Ticket) -> Result<Option<String>, Halt> {
-        if !self.is_answered(&ticket) {
-            return Ok(None);
-        }
-        match self.agent_reply::<Prepared>(ticket).await {
-            Ok(prepared) => Ok(prepared.obstacle),
-            Err(Halt::Stale(_)) => Ok(None),
-            Err(halt) => Err(halt),
+        match input {
+            Input::Point(handle, Pointer::Click) if in_page => Some((*handle, "clickInPage", json!({}))),
+            Input::Fill(handle, text) if in_page => Some((*handle, "typeInPage", json!({"text": text}))),
+            _ => None,
         }
     }
 
     /// Gives the input. [`Halt::Stale`] says what was in the way.
     pub(super) async fn give(&mut self, input: &Input) -> Result<(), Halt> {
+        if let Some((handle, name, argument)) = self.call_for(input) {
+            return self.prepare(handle, name, argument).await.map(drop);
+        }
         match input {
             Input::Point(handle, pointer) => self.point(*handle, *pointer).await,
             Input::Fill(handle, text) => self.fill(*handle, text).await,
@@ -147,7 +153,11 @@ impl Browser {
     }
 
     async fn point(&mut self, handle: u32, pointer: Pointer) -> Result<(), Halt> {
-        let point = self.aim(handle, true).await?;
+        self.pointer_on_page = true;
+        let point = match self.points.fresh(handle) {
+            Some(point) => point,
+            None => self.aim(handle, true).await?,
+        };
         let (button, clicks) = match pointer {
             Pointer::Click => (MouseButton::Left, 1),
             Pointer::DoubleClick => (MouseButton::Left, 2),
@@ -172,10 +182,11 @@ impl Browser {
     /// Inserts all but the last character at once, and presses the key of that one. Pages that listen
     /// for keys see the whole text, and are spared a render for each letter.
     async fn fill(&mut self, handle: u32, text: &str) -> Result<(), Halt> {
-        if self.prepare(handle, "focus", json!({"text": text})).await?.filled {
+        let focused = self.prepare(handle, "focus", json!({"text": text})).await?;
+        if focused.filled {
             return Ok(());
         }
-        let ends_in_key = text.ends_with(|last: char| last.is_ascii_graphic());
+        let ends_in_key = !focused.deaf && text.ends_with(|last: char| last.is_ascii_graphic());
         let (inserted, key) = text.split_at(text.len() - usize::from(ends_in_key));
         let mut tickets = Vec::new();
         if !inserted.is_empty() {

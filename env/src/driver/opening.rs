@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::browser::{Browser, Halt, StepLog};
 use super::painting::Pace;
-use super::settle::{LOADING, START_LIMIT};
+use super::settle::{FirstCall, LOADING, START_LIMIT};
 use super::{Sighting, scripts};
 use crate::error::Error;
 
@@ -30,24 +30,26 @@ impl Browser {
             self.new_context().await?;
         }
         self.withdraw_pointer();
-        if self.tab()?.url() != url || !self.start_task(seed, false).await? {
-            self.load(url).await?;
-            self.settle(LOADING).await?;
-            self.steps = 0;
-            self.forget_history();
-            if !self.start_task(seed, true).await? {
-                return Err(Error::Task("its script did not start on the page".into()).into());
+        if self.tab()?.url() == url && self.can_call_first() {
+            let mut restart = FirstCall::new("startTask", json!({"seed": seed, "fresh": false}));
+            let sighting = self.settle_after(&mut restart, LOADING).await.map_err(blame_task)?;
+            if restart.result == true {
+                return Ok(sighting);
             }
+            self.steps = 0;
         }
-        self.settle(LOADING).await
-    }
-
-    async fn start_task(&mut self, seed: u64, fresh: bool) -> Result<bool, Halt> {
+        self.load(url).await?;
+        self.settle(LOADING).await?;
+        self.steps = 0;
+        self.forget_history();
         let top = self.tab()?.id().to_owned();
-        match self.call_agent(&top, "startTask", json!({"seed": seed, "fresh": fresh})).await {
-            Err(Halt::Stale(_)) => Ok(false),
-            Err(Halt::Failed(Error::Protocol { message, .. })) => Err(Error::Task(message).into()),
-            started => started,
+        let started = self.call_agent(&top, "startTask", json!({"seed": seed, "fresh": true})).await;
+        match started.map_err(blame_task) {
+            Ok(true) => self.settle(LOADING).await,
+            Ok(false) | Err(Halt::Stale(_)) => {
+                Err(Error::Task("its script did not start on the page".into()).into())
+            }
+            Err(halt) => Err(halt),
         }
     }
 
@@ -101,5 +103,12 @@ impl Browser {
             }
             _ => Error::Unreachable { url, cause },
         }))
+    }
+}
+
+fn blame_task(halt: Halt) -> Halt {
+    match halt {
+        Halt::Failed(Error::Protocol { message, .. }) => Error::Task(message).into(),
+        halt => halt,
     }
 }

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::browser::{Browser, Halt};
+use super::input::{Point, Points};
+use crate::config::Clock;
 use crate::page::{Flag, Flags, Page};
 
 const MOST_FRAME_DEPTH: usize = 8;
@@ -25,6 +27,7 @@ pub(super) struct Reading {
     frames: Vec<Placement>,
     /// Whether some elements may have closed shadow roots that it could not enter.
     suspects: bool,
+    points: Vec<(u32, Point)>,
 }
 
 /// Where a frame stands in its parent.
@@ -87,7 +90,10 @@ impl Browser {
                 control.form = control.form.map(|form| form + number * FORMS_IN_A_FRAME);
             }
         }
-        let (_, top) = readings.remove(0);
+        let (_, mut top) = readings.remove(0);
+        let holds_still = self.setup.config.clock == Clock::Virtual && self.requests.count() == 0;
+        self.points =
+            Points::just_read(if holds_still { std::mem::take(&mut top.points) } else { Vec::new() });
         Ok(join(top, &mut readings))
     }
 

@@ -59,6 +59,7 @@ pub(super) fn hooks(setup: &Setup, seed: u64) -> String {
         "hooks/timers",
         "hooks/work",
         "hooks/delegation",
+        "hooks/keys",
         "hooks/listeners",
         "hooks/storage"
     );

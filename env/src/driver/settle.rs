@@ -6,13 +6,13 @@ use std::time::Duration;
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::profiler::TakePreciseCoverageParams;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::browser::{Browser, Halt};
 use super::coverage::Coverage;
 use super::reading::Reading;
-use super::tabs::Navigation;
+use super::tabs::{Navigation, Tab};
 use super::{Input, Sighting};
 use crate::error::Error;
 
@@ -38,9 +38,24 @@ pub(super) struct Settling {
 
 pub(super) const LOADING: Settling = Settling { limit: START_LIMIT, least: STEP_TIME, acted: false };
 
+/// A call to the agent that goes out with the first round of settling, which saves a round trip.
+#[derive(Debug, Default)]
+pub(super) struct FirstCall {
+    call: Option<(&'static str, Value)>,
+    /// Null if the page moved on before it could answer.
+    pub result: Value,
+}
+
+impl FirstCall {
+    pub fn new(name: &'static str, argument: Value) -> Self {
+        Self { call: Some((name, argument)), result: Value::Null }
+    }
+}
+
 /// The agent's answer to `settle`.
 #[derive(Debug, Deserialize)]
 struct Settled {
+    first: Option<Value>,
     pending: Option<String>,
     worked: bool,
     reading: Option<Reading>,
@@ -51,12 +66,16 @@ impl Browser {
         self.forget_replies();
         self.requests.begin_step();
         let active = self.tab()?.session.clone();
-        let mut on_its_way = None;
-        let given = match self.give_in_page(&input) {
-            Some(sent) => sent.map(|ticket| on_its_way = Some(ticket)),
+        let mut first = FirstCall::default();
+        let given = match self.call_for(&input).filter(|_| self.can_call_first()) {
+            Some((handle, name, mut argument)) => {
+                argument["handle"] = handle.into();
+                first = FirstCall::new(name, argument);
+                Ok(())
+            }
             None => self.give(&input).await,
         };
-        let mut obstacle = match given {
+        let obstacle = match given {
             Ok(()) => None,
             // Focusing or choosing may itself send the page on, before the call can return.
             Err(Halt::Stale(_)) if self.tab().is_ok_and(|tab| tab.navigation != Navigation::Idle) => None,
@@ -70,22 +89,36 @@ impl Browser {
             _ => (STEP_TIME, !matches!(input, Input::Scroll { .. })),
         };
         let limit = if least == 0 { Duration::ZERO } else { STEP_LIMIT };
-        let mut sighting = self.settle(Settling { limit, least, acted }).await?;
-        if let Some(ticket) = on_its_way {
-            obstacle = self.obstacle_to(ticket).await?;
-        }
+        let mut sighting = self.settle_after(&mut first, Settling { limit, least, acted }).await?;
+        let obstacle = obstacle.or_else(|| first.result["obstacle"].as_str().map(str::to_owned));
         sighting.navigated |= self.tabs.last().is_some_and(|tab| tab.session != active);
         sighting.obstacle = obstacle.or(sighting.obstacle);
         Ok(sighting)
     }
 
+    /// Whether settling would begin at once, with a single call to the only frame.
+    pub(super) fn can_call_first(&self) -> bool {
+        let is_plain = |tab: &Tab| matches!(&tab.frames[..], [top] if top.agent.is_some());
+        self.tabs.last().is_some_and(is_plain)
+            && self.network_wait().is_none()
+            && self.log.file_input.is_none()
+    }
+
     pub(super) async fn settle(&mut self, settling: Settling) -> Result<Sighting, Halt> {
+        self.settle_after(&mut FirstCall::default(), settling).await
+    }
+
+    pub(super) async fn settle_after(
+        &mut self,
+        first: &mut FirstCall,
+        settling: Settling,
+    ) -> Result<Sighting, Halt> {
         self.steps += 1;
         let deadline = Instant::now() + settling.limit;
         let mut earlier = Reading::default();
         let mut network_idle = false;
         let mut reading = loop {
-            match self.settle_round(settling, deadline, &mut network_idle, &mut earlier).await {
+            match self.settle_round(first, settling, deadline, &mut network_idle, &mut earlier).await {
                 Ok(Some(reading)) => break reading,
                 Ok(None) => {}
                 Err(Halt::Stale(_)) if self.tabs.is_empty() => {
@@ -137,6 +170,7 @@ impl Browser {
     /// Waits for the network, then lets each frame work. Gives the reading once nothing is left.
     async fn settle_round(
         &mut self,
+        first: &mut FirstCall,
         settling: Settling,
         deadline: Instant,
         network_idle: &mut bool,
@@ -151,6 +185,7 @@ impl Browser {
         if in_time && !settling.limit.is_zero() {
             let frames = self.observed_frames()?;
             let request = json!({
+                "first": first.call.take(),
                 "step": self.steps,
                 "least": settling.least,
                 "acted": settling.acted,
@@ -164,6 +199,7 @@ impl Browser {
                 let settled: Settled = self.agent_reply(ticket).await?;
                 (pending, top) = (pending.or(settled.pending), settled.reading);
                 worked |= settled.worked;
+                settled.first.into_iter().for_each(|result| first.result = result);
             }
             let network_moved =
                 self.activity != activity || self.network_wait().is_some() || self.log.file_input.is_some();
