@@ -12,6 +12,11 @@ url: "http://localhost:3000"
 # time: 10m
 # steps: 5000
 # seed: 1
+# workers: 2
+
+## Known findings, which `--update-baseline` adds to, and noise as regular expressions.
+# baseline: known.yaml
+# ignore: [ResizeObserver loop]
 
 ## ---- Starting and resetting the app
 
