@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use domgym_env::SignalKind;
 use domgym_env::text::{printable, shorten};
 
 use crate::report::{Decider, Ending, Finding, Presence, Replay, Report};
@@ -67,7 +68,7 @@ fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     };
     let line = |text: &str| printable(&shorten(text, MESSAGE_LENGTH));
     // The message of a failed request names its place already, so the page says more.
-    let told = finding.message.contains(&finding.place);
+    let told = finding.message.contains(&finding.place) || finding.kind == SignalKind::Invariant;
     let place = if told { &finding.url } else { &finding.place };
     let seen = if finding.count == 0 {
         "still there".into()

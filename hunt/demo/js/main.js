@@ -5,6 +5,8 @@ import { find, onSubmit } from "./dom.js";
 import { swapPage } from "./helpers.js";
 import { cart, showCount } from "./store.js";
 
+let hasSeenCart = false;
+
 async function showPage() {
   const address = location.hash;
   const page = await pageAt(new URL(address.slice(1), location.origin));
@@ -14,8 +16,10 @@ async function showPage() {
 
 /** @param {URL} route */
 function pageAt(route) {
-  if (route.pathname === "/checkout" && cart.lines.length > 0) return checkoutPage();
-  if (route.pathname === "/checkout" || route.pathname === "/cart") return cartPage();
+  // The way to the checkout leads through the cart, also for someone who types its address.
+  if (route.pathname === "/checkout" && cart.lines.length > 0 && hasSeenCart) return checkoutPage();
+  hasSeenCart = route.pathname === "/checkout" || route.pathname === "/cart";
+  if (hasSeenCart) return cartPage();
   return route.pathname === "/" ? catalogPage(route.searchParams.get("q") ?? "") : null;
 }
 

@@ -67,7 +67,8 @@ impl Guide {
             return if is_guided { Advice::Among(untried) } else { Advice::Free { barred: Vec::new() } };
         }
         let just_returned = std::mem::take(&mut self.just_returned);
-        self.guiding = !self.takes_free_step(view);
+        // A return was made for an untried action, be it one of a banner that rules would dismiss.
+        self.guiding = just_returned || !self.takes_free_step(view);
         if !self.guiding {
             let is_barred = |(action, offer): &&(Action, Offer)| {
                 *action != Action::Page(PageVerb::Wait) && graph.tries.bars(offer)
@@ -130,7 +131,7 @@ impl Guide {
     }
 
     pub fn note_return(&mut self) {
-        *self = Self { just_returned: true, ..Self::default() };
+        *self = Self { just_returned: true, grace_used: self.grace_used, ..Self::default() };
     }
 
     fn takes_free_step(&mut self, view: &View) -> bool {

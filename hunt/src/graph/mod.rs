@@ -153,7 +153,7 @@ impl Graph {
         if spot.can_be_visited && is_better {
             node.address = Some(spot.url.clone());
         }
-        node.returns.forget_promise();
+        node.returns.note_visit();
         node.offers.extend(found.offers.iter().map(|offer| (offer.variant, *offer)));
         self.controls.extend(found.controls);
         self.link(trail);

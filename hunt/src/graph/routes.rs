@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use domgym_env::{Action, Label, Record};
 
-use super::{Graph, Node, Offer, Tries};
+use super::{Graph, Node, Offer, REPEAT, Tries};
 use crate::report::Steps;
 
 /// Costs are in ordinary steps. Loading a page takes longer than a click.
 const VISIT_COST: f32 = 2.0;
-const RESTART_COST: f32 = 5.0;
+const RESTART_COST: f32 = 6.0;
 /// A write changes the data that other states stand on.
 const WRITE_COST: f32 = 2.0;
 /// A state that was missed this many times in a row is given up.
-const MOST_MISSES: u32 = 5;
+const MOST_MISSES: u32 = 6;
 /// Promises mostly fall, so old ones serve as bounds. All are made anew after this many plans.
 const PROMISE_LIFE: u32 = 50;
 
@@ -47,7 +47,8 @@ enum Means {
 /// How often a means of getting somewhere has worked.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Odds {
-    hits: u32,
+    has_worked: bool,
+    /// Since it last did.
     misses: u32,
 }
 
@@ -89,11 +90,13 @@ impl Graph {
             let restarts = restart.is_some_and(|restart| walk.is_none_or(|walk| restart < walk));
             let Some(cost) = (if restarts { restart } else { walk }) else { continue };
             if self.plans.is_multiple_of(PROMISE_LIFE) {
-                node.returns.forget_promise();
+                node.returns.promise = None;
             }
-            if node.returns.rate(cost) > best_rate {
+            // A mere repeat is not worth a new episode.
+            let to_beat = if restarts { best_rate.max(REPEAT * 3.0 / cost) } else { best_rate };
+            if node.returns.rate(cost) > to_beat {
                 node.returns.promise = Some(node.promise(&self.tries));
-                if node.returns.rate(cost) > best_rate {
+                if node.returns.rate(cost) > to_beat {
                     (best_rate, best) = (node.returns.rate(cost), Some((position, restarts)));
                 }
             }
@@ -120,7 +123,10 @@ impl Graph {
             }
         };
         if let Some(odds) = odds {
-            *(if arrived { &mut odds.hits } else { &mut odds.misses }) += 1;
+            *odds = Odds {
+                has_worked: odds.has_worked || arrived,
+                misses: if arrived { 0 } else { odds.misses + 1 },
+            };
         }
     }
 
@@ -202,8 +208,9 @@ impl Node {
 }
 
 impl Returns {
-    pub fn forget_promise(&mut self) {
-        self.promise = None;
+    /// The state has been reached, by a return or by chance. One that was given up gets another try.
+    pub fn note_visit(&mut self) {
+        (self.promise, self.misses) = (None, self.misses.min(MOST_MISSES - 1));
     }
 
     /// The worth a step of going there at this cost and taking the best offers. Unknown counts as best.
@@ -218,7 +225,6 @@ impl Returns {
 impl Odds {
     /// What something of this `length` costs once its failures are counted; None if it mostly fails.
     pub fn cost(self, length: f32) -> Option<f32> {
-        let failing = self.misses as f32 / (1 + self.hits) as f32;
-        (failing < 2.0).then_some(length * (1.0 + 2.0 * failing))
+        (self.misses < 2 + u32::from(self.has_worked)).then_some(length * 4f32.powi(self.misses as i32))
     }
 }

@@ -75,7 +75,7 @@ fn a_state_that_no_way_leads_to_any_more_is_reached_by_its_trail_and_at_last_giv
         walk.graph.note_leg(route.legs.last().unwrap(), false);
         restarts.push(route.restart.map(|_| told(&route).concat()));
     }
-    assert!(restarts.contains(&Some("a".into())) && restarts.len() <= 5, "{restarts:?}");
+    assert!(restarts.contains(&Some("a".into())) && restarts.len() <= 6, "{restarts:?}");
 }
 
 #[test]
