@@ -33,12 +33,15 @@ def draw(screenshot: bytes | None, view: View, viewport: tuple[int, int]) -> Ima
         frame.paste(Image.open(io.BytesIO(screenshot)))
     canvas = ImageDraw.Draw(frame)
     controls = view["page"]["controls"]
-    for number, slot in enumerate(view["slots"]):
-        if "control" in slot["item"]:
-            _outline(canvas, controls[slot["item"]["control"]], number)
-    last = view["history"][0] if view["history"] else None
-    if last is not None:
-        _mark_action(canvas, last, view)
+    items = (slot["item"] for slot in view["slots"])
+    held = {slot: controls[item["control"]] for slot, item in enumerate(items) if "control" in item}
+    shown = {slot: control for slot, control in held.items() if "in_view" in control["flags"]}
+    for control in shown.values():
+        canvas.rectangle(_corners(control["rect"]), outline=_colour(control))
+    if view["history"]:
+        _mark_action(canvas, view["history"][0], view)
+    for slot, control in shown.items():
+        _number(canvas, control, slot, width)
 
     canvas.rectangle((0, height, *frame.size), fill=_DARK)
     for row, text in enumerate([view["goal"] or view["page"]["url"], caption(view)]):
@@ -115,17 +118,17 @@ def _open_window() -> Any:
     return label
 
 
-def _outline(canvas: ImageDraw.ImageDraw, control: Control, slot: int) -> None:
-    if "in_view" not in control["flags"]:
-        return
-    colour = _USABLE if _OUT_OF_USE.isdisjoint(control["flags"]) else _UNUSABLE
+def _colour(control: Control) -> str:
+    return _USABLE if _OUT_OF_USE.isdisjoint(control["flags"]) else _UNUSABLE
+
+
+def _number(canvas: ImageDraw.ImageDraw, control: Control, slot: int, width: int) -> None:
     box = _corners(control["rect"])
-    canvas.rectangle(box, outline=colour)
     # At the top right corner, since text starts at the left.
-    corner = (min(box[2], canvas.im.size[0] - 16), max(box[1], 5))
-    left, top, right, bottom = canvas.textbbox(corner, str(slot), _font(10), anchor="lm")
-    canvas.rectangle((left - 1, top - 2, right + 1, bottom + 1), fill=colour)
-    canvas.text(corner, str(slot), "white", _font(10), anchor="lm")
+    corner = (min(box[2], width) - 1, max(box[1], 5))
+    left, top, right, bottom = canvas.textbbox(corner, str(slot), _font(10), anchor="rm")
+    canvas.rectangle((left - 1, top - 2, right + 1, bottom + 1), fill=_colour(control))
+    canvas.text(corner, str(slot), "white", _font(10), anchor="rm")
 
 
 def _mark_action(canvas: ImageDraw.ImageDraw, record: Record, view: View) -> None:

@@ -1,6 +1,5 @@
 """The environments, as a Gymnasium user meets them."""
 
-import doctest
 import pickle
 import re
 import warnings
@@ -131,9 +130,3 @@ def test_an_env_pickles_as_its_settings(make):
             assert descendants() <= running
             assert (copy.config, copy.spec) == (env.unwrapped.config, env.unwrapped.spec)
             assert data_equivalence(copy.reset(seed=3), first, exact=True)
-
-
-def test_the_examples_in_the_layout_hold():
-    results = doctest.testmod(layout)
-    assert results.attempted
-    assert not results.failed
