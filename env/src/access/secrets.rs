@@ -64,7 +64,7 @@ pub(super) fn hide_literal(value: &mut String) {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Secrets {
     /// The user's, longest first so that none is left half masked.
-    given: Vec<String>,
+    given: Vec<(String, Regex)>,
     /// The latest cookies and tokens that the app issued.
     issued: VecDeque<String>,
     /// The addresses that the settings give, which every report shows.
@@ -100,20 +100,20 @@ impl Secrets {
         }
     }
 
-    /// Keeps `secret` out of every output, as it is and as an address or JSON would spell it.
+    /// Keeps `secret` out of every output, however an address, JSON or HTML spells it.
     pub fn add(&mut self, secret: &str) {
         // To mask the password `admin` in `/admin/` would give it away, and break every address.
-        if self.addresses.contains(secret) {
+        let secret = secret.trim();
+        let is_known = self.addresses.contains(secret) || self.given.iter().any(|(known, _)| known == secret);
+        if is_known || secret.chars().count() < SHORTEST_SECRET {
             return;
         }
-        let in_json = secret.replace('\\', r"\\").replace('"', r#"\""#);
-        let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        for spelling in [secret.to_owned(), in_json, in_form.replace('+', "%20"), in_form] {
-            if spelling.chars().count() >= SHORTEST_SECRET && !self.given.contains(&spelling) {
-                self.given.push(spelling);
-            }
+        match Regex::new(&secret.chars().map(spellings).collect::<String>()) {
+            Ok(pattern) => self.given.push((secret.to_owned(), pattern)),
+            // Too long for a pattern, and so a token.
+            Err(_) => self.add_issued(secret),
         }
-        self.given.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        self.given.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
     }
 
     /// Notes the value of a cookie or header, if it looks like a token and not like a preference.
@@ -135,7 +135,12 @@ impl Secrets {
     }
 
     pub fn mask(&self, text: &mut String) {
-        for secret in self.given.iter().chain(&self.issued) {
+        for (_, pattern) in &self.given {
+            if pattern.is_match(text) {
+                *text = pattern.replace_all(text, MASK).into_owned();
+            }
+        }
+        for secret in self.given.iter().map(|(secret, _)| secret).chain(&self.issued) {
             if text.len() >= secret.len() && text.contains(secret.as_str()) {
                 *text = text.replace(secret.as_str(), MASK);
             }
@@ -187,6 +192,18 @@ impl Secrets {
     }
 }
 
+/// A pattern for one character of a secret. Encoders differ in which characters they leave as they are.
+fn spellings(character: char) -> String {
+    let plain = character.to_string();
+    if character.is_ascii_alphanumeric() {
+        return plain;
+    }
+    let in_address: String = plain.bytes().map(|byte| format!("%(?:25)*{byte:02x}")).collect();
+    let in_json: String = plain.encode_utf16().map(|unit| format!(r"\\u{unit:04x}")).collect();
+    let plain = if character == ' ' { "[ +]".to_owned() } else { regex::escape(&plain) };
+    format!(r"(?:(?i-u:{in_address}|{in_json}|&#?\w{{2,8}};)|\\?{plain})")
+}
+
 /// Where `secret` begins, if `text` has been cut off in the middle of it.
 fn cut_start(text: &str, secret: &str) -> Option<usize> {
     let text = Some(text).filter(|text| text.len() >= SHORTEST_CUT_TEXT)?.trim_end_matches('…');
@@ -216,10 +233,16 @@ mod tests {
     }
 
     #[test]
-    fn a_secret_is_masked_in_addresses_too() {
+    fn a_secret_is_masked_however_it_is_spelled() {
         let mut secrets = Secrets::default();
         secrets.add("p@ss word");
         assert_eq!(masked(&secrets, "/a?p=p%40ss+word&q=p%40ss%20word"), "/a?p=[secret]&q=[secret]");
+        secrets.add("é & <b>/");
+        for spelling in
+            ["%C3%A9%20&%20%3Cb%3E/", "%25c3%25a9+%2526+<b>%252F", r"\u00e9 & <b>\/", "é &amp; &lt;b&#62;/"]
+        {
+            assert_eq!(masked(&secrets, spelling), MASK, "{spelling}");
+        }
     }
 
     #[test]
