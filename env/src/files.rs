@@ -2,7 +2,9 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
@@ -42,7 +44,8 @@ fn read_text(path: &Path) -> Result<String> {
 /// Parses YAML or JSON text, with the messages of [`read_yaml`].
 pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     // DOS editors end a file with Ctrl-Z.
-    serde_norway::from_str(text.trim_end_matches('\u{1a}')).map_err(|error| {
+    let text = unpasted(text.trim_end_matches('\u{1a}'));
+    serde_norway::from_str(&text).map_err(|error| {
         let message = error.to_string();
         let Some(location) = error.location() else { return suggest_name(&message) };
         let position = format!(" at line {} column {}", location.line(), location.column());
@@ -54,6 +57,18 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         };
         format!("line {}: {cause}", location.line())
     })
+}
+
+/// Undoes what copying from a web page adds: a code fence, and no-break spaces around a line's key.
+fn unpasted(text: &str) -> String {
+    static ADDED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?mR)^```[a-z]*$|^[ \u{a0}-]*(?:[A-Za-z0-9_-]+:[ \u{a0}]*)?").expect("a fixed pattern")
+    });
+    let mend = |found: &regex::Captures| match &found[0] {
+        fence if fence.starts_with('`') => String::new(),
+        head => head.replace('\u{a0}', " "),
+    };
+    ADDED.replace_all(text, mend).into_owned()
 }
 
 /// Rewrites serde's "unknown field `x`, expected one of …" to name the nearest right one.
@@ -111,7 +126,8 @@ mod tests {
         let expected = Config { max_steps: 7, ..Config::new("http://localhost/购物车") };
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-        let saved: [Vec<u8>; 5] = [
+        let saved: [Vec<u8>; 6] = [
+            format!("```yaml\n{}```\n", text.replace(' ', "\u{a0}")).into(),
             text.into(),
             marked.clone().into(),
             utf16(&marked, u16::to_le_bytes),
