@@ -12,7 +12,10 @@ export function checkoutPage() {
   onSubmit(find(page, "form", HTMLFormElement), async (field) => {
     const items = cart.lines.flatMap(({ product, quantity }) => Array(quantity).fill(product.id));
     const buyer = { name: field("name"), email: field("email"), address: field("address") };
+    const button = find(page, "button", HTMLButtonElement);
+    button.disabled = true;
     const order = await placeOrder({ ...buyer, items });
+    button.disabled = false;
     if (order) {
       update({ lines: [], percentOff: 0 });
       page.replaceWith(thanksPage(order.number));
