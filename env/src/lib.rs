@@ -13,6 +13,12 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! Start from [`Env`] and [`Config`]. A [`Task`] adds a goal, a reward and an ending, and
+//! `examples/own_task.rs` plays one in several environments at once.
+//!
+//! The calls need a tokio runtime with I/O and time, and their futures are `Send`. An environment stays
+//! with the runtime that started its browser. Dropping a call's future is safe: it ends the episode.
 
 #[macro_use]
 mod named;
