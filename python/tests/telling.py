@@ -4,14 +4,13 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema
 
+from commanding import COMMAND, LIMIT_S
+
 ROOT = Path(__file__).parents[2]
-COMMAND = Path(sys.executable).with_name("domgym")
-LIMIT_S = 600
 BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 
 

@@ -5,9 +5,19 @@ import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from telling import COMMAND, assert_satisfies_schema, domgym, playwright, read_report
+from commanding import COMMAND
+from telling import assert_satisfies_schema, domgym, playwright, read_report
 
 STILL_THERE = "the bug is still there"
+KINDS_IN_THE_SHOP = {
+    "exception",
+    "rejection",
+    "server-error",
+    "broken-link",
+    "hang",
+    "blank-page",
+    "invariant",
+}
 GESTURES = """<title>Gestures</title>
 <ul><li>Milk <button>Edit</button><li>Tea <button onclick="did('row')">Edit</button></ul>
 <p>Code <input onkeyup="value == 'A1' && did('type')" onkeydown="event.key == 'Enter' && did('enter')">
@@ -58,12 +68,13 @@ def shop(*args):
 
 def test_each_finding_of_the_demo_fails_on_the_shop_and_passes_on_its_twin(tmp_path):
     run = tmp_path / "run"
-    done = domgym("demo", f"--out={run}", "--seed=1", "--time=10m", "--steps=400", "--confirm-time=10m")
+    done = domgym("demo", f"--out={run}", "--time=1h", "--confirm-time=1h")
     assert done.returncode == 0, done.stderr
     assert_satisfies_schema(run)
     findings = read_report(run)["findings"]
+    assert {finding["kind"] for finding in findings} == KINDS_IN_THE_SHOP
     with shop() as planted, shop("--healthy") as healthy:
-        buggy, fixed = run_on_both(run, tmp_path, planted, healthy)
+        buggy, fixed = run_on_both(run, tmp_path, planted, healthy, "--workers=2")
     files = [f"{finding['kind']}-{finding['id']}.spec.js" for finding in findings]
     assert {file: STILL_THERE in error for file, error in buggy.items()} == dict.fromkeys(files, True), buggy
     assert fixed == dict.fromkeys(files, "")

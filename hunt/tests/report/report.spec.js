@@ -55,7 +55,7 @@ test("the app's text stays text", async ({ page, open }) => {
 test("a finding is copied as an issue", async ({ page, open, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   const { findings } = await open("HOSTILE_RUN");
-  await page.getByRole("button", { name: "Copy as an issue" }).click();
+  await page.getByRole("button", { name: "Copy as an issue" }).first().click();
   await expect(page.getByRole("button", { name: "Copied" })).toBeAttached();
   expect(await page.evaluate(() => navigator.clipboard.readText())).toContain(findings[0].id);
 });
@@ -75,8 +75,8 @@ test("a long run draws little, yet every step and state is at hand", async ({ pa
 
   await page.getByRole("searchbox").fill('"row 4321"');
   await expect(page.getByRole("row")).toHaveCount(2);
-  await page.getByRole("row").getByRole("link", { name: "#4321" }).click();
-  await expect(page.getByRole("button", { name: "#4321", pressed: true })).toBeInViewport();
+  await page.getByRole("row").getByRole("link", { name: "/rows/4321" }).click();
+  await expect(page.getByRole("button", { name: "/rows/4321", pressed: true })).toBeInViewport();
   await expect(page.getByLabel("Selected state")).toContainText("/rows/4321");
 
   await page.getByRole("searchbox").clear();

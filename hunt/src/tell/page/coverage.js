@@ -4,12 +4,13 @@ import { report } from "./data.js";
 import { el, fill, firstOf, section, svg } from "./dom.js";
 import { counted, duration, number } from "./words.js";
 
-/** @typedef {"functions" | "states" | "writes" | "findings"} Measure */
+/** @typedef {"functions" | "states" | "routes" | "writes" | "findings"} Measure */
 /** @type {[Measure, string][]} */
 const MEASURES = [
-  ["functions", "JavaScript functions run"],
+  ["functions", "Functions run"],
   ["states", "States reached"],
-  ["writes", "Kinds of write accepted"],
+  ["routes", "Routes reached"],
+  ["writes", "Routes written to"],
   ["findings", "Findings"],
 ];
 /** A run that found something new in this last share of its steps was cut off too soon. */
@@ -73,6 +74,7 @@ function chart(measure, title, axis) {
   /** @param {Moment} moment */
   const y = (moment) => 100 - (96 * moment[measure]) / top;
   const line = `M0 100${timeline.map((moment) => `H${x(moment).toFixed(2)}V${y(moment).toFixed(2)}`).join("")}H100`;
+  const end = axis === "step" ? counted(last.step, "step") : duration(last.seconds);
   const [value, when, cursor] = [
     el("strong"),
     el("span", { class: "faint" }),
@@ -81,7 +83,7 @@ function chart(measure, title, axis) {
   /** @param {Moment} [moment] */
   const read = (moment) => {
     fill(value, number((moment ?? last)[measure]));
-    fill(when, moment && ` at step ${number(moment.step)}, ${duration(moment.seconds)}`);
+    fill(when, moment ? `step ${number(moment.step)}, ${duration(moment.seconds)}` : end);
     cursor.setAttribute("d", moment ? `M${x(moment)} 0V100` : "");
   };
   /** @param {PointerEvent} event */
@@ -99,12 +101,11 @@ function chart(measure, title, axis) {
     cursor,
   );
   read();
-  const end = axis === "step" ? counted(last.step, "step") : duration(last.seconds);
   return el(
     "figure",
     { class: `panel chart ${measure}` },
-    el("figcaption", {}, el("div", { class: "faint" }, title), value, when),
+    el("figcaption", {}, el("div", { class: "faint" }, title), value),
     plot,
-    el("div", { class: "spread faint" }, el("span", {}, "0"), el("span", {}, end)),
+    el("div", { class: "spread faint" }, el("span", {}, "0"), when),
   );
 }

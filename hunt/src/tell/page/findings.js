@@ -2,10 +2,13 @@
 
 import { data, evidenceById, report } from "./data.js";
 import { copyButton, el, facts, fold, section } from "./dom.js";
-import { action, capital, counted, duration, number, spoken, stateLink, tone } from "./words.js";
+import { action, capital, counted, duration, number, spoken, stateLink, terse, tone } from "./words.js";
 
 /** Of a longer way to a bug, only the end is shown at first. */
 const LAST_STEPS = 12;
+/** With more findings than this, the list comes first and each is opened on request. */
+const MOST_OPEN = 2;
+const GLIMPSED_STEPS = 4;
 /** @type {Record<string, string>} */
 const CAPTIONS = { "screenshot-before": "Before the last step", "screenshot-after": "After it" };
 /** @type {Record<string, [string, string]>} */
@@ -34,7 +37,7 @@ export function findingsView() {
     "Findings",
     "",
     findings.length
-      ? findings.map((finding, index) => card(finding, index === 0))
+      ? findings.map((finding) => card(finding, findings.length <= MOST_OPEN))
       : el("p", { class: "panel" }, none, further),
     earlier.length > 0 && [el("h3", {}, "From the earlier run"), el("ul", { class: "panel rows" }, earlier)],
   );
@@ -58,10 +61,17 @@ function card(finding, open) {
     el("span", { class: `tag ${tone(finding)}` }, data.kinds[finding.kind]),
     el("bdi", { class: "message" }, finding.message),
     el("span", { class: "faint brief" }, [standing, length].filter(Boolean).join(" · ")),
+    finding.steps.length > 0 && el("span", { class: "faint glimpse" }, glimpse(finding)),
   ];
   return fold({ id: `finding-${finding.id}`, class: `card ${tone(finding)}`, open }, summary, () =>
     particulars(finding),
   );
+}
+
+/** @param {Finding} finding */
+function glimpse({ steps }) {
+  const last = steps.slice(-GLIMPSED_STEPS).map(({ description }) => terse(description));
+  return [...(steps.length > last.length ? ["…"] : []), ...last].join(" → ");
 }
 
 /** @param {Finding} finding */

@@ -55,7 +55,7 @@ export function layOut(musts) {
   }
 
   const children = grouped(
-    [...drawn].sort((a, b) => b - a),
+    [...statesById.keys()].filter((id) => drawn.has(id)).reverse(),
     (id) => arrivals.get(id)?.from,
   );
   /** @type {Map<number, {column: number, row: number}>} */

@@ -86,7 +86,8 @@ function runView() {
 function follow(hash) {
   const [, kind, key] = hash.match(/^#(state|step)-(\d+)$/) ?? [];
   if (kind) {
-    const target = kind === "state" ? selectState(Number(key)) : showStep(Number(key));
+    const target =
+      kind === "state" ? selectState(report.graph.states[Number(key) - 1]?.id) : showStep(Number(key));
     target?.scrollIntoView({ block: "center", inline: "center" });
     return;
   }

@@ -1,13 +1,23 @@
 // The map of states, and what is known of the one that is selected.
 
-import { grouped, report, statesById } from "./data.js";
+import { grouped, report, stateNumbers, statesById } from "./data.js";
 import { el, facts, fill, firstOf, section, svg } from "./dom.js";
 import { arrivals, edgesFrom, edgesTo, layOut, wayTo } from "./layout.js";
-import { action, capital, counted, findingLink, number, spoken, stateLink } from "./words.js";
+import {
+  action,
+  capital,
+  counted,
+  findingLink,
+  number,
+  spoken,
+  stateLink,
+  stateName,
+  terse,
+} from "./words.js";
 
 /** In pixels: a state's box, and the cell of the grid that it stands in. */
-const BOX = { width: 172, height: 42 };
-const CELL = { width: 204, height: 52 };
+const BOX = { width: 156, height: 42 };
+const CELL = { width: 180, height: 52 };
 const MARGIN = 14;
 
 const findingsIn = grouped(report.findings, (finding) => finding.state);
@@ -104,9 +114,7 @@ function stateBox(id, { x, y }, isSelected) {
     title: `${url}\n${arrival}`,
     click: () => selectState(id)?.focus({ preventScroll: true }),
   };
-  const name = el("span", {}, el("span", { class: "faint" }, `#${id} `), el("bdi", {}, url));
-  // The box is narrow, and the control's name says more than its role.
-  return el("button", attributes, name, el("small", {}, arrival.replace(/^click \w+ /, "click ")));
+  return el("button", attributes, el("span", {}, stateName(id)), el("small", {}, terse(arrival)));
 }
 
 /** @param {State} state */
@@ -114,7 +122,7 @@ function stateFacts({ id, title, url, labels, visits, first_step: first, untried
   const way = wayTo(id).map((edge) => el("li", {}, action(capital(edge.description))));
   const exits = (edgesFrom.get(id) ?? []).toSorted((a, b) => b.count - a.count);
   return [
-    el("h3", {}, `#${id} `, el("bdi", {}, title)),
+    el("h3", {}, `#${stateNumbers.get(id)} `, el("bdi", {}, title)),
     facts([
       ["Address", el("code", {}, url)],
       ["Looks like", labels.map(spoken).join(", ")],

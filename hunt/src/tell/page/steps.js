@@ -5,6 +5,8 @@ import { el, fill, firstOf, section } from "./dom.js";
 import { action, capital, counted, findingLink, number, spoken, stateLink } from "./words.js";
 
 const PAGE_ROWS = 25;
+/** How a rule's confidence came about, which is shown on request. */
+const ARITHMETIC = / \(base [^()]*\)/;
 const COLUMNS = ["Step", "Action", "Outcome", "Decided by", "Why", "Ended in"];
 
 const { texts, rows } = data.log;
@@ -30,13 +32,15 @@ let pageNumber = 0;
 
 export function stepsView() {
   showPage(0);
-  const reasons = [...grouped(rows, (row) => row[6]).values()]
+  // Reasons that differ only in their figures are one reason.
+  const gists = texts.map((text) => text.replace(ARITHMETIC, "").replace(/ from \d+ actions?|;.*/g, ""));
+  const reasons = [...grouped(rows, (row) => gists[row[6]]).values()]
     .sort((a, b) => b.length - a.length)
     .slice(0, 50);
   /** @param {Row[]} group */
   const reason = (group) => {
     const [, , , , decider, , text] = group[0];
-    const why = el("span", {}, el("i", { class: `swatch ${decider}`, title: decider }), texts[text]);
+    const why = el("span", {}, el("i", { class: `swatch ${decider}`, title: decider }), gists[text]);
     return el("li", { class: "spread" }, why, el("span", { class: "faint" }, number(group.length)));
   };
   const head = el(
@@ -140,7 +144,7 @@ function stepRow([step, episode, taken, outcome, decider, percent, reason, state
       decider,
       el("span", { class: "faint", title: "Confidence" }, ` ${percent}%`),
     ],
-    texts[reason],
+    el("span", { title: texts[reason] }, texts[reason].replace(ARITHMETIC, "")),
     stateLink(state),
   ];
   return el(

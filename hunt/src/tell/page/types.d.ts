@@ -92,6 +92,7 @@ interface Moment {
   seconds: number;
   functions: number;
   states: number;
+  routes: number;
   writes: number;
   findings: number;
 }

@@ -20,7 +20,7 @@ export function unreachedView() {
       "div",
       { class: "panel" },
       el("h3", {}, title, " ", el("span", { class: "count" }, number(controls.length))),
-      el("p", { class: "faint" }, meaning),
+      el("p", { class: "lead" }, meaning),
       firstOf(el("ul", { class: "rows" }), controls, 8, ({ description, state }) =>
         el("li", { class: "spread" }, el("span", {}, action(capital(description))), stateLink(state)),
       ),

@@ -1,6 +1,6 @@
 // Numbers, times and actions, as they are read.
 
-import { data, statesById } from "./data.js";
+import { data, stateNumbers, statesById } from "./data.js";
 import { el } from "./dom.js";
 
 const NUMBERS = new Intl.NumberFormat("en");
@@ -42,6 +42,11 @@ export function action(description) {
   return parts.map((part, index) => (index % 2 ? el("bdi", { class: "quoted" }, part) : part));
 }
 
+/** @param {string} description An action, where room is short. A control's name says more than its role. */
+export function terse(description) {
+  return description.replace(/(^click|^hover over| into| in) \w+ (?="(?:[^"\\]|\\.)*"$)/, "$1 ");
+}
+
 /** @param {Finding} finding */
 export function tone(finding) {
   if (finding.known || finding.replay === "not-tried") return "plain";
@@ -55,6 +60,17 @@ export function findingLink(finding) {
 
 /** @param {number} id */
 export function stateLink(id) {
-  const name = [el("span", { class: "faint" }, `#${id} `), el("bdi", {}, statesById.get(id)?.url)];
-  return el("a", { href: `#state-${id}`, class: "state-link" }, name);
+  const title = statesById.get(id)?.url;
+  return (
+    title !== undefined &&
+    el("a", { href: `#state-${stateNumbers.get(id)}`, class: "state-link", title }, stateName(id))
+  );
+}
+
+/** @param {number} id */
+export function stateName(id) {
+  return [
+    el("span", { class: "faint" }, `#${stateNumbers.get(id)} `),
+    el("bdi", {}, statesById.get(id)?.url),
+  ];
 }

@@ -7,6 +7,8 @@ const BEAT_MS = 100;
 const MOST_DIALOGS = 20;
 /** How long an empty page has to draw something. */
 const DRAWING_MS = 2000;
+/** An origin, and a prefix that the browser gives one and the same error only at times. */
+const INCIDENTAL = /\bhttps?:\/\/[^\s/]+|Failed to execute '\w+' on '\w+': /g;
 const HUNG_UP = /EMPTY_RESPONSE|CONNECTION_(RESET|CLOSED)/;
 
 /**
@@ -147,7 +149,7 @@ export class Watch {
   #isLike(recorded, text) {
     /** @param {string} text */
     const fold = (text) =>
-      (text.replace(/\bhttps?:\/\/[^\s/]+/g, "").match(/[\p{L}\p{N}]+/gu) ?? [])
+      (text.replace(INCIDENTAL, "").match(/[\p{L}\p{N}]+/gu) ?? [])
         .map((word) => (/\p{N}/u.test(word) ? "#" : word))
         .join("")
         .replace(/#+/g, "#");
