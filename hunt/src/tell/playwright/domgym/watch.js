@@ -7,8 +7,8 @@ const BEAT_MS = 100;
 const MOST_DIALOGS = 20;
 /** How long an empty page has to draw something. */
 const DRAWING_MS = 2000;
-/** An origin, and a prefix that the browser gives one and the same error only at times. */
-const INCIDENTAL = /\bhttps?:\/\/[^\s/]+|Failed to execute '\w+' on '\w+': /g;
+/** An origin, and the prefixes that the browser gives one and the same error only at times. */
+const INCIDENTAL = /^Uncaught (\(in promise\) )?|\bhttps?:\/\/[^\s/]+|Failed to execute '\w+' on '\w+': /g;
 const HUNG_UP = /EMPTY_RESPONSE|CONNECTION_(RESET|CLOSED)/;
 
 /**
@@ -193,5 +193,7 @@ function isBlank() {
     element.checkVisibility({ visibilityProperty: true }) &&
     (element.shadowRoot ||
       element.matches("img, svg, canvas, video, iframe, input, select, textarea, button"));
-  return !document.body.innerText.trim() && ![...document.body.querySelectorAll("*")].some(showsSomething);
+  // The `innerText` of an element that is not drawn is all the text in it.
+  const text = document.body?.checkVisibility() ? document.body.innerText : "";
+  return !text.trim() && ![...document.querySelectorAll("*")].some(showsSomething);
 }
