@@ -73,7 +73,8 @@ def _compare(env: domgym.ExploreEnv) -> tuple[str, str]:
     returned, later = env.view()["page"], env.linger(LINGER_SECONDS)
     if not _differences(returned, later):
         return "same", ""
-    return verdict_on(returned, later, env.linger(LINGER_SECONDS))
+    verdict, difference = verdict_on(returned, later, env.linger(LINGER_SECONDS))
+    return verdict, "".join(f"({warning}) " for warning in returned["warnings"]) + difference
 
 
 def verdict_on(returned: Page, later: Page, latest: Page) -> tuple[str, str]:

@@ -354,12 +354,16 @@ async fn a_read_only_field_takes_a_click_and_no_text() {
 #[tokio::test]
 async fn a_page_past_the_limits_is_cut_with_a_warning() {
     let visit = Visit::page(
-        "<button>Top</button><p id=long></p><div id=deep></div><script>long.append('word '.repeat(30000))
+        "<button>Top</button><p id=long></p><div id=deep></div><select id=many title=Town></select>
+        <script>long.append('word '.repeat(30000)); many.innerHTML = '<option>a'.repeat(2001)
         let inner = deep; for (let i = 0; i < 700; i++) inner = inner.appendChild(document.createElement('span'))
         inner.innerHTML = '<button>Buried</button>'</script>",
     )
     .await;
-    assert_eq!((visit.usable(), visit.text().len()), (vec![r#"button "Top""#.to_owned()], 100_000));
+    assert_eq!(visit.usable(), [r#"button "Top""#, r#"select "Town""#]);
+    assert_eq!((visit.text().len(), visit.control("Town").options.len()), (100_000, 2000));
     let warnings = &visit.now().warnings;
-    assert!(warnings[0].contains("600 levels") && warnings[1].contains("text is cut"), "{warnings:?}");
+    for limit in ["600 levels", "2000 options", "100000 characters"] {
+        assert!(warnings.iter().any(|warning| warning.contains(limit)), "{warnings:?}");
+    }
 }

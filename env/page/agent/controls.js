@@ -122,6 +122,7 @@ function describeField(control, seen, input, walk, lookups) {
     empty = !(control.flags & FLAG.checked) && !(role === "radio" && lookups.radioGroupIsSet(input));
   } else if (input instanceof HTMLSelectElement) {
     control.options = optionsOf(input);
+    if (input.length > MOST_OPTIONS) walk.warnings.push(`a select is cut at ${MOST_OPTIONS} options`);
     const chosen = control.options.filter((option) => option.selected && !option.blank);
     control.value = chosen.map((option) => option.text).join(", ");
     empty = chosen.length === 0;
