@@ -81,7 +81,8 @@ def verdict_on(returned: Page, later: Page, latest: Page) -> tuple[str, str]:
     """Why a page differs `later` from what a step `returned`, and how. `latest` is later again."""
     differences = _differences(returned, later)
     shown = "; ".join(f"{old[:70]!r} became {new[:70]!r}" for old, new in differences[:3])
-    toasts = " ".join(notice for notice in returned["notices"] if notice not in later["notices"])
+    messages = [page["notices"] + page["errors"] for page in (returned, later)]
+    toasts = " ".join(message for message in messages[0] if message not in messages[1])
     in_toasts = {_summary(control) for control in returned["controls"] if _stands_in(control, toasts)}
     lasting = [(old, new) for old, new in differences if new or not (old in toasts or old in in_toasts)]
     if not lasting:
@@ -134,7 +135,7 @@ def _summary(control: Page) -> str:
 
 
 def _stands_in(control: Page, text: str) -> bool:
-    return bool(control["context"]) and control["context"] in text
+    return any(control[key] and control[key] in text for key in ("name", "context"))
 
 
 def _row(app: str, count: Counter[str]) -> tuple[object, ...]:

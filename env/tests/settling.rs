@@ -180,3 +180,14 @@ async fn lingering_shows_what_comes_later_and_the_episode_goes_on() {
     visit.click("Quick").await;
     assert_eq!(visit.text(), "Slow Quick late soon");
 }
+
+#[tokio::test]
+async fn an_autosave_that_an_older_interval_starts_is_awaited() {
+    let mut visit = Visit::page(
+        r#"<button onclick="edited = true">Edit</button><p id=out></p><script>let edited = false
+        setInterval(() => { if (edited) setTimeout(() => out.append('Saved'), 800); edited = false }, 400)</script>"#,
+    )
+    .await;
+    visit.click("Edit").await;
+    assert_eq!(visit.text(), "Edit Saved");
+}

@@ -11,7 +11,7 @@ from experiments.walking import own_browser
 
 def page(text, notices=(), buttons=()):
     controls = [{"role": "button", "name": name, "value": "", "context": "", "flags": []} for name in buttons]
-    return {"url": "/", "text": text, "notices": list(notices), "controls": controls}
+    return {"url": "/", "text": text, "notices": list(notices), "errors": [], "controls": controls}
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ import { apply, floor, max, realNow, soon, wrap } from "./natives.js";
  * @property {number} due
  * @property {number} depth How many timers led to it, one setting the next.
  * @property {boolean} fresh
+ * @property {number} [ranIn] The start of the last step in which an interval ran.
  */
 
 /** No chain of fresh timers moves the clock further than this in one step. */
@@ -109,7 +110,7 @@ function earliest(wanted) {
 /** @param {Timer} timer */
 function fire(timer) {
   if (!timers.delete(timer.id)) return;
-  if (timer.kind === "interval") enqueue({ ...timer, depth: timer.depth + 1 });
+  if (timer.kind === "interval") enqueue({ ...timer, depth: timer.depth + 1, ranIn: stepStart });
   let budget = IDLE_BUDGET_MS;
   const idleDeadline = { didTimeout: false, timeRemaining: () => max(0, budget--) };
   const args = timer.kind === "frame" ? [now()] : timer.kind === "idle" ? [idleDeadline] : timer.args;
@@ -141,6 +142,14 @@ function armRealTimer(timer) {
   else realTimeout(run, max(0, timer.due - now()));
 }
 
+/**
+ * An interval's first run in a step may find what the action changed, as an autosave's does.
+ * @param {Timer} timer
+ */
+function mayNoticeAction(timer) {
+  return timer.kind === "interval" && timer.ranIn !== stepStart;
+}
+
 export function installTimers() {
   /** @type {[Timer["kind"], string, string][]} */
   const kinds = [
@@ -164,7 +173,7 @@ export function installTimers() {
         delay: timed ? max(0, args[1] | 0) : kind === "idle" ? FRAME_MS : 0,
         due: 0,
         depth: running ? running.depth + 1 : 0,
-        fresh: running ? running.fresh : true,
+        fresh: !running || running.fresh || (kind === "timeout" && mayNoticeAction(running)),
       });
       return lastTimerId;
     });

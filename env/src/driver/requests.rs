@@ -11,7 +11,9 @@ use crate::identity::{address_shape, local_part};
 const PATIENCE: Duration = Duration::from_secs(3);
 /// A request that is held this long, and sent again each time that it is answered, is a long poll.
 const HELD: Duration = Duration::from_millis(250);
-const HELD_ANSWERS_OF_A_POLL: u32 = 2;
+/// How many held answers in a row show a poll. Two do if their paths are the same: other numbers in
+/// the path more often mean other items than a cursor.
+const HELD_ANSWERS_OF_A_POLL: u32 = 6;
 
 #[derive(Debug)]
 pub(super) struct Request {
@@ -22,6 +24,8 @@ pub(super) struct Request {
     /// The method and the shape of the address: what it shares with its repeats.
     kind: String,
     sent: Instant,
+    /// When patience with it runs out.
+    due: Instant,
     awaited: bool,
 }
 
@@ -30,14 +34,14 @@ pub(super) struct Requests {
     open: FxHashMap<String, Request>,
     /// Kinds that were still unanswered when patience ran out, or that poll.
     stay_open: FxHashSet<String>,
-    /// How often each kind was answered late in this step.
-    held_answers: FxHashMap<String, u32>,
+    /// How often each kind was answered late in this step, and the last route that was.
+    held_answers: FxHashMap<String, (u32, String)>,
 }
 
 impl Request {
     pub fn new(method: String, url: String, frame: String, loader: String, sent: Instant) -> Self {
         let kind = format!("{method} {}", address_shape(local_part(&url)));
-        Self { method, url, frame, loader, kind, sent, awaited: true }
+        Self { method, url, frame, loader, kind, sent, due: sent + PATIENCE, awaited: true }
     }
 
     /// The method and path, without a query, which may hold secrets.
@@ -54,7 +58,7 @@ impl Requests {
 
     /// Notes a request, and tells whether it will be awaited.
     pub fn sent(&mut self, id: String, mut request: Request, matters: bool) -> bool {
-        if self.held_answers.get(&request.kind).is_some_and(|count| *count >= HELD_ANSWERS_OF_A_POLL) {
+        if self.held_answers.get(&request.kind).is_some_and(|(count, _)| *count >= HELD_ANSWERS_OF_A_POLL) {
             self.stay_open.insert(request.kind.clone());
         }
         request.awaited = matters && !self.stay_open.contains(&request.kind);
@@ -71,9 +75,19 @@ impl Requests {
         let Some(request) = self.open.remove(id) else { return };
         // One that was merely slow is awaited again, unless it is sent again at once as a poll would be.
         let was_overdue = self.stay_open.remove(&request.kind);
-        if was_overdue || now - request.sent >= HELD {
-            *self.held_answers.entry(request.kind).or_default() +=
-                if was_overdue { HELD_ANSWERS_OF_A_POLL } else { 1 };
+        let mut is_alone = true;
+        for other in self.open.values_mut() {
+            is_alone &= other.kind != request.kind;
+            // It may have been queueing behind this one, for a connection or for the server.
+            if other.sent >= request.sent {
+                other.due = now + PATIENCE;
+            }
+        }
+        if was_overdue || (is_alone && now - request.sent >= HELD) {
+            let route = request.route();
+            let (count, last_route) = self.held_answers.entry(request.kind).or_default();
+            *count += if was_overdue || *last_route == route { HELD_ANSWERS_OF_A_POLL } else { 1 };
+            *last_route = route;
         }
     }
 
@@ -84,13 +98,12 @@ impl Requests {
 
     /// When patience with the awaited requests next runs out, if there are any.
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.open.values().filter(|request| request.awaited).map(|request| request.sent + PATIENCE).min()
+        self.open.values().filter(|request| request.awaited).map(|request| request.due).min()
     }
 
     /// Stops awaiting the requests that are overdue, and names them.
     pub fn give_up_overdue(&mut self, now: Instant) -> Vec<String> {
-        let overdue =
-            self.open.values_mut().filter(|request| request.awaited && now >= request.sent + PATIENCE);
+        let overdue = self.open.values_mut().filter(|request| request.awaited && now >= request.due);
         let mut routes = Vec::new();
         for request in overdue {
             request.awaited = false;
@@ -142,6 +155,26 @@ mod tests {
         requests.answered("1", start + 2 * PATIENCE);
         requests.begin_step();
         assert!(send(&mut requests, "2", "http://a/report", start + 3 * PATIENCE));
+    }
+
+    #[test]
+    fn patience_lasts_while_the_requests_ahead_are_answered() {
+        let (mut requests, start) = (Requests::default(), Instant::now());
+        send(&mut requests, "1", "http://a/first", start);
+        send(&mut requests, "2", "http://a/second", start + HELD);
+        send(&mut requests, "3", "http://a/third", start + 2 * HELD);
+        requests.answered("1", start + 3 * HELD);
+        requests.answered("3", start + 4 * HELD);
+        assert_eq!(requests.next_deadline(), Some(start + 3 * HELD + PATIENCE));
+    }
+
+    #[test]
+    fn slow_items_one_after_another_are_no_poll() {
+        let (mut requests, start) = (Requests::default(), Instant::now());
+        for item in 0..5 {
+            assert!(send(&mut requests, "1", &format!("http://a/items/{item}"), start + item * HELD));
+            requests.answered("1", start + (item + 1) * HELD);
+        }
     }
 
     #[test]
