@@ -94,7 +94,10 @@ def _told(name: str, report: Any) -> str:
         # JSON keeps an app's text from commanding the terminal.
         message = json.dumps(finding["message"][:300], ensure_ascii=False)
         lines.append(f"  {finding['id']} {finding['kind']}: {message}")
-        lines += [f"    {number}. {step['description']}" for number, step in enumerate(finding["steps"], 1)]
+        steps = finding["steps"] if finding["shortcut"] is None else finding["shortcut"]
+        lines += [f"    {number}. {step['description']}" for number, step in enumerate(steps, 1)]
+        if steps is not finding["steps"]:
+            lines.append(f"    ({len(finding['steps'])} steps with the earlier writes)")
     return "\n".join(lines)
 
 

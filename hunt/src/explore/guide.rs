@@ -168,6 +168,11 @@ impl Guide {
     }
 }
 
+/// Whether a return that has come by these offers should stop for one of them.
+pub fn is_worth_stopping(tries: &Tries, offers: &[(Action, Offer)]) -> bool {
+    offers.iter().any(|(_, offer)| tries.worth(offer) > STAY_WORTH)
+}
+
 /// Makes a double click of `action`, once for each kind of button whose click has written. A form that
 /// takes it is sent twice.
 pub fn doubled(tries: &Tries, view: &View, action: Action) -> Option<Record> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use domgym_env::{Action, Env, Fault, Observation, Outcome, Start, Step, Verb};
 use domgym_policy::{Decision, Policy, Source};
 
-use super::guide::{Advice, Guide, doubled};
+use super::guide::{Advice, Guide, doubled, is_worth_stopping};
 use super::noting::Look;
 use super::{Explorer, Hunt, restart};
 use crate::error::{Error, Result};
@@ -25,6 +25,13 @@ pub struct Worker<'a, 'h> {
     offers: Vec<(Action, Offer)>,
     steps: usize,
     has_ended: bool,
+}
+
+/// How one leg of a return came to its end.
+enum Walk {
+    Ended,
+    /// It came by something untried.
+    Diverted,
 }
 
 /// Why an episode stopped short.
@@ -170,22 +177,30 @@ impl<'a, 'h> Worker<'a, 'h> {
         self.guide.note_return();
         for leg in &route.legs {
             let walked = self.walk(leg).await;
+            let graph = &mut self.hunt.folder.borrow_mut().ledger.graph;
             let arrived = walked.is_ok() && self.observation.view.state == leg.to;
-            self.hunt.folder.borrow_mut().ledger.graph.note_leg(leg, arrived);
+            if matches!(walked, Ok(Walk::Diverted)) {
+                graph.note_diversion(route);
+                return Ok(());
+            }
+            graph.note_leg(leg, arrived);
             if !arrived {
-                return walked;
+                return walked.map(drop);
             }
         }
         self.hunt.folder.borrow_mut().ledger.graph.note_return(self.observation.view.state, &self.offers);
         Ok(())
     }
 
-    async fn walk(&mut self, leg: &Leg) -> Result<(), Mishap> {
+    async fn walk(&mut self, leg: &Leg) -> Result<Walk, Mishap> {
         let mut blocked = 0;
         for record in &leg.steps {
             // One step may be of no use any more, as for a banner that has gone. Two mean that we are lost.
             if !self.may_step() || blocked == 2 {
                 break;
+            }
+            if is_worth_stopping(&self.hunt.folder.borrow().ledger.graph.tries, &self.offers) {
+                return Ok(Walk::Diverted);
             }
             let step = match self.hunt.await_step(self.env.replay(record)).await {
                 Ok(step) => step,
@@ -200,7 +215,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             self.note(&step, Decided { source: Decider::Return, confidence: 1.0, reason })?;
             blocked += u32::from(step.record.outcome == Outcome::Blocked);
         }
-        Ok(())
+        Ok(Walk::Ended)
     }
 
     fn note(&mut self, step: &Step, decision: Decided) -> Result<Option<Offer>> {

@@ -17,7 +17,7 @@ pub use self::offers::{Offer, target_of};
 pub use self::routes::{Leg, Route};
 pub use self::tries::{REPEAT, Tries};
 use crate::report::{self, Steps, Why};
-use crate::trail::{Footstep, Spot, is_filling, records};
+use crate::trail::{Footstep, Spot, is_filling};
 
 /// Past this many, a state takes on only actions of a kind that was never tried.
 const MOST_OFFERS: usize = 300;
@@ -145,8 +145,9 @@ impl Graph {
         }
         node.state.visits += 1;
         node.state.start |= trail.is_empty();
-        if node.trail.as_ref().is_none_or(|(_, known)| trail.len() < known.len()) {
-            node.trail = Some((start_page, records(trail)));
+        let needed = || trail.iter().filter(|step| step.record.outcome != Outcome::NoEffect);
+        if node.trail.as_ref().is_none_or(|(_, known)| needed().count() < known.len()) {
+            node.trail = Some((start_page, needed().map(|step| step.record.clone()).collect()));
         }
         // Pages of one state differ in their rows, so the address follows the latest offers.
         let is_better = node.address.is_none() || !found.offers.is_empty();
@@ -158,7 +159,7 @@ impl Graph {
         self.controls.extend(found.controls);
         self.link(trail);
         let places = self.places.len();
-        self.places.extend(found.offers.iter().map(|offer| offer.place));
+        self.places.extend(found.offers.iter().filter(|offer| offer.is_furniture).map(|offer| offer.place));
         self.places.len() > places
     }
 

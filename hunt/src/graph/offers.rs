@@ -22,8 +22,11 @@ pub struct Offer {
     pub variant: u32,
     /// The kind in this state. For a link, which does the same in any state, the kind at this place.
     pub context: u32,
-    /// The verb on any control at this place in the tree: one menu, one toolbar, one column.
+    /// The verb on any control at this place in the tree: one menu, one toolbar, one column. For a link,
+    /// the folder that it leads to.
     pub place: u32,
+    /// Whether a page with it at a new place has a new layout. Links and tips stand anywhere in a text.
+    pub is_furniture: bool,
     /// How much the verb promises, from 0 to 1.
     pub weight: f32,
     /// For an edge value, the kind that types a valid one, which goes first.
@@ -70,10 +73,12 @@ impl Offer {
     }
 
     pub fn of_control(view: &View, control: &Control, verb: Verb, option: &str) -> Self {
-        let place = key(0, &[verb.name(), control.role.name(), &control.path]);
+        let is_anchor = control.href.as_ref().is_some_and(|href| href.contains('#') && !href.ends_with('#'));
+        let path = if is_anchor && control.role == Role::Link { "#" } else { &control.path };
+        let place = key(0, &[verb.name(), control.role.name(), path]);
         let weight = weight_of(control, verb);
         if let Some(address) = destination(view, control).filter(|_| verb == Verb::Click) {
-            return Self { context: key(control.family(), &[]), place, weight, ..Self::of_address(address) };
+            return Self { context: key(control.family(), &[]), weight, ..Self::of_address(address) };
         }
         let subject = family_of(control);
         let kind = key(subject, &[verb.name()]);
@@ -83,6 +88,7 @@ impl Offer {
             variant: key(control.id.0, &[verb.name(), option]),
             context: key(kind ^ view.state, &[]),
             place,
+            is_furniture: control.role != Role::Link && verb != Verb::Hover,
             weight,
             after: (verb == Verb::TypeEdge).then(|| key(subject, &[Verb::Type.name()])),
         }
@@ -91,13 +97,17 @@ impl Offer {
     /// What any link to `url` offers. Being there uses it up, however one came.
     pub fn of_address(url: &str) -> Self {
         let local = local_part(url);
-        let kind = key(1, &[&address_shape(local)]);
+        let shape = address_shape(local);
+        let (path, query) = shape.split_once('?').unwrap_or((&shape, ""));
+        let folder = path.trim_end_matches('/').rsplit_once('/').map_or("", |(folder, _)| folder);
+        let kind = key(1, &[&shape]);
         Self {
             subject: kind,
             kind,
             variant: key(2, &[local]),
             context: 0,
-            place: 0,
+            place: key(4, &[folder, query]),
+            is_furniture: false,
             weight: 0.0,
             after: None,
         }
@@ -109,7 +119,16 @@ impl Offer {
             PageVerb::Wait | PageVerb::ScrollUp => 0.05,
             _ => 0.3,
         };
-        Self { subject: kind, kind, variant: context, context, place: kind, weight, after: None }
+        Self {
+            subject: kind,
+            kind,
+            variant: context,
+            context,
+            place: kind,
+            is_furniture: false,
+            weight,
+            after: None,
+        }
     }
 }
 
@@ -160,7 +179,7 @@ fn weight_of(control: &Control, verb: Verb) -> f32 {
     }
 }
 
-fn key(base: u32, texts: &[&str]) -> u32 {
+pub(super) fn key(base: u32, texts: &[&str]) -> u32 {
     let mut hasher = StableHasher::default();
     hasher.number(base.into());
     for text in texts {

@@ -130,6 +130,14 @@ impl Graph {
         }
     }
 
+    /// Notes that a route was left for something better, which says nothing against it.
+    pub fn note_diversion(&mut self, route: &Route) {
+        if let Some(leg) = route.legs.last() {
+            let returns = &mut self.nodes[self.positions[&leg.to]].returns;
+            returns.misses = returns.misses.saturating_sub(1);
+        }
+    }
+
     /// Notes that a route has led to `state`. What it no longer offers is no reason to come again.
     pub fn note_return(&mut self, state: u32, offered: &[(Action, Offer)]) {
         let node = &mut self.nodes[self.positions[&state]];

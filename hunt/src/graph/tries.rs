@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Offer;
+use super::offers::key;
 
 /// What a repeat is worth at the most, where something never tried is worth 1.
 pub const REPEAT: f32 = 0.002;
@@ -12,8 +13,10 @@ const OTHER_CONTEXT: f32 = 0.15;
 const TRIED_BY_EARLIER_RUN: f32 = 0.4;
 /// No field has more edge values than this.
 const EDGE_VALUES: u32 = 16;
+/// Edge values seldom reach new code, and fade more slowly.
+const EDGE_HALF_LIFE: f32 = 4.0;
 /// After this many fruitless tries in a row at one place, its other controls are worth half.
-const HALF_LIFE: f32 = 4.0;
+const HALF_LIFE: f32 = 2.0;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tries {
@@ -31,6 +34,8 @@ struct Tally {
     fruitless: u32,
     hangs: u32,
     has_written: bool,
+    /// Edge values that it had had before.
+    repeats: u32,
 }
 
 impl Tries {
@@ -51,6 +56,19 @@ impl Tries {
         for key in [offer.kind, offer.variant] {
             let tally = self.tallies.entry(key).or_default();
             tally.count = tally.count.max(1);
+        }
+    }
+
+    /// Notes an edge value. Each worker gives a field all of them before it gives one again, but does not
+    /// know what the others gave.
+    pub fn note_edge(&mut self, kind: u32, recipe: &str, workers: u32) {
+        let given = self.tallies.entry(key(kind, &[recipe])).or_default();
+        given.count += 1;
+        let is_repeat = given.count > 1;
+        let tally = self.tallies.entry(kind).or_default();
+        tally.repeats += u32::from(is_repeat);
+        if tally.repeats > 4 * workers.saturating_sub(1) {
+            tally.count = tally.count.max(EDGE_VALUES);
         }
     }
 
@@ -94,7 +112,7 @@ impl Tries {
         let kind = self.tally(offer.kind);
         let fading = |fruitless: u32| 1.0 / (1.0 + fruitless as f32 / HALF_LIFE);
         let newness = if offer.after.is_some() && kind.count < EDGE_VALUES {
-            return offer.weight * fading(kind.fruitless);
+            return offer.weight / (1.0 + kind.fruitless as f32 / EDGE_HALF_LIFE);
         } else if kind.count == 0 {
             if self.earlier.contains(&offer.kind) { TRIED_BY_EARLIER_RUN } else { 1.0 }
         } else if !self.has_tried(offer.variant) {

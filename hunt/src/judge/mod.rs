@@ -14,7 +14,7 @@ use domgym_env::{Clock, Config, Record};
 use tokio::time::{Instant, timeout_at};
 
 pub use self::recheck::check;
-use self::shrink::{Rehearsal, Shrinker, last_write};
+use self::shrink::{Rehearsal, Shrinker};
 pub use self::stage::Stage;
 use self::stage::{Bug, Take};
 use crate::error::Result;
@@ -70,7 +70,9 @@ impl Judge {
             let Some(entry) = entry(folder, id).filter(|entry| entry.verdict.is_none()) else { continue };
             progress.stage("confirming", done, ids.len());
             let share = deadline.saturating_duration_since(Instant::now()) / (ids.len() - done) as u32;
-            if let Ok(verdict) = timeout_at(deadline, self.first_verdict(folder, &entry, share / 2)).await {
+            if let Ok(verdict) =
+                timeout_at(deadline, self.first_verdict(folder, &entry, share.mul_f32(0.7))).await
+            {
                 folder.record(Event::Judged(Box::new(verdict?)))?;
             }
         }
@@ -145,23 +147,18 @@ impl Judge {
             let stage = if is_real { &mut self.real } else { &mut self.quick };
             let rehearsing = Rehearsing { stage, bug, replays: &mut verdict.replays };
             let mut shrinker = Shrinker::new(rehearsing, graph, start_page, &mut trail);
-            let shrink = async { Ok(shrinker.reproduce().await? && shrinker.shrink().await.map(|()| true)?) };
+            let shrink = async { Ok(shrinker.holds().await? && shrinker.shrink().await.map(|()| true)?) };
             let is_done = timeout_at(until, shrink).await.unwrap_or(Ok::<_, crate::error::Error>(false))?;
             let holds =
                 trail.len() >= verdict.shown.trail.len() || self.witness(folder, verdict, &trail).await?;
             verdict.minimal = is_done && holds;
             trail.clone_from(&verdict.shown.trail);
         }
-        if let Some(mut trail) = verdict.with_writes.clone() {
+        if let Some(trail) = &mut verdict.with_writes {
             let rehearsing = Rehearsing { stage: &mut self.quick, bug, replays: &mut verdict.replays };
-            let mut shrinker = Shrinker::new(rehearsing, graph, start_page, &mut trail);
-            let shrunk = timeout_at(until, shrinker.shrink_around_writes()).await.ok().transpose()?;
-            let is_same = verdict.with_writes.as_ref().is_some_and(|explored| explored.len() == trail.len());
-            verdict.replays += u32::from(!is_same);
-            if is_same || self.real.witness(bug, &records(&trail), last_write(&trail)).await?.signal.is_some()
-            {
-                (verdict.with_writes, verdict.minimal_with_writes) = (Some(trail), shrunk == Some(true));
-            }
+            let mut shrinker = Shrinker::new(rehearsing, graph, start_page, trail);
+            let shrunk = timeout_at(until, shrinker.shrink_around_writes()).await;
+            verdict.minimal_with_writes = shrunk.unwrap_or(Ok(false))?;
         }
         verdict.closed = Instant::now() < until;
         Ok(())

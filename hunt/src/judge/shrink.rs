@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use domgym_env::Record;
+use domgym_env::{Outcome, Record};
 use rustc_hash::FxHashSet;
 
 use crate::error::Result;
@@ -14,6 +14,8 @@ use crate::trail::{Footstep, Spot, Trail, records};
 const PAIRS_UP_TO: usize = 6;
 /// Up to this length every stretch is tried against a short cut, and beyond it only the longest ones.
 const DETOURS_UP_TO: usize = 12;
+/// Without a reset every replay adds to the app's data, so one finding gets no more steps than this.
+const STEPS_THAT_WRITE_AGAIN: usize = 600;
 
 /// Somewhere to take steps again, watching for one bug.
 pub trait Rehearsal {
@@ -37,6 +39,8 @@ pub struct Shrinker<'a, R> {
     /// The first steps, up to a write that cannot be made twice. No replay can vouch for dropping one.
     frozen: usize,
     failed: FxHashSet<Vec<String>>,
+    /// How many more steps may be replayed.
+    steps_left: usize,
 }
 
 impl<'a, R: Rehearsal> Shrinker<'a, R> {
@@ -49,6 +53,7 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
             keeps_writes: false,
             frozen: 0,
             failed: FxHashSet::default(),
+            steps_left: usize::MAX,
         }
     }
 
@@ -74,7 +79,7 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
     /// Shortens steps that show the bug until none can be dropped and no known short cut works.
     pub async fn shrink(&mut self) -> Result<()> {
         // Steps that did nothing are the likeliest to be needless.
-        let is_idle = |step: &Footstep| step.record.outcome == domgym_env::Outcome::NoEffect && !step.wrote;
+        let is_idle = |step: &Footstep| step.record.outcome == Outcome::NoEffect && !step.wrote;
         let idle: Vec<_> = self.movable().filter(|position| is_idle(&self.best[*position])).collect();
         if idle.len() > 1 {
             self.attempt_without(&idle).await?;
@@ -92,19 +97,35 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
         self.prefer_clicks().await
     }
 
+    /// Whether the steps show the bug as they are.
+    pub async fn holds(&mut self) -> Result<bool> {
+        self.attempt(self.best.clone()).await
+    }
+
     /// As [`shrink`](Self::shrink), for a server that is not reset: there the bug would go on showing
-    /// without the writes that it needs. False if the steps as they are do not show it.
+    /// without the writes that it needs. True if it came to its end.
     pub async fn shrink_around_writes(&mut self) -> Result<bool> {
         let explored = self.best.clone();
-        let Some(taken) = self.rehearsal.perform(&records(&explored), last_write(&explored)).await? else {
+        let outline = Some(outline(&explored)).filter(|outline| outline.len() < explored.len());
+        let mut fewest_lost = usize::MAX;
+        for candidate in outline.into_iter().chain([explored]) {
+            let taken = self.rehearsal.perform(&records(&candidate), last_write(&candidate)).await?;
+            let Some(taken) = taken.filter(|taken| !taken.is_empty()) else { continue };
+            let lost: Vec<_> =
+                (0..taken.len() - 1).filter(|at| is_unrepeated(&candidate[*at], &taken[*at])).collect();
+            if lost.len() < fewest_lost {
+                (fewest_lost, self.frozen) = (lost.len(), lost.last().map_or(0, |at| at + 1));
+                self.adopt(candidate, taken);
+            }
+            if fewest_lost == 0 {
+                break;
+            }
+        }
+        if fewest_lost == usize::MAX {
             return Ok(false);
-        };
-        self.frozen = (0..taken.len() - 1)
-            .rposition(|at| is_unrepeated(&explored[at], &taken[at]))
-            .map_or(0, |at| at + 1);
-        self.keeps_writes = true;
-        self.adopt(explored, taken);
-        self.shrink().await.map(|()| true)
+        }
+        (self.keeps_writes, self.steps_left) = (true, self.steps_left.min(STEPS_THAT_WRITE_AGAIN));
+        self.shrink().await.map(|()| self.steps_left > 0)
     }
 
     /// The last step stays: it is the one that showed the bug.
@@ -213,9 +234,10 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
             format!("{} {:?}", step.record.description, step.record.target.as_ref().map(|it| it.id))
         };
         let names: Vec<_> = candidate.iter().map(name).collect();
-        if self.failed.contains(&names) {
+        if self.steps_left == 0 || self.failed.contains(&names) {
             return Ok(false);
         }
+        self.steps_left = self.steps_left.saturating_sub(candidate.len());
         let not_before = if self.keeps_writes { last_write(&candidate) } else { 0 };
         let taken = self.rehearsal.perform(&records(&candidate), not_before).await?;
         let has_lost_write = |taken: &Vec<Option<Footstep>>| {
@@ -237,8 +259,21 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
     }
 }
 
+/// Each write and the last step, with what was done on their pages, which are opened by their addresses.
+fn outline(trail: &[Footstep]) -> Trail {
+    let mut outline = Trail::new();
+    for stretch in trail.split_inclusive(|step| step.wrote) {
+        let opens_page =
+            |step: &Footstep| step.record.outcome == Outcome::Navigated && step.to.can_be_visited;
+        let opening = stretch[..stretch.len() - 1].iter().rposition(opens_page).filter(|at| *at > 0);
+        outline.extend(opening.and_then(|at| visit(stretch[0].from, &stretch[at].to)));
+        outline.extend_from_slice(&stretch[opening.map_or(0, |at| at + 1)..]);
+    }
+    outline
+}
+
 /// The position of the last step that wrote, the very last aside; or else 0.
-pub fn last_write(trail: &[Footstep]) -> usize {
+fn last_write(trail: &[Footstep]) -> usize {
     trail[..trail.len().saturating_sub(1)].iter().rposition(|step| step.wrote).unwrap_or(0)
 }
 
@@ -327,6 +362,16 @@ mod tests {
         assert_eq!(check(|done| done.ends_with('Z'), "abDcVcZ", true).unwrap(), "abDVZ");
     }
 
+    #[test]
+    fn an_outline_opens_the_page_of_each_write_by_its_address() {
+        let mut steps = trail("abcWdefZ");
+        for (at, url) in [(0, "/first"), (1, "/form"), (5, "/list")] {
+            Arc::make_mut(&mut steps[at].record).outcome = Outcome::Navigated;
+            steps[at].to = Spot { state: 0, url: url.into(), can_be_visited: true };
+        }
+        assert_eq!(letters(&records(&outline(&steps))), "open /formcWopen /listfZ");
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded())]
 
@@ -349,7 +394,7 @@ mod tests {
         }
 
         #[test]
-        fn without_a_reset_every_write_is_kept_and_nothing_else(explored in "[a-dV]{0,30}X[a-dV]{0,30}Z") {
+        fn without_a_reset_every_write_is_kept_and_nothing_else(explored in "[a-dV]{0,8}X[a-dV]{0,8}Z") {
             let expected: String = explored.chars().filter(char::is_ascii_uppercase).collect();
             prop_assert_eq!(check(in_order("XZ"), &explored, true).unwrap(), expected);
         }
