@@ -11,10 +11,12 @@ struct Walk {
     here: Option<Observation>,
 }
 
+fn control(role: &str, name: &str) -> Control {
+    serde_json::from_value(serde_json::json!({"role": role, "name": name, "flags": ["clicks"]})).unwrap()
+}
+
 fn page(path: &str, buttons: &[&str]) -> Page {
-    let flags = [Flag::Clicks].into_iter().collect();
-    let button =
-        |name: &&str| Control { role: Role::Button, name: (*name).into(), flags, ..Control::default() };
+    let button = |name: &&str| control("button", name);
     Page { url: format!("http://a{path}"), controls: buttons.iter().map(button).collect(), ..Page::default() }
 }
 
@@ -101,7 +103,7 @@ fn a_later_run_keeps_the_states_and_tries_first_what_no_run_has() {
 #[test]
 fn an_edge_value_waits_for_a_valid_one_and_a_hang_is_not_repeated() {
     let (view, mut tries) = (View::default(), Tries::default());
-    let field = Control { role: Role::Textbox, ..Control::default() };
+    let field = control("textbox", "Name");
     let [valid, edge] = [Verb::Type, Verb::TypeEdge].map(|verb| Offer::of_control(&view, &field, verb, ""));
     assert!(tries.bars(&edge) && !tries.bars(&valid));
     tries.note(&valid, false);

@@ -60,8 +60,9 @@ mod tests {
         // A test may not set variables while others run.
         let text = text.replace("${APP_PASSWORD}", "${PATH}").replace("${APP_TOKEN}", "${PATH}");
         std::fs::write(&path, &text).unwrap();
-        let settings = Settings::load(Some(&path)).unwrap_or_else(|error| panic!("{error} in\n{text}"));
+        let mut settings = Settings::load(Some(&path)).unwrap_or_else(|error| panic!("{error} in\n{text}"));
         Env::new(settings.env.clone()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
+        settings.run.config_file = None;
         settings
     }
 
