@@ -37,7 +37,7 @@ PART_STEPS = 200
 SAMPLE_EVERY = 20
 BOX_TOLERANCE = 1.5
 """In pixels. The env rounds its boxes."""
-TALLIES = ("counts", "errors", "obstacles", "missed", "signals", "warnings", "unjudged")
+TALLIES = ("counts", "errors", "logins", "obstacles", "missed", "signals", "warnings", "unjudged")
 
 
 def main() -> int:
@@ -62,6 +62,7 @@ def main() -> int:
         [head, *(_row(*item) for item in [*counts.items(), ("all", sum(counts.values(), Counter()))])]
     )
     print_commonest("Errors of ours", results, "errors")
+    print_commonest("Pages that asked for a login", results, "logins")
     print_commonest("Why actions were blocked", results, "obstacles")
     print_commonest("Controls that were not offered", results, "missed")
     print_commonest("Samples that the referee could not judge", results, "unjudged")
@@ -87,7 +88,9 @@ def measure(app: str, steps: int, seed: int) -> Tallies:
                     counts["errors"] += 1
                     tallies["errors"][f"{type(error).__name__}: {error.message}"] += 1
                     continue
-                counts["logged out"] += step.shows_login and copy.app.login is not None
+                if step.shows_login and copy.app.login is not None:
+                    counts["logged out"] += 1
+                    tallies["logins"][env.view()["page"]["url"].removeprefix(copy.origin)] += 1
                 _note_step(step, env, tallies)
                 is_due = counts["samples"] <= number // SAMPLE_EVERY
                 if is_due and step.outcome != "pending" and not step.is_last:

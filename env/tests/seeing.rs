@@ -340,6 +340,10 @@ async fn what_scrolling_uncovers_is_offered_and_what_it_cannot_is_not() {
     let mut visit = Visit::page(&format!("{under_bar}<div style='height:900px'></div>")).await;
     visit.click("Go").await;
     assert_eq!(visit.text(), "Done");
+    let under_toast = r#"<button>Top</button><div style="height:400px"></div><button>Lower</button>
+        <div style="height:3000px"></div><div style="position:fixed;inset:0 0 auto;height:70px;background:#ccc"></div>
+        <script>scrollTo(0, 1500)</script>"#;
+    check(under_toast, &[r#"button "Lower""#]).await;
     let behind_wall = r#"<div style="height:2000px"></div><button>Go</button>
         <iframe srcdoc="<button>Accept</button>" style="position:fixed;inset:0;width:100%;height:100%;border:0"></iframe>"#;
     check(behind_wall, &[r#"button "Accept""#]).await;
@@ -365,5 +369,14 @@ async fn a_page_past_the_limits_is_cut_with_a_warning() {
     let warnings = &visit.now().warnings;
     for limit in ["600 levels", "2000 options", "100000 characters"] {
         assert!(warnings.iter().any(|warning| warning.contains(limit)), "{warnings:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_password_that_confirms_is_no_login_form() {
+    let alone = "<form><input type=password aria-label=Password><button>Go on</button></form>";
+    let profile = format!("<form><input type=password><input type=password></form>{alone}");
+    for (html, is_login) in [(alone, true), (&profile, false)] {
+        assert_eq!(Visit::page(html).await.observation().view.has(Label::LoginForm), is_login);
     }
 }

@@ -1,6 +1,6 @@
 // Finds a point at which a click would reach an element.
 
-import { areaOf, boxOf, contentBox, drawnParent, holds, intersect } from "./dom.js";
+import { areaOf, boxOf, contentBox, drawnParent, holds, intersect, viewportBox } from "./dom.js";
 
 /** Where to try in a box, as fractions of its width and height: the middle first. */
 const SPOTS = [
@@ -90,9 +90,7 @@ export function scrollsClear(seen, box, blocker) {
   let bar = blocker;
   while (bar && !/fixed|sticky/.test(getComputedStyle(bar).position)) bar = drawnParent(bar);
   if (!bar || holds(bar, seen.element)) return false;
-  /** @type {Seen | null} */
-  let pane = seen;
-  while (pane && !pane.fixed && !(pane.scrolls && pane !== seen)) pane = pane.parent;
+  const pane = paneOf(seen);
   const scroller = pane ? pane.scrolls && pane.element : document.scrollingElement;
   const { shown } = seen.clip;
   const { top, bottom } = intersect(boxOf(bar), shown);
@@ -101,4 +99,39 @@ export function scrollsClear(seen, box, blocker) {
   const roomBelow = scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop;
   const isLow = top - shown.top > shown.bottom - bottom;
   return isLow ? roomBelow > middle - top + 1 : scroller.scrollTop > bottom - middle + 1;
+}
+
+/**
+ * Makes a test of whether something fixed would cover a control that is out of view, wherever the
+ * document were scrolled.
+ * @param {Seen[]} layers
+ * @returns {(seen: Seen, box: Box) => boolean}
+ */
+export function lastingCover(layers) {
+  const viewport = viewportBox();
+  const covers = layers
+    .filter(({ fixed }) => fixed)
+    .map(({ element }) => ({ element, box: intersect(boxOf(element), viewport) }))
+    .filter(({ box }) => areaOf(box) > 0 && areaOf(box) < areaOf(viewport) / 2);
+  const { scrollTop = 0, scrollHeight = 0 } = (covers.length > 0 && document.scrollingElement) || {};
+  const roomBelow = scrollHeight - viewport.bottom - scrollTop;
+  return (seen, { left, top, right, bottom }) =>
+    covers.some(({ element, box }) => {
+      if (seen.layer || left < box.left || right > box.right) return false;
+      const highest = Math.max(0, top - roomBelow);
+      const lowest = Math.min(viewport.bottom, bottom + scrollTop);
+      if (highest >= lowest || highest < box.top || lowest > box.bottom || paneOf(seen)) return false;
+      return holds(element, elementAt({ x: (left + right) / 2, y: (highest + lowest) / 2 }));
+    });
+}
+
+/**
+ * The pane that scrolls a control, or the fixed element that holds it still. Null if it moves with the document.
+ * @param {Seen} seen
+ */
+function paneOf(seen) {
+  /** @type {Seen | null} */
+  let pane = seen;
+  while (pane && !pane.fixed && !(pane.scrolls && pane !== seen)) pane = pane.parent;
+  return pane;
 }

@@ -4,7 +4,7 @@ import { changes, forgetChanges, NOTICE_LENGTH } from "./changes.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
 import { frameIds, frameMatrix } from "./frames.js";
-import { hitTest, scrollsClear } from "./hit.js";
+import { hitTest, lastingCover, scrollsClear } from "./hit.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
 import { walkDocument } from "./walk.js";
@@ -36,6 +36,7 @@ export function readPage(acted, told) {
     forms: new Map(),
     contexts: new Map(),
   };
+  const staysCovered = lastingCover(walk.layers);
   const found = [];
   /** @type {number[]} For each of the walk's controls, how many before it were kept. */
   const keptBefore = [];
@@ -44,7 +45,7 @@ export function readPage(acted, told) {
     const placed = locate(seen);
     if (!placed) continue;
     const control = describe(seen, found.length, placed.box, surroundings);
-    control.flags |= placed.flags;
+    control.flags |= placed.flags || (staysCovered(seen, placed.box) ? FLAG.covered : 0);
     if (placed.point && !seen.controls) points.push([found.length, placed.point]);
     found.push({ seen, control, blocker: placed.blocker });
   }

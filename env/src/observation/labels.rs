@@ -32,7 +32,8 @@ pub(super) fn of(page: &Page) -> Vec<Label> {
     Label::ALL.iter().copied().filter(holds).collect()
 }
 
-/// One password field for an existing password, with at most two more text fields in its form.
+/// One password field for an existing password, with at most two more text fields in its form. A lone
+/// one among other passwords only confirms something, as on a profile page.
 pub(crate) fn has_login_form(page: &Page) -> bool {
     let fields = || page.controls.iter().filter(|control| control.role == Role::Textbox && control.usable());
     let is_password =
@@ -40,7 +41,8 @@ pub(crate) fn has_login_form(page: &Page) -> bool {
     fields().filter(is_password).any(|password| {
         let form: Vec<_> = fields().filter(|field| field.form == password.form).collect();
         let is_new = password.field.as_ref().is_some_and(|field| field.autocomplete == "new-password");
-        !is_new && form.len() <= 3 && form.into_iter().filter(is_password).count() == 1
+        let confirms = form.len() == 1 && fields().filter(is_password).count() > 1;
+        !is_new && !confirms && form.len() <= 3 && form.into_iter().filter(is_password).count() == 1
     })
 }
 
