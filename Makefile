@@ -5,13 +5,13 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test lint format build tools
+.PHONY: demo test lint format build tools test-tools
 
 demo: build
 	$(BIN)/domgym demo
 
 # The Rust tests load ONNX Runtime from its wheel, as the product does.
-test: build $(VENV)/.extras node_modules
+test: test-tools build $(VENV)/.extras node_modules
 	ORT_DYLIB_PATH="$$(ls $(abspath $(VENV))/lib/*/site-packages/onnxruntime/capi/libonnxruntime.* | head -n 1)" \
 		cargo test --release --workspace --locked
 	$(BIN)/pytest
@@ -37,6 +37,9 @@ build: $(VENV)/.base
 tools:
 	@scripts/ensure-tools
 
+test-tools:
+	@scripts/ensure-tools --for-tests
+
 $(VENV)/.base: pyproject.toml | tools
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet uv
@@ -48,6 +51,6 @@ $(VENV)/.extras: $(VENV)/.base
 	$(INSTALL) -r pyproject.toml --all-extras
 	touch $@
 
-node_modules: package-lock.json
+node_modules: package-lock.json | test-tools
 	npm ci --no-audit --no-fund
 	touch $@

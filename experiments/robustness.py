@@ -8,13 +8,13 @@ Exits with 1 if an app misses a target.
 import contextlib
 import sys
 from collections import Counter
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import domgym
 from domgym import layout
+from domgym.views import Control, View
 
 from . import referee
 from .corpus import running
@@ -120,7 +120,7 @@ def _note_sample(env: domgym.ExploreEnv, tallies: Tallies) -> None:
     except referee.RefereeError as error:
         tallies["unjudged"][str(error)] += 1
         return
-    standings = np.array(_standings(view, env.action_masks()), dtype=str)
+    standings = np.array(_standings(view, env.action_masks()), dtype=np.str_)
     rects = np.array([control["rect"] for control in page["controls"]]).reshape(-1, 1, 4)
     for control in expected:
         found = set(standings[(abs(rects - np.array(control.boxes)) <= BOX_TOLERANCE).all(2).any(1)])
@@ -132,12 +132,12 @@ def _note_sample(env: domgym.ExploreEnv, tallies: Tallies) -> None:
             tallies["missed"][f"{control.role} {control.name[:40]!r} ({why}) {control.markup}"] += 1
 
 
-def _standings(view: dict[str, Any], mask: NDArray[np.bool_]) -> list[str]:
+def _standings(view: View, mask: NDArray[np.bool_]) -> list[str]:
     """For each control: `slotted` with an action, `waiting` for its turn in a slot, or why it is neither."""
-    has_action = mask[len(layout.PAGE_VERBS) :].reshape(-1, len(layout.VERBS)).any(1)
+    has_action = [row.any() for row in mask[len(layout.PAGE_VERBS) :].reshape(-1, len(layout.VERBS))]
     slot_of = {slot["item"]["control"]: number for number, slot in enumerate(view["slots"])}
 
-    def standing(index: int, control: dict[str, Any]) -> str:
+    def standing(index: int, control: Control) -> str:
         for flag in ("disabled", "covered", "forbidden"):
             if flag in control["flags"]:
                 return flag

@@ -200,7 +200,7 @@ def load(path: str | os.PathLike[str]) -> Trajectory:
     """
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = dict(archive)
+            arrays: dict[str, Any] = dict(archive)
         header = json.loads(arrays.pop("header").tobytes())
         if (version := header.pop("format")) == FORMAT:
             names = [name for name in arrays if name.startswith(_LAYER)]

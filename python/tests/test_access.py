@@ -1,7 +1,6 @@
 """Logging in, secrets, scope and the app's own commands, through the command and through Python."""
 
 import json
-import shutil
 import socket
 import ssl
 import subprocess
@@ -118,7 +117,6 @@ def test_a_run_keeps_to_its_scope(app: Members) -> None:
     assert set(app.served) == {"GET /", "GET /archive", "GET /notes"}
 
 
-@pytest.mark.skipif(not (shutil.which("xvfb-run") and shutil.which("chromium")), reason="needs a window")
 def test_a_login_by_hand_is_saved_and_used(app: Members, monkeypatch) -> None:
     monkeypatch.delenv("DOMGYM_BROWSER", raising=False)
     command = ["xvfb-run", "--auto-servernum", COMMAND, "login", f"{app.url}sso", "--out=qa/login.json"]
