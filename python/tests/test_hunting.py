@@ -19,7 +19,7 @@ FEWEST_STEPS = [
     ("hang", 3),
     ("invariant", 4),
     ("rejection", 4),
-    ("server-error", 2),
+    ("server-error", 1),
     ("server-error", 8),
 ]
 

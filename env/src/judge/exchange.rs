@@ -47,6 +47,15 @@ pub(crate) enum Answer {
 }
 
 impl Exchange {
+    /// Whether `signal` only passes on that the app refused this request, as it meant to: for want of a
+    /// right, or with a message to the user.
+    pub fn is_refusal_behind(&self, signal: &Signal, has_told_user: bool) -> bool {
+        let is_meant =
+            |status: &u16| matches!(status, 401 | 403) || (has_told_user && (400..500).contains(status));
+        let is_named = |status: u16| crate::text::words(&signal.message).contains(&status.to_string());
+        signal.kind == SignalKind::Rejection && self.status().filter(is_meant).is_some_and(is_named)
+    }
+
     pub fn status(&self) -> Option<u16> {
         match self.answer {
             Some(Answer::Response { status, .. }) => Some(status),
@@ -189,6 +198,19 @@ mod tests {
         ] {
             assert_eq!(exchange(purpose, line, status).kind(), kind, "{line} {status}");
         }
+    }
+
+    #[test]
+    fn a_refusal_that_is_thrown_on_is_no_bug_but_a_failure_to_read_it_is() {
+        let is_behind = |status, message: &str, has_told_user| {
+            let signal = Signal::new(SignalKind::Rejection, message, "", "");
+            exchange(Purpose::Call, "PUT /a", status).is_refusal_behind(&signal, has_told_user)
+        };
+        assert!(
+            is_behind(401, "Error: HTTP 401", false) && is_behind(422, "failed with status code 422", true)
+        );
+        assert!(!is_behind(422, "failed with status code 422", false) && !is_behind(500, "HTTP 500", true));
+        assert!(!is_behind(401, "SyntaxError: not valid JSON", true));
     }
 
     #[test]

@@ -99,6 +99,12 @@ impl Judge {
                 || self.typed.is_in_address(&exchange.url);
             sighting.signals.extend(exchange.signal(is_excused));
         }
+        let has_told_user = !sighting.page.errors.is_empty() || !sighting.page.notices.is_empty();
+        for signal in &mut sighting.signals {
+            if exchanges.iter().any(|exchange| exchange.is_refusal_behind(signal, has_told_user)) {
+                signal.kind = SignalKind::ConsoleError;
+            }
+        }
         sighting.signals.extend(exchange::double_submit(&exchanges));
         if sighting.navigated {
             self.is_stale = went_back;

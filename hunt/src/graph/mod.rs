@@ -36,6 +36,9 @@ pub struct Graph {
     /// The places in the tree at which any page has offered an action.
     #[serde(skip)]
     places: FxHashSet<u32>,
+    /// The state that each address showed when it was last opened.
+    #[serde(skip)]
+    landings: FxHashMap<String, u32>,
     /// By subject.
     controls: FxHashMap<u32, Seen>,
     #[serde(skip)]
@@ -223,6 +226,9 @@ impl Graph {
     /// Adds the last step of `trail` as an edge, if it led to another state.
     fn link(&mut self, trail: &[Footstep]) {
         let Some((last, earlier)) = trail.split_last() else { return };
+        if let Some(address) = last.record.value.as_ref().filter(|_| last.record.is_visit()) {
+            self.landings.insert(address.clone(), last.to.state);
+        }
         let [from, to] = [last.from, last.to.state].map(|state| self.positions.get(&state).copied());
         let (Some(from), Some(to)) = (from, to) else { return };
         if from == to || last.record.is_visit() {

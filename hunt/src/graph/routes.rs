@@ -148,7 +148,10 @@ impl Graph {
     /// Dijkstra's search, from where the worker stands and from every address that can be opened.
     fn reaches(&self, start: usize) -> Vec<Option<Reach>> {
         let by_address = |node: &Node| {
-            let cost = node.returns.by_address.cost(VISIT_COST).filter(|_| node.address.is_some())?;
+            // In a single-page app many states have one address, and it shows one of them.
+            let landing = self.landings.get(node.address.as_ref()?);
+            let cost = node.returns.by_address.cost(VISIT_COST);
+            let cost = cost.filter(|_| landing.is_none_or(|state| *state == node.state.id))?;
             Some(Reach { cost, steps: 1, by: Some(Means::Address) })
         };
         let mut reaches: Vec<_> = self.nodes.iter().map(by_address).collect();

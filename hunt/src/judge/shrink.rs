@@ -84,6 +84,14 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
         if idle.len() > 1 {
             self.attempt_without(&idle).await?;
         }
+        // A bug that comes with loading a page may need nothing but its address.
+        let arrival = self.best.last().filter(|_| self.best.len() > 1);
+        let has_moved = |last: &&Footstep| last.to.url != self.best[self.best.len() - 2].to.url;
+        if let Some(open) =
+            arrival.filter(has_moved).and_then(|last| visit(0, &last.to)).filter(|_| !self.keeps_writes)
+        {
+            self.attempt(vec![open]).await?;
+        }
         let mut length = usize::MAX;
         while self.best.len() < length {
             length = self.best.len();
