@@ -81,7 +81,12 @@ impl Offer {
             return Self { context: key(control.family(), &[]), weight, ..Self::of_address(address) };
         }
         let subject = family_of(control);
-        let kind = key(subject, &[verb.name()]);
+        // The button of a list's only row meets cases that those of a longer list do not.
+        let is_alike = |other: &&Control| other.family() == control.family();
+        let has_siblings = verb == Verb::Click
+            && control.role == Role::Button
+            && view.page.controls.iter().filter(is_alike).nth(1).is_some();
+        let kind = key(subject ^ u32::from(has_siblings), &[verb.name()]);
         Self {
             subject,
             kind,
