@@ -28,7 +28,8 @@ pub struct Spot {
     pub state: u32,
     /// Relative to the app's origin, unless it lies on another.
     pub url: String,
-    /// False for an error page, and for the answer to a form, which no address brings back.
+    /// False for the answer to a form, which no address brings back. Also for an error page or a blank
+    /// one: there the bug is that the app leads to it.
     pub can_be_visited: bool,
 }
 
@@ -36,8 +37,9 @@ impl Spot {
     /// The start of an episode of the app at `start`.
     pub fn first(start: &str, view: &View) -> Self {
         let url = &view.page.url;
+        let is_blank = view.page.controls.is_empty() && view.page.text.is_empty();
         let can_be_visited =
-            !view.has(Label::ErrorPage) && (url.starts_with("http") || url.starts_with("file"));
+            !view.has(Label::ErrorPage) && !is_blank && (url.starts_with("http") || url.starts_with("file"));
         Self { state: view.state, url: relative(start, url).to_owned(), can_be_visited }
     }
 
