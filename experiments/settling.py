@@ -9,9 +9,9 @@ import difflib
 import math
 import sys
 from collections import Counter
-from typing import Any, TypeAlias
 
 import domgym
+from domgym.views import Control, Page
 
 from .corpus import running
 from .walking import Tallies, Walk, corpus_parser, each_app, positive, print_commonest, print_table, share
@@ -21,8 +21,6 @@ PART_SAMPLES = 50
 LEAST_SETTLED = 0.99
 MOST_STEPS_A_SAMPLE = 20
 """Ends the walk through an app in which hardly anything changes."""
-
-Page: TypeAlias = dict[str, Any]
 
 
 def main() -> int:
@@ -128,14 +126,14 @@ def _words(page: Page) -> list[str]:
     return [page["url"], *page["text"].split()]
 
 
-def _summary(control: Page) -> str:
+def _summary(control: Control) -> str:
     """What a control is and holds, and whether it can be used. Where it lies on the screen is left out."""
     states = [flag for flag in control["flags"] if flag in ("disabled", "covered", "checked", "expanded")]
     return " ".join([control["role"], control["name"], control["value"], *states]).strip()
 
 
-def _stands_in(control: Page, text: str) -> bool:
-    return any(control[key] and control[key] in text for key in ("name", "context"))
+def _stands_in(control: Control, text: str) -> bool:
+    return any(own and own in text for own in (control["name"], control["context"]))
 
 
 def _row(app: str, count: Counter[str]) -> tuple[object, ...]:
