@@ -114,7 +114,7 @@ pub struct DemoArgs {
     #[arg(long, value_name = "DURATION", default_value = "2m")]
     time: Time,
     /// The longest to spend afterwards on confirming and shortening findings
-    #[arg(long, value_name = "DURATION", default_value = "2m")]
+    #[arg(long, value_name = "DURATION", default_value = "5m")]
     confirm_time: Time,
     /// The seed of every random choice
     #[arg(long, value_name = "S", default_value_t = 1)]

@@ -99,8 +99,8 @@ impl Stage {
         self.has_answered = true;
         let app = self.env.config().url.clone();
         let mut spot = Spot::first(&app, &start.observation.view);
-        let mut take = Take::default();
-        take.signal = bug.among(start.signals.iter().chain(&start.suspicions)).filter(|_| not_before == 0);
+        let signal = bug.among(start.signals.iter().chain(&start.suspicions)).filter(|_| not_before == 0);
+        let mut take = Take { signal, ..Take::default() };
         for (position, record) in steps.iter().enumerate() {
             if take.signal.is_some() {
                 break;

@@ -20,7 +20,7 @@ use crate::report::FailOn;
 pub const SHIPPED_MODEL: &str = "explorer";
 pub const DEFAULT_FILE: &str = "domgym.yaml";
 const DEFAULT_BUDGET: Budget = Budget { steps: Some(2000), time: Some(Duration::from_secs(300)) };
-const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(120);
+const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(300);
 /// Each has a browser of its own.
 const MOST_WORKERS: u32 = 64;
 
@@ -40,7 +40,7 @@ pub struct RunOptions {
     /// Stop exploring after this long, such as 90s or 10m
     #[arg(long, value_name = "DURATION")]
     pub time: Option<Time>,
-    /// The longest to spend afterwards on confirming and shortening findings [default: 2m]
+    /// The longest to spend afterwards on confirming and shortening findings [default: 5m]
     #[arg(long, value_name = "DURATION")]
     pub confirm_time: Option<Time>,
     /// The seed of every random choice [default: drawn, and reported]
