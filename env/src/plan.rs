@@ -1,6 +1,6 @@
 //! Turns a policy's action, or a recorded one, into input for the driver and a record of it.
 
-use crate::access::MASK;
+use crate::access::{MASK, names_secret};
 use crate::action::{Action, PageVerb, Record, Target, Verb};
 use crate::driver::{Input, Pointer};
 use crate::memory::Subject;
@@ -101,6 +101,9 @@ impl Plan {
             if !control.usable() {
                 return Err(format!("{control} is disabled, covered or out of scope"));
             }
+            if verb == Verb::Enter && page.forbids_enter_in(control) {
+                return Err(format!("the form of {control} is out of scope"));
+            }
             Ok((index, recorded_argument(verb, record, page, control, values)?))
         });
         match found {
@@ -122,6 +125,7 @@ impl Plan {
         let address = url::Url::parse(start).ok().and_then(|start| start.join(record.value.as_deref()?).ok());
         let work = match address.filter(|url| start.starts_with("file:") || url.scheme().starts_with("http"))
         {
+            Some(url) if url.as_str().contains(MASK) => Work::Refuse("its address holds a secret".into()),
             Some(url) => Work::Perform(Input::Visit(url.into())),
             None => Work::Refuse("the record has no web address".into()),
         };
@@ -145,7 +149,9 @@ impl Plan {
                 // A password from the user's data is a secret. A replay takes it from the data again.
                 let is_password = control.field.as_ref().is_some_and(|field| field.kind == "password");
                 let is_users = recipe.starts_with("data:") || recipe == "repeat";
-                let shown = if is_password && is_users { MASK.to_owned() } else { text.clone() };
+                let is_secret =
+                    (is_password && is_users) || recipe.strip_prefix("data:").is_some_and(names_secret);
+                let shown = if is_secret { MASK.to_owned() } else { text.clone() };
                 let kind = if verb == Verb::TypeEdge { "the edge value " } else { "" };
                 record.description = format!("type {kind}{} into {control}", quote(&shown));
                 (record.value, record.recipe) = (Some(shown), Some(recipe));

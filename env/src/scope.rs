@@ -1,7 +1,7 @@
 //! Where the agent may go, and what it must leave alone.
 
 use regex::{RegexSet, RegexSetBuilder};
-use url::Url;
+use url::{Host, Url};
 
 use crate::access::hide_password;
 use crate::config::Config;
@@ -70,15 +70,22 @@ impl Scope {
         self.origins.contains(&origin_of(url))
     }
 
-    /// Whether a script at `address` is likely the app's own: it may come from another port or subdomain.
+    /// Whether a script at `address` is likely the app's own: it may come from another port or subdomain,
+    /// or from a development server on this machine.
     pub fn is_near(&self, address: &str) -> bool {
         let site = |url: &Url| match url.domain() {
             Some(domain) => domain.rsplit('.').take(2).collect::<Vec<_>>().join("."),
             None => url.host_str().unwrap_or_default().to_owned(),
         };
         let is_bundled = |url: &Url| url.scheme().starts_with("webpack");
-        Url::parse(address)
-            .is_ok_and(|url| self.owns(&url) || site(&url) == site(self.start()) || is_bundled(&url))
+        let is_local = |url: &Url| match url.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        Url::parse(address).is_ok_and(|url| {
+            self.owns(&url) || site(&url) == site(self.start()) || is_bundled(&url) || is_local(&url)
+        })
     }
 
     /// Whether a tab may load `url`.
@@ -107,6 +114,14 @@ impl Scope {
             Err(_) => true,
         };
         self.avoid.is_match(&control.name) || control.href.as_ref().is_some_and(leads_astray)
+    }
+}
+
+impl Page {
+    /// Enter in a field presses the first submit control of its form.
+    pub(crate) fn forbids_enter_in(&self, field: &Control) -> bool {
+        let submits = |control: &&Control| control.form == field.form && control.is(Flag::Submit);
+        field.form.is_some() && self.controls.iter().find(submits).is_some_and(|it| it.is(Flag::Forbidden))
     }
 }
 
@@ -215,5 +230,12 @@ mod tests {
             assert!(!forbids(name), "{name}");
         }
         assert!(!may_visit(&Config::new("localhost"), "http://localhost/index.php?do=logout"));
+    }
+
+    #[test]
+    fn a_development_server_on_this_machine_is_no_other_site() {
+        let scope = Scope::new(&Config::new("127.0.0.1:8000")).unwrap();
+        let hosts = ["localhost:5173", "[::1]:5173", "cdn.example.com"];
+        assert_eq!(hosts.map(|host| scope.is_near(&format!("http://{host}/a.js"))), [true, true, false]);
     }
 }

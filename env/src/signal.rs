@@ -17,6 +17,10 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a fixed pattern")
 });
 
+/// The hash that a bundler ends a file's name with. Other hashes hold digits, and are folded for that.
+static BUILD_HASH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[/.-]([A-Za-z0-9_-]{8})\.m?js$").expect("a fixed pattern"));
+
 named_enum! {
     /// The ways in which an app shows that something is wrong.
     pub enum SignalKind {
@@ -158,6 +162,26 @@ impl Signal {
         format!("{:012x}", hasher.finish() >> 16)
     }
 
+    /// What stays of the fingerprint when an edit moves the bug's line of code, or rewrites a named
+    /// invariant. Other kinds have nothing that an edit moves.
+    pub fn likeness(&self) -> Option<String> {
+        let place = match self.kind {
+            SignalKind::Invariant => self.message.clone(),
+            SignalKind::Exception | SignalKind::Rejection | SignalKind::ConsoleError => {
+                let file = Some(split_position(&self.place).0).filter(|file| is_script_file(file));
+                let file = file.unwrap_or_default();
+                let hash = BUILD_HASH.captures(file).and_then(|found| found.get(1));
+                match hash.filter(|hash| hash.as_str().contains(|c: char| c.is_uppercase() || c.is_numeric()))
+                {
+                    Some(hash) => format!("{}hash.js", &file[..hash.start()]),
+                    None => file.to_owned(),
+                }
+            }
+            _ => return None,
+        };
+        Some(Self::new(self.kind, &self.message, "", place).fingerprint())
+    }
+
     /// A signal whose place is the page as a whole.
     pub(crate) fn on_page(kind: SignalKind, message: impl Into<String>, url: &str) -> Self {
         let (address, fragment) = local_part(url).split_once('#').unwrap_or((local_part(url), ""));
@@ -234,5 +258,15 @@ mod tests {
         assert_ne!(first, exception("no record", "/app.js:4:9"));
         assert_ne!(first, exception("no user", "/app.js:3:9"));
         assert_ne!(exception("null (reading 'a')", ""), exception("null (reading 'b')", ""));
+    }
+
+    #[test]
+    fn a_bug_stays_alike_in_its_own_file_through_edits_and_builds() {
+        let like = |place| Signal::new(SignalKind::Exception, "no record", "", place).likeness().unwrap();
+        assert_eq!(like("/cart.js:3:9"), like("/cart.js:40:2"));
+        assert_eq!(like("/index-BxQa_kLm.js:1:9"), like("/index-C7-aaw9e.js:1:70"));
+        assert_ne!(like("/cart.js:3:9"), like("/search.js:3:9"));
+        assert_ne!(like("/checkout.js:3:9"), like("/settings.js:3:9"));
+        assert_eq!(Signal::new(SignalKind::Hang, "the tab froze", "", "/cart").likeness(), None);
     }
 }

@@ -102,6 +102,44 @@ async fn a_failed_login_says_why() {
 }
 
 #[tokio::test]
+async fn a_public_start_page_hides_no_failed_login_and_fails_no_other_cookie() {
+    let (site, _) = app_with_login().await;
+    site.route("/", |_, _| "<a href=/news>News</a>".into());
+    let wrong = config(&site, &STEPS.replace("${CARGO_PKG_DESCRIPTION}", "guess"));
+    assert!(matches!(Env::new(wrong).unwrap().reset(None).await, Err(Error::Login(_))));
+    site.route("/", |_, _| FORM.into());
+    let other = config(&site, "cookies: {consent: agreed}\nhttp_auth: {username: ann, password: tulip}");
+    Env::new(other).unwrap().reset(None).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_secret_of_the_data_is_typed_but_not_recorded_and_a_masked_address_is_not_opened() {
+    let html = "<input aria-label='API key' oninput='out.textContent = value.length'><a href=/admin/>Staff</a><p id=out>";
+    let site = Site::new(&[("/", html), ("/admin/", "<p>Staff only")]).await;
+    let config = config(&site, "data: {api key: [admin]}");
+    let mut visit = Visit::of(site, config).await;
+    let typed = visit.act(r#"type into textbox "API key""#).await;
+    let opened = visit.act(r#"click link "Staff""#).await;
+    assert!(!format!("{typed:?} {opened:?}").contains("admin"));
+    let masked = domgym_env::Record::visit(&visit.now().url);
+    assert_eq!(visit.env.replay(&masked).await.unwrap().record.outcome, domgym_env::Outcome::Blocked);
+    visit.env.reset(None).await.unwrap();
+    visit.env.replay(&typed.record).await.unwrap();
+    assert!(visit.text().ends_with('5'), "{}", visit.text());
+    visit.env.replay(&opened.record).await.unwrap();
+    assert_eq!(visit.text(), "Staff only");
+}
+
+#[tokio::test]
+async fn enter_does_not_submit_a_form_that_is_avoided() {
+    let html = "<form><input aria-label=Reason value=a><button>Delete my account</button></form>
+        <form><input aria-label=Name value=a><button>Save</button><button>Sign out</button></form>";
+    let mut offered = Visit::page(html).await.offered();
+    offered.retain(|action| action.contains("Enter"));
+    assert!(matches!(&offered[..], [only] if only.contains("Name")), "{offered:?}");
+}
+
+#[tokio::test]
 async fn a_recorded_login_is_restored_from_its_file() {
     let (site, _) = app_with_login().await;
     // This page stands in for a person who logs in, by way of another site, and closes the window.
@@ -167,9 +205,11 @@ async fn episodes_begin_on_each_start_page_in_turn() {
 #[tokio::test]
 async fn a_start_page_that_is_missing_is_an_error_or_at_least_a_warning() {
     let site = Site::new(&[("/", "Status: 404\n\n<a href=/home>Home</a>")]).await;
-    let error =
-        Env::new(Config::new(format!("{}/typo", site.origin))).unwrap().reset(None).await.unwrap_err();
-    assert!(matches!(&error, Error::StartPage { cause, .. } if cause == "it answers 404"), "{error}");
+    for status in [400, 403, 404] {
+        let url = format!("{}/status/{status}?token=", site.origin);
+        let error = Env::new(Config::new(format!("{url}abcdefgh"))).unwrap().reset(None).await.unwrap_err();
+        assert_eq!(error.to_string(), format!("{url}[secret] cannot be opened: it answers {status}"));
+    }
     let config = site.config();
     assert_eq!(
         Visit::of(site, config).await.now().warnings,

@@ -18,11 +18,17 @@ fn evidence(signal: &Signal, source: EvidenceSource) -> &str {
     &signal.evidence.iter().find(|piece| piece.source == source).expect("it has such evidence").content
 }
 
+/// The same server under a name that no development server has.
+fn ads(site: &Site) -> String {
+    site.other.replace("localhost", "ads.localhost")
+}
+
 /// Runs each piece of code from a button, in an episode of its own, and compares what is told.
 async fn check(pages: &[(&str, &str)], settings: &str, cases: &[(&str, &[&str])]) {
     let site = Site::new(pages).await;
     let button = |(number, (code, _)): (usize, &(&str, _))| {
-        format!("<button onclick=\"{}\">{number}</button>", code.replace("{{other}}", &site.other))
+        let code = code.replace("{{other}}", &site.other).replace("{{ads}}", &ads(&site));
+        format!("<button onclick=\"{code}\">{number}</button>")
     };
     let html: String = cases.iter().enumerate().map(button).collect();
     site.route("/", move |_, _| format!("<p id=out>Ready</p>{html}"));
@@ -147,7 +153,8 @@ async fn other_sites_failures_are_no_findings() {
     };
     let cases: &[(&str, &[&str])] = &[
         (&script("/throws.js", ""), &["exception: Error: no advert"]),
-        (&script("{{other}}/throws.js", ""), &["console-error: Error: no advert"]),
+        (&script("{{other}}/throws.js", ""), &["exception: Error: no advert"]),
+        (&script("{{ads}}/throws.js", ""), &["console-error: Error: no advert"]),
         (
             &script("{{other}}/gone.js", "s.onerror = () => track()"),
             &["console-error: ReferenceError: track is not defined"],
@@ -161,7 +168,45 @@ async fn other_sites_failures_are_no_findings() {
 #[tokio::test]
 async fn what_our_blocking_causes_is_no_finding() {
     let code = "fetch('/', {method: 'PUT'}).catch(error => { document.body.remove(); console.error(error); throw error })";
-    check(&[], "read_only: true", &[(code, &[])]).await;
+    let cases: &[(&str, &[&str])] = &[
+        (code, &[]),
+        ("fetch('{{other}}/api', {method: 'POST'}).catch(() => { throw 'ours' })", &["console-error: ours"]),
+        ("setTimeout(() => fetch('/', {method: 'PUT'}), 100); throw 'before'", &["exception: before"]),
+        ("navigator.sendBeacon('/seen'); setTimeout(() => { throw 'after' }, 100)", &["exception: after"]),
+        (
+            "fetch('{{other}}/g/collect', {method: 'POST'}).catch(() => out.textContent = 'Fatal')",
+            &[r#"invariant: the page shows "Fatal""#],
+        ),
+    ];
+    check(&[], "read_only: true\ninvariants: [never: Fatal]", cases).await;
+}
+
+#[tokio::test]
+async fn an_exception_that_is_excused_comes_with_a_warning() {
+    let site = Site::new(&[("/throws.js", "throw 'theirs'")]).await;
+    let (ads, config) = (ads(&site), site.config());
+    let html = format!(
+        "<script src={ads}/throws.js></script><script src={ads}/gone.js></script><script>pay()</script>Hi"
+    );
+    site.route("/", move |_, _| html.clone());
+    let visit = Visit::of(site, config).await;
+    let warnings = visit.now().warnings.join("\n");
+    assert!(warnings.contains(&format!("scripts from {ads} are")), "{warnings}");
+    assert!(warnings.contains(&format!("{ads}/gone.js did not load")), "{warnings}");
+}
+
+#[tokio::test]
+async fn a_connection_that_is_closed_without_an_answer_is_a_server_error() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let api = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        while let Ok((mut stream, _)) = listener.accept().await {
+            tokio::spawn(async move { tokio::io::AsyncReadExt::read(&mut stream, &mut [0; 8192]).await });
+        }
+    });
+    let code = format!("fetch('{api}/save').catch(() => 0)");
+    let told = ["server-error: GET /save was closed without an answer"];
+    check(&[], &format!("allow: ['{api}']"), &[(&code, &told)]).await;
 }
 
 #[tokio::test]

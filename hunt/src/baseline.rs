@@ -35,6 +35,7 @@ struct Known {
     id: String,
     kind: Option<SignalKind>,
     message: Option<String>,
+    place: Option<String>,
     note: Option<String>,
 }
 
@@ -67,11 +68,13 @@ impl Baseline {
         all.iter_mut().for_each(|finding| finding.known = self.lists(&finding.id));
         // An edit above a bug changes its line, and so its id. Each entry may stand for one such finding.
         for known in self.entries() {
-            let (Some(kind), Some(message)) = (known.kind, &known.message) else { continue };
-            let wanted = likeness(kind, message);
+            let (Some(kind), Some(message), Some(place)) = (known.kind, &known.message, &known.place) else {
+                continue;
+            };
+            let Some(wanted) = Signal::new(kind, message, "", place).likeness() else { continue };
             if all.iter().all(|finding| finding.id != known.id.trim())
                 && let Some(moved) =
-                    all.iter_mut().find(|it| !it.known && likeness(it.kind, &it.message) == wanted)
+                    all.iter_mut().find(|it| !it.known && it.likeness().as_ref() == Some(&wanted))
             {
                 moved.known = true;
             }
@@ -85,6 +88,7 @@ impl Baseline {
             id: finding.id.clone(),
             kind: Some(finding.kind),
             message: Some(finding.message.clone()),
+            place: Some(finding.place.clone()),
             note: None,
         };
         let added: Vec<_> = report.failures().map(known).collect();
@@ -96,7 +100,9 @@ impl Baseline {
         let mut text = format!("{HEADER}format: {FORMAT}\nfindings:\n");
         for known in self.entries() {
             let fields = serde_json::json!(known);
-            for key in ["id", "kind", "message", "note"].into_iter().filter(|key| !fields[key].is_null()) {
+            for key in
+                ["id", "kind", "message", "place", "note"].into_iter().filter(|key| !fields[key].is_null())
+            {
                 text +=
                     &format!("  {} {key}: {}\n", if key == "id" { "-" } else { " " }, as_yaml(&fields[key]));
             }
@@ -109,10 +115,11 @@ impl Baseline {
     }
 }
 
-/// What stays of a bug's id when an edit moves its line of code.
-pub fn likeness(kind: SignalKind, message: &str) -> String {
-    // An invariant's id is made of its place alone.
-    Signal::new(kind, message, "", if kind == SignalKind::Invariant { message } else { "" }).fingerprint()
+impl Finding {
+    /// See [`Signal::likeness`].
+    pub(crate) fn likeness(&self) -> Option<String> {
+        Signal::new(self.kind, &self.message, "", &self.place).likeness()
+    }
 }
 
 /// A JSON string is YAML too, once the characters that YAML forbids or takes for line ends are escaped.
@@ -158,8 +165,19 @@ mod tests {
     fn an_entry_stands_for_one_finding_whose_code_has_moved() {
         let mut report = confirmed(&["no row 1", "no row 2"]);
         report.findings[1].id = "another".into();
-        let file = "findings: [{id: 000000000001, kind: exception, message: no row 7}]";
+        let file = "findings: [{id: 000000000001, kind: exception, message: no row 7, place: '/app.js:1:1'}]";
         assert_eq!(failures(file, report).unwrap(), ["no row 2"]);
+    }
+
+    #[test]
+    fn an_entry_hides_no_like_bug_in_another_file_or_on_another_page() {
+        for (kind, place) in [(SignalKind::Exception, "/cart.js:3:9"), (SignalKind::Hang, "/cart")] {
+            let mut report = confirmed(&["stuck"]);
+            report.findings[0].kind = kind;
+            let file =
+                format!("findings: [{{id: a, kind: {}, message: stuck, place: '{place}'}}]", kind.name());
+            assert_eq!(failures(&file, report).unwrap(), ["stuck"]);
+        }
     }
 
     #[test]

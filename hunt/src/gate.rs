@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use domgym_env::{Control, Flag, Label, Role, View};
 use serde::{Deserialize, Serialize};
 
+use crate::graph::target_of;
+
 /// In the addresses and titles of the pages that lie around a login, and that anyone may see.
 const OUTSIDE_WORDS: [&str; 20] = [
     "login", "log in", "log-in", "sign", "auth", "regist", "password", "forgot", "reset", "recover", "terms",
@@ -14,8 +16,6 @@ const REFUSAL_WORDS: [&str; 8] =
     ["wrong", "invalid", "incorrect", "failed", "denied", "try again", "错误", "失败"];
 /// A page that only says that the login was refused has no more text than this.
 const REFUSAL_LENGTH: usize = 500;
-/// A login page has no more than this besides its form and links: a choice of language, single sign-on.
-const OTHER_CONTROLS: usize = 4;
 /// With this many other pages, it is a public site that has a login box.
 const PUBLIC_PAGES: usize = 3;
 
@@ -25,7 +25,7 @@ const PUBLIC_PAGES: usize = 3;
 pub enum Sign {
     /// An episode began at a login page.
     Asked,
-    /// An episode began inside the app, or a password led there.
+    /// An episode began inside the app, or a login led there.
     Inside,
     /// A page with this path is open to anyone, and has nothing to do with logging in.
     Public(String),
@@ -45,12 +45,13 @@ impl Gate {
             return None;
         }
         let Some(before) = before else {
-            return Some(if is_login_page(view) { Sign::Asked } else { Sign::Inside });
+            return Some(if bars_the_way(view) { Sign::Asked } else { Sign::Inside });
         };
         if view.has(Label::ErrorPage) {
             return None;
         }
-        if sent_password(before, view) && passwords(view).next().is_none() && !is_refusal(view) {
+        let passed_password = sent_password(before, view) && passwords(view).next().is_none();
+        if (passed_password || was_let_in(before, view)) && !is_refusal(view) {
             return Some(Sign::Inside);
         }
         let url = url::Url::parse(&view.page.url).ok()?;
@@ -78,17 +79,20 @@ impl Gate {
     }
 }
 
-fn is_login_page(view: &View) -> bool {
-    let Some(password) = passwords(view).next().filter(|_| view.has(Label::LoginForm)) else {
-        return view.page.status == Some(401);
-    };
-    let is_other = |control: &&Control| {
-        let is_apart = password.form.is_none() || control.form != password.form;
-        is_apart && control.usable() && !matches!(control.role, Role::Link | Role::Pane)
-    };
-    // Where the form is not marked, its own three controls are counted too.
-    view.page.controls.iter().filter(is_other).count()
-        <= OTHER_CONTROLS + 3 * usize::from(password.form.is_none())
+fn bars_the_way(view: &View) -> bool {
+    matches!(view.page.status, Some(401 | 403))
+        || view.page.leads_with_password()
+        || view.page.is_login_page()
+}
+
+/// Whether the step led into the app from a login that asks for no password.
+fn was_let_in(before: &View, view: &View) -> bool {
+    let target = view.history.first().and_then(|last| target_of(before, last));
+    target.is_some_and(Control::leads_in)
+        && before.page.is_login_page()
+        && passwords(before).chain(passwords(view)).next().is_none()
+        && view.page.offers_more_than_login()
+        && !view.page.is_login_page()
 }
 
 fn passwords(view: &View) -> impl Iterator<Item = &Control> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use domgym_env::reenact::MASK;
 use domgym_env::text::fold_variable_parts;
 use domgym_env::{Label, Outcome, Record, Role, Signal, Step, View, Write, local_part};
 use serde::{Deserialize, Serialize};
@@ -28,8 +29,8 @@ pub struct Spot {
     pub state: u32,
     /// Relative to the app's origin, unless it lies on another.
     pub url: String,
-    /// False for the answer to a form, which no address brings back. Also for an error page or a blank
-    /// one: there the bug is that the app leads to it.
+    /// False for the answer to a form, which no address brings back, and for a masked address. Also for an
+    /// error page or a blank one: there the bug is that the app leads to it.
     pub can_be_visited: bool,
 }
 
@@ -38,8 +39,10 @@ impl Spot {
     pub fn first(start: &str, view: &View) -> Self {
         let url = &view.page.url;
         let is_blank = view.page.controls.is_empty() && view.page.text.is_empty();
-        let can_be_visited =
-            !view.has(Label::ErrorPage) && !is_blank && (url.starts_with("http") || url.starts_with("file"));
+        let can_be_visited = !view.has(Label::ErrorPage)
+            && !is_blank
+            && !url.contains(MASK)
+            && (url.starts_with("http") || url.starts_with("file"));
         Self { state: view.state, url: relative(start, url).to_owned(), can_be_visited }
     }
 
@@ -115,5 +118,15 @@ mod tests {
         for url in ["http://localhost:8080/a", "https://localhost:80/a", "http://localhost:80//b/a"] {
             assert_eq!(relative(start, url), url);
         }
+    }
+
+    #[test]
+    fn a_masked_address_cannot_be_visited() {
+        let can_be_visited = |url: &str| {
+            let page =
+                Arc::new(domgym_env::Page { url: url.into(), text: "Ann".into(), ..Default::default() });
+            Spot::first("http://a/", &View { page, ..View::default() }).can_be_visited
+        };
+        assert!(can_be_visited("http://a/users/ann") && !can_be_visited("http://a/users/[secret]"));
     }
 }

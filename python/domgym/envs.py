@@ -46,8 +46,8 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         does nothing, and its outcome is `"blocked"`.
 
     Info:
-        `action_mask` (`int8`, 1 where valid) and `signals` (signs of bugs in the app). After a step also
-        `outcome` and `reward_parts`, and on a task's last step `is_success`.
+        `action_mask` (`int8`, 1 where valid), `signals` (signs of bugs in the app) and `suspicions` (what is
+        only odd). After a step also `outcome` and `reward_parts`, and on a task's last step `is_success`.
 
     Rendering:
         With `render_mode="rgb_array"`, `render` gives the viewport with the controls and the last action

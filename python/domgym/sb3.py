@@ -86,7 +86,7 @@ class BrowserVecEnv(VecEnv):
         for index, info in enumerate(infos):
             if "final_info" in info:
                 # The step's own keys go on top, and those of the reset that followed go aside.
-                self.reset_infos[index] = {key: info[key] for key in ("action_mask", "signals")}
+                self.reset_infos[index] = {key: info[key] for key in ("action_mask", "signals", "suspicions")}
                 info.update(info.pop("final_info"), terminal_observation=info.pop("final_obs"))
             info["TimeLimit.truncated"] = bool(truncated[index] and not terminated[index])
         return observations, rewards.astype(np.float32), terminated | truncated, infos

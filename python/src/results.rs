@@ -18,21 +18,32 @@ pub type Dict<'py> = Bound<'py, PyDict>;
 pub struct Report<'a> {
     pub observation: &'a Observation,
     pub signals: &'a [Signal],
+    pub suspicions: &'a [Signal],
     pub step: Option<&'a Step>,
 }
 
 impl<'a> Report<'a> {
     pub fn of_start(start: &'a Start) -> Self {
-        Self { observation: &start.observation, signals: &start.signals, step: None }
+        Self {
+            observation: &start.observation,
+            signals: &start.signals,
+            suspicions: &start.suspicions,
+            step: None,
+        }
     }
 
     pub fn of_step(step: &'a Step) -> Self {
-        Self { observation: &step.observation, signals: &step.signals, step: Some(step) }
+        Self {
+            observation: &step.observation,
+            signals: &step.signals,
+            suspicions: &step.suspicions,
+            step: Some(step),
+        }
     }
 
     /// For an env to which nothing has happened.
     pub fn unchanged(observation: &'a Observation) -> Self {
-        Self { observation, signals: &[], step: None }
+        Self { observation, signals: &[], suspicions: &[], step: None }
     }
 }
 
@@ -51,6 +62,7 @@ pub fn info<'py>(py: Python<'py>, report: Report<'_>) -> PyResult<Dict<'py>> {
     let info = PyDict::new(py);
     info.set_item(intern!(py, "action_mask"), report.observation.mask.to_pyarray(py))?;
     info.set_item(intern!(py, "signals"), signals(py, report.signals)?)?;
+    info.set_item(intern!(py, "suspicions"), signals(py, report.suspicions)?)?;
     let Some(step) = report.step else { return Ok(info) };
     let parts = PyDict::new(py);
     for (name, earned) in step.reward.parts() {
@@ -83,6 +95,7 @@ pub fn batch_info<'py>(py: Python<'py>, reports: &[Option<Report<'_>>]) -> PyRes
     let masks = stack(py, reports.iter().map(|report| report.map(|report| &report.observation.mask)))?;
     info.put("action_mask", masks.into_any(), reports)?;
     info.put_objects("signals", reports, |report| Ok(signals(py, report.signals)?.into_any()))?;
+    info.put_objects("suspicions", reports, |report| Ok(signals(py, report.suspicions)?.into_any()))?;
 
     let steps: Vec<_> = reports.iter().map(|report| report.and_then(|report| report.step)).collect();
     let parts = Columns::new(py);

@@ -88,6 +88,7 @@ def test_python_logs_in_again_and_shows_no_secret(app: Members) -> None:
         assert (len(app.issued), env.view()["page"]["title"]) == (2, "Members")
         info = env.step(find(env, 'click button "Sync"'))[4]
         assert info["signals"][0]["message"] == "Error: bad [secret]"
+        assert info["suspicions"] == ()
         assert_no_secret(app, repr([info, env.view(), env.config]).encode())
 
 

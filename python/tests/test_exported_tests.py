@@ -114,11 +114,13 @@ def test_every_gesture_is_taken_and_only_the_tests_own_bug_fails_it(serve, tmp_p
         ("exception", "Error: lost order 4012", gestures),
         ("hang", "dialogs", [step("click", "button", "Nag")]),
         ("crash", "the tab crashed", [step("click", "button", "Hoard")]),
+        ("invariant", "it does not hold", []),
     ]
     report["findings"] = [
         report["findings"][0] | {"id": "0", "kind": kind, "message": message, "steps": steps}
         for kind, message, steps in cases
     ]
+    report["findings"][-1]["place"] = "holds: !BUGGY; // always"
     report["settings"]["browser_args"] = ["--js-flags=--max-old-space-size=64"]
     made = tmp_path / "made"
     made.mkdir()
@@ -126,5 +128,5 @@ def test_every_gesture_is_taken_and_only_the_tests_own_bug_fails_it(serve, tmp_p
     assert domgym("report", made).returncode == 0
 
     buggy, fixed = run_on_both(made, tmp_path, buggy_url, healthy_url)
-    assert [STILL_THERE in error for error in buggy.values()] == [True] * 3, buggy
-    assert list(fixed.values()) == [""] * 3
+    assert [STILL_THERE in error for error in buggy.values()] == [True] * 4, buggy
+    assert list(fixed.values()) == [""] * 4

@@ -176,3 +176,40 @@ def test_workers_with_copies_of_their_own_share_the_budget_and_the_findings(shel
     assert len(set((shell.folder / "ports").read_text().split())) == shell.report()["workers"] == 2
     assert len(shell.report()["findings"]) == 1
     assert shell.run("replay", "run").returncode == 1
+
+
+def test_a_write_that_breaks_the_start_page_stays_and_a_page_that_is_down_is_no_fix(
+    shell: Shell, app: App
+) -> None:
+    app.data = shell.folder / "data"
+    app.html = (
+        "<button onclick=\"fetch('/create', {method: 'POST'}).then(() => location.reload())\">Create</button>"
+    )
+    app.html += "<script>fetch('/data')</script>"
+    assert shell.explore(app.url, steps=6).returncode == 1
+    [finding] = shell.report()["findings"]
+    assert (names(finding["steps"]), finding["shortcut"]) == (["Create"], [])
+
+    assert shell.run("explore", app.url, "--out=loaded", "--steps=1").returncode == 1
+    app.data.unlink()
+    run = shell.run("replay", "loaded", "--url", f"{app.url}status/401")
+    assert (run.returncode, "the start page answers 401" in run.stdout) == (3, True)
+    assert shell.run("replay", "loaded").returncode == 0
+
+
+def test_a_login_without_a_password_must_be_passed_too(shell: Shell, app: App) -> None:
+    app.pages = {"/": "<button>Sign in with SSO</button>"}
+    run = shell.explore(app.url, steps=5)
+    assert (run.returncode, "never got past the login page" in run.stderr) == (3, True)
+    app.pages = {"/": "<button onclick=\"location = '/home'\">Sign in as a guest</button>"}
+    assert shell.run("explore", app.url, "--out=guest", "--steps=5").returncode == 0
+
+
+def test_a_token_in_the_address_reaches_no_output_and_is_asked_for_again(shell: Shell, app: App) -> None:
+    app.html, url = BROKEN, f"{app.url}?token=tulip-and-rose"
+    run = shell.explore(url, steps=6)
+    files = b"".join(path.read_bytes() for path in (shell.folder / "run").rglob("*") if path.is_file())
+    assert (run.returncode, b"tulip" in files + (run.stdout + run.stderr).encode()) == (1, False)
+    assert_refused(shell.run("replay", "run"), 2, "`url`")
+    assert shell.run("replay", "run", "--url", url).returncode == 1
+    assert not any("secret" in request for request in app.requests)

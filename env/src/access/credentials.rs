@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Secrets;
-use super::secrets::{hide_literal, hide_password};
+use super::secrets::{hide_in_address, hide_literal};
+use super::{MASK, Secrets, names_secret};
 use crate::config::Config;
 use crate::error::{Error, Result};
 
@@ -78,12 +78,18 @@ pub(crate) struct Credentials {
 
 impl Config {
     /// A copy that may be shown or stored. Passwords, cookies, headers and the login's texts read
-    /// `[secret]`, unless they come from a variable, whose name stays.
+    /// `[secret]`, unless they come from a variable, whose name stays. So do the app's commands, in which
+    /// a password can take any form.
     pub fn redacted(&self) -> Self {
         let mut config = self.clone();
-        let Self { url, start_pages, allow, login, cookies, headers, http_auth, app, .. } = &mut config;
+        let Self { url, start_pages, allow, login, cookies, headers, http_auth, app, data, .. } = &mut config;
         let mut addresses: Vec<_> = [url].into_iter().chain(start_pages).chain(allow).collect();
-        addresses.extend(app.iter_mut().flat_map(|app| &mut app.ready));
+        let sets = data.iter_mut().filter(|(key, _)| names_secret(key));
+        let mut literals: Vec<_> = sets.flat_map(|(_, values)| values).collect();
+        if let Some(app) = app {
+            addresses.extend(&mut app.ready);
+            literals.extend(app.start.iter_mut().chain(&mut app.reset));
+        }
         let mut values: Vec<_> = cookies.values_mut().chain(headers.values_mut()).collect();
         values.extend(http_auth.iter_mut().map(|auth| &mut auth.password));
         if let Some(login) = login {
@@ -91,7 +97,8 @@ impl Config {
             let typings = login.steps.iter_mut().flat_map(|step| &mut step.r#type);
             values.extend(typings.map(|typing| &mut typing.text));
         }
-        addresses.into_iter().for_each(|address| *address = hide_password(address));
+        addresses.into_iter().for_each(|address| *address = hide_in_address(address));
+        literals.into_iter().for_each(|literal| *literal = MASK.to_owned());
         values.into_iter().for_each(hide_literal);
         config
     }
@@ -161,11 +168,25 @@ impl Credentials {
         Ok(Self { state, headers, http_auth })
     }
 
-    /// Whether the user meant the browser to start logged in. A header may be for something else.
-    pub fn claim_a_login(&self) -> bool {
+    /// Whether the browser may start logged in.
+    pub fn may_log_in(&self) -> bool {
         self.state != StorageState::default()
             || self.http_auth.is_some()
             || self.headers.iter().any(|(name, _)| authorises(name))
+    }
+}
+
+impl Config {
+    /// Whether the user meant the browser to start past the app's login page. A cookie or a header may be
+    /// for something else, and HTTP authentication often guards a whole test site.
+    pub(super) fn claims_session(&self) -> bool {
+        let holds_session = |name: &String| {
+            let words = ["sess", "sid", "login", "jwt", "user", "remember"];
+            authorises(name) || words.iter().any(|word| name.to_lowercase().contains(word))
+        };
+        self.storage_state.is_some()
+            || self.cookies.keys().any(holds_session)
+            || self.headers.keys().any(|name| authorises(name))
     }
 }
 
@@ -194,7 +215,9 @@ mod tests {
     fn redacting_hides_literals_and_keeps_variables() {
         let settings = |[user, secret]: [&str; 2]| -> Config {
             let yaml = format!(
-                "url: http://{user}localhost/a@b
+                "url: http://{user}localhost/a@b?page=1&token={secret}
+data: {{username: [ann], Password: ['{secret}']}}
+app: {{start: '{secret}', reset: '{secret}'}}
 allow: ['{user}localhost:9']
 cookies: {{session: '{secret}'}}
 headers: {{X-Key: '{secret}', Authorization: 'Bearer ${{TOKEN}}'}}
@@ -203,6 +226,13 @@ login: {{steps: [{{type: {{into: PIN, text: '{secret}'}}}}, {{click: Go}}]}}"
             );
             parse_yaml(&yaml).unwrap()
         };
-        assert_eq!(settings(["ann:p@ss@", "a$${b}"]).redacted(), settings(["", "[secret]"]));
+        assert_eq!(settings(["ann:p@ss@", "long$${b}"]).redacted(), settings(["", "[secret]"]));
+    }
+
+    #[test]
+    fn a_preference_or_a_test_sites_password_claims_no_session() {
+        let claims = |yaml| parse_yaml::<Config>(yaml).unwrap().claims_session();
+        assert!(claims("cookies: {PHPSESSID: a}") && claims("headers: {Authorization: a}"));
+        assert!(!claims("cookies: {consent: agreed}") && !claims("http_auth: {username: a, password: b}"));
     }
 }

@@ -114,6 +114,33 @@ impl Login {
         (at_address || (has_login_form(page) && has_button())) && self.begins_on(page)
     }
 
+    /// Whether the page that the steps led to still asks for the login, after it has had time to answer.
+    /// A last step `see` has shown that they worked.
+    pub(crate) async fn is_refused(
+        &self,
+        driver: &mut Driver,
+        end: &mut Sighting,
+        address: &Url,
+    ) -> Result<bool> {
+        if self.steps.last().is_some_and(|step| step.see.is_some()) {
+            return Ok(false);
+        }
+        let deadline = Instant::now() + STEP_LIMIT;
+        while self.is_asked_on(&end.page, address) {
+            if Instant::now() > deadline {
+                return Ok(true);
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+            // The message may be gone by the end of the wait.
+            let said = std::mem::take(&mut end.page.errors);
+            end.follow_with(driver.perform(Input::Wait { for_requests: true }).await?);
+            if end.page.errors.is_empty() && self.is_asked_on(&end.page, address) {
+                end.page.errors = said;
+            }
+        }
+        Ok(end.page.status == Some(401))
+    }
+
     /// Takes the steps, from the login page that `sighting` shows to wherever they lead.
     pub(crate) async fn run(&self, driver: &mut Driver, mut sighting: Sighting) -> Result<Sighting> {
         let mut functions = std::mem::take(&mut sighting.functions);

@@ -2,6 +2,7 @@
 
 mod app;
 mod credentials;
+mod entrance;
 mod login;
 mod secrets;
 mod visitor;
@@ -10,6 +11,6 @@ pub use self::app::App;
 pub(crate) use self::credentials::Credentials;
 pub use self::credentials::{Cookie, HttpAuth, OriginStorage, StorageItem, StorageState};
 pub use self::login::{Login, LoginStep, Selection, Typing};
-pub(crate) use self::secrets::{MASK, Secrets, hide_password};
+pub(crate) use self::secrets::{MASK, Secrets, hide_password, names_secret};
 pub(crate) use self::visitor::Visitor;
 pub use self::visitor::record_login;

@@ -46,12 +46,31 @@ static NAMED: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(&pattern).expect("a fixed pattern"))
 });
 
+/// The name of a field whose value is a secret.
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r"(?:^|[^a-z])(?:pass|pw|pin|otp|cv[cv])(?:$|[^a-z])";
+    Regex::new(&format!("pass ?(?:word|wd|code|phrase|wort)|pwd|secret|token|(?:api|access|private)[ _-]?key|密码|口令|{words}"))
+        .expect("a fixed pattern")
+});
+
 static USER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(\s*(?:[A-Za-z]+://)?)[^/?#]*@").expect("a fixed pattern"));
 
 /// An address, however malformed, without its `name:password@`.
 pub(crate) fn hide_password(address: &str) -> String {
     USER.replace(address, "$1").into_owned()
+}
+
+/// An address without its `name:password@` and the values of parameters such as `?token=`.
+pub(super) fn hide_in_address(address: &str) -> String {
+    let mut address = hide_password(address);
+    Secrets::default().mask(&mut address);
+    address
+}
+
+/// Whether the values under this key of `data` are secrets.
+pub(crate) fn names_secret(key: &str) -> bool {
+    SECRET_NAME.is_match(&key.to_lowercase())
 }
 
 /// Masks a setting's value, unless it only says which variable holds the secret.
@@ -76,8 +95,15 @@ impl Secrets {
         let paths = config.start_pages.iter().chain(&config.include);
         let login = config.login.iter().flat_map(|login| &login.url);
         let all = [&config.url].into_iter().chain(paths).chain(login);
-        let bare = all.map(|address| hide_password(address.split(['?', '#']).next().unwrap_or_default()));
-        Self { addresses: bare.collect::<Vec<_>>().join(" "), ..Self::default() }
+        let bare =
+            all.clone().map(|address| hide_password(address.split(['?', '#']).next().unwrap_or_default()));
+        let mut secrets = Self { addresses: bare.collect::<Vec<_>>().join(" "), ..Self::default() };
+        for found in all.flat_map(|address| EVIDENT.captures_iter(address)) {
+            secrets.add(&found[0][found.get(1).map_or(0, |name| name.len())..]);
+        }
+        let data = config.data.iter().filter(|(key, _)| names_secret(key));
+        data.flat_map(|(_, values)| values).for_each(|value| secrets.add(value));
+        secrets
     }
 
     /// `text` with each `${NAME}` replaced by that environment variable, which becomes a secret.
@@ -175,6 +201,21 @@ impl Secrets {
             .chain(controls)
             .filter(|text| !text.is_empty())
             .for_each(|text| self.mask(text));
+    }
+
+    pub fn mask_error(&self, mut error: Error) -> Error {
+        use Error::*;
+        match &mut error {
+            Unreachable { url, .. }
+            | Certificate { url, .. }
+            | StartPage { url, .. }
+            | Redirected { url, .. } => {
+                self.mask(url);
+            }
+            AppCommand(cause) => self.mask(cause),
+            _ => {}
+        }
+        error
     }
 
     pub fn mask_signal(&self, signal: &mut Signal) {
@@ -291,5 +332,14 @@ mod tests {
             "/a?page=12345678&csrf_token=[secret]#x"
         );
         assert_eq!(masked(&secrets, "bad eyJhbGciOiJIUzI1.eyJzdWIiOiIx.c2ln here"), "bad [secret] here");
+    }
+
+    #[test]
+    fn a_token_of_the_start_address_and_a_password_of_the_data_are_secrets() {
+        let data = crate::files::parse_yaml("{API key: [tulip], project key: [rose]}").unwrap();
+        let secrets = Secrets::new(&Config { data, ..Config::new("localhost/?token=abcdefgh") });
+        assert_eq!(masked(&secrets, "abcdefgh tulip rose"), "[secret] [secret] rose");
+        let error = Error::Unreachable { url: "/?token=abcdefgh".into(), cause: "refused".into() };
+        assert_eq!(secrets.mask_error(error).to_string(), "nothing answers at /?token=[secret] (refused)");
     }
 }

@@ -11,7 +11,6 @@ use crate::config::{Clock, Config};
 use crate::driver::{Driver, Input, Restraint, Sighting};
 use crate::error::{Error, Result};
 use crate::judge::{Cause, Judge};
-use crate::observation::has_login_form;
 use crate::page::Control;
 use crate::scope::Scope;
 use crate::text::quote;
@@ -57,7 +56,8 @@ pub(crate) struct Visitor {
     app: Option<RunningApp>,
     /// With the address of its page.
     login: Option<(Login, Url)>,
-    claims_login: bool,
+    may_be_logged_in: bool,
+    claims_session: bool,
 }
 
 impl Visitor {
@@ -76,7 +76,8 @@ impl Visitor {
         Ok(Self {
             login: login.transpose()?,
             app: config.app.as_ref().map(|app| RunningApp::new(app, start, shared)).transpose()?,
-            claims_login: credentials.claim_a_login(),
+            may_be_logged_in: credentials.may_log_in(),
+            claims_session: config.claims_session(),
             driver: Driver::new(config, &scope, task_script, credentials, secrets),
             judge: Judge::new(config)?,
             scope,
@@ -89,8 +90,10 @@ impl Visitor {
 
     /// Shows a start page, logged in, in a clean browser state and a freshly reset app.
     pub async fn open(&mut self, seed: u64, start_page: usize) -> Result<Sighting> {
+        let entered =
+            self.enter(seed, start_page).await.map_err(|error| self.driver.secrets().mask_error(error));
         // A caller who gives up on an error may never close.
-        self.enter(seed, start_page).await.inspect_err(|_| self.driver.close())
+        entered.inspect_err(|_| self.driver.close())
     }
 
     async fn enter(&mut self, seed: u64, start_page: usize) -> Result<Sighting> {
@@ -103,12 +106,14 @@ impl Visitor {
             Some((login, address)) => {
                 let login_page = self.driver.open(seed, address.as_str()).await?;
                 // A saved state may have done the work already.
-                let is_needed = !self.claims_login || login.begins_on(&login_page.page);
-                let logged_in =
+                let is_needed = !self.may_be_logged_in || login.begins_on(&login_page.page);
+                let mut logged_in =
                     if is_needed { login.run(&mut self.driver, login_page).await? } else { login_page };
+                let is_refused =
+                    is_needed && login.is_refused(&mut self.driver, &mut logged_in, address).await?;
                 let mut start = self.driver.perform(Input::Visit(url)).await?;
                 self.driver.restrain(Restraint::Exploring);
-                if login.is_asked_on(&start.page, address) {
+                if is_refused || login.is_asked_on(&start.page, address) {
                     let said =
                         logged_in.page.errors.first().map(|error| format!("; it said {}", quote(error)));
                     let cause =
@@ -119,12 +124,13 @@ impl Visitor {
                 start
             }
         };
-        let refused = sighting.page.status == Some(401) || has_login_form(&sighting.page);
-        if refused && self.claims_login && self.login.is_none() {
+        let refused = (self.may_be_logged_in && sighting.page.status == Some(401))
+            || (self.claims_session && sighting.page.is_login_page());
+        if refused && self.login.is_none() {
             let cause = "the app still asks for one, so the saved state, cookies, headers or password are wrong or stale";
             return Err(Error::Login(cause.into()));
         }
-        if let Some(status @ (404 | 410)) = sighting.page.status {
+        if let Some(status @ (400 | 402..=499)) = sighting.page.status {
             // Some hosts serve a whole single-page app as their error page.
             if !sighting.page.controls.iter().any(Control::usable) {
                 let url = self.scope.start_pages()[start_page].to_string();
@@ -138,6 +144,10 @@ impl Visitor {
 
     /// Gives the page some input, and logs in again if that leads to the login page.
     pub async fn perform(&mut self, input: Input) -> Result<Sighting> {
+        self.act(input).await.map_err(|error| self.driver.secrets().mask_error(error))
+    }
+
+    async fn act(&mut self, input: Input) -> Result<Sighting> {
         let _turn = self.take_turn().await?;
         let cause = self.judge.expect(&input);
         let mut sighting = self.driver.perform(input).await?;
@@ -146,9 +156,10 @@ impl Visitor {
         {
             let (signals, exchanges) = (take(&mut sighting.signals), take(&mut sighting.exchanges));
             self.driver.restrain(Restraint::LoggingIn);
-            let logged_in = login.run(&mut self.driver, sighting).await?;
+            let mut logged_in = login.run(&mut self.driver, sighting).await?;
+            let is_refused = login.is_refused(&mut self.driver, &mut logged_in, address).await?;
             self.driver.restrain(Restraint::Exploring);
-            if login.is_asked_on(&logged_in.page, address) {
+            if is_refused {
                 return Err(Error::Login("it was lost, and its steps did not bring it back".into()));
             }
             sighting = Sighting { signals, exchanges, navigated: true, ..logged_in };

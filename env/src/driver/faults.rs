@@ -63,10 +63,10 @@ impl Exception {
         self.stack_trace.frames_mut()
     }
 
-    /// Whether only other sites' scripts had a part in it.
-    pub fn is_foreign(&self, is_own: impl Fn(&str) -> bool) -> bool {
+    /// The script that threw, if only other sites' scripts had a part in it.
+    pub fn foreign_script(&self, is_own: impl Fn(&str) -> bool) -> Option<&str> {
         let mut urls = self.stack_trace.call_frames.iter().map(|frame| frame.url.as_str());
-        urls.clone().any(|url| url.starts_with("http")) && !urls.any(is_own)
+        urls.clone().find(|url| url.starts_with("http")).filter(|_| !urls.any(is_own))
     }
 
     pub fn signal(&self, page_url: &str) -> Signal {

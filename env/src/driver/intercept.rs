@@ -13,7 +13,27 @@ use super::browser::Browser;
 use super::events::text;
 use super::{Restraint, Setup};
 use crate::scope::origin_of;
-use crate::text::shorten;
+use crate::text::{shorten, words};
+
+/// In the addresses of services that only take reports. No app depends on their answers.
+const TELEMETRY_WORDS: [&str; 16] = [
+    "analytics",
+    "telemetry",
+    "collect",
+    "track",
+    "beacon",
+    "metrics",
+    "rum",
+    "ingest",
+    "envelope",
+    "sentry",
+    "segment",
+    "posthog",
+    "mixpanel",
+    "amplitude",
+    "plausible",
+    "matomo",
+];
 
 /// Each pause costs a round trip, so only documents are paused unless a setting needs more.
 pub(super) fn enable(setup: &Setup) -> EnableParams {
@@ -26,6 +46,14 @@ pub(super) fn enable(setup: &Setup) -> EnableParams {
 
 pub(super) fn is_reading(method: &str) -> bool {
     matches!(method, "GET" | "HEAD" | "OPTIONS")
+}
+
+/// Whether the app works the same without the request: a page cannot read the answer to a beacon.
+fn is_report(resource_type: &str, foreign: Option<&Url>) -> bool {
+    let is_telemetry = |url: &Url| {
+        words(&url[..url::Position::AfterPath]).iter().any(|word| TELEMETRY_WORDS.contains(&word.as_str()))
+    };
+    matches!(resource_type, "Ping" | "CSPViolationReport") || foreign.is_some_and(is_telemetry)
 }
 
 impl Browser {
@@ -46,8 +74,17 @@ impl Browser {
         };
         // An aborted navigation leaves the page as it was, where any other failure shows an error page.
         self.connection.send(None, &FailRequestParams::new(id, ErrorReason::Aborted));
+        self.witness.forget(text(params, "/networkId"));
+        if !is_document && is_report(text(params, "/resourceType"), url.as_ref().filter(|_| !owned)) {
+            return;
+        }
+        // A call to another origin may be to the app's own API, but the input has still been given.
+        let is_obstacle = owned || is_document;
+        self.witness.thwart(is_obstacle);
+        if !is_obstacle {
+            return;
+        }
         self.log.refusal = Some(refusal);
-        self.witness.thwart(text(params, "/networkId"));
         self.log.strayed_to = url.filter(|_| tab.is_some() && !owned).as_ref().map(origin_of);
         if let Some(tab) = tab.filter(|tab| *tab > 0 && !self.tabs[*tab].url().starts_with("http")) {
             self.close_tab(tab);

@@ -113,7 +113,7 @@ pub(crate) struct Sighting {
     pub signals: Vec<Signal>,
     /// Requests to the app that wrote or failed, from which the judge makes signals and `writes`.
     pub exchanges: Vec<Exchange>,
-    /// Whether we blocked a request.
+    /// Whether we blocked a request that the app may need.
     pub was_thwarted: bool,
     pub suspicions: Vec<Signal>,
     pub writes: Vec<Write>,

@@ -19,7 +19,9 @@ use super::browser::{Browser, Halt};
 use super::events::text;
 use super::faults::{ConsoleCall, Exception};
 use crate::judge::{Answer, Exchange, Purpose};
+use crate::scope::origin_of;
 use crate::signal::{Signal, SignalKind};
+use crate::text::shorten;
 
 /// Of each kind of thing, in one step.
 const MOST_KEPT: usize = 100;
@@ -32,10 +34,10 @@ const BODY_LIMIT: Duration = Duration::from_millis(200);
 pub(super) struct Witness {
     /// The app's unanswered requests, by id.
     open: FxHashMap<String, Exchange>,
-    /// Requests to other sites that have not ended, and whether each is for a script.
-    foreign: FxHashMap<String, bool>,
-    /// Whether the document lacks another site's script, and so whatever that defines.
-    lacks_foreign_script: bool,
+    /// Requests to other sites that have not ended, with the address of each that is for a script.
+    foreign: FxHashMap<String, Option<String>>,
+    /// Another site's script that the document lacks, along with whatever it defines.
+    lacking_script: Option<String>,
     step: Seen,
 }
 
@@ -44,12 +46,23 @@ pub(super) struct Witness {
 struct Seen {
     /// Requests that wrote or failed.
     exchanges: Vec<Kept>,
+    exceptions: Vec<Thrown>,
     /// Each with the address of its page.
-    exceptions: Vec<(Exception, String)>,
     errors: Vec<(Box<RawValue>, String)>,
     console: VecDeque<Box<RawValue>>,
     foreign_failed: bool,
-    was_thwarted: bool,
+    /// When we first blocked a request that the app may need, in milliseconds since 1970.
+    thwarted_at: Option<f64>,
+    /// Whether one of those was a navigation, or went to the app itself.
+    met_obstacle: bool,
+}
+
+#[derive(Debug)]
+struct Thrown {
+    exception: Exception,
+    page_url: String,
+    /// Whether it came after we blocked a request, and so may be of our making.
+    follows_block: bool,
 }
 
 #[derive(Debug)]
@@ -60,14 +73,19 @@ struct Kept {
 }
 
 impl Witness {
-    /// Notes that we blocked a request. The app cannot be blamed for how it takes that.
-    pub fn thwart(&mut self, request: &str) {
+    /// Drops a request that never left.
+    pub fn forget(&mut self, request: &str) {
         self.open.remove(request);
-        self.step.was_thwarted = true;
+    }
+
+    /// Notes that we blocked a request. The app cannot be blamed for how it takes that.
+    pub fn thwart(&mut self, is_obstacle: bool) {
+        self.step.thwarted_at.get_or_insert(Timestamp::now().as_microsecond() as f64 / 1000.0);
+        self.step.met_obstacle |= is_obstacle;
     }
 
     pub fn new_document(&mut self) {
-        self.lacks_foreign_script = false;
+        self.lacking_script = None;
     }
 
     fn end(&mut self, id: &str, answer: Option<Answer>) {
@@ -78,9 +96,9 @@ impl Witness {
     }
 
     fn end_foreign(&mut self, id: &str, has_failed: bool) {
-        if let Some(is_script) = self.foreign.remove(id).filter(|_| has_failed) {
+        if let Some(script) = self.foreign.remove(id).filter(|_| has_failed) {
             self.step.foreign_failed = true;
-            self.lacks_foreign_script |= is_script;
+            self.lacking_script = self.lacking_script.take().or(script);
         }
     }
 }
@@ -100,15 +118,20 @@ impl Browser {
     }
 
     pub(super) fn witness_exception(&mut self, index: usize, name: &str, params: &Value) {
+        let follows_block = self
+            .witness
+            .step
+            .thwarted_at
+            .is_some_and(|at| params["timestamp"].as_f64().is_none_or(|time| time >= at));
         let (tab, exceptions) = (&self.tabs[index], &mut self.witness.step.exceptions);
         if name == "exceptionRevoked" {
             // The rejection found its handler after all.
-            exceptions.retain(|(exception, _)| params["exceptionId"] != exception.exception_id);
+            exceptions.retain(|thrown| params["exceptionId"] != thrown.exception.exception_id);
         } else if let Ok(exception) = Exception::deserialize(&params["exceptionDetails"]) {
             let context = Some(exception.execution_context_id);
             let foreign = tab.frames.iter().any(|frame| frame.page_context == context && !frame.in_scope);
             if !foreign && exceptions.len() < MOST_KEPT {
-                exceptions.push((exception, tab.url().to_owned()));
+                exceptions.push(Thrown { exception, page_url: tab.url().to_owned(), follows_block });
             }
         }
     }
@@ -149,31 +172,34 @@ impl Browser {
             self.read_bodies().await?;
         }
         let step = std::mem::take(&mut self.witness.step);
-        sighting.was_thwarted = step.was_thwarted;
+        sighting.was_thwarted = step.thwarted_at.is_some();
         sighting.exchanges = step.exchanges.into_iter().map(|kept| kept.exchange).collect();
         for open in self.witness.open.values_mut().filter(|open| open.is_new) {
             sighting.exchanges.extend(open.is_write().then(|| open.clone()));
             open.is_new = false;
         }
         sighting.exchanges.sort_by_key(|exchange| exchange.time);
-        if step.was_thwarted {
-            return Ok(());
-        }
         let mut signals = Vec::new();
-        for (mut exception, page_url) in step.exceptions {
+        for Thrown { mut exception, page_url, follows_block } in step.exceptions {
+            if follows_block && step.met_obstacle {
+                continue;
+            }
             self.map_frames(exception.frames_mut()).await?;
             let mut signal = exception.signal(&page_url);
-            let is_theirs = exception.is_foreign(|url| self.setup.scope.is_near(url));
-            if is_theirs || is_provoked(&signal, step.foreign_failed, self.witness.lacks_foreign_script) {
+            let is_provoked = is_provoked(&signal, step.foreign_failed);
+            let doubt = self.doubt(&exception, &signal, follows_block).filter(|_| !is_provoked);
+            if is_provoked || doubt.is_some() {
                 signal.kind = SignalKind::ConsoleError;
             }
+            let warnings = &mut sighting.page.warnings;
+            warnings.extend(doubt.filter(|doubt| !warnings.contains(doubt)));
             signals.push(signal);
         }
         let read = |raw: &RawValue| serde_json::from_str::<ConsoleCall>(raw.get()).ok();
         for signal in signals.iter_mut().chain(&mut sighting.signals) {
             signal.evidence.extend(step.console.iter().filter_map(|raw| Some(read(raw)?.evidence())));
         }
-        for (raw, page_url) in step.errors {
+        for (raw, page_url) in step.errors.into_iter().filter(|_| !step.met_obstacle) {
             let Some(mut call) = read(&raw) else { continue };
             let context = Some(call.execution_context_id);
             let mut frames = self.tabs.iter().flat_map(|tab| &tab.frames);
@@ -184,6 +210,24 @@ impl Browser {
         }
         sighting.signals.splice(0..0, signals);
         Ok(())
+    }
+
+    /// A warning that says why an exception is only a suspicion, though the bug may be the app's.
+    fn doubt(&self, exception: &Exception, signal: &Signal, follows_block: bool) -> Option<String> {
+        let script = exception.foreign_script(|url| self.setup.scope.is_near(url));
+        if let Some(origin) = script.and_then(|script| Url::parse(script).ok()).as_ref().map(origin_of) {
+            return Some(format!(
+                "exceptions in scripts from {origin} are only suspicions; if those are the app's own, allow it"
+            ));
+        }
+        if follows_block {
+            return Some(
+                "exceptions that follow a blocked call to another origin are only suspicions".into(),
+            );
+        }
+        let lacks_name = says(signal, &["is not defined", "is not a function", "is not a constructor"]);
+        let script = self.witness.lacking_script.as_ref().filter(|_| lacks_name)?;
+        Some(format!("{script} did not load, so exceptions about missing names are only suspicions"))
     }
 
     fn witness_request(&mut self, index: usize, id: &str, params: &Value) {
@@ -201,7 +245,8 @@ impl Browser {
             return;
         }
         if !Url::parse(url).is_ok_and(|url| self.setup.scope.owns(&url)) {
-            self.witness.foreign.insert(id.to_owned(), kind == "Script");
+            let script = url.split('?').next().filter(|_| kind == "Script").map(|url| shorten(url, 200));
+            self.witness.foreign.insert(id.to_owned(), script);
             return;
         }
         let body = request["postData"].as_str().or((request["hasPostData"] != true).then_some(""));
@@ -247,11 +292,13 @@ impl Browser {
 }
 
 /// Whether an exception comes of another site's failure, or of a permission that nobody was there to give.
-fn is_provoked(signal: &Signal, foreign_failed: bool, lacks_foreign_script: bool) -> bool {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| signal.message.contains(phrase));
-    says(&["NotAllowedError"])
-        || (foreign_failed && says(&["Failed to fetch", "Network Error", "NetworkError"]))
-        || (lacks_foreign_script && says(&["is not defined", "is not a function", "is not a constructor"]))
+fn is_provoked(signal: &Signal, foreign_failed: bool) -> bool {
+    says(signal, &["NotAllowedError"])
+        || (foreign_failed && says(signal, &["Failed to fetch", "Network Error", "NetworkError"]))
+}
+
+fn says(signal: &Signal, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| signal.message.contains(phrase))
 }
 
 fn response(response: &Value) -> Answer {

@@ -123,8 +123,16 @@ impl Judge {
             wrong.extend(invariant.judge(verdict, page)?);
         }
         let before = std::mem::replace(&mut self.standing, wrong.iter().map(Signal::fingerprint).collect());
-        wrong.retain(|signal| !sighting.was_thwarted && !before.contains(&signal.fingerprint()));
-        sighting.signals.extend(wrong);
+        wrong.retain(|signal| !before.contains(&signal.fingerprint()));
+        if !sighting.was_thwarted {
+            sighting.signals.extend(wrong);
+            return Ok(());
+        }
+        // It stands all the same, or the next step would be blamed for what our blocking did.
+        let broken = wrong.iter().filter(|signal| signal.kind.is_finding());
+        page.warnings.extend(
+            broken.map(|it| format!("{}, but after a blocked request that is no finding", it.message)),
+        );
         Ok(())
     }
 

@@ -42,7 +42,11 @@ fn control_takes(view: &View, index: usize, verb: Verb) -> bool {
         Verb::Type => writable && view.goal.as_ref().is_none_or(|goal| goal.contains(char::is_alphanumeric)),
         Verb::TypeEdge => writable,
         Verb::Clear => filled,
-        Verb::Enter => filled && (!control.is(Flag::Multiline) || control.is(Flag::Focused)),
+        Verb::Enter => {
+            filled
+                && !view.page.forbids_enter_in(control)
+                && (!control.is(Flag::Multiline) || control.is(Flag::Focused))
+        }
         Verb::Select => control.role == Role::Slider || control.options.iter().any(|option| !option.disabled),
         Verb::DoubleClick => control.is(Flag::DoubleClicks),
         Verb::RightClick => control.is(Flag::RightClicks),

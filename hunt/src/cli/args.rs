@@ -13,7 +13,7 @@ use crate::folder::RunFolder;
 use crate::ledger::Call;
 use crate::replay::moved_to;
 use crate::report::Report;
-use crate::settings::{DEFAULT_FILE, Occasion, PolicyKind, RunOptions, Settings, Time};
+use crate::settings::{DEFAULT_FILE, Occasion, PolicyKind, RunOptions, Settings, Time, require_secrets};
 
 const EXIT_CODES: &str =
     "Exit codes: 0 nothing wrong, 1 confirmed findings, 2 a wrong call or file, 3 could not run.";
@@ -175,6 +175,7 @@ impl ExploreArgs {
             if let Some(call) = flags.out.as_deref().map(RunFolder::call).transpose()?.flatten() {
                 let recalled = Settings::recall(&call, self.app.config.as_deref())?;
                 let Settings { env, run } = self.app.apply(recalled)?;
+                require_secrets(&env)?;
                 let earlier = RunOptions { config_file: run.config_file, ..call.options };
                 return Ok(Settings { env, run: flags.resuming(earlier) });
             }
@@ -204,6 +205,7 @@ impl ReplayArgs {
         if let Some(url) = &self.url {
             config.url = moved_to(&report.heading.url, url);
         }
+        require_secrets(&config)?;
         self.browser.clone().apply(&mut config);
         Ok(config)
     }

@@ -117,7 +117,8 @@ impl Judge {
                 if self.witness(folder, &mut verdict, candidate).await? {
                     verdict.minimal =
                         (verdict.minimal && position == 0) || verdict.shown.trail.is_empty() || is_brief;
-                    let is_live = self.server == Server::Live && sighting.wrote_earlier();
+                    let shortest = if verdict.minimal { &verdict.shown.trail[..] } else { &[] };
+                    let is_live = self.server == Server::Live && sighting.wrote_more_than(shortest);
                     verdict.with_writes = is_live.then(|| sighting.trail.clone());
                     verdict.closed = verdict.minimal && !is_live;
                     return Ok(verdict);
@@ -129,8 +130,8 @@ impl Judge {
 
     /// Without a reset, later sightings stand on what was written before the first.
     fn sightings<'e>(&self, entry: &'e Entry) -> impl Iterator<Item = &'e Sighting> + use<'e> {
-        let needs_first =
-            self.server == Server::Live && entry.first.as_ref().is_some_and(Sighting::wrote_earlier);
+        let needs_first = self.server == Server::Live
+            && entry.first.as_ref().is_some_and(|first| first.wrote_more_than(&[]));
         entry.shortest.iter().filter(move |_| !needs_first).chain(&entry.first)
     }
 
@@ -174,11 +175,11 @@ impl Judge {
         let (id, Sighting { start_page, seed, .. }) = (verdict.id.clone(), verdict.shown.clone());
         let bug = Bug { id: &id, earlier: None, start_page, seed };
         verdict.replays += 1;
-        let mut take = self.real.witness(bug, &records(trail), 0).await?;
+        let mut take = self.real.witness(bug, &records(trail), None).await?;
         // It showed sooner than expected, so the picture before it is still to be taken.
         if take.signal.is_some() && take.before.is_none() && !take.steps.is_empty() {
             verdict.replays += 1;
-            let again = self.real.witness(bug, &records(&take.trail()), 0).await?;
+            let again = self.real.witness(bug, &records(&take.trail()), None).await?;
             take = if again.signal.is_some() { again } else { take };
         }
         verdict.take_on(take, folder)
@@ -235,7 +236,7 @@ impl Rehearsal for Rehearsing<'_> {
     async fn perform(
         &mut self,
         steps: &[Arc<Record>],
-        not_before: usize,
+        not_before: Option<usize>,
     ) -> Result<Option<Vec<Option<Footstep>>>> {
         *self.replays += 1;
         let take = self.stage.perform(self.bug, steps, not_before).await?;

@@ -18,16 +18,19 @@ pub struct Check {
     take: Take,
 }
 
-/// A bug that does not show counts as fixed only if every step could be taken.
+/// A bug that does not show counts as fixed only if the app was there, and every step could be taken.
 pub async fn check(stage: &mut Stage, finding: &Finding) -> Result<Check> {
     let bug = Bug::of(finding);
-    let mut take = stage.witness(bug, &finding.steps, 0).await?;
+    let mut take = stage.witness(bug, &finding.steps, None).await?;
     let obstacle = take.obstacle.clone().and_then(|(position, why)| {
         let step = finding.steps.get(position)?;
         Some(printable(&format!("step {}, {}: {why}", position + 1, step.description)))
     });
+    // A step that found its control shows that the app was there, whatever its start page answered.
+    let has_met_app = finding.steps.iter().any(|step| step.target.is_some());
+    let obstacle = obstacle.or(take.turned_away.take().filter(|_| !has_met_app));
     if let Some(shortcut) = finding.shortcut.as_ref().filter(|_| take.signal.is_none()) {
-        take = stage.witness(bug, shortcut, 0).await?;
+        take = stage.witness(bug, shortcut, None).await?;
     }
     let presence = match (&take.signal, &obstacle) {
         (Some(_), _) => Presence::StillThere,
@@ -54,8 +57,8 @@ impl Judge {
                 to: Spot::default(),
                 wrote: shrinking.kept_writes.contains(&position),
             };
-            verdict.with_writes =
-                (!shrinking.kept_writes.is_empty()).then(|| steps.iter().enumerate().map(kept).collect());
+            let has_writes = finding.shortcut.is_some() || !shrinking.kept_writes.is_empty();
+            verdict.with_writes = has_writes.then(|| steps.iter().enumerate().map(kept).collect());
             (verdict.minimal, verdict.minimal_with_writes) = (shrinking.minimal, shrinking.minimal);
             (verdict.explored_steps, verdict.replays, verdict.closed) = (steps.len(), 1, true);
             folder.record(Event::Judged(Box::new(verdict)))?;

@@ -19,12 +19,12 @@ const STEPS_THAT_WRITE_AGAIN: usize = 600;
 
 /// Somewhere to take steps again, watching for one bug.
 pub trait Rehearsal {
-    /// If the bug shows, at position `not_before` or later: for each step up to there, what it did, or
+    /// If the bug shows, at position `not_before` or later if one is given: for each step up to there, what it did, or
     /// None if it could not be taken.
     async fn perform(
         &mut self,
         steps: &[Arc<Record>],
-        not_before: usize,
+        not_before: Option<usize>,
     ) -> Result<Option<Vec<Option<Footstep>>>>;
 }
 
@@ -120,7 +120,7 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
             let taken = self.rehearsal.perform(&records(&candidate), last_write(&candidate)).await?;
             let Some(taken) = taken.filter(|taken| !taken.is_empty()) else { continue };
             let lost: Vec<_> =
-                (0..taken.len() - 1).filter(|at| is_unrepeated(&candidate[*at], &taken[*at])).collect();
+                (0..taken.len()).filter(|at| is_unrepeated(&candidate[*at], &taken[*at])).collect();
             if lost.len() < fewest_lost {
                 (fewest_lost, self.frozen) = (lost.len(), lost.last().map_or(0, |at| at + 1));
                 self.adopt(candidate, taken);
@@ -246,11 +246,11 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
             return Ok(false);
         }
         self.steps_left = self.steps_left.saturating_sub(candidate.len());
-        let not_before = if self.keeps_writes { last_write(&candidate) } else { 0 };
+        let not_before = last_write(&candidate).filter(|_| self.keeps_writes);
         let taken = self.rehearsal.perform(&records(&candidate), not_before).await?;
         let has_lost_write = |taken: &Vec<Option<Footstep>>| {
-            let earlier = self.frozen..taken.len().saturating_sub(1);
-            self.keeps_writes && earlier.into_iter().any(|at| is_unrepeated(&candidate[at], &taken[at]))
+            self.keeps_writes
+                && (self.frozen..taken.len()).any(|at| is_unrepeated(&candidate[at], &taken[at]))
         };
         let Some(taken) = taken.filter(|taken| !has_lost_write(taken)) else {
             self.failed.insert(names);
@@ -280,9 +280,9 @@ fn outline(trail: &[Footstep]) -> Trail {
     outline
 }
 
-/// The position of the last step that wrote, the very last aside; or else 0.
-fn last_write(trail: &[Footstep]) -> usize {
-    trail[..trail.len().saturating_sub(1)].iter().rposition(|step| step.wrote).unwrap_or(0)
+/// The position of the last step that wrote.
+fn last_write(trail: &[Footstep]) -> Option<usize> {
+    trail.iter().rposition(|step| step.wrote)
 }
 
 fn is_unrepeated(explored: &Footstep, taken: &Option<Footstep>) -> bool {

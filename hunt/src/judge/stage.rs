@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use domgym_env::{Clock, Config, Env, Fault, Record, Signal};
+use domgym_env::{Clock, Config, Env, Fault, Label, Record, Signal, SignalKind, View, local_part};
 
-use crate::baseline::likeness;
 use crate::error::Result;
 use crate::explore::restart;
 use crate::report::Finding;
@@ -37,6 +36,8 @@ pub struct Take {
     pub signal: Option<Signal>,
     /// The position of the first step that could not be taken, and why.
     pub obstacle: Option<(usize, String)>,
+    /// Why the start page was not the one that showed the bug, if it was not.
+    pub turned_away: Option<String>,
     pub before: Option<Picture>,
     pub after: Option<Picture>,
 }
@@ -59,12 +60,23 @@ impl Stage {
     }
 
     /// Takes those of `steps` that can be taken, until the bug shows at position `not_before` or later.
-    pub async fn perform(&mut self, bug: Bug<'_>, steps: &[Arc<Record>], not_before: usize) -> Result<Take> {
+    /// With no such position, it may show on the start page.
+    pub async fn perform(
+        &mut self,
+        bug: Bug<'_>,
+        steps: &[Arc<Record>],
+        not_before: Option<usize>,
+    ) -> Result<Take> {
         self.replay(bug, steps, not_before, None).await
     }
 
     /// As [`perform`](Self::perform), with pictures, and with a last wait for a bug that takes its time.
-    pub async fn witness(&mut self, bug: Bug<'_>, steps: &[Arc<Record>], not_before: usize) -> Result<Take> {
+    pub async fn witness(
+        &mut self,
+        bug: Bug<'_>,
+        steps: &[Arc<Record>],
+        not_before: Option<usize>,
+    ) -> Result<Take> {
         let with_wait = [steps, &[Arc::new(Record::wait())]].concat();
         self.replay(bug, &with_wait, not_before, Some(steps.len().saturating_sub(1))).await
     }
@@ -74,7 +86,7 @@ impl Stage {
         &mut self,
         bug: Bug<'_>,
         steps: &[Arc<Record>],
-        not_before: usize,
+        not_before: Option<usize>,
         pictured: Option<usize>,
     ) -> Result<Take> {
         match self.replay_once(bug, steps, not_before, pictured).await? {
@@ -89,7 +101,7 @@ impl Stage {
         &mut self,
         bug: Bug<'_>,
         steps: &[Arc<Record>],
-        not_before: usize,
+        not_before: Option<usize>,
         pictured: Option<usize>,
     ) -> Result<domgym_env::Result<Take>> {
         self.value_seed = self.value_seed.wrapping_add(1);
@@ -99,8 +111,10 @@ impl Stage {
         self.has_answered = true;
         let app = self.env.config().url.clone();
         let mut spot = Spot::first(&app, &start.observation.view);
-        let signal = bug.among(start.signals.iter().chain(&start.suspicions)).filter(|_| not_before == 0);
-        let mut take = Take { signal, ..Take::default() };
+        let signal =
+            bug.among(start.signals.iter().chain(&start.suspicions), false).filter(|_| not_before.is_none());
+        let mut take =
+            Take { signal, turned_away: bug.turned_away_by(&start.observation.view), ..Take::default() };
         for (position, record) in steps.iter().enumerate() {
             if take.signal.is_some() {
                 break;
@@ -134,9 +148,10 @@ impl Stage {
                 wrote,
             }));
             take.obstacle = take.obstacle.or(obstacle.map(|why| (position, why)));
-            take.signal = bug.among(signals_of(&step)).filter(|_| position >= not_before);
+            let is_last = position >= pictured.unwrap_or(steps.len() - 1);
+            take.signal = bug.among(signals_of(&step), is_last).filter(|_| Some(position) >= not_before);
             if step.terminated {
-                let is_early = take.signal.is_none() && position < pictured.unwrap_or(steps.len() - 1);
+                let is_early = take.signal.is_none() && !is_last;
                 let died = is_early.then(|| (position + 1, "the tab froze or crashed before it".into()));
                 take.obstacle = take.obstacle.or(died);
                 return Ok(Ok(take));
@@ -159,12 +174,27 @@ impl<'a> Bug<'a> {
         Self { id: &finding.id, earlier: Some(finding), start_page: finding.start_page, seed: finding.seed }
     }
 
-    fn among<'s>(&self, mut signals: impl Iterator<Item = &'s Signal>) -> Option<Signal> {
-        let earlier = self.earlier.map(|finding| likeness(finding.kind, &finding.message));
+    fn among<'s>(&self, mut signals: impl Iterator<Item = &'s Signal>, is_last_step: bool) -> Option<Signal> {
+        let is_like = |signal: &Signal, finding: &Finding| match finding.kind {
+            // The steps may lead to a page of another name each time, as after making a record.
+            SignalKind::Hang | SignalKind::Crash | SignalKind::BlankPage => {
+                is_last_step && signal.kind == finding.kind
+            }
+            _ => finding.likeness().is_some_and(|likeness| signal.likeness() == Some(likeness)),
+        };
         let is_it = |signal: &&Signal| {
-            signal.fingerprint() == self.id || earlier == Some(likeness(signal.kind, &signal.message))
+            signal.fingerprint() == self.id || self.earlier.is_some_and(|finding| is_like(signal, finding))
         };
         signals.find(is_it).cloned()
+    }
+
+    fn turned_away_by(&self, start: &View) -> Option<String> {
+        let (finding, page) = (self.earlier?, &start.page);
+        if start.has(Label::ErrorPage) {
+            return page.status.map(|status| format!("the start page answers {status}"));
+        }
+        let is_elsewhere = local_part(&page.url) != local_part(&finding.url);
+        (is_elsewhere && page.is_login_page()).then(|| "the start page asks for a login".into())
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Episode;
 use crate::report::{Evidence, Replay, When};
-use crate::trail::{Trail, since_last_visit};
+use crate::trail::{Footstep, Trail, since_last_visit};
 
 /// Of findings, and again of suspicions.
 pub const MOST_ENTRIES: usize = 500;
@@ -45,7 +45,7 @@ pub struct Verdict {
     pub signal: Signal,
     /// The fewest steps that showed it.
     pub shown: Sighting,
-    /// Without `app.reset`: the steps with every earlier write left in, if there were any.
+    /// Without `app.reset`: the steps with every write left in, if there were any.
     pub with_writes: Option<Trail>,
     pub pictures: Vec<Evidence>,
     pub explored_steps: usize,
@@ -163,8 +163,26 @@ impl Entry {
 }
 
 impl Sighting {
-    /// Whether a step before the last wrote to the server.
-    pub fn wrote_earlier(&self) -> bool {
-        self.trail.iter().rev().skip(1).any(|step| step.wrote)
+    /// Whether a step wrote to the server, other than a last one that `shorter` ends with too.
+    pub fn wrote_more_than(&self, shorter: &[Footstep]) -> bool {
+        let control = |step: &Footstep| step.record.target.as_ref().map(|target| target.id);
+        let ends = self.trail.last().zip(shorter.last());
+        let keeps_last = ends.is_some_and(|(last, kept)| kept.wrote && control(last) == control(kept));
+        self.trail.iter().rev().skip(usize::from(keeps_last)).any(|step| step.wrote)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::trail;
+
+    #[test]
+    fn a_write_in_the_last_step_counts_once_shrinking_has_lost_it() {
+        let wrote_more = |explored, shorter| {
+            Sighting { trail: trail(explored), ..Sighting::default() }.wrote_more_than(&trail(shorter))
+        };
+        assert!(wrote_more("aW", "") && wrote_more("aW", "a") && wrote_more("VW", "W"));
+        assert!(!wrote_more("aW", "W") && !wrote_more("ab", ""));
     }
 }

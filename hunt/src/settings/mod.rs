@@ -14,6 +14,7 @@ use domgym_env::{Config, Novelty};
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+pub use self::recall::require_secrets;
 use crate::error::{Error, Result};
 use crate::report::FailOn;
 

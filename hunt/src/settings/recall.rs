@@ -6,9 +6,10 @@
 use std::path::{Path, PathBuf};
 
 use domgym_env::Config;
+use domgym_env::reenact::MASK;
 
 use super::{RunOptions, Settings};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::Call;
 use crate::terminal;
 
@@ -32,13 +33,40 @@ impl Settings {
             }
         };
         // A file that was named on purpose may be about another copy of the app.
-        if named.is_none() || settings.env.url.is_empty() {
+        let has_own_url = named.is_some() && !settings.env.url.is_empty();
+        // If the file has the run's address, it has it with its secrets.
+        if !has_own_url && bare(&settings.env.redacted().url) != bare(&call.url) {
             settings.env.url.clone_from(&call.url);
+            // A password in the run's address is gone, and `require_secrets` is to say so.
+            let lost = call.settings.http_auth.clone().filter(|auth| auth.password == MASK);
+            settings.env.http_auth = settings.env.http_auth.take().or(lost);
         }
         let others = call.settings.allow.iter().filter(|origin| !settings.env.allow.contains(origin));
         settings.env.allow.extend(others.cloned().collect::<Vec<_>>());
         Ok(settings)
     }
+}
+
+/// Refuses recalled settings that would send the app `[secret]` in place of a secret.
+pub fn require_secrets(config: &Config) -> Result<()> {
+    let has_password = bare(&config.url)
+        .trim_start_matches("https://")
+        .split(['/', '?', '#'])
+        .next()
+        .is_some_and(|host| host.contains('@'));
+    let settings = serde_json::json!(config);
+    let mut keys = settings.as_object().into_iter().flatten();
+    match keys.find(|(key, value)| value.to_string().contains(MASK) && !(has_password && *key == "http_auth"))
+    {
+        Some((key, _)) => Err(Error::usage(format!("the run's folder does not hold the secret in `{key}`"))
+            .with_hint("give the URL again with its password or token, or name a file with --config")),
+        None => Ok(()),
+    }
+}
+
+/// An address without what people leave out when they type it.
+fn bare(url: &str) -> &str {
+    url.trim().trim_start_matches("http://").trim_end_matches('/')
 }
 
 impl RunOptions {
@@ -60,5 +88,32 @@ impl RunOptions {
     pub fn resuming(self, earlier: Self) -> Self {
         let has_budget = self.steps.is_some() || self.time.is_some();
         self.or(if has_budget { Self { steps: None, time: None, ..earlier } } else { earlier })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The settings that a run at `url` comes back with, if its file read `file`.
+    fn recalled(url: &str, file: &str) -> Config {
+        let saved = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&saved, file).unwrap();
+        let settings = domgym_env::Env::new(Config::new(url)).unwrap().config().redacted();
+        let options = RunOptions { config_file: Some(saved.path().into()), ..RunOptions::default() };
+        Settings::recall(&Call { url: settings.url.clone(), settings, options, ..Call::default() }, None)
+            .unwrap()
+            .env
+    }
+
+    #[test]
+    fn an_addresss_secret_comes_from_the_file_or_is_asked_for() {
+        for (url, key) in [("ann:tulip@localhost:1", "`http_auth`"), ("localhost:1/?token=abcdefgh", "`url`")]
+        {
+            assert_eq!(recalled(url, &format!("url: '{url}'")).url, url);
+            let lost = recalled(url, "seed: 1");
+            assert!(require_secrets(&lost).unwrap_err().message.contains(key));
+            require_secrets(&Config { url: url.into(), ..lost }).unwrap();
+        }
     }
 }

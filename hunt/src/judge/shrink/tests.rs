@@ -11,11 +11,11 @@ impl<F: Fn(&str) -> bool> Rehearsal for App<F> {
     async fn perform(
         &mut self,
         steps: &[Arc<Record>],
-        not_before: usize,
+        not_before: Option<usize>,
     ) -> Result<Option<Vec<Option<Footstep>>>> {
         let (mut done, mut taken) = (String::new(), Vec::new());
         for letter in letters(steps).chars() {
-            if self.0(&done) && (not_before == 0 || taken.len() > not_before) {
+            if self.0(&done) && not_before.is_none_or(|first| taken.len() > first) {
                 break;
             }
             let is_blocked = letter == 'D' || (letter == 'W' && !done.contains('w'));
@@ -60,6 +60,13 @@ fn a_switch_turned_on_and_off_is_dropped() {
 fn a_write_stays_with_what_it_needs_though_the_live_server_shows_the_bug_without() {
     assert_eq!(check(in_order("Z"), "ZawbWcZ", false).unwrap(), "Z");
     assert_eq!(check(|done| done.ends_with('Z'), "ZawbWcZ", true).unwrap(), "wWZ");
+}
+
+#[test]
+fn a_first_or_last_write_stays_though_the_start_page_now_shows_the_bug() {
+    for (explored, kept) in [("Va", "V"), ("aV", "V"), ("VawbW", "VwW")] {
+        assert_eq!(check(|_| true, explored, true).unwrap(), kept);
+    }
 }
 
 #[test]

@@ -29,15 +29,28 @@ impl Script {
     }
 
     /// `address` without its origin if that is the app's, so that the test can be pointed elsewhere.
-    pub fn address(&self, address: &str) -> String {
-        let Some(base) = &self.base else { return string(address) };
+    /// A masked part comes from a variable named after the word before it, as in `?token=`.
+    pub fn address(&mut self, address: &str) -> String {
+        let address = self.local(address);
+        let (mut parts, mut rest) = (Vec::new(), address.as_str());
+        while let Some((before, after)) = rest.split_once(MASK) {
+            let name = before.rsplit(['?', '&', '#', ';', '/']).find(|word| !word.is_empty());
+            parts.extend([string(before), self.variable(&variable_for(name.unwrap_or("address")))]);
+            rest = after;
+        }
+        parts.extend((!rest.is_empty() || parts.is_empty()).then(|| string(rest)));
+        parts.join(" + ")
+    }
+
+    fn local(&self, address: &str) -> String {
+        let Some(base) = &self.base else { return address.to_owned() };
         match base.join(address) {
             // A path that begins with two slashes would be read as a host.
             Ok(url) if url.origin() == base.origin() && !url.path().starts_with("//") => {
-                string(&url[Position::BeforePath..])
+                url[Position::BeforePath..].to_owned()
             }
-            Ok(url) => string(url.as_str()),
-            Err(_) => string(address),
+            Ok(url) => url.into(),
+            Err(_) => address.to_owned(),
         }
     }
 
@@ -125,7 +138,7 @@ mod tests {
 
     #[test]
     fn only_the_apps_own_addresses_lose_their_origin() {
-        let script = Script::new(Url::parse("http://localhost:3000/shop/").ok());
+        let mut script = Script::new(Url::parse("http://localhost:3000/shop/").ok());
         for (address, expected) in [
             ("http://localhost:3000/a?b#c", "/a?b#c"),
             ("login", "/shop/login"),
@@ -134,6 +147,7 @@ mod tests {
         ] {
             assert_eq!(script.address(address), string(expected));
         }
+        assert_eq!(script.address("/?token=[secret]"), r#""/?token=" + variable("DOMGYM_SECRET_TOKEN")"#);
     }
 
     proptest! {

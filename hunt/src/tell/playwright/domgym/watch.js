@@ -72,7 +72,8 @@ export class Watch {
     const { page } = this.#app;
     if ("holds" in bug) {
       // An expression that throws says nothing about this page.
-      const holds = await page.evaluate(`Boolean(\n${bug.holds}\n)`).catch(() => true);
+      // It is run as a script, as the explorer ran it, since it may end in a semicolon or a comment.
+      const holds = await page.evaluate(`Boolean((0, eval)(${JSON.stringify(bug.holds)}))`).catch(() => true);
       if (!holds) this.#report(`${bug.holds} does not hold on ${page.url()}`);
     } else if ("never" in bug) {
       const read = page.frames().map((frame) => frame.evaluate(visibleText).catch(() => ""));
