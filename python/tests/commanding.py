@@ -36,7 +36,7 @@ class Shell:
             stdout=stdout,
             stderr=subprocess.PIPE,
             text=True,
-            start_new_session=True,
+            process_group=0,
         )
         self.started.append(process)
         return process
