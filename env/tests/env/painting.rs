@@ -1,9 +1,8 @@
 //! Frames are drawn on demand, and the page cannot tell.
 
-mod support;
-
 use domgym_env::Clock;
-use support::Visit;
+
+use crate::support::Visit;
 
 #[tokio::test]
 async fn pixels_show_the_present_page_across_changes_navigations_and_popups() {

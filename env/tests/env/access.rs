@@ -1,14 +1,13 @@
 //! Logging in, staying logged in, keeping secrets, and starting and resetting the app.
 
-mod support;
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use axum::http::HeaderMap;
 use domgym_env::files::parse_yaml;
 use domgym_env::{Config, Env, Error, record_login};
-use support::{Site, Visit};
+
+use crate::support::{Site, Visit};
 
 /// Cargo sets this for tests, and a test may not set a variable while others run.
 const PASSWORD: &str = env!("CARGO_PKG_DESCRIPTION");

@@ -1,7 +1,5 @@
 //! Serves small pages on loopback, and drives an environment by the words of its actions.
 
-#![allow(dead_code, clippy::unwrap_used, reason = "each test file uses its own part of this")]
-
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -1,11 +1,10 @@
 //! A step returns the page as it is once it has finished reacting.
 
-mod support;
-
 use std::time::Duration;
 
 use domgym_env::Clock;
-use support::Visit;
+
+use crate::support::Visit;
 
 /// Clicks a button that runs `code`, which must lead to a call of `done()` within that one step.
 async fn check_on(clock: Clock, code: &str) {

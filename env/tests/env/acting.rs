@@ -1,9 +1,8 @@
 //! Each verb does to the page what a person's input would.
 
-mod support;
-
 use domgym_env::{Action, InputMode, Outcome, Verb};
-use support::Visit;
+
+use crate::support::Visit;
 
 /// Takes the actions, and compares what the page wrote into `#out`, which it gets as its last element.
 async fn check(html: &str, actions: &[&str], written: &str) {

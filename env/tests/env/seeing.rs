@@ -1,9 +1,8 @@
 //! Each kind of control is found, named and masked rightly.
 
-mod support;
-
 use domgym_env::{Extent, Flag, Label};
-use support::Visit;
+
+use crate::support::Visit;
 
 async fn check(html: &str, usable: &[&str]) {
     assert_eq!(Visit::page(html).await.usable(), usable);

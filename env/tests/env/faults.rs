@@ -1,9 +1,8 @@
 //! The app's bugs are signals, its traps do not hold us, and our own failures are errors.
 
-mod support;
-
 use domgym_env::{Config, Env, Error, Outcome, SignalKind};
-use support::{Site, Visit};
+
+use crate::support::{Site, Visit};
 
 async fn signals_of(code: &str) -> Vec<(SignalKind, String)> {
     let mut visit = Visit::page(&format!("<button onclick=\"{code}\">Go</button>")).await;

@@ -1,10 +1,9 @@
 //! Each oracle on a page with its bug, and on the healthy twin of that page.
 
-mod support;
-
 use domgym_env::files::parse_yaml;
 use domgym_env::{Config, Env, Error, EvidenceSource, Signal, Step, Write};
-use support::{Site, Visit};
+
+use crate::support::{Site, Visit};
 
 /// The findings and then the suspicions, as `kind: message`.
 fn told(step: &Step) -> Vec<String> {

@@ -1,0 +1,12 @@
+//! The environment in real Chromium. One binary, since each takes long to compile.
+
+#![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
+
+mod access;
+mod acting;
+mod faults;
+mod judging;
+mod painting;
+mod seeing;
+mod settling;
+mod support;
