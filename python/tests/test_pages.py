@@ -35,6 +35,10 @@ def live_url():
             elif self.path == "/events":
                 self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: hello\n\n")
                 closing.wait()
+            elif self.path == "/streamed":
+                self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<p>Top")
+                closing.wait(3.5)
+                self.wfile.write(b"<p>Rest")
             else:
                 self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + LIVE_PAGE)
 
@@ -52,6 +56,12 @@ def test_a_sockets_reply_is_awaited_and_open_connections_are_not(live_url):
         env.step(FIRST_CONTROL)
         page = env.view()["page"]
     assert (page["text"], page["warnings"], page["pending_requests"]) == ("Send hello pong", [], 0)
+
+
+def test_a_page_that_arrives_in_parts_is_awaited(live_url):
+    with domgym.ExploreEnv(live_url + "streamed") as env:
+        env.reset(seed=1)
+        assert env.view()["page"]["text"] == "Top Rest"
 
 
 def test_dialogs_can_be_dismissed(serve):

@@ -257,7 +257,11 @@ impl Browser {
                 "the app calls {origin}; if that is its own API, allow it so that its failures count"
             ));
         }
-        let request = Request::new(method.into(), url.into(), frame.into(), loader.into(), Instant::now());
+        let mut request =
+            Request::new(method.into(), url.into(), frame.into(), loader.into(), Instant::now());
+        if is_navigation {
+            request.mark_as_page();
+        }
         if self.requests.sent(id.to_owned(), request, observed) {
             self.activity += 1;
         }

@@ -9,6 +9,8 @@ use crate::identity::{address_shape, local_part};
 
 /// How long a request is awaited before it is taken for one that stays open.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// The same for a tab's document, of which a server may send the top long before the rest.
+const PATIENCE_WITH_A_PAGE: Duration = Duration::from_secs(8);
 /// A request that is held this long, and sent again each time that it is answered, is a long poll.
 const HELD: Duration = Duration::from_millis(250);
 /// How many held answers in a row show a poll. Two do if their paths are the same: other numbers in
@@ -42,6 +44,10 @@ impl Request {
     pub fn new(method: String, url: String, frame: String, loader: String, sent: Instant) -> Self {
         let kind = format!("{method} {}", address_shape(local_part(&url)));
         Self { method, url, frame, loader, kind, sent, due: sent + PATIENCE, awaited: true }
+    }
+
+    pub fn mark_as_page(&mut self) {
+        self.due = self.sent + PATIENCE_WITH_A_PAGE;
     }
 
     /// The method and path, without a query, which may hold secrets.
@@ -80,7 +86,7 @@ impl Requests {
             is_alone &= other.kind != request.kind;
             // It may have been queueing behind this one, for a connection or for the server.
             if other.sent >= request.sent {
-                other.due = now + PATIENCE;
+                other.due = other.due.max(now + PATIENCE);
             }
         }
         if was_overdue || (is_alone && now - request.sent >= HELD) {
