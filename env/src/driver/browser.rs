@@ -367,7 +367,7 @@ impl Browser {
         }
     }
 
-    fn is_answered(&self, ticket: &Ticket) -> bool {
+    pub fn is_answered(&self, ticket: &Ticket) -> bool {
         self.replies.get(&ticket.id).is_none_or(Option::is_some)
     }
 

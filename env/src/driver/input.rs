@@ -22,6 +22,7 @@ use super::{Input, Pointer};
 use crate::config::InputMode;
 use crate::error::Error;
 
+const WAIT_FOR_MOVE: Duration = Duration::from_secs(3);
 /// How long `wait` waits for a slow request while the page shows that it is loading.
 const WAIT_FOR_REQUESTS: Duration = Duration::from_secs(1);
 /// The page's clock stands still between steps, so a reading this young is as good as aiming again.
@@ -333,9 +334,11 @@ impl Browser {
     async fn send_mouse(&mut self, event: DispatchMouseEventParams) -> Result<(), Halt> {
         let ticket = self.ask(&event)?;
         let pace = std::mem::replace(&mut self.painter.pace, Pace::Hurried);
-        let handled = self.await_input(vec![ticket]).await;
+        // A move that waits in vain for a frame is no hang. If the page is frozen, settling finds out.
+        let handled =
+            self.wait_until(Instant::now() + WAIT_FOR_MOVE, |browser| browser.is_answered(&ticket)).await;
         self.painter.pace = pace;
-        handled
+        handled.map(drop)
     }
 
     /// Waits until the page has handled the input, or has left because of it.

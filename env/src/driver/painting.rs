@@ -32,7 +32,7 @@ pub(super) enum Pace {
     Real,
     /// At once: a move of the pointer is held until the next frame.
     Hurried,
-    /// One after another, until a screenshot has the few that it needs.
+    /// One after another, with pixels, until a screenshot or a held move has the few that it needs.
     Capturing,
 }
 
@@ -70,7 +70,11 @@ impl Browser {
 
     /// Draws the frame that the pace asks for.
     pub(super) fn keep_pace(&mut self) {
-        self.begin_frame(self.painter.pace != Pace::Hurried);
+        let hurried = self.painter.pace == Pace::Hurried;
+        // The browser holds back frames from a page whose earlier ones it has not shown.
+        if self.begin_frame(!hurried) && hurried {
+            self.painter.pace = Pace::Capturing;
+        }
     }
 
     /// Takes note of a reply that nobody waits for.
