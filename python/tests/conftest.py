@@ -98,6 +98,21 @@ def shell() -> Iterator[Shell]:
                 process.communicate()
 
 
+@pytest.fixture(scope="session")
+def demo() -> Iterator[Shell]:
+    """A shell in whose folder `run` is one whole run of the demo, which takes too long to repeat."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        shell = Shell(Path(folder).resolve())
+        (shell.folder / "domgym.yaml").write_text("about: another app")
+        process = shell.start("demo", "--out=run", "--time=1h", "--confirm-time=1h")
+        try:
+            run = shell.finish(process)
+        finally:
+            process.kill()
+        assert run.returncode == 0, run.stderr
+        yield shell
+
+
 @pytest.fixture
 def app() -> Iterator[App]:
     app = App()

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -66,10 +67,8 @@ def shop(*args):
             server.terminate()
 
 
-def test_each_finding_of_the_demo_fails_on_the_shop_and_passes_on_its_twin(tmp_path):
-    run = tmp_path / "run"
-    done = domgym("demo", f"--out={run}", "--time=1h", "--confirm-time=1h")
-    assert done.returncode == 0, done.stderr
+def test_each_finding_of_the_demo_fails_on_the_shop_and_passes_on_its_twin(demo, tmp_path):
+    run = shutil.copytree(demo.folder / "run", tmp_path / "run")
     assert_satisfies_schema(run)
     findings = read_report(run)["findings"]
     assert {finding["kind"] for finding in findings} == KINDS_IN_THE_SHOP

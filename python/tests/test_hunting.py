@@ -28,11 +28,8 @@ def names(steps: list[Any]) -> list[str]:
     return [step["target"]["name"] for step in steps]
 
 
-def test_the_demo_confirms_every_planted_bug_with_the_fewest_steps(shell: Shell) -> None:
-    (shell.folder / "domgym.yaml").write_text("about: another app")
-    run = shell.run("demo", "--out=run", "--time=1h", "--confirm-time=1h")
-    report = shell.report()
-    assert run.returncode == 0, run.stderr
+def test_the_demo_confirms_every_planted_bug_with_the_fewest_steps(demo: Shell) -> None:
+    report = demo.report()
     found = [(it["kind"], len(it["steps"])) for it in report["findings"] if it["confirmed"]]
     assert sorted(found) == FEWEST_STEPS
     evidence = {piece["id"]: piece for piece in report["evidence"]}
@@ -41,7 +38,7 @@ def test_the_demo_confirms_every_planted_bug_with_the_fewest_steps(shell: Shell)
         pictures = {piece["source"]: piece["picture"] for piece in pieces if piece["picture"]}
         assert any(piece["content"] for piece in pieces)
         assert len(pictures) == (1 if finding["kind"] == "hang" else 2)
-        assert all((shell.folder / "run" / name).read_bytes()[1:4] == b"PNG" for name in pictures.values())
+        assert all((demo.folder / "run" / name).read_bytes()[1:4] == b"PNG" for name in pictures.values())
 
 
 def test_the_healthy_shop_has_no_findings(shell: Shell) -> None:
