@@ -20,7 +20,18 @@ def play(env, seed):
 
 @pytest.mark.parametrize(
     "task",
-    ["enter-text", "login-user-popup", "click-scroll-list", "social-media", "click-tab", "email-inbox"],
+    [
+        "enter-text",
+        "login-user-popup",
+        "click-scroll-list",
+        "click-tab",
+        "email-inbox",
+        pytest.param("social-media", id="pictures that load on hover"),
+        pytest.param("scroll-text", id="a text area's default text"),
+        pytest.param("guess-number", id="a field that was left invalid"),
+        pytest.param("form-sequence-3", id="a jQuery plugin"),
+        pytest.param("use-colorwheel", id="a library's object on an element"),
+    ],
 )
 def test_an_episode_does_not_depend_on_those_before_it(task):
     with domgym.MiniWoBEnv(task) as env:

@@ -69,8 +69,12 @@ def test_a_full_disk_is_a_clear_error_and_what_was_stored_can_be_resumed(shell: 
 def test_a_run_in_progress_cannot_be_resumed_and_its_secrets_are_not_stored(shell: Shell, app: App) -> None:
     assert_refused(shell.run("explore", "--resume"), 2, "no run to resume")
     (shell.folder / "domgym.yaml").write_text("headers: {X-Key: open-sesame}")
-    process = shell.start_exploring(app.url.replace("//", "//ann:hunter22@"))
-    assert_refused(shell.complete(shell.start("explore", "--resume", "--out=run")), 2, "another run")
+    url = app.url.replace("//", "//ann:hunter22@")
+    process = shell.start_exploring(url)
+    assert_refused(
+        shell.complete(shell.start("explore", "--resume", "--out=run")), 2, "secret in `http_auth`"
+    )
+    assert_refused(shell.complete(shell.start("explore", url, "--resume", "--out=run")), 2, "another run")
     process.terminate()
     shell.finish(process)
     written = b"".join(file.read_bytes() for file in (shell.folder / "run").rglob("*") if file.is_file())

@@ -19,6 +19,8 @@ const WIDGET = ".ui-widget, .ui-draggable, .ui-sortable, .ui-resizable, .hasDate
 let furniture = null;
 /** How many handlers they had once that episode had begun. */
 let firstHandlers = "";
+/** @type {HTMLImageElement[]} Held, so that they stay in memory. */
+const pictures = [];
 
 /** @type {PageTask} */
 export const pageTask = {
@@ -27,6 +29,7 @@ export const pageTask = {
   start(seed) {
     const elements = document.querySelectorAll(`body, body :not(${HARNESS}, :is(${HARNESS}) *)`);
     furniture = [...elements].map(save);
+    for (const src of contentPictures()) pictures.push(Object.assign(new Image(), { src }));
     begin(seed);
     firstHandlers = handlerCounts(furniture);
   },
@@ -34,11 +37,12 @@ export const pageTask = {
   // The page's own restart is twenty times as fast as a load, but leaves something of the last episode
   // behind. So the elements are put back first, and a page whose handlers pile up is loaded again.
   restart(seed) {
-    if (!furniture || document.querySelector(WIDGET)) return false;
+    if (!furniture || document.querySelector(WIDGET) || furniture.some(holdsPlugin)) return false;
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
     for (const { element } of furniture) {
       if (element.scrollTop || element.scrollLeft) element.scrollTo(0, 0);
     }
+    resetFields(furniture);
     furniture.forEach(restore);
     begin(seed);
     return handlerCounts(furniture) === firstHandlers;
@@ -81,6 +85,42 @@ function save(element) {
     value: element.value,
     checked: element.checked,
   };
+}
+
+/**
+ * A picture that replaces an element on hover has no size until it has loaded. The first click on it
+ * would miss, and those of later episodes would not.
+ */
+function contentPictures() {
+  return [...document.styleSheets]
+    .filter((sheet) => !sheet.href)
+    .flatMap((sheet) => [...sheet.cssRules])
+    .flatMap((rule) => (rule instanceof CSSStyleRule && rule.style.content.match(/(?<=^url\(")[^"]+/)) || []);
+}
+
+/**
+ * Whether a library keeps an object of its own on the element, which cannot be put back.
+ * @param {Saved} saved
+ */
+function holdsPlugin({ element }) {
+  const own = Object.entries(element).filter(([key]) => !key.startsWith("jQuery"));
+  const kept = [...own.map(([, value]) => value), ...Object.values(wob.jQuery?.data(element) ?? {})];
+  return kept.some((value) => value && typeof value === "object" && !(value instanceof Node));
+}
+
+/**
+ * Only a form's reset makes a field forget that it was edited. `restore` removes the attribute again.
+ * @param {Saved[]} saved
+ */
+function resetFields(saved) {
+  const fields = saved.filter(({ element }) => element.matches("input, textarea, select"));
+  if (!fields.length) return;
+  const form = document.head.appendChild(
+    Object.assign(document.createElement("form"), { id: "domgym-reset" }),
+  );
+  for (const { element } of fields) element.setAttribute("form", form.id);
+  form.reset();
+  form.remove();
 }
 
 /** @param {Saved} saved */

@@ -141,16 +141,15 @@ impl Browser {
     }
 
     /// Takes the pointer off the page, so that nothing stays hovered.
-    pub(super) fn withdraw_pointer(&mut self) {
+    pub(super) async fn withdraw_pointer(&mut self) -> Result<(), Halt> {
         if !std::mem::take(&mut self.pointer_on_page) {
-            return;
+            return Ok(());
         }
-        self.tell(&mouse(
-            DispatchMouseEventType::MouseMoved,
-            Point { x: -1.0, y: -1.0 },
-            MouseButton::None,
-            0,
-        ));
+        // Releasing no button sends the move through without a frame.
+        let away = |kind| mouse(kind, Point { x: -1.0, y: -1.0 }, MouseButton::None, 0);
+        self.tell(&away(DispatchMouseEventType::MouseMoved));
+        let ticket = self.ask(&away(DispatchMouseEventType::MouseReleased))?;
+        self.await_input(vec![ticket]).await
     }
 
     async fn point(&mut self, handle: u32, pointer: Pointer) -> Result<(), Halt> {

@@ -29,7 +29,7 @@ impl Browser {
             self.hooks = scripts::hooks(&setup, 0);
             self.new_context().await?;
         }
-        self.withdraw_pointer();
+        self.withdraw_pointer().await?;
         if self.tab()?.url() == url && self.can_call_first() {
             let mut restart = FirstCall::new("startTask", json!({"seed": seed, "fresh": false}));
             let sighting = self.settle_after(&mut restart, LOADING).await.map_err(blame_task)?;
