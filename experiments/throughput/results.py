@@ -101,8 +101,9 @@ class Results:
         return list(dict.fromkeys(turn.subject for turn in self.turns if turn.suite == suite))
 
     def keep_in(self, path: Path) -> None:
-        """Start a file of JSON lines, to which each result is added as it comes."""
-        path.write_text(json.dumps({"format": FORMAT, "setup": self.setup}) + "\n", encoding="utf-8")
+        """Start a new file of JSON lines, to which each result is added as it comes."""
+        with path.open("x", encoding="utf-8") as file:
+            file.write(json.dumps({"format": FORMAT, "setup": self.setup}) + "\n")
         self.path = path
 
     def add_turn(self, turn: Turn) -> None:

@@ -114,6 +114,8 @@ def test_a_run_that_was_cut_off_keeps_its_results(tmp_path):
     results.add_turn(turn("miniwob", "a", "us", 7))
     results.add_failure("no browser")
     path.write_text(path.read_text() + '{"turn": {"sui')
+    with pytest.raises(FileExistsError):
+        Results(SETUP).keep_in(path)
     assert Results.load(path) == results
 
     path.write_text("# Notes\n")
