@@ -53,6 +53,8 @@ const FLAGS: &[&str] = &[
     "--disable-prompt-on-repost",
     "--disable-renderer-backgrounding",
     "--disable-smooth-scrolling",
+    // Otherwise `toBlob` encodes only while the page is idle, which can be seconds away.
+    "--enable-blink-features=NoIdleEncodingForWebTests",
     // Frames of other sites stay in the tab's process, where one session reaches them all.
     "--disable-site-isolation-trials",
     "--disable-features=IsolateOrigins,site-per-process,IsolateSandboxedIframes,OriginAgentClusterDefaultEnabled,\
