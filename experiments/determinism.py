@@ -140,6 +140,8 @@ def _play(env: domgym.BrowserEnv, seed: int, actions: Iterator[int]) -> Iterator
 def _difference(first: Any, again: Any, place: str = "") -> str | None:
     """Where two values first differ, and how."""
     parts: Iterator[tuple[Any, Any, str]]
+    if place == "view" and first == again:
+        return None
     if isinstance(first, np.ndarray):
         if first.tobytes() == again.tobytes():
             return None

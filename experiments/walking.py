@@ -71,12 +71,17 @@ class Walk:
         description = self.env.describe(action)
         observation, _, terminated, truncated, info = self.env.step(action)
         self._is_running = not (terminated or truncated)
-        shows_login = bool(observation["page"][LOGIN_COLUMN])
+        shows_login = bool(observation["page"][LOGIN_COLUMN]) and self._asks_for_user()
         return Step(policy, description, info["outcome"], info["signals"], not self._is_running, shows_login)
 
     def abandon_episode(self) -> None:
         """Make the next step begin a new episode."""
         self._is_running = False
+
+    def _asks_for_user(self) -> bool:
+        """A form that asks for the password alone, as before a sensitive change, is shown while logged in."""
+        fields = [control.get("field") for control in self.env.view()["page"]["controls"]]
+        return any(field and field["kind"] in ("text", "email") for field in fields)
 
 
 def own_browser() -> psutil.Process | None:

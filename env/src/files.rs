@@ -29,7 +29,13 @@ pub fn read_storage_state(path: &Path) -> Result<crate::StorageState> {
     })
 }
 
-fn read_text(path: &Path) -> Result<String> {
+/// Reads a text file in UTF-8 or UTF-16, with or without a byte order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    decode(&read_bytes(path)?).map_err(|cause| Error::InvalidFile { path: path.to_owned(), cause })
+}
+
+/// Reads a file of at most 16 MB.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let invalid = |cause: String| Error::InvalidFile { path: path.to_owned(), cause };
     let mut bytes = Vec::new();
     std::fs::File::open(path)
@@ -38,7 +44,7 @@ fn read_text(path: &Path) -> Result<String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(invalid(format!("is larger than the limit of {} MB", MAX_BYTES >> 20)));
     }
-    decode(&bytes).map_err(invalid)
+    Ok(bytes)
 }
 
 /// Parses YAML or JSON text, with the messages of [`read_yaml`].
@@ -52,6 +58,8 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         let line = text.lines().nth(location.line().saturating_sub(1)).unwrap_or_default();
         let cause = if line.trim_start_matches(' ').starts_with('\t') {
             "indented with a tab, where YAML takes only spaces".to_owned()
+        } else if line.contains("${") && message.starts_with("did not find expected") {
+            "inside { } or [ ], a value that holds ${…} must stand in quotes".to_owned()
         } else {
             suggest_name(&message.replacen(&position, "", 1))
         };

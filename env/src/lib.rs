@@ -26,6 +26,7 @@ mod named;
 mod access;
 mod action;
 mod config;
+pub mod direct;
 mod driver;
 mod env;
 mod error;

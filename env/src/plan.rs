@@ -2,10 +2,11 @@
 
 use crate::access::{MASK, names_secret};
 use crate::action::{Action, PageVerb, Record, Target, Verb};
+use crate::direct::Order;
 use crate::driver::{Input, Pointer};
 use crate::memory::Subject;
 use crate::observation::{Item, Observation, Pending};
-use crate::page::{Control, Page, Role};
+use crate::page::{Control, Flag, Page, Role};
 use crate::text::quote;
 use crate::values::{Value, Values};
 
@@ -131,6 +132,64 @@ impl Plan {
         };
         let record = Record { obstacle: None, ..record.clone() };
         Self { action: Action::Page(PageVerb::Reload), subject: Subject::default(), record, work }
+    }
+
+    /// `shown` is the order's text without its secrets.
+    pub fn of_order(page: &Page, order: &Order, shown: Option<String>) -> Self {
+        let on_page = |verb: PageVerb, record: Record, input| Self {
+            action: Action::Page(verb),
+            subject: Subject::default(),
+            record,
+            work: Work::Perform(input),
+        };
+        let shown = shown.unwrap_or_default();
+        let (index, verb, words) = match *order {
+            Order::Open(ref url) => {
+                return on_page(PageVerb::Reload, Record::visit(&shown), Input::Visit(url.clone()));
+            }
+            Order::ClickAt(x, y) => {
+                let record = Record::planned(Verb::Click.name(), format!("click at {x:.0}, {y:.0}"));
+                return on_page(PageVerb::Wait, record, Input::ClickAt(x, y));
+            }
+            Order::Press(None, key) => {
+                match page.controls.iter().position(|control| control.is(Flag::Focused)) {
+                    Some(focused) if matches!(key, "Enter" | " ") => {
+                        (focused, Verb::Enter, format!("press {key:?} in"))
+                    }
+                    _ => {
+                        let record = Record::planned("press", format!("press {key:?}"));
+                        return on_page(PageVerb::Escape, record, Input::Press(None, key));
+                    }
+                }
+            }
+            Order::Press(Some(index), key) => (index, Verb::Enter, format!("press {key:?} in")),
+            Order::Click(index) => (index, Verb::Click, "click".into()),
+            Order::Hover(index) => (index, Verb::Hover, "hover over".into()),
+            Order::Type(index, _) => (index, Verb::Type, format!("type {} into", quote(&shown))),
+            Order::Select(index, _) => (index, Verb::Select, "select in".into()),
+        };
+        let Some(control) = page.controls.get(index) else {
+            return Self::refusal(Action::Slot(0, verb), words, "there is no such control".into());
+        };
+        let mut plan = Self::refusal(Action::Slot(0, verb), format!("{words} {control}"), String::new());
+        (plan.subject, plan.record.target) = (Subject::control(control), Some(Target::of(page, index)));
+        plan.work = match *order {
+            _ if !control.usable() => Work::Refuse(format!("{control} is disabled, covered or out of scope")),
+            Order::Press(_, "Enter") if control.role == Role::Textbox && page.forbids_enter_in(control) => {
+                Work::Refuse(format!("the form of {control} is out of scope"))
+            }
+            Order::Press(_, key) => Work::Perform(Input::Press(Some(control.handle), key)),
+            Order::Type(_, ref text) => {
+                plan.record.value = Some(shown);
+                Work::Perform(Input::Fill(control.handle, text.clone()))
+            }
+            Order::Select(_, choice) if choice >= control.options.len() => {
+                Work::Refuse(format!("{control} has no such option"))
+            }
+            Order::Select(_, choice) => return plan.complete(page, index, verb, Argument::Choice(choice)),
+            _ => return plan.complete(page, index, verb, Argument::None),
+        };
+        plan
     }
 
     fn refusal(action: Action, description: String, reason: String) -> Self {

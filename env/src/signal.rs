@@ -74,6 +74,12 @@ named_enum! {
         Console = "console",
         /// What the page showed.
         Page = "page",
+        /// What a query of the app's database found.
+        Database = "database",
+        /// Lines of the app's log.
+        Log = "log",
+        /// A request that the app sent to us.
+        Callback = "callback",
     }
 }
 

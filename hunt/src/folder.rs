@@ -58,12 +58,17 @@ impl RunFolder {
     }
 
     /// Makes the folder `out`, or else a new one in `./domgym-runs`, named after the time `started`.
-    pub fn create(out: Option<&Path>, started: &str) -> Result<Self> {
+    pub fn make(out: Option<&Path>, started: &str) -> Result<PathBuf> {
         let path = match out {
             Some(out) => fs::create_dir_all(out).map(|()| out.to_owned()),
             None => create_fresh(Path::new(RUNS), &started.replace(':', "-")),
         };
-        let path = path.map_err(|error| Error::cannot_write(out.unwrap_or(Path::new(RUNS)), &error))?;
+        path.map_err(|error| Error::cannot_write(out.unwrap_or(Path::new(RUNS)), &error))
+    }
+
+    /// Begins a run in a folder as [`make`](Self::make) makes it.
+    pub fn create(out: Option<&Path>, started: &str) -> Result<Self> {
+        let path = Self::make(out, started)?;
         // Of two runs given the same empty folder, only one gets to make this file.
         match File::create_new(path.join(STORE_FILE)).map(drop) {
             Ok(()) => Self::open(&path),

@@ -2,11 +2,14 @@
 //!
 //! The command is the crate's interface: see [`cli::main`], and `docs/cli.md` for what it does.
 
+mod audit;
 mod baseline;
+mod check;
 pub mod cli;
 mod demo;
 mod doctor;
 mod error;
+mod evidence;
 mod explore;
 mod folder;
 mod gate;
@@ -20,6 +23,7 @@ mod progress;
 mod replay;
 pub mod report;
 mod run;
+mod scenario;
 mod settings;
 mod setup;
 mod store;
@@ -29,3 +33,8 @@ mod terminal;
 #[cfg(test)]
 mod testing;
 mod trail;
+mod truth;
+mod written;
+
+pub use error::{Error, Exit};
+pub use scenario::{Game, Turn};

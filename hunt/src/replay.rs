@@ -3,17 +3,23 @@
 use std::path::Path;
 
 use domgym_env::text::{printable, quote, shorten};
-use domgym_env::{Clock, Config, SignalKind};
+use domgym_env::{Clock, SignalKind};
 
 use crate::error::{Error, Exit, Result};
 use crate::judge::{Stage, check};
 use crate::report::{Finding, Presence, Report};
+use crate::settings::Settings;
 use crate::terminal::{self, Paint, counted};
 
 const MESSAGE_LENGTH: usize = 200;
 
 /// Replays the finding whose id begins with `wanted`, or else every confirmed one.
-pub async fn replay(folder: &Path, report: &Report, wanted: Option<&str>, config: &Config) -> Result<Exit> {
+pub async fn replay(
+    folder: &Path,
+    report: &Report,
+    wanted: Option<&str>,
+    settings: &Settings,
+) -> Result<Exit> {
     let findings = choose(report, wanted)?;
     if findings.is_empty() {
         terminal::print(&format!(
@@ -23,7 +29,7 @@ pub async fn replay(folder: &Path, report: &Report, wanted: Option<&str>, config
         return Ok(Exit::Fine);
     }
     // The server may hold the values of the last replay, so these are drawn anew.
-    let mut stage = Stage::new(config, Clock::Real, rand::random())?;
+    let mut stage = Stage::new(&settings.env, &settings.run.audits, Clock::Real, rand::random())?;
     terminal::tell(&format!("Replaying {} on the real clock", counted(findings.len(), "finding")));
     let (paint, mut results) = (Paint::stdout(), Vec::new());
     for finding in findings {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use domgym_env::text::{StableHasher, printable, shorten};
 use domgym_env::{Config, Env};
 
+use crate::audit::Auditor;
 use crate::baseline::Baseline;
 use crate::error::{Error, Result};
 use crate::explore::{Explorer, explore};
@@ -72,7 +73,7 @@ pub async fn run(settings: &Settings, interrupts: &mut Interrupts) -> Result<Rep
     announce(&call, &folder);
     folder.record(Event::Called(Box::new(call)))?;
 
-    let (judge, progress) = (Judge::new(config, stretch_seed)?, Progress::on_stderr());
+    let (judge, progress) = (Judge::new(config, &options.audits, stretch_seed)?, Progress::on_stderr());
     let mut run = Run { options, folder, baseline, ignore, judge, progress, interrupts };
     let ended = run.work(&mut explorers, earlier).await;
     run.judge.close().await;
@@ -214,9 +215,15 @@ fn stretch_seed(seed: u64, episodes: u64) -> u64 {
 
 fn explorers(settings: &Settings, seed: u64) -> Result<Vec<Explorer>> {
     let explorer = |number: u32| {
-        let env = Env::new(Config { worker: settings.env.worker + number, ..settings.env.clone() })?;
+        let mut env = Env::new(Config { worker: settings.env.worker + number, ..settings.env.clone() })?;
         let policy = settings.run.load_policy(stretch_seed(seed, number.into()))?;
-        Ok(Explorer { env, policy, seed, start: None })
+        Ok(Explorer {
+            auditor: Auditor::attach(&settings.run.audits, &mut env)?,
+            env,
+            policy,
+            seed,
+            start: None,
+        })
     };
     (0..settings.run.workers()).map(explorer).collect()
 }

@@ -1,6 +1,7 @@
 """Any web app as a Gymnasium environment, and policies that explore it.
 
-Importing the package registers `DomGym/Explore-v0` and `DomGym/MiniWoB-v0`. It starts nothing.
+Importing the package registers `DomGym/Explore-v0`, `DomGym/MiniWoB-v0` and `DomGym/Scenario-v0`. It starts
+nothing.
 """
 
 import gymnasium
@@ -10,6 +11,7 @@ from ._packages import announce_onnx_runtime
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
 from .errors import AppError, BrowserError, DomGymError, ModelError, RulesError, UsageError
 from .policies import Decision, Hybrid, Policy
+from .scenarios import CheckReport, ScenarioEnv, check
 from .tasks import Progress, Task
 from .vector import BrowserVectorEnv
 
@@ -18,6 +20,7 @@ __all__ = [
     "BrowserEnv",
     "BrowserError",
     "BrowserVectorEnv",
+    "CheckReport",
     "Decision",
     "DomGymError",
     "ExploreEnv",
@@ -27,8 +30,10 @@ __all__ = [
     "Policy",
     "Progress",
     "RulesError",
+    "ScenarioEnv",
     "Task",
     "UsageError",
+    "check",
     "layout",
     "miniwob_tasks",
     "trajectories",
@@ -52,3 +57,4 @@ gymnasium.register(
     vector_entry_point="domgym.vector:make_miniwob",
     order_enforce=False,
 )
+gymnasium.register("DomGym/Scenario-v0", entry_point="domgym.scenarios:ScenarioEnv", order_enforce=False)

@@ -31,7 +31,7 @@ _EXPLORING_PARTS = ("new_code", "new_state", "new_finding", "no_effect", "repeat
 
 
 class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
-    """What `ExploreEnv` and `MiniWoBEnv` share: one page in a Chromium of its own.
+    """What all the environments share: one page in a Chromium of its own.
 
     The browser starts at the first `reset`, and ends at `close`, garbage collection or exit. A pickled
     copy, or the copy in a forked child, has the same settings and no browser yet.
@@ -69,7 +69,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         self.render_mode = render_mode
         self._viewer: Viewer | None = None
         self._arguments = {**arguments, "render_mode": render_mode}
-        self._core = _native.Env(_as_json(settings), miniwob, referee)
+        self._core = _native.Env(as_json(settings), miniwob, referee)
         weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config
@@ -97,7 +97,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         been seen. Without one, the next episode of the last seed begins. There are no `options`.
         """
         super().reset(seed=seed)
-        start = self._core.reset(None if seed is None else seed % 2**64)
+        start = self._begin(None if seed is None else seed % 2**64)
         if self.render_mode == "human":
             self.render()
         return start
@@ -109,7 +109,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
             BrowserError: The browser was lost. After this, as after Ctrl-C, call `reset`.
             UsageError: No episode is running, or `action` lies outside the action space.
         """
-        step = self._core.step(action)
+        step = self._advance(action)
         if self.render_mode == "human":
             self.render()
         return step
@@ -179,6 +179,12 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         config: dict[str, Any] = json.loads(self._core.config_json())
         return config
 
+    def _begin(self, seed: int | None) -> tuple[Observation, dict[str, Any]]:
+        return self._core.reset(seed)
+
+    def _advance(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        return self._core.step(action)
+
     def _frame(self) -> "Image":
         from .rendering import draw
 
@@ -217,7 +223,7 @@ class ExploreEnv(BrowserEnv):
         if self.task is None:
             super().__init__(arguments, settings, render_mode)
         else:
-            super().__init__(arguments, _for_a_task(settings), render_mode, referee=Referee(self.task))
+            super().__init__(arguments, for_a_task(settings), render_mode, referee=Referee(self.task))
 
 
 class MiniWoBEnv(BrowserEnv):
@@ -256,7 +262,7 @@ def _own_copy(task: Task) -> Task:
         ) from None
 
 
-def _for_a_task(settings: dict[str, Any]) -> dict[str, Any]:
+def for_a_task(settings: dict[str, Any]) -> dict[str, Any]:
     """Only the task pays, and coverage is not measured, unless the settings say otherwise."""
     weights = settings.get("reward", {})
     if not isinstance(weights, Mapping):
@@ -265,7 +271,7 @@ def _for_a_task(settings: dict[str, Any]) -> dict[str, Any]:
     return {"coverage": weights["new_code"] != 0, **settings, "reward": weights}
 
 
-def _as_json(settings: dict[str, Any]) -> str:
+def as_json(settings: dict[str, Any]) -> str:
     for key, value in settings.items():
         try:
             json.dumps(value, default=_plain, allow_nan=False)

@@ -154,6 +154,6 @@ impl Recipe {
     }
 }
 
-fn json(value: &impl serde::Serialize) -> PyResult<String> {
+pub fn json(value: &impl serde::Serialize) -> PyResult<String> {
     Ok(serde_json::to_string(value).map_err(std::io::Error::from)?)
 }

@@ -12,8 +12,16 @@ pyo3::import_exception!(domgym.errors, RulesError);
 pyo3::import_exception!(domgym.errors, ModelError);
 
 pub fn from_env(error: domgym_env::Error) -> PyErr {
-    let arguments = (error.to_string(), error.hint());
-    match error.fault() {
+    of_fault(error.fault(), (error.to_string(), error.hint()))
+}
+
+pub fn from_hunt(error: domgym_hunt::Error) -> PyErr {
+    let otherwise = if error.exit == domgym_hunt::Exit::Usage { Fault::Usage } else { Fault::App };
+    of_fault(error.fault.unwrap_or(otherwise), (error.message, error.hint))
+}
+
+fn of_fault(fault: Fault, arguments: (String, Option<String>)) -> PyErr {
+    match fault {
         Fault::Usage => UsageError::new_err(arguments),
         Fault::Browser => BrowserError::new_err(arguments),
         Fault::App => AppError::new_err(arguments),

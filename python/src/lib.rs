@@ -7,6 +7,7 @@ mod errors;
 mod policy;
 mod pool;
 mod results;
+mod scenario;
 mod session;
 mod settings;
 mod task;
@@ -26,6 +27,8 @@ mod _native {
     use crate::env::Env;
     #[pymodule_export]
     use crate::policy::{Hybrid, Policy};
+    #[pymodule_export]
+    use crate::scenario::Game;
     #[pymodule_export]
     use crate::vector::Vector;
 

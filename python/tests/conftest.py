@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from checking import Till
 from commanding import App, Shell
 
 NOTES_PAGE = """
@@ -119,3 +120,10 @@ def app() -> Iterator[App]:
     threading.Thread(target=app.serve_forever, args=(0.02,), daemon=True).start()
     yield app
     app.stop()
+
+
+@pytest.fixture
+def till(shell: Shell) -> Iterator[Till]:
+    with Till(shell.folder) as till:
+        yield till
+        till.shutdown()

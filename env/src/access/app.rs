@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use url::Url;
 
 use super::Secrets;
 use crate::config::Config;
+use crate::direct;
 use crate::error::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -103,25 +104,12 @@ impl RunningApp {
             && !answers(&self.ready).await
         {
             self.process = None;
-            self.process = Some(Group::spawn(&start, &self.settings)?);
+            self.process = Some(Group::spawn(&self.command("app.start", &start)?)?);
             self.await_ready("app.start", secrets).await?;
         }
         let Some(reset) = &self.settings.reset else { return Ok(()) };
-        let mut group = Group::spawn(reset, &self.settings)?;
-        let deadline = self.deadline();
-        while group.succeeded().is_none() && Instant::now() < deadline {
-            sleep(POLL).await;
-        }
-        match group.succeeded() {
-            // What it left running, such as a restarted server, lasts until the next reset is done.
-            Some(true) => self.leftovers = Some(group),
-            Some(false) => return Err(group.failure("app.reset ended with an error", secrets)),
-            None => {
-                return Err(
-                    group.failure(&format!("app.reset took over {} s", self.settings.timeout), secrets)
-                );
-            }
-        }
+        // What it left running, such as a restarted server, lasts until the next reset is done.
+        self.leftovers = Some(Group::run(&self.command("app.reset", reset)?, secrets).await?);
         self.await_ready("app.reset", secrets).await
     }
 
@@ -137,12 +125,20 @@ impl RunningApp {
         (self.process, self.leftovers) = (None, None);
     }
 
-    fn deadline(&self) -> Instant {
-        Instant::now() + Duration::from_secs(self.settings.timeout.into())
+    fn limit(&self) -> Duration {
+        Duration::from_secs(self.settings.timeout.into())
+    }
+
+    fn command<'a>(&'a self, name: &'a str, text: &'a str) -> Result<direct::Command<'a>> {
+        let folder = self.settings.folder.as_deref().unwrap_or(Path::new("."));
+        if !folder.is_dir() {
+            return Err(Error::InvalidSetting(format!("app.folder {} is not a folder", folder.display())));
+        }
+        Ok(direct::Command { name, text, folder, variables: &[], limit: self.limit() })
     }
 
     async fn await_ready(&mut self, command: &str, secrets: &Secrets) -> Result<()> {
-        let deadline = self.deadline();
+        let deadline = Instant::now() + self.limit();
         while !answers(&self.ready).await {
             let late = format!("{} was not ready {} s after {command}", self.ready, self.settings.timeout);
             match &mut self.process {
@@ -156,6 +152,11 @@ impl RunningApp {
         }
         Ok(())
     }
+}
+
+/// Runs a command to its end, and ends whatever it left running.
+pub(crate) async fn run_command(command: &direct::Command<'_>, secrets: &Secrets) -> Result<()> {
+    Group::run(command, secrets).await.map(drop)
 }
 
 /// Whether `url` answers with a status below 500. Over TLS, accepting the connection is enough.
@@ -189,19 +190,30 @@ struct Group {
 }
 
 impl Group {
-    fn spawn(command: &str, settings: &App) -> Result<Self> {
+    fn spawn(command: &direct::Command<'_>) -> Result<Self> {
         let spawn = || {
             let output = tempfile::tempfile()?;
             let mut shell = Command::new("sh");
-            shell.args(["-c", SUPERVISOR, "sh", command]).process_group(0);
+            shell.args(["-c", SUPERVISOR, "sh", command.text]).process_group(0);
             shell.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-            settings.folder.iter().for_each(|folder| _ = shell.current_dir(folder));
+            shell.current_dir(command.folder).envs(command.variables.iter().cloned());
             std::io::Result::Ok(Self { child: shell.spawn()?, output, owner: std::process::id() })
         };
-        if let Some(folder) = settings.folder.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(Error::InvalidSetting(format!("app.folder {} is not a folder", folder.display())));
-        }
         spawn().map_err(|error| Error::AppCommand(format!("it could not be run: {error}")))
+    }
+
+    /// Waits for the command to succeed.
+    async fn run(command: &direct::Command<'_>, secrets: &Secrets) -> Result<Self> {
+        let (mut group, deadline) = (Self::spawn(command)?, Instant::now() + command.limit);
+        while group.succeeded().is_none() && Instant::now() < deadline {
+            sleep(POLL).await;
+        }
+        let what = match group.succeeded() {
+            Some(true) => return Ok(group),
+            Some(false) => "ended with an error".to_owned(),
+            None => format!("took over {} s", command.limit.as_secs()),
+        };
+        Err(group.failure(&format!("{} {what}", command.name), secrets))
     }
 
     /// How the command ended, if it has. It is left unreaped, so that its id stays ours.

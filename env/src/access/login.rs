@@ -207,22 +207,11 @@ impl LoginStep {
 /// The control that a person would mean by `name`: a whole name before part of one, and a form's
 /// button before a link that reads the same.
 fn find<'a>(page: &'a Page, name: &str, role: Option<Role>) -> Result<&'a Control, String> {
-    let wanted = words(name);
     let fits = |control: &&Control| {
         control.usable() && role.map_or(control.role != Role::Textbox, |role| control.role == role)
     };
     let rank = |control: &Control| {
-        let own = words(&control.name);
-        let hints =
-            control.field.iter().flat_map(|field| field.key.split(' ').chain([field.placeholder.as_str()]));
-        let closeness = if control.name == name || (own == wanted && !own.is_empty()) {
-            3
-        } else if hints.into_iter().any(|hint| !hint.is_empty() && words(hint) == wanted) {
-            2
-        } else {
-            i32::from(own.windows(wanted.len().max(1)).any(|part| part == wanted))
-        };
-        (closeness > 0).then_some((closeness, control.is(Flag::Submit), control.role == Role::Button))
+        Some((control.closeness(name)?, control.is(Flag::Submit), control.role == Role::Button))
     };
     let ranked: Vec<_> =
         page.controls.iter().filter(fits).filter_map(|control| Some((rank(control)?, control))).collect();

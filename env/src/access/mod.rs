@@ -8,9 +8,11 @@ mod secrets;
 mod visitor;
 
 pub use self::app::App;
+pub(crate) use self::app::run_command;
 pub(crate) use self::credentials::Credentials;
 pub use self::credentials::{Cookie, HttpAuth, OriginStorage, StorageItem, StorageState};
 pub use self::login::{Login, LoginStep, Selection, Typing};
-pub(crate) use self::secrets::{MASK, Secrets, hide_password, names_secret};
+pub use self::secrets::names_secret;
+pub(crate) use self::secrets::{MASK, Secrets, hide_password};
 pub(crate) use self::visitor::Visitor;
 pub use self::visitor::record_login;

@@ -68,8 +68,8 @@ pub(super) fn hide_in_address(address: &str) -> String {
     address
 }
 
-/// Whether the values under this key of `data` are secrets.
-pub(crate) fn names_secret(key: &str) -> bool {
+/// Whether the values under this key, such as `password`, are secrets.
+pub fn names_secret(key: &str) -> bool {
     SECRET_NAME.is_match(&key.to_lowercase())
 }
 
@@ -223,13 +223,18 @@ impl Secrets {
         texts.into_iter().chain(&mut signal.stack).chain(&mut signal.typed).for_each(|text| self.mask(text));
         signal.message = shorten(&signal.message, MESSAGE_LENGTH);
         for evidence in &mut signal.evidence {
-            let mut content = shorten(&evidence.content, 2 * EVIDENCE_LENGTH);
-            self.mask(&mut content);
-            for pattern in NAMED.iter() {
-                content = pattern.replace_all(&content, format!("${{1}}{MASK}")).into_owned();
-            }
+            let content = self.masked_document(&shorten(&evidence.content, 2 * EVIDENCE_LENGTH));
             evidence.content = shorten(&content, EVIDENCE_LENGTH);
         }
+    }
+
+    /// `text` without secrets, nor the value of anything that has a telling name.
+    pub fn masked_document(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.mask(&mut text);
+        NAMED
+            .iter()
+            .fold(text, |text, pattern| pattern.replace_all(&text, format!("${{1}}{MASK}")).into_owned())
     }
 }
 

@@ -58,6 +58,8 @@ pub(crate) struct Visitor {
     login: Option<(Login, Url)>,
     may_be_logged_in: bool,
     claims_session: bool,
+    /// Whether the app has been reset for an episode that is yet to begin.
+    is_prepared: bool,
 }
 
 impl Visitor {
@@ -80,8 +82,20 @@ impl Visitor {
             claims_session: config.claims_session(),
             driver: Driver::new(config, &scope, task_script, credentials, secrets),
             judge: Judge::new(config)?,
+            is_prepared: false,
             scope,
         })
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub async fn prepare_app_early(&mut self) -> Result<()> {
+        self.is_prepared = false;
+        self.prepare_app().await?;
+        self.is_prepared = true;
+        Ok(())
     }
 
     pub fn start_pages(&self) -> usize {
@@ -174,7 +188,8 @@ impl Visitor {
     }
 
     async fn prepare_app(&mut self) -> Result<()> {
-        let Some(app) = &mut self.app else { return Ok(()) };
+        let is_prepared = take(&mut self.is_prepared);
+        let Some(app) = self.app.as_mut().filter(|_| !is_prepared) else { return Ok(()) };
         // The last episode's page must not write to the app that has just been reset.
         self.driver.leave_page().await;
         let secrets = self.driver.secrets().clone();

@@ -25,6 +25,7 @@ use super::maps::Maps;
 use super::painting::{self, Painter};
 use super::requests::Requests;
 use super::tabs::{Context, Navigation, Tab};
+use super::traffic::Traffic;
 use super::witness::Witness;
 use super::{Restraint, Setup, Sighting};
 use crate::error::{Error, Result};
@@ -48,6 +49,7 @@ pub(super) struct Browser {
     pub requests: Requests,
     pub log: StepLog,
     pub witness: Witness,
+    pub traffic: Traffic,
     pub maps: Maps,
     /// Counts requests and navigations, so that settling can tell whether any began meanwhile.
     pub activity: u64,
@@ -145,6 +147,7 @@ impl Browser {
             requests: Requests::default(),
             log: StepLog::default(),
             witness: Witness::default(),
+            traffic: Traffic::default(),
             maps: Maps::default(),
             activity: 0,
             quiet_since: Instant::now(),
@@ -357,7 +360,10 @@ impl Browser {
                 None => self.handle_event(message),
                 Some(id) => match self.replies.get_mut(&id) {
                     Some(reply) => *reply = Some(message),
-                    None => self.note_drawn(id),
+                    None => {
+                        self.note_drawn(id);
+                        self.note_body(id, &message);
+                    }
                 },
             }
             // A page that never stops talking must not keep us past the deadline.
@@ -389,6 +395,7 @@ impl Browser {
         self.tabs.clear();
         self.requests.forget(|_, _| true);
         self.witness = Witness::default();
+        self.traffic = Traffic::default();
         self.log = StepLog::default();
     }
 }

@@ -80,6 +80,9 @@ impl Browser {
         }
         match input {
             Input::Point(handle, pointer) => self.point(*handle, *pointer).await,
+            Input::ClickAt(x, y) => {
+                self.point_at(Point { x: (*x).into(), y: (*y).into() }, Pointer::Click).await
+            }
             Input::Fill(handle, text) => self.fill(*handle, text).await,
             Input::Press(handle, key) => {
                 if let Some(handle) = handle {
@@ -120,6 +123,11 @@ impl Browser {
                 let one_ended = |browser: &Self| open == 0 || browser.requests.count() < open;
                 self.wait_until(Instant::now() + WAIT_FOR_REQUESTS, one_ended).await.map(drop)
             }
+            Input::Pause(duration) => {
+                let open = self.requests.count();
+                let one_ended = |browser: &Self| browser.requests.count() < open;
+                self.wait_until(Instant::now() + *duration, one_ended).await.map(drop)
+            }
             Input::Linger(duration) => {
                 let tab = self.tab()?;
                 let agents: Vec<_> = tab.frames.iter().filter_map(|frame| frame.agent.clone()).collect();
@@ -153,11 +161,15 @@ impl Browser {
     }
 
     async fn point(&mut self, handle: u32, pointer: Pointer) -> Result<(), Halt> {
-        self.pointer_on_page = true;
         let point = match self.points.fresh(handle) {
             Some(point) => point,
             None => self.aim(handle, true).await?,
         };
+        self.point_at(point, pointer).await
+    }
+
+    async fn point_at(&mut self, point: Point, pointer: Pointer) -> Result<(), Halt> {
+        self.pointer_on_page = true;
         let (button, clicks) = match pointer {
             Pointer::Click => (MouseButton::Left, 1),
             Pointer::DoubleClick => (MouseButton::Left, 2),
@@ -326,7 +338,7 @@ impl Browser {
         prepared.obstacle.take().map_or(Ok(prepared), |obstacle| Err(Halt::Stale(obstacle)))
     }
 
-    fn resolve(&self, handle: u32) -> Result<(Arc<str>, u32), Halt> {
+    pub(super) fn resolve(&self, handle: u32) -> Result<(Arc<str>, u32), Halt> {
         self.handles.get(handle as usize).cloned().ok_or_else(|| Halt::Stale("it has left the page".into()))
     }
 

@@ -3,7 +3,7 @@
 
 use chromiumoxide::cdp::browser_protocol::fetch::{
     AuthChallengeResponse, AuthChallengeResponseResponse, ContinueRequestParams, ContinueWithAuthParams,
-    EnableParams, FailRequestParams, HeaderEntry, RequestPattern,
+    EnableParams, FailRequestParams, HeaderEntry, RequestPattern, RequestStage,
 };
 use chromiumoxide::cdp::browser_protocol::network::{ErrorReason, ResourceType};
 use serde_json::Value;
@@ -38,10 +38,19 @@ const TELEMETRY_WORDS: [&str; 16] = [
 /// Each pause costs a round trip, so only documents are paused unless a setting needs more.
 pub(super) fn enable(setup: &Setup) -> EnableParams {
     let credentials = &setup.credentials;
-    let all = setup.config.read_only || !credentials.headers.is_empty() || credentials.http_auth.is_some();
+    let all = setup.config.read_only || !setup.our_headers().is_empty() || credentials.http_auth.is_some();
     let resource_type = (!all).then_some(ResourceType::Document);
     let pattern = RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
-    EnableParams { patterns: Some(vec![pattern]), handle_auth_requests: Some(true) }
+    let mut patterns = vec![pattern];
+    for watched in &setup.watch().requests {
+        let kinds = [ResourceType::Document, ResourceType::Xhr, ResourceType::Fetch];
+        patterns.extend(kinds.map(|kind| RequestPattern {
+            url_pattern: Some(watched.wide()),
+            resource_type: Some(kind),
+            request_stage: Some(RequestStage::Response),
+        }));
+    }
+    EnableParams { patterns: Some(patterns), handle_auth_requests: Some(true) }
 }
 
 pub(super) fn is_reading(method: &str) -> bool {
@@ -63,6 +72,9 @@ impl Browser {
         let owned = url.as_ref().is_some_and(|url| self.setup.scope.owns(url));
         if name == "authRequired" {
             return self.answer_challenge(id, owned && text(params, "/authChallenge/source") != "Proxy");
+        }
+        if params.get("responseStatusCode").or(params.get("responseErrorReason")).is_some() {
+            return self.on_answer(id, params, owned);
         }
         let is_document = text(params, "/resourceType") == ResourceType::Document.as_ref();
         let tab = self.tabs.iter().position(|tab| is_document && tab.id() == text(params, "/frameId"));
@@ -109,7 +121,7 @@ impl Browser {
     }
 
     fn with_our_headers(&self, theirs: &Value) -> Option<Vec<HeaderEntry>> {
-        let ours = Some(&self.setup.credentials.headers).filter(|ours| !ours.is_empty())?;
+        let ours = Some(self.setup.our_headers()).filter(|ours| !ours.is_empty())?;
         let kept = (theirs.as_object()?.iter())
             .filter(|(name, _)| !ours.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)))
             .map(|(name, value)| HeaderEntry::new(name, value.as_str().unwrap_or_default()));

@@ -20,6 +20,7 @@ mod settle;
 mod shadows;
 mod storage;
 mod tabs;
+mod traffic;
 mod witness;
 
 use std::path::PathBuf;
@@ -31,6 +32,7 @@ use ndarray::{Array3, s};
 use self::browser::{Browser, Halt};
 use crate::access::{Credentials, Secrets, StorageState};
 use crate::config::Config;
+use crate::direct::Watch;
 use crate::error::{Error, Result};
 use crate::judge::Exchange;
 use crate::page::Page;
@@ -61,6 +63,8 @@ pub async fn probe_browser(config: &Config) -> Result<BrowserInfo> {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Input {
     Point(u32, Pointer),
+    /// Clicks a point of the viewport.
+    ClickAt(f32, f32),
     /// Replaces a field's text.
     Fill(u32, String),
     /// Presses a key, in a control or wherever the focus is.
@@ -80,6 +84,8 @@ pub(crate) enum Input {
     Wait {
         for_requests: bool,
     },
+    /// Waits for this long, or until an open request ends.
+    Pause(Duration),
     /// Lets the page run on the real clock.
     Linger(Duration),
 }
@@ -121,6 +127,8 @@ pub(crate) struct Sighting {
     pub functions: Vec<u64>,
     /// Why the input could not be given, or where it was not allowed to lead.
     pub obstacle: Option<String>,
+    /// Whether the obstacle kept the input from the page.
+    pub was_withheld: bool,
     /// Whether another document or tab is showing.
     pub navigated: bool,
     /// Whether the DOM changed in answer to the input.
@@ -150,11 +158,21 @@ struct Setup {
     task_script: Option<String>,
     credentials: Credentials,
     secrets: Mutex<Secrets>,
+    watch: Mutex<Watch>,
 }
 
 impl Setup {
     fn secrets(&self) -> MutexGuard<'_, Secrets> {
         self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn watch(&self) -> MutexGuard<'_, Watch> {
+        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What each request to the app gets.
+    fn our_headers(&self) -> Vec<(String, String)> {
+        self.credentials.headers.iter().cloned().chain(self.watch().trace.clone()).collect()
     }
 }
 
@@ -180,6 +198,7 @@ impl Driver {
             task_script,
             credentials,
             secrets: secrets.into(),
+            watch: Mutex::default(),
         };
         Self { setup: Arc::new(setup), browser: None, restraint: Restraint::Exploring }
     }

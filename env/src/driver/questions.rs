@@ -1,14 +1,17 @@
-//! What the judge may ask of the page between steps.
+//! What may be asked of the page between steps.
 
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use serde::Deserialize;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::Driver;
 use super::browser::Halt;
 use super::faults::{Exception, describe};
-use crate::error::Result;
+use crate::direct::Table;
+use crate::error::{Error, Result};
 use crate::judge::Verdict;
+use crate::text::quote;
 
 impl Driver {
     /// Evaluates the user's expression in the top document's own world.
@@ -35,10 +38,50 @@ impl Driver {
         let top = tab.id().to_owned();
         unless_gone(browser.call_agent(&top, "drawsNothing", Value::Null).await, false)
     }
+
+    pub async fn texts(&mut self, selector: &str) -> Result<Vec<String>> {
+        let found: Vec<Option<Vec<String>>> = self.ask_frames("readTexts", json!(selector)).await?;
+        let found: Option<Vec<_>> = found.into_iter().collect();
+        let malformed = || Error::InvalidSetting(format!("{} is not a CSS selector", quote(selector)));
+        Ok(found.ok_or_else(malformed)?.concat())
+    }
+
+    pub async fn tables(&mut self) -> Result<Vec<Table>> {
+        Ok(self.ask_frames::<Vec<Table>>("readTables", Value::Null).await?.concat())
+    }
+
+    pub async fn distances(&mut self, handles: &[Option<u32>], text: &str) -> Result<Vec<Option<u32>>> {
+        let browser = self.browser()?;
+        let places: Vec<_> = handles.iter().map(|handle| browser.resolve((*handle)?).ok()).collect();
+        let mut distances = Vec::new();
+        for together in places.chunk_by(|a, b| a.as_ref().map(|it| &it.0) == b.as_ref().map(|it| &it.0)) {
+            let (handles, none): (Vec<_>, _) =
+                (together.iter().flatten().map(|(_, handle)| handle).collect(), vec![None; together.len()]);
+            distances.extend(match &together[0] {
+                Some((frame, _)) => {
+                    let request = json!({"handles": handles, "text": text});
+                    unless_gone(browser.call_agent(frame, "measureDistances", request).await, none)?
+                }
+                None => none,
+            });
+        }
+        Ok(distances)
+    }
+
+    /// The answer of each frame that is still there.
+    async fn ask_frames<T: DeserializeOwned>(&mut self, name: &str, argument: Value) -> Result<Vec<T>> {
+        let browser = self.browser()?;
+        let mut answers = Vec::new();
+        for frame in unless_gone(browser.observed_frames(), Vec::new())? {
+            let answer = browser.call_agent(&frame, name, argument.clone()).await;
+            answers.extend(unless_gone(answer.map(Some), None)?);
+        }
+        Ok(answers)
+    }
 }
 
 /// A page that has moved on, frozen or crashed since the step is the next step's to report.
-fn unless_gone<T>(answer: Result<T, Halt>, otherwise: T) -> Result<T> {
+pub(super) fn unless_gone<T>(answer: Result<T, Halt>, otherwise: T) -> Result<T> {
     answer.or_else(|halt| if let Halt::Failed(error) = halt { Err(error) } else { Ok(otherwise) })
 }
 

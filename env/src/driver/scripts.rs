@@ -34,6 +34,7 @@ pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/declared",
         "agent/read",
         "agent/blank",
+        "agent/extract",
         "agent/act",
         "agent/dispatch",
         "agent/main"

@@ -85,13 +85,15 @@ impl Browser {
         let (least, acted) = match input {
             Input::Wait { .. } => (WAIT_TIME, false),
             Input::Linger(_) => (0, false),
-            Input::Visit(_) => (STEP_TIME, false),
+            Input::Visit(_) | Input::Pause(_) => (STEP_TIME, false),
             _ => (STEP_TIME, !matches!(input, Input::Scroll { .. })),
         };
         let limit = if least == 0 { Duration::ZERO } else { STEP_LIMIT };
         let mut sighting = self.settle_after(&mut first, Settling { limit, least, acted }).await?;
         let obstacle = obstacle.or_else(|| first.result["obstacle"].as_str().map(str::to_owned));
         sighting.navigated |= self.tabs.last().is_some_and(|tab| tab.session != active);
+        // Choosing and dragging can fail when they are half done.
+        sighting.was_withheld = obstacle.is_some() && !matches!(input, Input::Choose(..) | Input::Drag(..));
         sighting.obstacle = obstacle.or(sighting.obstacle);
         Ok(sighting)
     }

@@ -84,6 +84,10 @@ impl Witness {
         self.step.met_obstacle |= is_obstacle;
     }
 
+    pub fn is_writing(&self) -> bool {
+        self.open.values().any(Exchange::is_write)
+    }
+
     pub fn new_document(&mut self) {
         self.lacking_script = None;
     }

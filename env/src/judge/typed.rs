@@ -49,10 +49,11 @@ impl Typed {
             let encoded = utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
             let kept = [("%2D", "-"), ("%2E", "."), ("%5F", "_")];
             let encoded = kept.iter().fold(encoded, |text, (code, plain)| text.replace(code, plain));
-            [text.clone(), text.replace(' ', "%20"), encoded]
+            let slug = |joint| crate::text::words(text).join(joint);
+            [text.clone(), text.replace(' ', "%20"), encoded, slug("-"), slug("_")]
         };
         let long = self.of_episode().filter(|text| text.len() >= SHORTEST);
-        let mut found: Vec<_> = long.flat_map(spellings).filter(|text| message.contains(text)).collect();
+        let mut found: Vec<_> = long.flat_map(spellings).filter(|text| text.len() >= SHORTEST && message.contains(text)).collect();
         found.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         found.dedup();
         found
@@ -66,6 +67,13 @@ impl Typed {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn typed_text_is_found_in_a_message_as_a_slug_too() {
+        let mut typed = Typed::default();
+        ["Test Page", "!!!!!"].into_iter().for_each(|text| typed.add(text));
+        assert_eq!(typed.found_in("POST /test-page/import answered 500"), ["test-page"]);
+    }
 
     #[test]
     fn an_address_made_from_typed_text_is_known() {

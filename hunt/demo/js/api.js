@@ -18,7 +18,7 @@ export async function checkCoupon(code) {
 }
 
 /**
- * @param {{name: string, email: string, address: string, items: string[]}} order
+ * @param {{name: string, email: string, address: string, items: string[], coupon?: string, wrap: boolean}} order
  * @returns {Promise<{number: number} | null>}
  */
 export async function placeOrder(order) {

@@ -33,7 +33,7 @@ export function cartPage() {
     status.textContent = coupon
       ? `${coupon.code} takes ${coupon.percent}% off.`
       : "We don't know that coupon.";
-    update({ percentOff: coupon?.percent ?? 0 });
+    update({ percentOff: coupon?.percent ?? 0, coupon: coupon?.code });
     showLines();
   });
   part(page, "delivery").addEventListener("click", () => {

@@ -14,10 +14,10 @@ export function checkoutPage() {
     const buyer = { name: field("name"), email: field("email"), address: field("address") };
     const button = find(page, "button", HTMLButtonElement);
     button.disabled = true;
-    const order = await placeOrder({ ...buyer, items });
+    const order = await placeOrder({ ...buyer, items, coupon: cart.coupon, wrap: wrap.checked });
     button.disabled = false;
     if (order) {
-      update({ lines: [], percentOff: 0 });
+      update({ lines: [], percentOff: 0, coupon: undefined });
       page.replaceWith(thanksPage(order.number));
     } else {
       find(page, "[role=alert]", HTMLElement).textContent = "Please check your details and try again.";

@@ -3,7 +3,7 @@
 import { find } from "./dom.js";
 
 /** @typedef {import("./api.js").Product} Product */
-/** @typedef {{lines: {product: Product, quantity: number}[], percentOff: number}} Cart */
+/** @typedef {{lines: {product: Product, quantity: number}[], percentOff: number, coupon?: string}} Cart */
 
 /** @type {Cart} */
 export const cart = JSON.parse(localStorage.getItem("cart") ?? '{"lines": [], "percentOff": 0}');

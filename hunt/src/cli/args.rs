@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use domgym_env::Config;
 
+use crate::check::CheckOptions;
 use crate::demo::Edition;
 use crate::error::{Error, Result};
 use crate::folder::RunFolder;
@@ -36,6 +37,11 @@ pub enum Command {
         after_help = "Exit codes: 0 fixed, 1 still there, 2 a wrong call or file, 3 the steps can no longer be followed."
     )]
     Replay(ReplayArgs),
+    /// Run scenarios, and judge them by evidence from the API, the database and the logs
+    #[command(
+        after_help = "Exit codes: 0 all passed, 1 some failed or are unverified, 2 a wrong call or file, 3 could not run."
+    )]
+    Check(CheckArgs),
     /// Show what the agent sees on a page and may do there
     Inspect(InspectArgs),
     /// Write a run's HTML, JUnit, Markdown and Playwright files anew from its report.json
@@ -51,7 +57,7 @@ pub enum Command {
     /// Log in by hand in a window, as single sign-on needs, and save the login for later runs
     Login(crate::setup::LoginArgs),
     /// Check the browser, ONNX Runtime and the shipped model
-    Doctor(DoctorArgs),
+    Doctor(SetupArgs),
     /// Train a policy with masked PPO and export it as ONNX
     #[command(disable_help_flag = true)]
     Train {
@@ -88,6 +94,14 @@ pub struct ReplayArgs {
 }
 
 #[derive(Debug, Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    pub options: CheckOptions,
+    #[command(flatten)]
+    pub setup: SetupArgs,
+}
+
+#[derive(Debug, Args)]
 pub struct InspectArgs {
     /// Print JSON
     #[arg(long)]
@@ -107,6 +121,9 @@ pub struct DemoArgs {
     /// The shop's port on 127.0.0.1 [default: any free one]
     #[arg(long, default_value_t = 0, hide_default_value = true)]
     pub port: u16,
+    /// With --serve: a folder for the shop's database and log, shop.db and shop.log [default: none are kept]
+    #[arg(long, value_name = "DIR", requires = "serve")]
+    pub data: Option<PathBuf>,
     /// Stop after this many steps
     #[arg(long, value_name = "N", default_value = "600")]
     steps: NonZeroU64,
@@ -130,7 +147,7 @@ pub struct DemoArgs {
 }
 
 #[derive(Debug, Args)]
-pub struct DoctorArgs {
+pub struct SetupArgs {
     /// Settings in YAML [default: ./domgym.yaml, if it is there]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -176,7 +193,7 @@ impl ExploreArgs {
                 let recalled = Settings::recall(&call, self.app.config.as_deref())?;
                 let Settings { env, run } = self.app.apply(recalled)?;
                 require_secrets(&env)?;
-                let earlier = RunOptions { config_file: run.config_file, ..call.options };
+                let earlier = RunOptions { config_file: run.config_file, audits: run.audits, ..call.options };
                 return Ok(Settings { env, run: flags.resuming(earlier) });
             }
         }
@@ -190,7 +207,7 @@ impl ExploreArgs {
 }
 
 impl ReplayArgs {
-    pub fn config(&self, report: &Report) -> Result<Config> {
+    pub fn settings(&self, report: &Report) -> Result<Settings> {
         // Without the run's store, as when only its report was passed on, the usual file stands in.
         let call = RunFolder::call(&self.folder).ok().flatten().unwrap_or_else(|| Call {
             url: report.heading.url.clone(),
@@ -201,13 +218,13 @@ impl ReplayArgs {
             },
             ..Call::default()
         });
-        let mut config = Settings::recall(&call, self.config.as_deref())?.env;
+        let Settings { env: mut config, run } = Settings::recall(&call, self.config.as_deref())?;
         if let Some(url) = &self.url {
             config.url = moved_to(&report.heading.url, url);
         }
         require_secrets(&config)?;
         self.browser.clone().apply(&mut config);
-        Ok(config)
+        Ok(Settings { env: config, run })
     }
 }
 
@@ -233,7 +250,7 @@ impl DemoArgs {
     }
 }
 
-impl DoctorArgs {
+impl SetupArgs {
     pub fn config(self) -> Result<Config> {
         let mut config = Settings::load(self.config.as_deref())?.env;
         self.browser.apply(&mut config);

@@ -11,7 +11,7 @@ use self::args::{Cli, Command};
 use crate::error::{Error, Exit, Result};
 use crate::interrupt::Interrupts;
 use crate::report::Report;
-use crate::{demo, doctor, inspect, replay, run, terminal};
+use crate::{check, demo, doctor, inspect, replay, run, terminal};
 
 /// Runs the command with `args`, which do not include the program's name, and returns its exit code.
 ///
@@ -44,10 +44,13 @@ async fn dispatch(command: Command) -> Result<Exit> {
         }
         Command::Replay(args) => {
             let report = Report::read(&args.folder)?;
-            let config = args.config(&report)?;
+            let settings = args.settings(&report)?;
             Interrupts::catch()?
-                .guard(replay::replay(&args.folder, &report, args.finding.as_deref(), &config))
+                .guard(replay::replay(&args.folder, &report, args.finding.as_deref(), &settings))
                 .await?
+        }
+        Command::Check(args) => {
+            check::check(&args.options, args.setup.config()?, &mut Interrupts::catch()?).await
         }
         Command::Inspect(args) => {
             let config = args.app.settings()?.env;
@@ -61,7 +64,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
             Interrupts::catch()?.guard(doctor::doctor(&config)).await?
         }
         Command::Demo(args) if args.serve => {
-            demo::serve(args.edition(), args.port, &mut Interrupts::catch()?).await
+            demo::serve(args.edition(), args.port, args.data.as_deref(), &mut Interrupts::catch()?).await
         }
         Command::Demo(args) => {
             demo::explore(args.edition(), args.port, args.settings(), &mut Interrupts::catch()?).await

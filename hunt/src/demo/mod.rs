@@ -1,12 +1,15 @@
 //! `domgym demo`: serves the shop, and explores it as it would any other app.
 
+mod orders;
 mod shop;
 
 use std::net::Ipv4Addr;
+use std::path::Path;
 
 use domgym_env::App;
 use tokio::net::TcpListener;
 
+use self::orders::Orders;
 pub use self::shop::Edition;
 use crate::error::{Error, Exit, Result};
 use crate::interrupt::Interrupts;
@@ -21,9 +24,9 @@ pub async fn explore(
     mut settings: Settings,
     interrupts: &mut Interrupts,
 ) -> Result<Exit> {
-    settings.env.url = open(edition, port).await?;
+    settings.env.url = open(edition, port, None).await?;
     settings.env.invariants = vec![shop::invariant()];
-    // The server keeps nothing. Saying so lets replays leave out earlier orders.
+    // No page depends on earlier orders. Saying so lets replays leave them out.
     settings.env.app = Some(App { reset: Some("true".into()), ..App::default() });
     terminal::tell(&format!(
         "Serving {edition}. The explorer is told its address, and that no price may read $NaN."
@@ -50,8 +53,13 @@ pub async fn explore(
 }
 
 /// Prints the shop's address, and serves it until asked to stop.
-pub async fn serve(edition: Edition, port: u16, interrupts: &mut Interrupts) -> Result<Exit> {
-    let url = open(edition, port).await?;
+pub async fn serve(
+    edition: Edition,
+    port: u16,
+    data: Option<&Path>,
+    interrupts: &mut Interrupts,
+) -> Result<Exit> {
+    let url = open(edition, port, data).await?;
     terminal::tell(&format!("Serving {edition}, until Ctrl-C."));
     terminal::print(&format!("{url}\n"))?;
     interrupts.next().await;
@@ -59,13 +67,15 @@ pub async fn serve(edition: Edition, port: u16, interrupts: &mut Interrupts) -> 
 }
 
 /// Serves the shop for as long as the runtime lives, and returns its address.
-async fn open(edition: Edition, port: u16) -> Result<String> {
+async fn open(edition: Edition, port: u16, data: Option<&Path>) -> Result<String> {
+    let orders = Orders::open(edition, data)
+        .map_err(|error| Error::could_not_run(format!("the shop cannot keep its orders: {error}")))?;
     let refused = |error: std::io::Error| {
         Error::could_not_run(format!("cannot listen on 127.0.0.1:{port}: {error}"))
             .with_hint("leave out --port, and a free one is taken")
     };
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(refused)?;
     let address = listener.local_addr().map_err(refused)?;
-    tokio::spawn(axum::serve(listener, shop::router(edition)).into_future());
+    tokio::spawn(axum::serve(listener, shop::router(edition, orders)).into_future());
     Ok(format!("http://{address}/"))
 }

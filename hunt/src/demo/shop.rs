@@ -1,19 +1,22 @@
-//! The demo shop's server. It keeps no state: the cart lives in the browser, so a reset empties it.
+//! The demo shop's server. The cart lives in the browser, and no page depends on earlier orders.
 //!
-//! Three bugs are planted here, and six in `demo/js/helpers.planted.js`.
+//! Three bugs are planted here, and six in `demo/js/helpers.planted.js`. Three more, which no page
+//! shows, are in `orders.rs`.
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Html;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use domgym_env::Invariant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+use super::orders::{Basket, Orders};
 
 pub const PLANTED_BUGS: usize = 9;
 const HTML: &str = "text/html; charset=utf-8";
@@ -31,7 +34,6 @@ const FILES: [(&str, &str, &str); 10] = [
     ("/js/store.js", SCRIPT, include_str!("../../demo/js/store.js")),
 ];
 const COUPON: (&str, u32) = ("SAVE20", 20);
-const FIRST_ORDER: u32 = 1001;
 
 static PRODUCTS: LazyLock<Vec<Product>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../demo/products.json")).expect("the catalog is valid")
@@ -44,7 +46,8 @@ pub enum Edition {
     Healthy,
 }
 
-pub fn router(edition: Edition) -> Router {
+pub fn router(edition: Edition, orders: Orders) -> Router {
+    let orders = Arc::new(orders);
     let helpers = match edition {
         Edition::Planted => include_str!("../../demo/js/helpers.planted.js"),
         Edition::Healthy => include_str!("../../demo/js/helpers.js"),
@@ -52,7 +55,7 @@ pub fn router(edition: Edition) -> Router {
     let mut router = Router::new()
         .route("/api/products", get(search))
         .route("/api/coupons", get(coupon))
-        .route("/api/orders", post(order))
+        .route("/api/orders", post(async move |headers, body| order(&orders, &headers, body)))
         .route("/api/orders/{number}/parcel", get(parcel));
     for (path, kind, text) in FILES.into_iter().chain([("/js/helpers.js", SCRIPT, helpers)]) {
         router = router.route(path, get(([(CONTENT_TYPE, kind)], text)));
@@ -102,6 +105,10 @@ struct Order {
     email: String,
     address: String,
     items: Vec<String>,
+    #[serde(default)]
+    coupon: String,
+    #[serde(default)]
+    wrap: bool,
 }
 
 async fn search(State(edition): State<Edition>, Query(Text { q }): Query<Text>) -> Reply {
@@ -125,15 +132,20 @@ async fn coupon(Query(Text { q }): Query<Text>) -> Reply {
     Ok(Json(json!({"code": code, "percent": percent})))
 }
 
-async fn order(Json(order): Json<Order>) -> Reply {
+fn order(orders: &Orders, headers: &HeaderMap, Json(order): Json<Order>) -> Reply {
     if [&order.name, &order.email, &order.address].iter().any(|field| field.trim().is_empty()) {
         return Err((StatusCode::UNPROCESSABLE_ENTITY, "Please fill in every field"));
     }
-    let sold = |id: &String| PRODUCTS.iter().any(|product| product.id == *id);
-    if order.items.is_empty() || !order.items.iter().all(sold) {
-        return Err((StatusCode::UNPROCESSABLE_ENTITY, "Please check your cart"));
-    }
-    Ok(Json(json!({"number": FIRST_ORDER})))
+    let price = |id: &String| Some(PRODUCTS.iter().find(|product| product.id == *id)?.cents.into());
+    let prices =
+        order.items.iter().map(price).collect::<Option<Vec<_>>>().filter(|prices| !prices.is_empty());
+    let prices = prices.ok_or((StatusCode::UNPROCESSABLE_ENTITY, "Please check your cart"))?;
+    let percent_off = if order.coupon == COUPON.0 { COUPON.1.into() } else { 0 };
+    let basket = Basket { email: &order.email, prices: &prices, percent_off, is_wrapped: order.wrap };
+    let trace = headers.get("x-trace-id").and_then(|value| value.to_str().ok()).unwrap_or("-");
+    let placed =
+        orders.place(&basket, trace).map_err(|_| (StatusCode::SERVICE_UNAVAILABLE, "The till is closed"))?;
+    Ok(Json(placed))
 }
 
 async fn parcel(State(edition): State<Edition>, Path(number): Path<u32>) -> Reply {

@@ -12,6 +12,7 @@ use domgym_policy::Policy;
 use futures_util::future::try_join_all;
 
 use self::worker::Worker;
+use crate::audit::Auditor;
 use crate::error::{Error, Result};
 use crate::folder::RunFolder;
 use crate::ignore::Ignore;
@@ -27,6 +28,7 @@ const START_PAUSE: Duration = Duration::from_secs(1);
 /// An environment and the policy that follows it.
 pub struct Explorer {
     pub env: Env,
+    pub auditor: Auditor,
     pub policy: Box<dyn Policy>,
     /// Of its first episode.
     pub seed: u64,

@@ -8,6 +8,7 @@ use domgym_policy::{Decision, Policy, Source};
 use super::guide::{Advice, Guide, doubled, is_worth_stopping};
 use super::noting::Look;
 use super::{Explorer, Hunt, restart};
+use crate::audit::{Auditor, Move};
 use crate::error::{Error, Result};
 use crate::graph::{Leg, Offer, Route};
 use crate::report::{Decided, Decider};
@@ -18,6 +19,7 @@ const MOST_FALSE_STARTS: u32 = 5;
 pub struct Worker<'a, 'h> {
     number: u32,
     env: &'a mut Env,
+    auditor: &'a mut Auditor,
     policy: &'a mut dyn Policy,
     hunt: &'a Hunt<'h>,
     guide: Guide,
@@ -43,7 +45,7 @@ enum Mishap {
 
 impl<'a, 'h> Worker<'a, 'h> {
     pub async fn run(number: u32, explorer: &'a mut Explorer, hunt: &'a Hunt<'h>) -> Result<()> {
-        let Explorer { env, policy, seed, start } = explorer;
+        let Explorer { env, auditor, policy, seed, start } = explorer;
         let start_pages = env.config().start_pages.len() + 1;
         let mut turn = number as usize;
         let mut start = match start.take() {
@@ -52,7 +54,7 @@ impl<'a, 'h> Worker<'a, 'h> {
         };
         let (mut route, mut false_starts) = (None, 0);
         while hunt.spent().is_none() {
-            let mut worker = Worker::begin(number, env, policy.as_mut(), hunt, &start)?;
+            let mut worker = Worker::begin(number, env, auditor, policy.as_mut(), hunt, &start)?;
             let (ended, steps) = (worker.episode(route.take()).await, worker.steps);
             let failure = match ended {
                 Ok(next) => {
@@ -84,6 +86,7 @@ impl<'a, 'h> Worker<'a, 'h> {
     fn begin(
         number: u32,
         env: &'a mut Env,
+        auditor: &'a mut Auditor,
         policy: &'a mut dyn Policy,
         hunt: &'a Hunt<'h>,
         start: &Start,
@@ -94,7 +97,18 @@ impl<'a, 'h> Worker<'a, 'h> {
         // The first step may be a return, and a policy must see the start to know that it is one.
         policy.decide(&observation)?;
         let guide = Guide::new(hunt.folder.borrow().ledger.episode(number).fruitful);
-        Ok(Self { number, env, policy, hunt, guide, observation, offers, steps: 0, has_ended: false })
+        Ok(Self {
+            number,
+            env,
+            auditor,
+            policy,
+            hunt,
+            guide,
+            observation,
+            offers,
+            steps: 0,
+            has_ended: false,
+        })
     }
 
     /// Begins with `route`, if there is one. Returns the route that needs the next episode, if one does.
@@ -162,9 +176,9 @@ impl<'a, 'h> Worker<'a, 'h> {
         let step = match double.filter(|_| !self.guide.has_edge_value() && self.may_double_click()) {
             Some(record) => {
                 reason += "; made a double click, to see whether it writes twice";
-                self.hunt.await_step(self.env.replay(&record)).await?
+                self.advance(Move::Replay(&record)).await?
             }
-            None => self.hunt.await_step(self.env.step(action)).await?,
+            None => self.advance(Move::Act(action)).await?,
         };
         let offer = self.note(&step, Decided { source, confidence, reason })?;
         let fruitful = self.hunt.folder.borrow().ledger.episode(self.number).fruitful;
@@ -202,7 +216,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             if is_worth_stopping(&self.hunt.folder.borrow().ledger.graph.tries, &self.offers) {
                 return Ok(Walk::Diverted);
             }
-            let step = match self.hunt.await_step(self.env.replay(record)).await {
+            let step = match self.advance(Move::Replay(record)).await {
                 Ok(step) => step,
                 // The address that we remembered shows no page any more.
                 Err(domgym_env::Error::StartPage { .. } | domgym_env::Error::Redirected { .. }) => {
@@ -218,7 +232,12 @@ impl<'a, 'h> Worker<'a, 'h> {
         Ok(Walk::Ended)
     }
 
+    async fn advance(&mut self, step: Move<'_>) -> domgym_env::Result<Step> {
+        self.hunt.await_step(self.auditor.step(self.env, step)).await
+    }
+
     fn note(&mut self, step: &Step, decision: Decided) -> Result<Option<Offer>> {
+        self.auditor.warnings.drain(..).try_for_each(|warning| self.hunt.warn(&warning))?;
         let before = std::mem::replace(&mut self.observation, step.observation.clone());
         self.offers = Offer::all(&self.observation);
         self.steps += 1;

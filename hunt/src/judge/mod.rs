@@ -17,6 +17,7 @@ pub use self::recheck::check;
 use self::shrink::{Rehearsal, Shrinker};
 pub use self::stage::Stage;
 use self::stage::{Bug, Take};
+use crate::audit::Audits;
 use crate::error::Result;
 use crate::folder::RunFolder;
 use crate::ledger::{Entry, Event, Ledger, Sighting, Verdict};
@@ -41,10 +42,10 @@ struct Rehearsing<'a> {
 }
 
 impl Judge {
-    pub fn new(config: &Config, seed: u64) -> Result<Self> {
+    pub fn new(config: &Config, audits: &Audits, seed: u64) -> Result<Self> {
         Ok(Self {
-            quick: Stage::new(config, config.clock, seed.rotate_left(20))?,
-            real: Stage::new(config, Clock::Real, !seed.rotate_left(20))?,
+            quick: Stage::new(config, audits, config.clock, seed.rotate_left(20))?,
+            real: Stage::new(config, audits, Clock::Real, !seed.rotate_left(20))?,
             server: Server::of(config),
         })
     }

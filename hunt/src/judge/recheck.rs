@@ -21,6 +21,7 @@ pub struct Check {
 /// A bug that does not show counts as fixed only if the app was there, and every step could be taken.
 pub async fn check(stage: &mut Stage, finding: &Finding) -> Result<Check> {
     let bug = Bug::of(finding);
+    stage.auditor.warnings.clear();
     let mut take = stage.witness(bug, &finding.steps, None).await?;
     let obstacle = take.obstacle.clone().and_then(|(position, why)| {
         let step = finding.steps.get(position)?;
@@ -32,6 +33,7 @@ pub async fn check(stage: &mut Stage, finding: &Finding) -> Result<Check> {
     if let Some(shortcut) = finding.shortcut.as_ref().filter(|_| take.signal.is_none()) {
         take = stage.witness(bug, shortcut, None).await?;
     }
+    let obstacle = obstacle.or_else(|| stage.auditor.doubt_about(&finding.place));
     let presence = match (&take.signal, &obstacle) {
         (Some(_), _) => Presence::StillThere,
         (None, None) => Presence::Fixed,

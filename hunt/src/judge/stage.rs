@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use domgym_env::{Clock, Config, Env, Fault, Label, Record, Signal, SignalKind, View, local_part};
 
+use crate::audit::{Auditor, Audits, Move};
 use crate::error::Result;
 use crate::explore::restart;
 use crate::report::Finding;
@@ -13,6 +14,7 @@ use crate::trail::{Footstep, Spot, Trail, accepted_writes, found_page_gone, sign
 /// The app in a browser that is started when it is first needed.
 pub struct Stage {
     env: Env,
+    pub(super) auditor: Auditor,
     /// Of the next replay's fresh values.
     value_seed: u64,
     has_answered: bool,
@@ -49,10 +51,11 @@ pub struct Picture {
 }
 
 impl Stage {
-    pub fn new(config: &Config, clock: Clock, value_seed: u64) -> Result<Self> {
+    pub fn new(config: &Config, audits: &Audits, clock: Clock, value_seed: u64) -> Result<Self> {
         let config =
             Config { clock, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
-        Ok(Self { env: Env::new(config)?, value_seed, has_answered: false })
+        let mut env = Env::new(config)?;
+        Ok(Self { auditor: Auditor::attach(audits, &mut env)?, env, value_seed, has_answered: false })
     }
 
     pub async fn close(&mut self) {
@@ -122,7 +125,7 @@ impl Stage {
             if pictured == Some(position) {
                 take.before = self.picture().await;
             }
-            let step = match self.env.replay(record).await {
+            let step = match self.auditor.step(&mut self.env, Move::Replay(record)).await {
                 Ok(step) => step,
                 Err(error)
                     if error.fault() == Fault::App && !matches!(error, domgym_env::Error::Login(_)) =>

@@ -28,6 +28,7 @@ const RUN_KEYS: &[&str] = &[
     "fail_on",
     "baseline",
     "ignore",
+    "checks",
 ];
 
 impl<'de> Deserialize<'de> for Settings {
@@ -109,6 +110,7 @@ impl Sifted {
             "fail_on" => self.run.fail_on = map.next_value()?,
             "baseline" => self.run.baseline = map.next_value()?,
             "ignore" => self.run.ignore = map.next_value::<Option<_>>()?.unwrap_or_default(),
+            "checks" => self.run.audits.list = map.next_value::<Option<_>>()?.unwrap_or_default(),
             _ => return Ok(false),
         }
         Ok(true)

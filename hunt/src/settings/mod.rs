@@ -15,6 +15,7 @@ use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Rando
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 pub use self::recall::require_secrets;
+use crate::audit::Audits;
 use crate::error::{Error, Result};
 use crate::report::FailOn;
 
@@ -81,6 +82,10 @@ pub struct RunOptions {
     #[arg(skip)]
     #[serde(skip)]
     pub occasion: Occasion,
+    /// They may hold passwords, so a run reads them from the file again instead of storing them.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub audits: Audits,
 }
 
 /// The flags that are about one call, and so are no keys.
@@ -149,6 +154,7 @@ impl Settings {
         self.run.model = self.run.model.map(|model| locate(model.as_ref()).display().to_string());
         self.run.rules = self.run.rules.map(|rules| folder.join(rules));
         self.run.baseline = self.run.baseline.map(|baseline| folder.join(baseline));
+        self.run.audits = self.run.audits.relative_to(folder);
         self.run.out = self.run.out.map(|out| folder.join(out));
         self
     }
@@ -168,6 +174,7 @@ impl RunOptions {
             baseline: self.baseline.or(fallback.baseline),
             config_file: self.config_file.or(fallback.config_file),
             occasion: self.occasion,
+            audits: fallback.audits,
             steps: self.steps.or(fallback.steps),
             time: self.time.or(fallback.time),
             confirm_time: self.confirm_time.or(fallback.confirm_time),

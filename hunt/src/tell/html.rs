@@ -16,7 +16,7 @@ const MOST_PICTURE_BYTES: usize = 16 << 20;
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 
 const SHELL: &str = include_str!("page/index.html");
-const STYLES: [&str; 2] = [include_str!("page/base.css"), include_str!("page/views.css")];
+const STYLES: [&str; 2] = [super::STYLE, include_str!("page/views.css")];
 /// They share one scope, in this order.
 const MODULES: [&str; 10] = [
     include_str!("page/data.js"),
@@ -89,7 +89,7 @@ pub fn page(
     read: impl Fn(&str) -> Option<Vec<u8>>,
 ) -> String {
     let extras = report.findings.iter().chain(&report.suspicions).map(|finding| {
-        let test = finding.kind.is_finding().then(|| Test {
+        let test = playwright::can_test(finding).then(|| Test {
             file: format!("{}/{}", playwright::FOLDER, playwright::file_name(finding)),
             source: playwright::test(report, finding),
         });

@@ -8,12 +8,12 @@ use crate::report::{Finding, Presence, Report};
 
 const NAME_LENGTH: usize = 120;
 
-struct Case {
-    class: String,
-    name: String,
+pub struct Case {
+    pub class: String,
+    pub name: String,
     /// `failure`, `error` or `skipped`, with its message.
-    result: Option<(&'static str, String)>,
-    details: String,
+    pub result: Option<(&'static str, String)>,
+    pub details: String,
 }
 
 /// Its failures are the ones that make the run exit with 1.
@@ -25,16 +25,19 @@ pub fn junit(report: &Report) -> String {
         .chain(findings.map(|finding| finding_case(finding, failing.contains(&finding.id.as_str()))))
         .chain(fixed.map(|earlier| Case::passed(earlier.kind.name(), name(&earlier.message, &earlier.id))))
         .collect();
+    suite(&cases, report.duration.exploring + report.duration.confirming, &report.heading.started)
+}
 
+pub fn suite(cases: &[Case], seconds: f64, started: &str) -> String {
     let count = |tag| cases.iter().filter(|case| case.result.as_ref().is_some_and(|it| it.0 == tag)).count();
     let totals = format!(
         r#"name="domgym" tests="{}" failures="{}" errors="{}" time="{:.3}""#,
         cases.len(),
         count("failure"),
         count("error"),
-        report.duration.exploring + report.duration.confirming,
+        seconds,
     );
-    let (skipped, started) = (count("skipped"), attribute(report.heading.started.trim_end_matches('Z')));
+    let (skipped, started) = (count("skipped"), attribute(started.trim_end_matches('Z')));
     let cases: String = cases.iter().map(Case::xml).collect();
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  \
@@ -69,7 +72,7 @@ fn name(message: &str, id: &str) -> String {
 }
 
 impl Case {
-    fn passed(class: &str, name: String) -> Self {
+    pub fn passed(class: &str, name: String) -> Self {
         Self { class: format!("domgym.{class}"), name, result: None, details: String::new() }
     }
 

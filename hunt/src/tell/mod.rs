@@ -3,7 +3,7 @@
 //! Each is a function of the plain report. Text from the app stays text in all of them.
 
 mod html;
-mod junit;
+pub mod junit;
 mod markdown;
 mod playwright;
 #[cfg(test)]
@@ -20,6 +20,7 @@ use crate::report::{Report, StepLine};
 use crate::terminal;
 
 pub const HTML_FILE: &str = "report.html";
+pub const STYLE: &str = include_str!("page/base.css");
 const SCHEMA: &str = include_str!("report.schema.json");
 
 /// Writes every format into the run's `folder`, from which it reads the steps and the pictures.
@@ -38,7 +39,10 @@ pub fn write(folder: &Path, report: &Report) -> Result<()> {
 
 /// `domgym report`: writes the formats anew from the run's `report.json`, and prints where the page is.
 pub fn rewrite(folder: &Path) -> Result<Exit> {
-    write(folder, &Report::read(folder)?)?;
+    match crate::check::CheckReport::read(folder) {
+        Some(report) => report.write(folder)?,
+        None => write(folder, &Report::read(folder)?)?,
+    }
     terminal::print(&format!("{}\n", printable(&folder.join(HTML_FILE).display().to_string())))?;
     Ok(Exit::Fine)
 }
@@ -59,7 +63,7 @@ fn is_unruly(c: char) -> bool {
 }
 
 /// `text` with a replacement character for each unruly one, but for line feeds and tabs.
-fn legible(text: &str) -> String {
+pub fn legible(text: &str) -> String {
     let shown = |c: char| if is_unruly(c) && !matches!(c, '\n' | '\t') { '\u{fffd}' } else { c };
     text.replace("\r\n", "\n").chars().map(shown).collect()
 }

@@ -114,6 +114,10 @@ impl Header {
 }
 
 impl File {
+    pub fn without_rules(self) -> Self {
+        Self { rules: Vec::new(), ..self }
+    }
+
     /// This file's rules laid over those of `base`, checked, compiled and in order of priority.
     pub fn resolve(self, base: Self) -> Result<Vec<Rule>, String> {
         Header { format: self.format }.check()?;

@@ -16,6 +16,7 @@ pub use self::policy::RulePolicy;
 use crate::error::{Error, Result};
 
 const DEFAULT: &str = include_str!("../../rules/default.yaml");
+const CLEARING: &str = include_str!("../../rules/clearing.yaml");
 
 /// A checked set of rules, in order of priority. Cloning it is cheap.
 #[derive(Debug, Clone)]
@@ -27,6 +28,12 @@ impl Rules {
         static BUILTIN: LazyLock<Rules> =
             LazyLock::new(|| Rules::resolve(default_file()).expect("the built-in rules are valid"));
         BUILTIN.clone()
+    }
+
+    /// Rules that only get overlays out of the way, and never confirm or repeat anything.
+    pub fn clearing() -> Self {
+        let file = parse_yaml::<File>(CLEARING).and_then(|file| file.resolve(default_file().without_rules()));
+        Self(file.expect("the built-in rules are valid").into())
     }
 
     /// Reads a YAML or JSON file that replaces the built-in rules, or with `extends: default` changes them.

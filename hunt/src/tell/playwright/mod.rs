@@ -41,8 +41,17 @@ pub fn files(report: &Report) -> Vec<(String, String)> {
     );
     let samples = samples();
     let shared = fixed.into_iter().chain([("package.json", PACKAGE), ("domgym/samples.js", &samples)]);
-    let tests = report.findings.iter().map(|finding| (file_name(finding), test(report, finding)));
+    let tests = report
+        .findings
+        .iter()
+        .filter(|it| can_test(it))
+        .map(|finding| (file_name(finding), test(report, finding)));
     shared.map(|(name, text)| (name.to_owned(), text.to_owned())).chain(tests).collect()
+}
+
+/// A test cannot see what a check sees, in the database or the logs.
+pub fn can_test(finding: &Finding) -> bool {
+    finding.kind.is_finding() && !finding.place.starts_with(crate::audit::PLACE)
 }
 
 pub fn file_name(finding: &Finding) -> String {

@@ -1,5 +1,7 @@
 //! The environment: `reset` and `step`.
 
+mod directed;
+
 use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,6 +31,8 @@ use crate::values::Values;
 pub struct Env {
     config: Config,
     task: Option<Box<dyn Task>>,
+    /// The goal that was posed, in an environment that has no task.
+    goal: Option<String>,
     visitor: Visitor,
     memory: Memory,
     seen: Seen,
@@ -71,6 +75,8 @@ pub struct Step {
     pub success: Option<bool>,
     /// The action, and what became of it.
     pub record: Arc<Record>,
+    /// Whether the action was blocked before the page got any input, so that it is safe to try again.
+    pub was_withheld: bool,
     /// Signs of bugs. Each is of a kind that [is a finding](crate::SignalKind::is_finding).
     pub signals: Vec<Signal>,
     /// What was odd, but may be no bug. It changes neither the outcome nor the reward.
@@ -238,6 +244,7 @@ impl Env {
         Ok(Self {
             config,
             task,
+            goal: None,
             visitor,
             memory,
             seen,
@@ -260,7 +267,7 @@ impl Env {
         let mut new_state = false;
         let mut pixels = before.screenshot.clone();
         match work {
-            Work::Refuse(reason) => sighting.obstacle = Some(reason),
+            Work::Refuse(reason) => (sighting.obstacle, sighting.was_withheld) = (Some(reason), true),
             Work::AwaitArgument(first_pick) => pending = Some(first_pick),
             Work::Perform(input) => {
                 sighting = self.visitor.perform(input).await?;
@@ -298,6 +305,7 @@ impl Env {
             truncated,
             success: (ended && self.task.is_some()).then_some(progress.success == Some(true)),
             record,
+            was_withheld: sighting.was_withheld,
             signals: sighting.signals,
             suspicions: sighting.suspicions,
             writes: sighting.writes,
@@ -312,7 +320,8 @@ impl Env {
         assign_ids(&mut page);
         self.seen.functions.extend(&sighting.functions);
         let progress = self.task.as_mut().map(|task| task.judge(&page, &sighting.probe));
-        Ok((Arc::new(page), progress.transpose().map_err(Error::Task)?.unwrap_or_default()))
+        let posed = || Progress { goal: self.goal.clone(), ..Progress::default() };
+        Ok((Arc::new(page), progress.transpose().map_err(Error::Task)?.unwrap_or_else(posed)))
     }
 
     async fn pixels(&mut self) -> Result<Option<Arc<Array3<u8>>>> {

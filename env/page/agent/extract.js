@@ -1,0 +1,96 @@
+// Reads what a scenario or an agent asks about: a selector's text, tables, and what stands near a control.
+
+import { allElements } from "../shared.js";
+import { attribute, drawnParent, matches, tidy } from "./dom.js";
+import { lastRead } from "./read.js";
+
+const MOST_EXTRACTED = 1000;
+const EXTRACT_LENGTH = 2000;
+const ROW_SELECTOR = "tr, [role=row]";
+const CELL_SELECTOR = "td, th, [role$=cell], [role$=header]";
+const TABLE_SELECTOR = "table, [role=table], [role$=grid]";
+
+/** @param {string} selector */
+function shownElements(selector) {
+  const shown = allElements().elements.filter((it) => matches(it, selector) && it.checkVisibility());
+  return shown.slice(0, MOST_EXTRACTED);
+}
+
+/** @param {Element} element */
+function shownText(element) {
+  if (element instanceof HTMLSelectElement)
+    return [...element.selectedOptions].map((option) => option.label).join(", ");
+  if (element instanceof HTMLInputElement && element.type === "password") return "[secret]";
+  if (element instanceof HTMLInputElement && /^(checkbox|radio)$/.test(element.type))
+    return String(element.checked);
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) return element.value;
+  return element instanceof HTMLElement ? element.innerText : (element.textContent ?? "");
+}
+
+/**
+ * Null if the selector is malformed.
+ * @param {string} selector
+ */
+export function readTexts(selector) {
+  try {
+    return shownElements(selector).map((element) => tidy(shownText(element), EXTRACT_LENGTH));
+  } catch {
+    return null;
+  }
+}
+
+export function readTables() {
+  return shownElements(TABLE_SELECTOR).map((table) => {
+    const rows = [...table.querySelectorAll(ROW_SELECTOR)]
+      .filter((row) => row.closest(TABLE_SELECTOR) === table && row.checkVisibility())
+      .slice(0, MOST_EXTRACTED)
+      .map((row) => [...row.querySelectorAll(CELL_SELECTOR)].filter((it) => it.closest(ROW_SELECTOR) === row));
+    const hasHead = rows[0]?.every((cell) => matches(cell, "th, thead *, [role=columnheader]"));
+    const texts = rows.map((cells) => cells.map((cell) => tidy(shownText(cell), EXTRACT_LENGTH)));
+    const name = attribute(table, "aria-label") || (table.querySelector("caption")?.innerText ?? "");
+    return { name: tidy(name, EXTRACT_LENGTH), head: hasHead ? texts.shift() : [], rows: texts };
+  });
+}
+
+/**
+ * Whether two children of one parent are rows of a list, and not parts of one row.
+ * @param {Element} one
+ * @param {Element} other
+ */
+function areRows(one, other) {
+  /** @param {Element} element */
+  const make = (element) =>
+    [element, ...element.children].map((it) => `${it.localName}.${it.classList[0] ?? ""}`).join();
+  const isRow = matches(one, `li, article, [role=listitem], ${ROW_SELECTOR}`);
+  if (isRow) return one.localName === other.localName;
+  return one.children.length > 1 && !matches(one, CELL_SELECTOR) && make(one) === make(other);
+}
+
+/**
+ * For each control, the length of the least text around it that holds `text`, or null.
+ * @param {{handles: number[], text: string}} request
+ */
+export function measureDistances({ handles, text }) {
+  /** @param {string} words */
+  const spaced = (words) =>
+    ` ${words.toLowerCase().match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[^\P{L}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+|\p{N}+/gu)?.join(" ") ?? words} `;
+  const wanted = spaced(text);
+  /** @type {Map<Element, string>} */
+  const texts = new Map();
+  /** @param {Element} element */
+  const textOf = (element) => {
+    const found = texts.get(element) ?? spaced(shownText(element));
+    texts.set(element, found);
+    return found;
+  };
+  return handles.map((handle) => {
+    let inner = lastRead.controls[handle]?.element;
+    for (let around = inner && drawnParent(inner); around; inner = around, around = drawnParent(around)) {
+      if (!textOf(around).includes(wanted)) continue;
+      const own = inner;
+      const holders = [...around.children].filter((it) => it !== own && textOf(it).includes(wanted));
+      return holders.length > 0 && holders.every((it) => areRows(own, it)) ? null : textOf(around).length;
+    }
+    return null;
+  });
+}

@@ -1,0 +1,219 @@
+//! For those who tell an [`Env`](crate::Env) what to do instead of choosing from its mask: scenarios and
+//! agents. They give [`Order`]s, name controls as a person would, and [`Watch`] the app's traffic.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+pub use crate::access::names_secret;
+use crate::identity::local_part;
+use crate::page::Control;
+use crate::text::{quote, words};
+
+/// The keys that [`Order::Press`] takes.
+pub const KEYS: [&str; 14] = [
+    "Enter",
+    "Escape",
+    "Tab",
+    "Backspace",
+    "Delete",
+    " ",
+    "ArrowDown",
+    "ArrowUp",
+    "ArrowLeft",
+    "ArrowRight",
+    "Home",
+    "End",
+    "PageDown",
+    "PageUp",
+];
+const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+
+/// Something to do. A `usize` that comes first is an index in [`Page::controls`](crate::Page::controls).
+#[derive(Debug, Clone, PartialEq)]
+pub enum Order {
+    /// Click it.
+    Click(usize),
+    /// Move the pointer over it.
+    Hover(usize),
+    /// Replace its text.
+    Type(usize, String),
+    /// Choose its option with this index.
+    Select(usize, usize),
+    /// Press one of [`KEYS`], in a control or wherever the focus is.
+    Press(Option<usize>, &'static str),
+    /// Click a point of the viewport, in CSS pixels.
+    ClickAt(f32, f32),
+    /// Load an address, which is given in full.
+    Open(String),
+}
+
+/// How well a control answers to a name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Closeness {
+    /// The name is some words of its own, in a row.
+    Part,
+    /// The name is the field's placeholder, `name` or `id`.
+    Hint,
+    /// The name is its own, but for case and punctuation.
+    Whole,
+}
+
+/// What to keep of the app's traffic, and how to mark it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Watch {
+    /// The requests to the app's own origins that are kept, with their answers.
+    pub requests: Vec<RequestPattern>,
+    /// A header, with its value, for each request to the app's own origins and no other.
+    pub trace: Option<(String, String)>,
+}
+
+/// Such as `POST /api/orders`. The method may be left out, and `*` stands for any text. The query counts
+/// only if the pattern has one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RequestPattern {
+    method: Option<String>,
+    path: String,
+}
+
+/// A request and its answer, as they went over the network.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Call {
+    /// Such as `POST`.
+    pub method: String,
+    /// The address in full.
+    pub url: String,
+    /// The request's body.
+    pub request: String,
+    /// The answer's status.
+    pub status: u16,
+    /// Where the answer redirects to.
+    pub location: Option<String>,
+    /// The answer's body, unless it is a stream, no text, or too long.
+    pub response: Option<String>,
+    /// When the answer came.
+    pub time: SystemTime,
+}
+
+/// A table on the page.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    /// Its caption or label.
+    pub name: String,
+    /// Its first row, if that is one of column headers.
+    pub head: Vec<String>,
+    /// The text of each cell of the other rows.
+    pub rows: Vec<Vec<String>>,
+}
+
+/// A shell command of the user's.
+#[derive(Debug, Clone, Copy)]
+pub struct Command<'a> {
+    /// What messages call it.
+    pub name: &'a str,
+    /// What `sh -c` is given.
+    pub text: &'a str,
+    /// Its working folder.
+    pub folder: &'a Path,
+    /// Added to its environment, so that no value is ever read as shell code.
+    pub variables: &'a [(String, String)],
+    /// How long it may take.
+    pub limit: Duration,
+}
+
+impl Order {
+    pub(crate) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Type(_, text) | Self::Open(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl Control {
+    /// How well it answers to what a person calls it, if it does at all.
+    pub fn closeness(&self, name: &str) -> Option<Closeness> {
+        let (wanted, own) = (words(name), words(&self.name));
+        let mut hints =
+            self.field.iter().flat_map(|field| field.key.split(' ').chain([field.placeholder.as_str()]));
+        if self.name == name.trim() || (own == wanted && !own.is_empty()) {
+            Some(Closeness::Whole)
+        } else if wanted.is_empty() {
+            None
+        } else if hints.any(|hint| words(hint) == wanted) {
+            Some(Closeness::Hint)
+        } else {
+            own.windows(wanted.len()).any(|part| part == wanted).then_some(Closeness::Part)
+        }
+    }
+}
+
+impl RequestPattern {
+    /// Whether a request fits. `address` is in full, or begins with its path.
+    pub fn matches(&self, method: &str, address: &str) -> bool {
+        let local = if address.starts_with('/') { address } else { local_part(address) };
+        let ends: &[char] = if self.path.contains('?') { &['#'] } else { &['?', '#'] };
+        let local = local.split(ends).next().unwrap_or_default();
+        let plain = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        self.method.as_ref().is_none_or(|own| own == method) && fits(&plain(&self.path), &plain(local))
+    }
+
+    /// A pattern of the browser's that matches at least the same addresses.
+    pub(crate) fn wide(&self) -> String {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
+        format!("*{}*", self.path.split(|c| !is_plain(c)).next().unwrap_or_default())
+    }
+}
+
+impl FromStr for RequestPattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (method, path) = match text.trim().split_once(char::is_whitespace) {
+            Some((method, path)) if !method.starts_with('/') => (Some(method.to_uppercase()), path.trim()),
+            _ => (None, text.trim()),
+        };
+        match path.starts_with('/') && method.as_deref().is_none_or(|method| METHODS.contains(&method)) {
+            true => Ok(Self { method, path: path.to_owned() }),
+            false => Err(format!("{} is not a request such as POST /api/orders", quote(text))),
+        }
+    }
+}
+
+impl fmt::Display for RequestPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.method.iter().try_for_each(|method| write!(f, "{method} "))?;
+        f.write_str(&self.path)
+    }
+}
+
+/// Whether `text` is `pattern`, with any text for each `*`.
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    between.is_some_and(|between| {
+        middle.split('*').try_fold(between, |left, part| Some(left.split_once(part)?.1)).is_some()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_names_a_method_and_a_whole_path() {
+        let matches =
+            |pattern: &str, method, url| pattern.parse::<RequestPattern>().unwrap().matches(method, url);
+        assert!(matches("post /api/orders", "POST", "http://a/api/orders?x=1"));
+        assert!(matches("/orders/*/items/*", "GET", "http://a/orders/7/items/2"));
+        assert!(matches("GET /订单?id=*", "GET", "http://a/%E8%AE%A2%E5%8D%95?id=7"));
+        assert!(!matches("POST /api/orders", "GET", "http://a/api/orders"));
+        assert!(!matches("/api/orders", "GET", "http://a/api/orders/7"));
+        assert!(!matches("/a*a", "GET", "/a"));
+        assert!("FETCH /a".parse::<RequestPattern>().is_err() && "api/a".parse::<RequestPattern>().is_err());
+    }
+}

@@ -1,0 +1,165 @@
+//! `domgym check`: runs scenarios, and tells of their verdicts.
+
+mod checklist;
+mod collect;
+mod report;
+mod telling;
+
+use std::path::PathBuf;
+use std::time::{Instant, SystemTime};
+
+use domgym_env::{Config, Env};
+
+use self::checklist::{Checklist, Standing};
+pub use self::report::CheckReport;
+use crate::error::{Error, Exit, Result};
+use crate::evidence::Store;
+use crate::folder::RunFolder;
+use crate::interrupt::Interrupts;
+use crate::scenario::{Played, Player, Scenario};
+use crate::terminal::{self, Paint, counted};
+use crate::truth::Verdict;
+
+/// The doc comments here are the help text.
+#[derive(Debug, clap::Args)]
+pub struct CheckOptions {
+    /// Scenarios in YAML, or folders of them
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Where the app is [default: `url` in the scenario, or in the configuration]
+    #[arg(long)]
+    url: Option<String>,
+    /// A new or empty folder for the report [default: a new one in ./domgym-runs]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Only scenarios with this tag; may be repeated
+    #[arg(long, value_name = "TAG", help_heading = "Checklist")]
+    tag: Vec<String>,
+    /// Only what has not passed since it was last edited
+    #[arg(long, help_heading = "Checklist")]
+    pending: bool,
+    /// Run nothing, and show how each scenario stands
+    #[arg(long, help_heading = "Checklist")]
+    list: bool,
+    /// Where verdicts and resolved controls are kept between runs
+    #[arg(
+        long,
+        value_name = "FILE",
+        default_value = "domgym-runs/checklist.sqlite",
+        help_heading = "Checklist"
+    )]
+    state: PathBuf,
+}
+
+struct Session<'a> {
+    options: &'a CheckOptions,
+    config: Config,
+    checklist: Checklist,
+    /// Keeps the app that the configuration starts running from one scenario to the next.
+    host: Option<Env>,
+    store: Store,
+    interrupts: &'a mut Interrupts,
+    is_interrupted: bool,
+}
+
+pub async fn check(options: &CheckOptions, config: Config, interrupts: &mut Interrupts) -> Result<Exit> {
+    let scenarios = collect::scenarios(&options.files, &options.tag)?;
+    scenarios.iter().filter_map(|scenario| scenario.data.warning.as_deref()).for_each(terminal::warn);
+    let mut checklist = Checklist::read(&options.state)?;
+    let all: Vec<_> = scenarios.iter().flat_map(|it| (0..it.runs()).map(move |row| (it, row))).collect();
+    let standings: Vec<_> =
+        all.iter().map(|(scenario, row)| checklist.standing(scenario, *row)).collect::<Result<_>>()?;
+    if options.list {
+        return terminal::print(&telling::checklist(&all, &standings, Paint::stdout())).map(|()| Exit::Fine);
+    }
+    let is_due = |standing: &Option<Standing>| {
+        !options.pending || standing.as_ref().is_none_or(|it| it.verdict != Verdict::Passed)
+    };
+    let due: Vec<_> =
+        all.iter().zip(&standings).filter(|(_, standing)| is_due(standing)).map(|(run, _)| *run).collect();
+    if due.is_empty() {
+        return terminal::print(&format!(
+            "Nothing is pending: {} passed earlier.\n",
+            counted(all.len(), "run")
+        ))
+        .map(|()| Exit::Fine);
+    }
+    options.out.as_deref().map(RunFolder::check).transpose()?;
+    let hosted = Config { url: options.url.clone().unwrap_or(config.url.clone()), ..config.clone() };
+    let host = (config.app.is_some() && !hosted.url.is_empty()).then(|| Env::new(hosted)).transpose()?;
+    let config = host.as_ref().map_or(config, |host| Config { app: None, ..host.config().clone() });
+    // A wrong address or setting is the caller's mistake, and is told before anything runs.
+    for scenario in &scenarios {
+        Env::new(Player::new(scenario, 0, &mut rand::rng())?.config(
+            scenario,
+            &config,
+            options.url.as_deref(),
+        )?)?;
+    }
+    let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let folder = RunFolder::make(options.out.as_deref(), &started)?;
+    let store = Store::create(&folder)?;
+    checklist.prepare_to_write();
+    let mut session = Session { options, config, checklist, host, store, interrupts, is_interrupted: false };
+    let mut report = CheckReport::new(started, due.len());
+    let mut failure = None;
+    for (scenario, row) in due {
+        match session.run(scenario, row).await {
+            Ok(played) => {
+                terminal::print(&telling::result(&played, Paint::stdout()))?;
+                report.scenarios.push(played);
+            }
+            Err(error) => failure = Some(error),
+        }
+        if session.is_interrupted || failure.is_some() {
+            break;
+        }
+    }
+    if let Some(host) = &mut session.host {
+        host.close().await;
+    }
+    report.complete(session.store.pieces);
+    report.write(&folder)?;
+    terminal::print(&telling::totals(&report, &folder, Paint::stdout()))?;
+    failure.map_or(Ok(report.exit()), Err)
+}
+
+impl Session<'_> {
+    async fn run(&mut self, scenario: &Scenario, row: usize) -> Result<Played> {
+        let began = Instant::now();
+        let mut player = Player::new(scenario, row, &mut rand::rng())?;
+        player.places = self.checklist.places(scenario)?;
+        let config = player.config(scenario, &self.config, self.options.url.as_deref())?;
+        let mut env = Env::new(Config {
+            coverage: false,
+            screenshot: false,
+            verbs: None,
+            max_steps: u32::MAX,
+            ..config
+        })?;
+        Player::watch(scenario, &mut env);
+        let playing = async {
+            if let Some(host) = &mut self.host {
+                host.prepare_app().await?;
+            }
+            player.begin(scenario, &mut env, None).await?;
+            player.play(scenario, &mut env, &mut self.store).await
+        };
+        let ended = self.interrupts.guard(playing).await;
+        self.is_interrupted = ended.is_err();
+        let cut_short = ended.unwrap_or_else(|interrupt| Err(Error::from(interrupt))).err();
+        env.close_browser();
+        // A second Ctrl-C skips the clean-up.
+        self.is_interrupted |=
+            self.interrupts.guard(player.end(scenario, &env, cut_short.as_ref())).await.is_err();
+        env.close().await;
+        if let Some(error) = cut_short.filter(|error| error.exit == Exit::Usage) {
+            return Err(Error { message: format!("{}: {error}", scenario.path.display()), ..error });
+        }
+        player.played.seconds = crate::ledger::rounded(began.elapsed().as_secs_f64());
+        if !self.is_interrupted {
+            self.checklist.record(scenario, row, &player.played, &player.places);
+        }
+        Ok(player.played)
+    }
+}

@@ -1,0 +1,109 @@
+//! Evidence from the page, taken at one moment.
+
+use domgym_env::direct::Closeness;
+use domgym_env::text::quote;
+use domgym_env::{Control, Env, Flag, Role};
+use serde::{Deserialize, Deserializer, de};
+
+use super::Found;
+use super::extract::{Extraction, Pick};
+use crate::truth::{Escape, Facts, Mark, Source, Template};
+use crate::written::{Named, Short};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Capture {
+    part: Part,
+    extraction: Extraction,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Part {
+    Selector(Template),
+    Field(Template),
+    Address,
+    Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    selector: Option<Template>,
+    field: Option<Template>,
+    url: Option<Template>,
+    pattern: Option<Template>,
+    pick: Option<Pick>,
+    decimal: Option<Mark>,
+}
+
+impl<'de> Deserialize<'de> for Capture {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Written { selector, field, url, pattern, pick, decimal } = match Short::deserialize(deserializer)?
+        {
+            Short::Scalar(selector) => {
+                Written { selector: Some(Template::new(selector.text)), ..Written::default() }
+            }
+            Short::Full(written) => written,
+        };
+        let (part, pattern) = match (selector, field, url, pattern) {
+            (Some(selector), None, None, pattern) => (Part::Selector(selector), pattern),
+            (None, Some(field), None, pattern) => (Part::Field(field), pattern),
+            (None, None, pattern @ Some(_), None) => (Part::Address, pattern),
+            (None, None, None, pattern @ Some(_)) => (Part::Text, pattern),
+            _ => return Err(de::Error::custom("a capture needs one of selector, field, url and pattern")),
+        };
+        let extraction = Extraction::new(None, pattern, Named::default()).map_err(de::Error::custom)?;
+        Ok(Self { part, extraction: Extraction { pick, decimal, ..extraction } })
+    }
+}
+
+impl Capture {
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        let own = if let Part::Selector(text) | Part::Field(text) = &self.part { Some(text) } else { None };
+        own.into_iter().chain(self.extraction.templates())
+    }
+
+    /// What is not on the page is no error, but evidence that is missing.
+    pub async fn take(&self, env: &mut Env, facts: &Facts) -> domgym_env::Result<Found> {
+        let page = env.observation().ok_or(domgym_env::Error::NeedsReset)?.view.page.clone();
+        let filled =
+            |text: &Template, escape| text.fill(facts, escape).map_err(domgym_env::Error::InvalidSetting);
+        let (what, texts) = match &self.part {
+            Part::Selector(selector) => {
+                (selector.source().into(), env.texts(&filled(selector, Escape::Selector)?).await?)
+            }
+            Part::Field(name) => {
+                let name = filled(name, Escape::Plain)?;
+                let is_named = |control: &&Control| control.closeness(&name) >= Some(Closeness::Hint);
+                (
+                    format!("the field {}", quote(&name)),
+                    page.controls.iter().filter(is_named).filter_map(value_of).collect(),
+                )
+            }
+            Part::Address => ("the address".into(), vec![page.url.clone()]),
+            Part::Text => ("the text".into(), vec![page.text.clone()]),
+        };
+        let documents: Vec<&str> = texts
+            .iter()
+            .map(String::as_str)
+            .filter(|text| !text.is_empty() || matches!(self.part, Part::Field(_)))
+            .collect();
+        Ok(Found {
+            raw: texts.join("\n"),
+            fields: self.extraction.of_documents(
+                &documents,
+                facts,
+                &format!("the page does not show {what}"),
+            ),
+            decimal: self.extraction.decimal,
+            ..Found::new(Source::Page, format!("{what} on {}", page.url))
+        })
+    }
+}
+
+fn value_of(control: &Control) -> Option<String> {
+    match control.role {
+        Role::Checkbox | Role::Radio => Some(control.is(Flag::Checked).to_string()),
+        Role::Textbox | Role::Select | Role::Slider => Some(control.value.clone()),
+        _ => None,
+    }
+}

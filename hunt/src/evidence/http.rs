@@ -1,0 +1,100 @@
+//! Calls an API directly, past the page and whatever it may have cached.
+
+use std::time::{Duration, SystemTime};
+
+use domgym_env::Env;
+use domgym_env::direct::Call;
+use rustls_platform_verifier::ConfigVerifierExt;
+use url::Url;
+
+use super::in_full;
+
+const LIMIT: Duration = Duration::from_secs(10);
+const LONGEST_BODY: usize = 4 << 20;
+const MOST_REDIRECTS: usize = 5;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub url: Url,
+    pub headers: Vec<(String, String)>,
+    /// With one it is a POST, and without a GET.
+    pub body: Option<String>,
+}
+
+impl Request {
+    /// On the app's own origins it has the browser's login. Only a GET follows redirects, and only there.
+    pub async fn send(mut self, env: &mut Env) -> Result<Call, String> {
+        let client = client(&self.url, env.config().ignore_certificate_errors)?;
+        for _ in 0..MOST_REDIRECTS {
+            let ours =
+                env.headers_for(&self.url).await.map_err(|error| error.to_string())?.unwrap_or_default();
+            let call = self.send_once(&client, ours).await?;
+            let next = call.location.as_ref().and_then(|location| self.url.join(location).ok());
+            let may_follow = |next: &Url| next.origin() == self.url.origin() && env.may_call(next);
+            match next
+                .filter(|next| self.body.is_none() && (300..400).contains(&call.status) && may_follow(next))
+            {
+                Some(next) => self.url = next,
+                None => return Ok(call),
+            }
+        }
+        Err(format!("it redirects more than {MOST_REDIRECTS} times"))
+    }
+
+    async fn send_once(&self, client: &reqwest::Client, ours: Vec<(String, String)>) -> Result<Call, String> {
+        let method = if self.body.is_some() { reqwest::Method::POST } else { reqwest::Method::GET };
+        let mut request = client.request(method.clone(), self.url.clone()).timeout(LIMIT);
+        let usual = [("Accept".to_owned(), "application/json, */*;q=0.8".to_owned())];
+        let is_free = |(name, _): &&(String, String)| {
+            self.headers.iter().all(|(own, _)| !own.eq_ignore_ascii_case(name))
+        };
+        for (name, value) in ours.iter().chain(&usual).filter(is_free).chain(&self.headers) {
+            request = request.header(name, value);
+        }
+        let failed = |error: reqwest::Error| in_full(&error.without_url());
+        let request = if let Some(body) = &self.body { request.body(body.clone()) } else { request };
+        let mut response = request.send().await.map_err(failed)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            body.extend(chunk);
+            if body.len() > LONGEST_BODY {
+                return Err(format!("its answer is longer than {} MB", LONGEST_BODY >> 20));
+            }
+        }
+        let location = response.headers().get("location").and_then(|value| value.to_str().ok());
+        Ok(Call {
+            method: method.to_string(),
+            url: self.url.to_string(),
+            request: self.body.clone().unwrap_or_default(),
+            status: response.status().as_u16(),
+            location: location.map(str::to_owned),
+            response: Some(String::from_utf8_lossy(&body).into_owned()),
+            time: SystemTime::now(),
+        })
+    }
+}
+
+/// A client for `url` that follows no redirect, and takes no proxy to this machine.
+pub fn client(url: &Url, trusts_all: bool) -> Result<reqwest::Client, String> {
+    choose_cryptography();
+    let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        builder = builder.no_proxy();
+    }
+    // Plain HTTP must work on a system that has no certificates.
+    builder
+        .danger_accept_invalid_certs(trusts_all || url.scheme() == "http")
+        .build()
+        .map_err(|error| in_full(&error))
+}
+
+pub fn tls() -> Result<rustls::ClientConfig, rustls::Error> {
+    choose_cryptography();
+    rustls::ClientConfig::with_platform_verifier()
+}
+
+#[allow(deprecated, reason = "the other provider adds minutes of C to every build")]
+pub fn choose_cryptography() {
+    // It fails only if the choice has been made.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

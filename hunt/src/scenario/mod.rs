@@ -1,0 +1,18 @@
+//! Scenarios: steps as a person would say them, evidence, and checks. `docs/scenarios.md` has the format.
+
+mod actor;
+mod clearing;
+mod data;
+mod file;
+mod game;
+mod naming;
+mod play;
+mod step;
+mod variables;
+
+pub use self::actor::Lookup;
+pub use self::file::Scenario;
+pub use self::game::{Game, Turn};
+pub use self::naming::Place;
+pub use self::play::{Played, Player};
+pub use self::variables::{give_environment, keep_secrets, take_from_environment};

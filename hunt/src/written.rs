@@ -1,0 +1,173 @@
+//! Helps to read what users write in YAML or JSON, with each mistake at its line.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, DeserializeOwned, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// A type that is written as a map of optional keys, and checked as it is read.
+pub trait Spelled: Sized {
+    type Written: DeserializeOwned;
+
+    fn read(written: Self::Written) -> Result<Self, String>;
+}
+
+/// Gives a [`Spelled`] type its `Deserialize`. Serde's `try_from` would report the line of its parent.
+macro_rules! spelled {
+    ($name:ty) => {
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_map($crate::written::Reader(std::marker::PhantomData))
+            }
+        }
+    };
+}
+pub(crate) use spelled;
+
+pub struct Reader<T>(pub PhantomData<T>);
+
+impl<'de, T: Spelled> Visitor<'de> for Reader<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+        T::read(T::Written::deserialize(MapAccessDeserializer::new(map))?).map_err(de::Error::custom)
+    }
+}
+
+/// One value, or a map that says more.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Short<T> {
+    Scalar(Scalar),
+    Full(T),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scalar {
+    pub text: String,
+    pub is_number: bool,
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Short<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ShortVisitor(PhantomData))
+    }
+}
+
+struct ShortVisitor<T>(PhantomData<T>);
+
+impl<T> ShortVisitor<T> {
+    fn scalar<E>(value: impl ToString, is_number: bool) -> Result<Short<T>, E> {
+        Ok(Short::Scalar(Scalar { text: value.to_string(), is_number }))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ShortVisitor<T> {
+    type Value = Short<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a text (in quotes if it begins with #), or `key: value` pairs")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Short<T>, E> {
+        Self::scalar(text, false)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Short<T>, E> {
+        Self::scalar(value, false)
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Short<T>, E> {
+        Self::scalar(number, true)
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Short<T>, E> {
+        Self::scalar(number, true)
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Short<T>, E> {
+        Self::scalar(number, true)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Short<T>, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map)).map(Short::Full)
+    }
+}
+
+/// A map in the order written, in which no key comes twice.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Named<T>(pub Vec<(String, T)>);
+
+impl<T> Default for Named<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Named<T> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().map(|(_, value)| value)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Named<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Named<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(name) = map.next_key::<String>()? {
+            if self.names().any(|earlier| earlier == name) {
+                return Err(de::Error::custom(format!("`{name}` is given twice")));
+            }
+            self.0.push((name, map.next_value()?));
+        }
+        Ok(self)
+    }
+}
+
+/// Texts that may be written as a list, or alone if there is one.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(from = "Texts")]
+pub struct OneOrMore(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a text or a list of texts")]
+enum Texts {
+    One(String),
+    More(Vec<String>),
+}
+
+impl From<Texts> for OneOrMore {
+    fn from(texts: Texts) -> Self {
+        match texts {
+            Texts::One(text) => Self(vec![text]),
+            Texts::More(texts) => Self(texts),
+        }
+    }
+}
+
+/// `; did you mean …?`, if one of `known` is near enough to `unknown`.
+pub fn suggestion<'a>(unknown: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let scored =
+        known.map(|name| (strsim::jaro_winkler(&unknown.to_lowercase(), &name.to_lowercase()), name));
+    let nearest = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
+}

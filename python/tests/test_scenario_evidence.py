@@ -1,0 +1,169 @@
+"""Verdicts rest on evidence of this run, from every source, and each report tells of it safely."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+import subprocess
+import xml.etree.ElementTree as ElementTree
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import domgym
+from checking import PAY, Till, check, verdicts
+from commanding import COMMAND, Shell
+from support import find
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "scenarios"
+EVERY_SOURCE = """
+url: /?tell=${callback}
+within: 60s
+steps:
+  - capture: {shown: "#total"}
+  - click: Pay
+evidence:
+  called: {callback: POST /paid, where: {$.id: "${order}"}, path: $.total}
+  order: {api: POST /pay, path: $.id}
+  billed: {api: POST /pay, path: $.total}
+  fetched: {get: "/orders/${order}", path: $.total}
+  logged: {log: till.log, path: $.total}
+checks:
+  - equal: [shown, billed, fetched, logged, called]
+"""
+
+
+@contextmanager
+def shop(folder: Path, *flags: str) -> Iterator[str]:
+    command = [COMMAND, "demo", "--serve", f"--data={folder}", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd="/") as served:
+        try:
+            yield served.stdout.readline().strip()
+        finally:
+            served.terminate()
+
+
+def test_the_examples_catch_what_the_shops_pages_hide(shell: Shell, tmp_path: Path) -> None:
+    examples = shutil.copytree(EXAMPLES, tmp_path / "scenarios", ignore=shutil.ignore_patterns("shop"))
+    for file in examples.glob("*.yaml"):
+        file.write_text(file.read_text() + "within: 1ms\n")
+
+    def run(url: str) -> tuple[int, list]:
+        out = f"run{len(shell.started)}"
+        exit_code = shell.run("check", str(examples), f"--url={url}", f"--out={out}").returncode
+        report = shell.report(out)
+        pieces = {piece["id"]: piece for piece in report["evidence"]}
+        cited = lambda run: {pieces[id]["name"]: pieces[id]["fields"] for id in run["evidence"]}  # noqa: E731
+        return exit_code, [(run["verdict"], cited(run)) for run in report["scenarios"]]
+
+    with shop(examples / "shop") as url:
+        exit_code, (states, coupon, total, _) = run(url)
+    assert (exit_code, {states[0], coupon[0], total[0]}) == (1, {"failed"})
+    assert states[1]["states"] == {"value": ["created", "packed"]}
+    assert (coupon[1]["shown"], coupon[1]["stored"]) == ({"value": ["Total $14.40"]}, {"paid": ["18.00"]})
+    assert (total[1]["order"]["price"], total[1]["order"]["paid"]) == (["78.00"], ["132.00"])
+
+    with shop(examples / "shop", "--healthy") as url:
+        exit_code, runs = run(url)
+    assert (exit_code, [verdict for verdict, _ in runs]) == (0, ["passed"] * 4)
+
+    (examples / "shop" / "shop.db").unlink()
+    with shop(tmp_path / "elsewhere", "--healthy") as url:
+        exit_code, runs = run(url)
+    assert (exit_code, [verdict for verdict, _ in runs]) == (1, ["unverified"] * 4)
+
+
+def test_late_evidence_is_awaited_and_tied_to_this_run(shell: Shell, till: Till) -> None:
+    report = check(shell, till.url, EVERY_SOURCE)
+    assert verdicts(report) == ["passed"], report["stdout"]
+    cited = [report["pieces"][id] for id in report["scenarios"][0]["evidence"]]
+    assert [(piece["source"], piece["credibility"]) for piece in cited] == [
+        ("page", 1),
+        ("api", 3),
+        ("api", 3),
+        ("log", 4),
+        ("callback", 2),
+    ]
+    with closing(sqlite3.connect(report["out"] / "evidence.sqlite")) as store:
+        stored = store.execute("select id, hash, raw from evidence").fetchall()
+    assert [id for id, _, _ in stored] == list(report["pieces"])
+    assert all(hashlib.sha256(raw.encode()).hexdigest() == digest for _, digest, raw in stored)
+
+
+def test_an_answer_is_kept_though_the_page_leaves_without_reading_it(shell: Shell, till: Till) -> None:
+    till.html = PAY.replace("document.body.append('Paid')", "location.href = '/thanks'")
+    steps = "within: 1ms\nsteps: [{capture: {shown: '#total'}}, {click: Pay}]\nchecks: [{equal: [shown, it]}]\n"
+    sources = ["{api: POST /pay, path: $.total}", "{api: POST /pay, of: request, path: amount}", "{api: /no}"]
+    report = check(shell, till.url, *(f"{steps}evidence: {{it: {source}}}" for source in sources))
+    assert verdicts(report) == ["passed", "unverified", "unverified"]
+    assert "no source is better than the page" in report["scenarios"][1]["message"]
+    suite = ElementTree.parse(report["out"] / "junit.xml").getroot()
+    assert (report["exit"], suite.get("tests"), suite.get("errors")) == (1, "3", "2")
+
+
+def test_the_trace_id_and_the_login_go_to_no_other_origin(shell: Shell, till: Till) -> None:
+    with Till(shell.folder) as other:
+        till.html = f"<img src='{other.url}picture'>{PAY}"
+        evidence = f"evidence: {{it: {{get: '{other.url}orders/1', of: status}}}}\nchecks: [{{equal: [it, 401]}}]"
+        report = check(shell, till.url, f"trace_header: traceparent\nsteps: [{{click: Pay}}]\n{evidence}")
+        other.shutdown()
+    trace = report["scenarios"][0]["variables"]["trace"]
+    assert verdicts(report) == ["passed"]
+    assert {headers["traceparent"][:35] for _, _, headers in till.requests} == {f"00-{trace}"}
+    assert [headers["traceparent"] for _, _, headers in other.requests] == [None, None]
+
+
+def test_secrets_reach_no_output_and_the_apps_text_stays_text(shell: Shell, till: Till) -> None:
+    markup = "&lt;img src=x onerror=\"document.title='run'\"&gt;&lt;/pre&gt;]]&gt;\x1b[2J"
+    fields = "<label>Code <input oninput='total.append(this.value)'></label><label>Pin <input type=password></label>"
+    till.html = PAY.replace("1.299,00 €", markup) + fields
+    scenario = """
+        within: 1ms
+        steps:
+          - type: {into: Code, text: "${VOUCHER}"}
+          - type: {into: Pin, text: typed-in-the-clear}
+          - capture: {shown: "#total"}
+          - click: Pay
+        evidence:
+          token: {api: POST /pay, path: $.token}
+          stored: {db: "postgres://ann:pw-in-the-address@127.0.0.1:1/shop", sql: "select :token"}
+        checks: [{equal: [shown, token]}, {equal: [shown, stored]}]
+    """
+    report = check(shell, till.url, scenario, VOUCHER="voucher-from-outside")
+    files = [path for folder in [report["out"], shell.folder / "domgym-runs"] for path in folder.rglob("*.*")]
+    everything = report["stdout"].encode() + b"".join(path.read_bytes() for path in files)
+    secrets = [b"voucher-from", b"typed-in-the", b"pw-in-the", b"t0ken-of", b"cookie-0f"]
+    assert [secret for secret in secrets if secret in everything] == []
+    assert "\x1b" not in report["stdout"]
+    assert "onerror" in ElementTree.parse(report["out"] / "junit.xml").find(".//failure").get("message")
+
+    with domgym.ExploreEnv((report["out"] / "report.html").as_uri()) as env:
+        env.reset(seed=1)
+        assert "<img src=x onerror" in env.view()["page"]["text"]
+        env.step(find(env, 'click link "e2"'))
+        page = env.view()["page"]
+    assert (page["title"], page["url"][-3:]) == ("1 failed · domgym check", "#e2")
+    assert page["scroll"]["top"] > 0
+
+
+def test_a_check_is_an_invariant_of_exploring(shell: Shell, till: Till) -> None:
+    till.total = "1399.00"
+    audit = {
+        "name": "what is shown is billed",
+        "when": "POST /pay",
+        "within": "1ms",
+        "capture": {"shown": "#total"},
+        "evidence": {"billed": {"api": "POST /pay", "path": "$.total"}},
+        "checks": [{"equal": ["shown", "billed"]}],
+    }
+    (shell.folder / "domgym.yaml").write_text(json.dumps({"checks": [audit], "app": {"reset": "true"}}))
+    assert shell.explore(till.url, steps=8).returncode == 1
+    (finding,) = shell.report()["findings"]
+    assert (finding["kind"], finding["confirmed"], len(finding["steps"])) == ("invariant", True, 1)
+    assert 'shown is "1.299,00 €" (page), billed is 1399.00 (API)' in finding["message"]
+    assert {"page", "response"} <= {piece["source"] for piece in finding["evidence"]}
+
+    till.total = "1299"
+    assert shell.run("replay", "run").returncode == 0
+    (shell.folder / "domgym.yaml").write_text("seed: 1")
+    assert shell.run("replay", "run").returncode == 3
