@@ -58,7 +58,7 @@ def _targets(results: Results) -> Iterator[str]:
     ]
     if rows:
         yield "### Targets"
-        yield _table(["Figure", "Measured", "Least to most", "Target", "Verdict"], rows)
+        yield table(["Figure", "Measured", "Least to most", "Target", "Verdict"], rows)
 
 
 def _target_row(target: Target) -> list[str]:
@@ -79,8 +79,8 @@ def _suite(results: Results, suite: str, contenders: Mapping[str, Contender]) ->
         rows.append([titles[name], *map(figure, [*rates, geometric_mean(rates)])])
     # There are more apps than fit side by side.
     header, *body = zip(*rows, strict=True) if suite == "apps" else rows
-    yield _table(header, body)
-    yield _table(
+    yield table(header, body)
+    yield table(
         ["Cost", *_COST_COLUMNS],
         ([titles[name], *_costs(contenders[name], pool)] for name, pool in pools.items()),
     )
@@ -104,7 +104,7 @@ def _phases(results: Results) -> str:
         rows.append(
             [subject, figure(whole or None, "ms"), *("-" if one is None else f"{one:.0%}" for one in shares)]
         )
-    return _table(["On", "Mean step", *PHASES.values()], rows)
+    return table(["On", "Mean step", *PHASES.values()], rows)
 
 
 def _memory(results: Results) -> str:
@@ -117,14 +117,15 @@ def _memory(results: Results) -> str:
     for contender in ON_APPS.values():
         if most := results.pool("apps", contender.name).memory:
             rows.append([contender.title, "its heaviest app", figure(most, "MB"), figure(most, "MB")])
-    return _table(["Contender", "On", "PSS", "For each env"], rows)
+    return table(["Contender", "On", "PSS", "For each env"], rows)
 
 
 def _title(contender: Contender, pool: Pool) -> str:
     return f"{contender.title}, {pool.turns[0].envs} pages" if contender.wide else contender.title
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A Markdown table whose columns line up."""
     lines = [header, *rows]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])

@@ -1,0 +1,89 @@
+"""The apps on which tools are compared: those of the corpus, and the user's own."""
+
+import contextlib
+import functools
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import corpus
+from ..corpus.app import HOST
+from ..corpus.installing import install
+from ..corpus.ports import reserved
+from ..corpus.process import START_SECONDS, Server
+from ..corpus.tools import tail
+from .errors import ComparisonError
+
+
+@dataclass(frozen=True)
+class Login:
+    """A login page, what to type there, the name of its button, and a text that then shows."""
+
+    path: str
+    user: str
+    password: str
+    submit: str
+    see: str
+
+
+@dataclass(frozen=True)
+class App:
+    """One app of a comparison."""
+
+    name: str
+    is_test: bool
+    has_server: bool
+    path: str
+    serve: Callable[[], AbstractContextManager[int]]
+    """Serves it with fresh data, and gives the port."""
+    login: Login | None = None
+    install: Callable[[], None] = lambda: None
+
+
+def corpus_apps() -> dict[str, App]:
+    """The corpus, by name."""
+    return {name: _of_corpus(app) for name, app in corpus.APPS.items()}
+
+
+@contextlib.contextmanager
+def serve_own(start: str, reset: str | None, folder: Path, path: str) -> Iterator[int]:
+    """Run the shell commands of a user's app, in which `{port}` stands for a free port."""
+    with reserved(None) as port, tempfile.TemporaryDirectory() as scratch:
+        if reset:
+            _reset(reset.replace("{port}", str(port)), folder)
+        server = Server(["sh", "-c", start.replace("{port}", str(port))], port, folder, Path(scratch, "log"))
+        try:
+            server.wait_until_ready(f"http://{HOST}:{port}{path}")
+            yield port
+        finally:
+            server.stop()
+
+
+def _reset(command: str, folder: Path) -> None:
+    try:
+        subprocess.run(
+            command, shell=True, cwd=folder, input=b"", capture_output=True, timeout=START_SECONDS, check=True
+        )
+    except subprocess.TimeoutExpired:
+        raise ComparisonError(f"`{command}` took more than {START_SECONDS:.0f} s") from None
+    except subprocess.CalledProcessError as error:
+        output = tail((error.stdout + error.stderr).decode(errors="replace"))
+        raise ComparisonError(f"`{command}` exited with {error.returncode}:\n{output}") from None
+
+
+def _of_corpus(app: corpus.App) -> App:
+    @contextlib.contextmanager
+    def serve() -> Iterator[int]:
+        with corpus.running(app.name) as copy:
+            yield copy.port
+
+    login = None
+    if known := app.login:
+        login = Login(known.path, known.user, known.password, known.submit_label, known.success_text)
+    is_test = app.split == "test"
+    return App(
+        app.name, is_test, app.has_server, app.start_path, serve, login, functools.partial(install, app)
+    )
