@@ -58,9 +58,9 @@ def _compare(options: argparse.Namespace) -> int:
     if (to_do := [trial for trial in trials if not store.has(trial)]) and not options.show:
         run(to_do, store, options.jobs)
     standings = Standings.read(plan, store)
-    print(report(standings))
     if draw(standings, store.root / "plots"):
-        print(f"\nthe plots are in {store.root / 'plots'}", file=sys.stderr)
+        print(f"the plots are in {store.root / 'plots'}\n", file=sys.stderr)
+    print(report(standings))
     return 0 if len(standings.finished) == len(trials) else 1
 
 

@@ -112,7 +112,7 @@ def _folded(message: str) -> str:
 
 
 def _no_effect_share(events: Iterable[Event]) -> float | None:
-    """Of the actions that another follows, those with no change, request or new layout before it."""
+    """Of the actions that another follows, those with no change, navigation or new layout before it."""
     idle: list[bool] = []
     state, has_effect = None, False
     for event in events:
@@ -120,5 +120,5 @@ def _no_effect_share(events: Iterable[Event]) -> float | None:
             if state is not None:
                 idle.append(not has_effect and state == (event["page"], event["layout"]))
             state, has_effect = (event["page"], event["layout"]), False
-        has_effect |= event["kind"] in ("effect", "request")
+        has_effect |= event["kind"] == "effect"
     return sum(idle) / len(idle) if idle else None

@@ -40,12 +40,13 @@ class Routes:
         segments = [self._folded(segment) for segment in parts.path.split("/")]
         if ends_in_item and len(segments) > 1 and segments[-2].endswith("s") and segments[-1]:
             segments[-1] = _ID
-        commands = set()
+        commands = {}
+        # A form's field overrides the query.
         for key, value in (*parse_qsl(parts.query), *fields):
             if (found := _COMMAND.fullmatch(key)) and re.fullmatch("[a-z_-]+", word := found[2] or value):
-                commands.add(f"{found[1]}={word}")
+                commands[found[1]] = f"{found[1]}={word}"
         path = re.sub(r"\*(/\*)+", _ID, "/".join(segments))
-        return f"{path}?{'&'.join(sorted(commands))}" if commands else path
+        return f"{path}?{'&'.join(sorted(commands.values()))}" if commands else path
 
     def _folded(self, segment: str) -> str:
         if _letters(segment) in self._names:

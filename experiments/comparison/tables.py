@@ -109,8 +109,12 @@ def _suite(standings: Standings, suite: str) -> Iterator[str]:
         shown = [app for app in apps if app.has_server or not title.startswith("Routes")]
         yield from _by_app(standings, suite, title, shown, _mean_of(measure))
     if suite == "time":
-        yield from _by_app(standings, suite, "Seconds to the first error, median", apps, _first_error)
-        yield from _by_app(standings, suite, "Confirmed findings", apps, _mean_of(lambda run: run.confirmed))
+        for title, cell in (
+            ("Seconds to the first error, median", _first_error),
+            ("Confirmed findings", _mean_of(lambda run: run.confirmed)),
+            ("Seconds to the first confirmed finding, median", _first_confirmed),
+        ):
+            yield from _by_app(standings, suite, title, apps, cell)
     if suite != "faults":
         yield from ("### Diversity, mean of the apps", _diversity(standings, suite))
 
@@ -137,6 +141,12 @@ def _mean_of(measure: Measure) -> Callable[[list[Result]], str]:
 
 def _first_error(runs: list[Result]) -> str:
     firsts = [min(run.figures.errors.values(), default=math.inf) for run in runs]
+    return number(statistics.median(firsts) if firsts else None, "s")
+
+
+def _first_confirmed(runs: list[Result]) -> str:
+    judged = [run.first_confirmed for run in runs if run.confirmed is not None]
+    firsts = [math.inf if first is None else first for first in judged]
     return number(statistics.median(firsts) if firsts else None, "s")
 
 

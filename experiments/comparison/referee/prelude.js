@@ -51,7 +51,8 @@
     flush();
   }, ignore);
   listen("pagehide", () => {
-    if (writer) return;
+    noteEffect();
+    if (writer) return flush();
     // The page is left before its socket has opened. The request outlives it.
     request(`${address}?${encodeURIComponent(taken())}`, { keepalive: true }).catch(ignore);
   });

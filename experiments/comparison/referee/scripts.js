@@ -59,7 +59,7 @@ export class Scripts {
   rewriteData(json, file) {
     if (!json.includes("exports")) return json;
     return json.replace(JSON_STRINGS, (literal) => {
-      if (!/exports[. ]/.test(literal) || !/function|=>/.test(literal)) return literal;
+      if (!literal.includes("exports") || !/function|=>/.test(literal)) return literal;
       return this.#once("data", literal, () => {
         const text = parsedJson(literal);
         if (typeof text !== "string") return literal;
