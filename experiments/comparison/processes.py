@@ -17,11 +17,16 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 
 
-def node(script: str) -> list[str]:
-    """The command that runs one of this package's scripts."""
+def require_node() -> str:
+    """The path of Node.js, if it and the packages that the scripts need are there."""
     if not all((ROOT / "node_modules" / name).is_dir() for name in ("acorn", "playwright-core")):
         raise ComparisonError("the referee's packages are not installed", f"run `npm ci` in {ROOT}")
-    return [require("node", "nodejs npm"), str(HERE / script)]
+    return require("node", "nodejs npm")
+
+
+def node(script: str) -> list[str]:
+    """The command that runs one of this package's scripts."""
+    return [require_node(), str(HERE / script)]
 
 
 class Program:

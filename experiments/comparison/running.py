@@ -19,7 +19,7 @@ from .errors import ComparisonError
 from .figures import StartPage
 from .plan import Trial
 from .playing import play
-from .processes import ROOT, node
+from .processes import ROOT, require_node
 from .store import Store
 from .visiting import survey
 
@@ -28,7 +28,7 @@ _FAILURES = (ComparisonError, CorpusError, OSError)
 
 def run(trials: Sequence[Trial], store: Store, jobs: int) -> None:
     """Make `trials`, `jobs` at a time. One that fails is told of, and has no result."""
-    node("referee/main.js")
+    require_node()
     _tell(f"{len(trials)} runs to make, in about {_duration(sum(trial.estimate for trial in trials) / jobs)}")
     setup = _install(trials) | {"jobs": jobs}
     starts = {app.name: _start_page(app, store) for app in dict.fromkeys(trial.app for trial in trials)}

@@ -1,7 +1,7 @@
 // `node clicker.js BROWSER URL SEED`: the random clicker that one would write with Playwright.
 
 import { createHash } from "node:crypto";
-import { Tab, unlessFrozen } from "./tab.js";
+import { Tab, unlessFrozen, VIEWPORT } from "./tab.js";
 
 const ROLES = ["button", "link", "checkbox", "radio", "switch", "tab", "menuitem", "option", "treeitem"];
 const CONTROLS = [
@@ -58,6 +58,8 @@ async function step() {
   const draw = random();
   if (draw < 0.03) return page.goBack({ waitUntil: "commit", timeout: 3000 });
   if (draw < 0.05) return page.keyboard.press("Escape");
+  // Some controls are plain elements, or parts of a canvas.
+  if (draw < 0.15) return page.mouse.click(random() * VIEWPORT.width, random() * VIEWPORT.height);
   // A locator looks into shadow trees too.
   const controls = page.locator(CONTROLS);
   const control = await controls.evaluateAll(pickControl, random());

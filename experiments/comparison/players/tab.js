@@ -3,6 +3,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
+export const VIEWPORT = { width: 1280, height: 800 };
+
 export class Tab {
   /** @type {Set<object>} */
   #open = new Set();
@@ -11,7 +13,7 @@ export class Tab {
   /** @param {string} browser The path of Chromium. */
   static async open(browser) {
     const launched = await chromium.launch({ executablePath: browser });
-    return new Tab(await launched.newPage({ viewport: { width: 1280, height: 800 } }));
+    return new Tab(await launched.newPage({ viewport: VIEWPORT }));
   }
 
   /** @param {import("playwright-core").Page} page */
