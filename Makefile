@@ -25,6 +25,8 @@ lint: $(VENV)/.extras node_modules
 	npx biome ci --error-on-warnings
 	npx tsc
 	npx tsc --project hunt/src/tell/playwright
+	npx tsc --project experiments/comparison
+	npx tsc --project experiments/scenarios
 
 format: $(VENV)/.base node_modules
 	cargo fmt --all
