@@ -75,6 +75,12 @@ pub struct Config {
     pub worker: u32,
     /// The path of Chromium or Chrome. If left out: `DOMGYM_BROWSER`, then a search of `PATH`.
     pub browser: Option<PathBuf>,
+    /// The debugging address of a running browser, such as `127.0.0.1:9222`, to use instead of starting one.
+    /// Episodes get contexts of their own there, with its cookies.
+    pub attach: Option<String>,
+    /// The tab of that browser to work in instead. See [`join_tab`](Self::join_tab).
+    #[serde(skip)]
+    pub tab: Option<String>,
     /// More flags for the browser.
     pub browser_args: Vec<String>,
     /// Whether to show the browser's window.
@@ -172,6 +178,8 @@ impl Default for Config {
             start_time: None,
             worker: 0,
             browser: None,
+            attach: None,
+            tab: None,
             browser_args: Vec::new(),
             headed: false,
             no_sandbox: false,
@@ -187,6 +195,22 @@ impl Config {
     /// The settings for exploring the app at `url`.
     pub fn new(url: impl Into<String>) -> Self {
         Self { url: url.into(), ..Self::default() }
+    }
+
+    /// Works in a tab that somebody else has open, as it is. A reset then loads nothing.
+    pub fn join_tab(&mut self, address: String, tab: String) {
+        (self.attach, self.tab, self.clock) = (Some(address), Some(tab), Clock::Real);
+        (self.login, self.storage_state, self.app, self.start_time) = Default::default();
+    }
+
+    /// Whether it works in somebody else's tab.
+    pub fn is_joined(&self) -> bool {
+        self.tab.is_some()
+    }
+
+    /// The same settings for an environment that leaves that tab alone.
+    pub fn apart(self) -> Self {
+        if self.is_joined() { Self { attach: None, tab: None, clock: Clock::Virtual, ..self } } else { self }
     }
 
     pub(crate) fn allows_verb(&self, name: &str) -> bool {

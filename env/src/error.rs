@@ -30,6 +30,8 @@ pub enum Error {
     BrowserLaunch { path: PathBuf, cause: String },
     #[error("{} cannot set up its sandbox here", path.display())]
     Sandbox { path: PathBuf },
+    #[error("cannot attach to a browser at {place}: {cause}")]
+    Attach { place: String, cause: String },
     #[error("the browser was lost: {0}")]
     BrowserLost(String),
     #[error("the browser refused {method}: {message}")]
@@ -68,7 +70,7 @@ impl Error {
         match self {
             InvalidUrl { .. } | InvalidSetting(_) | InvalidFile { .. } | InvalidAction { .. } => Fault::Usage,
             NeedsReset => Fault::Usage,
-            BrowserNotFound(_) | BrowserLaunch { .. } | Sandbox { .. } => Fault::Browser,
+            BrowserNotFound(_) | BrowserLaunch { .. } | Attach { .. } | Sandbox { .. } => Fault::Browser,
             NoFullBrowser | NoDisplay | BrowserLost(_) | Protocol { .. } => Fault::Browser,
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
             Login(_) | AppCommand(_) | Task(_) => Fault::App,
@@ -90,6 +92,7 @@ impl Error {
             Self::Sandbox { .. } => {
                 "containers often forbid it: if you trust the app, pass --no-sandbox (in Python, no_sandbox=True)"
             }
+            Self::Attach { .. } => "start it with --remote-debugging-port and a --user-data-dir of its own",
             Self::BrowserLost(_) => "the next reset starts a new browser",
             Self::Unreachable { .. } => "start the app first, or set `app.start` in domgym.yaml",
             Self::Certificate { .. } => "for a self-signed certificate, set `ignore_certificate_errors`",

@@ -70,6 +70,13 @@ impl Scope {
         self.origins.contains(&origin_of(url))
     }
 
+    /// Whether one of the app's hosts is `domain`, or lies under it.
+    pub fn gets_cookies_of(&self, domain: &str) -> bool {
+        let domain = format!(".{}", domain.trim_start_matches('.'));
+        let mut origins = self.origins.iter().filter_map(|origin| Url::parse(origin).ok());
+        origins.any(|origin| format!(".{}", origin.host_str().unwrap_or_default()).ends_with(&domain))
+    }
+
     /// Whether a script at `address` is likely the app's own: it may come from another port or subdomain,
     /// or from a development server on this machine.
     pub fn is_near(&self, address: &str) -> bool {

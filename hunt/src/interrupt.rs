@@ -14,24 +14,27 @@ pub enum Interrupt {
 }
 
 /// Holds each request that arrives from its making on, until it is asked for.
-pub struct Interrupts {
-    keyboard: Signal,
-    terminate: Signal,
-}
+pub struct Interrupts(Option<[Signal; 2]>);
 
 impl Interrupts {
     pub fn catch() -> Result<Self> {
         let catch = |kind| {
             signal(kind).map_err(|error| Error::could_not_run(format!("cannot catch signals: {error}")))
         };
-        Ok(Self { keyboard: catch(SignalKind::interrupt())?, terminate: catch(SignalKind::terminate())? })
+        Ok(Self(Some([catch(SignalKind::interrupt())?, catch(SignalKind::terminate())?])))
+    }
+
+    /// For work inside a program whose signals are its own business.
+    pub fn none() -> Self {
+        Self(None)
     }
 
     /// Waits for the next request.
     pub async fn next(&mut self) -> Interrupt {
+        let Some([keyboard, terminate]) = &mut self.0 else { return std::future::pending().await };
         tokio::select! {
-            _ = self.keyboard.recv() => Interrupt::Keyboard,
-            _ = self.terminate.recv() => Interrupt::Terminate,
+            _ = keyboard.recv() => Interrupt::Keyboard,
+            _ = terminate.recv() => Interrupt::Terminate,
         }
     }
 

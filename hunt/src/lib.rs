@@ -2,6 +2,7 @@
 //!
 //! The command is the crate's interface: see [`cli::main`], and `docs/cli.md` for what it does.
 
+mod assist;
 mod audit;
 mod baseline;
 mod check;
@@ -19,6 +20,7 @@ mod inspect;
 mod interrupt;
 mod judge;
 mod ledger;
+mod mcp;
 mod progress;
 mod replay;
 pub mod report;
@@ -26,6 +28,7 @@ mod run;
 mod scenario;
 mod settings;
 mod setup;
+mod skills;
 mod store;
 mod summary;
 mod tell;
@@ -38,3 +41,4 @@ mod written;
 
 pub use error::{Error, Exit};
 pub use scenario::{Game, Turn};
+pub use skills::{Answer, Setup, Toolbox};

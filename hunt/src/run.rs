@@ -188,7 +188,9 @@ impl Run<'_> {
             // On a full disk, the write that failed first says the most.
             return Err(ended.err().unwrap_or(error));
         }
-        terminal::print(&summary(&report, &self.folder.path, Paint::stdout()))?;
+        if !self.options.occasion.is_quiet {
+ terminal::print(&summary(&report, &self.folder.path, Paint::stdout()))?;
+}
         if report.stuck_at_login {
             terminal::complain(
                 &Error::could_not_run("the run never got past the login page, so the app was not explored")

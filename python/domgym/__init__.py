@@ -8,14 +8,16 @@ import gymnasium
 
 from . import _native, layout, trajectories, views, wrappers
 from ._packages import announce_onnx_runtime
+from .agent import Agent
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
-from .errors import AppError, BrowserError, DomGymError, ModelError, RulesError, UsageError
+from .errors import AppError, BrowserError, DomGymError, ModelError, NotDoneError, RulesError, UsageError
 from .policies import Decision, Hybrid, Policy
 from .scenarios import CheckReport, ScenarioEnv, check
 from .tasks import Progress, Task
 from .vector import BrowserVectorEnv
 
 __all__ = [
+    "Agent",
     "AppError",
     "BrowserEnv",
     "BrowserError",
@@ -27,6 +29,7 @@ __all__ = [
     "Hybrid",
     "MiniWoBEnv",
     "ModelError",
+    "NotDoneError",
     "Policy",
     "Progress",
     "RulesError",

@@ -19,6 +19,7 @@ __all__ = [
     "Game",
     "Hybrid",
     "Policy",
+    "Skills",
     "Vector",
     "main",
     "set_runtime_library",
@@ -41,6 +42,14 @@ PAGE_VERBS: list[str]
 
 def main(arguments: list[str]) -> int: ...
 def set_runtime_library(path: Path) -> None: ...
+
+@final
+class Skills:
+    def __new__(
+        cls, settings: str, config: Path | None, url: str | None, out: Path | None, tab: tuple[str, str] | None
+    ) -> Skills: ...
+    def call(self, skill: str, arguments: str) -> str: ...
+    def close(self) -> None: ...
 
 @final
 class Game:

@@ -292,7 +292,7 @@ def _plain(value: object) -> object:
     raise TypeError(type(value))
 
 
-def close_unless_busy(core: _native.Env | _native.Vector) -> None:
+def close_unless_busy(core: _native.Env | _native.Vector | _native.Skills) -> None:
     """At exit a daemon thread may be in mid-step. Its browser then ends with the process."""
     with contextlib.suppress(UsageError):
         core.close()

@@ -43,3 +43,7 @@ class RulesError(DomGymError):
 
 class ModelError(DomGymError):
     """A model is missing, broken or made for another layout, or ONNX Runtime cannot run it."""
+
+
+class NotDoneError(DomGymError, AssertionError):
+    """The page or the evidence is not as an `Agent` was asked for: a test has failed."""

@@ -10,6 +10,7 @@ mod results;
 mod scenario;
 mod session;
 mod settings;
+mod skills;
 mod task;
 mod turn;
 mod vector;
@@ -29,6 +30,8 @@ mod _native {
     use crate::policy::{Hybrid, Policy};
     #[pymodule_export]
     use crate::scenario::Game;
+    #[pymodule_export]
+    use crate::skills::Skills;
     #[pymodule_export]
     use crate::vector::Vector;
 

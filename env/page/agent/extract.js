@@ -39,6 +39,39 @@ export function readTexts(selector) {
   }
 }
 
+/**
+ * The texts that stand right after a label, in its own element or the next. Failing that, those of the
+ * elements that have it as their id or name.
+ * @param {string} label
+ */
+export function readLabelled(label) {
+  const wanted = tidy(label, EXTRACT_LENGTH).toLowerCase().replace(/[:：]$/, "");
+  /** @param {Element} element */
+  const restOf = (element) => {
+    if (!tidy(element.textContent ?? "", EXTRACT_LENGTH).toLowerCase().startsWith(wanted)) return null;
+    const text = element.checkVisibility() ? tidy(shownText(element), EXTRACT_LENGTH) : "";
+    const goesOn = /^[a-z]{2}$/i.test(text.slice(wanted.length - 1, wanted.length + 1));
+    return text && !goesOn ? text.slice(wanted.length).replace(/^[\s:：=]+/, "") : null;
+  };
+  const { elements } = allElements();
+  const labels = elements.filter((it) => restOf(it) !== null && [...it.children].every((child) => restOf(child) === null));
+  // "Total items 3" is not the total, where something is labelled just that.
+  const whole = labels.filter((it) => !/^\p{L}/u.test(restOf(it) ?? "") || /[:：]/.test(shownText(it)));
+  const values = (whole.length > 0 ? whole : labels).map((element) => {
+    let around = /** @type {Element | null} */ (element);
+    while (around && restOf(around) === "" && !around.nextSibling) around = drawnParent(around);
+    let next = around && restOf(around) === "" ? around.nextSibling : null;
+    while (next && !/[^\s:：]/.test(next instanceof Element ? shownText(next) : (next.textContent ?? ""))) next = next.nextSibling;
+    const beside = next instanceof Element ? shownText(next) : next?.textContent;
+    return restOf(element) || tidy(beside ?? "", EXTRACT_LENGTH).replace(/^[:：\s]+/, "");
+  });
+  /** @param {Element} element */
+  const isNamed = (element) =>
+    ["aria-label", "id", "data-testid"].some((name) => attribute(element, name).toLowerCase().replace(/[-_]/g, " ") === wanted);
+  const named = () => elements.filter((it) => isNamed(it) && it.checkVisibility()).map((it) => tidy(shownText(it), EXTRACT_LENGTH));
+  return (values.some(Boolean) ? values : named()).filter(Boolean).slice(0, MOST_EXTRACTED);
+}
+
 export function readTables() {
   return shownElements(TABLE_SELECTOR).map((table) => {
     const rows = [...table.querySelectorAll(ROW_SELECTOR)]

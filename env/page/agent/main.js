@@ -7,7 +7,7 @@ import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
 import { adoptRoot, findSuspects, suspects } from "./declared.js";
 import { clickInPage, typeInPage } from "./dispatch.js";
-import { measureDistances, readTables, readTexts } from "./extract.js";
+import { measureDistances, readLabelled, readTables, readTexts } from "./extract.js";
 import { frameIds } from "./frames.js";
 import { forgetOverlays } from "./overlays.js";
 import { lastRead, readPage } from "./read.js";
@@ -28,6 +28,7 @@ const calls = {
   drawsNothing,
   focus,
   measureDistances,
+  readLabelled,
   readTables,
   readTexts,
   scroll,

@@ -82,7 +82,7 @@ impl Config {
     /// a password can take any form.
     pub fn redacted(&self) -> Self {
         let mut config = self.clone();
-        let Self { url, start_pages, allow, login, cookies, headers, http_auth, app, data, .. } = &mut config;
+        let Self { url, start_pages, allow, login, cookies, headers, http_auth, app, data, attach, .. } = &mut config;
         let mut addresses: Vec<_> = [url].into_iter().chain(start_pages).chain(allow).collect();
         let sets = data.iter_mut().filter(|(key, _)| names_secret(key));
         let mut literals: Vec<_> = sets.flat_map(|(_, values)| values).collect();
@@ -97,6 +97,7 @@ impl Config {
             let typings = login.steps.iter_mut().flat_map(|step| &mut step.r#type);
             values.extend(typings.map(|typing| &mut typing.text));
         }
+        addresses.extend(attach);
         addresses.into_iter().for_each(|address| *address = hide_in_address(address));
         literals.into_iter().for_each(|literal| *literal = MASK.to_owned());
         values.into_iter().for_each(hide_literal);

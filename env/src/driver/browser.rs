@@ -134,8 +134,13 @@ impl Browser {
         // A service worker or shared worker that is made to wait for us may never start.
         let pages = target::FilterEntry::builder().r#type("page").build();
         attach.filter = Some(target::TargetFilter::new(vec![pages]));
-        connection.send(None, &attach);
-        connection.send(None, &super::intercept::enable(&setup));
+        if !setup.config.is_joined() {
+            connection.send(None, &attach);
+        }
+        // In somebody else's browser, only the requests of our own tabs may be touched.
+        if setup.config.attach.is_none() {
+            connection.send(None, &super::intercept::enable(&setup));
+        }
         Ok(Self {
             setup,
             connection,
@@ -163,7 +168,8 @@ impl Browser {
     /// Replaces the browser context with a clean one that has one blank tab.
     pub async fn new_context(&mut self) -> Result<(), Halt> {
         self.drop_context();
-        let created: Value = self.command_browser(&target::CreateBrowserContextParams::default()).await?;
+        let create = target::CreateBrowserContextParams::builder().dispose_on_detach(true).build();
+        let created: Value = self.command_browser(&create).await?;
         let context = created["browserContextId"].as_str().unwrap_or_default().to_owned();
         self.context = Some(context.clone());
         let mut downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);

@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 use url::Url;
 
+use super::Restraint;
 use super::browser::Browser;
 use super::connection::Message;
 use super::intercept::is_reading;
@@ -40,7 +41,7 @@ impl Browser {
         let tab = self.tabs.iter().position(|tab| Some(&tab.session) == event.session_id.as_ref());
         match (domain, tab) {
             ("Target", _) => self.on_target(name, &params),
-            ("Fetch", _) => self.on_fetch(name, &params),
+            ("Fetch", _) => self.on_fetch(event.session_id.as_deref(), name, &params),
             ("Page", Some(tab)) => self.on_page(tab, name, &params),
             ("Runtime", Some(tab)) => self.on_runtime(tab, name, &params),
             ("Network", Some(tab)) => self.on_network(tab, name, &params),
@@ -52,7 +53,7 @@ impl Browser {
 
     fn on_target(&mut self, name: &str, params: &Value) {
         let session = text(params, "/sessionId");
-        if name == "attachedToTarget" {
+        if name == "attachedToTarget" && !self.setup.config.is_joined() {
             let is_ours = self.context.as_deref() == Some(text(params, "/targetInfo/browserContextId"));
             if is_ours && text(params, "/targetInfo/type") == "page" {
                 self.log.popups_expected = self.log.popups_expected.saturating_sub(1);
@@ -120,7 +121,7 @@ impl Browser {
             "windowOpen" => self.log.popups_expected += 1,
             "downloadWillBegin" => self.log.had_effect = true,
             "fileChooserOpened" => self.log.file_input = params["backendNodeId"].as_i64(),
-            "javascriptDialogOpening" => {
+            "javascriptDialogOpening" if self.restraint != Restraint::Guest => {
                 let accepts =
                     self.setup.config.dialogs == Dialogs::Accept || text(params, "/type") == "beforeunload";
                 let mut answer = page::HandleJavaScriptDialogParams::new(accepts);
@@ -134,7 +135,7 @@ impl Browser {
         }
     }
 
-    fn on_commit(&mut self, index: usize, committed: &Value) {
+    pub(super) fn on_commit(&mut self, index: usize, committed: &Value) {
         let tab = &mut self.tabs[index];
         let (id, loader) = (text(committed, "/id"), text(committed, "/loaderId"));
         let unreachable = committed["unreachableUrl"].as_str();

@@ -66,26 +66,26 @@ fn is_report(resource_type: &str, foreign: Option<&Url>) -> bool {
 }
 
 impl Browser {
-    pub(super) fn on_fetch(&mut self, name: &str, params: &Value) {
+    pub(super) fn on_fetch(&mut self, session: Option<&str>, name: &str, params: &Value) {
         let id = text(params, "/requestId").to_owned();
         let url = Url::parse(text(params, "/request/url")).ok();
         let owned = url.as_ref().is_some_and(|url| self.setup.scope.owns(url));
         if name == "authRequired" {
-            return self.answer_challenge(id, owned && text(params, "/authChallenge/source") != "Proxy");
+            return self.answer_challenge(session, id, owned && text(params, "/authChallenge/source") != "Proxy");
         }
         if params.get("responseStatusCode").or(params.get("responseErrorReason")).is_some() {
-            return self.on_answer(id, params, owned);
+            return self.on_answer(session, id, params, owned);
         }
         let is_document = text(params, "/resourceType") == ResourceType::Document.as_ref();
         let tab = self.tabs.iter().position(|tab| is_document && tab.id() == text(params, "/frameId"));
         let Some(refusal) = self.refusal(params, url.as_ref().filter(|_| tab.is_some())) else {
             let mut go_on = ContinueRequestParams::new(id);
             go_on.headers = owned.then(|| self.with_our_headers(&params["request"]["headers"])).flatten();
-            self.connection.send(None, &go_on);
+            self.connection.send(session, &go_on);
             return;
         };
         // An aborted navigation leaves the page as it was, where any other failure shows an error page.
-        self.connection.send(None, &FailRequestParams::new(id, ErrorReason::Aborted));
+        self.connection.send(session, &FailRequestParams::new(id, ErrorReason::Aborted));
         self.witness.forget(text(params, "/networkId"));
         if !is_document && is_report(text(params, "/resourceType"), url.as_ref().filter(|_| !owned)) {
             return;
@@ -111,7 +111,7 @@ impl Browser {
         }
         let url = destination?;
         let allowed = match self.restraint {
-            Restraint::None => true,
+            Restraint::None | Restraint::Guest => true,
             Restraint::LoggingIn => scope.owns(url),
             // The app may send a visitor past `include`, as it does to its login page.
             Restraint::Exploring if params["redirectedRequestId"].is_string() => scope.may_be_sent_to(url),
@@ -128,9 +128,9 @@ impl Browser {
         Some(kept.chain(ours.iter().map(|(name, value)| HeaderEntry::new(name, value))).collect())
     }
 
-    fn answer_challenge(&mut self, id: String, from_app: bool) {
+    fn answer_challenge(&mut self, session: Option<&str>, id: String, from_app: bool) {
         let mut response = AuthChallengeResponse::new(match self.restraint {
-            Restraint::None => AuthChallengeResponseResponse::Default,
+            Restraint::None | Restraint::Guest => AuthChallengeResponseResponse::Default,
             _ => AuthChallengeResponseResponse::CancelAuth,
         });
         // A second challenge for one request means that the password is wrong.
@@ -142,6 +142,6 @@ impl Browser {
             (response.username, response.password) = (Some(username), Some(password));
             self.log.challenged.push(id.clone());
         }
-        self.connection.send(None, &ContinueWithAuthParams::new(id, response));
+        self.connection.send(session, &ContinueWithAuthParams::new(id, response));
     }
 }

@@ -72,7 +72,8 @@ const HEADLESS_FLAGS: &[&str] = &[
 /// A running browser. Dropping it ends the browser and removes its profile.
 #[derive(Debug)]
 pub(super) struct Process {
-    child: Child,
+    /// `None` for a browser that somebody else runs.
+    child: Option<Child>,
     folder: PathBuf,
     /// A forked copy of this value must leave the browser to the process that started it.
     owner: u32,
@@ -90,9 +91,11 @@ impl Drop for Process {
         if self.owner != std::process::id() {
             return;
         }
-        // The child is not yet reaped, so its id still names our process group and no other.
-        let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        let _ = self.child.wait();
+        if let Some(child) = &mut self.child {
+            // The child is not yet reaped, so its id still names our process group and no other.
+            let _ = rustix::process::kill_process_group(Pid::from_child(child), Signal::KILL);
+            let _ = child.wait();
+        }
         // A dying helper process may still write one last file.
         for _ in 0..20 {
             if std::fs::remove_dir_all(&self.folder).is_ok() || !self.folder.exists() {
@@ -104,6 +107,14 @@ impl Drop for Process {
 }
 
 pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, BrowserInfo)> {
+    if let Some(address) = &config.attach {
+        let connection = super::attach::connect(address).await?;
+        let owner = std::process::id();
+        let folder = tempfile::Builder::new().prefix(&format!("{FOLDER_PREFIX}{owner}-")).tempdir();
+        let folder = folder.map_err(|error| Error::BrowserLost(format!("it has no folder for uploads: {error}")))?;
+        let info = BrowserInfo { path: address.into(), version: "attached".into(), headless_shell: false, sandbox: true };
+        return Ok((Process { child: None, folder: folder.keep(), owner }, connection, info));
+    }
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if config.headed && cfg!(target_os = "linux") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY") {
         return Err(Error::NoDisplay);
@@ -197,7 +208,7 @@ fn spawn(
         FdMapping { parent_fd: browser_writes.into(), child_fd: 4 },
     ];
     let child = command.fd_mappings(pipes).map_err(std::io::Error::other)?.spawn()?;
-    Ok((Process { child, folder: folder.keep(), owner }, connection, log))
+    Ok((Process { child: Some(child), folder: folder.keep(), owner }, connection, log))
 }
 
 /// Removes the profiles of processes that were killed before they could.

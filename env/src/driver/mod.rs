@@ -1,5 +1,6 @@
 //! The one module that knows the browser. It speaks to the rest in controls, input and pages.
 
+mod attach;
 mod browser;
 mod connection;
 mod coverage;
@@ -107,6 +108,8 @@ pub(crate) enum Restraint {
     LoggingIn,
     /// Anywhere: a person is at the controls.
     None,
+    /// Anywhere, and its dialogs are not ours: another program is at the controls.
+    Guest,
 }
 
 /// What the driver saw during one step.
@@ -246,6 +249,15 @@ impl Driver {
         self.browser()?.watch(duration).await.map_err(|halt| halt.into_error("to stay open"))
     }
 
+    /// Serves a tab that others are using, and interferes with nothing. Tells whether it is still open.
+    pub async fn stand_by(&mut self, duration: Duration) -> Result<bool> {
+        let browser = self.browser()?;
+        browser.restraint = Restraint::Guest;
+        let until = tokio::time::Instant::now() + duration;
+        let is_gone = browser.wait_until(until, |browser| browser.tabs.is_empty()).await;
+        is_gone.map(|is_gone| !is_gone).map_err(|halt| halt.into_error("to stay open"))
+    }
+
     /// Brings `state` up to date with the browser's cookies and the present page's local storage.
     pub async fn save_storage(&mut self, state: &mut StorageState) -> Result<()> {
         self.browser()?.save_storage(state).await.map_err(|halt| halt.into_error("to give its cookies"))
@@ -280,7 +292,9 @@ impl Driver {
 
     fn browser(&mut self) -> Result<&mut Browser> {
         let browser = self.browser.as_mut().ok_or(Error::NeedsReset)?;
-        browser.restraint = self.restraint;
+        if std::mem::replace(&mut browser.restraint, self.restraint) == Restraint::Guest {
+            browser.log = Default::default();
+        }
         Ok(browser)
     }
 

@@ -18,6 +18,13 @@ impl Browser {
         self.steps = 0;
         self.painter.pace = Pace::Idle;
         let setup = self.setup.clone();
+        if let Some(tab) = &setup.config.tab {
+            if self.tabs.is_empty() {
+                self.hooks = scripts::hooks(&setup, seed);
+                self.join_tab(tab).await?;
+            }
+            return self.settle(LOADING).await;
+        }
         if setup.task_script.is_none() {
             self.hooks = scripts::hooks(&setup, seed);
             self.new_context().await?;

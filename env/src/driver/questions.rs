@@ -46,6 +46,10 @@ impl Driver {
         Ok(found.ok_or_else(malformed)?.concat())
     }
 
+    pub async fn labelled(&mut self, label: &str) -> Result<Vec<String>> {
+        Ok(self.ask_frames::<Vec<String>>("readLabelled", json!(label)).await?.concat())
+    }
+
     pub async fn tables(&mut self) -> Result<Vec<Table>> {
         Ok(self.ask_frames::<Vec<Table>>("readTables", Value::Null).await?.concat())
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chromiumoxide::cdp::browser_protocol::network::{CookieParam, TimeSinceEpoch};
+use chromiumoxide::cdp::browser_protocol::network::{self, CookieParam, TimeSinceEpoch};
 use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -13,10 +13,20 @@ use super::browser::{Browser, Halt, StepLog};
 use crate::access::{Cookie, OriginStorage, StorageState};
 use crate::error::Error;
 
+#[derive(Deserialize)]
+struct Jar {
+    cookies: Vec<Cookie>,
+}
+
 impl Browser {
     /// Gives a new context the user's cookies. Local storage is filled by the hooks, in each origin.
     pub(super) async fn restore_cookies(&mut self) -> Result<(), Halt> {
-        let cookies: Vec<_> = self.setup.credentials.state.cookies.iter().map(parameter).collect();
+        let mut cookies: Vec<_> = self.setup.credentials.state.cookies.iter().map(parameter).collect();
+        if self.setup.config.attach.is_some() {
+            let theirs = self.command_browser::<_, Jar>(&GetCookiesParams::default()).await?.cookies;
+            let is_the_apps = |cookie: &&Cookie| self.setup.scope.gets_cookies_of(&cookie.domain);
+            cookies.splice(0..0, theirs.iter().filter(is_the_apps).map(parameter));
+        }
         if cookies.is_empty() {
             return Ok(());
         }
@@ -37,12 +47,11 @@ impl Browser {
 
     /// Brings `state` up to date: every cookie, and the local storage of the page that shows.
     pub(super) async fn save_storage(&mut self, state: &mut StorageState) -> Result<(), Halt> {
-        #[derive(Deserialize)]
-        struct Jar {
-            cookies: Vec<Cookie>,
-        }
         let command = GetCookiesParams { browser_context_id: self.context.clone().map(Into::into) };
-        state.cookies = self.command_browser::<_, Jar>(&command).await?.cookies;
+        state.cookies = match self.setup.config.is_joined() {
+            true => self.command::<_, Jar>(&network::GetCookiesParams::default()).await?.cookies,
+            false => self.command_browser::<_, Jar>(&command).await?.cookies,
+        };
         let Some(top) = self.tabs.last().map(|tab| tab.id().to_owned()) else { return Ok(()) };
         match self.call_agent::<Option<OriginStorage>>(&top, "readStorage", Value::Null).await {
             Ok(Some(storage)) => {

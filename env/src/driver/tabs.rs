@@ -57,6 +57,20 @@ pub(super) struct Context {
 }
 
 impl Tab {
+    pub fn new(session: String, target: String) -> Self {
+        Self {
+            session,
+            frames: vec![Frame { id: target, in_scope: true, ..Frame::default() }],
+            navigation: Navigation::Idle,
+            loading: false,
+            response: None,
+            status: None,
+            failed: false,
+            crashed: false,
+            previous_entry: None,
+        }
+    }
+
     pub fn id(&self) -> &str {
         &self.frames[0].id
     }
@@ -84,9 +98,17 @@ impl Tab {
 impl Browser {
     /// Sets up a new tab, which waits for this before it runs any script, and makes it the active one.
     pub(super) fn adopt_tab(&mut self, session: String, target: String) {
+        self.set_up_tab(&session);
+        let is_popup = !self.tabs.is_empty();
+        let navigation = if is_popup { Navigation::Requested(Instant::now()) } else { Navigation::Idle };
+        self.tabs.push(Tab { navigation, ..Tab::new(session, target) });
+        self.activity += 1;
+    }
+
+    pub(super) fn set_up_tab(&mut self, session: &str) {
         let setup = self.setup.clone();
         let config = &setup.config;
-        let to = Some(session.as_str());
+        let to = Some(session);
         let wire = &mut self.connection;
         wire.send(to, &page::EnableParams::default());
         wire.send(to, &runtime::EnableParams::default());
@@ -94,10 +116,18 @@ impl Browser {
         let buffers =
             network::EnableParams::builder().max_total_buffer_size(2 << 20).max_post_data_size(1 << 16);
         wire.send(to, &buffers.max_resource_buffer_size(1 << 18).build());
-        wire.send(to, &page::AddScriptToEvaluateOnNewDocumentParams::new(self.hooks.clone()));
-        let mut agent = page::AddScriptToEvaluateOnNewDocumentParams::new(scripts::AGENT.clone());
-        agent.world_name = Some(AGENT_WORLD.into());
-        wire.send(to, &agent);
+        for (source, world) in [(&self.hooks, None), (&*scripts::AGENT, Some(AGENT_WORLD.to_owned()))] {
+            let mut script = page::AddScriptToEvaluateOnNewDocumentParams::new(source);
+            (script.world_name, script.run_immediately) = (world, config.is_joined().then_some(true));
+            wire.send(to, &script);
+        }
+        if config.attach.is_some() {
+            wire.send(to, &super::intercept::enable(&setup));
+        }
+        // Its size, language and file choosers are its owner's business.
+        if config.is_joined() {
+            return;
+        }
         if self.painter.on_demand {
             let mut binding = runtime::AddBindingParams::new(painting::BINDING);
             binding.execution_context_name = Some(AGENT_WORLD.into());
@@ -117,19 +147,5 @@ impl Browser {
             wire.send(to, &profiler::StartPreciseCoverageParams::default());
         }
         wire.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
-
-        let is_popup = !self.tabs.is_empty();
-        self.tabs.push(Tab {
-            session,
-            frames: vec![Frame { id: target, in_scope: true, ..Frame::default() }],
-            navigation: if is_popup { Navigation::Requested(Instant::now()) } else { Navigation::Idle },
-            loading: false,
-            response: None,
-            status: None,
-            failed: false,
-            crashed: false,
-            previous_entry: None,
-        });
-        self.activity += 1;
     }
 }

@@ -76,7 +76,7 @@ impl Driver {
 
 impl Browser {
     /// Takes a request that is paused with its answer.
-    pub(super) fn on_answer(&mut self, id: String, params: &Value, is_owned: bool) {
+    pub(super) fn on_answer(&mut self, session: Option<&str>, id: String, params: &Value, is_owned: bool) {
         let (method, url) = (text(params, "/request/method"), text(params, "/request/url"));
         let is_watched = is_owned && self.setup.watch().requests.iter().any(|it| it.matches(method, url));
         let header = |name: &str| {
@@ -97,19 +97,19 @@ impl Browser {
             };
             let length = header("content-length").and_then(|length| length.parse::<usize>().ok());
             if is_whole_text(header("content-type").unwrap_or_default()) && length <= Some(LONGEST_BODY) {
-                let command = self.connection.send(None, &GetResponseBodyParams::new(id.clone()));
+                let command = self.connection.send(session, &GetResponseBodyParams::new(id.clone()));
                 self.traffic.held.insert(command, (id, call));
                 return;
             }
             self.traffic.keep(call);
         }
-        self.connection.send(None, &ContinueRequestParams::new(id));
+        self.connection.send(session, &ContinueRequestParams::new(id));
     }
 
     /// Takes the reply to `command`, if that asked for a body.
     pub(super) fn note_body(&mut self, command: u64, reply: &Message) {
         let Some((id, mut call)) = self.traffic.held.remove(&command) else { return };
-        self.connection.send(None, &ContinueRequestParams::new(id));
+        self.connection.send(reply.session_id.as_deref(), &ContinueRequestParams::new(id));
         let read = reply.result.as_ref().and_then(|result| serde_json::from_str::<Value>(result.get()).ok());
         let body = read.and_then(|read| match read["base64Encoded"] == true {
             true => BASE64_STANDARD.decode(text(&read, "/body")).ok(),

@@ -75,6 +75,24 @@ impl Env {
         Ok(texts.iter().map(|text| self.masked(text)).collect())
     }
 
+    /// Each text that stands right after `label`, as `$5` does in `Total: $5`, or that has it as its name.
+    pub async fn labelled(&mut self, label: &str) -> Result<Vec<String>> {
+        let texts = self.visitor.driver.labelled(label).await?;
+        Ok(texts.iter().map(|text| self.masked(text)).collect())
+    }
+
+    /// The browser's cookies, and the local storage of the present page. They are not masked.
+    pub async fn storage_state(&mut self) -> Result<crate::StorageState> {
+        let mut state = crate::StorageState::default();
+        self.visitor.driver.save_storage(&mut state).await.map(|()| state)
+    }
+
+    /// Lets a [joined](crate::Config::join_tab) tab's requests through while others use it, for up to
+    /// `duration`. It may be dropped at any time. False if the tab has been closed.
+    pub async fn stand_by(&mut self, duration: Duration) -> Result<bool> {
+        self.visitor.driver.stand_by(duration).await
+    }
+
     /// The page's visible tables.
     pub async fn tables(&mut self) -> Result<Vec<Table>> {
         let mut tables = self.visitor.driver.tables().await?;

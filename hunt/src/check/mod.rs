@@ -11,12 +11,15 @@ use std::time::{Instant, SystemTime};
 use domgym_env::{Config, Env};
 
 use self::checklist::{Checklist, Standing};
+pub use self::collect::scenarios;
 pub use self::report::CheckReport;
+use crate::assist::Assistant;
 use crate::error::{Error, Exit, Result};
 use crate::evidence::Store;
 use crate::folder::RunFolder;
 use crate::interrupt::Interrupts;
 use crate::scenario::{Played, Player, Scenario};
+use crate::settings::Settings;
 use crate::terminal::{self, Paint, counted};
 use crate::truth::Verdict;
 
@@ -58,11 +61,13 @@ struct Session<'a> {
     /// Keeps the app that the configuration starts running from one scenario to the next.
     host: Option<Env>,
     store: Store,
+    assistant: Assistant,
     interrupts: &'a mut Interrupts,
     is_interrupted: bool,
 }
 
-pub async fn check(options: &CheckOptions, config: Config, interrupts: &mut Interrupts) -> Result<Exit> {
+pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut Interrupts) -> Result<Exit> {
+    let (config, assistant) = (settings.env, Assistant::new(&settings.run.agency.models)?);
     let scenarios = collect::scenarios(&options.files, &options.tag)?;
     scenarios.iter().filter_map(|scenario| scenario.data.warning.as_deref()).for_each(terminal::warn);
     let mut checklist = Checklist::read(&options.state)?;
@@ -90,6 +95,9 @@ pub async fn check(options: &CheckOptions, config: Config, interrupts: &mut Inte
     let config = host.as_ref().map_or(config, |host| Config { app: None, ..host.config().clone() });
     // A wrong address or setting is the caller's mistake, and is told before anything runs.
     for scenario in &scenarios {
+        if scenario.has_act() {
+ assistant.require_planner()?;
+}
         Env::new(Player::new(scenario, 0, &mut rand::rng())?.config(
             scenario,
             &config,
@@ -100,7 +108,7 @@ pub async fn check(options: &CheckOptions, config: Config, interrupts: &mut Inte
     let folder = RunFolder::make(options.out.as_deref(), &started)?;
     let store = Store::create(&folder)?;
     checklist.prepare_to_write();
-    let mut session = Session { options, config, checklist, host, store, interrupts, is_interrupted: false };
+    let mut session = Session { options, config, checklist, host, store, assistant, interrupts, is_interrupted: false };
     let mut report = CheckReport::new(started, due.len());
     let mut failure = None;
     for (scenario, row) in due {
@@ -143,7 +151,7 @@ impl Session<'_> {
                 host.prepare_app().await?;
             }
             player.begin(scenario, &mut env, None).await?;
-            player.play(scenario, &mut env, &mut self.store).await
+            player.play(scenario, &mut env, &mut self.store, &self.assistant).await
         };
         let ended = self.interrupts.guard(playing).await;
         self.is_interrupted = ended.is_err();
@@ -156,6 +164,7 @@ impl Session<'_> {
         if let Some(error) = cut_short.filter(|error| error.exit == Exit::Usage) {
             return Err(Error { message: format!("{}: {error}", scenario.path.display()), ..error });
         }
+        self.assistant.note_verdict(player.played.verdict == Verdict::Failed);
         player.played.seconds = crate::ledger::rounded(began.elapsed().as_secs_f64());
         if !self.is_interrupted {
             self.checklist.record(scenario, row, &player.played, &player.places);

@@ -23,7 +23,7 @@ const MOST_PICTURE_BYTES: usize = 16 << 20;
 pub struct CheckReport {
     format: u32,
     kind: String,
-    started: String,
+    pub started: String,
     /// The worst of its runs'.
     pub verdict: Verdict,
     /// How many runs were due. There are fewer if it was interrupted.

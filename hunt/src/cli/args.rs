@@ -42,6 +42,8 @@ pub enum Command {
         after_help = "Exit codes: 0 all passed, 1 some failed or are unverified, 2 a wrong call or file, 3 could not run."
     )]
     Check(CheckArgs),
+    /// Serve the skills to a language-model agent, over MCP on standard input and output
+    Mcp(McpArgs),
     /// Show what the agent sees on a page and may do there
     Inspect(InspectArgs),
     /// Write a run's HTML, JUnit, Markdown and Playwright files anew from its report.json
@@ -99,6 +101,14 @@ pub struct CheckArgs {
     pub options: CheckOptions,
     #[command(flatten)]
     pub setup: SetupArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct McpArgs {
+    #[command(flatten)]
+    pub options: crate::mcp::McpOptions,
+    #[command(flatten)]
+    pub app: AppArgs,
 }
 
 #[derive(Debug, Args)]
@@ -174,6 +184,9 @@ struct BrowserArgs {
     /// Chromium or Chrome [default: DOMGYM_BROWSER, or one found on PATH]
     #[arg(long, value_name = "PATH", help_heading = "Browser")]
     browser: Option<PathBuf>,
+    /// Use the running browser that has this debugging address, such as 127.0.0.1:9222, and leave it running
+    #[arg(long, value_name = "ADDRESS", help_heading = "Browser", conflicts_with_all = ["browser", "headed"])]
+    attach: Option<String>,
     /// Show the browser's window
     #[arg(long, help_heading = "Browser")]
     headed: bool,
@@ -251,10 +264,10 @@ impl DemoArgs {
 }
 
 impl SetupArgs {
-    pub fn config(self) -> Result<Config> {
-        let mut config = Settings::load(self.config.as_deref())?.env;
-        self.browser.apply(&mut config);
-        Ok(config)
+    pub fn settings(self) -> Result<Settings> {
+        let mut settings = Settings::load(self.config.as_deref())?;
+        self.browser.apply(&mut settings.env);
+        Ok(settings)
     }
 }
 
@@ -264,24 +277,32 @@ impl AppArgs {
         self.apply(loaded)
     }
 
-    fn apply(self, mut settings: Settings) -> Result<Settings> {
-        match self.url {
-            Some(url) => settings.env.url = url,
-            None if settings.env.url.is_empty() => {
-                return Err(Error::usage("no URL was given")
-                    .with_hint("give one, such as localhost:3000, or set `url` in domgym.yaml"));
-            }
-            None => {}
+    /// As `settings`, for a command that can do without a URL.
+    pub fn settings_with_any_url(self) -> Result<Settings> {
+        let loaded = Settings::load(self.config.as_deref())?;
+        Ok(self.override_in(loaded))
+    }
+
+    fn apply(self, settings: Settings) -> Result<Settings> {
+        if self.url.is_none() && settings.env.url.is_empty() {
+            return Err(Error::usage("no URL was given")
+                .with_hint("give one, such as localhost:3000, or set `url` in domgym.yaml"));
         }
+        Ok(self.override_in(settings))
+    }
+
+    fn override_in(self, mut settings: Settings) -> Settings {
+        settings.env.url = self.url.unwrap_or(settings.env.url);
         settings.env.allow.extend(self.allow);
         self.browser.apply(&mut settings.env);
-        Ok(settings)
+        settings
     }
 }
 
 impl BrowserArgs {
     fn apply(self, config: &mut Config) {
         config.browser = self.browser.or(config.browser.take());
+        config.attach = self.attach.or(config.attach.take());
         config.headed |= self.headed;
         config.no_sandbox |= self.no_sandbox;
     }

@@ -33,7 +33,11 @@ pub fn main(args: Vec<OsString>) -> u8 {
 
 fn block_on(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| Error::could_not_run(format!("cannot start: {error}")))?.block_on(command)
+    let runtime = runtime.map_err(|error| Error::could_not_run(format!("cannot start: {error}")))?;
+    let exit = runtime.block_on(command);
+    // A thread that is reading standard input cannot be stopped, and must not be waited for.
+    runtime.shutdown_background();
+    exit
 }
 
 async fn dispatch(command: Command) -> Result<Exit> {
@@ -50,8 +54,9 @@ async fn dispatch(command: Command) -> Result<Exit> {
                 .await?
         }
         Command::Check(args) => {
-            check::check(&args.options, args.setup.config()?, &mut Interrupts::catch()?).await
+            check::check(&args.options, args.setup.settings()?, &mut Interrupts::catch()?).await
         }
+        Command::Mcp(args) => crate::mcp::serve(args.options, args.app.settings_with_any_url()?, &mut Interrupts::catch()?).await,
         Command::Inspect(args) => {
             let config = args.app.settings()?.env;
             inspect::inspect(config, args.json, &mut Interrupts::catch()?).await
@@ -60,7 +65,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Login(args) => crate::setup::login(args, &mut Interrupts::catch()?).await,
         Command::Report { folder } => crate::tell::rewrite(&folder),
         Command::Doctor(args) => {
-            let config = args.config()?;
+            let config = args.settings()?.env;
             Interrupts::catch()?.guard(doctor::doctor(&config)).await?
         }
         Command::Demo(args) if args.serve => {

@@ -20,6 +20,8 @@ pub struct Capture {
 enum Part {
     Selector(Template),
     Field(Template),
+    /// A field, or else the text beside these words.
+    Label(Template),
     Address,
     Text,
 }
@@ -29,6 +31,7 @@ enum Part {
 struct Written {
     selector: Option<Template>,
     field: Option<Template>,
+    label: Option<Template>,
     url: Option<Template>,
     pattern: Option<Template>,
     pick: Option<Pick>,
@@ -37,19 +40,20 @@ struct Written {
 
 impl<'de> Deserialize<'de> for Capture {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Written { selector, field, url, pattern, pick, decimal } = match Short::deserialize(deserializer)?
+        let Written { selector, field, label, url, pattern, pick, decimal } = match Short::deserialize(deserializer)?
         {
             Short::Scalar(selector) => {
                 Written { selector: Some(Template::new(selector.text)), ..Written::default() }
             }
             Short::Full(written) => written,
         };
-        let (part, pattern) = match (selector, field, url, pattern) {
-            (Some(selector), None, None, pattern) => (Part::Selector(selector), pattern),
-            (None, Some(field), None, pattern) => (Part::Field(field), pattern),
-            (None, None, pattern @ Some(_), None) => (Part::Address, pattern),
-            (None, None, None, pattern @ Some(_)) => (Part::Text, pattern),
-            _ => return Err(de::Error::custom("a capture needs one of selector, field, url and pattern")),
+        let (part, pattern) = match (selector, field, label, url, pattern) {
+            (Some(selector), None, None, None, pattern) => (Part::Selector(selector), pattern),
+            (None, Some(field), None, None, pattern) => (Part::Field(field), pattern),
+            (None, None, Some(label), None, pattern) if !label.source().trim().is_empty() => (Part::Label(label), pattern),
+            (None, None, None, pattern @ Some(_), None) => (Part::Address, pattern),
+            (None, None, None, None, pattern @ Some(_)) => (Part::Text, pattern),
+            _ => return Err(de::Error::custom("a capture needs one of selector, field, label, url and pattern")),
         };
         let extraction = Extraction::new(None, pattern, Named::default()).map_err(de::Error::custom)?;
         Ok(Self { part, extraction: Extraction { pick, decimal, ..extraction } })
@@ -58,7 +62,7 @@ impl<'de> Deserialize<'de> for Capture {
 
 impl Capture {
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        let own = if let Part::Selector(text) | Part::Field(text) = &self.part { Some(text) } else { None };
+        let own = if let Part::Selector(text) | Part::Field(text) | Part::Label(text) = &self.part { Some(text) } else { None };
         own.into_iter().chain(self.extraction.templates())
     }
 
@@ -71,13 +75,12 @@ impl Capture {
             Part::Selector(selector) => {
                 (selector.source().into(), env.texts(&filled(selector, Escape::Selector)?).await?)
             }
-            Part::Field(name) => {
+            Part::Field(name) | Part::Label(name) => {
                 let name = filled(name, Escape::Plain)?;
                 let is_named = |control: &&Control| control.closeness(&name) >= Some(Closeness::Hint);
-                (
-                    format!("the field {}", quote(&name)),
-                    page.controls.iter().filter(is_named).filter_map(value_of).collect(),
-                )
+                let values: Vec<_> = page.controls.iter().filter(is_named).filter_map(value_of).collect();
+                let is_text = values.is_empty() && matches!(self.part, Part::Label(_));
+                (format!("a value for {}", quote(&name)), if is_text { env.labelled(&name).await? } else { values })
             }
             Part::Address => ("the address".into(), vec![page.url.clone()]),
             Part::Text => ("the text".into(), vec![page.text.clone()]),
@@ -85,7 +88,7 @@ impl Capture {
         let documents: Vec<&str> = texts
             .iter()
             .map(String::as_str)
-            .filter(|text| !text.is_empty() || matches!(self.part, Part::Field(_)))
+            .filter(|text| !text.is_empty() || matches!(self.part, Part::Field(_) | Part::Label(_)))
             .collect();
         Ok(Found {
             raw: texts.join("\n"),

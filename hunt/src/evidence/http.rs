@@ -54,13 +54,7 @@ impl Request {
         let failed = |error: reqwest::Error| in_full(&error.without_url());
         let request = if let Some(body) = &self.body { request.body(body.clone()) } else { request };
         let mut response = request.send().await.map_err(failed)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            body.extend(chunk);
-            if body.len() > LONGEST_BODY {
-                return Err(format!("its answer is longer than {} MB", LONGEST_BODY >> 20));
-            }
-        }
+        let body = body_of(&mut response).await?;
         let location = response.headers().get("location").and_then(|value| value.to_str().ok());
         Ok(Call {
             method: method.to_string(),
@@ -68,10 +62,21 @@ impl Request {
             request: self.body.clone().unwrap_or_default(),
             status: response.status().as_u16(),
             location: location.map(str::to_owned),
-            response: Some(String::from_utf8_lossy(&body).into_owned()),
+            response: Some(body),
             time: SystemTime::now(),
         })
     }
+}
+
+pub async fn body_of(response: &mut reqwest::Response) -> Result<String, String> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| in_full(&error.without_url()))? {
+        body.extend(chunk);
+        if body.len() > LONGEST_BODY {
+            return Err(format!("its answer is longer than {} MB", LONGEST_BODY >> 20));
+        }
+    }
+    Ok(String::from_utf8_lossy(&body).into_owned())
 }
 
 /// A client for `url` that follows no redirect, and takes no proxy to this machine.

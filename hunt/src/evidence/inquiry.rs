@@ -6,7 +6,7 @@ use domgym_env::Env;
 use domgym_env::direct::RequestPattern;
 use tokio::time::Instant;
 
-use super::{Found, Scene, Spec, Store, log};
+use super::{Found, Scene, Spec, Store};
 use crate::error::Result;
 use crate::truth::{Check, Facts, Judgement, Mark, Verdict};
 use crate::written::Named;
@@ -81,7 +81,7 @@ impl Inquiry {
     /// Notes how far each log has been written.
     pub fn mark_logs(&self, scene: &mut Scene, facts: &Facts) {
         let files: Vec<_> = self.evidence().filter_map(|(_, spec)| spec.log_file(scene, facts)).collect();
-        scene.logs.extend(files.into_iter().map(|file| (file.clone(), log::Position::end_of(&file))));
+        files.into_iter().for_each(|file| scene.mark_log(file));
     }
 
     /// Polls until every check passes or the time is up, and stores what the last look found.
@@ -95,8 +95,21 @@ impl Inquiry {
         store: &mut Store,
         runs_page: bool,
     ) -> Result<Vec<Judgement>> {
+        let found = self.poll(env, scene, facts, runs_page).await?;
+        for ((name, _), found) in self.evidence().zip(found) {
+            facts.set(name, found.fact(Some(store.add(name, &found, None, env)?)));
+        }
+        let judge = |check: &Check| {
+            let judged = check.judge(facts, self.decimal);
+            Judgement { check: env.masked(&judged.check), message: env.masked(&judged.message), ..judged }
+        };
+        Ok(self.checks.iter().map(judge).collect())
+    }
+
+    /// What the last look found, in the order of [`evidence`](Self::evidence).
+    pub async fn poll(&self, env: &mut Env, scene: &mut Scene, facts: &mut Facts, runs_page: bool) -> Result<Vec<Found>> {
         let deadline = Instant::now() + self.within;
-        let found = loop {
+        loop {
             if runs_page {
                 scene.catch_up(env);
             }
@@ -113,21 +126,13 @@ impl Inquiry {
                 |check| !may_change(check) || check.judge(facts, self.decimal).verdict == Verdict::Passed;
             let is_complete = || !self.checks.is_empty() || found.iter().all(|found| found.fields.is_ok());
             if (self.checks.iter().all(is_settled) && is_complete()) || Instant::now() >= deadline {
-                break found;
+                return Ok(found);
             }
             match runs_page && env.is_running() {
                 true => drop(env.pause(POLL).await?),
                 false => tokio::time::sleep(POLL).await,
             }
-        };
-        for ((name, _), found) in self.evidence().zip(found) {
-            facts.set(name, found.fact(Some(store.add(name, &found, None, env)?)));
         }
-        let judge = |check: &Check| {
-            let judged = check.judge(facts, self.decimal);
-            Judgement { check: env.masked(&judged.check), message: env.masked(&judged.message), ..judged }
-        };
-        Ok(self.checks.iter().map(judge).collect())
     }
 }
 

@@ -14,10 +14,10 @@ mod store;
 
 pub use self::callback::Callbacks;
 pub use self::capture::Capture;
-pub use self::http::Request;
+pub use self::http::{Request, body_of, client};
 pub use self::inquiry::{Inquiry, root};
 pub use self::scene::{Scene, TraceHeader};
-pub use self::spec::Spec;
+pub use self::spec::{Spec, transcript};
 pub use self::store::{Piece, STORE_FILE, Store};
 use crate::truth::{Fact, Field, Mark, Source};
 

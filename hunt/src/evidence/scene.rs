@@ -20,6 +20,8 @@ pub struct Scene {
     pub folder: PathBuf,
     pub trace: String,
     pub calls: Vec<Call>,
+    /// Whether a direct call must stay in scope, as one that an agent asks for must.
+    pub is_confined: bool,
     pub(super) logs: BTreeMap<PathBuf, log::Position>,
     callbacks: Option<Arc<Callbacks>>,
     since: SystemTime,
@@ -32,8 +34,8 @@ pub struct TraceHeader(String);
 
 impl Scene {
     pub fn new(folder: &Path, callbacks: Option<Arc<Callbacks>>) -> Self {
-        let (trace, calls, logs) = Default::default();
-        Self { folder: folder.to_owned(), trace, calls, logs, callbacks, since: SystemTime::now() }
+        let (trace, calls, logs, is_confined) = Default::default();
+        Self { folder: folder.to_owned(), trace, calls, logs, is_confined, callbacks, since: SystemTime::now() }
     }
 
     pub fn draw_trace() -> String {
@@ -47,6 +49,12 @@ impl Scene {
         self.callbacks
             .iter()
             .for_each(|callbacks| facts.set("callback", Fact::given(Datum::text(&callbacks.url))));
+    }
+
+    /// Notes how far a log has been written.
+    pub fn mark_log(&mut self, file: PathBuf) {
+        let end = log::Position::end_of(&file);
+        self.logs.insert(file, end);
     }
 
     /// Takes over the calls that `env` has kept.

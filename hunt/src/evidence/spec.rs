@@ -197,6 +197,9 @@ impl Looking<'_> {
                 let address = address.fill(self.facts, Escape::Address)?;
                 let url = Url::parse(&env.config().url).and_then(|start| start.join(&address));
                 let url = url.map_err(|error| format!("{} is no address: {error}", quote(&address)))?;
+                if scene.is_confined && !env.may_call(&url) {
+                    return Err("the address is out of scope, or on the `avoid` list".into());
+                }
                 url.password().into_iter().for_each(|password| env.keep_secret(password));
                 self.found.query = format!("GET {url}");
                 let fill = |(name, value): &(String, Template)| {

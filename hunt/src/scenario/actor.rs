@@ -47,8 +47,11 @@ pub struct Done {
     pub lookup: Option<Lookup>,
     /// What was done to get overlays out of its way.
     pub cleared: Vec<String>,
+    pub planned: Vec<String>,
     pub found: Vec<(String, Found)>,
     pub failure: Option<String>,
+    /// Whether no control answered to its name at all.
+    pub found_nothing: bool,
 }
 
 /// How a step's control compares with that of the last run.
@@ -318,6 +321,7 @@ impl Attempt<'_> {
     /// The control to act on. A cached one is only spared the wait for a better match, so that no verdict
     /// depends on the cache.
     fn settle_on(&mut self, page: &Page, meaning: Meaning) -> Result<usize, Hitch> {
+        self.done.found_nothing = matches!(meaning, Meaning::Nothing(_));
         let (index, closeness) = match meaning {
             Meaning::One(index, closeness) => (index, closeness),
             Meaning::Several(why) if self.pauses >= GRACE => return Err(Hitch::Final(why)),

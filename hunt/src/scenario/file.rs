@@ -28,6 +28,7 @@ pub struct Scenario {
     pub path: PathBuf,
     pub name: String,
     pub tags: Vec<String>,
+    pub about: About,
     /// Changes with the file or its data.
     pub digest: String,
     pub data: DataSet,
@@ -49,11 +50,25 @@ pub struct Scenario {
     pub(super) callback_port: Option<u16>,
 }
 
+/// What makes a scenario a skill.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct About {
+    pub description: Option<String>,
+    pub use_when: Option<String>,
+    pub avoid_when: Option<String>,
+    /// Each with what it is for.
+    pub parameters: Named<String>,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a scenario, with keys such as `name` and `steps`")]
 struct Written {
     format: Option<u32>,
     name: Option<String>,
+    description: Option<String>,
+    use_when: Option<String>,
+    avoid_when: Option<String>,
+    parameters: Named<String>,
     tags: OneOrMore,
     url: Option<Template>,
     login: Option<bool>,
@@ -113,6 +128,7 @@ impl Scenario {
             path: path.to_owned(),
             name: written.name.unwrap_or_else(stem),
             tags: written.tags.0,
+            about: About { description: written.description, use_when: written.use_when, avoid_when: written.avoid_when, parameters: written.parameters },
             digest: String::new(),
             data: DataSet::default(),
             data_file: None,
@@ -162,6 +178,17 @@ impl Scenario {
         self.data.rows.len().max(1)
     }
 
+    pub fn has_act(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.deed, Deed::Act(_)))
+    }
+
+    /// Gives it the values of its parameters, and makes going to its `url` its first step.
+    pub fn call_with(&mut self, values: Vec<(String, String)>) {
+        self.variables.0.splice(0..0, values.into_iter().map(|(name, value)| (name, Template::literal(&value))));
+        self.about.parameters.0.clear();
+        self.steps.splice(0..0, self.url.take().map(|url| Step { deed: Deed::Open(url), limit: None }));
+    }
+
     fn all_names(&self) -> Vec<&str> {
         let templates = self.variables.values().chain(&self.url).flat_map(Template::names);
         let steps = self.steps.iter().flat_map(|step| step.deed.names());
@@ -179,7 +206,8 @@ impl Scenario {
         }
         let mut scope =
             Scope { scenario: self, known: BUILT_IN.into(), columns: Vec::new(), environment: Vec::new() };
-        self.fresh.names().try_for_each(|name| scope.define(name))?;
+        self.inquiry.refuse_places_from(self.about.parameters.names())?;
+        self.fresh.names().chain(self.about.parameters.names()).try_for_each(|name| scope.define(name))?;
         for (name, template) in &self.variables.0 {
             scope.need(template.names(), &format!("the variable `{name}`"))?;
             scope.define(name)?;

@@ -3,6 +3,7 @@
 mod actor;
 mod clearing;
 mod data;
+mod describing;
 mod file;
 mod game;
 mod naming;
@@ -10,9 +11,12 @@ mod play;
 mod step;
 mod variables;
 
-pub use self::actor::Lookup;
+pub use self::actor::{Actor, Done, Lookup, page_of};
+pub use self::data::{DataSet, column_name};
+pub use self::describing::label_in;
 pub use self::file::Scenario;
 pub use self::game::{Game, Turn};
 pub use self::naming::Place;
 pub use self::play::{Played, Player};
+pub use self::step::{Deed, Name, key_named};
 pub use self::variables::{give_environment, keep_secrets, take_from_environment};

@@ -5,6 +5,7 @@ use domgym_env::text::quote;
 use domgym_env::{Control, Env, Flag, Page, Role};
 use serde::{Deserialize, Serialize};
 
+use super::describing;
 use super::step::{Deed, Name};
 use crate::truth::{Escape, Facts, Template};
 
@@ -70,9 +71,14 @@ pub async fn find(
     name: &Name,
     facts: &Facts,
 ) -> domgym_env::Result<Meaning> {
+    if let Some(id) = name.id {
+        let index = page.controls.iter().position(|control| control.id == id && suits(deed, control.role).is_some());
+        let gone = || Meaning::Nothing("that control is not on the page, or does not take this".into());
+        return Ok(index.map_or_else(gone, |index| Meaning::One(index, Closeness::Whole)));
+    }
     // The page's secrets are masked, so those in the name must be.
     let filled = |text: &Template| text.fill(facts, Escape::Plain).map(|text| env.masked(&text));
-    let (wanted, near) = match (filled(&name.name), name.near.as_ref().map(filled).transpose()) {
+    let (wanted, mut near) = match (filled(&name.name), name.near.as_ref().map(filled).transpose()) {
         (Ok(wanted), Ok(near)) => (wanted, near),
         (Err(why), _) | (_, Err(why)) => return Ok(Meaning::Nothing(why)),
     };
@@ -88,6 +94,15 @@ pub async fn find(
     };
     let rank = |(index, control): (usize, &Control)| Some((index, (closeness(control)?, suitable(control)?)));
     let mut ranked: Vec<_> = page.controls.iter().enumerate().filter_map(rank).collect();
+    if ranked.is_empty() && name.is_description {
+        let fit = |(index, control)| Some((index, describing::fit(&wanted, control)?, suitable(control)?));
+        let fits: Vec<_> = page.controls.iter().enumerate().filter_map(fit).collect();
+        if let Some((_, best, _)) = fits.iter().max_by_key(|(_, fit, _)| fit.score) {
+            let equals = fits.iter().filter(|(_, fit, _)| fit.score == best.score);
+            ranked = equals.map(|(index, _, is_usual)| (*index, (Closeness::Part, *is_usual))).collect();
+            near = near.or(Some(best.rest.clone()).filter(|rest| !rest.is_empty()));
+        }
+    }
     if ranked.is_empty() {
         let others = page.controls.iter().filter(|control| suitable(control).is_some());
         return Ok(Meaning::Nothing(format!(

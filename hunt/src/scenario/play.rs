@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use domgym_env::direct::{Command, Watch};
+use domgym_env::direct::{Command, Watch, names_secret};
+use domgym_env::reenact::MASK;
 use domgym_env::text::quote;
 use domgym_env::{Config, Env};
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,8 @@ use url::Url;
 
 use super::actor::{Actor, Done, Lookup, page_of};
 use super::variables::keep_secrets;
-use super::{Place, Scenario};
+use super::{Deed, Place, Scenario};
+use crate::assist::Assistant;
 use crate::error::{Error, Result};
 use crate::evidence::{Callbacks, Found, Scene, Store};
 use crate::replay::moved_to;
@@ -21,7 +23,7 @@ use crate::truth::{Escape, Facts, Judgement, Source, Verdict};
 const COMMAND_LIMIT: Duration = Duration::from_secs(120);
 
 /// What a run came to. Nothing in it is secret.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Played {
     pub name: String,
     pub file: String,
@@ -53,6 +55,8 @@ pub struct Progress {
     pub control: Option<String>,
     pub lookup: Option<Lookup>,
     pub cleared: Vec<String>,
+    /// The steps that `act` came to.
+    pub planned: Vec<String>,
     pub evidence: Vec<String>,
 }
 
@@ -130,35 +134,57 @@ impl Player {
         env: &mut Env,
         seed: Option<u64>,
     ) -> Result<domgym_env::Start> {
-        keep_secrets(&scenario.environment, &self.facts, env);
         env.set_trace(&scenario.trace_header.value(&self.scene.trace));
-        self.played.url = env.config().redacted().url;
-        self.played.variables = self
-            .facts
-            .given()
-            .map(|(name, value)| {
-                let is_secret = scenario.environment.iter().any(|it| it == name)
-                    || domgym_env::direct::names_secret(name);
-                (
-                    name.to_owned(),
-                    if is_secret { domgym_env::reenact::MASK.into() } else { env.masked(value) },
-                )
-            })
-            .collect();
+        self.introduce(scenario, env);
         env.prepare_app().await?;
-        self.is_set_up = true;
-        self.run_commands(scenario, "setup", &scenario.setup, env).await?;
-        scenario.inquiry.mark_logs(&mut self.scene, &self.facts);
+        self.set_up(scenario, env).await?;
         let start = env.reset(seed).await?;
         self.actor.note_signals(&start.signals);
         Ok(start)
     }
 
+    /// Begins on the page that `env` shows already, whose requests carry `trace`.
+    pub async fn join(&mut self, scenario: &Scenario, env: &mut Env, trace: &str) -> Result<()> {
+        self.scene.renew(trace, &mut self.facts);
+        self.introduce(scenario, env);
+        self.set_up(scenario, env).await
+    }
+
+    /// Adds its evidence to `facts`, by id.
+    pub fn share_evidence(&self, facts: &mut Facts) {
+        self.facts.stored().for_each(|(id, fact)| facts.set(id, fact.clone()));
+    }
+
+    fn introduce(&mut self, scenario: &Scenario, env: &Env) {
+        keep_secrets(&scenario.environment, &self.facts, env);
+        self.played.url = env.config().redacted().url;
+        let shown = |(name, value): (&str, &str)| {
+            let is_secret = scenario.environment.iter().any(|it| it == name) || names_secret(name);
+            (name.to_owned(), if is_secret { MASK.into() } else { env.masked(value) })
+        };
+        self.played.variables = self.facts.given().map(shown).collect();
+    }
+
+    async fn set_up(&mut self, scenario: &Scenario, env: &mut Env) -> Result<()> {
+        self.is_set_up = true;
+        self.run_commands(scenario, "setup", &scenario.setup, env).await?;
+        scenario.inquiry.mark_logs(&mut self.scene, &self.facts);
+        Ok(())
+    }
+
     /// Takes the steps, and judges the checks. It may be dropped, and must be followed by `end`.
-    pub async fn play(&mut self, scenario: &Scenario, env: &mut Env, store: &mut Store) -> Result<()> {
+    pub async fn play(&mut self, scenario: &Scenario, env: &mut Env, store: &mut Store, assistant: &Assistant) -> Result<()> {
+        assistant.keep_secrets(env);
         for (index, step) in scenario.steps.iter().enumerate() {
             let (limit, cached) = (step.limit.unwrap_or(scenario.limit), self.places.get(&index));
-            let done = self.actor.perform(env, &step.deed, &self.facts, limit, cached).await?;
+            let done = match &step.deed {
+                Deed::Act(goal) => {
+                    let acted = assistant.act(&mut self.actor, env, goal, &self.facts).await?;
+                    let lookup = Some(if acted.was_cached { Lookup::Cached } else { Lookup::First });
+                    Done { planned: acted.steps, lookup, failure: acted.failure, ..Done::default() }
+                }
+                deed => self.actor.perform(env, deed, &self.facts, limit, cached).await?,
+            };
             if let Some(failure) = self.take_in(scenario, done, env, store)? {
                 let shown = self.store_page(env, store).await?;
                 let says =
@@ -199,7 +225,7 @@ impl Player {
             state,
             control,
             lookup: done.lookup,
-            cleared: done.cleared,
+            cleared: done.cleared, planned: done.planned,
             evidence,
         });
         self.scene.catch_up(env);
@@ -243,8 +269,8 @@ impl Player {
         for step in &scenario.steps[self.played.steps.len()..] {
             let (step, state) =
                 (step.deed.describe(&self.facts, |text| env.masked(text)), StepState::NotReached);
-            let (control, lookup, cleared, evidence) = Default::default();
-            self.played.steps.push(Progress { step, state, control, lookup, cleared, evidence });
+            let (control, lookup, cleared, planned, evidence) = Default::default();
+            self.played.steps.push(Progress { step, state, control, lookup, cleared, planned, evidence });
         }
         let met = self.actor.signals.iter().map(|signal| {
             format!("the app failed on the way, with a {}: {}", signal.kind.name(), signal.message)
@@ -306,17 +332,8 @@ impl Played {
             file: scenario.path.display().to_string(),
             tags: scenario.tags.clone(),
             row: (!scenario.data.rows.is_empty()).then_some(row + 1),
-            url: String::new(),
-            verdict: Verdict::Unverified,
             page_only: scenario.inquiry.checks.is_empty(),
-            message: None,
-            could_not_run: false,
-            evidence: Vec::new(),
-            steps: Vec::new(),
-            checks: Vec::new(),
-            variables: BTreeMap::new(),
-            warnings: Vec::new(),
-            seconds: 0.0,
+            ..Self::default()
         }
     }
 

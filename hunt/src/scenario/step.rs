@@ -32,6 +32,8 @@ pub enum Deed {
     See(Template),
     NotSee(Template),
     Capture(Named<Capture>),
+    /// A goal for the configured model.
+    Act(Template),
 }
 
 /// What a person calls a control.
@@ -44,6 +46,12 @@ pub struct Name {
     pub near: Option<Template>,
     pub role: Option<Role>,
     pub nth: Option<NonZeroUsize>,
+    /// Whether it may be looser than a name, as "the blue Save button" is.
+    #[serde(skip)]
+    pub is_description: bool,
+    /// The very control, where a model has picked one from a list.
+    #[serde(skip)]
+    pub id: Option<domgym_env::ControlId>,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,6 +67,7 @@ pub struct Written {
     see: Option<Template>,
     not_see: Option<Template>,
     capture: Option<Named<Capture>>,
+    act: Option<Template>,
     timeout: Option<Time>,
 }
 
@@ -109,17 +118,18 @@ impl Spelled for Step {
             written.see.map(Deed::See),
             written.not_see.map(Deed::NotSee),
             written.capture.map(Deed::Capture),
+            written.act.map(Deed::Act),
         ];
         let mut deeds = deeds.into_iter().flatten();
         let is_blank = |text: &Template| text.source().trim().is_empty();
         match (deeds.next(), deeds.next()) {
-            (Some(Deed::See(text) | Deed::NotSee(text)), None) if is_blank(&text) => Err("the text is empty".into()),
-            (Some(deed), None) if deed.name().is_some_and(|name| is_blank(&name.name) && name.near.is_none() && name.role.is_none()) => {
+            (Some(Deed::See(text) | Deed::NotSee(text) | Deed::Act(text)), None) if is_blank(&text) => Err("the text is empty".into()),
+            (Some(deed), None) if deed.name().is_some_and(Name::is_blank) => {
                 Err("the control's name is empty".into())
             }
             (Some(deed), None) => Ok(Self { deed, limit: written.timeout.map(|time| time.0) }),
-            _ => Err("a step must have exactly one of click, hover, type, select, press, open, wait, see, not_see and \
-                      capture, with a value (in quotes if it begins with #)"
+            _ => Err("a step must have exactly one of click, hover, type, select, press, open, wait, see, not_see, \
+                      capture and act, with a value (in quotes if it begins with #)"
                 .into()),
         }
     }
@@ -131,6 +141,12 @@ impl From<Short<Name>> for Name {
             Short::Scalar(name) => Self { name: Template::new(name.text), ..Self::default() },
             Short::Full(name) => name,
         }
+    }
+}
+
+impl Name {
+    pub fn is_blank(&self) -> bool {
+        self.name.source().trim().is_empty() && self.near.is_none() && self.role.is_none() && self.id.is_none()
     }
 }
 
@@ -153,7 +169,7 @@ impl Deed {
             | Self::Select(_, text)
             | Self::Open(text)
             | Self::See(text)
-            | Self::NotSee(text) => {
+            | Self::NotSee(text) | Self::Act(text) => {
                 templates.push(text);
             }
             Self::Capture(captures) => templates.extend(captures.values().flat_map(Capture::templates)),
@@ -168,7 +184,7 @@ impl Deed {
             mask(&text.fill(facts, Escape::Plain).unwrap_or_else(|_| text.source().to_owned()))
         };
         let text = |text: &Template| quote(&filled(text));
-        let control = |Name { name, near, role, nth }: &Name| {
+        let control = |Name { name, near, role, nth, .. }: &Name| {
             let parts = [
                 role.map(|role| role.name().to_owned()),
                 (!name.source().is_empty()).then(|| text(name)),
@@ -190,6 +206,7 @@ impl Deed {
             Self::Wait(time) => format!("wait {}", humantime::format_duration(*time)),
             Self::See(seen) => format!("see {}", text(seen)),
             Self::NotSee(seen) => format!("do not see {}", text(seen)),
+            Self::Act(goal) => format!("act: {}", printable(&filled(goal))),
             Self::Capture(captures) => format!("capture {}", captures.names().collect::<Vec<_>>().join(", ")),
         }
     }

@@ -29,6 +29,9 @@ const RUN_KEYS: &[&str] = &[
     "baseline",
     "ignore",
     "checks",
+    "models",
+    "sources",
+    "skills",
 ];
 
 impl<'de> Deserialize<'de> for Settings {
@@ -111,6 +114,9 @@ impl Sifted {
             "baseline" => self.run.baseline = map.next_value()?,
             "ignore" => self.run.ignore = map.next_value::<Option<_>>()?.unwrap_or_default(),
             "checks" => self.run.audits.list = map.next_value::<Option<_>>()?.unwrap_or_default(),
+            "models" => self.run.agency.models = map.next_value()?,
+            "sources" => self.run.agency.sources = map.next_value()?,
+            "skills" => self.run.agency.skills = map.next_value()?,
             _ => return Ok(false),
         }
         Ok(true)

@@ -18,6 +18,7 @@ pub use self::recall::require_secrets;
 use crate::audit::Audits;
 use crate::error::{Error, Result};
 use crate::report::FailOn;
+use crate::skills::Agency;
 
 pub const SHIPPED_MODEL: &str = "explorer";
 pub const DEFAULT_FILE: &str = "domgym.yaml";
@@ -86,6 +87,9 @@ pub struct RunOptions {
     #[arg(skip)]
     #[serde(skip)]
     pub audits: Audits,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub agency: Agency,
 }
 
 /// The flags that are about one call, and so are no keys.
@@ -100,6 +104,9 @@ pub struct Occasion {
     /// Add the findings that would fail this run to the --baseline file
     #[arg(long, help_heading = "Findings")]
     pub update_baseline: bool,
+    /// Whether standard output is somebody else's, so that no summary may be printed.
+    #[arg(skip)]
+    pub is_quiet: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -155,6 +162,8 @@ impl Settings {
         self.run.rules = self.run.rules.map(|rules| folder.join(rules));
         self.run.baseline = self.run.baseline.map(|baseline| folder.join(baseline));
         self.run.audits = self.run.audits.relative_to(folder);
+        self.run.agency.models = self.run.agency.models.relative_to(folder);
+        self.run.agency.folder = folder.to_owned();
         self.run.out = self.run.out.map(|out| folder.join(out));
         self
     }
@@ -175,6 +184,7 @@ impl RunOptions {
             config_file: self.config_file.or(fallback.config_file),
             occasion: self.occasion,
             audits: fallback.audits,
+            agency: fallback.agency,
             steps: self.steps.or(fallback.steps),
             time: self.time.or(fallback.time),
             confirm_time: self.confirm_time.or(fallback.confirm_time),

@@ -27,8 +27,8 @@ impl Settings {
                         file.display()
                     ));
                 }
-                let (app, browser, browser_args, headed) = Default::default();
-                let env = Config { app, browser, browser_args, headed, ..call.settings.clone() };
+                let (app, attach, browser, browser_args, headed) = Default::default();
+                let env = Config { app, attach, browser, browser_args, headed, ..call.settings.clone() };
                 Self { env, run: RunOptions::default() }
             }
         };

@@ -107,6 +107,11 @@ impl Facts {
         self.0.get(reference.split('.').next()?)
     }
 
+    /// Those that have been stored as evidence.
+    pub fn stored(&self) -> impl Iterator<Item = (&str, &Fact)> {
+        self.0.values().filter_map(|fact| Some((fact.id.as_deref()?, fact)))
+    }
+
     /// The user's own values.
     pub fn given(&self) -> impl Iterator<Item = (&str, &str)> {
         let given = self.0.iter().filter(|(_, fact)| fact.source.is_none());

@@ -9,6 +9,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::amount::{Mark, Reading as AmountReading, read as read_amount};
@@ -17,17 +18,18 @@ pub use self::facts::{Datum, Fact, Facts, Field, Source, is_name};
 pub use self::template::{Escape, Template};
 
 /// From best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Passed,
     /// The evidence is missing, unclear, or only the page's word.
+    #[default]
     Unverified,
     Failed,
 }
 
 /// What a check came to.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Judgement {
     pub check: String,
     pub verdict: Verdict,

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 use serde::Deserialize;
 
-use super::Facts;
+use super::{Datum, Fact, Facts};
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\$\{|\$\{\s*([^{}]*?)\s*\}").expect("a fixed pattern"));
@@ -35,6 +35,19 @@ impl Template {
     /// One that stands for exactly `text`.
     pub fn literal(text: &str) -> Self {
         Self(text.replace("${", "$${"))
+    }
+
+    /// As [`literal`](Self::literal), but the placeholders of `names` stay placeholders.
+    pub fn literal_but(text: &str, names: &[&str]) -> Self {
+        let kept = |text: String, name: &&str| text.replace(&format!("$${{{name}}}"), &format!("${{{name}}}"));
+        Self(names.iter().fold(Self::literal(text).0, kept))
+    }
+
+    /// As [`fill`](Self::fill), but the placeholders of `names` stay as they are.
+    pub fn fill_but(&self, facts: &Facts, names: &[&str]) -> Result<String, String> {
+        let mut facts = facts.clone();
+        names.iter().for_each(|name| facts.set(name, Fact::given(Datum::text(format!("${{{name}}}")))));
+        self.fill(&facts, Escape::Plain)
     }
 
     pub fn source(&self) -> &str {
