@@ -56,6 +56,8 @@ pub enum Order {
 pub enum Closeness {
     /// The name is some words of its own, in a row.
     Part,
+    /// The name is its own without a count, as `Cart` is for `Cart (2)`.
+    Uncounted,
     /// The name is the field's placeholder, `name` or `id`.
     Hint,
     /// The name is its own, but for case and punctuation.
@@ -139,12 +141,15 @@ impl Control {
         let (wanted, own) = (words(name), words(&self.name));
         let mut hints =
             self.field.iter().flat_map(|field| field.key.split(' ').chain([field.placeholder.as_str()]));
+        let is_count = |rest: &[String]| rest.iter().all(|word| word.chars().all(char::is_numeric));
         if self.name == name.trim() || (own == wanted && !own.is_empty()) {
             Some(Closeness::Whole)
         } else if wanted.is_empty() {
             None
         } else if hints.any(|hint| words(hint) == wanted) {
             Some(Closeness::Hint)
+        } else if own.strip_prefix(&wanted[..]).or(own.strip_suffix(&wanted[..])).is_some_and(is_count) {
+            Some(Closeness::Uncounted)
         } else {
             own.windows(wanted.len()).any(|part| part == wanted).then_some(Closeness::Part)
         }

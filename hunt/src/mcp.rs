@@ -38,11 +38,18 @@ pub async fn serve(options: McpOptions, settings: Settings, interrupts: &mut Int
     let toolbox = Arc::new(Toolbox::start(settings, options.out)?);
     let serving = async {
         if options.manifest || options.skill_md {
-            let text = if options.manifest { format!("{:#}\n", toolbox.manifest()) } else { skill_md(toolbox.skills()) };
+            let text = if options.manifest {
+                format!("{:#}\n", toolbox.manifest())
+            } else {
+                skill_md(toolbox.skills())
+            };
             return terminal::print(&text);
         }
         let failed = |cause: String| Error::could_not_run(format!("the MCP connection failed: {cause}"));
-        let running = Server(toolbox.clone()).serve(rmcp::transport::stdio()).await.map_err(|error| failed(error.to_string()))?;
+        let running = Server(toolbox.clone())
+            .serve(rmcp::transport::stdio())
+            .await
+            .map_err(|error| failed(error.to_string()))?;
         running.waiting().await.map(drop).map_err(|error| failed(error.to_string()))
     };
     let served = interrupts.guard(serving).await.unwrap_or(Ok(()));
@@ -57,17 +64,32 @@ impl ServerHandler for Server {
             .with_instructions(GUIDE)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(self.0.skills().iter().map(tool).collect()))
     }
 
     /// A wrong call is answered in the skills' own shape, which the model can read and act on.
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
         let call = self.0.call(&request.name, request.arguments.map(Value::Object).unwrap_or_default());
         let answer = context.ct.run_until_cancelled(call).await;
-        let Answer { reply, picture } = answer.ok_or(ErrorData::internal_error("the call was cancelled", None))?;
-        let mut result = if reply["status"] == "ok" { CallToolResult::structured(reply) } else { CallToolResult::structured_error(reply) };
-        result.content.extend(picture.map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png")));
+        let Answer { reply, picture } =
+            answer.ok_or(ErrorData::internal_error("the call was cancelled", None))?;
+        let mut result = if reply["status"] == "ok" {
+            CallToolResult::structured(reply)
+        } else {
+            CallToolResult::structured_error(reply)
+        };
+        result
+            .content
+            .extend(picture.map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png")));
         Ok(result.into())
     }
 }

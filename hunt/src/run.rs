@@ -189,8 +189,8 @@ impl Run<'_> {
             return Err(ended.err().unwrap_or(error));
         }
         if !self.options.occasion.is_quiet {
- terminal::print(&summary(&report, &self.folder.path, Paint::stdout()))?;
-}
+            terminal::print(&summary(&report, &self.folder.path, Paint::stdout()))?;
+        }
         if report.stuck_at_login {
             terminal::complain(
                 &Error::could_not_run("the run never got past the login page, so the app was not explored")

@@ -17,7 +17,13 @@ pub struct Skills(ProcessLocal<(Toolbox, Arc<tokio::runtime::Runtime>)>);
 impl Skills {
     #[new]
     #[pyo3(signature = (settings, config, url, out, tab))]
-    fn new(settings: String, config: Option<PathBuf>, url: Option<String>, out: Option<PathBuf>, tab: Option<(String, String)>) -> PyResult<Self> {
+    fn new(
+        settings: String,
+        config: Option<PathBuf>,
+        url: Option<String>,
+        out: Option<PathBuf>,
+        tab: Option<(String, String)>,
+    ) -> PyResult<Self> {
         let toolbox = Toolbox::new(Setup { config, settings, url, out, tab }).map_err(errors::from_hunt)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
         Ok(Self(ProcessLocal::new(Some((toolbox, runtime.into())))))

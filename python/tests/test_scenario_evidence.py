@@ -161,7 +161,8 @@ def test_a_check_is_an_invariant_of_exploring(shell: Shell, till: Till) -> None:
     (finding,) = shell.report()["findings"]
     assert (finding["kind"], finding["confirmed"], len(finding["steps"])) == ("invariant", True, 1)
     assert 'shown is "1.299,00 €" (page), billed is 1399.00 (API)' in finding["message"]
-    assert {"page", "response"} <= {piece["source"] for piece in finding["evidence"]}
+    cited = [piece for piece in shell.report()["evidence"] if piece["id"] in finding["evidence"]]
+    assert {"page", "response"} <= {piece["source"] for piece in cited}
 
     till.total = "1299"
     assert shell.run("replay", "run").returncode == 0

@@ -82,7 +82,8 @@ impl Config {
     /// a password can take any form.
     pub fn redacted(&self) -> Self {
         let mut config = self.clone();
-        let Self { url, start_pages, allow, login, cookies, headers, http_auth, app, data, attach, .. } = &mut config;
+        let Self { url, start_pages, allow, login, cookies, headers, http_auth, app, data, attach, .. } =
+            &mut config;
         let mut addresses: Vec<_> = [url].into_iter().chain(start_pages).chain(allow).collect();
         let sets = data.iter_mut().filter(|(key, _)| names_secret(key));
         let mut literals: Vec<_> = sets.flat_map(|(_, values)| values).collect();

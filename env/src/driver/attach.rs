@@ -49,10 +49,12 @@ async fn relay(mut url: Url, place: &str) -> Result<Connection, Failure> {
     let stream = TcpStream::connect(&*addresses).await?;
     stream.set_nodelay(true)?;
     let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
-    let (socket, _) = async_tungstenite::tokio::client_async_with_config(url.as_str(), stream, Some(unlimited)).await?;
+    let (socket, _) =
+        async_tungstenite::tokio::client_async_with_config(url.as_str(), stream, Some(unlimited)).await?;
     let ((commands, we_write), (we_read, events)) = (std::io::pipe()?, std::io::pipe()?);
     let mut commands = BufReader::new(pipe::Receiver::from_owned_fd(commands.into())?).split(0);
-    let (mut events, (mut sender, mut receiver)) = (pipe::Sender::from_owned_fd(events.into())?, socket.split());
+    let (mut events, (mut sender, mut receiver)) =
+        (pipe::Sender::from_owned_fd(events.into())?, socket.split());
     let outward = async move {
         while let Some(command) = commands.next_segment().await? {
             sender.send(Message::text(String::from_utf8(command)?)).await?;
@@ -78,7 +80,11 @@ async fn relay(mut url: Url, place: &str) -> Result<Connection, Failure> {
 }
 
 async fn socket_address(mut stream: TcpStream, place: &str) -> Result<Url, Failure> {
-    stream.write_all(format!("GET /json/version HTTP/1.1\r\nHost: {place}\r\nConnection: close\r\n\r\n").as_bytes()).await?;
+    stream
+        .write_all(
+            format!("GET /json/version HTTP/1.1\r\nHost: {place}\r\nConnection: close\r\n\r\n").as_bytes(),
+        )
+        .await?;
     let mut lines = BufReader::new(stream.take(LONGEST_GREETING)).lines();
     while let Some(line) = lines.next_line().await? {
         if let Some(address) = line.split('"').find(|part| part.starts_with("ws://")) {
@@ -93,7 +99,9 @@ impl Browser {
     pub(super) async fn join_tab(&mut self, id: &str) -> Result<(), Halt> {
         let command = target::AttachToTargetParams { target_id: id.to_owned().into(), flatten: Some(true) };
         let session = match self.command_browser::<_, Value>(&command).await {
-            Err(Halt::Stale(cause)) => return Err(Error::BrowserLost(format!("its tab has gone: {cause}")).into()),
+            Err(Halt::Stale(cause)) => {
+                return Err(Error::BrowserLost(format!("its tab has gone: {cause}")).into());
+            }
             attached => text(&attached?, "/sessionId").to_owned(),
         };
         self.tabs.push(Tab::new(session.clone(), id.to_owned()));

@@ -71,7 +71,11 @@ impl Browser {
         let url = Url::parse(text(params, "/request/url")).ok();
         let owned = url.as_ref().is_some_and(|url| self.setup.scope.owns(url));
         if name == "authRequired" {
-            return self.answer_challenge(session, id, owned && text(params, "/authChallenge/source") != "Proxy");
+            return self.answer_challenge(
+                session,
+                id,
+                owned && text(params, "/authChallenge/source") != "Proxy",
+            );
         }
         if params.get("responseStatusCode").or(params.get("responseErrorReason")).is_some() {
             return self.on_answer(session, id, params, owned);

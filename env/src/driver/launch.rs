@@ -111,8 +111,14 @@ pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, Brow
         let connection = super::attach::connect(address).await?;
         let owner = std::process::id();
         let folder = tempfile::Builder::new().prefix(&format!("{FOLDER_PREFIX}{owner}-")).tempdir();
-        let folder = folder.map_err(|error| Error::BrowserLost(format!("it has no folder for uploads: {error}")))?;
-        let info = BrowserInfo { path: address.into(), version: "attached".into(), headless_shell: false, sandbox: true };
+        let folder =
+            folder.map_err(|error| Error::BrowserLost(format!("it has no folder for uploads: {error}")))?;
+        let info = BrowserInfo {
+            path: address.into(),
+            version: "attached".into(),
+            headless_shell: false,
+            sandbox: true,
+        };
         return Ok((Process { child: None, folder: folder.keep(), owner }, connection, info));
     }
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());

@@ -67,7 +67,8 @@ impl Endpoint {
             match self.post(body.clone()).await {
                 Ok(reply) => return Ok(call_in(&reply, question.tools)),
                 Err(Trouble::Passing(_, asked)) if attempt < ATTEMPTS && asked <= Some(LONGEST_PAUSE) => {
-                    let jittered = (FIRST_PAUSE * (1 << (attempt - 1))).mul_f32(rand::random_range(0.75..1.0));
+                    let jittered =
+                        (FIRST_PAUSE * (1 << (attempt - 1))).mul_f32(rand::random_range(0.75..1.0));
                     tokio::time::sleep(asked.unwrap_or(jittered)).await;
                     attempt += 1;
                 }
@@ -77,13 +78,17 @@ impl Endpoint {
         // Some servers quote the key that they refuse.
         let cause = self.key.iter().fold(cause, |cause, key| cause.replace(key, domgym_env::reenact::MASK));
         let (model, origin) = (quote(&self.model), self.url.origin().ascii_serialization());
-        Err(Error::could_not_run(format!("the model {model} at {origin} failed: {}", printable(&shorten(&cause, 400)))))
+        Err(Error::could_not_run(format!(
+            "the model {model} at {origin} failed: {}",
+            printable(&shorten(&cause, 400))
+        )))
     }
 
     async fn post(&self, body: String) -> Result<Value, Trouble> {
         let request = client(&self.url, false).map_err(Trouble::Final)?.post(self.url.clone());
         let request = self.key.iter().fold(request, |request, key| request.bearer_auth(key));
-        let sent = request.header("Content-Type", "application/json").timeout(self.limit).body(body).send().await;
+        let sent =
+            request.header("Content-Type", "application/json").timeout(self.limit).body(body).send().await;
         let mut response = sent.map_err(|error| match error.is_timeout() {
             true => Trouble::Final(format!("no answer in {}", humantime::format_duration(self.limit))),
             false => Trouble::Passing(in_full(&error.without_url()), None),
@@ -92,12 +97,16 @@ impl Endpoint {
             let number: f64 = response.headers().get(name)?.to_str().ok()?.trim().parse().ok()?;
             Duration::try_from_secs_f64(number * unit).ok()
         };
-        let (status, pause) = (response.status().as_u16(), header("retry-after-ms", 0.001).or(header("retry-after", 1.0)));
+        let (status, pause) =
+            (response.status().as_u16(), header("retry-after-ms", 0.001).or(header("retry-after", 1.0)));
         let text = body_of(&mut response).await.map_err(|cause| Trouble::Passing(cause, None))?;
         let reply: Value = serde_json::from_str(&text).unwrap_or_default();
-        let said = [&reply["error"]["message"], &reply["error"], &reply["detail"]].into_iter().find_map(Value::as_str);
+        let said = [&reply["error"]["message"], &reply["error"], &reply["detail"]]
+            .into_iter()
+            .find_map(Value::as_str);
         let cause = format!("it answered {status}: {}", said.unwrap_or(text.trim()));
-        let is_out_of_credit = [&reply["error"]["code"], &reply["error"]["type"]].contains(&&json!("insufficient_quota"));
+        let is_out_of_credit =
+            [&reply["error"]["code"], &reply["error"]["type"]].contains(&&json!("insufficient_quota"));
         match status {
             200 if reply["choices"][0]["message"].is_object() => Ok(reply),
             200 => Err(Trouble::Passing(format!("its answer is no chat completion: {}", text.trim()), None)),
@@ -114,7 +123,8 @@ impl Question<'_> {
             json!([{"type": "text", "text": self.text}, {"type": "image_url", "image_url": {"url": url}}])
         });
         let tool = |Tool { name, description, parameters }: &Tool| {
-            let properties: Value = parameters.iter().map(|(name, kind)| (*name, json!({"type": kind}))).collect();
+            let properties: Value =
+                parameters.iter().map(|(name, kind)| (*name, json!({"type": kind}))).collect();
             let required: Vec<_> = parameters.iter().map(|(name, _)| name).collect();
             let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
             json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
@@ -136,8 +146,10 @@ fn call_in(reply: &Value, tools: &[Tool]) -> Result<ToolCall, String> {
     let in_text = message["content"].as_str().and_then(|text| {
         serde_json::Deserializer::from_str(&text[text.find('{')?..]).into_iter::<Value>().next()?.ok()
     });
-    let function = Some(&message["tool_calls"][0]["function"]).filter(|it| it.is_object()).or(in_text.as_ref());
-    let Some((name, function)) = function.and_then(|function| Some((function["name"].as_str()?, function))) else {
+    let function =
+        Some(&message["tool_calls"][0]["function"]).filter(|it| it.is_object()).or(in_text.as_ref());
+    let Some((name, function)) = function.and_then(|function| Some((function["name"].as_str()?, function)))
+    else {
         return Err(match (message["refusal"].as_str(), choice["finish_reason"].as_str()) {
             (Some(refusal), _) => format!("the model refused: {}", quote(refusal)),
             (_, Some("length")) => "the reply was cut off before it called a tool".into(),
@@ -145,15 +157,21 @@ fn call_in(reply: &Value, tools: &[Tool]) -> Result<ToolCall, String> {
             _ => "the reply called no tool".into(),
         });
     };
-    let tool = tools.iter().find(|tool| tool.name == name).ok_or_else(|| format!("there is no tool {}", quote(name)))?;
+    let tool = tools
+        .iter()
+        .find(|tool| tool.name == name)
+        .ok_or_else(|| format!("there is no tool {}", quote(name)))?;
     let mut arguments = match &function["arguments"] {
         Value::String(text) if text.trim().is_empty() => json!({}),
-        Value::String(text) => serde_json::from_str(text).map_err(|_| format!("the arguments of {name} are not JSON"))?,
+        Value::String(text) => {
+            serde_json::from_str(text).map_err(|_| format!("the arguments of {name} are not JSON"))?
+        }
         other => other.clone(),
     };
     for (parameter, kind) in tool.parameters {
         let given = arguments.get(parameter).cloned().unwrap_or_default();
-        let unquoted = given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given.clone());
+        let unquoted =
+            given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given.clone());
         arguments[parameter] = match (*kind, given, unquoted) {
             ("string", text @ Value::String(_), _) => text,
             ("string", Value::Number(number), _) => number.to_string().into(),
@@ -171,7 +189,8 @@ mod tests {
 
     use super::*;
 
-    const TOOLS: [Tool; 1] = [Tool { name: "type", description: "", parameters: &[("control", "integer"), ("text", "string")] }];
+    const TOOLS: [Tool; 1] =
+        [Tool { name: "type", description: "", parameters: &[("control", "integer"), ("text", "string")] }];
 
     fn read(message: Value) -> Result<Value, String> {
         call_in(&json!({"choices": [{"message": message}]}), &TOOLS).map(|(_, arguments)| arguments)

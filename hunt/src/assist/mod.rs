@@ -67,7 +67,9 @@ impl Models {
             (Some(endpoint), Some(model)) => {
                 let url = from_environment(&endpoint).map_err(invalid)?;
                 let key = key.as_ref().map(from_environment).transpose().map_err(invalid)?;
-                Endpoint::new(&url, key, model, self.timeout.map_or(CALL_LIMIT, |time| time.0)).map(Some).map_err(invalid)
+                Endpoint::new(&url, key, model, self.timeout.map_or(CALL_LIMIT, |time| time.0))
+                    .map(Some)
+                    .map_err(invalid)
             }
             (None, Some(_)) => Err(invalid(format!("`{job}` has a model, but no `endpoint`"))),
             (_, None) => Ok(None),
@@ -111,7 +113,8 @@ fn required<'a>(endpoint: Option<&'a Endpoint>, what: &str) -> Result<&'a Endpoi
 /// `text` with the environment variables in it filled in.
 pub fn from_environment(text: &Template) -> Result<String, String> {
     let (mut names, mut facts) = (Vec::new(), Facts::default());
-    text.names().try_for_each(|name| crate::scenario::take_from_environment(name, [].into_iter(), &mut names))?;
+    text.names()
+        .try_for_each(|name| crate::scenario::take_from_environment(name, [].into_iter(), &mut names))?;
     crate::scenario::give_environment(&names, &mut facts);
     text.fill(&facts, Escape::Address)
 }

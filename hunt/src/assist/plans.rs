@@ -23,13 +23,19 @@ impl Plans {
 
     pub fn get(&self, instruction: &str) -> Option<Vec<Planned>> {
         let query = "SELECT steps FROM plans_1 WHERE instruction = ?";
-        let steps = self.with(|file| file.query_row(query, [instruction], |row| row.get::<_, String>(0)).optional())??;
+        let steps = self
+            .with(|file| file.query_row(query, [instruction], |row| row.get::<_, String>(0)).optional())??;
         serde_json::from_str(&steps).ok()
     }
 
     pub fn keep(&self, instruction: &str, steps: &[Planned]) {
         self.used.lock().unwrap_or_else(PoisonError::into_inner).push(instruction.to_owned());
-        self.with(|file| file.execute("REPLACE INTO plans_1 VALUES (?, ?)", [instruction, &serde_json::json!(steps).to_string()]));
+        self.with(|file| {
+            file.execute(
+                "REPLACE INTO plans_1 VALUES (?, ?)",
+                [instruction, &serde_json::json!(steps).to_string()],
+            )
+        });
     }
 
     pub fn forget(&self, instruction: &str) {
@@ -44,7 +50,11 @@ impl Plans {
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
         let _ = self.path.parent().map(std::fs::create_dir_all);
-        let done = Connection::open(&self.path).and_then(|file| file.execute_batch(SET_UP).and_then(|()| work(&file)));
-        done.inspect_err(|error| terminal::warn(&format!("plans are not cached in {}: {error}", self.path.display()))).ok()
+        let done = Connection::open(&self.path)
+            .and_then(|file| file.execute_batch(SET_UP).and_then(|()| work(&file)));
+        done.inspect_err(|error| {
+            terminal::warn(&format!("plans are not cached in {}: {error}", self.path.display()))
+        })
+        .ok()
     }
 }

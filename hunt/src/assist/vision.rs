@@ -22,29 +22,55 @@ const POINTING: [Tool; 2] = [
     Tool { name: "point", description: "Say where it is.", parameters: &[("x", "number"), ("y", "number")] },
     Tool { name: "not_found", description: "Say that it is not in the picture.", parameters: &[] },
 ];
-const ANSWERING: [Tool; 1] =
-    [Tool { name: "answer", description: "Answer yes or no.", parameters: &[("yes", "boolean"), ("reason", "string")] }];
+const ANSWERING: [Tool; 1] = [Tool {
+    name: "answer",
+    description: "Answer yes or no.",
+    parameters: &[("yes", "boolean"), ("reason", "string")],
+}];
 
 impl Assistant {
     /// Clicks what `description` means in a screenshot. Gives what was done, or why nothing was.
-    pub async fn click_in_picture(&self, actor: &mut Actor, env: &mut Env, description: &str) -> Result<Result<String, String>> {
+    pub async fn click_in_picture(
+        &self,
+        actor: &mut Actor,
+        env: &mut Env,
+        description: &str,
+    ) -> Result<Result<String, String>> {
         let locator = required(self.locator.as_ref(), "finding something in a screenshot")?;
         let (page, png, description) = (page_of(env)?, env.screenshot().await?, env.masked(description));
-        let side = |at: usize| png.get(at..at + 4).and_then(|bytes| bytes.try_into().ok()).map_or(0, u32::from_be_bytes);
+        let side = |at: usize| {
+            png.get(at..at + 4).and_then(|bytes| bytes.try_into().ok()).map_or(0, u32::from_be_bytes)
+        };
         let (width, height) = (side(16), side(20));
         let text = json!({"find": description, "width": width, "height": height}).to_string();
-        let point = match insist(locator, Question { instructions: LOCATING, text, picture: Some(&png), tools: &POINTING }).await? {
+        let point = match insist(
+            locator,
+            Question { instructions: LOCATING, text, picture: Some(&png), tools: &POINTING },
+        )
+        .await?
+        {
             Ok(("point", point)) => ["x", "y"].map(|axis| point[axis].as_f64().unwrap_or(-1.0) as f32),
-            Ok(_) => return Ok(Err(format!("the model does not find {} in the screenshot either", quote(&description)))),
+            Ok(_) => {
+                return Ok(Err(format!(
+                    "the model does not find {} in the screenshot either",
+                    quote(&description)
+                )));
+            }
             Err(cause) => return Ok(Err(cause)),
         };
         if !(0.0..width as f32).contains(&point[0]) || !(0.0..height as f32).contains(&point[1]) {
             return Ok(Err("the model pointed outside the screenshot".into()));
         }
         let [x, y] = point.map(|pixels| pixels * page.scroll.width / width as f32);
-        let is_under = |[left, top, width, height]: [f32; 4]| (left..left + width).contains(&x) && (top..top + height).contains(&y);
-        if let Some(control) = page.controls.iter().find(|control| control.is(Flag::Forbidden) && is_under(control.rect)) {
-            return Ok(Err(format!("the model pointed at {control}, which leads out of scope or is on the `avoid` list")));
+        let is_under = |[left, top, width, height]: [f32; 4]| {
+            (left..left + width).contains(&x) && (top..top + height).contains(&y)
+        };
+        if let Some(control) =
+            page.controls.iter().find(|control| control.is(Flag::Forbidden) && is_under(control.rect))
+        {
+            return Ok(Err(format!(
+                "the model pointed at {control}, which leads out of scope or is on the `avoid` list"
+            )));
         }
         let step = env.obey(&Order::ClickAt(x, y)).await?;
         actor.note_input(&page, &step);
@@ -56,10 +82,14 @@ impl Assistant {
         let judge = required(self.judge.as_ref(), "a question about the screenshot")?;
         let (png, question) = (env.screenshot().await?, env.masked(question));
         let text = json!({"question": question}).to_string();
-        let answer = insist(judge, Question { instructions: JUDGING, text, picture: Some(&png), tools: &ANSWERING }).await?;
+        let answer =
+            insist(judge, Question { instructions: JUDGING, text, picture: Some(&png), tools: &ANSWERING })
+                .await?;
         let found = Found {
             raw: answer.iter().filter_map(|(_, answer)| answer["reason"].as_str()).collect(),
-            fields: answer.map(|(_, answer)| Field::only(vec![Datum::text(if answer["yes"] == true { "yes" } else { "no" })])),
+            fields: answer.map(|(_, answer)| {
+                Field::only(vec![Datum::text(if answer["yes"] == true { "yes" } else { "no" })])
+            }),
             ..Found::new(Source::Model, format!("{}, asked: {question}", judge.model))
         };
         Ok((found, png))

@@ -66,14 +66,11 @@ impl Checklist {
     }
 
     pub fn standing(&self, scenario: &Scenario, row: usize) -> Result<Option<Standing>> {
-        self.select("SELECT standing FROM runs WHERE file = ?1 AND digest = ?2 AND row = ?3", scenario, row)
+        self.select("standing", scenario, row)
     }
 
-    /// Those of its latest run, whichever the row.
-    pub fn places(&self, scenario: &Scenario) -> Result<BTreeMap<usize, Place>> {
-        let query =
-            "SELECT places FROM runs WHERE file = ?1 AND digest = ?2 AND row >= ?3 ORDER BY rowid DESC";
-        Ok(self.select(query, scenario, 0)?.unwrap_or_default())
+    pub fn places(&self, scenario: &Scenario, row: usize) -> Result<BTreeMap<usize, Place>> {
+        Ok(self.select("places", scenario, row)?.unwrap_or_default())
     }
 
     pub fn record(&self, scenario: &Scenario, row: usize, played: &Played, places: &BTreeMap<usize, Place>) {
@@ -96,13 +93,14 @@ impl Checklist {
 
     fn select<T: serde::de::DeserializeOwned>(
         &self,
-        query: &str,
+        column: &str,
         scenario: &Scenario,
         row: usize,
     ) -> Result<Option<T>> {
         let Some(connection) = &self.connection else { return Ok(None) };
+        let query = format!("SELECT {column} FROM runs WHERE file = ? AND digest = ? AND row = ?");
         let found =
-            connection.query_row(query, params![self.key(scenario), scenario.digest, row as i64], |row| {
+            connection.query_row(&query, params![self.key(scenario), scenario.digest, row as i64], |row| {
                 row.get::<_, String>(0)
             });
         let text = found.optional().map_err(|error| self.unreadable(error))?;

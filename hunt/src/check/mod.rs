@@ -96,8 +96,8 @@ pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut 
     // A wrong address or setting is the caller's mistake, and is told before anything runs.
     for scenario in &scenarios {
         if scenario.has_act() {
- assistant.require_planner()?;
-}
+            assistant.require_planner()?;
+        }
         Env::new(Player::new(scenario, 0, &mut rand::rng())?.config(
             scenario,
             &config,
@@ -108,7 +108,8 @@ pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut 
     let folder = RunFolder::make(options.out.as_deref(), &started)?;
     let store = Store::create(&folder)?;
     checklist.prepare_to_write();
-    let mut session = Session { options, config, checklist, host, store, assistant, interrupts, is_interrupted: false };
+    let mut session =
+        Session { options, config, checklist, host, store, assistant, interrupts, is_interrupted: false };
     let mut report = CheckReport::new(started, due.len());
     let mut failure = None;
     for (scenario, row) in due {
@@ -136,7 +137,7 @@ impl Session<'_> {
     async fn run(&mut self, scenario: &Scenario, row: usize) -> Result<Played> {
         let began = Instant::now();
         let mut player = Player::new(scenario, row, &mut rand::rng())?;
-        player.places = self.checklist.places(scenario)?;
+        player.places = self.checklist.places(scenario, row)?;
         let config = player.config(scenario, &self.config, self.options.url.as_deref())?;
         let mut env = Env::new(Config {
             coverage: false,

@@ -56,7 +56,10 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Check(args) => {
             check::check(&args.options, args.setup.settings()?, &mut Interrupts::catch()?).await
         }
-        Command::Mcp(args) => crate::mcp::serve(args.options, args.app.settings_with_any_url()?, &mut Interrupts::catch()?).await,
+        Command::Mcp(args) => {
+            crate::mcp::serve(args.options, args.app.settings_with_any_url()?, &mut Interrupts::catch()?)
+                .await
+        }
         Command::Inspect(args) => {
             let config = args.app.settings()?.env;
             inspect::inspect(config, args.json, &mut Interrupts::catch()?).await

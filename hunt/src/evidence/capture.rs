@@ -40,20 +40,26 @@ struct Written {
 
 impl<'de> Deserialize<'de> for Capture {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Written { selector, field, label, url, pattern, pick, decimal } = match Short::deserialize(deserializer)?
-        {
-            Short::Scalar(selector) => {
-                Written { selector: Some(Template::new(selector.text)), ..Written::default() }
-            }
-            Short::Full(written) => written,
-        };
+        let Written { selector, field, label, url, pattern, pick, decimal } =
+            match Short::deserialize(deserializer)? {
+                Short::Scalar(selector) => {
+                    Written { selector: Some(Template::new(selector.text)), ..Written::default() }
+                }
+                Short::Full(written) => written,
+            };
         let (part, pattern) = match (selector, field, label, url, pattern) {
             (Some(selector), None, None, None, pattern) => (Part::Selector(selector), pattern),
             (None, Some(field), None, None, pattern) => (Part::Field(field), pattern),
-            (None, None, Some(label), None, pattern) if !label.source().trim().is_empty() => (Part::Label(label), pattern),
+            (None, None, Some(label), None, pattern) if !label.source().trim().is_empty() => {
+                (Part::Label(label), pattern)
+            }
             (None, None, None, pattern @ Some(_), None) => (Part::Address, pattern),
             (None, None, None, None, pattern @ Some(_)) => (Part::Text, pattern),
-            _ => return Err(de::Error::custom("a capture needs one of selector, field, label, url and pattern")),
+            _ => {
+                return Err(de::Error::custom(
+                    "a capture needs one of selector, field, label, url and pattern",
+                ));
+            }
         };
         let extraction = Extraction::new(None, pattern, Named::default()).map_err(de::Error::custom)?;
         Ok(Self { part, extraction: Extraction { pick, decimal, ..extraction } })
@@ -62,7 +68,11 @@ impl<'de> Deserialize<'de> for Capture {
 
 impl Capture {
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        let own = if let Part::Selector(text) | Part::Field(text) | Part::Label(text) = &self.part { Some(text) } else { None };
+        let own = if let Part::Selector(text) | Part::Field(text) | Part::Label(text) = &self.part {
+            Some(text)
+        } else {
+            None
+        };
         own.into_iter().chain(self.extraction.templates())
     }
 
@@ -80,7 +90,10 @@ impl Capture {
                 let is_named = |control: &&Control| control.closeness(&name) >= Some(Closeness::Hint);
                 let values: Vec<_> = page.controls.iter().filter(is_named).filter_map(value_of).collect();
                 let is_text = values.is_empty() && matches!(self.part, Part::Label(_));
-                (format!("a value for {}", quote(&name)), if is_text { env.labelled(&name).await? } else { values })
+                (
+                    format!("a value for {}", quote(&name)),
+                    if is_text { env.labelled(&name).await? } else { values },
+                )
             }
             Part::Address => ("the address".into(), vec![page.url.clone()]),
             Part::Text => ("the text".into(), vec![page.text.clone()]),

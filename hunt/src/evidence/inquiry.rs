@@ -107,7 +107,13 @@ impl Inquiry {
     }
 
     /// What the last look found, in the order of [`evidence`](Self::evidence).
-    pub async fn poll(&self, env: &mut Env, scene: &mut Scene, facts: &mut Facts, runs_page: bool) -> Result<Vec<Found>> {
+    pub async fn poll(
+        &self,
+        env: &mut Env,
+        scene: &mut Scene,
+        facts: &mut Facts,
+        runs_page: bool,
+    ) -> Result<Vec<Found>> {
         let deadline = Instant::now() + self.within;
         loop {
             if runs_page {

@@ -35,7 +35,15 @@ pub struct TraceHeader(String);
 impl Scene {
     pub fn new(folder: &Path, callbacks: Option<Arc<Callbacks>>) -> Self {
         let (trace, calls, logs, is_confined) = Default::default();
-        Self { folder: folder.to_owned(), trace, calls, logs, is_confined, callbacks, since: SystemTime::now() }
+        Self {
+            folder: folder.to_owned(),
+            trace,
+            calls,
+            logs,
+            is_confined,
+            callbacks,
+            since: SystemTime::now(),
+        }
     }
 
     pub fn draw_trace() -> String {

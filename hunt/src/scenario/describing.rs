@@ -13,7 +13,10 @@ const ROLES: [(&str, &[Role]); 7] = [
     ("field input textbox textarea 输 入", &[Role::Textbox, Role::Select]),
     ("box 框", &[Role::Textbox, Role::Checkbox, Role::Select]),
     ("checkbox switch toggle radio", &[Role::Checkbox, Role::Radio, Role::Button]),
-    ("dropdown select menu list", &[Role::Select, Role::Button, Role::MenuItem, Role::Clickable, Role::Textbox]),
+    (
+        "dropdown select menu list",
+        &[Role::Select, Role::Button, Role::MenuItem, Role::Clickable, Role::Textbox],
+    ),
     ("tab option", &[Role::Tab, Role::Option, Role::Link, Role::Radio]),
 ];
 
@@ -64,7 +67,10 @@ mod tests {
     #[test]
     fn a_description_fits_by_name_and_role_and_leaves_the_rest_to_be_near() {
         assert_eq!(rest("the blue Save button", "button", "Save changes").as_deref(), Some(""));
-        assert_eq!(rest("Add to cart for the Enamel kettle", "button", "Add to cart").as_deref(), Some("enamel kettle"));
+        assert_eq!(
+            rest("Add to cart for the Enamel kettle", "button", "Add to cart").as_deref(),
+            Some("enamel kettle")
+        );
         assert_eq!(rest("提交按钮", "button", "提交").as_deref(), Some(""));
         assert_eq!(rest("the search field", "button", "Search"), None);
         assert_eq!(rest("delete draft", "button", "Delete account"), None);

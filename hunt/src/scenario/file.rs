@@ -128,7 +128,12 @@ impl Scenario {
             path: path.to_owned(),
             name: written.name.unwrap_or_else(stem),
             tags: written.tags.0,
-            about: About { description: written.description, use_when: written.use_when, avoid_when: written.avoid_when, parameters: written.parameters },
+            about: About {
+                description: written.description,
+                use_when: written.use_when,
+                avoid_when: written.avoid_when,
+                parameters: written.parameters,
+            },
             digest: String::new(),
             data: DataSet::default(),
             data_file: None,
@@ -184,7 +189,9 @@ impl Scenario {
 
     /// Gives it the values of its parameters, and makes going to its `url` its first step.
     pub fn call_with(&mut self, values: Vec<(String, String)>) {
-        self.variables.0.splice(0..0, values.into_iter().map(|(name, value)| (name, Template::literal(&value))));
+        self.variables
+            .0
+            .splice(0..0, values.into_iter().map(|(name, value)| (name, Template::literal(&value))));
         self.about.parameters.0.clear();
         self.steps.splice(0..0, self.url.take().map(|url| Step { deed: Deed::Open(url), limit: None }));
     }

@@ -46,7 +46,10 @@ impl Game {
     pub fn load(path: &Path) -> Result<Self> {
         let (scenario, rng) = (Scenario::load(path)?, ChaCha8Rng::seed_from_u64(rand::random()));
         if scenario.has_act() {
-            return Err(Error::usage(format!("{} has an `act` step, which no reward can tell to be done", path.display())));
+            return Err(Error::usage(format!(
+                "{} has an `act` step, which no reward can tell to be done",
+                path.display()
+            )));
         }
         Ok(Self {
             scenario,

@@ -72,7 +72,8 @@ pub async fn find(
     facts: &Facts,
 ) -> domgym_env::Result<Meaning> {
     if let Some(id) = name.id {
-        let index = page.controls.iter().position(|control| control.id == id && suits(deed, control.role).is_some());
+        let index =
+            page.controls.iter().position(|control| control.id == id && suits(deed, control.role).is_some());
         let gone = || Meaning::Nothing("that control is not on the page, or does not take this".into());
         return Ok(index.map_or_else(gone, |index| Meaning::One(index, Closeness::Whole)));
     }

@@ -173,7 +173,13 @@ impl Player {
     }
 
     /// Takes the steps, and judges the checks. It may be dropped, and must be followed by `end`.
-    pub async fn play(&mut self, scenario: &Scenario, env: &mut Env, store: &mut Store, assistant: &Assistant) -> Result<()> {
+    pub async fn play(
+        &mut self,
+        scenario: &Scenario,
+        env: &mut Env,
+        store: &mut Store,
+        assistant: &Assistant,
+    ) -> Result<()> {
         assistant.keep_secrets(env);
         for (index, step) in scenario.steps.iter().enumerate() {
             let (limit, cached) = (step.limit.unwrap_or(scenario.limit), self.places.get(&index));
@@ -225,7 +231,8 @@ impl Player {
             state,
             control,
             lookup: done.lookup,
-            cleared: done.cleared, planned: done.planned,
+            cleared: done.cleared,
+            planned: done.planned,
             evidence,
         });
         self.scene.catch_up(env);

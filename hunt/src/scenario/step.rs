@@ -146,7 +146,10 @@ impl From<Short<Name>> for Name {
 
 impl Name {
     pub fn is_blank(&self) -> bool {
-        self.name.source().trim().is_empty() && self.near.is_none() && self.role.is_none() && self.id.is_none()
+        self.name.source().trim().is_empty()
+            && self.near.is_none()
+            && self.role.is_none()
+            && self.id.is_none()
     }
 }
 
@@ -169,7 +172,8 @@ impl Deed {
             | Self::Select(_, text)
             | Self::Open(text)
             | Self::See(text)
-            | Self::NotSee(text) | Self::Act(text) => {
+            | Self::NotSee(text)
+            | Self::Act(text) => {
                 templates.push(text);
             }
             Self::Capture(captures) => templates.extend(captures.values().flat_map(Capture::templates)),

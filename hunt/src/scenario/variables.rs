@@ -53,7 +53,10 @@ impl Scenario {
             cell(name).into_iter().for_each(|value| facts.set(name, given(value)));
         }
         if let Some(name) = self.about.parameters.names().find(|name| cell(name).is_none()) {
-            return Err(format!("{} is a skill, and only a caller can give its `{name}`", self.path.display()));
+            return Err(format!(
+                "{} is a skill, and only a caller can give its `{name}`",
+                self.path.display()
+            ));
         }
         for (name, template) in self.variables.0.iter().filter(|(name, _)| cell(name).is_none()) {
             facts.set(name, given(&template.fill(facts, Escape::Plain)?));

@@ -92,7 +92,8 @@ impl Bench {
                         None => Box::pin(self.custom(name, &arguments)).await,
                     }
                 };
-                let late = |_| Err(Failure::new(Code::Timeout, format!("{name} took over {} s", limit.as_secs())));
+                let late =
+                    |_| Err(Failure::new(Code::Timeout, format!("{name} took over {} s", limit.as_secs())));
                 tokio::time::timeout(limit, work).await.unwrap_or_else(late)
             }
             None => {
@@ -100,17 +101,24 @@ impl Bench {
                 Err(Failure::new(Code::UnknownSkill, format!("there is no skill {}{advice}", quote(name))))
             }
         };
-        let (data, mut error) = result.map_or_else(|error| (None, Some(error)), |data| (Some(data), self.verdict.take()));
+        let (data, mut error) =
+            result.map_or_else(|error| (None, Some(error)), |data| (Some(data), self.verdict.take()));
         let mut changes = None;
         if let Some(Session { env, actor, scene, .. }) = &mut self.session {
             scene.catch_up(env);
             let signals = std::mem::take(&mut actor.signals);
-            changes = env.observation().and_then(|now| Changes::between(&before.unwrap_or_default(), &now.view.page, &signals));
+            changes = env
+                .observation()
+                .and_then(|now| Changes::between(&before.unwrap_or_default(), &now.view.page, &signals));
             error.iter_mut().for_each(|error| error.message = env.masked(&error.message));
         }
         error.iter_mut().for_each(|error| error.message = shorten(&error.message, MESSAGE_LENGTH));
-        let (status, seconds) = (error.as_ref().map_or(Status::Ok, Failure::status), crate::ledger::rounded(began.elapsed().as_secs_f64()));
-        let reply = Reply { status, data, changes, evidence: std::mem::take(&mut self.cited), seconds, error };
+        let (status, seconds) = (
+            error.as_ref().map_or(Status::Ok, Failure::status),
+            crate::ledger::rounded(began.elapsed().as_secs_f64()),
+        );
+        let reply =
+            Reply { status, data, changes, evidence: std::mem::take(&mut self.cited), seconds, error };
         Answer { reply: json!(reply), picture: self.picture.take() }
     }
 
@@ -173,13 +181,25 @@ impl Bench {
     /// If the settings name no app, the first address that loads does, and sets the scope.
     async fn start(&mut self, url: Option<&str>) -> Result<Session, Failure> {
         let url = match (self.settings.env.url.as_str(), url) {
-            ("", None) => return Err(Failure::invalid("`url` is needed, since the configuration names no app")),
+            ("", None) => {
+                return Err(Failure::invalid("`url` is needed, since the configuration names no app"));
+            }
             ("", Some(url)) if url.trim_start().to_lowercase().starts_with("file:") => {
-                return Err(Failure::new(Code::Refused, "files can be opened only as the configuration's `url`"));
+                return Err(Failure::new(
+                    Code::Refused,
+                    "files can be opened only as the configuration's `url`",
+                ));
             }
             ("", Some(url)) | (url, _) => url.to_owned(),
         };
-        let config = Config { url, coverage: false, screenshot: false, verbs: None, max_steps: u32::MAX, ..self.settings.env.clone() };
+        let config = Config {
+            url,
+            coverage: false,
+            screenshot: false,
+            verbs: None,
+            max_steps: u32::MAX,
+            ..self.settings.env.clone()
+        };
         let (mut env, mut facts, mut actor) = (Env::new(config)?, Facts::default(), Actor::default());
         let mut scene = Scene::new(&self.settings.run.agency.folder, None);
         scene.renew(&Scene::draw_trace(), &mut facts);

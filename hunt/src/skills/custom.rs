@@ -26,17 +26,25 @@ impl Custom {
         for scenario in &scenarios {
             let invalid = |cause: &str| Err(Error::usage(format!("{}: {cause}", scenario.path.display())));
             let (name, about) = (&scenario.name, &scenario.about);
-            if name.len() > 64 || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) || name.is_empty() {
+            if name.len() > 64
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+                || name.is_empty()
+            {
                 return invalid("a skill's `name` has up to 64 letters, digits, _ and -");
             }
             if skills.iter().any(|skill| skill.name == *name) {
                 return invalid(&format!("there is a skill `{name}` already"));
             }
-            let Some(description) = about.description.clone().filter(|_| scenario.data.rows.is_empty()) else {
+            let Some(description) = about.description.clone().filter(|_| scenario.data.rows.is_empty())
+            else {
                 return invalid("a skill needs a `description`, and has `parameters` in place of `data`");
             };
-            let properties: Value =
-                about.parameters.0.iter().map(|(name, text)| (name.as_str(), json!({"type": "string", "description": text}))).collect();
+            let properties: Value = about
+                .parameters
+                .0
+                .iter()
+                .map(|(name, text)| (name.as_str(), json!({"type": "string", "description": text})))
+                .collect();
             let required: Vec<_> = about.parameters.names().collect();
             skills.push(Skill {
                 name: name.clone(),
@@ -71,7 +79,9 @@ impl Bench {
         scenario.call_with(values);
 
         self.begin(None).await?;
-        let Some(Session { env, scene, facts, store, .. }) = &mut self.session else { unreachable!("it has begun") };
+        let Some(Session { env, scene, facts, store, .. }) = &mut self.session else {
+            unreachable!("it has begun")
+        };
         let mut player = Player::new(&scenario, 0, &mut rand::rng())?;
         scene.catch_up(env);
         let play = async {
@@ -86,7 +96,9 @@ impl Bench {
             return Err(error.into());
         }
         match (player.played.verdict, player.played.checks.is_empty()) {
-            (Verdict::Failed, true) => Err(Failure::new(Code::NotDone, player.played.message.unwrap_or_default())),
+            (Verdict::Failed, true) => {
+                Err(Failure::new(Code::NotDone, player.played.message.unwrap_or_default()))
+            }
             // Steps alone were done, and prove nothing.
             _ => Ok(json!(self.conclude_checks(player.played.checks))),
         }

@@ -66,19 +66,37 @@ pub struct Replayed {
 }
 
 impl Bench {
-    pub(super) async fn explore(&mut self, Explore { seconds, steps, seed }: Explore) -> Result<Explored, Failure> {
-        let seconds = Some(seconds.unwrap_or(USUAL_SECONDS)).filter(|seconds| (1..=MOST_SECONDS).contains(seconds));
-        let time = Some(Time(Duration::from_secs(seconds.ok_or(Failure::invalid(format!("seconds must be 1 to {MOST_SECONDS}")))?)));
+    pub(super) async fn explore(
+        &mut self,
+        Explore { seconds, steps, seed }: Explore,
+    ) -> Result<Explored, Failure> {
+        let seconds =
+            Some(seconds.unwrap_or(USUAL_SECONDS)).filter(|seconds| (1..=MOST_SECONDS).contains(seconds));
+        let time = Some(Time(Duration::from_secs(
+            seconds.ok_or(Failure::invalid(format!("seconds must be 1 to {MOST_SECONDS}")))?,
+        )));
         let (mut env, _login) = self.second_browser().await?;
         let session = self.with_page()?;
         let here = page_of(&session.env)?.url.clone();
         if here.contains(domgym_env::reenact::MASK) {
-            return Err(Failure::new(Code::Refused, "the page's address holds a secret, so exploring cannot begin there"));
+            return Err(Failure::new(
+                Code::Refused,
+                "the page's address holds a secret, so exploring cannot begin there",
+            ));
         }
         let out = runs(session).find(|folder| !folder.exists());
         env.allow.push(std::mem::replace(&mut env.url, here));
         let occasion = Occasion { is_quiet: true, ..Occasion::default() };
-        let run = RunOptions { time, confirm_time: time, steps, seed, out: out.clone(), occasion, config_file: None, ..self.settings.run.clone() };
+        let run = RunOptions {
+            time,
+            confirm_time: time,
+            steps,
+            seed,
+            out: out.clone(),
+            occasion,
+            config_file: None,
+            ..self.settings.run.clone()
+        };
         let report = crate::run::run(&Settings { env, run }, &mut Interrupts::none()).await?;
         let told = |finding: &Finding| Told {
             id: finding.id.clone(),
@@ -88,13 +106,24 @@ impl Bench {
             steps: finding.steps.iter().take(MOST_STEPS_SHOWN).map(|step| step.description.clone()).collect(),
         };
         let file = out.unwrap_or_default().join(crate::tell::HTML_FILE).display().to_string();
-        Ok(Explored { steps: report.steps, findings: Window::default().of(report.findings.iter().map(told)), report: file })
+        Ok(Explored {
+            steps: report.steps,
+            findings: Window::default().of(report.findings.iter().map(told)),
+            report: file,
+        })
     }
 
     pub(super) async fn replay(&mut self, Replay { finding: id }: Replay) -> Result<Replayed, Failure> {
-        let reports = runs(self.opened()?).take_while(|folder| folder.exists()).filter_map(|folder| Report::read(&folder).ok());
-        let found = reports.filter_map(|report| Some((report.findings.into_iter().find(|it| it.id == id)?, report.heading.url))).last();
-        let (finding, url) = found.ok_or(Failure::invalid(format!("explore has given no finding {}", quote(&id))))?;
+        let reports = runs(self.opened()?)
+            .take_while(|folder| folder.exists())
+            .filter_map(|folder| Report::read(&folder).ok());
+        let found = reports
+            .filter_map(|report| {
+                Some((report.findings.into_iter().find(|it| it.id == id)?, report.heading.url))
+            })
+            .last();
+        let (finding, url) =
+            found.ok_or(Failure::invalid(format!("explore has given no finding {}", quote(&id))))?;
         let (mut config, _login) = self.second_browser().await?;
         config.allow.push(std::mem::replace(&mut config.url, url));
         let mut stage = Stage::new(&config, &self.settings.run.audits, Clock::Real, rand::random())?;
@@ -113,7 +142,16 @@ impl Bench {
         let file = file.map_err(|error| Error::cannot_write(&std::env::temp_dir(), &error))?;
         let Config { url, allow, login, http_auth, .. } = env.config().clone();
         let storage_state = Some(file.path().to_owned());
-        let config = Config { url, allow, login, http_auth, storage_state, start_pages: Vec::new(), app: None, ..wanted };
+        let config = Config {
+            url,
+            allow,
+            login,
+            http_auth,
+            storage_state,
+            start_pages: Vec::new(),
+            app: None,
+            ..wanted
+        };
         Ok((config.apart(), file))
     }
 }

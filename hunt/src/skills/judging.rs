@@ -69,7 +69,10 @@ pub struct Reported {
 }
 
 impl Bench {
-    pub(super) async fn check(&mut self, Judge { checks, evidence, question }: Judge) -> Result<Judged, Failure> {
+    pub(super) async fn check(
+        &mut self,
+        Judge { checks, evidence, question }: Judge,
+    ) -> Result<Judged, Failure> {
         if (checks.is_empty() && question.is_none()) || checks.len().max(evidence.len()) > MOST_CHECKS {
             return Err(Failure::invalid(format!("give 1 to {MOST_CHECKS} `checks`, or a `question`")));
         }
@@ -78,10 +81,13 @@ impl Bench {
         let specs = Named(specs.collect::<Result<_, Failure>>()?);
         let inquiry = Inquiry::new(specs, checks, EVIDENCE_LIMIT, None).map_err(Failure::invalid)?;
         let Session { env, scene, facts, store, .. } = self.opened()?;
-        if let Some((name, _)) = inquiry.evidence().find(|(name, _)| !is_name(name) || facts.get(name).is_some()) {
+        if let Some((name, _)) =
+            inquiry.evidence().find(|(name, _)| !is_name(name) || facts.get(name).is_some())
+        {
             return Err(Failure::invalid(format!("{} cannot name new evidence", quote(name))));
         }
-        let is_known = |used: &&str| facts.get(used).is_some() || inquiry.evidence().any(|(name, _)| name == root(used));
+        let is_known =
+            |used: &&str| facts.get(used).is_some() || inquiry.evidence().any(|(name, _)| name == root(used));
         if let Some(unknown) = inquiry.names().find(|used| !is_known(used)) {
             let hint = "name evidence by its id, such as e3; write a text as {\"value\": \"…\"}";
             return Err(Failure::invalid(format!("{} is no evidence", quote(unknown))).with_hint(hint));
@@ -97,11 +103,25 @@ impl Bench {
             let Some(Session { env, .. }) = &mut self.session else { unreachable!("it has a page") };
             let (found, png) = self.assistant.opinion(env, &question).await?;
             let check = env.masked(&question);
-            opinion = found.fields.iter().flatten().flat_map(|field| &field.values).map(|it| it.text.clone()).next();
-            let message = format!("a model's opinion, which decides nothing: {}", opinion.as_deref().unwrap_or("it gave none"));
+            opinion = found
+                .fields
+                .iter()
+                .flatten()
+                .flat_map(|field| &field.values)
+                .map(|it| it.text.clone())
+                .next();
+            let message = format!(
+                "a model's opinion, which decides nothing: {}",
+                opinion.as_deref().unwrap_or("it gave none")
+            );
             let evidence = vec![self.keep("opinion", &found, Some(&png))?];
             // Beside real checks it is only evidence, and must not hold back their verdict.
-            checks.extend(checks.is_empty().then_some(Judgement { check, verdict: Verdict::Unverified, message, evidence }));
+            checks.extend(checks.is_empty().then_some(Judgement {
+                check,
+                verdict: Verdict::Unverified,
+                message,
+                evidence,
+            }));
         }
         Ok(Judged { opinion, ..self.conclude_checks(checks) })
     }
@@ -109,7 +129,9 @@ impl Bench {
     pub(super) fn conclude_checks(&mut self, checks: Vec<Judgement>) -> Judged {
         let worst = checks.iter().max_by_key(|check| check.verdict);
         let verdict = worst.map_or(Verdict::Unverified, |check| check.verdict);
-        let failure = |check: &Judgement| Failure::new(Code::NotPassed, format!("{}: {}", verdict.name(), check.message));
+        let failure = |check: &Judgement| {
+            Failure::new(Code::NotPassed, format!("{}: {}", verdict.name(), check.message))
+        };
         self.verdict = worst.filter(|_| verdict != Verdict::Passed).map(failure);
         for id in checks.iter().flat_map(|check| &check.evidence) {
             self.cited.extend((!self.cited.contains(id)).then(|| id.clone()));
@@ -119,8 +141,13 @@ impl Bench {
         Judged { verdict, checks, opinion: None }
     }
 
-    pub(super) async fn report(&mut self, Report { status, text, evidence }: Report) -> Result<Reported, Failure> {
-        let Some(Session { env, store, folder, .. }) = &self.session else { return Err(Failure::new(Code::NoPage, "no page has been opened")) };
+    pub(super) async fn report(
+        &mut self,
+        Report { status, text, evidence }: Report,
+    ) -> Result<Reported, Failure> {
+        let Some(Session { env, store, folder, .. }) = &self.session else {
+            return Err(Failure::new(Code::NoPage, "no page has been opened"));
+        };
         if let Some(unknown) = evidence.iter().find(|id| store.get(id).is_none()) {
             return Err(Failure::new(Code::Refused, format!("there is no evidence {}", quote(unknown))));
         }
@@ -130,7 +157,8 @@ impl Bench {
             Failure::new(Code::Refused, cause).with_hint("run check on the evidence first, or report a note")
         })?;
         let message = checks.iter().find(|check| check.verdict == verdict).map(|check| check.message.clone());
-        let message = if status == Claim::Note { Some("a note, which no check backs".into()) } else { message };
+        let message =
+            if status == Claim::Note { Some("a note, which no check backs".into()) } else { message };
         self.report.planned += 1;
         self.report.scenarios.push(Played {
             name: shorten(&env.masked(&text), 500),
@@ -158,7 +186,9 @@ fn grounds(claim: Claim, evidence: &[String], checks: &[Judgement]) -> Result<Ve
         (Claim::Fail, Some(_), _) => Ok(Verdict::Failed),
         (Claim::Fail, None, _) => Err("no check has failed on that evidence".into()),
         // An easier check afterwards does not undo one that failed.
-        (Claim::Pass, Some(failed), _) => Err(format!("a check has failed on that evidence: {}", failed.message)),
+        (Claim::Pass, Some(failed), _) => {
+            Err(format!("a check has failed on that evidence: {}", failed.message))
+        }
         (Claim::Pass, None, Some(id)) => Err(format!("no check has passed on {id}")),
         (Claim::Pass, None, None) => Ok(Verdict::Passed),
     }

@@ -17,34 +17,47 @@ pub const GUIDE: &str = "Open a page, and act on controls by the names that a pe
 impl Skill {
     /// Its description, with when to use it and when not.
     pub fn advice(&self) -> String {
-        let parts = [("", &self.description), ("\nUse: ", &self.use_when), ("\nDo not use: ", &self.avoid_when)];
-        parts.iter().filter(|(_, text)| !text.is_empty()).map(|(head, text)| format!("{head}{text}")).collect()
+        let parts =
+            [("", &self.description), ("\nUse: ", &self.use_when), ("\nDo not use: ", &self.avoid_when)];
+        parts
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(head, text)| format!("{head}{text}"))
+            .collect()
     }
 }
 
 pub fn manifest(skills: &[Skill]) -> Value {
-    let entry = |Skill { name, description, use_when, avoid_when, parameters, result, limit, only_reads }: &Skill| {
-        json!({
-            "name": name, "description": description, "use_when": use_when, "avoid_when": avoid_when,
-            "parameters": parameters, "result": result, "limit_seconds": limit.as_secs(), "only_reads": only_reads,
-        })
-    };
+    let entry =
+        |Skill { name, description, use_when, avoid_when, parameters, result, limit, only_reads }: &Skill| {
+            json!({
+                "name": name, "description": description, "use_when": use_when, "avoid_when": avoid_when,
+                "parameters": parameters, "result": result, "limit_seconds": limit.as_secs(), "only_reads": only_reads,
+            })
+        };
     json!({"format": FORMAT, "description": PURPOSE, "guide": GUIDE, "skills": skills.iter().map(entry).collect::<Vec<_>>()})
 }
 
 pub fn skill_md(skills: &[Skill]) -> String {
-    let mut text = format!("---\nname: domgym\ndescription: {PURPOSE}\n---\n\n# domgym\n\nThese skills are the tools of the MCP server `domgym mcp`.\n\n{GUIDE}\n");
+    let mut text = format!(
+        "---\nname: domgym\ndescription: {PURPOSE}\n---\n\n# domgym\n\nThese skills are the tools of the MCP server `domgym mcp`.\n\n{GUIDE}\n"
+    );
     for skill in skills {
         text += &format!("\n## {}\n\n{}\n", skill.name, skill.advice().replace('\n', "\n\n"));
         let required = skill.parameters["required"].as_array().cloned().unwrap_or_default();
-        let mut parameters: Vec<_> = skill.parameters["properties"].as_object().into_iter().flatten().collect();
+        let mut parameters: Vec<_> =
+            skill.parameters["properties"].as_object().into_iter().flatten().collect();
         parameters.sort_by_key(|(name, _)| !required.contains(&json!(name)));
         text += if parameters.is_empty() { "" } else { "\n" };
         for (name, schema) in parameters {
             let kind = schema["type"].as_str().or(schema["type"][0].as_str()).unwrap_or("any");
             let need = if required.contains(&json!(name)) { ", required" } else { "" };
             let choices = schema.get("enum").map(|choices| format!(": one of {choices}"));
-            let about = schema["description"].as_str().map(|about| format!(": {about}")).or(choices).unwrap_or_default();
+            let about = schema["description"]
+                .as_str()
+                .map(|about| format!(": {about}"))
+                .or(choices)
+                .unwrap_or_default();
             text += &format!("- `{name}` ({kind}{need}){about}\n");
         }
     }

@@ -78,9 +78,8 @@ impl Toolbox {
     pub fn new(setup: Setup) -> Result<Self> {
         let mut settings = match &setup.config {
             Some(file) => Settings::load(Some(file))?,
-            None => domgym_env::files::parse_yaml(&setup.settings).map_err(|cause| {
-                Error::usage(cause.strip_prefix("line 1: ").unwrap_or(&cause))
-            })?,
+            None => domgym_env::files::parse_yaml(&setup.settings)
+                .map_err(|cause| Error::usage(cause.strip_prefix("line 1: ").unwrap_or(&cause)))?,
         };
         settings.env.url = setup.url.unwrap_or(settings.env.url);
         if let Some((endpoint, tab)) = setup.tab {

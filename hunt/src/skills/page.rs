@@ -192,13 +192,18 @@ impl Bench {
         self.shown()
     }
 
-    pub(super) async fn inspect(&mut self, Inspect { filter, page: window, text_offset }: Inspect) -> Result<Inspected, Failure> {
+    pub(super) async fn inspect(
+        &mut self,
+        Inspect { filter, page: window, text_offset }: Inspect,
+    ) -> Result<Inspected, Failure> {
         let Session { env, actor, .. } = self.with_page()?;
         actor.note(&env.pause(Duration::ZERO).await?);
         let page = page_of(env)?;
         let controls = page.controls.iter().filter(|control| control.role != Role::Pane).map(|control| {
-            let is_twin = page.controls.iter().take(2000).filter(|other| other.name == control.name).nth(1).is_some();
-            let near = (is_twin && !control.name.is_empty() && !control.context.is_empty()).then(|| quote(&control.context));
+            let is_twin =
+                page.controls.iter().take(2000).filter(|other| other.name == control.name).nth(1).is_some();
+            let near = (is_twin && !control.name.is_empty() && !control.context.is_empty())
+                .then(|| quote(&control.context));
             near.into_iter().fold(in_words(control), |words, near| format!("{words} near {near}"))
         });
         let end = text_offset.saturating_add(TEXT_LENGTH);
@@ -217,18 +222,23 @@ impl Bench {
 
     pub(super) async fn r#type(&mut self, typing: Type) -> Result<Stepped, Failure> {
         let text = Template::literal(&typing.text);
-        let (stepped, has_looked) = self.step_or_look(Deed::Type(typing.name(&typing.target), text.clone()), &typing.target).await?;
+        let (stepped, has_looked) =
+            self.step_or_look(Deed::Type(typing.name(&typing.target), text.clone()), &typing.target).await?;
         if !has_looked {
             return Ok(stepped);
         }
         let page = page_of(&self.with_page()?.env)?;
-        let focused = page.controls.iter().find(|control| control.role == Role::Textbox && control.is(Flag::Focused));
-        let id = focused.ok_or(Failure::new(Code::NotDone, "the model pointed at something that takes no text"))?.id;
+        let focused =
+            page.controls.iter().find(|control| control.role == Role::Textbox && control.is(Flag::Focused));
+        let id = focused
+            .ok_or(Failure::new(Code::NotDone, "the model pointed at something that takes no text"))?
+            .id;
         self.step(Deed::Type(Name { id: Some(id), ..Name::default() }, text), STEP_LIMIT).await
     }
 
     pub(super) async fn select(&mut self, select: Select) -> Result<Stepped, Failure> {
-        self.step(Deed::Select(select.name(&select.target), Template::literal(&select.option)), STEP_LIMIT).await
+        self.step(Deed::Select(select.name(&select.target), Template::literal(&select.option)), STEP_LIMIT)
+            .await
     }
 
     pub(super) async fn press(&mut self, press: Press) -> Result<Stepped, Failure> {
@@ -240,17 +250,25 @@ impl Bench {
         self.assert_text(Text { seconds: text.seconds.or(Some(STEP_LIMIT.as_secs_f64())), ..text }).await
     }
 
-    pub(super) async fn assert_text(&mut self, Text { text, absent, seconds }: Text) -> Result<Stepped, Failure> {
-        let seconds = Some(seconds.unwrap_or_default()).filter(|seconds| (0.0..=LONGEST_WAIT).contains(seconds));
+    pub(super) async fn assert_text(
+        &mut self,
+        Text { text, absent, seconds }: Text,
+    ) -> Result<Stepped, Failure> {
+        let seconds =
+            Some(seconds.unwrap_or_default()).filter(|seconds| (0.0..=LONGEST_WAIT).contains(seconds));
         let seconds = seconds.ok_or(Failure::invalid(format!("seconds must be 0 to {LONGEST_WAIT}")))?;
         if text.trim().is_empty() {
             return Err(Failure::invalid("the text is empty"));
         }
         let text = Template::literal(&text);
-        self.step(if absent { Deed::NotSee(text) } else { Deed::See(text) }, Duration::from_secs_f64(seconds)).await
+        self.step(if absent { Deed::NotSee(text) } else { Deed::See(text) }, Duration::from_secs_f64(seconds))
+            .await
     }
 
-    pub(super) async fn read_value(&mut self, ReadValue { label, selector, url, pattern, page }: ReadValue) -> Result<Gathered, Failure> {
+    pub(super) async fn read_value(
+        &mut self,
+        ReadValue { label, selector, url, pattern, page }: ReadValue,
+    ) -> Result<Gathered, Failure> {
         let literal = |text: Option<&str>| text.map(|text| Template::literal(text).source().to_owned());
         let written = json!({
             "label": literal(label.as_deref().map(label_in)),
@@ -263,28 +281,53 @@ impl Bench {
         self.gathered(page)
     }
 
-    pub(super) async fn read_table(&mut self, ReadTable { containing, page: window }: ReadTable) -> Result<Rows, Failure> {
+    pub(super) async fn read_table(
+        &mut self,
+        ReadTable { containing, page: window }: ReadTable,
+    ) -> Result<Rows, Failure> {
         let env = &mut self.with_page()?.env;
         let (mut tables, url) = (env.tables().await?, page_of(env)?.url.clone());
         let holds = |text: &String| text.to_lowercase().contains(&containing.to_lowercase());
         tables.retain(|table| table.rows.iter().flatten().chain(&table.head).chain([&table.name]).any(holds));
         let [table] = &tables[..] else {
-            let names = tables.iter().take(8).map(|it| quote(&[&[it.name.clone()], &it.head[..], &it.rows.concat()].concat().join(" ")));
+            let names = tables.iter().take(8).map(|it| {
+                quote(&[std::slice::from_ref(&it.name), &it.head[..], &it.rows.concat()].concat().join(" "))
+            });
             let names: String = names.map(|name| format!("; {name}")).collect();
-            return Err(Failure::new(Code::NotDone, format!("{} tables fit, where one is needed{names}", tables.len())));
+            return Err(Failure::new(
+                Code::NotDone,
+                format!("{} tables fit, where one is needed{names}", tables.len()),
+            ));
         };
         let mut columns: Vec<String> = Vec::new();
         for at in 0..table.rows.iter().map(Vec::len).max().unwrap_or_default().max(table.head.len()) {
-            let name = table.head.get(at).map(|head| column_name(head)).filter(|name| !name.is_empty() && !columns.contains(name));
+            let name = table
+                .head
+                .get(at)
+                .map(|head| column_name(head))
+                .filter(|name| !name.is_empty() && !columns.contains(name));
             columns.push(name.unwrap_or(format!("column_{}", at + 1)));
         }
         let column = |(at, name): (usize, &String)| Field {
             name: name.clone(),
-            values: table.rows.iter().map(|row| Datum::text(row.get(at).cloned().unwrap_or_default())).collect(),
+            values: table
+                .rows
+                .iter()
+                .map(|row| Datum::text(row.get(at).cloned().unwrap_or_default()))
+                .collect(),
         };
-        let raw = [&table.head].into_iter().chain(&table.rows).map(|row| row.join("\t")).collect::<Vec<_>>().join("\n");
+        let raw = [&table.head]
+            .into_iter()
+            .chain(&table.rows)
+            .map(|row| row.join("\t"))
+            .collect::<Vec<_>>()
+            .join("\n");
         let fields = Ok(columns.iter().enumerate().map(column).collect());
-        self.keep("table", &Found { raw, fields, ..Found::new(Source::Page, format!("a table on {url}")) }, None)?;
+        self.keep(
+            "table",
+            &Found { raw, fields, ..Found::new(Source::Page, format!("a table on {url}")) },
+            None,
+        )?;
         Ok(Rows { columns, rows: window.of(table.rows.iter().map(|row| shortened(row))) })
     }
 
@@ -298,7 +341,9 @@ impl Bench {
 
     pub(super) async fn act(&mut self, Act { goal }: Act) -> Result<Acted, Failure> {
         self.with_page()?;
-        let Some(Session { env, actor, facts, .. }) = &mut self.session else { unreachable!("it has a page") };
+        let Some(Session { env, actor, facts, .. }) = &mut self.session else {
+            unreachable!("it has a page")
+        };
         let acted = self.assistant.act(actor, env, &Template::literal(&goal), facts).await?;
         self.verdict = acted.failure.map(|failure| Failure::new(Code::NotDone, failure));
         Ok(Acted { steps: acted.steps, cached: acted.was_cached })
@@ -306,7 +351,11 @@ impl Bench {
 
     fn shown(&mut self) -> Result<Shown, Failure> {
         let page = page_of(&self.opened()?.env)?;
-        Ok(Shown { url: shorten(&page.url, TEXT_LENGTH), title: shorten(&page.title, CELL_LENGTH), status: page.status })
+        Ok(Shown {
+            url: shorten(&page.url, TEXT_LENGTH),
+            title: shorten(&page.title, CELL_LENGTH),
+            status: page.status,
+        })
     }
 
     async fn step(&mut self, deed: Deed, limit: Duration) -> Result<Stepped, Failure> {
@@ -321,11 +370,16 @@ impl Bench {
         if can_look && done.failure.is_some() && done.control.is_none() && !done.found_nothing {
             done = self.perform(&deed, STEP_LIMIT - LIMIT_BEFORE_LOOKING).await?;
         }
-        let (true, Some(Session { env, actor, .. }), Some(failure)) = (can_look && done.found_nothing, &mut self.session, &done.failure) else {
+        let (true, Some(Session { env, actor, .. }), Some(failure)) =
+            (can_look && done.found_nothing, &mut self.session, &done.failure)
+        else {
             return Ok((self.conclude(done)?, false));
         };
         match self.assistant.click_in_picture(actor, env, description).await? {
-            Ok(clicked) => Ok((Stepped { control: Some(format!("{clicked}, where a model sees it")), cleared: done.cleared }, true)),
+            Ok(clicked) => Ok((
+                Stepped { control: Some(format!("{clicked}, where a model sees it")), cleared: done.cleared },
+                true,
+            )),
             Err(cause) => Err(Failure::new(Code::NotDone, format!("{failure}; {cause}"))),
         }
     }

@@ -143,10 +143,18 @@ impl Changes {
         let changes = Self {
             url: (before.url != after.url).then(|| shorten(&after.url, CHANGED_TEXT_LENGTH)),
             text: Some(new_stretch(&before.text, &after.text)).filter(|text| !text.is_empty()),
-            controls: new.iter().filter(|control| !known.contains(control)).take(MOST_CHANGES).cloned().collect(),
+            controls: new
+                .iter()
+                .filter(|control| !known.contains(control))
+                .take(MOST_CHANGES)
+                .cloned()
+                .collect(),
             removed: before.controls.iter().filter(|control| !ids.contains(&control.id)).count(),
             messages: messages.take(MOST_CHANGES).cloned().collect(),
-            signals: signals.iter().map(|signal| format!("{}: {}", signal.kind.name(), signal.message)).collect(),
+            signals: signals
+                .iter()
+                .map(|signal| format!("{}: {}", signal.kind.name(), signal.message))
+                .collect(),
         };
         (changes != Self::default()).then_some(changes)
     }
@@ -167,14 +175,26 @@ pub fn in_words(control: &Control) -> String {
         words += &format!(" = {}", quote(&control.value));
     }
     if !control.options.is_empty() {
-        let options: Vec<_> = control.options.iter().take(MOST_CHANGES).map(|option| quote(&option.text)).collect();
+        let options: Vec<_> =
+            control.options.iter().take(MOST_CHANGES).map(|option| quote(&option.text)).collect();
         words += &format!(" of {}", options.join(", "));
     }
-    let telling = [Flag::Checked, Flag::Required, Flag::Invalid, Flag::Disabled, Flag::Covered, Flag::Forbidden];
-    telling.iter().filter(|flag| control.is(**flag)).fold(words, |words, flag| format!("{words} ({})", flag.name()))
+    let telling =
+        [Flag::Checked, Flag::Required, Flag::Invalid, Flag::Disabled, Flag::Covered, Flag::Forbidden];
+    telling
+        .iter()
+        .filter(|flag| control.is(**flag))
+        .fold(words, |words, flag| format!("{words} ({})", flag.name()))
 }
 
 pub fn closed() -> Value {
     let error = Some(Failure::new(Code::Unavailable, "the skills have been closed"));
-    serde_json::json!(Reply::<()> { status: Status::Error, data: None, changes: None, evidence: Vec::new(), seconds: 0.0, error })
+    serde_json::json!(Reply::<()> {
+        status: Status::Error,
+        data: None,
+        changes: None,
+        evidence: Vec::new(),
+        seconds: 0.0,
+        error
+    })
 }

@@ -39,7 +39,8 @@ impl Template {
 
     /// As [`literal`](Self::literal), but the placeholders of `names` stay placeholders.
     pub fn literal_but(text: &str, names: &[&str]) -> Self {
-        let kept = |text: String, name: &&str| text.replace(&format!("$${{{name}}}"), &format!("${{{name}}}"));
+        let kept =
+            |text: String, name: &&str| text.replace(&format!("$${{{name}}}"), &format!("${{{name}}}"));
         Self(names.iter().fold(Self::literal(text).0, kept))
     }
 
