@@ -62,6 +62,8 @@ pub enum Closeness {
     Hint,
     /// The name is its own, but for case and punctuation.
     Whole,
+    /// The name is its own, but for case.
+    Exact,
 }
 
 /// What to keep of the app's traffic, and how to mark it.
@@ -141,19 +143,43 @@ impl Control {
         let (wanted, own) = (words(name), words(&self.name));
         let mut hints =
             self.field.iter().flat_map(|field| field.key.split(' ').chain([field.placeholder.as_str()]));
-        let is_count = |rest: &[String]| rest.iter().all(|word| word.chars().all(char::is_numeric));
-        if self.name == name.trim() || (own == wanted && !own.is_empty()) {
+        let is_count = |rest: &[String]| {
+            !name.contains(char::is_numeric) && rest.iter().all(|word| word.chars().all(char::is_numeric))
+        };
+        if self.name.to_lowercase() == name.trim().to_lowercase() {
+            Some(Closeness::Exact)
+        } else if reads_as(&self.name, name) {
             Some(Closeness::Whole)
-        } else if wanted.is_empty() {
+        } else if wanted.is_empty() || !has_signs(&self.name, name) {
             None
         } else if hints.any(|hint| words(hint) == wanted) {
             Some(Closeness::Hint)
         } else if own.strip_prefix(&wanted[..]).or(own.strip_suffix(&wanted[..])).is_some_and(is_count) {
             Some(Closeness::Uncounted)
         } else {
-            own.windows(wanted.len()).any(|part| part == wanted).then_some(Closeness::Part)
+            // "Version 2" is no part of "Version 2.1".
+            let is_number =
+                |word: Option<&String>| word.is_some_and(|word| word.chars().all(char::is_numeric));
+            let is_at = |at: usize| {
+                own[at..].starts_with(&wanted)
+                    && !(is_number(wanted.first()) && is_number(own[..at].last()))
+                    && !(is_number(wanted.last()) && is_number(own.get(at + wanted.len())))
+            };
+            (0..own.len()).any(is_at).then_some(Closeness::Part)
         }
     }
+}
+
+/// Whether `own` is `name`, but for case and punctuation that means nothing.
+pub fn reads_as(own: &str, name: &str) -> bool {
+    let wanted = words(name);
+    !wanted.is_empty() && words(own) == wanted && has_signs(own, name)
+}
+
+/// `A+` is not `A-`, nor `C#` `C++`.
+fn has_signs(own: &str, name: &str) -> bool {
+    let has = |sign: char| own.contains(sign) || !name.contains(sign);
+    has('+') && has('#') && (own.ends_with('-') || !name.trim().ends_with('-'))
 }
 
 impl RequestPattern {
@@ -208,6 +234,26 @@ fn fits(pattern: &str, text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_may_leave_out_a_count_but_no_part_of_a_number() {
+        use Closeness::*;
+        for (own, name, closeness) in [
+            ("A+", "a+", Some(Exact)),
+            ("E-mail:", "e mail", Some(Whole)),
+            ("Cart (2)", "Cart", Some(Uncounted)),
+            ("Add to cart", "Cart", Some(Part)),
+            ("A-", "A+", None),
+            ("$10.99", "$10", None),
+            ("Version 2.1", "Version 2", None),
+        ] {
+            assert_eq!(
+                Control { name: own.into(), ..Control::default() }.closeness(name),
+                closeness,
+                "{own}"
+            );
+        }
+    }
 
     #[test]
     fn a_pattern_names_a_method_and_a_whole_path() {

@@ -175,7 +175,9 @@ impl Plan {
         (plan.subject, plan.record.target) = (Subject::control(control), Some(Target::of(page, index)));
         plan.work = match *order {
             _ if !control.usable() => Work::Refuse(format!("{control} is disabled, covered or out of scope")),
-            Order::Press(_, "Enter") if control.role == Role::Textbox && page.forbids_enter_in(control) => {
+            Order::Press(_, "Enter")
+                if !matches!(control.role, Role::Button | Role::Link) && page.forbids_enter_in(control) =>
+            {
                 Work::Refuse(format!("the form of {control} is out of scope"))
             }
             Order::Press(_, key) => Work::Perform(Input::Press(Some(control.handle), key)),

@@ -1,7 +1,7 @@
 """Runs agents against real apps.
 
-    python -m experiments.agents trac                        the MCP client files a ticket, and has it checked
-    python -m experiments.agents model ENDPOINT MODEL        how often a model's `act` reaches simple goals
+python -m experiments.agents trac                        the MCP client files a ticket, and has it checked
+python -m experiments.agents model ENDPOINT MODEL        how often a model's `act` reaches simple goals
 """
 
 import argparse
@@ -32,7 +32,9 @@ GOALS = {
 def main() -> int:
     """The exit code is 1 if the ticket's check does not pass."""
     parser = argparse.ArgumentParser(
-        prog="python -m experiments.agents", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        prog="python -m experiments.agents",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("trac")
@@ -51,7 +53,9 @@ def main() -> int:
 async def file_ticket(folder: Path) -> int:
     """File a ticket in a fresh Trac, and compare its page with its row."""
     with running("trac") as trac:
-        write_config(trac, folder / "domgym.yaml", sources={"trac": {"db": f"sqlite:{trac.folder}/db/trac.db"}})
+        write_config(
+            trac, folder / "domgym.yaml", sources={"trac": {"db": f"sqlite:{trac.folder}/db/trac.db"}}
+        )
         async with connected([], folder) as client:
             await client.do("open")
             await client.do("click", target="New Ticket")
@@ -61,8 +65,12 @@ async def file_ticket(folder: Path) -> int:
             shown = await client.do("read_value", selector="#ticket .summary")
             sql = f"select summary from ticket where id = :{number['id']}"
             row = await client.do("query_database", source="trac", sql=sql)
-            judged = await client.call("check", checks=[{"equal": [shown["id"], row["id"], {"value": SUMMARY}]}])
-            reported = await client.call("report", status="pass", text="It is stored", evidence=judged["evidence"])
+            judged = await client.call(
+                "check", checks=[{"equal": [shown["id"], row["id"], {"value": SUMMARY}]}]
+            )
+            reported = await client.call(
+                "report", status="pass", text="It is stored", evidence=judged["evidence"]
+            )
     print(judged["data"]["verdict"], judged["evidence"], judged["data"]["checks"][0]["message"])
     return 0 if reported["status"] == "ok" else 1
 
@@ -83,7 +91,9 @@ def try_model(models: dict[str, object], folder: Path) -> None:
                 steps = (reply["data"] or {}).get("steps", [])
                 wasted = sum(step.startswith("no step was taken") for step in steps)
                 ending = reply["error"]["message"][:70] if reply["error"] else "done"
-                rows.append((goal, is_reached, len(steps) - wasted, wasted, round(time.monotonic() - began), ending))
+                rows.append(
+                    (goal, is_reached, len(steps) - wasted, wasted, round(time.monotonic() - began), ending)
+                )
         finally:
             shop.terminate()
     print_table([("Goal", "Reached", "Steps", "Unusable replies", "Seconds", "The model's ending"), *rows])

@@ -20,7 +20,13 @@ USUAL_SECONDS = 0.3
 def expected(number: int) -> dict[str, Any]:
     """The booking that the flow makes as its `number`-th."""
     berth = BERTHS[number % len(BERTHS)]
-    return {"boat": f"Boat {number}", "email": f"{number}@example.com", "berth": berth, "power": True, "notes": "Late"}
+    return {
+        "boat": f"Boat {number}",
+        "email": f"{number}@example.com",
+        "berth": berth,
+        "power": True,
+        "notes": "Late",
+    }
 
 
 def steps() -> list[dict[str, Any]]:
@@ -69,7 +75,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.delay()
             self._answer("application/json", json.dumps(BERTHS))
         elif self.path == "/harbour.js":
-            self._answer("text/javascript", Path(__file__).with_name("harbour.js").read_text(encoding="utf-8"))
+            self._answer(
+                "text/javascript", Path(__file__).with_name("harbour.js").read_text(encoding="utf-8")
+            )
         else:
             head = '<!doctype html><title>Harbour</title><link rel="icon" href="data:,">'
             self._answer("text/html", f'{head}<main></main><script type="module" src="/harbour.js"></script>')

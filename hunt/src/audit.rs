@@ -167,7 +167,10 @@ impl Auditor {
     /// Takes a step, and adds a signal for each check that it makes fail.
     pub async fn step(&mut self, env: &mut Env, step: Move<'_>) -> domgym_env::Result<Step> {
         // The answer to a slow request belongs with the page that sent it.
-        if !self.scenes.is_empty() && env.is_running() && !env.is_writing() {
+        if !self.scenes.is_empty()
+            && env.is_running()
+            && !self.audits.list.iter().any(|audit| env.awaits(&audit.when))
+        {
             self.prepare(env).await?;
         }
         let mut step = match step {

@@ -46,7 +46,12 @@ def set_runtime_library(path: Path) -> None: ...
 @final
 class Skills:
     def __new__(
-        cls, settings: str, config: Path | None, url: str | None, out: Path | None, tab: tuple[str, str] | None
+        cls,
+        settings: str,
+        config: Path | None,
+        url: str | None,
+        out: Path | None,
+        tab: tuple[str, str] | None,
     ) -> Skills: ...
     def call(self, skill: str, arguments: str) -> str: ...
     def close(self) -> None: ...

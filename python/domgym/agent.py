@@ -55,7 +55,9 @@ class Agent:
         if config is not None and settings:
             raise UsageError("give either `config` or settings, not both")
         if url is not None and not isinstance(url, str):
-            raise UsageError(f"url must be an address, not {type(url).__name__}", "for a Playwright page, use page=")
+            raise UsageError(
+                f"url must be an address, not {type(url).__name__}", "for a Playwright page, use page="
+            )
         self._url, self._page, self._cdp = url, page, cdp
         self._settings = json.dumps(json.loads(as_json(settings)), ensure_ascii=False)
         self._files = [None if path is None else Path(path) for path in (config, out)]
@@ -72,12 +74,16 @@ class Agent:
         """Replace the text of the field that `description` means."""
         self._do("type", target=description, text=text, **which)
 
-    def query(self, label: str | None = None, *, selector: str | None = None, pattern: str | None = None) -> Value:
+    def query(
+        self, label: str | None = None, *, selector: str | None = None, pattern: str | None = None
+    ) -> Value:
         """The value of the field with this label, or the text beside the label. It is stored as evidence."""
         data = self._do("read_value", label=label, selector=selector, pattern=pattern)
         texts = list(dict.fromkeys(next(iter(row.values())) for row in data["rows"]["items"]))
         if len(texts) != 1:
-            raise NotDoneError(f"there are {len(texts)} such values: {texts[:8]}", "narrow it down with `selector`")
+            raise NotDoneError(
+                f"there are {len(texts)} such values: {texts[:8]}", "narrow it down with `selector`"
+            )
         value = Value(texts[0])
         value.evidence = data["id"]
         return value

@@ -92,7 +92,12 @@ def check(shell: Shell, url: str, *scenarios: str, flags: tuple[str, ...] = (), 
     assert (shell.folder / out / "report.json").exists(), run.stderr
     report = json.loads((shell.folder / out / "report.json").read_text())
     pieces = {piece["id"]: piece for piece in report["evidence"]}
-    return report | {"exit": run.returncode, "stdout": run.stdout, "pieces": pieces, "out": shell.folder / out}
+    return report | {
+        "exit": run.returncode,
+        "stdout": run.stdout,
+        "pieces": pieces,
+        "out": shell.folder / out,
+    }
 
 
 def verdicts(report: Any) -> list[str]:

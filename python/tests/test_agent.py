@@ -32,7 +32,11 @@ def test_an_agent_takes_descriptions_with_no_model(shell: Shell, till: Till) -> 
     with no_process_left(), domgym.Agent(till.url, out=shell.folder / "run") as agent:
         agent.input("the coupon field", "SAVE20")
         agent.tap("the Add button for the Kettle")
-        assert [agent.query(label) for label in ["Coupon code", "the delivery", "Items"]] == ["SAVE20", "Friday", "3"]
+        assert [agent.query(label) for label in ["Coupon code", "the delivery", "Items"]] == [
+            "SAVE20",
+            "Friday",
+            "3",
+        ]
         assert agent.query(pattern="Add ?(kettle!)") == "kettle!"
         total = agent.query("total")
         agent.tap("Pay")
@@ -45,7 +49,9 @@ def test_an_agent_takes_descriptions_with_no_model(shell: Shell, till: Till) -> 
             agent.act("buy a fern")
 
 
-def test_a_playwright_test_mixes_its_own_calls_with_an_agents(browser: Browser, shell: Shell, till: Till) -> None:
+def test_a_playwright_test_mixes_its_own_calls_with_an_agents(
+    browser: Browser, shell: Shell, till: Till
+) -> None:
     till.html = SHOP
     page = browser.new_page(viewport={"width": 900, "height": 700})
     page.goto(till.url)
@@ -69,7 +75,9 @@ def test_a_playwright_test_mixes_its_own_calls_with_an_agents(browser: Browser, 
     assert till.requests[-1][2]["X-Trace-Id"] is None
 
 
-def test_explore_uses_a_running_browsers_login_and_leaves_it_running(shell: Shell, till: Till, silent_url: str) -> None:
+def test_explore_uses_a_running_browsers_login_and_leaves_it_running(
+    shell: Shell, till: Till, silent_url: str
+) -> None:
     till.html = "<button onclick='null.save()'>Break</button>"
     path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     profile = shell.folder.with_name(f"{shell.folder.name[1:]}-profile")

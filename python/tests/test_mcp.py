@@ -34,7 +34,11 @@ checks: [{equal: [shown, billed]}]
 
 def prepare(shell: Shell, till: Till) -> None:
     till.html = PAGE
-    files = {"domgym.yaml": CONFIG, "pay.yaml": OWN_SKILL, "people.csv": "name,password\nAnn,tulip\nBo,rose\n"}
+    files = {
+        "domgym.yaml": CONFIG,
+        "pay.yaml": OWN_SKILL,
+        "people.csv": "name,password\nAnn,tulip\nBo,rose\n",
+    }
     for name, text in files.items():
         (shell.folder / name).write_text(text)
     with closing(sqlite3.connect(shell.folder / "shop.db")) as database:
@@ -65,20 +69,26 @@ def test_a_pass_needs_a_check_that_cites_the_database(shell: Shell, till: Till) 
 
         assert await refusal(status="pass") == "it cites no evidence"
         assert await refusal(status="pass", evidence=["e99"]) == 'there is no evidence "e99"'
-        assert await refusal(status="pass", evidence=[stored["id"]]) == f"no check has passed on {stored['id']}"
+        assert (
+            await refusal(status="pass", evidence=[stored["id"]]) == f"no check has passed on {stored['id']}"
+        )
         page_only = await client.call("check", checks=[{"equal": [shown, 1299]}])
         assert (page_only["status"], page_only["data"]["verdict"]) == ("failed", "unverified")
         assert await refusal(status="pass", evidence=[shown]) == f"no check has passed on {shown}"
 
         billed = {"billed": {"api": "POST /pay", "path": "$.total"}}
-        judged = await client.call("check", evidence=billed, checks=[{"equal": [shown, "billed", stored["id"]]}])
+        judged = await client.call(
+            "check", evidence=billed, checks=[{"equal": [shown, "billed", stored["id"]]}]
+        )
         assert (judged["data"]["verdict"], stored["id"] in judged["evidence"]) == ("passed", True)
         assert await refusal(status="fail", evidence=[shown]) == "no check has failed on that evidence"
         await client.do("report", status="pass", text="it is stored", evidence=judged["evidence"])
 
     drive(shell, till, session)
     report = shell.report()
-    cited = {piece["source"] for piece in report["evidence"] if piece["id"] in report["scenarios"][0]["evidence"]}
+    cited = {
+        piece["source"] for piece in report["evidence"] if piece["id"] in report["scenarios"][0]["evidence"]
+    }
     assert (report["verdict"], cited) == ("passed", {"page", "api", "database"})
 
 
@@ -90,15 +100,21 @@ def test_wrong_calls_get_structured_errors_and_every_skill_still_works(shell: Sh
         assert await code("inspect") == "no_page"
         await client.do("open", url="/cart")
         assert "did you mean `click`" in (await client.call("clik"))["error"]["message"]
-        assert [await code("click"), await code("click", target=[]), await code("click", target="a", x=1)] == [
-            "invalid_parameters"
-        ] * 3
+        assert [
+            await code("click"),
+            await code("click", target=[]),
+            await code("click", target="a", x=1),
+        ] == ["invalid_parameters"] * 3
         assert await code("query_database", source="shop", sql="delete from orders") == "invalid_parameters"
         assert await code("read_log", source="shop.db") == "refused"
         assert await code("api_post", url="/logout", body={}) == "refused"
         assert await code("act", goal="pay") == "invalid_parameters"
         assert await code("pay_with_note") == "invalid_parameters"
-        for skill, arguments in [("click", {"target": "Log out"}), ("open", {"url": "/logout"}), ("api_get", {"url": "/logout"})]:
+        for skill, arguments in [
+            ("click", {"target": "Log out"}),
+            ("open", {"url": "/logout"}),
+            ("api_get", {"url": "/logout"}),
+        ]:
             assert "avoid" in (await client.call(skill, **arguments))["error"]["message"]
 
         await client.do("type", target="Note", text="${PATH}")
@@ -107,7 +123,11 @@ def test_wrong_calls_get_structured_errors_and_every_skill_still_works(shell: Sh
         await client.do("wait_for_text", text="Fern")
         assert await code("assert_text", text="Fern", absent=True) == "not_done"
         controls = (await client.do("inspect", page={"offset": 1, "limit": 2}))["controls"]
-        assert controls == {"items": ['textbox "Note" = "${PATH}"', 'select "Size" = "L" of "S", "L"'], "total": 5, "next": 3}
+        assert controls == {
+            "items": ['textbox "Note" = "${PATH}"', 'select "Size" = "L" of "S", "L"'],
+            "total": 5,
+            "next": 3,
+        }
         table = await client.do("read_table")
         assert (table["columns"], table["rows"]["items"][1]) == (["item", "unit_price"], ["Fern", "$24.00"])
         people = await client.do("query_data", source="people", where={"name": "Bo"})
@@ -115,7 +135,9 @@ def test_wrong_calls_get_structured_errors_and_every_skill_still_works(shell: Sh
         posted = await client.do("api_post", url="/pay", body={"a": 1})
         assert (posted["status"], json.loads(posted["body"])["token"]) == (200, "[secret]")
         till.log.write_text(f"other state=lost\n{till.requests[-1][2]['X-Trace-Id']} state=paid\n")
-        assert (await client.do("read_log", source="till", pattern=r"state=(\w+)"))["rows"]["items"] == [{"value": "paid"}]
+        assert (await client.do("read_log", source="till", pattern=r"state=(\w+)"))["rows"]["items"] == [
+            {"value": "paid"}
+        ]
         await client.do("screenshot")
         assert [block.type for block in client.last.content] == ["text", "image"]
         assert (await client.do("pay_with_note", note="hello"))["verdict"] == "passed"
@@ -136,7 +158,14 @@ def test_the_manifest_and_the_manual_have_every_skill(shell: Shell, till: Till) 
     for skill in skills:
         assert f"\n## {skill['name']}\n\n{skill['description']}" in manual
         jsonschema.Draft202012Validator.check_schema(skill["parameters"])
-        assert set(skill["result"]["properties"]) == {"status", "data", "changes", "evidence", "seconds", "error"}
+        assert set(skill["result"]["properties"]) == {
+            "status",
+            "data",
+            "changes",
+            "evidence",
+            "seconds",
+            "error",
+        }
     assert not (shell.folder / "domgym-runs").exists()
     (shell.folder / "pay.yaml").write_text(OWN_SKILL.replace("pay_with_note", "click"))
     assert_refused(shell.run("mcp"), 2, "there is a skill `click` already")

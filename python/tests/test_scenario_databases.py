@@ -65,14 +65,33 @@ def server(command: list, how: dict, client: list) -> Iterator[Callable[[str], s
 @contextmanager
 def postgres(_: Path) -> Iterator[Database]:
     with home("postgres") as (folder, port, how):
-        options = ["--auth-local=trust", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"]
+        options = [
+            "--auth-local=trust",
+            "--auth-host=scram-sha-256",
+            "--encoding=UTF8",
+            "--locale=C",
+            "--no-sync",
+        ]
         subprocess.run([program("initdb"), "data", "--username=ann", *options], check=True, **how)
         start = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", folder]
-        client = [program("psql"), "-Atq", "-vON_ERROR_STOP=1", "-h", folder, "-p", str(port), "postgres", "ann"]
+        client = [
+            program("psql"),
+            "-Atq",
+            "-vON_ERROR_STOP=1",
+            "-h",
+            folder,
+            "-p",
+            str(port),
+            "postgres",
+            "ann",
+        ]
         with server(start, how, client) as query:
             query(f"alter user ann password '{PASSWORD}'; {TABLE}")
             query("create function wipe() returns int language sql as 'delete from orders; select 1'")
-            yield f"postgres://ann:{PASSWORD.replace('@', '%40')}@127.0.0.1:{port}/postgres", lambda: query("select count(*) from orders")
+            yield (
+                f"postgres://ann:{PASSWORD.replace('@', '%40')}@127.0.0.1:{port}/postgres",
+                lambda: query("select count(*) from orders"),
+            )
 
 
 @contextmanager
@@ -81,13 +100,31 @@ def mariadb(_: Path) -> Iterator[Database]:
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=4M"]
         root = "--auth-root-authentication-method=normal"
         subprocess.run([program("mariadb-install-db"), *common, root, "--skip-test-db"], check=True, **how)
-        start = [program("mariadbd"), *common, "--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/s"]
-        client = [program("mariadb"), "--no-defaults", "-N", "-uroot", f"-S{folder}/s", "--default-character-set=utf8mb4"]
+        start = [
+            program("mariadbd"),
+            *common,
+            "--bind-address=127.0.0.1",
+            f"--port={port}",
+            f"--socket={folder}/s",
+        ]
+        client = [
+            program("mariadb"),
+            "--no-defaults",
+            "-N",
+            "-uroot",
+            f"-S{folder}/s",
+            "--default-character-set=utf8mb4",
+        ]
         with server(start, how, client) as query:
             query(f"create database shop character set utf8mb4; use shop; {TABLE}")
             query(f"grant all on shop.* to ann@'127.0.0.1' identified by '{PASSWORD}'")
-            query("delimiter //\ncreate function shop.wipe() returns int begin delete from orders; return 1; end//")
-            yield f"mysql://ann:{PASSWORD.replace('@', '%40')}@127.0.0.1:{port}/shop", lambda: query("select count(*) from shop.orders")
+            query(
+                "delimiter //\ncreate function shop.wipe() returns int begin delete from orders; return 1; end//"
+            )
+            yield (
+                f"mysql://ann:{PASSWORD.replace('@', '%40')}@127.0.0.1:{port}/shop",
+                lambda: query("select count(*) from shop.orders"),
+            )
 
 
 @contextmanager
@@ -105,7 +142,10 @@ def test_rows_are_read_by_bound_values_and_never_written(database, shell: Shell,
                 "within": "1ms",
                 "variables": {"name": "O'Hara 李", "attack": "' or '1' = '1"},
                 "steps": [{"capture": {"shown": "#total"}}, {"click": "Pay"}],
-                "evidence": {"order": {"api": "POST /pay", "path": "$.id"}, "row": {"db": address or url, "sql": sql}},
+                "evidence": {
+                    "order": {"api": "POST /pay", "path": "$.id"},
+                    "row": {"db": address or url, "sql": sql},
+                },
                 "checks": [{"equal": operands} for operands in checks],
             },
             ensure_ascii=False,
@@ -122,12 +162,18 @@ def test_rows_are_read_by_bound_values_and_never_written(database, shell: Shell,
                 ["row.buyer", "name"],
                 ["row.note", {"value": "null"}],
             ),
-            scenario("select total from orders where id = :order", ["row", {"value": exact}], ["row", "shown"]),
+            scenario(
+                "select total from orders where id = :order", ["row", {"value": exact}], ["row", "shown"]
+            ),
             scenario("select total from orders where buyer = :attack", ["shown", "row"]),
             scenario("select wipe()", ["row", 1]),
-            scenario("select 1", ["row", 1], address=url.replace("of-the-db", "wrong").replace("shop.db", "no.db")),
+            scenario(
+                "select 1", ["row", 1], address=url.replace("of-the-db", "wrong").replace("shop.db", "no.db")
+            ),
         )
-        assert verdicts(report) == ["passed", "failed", "unverified", "unverified", "unverified"], report["stdout"]
+        assert verdicts(report) == ["passed", "failed", "unverified", "unverified", "unverified"], report[
+            "stdout"
+        ]
         _, large, attack, wiping, _ = report["scenarios"]
         assert [judged["verdict"] for judged in large["checks"]] == ["passed", "failed"]
         assert "found no row" in attack["message"]

@@ -92,7 +92,9 @@ def test_late_evidence_is_awaited_and_tied_to_this_run(shell: Shell, till: Till)
 
 def test_an_answer_is_kept_though_the_page_leaves_without_reading_it(shell: Shell, till: Till) -> None:
     till.html = PAY.replace("document.body.append('Paid')", "location.href = '/thanks'")
-    steps = "within: 1ms\nsteps: [{capture: {shown: '#total'}}, {click: Pay}]\nchecks: [{equal: [shown, it]}]\n"
+    steps = (
+        "within: 1ms\nsteps: [{capture: {shown: '#total'}}, {click: Pay}]\nchecks: [{equal: [shown, it]}]\n"
+    )
     sources = ["{api: POST /pay, path: $.total}", "{api: POST /pay, of: request, path: amount}", "{api: /no}"]
     report = check(shell, till.url, *(f"{steps}evidence: {{it: {source}}}" for source in sources))
     assert verdicts(report) == ["passed", "unverified", "unverified"]
@@ -104,7 +106,9 @@ def test_an_answer_is_kept_though_the_page_leaves_without_reading_it(shell: Shel
 def test_the_trace_id_and_the_login_go_to_no_other_origin(shell: Shell, till: Till) -> None:
     with Till(shell.folder) as other:
         till.html = f"<img src='{other.url}picture'>{PAY}"
-        evidence = f"evidence: {{it: {{get: '{other.url}orders/1', of: status}}}}\nchecks: [{{equal: [it, 401]}}]"
+        evidence = (
+            f"evidence: {{it: {{get: '{other.url}orders/1', of: status}}}}\nchecks: [{{equal: [it, 401]}}]"
+        )
         report = check(shell, till.url, f"trace_header: traceparent\nsteps: [{{click: Pay}}]\n{evidence}")
         other.shutdown()
     trace = report["scenarios"][0]["variables"]["trace"]
@@ -144,6 +148,20 @@ def test_secrets_reach_no_output_and_the_apps_text_stays_text(shell: Shell, till
         page = env.view()["page"]
     assert (page["title"], page["url"][-3:]) == ("1 failed · domgym check", "#e2")
     assert page["scroll"]["top"] > 0
+
+
+def test_a_secret_is_compared_as_itself(shell: Shell, till: Till) -> None:
+    till.html = "<p id=user>ann-the-buyer</p>"
+    same = """
+        setup: echo $trace user=$ANN >> till.log
+        steps: [{see: "${ANN}"}, {capture: {shown: "#user"}}]
+        evidence: {logged: {log: till.log, pattern: user=(.*)}}
+        checks: [{equal: [shown, logged]}]
+    """
+    other = "timeout: 1ms\nsteps: [{see: '${ANN}'}, {see: '${BO}'}]"
+    report = check(shell, till.url, same, other, ANN="ann-the-buyer", BO="bo-the-buyer")
+    assert verdicts(report) == ["passed", "failed"], report["stdout"]
+    assert "the-buyer" not in (report["out"] / "report.json").read_text()
 
 
 def test_a_check_is_an_invariant_of_exploring(shell: Shell, till: Till) -> None:

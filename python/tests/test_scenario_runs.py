@@ -28,7 +28,9 @@ COUPON = "<label>Coupon <input></label>"
 
 def test_a_folder_is_a_checklist_that_only_runs_tick_off(shell: Shell, till: Till) -> None:
     def names(*flags: str) -> list[str]:
-        lines = shell.run("check", "features", f"--url={till.url}", *flags).stdout.split("\n\n")[0].splitlines()
+        lines = (
+            shell.run("check", "features", f"--url={till.url}", *flags).stdout.split("\n\n")[0].splitlines()
+        )
         return [" ".join(line.partition("  features/")[0].split()) for line in lines if line[0] != " "]
 
     folder = shell.folder / "features"
@@ -47,7 +49,9 @@ def test_a_folder_is_a_checklist_that_only_runs_tick_off(shell: Shell, till: Til
 
 
 def test_each_row_has_fresh_values_and_its_commands_get_them_as_text(shell: Shell, till: Till) -> None:
-    (shell.folder / "rows.csv").write_bytes("\ufeffBuyer name;Sum\r\n$(touch run);1.299,00\r\nZoë;5,00\r\n".encode())
+    (shell.folder / "rows.csv").write_bytes(
+        "\ufeffBuyer name;Sum\r\n$(touch run);1.299,00\r\nZoë;5,00\r\n".encode()
+    )
     scenario = """
         data: rows.csv
         fresh: {mail: email}
@@ -67,7 +71,11 @@ def test_each_row_has_fresh_values_and_its_commands_get_them_as_text(shell: Shel
 
 def test_what_could_not_run_is_neither_passed_nor_failed(shell: Shell, till: Till, silent_url: str) -> None:
     report = check(shell, till.url, "setup: echo no seed; false\ncleanup: touch cleaned\nsteps: [{see: Pay}]")
-    assert (report["exit"], verdicts(report), (shell.folder / "cleaned").exists()) == (3, ["unverified"], True)
+    assert (report["exit"], verdicts(report), (shell.folder / "cleaned").exists()) == (
+        3,
+        ["unverified"],
+        True,
+    )
     assert "setup ended with an error; it last said: no seed" in report["stdout"]
     assert check(shell, silent_url, "steps: [{see: Pay}]")["exit"] == 3
     assert_refused(shell.run("check", "0.yaml"), 2, "does not say where the app is")
@@ -99,7 +107,9 @@ def test_pytest_collects_scenarios_and_fails_the_unverified(shell: Shell, till: 
 
 
 @pytest.mark.parametrize(("total", "verdict"), [("1299", "passed"), ("5", "failed")])
-def test_a_scenario_is_a_task_that_pays_for_each_step(shell: Shell, till: Till, total: str, verdict: str) -> None:
+def test_a_scenario_is_a_task_that_pays_for_each_step(
+    shell: Shell, till: Till, total: str, verdict: str
+) -> None:
     till.html, till.total = PAY + COUPON, total
     (shell.folder / "a.yaml").write_text(BILLED)
     with gymnasium.make("domgym:DomGym/Scenario-v0", scenario=shell.folder / "a.yaml", url=till.url) as made:

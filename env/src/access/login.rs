@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use url::Url;
 
+use crate::direct::Closeness;
 use crate::driver::{Driver, Input, Pointer, Sighting};
 use crate::error::{Error, Result};
 use crate::observation::has_login_form;
@@ -211,7 +212,11 @@ fn find<'a>(page: &'a Page, name: &str, role: Option<Role>) -> Result<&'a Contro
         control.usable() && role.map_or(control.role != Role::Textbox, |role| control.role == role)
     };
     let rank = |control: &Control| {
-        Some((control.closeness(name)?, control.is(Flag::Submit), control.role == Role::Button))
+        Some((
+            control.closeness(name)?.min(Closeness::Whole),
+            control.is(Flag::Submit),
+            control.role == Role::Button,
+        ))
     };
     let ranked: Vec<_> =
         page.controls.iter().filter(fits).filter_map(|control| Some((rank(control)?, control))).collect();

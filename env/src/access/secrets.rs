@@ -173,6 +173,9 @@ impl Secrets {
             if let Some(at) = cut_start(text, secret) {
                 text.replace_range(at.., MASK);
             }
+            if text.contains('…') {
+                *text = text.split_inclusive('…').map(|piece| without_cut(piece, secret)).collect();
+            }
         }
         if let std::borrow::Cow::Owned(masked) =
             EVIDENT.replace_all(text, format_args!("${{1}}{MASK}").to_string())
@@ -252,7 +255,16 @@ fn spellings(character: char) -> String {
 
 /// Where `secret` begins, if `text` has been cut off in the middle of it.
 fn cut_start(text: &str, secret: &str) -> Option<usize> {
-    let text = Some(text).filter(|text| text.len() >= SHORTEST_CUT_TEXT)?.trim_end_matches('…');
+    begun_at(Some(text).filter(|text| text.len() >= SHORTEST_CUT_TEXT)?.trim_end_matches('…'), secret)
+}
+
+/// `piece` without the start of `secret` before its ellipsis, as a shortened quotation leaves it.
+fn without_cut(piece: &str, secret: &str) -> String {
+    let at = piece.strip_suffix('…').and_then(|piece| begun_at(piece, secret));
+    at.map_or_else(|| piece.to_owned(), |at| format!("{}{MASK}", &piece[..at]))
+}
+
+fn begun_at(text: &str, secret: &str) -> Option<usize> {
     let from = text.ceil_char_boundary(text.len().saturating_sub(secret.len()));
     let head = secret.get(..secret.ceil_char_boundary(8))?;
     text[from..].match_indices(head).map(|(at, _)| from + at).find(|at| secret.starts_with(&text[*at..]))
@@ -297,6 +309,7 @@ mod tests {
         secrets.add("9f86d081884c7d65");
         let words = "word ".repeat(12);
         assert_eq!(masked(&secrets, &format!("{words}9f86d08188")), format!("{words}[secret]"));
+        assert_eq!(masked(&secrets, "it is \"9f86d08188…\", and so"), "it is \"[secret]\", and so");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Keeps the driver inside the app: the app running, the login alive, each step judged, the secrets masked.
 
 use std::mem::take;
+use std::sync::Arc;
 use std::time::Duration;
 
 use url::Url;
@@ -11,7 +12,7 @@ use crate::config::{Clock, Config};
 use crate::driver::{Driver, Input, Restraint, Sighting};
 use crate::error::{Error, Result};
 use crate::judge::{Cause, Judge};
-use crate::page::Control;
+use crate::page::{Control, Page};
 use crate::scope::Scope;
 use crate::text::quote;
 
@@ -51,6 +52,8 @@ pub async fn record_login(config: &Config, done: impl Future<Output = ()>) -> Re
 
 pub(crate) struct Visitor {
     pub driver: Driver,
+    /// The last page with its secrets, kept only while traffic is watched.
+    pub unmasked: Option<Arc<Page>>,
     scope: Scope,
     judge: Judge,
     app: Option<RunningApp>,
@@ -83,6 +86,7 @@ impl Visitor {
             driver: Driver::new(config, &scope, task_script, credentials, secrets),
             judge: Judge::new(config)?,
             is_prepared: false,
+            unmasked: None,
             scope,
         })
     }
@@ -207,6 +211,9 @@ impl Visitor {
     async fn vetted(&mut self, mut sighting: Sighting, cause: Cause) -> Result<Sighting> {
         self.judge.examine(&mut self.driver, &mut sighting, cause).await?;
         self.scope.mark_forbidden(&mut sighting.page);
+        if self.driver.is_watched() && !sighting.dead {
+            self.unmasked = Some(sighting.page.clone().into());
+        }
         let secrets = self.driver.secrets();
         secrets.mask_page(&mut sighting.page);
         sighting

@@ -52,8 +52,15 @@ impl Driver {
         self.browser.iter_mut().flat_map(|browser| browser.traffic.answered.drain(..)).collect()
     }
 
-    pub fn is_writing(&self) -> bool {
-        self.browser.as_ref().is_some_and(|browser| browser.witness.is_writing())
+    pub fn is_watched(&self) -> bool {
+        self.setup.watch().trace.is_some()
+    }
+
+    pub fn awaits(&self, is_meant: impl Fn(&str, &str) -> bool) -> bool {
+        self.browser
+            .iter()
+            .flat_map(|browser| browser.witness.unanswered())
+            .any(|it| is_meant(&it.method, &it.url))
     }
 
     pub async fn headers_for(&mut self, url: &Url) -> Result<Option<Vec<(String, String)>>> {
@@ -96,7 +103,9 @@ impl Browser {
                 time: SystemTime::now(),
             };
             let length = header("content-length").and_then(|length| length.parse::<usize>().ok());
-            if is_whole_text(header("content-type").unwrap_or_default()) && length <= Some(LONGEST_BODY) {
+            if is_whole_text(header("content-type").unwrap_or_default(), length.is_some())
+                && length <= Some(LONGEST_BODY)
+            {
                 let command = self.connection.send(session, &GetResponseBodyParams::new(id.clone()));
                 self.traffic.held.insert(command, (id, call));
                 return;
@@ -121,9 +130,10 @@ impl Browser {
     }
 }
 
-/// A stream must not be held until its end.
-fn is_whole_text(content_type: &str) -> bool {
+/// A stream must not be held until its end, and plain text of no stated length is often one.
+fn is_whole_text(content_type: &str, has_length: bool) -> bool {
     let says = |words: &[&str]| words.iter().any(|word| content_type.contains(word));
-    (content_type.is_empty() || says(&["json", "text/", "xml", "urlencoded"]))
+    let is_plain = content_type.is_empty() || says(&["text/"]);
+    (says(&["json", "html", "xml", "urlencoded"]) || (is_plain && has_length))
         && !says(&["stream", "ndjson", "jsonl", "json-seq"])
 }

@@ -84,8 +84,8 @@ impl Witness {
         self.step.met_obstacle |= is_obstacle;
     }
 
-    pub fn is_writing(&self) -> bool {
-        self.open.values().any(Exchange::is_write)
+    pub fn unanswered(&self) -> impl Iterator<Item = &Exchange> {
+        self.open.values()
     }
 
     pub fn new_document(&mut self) {

@@ -7,10 +7,11 @@ use url::Url;
 
 use super::{Env, Step};
 use crate::action::{Action, PageVerb, Record};
-use crate::direct::{Call, Order, Table, Watch};
+use crate::direct::{Call, Order, RequestPattern, Table, Watch};
 use crate::driver::Input;
 use crate::error::{Error, Result};
 use crate::observation::Observation;
+use crate::page::Page;
 use crate::plan::{Plan, Work};
 
 /// See [`direct`](crate::direct).
@@ -66,19 +67,29 @@ impl Env {
 
     /// Whether the app has yet to answer a request that may change its data.
     pub fn is_writing(&self) -> bool {
-        self.visitor.driver.is_writing()
+        self.visitor.driver.awaits(|method, _| !matches!(method, "GET" | "HEAD" | "OPTIONS"))
     }
 
-    /// The text of each visible element that a CSS selector matches, or for a field its value.
+    /// Whether the app has yet to answer such a request.
+    pub fn awaits(&self, request: &RequestPattern) -> bool {
+        self.visitor.driver.awaits(|method, url| request.matches(method, url))
+    }
+
+    /// The present page with its secrets, for comparing and never for showing. Its controls have no ids. It
+    /// is masked like any other unless the watch has a trace.
+    pub fn unmasked_page(&self) -> Result<Arc<Page>> {
+        let masked = || Some(self.observation.as_ref()?.view.page.clone());
+        self.visitor.unmasked.clone().or_else(masked).ok_or(Error::NeedsReset)
+    }
+
+    /// The text of each visible element that a CSS selector matches, or for a field its value. Not masked.
     pub async fn texts(&mut self, selector: &str) -> Result<Vec<String>> {
-        let texts = self.visitor.driver.texts(selector).await?;
-        Ok(texts.iter().map(|text| self.masked(text)).collect())
+        self.visitor.driver.texts(selector).await
     }
 
-    /// Each text that stands right after `label`, as `$5` does in `Total: $5`, or that has it as its name.
+    /// Each text that stands right after `label`, as `$5` does in `Total: $5`, or has it as its name. Not masked.
     pub async fn labelled(&mut self, label: &str) -> Result<Vec<String>> {
-        let texts = self.visitor.driver.labelled(label).await?;
-        Ok(texts.iter().map(|text| self.masked(text)).collect())
+        self.visitor.driver.labelled(label).await
     }
 
     /// The browser's cookies, and the local storage of the present page. They are not masked.

@@ -81,7 +81,10 @@ impl Assistant {
     pub fn new(models: &Models) -> Result<Self> {
         Ok(Self {
             planner: models.endpoint_for("plan", models.plan.as_ref())?,
-            locator: models.endpoint_for("locate", models.locate.as_ref())?,
+            // Any step may come to need it, so a model is sent pictures for this only on request.
+            locator: models
+                .endpoint_for("locate", models.locate.as_ref())?
+                .filter(|_| models.locate.is_some()),
             judge: models.endpoint_for("judge", models.judge.as_ref())?,
             replans: models.replans.map_or(REPLANS, NonZeroU32::get),
             plans: Plans::at(models.cache.clone().unwrap_or("domgym-runs/plans.sqlite".into())),

@@ -122,8 +122,10 @@ impl Assistant {
             let tools = &TOOLS[..TOOLS.len() - usize::from(!self.can_locate())];
             match planner.ask(&Question { instructions: INSTRUCTIONS, text, picture: None, tools }).await? {
                 Ok(("done", _)) => {
-                    // An empty plan would pass for ever without a look at the page.
-                    if !acting.taken.is_empty() {
+                    // An empty plan would pass for ever without a look at the page. A password that the
+                    // goal spells out is known as one by now.
+                    let mut texts = acting.taken.iter().map(|step| &step.text).chain([&instruction]);
+                    if !acting.taken.is_empty() && texts.all(|text| acting.env.masked(text) == *text) {
                         self.plans.keep(&instruction, &acting.taken);
                     }
                     return Ok(acting.acted);

@@ -31,6 +31,8 @@ pub struct Standing {
     pub verdict: Verdict,
     pub page_only: bool,
     pub time: String,
+    /// The app's host. A pass on one says nothing of another.
+    pub host: String,
 }
 
 impl Checklist {
@@ -75,8 +77,12 @@ impl Checklist {
 
     pub fn record(&self, scenario: &Scenario, row: usize, played: &Played, places: &BTreeMap<usize, Place>) {
         let time = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
-        let standing =
-            serde_json::json!(Standing { verdict: played.verdict, page_only: played.page_only, time });
+        let standing = serde_json::json!(Standing {
+            verdict: played.verdict,
+            page_only: played.page_only,
+            time,
+            host: host_of(&played.url)
+        });
         let values = params![
             self.key(scenario),
             row as i64,
@@ -118,4 +124,11 @@ impl Checklist {
         Error::usage(format!("cannot read {}: {cause}", self.path.display()))
             .with_hint("name another file with --state")
     }
+}
+
+/// Without the port, which may differ from run to run.
+pub fn host_of(address: &str) -> String {
+    let place =
+        address.split_once("://").map_or(address, |(_, rest)| rest).split('/').next().unwrap_or_default();
+    place.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default().to_lowercase()
 }

@@ -10,7 +10,7 @@ use std::time::{Instant, SystemTime};
 
 use domgym_env::{Config, Env};
 
-use self::checklist::{Checklist, Standing};
+use self::checklist::{Checklist, Standing, host_of};
 pub use self::collect::scenarios;
 pub use self::report::CheckReport;
 use crate::assist::Assistant;
@@ -78,7 +78,11 @@ pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut 
         return terminal::print(&telling::checklist(&all, &standings, Paint::stdout())).map(|()| Exit::Fine);
     }
     let is_due = |standing: &Option<Standing>| {
-        !options.pending || standing.as_ref().is_none_or(|it| it.verdict != Verdict::Passed)
+        !options.pending
+            || standing.as_ref().is_none_or(|it| {
+                it.verdict != Verdict::Passed
+                    || options.url.as_ref().is_some_and(|url| host_of(url) != it.host)
+            })
     };
     let due: Vec<_> =
         all.iter().zip(&standings).filter(|(_, standing)| is_due(standing)).map(|(run, _)| *run).collect();

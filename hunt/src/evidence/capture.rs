@@ -78,7 +78,7 @@ impl Capture {
 
     /// What is not on the page is no error, but evidence that is missing.
     pub async fn take(&self, env: &mut Env, facts: &Facts) -> domgym_env::Result<Found> {
-        let page = env.observation().ok_or(domgym_env::Error::NeedsReset)?.view.page.clone();
+        let page = env.unmasked_page()?;
         let filled =
             |text: &Template, escape| text.fill(facts, escape).map_err(domgym_env::Error::InvalidSetting);
         let (what, texts) = match &self.part {

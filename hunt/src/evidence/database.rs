@@ -64,9 +64,7 @@ pub async fn read(
     let rest = address.split_once(':').map_or("", |(_, rest)| rest);
     let reading = async {
         match dialect_of(address)? {
-            Dialect::Sqlite => {
-                sqlite(folder.join(rest.strip_prefix("//").unwrap_or(rest)), query, values).await
-            }
+            Dialect::Sqlite => sqlite(sqlite_file(rest, folder), query, values).await,
             Dialect::Postgres => postgres(&format!("postgres:{rest}"), query, values).await,
             Dialect::Mysql => mysql(&format!("mysql:{rest}"), query, values).await,
         }
@@ -79,6 +77,13 @@ pub async fn read(
         values: rows.iter().filter_map(|row: &Vec<Datum>| row.get(at).cloned()).collect(),
     };
     Ok(columns.into_iter().enumerate().map(field).collect())
+}
+
+/// `sqlite:///a.db` is absolute to most tools, and relative to SQLAlchemy and Django.
+fn sqlite_file(written: &str, folder: &Path) -> PathBuf {
+    let relative = written.strip_prefix("///").map(|path| folder.join(path));
+    let path = folder.join(written.strip_prefix("//").unwrap_or(written));
+    relative.filter(|relative| relative.exists() && !path.exists()).unwrap_or(path)
 }
 
 async fn sqlite(path: PathBuf, query: &Query, values: Vec<Datum>) -> Result<Rows, Failure> {

@@ -256,6 +256,7 @@ impl Looking<'_> {
                 continue;
             }
             self.found.raw += &transcript(call, !is_callback);
+            refusal = None;
             match part {
                 Part::Status => values.push(Datum::number(call.status)),
                 Part::Location => values.extend(call.location.as_ref().map(Datum::text)),
@@ -269,8 +270,8 @@ impl Looking<'_> {
                 Part::Response => values.push(Datum::text(response)),
             }
         }
-        // A refusal must not be counted as nothing.
-        match refusal.filter(|_| values.is_empty()) {
+        // A refusal must not be counted as nothing, nor an earlier answer be taken for the latest.
+        match refusal {
             Some(refusal) => Err(refusal),
             None => self.extraction.of_fields(Field::only(values), self.facts, nothing),
         }

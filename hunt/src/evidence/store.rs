@@ -72,15 +72,7 @@ impl Store {
         let masked = env.masked_document(&found.raw);
         let mut fields = BTreeMap::new();
         for field in found.fields.iter().flatten() {
-            let shown = field.values.iter().map(|datum| {
-                // It stood under a telling name, such as `token`.
-                if found.raw.contains(&datum.text) && !env.masked(&masked).contains(&env.masked(&datum.text))
-                {
-                    env.keep_secret(&datum.text);
-                    return MASK.to_owned();
-                }
-                env.masked(&datum.text)
-            });
+            let shown = field.values.iter().map(|datum| shown(&datum.text, &found.raw, &masked, env));
             fields.insert(field.name.clone(), shown.collect());
         }
         let raw = shorten(&env.masked(&masked), LONGEST_RAW);
@@ -110,6 +102,19 @@ impl Store {
         self.pieces.push(piece);
         Ok(id)
     }
+}
+
+/// A value without its secrets. `masked` is `raw`, which it was taken from, without its own.
+fn shown(value: &str, raw: &str, masked: &str, env: &Env) -> String {
+    let shown = env.masked_document(value);
+    // It stood under a telling name, such as `token`.
+    let has_gone = |spelling: &String| raw.contains(spelling) && !masked.contains(spelling);
+    let escaped = serde_json::json!(value).to_string().trim_matches('"').to_owned();
+    if shown == value && [escaped.replace('/', "\\/"), escaped, value.to_owned()].iter().any(has_gone) {
+        env.keep_secret(value);
+        return MASK.to_owned();
+    }
+    shown
 }
 
 fn insert(connection: &Connection, piece: &Piece) -> rusqlite::Result<usize> {

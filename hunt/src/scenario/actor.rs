@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::direct::{Closeness, Order};
-use domgym_env::text::{quote, words};
+use domgym_env::direct::{Closeness, Order, reads_as};
+use domgym_env::text::quote;
 use domgym_env::{Control, Env, Flag, Outcome, Page, Role, Signal};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -192,7 +192,13 @@ impl Actor {
         let order = match (deed, deed.name()) {
             (Deed::Wait(_), _) => return Ok(Ok(())),
             (Deed::See(text) | Deed::NotSee(text), _) => {
-                return Ok(self.see(env, &page, text, matches!(deed, Deed::See(_)), attempt));
+                return Ok(self.see(
+                    env,
+                    &*env.unmasked_page()?,
+                    text,
+                    matches!(deed, Deed::See(_)),
+                    attempt,
+                ));
             }
             (Deed::Capture(captures), _) => {
                 attempt.done.found.clear();
@@ -247,12 +253,12 @@ impl Actor {
         is_wanted: bool,
         attempt: &mut Attempt<'_>,
     ) -> Result<(), Hitch> {
-        let text = env.masked(&text.fill(attempt.facts, Escape::Plain).map_err(Hitch::Final)?);
+        let text = text.fill(attempt.facts, Escape::Plain).map_err(Hitch::Final)?;
         let buttons =
             page.controls.iter().filter(|control| control.is(Flag::Submit)).map(|control| &control.name);
         let is_shown = [&page.text].into_iter().chain(buttons).any(|shown| shows(shown, &text));
-        let notice = self.notices.iter().find(|notice| shows(notice, &text));
-        let quoted = quote(&text);
+        let notice = self.notices.iter().find(|notice| shows(notice, &env.masked(&text)));
+        let quoted = quote(&env.masked(&text));
         let fields = match (is_wanted, is_shown, notice) {
             (true, false, None) => Err(Hitch::Passing(format!("the page does not show {quoted}"), None)),
             (false, true, _) => Err(Hitch::Passing(format!("the page shows {quoted}"), None)),
@@ -376,7 +382,7 @@ fn order_for(env: &Env, deed: &Deed, index: usize, control: &Control, facts: &Fa
 pub fn option_of(select: &Control, wanted: &str) -> Result<usize, String> {
     let open = || select.options.iter().enumerate().filter(|(_, option)| !option.disabled);
     let alike: Vec<_> =
-        open().filter(|(_, option)| words(&option.text) == words(wanted)).map(|(at, _)| at).collect();
+        open().filter(|(_, option)| reads_as(&option.text, wanted)).map(|(at, _)| at).collect();
     match (open().find(|(_, option)| option.text == wanted.trim()), &alike[..]) {
         (Some((at, _)), _) | (None, &[at]) => Ok(at),
         _ => {

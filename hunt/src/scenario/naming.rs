@@ -3,6 +3,7 @@
 use domgym_env::direct::Closeness;
 use domgym_env::text::quote;
 use domgym_env::{Control, Env, Flag, Page, Role};
+use regex::{Match, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::describing;
@@ -77,8 +78,7 @@ pub async fn find(
         let gone = || Meaning::Nothing("that control is not on the page, or does not take this".into());
         return Ok(index.map_or_else(gone, |index| Meaning::One(index, Closeness::Whole)));
     }
-    // The page's secrets are masked, so those in the name must be.
-    let filled = |text: &Template| text.fill(facts, Escape::Plain).map(|text| env.masked(&text));
+    let (unmasked, filled) = (env.unmasked_page()?, |text: &Template| text.fill(facts, Escape::Plain));
     let (wanted, mut near) = match (filled(&name.name), name.near.as_ref().map(filled).transpose()) {
         (Ok(wanted), Ok(near)) => (wanted, near),
         (Err(why), _) | (_, Err(why)) => return Ok(Meaning::Nothing(why)),
@@ -94,7 +94,7 @@ pub async fn find(
         }
     };
     let rank = |(index, control): (usize, &Control)| Some((index, (closeness(control)?, suitable(control)?)));
-    let mut ranked: Vec<_> = page.controls.iter().enumerate().filter_map(rank).collect();
+    let mut ranked: Vec<_> = unmasked.controls.iter().enumerate().filter_map(rank).collect();
     if ranked.is_empty() && name.is_description {
         let fit = |(index, control)| Some((index, describing::fit(&wanted, control)?, suitable(control)?));
         let fits: Vec<_> = page.controls.iter().enumerate().filter_map(fit).collect();
@@ -203,23 +203,26 @@ fn nearest<'a>(wanted: &str, controls: impl Iterator<Item = &'a Control>) -> Str
     }
 }
 
-/// Whether `text` holds `wanted`, in any case. `1 item` is not in `11 items`.
+/// Whether `text` holds `wanted`, in any case. `1 item` is not in `11 items`, nor `paid` in `Unpaid`.
 pub fn shows(text: &str, wanted: &str) -> bool {
-    let fold =
-        |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().replace('’', "'");
-    let (text, wanted) = (fold(text), fold(wanted));
-    let goes_on = |edge: Option<char>,
-                   mut outside: std::iter::Peekable<Box<dyn Iterator<Item = char> + '_>>| {
-        outside.next_if(|c| matches!(c, '.' | ','));
-        edge.is_some_and(|c| c.is_ascii_digit()) && outside.next().is_some_and(|c| c.is_ascii_digit())
+    let parts: Vec<_> =
+        wanted.split_whitespace().map(|part| regex::escape(part).replace(['\'', '’'], "['’]")).collect();
+    let Ok(pattern) = Regex::new(&format!("(?i){}", parts.join(r"\s+"))) else { return false };
+    let is_digit = |c: Option<char>| c.is_some_and(|c| c.is_ascii_digit());
+    let is_whole = |found: Match| {
+        let (before, after) = (&text[..found.start()], &text[found.end()..]);
+        let (first, last) = (found.as_str().chars().next(), found.as_str().chars().last());
+        // Two elements side by side may run together, as in "StatusPaid".
+        let is_in_word = before.chars().last().zip(first).is_some_and(|(a, b)| {
+            (a.is_uppercase() && b.is_uppercase())
+                || ((a.is_uppercase() || a.is_lowercase()) && b.is_lowercase())
+        });
+        let is_in_number = (is_digit(first)
+            && is_digit(before.strip_suffix(['.', ',']).unwrap_or(before).chars().last()))
+            || (is_digit(last) && is_digit(after.strip_prefix(['.', ',']).unwrap_or(after).chars().next()));
+        !found.is_empty() && !is_in_word && !is_in_number
     };
-    text.match_indices(&wanted).any(|(at, _)| {
-        let before: Box<dyn Iterator<Item = char>> = Box::new(text[..at].chars().rev());
-        let after: Box<dyn Iterator<Item = char>> = Box::new(text[at + wanted.len()..].chars());
-        !wanted.is_empty()
-            && !goes_on(wanted.chars().next(), before.peekable())
-            && !goes_on(wanted.chars().last(), after.peekable())
-    })
+    pattern.find_iter(text).any(is_whole)
 }
 
 #[cfg(test)]
@@ -231,5 +234,8 @@ mod tests {
         assert!(shows("Your  ORDER is placed.", "order is\nplaced") && shows("11 items, 1 item", "1 item"));
         assert!(shows("Total $14.", "$14") && shows("We don’t know", "don't"));
         assert!(!shows("11 items", "1 item") && !shows("Total $14.40", "$14") && !shows("a", " "));
+        assert!(
+            shows("StatusPaid", "paid") && shows("订单已支付", "已支付") && !shows("Unpaid, UNPAID", "Paid")
+        );
     }
 }

@@ -143,15 +143,17 @@ impl Player {
         Ok(start)
     }
 
-    /// Begins on the page that `env` shows already, whose requests carry `trace`.
-    pub async fn join(&mut self, scenario: &Scenario, env: &mut Env, trace: &str) -> Result<()> {
-        self.scene.renew(trace, &mut self.facts);
+    /// Begins on the page that `env` shows already, for a caller who must not be led out of scope.
+    pub async fn join(&mut self, scenario: &Scenario, env: &mut Env) -> Result<()> {
+        env.set_trace(&self.scene.trace);
+        self.scene.is_confined = true;
         self.introduce(scenario, env);
         self.set_up(scenario, env).await
     }
 
-    /// Adds its evidence to `facts`, by id.
-    pub fn share_evidence(&self, facts: &mut Facts) {
+    /// Adds its evidence to `facts`, by id, and its calls to `scene`.
+    pub fn hand_over(&mut self, facts: &mut Facts, scene: &mut Scene) {
+        scene.calls.append(&mut self.scene.calls);
         self.facts.stored().for_each(|(id, fact)| facts.set(id, fact.clone()));
     }
 

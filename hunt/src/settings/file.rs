@@ -32,6 +32,7 @@ const RUN_KEYS: &[&str] = &[
     "models",
     "sources",
     "skills",
+    "step_timeout",
 ];
 
 impl<'de> Deserialize<'de> for Settings {
@@ -117,6 +118,7 @@ impl Sifted {
             "models" => self.run.agency.models = map.next_value()?,
             "sources" => self.run.agency.sources = map.next_value()?,
             "skills" => self.run.agency.skills = map.next_value()?,
+            "step_timeout" => self.run.agency.step_timeout = map.next_value()?,
             _ => return Ok(false),
         }
         Ok(true)

@@ -18,11 +18,13 @@ use crate::check::CheckReport;
 use crate::error::Result;
 use crate::evidence::{Found, Scene, Store, TraceHeader};
 use crate::folder::RunFolder;
-use crate::scenario::Actor;
+use crate::scenario::{Actor, Player, Scenario};
 use crate::settings::Settings;
 use crate::truth::{Facts, Judgement};
 use crate::written::suggestion;
 
+const STEP_LIMIT: Duration = Duration::from_secs(10);
+const LONGEST_STEP_LIMIT: Duration = Duration::from_secs(60);
 const MESSAGE_LENGTH: usize = 2000;
 
 pub struct Bench {
@@ -32,6 +34,9 @@ pub struct Bench {
     pub(super) sources: sources::Known,
     pub(super) assistant: Assistant,
     pub(super) session: Option<Session>,
+    pub(super) step_limit: Duration,
+    /// The user's own skill that is under way, or was cut short and has yet to be cleaned up after.
+    pub(super) playing: Option<(Scenario, Player)>,
     pub(super) report: CheckReport,
     /// Every verdict so far, the latest last.
     pub(super) judgements: Vec<Judgement>,
@@ -68,6 +73,8 @@ impl Bench {
             customs,
             sources: agency.sources.read(&agency.folder)?,
             assistant: Assistant::new(&agency.models)?,
+            step_limit: agency.step_timeout.map_or(STEP_LIMIT, |time| time.0.min(LONGEST_STEP_LIMIT)),
+            playing: None,
             settings,
             session: None,
             report: CheckReport::new(humantime::format_rfc3339_seconds(SystemTime::now()).to_string(), 0),
@@ -133,6 +140,7 @@ impl Bench {
     }
 
     pub async fn close(&mut self) {
+        self.end_play(None).await;
         if let Some(session) = &mut self.session {
             session.env.close().await;
         }

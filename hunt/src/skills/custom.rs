@@ -11,7 +11,7 @@ use super::catalog::{Skill, schema_of};
 use super::judging::Judged;
 use super::reply::{Code, Failure, Reply};
 use crate::error::{Error, Result};
-use crate::scenario::{Player, Scenario};
+use crate::scenario::{Played, Player, Scenario};
 use crate::truth::Verdict;
 
 const LIMIT: Duration = Duration::from_secs(900);
@@ -79,28 +79,33 @@ impl Bench {
         scenario.call_with(values);
 
         self.begin(None).await?;
-        let Some(Session { env, scene, facts, store, .. }) = &mut self.session else {
-            unreachable!("it has begun")
-        };
-        let mut player = Player::new(&scenario, 0, &mut rand::rng())?;
+        let Some(Session { env, scene, store, .. }) = &mut self.session else { unreachable!("it has begun") };
         scene.catch_up(env);
+        let player = Player::new(&scenario, 0, &mut rand::rng())?;
+        let (scenario, player) = self.playing.insert((scenario, player));
         let play = async {
-            player.join(&scenario, env, &scene.trace).await?;
-            player.play(&scenario, env, store, &self.assistant).await
+            player.join(scenario, env).await?;
+            player.play(scenario, env, store, &self.assistant).await
         };
         let cut_short = play.await.err();
-        player.end(&scenario, env, cut_short.as_ref()).await;
-        player.share_evidence(facts);
-        self.cited.clone_from(&player.played.evidence);
-        if let Some(error) = cut_short {
-            return Err(error.into());
-        }
-        match (player.played.verdict, player.played.checks.is_empty()) {
-            (Verdict::Failed, true) => {
-                Err(Failure::new(Code::NotDone, player.played.message.unwrap_or_default()))
+        let played = self.end_play(cut_short.as_ref()).await.unwrap_or_default();
+        self.cited = played.evidence;
+        match (cut_short, played.verdict, played.checks.is_empty()) {
+            (Some(error), ..) => Err(error.into()),
+            (_, Verdict::Failed, true) => {
+                Err(Failure::new(Code::NotDone, played.message.unwrap_or_default()))
             }
-            // Steps alone were done, and prove nothing.
-            _ => Ok(json!(self.conclude_checks(player.played.checks))),
+            _ => Ok(json!(self.conclude_checks(played.checks))),
         }
+    }
+
+    /// Cleans up after the user's skill, and takes over what it has seen.
+    pub(super) async fn end_play(&mut self, cut_short: Option<&Error>) -> Option<Played> {
+        let ((scenario, player), Session { env, scene, facts, .. }) =
+            self.playing.as_mut().zip(self.session.as_mut())?;
+        env.set_trace(&scene.trace);
+        player.hand_over(facts, scene);
+        player.end(scenario, env, cut_short).await;
+        self.playing.take().map(|(_, player)| player.played)
     }
 }

@@ -27,13 +27,14 @@ use crate::error::{Error, Result};
 use crate::settings::Settings;
 use crate::written::OneOrMore;
 
-/// The configuration's `models`, `sources` and `skills`.
+/// The configuration's `models`, `sources`, `skills` and `step_timeout`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Agency {
     pub models: Models,
     pub sources: Sources,
     /// Files of the user's own skills, or folders of them.
     pub skills: OneOrMore,
+    pub step_timeout: Option<crate::settings::Time>,
     pub folder: PathBuf,
 }
 
@@ -145,5 +146,6 @@ async fn serve(bench: &mut Bench, mut orders: mpsc::UnboundedReceiver<Order>) {
             () = answer.closed() => {}
             answered = bench.call(&skill, arguments) => drop(answer.send(answered)),
         }
+        bench.end_play(None).await;
     }
 }

@@ -18,9 +18,6 @@ use crate::scenario::{Deed, Done, Name, column_name, key_named, label_in, page_o
 use crate::truth::{Datum, Field, Source, Template};
 use crate::written::Named;
 
-const STEP_LIMIT: Duration = Duration::from_secs(10);
-/// How long a control is awaited before a screenshot is searched for it.
-const LIMIT_BEFORE_LOOKING: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: f64 = 60.0;
 const TEXT_LENGTH: usize = 4000;
 const CELL_LENGTH: usize = 300;
@@ -101,7 +98,7 @@ pub struct Text {
     /// Whether the text must not show.
     #[serde(default)]
     absent: bool,
-    /// How long to wait, up to 60. By default 10 when waiting, and 0 when asserting.
+    /// How long to wait, up to 60. By default as long as any step when waiting, and 0 when asserting.
     seconds: Option<f64>,
 }
 
@@ -187,7 +184,7 @@ impl Bench {
         let names_app = self.session.is_none() && self.settings.env.url.is_empty();
         let start = self.begin(url.as_deref()).await?.env.config().url.clone();
         if !is_fresh || (url.is_some() && !names_app) {
-            self.step(Deed::Open(Template::literal(&url.unwrap_or(start))), STEP_LIMIT).await?;
+            self.step(Deed::Open(Template::literal(&url.unwrap_or(start))), self.step_limit).await?;
         }
         self.shown()
     }
@@ -233,21 +230,24 @@ impl Bench {
         let id = focused
             .ok_or(Failure::new(Code::NotDone, "the model pointed at something that takes no text"))?
             .id;
-        self.step(Deed::Type(Name { id: Some(id), ..Name::default() }, text), STEP_LIMIT).await
+        self.step(Deed::Type(Name { id: Some(id), ..Name::default() }, text), self.step_limit).await
     }
 
     pub(super) async fn select(&mut self, select: Select) -> Result<Stepped, Failure> {
-        self.step(Deed::Select(select.name(&select.target), Template::literal(&select.option)), STEP_LIMIT)
-            .await
+        self.step(
+            Deed::Select(select.name(&select.target), Template::literal(&select.option)),
+            self.step_limit,
+        )
+        .await
     }
 
     pub(super) async fn press(&mut self, press: Press) -> Result<Stepped, Failure> {
         let name = press.target.as_deref().map(|target| press.name(target));
-        self.step(Deed::Press(key_named(&press.key).map_err(Failure::invalid)?, name), STEP_LIMIT).await
+        self.step(Deed::Press(key_named(&press.key).map_err(Failure::invalid)?, name), self.step_limit).await
     }
 
     pub(super) async fn wait_for_text(&mut self, text: Text) -> Result<Stepped, Failure> {
-        self.assert_text(Text { seconds: text.seconds.or(Some(STEP_LIMIT.as_secs_f64())), ..text }).await
+        self.assert_text(Text { seconds: text.seconds.or(Some(self.step_limit.as_secs_f64())), ..text }).await
     }
 
     pub(super) async fn assert_text(
@@ -277,7 +277,8 @@ impl Bench {
             "pattern": literal(pattern.as_deref()),
         });
         let name = label.or(selector).or(url).or(pattern).unwrap_or_default();
-        self.step(Deed::Capture(Named(vec![(name, parse::<Capture>(&written)?)])), STEP_LIMIT / 2).await?;
+        self.step(Deed::Capture(Named(vec![(name, parse::<Capture>(&written)?)])), self.step_limit / 2)
+            .await?;
         self.gathered(page)
     }
 
@@ -365,11 +366,7 @@ impl Bench {
 
     /// What the DOM has nothing like is looked for in a screenshot, and clicked. True if it came to that.
     async fn step_or_look(&mut self, deed: Deed, description: &str) -> Result<(Stepped, bool), Failure> {
-        let can_look = self.assistant.can_locate();
-        let mut done = self.perform(&deed, if can_look { LIMIT_BEFORE_LOOKING } else { STEP_LIMIT }).await?;
-        if can_look && done.failure.is_some() && done.control.is_none() && !done.found_nothing {
-            done = self.perform(&deed, STEP_LIMIT - LIMIT_BEFORE_LOOKING).await?;
-        }
+        let (can_look, done) = (self.assistant.can_locate(), self.perform(&deed, self.step_limit).await?);
         let (true, Some(Session { env, actor, .. }), Some(failure)) =
             (can_look && done.found_nothing, &mut self.session, &done.failure)
         else {

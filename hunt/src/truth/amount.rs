@@ -12,7 +12,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+")
         .expect("a fixed pattern")
 });
-const CURRENCY: &str = r"(?:(?:\b[A-Z]{1,2})?(?<sign>\p{Sc})|(?<code>USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|TWD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|TRY)|元|円|원|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?)";
+const CURRENCY: &str = r"(?:(?<country>\b[A-Z]{1,2})?(?<sign>\p{Sc})|(?<code>USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|TWD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|TRY)|元|円|원|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?)";
 /// What may stand right before the digits, and right after them.
 static LEAD: LazyLock<Regex> = LazyLock::new(|| {
     let lead =
@@ -67,8 +67,9 @@ pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
         });
     }
     let text: String = datum.text.chars().filter_map(plain).collect();
-    let text = text.trim();
-    let mut numbers = NUMBER.find_iter(text);
+    let text =
+        text.trim().strip_prefix("- ").map_or(text.trim().to_owned(), |rest| format!("-{}", rest.trim()));
+    let mut numbers = NUMBER.find_iter(&text);
     let number = match (numbers.next(), numbers.next()) {
         (Some(only), None) => only,
         (None, _) => return Reading::Text,
@@ -87,16 +88,34 @@ pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
     if has_words && datum.text.contains(number.as_str()) && number.as_str().contains(' ') {
         return Reading::Unclear;
     }
+    // In "Discount - $5" the dash may be a sign.
+    if before[..before.len() - lead["lead"].len()].trim_end().ends_with('-') {
+        return Reading::Unclear;
+    }
     let is_bracketed = !has_words && part("open").is_some() && part("close").is_some();
     let is_negative =
         is_bracketed || ["first", "second", "minus"].iter().any(|name| part(name).as_deref() == Some("-"));
     match value_of(number.as_str(), decimal) {
         Ok(value) => {
             let value = if is_negative { -value } else { value };
-            let code = part("code").map(|code| code.replace("RMB", "CNY"));
-            Reading::Amount(Amount { value, sign: part("sign"), code, has_words })
+            let dollar =
+                part("country").filter(|country| ["US", "CA", "AU", "NZ", "HK"].contains(&country.as_str()));
+            let code =
+                part("code").map(|code| code.replace("RMB", "CNY")).or(dollar.map(|country| country + "D"));
+            let sign = part("sign").or_else(|| sign_of(code.as_deref()?).map(str::to_owned));
+            Reading::Amount(Amount { value, sign, code, has_words })
         }
         Err(reading) => reading,
+    }
+}
+
+fn sign_of(code: &str) -> Option<&'static str> {
+    match code {
+        "EUR" => Some("€"),
+        "GBP" => Some("£"),
+        "JPY" | "CNY" => Some("¥"),
+        "INR" => Some("₹"),
+        _ => code.ends_with('D').then_some("$"),
     }
 }
 

@@ -47,6 +47,9 @@ impl FromStr for Sum {
         let plain = text.replace("==", "=").replace(['−', '–'], "-").replace('×', "*");
         let (left, right) = plain.split_once('=').ok_or_else(wrong)?;
         let sides = [terms(left).ok_or_else(wrong)?, terms(right).ok_or_else(wrong)?];
+        if sides[0] == sides[1] {
+            return Err("the two sides of a sum must differ".into());
+        }
         Ok(Self { source: text.trim().to_owned(), sides })
     }
 }
