@@ -1,7 +1,7 @@
 """Runs one flow of 50 steps under banners, delays, changing ids and a shuffled layout.
 
-    python -m experiments.scenarios [--runs 100] [--calm]    domgym, beside Playwright scripts of the same flow
-    python -m experiments.scenarios --trac                   a scenario on Trac, checked against its SQLite file
+    python -m experiments.scenarios [--runs 100] [--calm]    domgym, beside the same flow in Playwright
+    python -m experiments.scenarios --trac                   a scenario that checks Trac's SQLite file
 
 A run passes if it ends well and the server has each booking exactly once. Exits with 1 if under 99% of
 domgym's do.

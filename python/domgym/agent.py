@@ -98,8 +98,8 @@ class Agent:
     ) -> dict[str, Any]:
         """Judge checks as a scenario writes them, and raise unless they pass. Or ask about the screenshot.
 
-        A `Value` in `equal` stands for its evidence. The result has `verdict`, `checks` and `opinion`. A question
-        alone raises nothing: its verdict is `"unverified"`, and its `opinion` `"yes"` or `"no"`.
+        A `Value` in `equal` stands for its evidence. The result has `verdict`, `checks` and `opinion`. A
+        question alone raises nothing: its verdict is `"unverified"`, and its `opinion` `"yes"` or `"no"`.
         """
         operands = [item.evidence if isinstance(item, Value) else item for item in equal or ()]
         checks = [*checks, *([] if equal is None else [{"equal": operands}])]

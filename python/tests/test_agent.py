@@ -1,4 +1,4 @@
-"""`domgym.Agent` on its own browser and on a Playwright page, and exploring in a browser that goes on running."""
+"""`domgym.Agent` on its own browser and on a Playwright page, and exploring in a running browser."""
 
 import shutil
 from collections.abc import Iterator

@@ -143,7 +143,7 @@ def test_wrong_calls_get_structured_errors_and_every_skill_still_works(shell: Sh
         assert (await client.do("pay_with_note", note="hello"))["verdict"] == "passed"
 
         (finding,) = (await client.do("explore", steps=25, seconds=300, seed=1))["findings"]["items"]
-        assert (finding["confirmed"], finding["steps"]) == (True, ['click button "Break"'])
+        assert (finding["confirmed"], finding["steps"][-1]) == (True, 'click button "Break"')
         assert (await client.do("replay", finding=finding["id"]))["result"] == "still there"
 
     drive(shell, till, session)

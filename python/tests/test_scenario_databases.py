@@ -118,9 +118,8 @@ def mariadb(_: Path) -> Iterator[Database]:
         with server(start, how, client) as query:
             query(f"create database shop character set utf8mb4; use shop; {TABLE}")
             query(f"grant all on shop.* to ann@'127.0.0.1' identified by '{PASSWORD}'")
-            query(
-                "delimiter //\ncreate function shop.wipe() returns int begin delete from orders; return 1; end//"
-            )
+            body = "begin delete from orders; return 1; end"
+            query(f"delimiter //\ncreate function shop.wipe() returns int {body}//")
             yield (
                 f"mysql://ann:{PASSWORD.replace('@', '%40')}@127.0.0.1:{port}/shop",
                 lambda: query("select count(*) from shop.orders"),

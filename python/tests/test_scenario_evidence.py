@@ -119,7 +119,7 @@ def test_the_trace_id_and_the_login_go_to_no_other_origin(shell: Shell, till: Ti
 
 def test_secrets_reach_no_output_and_the_apps_text_stays_text(shell: Shell, till: Till) -> None:
     markup = "&lt;img src=x onerror=\"document.title='run'\"&gt;&lt;/pre&gt;]]&gt;\x1b[2J"
-    fields = "<label>Code <input oninput='total.append(this.value)'></label><label>Pin <input type=password></label>"
+    fields = "<input title=Code oninput='total.append(this.value)'><input title=Pin type=password>"
     till.html = PAY.replace("1.299,00 €", markup) + fields
     scenario = """
         within: 1ms

@@ -14,7 +14,8 @@ ROWS = """<ul>
 
 
 def popup(buttons: str) -> str:
-    return f"<div role=dialog id=layer style='position:fixed; inset:0; background:#eee' hidden>Hello {buttons}</div>"
+    style = "position: fixed; inset: 0; background: #eee"
+    return f"<div role=dialog id=layer style='{style}' hidden>Hello {buttons}</div>"
 
 
 def test_each_kind_of_step_does_what_it_says(shell: Shell, till: Till) -> None:
@@ -93,7 +94,8 @@ def test_a_slow_submit_is_awaited_and_no_dialog_makes_it_go_twice(shell: Shell, 
 
 def test_a_popups_button_is_not_taken_for_the_pages(shell: Shell, till: Till) -> None:
     buttons = "<button>Continue</button><button onclick='layer.remove()'>No thanks</button>"
-    till.html = f"<button onclick=\"this.after('Went on')\">Continue</button>{popup(buttons)}<script>layer.hidden = false</script>"
+    till.html = f"""<button onclick="this.after('Went on')">Continue</button>{popup(buttons)}
+        <script>layer.hidden = false</script>"""
     (scenario,) = check(shell, till.url, "steps: [{click: Continue}, {see: Went on}]")["scenarios"]
     assert (scenario["verdict"], scenario["steps"][0]["cleared"]) == ("passed", ['click button "No thanks"'])
 

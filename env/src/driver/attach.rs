@@ -1,15 +1,18 @@
 //! Reaches a browser that somebody else runs, by its debugging port, and joins one of its tabs.
 
+use std::collections::VecDeque;
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use async_tungstenite::tungstenite::Message;
 use async_tungstenite::tungstenite::protocol::WebSocketConfig;
 use chromiumoxide::cdp::browser_protocol::{page, target};
 use futures_util::StreamExt;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::net::unix::pipe;
+use tokio::sync::oneshot;
 use url::Url;
 
 use super::browser::{Browser, Halt};
@@ -21,6 +24,7 @@ use crate::error::{Error, Result};
 const LIMIT: Duration = Duration::from_secs(10);
 const LONGEST_GREETING: u64 = 1 << 16;
 
+type Socket = async_tungstenite::WebSocketStream<async_tungstenite::tokio::TokioAdapter<TcpStream>>;
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// `address` is a port, `host:port`, or the browser's own `ws://` address.
@@ -33,50 +37,93 @@ pub(super) async fn connect(address: &str) -> Result<Connection> {
     let url = Url::parse(&full).ok().filter(|url| matches!(url.scheme(), "http" | "ws"));
     let url = url.ok_or(Error::InvalidSetting("attach must be an address such as 127.0.0.1:9222".into()))?;
     let place = url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
-    match tokio::time::timeout(LIMIT, relay(url, &place)).await {
-        Ok(Ok(connection)) => Ok(connection),
-        Ok(Err(error)) => Err(Error::Attach { place, cause: error.to_string() }),
-        Err(_) => Err(Error::Attach { place, cause: format!("no answer in {} s", LIMIT.as_secs()) }),
-    }
+    let failed = |cause: String| Error::Attach { place: place.clone(), cause };
+    let (greeted, greeting) = oneshot::channel();
+    let start = || {
+        let ((commands, we_write), (we_read, events)) = (std::io::pipe()?, std::io::pipe()?);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        // The browser's other tabs wait for the relay, so it must run while the driver does not.
+        std::thread::Builder::new().spawn(move || {
+            runtime.block_on(async {
+                match tokio::time::timeout(LIMIT, open_socket(url))
+                    .await
+                    .unwrap_or(Err("it does not answer".into()))
+                {
+                    Ok(socket) => {
+                        let _ = greeted.send(Ok(()));
+                        let _ = relay(socket, commands.into(), events.into()).await;
+                    }
+                    Err(error) => drop(greeted.send(Err(error))),
+                }
+            })
+        })?;
+        Connection::new(we_read.into(), we_write.into())
+    };
+    let connection = start().map_err(|error| failed(error.to_string()))?;
+    greeting.await.map_err(|error| failed(error.to_string()))?.map_err(|error| failed(error.to_string()))?;
+    Ok(connection)
 }
 
-/// Joins the browser's WebSocket to a pair of pipes, so that the driver has one kind of connection.
-async fn relay(mut url: Url, place: &str) -> Result<Connection, Failure> {
+async fn open_socket(mut url: Url) -> Result<Socket, Failure> {
     let addresses = url.socket_addrs(|| None)?;
     if url.scheme() == "http" {
-        url = socket_address(TcpStream::connect(&*addresses).await?, place).await?;
+        url = socket_address(
+            TcpStream::connect(&*addresses).await?,
+            &url[url::Position::BeforeHost..url::Position::AfterPort],
+        )
+        .await?;
     }
     let stream = TcpStream::connect(&*addresses).await?;
     stream.set_nodelay(true)?;
     let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
-    let (socket, _) =
-        async_tungstenite::tokio::client_async_with_config(url.as_str(), stream, Some(unlimited)).await?;
-    let ((commands, we_write), (we_read, events)) = (std::io::pipe()?, std::io::pipe()?);
-    let mut commands = BufReader::new(pipe::Receiver::from_owned_fd(commands.into())?).split(0);
-    let (mut events, (mut sender, mut receiver)) =
-        (pipe::Sender::from_owned_fd(events.into())?, socket.split());
-    let outward = async move {
-        while let Some(command) = commands.next_segment().await? {
-            sender.send(Message::text(String::from_utf8(command)?)).await?;
-        }
-        Ok::<_, Failure>(())
-    };
-    let inward = async move {
-        while let Some(message) = receiver.next().await {
-            if let Message::Text(text) = message? {
-                events.write_all(&[text.as_bytes(), &[0]].concat()).await?;
+    Ok(async_tungstenite::tokio::client_async_with_config(url.as_str(), stream, Some(unlimited)).await?.0)
+}
+
+/// Joins the browser's WebSocket to a pair of pipes, so that the driver has one kind of connection.
+///
+/// When either side closes so does the other, and the browser then undoes what this client set up.
+async fn relay(socket: Socket, commands: OwnedFd, events: OwnedFd) -> Result<(), Failure> {
+    let mut commands = BufReader::new(pipe::Receiver::from_owned_fd(commands)?).split(0);
+    let (mut events, (mut sender, mut receiver)) = (pipe::Sender::from_owned_fd(events)?, socket.split());
+    let (mut unread, mut contexts) = (VecDeque::<u8>::new(), Vec::new());
+    loop {
+        tokio::select! {
+            command = commands.next_segment() => {
+                let Some(command) = command? else { return Ok(()) };
+                sender.send(Message::text(String::from_utf8(command)?)).await?;
+            }
+            written = events.write(unread.as_slices().0), if !unread.is_empty() => drop(unread.drain(..written?)),
+            message = receiver.next() => {
+                let Message::Text(message) = message.ok_or("it closed")?? else { continue };
+                match release(&message, &mut contexts) {
+                    Some(commands) => {
+                        for command in commands {
+                            sender.send(Message::text(command.to_string())).await?;
+                        }
+                    }
+                    None => unread.extend([message.as_bytes(), &[0]].concat()),
+                }
             }
         }
-        Ok::<_, Failure>(())
-    };
-    // When either side closes so does the other, and the browser then undoes what this client set up.
-    tokio::spawn(async move {
-        tokio::select! {
-            _ = outward => {}
-            _ = inward => {}
-        }
-    });
-    Ok(Connection::new(we_read.into(), we_write.into())?)
+    }
+}
+
+/// The commands that let go of a tab, if `message` says that one of somebody else's waits for us. It notes
+/// our own `contexts` as they are made.
+fn release(message: &str, contexts: &mut Vec<String>) -> Option<[Value; 2]> {
+    let message: Value =
+        serde_json::from_str(Some(message).filter(|it| it.contains("\"browserContextId\""))?).ok()?;
+    contexts.extend(message["result"]["browserContextId"].as_str().map(str::to_owned));
+    let is_ours =
+        contexts.iter().any(|context| message["params"]["targetInfo"]["browserContextId"] == *context);
+    let session = &message["params"]["sessionId"];
+    // No command of the driver's has the id 0.
+    (message["params"]["waitingForDebugger"] == true && !is_ours).then(|| {
+        [
+            json!({"id": 0, "method": "Runtime.runIfWaitingForDebugger", "sessionId": session}),
+            json!({"id": 0, "method": "Target.detachFromTarget", "params": {"sessionId": session}}),
+        ]
+    })
 }
 
 async fn socket_address(mut stream: TcpStream, place: &str) -> Result<Url, Failure> {

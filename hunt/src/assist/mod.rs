@@ -119,5 +119,5 @@ pub fn from_environment(text: &Template) -> Result<String, String> {
     text.names()
         .try_for_each(|name| crate::scenario::take_from_environment(name, [].into_iter(), &mut names))?;
     crate::scenario::give_environment(&names, &mut facts);
-    text.fill(&facts, Escape::Address)
+    text.fill(&facts, Escape::Place)
 }

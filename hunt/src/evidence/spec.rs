@@ -59,7 +59,7 @@ pub struct Written {
     path: Option<String>,
     pattern: Option<Template>,
     pick: Option<Pick>,
-    scale: Option<f64>,
+    scale: Option<String>,
     decimal: Option<Mark>,
 }
 
@@ -106,7 +106,8 @@ impl Spelled for Spec {
         if let Some((key, _)) = left.iter().find(|(_, is_left)| *is_left) {
             return Err(format!("`{key}` means nothing to this source"));
         }
-        let scale = written.scale.map(|scale| scale.to_string().parse().ok().filter(|_| scale != 0.0));
+        let scale =
+            written.scale.map(|scale| scale.parse().ok().filter(|it: &rust_decimal::Decimal| !it.is_zero()));
         let scale = scale.map(|scale| scale.ok_or("`scale` must be a number such as 0.01")).transpose()?;
         let extraction = Extraction::new(written.path, written.pattern, written.r#where)?;
         Ok(Self {
@@ -216,7 +217,7 @@ impl Looking<'_> {
                 self.in_log(&log::read(&path, since)?, by_trace.then_some(scene.trace.as_str()))
             }
             Place::Database(address, sql, _) => {
-                let address = address.fill(self.facts, Escape::Address)?;
+                let address = address.fill(self.facts, Escape::Place)?;
                 database::passwords(&address).iter().for_each(|password| env.keep_secret(password));
                 self.found.query = format!("{}\n{}", database::shown(&address), sql.trim());
                 let query = Query::parse(sql, database::dialect_of(&address)?)?;

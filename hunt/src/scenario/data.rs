@@ -86,13 +86,18 @@ fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
     let text = text.trim_end_matches('\u{1a}');
     let wanted: Vec<_> = wanted.iter().map(|name| column_name(name)).collect();
     let tables = DELIMITERS.map(|delimiter| records(text, delimiter));
-    // The header has the most wanted names, then the most cells, and comes first.
+    // The header has the most wanted names, or else is as wide as the last row. Then it is the fullest and first.
     let candidates =
         tables.iter().flat_map(|table| (0..table.len().min(HEADER_WITHIN)).map(move |at| (table, at)));
     let fit = |(table, at): &(&Vec<(u64, Vec<String>)>, usize)| {
         let names = || table[*at].1.iter().filter(|cell| !cell.is_empty());
         let known = names().filter(|cell| wanted.contains(&column_name(cell))).count();
-        (known, std::cmp::Reverse(if known == 0 { *at } else { 0 }), names().count(), std::cmp::Reverse(*at))
+        (
+            known,
+            known > 0 || table.last().is_some_and(|(_, last)| last.len() == table[*at].1.len()),
+            names().count(),
+            std::cmp::Reverse(*at),
+        )
     };
     let Some((table, at)) = candidates.max_by_key(fit) else { return Ok(Vec::new()) };
     let (line, header) = &table[at];
@@ -168,6 +173,12 @@ mod tests {
         ] {
             assert_eq!(read(name, bytes), Ok(expected.clone()), "{}", String::from_utf8_lossy(bytes));
         }
+    }
+
+    #[test]
+    fn a_header_is_told_from_a_title_though_no_name_is_known() {
+        let rows = parse_csv("Coupons\ncode;total\nA;1,5,0\nB;2\n", &[]).unwrap();
+        assert_eq!(rows[0], [("code".into(), "A".into()), ("total".into(), "1,5,0".into())]);
     }
 
     #[test]

@@ -21,8 +21,10 @@ pub struct Template(String);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Escape {
     Plain,
-    /// A value at the very start is the address's base, and stays as it is.
+    /// A value that is the address's base or host stays as it is.
     Address,
+    /// An address if it has `://`, and else a file's path.
+    Place,
     Pattern,
     Selector,
 }
@@ -78,6 +80,8 @@ impl Template {
         escape: Escape,
         value: impl Fn(&str) -> Result<&'a str, String>,
     ) -> Result<String, String> {
+        let is_address = escape == Escape::Address
+            || (escape == Escape::Place && self.0.contains("://") && !self.0.starts_with("sqlite"));
         let (mut filled, mut copied) = (String::new(), 0);
         for found in PLACEHOLDER.captures_iter(&self.0) {
             let whole = found.get_match();
@@ -88,9 +92,10 @@ impl Template {
                 continue;
             };
             let value = value(name.as_str())?;
+            let is_base = whole.start() == 0 || (filled.ends_with("://") && !self.0[copied..].contains('@'));
             match escape {
-                Escape::Address if whole.start() > 0 => filled.extend(utf8_percent_encode(value, RESERVED)),
-                Escape::Plain | Escape::Address => filled += value,
+                _ if is_address && !is_base => filled.extend(utf8_percent_encode(value, RESERVED)),
+                Escape::Plain | Escape::Address | Escape::Place => filled += value,
                 Escape::Pattern => filled += &regex::escape(value),
                 Escape::Selector => filled.extend(value.chars().map(|c| format!("\\{:06x}", u32::from(c)))),
             }

@@ -173,6 +173,8 @@ fn a_value_stays_text_wherever_it_is_put() {
     let facts = facts(&["v page a/b?\"(", "base null http://a/b"]);
     let fill = |text, escape| Template::new(text).fill(&facts, escape).unwrap();
     assert_eq!(fill("${base}/${v} $${v}", Escape::Address), "http://a/b/a%2Fb%3F%22%28 ${v}");
+    assert_eq!(fill("sqlite:${v}/a.db", Escape::Place), "sqlite:a/b?\"(/a.db");
+    assert_eq!(fill("mysql://${v}@db", Escape::Place), "mysql://a%2Fb%3F%22%28@db");
     assert_eq!(fill("^${ v }", Escape::Pattern), r#"^a/b\?"\("#);
     assert!(!fill("${v}", Escape::Selector).contains(['"', '(']));
 }
