@@ -20,7 +20,7 @@ from .client import connected
 
 SUMMARY = "The harbour lamp is out"
 GOALS = {
-    "Open the cart": "Your cart",
+    "Open the cart": "Nothing here yet",
     "Add the Enamel kettle to the cart": "Enamel kettle is in your cart",
     "Search the shop for fern": "1 in stock",
     "Open the page about returns": "Send anything back",

@@ -16,12 +16,16 @@ function chance() {
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {object} properties
  * @param {(Node | string)[]} children
  */
 function make(tag, properties = {}, ...children) {
   const name = `x${chance().toString(36).slice(2, 8)}`;
-  const element = Object.assign(document.createElement(tag), seed ? { id: name, className: name } : {}, properties);
+  const element = Object.assign(
+    document.createElement(tag),
+    seed ? { id: name, className: name } : {},
+    properties,
+  );
   element.append(...children);
   return element;
 }
@@ -54,7 +58,10 @@ function show(title, ...parts) {
     return row;
   });
   main.replaceChildren(make("p", {}, "One moment"));
-  setTimeout(() => main.replaceChildren(make("h1", {}, title), ...rows), seed ? chance() * LONGEST_RENDER_DELAY : 0);
+  setTimeout(
+    () => main.replaceChildren(make("h1", {}, title), ...rows),
+    seed ? chance() * LONGEST_RENDER_DELAY : 0,
+  );
 }
 
 /**
@@ -66,7 +73,10 @@ function popUp(text, refusal, place) {
   if (document.querySelector("[role=dialog]")) return;
   const layer = make("div", { role: "dialog" }, make("p", {}, text));
   // Taking the offer loses the booking, so a run that presses just anything fails.
-  layer.append(button("Yes, please", () => location.reload()), button(refusal, () => layer.remove()));
+  layer.append(
+    button("Yes, please", () => location.reload()),
+    button(refusal, () => layer.remove()),
+  );
   layer.style.cssText = `position: fixed; ${place}; padding: 40px; background: rgba(230, 230, 230, 0.9)`;
   document.body.append(layer);
 }

@@ -24,6 +24,7 @@ rules:
     do: click
     confidence: 0.95
     expect: gone
+    patience: 3
 
   - name: escape-overlay
     why: an overlay is in the way

@@ -100,6 +100,13 @@ def test_a_popups_button_is_not_taken_for_the_pages(shell: Shell, till: Till) ->
     assert (scenario["verdict"], scenario["steps"][0]["cleared"]) == ("passed", ['click button "No thanks"'])
 
 
+def test_a_popup_is_closed_however_often_it_comes_back(shell: Shell, till: Till) -> None:
+    close = "<button onclick='layer.hidden = ++closes % 2 == 0'>Not now</button><script>closes = 0</script>"
+    till.html = f"<button onclick='layer.hidden = false'>More</button>{popup(close)}"
+    (scenario,) = check(shell, till.url, "steps:" + "\n- click: More" * 5)["scenarios"]
+    assert [len(step["cleared"]) for step in scenario["steps"]] == [0, 2, 2, 2, 2]
+
+
 def test_a_cached_control_is_trusted_only_while_it_is_the_same(shell: Shell, till: Till) -> None:
     def lookup(html: str) -> tuple[str, str]:
         till.html = html

@@ -45,30 +45,45 @@ export function readTexts(selector) {
  * @param {string} label
  */
 export function readLabelled(label) {
-  const wanted = tidy(label, EXTRACT_LENGTH).toLowerCase().replace(/[:：]$/, "");
+  const wanted = tidy(label, EXTRACT_LENGTH)
+    .toLowerCase()
+    .replace(/[:：]$/, "");
   /** @param {Element} element */
   const restOf = (element) => {
-    if (!tidy(element.textContent ?? "", EXTRACT_LENGTH).toLowerCase().startsWith(wanted)) return null;
+    if (
+      !tidy(element.textContent ?? "", EXTRACT_LENGTH)
+        .toLowerCase()
+        .startsWith(wanted)
+    )
+      return null;
     const text = element.checkVisibility() ? tidy(shownText(element), EXTRACT_LENGTH) : "";
     const goesOn = /^[a-z]{2}$/i.test(text.slice(wanted.length - 1, wanted.length + 1));
     return text && !goesOn ? text.slice(wanted.length).replace(/^[\s:：=]+/, "") : null;
   };
   const { elements } = allElements();
-  const labels = elements.filter((it) => restOf(it) !== null && [...it.children].every((child) => restOf(child) === null));
+  const labels = elements.filter(
+    (it) => restOf(it) !== null && [...it.children].every((child) => restOf(child) === null),
+  );
   // "Total items 3" is not the total, where something is labelled just that.
   const whole = labels.filter((it) => !/^\p{L}/u.test(restOf(it) ?? "") || /[:：]/.test(shownText(it)));
   const values = (whole.length > 0 ? whole : labels).map((element) => {
     let around = /** @type {Element | null} */ (element);
     while (around && restOf(around) === "" && !around.nextSibling) around = drawnParent(around);
     let next = around && restOf(around) === "" ? around.nextSibling : null;
-    while (next && !/[^\s:：]/.test(next instanceof Element ? shownText(next) : (next.textContent ?? ""))) next = next.nextSibling;
+    while (next && !/[^\s:：]/.test(next instanceof Element ? shownText(next) : (next.textContent ?? "")))
+      next = next.nextSibling;
     const beside = next instanceof Element ? shownText(next) : next?.textContent;
     return restOf(element) || tidy(beside ?? "", EXTRACT_LENGTH).replace(/^[:：\s]+/, "");
   });
   /** @param {Element} element */
   const isNamed = (element) =>
-    ["aria-label", "id", "data-testid"].some((name) => attribute(element, name).toLowerCase().replace(/[-_]/g, " ") === wanted);
-  const named = () => elements.filter((it) => isNamed(it) && it.checkVisibility()).map((it) => tidy(shownText(it), EXTRACT_LENGTH));
+    ["aria-label", "id", "data-testid"].some(
+      (name) => attribute(element, name).toLowerCase().replace(/[-_]/g, " ") === wanted,
+    );
+  const named = () =>
+    elements
+      .filter((it) => isNamed(it) && it.checkVisibility())
+      .map((it) => tidy(shownText(it), EXTRACT_LENGTH));
   return (values.some(Boolean) ? values : named()).filter(Boolean).slice(0, MOST_EXTRACTED);
 }
 
@@ -77,7 +92,9 @@ export function readTables() {
     const rows = [...table.querySelectorAll(ROW_SELECTOR)]
       .filter((row) => row.closest(TABLE_SELECTOR) === table && row.checkVisibility())
       .slice(0, MOST_EXTRACTED)
-      .map((row) => [...row.querySelectorAll(CELL_SELECTOR)].filter((it) => it.closest(ROW_SELECTOR) === row));
+      .map((row) =>
+        [...row.querySelectorAll(CELL_SELECTOR)].filter((it) => it.closest(ROW_SELECTOR) === row),
+      );
     const hasHead = rows[0]?.every((cell) => matches(cell, "th, thead *, [role=columnheader]"));
     const texts = rows.map((cells) => cells.map((cell) => tidy(shownText(cell), EXTRACT_LENGTH)));
     const name = attribute(table, "aria-label") || (table.querySelector("caption")?.innerText ?? "");
@@ -106,7 +123,14 @@ function areRows(one, other) {
 export function measureDistances({ handles, text }) {
   /** @param {string} words */
   const spaced = (words) =>
-    ` ${words.toLowerCase().match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[^\P{L}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+|\p{N}+/gu)?.join(" ") ?? words} `;
+    ` ${
+      words
+        .toLowerCase()
+        .match(
+          /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[^\P{L}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+|\p{N}+/gu,
+        )
+        ?.join(" ") ?? words
+    } `;
   const wanted = spaced(text);
   /** @type {Map<Element, string>} */
   const texts = new Map();

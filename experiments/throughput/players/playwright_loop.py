@@ -4,7 +4,7 @@ import contextlib
 import random
 import re
 import time
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urljoin
 
 from playwright.sync_api import Error, sync_playwright
@@ -91,7 +91,7 @@ class Explorer:
         self._page = self._tab.page
         root = urljoin(self._site.url, "/")
         cookies = [{"name": name, "value": value, "url": root} for name, value in self._site.cookies.items()]
-        self._page.context.add_cookies(cookies)
+        self._page.context.add_cookies(cast("Any", cookies))
         self._page.goto(self._site.url)
         self._observe()
         require_login(self._site, self._page.inner_text("body"))

@@ -30,7 +30,6 @@ const MOST_SIGNALS: usize = 20;
 pub struct Actor {
     /// Signs of bugs that were met on the way.
     pub signals: Vec<Signal>,
-    clearer: Clearer,
     /// Messages since the last input, including those that have gone.
     notices: Vec<String>,
     /// How many requests were open before the last input opened more.
@@ -75,6 +74,8 @@ enum Hitch {
 struct Attempt<'a> {
     facts: &'a Facts,
     cached: Option<&'a Place>,
+    /// Its own, since a rule that has given up on a popup must try again when that comes back.
+    clearer: Clearer,
     pauses: u32,
     done: Done,
 }
@@ -88,7 +89,8 @@ impl Actor {
         limit: Duration,
         cached: Option<&Place>,
     ) -> Result<Done> {
-        let mut attempt = Attempt { facts, cached, pauses: 0, done: Done::default() };
+        let mut attempt =
+            Attempt { facts, cached, clearer: Clearer::default(), pauses: 0, done: Done::default() };
         let deadline = Instant::now() + if let Deed::Wait(time) = deed { *time } else { limit };
         match deed {
             Deed::Wait(_) => {
@@ -104,7 +106,13 @@ impl Actor {
         let is_drawn = attempt.done.control.as_ref().is_some_and(|(_, place)| place.role != Role::Select);
         if let (Deed::Select(_, option), true, None) = (deed, is_drawn, &attempt.done.failure) {
             let choice = Deed::Click(Name { name: option.clone(), ..Name::default() });
-            let mut choosing = Attempt { facts, cached: None, pauses: 0, done: Done::default() };
+            let mut choosing = Attempt {
+                facts,
+                cached: None,
+                clearer: Clearer::default(),
+                pauses: 0,
+                done: Done::default(),
+            };
             attempt.done.failure = self.insist(env, &choice, &mut choosing, deadline).await?;
         }
         Ok(attempt.done)
@@ -143,7 +151,13 @@ impl Actor {
 
     /// Tries a step that only looks, once. Gives what it found, or why it does not hold.
     pub async fn look(&mut self, env: &mut Env, deed: &Deed, facts: &Facts) -> Result<Done> {
-        let mut attempt = Attempt { facts, cached: None, pauses: GRACE, done: Done::default() };
+        let mut attempt = Attempt {
+            facts,
+            cached: None,
+            clearer: Clearer::default(),
+            pauses: GRACE,
+            done: Done::default(),
+        };
         if let Err(Hitch::Passing(why, _) | Hitch::Final(why)) = self.attempt(env, deed, &mut attempt).await?
         {
             attempt.done.failure = Some(why);
@@ -301,7 +315,7 @@ impl Actor {
         if overlays.is_empty() || attempt.done.cleared.len() >= MOST_CLEARINGS {
             return Ok(false);
         }
-        let Some(action) = self.clearer.decide(&observation, &overlays)? else { return Ok(false) };
+        let Some(action) = attempt.clearer.decide(&observation, &overlays)? else { return Ok(false) };
         let step = env.step(action).await?;
         self.note(&step);
         attempt.done.cleared.push(step.record.description.clone());

@@ -6,7 +6,7 @@ use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, Policy, Rules, Source};
 use crate::error::Result;
 use crate::settings::SHIPPED_MODEL;
 
-/// The model is loaded when the first overlay is met.
+/// The model is loaded only if an overlay is met.
 #[derive(Default)]
 pub struct Clearer(Option<Hybrid>);
 

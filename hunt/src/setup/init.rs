@@ -62,7 +62,8 @@ mod tests {
         std::fs::write(&path, &text).unwrap();
         let mut settings = Settings::load(Some(&path)).unwrap_or_else(|error| panic!("{error} in\n{text}"));
         Env::new(settings.env.clone()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-        settings.run.config_file = None;
+        (settings.run.config_file, settings.run.audits.folder, settings.run.agency.folder) =
+            Default::default();
         settings
     }
 
