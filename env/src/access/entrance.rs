@@ -75,7 +75,7 @@ impl Control {
 }
 
 /// The path and the fragment: a query may name the login page only to come back to it.
-fn route(url: &str) -> String {
+pub(super) fn route(url: &str) -> String {
     local_part(url).split('#').filter_map(|part| part.split('?').next()).collect::<Vec<_>>().join(" ")
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use url::Url;
 
+use super::entrance::route;
 use crate::direct::Closeness;
 use crate::driver::{Driver, Input, Pointer, Sighting};
 use crate::error::{Error, Result};
@@ -115,6 +116,29 @@ impl Login {
         (at_address || (has_login_form(page) && has_button())) && self.begins_on(page)
     }
 
+    /// These steps for `page`, if it is the login page `known` in other words, as after a change of language.
+    pub(crate) fn reworded(&self, known: &Page, page: &Page) -> Option<Self> {
+        if !has_login_form(page) || self.begins_on(page) || route(&page.url) != route(&known.url) {
+            return None;
+        }
+        let rename = |name: &mut String, role| {
+            if let Some(twin) = find(known, name, role).ok().and_then(|control| twin_of(control, known, page))
+            {
+                name.clone_from(&twin.name);
+            }
+        };
+        let mut login = self.clone();
+        // What they wait for is in other words too.
+        login.steps.retain(|step| step.see.is_none());
+        for step in &mut login.steps {
+            step.r#type.iter_mut().for_each(|typing| rename(&mut typing.into, Some(Role::Textbox)));
+            step.select.iter_mut().for_each(|selection| rename(&mut selection.from, Some(Role::Select)));
+            step.click.iter_mut().for_each(|name| rename(name, None));
+            step.enter.iter_mut().for_each(|name| rename(name, Some(Role::Textbox)));
+        }
+        Some(login)
+    }
+
     /// Whether the page that the steps led to still asks for the login, after it has had time to answer.
     /// A last step `see` has shown that they worked.
     pub(crate) async fn is_refused(
@@ -203,6 +227,16 @@ impl LoginStep {
         let shown = fold(&page.text).contains(&fold(text));
         if shown { Ok(None) } else { Err(format!("the page does not show {}", quote(text))) }
     }
+}
+
+/// The control of `page` that stands where `control` stood on `known`.
+fn twin_of<'a>(control: &Control, known: &Page, page: &'a Page) -> Option<&'a Control> {
+    let kind = |control: &Control| control.field.as_ref().map(|field| field.kind.clone());
+    let is_alike = |other: &&Control| {
+        other.role == control.role && other.path == control.path && kind(other) == kind(control)
+    };
+    let place = known.controls.iter().filter(is_alike).position(|other| std::ptr::eq(other, control))?;
+    page.controls.iter().filter(is_alike).nth(place)
 }
 
 /// The control that a person would mean by `name`: a whole name before part of one, and a form's

@@ -59,6 +59,8 @@ pub(crate) struct Visitor {
     app: Option<RunningApp>,
     /// With the address of its page.
     login: Option<(Login, Url)>,
+    /// The login page, as it was when the steps were first taken on it.
+    login_page: Option<Page>,
     may_be_logged_in: bool,
     claims_session: bool,
     /// Whether the app has been reset for an episode that is yet to begin.
@@ -80,6 +82,7 @@ impl Visitor {
             config.login.as_ref().map(|login| Ok((login.prepared(&mut secrets)?, login.address(start)?)));
         Ok(Self {
             login: login.transpose()?,
+            login_page: None,
             app: config.app.as_ref().map(|app| RunningApp::new(app, start, shared)).transpose()?,
             may_be_logged_in: credentials.may_log_in(),
             claims_session: config.claims_session(),
@@ -123,6 +126,9 @@ impl Visitor {
             None => self.driver.open(seed, &url).await?,
             Some((login, address)) => {
                 let login_page = self.driver.open(seed, address.as_str()).await?;
+                if self.login_page.is_none() && login.begins_on(&login_page.page) {
+                    self.login_page = Some(login_page.page.clone());
+                }
                 // A saved state may have done the work already.
                 let is_needed = !self.may_be_logged_in || login.begins_on(&login_page.page);
                 let mut logged_in =
@@ -169,7 +175,10 @@ impl Visitor {
         let _turn = self.take_turn().await?;
         let cause = self.judge.expect(&input);
         let mut sighting = self.driver.perform(input).await?;
+        let known = self.login.as_ref().zip(self.login_page.as_ref());
+        let reworded = known.and_then(|((login, _), known)| login.reworded(known, &sighting.page));
         if let Some((login, address)) = &self.login
+            && let login = reworded.as_ref().unwrap_or(login)
             && login.is_asked_on(&sighting.page, address)
         {
             let (signals, exchanges) = (take(&mut sighting.signals), take(&mut sighting.exchanges));

@@ -32,6 +32,10 @@ fn config(site: &Site, yaml: &str) -> Config {
 
 /// An app whose start page shows its session cookie. Raising the number ends every session.
 async fn app_with_login() -> (Site, Arc<AtomicU32>) {
+    app_with_login_form(FORM.to_owned()).await
+}
+
+async fn app_with_login_form(form: String) -> (Site, Arc<AtomicU32>) {
     let (site, generation) = (Site::new(&[]).await, Arc::new(AtomicU32::new(1)));
     let token = |generation: &AtomicU32| format!("7f3a9c0e51d2b86{}", generation.load(Ordering::SeqCst));
     let (on_login, on_home) = (generation.clone(), generation.clone());
@@ -42,8 +46,8 @@ async fn app_with_login() -> (Site, Arc<AtomicU32>) {
             (true, _) => {
                 format!("Status: 303\nLocation: /\nSet-Cookie: session={}; HttpOnly\n\n", token(&on_login))
             }
-            (_, "") => FORM.to_owned(),
-            _ => format!("<p class=error>Wrong password</p>{FORM}"),
+            (_, "") => form.clone(),
+            _ => format!("<p class=error>Wrong password</p>{form}"),
         }
     });
     site.route("/", move |headers, _| match token(&on_home) {
@@ -66,6 +70,20 @@ async fn steps_log_in_and_do_so_again_when_the_login_is_lost() {
     visit.act(r#"click link "Home""#).await;
     assert!(visit.text().starts_with("Welcome"), "{}", visit.text());
     assert_eq!(visit.site.requests().iter().filter(|line| *line == "POST /login").count(), 2);
+}
+
+#[tokio::test]
+async fn a_login_is_made_again_in_another_language() {
+    let script = "<script>if (localStorage.theme) for (const it of document.querySelectorAll('p, button')) {
+        const text = it.firstChild;
+        if (text.data) text.data = {Email: 'Courriel', Password: 'Mot de passe', 'Log in': 'Entrer'}[text.data.trim()];
+    }</script>";
+    let (site, generation) = app_with_login_form(format!("{FORM}{script}")).await;
+    let config = config(&site, &format!("{STEPS}    - see: Welcome"));
+    let mut visit = Visit::of(site, config).await;
+    generation.fetch_add(1, Ordering::SeqCst);
+    visit.act(r#"click link "Home""#).await;
+    assert!(visit.text().starts_with("Welcome"), "{}", visit.text());
 }
 
 #[tokio::test]
