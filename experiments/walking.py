@@ -79,9 +79,14 @@ class Walk:
         self._is_running = False
 
     def _asks_for_user(self) -> bool:
-        """A form that asks for the password alone, as before a sensitive change, is shown while logged in."""
-        fields = [control.get("field") for control in self.env.view()["page"]["controls"]]
-        return any(field and field["kind"] in ("text", "email") for field in fields)
+        """A form that asks for passwords alone, as for a sensitive change, is shown while logged in."""
+        # A password that has been revealed is in a text field.
+        return any(
+            (field := control.get("field"))
+            and field["kind"] in ("text", "email")
+            and "password" not in f"{control['name']} {field['key']} {field['autocomplete']}".lower()
+            for control in self.env.view()["page"]["controls"]
+        )
 
 
 def own_browser() -> psutil.Process | None:

@@ -118,7 +118,8 @@ impl Login {
 
     /// These steps for `page`, if it is the login page `known` in other words, as after a change of language.
     pub(crate) fn reworded(&self, known: &Page, page: &Page) -> Option<Self> {
-        if !has_login_form(page) || self.begins_on(page) || route(&page.url) != route(&known.url) {
+        let place = |page: &Page| words(&route(&page.url));
+        if !has_login_form(page) || self.begins_on(page) || place(page) != place(known) {
             return None;
         }
         let rename = |name: &mut String, role| {
