@@ -14,6 +14,7 @@ pub(crate) fn assign_ids(page: &mut Page) {
         let link = control.href.as_deref().map(local_part).unwrap_or_default();
         let mut hasher = StableHasher::default();
         hasher.text(control.role.name()).text(&control.path);
+        control.place = hasher.finish() as u32;
 
         let mut family = hasher;
         match control.role {

@@ -20,16 +20,17 @@ use crate::values::SpentEdges;
 pub(crate) struct Subject {
     id: u32,
     family: u32,
+    place: u32,
 }
 
 impl Subject {
     pub fn control(control: &Control) -> Self {
-        Self { id: control.id.0, family: control.family }
+        Self { id: control.id.0, family: control.family, place: control.place }
     }
 
     pub fn argument(control: &Control, text: &str) -> Self {
         let with = |key: u32| StableHasher::default().number(key.into()).text(text).finish() as u32;
-        Self { id: with(control.id.0), family: with(control.family) }
+        Self { id: with(control.id.0), family: with(control.family), place: control.family }
     }
 }
 
@@ -39,6 +40,15 @@ pub(crate) struct Past {
     pub action: Action,
     pub record: Arc<Record>,
     pub novel: bool,
+    pub new_functions: u32,
+}
+
+/// How the actions at one place in the tree have paid.
+#[derive(Debug, Clone, Copy, Default)]
+struct Harvest {
+    total: u32,
+    fruitless: u32,
+    functions: f32,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -59,6 +69,9 @@ pub(crate) struct Memory {
     addresses: FxHashSet<u64>,
     tallies: FxHashMap<u32, Tally>,
     families: FxHashMap<u32, u32>,
+    places: FxHashMap<u32, Harvest>,
+    /// For each control of the present page, the step that brought it up: 0 if it was there from the start.
+    shown_since: FxHashMap<u32, u32>,
     tries_in_state: FxHashMap<(u32, u32), u32>,
     /// Counts by state, subject and verb.
     actions: FxHashMap<(u32, u32, &'static str), u32>,
@@ -73,6 +86,7 @@ impl Memory {
     /// Starts an episode that remembers what the earlier ones saw.
     pub fn next_episode(&mut self) {
         self.history.clear();
+        self.shown_since.clear();
         self.episode += 1;
         self.steps = 0;
         self.steps_since_novelty = 0;
@@ -82,6 +96,9 @@ impl Memory {
     pub fn arrive(&mut self, page: &crate::Page) -> bool {
         self.state = state_of(page);
         self.addresses.insert(hash(local_part(&page.url)));
+        let now = if self.shown_since.is_empty() { 0 } else { self.steps + 1 };
+        let since = |id: u32| (id, self.shown_since.get(&id).copied().unwrap_or(now));
+        self.shown_since = page.controls.iter().map(|control| since(control.id.0)).collect();
         let visits = self.states.entry(self.state).or_default();
         *visits += 1;
         *visits == 1
@@ -110,6 +127,12 @@ impl Memory {
             step: self.steps,
         };
         *self.families.entry(subject.family).or_default() += 1;
+        let place = self.places.entry(subject.place).or_default();
+        *place = Harvest {
+            total: place.total + 1,
+            fruitless: if past.novel { 0 } else { place.fruitless + 1 },
+            functions: (place.functions + past.new_functions as f32) / 2.0,
+        };
         *self.tries_in_state.entry((from, subject.id)).or_default() += 1;
         let count = self.actions.entry((from, subject.id, past.action.verb_name())).or_default();
         *count += 1;
@@ -120,7 +143,13 @@ impl Memory {
 
     pub fn tries(&self, subject: Subject, href: Option<&str>) -> Tries {
         let tally = self.tallies.get(&subject.id).copied().unwrap_or_default();
+        let place = self.places.get(&subject.place).copied().unwrap_or_default();
+        let since = self.shown_since.get(&subject.id).filter(|since| **since > 0);
         Tries {
+            nearby: place.total,
+            nearby_fruitless: place.fruitless,
+            nearby_functions: place.functions.ceil() as u32,
+            shown_for: since.map(|since| self.steps.saturating_sub(*since)),
             total: tally.total,
             here: self.tries_in_state.get(&(self.state, subject.id)).copied().unwrap_or(0),
             alike: self.families.get(&subject.family).copied().unwrap_or(0),

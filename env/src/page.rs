@@ -105,6 +105,9 @@ pub struct Control {
     /// Shared by controls that are alike, such as the same button in each row.
     #[serde(skip)]
     pub(crate) family: u32,
+    /// Shared by the controls of one role at one place in the tree: a menu, a toolbar, a column.
+    #[serde(skip)]
+    pub(crate) place: u32,
 }
 
 impl Control {

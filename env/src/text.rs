@@ -20,6 +20,11 @@ pub(crate) fn plain_word(word: &str) -> String {
     ComposingNormalizerBorrowed::new_nfkc().normalize(word).to_lowercase()
 }
 
+/// The first letters of `word`, which its inflections share.
+pub(crate) fn stem(word: &str) -> &str {
+    word.char_indices().nth(4).map_or(word, |(end, _)| &word[..end])
+}
+
 /// `text` in double quotes, cut to a readable length, and safe to print on a terminal.
 pub fn quote(text: &str) -> String {
     format!("\"{}\"", printable(&shorten(text, QUOTE_LENGTH)).replace('"', "\\\""))

@@ -8,6 +8,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TypeVar
 
+from domgym import DomGymError, UsageError
+
 from ..corpus import CorpusError
 from ..throughput.messages import BenchmarkError
 from . import config
@@ -17,7 +19,7 @@ from .gaps import gaps
 from .plan import SUITES, TEST_SEEDS, TRAIN_SEEDS, Budget, Plan
 from .plots import draw
 from .refereeing import CACHE
-from .running import run
+from .running import run, run_on_ray
 from .standings import Standings
 from .store import Store
 from .tables import report
@@ -34,9 +36,9 @@ def main(words: Sequence[str]) -> int:
     options = _parser().parse_args(words)
     try:
         return _compare(options)
-    except (ComparisonError, BenchmarkError, CorpusError, OSError) as error:
+    except (ComparisonError, BenchmarkError, CorpusError, DomGymError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2 if isinstance(error, WrongCallError) else 1
+        return 2 if isinstance(error, WrongCallError | UsageError) else 1
     except KeyboardInterrupt:
         print("interrupted; the same command goes on from here", file=sys.stderr)
         return 130
@@ -56,7 +58,10 @@ def _compare(options: argparse.Namespace) -> int:
         if trial.tool in again:
             store.drop(trial)
     if (to_do := [trial for trial in trials if not store.has(trial)]) and not options.show:
-        run(to_do, store, options.jobs)
+        if options.ray:
+            run_on_ray(to_do, store, options.ray)
+        else:
+            run(to_do, store, options.jobs)
     standings = Standings.read(plan, store)
     if draw(standings, store.root / "plots"):
         print(f"the plots are in {store.root / 'plots'}\n", file=sys.stderr)
@@ -148,6 +153,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="runs at a time, on cores of their own",
     )
+    add("--ray", metavar="ADDRESS", help="make the runs on this Ray cluster, one on each of its processors")
     add("--config", type=Path, metavar="FILE", help="a YAML file with more apps and tools")
     add("--out", type=Path, default=CACHE / "results", metavar="DIR", help="(.cache/comparison/results)")
     add_mode = parser.add_mutually_exclusive_group().add_argument

@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from domgym._intervals import half_width
+
 from .apps import App
 from .standings import Measure, Standings, functions, reported, triggered, writes
-from .stats import half_width
 from .tools import LEADER
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
+from domgym._ray import connected
+
 from ..corpus import CorpusError
 from ..throughput import machine
 from ..throughput.peers import confined_browser
@@ -20,23 +22,37 @@ from .figures import StartPage
 from .plan import Trial
 from .playing import play
 from .processes import ROOT, require_node
-from .store import Store
+from .store import Result, Store
 from .visiting import survey
 
 _FAILURES = (ComparisonError, CorpusError, OSError)
 
 
-def run(trials: Sequence[Trial], store: Store, jobs: int) -> None:
+def run_on_ray(trials: Sequence[Trial], store: Store, address: str) -> None:
+    """Make `trials` on a cluster, one on each of its processors."""
+    with connected(address) as processors:
+        run(trials, store, processors, on_ray=True)
+
+
+def run(trials: Sequence[Trial], store: Store, jobs: int, on_ray: bool = False) -> None:
     """Make `trials`, `jobs` at a time. One that fails is told of, and has no result."""
     require_node()
     _tell(f"{len(trials)} runs to make, in about {_duration(sum(trial.estimate for trial in trials) / jobs)}")
     setup = _install(trials) | {"jobs": jobs}
     starts = {app.name: _start_page(app, store) for app in dict.fromkeys(trial.app for trial in trials)}
     stop = threading.Event()
+
+    def make(trial: Trial, start: StartPage) -> Result:
+        if not on_ray:
+            return play(trial, start, store, setup, stop)
+        from .remote import play_remotely
+
+        return play_remotely(trial, start, store, _install, stop)
+
     with ThreadPoolExecutor(jobs, initializer=_take_cores, initargs=(_shared_cores(jobs),)) as pool:
         try:
             playing = {
-                pool.submit(play, trial, start, store, setup, stop): trial
+                pool.submit(make, trial, start): trial
                 for trial in trials
                 if (start := starts[trial.app.name])
             }

@@ -5,18 +5,6 @@ import math
 import statistics
 from collections.abc import Collection, Sequence
 
-_T_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
-"""Student's two-sided 95% points, from one degree of freedom on."""
-
-
-def half_width(values: Sequence[float]) -> float | None:
-    """Of the 95% interval of their mean. One value has none."""
-    if (freedom := len(values) - 1) < 1:
-        return None
-    # Past the table, this is right to a hundredth.
-    point = _T_95[freedom - 1] if freedom <= len(_T_95) else 1.96 + 2.4 / (freedom - 1)
-    return point * statistics.stdev(values) / math.sqrt(len(values))
-
 
 def overlap(sets: Sequence[Collection[object]]) -> float | None:
     """The mean, over pairs, of the share of what either has that both have."""

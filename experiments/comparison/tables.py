@@ -5,10 +5,12 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from domgym._intervals import half_width
+
 from ..throughput.tables import table
 from .apps import App
 from .standings import Measure, Standings, functions, reported, triggered, writes
-from .stats import half_width, overlap
+from .stats import overlap
 from .store import Result
 from .targets import catching_up, lead, targets
 
@@ -85,9 +87,9 @@ def _targets(standings: Standings) -> str:
     rows = []
     for target in targets(standings):
         bound = f"{'at least' if target.at_least else 'at most'} {number(target.bound, target.unit)}"
-        rows.append(
-            [target.title, str(target.apps), number(target.value, target.unit), bound, target.verdict]
-        )
+        interval = " ({} to {})".format(*map(number, target.interval)) if target.interval else ""
+        measured = number(target.value, target.unit) + interval
+        rows.append([target.title, str(target.apps), measured, bound, target.verdict])
     return table(["The hybrid's", "Apps", "Measured", "Target", "Verdict"], rows)
 
 

@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from domgym._intervals import half_width
+
 from .apps import App
 from .standings import Measure, Standings, functions, reported, triggered, writes
 from .stats import ratio, time_to_reach
@@ -21,12 +23,16 @@ class Target:
     bound: float
     apps: int
     at_least: bool = True
+    interval: tuple[float, float] | None = None
+    """Of a ratio, at 95%. It must lie above 1."""
 
     @property
     def verdict(self) -> str:
         """Whether it is met."""
         if self.value is None:
             return "not measured"
+        if self.interval and self.interval[0] <= 1:
+            return "missed"
         return (
             "met" if (self.value >= self.bound if self.at_least else self.value <= self.bound) else "missed"
         )
@@ -34,7 +40,7 @@ class Target:
 
 def targets(standings: Standings) -> list[Target]:
     """All of them, measured or not."""
-    return [*_coverage(standings), _writing(standings), *_finding(standings)]
+    return [*_coverage(standings), _writing(standings), *_finding(standings), *_learning(standings)]
 
 
 def lead(standings: Standings, app: App, measure: Measure) -> float:
@@ -87,6 +93,24 @@ def _finding(standings: Standings) -> Iterator[Target]:
     ]
     share = statistics.fmean(caught) if caught else None
     yield Target("Injected faults confirmed, of its own uncaught ones", share, "%", 0.9, len(played))
+
+
+def _learning(standings: Standings) -> Iterator[Target]:
+    """Each seed gives one geometric mean over the apps, and the interval is that of their logarithms."""
+    for baseline, bound in (("rules", 1.1), ("random", 1.25)):
+        logs = []
+        for app in (app for app in standings.plan.apps if app.is_test):
+            ours, theirs = (standings.values("steps", app, tool, functions) for tool in (LEADER, baseline))
+            if pairs := list(zip(ours, theirs, strict=False)):
+                logs.append([math.log(max(1, one) / max(1, other)) for one, other in pairs])
+        by_seed = [statistics.fmean(seed) for seed in zip(*logs, strict=False)]
+        title = f"Functions against {baseline} at equal steps, geometric mean of the test apps"
+        if (half := half_width(by_seed)) is None:
+            yield Target(title, None, "x", bound, len(logs))
+            continue
+        mean = statistics.fmean(by_seed)
+        interval = (math.exp(mean - half), math.exp(mean + half))
+        yield Target(title, math.exp(mean), "x", bound, len(logs), interval=interval)
 
 
 def _pooled(

@@ -41,4 +41,5 @@ mod written;
 
 pub use error::{Error, Exit};
 pub use scenario::{Game, Turn};
+pub use settings::env_settings;
 pub use skills::{Answer, Setup, Toolbox};

@@ -23,7 +23,7 @@ mod rules;
 
 pub use decision::{Decision, Policy, Source};
 pub use error::{Error, Result};
-pub use hybrid::Hybrid;
+pub use hybrid::{Chaperone, Hybrid};
 pub use model::{Model, ModelPolicy, RuntimeInfo, probe_runtime, set_runtime_library};
 pub use random::Random;
 pub use rules::{RulePolicy, Rules};

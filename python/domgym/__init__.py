@@ -1,17 +1,19 @@
 """Any web app as a Gymnasium environment, and policies that explore it.
 
-Importing the package registers `DomGym/Explore-v0`, `DomGym/MiniWoB-v0` and `DomGym/Scenario-v0`. It starts
-nothing.
+Importing the package registers `DomGym/Explore-v0`, `DomGym/MiniWoB-v0`, `DomGym/Procedural-v0` and
+`DomGym/Scenario-v0`. It starts nothing.
 """
 
 import gymnasium
 
-from . import _native, layout, trajectories, views, wrappers
+from . import _native, graphs, layout, trajectories, views, wrappers
 from ._packages import announce_onnx_runtime
 from .agent import Agent
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
 from .errors import AppError, BrowserError, DomGymError, ModelError, NotDoneError, RulesError, UsageError
+from .evaluation import evaluate
 from .policies import Decision, Hybrid, Policy
+from .procedural import ProceduralEnv
 from .scenarios import CheckReport, ScenarioEnv, check
 from .tasks import Progress, Task
 from .vector import BrowserVectorEnv
@@ -31,12 +33,15 @@ __all__ = [
     "ModelError",
     "NotDoneError",
     "Policy",
+    "ProceduralEnv",
     "Progress",
     "RulesError",
     "ScenarioEnv",
     "Task",
     "UsageError",
     "check",
+    "evaluate",
+    "graphs",
     "layout",
     "miniwob_tasks",
     "trajectories",
@@ -58,6 +63,12 @@ gymnasium.register(
     "DomGym/MiniWoB-v0",
     entry_point="domgym.envs:MiniWoBEnv",
     vector_entry_point="domgym.vector:make_miniwob",
+    order_enforce=False,
+)
+gymnasium.register(
+    "DomGym/Procedural-v0",
+    entry_point="domgym.procedural:ProceduralEnv",
+    vector_entry_point="domgym.vector:make_procedural",
     order_enforce=False,
 )
 gymnasium.register("DomGym/Scenario-v0", entry_point="domgym.scenarios:ScenarioEnv", order_enforce=False)

@@ -63,13 +63,14 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         render_mode: str | None,
         miniwob: tuple[Path, str] | None = None,
         referee: Referee | None = None,
+        graph: str | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UsageError(f"render_mode is {render_mode!r}, but must be 'rgb_array', 'human' or None")
         self.render_mode = render_mode
         self._viewer: Viewer | None = None
         self._arguments = {**arguments, "render_mode": render_mode}
-        self._core = _native.Env(as_json(settings), miniwob, referee)
+        self._core = _native.Env(as_json(settings), miniwob, referee, graph)
         weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config

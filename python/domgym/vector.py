@@ -14,6 +14,7 @@ from . import _native
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, close_unless_busy
 from .errors import UsageError
 from .layout import Observation
+from .procedural import ProceduralEnv
 from .tasks import Task
 
 Batch: TypeAlias = tuple[
@@ -181,6 +182,13 @@ def make_explore(
 def make_miniwob(num_envs: int, task: str | Sequence[str], **settings: Any) -> BrowserVectorEnv:
     """What `make_vec` calls for `DomGym/MiniWoB-v0`. The envs take the entries of a list in turn."""
     return _make(MiniWoBEnv, num_envs, {"task": task}, **settings)
+
+
+def make_procedural(
+    num_envs: int, number: int | Sequence[int] | None = None, **settings: Any
+) -> BrowserVectorEnv:
+    """What `make_vec` calls for `DomGym/Procedural-v0`. The envs take the entries of a list in turn."""
+    return _make(ProceduralEnv, num_envs, {"number": number}, **settings)
 
 
 def _make(

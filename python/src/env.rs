@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::{Action, Config, Error, MiniWob, Observation};
+use domgym_env::{Action, Config, Error, MiniWob, Observation, StateGraph};
 use numpy::{PyArray1, ToPyArray};
 use pyo3::prelude::*;
 
@@ -27,20 +27,27 @@ struct Recipe {
     config: Config,
     miniwob: Option<MiniWob>,
     referee: Option<Arc<Py<PyAny>>>,
+    graph: Option<Arc<StateGraph>>,
 }
 
 #[pymethods]
 impl Env {
     /// `changes` is a JSON object of settings. The task, if any, is `miniwob`, the folder of pages and
-    /// a name, or else `referee`.
+    /// a name, or else `referee`. A recorded `graph`, as JSON, takes the place of the browser.
     #[new]
-    #[pyo3(signature = (changes, miniwob=None, referee=None))]
-    fn new(changes: &str, miniwob: Option<(PathBuf, String)>, referee: Option<Py<PyAny>>) -> PyResult<Self> {
+    #[pyo3(signature = (changes, miniwob=None, referee=None, graph=None))]
+    fn new(
+        changes: &str,
+        miniwob: Option<(PathBuf, String)>,
+        referee: Option<Py<PyAny>>,
+        graph: Option<&str>,
+    ) -> PyResult<Self> {
         let miniwob = miniwob.map(|(pages, task)| MiniWob::new(&pages, &task));
         let miniwob = miniwob.transpose().map_err(errors::from_env)?;
         let defaults = miniwob.as_ref().map_or_else(Config::default, MiniWob::config);
         let config = settings::apply(defaults, changes).map_err(errors::usage)?;
-        let recipe = Recipe { config, miniwob, referee: referee.map(Arc::new) };
+        let graph = graph.map(StateGraph::from_json).transpose().map_err(errors::usage)?.map(Arc::new);
+        let recipe = Recipe { config, miniwob, referee: referee.map(Arc::new), graph };
         Ok(Self { session: ProcessLocal::new(Some(recipe.session()?)), recipe })
     }
 
@@ -93,6 +100,14 @@ impl Env {
     fn totals(&self) -> PyResult<(usize, usize)> {
         let totals = self.with_session(|session| Ok(session.lease()?.totals()))?;
         Ok((totals.functions, totals.states))
+    }
+
+    fn record_graph(&self) -> PyResult<()> {
+        self.with_session(|session| session.lease().map(|mut env| env.record_graph()))
+    }
+
+    fn graph_json(&self) -> PyResult<String> {
+        self.with_session(|session| json(&session.lease()?.recorded_graph()))
     }
 
     fn screenshot(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
@@ -148,7 +163,10 @@ impl Recipe {
                 let task = PythonTask::new(referee.clone(), raised.insert(Raised::default()).clone());
                 domgym_env::Env::with_task(config, Box::new(task))
             }
-            (None, None) => domgym_env::Env::new(config),
+            (None, None) => match &self.graph {
+                Some(graph) => domgym_env::Env::on_graph(config, graph.clone()),
+                None => domgym_env::Env::new(config),
+            },
         };
         Ok(Session::new(env.map_err(errors::from_env)?, raised))
     }

@@ -27,9 +27,11 @@ mod _native {
     #[pymodule_export]
     use crate::env::Env;
     #[pymodule_export]
-    use crate::policy::{Hybrid, Policy};
+    use crate::policy::{Chaperone, Hybrid, Policy, model_bytes};
     #[pymodule_export]
     use crate::scenario::Game;
+    #[pymodule_export]
+    use crate::settings::settings_file;
     #[pymodule_export]
     use crate::skills::Skills;
     #[pymodule_export]

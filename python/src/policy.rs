@@ -71,6 +71,42 @@ impl Hybrid {
     }
 }
 
+/// The hybrid's rules, around a model that PyTorch runs.
+#[pyclass(module = "domgym._native", frozen)]
+pub struct Chaperone(Mutex<domgym_policy::Chaperone>);
+
+#[pymethods]
+impl Chaperone {
+    #[new]
+    fn new(rules: Option<PathBuf>, threshold: f32, seed: u64) -> PyResult<Self> {
+        let rules = rules.map_or_else(|| Ok(Rules::builtin()), |path| Rules::load(&path));
+        let chaperone = rules.and_then(|rules| domgym_policy::Chaperone::new(rules, threshold, seed));
+        Ok(Self(Mutex::new(chaperone.map_err(errors::from_policy)?)))
+    }
+
+    fn step_in(&self, env: &Env) -> PyResult<Option<usize>> {
+        let decision = locked(&self.0).step_in(&*env.observation()?).map_err(errors::from_policy)?;
+        Ok(decision.map(|decision| decision.action.index()))
+    }
+
+    fn overrule(&self, env: &Env, action: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
+        let (observation, action) = (env.observation()?, env.action(action)?);
+        let decision = locked(&self.0).overrule(&observation, action).map_err(errors::from_policy)?;
+        Ok(decision.map(|decision| decision.action.index()))
+    }
+
+    fn fall_back(&self, env: &Env) -> PyResult<usize> {
+        let decision = locked(&self.0).fall_back(&*env.observation()?, "no model is asked");
+        Ok(decision.map_err(errors::from_policy)?.action.index())
+    }
+}
+
+/// The bytes of a shipped model or a file.
+#[pyfunction]
+pub fn model_bytes(model: &str) -> PyResult<Vec<u8>> {
+    Ok(Model::read(model).map_err(errors::from_policy)?.into_owned())
+}
+
 /// Widens a number so that it reads the same: 0.6, not 0.6000000238.
 pub fn shortest(number: f32) -> f64 {
     number.to_string().parse().unwrap_or(number.into())

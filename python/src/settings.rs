@@ -1,6 +1,9 @@
 //! Keyword arguments, as JSON, laid over a [`Config`]. No key is named here, so new ones just work.
 
+use std::path::PathBuf;
+
 use domgym_env::{Config, files};
+use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -17,6 +20,18 @@ pub fn apply(mut config: Config, changes: &str) -> Result<Config, String> {
             .map_err(|error| format!("{place}{}", files::suggest_name(&error.to_string())))?;
     }
     Ok(config)
+}
+
+/// The settings in which the configuration file at `path` differs from the defaults, as JSON.
+#[pyfunction]
+pub fn settings_file(path: PathBuf) -> PyResult<String> {
+    let read = domgym_hunt::env_settings(&path).map_err(crate::errors::from_hunt)?;
+    let as_value = |config| serde_json::to_value(config).map_err(std::io::Error::from);
+    let (mut settings, defaults) = (as_value(read)?, as_value(Config::default())?);
+    if let Value::Object(settings) = &mut settings {
+        settings.retain(|key, value| defaults[key] != *value);
+    }
+    Ok(settings.to_string())
 }
 
 /// Objects merge key by key, so that one reward weight can change and the others stay.

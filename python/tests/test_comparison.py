@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from domgym._intervals import half_width
 from experiments.comparison import config
 from experiments.comparison.__main__ import main
 from experiments.comparison.apps import Login, corpus_apps
@@ -14,7 +15,7 @@ from experiments.comparison.figures import StartPage, measure
 from experiments.comparison.plan import SUITES, Budget, Plan
 from experiments.comparison.routes import Routes
 from experiments.comparison.standings import Standings
-from experiments.comparison.stats import half_width, overlap, time_to_reach
+from experiments.comparison.stats import overlap, time_to_reach
 from experiments.comparison.store import Result, Store
 from experiments.comparison.targets import targets
 from experiments.comparison.tools import Call, built_in_tools

@@ -9,15 +9,18 @@ import sys
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import domgym
 from domgym import layout
 from domgym.training import Settings, train
+from domgym.training.actor import Actor
 from domgym.training.checkpoint import Learner
 from domgym.training.command import main
+from domgym.training.curriculum import Curriculum
 from domgym.training.network import masked_log_probabilities
-from domgym.training.ppo import reconsider
-from domgym.training.rollout import Actor, RewardScale, Sample, Team, estimate_advantages
+from domgym.training.rollout import Team
+from domgym.training.samples import Episode, RewardScale, Sample, estimate_advantages, reconsider
 from domgym.training.states import State, stack
 from support import assert_ended, descendants, kill, no_process_left
 
@@ -26,13 +29,17 @@ COMMAND = [sys.executable, "-m", "domgym", "train"]
 
 @pytest.fixture
 def network():
-    return Learner.new(width=16, seed=0).network
+    return Learner.new(width=16, layers=2, seed=0).network
 
 
-def collect(envs, network, steps):
-    settings = Settings(tasks=["test"], gamma=0.5)
-    actors = [Actor("test", settings, np.random.default_rng(index), None) for index in range(envs.num_envs)]
-    return Team(envs, actors).collect(network, steps, lambda: False)
+def collect(envs, network, steps, in_hybrid=False):
+    settings, count = Settings(tasks=["test"], gamma=0.5), envs.num_envs
+    actors = [
+        Actor("test", settings, np.random.default_rng(index), None, in_hybrid) for index in range(count)
+    ]
+    return Team(envs, actors).collect(
+        network, [(steps + index) // count for index in range(count)], lambda: False
+    )
 
 
 def value_of(network, observation, mask):
@@ -64,6 +71,7 @@ def test_the_network_ignores_order_and_padding(network):
     elements = torch.rand(1, 5, len(layout.ELEMENT_COLUMNS), generator=random)
     elements[:, :, 0] = 1
     page = torch.rand(1, len(layout.PAGE_COLUMNS), generator=random)
+    page[:, [name.endswith(".present") for name in layout.PAGE_COLUMNS]] = 1
     history = torch.rand(1, layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS), generator=random)
 
     def outputs(rows):
@@ -88,8 +96,10 @@ def test_an_untrained_network_gives_every_valid_action_a_fair_chance(network, no
 
 
 def test_advantages_match_a_worked_example():
-    stretch = [Sample(None, 0, 0.0, value, reward) for value, reward in [(1.0, 0.0), (4.0, 2.0)]]
-    estimate_advantages(stretch, future=8.0, gamma=0.5, gae_lambda=0.5)
+    stretch = [
+        Sample(None, 0, 0.0, value, reward, discount=0.5) for value, reward in [(1.0, 0.0), (4.0, 2.0)]
+    ]
+    estimate_advantages(stretch, future=8.0, gae_lambda=0.5)
     # The surprises are 0 + 0.5 * 4 - 1 = 1 and 2 + 0.5 * 8 - 4 = 2.
     assert [sample.advantage for sample in stretch] == [1 + 0.25 * 2, 2]
 
@@ -136,14 +146,49 @@ def test_the_pace_of_the_envs_changes_no_sample(network):
     assert first == second
 
 
-def test_the_probability_ratio_is_one_before_the_first_update(network, notes_url, serve):
+@pytest.mark.parametrize("in_hybrid", [False, True])
+def test_the_probability_ratio_is_one_before_the_first_update(network, notes_url, serve, in_hybrid):
     torch.nn.init.normal_(network.verbs.weight, std=0.3)
     samples = []
     for url in (notes_url, serve({"/": "".join(f"<button>{chr(0x4E00 + n)}</button>" for n in range(40))})):
         with Recorded(domgym.ExploreEnv(url)) as envs:
-            samples += collect(envs, network, 10)[0].samples
+            samples += collect(envs, network, 10, in_hybrid)[0].samples
+    with Recorded(domgym.MiniWoBEnv("login-user")) as envs:
+        samples += collect(envs, network, 6)[0].samples
     before = torch.tensor([sample.log_probability for sample in samples])
     torch.testing.assert_close(reconsider(network, samples).log_probability, before, atol=1e-4, rtol=0)
+
+
+def test_in_the_hybrid_a_choice_earns_what_the_rules_do_after_it(network, serve):
+    page = """<button onclick="document.body.innerHTML = `<form onsubmit='return false'>
+        <input aria-label=Name required><button>Save</button></form>`">Thing</button>"""
+    torch.nn.init.constant_(network.page_verbs.bias, -30)
+    with Recorded(domgym.ExploreEnv(serve({"/": page}), max_steps=3)) as envs:
+        [rollout] = collect(envs, network, 3, in_hybrid=True)
+    [sample], rewards = rollout.samples, [result[1].item() for result in envs.results]
+    assert (rollout.steps, sample.action, sample.discount) == (3, layout.action_index("click", 0), 0.125)
+    assert rewards[2] != 0
+    assert sample.reward == pytest.approx(rewards[0] + 0.5 * rewards[1] + 0.25 * rewards[2])
+
+
+def test_a_wrong_answer_costs_no_more_than_none(network):
+    with Recorded(domgym.MiniWoBEnv("click-test-2")) as envs:
+        [rollout] = collect(envs, network, 30)
+    assert {episode.reward for episode in rollout.episodes} == {1, -1}
+    assert {sample.reward for sample in rollout.samples} == {1, 0}
+    for episode in rollout.episodes:
+        returns = [0.5**steps for steps in reversed(range(len(episode.solution)))]
+        assert [sample.value for sample in episode.solution] == returns
+        assert bool(returns) == episode.success
+
+
+def test_steps_and_practice_go_to_the_tasks_that_still_fail():
+    curriculum = Curriculum()
+    curriculum.note([Episode("easy", 1, True, [Sample(None, 1)])] * 9)
+    curriculum.note([Episode("hard", 1, True, [Sample(None, 2)]), *[Episode("hard", 0, False)] * 99])
+    assert curriculum.quotas(["easy", "hard", "app"], 231) == [10, 111, 110]
+    recalled = [sample.action for sample in curriculum.recall(600, np.random.default_rng(0))]
+    assert 0 < recalled.count(1) < 100
 
 
 def test_the_command_learns_click_button_and_exports_it(tmp_path):
@@ -160,7 +205,8 @@ def test_the_command_learns_click_button_and_exports_it(tmp_path):
     assert summary["logit_gap"] <= 1e-4
     assert summary["steps"] == log[-1]["steps"] == 2304
     assert {"kl", "clip_fraction", "explained_variance", "steps_per_second"} <= log[-1].keys()
-    domgym.Policy.load(summary["model"])
+    board = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("success/click-button")
+    assert [point.value for point in board] == pytest.approx([line["success"] for line in log])
 
 
 @pytest.mark.usefixtures("ctrl_c_works")
@@ -212,6 +258,13 @@ def test_ctrl_c_exports_and_resume_goes_on(tmp_path, notes_url):
         ("--task click-button --gamma 2", 2, "gamma is 2.0, but must be 0 to 1"),
         ("--task click-button --set max_step=3", 2, "did you mean `max_steps`"),
         ("--task click-button --resume", 2, "no checkpoint"),
+        ("--task click-button --from nothing.onnx", 2, "neither a file nor"),
+        ("--task click-button --imitate nowhere", 2, "nowhere is not a folder"),
+        ("--task click-button --record", 2, "--record needs an app's URL"),
+        ("--task click-button --ray here", 2, "no address of a Ray cluster"),
+        ("--task click-button --ray SILENT", 3, "no Ray cluster answers"),
+        ("--graph nothing.gz", 2, "cannot read nothing.gz"),
+        ("--config nothing.yaml", 2, "nothing.yaml"),
         ("SILENT", 3, "nothing answers"),
     ],
 )

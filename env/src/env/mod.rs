@@ -14,6 +14,7 @@ use crate::action::{Action, Outcome, Record};
 use crate::config::{Config, Novelty};
 use crate::driver::{Input, Sighting};
 use crate::error::{Error, Result};
+use crate::graph::{Rehearsal, StateGraph};
 use crate::identity::assign_ids;
 use crate::memory::{Memory, Past};
 use crate::observation::{Observation, Pending};
@@ -34,6 +35,9 @@ pub struct Env {
     /// The goal that was posed, in an environment that has no task.
     goal: Option<String>,
     visitor: Visitor,
+    /// Stands in for the visitor, who then never starts a browser.
+    rehearsal: Option<Rehearsal>,
+    recording: Option<StateGraph>,
     memory: Memory,
     seen: Seen,
     seed: Option<u64>,
@@ -115,6 +119,21 @@ impl Env {
         Self::build(config, Some(task))
     }
 
+    /// An environment that plays a recorded graph, with no browser. It allows only what was recorded.
+    pub fn on_graph(config: Config, graph: Arc<StateGraph>) -> Result<Self> {
+        Ok(Self { rehearsal: Some(Rehearsal::new(graph)), ..Self::new(config)? })
+    }
+
+    /// Adds every step from the next reset on to [`Self::recorded_graph`].
+    pub fn record_graph(&mut self) {
+        self.recording.get_or_insert_default();
+    }
+
+    /// What has been recorded since [`Self::record_graph`].
+    pub fn recorded_graph(&self) -> Option<&StateGraph> {
+        self.recording.as_ref()
+    }
+
     /// Begins an episode on the start page, with a clean browser state.
     ///
     /// A seed restarts every random stream and forgets what has been seen. Without one, this is the
@@ -142,8 +161,12 @@ impl Env {
         self.episodes += 1;
         self.task.iter_mut().for_each(|task| task.begin(seed));
 
-        let mut sighting = self.visitor.open(seed, start_page).await?;
+        let mut sighting = match &mut self.rehearsal {
+            Some(rehearsal) => rehearsal.open(seed),
+            None => self.visitor.open(seed, start_page).await?,
+        };
         let (page, progress) = self.take_in(&mut sighting)?;
+        self.recording.iter_mut().for_each(|graph| graph.add_start(&page, &sighting));
         self.memory.arrive(&page);
         self.memory.add_functions(&sighting.functions);
         self.memory.add_findings(&sighting.signals);
@@ -246,6 +269,8 @@ impl Env {
             task,
             goal: None,
             visitor,
+            rehearsal: None,
+            recording: None,
             memory,
             seen,
             seed: None,
@@ -270,7 +295,10 @@ impl Env {
             Work::Refuse(reason) => (sighting.obstacle, sighting.was_withheld) = (Some(reason), true),
             Work::AwaitArgument(first_pick) => pending = Some(first_pick),
             Work::Perform(input) => {
-                sighting = self.visitor.perform(input).await?;
+                sighting = match &mut self.rehearsal {
+                    Some(rehearsal) => rehearsal.perform(&before.view, &record),
+                    None => self.visitor.perform(input).await?,
+                };
                 if !sighting.dead {
                     (page, progress) = self.take_in(&mut sighting)?;
                     new_state = self.memory.arrive(&page);
@@ -285,12 +313,13 @@ impl Env {
             Some(_) => Outcome::Pending,
             None => outcome_of(&before.view.page, &page, &sighting, had_effect),
         };
-        (record.outcome, record.obstacle) = (outcome, sighting.obstacle);
+        (record.outcome, record.obstacle) = (outcome, sighting.obstacle.take());
+        self.recording.iter_mut().for_each(|graph| graph.add_step(&before.view, &record, &page, &sighting));
 
         let record = Arc::new(record);
         let novel = new_state || new_functions > 0 || new_findings > 0;
-        let again =
-            self.memory.add_step(before.view.state, subject, Past { action, record: record.clone(), novel });
+        let past = Past { action, record: record.clone(), novel, new_functions };
+        let again = self.memory.add_step(before.view.state, subject, past);
         let repeated = again && pending.is_none();
         let achieved =
             Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
@@ -336,7 +365,8 @@ impl Env {
         screenshot: Option<Arc<Array3<u8>>>,
     ) -> Arc<Observation> {
         self.seen.states.insert(self.memory.state());
-        let observation = Observation::new(page, goal, pending, &self.memory, &self.config);
+        let mut observation = Observation::new(page, goal, pending, &self.memory, &self.config);
+        self.rehearsal.iter().for_each(|rehearsal| rehearsal.narrow(&mut observation));
         self.observation.insert(Arc::new(Observation { screenshot, ..observation })).clone()
     }
 

@@ -3,22 +3,27 @@
 use std::sync::LazyLock;
 
 use ndarray::{Array1, Array2};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::goal::{Goal, Match};
+use super::fit::Fit;
+use super::goal::Goal;
 use super::layout::HISTORY_ROWS;
 use super::lexicon::{MEANINGS, meanings};
 use super::row::Row;
 use super::view::{Item, Label, Slot, Tries, View};
 use crate::action::{Action, Outcome, PageVerb, Verb};
 use crate::config::Config;
+use crate::identity::is_in_row;
 use crate::memory::{Memory, Past};
 use crate::page::{Control, Flag, Role};
 use crate::text::words;
 
 const NAME_WIDTH: usize = 24;
-const LEAD_WIDTH: usize = 8;
 const GOAL_WIDTH: usize = 24;
+/// So many of the goal's words also have columns of their own.
+const GOAL_WORDS: usize = 24;
+const WORD_WIDTH: usize = 16;
+const MOST_NAMES: usize = 1000;
 /// The page is cut into this many bands from top to bottom, each with a share of controls tried.
 const REGIONS: [&str; 4] = ["region.0", "region.1", "region.2", "region.3"];
 const TWO_PICK_VERBS: [Verb; 3] = [Verb::Type, Verb::Select, Verb::Drag];
@@ -64,7 +69,10 @@ fn matrix(rows: usize, columns: usize, write: impl FnOnce(&mut Row)) -> Array2<f
 /// What the rows of one observation have in common.
 struct Scene<'a> {
     view: &'a View,
-    goal: Option<&'a Goal<'a>>,
+    fit: Fit<'a>,
+    /// For each control, how many of its role stand before it at its place in the tree.
+    ranks: Vec<usize>,
+    places: FxHashMap<u32, usize>,
     forms: FxHashMap<Option<u32>, FormProgress>,
     families: FxHashMap<u32, usize>,
 }
@@ -79,7 +87,13 @@ struct FormProgress {
 
 impl<'a> Scene<'a> {
     fn new(view: &'a View, goal: Option<&'a Goal<'a>>) -> Self {
-        let mut scene = Self { view, goal, forms: FxHashMap::default(), families: FxHashMap::default() };
+        let (ranks, places, forms, families) = Default::default();
+        let mut scene = Self { view, fit: Fit::new(view, goal), ranks, places, forms, families };
+        for control in &view.page.controls {
+            let earlier = scene.places.entry(control.place).or_default();
+            scene.ranks.push(*earlier);
+            *earlier += 1;
+        }
         for control in view.page.controls.iter().filter(|control| control.usable()) {
             *scene.families.entry(control.family).or_default() += 1;
             let form = scene.forms.entry(control.form).or_default();
@@ -90,10 +104,6 @@ impl<'a> Scene<'a> {
             form.wanting += usize::from(missing || control.is(Flag::Invalid));
         }
         scene
-    }
-
-    fn matches(&self, text: &str) -> Match {
-        self.goal.map(|goal| goal.matches(text)).unwrap_or_default()
     }
 }
 
@@ -130,6 +140,16 @@ fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
     row.flag("in_overlay", overlay.is_some());
     row.flag("in_uninvited", overlay.is_some_and(|overlay| !overlay.invited));
     row.count("family_size", held.and_then(|held| scene.families.get(&held.family)).copied().unwrap_or(0));
+    row.count("place_size", held.and_then(|held| scene.places.get(&held.place)).copied().unwrap_or(0));
+    let rank = match slot.item {
+        Item::Control(index) => Some(scene.ranks[index]),
+        Item::Choice { index, .. } => Some(index),
+        Item::Span { .. } => None,
+    };
+    row.number("rank", rank.map_or(0.0, |rank| 1.0 / (1.0 + rank as f32)));
+    row.flag("in_row", is_in_row(control));
+    row.number("appeared", slot.tries.shown_for.map_or(0.0, |steps| 1.0 / (1.0 + steps as f32)));
+    row.flag("has_address", control.href.is_some());
     row.flag(
         "leads_within_page",
         control.href.as_ref().is_some_and(|href| is_same_document(href, &view.page.url)),
@@ -142,11 +162,14 @@ fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
     row.flag("form.wanting", form.wanting > 0);
 
     write_tries(row, slot.tries);
-    write_goal_match(row, scene, slot, control, text);
+    scene.fit.write(row, &slot.item, control, text, rank);
     row.flags("means", MEANINGS.iter().map(|(name, ..)| *name).zip(meanings(text)));
     row.count("name.length", text.chars().count());
     row.flag("name.digits", text.contains(char::is_numeric));
-    row.words("name", NAME_WIDTH, words(text).iter().map(String::as_str));
+    row.flag("name.capital", text.starts_with(char::is_uppercase));
+    let words = words(text);
+    row.number("name.brevity", if words.is_empty() { 0.0 } else { 1.0 / words.len() as f32 });
+    row.words("name", NAME_WIDTH, words.iter().map(String::as_str));
 }
 
 fn write_tries(row: &mut Row, tries: Tries) {
@@ -161,35 +184,10 @@ fn write_tries(row: &mut Row, tries: Tries) {
     row.flag("tries.in_vain", matches!(tries.last, Some(Outcome::NoEffect | Outcome::Blocked)));
     row.flag("tries.navigated", tries.last == Some(Outcome::Navigated));
     row.flag("tries.visited", tries.visited);
-}
-
-fn write_goal_match(row: &mut Row, scene: &Scene, slot: &Slot, control: &Control, text: &str) {
-    let name = scene.matches(text);
-    let at = match slot.item {
-        Item::Span { start, .. } => scene.goal.map(|goal| goal.word_at(start)),
-        _ => name.at,
-    };
-    row.number("goal.share", name.share);
-    row.flag("goal.phrase", name.at.is_some());
-    row.flag("goal.exact", name.exact);
-    row.flag("goal.quoted", name.quoted);
-    row.share(
-        "goal.place",
-        at.map_or(0.0, |at| at as f32 + 1.0),
-        scene.goal.map_or(0, |goal| goal.words().len()) as f32,
-    );
-    row.number("goal.context", scene.matches(&control.context).share);
-    row.flag("goal.value", scene.matches(&control.value).exact);
-    let offers_match =
-        scene.goal.is_some() && control.options.iter().any(|option| scene.matches(&option.text).exact);
-    row.flag("goal.option", offers_match);
-
-    let lead: Vec<&str> = scene.goal.zip(at).into_iter().flat_map(|(goal, at)| goal.lead(at)).collect();
-    let field = scene.view.pending.and(scene.view.control(0));
-    let names_field =
-        field.is_some_and(|field| words(&field.name).iter().any(|word| lead.contains(&word.as_str())));
-    row.flag("goal.lead_names_field", names_field);
-    row.words("goal.lead", LEAD_WIDTH, lead.into_iter());
+    row.flag("tries.none_nearby", tries.nearby == 0);
+    row.count("tries.nearby", tries.nearby as usize);
+    row.count("tries.nearby_fruitless", tries.nearby_fruitless as usize);
+    row.count("tries.nearby_functions", tries.nearby_functions as usize);
 }
 
 fn write_page(row: &mut Row, view: &View, goal: Option<&Goal>, memory: &Memory, config: &Config) {
@@ -225,6 +223,23 @@ fn write_page(row: &mut Row, view: &View, goal: Option<&Goal>, memory: &Memory, 
     row.flags("tried", PageVerb::ALL.iter().map(|verb| (verb.name(), tried(verb))));
     row.flag("goal.given", goal.is_some());
     row.words("goal", GOAL_WIDTH, goal.into_iter().flat_map(Goal::words));
+    write_goal_words(row, view, goal);
+}
+
+fn write_goal_words(row: &mut Row, view: &View, goal: Option<&Goal>) {
+    let named = view.page.controls.iter().take(if goal.is_some() { MOST_NAMES } else { 0 });
+    let on_page: FxHashSet<String> = named.flat_map(|control| words(&control.name)).collect();
+    for index in 0..GOAL_WORDS {
+        let word = goal.and_then(|goal| goal.word(index));
+        row.item("word", index, |row| {
+            row.flag("present", word.is_some());
+            row.flag("quoted", goal.is_some_and(|goal| goal.is_quoted(index)));
+            row.flag("capital", goal.is_some_and(|goal| goal.is_capital(index)));
+            row.flag("digits", word.is_some_and(|word| word.contains(char::is_numeric)));
+            row.flag("on_page", word.is_some_and(|word| on_page.contains(word)));
+            row.words("text", WORD_WIDTH, word.into_iter());
+        });
+    }
 }
 
 fn write_past(row: &mut Row, past: Option<&Past>) {

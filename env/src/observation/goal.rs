@@ -1,5 +1,6 @@
 //! A task's instruction: how text matches it, and which of its spans can be typed.
 
+use super::lexicon::ordinal;
 use crate::text::{plain_word, word_spans, words};
 
 const QUOTES: [(char, char); 4] = [('"', '"'), ('“', '”'), ('「', '」'), ('《', '》')];
@@ -28,6 +29,8 @@ pub(super) struct Match {
     pub exact: bool,
     /// Whether it is all of a quotation.
     pub quoted: bool,
+    /// Whether it has all the words of a quotation in a row, and perhaps more.
+    pub holds_quotation: bool,
 }
 
 impl<'a> Goal<'a> {
@@ -63,6 +66,11 @@ impl<'a> Goal<'a> {
             at,
             exact: at.is_some() && self.text.contains(text),
             quoted,
+            holds_quotation: self.quoted.iter().any(|(start, quotation)| {
+                let inner = &self.words[self.word_at(*start)..self.word_at(start + quotation.len())];
+                !inner.is_empty()
+                    && own.windows(inner.len()).any(|row| inner.iter().map(|(_, word)| word).eq(row))
+            }),
         }
     }
 
@@ -76,18 +84,40 @@ impl<'a> Goal<'a> {
         self.words[index.saturating_sub(LEAD_WORDS)..index].iter().map(|(_, word)| word.as_str())
     }
 
+    /// Word `index`, if there is one.
+    pub fn word(&self, index: usize) -> Option<&str> {
+        self.words.get(index).map(|(_, word)| word.as_str())
+    }
+
+    /// Whether word `index` stands between quotation marks.
+    pub fn is_quoted(&self, index: usize) -> bool {
+        let holds =
+            |at: &usize| self.quoted.iter().any(|(start, text)| (*start..start + text.len()).contains(at));
+        self.words.get(index).is_some_and(|(at, _)| holds(at))
+    }
+
+    /// Whether word `index` begins with a capital.
+    pub fn is_capital(&self, index: usize) -> bool {
+        self.words.get(index).is_some_and(|(at, _)| self.text[*at..].starts_with(char::is_uppercase))
+    }
+
+    /// The places in an order that it names, from 1 on.
+    pub fn ordinals(&self) -> Vec<usize> {
+        let after = std::iter::once("").chain(self.words());
+        after.zip(self.words()).filter_map(|(before, word)| ordinal(before, word)).collect()
+    }
+
+    /// What stands between its spaces, as written but for the punctuation around it.
+    pub fn tokens(&self) -> impl Iterator<Item = &'a str> {
+        tokens_of(self.text).take(MOST_WORDS)
+    }
+
     /// At most `limit` spans with their starts, in the goal's order. Quotations are preferred, then
     /// single words, then longer runs.
     pub fn spans(&self, limit: usize) -> Vec<(usize, &'a str)> {
         let text = self.text;
-        let edge = |c: char| ",.;:!?()\"'“”，。：".contains(c);
-        let tokens: Vec<(usize, &str)> = text
-            .split_whitespace()
-            .map(|token| token.trim_matches(edge))
-            .filter(|token| !token.is_empty())
-            .map(|token| (token.as_ptr() as usize - text.as_ptr() as usize, token))
-            .take(MOST_WORDS)
-            .collect();
+        let tokens: Vec<(usize, &str)> =
+            self.tokens().map(|token| (token.as_ptr() as usize - text.as_ptr() as usize, token)).collect();
         let runs = (2..=LONGEST_SPAN_WORDS).flat_map(|length| tokens.windows(length)).filter_map(|run| {
             let ((start, _), (last_start, last)) = (run[0], run[run.len() - 1]);
             let span = &text[start..last_start + last.len()];
@@ -106,6 +136,11 @@ impl<'a> Goal<'a> {
     }
 }
 
+pub(super) fn tokens_of(text: &str) -> impl Iterator<Item = &str> {
+    let edge = |c: char| ",.;:!?()\"'“”，。：".contains(c);
+    text.split_whitespace().map(move |token| token.trim_matches(edge)).filter(|token| !token.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -115,8 +150,10 @@ mod tests {
     #[test]
     fn matching_tells_exact_from_loose() {
         let goal = Goal::new("Click on the \"Ok\" button.");
-        assert_eq!(goal.matches("Ok"), Match { share: 1.0, at: Some(3), exact: true, quoted: true });
-        assert_eq!(goal.matches("ok"), Match { share: 1.0, at: Some(3), exact: false, quoted: false });
+        let loose = Match { share: 1.0, at: Some(3), holds_quotation: true, ..Match::default() };
+        assert_eq!(goal.matches("Ok"), Match { exact: true, quoted: true, ..loose });
+        assert_eq!(goal.matches("ok"), loose);
+        assert_eq!(goal.matches("ok then"), Match { share: 0.5, at: None, ..loose });
         assert_eq!(goal.matches("okay button"), Match { share: 0.5, ..Match::default() });
     }
 
@@ -126,6 +163,14 @@ mod tests {
         let texts = |limit| goal.spans(limit).into_iter().map(|(_, span)| span).collect::<Vec<_>>();
         assert_eq!(texts(2), ["Ada L.", "x-9"]);
         assert!(["OK", "press OK"].iter().all(|span| texts(60).contains(span)));
+    }
+
+    #[test]
+    fn ordinals_are_read_in_words_and_in_figures() {
+        assert_eq!(
+            Goal::new("The Third of 7, the 21st, 第二 and 第5, but not north").ordinals(),
+            [3, 21, 2, 5]
+        );
     }
 
     proptest! {

@@ -50,3 +50,14 @@ pub(super) fn meanings(name: &str) -> [bool; MEANINGS.len()] {
     PATTERNS.matches(name).iter().for_each(|index| found[index] = true);
     found
 }
+
+/// The place in an order that `word` names, after the word `before`: third, 3rd, 第三.
+pub(super) fn ordinal(before: &str, word: &str) -> Option<usize> {
+    let among = |names: &str| names.split(' ').position(|name| name == word).map(|index| index + 1);
+    if before == "第" {
+        return among("一 二 三 四 五 六 七 八 九 十").or_else(|| word.parse().ok());
+    }
+    among("first second third fourth fifth sixth seventh eighth ninth tenth").or_else(|| {
+        ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending)?.parse().ok())
+    })
+}

@@ -1,6 +1,7 @@
 //! What a policy sees: three layers of numbers, a mask, and their readable twin.
 
 mod encode;
+mod fit;
 mod goal;
 mod labels;
 pub mod layout;

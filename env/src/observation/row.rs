@@ -2,7 +2,7 @@
 
 use std::hash::Hasher;
 
-use crate::text::{StableHasher, hash};
+use crate::text::{StableHasher, hash, stem};
 
 /// A count of this or more reads as 1.
 const LARGE_COUNT: f32 = 100.0;
@@ -57,14 +57,22 @@ impl Row {
         }
         let columns = &mut self.values[start..];
         for word in words.take(MOST_HASHED_WORDS) {
-            let stem = word.char_indices().nth(4).map_or(word, |(end, _)| &word[..end]);
             let whole = hash(word);
-            for bits in [whole, whole >> 32, StableHasher::default().text(stem).number(0).finish()] {
+            for bits in [whole, whole >> 32, StableHasher::default().text(stem(word)).number(0).finish()] {
                 columns[(bits >> 1) as u16 as usize % width] += if bits & 1 == 0 { 1.0 } else { -1.0 };
             }
         }
         let length = columns.iter().map(|value| value * value).sum::<f32>().sqrt().max(1.0);
         columns.iter_mut().for_each(|value| *value /= length);
+    }
+
+    /// The columns that `write` fills, as item `index` of `group`.
+    pub fn item(&mut self, group: &str, index: usize, write: impl FnOnce(&mut Self)) {
+        let start = self.values.len();
+        write(self);
+        for name in self.names.iter_mut().flat_map(|names| &mut names[start..]) {
+            *name = format!("{group}.{index}.{name}");
+        }
     }
 
     fn member(&mut self, group: &str, name: &str, value: f32) {

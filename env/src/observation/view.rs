@@ -79,6 +79,14 @@ pub struct Tries {
     pub age: Option<u32>,
     /// Whether it is a link to a page that has been seen.
     pub visited: bool,
+    /// Actions on the controls of its role at its place in the tree: one menu, toolbar or column.
+    pub nearby: u32,
+    /// How many of those in a row, up to now, reached nothing new.
+    pub nearby_fruitless: u32,
+    /// The new functions that they ran: a mean in which each counts half as much as the next.
+    pub nearby_functions: u32,
+    /// The steps since the one that brought it up, unless it was there when the episode began.
+    pub shown_for: Option<u32>,
 }
 
 named_enum! {

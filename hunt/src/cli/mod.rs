@@ -79,5 +79,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
         }
         Command::Train { .. } => Err(Error::usage("training is run by the Python package")
             .with_hint("run `domgym train --help`, with `train` as the first argument")),
+        Command::Eval { .. } => Err(Error::usage("evaluation is run by the Python package")
+            .with_hint("run `domgym eval --help`, with `eval` as the first argument")),
     }
 }

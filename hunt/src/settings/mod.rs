@@ -169,6 +169,11 @@ impl Settings {
     }
 }
 
+/// What the configuration file at `path` says about the environment.
+pub fn env_settings(path: &Path) -> Result<Config> {
+    Ok(Settings::load(Some(path))?.env)
+}
+
 impl RunOptions {
     /// These options, with `fallback`'s for those that are not set.
     pub fn or(self, fallback: Self) -> Self {

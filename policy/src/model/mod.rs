@@ -36,7 +36,7 @@ impl Model {
     pub fn load(name_or_path: &str) -> Result<Self> {
         let name = printable(name_or_path);
         let invalid = |cause: String| Error::Model { name: name.clone(), cause };
-        let session = Session::open(&read(name_or_path).map_err(invalid)?)?
+        let session = Session::open(&Self::read(name_or_path)?)?
             .map_err(|cause| invalid(format!("is not an ONNX file that can be run: {cause}")))?;
         let mut model = Self {
             name,
@@ -48,6 +48,11 @@ impl Model {
         model.check_layout().and_then(|()| model.check_ports()).map_err(|cause| model.error(cause))?;
         model.try_out()?;
         Ok(model)
+    }
+
+    /// The ONNX file of a shipped model, or the one at a path.
+    pub fn read(name_or_path: &str) -> Result<Cow<'static, [u8]>> {
+        read(name_or_path).map_err(|cause| Error::Model { name: printable(name_or_path), cause })
     }
 
     /// The unmasked logit of each of the `Action::count(rows)` actions. Those of padding rows are `-inf`.

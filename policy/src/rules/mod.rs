@@ -12,6 +12,7 @@ use std::sync::{Arc, LazyLock};
 use domgym_env::files::{parse_yaml, read_yaml};
 
 use self::file::{Base, File, Header, Rule};
+pub(crate) use self::policy::Proposal;
 pub use self::policy::RulePolicy;
 use crate::error::{Error, Result};
 

@@ -17,11 +17,11 @@ def train(settings: Settings) -> "Summary":
 
     Ctrl-C ends the training early; the model is exported all the same.
     """
-    missing = [name for name in ("torch", "onnx", "onnxscript") if importlib.util.find_spec(name) is None]
-    if missing:
+    needed = ["torch", "onnx", "onnxscript", "tensorboard", "tqdm", *["ray"] * (settings.ray is not None)]
+    if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
         raise DomGymError(
             f"training needs packages that are not installed: {', '.join(missing)}",
-            "pip install 'domgym[train]'",
+            f"pip install 'domgym[train{',ray' if 'ray' in missing else ''}]'",
         )
     from .run import run
 

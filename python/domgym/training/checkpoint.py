@@ -1,6 +1,9 @@
 """All that a run has learned, and its file."""
 
+import contextlib
 import dataclasses
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -9,12 +12,15 @@ import torch
 
 from .. import layout
 from ..errors import UsageError
+from .export import read_network
 from .network import Network
-from .rollout import RewardScale
+from .samples import RewardScale
 
 FILE = "checkpoint.pt"
 
 _FORMAT = 1
+# More threads do not speed up so small a network.
+_MOST_THREADS = 1
 
 
 @dataclass
@@ -29,11 +35,19 @@ class Learner:
     scales: dict[str, RewardScale] = field(default_factory=dict)
 
     @classmethod
-    def new(cls, width: int, seed: int) -> Self:
+    def new(cls, width: int, layers: int, seed: int) -> Self:
         """An untrained learner. PyTorch's own random stream is left as it was."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            network = Network(width)
+            return cls._of(Network(width, layers))
+
+    @classmethod
+    def of_model(cls, model: str | Path) -> Self:
+        """A learner that goes on from a shipped model or an exported file."""
+        return cls._of(read_network(model))
+
+    @classmethod
+    def _of(cls, network: Network) -> Self:
         return cls(network, torch.optim.Adam(network.parameters(), eps=1e-5, fused=True))
 
     @classmethod
@@ -47,7 +61,7 @@ class Learner:
             saved = torch.load(path, weights_only=True)
             known = (saved["format"], saved["layout"]) == (_FORMAT, layout.VERSION)
             if known:
-                learner = cls.new(saved["width"], seed=0)
+                learner = cls.new(saved["width"], saved["layers"], seed=0)
                 learner.network.load_state_dict(saved["network"])
                 learner.optimizer.load_state_dict(saved["optimizer"])
                 learner.updates, learner.steps, learner.seconds = saved["progress"]
@@ -58,12 +72,38 @@ class Learner:
             raise UsageError(f"{path} was made by a version of domgym with other formats", again)
         return learner
 
+    @contextlib.contextmanager
+    def at_full_power(self) -> Iterator[None]:
+        """For gradient steps, while the browsers rest: on CUDA if there is one, and else on several cores."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(min(_MOST_THREADS, os.cpu_count() or 1))
+        try:
+            self._move("cuda" if torch.cuda.is_available() else "cpu")
+            yield
+        finally:
+            self._move("cpu")
+            torch.set_num_threads(threads)
+
+    def descend(self, loss: torch.Tensor, max_grad_norm: float) -> None:
+        """Take one gradient step."""
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), max_grad_norm)
+        self.optimizer.step()
+
+    def _move(self, device: str) -> None:
+        self.optimizer.zero_grad()
+        self.network.to(device)
+        # Loading puts the optimiser's state where its weights are.
+        self.optimizer.load_state_dict(self.optimizer.state_dict())
+
     def save(self, folder: Path) -> None:
         """Write the checkpoint. A kill at any moment leaves this one or the one before."""
         saved = {
             "format": _FORMAT,
             "layout": layout.VERSION,
             "width": self.network.width,
+            "layers": len(self.network.layers),
             "network": self.network.state_dict(),
             "optimizer": self.optimizer.state_dict(),
             "progress": (self.updates, self.steps, self.seconds),

@@ -1,18 +1,22 @@
 """Writes a network as an ONNX model, and proves that the Rust core gets the same logits from it."""
 
+import base64
 import contextlib
 import copy
+import io
 import logging
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
-from .. import layout
+from .. import _native, layout
 from ..errors import ModelError
 from ..policies import Policy
 from .network import Network
@@ -21,6 +25,8 @@ from .states import State, stack
 TOLERANCE = 1e-4
 
 _OPSET = 18
+# The exporter folds and renames the weights, and drops the critic. So the file also holds them as they are.
+_WEIGHTS_KEY = "domgym.weights.1"
 
 
 def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
@@ -46,10 +52,31 @@ def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
     return gap
 
 
+def read_network(model: str | Path) -> Network:
+    """The network, critic included, of a shipped model or of a file that `export` wrote."""
+    Policy.load(model)
+    notes = {
+        note.key: note.value
+        for note in onnx.load_from_string(_native.model_bytes(os.fspath(model))).metadata_props
+    }
+    if _WEIGHTS_KEY not in notes:
+        raise ModelError(f"the model {model} was not exported by domgym, so it cannot be trained further")
+    try:
+        with np.load(io.BytesIO(base64.b64decode(notes[_WEIGHTS_KEY])), allow_pickle=False) as archive:
+            weights = {name: torch.from_numpy(array) for name, array in archive.items()}
+        layers = len({name.split(".")[1] for name in weights if name.startswith("layers.")})
+        with torch.random.fork_rng(devices=[]):
+            network = Network(len(weights["norm.weight"]), layers)
+        network.load_state_dict(weights)
+    except Exception as error:  # NumPy and PyTorch raise errors of many kinds for damaged data.
+        raise ModelError(f"the weights for training in the model {model} are damaged") from error
+    return network
+
+
 class _PolicyOnly(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network = copy.deepcopy(network)
+        self.network = copy.deepcopy(network).cpu()
 
     def forward(self, elements: Tensor, page: Tensor, history: Tensor) -> Tensor:
         logits: Tensor = self.network(elements, page, history)[0]
@@ -75,7 +102,13 @@ def _convert(network: Network) -> onnx.ModelProto:
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
-    onnx.helper.set_model_props(model, {"domgym.layout": str(layout.VERSION)})
+    arrays: dict[str, Any] = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    np.savez_compressed(weights := io.BytesIO(), **arrays)
+    notes = {
+        "domgym.layout": str(layout.VERSION),
+        _WEIGHTS_KEY: base64.b64encode(weights.getvalue()).decode(),
+    }
+    onnx.helper.set_model_props(model, notes)
     return model
 
 
@@ -108,6 +141,9 @@ def _random_state(rows: int, random: np.random.Generator) -> State:
     elements = sparse(rows, len(layout.ELEMENT_COLUMNS))
     elements[:, 0] = 1
     history = sparse(layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS))
-    return State(
-        elements, sparse(len(layout.PAGE_COLUMNS)), history, np.ones(layout.action_count(rows), bool)
-    )
+    page = sparse(len(layout.PAGE_COLUMNS))
+    words = [
+        index for index in layout.columns("page", "word") if layout.PAGE_COLUMNS[index].endswith("present")
+    ]
+    page[words] = np.arange(len(words)) < rows - 1
+    return State(elements, page, history, np.ones(layout.action_count(rows), bool))

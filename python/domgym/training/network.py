@@ -17,22 +17,29 @@ _RARE_VERB_LOGIT = -1.5
 # Finite, so that a forbidden action adds 0 and not NaN to the entropy.
 _NEVER = -1e9
 
+# The page layer ends with a group of columns for each word of the goal.
+_FIRST_WORD = layout.columns("page", "word")[0]
+_WORD_WIDTH = len(layout.columns("page", "word.0"))
+_WORDS = len(layout.columns("page", "word")) // _WORD_WIDTH
+
 
 class Network(nn.Module):
-    """One token for the page and its history, one for each element, and one layer of attention.
+    """One token for the page and its history, and one for each element. In each layer they attend to one
+    another and to the goal's words.
 
     The page's token gives the page-wide logits; each element's token gives those of its verbs. Rows
     of padding are hidden from attention, so trimming them changes no other output.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, layers: int = 1) -> None:
         super().__init__()
         self.width = width
         self.read_element = _perceptron(len(layout.ELEMENT_COLUMNS), width, width)
-        context = len(layout.PAGE_COLUMNS) + layout.HISTORY_ROWS * len(layout.HISTORY_COLUMNS)
+        context = _FIRST_WORD + layout.HISTORY_ROWS * len(layout.HISTORY_COLUMNS)
         self.read_context = _perceptron(context, width, width)
-        self.attention = _Attention(width)
-        self.mix = nn.Sequential(nn.LayerNorm(width), _perceptron(width, 2 * width, width))
+        self.read_word = nn.Linear(_WORD_WIDTH, width)
+        self.word_places = nn.Parameter(0.1 * torch.randn(_WORDS, width))
+        self.layers = nn.ModuleList(_Layer(width) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
         self.page_verbs = _verb_head(width, layout.PAGE_VERBS)
         self.verbs = _verb_head(width, layout.VERBS)
@@ -40,12 +47,18 @@ class Network(nn.Module):
 
     def forward(self, elements: Tensor, page: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
         """Unmasked logits `[B, actions]` and values `[B]`, from `[B, N, E]`, `[B, P]` and `[B, H, C]`."""
-        context = self.read_context(torch.cat([page, history.flatten(1)], dim=1)).unsqueeze(1)
+        context = self.read_context(torch.cat([page[:, :_FIRST_WORD], history.flatten(1)], dim=1))[:, None]
         tokens = torch.cat([context, self.read_element(elements) + context], dim=1)
         present = torch.cat([torch.ones_like(page[:, :1]), elements[:, :, 0]], dim=1)
 
-        tokens = tokens + self.attention(tokens, present)
-        tokens = self.norm(tokens + self.mix(tokens))
+        goal = page[:, _FIRST_WORD:].unflatten(1, (_WORDS, _WORD_WIDTH))
+        if not torch.compiler.is_exporting():
+            goal = goal[:, : int(goal[:, :, 0].any(0).sum())]
+        words = self.read_word(goal) + self.word_places[: goal.shape[1]]
+        hidden = ((1 - torch.cat([present, goal[:, :, 0]], dim=1)) * _NEVER)[:, None, None, :]
+        for layer in self.layers:
+            tokens = layer(tokens, words, hidden)
+        tokens = self.norm(tokens)
 
         logits = torch.cat([self.page_verbs(tokens[:, 0]), self.verbs(tokens[:, 1:]).flatten(1)], dim=1)
         mean = (tokens * present.unsqueeze(2)).sum(1) / present.sum(1, keepdim=True)
@@ -71,20 +84,25 @@ def masked_log_probabilities(logits: Tensor, mask: Tensor) -> Tensor:
     return logits.masked_fill(~mask, _NEVER).log_softmax(dim=-1)
 
 
-class _Attention(nn.Module):
+class _Layer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.project = nn.Linear(width, 3 * width)
+        self.query = nn.Linear(width, width)
+        self.key_and_value = nn.Linear(width, 2 * width)
         self.join = nn.Linear(width, width)
+        self.mix = nn.Sequential(nn.LayerNorm(width), _perceptron(width, 2 * width, width))
         self.scale = 1 / math.sqrt(width // HEADS)
 
-    def forward(self, tokens: Tensor, present: Tensor) -> Tensor:
-        projected = self.project(self.norm(tokens)).unflatten(2, (3, HEADS, -1))
-        query, key, value = projected.permute(2, 0, 3, 1, 4).unbind(0)
-        scores = (query * self.scale) @ key.transpose(2, 3) + ((1 - present) * _NEVER)[:, None, None, :]
-        joined: Tensor = self.join((scores.softmax(dim=3) @ value).transpose(1, 2).flatten(2))
-        return joined
+    def forward(self, tokens: Tensor, words: Tensor, hidden: Tensor) -> Tensor:
+        normed = self.norm(tokens)
+        query = self.query(normed).unflatten(2, (HEADS, -1)).transpose(1, 2)
+        both = self.key_and_value(torch.cat([normed, words], dim=1)).unflatten(2, (2, HEADS, -1))
+        key, value = both.permute(2, 0, 3, 1, 4).unbind(0)
+        scores = (query * self.scale) @ key.transpose(2, 3) + hidden
+        tokens = tokens + self.join((scores.softmax(dim=3) @ value).transpose(1, 2).flatten(2))
+        mixed: Tensor = tokens + self.mix(tokens)
+        return mixed
 
 
 def _perceptron(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -1,23 +1,41 @@
-"""Reports each update: a line for people, and a line of JSON in the run's folder."""
+"""Reports each update: to people, as a line of JSON in the run's folder, and to TensorBoard."""
 
+import contextlib
 import dataclasses
 import json
 import logging
 from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
+from typing import Any, Self
+
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
 from .checkpoint import Learner
-from .rollout import Episode, Rollout
+from .samples import Episode, Rollout
+from .settings import Settings
 
 FILE = "log.jsonl"
+BOARD_FOLDER = "tensorboard"
 
 _FORMAT = 1
 # A task's episodes are short and plentiful; an app's are long and few.
 _RECENT_TASK_EPISODES = 100
 _RECENT_APP_EPISODES = 10
+_SHOWN = (
+    ("steps", "steps {:>7}"),
+    ("seconds", "{:>4.0f} s"),
+    ("steps_per_second", "{:>4.0f} steps/s"),
+    ("success", "success {:>4.0%}"),
+    ("return", "return {:>6.2f}"),
+    ("entropy", "entropy {:.2f}"),
+    ("kl", "KL {:.3f}"),
+    ("clip_fraction", "clipped {:>3.0%}"),
+    ("explained_variance", "explained {:>5.2f}"),
+)
 
 _log = logging.getLogger(__name__)
 
@@ -37,14 +55,30 @@ class Diagnostics:
 class Progress:
     """Keeps the latest episodes of each task and app, and reports their means."""
 
-    def __init__(self, folder: Path, learner: Learner) -> None:
-        self._path = folder / FILE
+    def __init__(self, settings: Settings, learner: Learner) -> None:
+        self._settings = settings
         self._learner = learner
         self._last = (learner.steps, learner.seconds)
         self._recent: defaultdict[str, deque[Episode]] = defaultdict(deque)
+        self._cleanup = contextlib.ExitStack()
 
-    def report(self, rollouts: Sequence[Rollout], diagnostics: Diagnostics) -> None:
-        """Log the update that the learner has just made from `rollouts`."""
+    def __enter__(self) -> Self:
+        board: Any = SummaryWriter
+        self._board = self._cleanup.enter_context(board(self._settings.out / BOARD_FOLDER, flush_secs=10))
+        shape = "{percentage:3.0f}% {bar:20} {remaining} left  {desc}"
+        # With `None`, there is a bar only on a terminal.
+        is_off = None if _log.isEnabledFor(logging.INFO) else True
+        bar = tqdm(total=1.0, initial=self._spent(), bar_format=shape, disable=is_off, dynamic_ncols=True)
+        self._bar = self._cleanup.enter_context(bar)
+        if not bar.disable:
+            self._cleanup.enter_context(logging_redirect_tqdm([logging.getLogger("domgym")]))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def report(self, rollouts: Sequence[Rollout], diagnostics: Diagnostics | None) -> None:
+        """Log the update that the learner has just made. There is none if rules took all the steps."""
         for episode in (episode for rollout in rollouts for episode in rollout.episodes):
             recent = self._recent[episode.source]
             recent.append(episode)
@@ -60,32 +94,32 @@ class Progress:
         speed = (steps - self._last[0]) / (seconds - self._last[1])
         self._last = (steps, seconds)
 
-        record = {
-            "format": _FORMAT,
-            "update": self._learner.updates,
-            "steps": steps,
-            "seconds": round(seconds, 2),
+        figures = {
             "steps_per_second": round(speed, 1),
+            "model_steps": sum(len(rollout.samples) for rollout in rollouts),
             "failed_steps": sum(rollout.failures for rollout in rollouts),
             **overall,
-            **dataclasses.asdict(diagnostics),
-            "sources": sources,
+            **(dataclasses.asdict(diagnostics) if diagnostics else {}),
         }
-        with self._path.open("a", encoding="utf-8") as file:
-            print(json.dumps(record), file=file)
+        place = {"update": self._learner.updates, "steps": steps, "seconds": round(seconds, 2)}
+        with (self._settings.out / FILE).open("a", encoding="utf-8") as file:
+            print(json.dumps({"format": _FORMAT, **place, **figures, "sources": sources}), file=file)
 
-        shown = [
-            ("steps {:>7}", steps),
-            ("{:>4.0f} s", seconds),
-            ("{:>4.0f} steps/s", speed),
-            ("success {:>4.0%}", overall.get("success")),
-            ("return {:>6.2f}", overall.get("return")),
-            ("entropy {:.2f}", diagnostics.entropy),
-            ("KL {:.3f}", diagnostics.kl),
-            ("clipped {:>3.0%}", diagnostics.clip_fraction),
-            ("explained {:>5.2f}", diagnostics.explained_variance),
-        ]
-        _log.info("  ".join(template.format(value) for template, value in shown if value is not None))
+        scalars = {f"all/{name}": value for name, value in figures.items() if value is not None}
+        scalars |= {f"{name}/{source}": mean for source in sources for name, mean in sources[source].items()}
+        for tag, value in scalars.items():
+            self._board.add_scalar(tag, value, steps)
+
+        known = {**place, **figures}
+        line = "  ".join(shape.format(known[name]) for name, shape in _SHOWN if known.get(name) is not None)
+        if self._bar.disable:
+            _log.info(line)
+        else:
+            self._bar.set_description_str(line, refresh=False)
+            self._bar.update(self._spent() - self._bar.n)
+
+    def _spent(self) -> float:
+        return self._settings.spent(self._learner.steps, self._learner.seconds)
 
 
 def _means(episodes: Collection[Episode]) -> dict[str, float]:

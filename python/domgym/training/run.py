@@ -4,30 +4,26 @@ import contextlib
 import dataclasses
 import json
 import logging
-import signal
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from gymnasium.vector import AutoresetMode
 
-from ..envs import ExploreEnv, MiniWoBEnv
 from ..errors import UsageError
-from ..policies import Policy
-from ..vector import BrowserVectorEnv, numbered
+from ..evaluation import evaluate
 from . import checkpoint
 from .checkpoint import Learner
+from .clock import Clock
 from .export import export
+from .imitation import imitate, read_recordings
 from .ppo import learn
-from .rollout import Actor, RewardScale, Team
+from .rollout import Players, Team
 from .settings import Settings
 
 MODEL_FILE = "model.onnx"
 SUMMARY_FILE = "summary.json"
+GRAPHS_FOLDER = "graphs"
 
 _FORMAT = 1
 
@@ -40,7 +36,7 @@ class Summary:
 
     Attributes:
         model: The exported file.
-        steps: The steps learned from, earlier sittings included.
+        steps: The steps that were played to learn from, earlier sittings included.
         seconds: The time that those took.
         logit_gap: The largest difference between the file's logits in Rust and the network's in PyTorch.
         interrupted: Whether Ctrl-C cut the run short.
@@ -62,85 +58,68 @@ class Summary:
 def run(settings: Settings) -> Summary:
     """Do all that `settings` asks for."""
     out = settings.out
-    if settings.resume:
-        learner = Learner.load(out)
-    elif any((out / name).exists() for name in (checkpoint.FILE, MODEL_FILE)):
-        raise UsageError(f"{out} already holds a run", "pass --resume to go on with it, or another --out")
-    else:
-        learner = Learner.new(settings.width, settings.seed)
+    learner = _learner(settings)
+    is_cold = bool(settings.imitate) and not settings.resume
+    recorded = read_recordings(settings) if is_cold else []
 
     # A wrong address or a missing browser fails here, before anything is written.
-    with _one_torch_thread(), _open_team(settings, learner) as team:
-        first_states = list(team.states)
+    with _one_torch_thread(), _players(settings, learner) as players:
+        first_states = list(players.states)
         try:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot make the folder {out}: {error.strerror}") from None
-        with _ctrl_c_as_event() as stop:
-            _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(team.actors), out)
-            learn(learner, team, settings, stop)
+        clock = Clock(learner.seconds, settings.time_limit)
+        with clock.heeding_ctrl_c():
+            _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(settings.seats()), out)
+            try:
+                if is_cold:
+                    imitate(learner, recorded, players, settings, clock)
+                learn(learner, players, settings, clock)
+            finally:
+                _keep_graphs(players, out / GRAPHS_FOLDER)
             _log.info("exporting %s", out / MODEL_FILE)
             gap = export(learner.network, out / MODEL_FILE, first_states)
-    summary = Summary(out / MODEL_FILE, learner.steps, round(learner.seconds, 2), gap, stop.is_set())
+    summary = Summary(out / MODEL_FILE, learner.steps, round(learner.seconds, 2), gap, clock.interrupted)
 
-    if settings.eval_episodes and not summary.interrupted:
+    if settings.tasks and settings.eval_episodes and not summary.interrupted:
         try:
-            for task in dict.fromkeys(settings.tasks):
-                summary.success[task] = evaluate(Policy.load(summary.model), task, settings)
+            scores = evaluate(
+                summary.model, tasks=settings.tasks, episodes=settings.eval_episodes, env=settings.env
+            )
+            summary.success = {score.source: score.figures["success"].mean for score in scores.sources}
         except KeyboardInterrupt:
             summary.interrupted = True
     (out / SUMMARY_FILE).write_text(summary.to_json() + "\n", encoding="utf-8")
     return summary
 
 
-def evaluate(policy: Policy, task: str, settings: Settings) -> float:
-    """The share of the seeds 0, 1, 2 and so on, which training never uses, that `policy` solves."""
-    solved = 0
-    with MiniWoBEnv(task, **settings.env) as env:
-        for seed in range(settings.eval_episodes):
-            observation, info = env.reset(seed=seed)
-            while "is_success" not in info:
-                action = policy.act(observation, info["action_mask"], deterministic=True)
-                observation, _, _, _, info = env.step(action)
-            solved += info["is_success"]
-    _log.info("%s: solved %d of %d unseen episodes", task, solved, settings.eval_episodes)
-    return solved / settings.eval_episodes
+def _learner(settings: Settings) -> Learner:
+    out = settings.out
+    if settings.resume:
+        return Learner.load(out)
+    if any((out / name).exists() for name in (checkpoint.FILE, MODEL_FILE)):
+        raise UsageError(f"{out} already holds a run", "pass --resume to go on with it, or another --out")
+    if settings.start_from is not None:
+        return Learner.of_model(settings.start_from)
+    return Learner.new(settings.width, settings.layers, settings.seed)
 
 
-@contextlib.contextmanager
-def _open_team(settings: Settings, learner: Learner) -> Iterator[Team]:
-    sources = [(task, True) for task in settings.tasks] + [(url, False) for url in settings.urls]
-    # Tasks have fewer slots than apps by default, and a batch has one shape.
-    shared = {"slots": ExploreEnv(settings.urls[0]).config["slots"]} if settings.urls else {}
-    envs, actors = [], []
-    for index in range(max(settings.envs, len(sources))):
-        source, is_task = sources[index % len(sources)]
-        env_settings: dict[str, Any] = {**shared, **numbered(source, settings.env, index)}
-        envs.append(MiniWoBEnv(source, **env_settings) if is_task else ExploreEnv(source, **env_settings))
-        # With the count of updates in the seed, a resumed run does not replay its first episodes.
-        random = np.random.default_rng([settings.seed, learner.updates, index + 1])
-        # One scale for each actor, not each app, so that the envs' pace cannot change a reward.
-        scale = None if is_task else learner.scales.setdefault(f"{index} {source}", RewardScale())
-        actors.append(Actor(source, settings, random, scale))
-    with BrowserVectorEnv(envs, AutoresetMode.SAME_STEP) as vector:
-        yield Team(vector, actors)
+def _players(settings: Settings, learner: Learner) -> contextlib.AbstractContextManager[Players]:
+    # With the count of updates in the seeds, a resumed run does not replay its first episodes.
+    if settings.ray is None:
+        seats = range(len(settings.seats()))
+        return contextlib.closing(Team.open(settings, seats, learner.updates, learner.scales))
+    from .cluster import open_cluster
+
+    return open_cluster(settings, learner.updates, learner.scales)
 
 
-@contextlib.contextmanager
-def _ctrl_c_as_event() -> Iterator[threading.Event]:
-    """A `KeyboardInterrupt` could strike anywhere: half-way through an update, or as a thread starts."""
-    pressed = threading.Event()
-    ours = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
-    if ours:
-        signal.signal(signal.SIGINT, lambda *_: pressed.set())
-    try:
-        yield pressed
-    finally:
-        if ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+def _keep_graphs(players: Players, folder: Path) -> None:
+    # After an error, an env may still be in mid-step.
+    with contextlib.suppress(UsageError):
+        for path in players.write_graphs(folder) if isinstance(players, Team) else []:
+            _log.info("recorded %s", path)
 
 
 @contextlib.contextmanager

@@ -1,16 +1,21 @@
 """Every setting of a training run. The command line's options are made from this class."""
 
 import dataclasses
+import functools
 import math
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .. import _native
+from .._sources import Source, gather
 from ..errors import UsageError
 
 DEFAULT_STEPS = 10_000
+RULES = "rules"
 
 _Number = TypeVar("_Number", int, float)
 
@@ -31,6 +36,10 @@ class Settings:
     """MiniWoB++ tasks to train on."""
     urls: Sequence[str] = ()
     """Apps to train on, with the reward for exploring."""
+    graphs: Sequence[str | Path] = ()
+    """Recorded state graphs to train on with no browser, or folders of them."""
+    procedural: bool = False
+    """Whether to train on generated apps."""
     env: Mapping[str, Any] = field(default_factory=dict)
     """Settings for every env, as `gymnasium.make` takes them."""
     steps: int | None = None
@@ -41,12 +50,27 @@ class Settings:
     """The folder for the model, the checkpoint and the log."""
     resume: bool = False
     """Whether to go on from the checkpoint in `out`."""
+    start_from: str | Path | None = None
+    """A shipped model's name or an exported file, whose network is trained on. It fixes width and layers."""
+    imitate: Sequence[str | Path] = ()
+    """What to imitate before PPO begins: `"rules"`, and folders of recorded episodes."""
+    alone: bool = False
+    """Whether the model takes every step on apps. If not, it is trained inside the hybrid."""
+    rules: str | None = None
+    """The hybrid's rules file, in place of the built-in rules."""
+    record: bool = False
+    """Whether to keep the state graph of each app's env in `out`."""
+    ray: str | None = None
+    """The address of a Ray cluster on which the envs run."""
 
     seed: int = _knob(0, 0, 2**63 - 1, "seeds the weights, the episodes and the sampling")
-    envs: int = _knob(2, 1, 256, "browsers side by side; at least one for each task and URL")
+    envs: int = _knob(2, 1, 256, "browsers side by side; at least one for each thing to play")
     eval_episodes: int = _knob(100, 0, math.inf, "episodes on unseen seeds for each task, at the end")
+    threshold: float = _knob(_native.DEFAULT_THRESHOLD, 0, 1, "the confidence from which a rule acts")
+    imitation_steps: int = _knob(2000, 1, math.inf, "steps that the rules play to be imitated")
+    imitation_epochs: int = _knob(8, 1, math.inf, "passes over the steps to imitate")
 
-    rollout_steps: int = _knob(128, 2, math.inf, "steps of each env between updates")
+    rollout_steps: int = _knob(128, 2, math.inf, "steps of each env between updates, on average")
     epochs: int = _knob(4, 1, math.inf, "passes over a rollout")
     minibatch: int = _knob(64, 2, math.inf, "steps in one gradient step")
     learning_rate: float = _knob(5e-4, 0, 1, "Adam's step size, which falls to a tenth by the end")
@@ -56,13 +80,17 @@ class Settings:
     target_kl: float = _knob(0.05, 0, math.inf, "an update ends after an epoch whose KL is above this")
     entropy_weight: float = _knob(0.01, 0, math.inf, "the bonus for keeping choices open")
     value_weight: float = _knob(0.5, 0, math.inf, "the weight of the critic's loss")
+    replay_weight: float = _knob(0.5, 0, math.inf, "the weight of practising a task's earlier successes")
     max_grad_norm: float = _knob(0.5, 0, math.inf, "gradients are scaled down to this norm")
     width: int = _knob(64, 4, 1024, "the network's width, a multiple of 4")
+    layers: int = _knob(1, 1, 12, "the network's layers of attention")
 
     def __post_init__(self) -> None:
-        if isinstance(self.tasks, str) or isinstance(self.urls, str):
-            raise UsageError("tasks and urls are lists, even with one entry")
-        if not self.tasks and not self.urls:
+        if isinstance(self.imitate, str | Path):
+            raise UsageError("imitate is a list, even with one entry")
+        if self.record and (self.ray or not self.urls):
+            raise UsageError("--record needs an app's URL, and cannot be used with --ray")
+        if not self._sources:
             raise UsageError("nothing to train on", "give an app's URL, or a task as in --task click-button")
         for name, budget in (("steps", self.steps), ("time", self.time)):
             if budget is not None and not 0 < budget < math.inf:
@@ -79,6 +107,23 @@ class Settings:
     def knobs(cls) -> list[dataclasses.Field[Any]]:
         """The fields that are plain numbers, each with a `range` and a `help` in its metadata."""
         return [knob for knob in dataclasses.fields(cls) if "range" in knob.metadata]
+
+    def seats(self) -> list[Source]:
+        """What each env plays."""
+        sources = self._sources
+        return [sources[seat % len(sources)] for seat in range(max(self.envs, len(sources)))]
+
+    def seat_name(self, seat: int) -> str:
+        """Names an env in a checkpoint, without its address, which may hold a password."""
+        return f"{seat} {zlib.crc32(self.seats()[seat].name.encode(errors='replace')):08x}"
+
+    def spent(self, steps: int, seconds: float) -> float:
+        """The share of the budget that these have used."""
+        return min(1.0, max(steps / self.step_limit, seconds / self.time_limit))
+
+    @functools.cached_property
+    def _sources(self) -> list[Source]:
+        return gather(self.tasks, self.urls, self.graphs, self.procedural)
 
     @property
     def step_limit(self) -> float:

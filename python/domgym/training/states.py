@@ -27,7 +27,7 @@ class State:
         elements = observation["elements"]
         rows = max(1, int(np.count_nonzero(elements[:, 0])))
         valid = mask[: layout.action_count(rows)].astype(np.bool_)
-        return cls(elements[:rows].copy(), observation["page"], observation["history"], valid)
+        return cls(elements[:rows].copy(), observation["page"].copy(), observation["history"].copy(), valid)
 
     @property
     def rows(self) -> int:

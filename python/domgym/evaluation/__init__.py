@@ -1,0 +1,79 @@
+"""Measures a policy on tasks or apps, with 95% confidence intervals. It needs no PyTorch."""
+
+import logging
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from .. import _native
+from .._sources import Source, gather
+from ..errors import UsageError
+from .playing import POLICIES, Player
+from .scores import Estimate, Score, Scores
+
+__all__ = ["Estimate", "Score", "Scores", "evaluate"]
+
+TASK_EPISODES = 100
+APP_EPISODES = 10
+
+_log = logging.getLogger(__name__)
+
+
+def evaluate(
+    model: str | os.PathLike[str] | None = None,
+    *,
+    tasks: Sequence[str] = (),
+    urls: Sequence[str] = (),
+    graphs: Sequence[str | os.PathLike[str]] = (),
+    procedural: bool = False,
+    policy: str | None = None,
+    threshold: float = _native.DEFAULT_THRESHOLD,
+    sample: bool = False,
+    episodes: int | None = None,
+    seed: int = 0,
+    jobs: int = 2,
+    env: Mapping[str, Any] | None = None,
+) -> Scores:
+    """Play episodes with the seeds `seed`, `seed + 1` and so on. Training uses none below 2**32.
+
+    Args:
+        model: A file or a shipped name: by default `miniwob` on tasks and `explorer` elsewhere.
+        tasks: MiniWoB++ tasks, which are scored by success.
+        urls: Apps, which are scored by the functions, states and bugs that an episode reaches.
+        graphs: Recorded graphs or folders of them, scored as apps are.
+        procedural: Whether to play generated apps too.
+        policy: `hybrid`, `model`, `rules` or `random`: by default the model on tasks, else the hybrid.
+        threshold: The hybrid's.
+        sample: Whether the model draws its actions on tasks too, instead of taking the likeliest.
+        episodes: For each source: by default 100 of a task and 10 of an app.
+        seed: Of the first episode.
+        jobs: How many sources are played at once.
+        env: Settings for every env, as `gymnasium.make` takes them.
+    """
+    sources = list(dict.fromkeys(gather(tasks, urls, graphs, procedural)))
+    if not sources:
+        raise UsageError("nothing to evaluate on", "give an app's URL, or a task as in --task click-button")
+    if policy not in (None, *POLICIES):
+        raise UsageError(f"policy is {policy!r}, but must be one of {', '.join(POLICIES)}")
+    for name, value, least in (("episodes", episodes, 1), ("jobs", jobs, 1), ("seed", seed, 0)):
+        if value is not None and value < least:
+            raise UsageError(f"{name} is {value}, but must be at least {least}")
+    # Made first, so that a misspelt task or model is told of before anything is played.
+    envs = [source.open(env or {}, index) for index, source in enumerate(sources)]
+    players = [Player(source.kind == "task", policy, model, threshold, sample) for source in sources]
+    stop = threading.Event()
+
+    def score(index: int, source: Source) -> Score:
+        count = episodes or (TASK_EPISODES if source.kind == "task" else APP_EPISODES)
+        with envs[index] as opened:
+            played = [players[index].play(opened, seed + n, stop) for n in range(count) if not stop.is_set()]
+        _log.info("%s: played %d episodes", source.name, len(played))
+        return Score.of(source.name, played)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            return Scores(list(pool.map(score, range(len(sources)), sources)))
+        finally:
+            stop.set()

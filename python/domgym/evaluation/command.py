@@ -1,0 +1,54 @@
+"""`domgym eval`."""
+
+import argparse
+from collections.abc import Sequence
+
+from .. import _native
+from .._commands import guarded
+from .._sources import add_options, read_options
+from . import APP_EPISODES, TASK_EPISODES, evaluate
+from .playing import POLICIES
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Evaluate as `arguments` say, print the scores, and return the exit code."""
+    parsed = _parser().parse_intermixed_args(arguments)
+
+    def work() -> int:
+        options = read_options(parsed)
+        as_json = options.pop("json", False)
+        scores = evaluate(**options)
+        print(scores.to_json() if as_json else scores.to_table())
+        return 0
+
+    return guarded(work)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="domgym eval",
+        usage="%(prog)s [URL]... [--task NAME]... [OPTIONS]",
+        description="Measure a policy on MiniWoB++ tasks or apps, with 95% confidence intervals.",
+        epilog="example: domgym eval --task login-user,click-link --model miniwob",
+        argument_default=argparse.SUPPRESS,
+    )
+    option = parser.add_argument
+    option(
+        "--model", metavar="FILE", help="a file or a shipped name (default: miniwob on tasks, else explorer)"
+    )
+    option("--policy", choices=POLICIES, help="what chooses (default: model on tasks, else hybrid)")
+    option(
+        "--threshold", type=float, metavar="X", help=f"the hybrid's (default: {_native.DEFAULT_THRESHOLD})"
+    )
+    option("--sample", action="store_true", help="on tasks, draw actions instead of taking the likeliest")
+    option(
+        "--episodes",
+        type=int,
+        metavar="N",
+        help=f"of each (default: {TASK_EPISODES}, or {APP_EPISODES} of an app)",
+    )
+    option("--seed", type=int, metavar="S", help="of the first episode (default: 0)")
+    option("--jobs", type=int, metavar="N", help="tasks or apps played at once (default: 2)")
+    option("--json", action="store_true", help="print JSON, with every episode, instead of a table")
+    add_options(parser)
+    return parser

@@ -1,0 +1,64 @@
+"""One episode under one of the four policies."""
+
+import os
+import threading
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _native
+from ..envs import BrowserEnv
+from ..layout import Observation
+from ..policies import Hybrid, Policy
+
+POLICIES = ("hybrid", "model", "rules", "random")
+
+_Chooser = Callable[[Observation, NDArray[np.int8]], int]
+
+
+class Player:
+    """Plays episodes of one task or app. An episode follows from its seed, whatever was played before."""
+
+    def __init__(
+        self,
+        is_task: bool,
+        policy: str | None,
+        model: str | os.PathLike[str] | None,
+        threshold: float,
+        sample: bool,
+    ) -> None:
+        self._is_task, self._threshold = is_task, threshold
+        self._policy = policy or ("model" if is_task else "hybrid")
+        self._model = model or ("miniwob" if is_task else "explorer")
+        loaded = Policy(self._model) if self._policy in ("hybrid", "model") else None
+        self._likeliest = loaded if is_task and not sample else None
+
+    def play(self, env: BrowserEnv, seed: int, stop: threading.Event) -> dict[str, float]:
+        """The figures of the episode."""
+        choose = self._chooser(env, seed)
+        observation, info = env.reset(seed=seed)
+        at_start, steps, earned, faults, has_ended = env.totals(), 0, 0.0, set(), False
+        while not has_ended and not stop.is_set():
+            action = choose(observation, info["action_mask"])
+            observation, reward, terminated, truncated, info = env.step(action)
+            steps, earned, has_ended = steps + 1, earned + reward, terminated or truncated
+            faults |= {signal["id"] for signal in info["signals"]}
+        if self._is_task:
+            return {"success": bool(info.get("is_success")), "steps": steps}
+        reached = env.totals()
+        functions = reached["functions"] - at_start["functions"]
+        return {"functions": functions, "states": reached["states"], "faults": len(faults), "return": earned}
+
+    def _chooser(self, env: BrowserEnv, seed: int) -> _Chooser:
+        if self._policy == "random":
+            random = np.random.default_rng(seed)
+            return lambda _, mask: int(random.choice(np.flatnonzero(mask)))
+        if self._policy == "model":
+            model = self._likeliest or Policy(self._model, seed)
+            return lambda observation, mask: model.act(observation, mask, model is self._likeliest)
+        if self._policy == "hybrid":
+            hybrid = Hybrid(model=self._model, threshold=self._threshold, seed=seed)
+            return lambda *_: hybrid.decide(env).action
+        rules = _native.Chaperone(None, _native.DEFAULT_THRESHOLD, seed % 2**64)
+        return lambda *_: rules.fall_back(env._core) if (sure := rules.step_in(env._core)) is None else sure

@@ -1,0 +1,94 @@
+"""The results of an evaluation, as objects, as a table and as JSON."""
+
+import dataclasses
+import json
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from .._intervals import half_width, wilson
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A mean and its 95% interval: Wilson's for a success rate, else Student's, which needs two episodes."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        """Truth values give a rate."""
+        mean = statistics.fmean(values)
+        if isinstance(values[0], bool):
+            return cls(mean, *wilson(int(sum(values)), len(values)))
+        half = half_width(values)
+        return cls(mean, None, None) if half is None else cls(mean, mean - half, mean + half)
+
+    def show(self, style: str) -> str:
+        """With each number in the format `style`."""
+        interval = "" if self.low is None else f" ({self.low:{style}} to {self.high:{style}})"
+        return f"{self.mean:{style}}{interval}"
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """How a policy did on one task or app.
+
+    Attributes:
+        source: Its name or address.
+        figures: For a task `success` and `steps`. For an app `functions` beyond the start page's,
+            `states`, distinct `faults` and `return`.
+        episodes: The same for each episode, in the order of their seeds.
+    """
+
+    source: str
+    figures: dict[str, Estimate]
+    episodes: list[dict[str, float]]
+
+    @classmethod
+    def of(cls, source: str, episodes: Sequence[Mapping[str, float]]) -> Self:
+        """Sum up `episodes`."""
+        names = episodes[0] if episodes else ()
+        figures = {name: Estimate.of([episode[name] for episode in episodes]) for name in names}
+        return cls(source, figures, [dict(episode) for episode in episodes])
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """A score for each task and app."""
+
+    sources: list[Score]
+
+    @property
+    def success(self) -> Estimate | None:
+        """Over the episodes of all the tasks, if there are any."""
+        verdicts = [one["success"] for score in self.sources for one in score.episodes if "success" in one]
+        return Estimate.of(verdicts) if verdicts else None
+
+    def to_json(self) -> str:
+        """All of it, with a format version."""
+        success = self.success and dataclasses.asdict(self.success)
+        return json.dumps({"format": _FORMAT, "success": success, **dataclasses.asdict(self)})
+
+    def to_table(self) -> str:
+        """A Markdown table for the tasks, and one for the apps."""
+        tasks = [score for score in self.sources if "success" in score.figures]
+        apps = [score for score in self.sources if "success" not in score.figures]
+        if len(tasks) > 1:
+            tasks.append(Score.of("all", [episode for score in tasks for episode in score.episodes]))
+        return "\n\n".join(_table(title, rows) for title, rows in (("Task", tasks), ("App", apps)) if rows)
+
+
+def _table(title: str, scores: Sequence[Score]) -> str:
+    rows = [[title, "Episodes", *(name.capitalize() for name in scores[0].figures)]]
+    for score in scores:
+        shown = (figure.show(".1%" if name == "success" else ".1f") for name, figure in score.figures.items())
+        rows.append([score.source.replace("|", "%7C"), str(len(score.episodes)), *shown])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)

@@ -1,0 +1,121 @@
+"""The policy's side of one env: it chooses the actions, and turns the steps into samples."""
+
+import logging
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from .. import _native
+from ..envs import BrowserEnv
+from .network import Network, masked_log_probabilities
+from .samples import Episode, RewardScale, Rollout, Sample, estimate_advantages
+from .settings import Settings
+from .states import State, stack
+
+# Training seeds lie in this range, so those below it are unseen. JavaScript's numbers are exact to 2**53.
+TRAINING_SEEDS = (2**32, 2**53)
+
+_log = logging.getLogger(__name__)
+
+
+class Actor:
+    """Its random stream, its episode in progress, and its samples.
+
+    Inside the hybrid, the rules and their fallback are part of the environment: only the model's own
+    draws become samples, and each is credited with the rewards of the rules' steps that follow it.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        settings: Settings,
+        random: np.random.Generator,
+        scale: RewardScale | None = None,
+        in_hybrid: bool = False,
+    ) -> None:
+        self.source = source
+        self.seed = int(random.integers(*TRAINING_SEEDS))
+        self.rollout = Rollout(scale=scale)
+        self._settings = settings
+        self._random = random
+        self._in_hybrid = in_hybrid
+        self._rules = _native.Chaperone(settings.rules, settings.threshold, self.seed)
+        self._chosen: Sample | None = None
+        # Consecutive samples whose advantages are not known yet.
+        self._stretch: list[Sample] = []
+        self._episode: list[Sample] = []
+        self._return = self._discounted_return = 0.0
+
+    def choose(self, network: Network, state: State, env: BrowserEnv) -> int:
+        """The next action: a rule's, or the model's draw."""
+        self._chosen = None
+        if self._in_hybrid and (ruled := self._rules.step_in(env._core)) is not None:
+            return ruled
+        log_probabilities, value = judge(network, state)
+        # The largest of the logits plus Gumbel noise is a draw from their distribution.
+        action = int(np.argmax(log_probabilities + self._random.gumbel(size=len(state.mask))))
+        self._chosen = Sample(state, action, float(log_probabilities[action]), value)
+        instead = self._rules.overrule(env._core, action) if self._in_hybrid else None
+        return action if instead is None else instead
+
+    def demonstrate(self, state: State, env: BrowserEnv) -> int:
+        """What the rules alone do, kept as a sample."""
+        ruled = self._rules.step_in(env._core)
+        self._chosen = Sample(state, self._rules.fall_back(env._core) if ruled is None else ruled)
+        return self._chosen.action
+
+    def keep(self, reward: float, withheld: float = 0.0) -> None:
+        """Add a step that worked. The part `withheld` of its reward is reported, but not learned from."""
+        gamma, scale = self._settings.gamma, self.rollout.scale
+        self.rollout.steps += 1
+        self._return += reward
+        reward -= withheld
+        self._discounted_return = self._discounted_return * gamma + reward
+        if self._chosen:
+            self._stretch.append(self._chosen)
+            self._episode.append(self._chosen)
+        reward = scale.scaled(reward, self._discounted_return) if scale else reward
+        for last in self._stretch[-1:]:
+            last.reward += last.discount * reward
+            last.discount *= gamma
+
+    def drop(self, present: float, cause: str) -> None:
+        """Leave out a step that failed. The episode is cut off before it, in a state worth `present`."""
+        _log.warning("warning: %s: %s; starting a new episode", self.source, cause)
+        self.rollout.failures += 1
+        self._end_stretch(present)
+        self._forget_episode()
+
+    def end_episode(self, future: float, success: bool | None) -> None:
+        """`future` is the value of the state that it ended in."""
+        self._end_stretch(future)
+        solution, worth = [], 0.0
+        for sample in reversed(self._episode if success else []):
+            worth = sample.reward + sample.discount * worth
+            solution.append(Sample(sample.state, sample.action, value=worth))
+        self.rollout.episodes.append(Episode(self.source, self._return, success, solution[::-1]))
+        self._forget_episode()
+
+    def take_rollout(self, future: float) -> Rollout:
+        """Hand over all that was gathered. `future` is the value of the present state."""
+        self._end_stretch(future)
+        rollout, self.rollout = self.rollout, Rollout(scale=self.rollout.scale)
+        return rollout
+
+    def _end_stretch(self, future: float) -> None:
+        estimate_advantages(self._stretch, future, self._settings.gae_lambda)
+        self.rollout.samples += self._stretch
+        self._stretch = []
+
+    def _forget_episode(self) -> None:
+        self._episode = []
+        self._return = self._discounted_return = 0.0
+
+
+def judge(network: Network, state: State) -> tuple[NDArray[np.float32], float]:
+    """The log-probability of each action in `state`, and its value."""
+    batch = stack([state])
+    with torch.inference_mode():
+        logits, value = network(batch.elements, batch.page, batch.history)
+        return masked_log_probabilities(logits, batch.mask)[0].numpy(), float(value)

@@ -1,0 +1,108 @@
+"""What playing hands to learning."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from .network import Network, masked_log_probabilities
+from .states import State, stack
+
+
+@dataclass(slots=True)
+class Sample:
+    """One choice of the model, with all that followed until its next."""
+
+    state: State
+    action: int
+    log_probability: float = 0.0
+    value: float = 0.0
+    reward: float = 0.0
+    """Of its own step and of the rules' steps after it, discounted."""
+    discount: float = 1.0
+    """What the future is worth after those steps."""
+    advantage: float = 0.0
+
+    @property
+    def value_target(self) -> float:
+        """What the critic should have said."""
+        return self.value + self.advantage
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """A finished episode: where it was played, its unscaled return, and for a task its success."""
+
+    source: str
+    reward: float
+    success: bool | None
+    solution: Sequence[Sample] = ()
+    """If it succeeded, its choices, each with the return that followed as its value."""
+
+
+@dataclass(slots=True)
+class RewardScale:
+    """The root mean square of an app's discounted returns.
+
+    A large app pays many times what a small one does. Dividing by this gives each the same say.
+    """
+
+    count: int = 1
+    mean_square: float = 1.0
+
+    def scaled(self, reward: float, discounted_return: float) -> float:
+        """Take the return so far into account, and scale the reward that led to it."""
+        self.count += 1
+        self.mean_square += (discounted_return**2 - self.mean_square) / self.count
+        return reward / math.sqrt(self.mean_square + 1e-4)
+
+
+@dataclass(slots=True)
+class Rollout:
+    """What one env gave between two updates."""
+
+    samples: list[Sample] = field(default_factory=list)
+    episodes: list[Episode] = field(default_factory=list)
+    steps: int = 0
+    failures: int = 0
+    scale: RewardScale | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """What the network makes of each sample now."""
+
+    log_probability: Tensor
+    entropy: Tensor
+    value: Tensor
+
+
+def estimate_advantages(stretch: Sequence[Sample], future: float, gae_lambda: float) -> None:
+    """Generalised advantage estimation over consecutive samples; `future` is the value after the last."""
+    advantage = 0.0
+    for sample in reversed(stretch):
+        surprise = sample.reward + sample.discount * future - sample.value
+        sample.advantage = advantage = surprise + sample.discount * gae_lambda * advantage
+        future = sample.value
+
+
+def reconsider(network: Network, samples: Sequence[Sample]) -> Opinion:
+    """Run `network` on `samples`, wherever its weights are. The answer is on the CPU."""
+    device = network.word_places.device
+    order = sorted(range(len(samples)), key=lambda index: samples[index].state.rows)
+    parts = []
+    # Pages of like size go together, so that one large page does not pad all the others.
+    for _, group in itertools.groupby(
+        order, key=lambda index: (samples[index].state.rows // 12).bit_length()
+    ):
+        alike = [samples[index] for index in group]
+        elements, page, history, mask = (part.to(device) for part in stack([one.state for one in alike]))
+        logits, value = network(elements, page, history)
+        log_probabilities = masked_log_probabilities(logits, mask)
+        taken = log_probabilities.gather(1, torch.tensor([[one.action] for one in alike], device=device))
+        parts.append((taken[:, 0], -(log_probabilities.exp() * log_probabilities).sum(1), value))
+    places = torch.tensor(order).argsort()
+    return Opinion(*(torch.cat(column).cpu()[places] for column in zip(*parts, strict=True)))
