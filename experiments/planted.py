@@ -51,9 +51,8 @@ def main(words: Sequence[str]) -> int:
                 verdicts = [verdict for message, verdict in findings.items() if fault["name"] in message]
                 seen, confirmed = seen + bool(verdicts), confirmed + any(verdicts)
                 if not any(verdicts):
-                    missed.append(
-                        f"{policy}, app {number}, {'not confirmed' if verdicts else 'not seen'}: {fault['where']}"
-                    )
+                    cause = "not confirmed" if verdicts else "not seen"
+                    missed.append(f"{policy}, app {number}, {cause}: {fault['where']}")
         interval = "{:.1%} to {:.1%}".format(*wilson(confirmed, total))
         rows.append((policy, total, share(seen, total), share(confirmed, total), interval, others))
         is_met &= policy != "hybrid" or confirmed >= LEAST_FOUND * total

@@ -16,6 +16,7 @@ import numpy as np
 import psutil
 
 import domgym
+from domgym._native import DEFAULT_THRESHOLD
 
 from .corpus import APPS, RunningApp, env_settings
 
@@ -46,13 +47,15 @@ class Walk:
     Each begins on a freshly reset app, so that one episode's deletions cannot starve the next.
     """
 
-    def __init__(self, copy: RunningApp, seed: int, **settings: Any) -> None:
+    def __init__(
+        self, copy: RunningApp, seed: int, threshold: float = DEFAULT_THRESHOLD, **settings: Any
+    ) -> None:
         self.env = domgym.ExploreEnv(**env_settings(copy, **settings))
         self.episodes = 0
         self._copy = copy
         self._seed = seed
         self._random = np.random.default_rng(seed)
-        self._hybrid = domgym.Hybrid(seed=seed)
+        self._hybrid = domgym.Hybrid(threshold=threshold, seed=seed)
         self._is_running = False
 
     def step(self) -> Step:

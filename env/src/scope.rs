@@ -9,8 +9,9 @@ use crate::error::{Error, Result};
 use crate::page::{Control, Flag, Page};
 
 /// Signing out, changing a password, deleting an account: each would end the login for good.
-pub(crate) const DEFAULT_AVOID: [&str; 3] = [
+pub(crate) const DEFAULT_AVOID: [&str; 4] = [
     r"(^|[^a-z])(log|sign)[ _-]?(out|off)($|[^a-z])|退出登录|^退出$|登出|注销",
+    r"abmelden|ausloggen|déconne(xion|cter)|cerrar sesión|uitloggen|wyloguj|^(sair|esci|выйти)$|ログアウト|로그아웃",
     r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码",
     r"(delete|close|deactivate|remove)[ _-]?((my|your|this) )?(account|profile)|删除[账帐][户号]",
 ];
@@ -228,8 +229,15 @@ mod tests {
     fn signing_out_is_avoided_and_signing_up_is_not() {
         let scope = Scope::new(&Config::new("localhost")).unwrap();
         let forbids = |name: &str| scope.forbids(&Control { name: name.into(), ..Control::default() });
-        for name in ["Log out", "Sign Out", "logout", "退出登录", "Change password", "Delete my account"]
-        {
+        for name in [
+            "Log out",
+            "Sign Out",
+            "logout",
+            "退出登录",
+            "Déconnexion",
+            "Change password",
+            "Delete my account",
+        ] {
             assert!(forbids(name), "{name}");
         }
         for name in ["Sign up", "Log in", "Password", "Delete", "Catalog outline", "Blog outreach", "Account"]

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,8 +18,6 @@ from .samples import RewardScale
 FILE = "checkpoint.pt"
 
 _FORMAT = 1
-# More threads do not speed up so small a network.
-_MOST_THREADS = 1
 
 
 @dataclass
@@ -73,16 +70,16 @@ class Learner:
         return learner
 
     @contextlib.contextmanager
-    def at_full_power(self) -> Iterator[None]:
-        """For gradient steps, while the browsers rest: on CUDA if there is one, and else on several cores."""
-        threads = torch.get_num_threads()
-        torch.set_num_threads(min(_MOST_THREADS, os.cpu_count() or 1))
+    def on_best_device(self) -> Iterator[None]:
+        """For gradient steps: on CUDA if there is one. Single decisions are quicker on the CPU."""
+        if not torch.cuda.is_available():
+            yield
+            return
         try:
-            self._move("cuda" if torch.cuda.is_available() else "cpu")
+            self._move("cuda")
             yield
         finally:
             self._move("cpu")
-            torch.set_num_threads(threads)
 
     def descend(self, loss: torch.Tensor, max_grad_norm: float) -> None:
         """Take one gradient step."""

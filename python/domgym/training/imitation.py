@@ -38,7 +38,7 @@ def read_recordings(settings: Settings) -> list[Sample]:
         if not found:
             raise UsageError(
                 f"{folder} holds no step to imitate",
-                "record episodes with domgym.trajectories.Recorder; those that failed their task are left out",
+                "record episodes with domgym.trajectories.Recorder; failed tasks are left out",
             )
         examples += found
     return examples
@@ -58,7 +58,7 @@ def imitate(
     random = np.random.default_rng(settings.seed)
     for group in learner.optimizer.param_groups:
         group["lr"] = _LEARNING_RATE
-    with learner.at_full_power():
+    with learner.on_best_device():
         for epoch in range(1, settings.imitation_epochs + 1):
             if clock.is_over() or not examples:
                 break

@@ -64,7 +64,7 @@ def update(
     # The floor keeps a rollout in which all went as expected from being blown up into noise.
     centre, spread = float(advantages.mean()), max(float(advantages.std()), 0.05)
 
-    with learner.at_full_power():
+    with learner.on_best_device():
         for _ in range(settings.epochs):
             measured = []
             shuffled = random.permutation(len(samples))
