@@ -27,7 +27,9 @@ class Source:
         own = numbered(self.name, settings, index)
         if self.kind == "procedural":
             return ProceduralEnv(**own)
-        return {"task": MiniWoBEnv, "url": ExploreEnv, "graph": graphs.GraphEnv}[self.kind](self.name, **own)
+        if self.kind == "graph":
+            return graphs.GraphEnv(self.name, **own)
+        return MiniWoBEnv(self.name, **own) if self.kind == "task" else ExploreEnv(self.name, **own)
 
 
 def gather(

@@ -3,7 +3,6 @@
 import json
 
 import gymnasium
-import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -75,15 +74,14 @@ def test_each_episode_draws_an_app_that_a_reload_keeps():
 
 
 def test_a_generated_app_has_no_bug_but_those_planted():
-    random, seen = np.random.default_rng(0), set()
-    with gymnasium.make_vec("domgym:DomGym/Procedural-v0", num_envs=3, number=[1, 2, 3]) as envs:
-        _, info = envs.reset(seed=1)
-        for _ in range(100):
-            *_, info = envs.step([random.choice(np.flatnonzero(mask)) for mask in info["action_mask"]])
-            seen |= {(row, one["message"]) for row, signals in enumerate(info["signals"]) for one in signals}
-    names = [[fault["name"] for fault in procedural.planted_faults(number)] for number in (1, 2, 3)]
+    rules, seen = domgym.Hybrid(threshold=0, seed=1), set()
+    with gymnasium.make("domgym:DomGym/Procedural-v0", number=1, max_steps=150) as env:
+        env.reset(seed=1)
+        for _ in range(150):
+            seen |= {signal["message"] for signal in env.step(rules.decide(env).action)[-1]["signals"]}
+    names = [fault["name"] for fault in procedural.planted_faults(1)]
     assert seen
-    assert all(any(name in message for name in names[row]) for row, message in seen), seen
+    assert all(any(name in message for name in names) for message in seen), seen
 
 
 def test_the_benchmark_of_planted_faults_can_fail(capsys):

@@ -13,6 +13,7 @@ from domgym.training import Settings, train
 from domgym.training.actor import judge
 from domgym.training.checkpoint import Learner
 from domgym.training.command import main
+from domgym.training.hunches import Hunches
 from domgym.training.states import State
 from domgym.trajectories import Recorder
 from support import descendants, find
@@ -97,3 +98,25 @@ def test_recorded_episodes_are_imitated_unless_they_failed(tmp_path):
     settings = {"tasks": ["click-test-2"], "imitate": [tmp_path / "episodes"], "imitation_epochs": 30}
     summary = train(Settings(**settings, steps=2, learning_rate=0, eval_episodes=10, out=tmp_path / "run"))
     assert summary.success["click-test-2"] >= 0.9
+
+
+def test_a_failing_task_gets_hunches_about_what_sets_a_goal_apart():
+    hunches = Hunches()
+    for _ in range(20):
+        assert not hunches.are_needed
+        hunches.note(False)
+    assert hunches.are_needed
+    with domgym.MiniWoBEnv("multi-orderings") as env:
+        for seed in range(6):
+            env.reset(seed=seed)
+            assert hunches.picks(env.view()) == []
+        env.step(find(env, 'type into textbox "Year"'))
+        words = env.view()["goal"].rstrip(".").split()
+        picks = hunches.picks(env.view())
+        assert [env.describe(pick).split('"')[1] for pick in picks] == [words[2], words[6], words[9]]
+        env.step(picks[2])
+        env.step(find(env, 'type into textbox "Genre"'))
+        assert len(hunches.picks(env.view())) == 2
+    for _ in range(5):
+        hunches.note(True)
+    assert not hunches.are_needed

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from ..envs import BrowserEnv
+from .hunches import Hunches
 from .network import Network, masked_log_probabilities
 from .samples import Episode, RewardScale, Rollout, Sample, estimate_advantages
 from .settings import Settings
@@ -41,6 +42,8 @@ class Actor:
         self._random = random
         self._in_hybrid = in_hybrid
         self._rules = _native.Chaperone(settings.rules, settings.threshold, self.seed)
+        self._hunches = Hunches()
+        self._heeds_hunches = False
         self._chosen: Sample | None = None
         # Consecutive samples whose advantages are not known yet.
         self._stretch: list[Sample] = []
@@ -54,7 +57,12 @@ class Actor:
             return ruled
         log_probabilities, value = judge(network, state)
         # The largest of the logits plus Gumbel noise is a draw from their distribution.
-        action = int(np.argmax(log_probabilities + self._random.gumbel(size=len(state.mask))))
+        noisy = log_probabilities + self._random.gumbel(size=len(state.mask))
+        if self._heeds_hunches and (picks := self._hunches.picks(env.view())):
+            # It is no draw of the policy's, so it is only practised, and only if the episode succeeds.
+            self._episode.append(Sample(state, picks[noisy[picks].argmax()]))
+            return self._episode[-1].action
+        action = int(noisy.argmax())
         self._chosen = Sample(state, action, float(log_probabilities[action]), value)
         instead = self._rules.overrule(env._core, action) if self._in_hybrid else None
         return action if instead is None else instead
@@ -90,6 +98,10 @@ class Actor:
     def end_episode(self, future: float, success: bool | None) -> None:
         """`future` is the value of the state that it ended in."""
         self._end_stretch(future)
+        if success is not None:
+            self._hunches.note(success)
+            # Not always, since a hunch may be wrong for this task.
+            self._heeds_hunches = self._hunches.are_needed and self._random.random() < 0.75
         solution, worth = [], 0.0
         for sample in reversed(self._episode if success else []):
             worth = sample.reward + sample.discount * worth

@@ -1,5 +1,6 @@
 """Spends the steps on the tasks that are not yet solved, and remembers how each was ever solved."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 
@@ -48,4 +49,4 @@ class Curriculum:
     def _need(self, source: str) -> float:
         verdicts = self._verdicts[source]
         # The root, so that the last few failures of a task still get their share.
-        return _UPKEEP + float(1 - sum(verdicts) / max(1, len(verdicts))) ** 0.5
+        return _UPKEEP + math.sqrt(1 - sum(verdicts) / max(1, len(verdicts)))

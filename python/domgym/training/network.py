@@ -51,7 +51,7 @@ class Network(nn.Module):
         tokens = torch.cat([context, self.read_element(elements) + context], dim=1)
         present = torch.cat([torch.ones_like(page[:, :1]), elements[:, :, 0]], dim=1)
 
-        goal = page[:, _FIRST_WORD:].unflatten(1, (_WORDS, _WORD_WIDTH))
+        goal = page[:, _FIRST_WORD:].reshape(-1, _WORDS, _WORD_WIDTH)
         if not torch.compiler.is_exporting():
             goal = goal[:, : int(goal[:, :, 0].any(0).sum())]
         words = self.read_word(goal) + self.word_places[: goal.shape[1]]
