@@ -15,7 +15,10 @@ use self::runtime::{Port, Session};
 pub use self::runtime::{RuntimeInfo, probe_runtime, set_runtime_library};
 use crate::error::{Error, Result};
 
-const SHIPPED: &[(&str, &[u8])] = &[("explorer", include_bytes!("../../../models/explorer.onnx"))];
+const SHIPPED: &[(&str, &[u8])] = &[
+    ("explorer", include_bytes!("../../../models/explorer.onnx")),
+    ("miniwob", include_bytes!("../../../models/miniwob.onnx")),
+];
 const LAYOUT_KEY: &str = "domgym.layout";
 const INPUTS: [&str; 3] = ["elements", "page", "history"];
 const OUTPUT: &str = "logits";
@@ -32,7 +35,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// Loads a shipped model (`explorer`) or an ONNX file, and checks that it fits the observations.
+    /// Loads a shipped model (`explorer`, `miniwob`) or an ONNX file, and checks that it fits the observations.
     pub fn load(name_or_path: &str) -> Result<Self> {
         let name = printable(name_or_path);
         let invalid = |cause: String| Error::Model { name: name.clone(), cause };
