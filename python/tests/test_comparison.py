@@ -143,12 +143,22 @@ def test_targets_take_the_best_peer_of_each_app():
     tools = ["hybrid", "bombadil", "gremlins"]
     whole = plan(runs, tools, seeds=1, suites=["time", "faults"])
     finished = [(trial, runs[trial.app.name][tools.index(trial.tool.name)]) for trial in whole.trials()]
-    measured = targets(Standings(whole, finished))
+    *measured, against_rules, against_random = targets(Standings(whole, finished))
+    assert against_rules.verdict == against_random.verdict == "not measured"
     assert [target.value for target in measured] == pytest.approx([0.9, 4, 20, 2, 1, 0.75])
     assert [target.verdict for target in measured] == ["missed", "met", "missed", "met", "missed", "missed"]
 
     without_a_peer = [(trial, run) for trial, run in finished if trial.tool.name != "gremlins"]
     assert targets(Standings(whole, without_a_peer))[0].verdict == "not measured"
+
+
+def test_learning_must_beat_its_baselines_by_more_than_chance():
+    reached = {"hybrid": [12, 24, 36], "rules": [4, 40, 30], "random": [6, 12, 18]}
+    whole = plan(["fava"], list(reached), seeds=3, suites=["steps"])
+    finished = [(trial, result(reached[trial.tool.name][trial.seed - 1])) for trial in whole.trials()]
+    *_, against_rules, against_random = targets(Standings(whole, finished))
+    assert (against_rules.value, against_rules.verdict) == (pytest.approx(2.16 ** (1 / 3)), "missed")
+    assert (against_random.value, against_random.verdict) == (pytest.approx(2), "met")
 
 
 def test_kept_results_give_tables_and_gaps(tmp_path, capsys):

@@ -7,8 +7,9 @@ from commanding import BROKEN, COUNTER, App, Shell, assert_refused
 
 TWO_STEPS = """<button onclick='save.hidden = false'>Edit</button>
 <button id=save hidden onclick='{}'>Save</button>"""
+# Note keeps its place, or the second click of a double click on it would land on Create.
 STATEFUL = """<button onclick="fetch('/data')">Open</button>
-<button onclick="fetch('/note', {method: 'POST'}); create.hidden = false; this.remove()">Note</button>
+<button onclick="fetch('/note', {method: 'POST'}); create.hidden = false; this.disabled = true">Note</button>
 <button id=create hidden onclick="fetch('/create', {method: 'POST'})">Create</button>
 <button onclick="fetch('/like', {method: 'POST'})">Like</button>"""
 FEWEST_STEPS = [

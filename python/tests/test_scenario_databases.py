@@ -33,13 +33,13 @@ def program(name: str) -> str:
 
 
 @contextmanager
-def home(account: str) -> Iterator[tuple[Path, int, dict]]:
+def home() -> Iterator[tuple[Path, int, dict]]:
     """A folder, a free port, and how to start a server that refuses to run as root."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
-        user = account if os.geteuid() == 0 else None
+        user = "nobody" if os.geteuid() == 0 else None
         if user:
             shutil.chown(folder, user)
         yield Path(folder), port, {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
@@ -64,7 +64,7 @@ def server(command: list, how: dict, client: list) -> Iterator[Callable[[str], s
 
 @contextmanager
 def postgres(_: Path) -> Iterator[Database]:
-    with home("postgres") as (folder, port, how):
+    with home() as (folder, port, how):
         options = [
             "--auth-local=trust",
             "--auth-host=scram-sha-256",
@@ -96,7 +96,7 @@ def postgres(_: Path) -> Iterator[Database]:
 
 @contextmanager
 def mariadb(_: Path) -> Iterator[Database]:
-    with home("mysql") as (folder, port, how):
+    with home() as (folder, port, how):
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=4M"]
         root = "--auth-root-authentication-method=normal"
         subprocess.run([program("mariadb-install-db"), *common, root, "--skip-test-db"], check=True, **how)

@@ -119,7 +119,13 @@ impl Login {
     /// These steps for `page`, if it is the login page `known` in other words, as after a change of language.
     pub(crate) fn reworded(&self, known: &Page, page: &Page) -> Option<Self> {
         let place = |page: &Page| words(&route(&page.url));
-        if !has_login_form(page) || self.begins_on(page) || place(page) != place(known) {
+        if !has_login_form(page) || place(page) != place(known) {
+            return None;
+        }
+        // The field may still be found by its `name` attribute, so it is the words that are compared.
+        let first = self.steps.iter().find_map(|step| step.r#type.as_ref())?;
+        let field = find(known, &first.into, Some(Role::Textbox)).ok()?;
+        if twin_of(field, known, page)?.name == field.name {
             return None;
         }
         let rename = |name: &mut String, role| {
