@@ -74,6 +74,16 @@ def test_valid_input_comes_first_and_then_every_edge_value(shell: Shell, app: Ap
     assert (finding["steps"][0]["value"], len(finding["steps"])) == ("-1", 2)
 
 
+def test_an_option_is_chosen_again_in_another_state(shell: Shell, app: App) -> None:
+    options = "".join(f"<option>{name}" for name in "abcdefgh")
+    app.html = f"""<select aria-label=Order onchange="if (value == 'h' && seen.size == 8 && !more.hidden)
+        throw Error('late'); seen.add(value); less.hidden = seen.size < 8 || !more.hidden">{options}</select>
+        <button id=less hidden onclick="hidden = true; more.hidden = false">Show</button>
+        <button id=more hidden>Print</button><script>const seen = new Set(['a'])</script>"""
+    shell.explore(app.url, "--policy=random", "--confirm-time=1ms", steps=70)
+    assert [finding["message"] for finding in shell.report()["findings"]] == ["Error: late"]
+
+
 def test_what_hangs_is_done_once(shell: Shell, app: App) -> None:
     app.html += "<button onclick='for (;;) alert(1)'>Nag</button>"
     shell.explore(app.url, "--policy=random", steps=60)

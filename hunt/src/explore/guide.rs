@@ -190,15 +190,19 @@ fn is_complaining(view: &View) -> bool {
     view.has(Label::Error) || view.page.controls.iter().any(|control| control.is(Flag::Invalid))
 }
 
-/// The picks of the pending select's options that have never been chosen.
+/// The picks of the pending select's options that have never been chosen, or else not in this state.
 fn untried_choices(tries: &Tries, view: &View) -> Vec<Action> {
     let Some(select) = view.control(0) else { return Vec::new() };
-    let untried = view.slots.iter().enumerate().filter(|(_, slot)| match &slot.item {
-        Item::Choice { index, text } => {
-            select.options.get(*index).is_some_and(|option| !option.selected)
-                && !tries.has_tried(Offer::of_control(view, select, Verb::Select, text).variant)
-        }
-        _ => false,
-    });
-    untried.map(|(slot, _)| Action::Slot(slot, Verb::Pick)).collect()
+    let untried_by = |key: fn(Offer) -> u32| -> Vec<Action> {
+        let untried = view.slots.iter().enumerate().filter(|(_, slot)| match &slot.item {
+            Item::Choice { index, text } => {
+                select.options.get(*index).is_some_and(|option| !option.selected)
+                    && !tries.has_tried(key(Offer::of_control(view, select, Verb::Select, text)))
+            }
+            _ => false,
+        });
+        untried.map(|(slot, _)| Action::Slot(slot, Verb::Pick)).collect()
+    };
+    let never = untried_by(|offer| offer.variant);
+    if never.is_empty() { untried_by(|offer| offer.context) } else { never }
 }

@@ -91,7 +91,7 @@ impl Offer {
             subject,
             kind,
             variant: key(control.id.0, &[verb.name(), option]),
-            context: key(kind ^ view.state, &[]),
+            context: key(kind ^ view.state, &[option]),
             place,
             is_furniture: control.role != Role::Link && verb != Verb::Hover,
             weight,
