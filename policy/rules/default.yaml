@@ -33,7 +33,10 @@ words:
   languages: [Azərbaycan, Bahasa, Català, Čeština, Dansk, Deutsch, Español, Esperanto, Français, Indonesia,
               Italiano, Magyar, Nederlands, Norsk, Polski, Português, Română, Slovenčina, Suomi, Svenska,
               Tiếng Việt, Türkçe, Ελληνικά, Български, Русский, Српски, Українська, עברית, العربية, فارسی,
-              हिन्दी, বাংলা, தமிழ், ไทย, 日本語, 한국어]
+              हिन्दी, বাংলা, தமிழ், తెలుగు, ไทย, 日本語, 한국어, Hrvatski, Slovenščina, Eesti, Latviešu,
+              Lietuvių, Euskara, Galego, Arabic, Czech, Danish, Dutch, Finnish, French, German, Greek, Hebrew,
+              Hindi, Hungarian, Italian, Japanese, Korean, Norwegian, Portuguese, Russian, Spanish, Swedish,
+              Turkish, Ukrainian]
 
 rules:
   # Overlays that came by themselves. One that the agent opened is explored like any page.
@@ -201,7 +204,7 @@ rules:
     control:
       role: select
       unfilled: true
-      not_about: $search
+      not_about: [$search, language, locale, lang, 语言]
       form: {status: begun, max_attempts: 0, max_filled: 13}
     order: first
     do: select

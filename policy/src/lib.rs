@@ -26,7 +26,7 @@ pub use error::{Error, Result};
 pub use hybrid::{Chaperone, Hybrid};
 pub use model::{Model, ModelPolicy, RuntimeInfo, probe_runtime, set_runtime_library};
 pub use random::Random;
-pub use rules::{RulePolicy, Rules};
+pub use rules::{RulePolicy, Rules, names_a_language};
 
 /// The confidence at or above which a rule acts without the model being asked.
 pub const DEFAULT_THRESHOLD: f32 = 0.6;

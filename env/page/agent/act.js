@@ -63,7 +63,9 @@ export function aimThrough({ id, point }) {
  */
 export function focus({ handle, text }) {
   const aimed = aim({ handle });
-  if ("obstacle" in aimed) return aimed;
+  // An editor's hidden text area takes no click, but has the keyboard already.
+  const hasKeys = lastRead.controls[handle]?.element === focusedElement();
+  if ("obstacle" in aimed && !(hasKeys && lastRead.controls[handle].tag === "textarea")) return aimed;
   const element = /** @type {HTMLInputElement} */ (subjectOf(lastRead.controls[handle]));
   element.focus({ preventScroll: true });
   const focused = focusedElement();

@@ -42,9 +42,11 @@ export function readPage(acted, told) {
   const keptBefore = [];
   for (const seen of walk.controls) {
     keptBefore.push(found.length);
-    const placed = locate(seen);
+    const shown = locate(seen);
+    const placed = shown ?? locateKeySink(seen, surroundings.focused);
     if (!placed) continue;
     const control = describe(seen, found.length, placed.box, surroundings);
+    if (!shown) control.flags &= ~(FLAG.clicks | FLAG.doubleClicks | FLAG.rightClicks | FLAG.hovers);
     control.flags |= placed.flags || (staysCovered(seen, placed.box) ? FLAG.covered : 0);
     if (placed.point && !seen.controls) points.push([found.length, placed.point]);
     found.push({ seen, control, blocker: placed.blocker });
@@ -111,6 +113,17 @@ function locate(seen) {
   if (point) return { box, flags: FLAG.inView, blocker: null, point };
   if (seen.transparent && !holds(seen.parent?.element ?? element, blocker)) return null;
   return { box, flags: scrollsClear(seen, box, blocker) ? 0 : FLAG.inView | FLAG.covered, blocker };
+}
+
+/**
+ * A code editor draws its own text, and takes the keys through a hidden text area.
+ * @param {Seen} seen
+ * @param {Element | null} focused
+ * @returns {ReturnType<typeof locate>}
+ */
+function locateKeySink({ element, tag, parent }, focused) {
+  if (element !== focused || tag !== "textarea" || parent?.transparent) return null;
+  return { box: contentBox(element), flags: FLAG.inView, blocker: null };
 }
 
 /**

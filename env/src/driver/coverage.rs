@@ -43,7 +43,10 @@ impl Coverage {
         scripts.filter(|script| !script.url.starts_with(SCRIPT_SCHEME)).flat_map(|script| {
             let path = local_part(&script.url).split(['?', '#']).next().unwrap_or_default();
             let mut of_script = StableHasher::default();
-            of_script.text(&fold_variable_parts(path));
+            // A template repeats its inline scripts at any number of addresses.
+            if path.ends_with(".js") || path.ends_with(".mjs") {
+                of_script.text(&fold_variable_parts(path));
+            }
             script.functions.iter().filter_map(move |function| {
                 let range = function.ranges.first().filter(|range| range.count > 0)?;
                 // A script's top level is no function, and inline data changes its length on each load.

@@ -309,6 +309,22 @@ async fn closed_shadow_roots_in_markup_are_entered() {
 }
 
 #[tokio::test]
+async fn an_editor_that_hides_its_text_area_is_typed_into_once_it_has_the_focus() {
+    let mut visit = Visit::page(
+        r#"<div style="overflow: hidden; height: 0">
+          <textarea id=keys aria-label=Code oninput="out.textContent = 'typed'"></textarea></div>
+        <button onclick="keys.focus()">Edit</button><p id=out></p>"#,
+    )
+    .await;
+    assert_eq!(visit.usable(), [r#"button "Edit""#]);
+    visit.click("Edit").await;
+    assert!(!visit.control("Code").is(Flag::Clicks));
+    let typing = visit.offered().into_iter().find(|words| words.starts_with("type")).unwrap();
+    visit.act(&typing).await;
+    assert_eq!(visit.text(), "Edit typed");
+}
+
+#[tokio::test]
 async fn embedded_documents_and_image_maps_are_entered() {
     let pages = [
         (

@@ -7,14 +7,15 @@ use domgym_env::{
 use crate::graph::{Graph, Offer, REPEAT, Route, Tries, target_of};
 use crate::trail::is_filling;
 
-/// The steps that a policy takes as it likes after it has reached something new.
-const FREE_STEPS: u32 = 1;
-/// And once nothing untried is left: then only new orders of old actions can show more.
+/// The steps that a policy takes as it likes once nothing untried is left: then only new orders of old
+/// actions can show more.
 const FREE_STEPS_WHEN_DONE: u32 = 6;
 /// For getting rid of an overlay or waiting for a page, and for mending a form that was refused.
 const GRACE_STEPS: u32 = 3;
 /// A guided policy chooses among the actions that are worth at least this share of the best.
 const GOOD_SHARE: f32 = 0.5;
+/// After something new, a policy chooses among the actions that are worth more than this.
+const FAINT_WORTH: f32 = 0.03;
 /// With an action as good as this at hand, no other state is worth the way.
 const STAY_WORTH: f32 = 0.5;
 
@@ -32,6 +33,8 @@ pub enum Advice {
 #[derive(Debug, Default)]
 pub struct Guide {
     free_steps: u32,
+    /// Whether the last step reached something new.
+    fruitful: bool,
     grace_used: u32,
     /// Whether the last advice was not free.
     guiding: bool,
@@ -49,7 +52,7 @@ pub struct Guide {
 
 impl Guide {
     pub fn new(fruitful: bool) -> Self {
-        Self { free_steps: if fruitful { FREE_STEPS } else { 0 }, ..Self::default() }
+        Self { fruitful, ..Self::default() }
     }
 
     /// `steps` are those left in the episode, and those of a whole one.
@@ -79,6 +82,12 @@ impl Guide {
         }
         let worths = self.worths(&graph.tries, view, offers);
         let best = worths.iter().map(|(_, worth)| *worth).fold(0.0, f32::max);
+        if self.fruitful && best > FAINT_WORTH {
+            let is_open = |(action, worth): &(Action, f32)| {
+                *worth > FAINT_WORTH || (*action == Action::Page(PageVerb::Back) && view.has(Label::ErrorPage))
+            };
+            return Advice::Among(worths.into_iter().filter(is_open).map(|(action, _)| action).collect());
+        }
         // One step is always taken between two returns, so that they cannot use up the run.
         if best < STAY_WORTH
             && !just_returned
@@ -110,9 +119,7 @@ impl Guide {
         if record.outcome == Outcome::Pending {
             return;
         }
-        if fruitful {
-            self.free_steps = self.free_steps.max(FREE_STEPS);
-        }
+        self.fruitful = fruitful;
         let field = record.target.as_ref().map(|target| target.id).filter(|_| is_filling(record));
         if let Some(field) = field {
             self.in_form = !self.filled.contains(&field) && record.outcome != Outcome::Blocked;

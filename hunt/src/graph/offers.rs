@@ -6,10 +6,16 @@ use domgym_env::text::{StableHasher, fold_variable_parts};
 use domgym_env::{
     Action, Control, Flag, Observation, PageVerb, Record, Role, Verb, View, address_shape, local_part,
 };
+use domgym_policy::names_a_language;
 use serde::{Deserialize, Serialize};
 
 /// The options of one select that count as actions of their own.
 const MOST_OPTIONS: usize = 20;
+/// In another language every control seems new, and no rule can read it.
+const LANGUAGE_WEIGHT: f32 = 0.02;
+/// Keys of a query whose word tells one script which page to serve.
+const COMMANDS: [&str; 12] =
+    ["action", "cmd", "do", "mode", "module", "op", "page", "route", "section", "tab", "task", "view"];
 
 /// One action. Its keys are the same in every run and copy of the app.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -25,6 +31,9 @@ pub struct Offer {
     /// The verb on any control at this place in the tree: one menu, one toolbar, one column. For a link,
     /// the folder that it leads to.
     pub place: u32,
+    /// For a link with a name, all that have it at this place, such as each article's "History".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namesakes: Option<u32>,
     /// Whether a page with it at a new place has a new layout. Links and tips stand anywhere in a text.
     pub is_furniture: bool,
     /// How much the verb promises, from 0 to 1.
@@ -76,9 +85,15 @@ impl Offer {
         let is_anchor = control.href.as_ref().is_some_and(|href| href.contains('#') && !href.ends_with('#'));
         let path = if is_anchor && control.role == Role::Link { "#" } else { &control.path };
         let place = key(0, &[verb.name(), control.role.name(), path]);
-        let weight = weight_of(control, verb);
+        let weight = weight_of(view, control, verb, option);
         if let Some(address) = destination(view, control).filter(|_| verb == Verb::Click) {
-            return Self { context: key(control.family(), &[]), weight, ..Self::of_address(address) };
+            let name = fold_variable_parts(&control.name);
+            return Self {
+                context: key(control.family(), &[]),
+                namesakes: (!name.is_empty()).then(|| key(5, &[&control.path, &name])),
+                weight,
+                ..Self::of_address(address)
+            };
         }
         let subject = family_of(control);
         // The button of a list's only row meets cases that those of a longer list do not.
@@ -93,6 +108,7 @@ impl Offer {
             variant: key(control.id.0, &[verb.name(), option]),
             context: key(kind ^ view.state, &[option]),
             place,
+            namesakes: None,
             is_furniture: control.role != Role::Link && verb != Verb::Hover,
             weight,
             after: (verb == Verb::TypeEdge).then(|| key(subject, &[Verb::Type.name()])),
@@ -105,13 +121,17 @@ impl Offer {
         let shape = address_shape(local);
         let (path, query) = shape.split_once('?').unwrap_or((&shape, ""));
         let folder = path.trim_end_matches('/').rsplit_once('/').map_or("", |(folder, _)| folder);
-        let kind = key(1, &[&shape]);
+        let (commands, words): (Vec<_>, Vec<_>) = commands_in(local).unzip();
+        let kind = key(key(1, &[&shape]), &words);
+        // The filters and sortings of one page come in any number of combinations.
+        let place = if commands.is_empty() && !query.is_empty() { path } else { folder };
         Self {
             subject: kind,
             kind,
             variant: key(2, &[local]),
             context: 0,
-            place: key(4, &[folder, query]),
+            place: key(key(4, &[place]), &commands),
+            namesakes: None,
             is_furniture: false,
             weight: 0.0,
             after: None,
@@ -130,6 +150,7 @@ impl Offer {
             variant: context,
             context,
             place: kind,
+            namesakes: None,
             is_furniture: false,
             weight,
             after: None,
@@ -170,12 +191,26 @@ fn family_of(control: &Control) -> u32 {
     }
 }
 
-fn weight_of(control: &Control, verb: Verb) -> f32 {
+/// The keys of `address` that are [`COMMANDS`], with their words.
+fn commands_in(address: &str) -> impl Iterator<Item = (&str, &str)> {
+    let is_word = |value: &str| value.chars().all(|it| it.is_ascii_alphabetic() || "_-/.".contains(it));
+    let pairs = address.split(['?', '&', '#']).skip(1).filter_map(|pair| pair.split_once('='));
+    pairs.filter(move |(key, value)| COMMANDS.contains(key) && is_word(value))
+}
+
+fn has_fields(view: &View, form: Option<u32>) -> bool {
+    let is_field = |role| matches!(role, Role::Textbox | Role::Select | Role::File | Role::Radio);
+    view.page.controls.iter().any(|control| control.form == form && is_field(control.role))
+}
+
+fn weight_of(view: &View, control: &Control, verb: Verb, option: &str) -> f32 {
     match verb {
+        Verb::Click if control.role != Role::Textbox && names_a_language(&control.name) => LANGUAGE_WEIGHT,
+        Verb::Select if names_a_language(option) => LANGUAGE_WEIGHT,
         // Typing focuses a field too, so a click adds only what a picker would show.
         Verb::Click if control.role == Role::Textbox => 0.1,
         // A form is best submitted after it has been filled.
-        Verb::Click if control.is(Flag::Submit) => 0.45,
+        Verb::Click if control.is(Flag::Submit) && has_fields(view, control.form) => 0.45,
         Verb::Click | Verb::Type | Verb::Upload | Verb::Select => 1.0,
         Verb::DoubleClick | Verb::RightClick | Verb::Drag => 0.6,
         Verb::Hover | Verb::Enter | Verb::TypeEdge => 0.3,

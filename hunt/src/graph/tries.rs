@@ -8,6 +8,8 @@ use super::offers::key;
 
 /// What a repeat is worth at the most, where something never tried is worth 1.
 pub const REPEAT: f32 = 0.002;
+/// A link to a new kind of address, when one of its name has been followed from its place.
+const OTHER_NAMESAKE: f32 = 0.6;
 const OTHER_VARIANT: f32 = 0.3;
 const OTHER_CONTEXT: f32 = 0.15;
 const TRIED_BY_EARLIER_RUN: f32 = 0.4;
@@ -40,7 +42,8 @@ struct Tally {
 
 impl Tries {
     pub fn note(&mut self, offer: &Offer, fruitful: bool) {
-        let keys = [offer.subject, offer.kind, offer.variant, offer.context, offer.place];
+        let namesakes = offer.namesakes.unwrap_or(offer.kind);
+        let keys = [offer.subject, offer.kind, offer.variant, offer.context, offer.place, namesakes];
         for (index, key) in keys.iter().enumerate() {
             if !keys[..index].contains(key) {
                 let tally = self.tallies.entry(*key).or_default();
@@ -114,7 +117,9 @@ impl Tries {
         let newness = if offer.after.is_some() && kind.count < EDGE_VALUES {
             return offer.weight / (1.0 + kind.fruitless as f32 / EDGE_HALF_LIFE);
         } else if kind.count == 0 {
-            if self.earlier.contains(&offer.kind) { TRIED_BY_EARLIER_RUN } else { 1.0 }
+            let namesakes = offer.namesakes.map(|key| self.tally(key)).filter(|tally| tally.count > 0);
+            let known = namesakes.map_or(1.0, |tally| OTHER_NAMESAKE / (1 + 2 * tally.fruitless) as f32);
+            if self.earlier.contains(&offer.kind) { TRIED_BY_EARLIER_RUN * known } else { known }
         } else if !self.has_tried(offer.variant) {
             OTHER_VARIANT / (1 + kind.fruitless) as f32
         } else if !self.has_tried(offer.context) {

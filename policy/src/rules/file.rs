@@ -21,7 +21,7 @@ pub(super) struct File {
     format: Option<u32>,
     pub extends: Option<Base>,
     #[serde(deserialize_with = "unique_lists")]
-    words: WordLists,
+    pub words: WordLists,
     #[serde(deserialize_with = "unique_lists")]
     add_words: WordLists,
     #[serde(deserialize_with = "unique_lists")]

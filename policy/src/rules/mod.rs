@@ -11,7 +11,8 @@ use std::sync::{Arc, LazyLock};
 
 use domgym_env::files::{parse_yaml, read_yaml};
 
-use self::file::{Base, File, Header, Rule};
+use self::file::{Base, File, Header, List, Rule};
+use self::pattern::{Pattern, Text};
 pub(crate) use self::policy::Proposal;
 pub use self::policy::RulePolicy;
 use crate::error::{Error, Result};
@@ -59,6 +60,16 @@ impl Rules {
         let base = file.extends.map_or_else(File::default, |Base::Default| default_file());
         file.resolve(base).map(|rules| Self(rules.into()))
     }
+}
+
+/// Whether `text` has a word of the built-in list `languages`.
+pub fn names_a_language(text: &str) -> bool {
+    static LANGUAGES: LazyLock<Pattern> = LazyLock::new(|| {
+        let mut pattern = Pattern::from(List(vec!["$languages".to_owned()]));
+        pattern.compile(&default_file().words).expect("the built-in rules are valid");
+        pattern
+    });
+    LANGUAGES.matches(&Text::new(text))
 }
 
 fn default_file() -> File {
