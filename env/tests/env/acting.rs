@@ -229,6 +229,15 @@ async fn outcomes_and_rewards_tell_what_an_action_did() {
 }
 
 #[tokio::test]
+async fn an_inline_script_that_another_page_has_run_is_no_new_code() {
+    let page = r#"<a href=/same>Same</a><a href=/other>Other</a><script>(function greet() {})()</script>"#;
+    let other = "<script>(function part() {})()</script>";
+    let mut visit = Visit::pages(&[("/", page), ("/same", page), ("/other", other)]).await;
+    assert_eq!(visit.act(r#"click link "Same""#).await.new_functions, 0);
+    assert_eq!(visit.act(r#"click link "Other""#).await.new_functions, 1);
+}
+
+#[tokio::test]
 async fn a_recorded_action_is_replayed_on_a_page_with_other_ids_and_layout() {
     let mut visit = Visit::page(r#"<p><button id=x81 onclick="textContent = 'Saved'">Save</button>"#).await;
     let record = visit.click("Save").await.record;

@@ -84,7 +84,8 @@ impl Guide {
         let best = worths.iter().map(|(_, worth)| *worth).fold(0.0, f32::max);
         if self.fruitful && best > FAINT_WORTH {
             let is_open = |(action, worth): &(Action, f32)| {
-                *worth > FAINT_WORTH || (*action == Action::Page(PageVerb::Back) && view.has(Label::ErrorPage))
+                *worth > FAINT_WORTH
+                    || (*action == Action::Page(PageVerb::Back) && view.has(Label::ErrorPage))
             };
             return Advice::Among(worths.into_iter().filter(is_open).map(|(action, _)| action).collect());
         }

@@ -5,6 +5,7 @@ mod routes;
 #[cfg(test)]
 mod tests;
 mod tries;
+mod weights;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

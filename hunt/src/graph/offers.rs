@@ -6,13 +6,12 @@ use domgym_env::text::{StableHasher, fold_variable_parts};
 use domgym_env::{
     Action, Control, Flag, Observation, PageVerb, Record, Role, Verb, View, address_shape, local_part,
 };
-use domgym_policy::names_a_language;
 use serde::{Deserialize, Serialize};
+
+use super::weights::{has_fields, weight_of};
 
 /// The options of one select that count as actions of their own.
 const MOST_OPTIONS: usize = 20;
-/// In another language every control seems new, and no rule can read it.
-const LANGUAGE_WEIGHT: f32 = 0.02;
 /// Keys of a query whose word tells one script which page to serve.
 const COMMANDS: [&str; 12] =
     ["action", "cmd", "do", "mode", "module", "op", "page", "route", "section", "tab", "task", "view"];
@@ -102,7 +101,7 @@ impl Offer {
             && control.role == Role::Button
             && view.page.controls.iter().filter(is_alike).nth(1).is_some();
         let kind = key(subject ^ u32::from(has_siblings), &[verb.name()]);
-        Self {
+        let offer = Self {
             subject,
             kind,
             variant: key(control.id.0, &[verb.name(), option]),
@@ -112,6 +111,11 @@ impl Offer {
             is_furniture: control.role != Role::Link && verb != Verb::Hover,
             weight,
             after: (verb == Verb::TypeEdge).then(|| key(subject, &[Verb::Type.name()])),
+        };
+        // One template makes the forms of many routes. Their first actions are new, and fade together.
+        match route_begun_by(view, control, verb) {
+            Some(route) => Self { kind: key(kind ^ route, &[]), place: kind, is_furniture: false, ..offer },
+            None => offer,
         }
     }
 
@@ -198,25 +202,20 @@ fn commands_in(address: &str) -> impl Iterator<Item = (&str, &str)> {
     pairs.filter(move |(key, value)| COMMANDS.contains(key) && is_word(value))
 }
 
-fn has_fields(view: &View, form: Option<u32>) -> bool {
-    let is_field = |role| matches!(role, Role::Textbox | Role::Select | Role::File | Role::Radio);
-    view.page.controls.iter().any(|control| control.form == form && is_field(control.role))
-}
-
-fn weight_of(view: &View, control: &Control, verb: Verb, option: &str) -> f32 {
-    match verb {
-        Verb::Click if control.role != Role::Textbox && names_a_language(&control.name) => LANGUAGE_WEIGHT,
-        Verb::Select if names_a_language(option) => LANGUAGE_WEIGHT,
-        // Typing focuses a field too, so a click adds only what a picker would show.
-        Verb::Click if control.role == Role::Textbox => 0.1,
-        // A form is best submitted after it has been filled.
-        Verb::Click if control.is(Flag::Submit) && has_fields(view, control.form) => 0.45,
-        Verb::Click | Verb::Type | Verb::Upload | Verb::Select => 1.0,
-        Verb::DoubleClick | Verb::RightClick | Verb::Drag => 0.6,
-        Verb::Hover | Verb::Enter | Verb::TypeEdge => 0.3,
-        Verb::PaneDown => 0.2,
-        Verb::Clear | Verb::PaneUp | Verb::Pick => 0.05,
-    }
+/// A key for where a form is sent, if this types into its first field or submits one that has none.
+fn route_begun_by(view: &View, control: &Control, verb: Verb) -> Option<u32> {
+    let members = || view.page.controls.iter().filter(|other| other.form == control.form);
+    let submit = match verb {
+        _ if control.form.is_none() => return None,
+        Verb::Click if control.is(Flag::Submit) && !has_fields(view, control.form) => control,
+        Verb::Type if members().find(|other| other.role == Role::Textbox)?.id == control.id => {
+            members().find(|other| other.is(Flag::Submit))?
+        }
+        _ => return None,
+    };
+    // A form that names no other page is told apart by the query and the route of its own.
+    let target = submit.href.as_deref().filter(|href| !view.page.url.starts_with(href));
+    Some(Offer::of_address(target.unwrap_or(&view.page.url)).kind)
 }
 
 pub(super) fn key(base: u32, texts: &[&str]) -> u32 {

@@ -1,4 +1,5 @@
 use domgym_env::{Config, Control, Observation, Page, Verb};
+use serde_json::json;
 
 use super::*;
 use crate::testing::clicks;
@@ -12,7 +13,7 @@ struct Walk {
 }
 
 fn control(role: &str, name: &str) -> Control {
-    serde_json::from_value(serde_json::json!({"role": role, "name": name, "flags": ["clicks"]})).unwrap()
+    serde_json::from_value(json!({"role": role, "name": name, "flags": ["clicks"]})).unwrap()
 }
 
 fn page(path: &str, buttons: &[&str]) -> Page {
@@ -111,4 +112,68 @@ fn an_edge_value_waits_for_a_valid_one_and_a_hang_is_not_repeated() {
     tries.note(&edge, false);
     tries.note_hang(edge.kind);
     assert!(tries.bars(&edge) && !tries.bars(&valid));
+}
+
+/// The offers to click or type into these controls of the page at `path`, in their order.
+fn offers_at<const N: usize>(path: &str, controls: [serde_json::Value; N]) -> [Offer; N] {
+    let controls = controls.map(|control| serde_json::from_value(control).unwrap()).into();
+    let Observation { view, .. } =
+        Observation::of_page(Page { controls, ..page(path, &[]) }, None, &Config::default());
+    std::array::from_fn(|index| {
+        let control = &view.page.controls[index];
+        let verb = if control.role == Role::Textbox { Verb::Type } else { Verb::Click };
+        Offer::of_control(&view, control, verb, "")
+    })
+}
+
+fn link(name: &str, path: &str) -> serde_json::Value {
+    json!({"role": "link", "name": name, "href": format!("http://a{path}")})
+}
+
+#[test]
+fn a_link_that_every_page_has_fades_though_each_leads_to_another_address() {
+    let mut tries = Tries::default();
+    let [history] = offers_at("/one", [link("History", "/one/history")]);
+    tries.note(&history, false);
+    let [history, talk] = offers_at("/two", [link("History", "/two/history"), link("Talk", "/two/talk")]);
+    assert!(tries.worth(&history) < 0.5 * tries.worth(&talk));
+}
+
+#[test]
+fn a_command_in_a_query_makes_another_kind_of_page_and_an_id_does_not() {
+    let paths = ["/?id=a&do=edit", "/?id=b&do=edit", "/?id=a&do=move", "/?page=2", "/?page=3"];
+    let [edit, other_edit, moving, second, third] =
+        offers_at("/", paths.map(|path| link("", path))).map(|it| it.kind);
+    assert_eq!((edit, second), (other_edit, third));
+    assert_ne!(edit, moving);
+}
+
+#[test]
+fn a_known_form_is_begun_again_for_another_route_only() {
+    let form = |page: &str, route: &str| {
+        let field = |name| json!({"role": "textbox", "name": name, "form": 0});
+        let href = format!("http://a{route}");
+        offers_at(
+            page,
+            [
+                field("Name"),
+                field("Note"),
+                json!({"role": "button", "flags": ["submit"], "form": 0, "href": href}),
+            ],
+        )
+    };
+    let mut tries = Tries::default();
+    form("/tags", "/tags").iter().for_each(|offer| tries.note(offer, true));
+    let is_new = |offers: [Offer; 3]| offers.map(|offer| tries.worth(&offer) > 0.5);
+    assert_eq!(is_new(form("/units", "/units")), [true, false, false]);
+    assert_eq!(is_new(form("/units", "/tags")), [false; 3]);
+}
+
+#[test]
+fn other_languages_and_a_link_to_the_page_itself_come_last() {
+    let links =
+        [("Orders", "/orders?lang=en"), ("Home", "/?lang=en"), ("Deutsch", "/de"), ("ಕನ್ನಡ", "/?lang=kn")];
+    let weights =
+        offers_at("/?lang=en", links.map(|(name, path)| link(name, path))).map(|offer| offer.weight);
+    assert_eq!(weights, [1.0, 0.25, 0.02, 0.02]);
 }
