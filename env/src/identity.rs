@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use rustc_hash::FxHashMap;
 
 use crate::page::{Control, ControlId, Flag, Page, Role};
-use crate::text::{StableHasher, fold_variable_parts};
+use crate::text::{StableHasher, fold_address, fold_variable_parts};
 
 /// Gives each control its id and its family.
 pub(crate) fn assign_ids(page: &mut Page) {
@@ -60,10 +60,10 @@ pub fn local_part(url: &str) -> &str {
 pub fn address_shape(local: &str) -> String {
     let (address, fragment) = local.split_once('#').unwrap_or((local, ""));
     let (path, query) = address.split_once('?').unwrap_or((address, ""));
-    let mut shape = fold_variable_parts(path);
+    let mut shape = fold_address(path);
     for key in query.split('&').filter_map(|pair| pair.split('=').next()).filter(|key| !key.is_empty()) {
         shape.push('?');
-        shape.push_str(&fold_variable_parts(key));
+        shape.push_str(&fold_address(key));
     }
     let route = fragment.trim_start_matches('!');
     if route.len() > 1 && route.starts_with('/') {

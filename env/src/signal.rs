@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::identity::local_part;
-use crate::text::{StableHasher, fold_variable_parts};
+use crate::text::{StableHasher, fold_address};
 
 /// Origins, queries, e-mail addresses and quotations, but not the property that a `TypeError` names.
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
@@ -149,7 +149,7 @@ impl Signal {
     pub fn fingerprint(&self) -> String {
         let untyped =
             |text: &str| self.typed.iter().fold(text.to_owned(), |text, part| text.replace(part, "0"));
-        let fold = |text: &str| fold_variable_parts(&VARIABLE.replace_all(&untyped(text), "$1"));
+        let fold = |text: &str| fold_address(&VARIABLE.replace_all(&untyped(text), "$1"));
         let mut hasher = StableHasher::default();
         hasher.text(self.kind.name());
         match self.kind {
@@ -250,6 +250,13 @@ mod tests {
             )
         };
         assert_eq!(typed("alpha").fingerprint(), typed("Test%20Page").fingerprint());
+    }
+
+    #[test]
+    fn routes_in_another_script_are_told_apart() {
+        let broken = |place| Signal::new(SignalKind::ServerError, "answered 500", "", place).fingerprint();
+        assert_ne!(broken("GET /%E8%AE%A2%E5%8D%95"), broken("GET /%E7%94%A8%E6%88%B7"));
+        assert_eq!(broken("GET /%E8%AE%A2%E5%8D%95/3"), broken("GET /%E8%AE%A2%E5%8D%95/41"));
     }
 
     #[test]

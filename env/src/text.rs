@@ -4,6 +4,7 @@ use std::hash::Hasher;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
+use percent_encoding::percent_decode_str;
 
 const QUOTE_LENGTH: usize = 60;
 
@@ -84,6 +85,11 @@ pub fn fold_variable_parts(text: &str) -> String {
     folded + &text[copied..]
 }
 
+/// As [`fold_variable_parts`], for text that may hold an address. The digits of `%C3%BC` are no id.
+pub fn fold_address(text: &str) -> String {
+    fold_variable_parts(&printable(&percent_decode_str(text).decode_utf8_lossy()))
+}
+
 /// FNV-1a with a final mix. Features, ids and seeds are stored, so their hash must never change.
 #[derive(Debug, Clone, Copy)]
 pub struct StableHasher(u64);
@@ -145,6 +151,13 @@ mod tests {
     fn variable_parts_are_folded() {
         assert_eq!(fold_variable_parts("row 12 of 2031-03-01, id 9f3a-77b1."), "row # of #, id #.");
         assert_eq!(fold_variable_parts("/items/12/parts/7"), "/items/#/parts/#");
+    }
+
+    #[test]
+    fn an_address_keeps_its_escaped_names() {
+        assert_eq!(fold_address("/%E8%AE%A2%E5%8D%95/12"), "/订单/#");
+        assert_eq!(fold_address("/parts/Gr%C3%BCn%20Tee%207"), "/parts/Grün Tee #");
+        assert_eq!(fold_address("/a%1B/%FF/50%"), "/a\u{fffd}/\u{fffd}/#%");
     }
 
     #[test]

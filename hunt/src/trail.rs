@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use domgym_env::reenact::MASK;
-use domgym_env::text::fold_variable_parts;
+use domgym_env::text::fold_address;
 use domgym_env::{Label, Outcome, Record, Role, Signal, Step, View, Write, local_part};
 use serde::{Deserialize, Serialize};
 
@@ -86,7 +86,7 @@ pub fn is_filling(record: &Record) -> bool {
 /// The routes of the writes that the app did not refuse, each once, with ids folded.
 pub fn accepted_writes(step: &Step) -> Vec<String> {
     let accepted = step.writes.iter().filter(|write| write.status.is_none_or(|status| status < 400));
-    let route = |write: &Write| format!("{} {}", write.method, fold_variable_parts(&write.route));
+    let route = |write: &Write| format!("{} {}", write.method, fold_address(&write.route));
     accepted.map(route).collect::<BTreeSet<_>>().into_iter().collect()
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::scripts::SCRIPT_SCHEME;
 use crate::identity::local_part;
-use crate::text::{StableHasher, fold_variable_parts};
+use crate::text::{StableHasher, fold_address};
 
 /// The reply to `Profiler.takePreciseCoverage`: the functions that first ran since the last one.
 #[derive(Debug, Default, Deserialize)]
@@ -45,7 +45,7 @@ impl Coverage {
             let mut of_script = StableHasher::default();
             // A template repeats its inline scripts at any number of addresses.
             if path.ends_with(".js") || path.ends_with(".mjs") {
-                of_script.text(&fold_variable_parts(path));
+                of_script.text(&fold_address(path));
             }
             script.functions.iter().filter_map(move |function| {
                 let range = function.ranges.first().filter(|range| range.count > 0)?;
