@@ -22,6 +22,7 @@ from domgym.training.network import masked_log_probabilities
 from domgym.training.rollout import Team
 from domgym.training.samples import Episode, RewardScale, Sample, estimate_advantages, reconsider
 from domgym.training.states import State, stack
+from experiments import curves
 from support import assert_ended, descendants, kill, no_process_left
 
 COMMAND = [sys.executable, "-m", "domgym", "train"]
@@ -207,6 +208,8 @@ def test_the_command_learns_click_button_and_exports_it(tmp_path):
     assert {"kl", "clip_fraction", "explained_variance", "steps_per_second"} <= log[-1].keys()
     board = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("success/click-button")
     assert [point.value for point in board] == pytest.approx([line["success"] for line in log])
+    assert curves.main([str(tmp_path), str(tmp_path / "curves.svg")]) == 0
+    assert "click-button" in (tmp_path / "curves.svg").read_text()
 
 
 @pytest.mark.usefixtures("ctrl_c_works")
