@@ -124,6 +124,14 @@ def test_injected_faults_are_matched_with_confirmed_findings(tmp_path):
     assert (report["writes"], report["warnings"]) == ({}, [])
 
 
+def test_a_session_that_the_app_renews_is_lent_to_the_next_browser(tmp_path):
+    with stage("/notes", tmp_path / "catalog", LOGIN) as (referee, _):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.open(referee.url.replace("/notes", "/login"), b"user=ann&password=0123").close()
+        with opener.open(referee.url) as page:
+            assert b"Your notes" in page.read()
+
+
 def test_a_peer_is_logged_in_cannot_sign_out_and_writes(tmp_path):
     with stage("/notes", tmp_path / "catalog", LOGIN) as (referee, scratch):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

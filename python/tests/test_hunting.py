@@ -74,6 +74,16 @@ def test_valid_input_comes_first_and_then_every_edge_value(shell: Shell, app: Ap
     assert (finding["steps"][0]["value"], len(finding["steps"])) == ("-1", 2)
 
 
+def test_a_form_that_grows_and_refuses_everything_is_sent_and_left(shell: Shell, app: App) -> None:
+    app.pages["/"] = """<form onsubmit="return false" oninput="event.target.ariaInvalid = true;
+        if (rows.lastChild.value) rows.append(Object.assign(document.createElement('input'), {title: 'Part'}))"
+        ><div id=rows><input title=Part></div><button>Save</button></form><a href=/other>Other</a>"""
+    shell.explore(app.url, "--policy=rules", steps=20)
+    verbs = [step["record"]["verb"] for step in shell.steps()]
+    assert verbs[:10] == ["type"] * 9 + ["click"]
+    assert "/other" in app.requests
+
+
 def test_an_option_is_chosen_again_in_another_state(shell: Shell, app: App) -> None:
     options = "".join(f"<option>{name}" for name in "abcdefgh")
     app.html = f"""<select aria-label=Order onchange="if (value == 'h' && seen.size == 8 && !more.hidden)

@@ -9,7 +9,7 @@ import { brotliDecompressSync, unzipSync } from "node:zlib";
 import { complains, tellingFields } from "./exchange.js";
 import { rewritePage } from "./html.js";
 import { widened } from "./policy.js";
-import { lendCookies, signsOut } from "./session.js";
+import { lendCookies, renewCookies, signsOut } from "./session.js";
 
 /** @typedef {import("node:http").IncomingMessage} Message */
 /** @typedef {{port: number, start: string, cookies: import("./session.js").Cookie[]}} App */
@@ -46,6 +46,7 @@ export class Relay {
     const answer = await this.#ask({ method, path: url, headers }, body);
     const [status, type] = [answer.statusCode ?? 502, answer.headers["content-type"] ?? ""];
     const told = without(answer.headers, OF_ONE_CONNECTION);
+    renewCookies(told["set-cookie"] ?? [], this.app.cookies);
     told["set-cookie"] = [...lent, ...(told["set-cookie"] ?? [])];
     if (told.location)
       told.location = told.location.replace(`${HOST}:${this.app.port}`, `${request.headers.host}`);

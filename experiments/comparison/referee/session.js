@@ -20,6 +20,21 @@ export function lendCookies(headers, cookies) {
   );
 }
 
+/**
+ * Follows an app that gives its session a new key, so that the next browser is not handed the dead one.
+ * @param {string[]} set The Set-Cookie headers of an answer.
+ * @param {Cookie[]} cookies
+ */
+export function renewCookies(set, cookies) {
+  for (const header of set) {
+    const [, name, value] = /^([^=]+)=([^;]*)/.exec(header) ?? [];
+    const expires = Date.parse(/;\s*expires=([^;]*)/i.exec(header)?.[1] ?? "");
+    const isDeleted = expires < Date.now() || /;\s*max-age=(0|-)/i.test(header);
+    const cookie = cookies.find((one) => one.name === name);
+    if (cookie && value && !isDeleted) cookie.value = value;
+  }
+}
+
 /** @param {string} url @param {string | undefined} destination */
 export function signsOut(url, destination) {
   return (destination === "document" || destination === "empty") && SIGN_OUT.test(url);

@@ -1,7 +1,7 @@
 //! Decides what a policy may choose from, and when it is time to go elsewhere. Every policy has the same.
 
 use domgym_env::{
-    Action, ControlId, Flag, Item, Label, Observation, Outcome, PageVerb, Record, Role, Verb, View,
+    Action, Control, ControlId, Flag, Item, Label, Observation, Outcome, PageVerb, Record, Role, Verb, View,
 };
 
 use crate::graph::{Graph, Offer, REPEAT, Route, Tries, target_of};
@@ -12,6 +12,9 @@ use crate::trail::is_filling;
 const FREE_STEPS_WHEN_DONE: u32 = 6;
 /// For getting rid of an overlay or waiting for a page, and for mending a form that was refused.
 const GRACE_STEPS: u32 = 3;
+/// Entries in fields like one already filled, after which a form is sent as it is and left. Some forms
+/// grow a row for each that is filled, and refuse them all.
+const MOST_REPEATED_ENTRIES: u32 = 8;
 /// A guided policy chooses among the actions that are worth at least this share of the best.
 const GOOD_SHARE: f32 = 0.5;
 /// After something new, a policy chooses among the actions that are worth more than this.
@@ -44,10 +47,43 @@ pub struct Guide {
     /// Whether the last step added to `filled`, or had the form refused.
     in_form: bool,
     refusals: u32,
+    effort: Effort,
     /// The kind of the action that put an edge value into one of `filled`.
     edge: Option<u32>,
     /// The field that last got an edge value, and what it held then.
     spoiled: Option<(ControlId, String)>,
+}
+
+/// What has been entered since a form was begun, over all its refusals.
+#[derive(Debug, Default)]
+struct Effort {
+    /// Each field, with its subject.
+    entries: Vec<(ControlId, u32)>,
+    repeats: u32,
+    form: Option<u32>,
+}
+
+impl Effort {
+    fn note(&mut self, field: &Control, subject: u32) {
+        let is_owed = field.is(Flag::Required) && self.entries.iter().all(|(id, _)| *id != field.id);
+        self.repeats += u32::from(!is_owed && self.entries.iter().any(|(_, other)| *other == subject));
+        self.entries.push((field.id, subject));
+        self.form = field.form;
+    }
+
+    fn is_spent(&self) -> bool {
+        self.repeats >= MOST_REPEATED_ENTRIES
+    }
+
+    /// The clicks that submit the form.
+    fn submissions(&self, view: &View, offers: &[(Action, Offer)]) -> Vec<Action> {
+        let submits = |control: &Control| control.form == self.form && control.is(Flag::Submit);
+        let is_submission = |action: &Action| match *action {
+            Action::Slot(slot, Verb::Click) => view.control(slot).is_some_and(submits),
+            _ => false,
+        };
+        offers.iter().map(|(action, _)| *action).filter(is_submission).collect()
+    }
 }
 
 impl Guide {
@@ -69,16 +105,18 @@ impl Guide {
             let is_guided = self.guiding && !untried.is_empty();
             return if is_guided { Advice::Among(untried) } else { Advice::Free { barred: Vec::new() } };
         }
+        if self.effort.is_spent() && std::mem::take(&mut self.in_form) {
+            let mut submissions = self.effort.submissions(view, offers);
+            submissions.retain(|action| !barred(&graph.tries, offers).contains(action));
+            if !submissions.is_empty() {
+                return Advice::Among(submissions);
+            }
+        }
         let just_returned = std::mem::take(&mut self.just_returned);
         // A return was made for an untried action, be it one of a banner that rules would dismiss.
         self.guiding = just_returned || !self.takes_free_step(view);
         if !self.guiding {
-            let is_barred = |(action, offer): &&(Action, Offer)| {
-                *action != Action::Page(PageVerb::Wait) && graph.tries.bars(offer)
-            };
-            return Advice::Free {
-                barred: offers.iter().filter(is_barred).map(|(action, _)| *action).collect(),
-            };
+            return Advice::Free { barred: barred(&graph.tries, offers) };
         }
         let worths = self.worths(&graph.tries, view, offers);
         let best = worths.iter().map(|(_, worth)| *worth).fold(0.0, f32::max);
@@ -125,6 +163,9 @@ impl Guide {
         if let Some(field) = field {
             self.in_form = !self.filled.contains(&field) && record.outcome != Outcome::Blocked;
             self.filled.push(field);
+            if let Some((control, offer)) = target_of(view, record).zip(offer) {
+                self.effort.note(control, offer.subject);
+            }
             if let Some(offer) = offer.filter(|offer| offer.after.is_some()) {
                 self.edge = Some(offer.kind);
                 self.spoiled = target_of(view, record).map(|control| (field, control.value.clone()));
@@ -135,7 +176,10 @@ impl Guide {
         let was_sent = !std::mem::take(&mut self.filled).is_empty() && self.edge.take().is_none();
         let is_refused = was_sent && is_complaining(view);
         self.refusals = if is_refused { self.refusals + 1 } else { 0 };
-        self.in_form = is_refused && self.refusals <= GRACE_STEPS;
+        self.in_form = is_refused && self.refusals <= GRACE_STEPS && !self.effort.is_spent();
+        if !self.in_form {
+            self.effort = Effort::default();
+        }
     }
 
     pub fn note_return(&mut self) {
@@ -192,6 +236,11 @@ pub fn doubled(tries: &Tries, view: &View, action: Action) -> Option<Record> {
         && tries.has_written(kind(Verb::Click))
         && !tries.has_tried(kind(Verb::DoubleClick));
     is_due.then(|| Record::double_click(&view.page, index))
+}
+
+fn barred(tries: &Tries, offers: &[(Action, Offer)]) -> Vec<Action> {
+    let barred = offers.iter().filter(|(_, offer)| tries.bars(offer));
+    barred.map(|(action, _)| *action).filter(|action| *action != Action::Page(PageVerb::Wait)).collect()
 }
 
 fn is_complaining(view: &View) -> bool {
