@@ -76,7 +76,7 @@ def test_valid_input_comes_first_and_then_every_edge_value(shell: Shell, app: Ap
 
 def test_a_form_that_grows_and_refuses_everything_is_sent_and_left(shell: Shell, app: App) -> None:
     app.pages["/"] = """<form onsubmit="return false" oninput="event.target.ariaInvalid = true;
-        if (rows.lastChild.value) rows.append(Object.assign(document.createElement('input'), {title: 'Part'}))"
+        if (rows.lastChild.value) rows.insertAdjacentHTML('beforeend', '<input title=Part>')"
         ><div id=rows><input title=Part></div><button>Save</button></form><a href=/other>Other</a>"""
     shell.explore(app.url, "--policy=rules", steps=20)
     verbs = [step["record"]["verb"] for step in shell.steps()]
@@ -86,11 +86,13 @@ def test_a_form_that_grows_and_refuses_everything_is_sent_and_left(shell: Shell,
 
 def test_an_option_is_chosen_again_in_another_state(shell: Shell, app: App) -> None:
     options = "".join(f"<option>{name}" for name in "abcdefgh")
-    app.html = f"""<select aria-label=Order onchange="if (value == 'h' && seen.size == 8 && !more.hidden)
-        throw Error('late'); seen.add(value); less.hidden = seen.size < 8 || !more.hidden">{options}</select>
-        <button id=less hidden onclick="hidden = true; more.hidden = false">Show</button>
-        <button id=more hidden>Print</button><script>const seen = new Set(['a'])</script>"""
-    shell.explore(app.url, "--policy=random", "--confirm-time=1ms", steps=70)
+    # The page keeps its progress, since the random policy reloads.
+    app.html = f"""<select aria-label=Order onchange="if (value == 'h' && kept.shown) throw Error('late');
+        kept[value] = 1; show()">{options}</select>
+        <button id=less onclick="kept.shown = 1; show()">Show</button><button id=more>Print</button>
+        <script>const kept = sessionStorage; kept.a = 1
+        function show() {{ less.hidden = kept.length != 8; more.hidden = !kept.shown }} show()</script>"""
+    shell.explore(app.url, "--policy=random", "--confirm-time=1ms", steps=50)
     assert [finding["message"] for finding in shell.report()["findings"]] == ["Error: late"]
 
 
