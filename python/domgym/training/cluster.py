@@ -1,6 +1,7 @@
 """Rollouts on a Ray cluster. The network learns here, and the browsers run there."""
 
 import contextlib
+import itertools
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 import ray
 import torch
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from .._ray import connected
 from ..errors import BrowserError, DomGymError
@@ -64,8 +66,9 @@ class Cluster:
         self.states: list[State] = []
         self._settings, self._round, self._scales = settings, round_number, scales
         self._posts = [_Post(range(first, len(settings.seats()), workers)) for first in range(workers)]
-        for post in self._posts:
-            self._start(post)
+        # Ray's own spreading is a matter of chance for workers that reserve nothing.
+        for post, node in zip(self._posts, itertools.cycle(_nodes_in_turn()), strict=False):
+            self._start(post, NodeAffinitySchedulingStrategy(node, soft=True))
 
     def await_start(self) -> None:
         """Raise what kept an env from starting."""
@@ -114,12 +117,19 @@ class Cluster:
             )
         _log.warning("warning: a Ray worker was lost; its %d envs start again", len(post.seats))
         ray.kill(post.worker)
-        self._start(post)
+        self._start(post, "SPREAD")
 
-    def _start(self, post: _Post) -> None:
+    def _start(self, post: _Post, placing: NodeAffinitySchedulingStrategy | str) -> None:
         # It reserves no processor, so that it finds a place when the cluster has shrunk.
-        post.worker = ray.remote(_Worker).options(num_cpus=0, scheduling_strategy="SPREAD").remote()
+        post.worker = ray.remote(_Worker).options(num_cpus=0, scheduling_strategy=placing).remote()
         post.opening = post.worker.open.remote(self._settings, post.seats, self._round, dict(self._scales))
+
+
+def _nodes_in_turn() -> list[str]:
+    """Each living node once for each of its processors, all first ones before any second."""
+    sizes = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
+    turns = [node for turn in range(max(sizes.values())) for node, size in sizes.items() if turn < size]
+    return turns or list(sizes)
 
 
 def _result(call: Any) -> Any:
