@@ -121,6 +121,8 @@ interface Walk {
   controls: Seen[];
   layers: Seen[];
   frames: { seen: Seen; at: number }[];
+  /** Canvases and SVG roots, but for the icons of buttons and links. */
+  drawings: Seen[];
   errors: Seen[];
   notices: Seen[];
   loading: boolean;

@@ -213,6 +213,11 @@ impl Config {
         if self.is_joined() { Self { attach: None, tab: None, clock: Clock::Virtual, ..self } } else { self }
     }
 
+    /// Whether `avoid` has patterns besides the built-in ones.
+    pub fn avoids_more(&self) -> bool {
+        self.avoid.iter().any(|pattern| !crate::scope::DEFAULT_AVOID.contains(&pattern.as_str()))
+    }
+
     pub(crate) fn allows_verb(&self, name: &str) -> bool {
         self.verbs.as_ref().is_none_or(|verbs| verbs.iter().any(|verb| verb == name))
     }

@@ -83,7 +83,8 @@ impl StateGraph {
     pub(crate) fn add_step(&mut self, before: &View, record: &Record, after: &Page, sighting: &Sighting) {
         let destination = match record.outcome {
             Outcome::Pending | Outcome::Blocked => return,
-            _ if sighting.dead || record.is_visit() || record.verb == PageVerb::Back.name() => return,
+            _ if sighting.dead || record.verb == PageVerb::Back.name() => return,
+            _ if record.is_visit() || record.is_gesture() => return,
             Outcome::NoEffect => None,
             _ => match self.number_of(after) {
                 None => return,

@@ -20,6 +20,8 @@ pub struct Page {
     pub controls: Vec<Control>,
     /// Dialogs, banners and whatever else lies on top of the page.
     pub overlays: Vec<Overlay>,
+    /// The large canvases and SVG drawings of the top document that are in view and uncovered.
+    pub surfaces: Vec<Surface>,
     /// Error messages that the page shows.
     pub errors: Vec<String>,
     /// Status messages shown during the step, including those that have gone again.
@@ -61,6 +63,16 @@ pub struct Overlay {
     pub modal: bool,
     /// Whether it appeared in answer to the agent's action, and not by itself.
     pub invited: bool,
+}
+
+/// A drawing, whose parts may take the pointer without being controls.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Surface {
+    /// The part that shows: `[x, y, width, height]` in the viewport.
+    pub rect: [f32; 4],
+    /// Its place in the tree, as tag names from the root.
+    pub path: String,
 }
 
 /// Names a control across re-rendering and reloads: made from its role, name and place, never from

@@ -4,6 +4,7 @@ use crate::access::{MASK, names_secret};
 use crate::action::{Action, PageVerb, Record, Target, Verb};
 use crate::direct::Order;
 use crate::driver::{Input, Pointer};
+use crate::gesture::Gesture;
 use crate::memory::Subject;
 use crate::observation::{Item, Observation, Pending};
 use crate::page::{Control, Flag, Page, Role};
@@ -91,6 +92,9 @@ impl Plan {
                 ..refusal(Action::Page(*verb), String::new())
             };
         }
+        if let Some(gesture) = Gesture::of(record) {
+            return Self::of_gesture(page, record, gesture);
+        }
         let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb && **verb != Verb::Pick);
         let (Some(&verb), Some(target)) = (verb, &record.target) else {
             let reason = format!("{} is no action that can be replayed", quote(&record.verb));
@@ -98,13 +102,7 @@ impl Plan {
         };
         let mut plan = refusal(Action::Slot(0, verb), String::new());
         let found = target.locate(page).and_then(|index| {
-            let control = &page.controls[index];
-            if !control.usable() {
-                return Err(format!("{control} is disabled, covered or out of scope"));
-            }
-            if verb == Verb::Enter && page.forbids_enter_in(control) {
-                return Err(format!("the form of {control} is out of scope"));
-            }
+            let control = permitted(page, index, verb == Verb::Enter)?;
             Ok((index, recorded_argument(verb, record, page, control, values)?))
         });
         match found {
@@ -132,6 +130,27 @@ impl Plan {
         };
         let record = Record { obstacle: None, ..record.clone() };
         Self { action: Action::Page(PageVerb::Reload), subject: Subject::default(), record, work }
+    }
+
+    /// The history layer shows it as a press of Escape.
+    fn of_gesture(page: &Page, record: &Record, gesture: Result<Gesture, String>) -> Self {
+        let focused = page.controls.iter().position(|control| control.is(Flag::Focused));
+        let input = gesture.and_then(|gesture| {
+            let target = record.target.as_ref().map(|target| target.locate(page)).transpose()?;
+            let presses =
+                |key| matches!(&gesture, Gesture::Keys(keys) if keys.iter().any(|it| it.key == key));
+            let enters = presses("Enter") || presses(" ");
+            if let Some(index) = target.or(focused.filter(|_| enters)) {
+                permitted(page, index, enters)?;
+            }
+            Ok(Input::Gesture(target.map(|index| page.controls[index].handle), gesture))
+        });
+        Self {
+            action: Action::Page(PageVerb::Escape),
+            subject: Subject::default(),
+            record: Record { obstacle: None, ..record.clone() },
+            work: input.map_or_else(Work::Refuse, Work::Perform),
+        }
     }
 
     /// `shown` is the order's text without its secrets.
@@ -243,6 +262,18 @@ impl Plan {
         };
         Self { work: Work::Perform(input), ..self }
     }
+}
+
+/// Control `index`, unless it may take no input, or no Enter when it `enters`.
+fn permitted(page: &Page, index: usize, enters: bool) -> Result<&Control, String> {
+    let control = &page.controls[index];
+    if !control.usable() {
+        return Err(format!("{control} is disabled, covered or out of scope"));
+    }
+    if enters && page.forbids_enter_in(control) {
+        return Err(format!("the form of {control} is out of scope"));
+    }
+    Ok(control)
 }
 
 fn recorded_argument(

@@ -1,6 +1,7 @@
 //! What another tool must know to take recorded actions as the environment took them.
 
 use crate::action::{Record, Verb};
+pub use crate::gesture::{Chord, Gesture};
 use crate::page::Role;
 use crate::plan::SLIDER_MOVES;
 pub use crate::values::{Sample, samples};

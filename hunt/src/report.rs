@@ -120,6 +120,8 @@ pub enum Decider {
     Rule,
     Model,
     Random,
+    /// The explorer itself, which pressed keys or drew.
+    Gesture,
     /// The explorer itself, on its way back to a state with untried actions.
     Return,
 }
@@ -428,13 +430,14 @@ impl Presence {
 }
 
 impl Decider {
-    pub const ALL: [Self; 4] = [Self::Rule, Self::Model, Self::Random, Self::Return];
+    pub const ALL: [Self; 5] = [Self::Rule, Self::Model, Self::Random, Self::Gesture, Self::Return];
 
     pub const fn name(self) -> &'static str {
         match self {
             Self::Rule => "rule",
             Self::Model => "model",
             Self::Random => "random",
+            Self::Gesture => "gesture",
             Self::Return => "return",
         }
     }

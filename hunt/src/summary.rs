@@ -138,6 +138,7 @@ fn decisions(report: &Report) -> String {
         Decider::Rule => "by rule",
         Decider::Model => "by model",
         Decider::Random => "at random",
+        Decider::Gesture => "as gestures",
         Decider::Return => "to return",
     };
     let mut parts: Vec<_> = used.iter().map(|(source, count)| format!("{count} {}", words(source))).collect();

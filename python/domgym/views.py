@@ -40,6 +40,8 @@ class Page(TypedDict):
     controls: list[Control]
     """Every visible control, in document order, whether or not it got a slot."""
     overlays: list[dict[str, Any]]
+    surfaces: list[dict[str, Any]]
+    """The `rect` and `path` of each large canvas or SVG drawing in view."""
     errors: list[str]
     """Error messages that the page shows."""
     notices: list[str]

@@ -34,6 +34,8 @@ GESTURES = """<title>Gestures</title>
 <button onclick="confirm('Sure?') && did('icon')"><i class="icon-trash">&nbsp;</i></button>
 <iframe srcdoc="<button onclick=parent.did('frame')>Inside</button>"></iframe>
 <div id=host></div>
+<textarea aria-label=Essay onkeydown="event.ctrlKey && value == 'a b' && did('keys')"></textarea>
+<canvas style="position: fixed; left: 600px; top: 0" onmousemove="event.buttons && did('stroke')"></canvas>
 <button onclick="if (BUGGY) for (;;) alert('Again')">Nag</button>
 <button onclick="if (BUGGY) for (const all = []; ; ) all.push(new Array(1e6).fill(0.5))">Hoard</button>
 <button onclick="null.other()">Other</button>
@@ -42,7 +44,7 @@ GESTURES = """<title>Gestures</title>
   onkeyup = (event) => event.key == "Escape" && did("escape");
   const done = new Set();
   function did(gesture) {
-    if (done.add(gesture).size == 15 && BUGGY) setTimeout(() => { throw new Error("lost order 77") }, 300);
+    if (done.add(gesture).size == 17 && BUGGY) setTimeout(() => { throw new Error("lost order 77") }, 300);
   }
 </script>"""
 
@@ -103,6 +105,8 @@ def test_every_gesture_is_taken_and_only_the_tests_own_bug_fails_it(serve, tmp_p
         step("click", "button", "trash"),
         step("click", "button", "Shaded"),
         {"verb": "escape", "description": "press Escape", "outcome": "changed"},
+        step("keys", "textbox", "Essay", "a Space b Control+b"),
+        {"verb": "stroke", "description": "drag", "value": "650,50 700,90", "outcome": "changed"},
         step("click", "button", "Inside"),
     ]
     run = tmp_path / "run"

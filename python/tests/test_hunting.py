@@ -12,6 +12,12 @@ STATEFUL = """<button onclick="fetch('/data')">Open</button>
 <button onclick="fetch('/note', {method: 'POST'}); create.hidden = false; this.disabled = true">Note</button>
 <button id=create hidden onclick="fetch('/create', {method: 'POST'})">Create</button>
 <button onclick="fetch('/like', {method: 'POST'})">Like</button>"""
+EDITOR = """<button onclick="tool = 'pen'">Pen</button><button onclick="tool = 'eraser'">Eraser</button>
+<canvas id=pad></canvas><div id=note contenteditable aria-label=Note>Dear all</div><script>
+let tool;
+pad.addEventListener("mousemove", (event) => { if (event.buttons && tool == "eraser") throw Error("erased") });
+note.addEventListener("keydown", (event) => { if (event.ctrlKey && event.key == "b") throw Error("bold") });
+</script>"""
 FEWEST_STEPS = [
     ("blank-page", 4),
     ("broken-link", 1),
@@ -45,6 +51,22 @@ def test_the_demo_confirms_every_planted_bug_with_the_fewest_steps(demo: Shell) 
 def test_the_healthy_shop_has_no_findings(shell: Shell) -> None:
     run = shell.run("demo", "--healthy", "--out=run", "--time=1h")
     assert (run.returncode, shell.report()["findings"]) == (0, [])
+
+
+def test_bugs_behind_a_shortcut_and_behind_a_drawing_tool_are_confirmed(shell: Shell, app: App) -> None:
+    app.html = EDITOR
+    shell.explore(app.url, steps=30)
+    found = {it["message"]: [step["verb"] for step in it["steps"]] for it in shell.report()["findings"]}
+    assert found == {"Error: bold": ["keys"], "Error: erased": ["click", "stroke"]}
+    assert all(finding["confirmed"] for finding in shell.report()["findings"])
+
+
+def test_no_keys_are_tried_where_they_could_get_round_the_users_avoid_list(shell: Shell, app: App) -> None:
+    app.html = EDITOR
+    shell.explore(app.url, "--avoid=Bold", steps=30)
+    verbs = {step["record"]["verb"] for step in shell.steps()}
+    assert "stroke" in verbs
+    assert "keys" not in verbs
 
 
 def test_even_the_random_policy_is_led_back_to_every_page_that_it_left_behind(shell: Shell, app: App) -> None:

@@ -213,7 +213,7 @@ function errorBeside(seen, walk, lookups) {
 }
 
 /** @param {Seen} seen */
-function pathOf(seen) {
+export function pathOf(seen) {
   let path = seen.tag;
   let around = seen.parent;
   for (let level = 1; around?.parent?.parent && level < PATH_LENGTH; level++, around = around.parent) {

@@ -7,6 +7,7 @@ import { frameIds, frameMatrix } from "./frames.js";
 import { hitTest, lastingCover, scrollsClear } from "./hit.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
+import { findSurfaces } from "./surfaces.js";
 import { walkDocument } from "./walk.js";
 
 const TEXT_LENGTH = 100000;
@@ -78,6 +79,7 @@ export function readPage(acted, told) {
     text,
     controls: found.map(({ control }) => control),
     overlays,
+    surfaces: findSurfaces(walk),
     errors: messagesOf(walk.errors, walk),
     notices: [...gone.slice(0, MOST_MESSAGES), ...messagesOf(walk.notices, walk)],
     loading: walk.loading || /^(loading|please wait|加载中|正在加载)[.…\s]*$/i.test(text),

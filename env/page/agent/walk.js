@@ -50,6 +50,7 @@ export function walkDocument(ignore, pairs) {
     controls: [],
     layers: [],
     frames: [],
+    drawings: [],
     errors: [],
     notices: [],
     loading: false,
@@ -100,6 +101,7 @@ export function walkDocument(ignore, pairs) {
     if (visible) classify(seen, parent, ariaRole);
     if (seen.role) walk.controls.push(seen);
     if (visible && FRAME_TAGS.has(tag)) walk.frames.push({ seen, at: walk.controls.length });
+    if (visible && (tag === "canvas" || tag === "svg") && !seen.owner?.declared) walk.drawings.push(seen);
 
     if (!CHILDLESS_TAGS.has(tag)) {
       const shown = visible && !seen.transparent && areaOf(seen.clip.reachable) > 0;

@@ -4,9 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::input::{
-    DispatchDragEventParams, DispatchDragEventType, DispatchKeyEventParams, DispatchKeyEventType,
-    DispatchMouseEventParams, DispatchMouseEventType, DragData, InsertTextParams, MouseButton,
-    SetInterceptDragsParams,
+    DispatchMouseEventParams, DispatchMouseEventType, InsertTextParams, MouseButton,
 };
 use chromiumoxide::cdp::browser_protocol::{dom, page};
 use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
@@ -21,6 +19,7 @@ use super::tabs::Navigation;
 use super::{Input, Pointer};
 use crate::config::InputMode;
 use crate::error::Error;
+use crate::gesture::{Chord, Gesture};
 
 const WAIT_FOR_MOVE: Duration = Duration::from_secs(3);
 /// How long `wait` waits for a slow request while the page shows that it is loading.
@@ -31,8 +30,8 @@ const POINTS_LAST: Duration = Duration::from_millis(30);
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Point {
-    x: f64,
-    y: f64,
+    pub x: f64,
+    pub y: f64,
 }
 
 /// Where the last reading found that clicks reach the controls of the top frame.
@@ -52,7 +51,7 @@ impl Points {
 
 /// The agent's answer to a call that prepares input.
 #[derive(Debug, Deserialize)]
-struct Prepared {
+pub(super) struct Prepared {
     obstacle: Option<String>,
     #[serde(flatten)]
     point: Point,
@@ -84,13 +83,9 @@ impl Browser {
                 self.point_at(Point { x: (*x).into(), y: (*y).into() }, Pointer::Click).await
             }
             Input::Fill(handle, text) => self.fill(*handle, text).await,
-            Input::Press(handle, key) => {
-                if let Some(handle) = handle {
-                    self.prepare(*handle, "focus", json!({})).await?;
-                }
-                let tickets = self.press(key)?;
-                self.await_input(tickets).await
-            }
+            Input::Press(handle, key) => self.press_all(*handle, &[Chord::plain(key)]).await,
+            Input::Gesture(handle, Gesture::Keys(chords)) => self.press_all(*handle, chords).await,
+            Input::Gesture(_, Gesture::Stroke(points)) => self.stroke(points).await,
             Input::Choose(handle, index) => {
                 self.prepare(*handle, "choose", json!({"index": index})).await.map(drop)
             }
@@ -205,66 +200,9 @@ impl Browser {
             tickets.push(self.ask(&InsertTextParams::new(inserted))?);
         }
         if ends_in_key || text.is_empty() {
-            tickets.extend(self.press(if ends_in_key { key } else { "Delete" })?);
+            tickets.extend(self.press(if ends_in_key { key } else { "Delete" }, 0)?);
         }
         self.await_input(tickets).await
-    }
-
-    fn press(&mut self, key: &str) -> Result<Vec<Ticket>, Halt> {
-        let mut event = DispatchKeyEventParams::new(DispatchKeyEventType::KeyUp);
-        event.key = Some(key.to_owned());
-        if let Some(definition) = chromiumoxide::keys::get_key_definition(key) {
-            // The table lists the number pad's keys first.
-            event.code = Some(definition.code.to_owned())
-                .filter(|code| !code.starts_with("Numpad"))
-                .or(event.key.clone());
-            event.windows_virtual_key_code = Some(definition.key_code);
-        }
-        let text = if key == "Enter" { Some("\r") } else { Some(key).filter(|key| key.len() == 1) };
-        let kind =
-            if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
-        let down = DispatchKeyEventParams { r#type: kind, text: text.map(str::to_owned), ..event.clone() };
-        Ok(vec![self.ask(&down)?, self.ask(&event)?])
-    }
-
-    async fn drag(&mut self, dragged: u32, onto: u32) -> Result<(), Halt> {
-        use DispatchMouseEventType::{MouseMoved, MousePressed, MouseReleased};
-        let from = self.aim(dragged, true).await?;
-        let part_way = |to: Point, part: f64| Point {
-            x: from.x + (to.x - from.x) * part,
-            y: from.y + (to.y - from.y) * part,
-        };
-        self.tell(&SetInterceptDragsParams::new(true));
-        self.tell(&mouse(MouseMoved, from, MouseButton::None, 0));
-        self.send_mouse(mouse(MousePressed, from, MouseButton::Left, 1)).await?;
-        // A drag begins only once the pointer has gone some way, and must have before anything scrolls.
-        let seen = self.aim(onto, false).await;
-        let nudged =
-            seen.as_ref().map_or(Point { x: from.x + 8.0, y: from.y + 8.0 }, |to| part_way(*to, 0.5));
-        self.send_mouse(mouse(MouseMoved, nudged, MouseButton::Left, 0)).await?;
-        let aimed = match seen {
-            Err(Halt::Stale(_)) => self.aim(onto, true).await,
-            seen => seen,
-        };
-        let to = aimed.as_ref().map_or(from, |to| *to);
-        for point in [part_way(to, 0.95), to] {
-            if self.log.drag.is_none() {
-                self.send_mouse(mouse(MouseMoved, point, MouseButton::Left, 0)).await?;
-            }
-        }
-        // The browser runs HTML drag and drop through the window system, for which we stand in.
-        if let Some(data) = self.log.drag.take().and_then(|data| DragData::deserialize(data).ok()) {
-            for kind in [
-                DispatchDragEventType::DragEnter,
-                DispatchDragEventType::DragOver,
-                DispatchDragEventType::Drop,
-            ] {
-                let ticket = self.ask(&DispatchDragEventParams::new(kind, to.x, to.y, data.clone()))?;
-                self.await_input(vec![ticket]).await?;
-            }
-        }
-        self.send_mouse(mouse(MouseReleased, to, MouseButton::Left, 1)).await?;
-        aimed.map(drop)
     }
 
     async fn upload(&mut self, handle: u32) -> Result<(), Halt> {
@@ -316,7 +254,7 @@ impl Browser {
     }
 
     /// The point of the tab's viewport at which a control takes a click.
-    async fn aim(&mut self, handle: u32, scroll: bool) -> Result<Point, Halt> {
+    pub(super) async fn aim(&mut self, handle: u32, scroll: bool) -> Result<Point, Halt> {
         self.pointer_on_page = true;
         let mut point = self.prepare(handle, "aim", json!({"scroll": scroll})).await?.point;
         let mut frame = self.resolve(handle)?.0.to_string();
@@ -327,7 +265,12 @@ impl Browser {
         Ok(point)
     }
 
-    async fn prepare(&mut self, handle: u32, name: &str, mut argument: Value) -> Result<Prepared, Halt> {
+    pub(super) async fn prepare(
+        &mut self,
+        handle: u32,
+        name: &str,
+        mut argument: Value,
+    ) -> Result<Prepared, Halt> {
         let (frame, local) = self.resolve(handle)?;
         argument["handle"] = local.into();
         self.prepare_in(&frame, name, argument).await
@@ -342,7 +285,7 @@ impl Browser {
         self.handles.get(handle as usize).cloned().ok_or_else(|| Halt::Stale("it has left the page".into()))
     }
 
-    async fn send_mouse(&mut self, event: DispatchMouseEventParams) -> Result<(), Halt> {
+    pub(super) async fn send_mouse(&mut self, event: DispatchMouseEventParams) -> Result<(), Halt> {
         let ticket = self.ask(&event)?;
         let pace = std::mem::replace(&mut self.painter.pace, Pace::Hurried);
         // A move that waits in vain for a frame is no hang. If the page is frozen, settling finds out.
@@ -353,7 +296,7 @@ impl Browser {
     }
 
     /// Waits until the page has handled the input, or has left because of it.
-    async fn await_input(&mut self, tickets: Vec<Ticket>) -> Result<(), Halt> {
+    pub(super) async fn await_input(&mut self, tickets: Vec<Ticket>) -> Result<(), Halt> {
         for ticket in tickets {
             match self.reply::<IgnoredAny>(ticket).await {
                 Ok(_) | Err(Halt::Stale(_)) => {}
@@ -364,7 +307,7 @@ impl Browser {
     }
 }
 
-fn mouse(
+pub(super) fn mouse(
     kind: DispatchMouseEventType,
     point: Point,
     button: MouseButton,

@@ -7,6 +7,7 @@ mod coverage;
 mod events;
 mod faults;
 mod frozen;
+mod gestures;
 mod input;
 mod intercept;
 mod launch;
@@ -35,6 +36,7 @@ use crate::access::{Credentials, Secrets, StorageState};
 use crate::config::Config;
 use crate::direct::Watch;
 use crate::error::{Error, Result};
+use crate::gesture::Gesture;
 use crate::judge::Exchange;
 use crate::page::Page;
 use crate::scope::Scope;
@@ -70,6 +72,8 @@ pub(crate) enum Input {
     Fill(u32, String),
     /// Presses a key, in a control or wherever the focus is.
     Press(Option<u32>, &'static str),
+    /// Keys go to a control, or wherever the focus is.
+    Gesture(Option<u32>, Gesture),
     /// Chooses the option with this index.
     Choose(u32, usize),
     Upload(u32),

@@ -30,6 +30,7 @@ pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/hit",
         "agent/controls",
         "agent/overlays",
+        "agent/surfaces",
         "agent/frames",
         "agent/declared",
         "agent/read",

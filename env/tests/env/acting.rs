@@ -1,6 +1,6 @@
 //! Each verb does to the page what a person's input would.
 
-use domgym_env::{Action, InputMode, Outcome, Verb};
+use domgym_env::{Action, InputMode, Outcome, Record, Verb};
 
 use crate::support::Visit;
 
@@ -248,4 +248,38 @@ async fn a_recorded_action_is_replayed_on_a_page_with_other_ids_and_layout() {
     other.env.replay(&record).await.unwrap();
     assert_eq!(other.text(), "Help Saved");
     assert_eq!(other.env.replay(&record).await.unwrap().record.outcome, Outcome::Blocked);
+}
+
+#[tokio::test]
+async fn a_run_of_keys_edits_the_text_and_gives_the_page_its_shortcuts() {
+    let html = r#"<textarea aria-label=Note>one</textarea><p id=out></p>
+        <script>onkeydown = event => event.ctrlKey && out.append(`${event.key} ${event.code} ${event.shiftKey}.`)</script>"#;
+    let mut visit = Visit::page(html).await;
+    let record = Record::keys(visit.now(), Some(0), "End Space ( a b Backspace Home Shift+ArrowRight 1 Control+Shift+k");
+    let step = visit.env.replay(&record).await.unwrap();
+    assert_eq!((step.record.outcome, visit.control("Note").value.as_str()), (Outcome::Changed, "1ne (a"));
+    assert!(visit.text().ends_with("k KeyK true."), "{}", visit.text());
+}
+
+#[tokio::test]
+async fn keys_do_not_press_what_is_to_be_avoided() {
+    let html = r#"<button autofocus onclick="textContent = 'Gone'">Log out</button>"#;
+    let mut visit = Visit::page(html).await;
+    for keys in ["Enter", "a Space", "Hyper+a"] {
+        let step = visit.env.replay(&Record::keys(visit.now(), None, keys)).await.unwrap();
+        assert_eq!((step.record.outcome, visit.text()), (Outcome::Blocked, "Log out"), "{keys}");
+    }
+}
+
+#[tokio::test]
+async fn a_large_drawing_is_a_surface_that_takes_a_stroke() {
+    let html = r#"<body style="margin:0"><canvas id=pad width=300 height=200></canvas><svg width=40 height=40></svg>
+        <button><svg width=200 height=100></svg></button><p id=out></p><script>
+        for (const type of ['mousedown', 'mousemove', 'mouseup'])
+          pad.addEventListener(type, event => (event.buttons || type == 'mouseup') && out.append(`${type} ${event.x} `))</script>"#;
+    let mut visit = Visit::page(html).await;
+    let rects: Vec<_> = visit.now().surfaces.iter().map(|surface| surface.rect).collect();
+    assert_eq!(rects, [[0.0, 0.0, 300.0, 200.0]]);
+    visit.env.replay(&Record::stroke(&[[10, 10], [50, 60], [90, 20]])).await.unwrap();
+    assert_eq!(visit.text(), "mousedown 10 mousemove 50 mousemove 90 mouseup 90");
 }

@@ -4,7 +4,7 @@ use domgym_env::{
     Action, Control, ControlId, Flag, Item, Label, Observation, Outcome, PageVerb, Record, Role, Verb, View,
 };
 
-use crate::graph::{Graph, Offer, REPEAT, Route, Tries, target_of};
+use crate::graph::{Chance, Gestures, Graph, Offer, REPEAT, Route, Tries, target_of};
 use crate::trail::is_filling;
 
 /// The steps that a policy takes as it likes once nothing untried is left: then only new orders of old
@@ -21,6 +21,8 @@ const GOOD_SHARE: f32 = 0.5;
 const FAINT_WORTH: f32 = 0.03;
 /// With an action as good as this at hand, no other state is worth the way.
 const STAY_WORTH: f32 = 0.5;
+/// A gesture that is worth less is never made.
+const GESTURE_WORTH: f32 = 0.12;
 
 pub enum Advice {
     /// The policy chooses, from all but these actions.
@@ -29,12 +31,16 @@ pub enum Advice {
     },
     /// The policy chooses from these, which are the most worth trying.
     Among(Vec<Action>),
+    Make(Chance),
     Return(Route),
 }
 
 /// What one episode has been doing lately.
 #[derive(Debug, Default)]
 pub struct Guide {
+    gestures: Gestures,
+    /// Whether the last step stayed on the page, and was a first click or a fruitful gesture.
+    has_new_tool: bool,
     free_steps: u32,
     /// Whether the last step reached something new.
     fruitful: bool,
@@ -87,8 +93,8 @@ impl Effort {
 }
 
 impl Guide {
-    pub fn new(fruitful: bool) -> Self {
-        Self { fruitful, ..Self::default() }
+    pub fn new(gestures: Gestures, fruitful: bool) -> Self {
+        Self { gestures, fruitful, ..Self::default() }
     }
 
     /// `steps` are those left in the episode, and those of a whole one.
@@ -120,6 +126,11 @@ impl Guide {
         }
         let worths = self.worths(&graph.tries, view, offers);
         let best = worths.iter().map(|(_, worth)| *worth).fold(0.0, f32::max);
+        let chance =
+            self.gestures.best(&graph.tries, &view.page, self.has_new_tool).filter(|_| !just_returned);
+        if let Some(chance) = chance.filter(|chance| chance.worth >= GESTURE_WORTH.max(best * GOOD_SHARE)) {
+            return Advice::Make(chance);
+        }
         if self.fruitful && best > FAINT_WORTH {
             let is_open = |(action, worth): &(Action, f32)| {
                 *worth > FAINT_WORTH
@@ -154,11 +165,22 @@ impl Guide {
     }
 
     /// Follows a step that the policy chose, and that led to `view`.
-    pub fn follow(&mut self, record: &Record, offer: Option<&Offer>, view: &View, fruitful: bool) {
+    pub fn follow(
+        &mut self,
+        tries: &Tries,
+        record: &Record,
+        offer: Option<&Offer>,
+        view: &View,
+        fruitful: bool,
+    ) {
         if record.outcome == Outcome::Pending {
             return;
         }
         self.fruitful = fruitful;
+        let is_first_click =
+            record.verb == Verb::Click.name() && offer.is_some_and(|it| tries.count(it.kind) == 1);
+        self.has_new_tool =
+            record.outcome != Outcome::Navigated && (is_first_click || (fruitful && record.is_gesture()));
         let field = record.target.as_ref().map(|target| target.id).filter(|_| is_filling(record));
         if let Some(field) = field {
             self.in_form = !self.filled.contains(&field) && record.outcome != Outcome::Blocked;
@@ -183,7 +205,7 @@ impl Guide {
     }
 
     pub fn note_return(&mut self) {
-        *self = Self { just_returned: true, grace_used: self.grace_used, ..Self::default() };
+        *self = Self { just_returned: true, grace_used: self.grace_used, ..Self::new(self.gestures, false) };
     }
 
     fn takes_free_step(&mut self, view: &View) -> bool {

@@ -10,7 +10,7 @@ use super::noting::Look;
 use super::{Explorer, Hunt, restart};
 use crate::audit::{Auditor, Move};
 use crate::error::{Error, Result};
-use crate::graph::{Leg, Offer, Route};
+use crate::graph::{Chance, Gestures, Leg, Offer, Route};
 use crate::report::{Decided, Decider};
 
 /// An episode that fails at its first step spends no steps, so the budget alone would not end the run.
@@ -96,7 +96,8 @@ impl<'a, 'h> Worker<'a, 'h> {
         hunt.note_start(&Look { worker: number, app: &env.config().url, offers: &offers }, start)?;
         // The first step may be a return, and a policy must see the start to know that it is one.
         policy.decide(&observation)?;
-        let guide = Guide::new(hunt.folder.borrow().ledger.episode(number).fruitful);
+        let fruitful = hunt.folder.borrow().ledger.episode(number).fruitful;
+        let guide = Guide::new(Gestures::under(env.config()), fruitful);
         Ok(Self {
             number,
             env,
@@ -127,6 +128,10 @@ impl<'a, 'h> Worker<'a, 'h> {
                 Advice::Return(route) if route.restart.is_some() => return Ok(Some(route)),
                 Advice::Return(route) => {
                     self.travel(&route).await?;
+                    continue;
+                }
+                Advice::Make(chance) => {
+                    self.make(chance).await?;
                     continue;
                 }
                 Advice::Free { barred } if barred.is_empty() => self.policy.decide(&self.observation),
@@ -180,9 +185,25 @@ impl<'a, 'h> Worker<'a, 'h> {
             }
             None => self.advance(Move::Act(action)).await?,
         };
-        let offer = self.note(&step, Decided { source, confidence, reason })?;
-        let fruitful = self.hunt.folder.borrow().ledger.episode(self.number).fruitful;
-        self.guide.follow(&step.record, offer.as_ref(), &step.observation.view, fruitful);
+        self.follow(&step, Decided { source, confidence, reason })
+    }
+
+    async fn make(&mut self, Chance { record, worth, reason }: Chance) -> Result<(), Mishap> {
+        let step = self.advance(Move::Replay(&record)).await?;
+        self.follow(&step, Decided { source: Decider::Gesture, confidence: worth, reason: reason.to_owned() })
+    }
+
+    fn follow(&mut self, step: &Step, decision: Decided) -> Result<(), Mishap> {
+        let offer = self.note(step, decision)?;
+        let ledger = &self.hunt.folder.borrow().ledger;
+        let fruitful = ledger.episode(self.number).fruitful;
+        self.guide.follow(
+            &ledger.graph.tries,
+            &step.record,
+            offer.as_ref(),
+            &step.observation.view,
+            fruitful,
+        );
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! The states that a run has reached, the ways between them, and what is left to try in each.
 
+mod gestures;
 mod offers;
 mod routes;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use domgym_env::{Action, Flag, Label, Outcome, Record, Role, View};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+pub use self::gestures::{Chance, Gestures};
 pub use self::offers::{Offer, target_of};
 pub use self::routes::{Leg, Route};
 pub use self::tries::{REPEAT, Tries};

@@ -74,6 +74,9 @@ impl Offer {
         if let Some(verb) = PageVerb::ALL.iter().find(|verb| verb.name() == record.verb) {
             return Some(Self::of_page(view.state, *verb));
         }
+        if record.is_gesture() {
+            return super::gestures::offer_of(&view.page, record, target_of(view, record));
+        }
         let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb)?;
         let control = target_of(view, record)?;
         let option = record.value.as_deref().filter(|_| control.options.len() > 1);
@@ -129,16 +132,22 @@ impl Offer {
         let kind = key(key(1, &[&shape]), &words);
         // The filters and sortings of one page come in any number of combinations.
         let place = if commands.is_empty() && !query.is_empty() { path } else { folder };
+        Self { variant: key(2, &[local]), context: 0, ..Self::plain(kind, key(key(4, &[place]), &commands)) }
+    }
+
+    /// An action that is the same wherever it is taken, with no weight.
+    pub(super) fn plain(kind: u32, place: u32) -> Self {
+        let (namesakes, is_furniture, weight, after) = Default::default();
         Self {
             subject: kind,
             kind,
-            variant: key(2, &[local]),
-            context: 0,
-            place: key(key(4, &[place]), &commands),
-            namesakes: None,
-            is_furniture: false,
-            weight: 0.0,
-            after: None,
+            variant: kind,
+            context: kind,
+            place,
+            namesakes,
+            is_furniture,
+            weight,
+            after,
         }
     }
 
@@ -148,17 +157,7 @@ impl Offer {
             PageVerb::Wait | PageVerb::ScrollUp => 0.05,
             _ => 0.3,
         };
-        Self {
-            subject: kind,
-            kind,
-            variant: context,
-            context,
-            place: kind,
-            namesakes: None,
-            is_furniture: false,
-            weight,
-            after: None,
-        }
+        Self { variant: context, context, weight, ..Self::plain(kind, kind) }
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Tries {
 #[derive(Debug, Clone, Copy, Default)]
 struct Tally {
     count: u32,
+    /// Tries that reached something new.
+    fruits: u32,
     /// Tries since the last that reached something new.
     fruitless: u32,
     hangs: u32,
@@ -48,6 +50,7 @@ impl Tries {
             if !keys[..index].contains(key) {
                 let tally = self.tallies.entry(*key).or_default();
                 tally.count += 1;
+                tally.fruits += u32::from(fruitful);
                 tally.fruitless = if fruitful { 0 } else { tally.fruitless + 1 };
             }
         }
@@ -89,6 +92,20 @@ impl Tries {
 
     pub fn has_tried(&self, key: u32) -> bool {
         self.tally(key).count > 0
+    }
+
+    pub fn count(&self, key: u32) -> u32 {
+        self.tally(key).count
+    }
+
+    pub(super) fn fruitless(&self, key: u32) -> u32 {
+        self.tally(key).fruitless
+    }
+
+    /// From 0 to 1. It stays at 1 while one try in three reaches something new.
+    pub(super) fn promise(&self, key: u32) -> f32 {
+        let Tally { count, fruits, .. } = self.tally(key);
+        ((2 + 3 * fruits) as f32 / (2 + count) as f32).min(1.0)
     }
 
     /// Whether this run or an earlier one has used the subject.

@@ -1,5 +1,6 @@
 //! A recorded action as a statement of a test.
 
+use domgym_env::reenact::Gesture;
 use domgym_env::{PageVerb, Record, Role, Target, Verb, reenact};
 
 use super::script::{Script, object, string};
@@ -18,9 +19,15 @@ pub fn statement(script: &mut Script, record: &Record) -> String {
         return format!("await app.{};", page_call(*verb));
     }
     let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb);
-    let calls = verb
-        .zip(record.target.as_ref())
-        .and_then(|(verb, target)| Some((locator(target), control_call(script, *verb, record, target)?)));
+    let calls = match (Gesture::of(record), &record.target) {
+        (Some(Ok(gesture)), None) => return format!("await app.{};", gesture_call(&gesture)),
+        (Some(Ok(gesture @ Gesture::Keys(_))), Some(target)) => {
+            Some((locator(target), gesture_call(&gesture)))
+        }
+        (_, target) => verb
+            .zip(target.as_ref())
+            .and_then(|(verb, target)| Some((locator(target), control_call(script, *verb, record, target)?))),
+    };
     let Some((locator, call)) = calls else {
         return format!(
             "throw new Error({});",
@@ -29,6 +36,14 @@ pub fn statement(script: &mut Script, record: &Record) -> String {
     };
     let line = format!("await app.{locator}.{call};");
     if line.chars().count() <= LINE_LENGTH { line } else { format!("await app\n  .{locator}\n  .{call};") }
+}
+
+fn gesture_call(gesture: &Gesture) -> String {
+    let (method, parts): (_, Vec<_>) = match gesture {
+        Gesture::Keys(chords) => ("press", chords.iter().map(|chord| string(&chord.to_string())).collect()),
+        Gesture::Stroke(points) => ("stroke", points.iter().map(|[x, y]| format!("[{x}, {y}]")).collect()),
+    };
+    format!("{method}({})", parts.join(", "))
 }
 
 fn page_call(verb: PageVerb) -> &'static str {

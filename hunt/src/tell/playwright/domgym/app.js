@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
-import { Control, screensFor } from "./control.js";
+import { Control, pressAll, screensFor } from "./control.js";
 import { FreshValues, sampleFor } from "./values.js";
 import { Watch } from "./watch.js";
 
@@ -157,9 +157,23 @@ export class App {
     return this.step("reload", () => this.page.reload({ waitUntil: "domcontentloaded" }));
   }
 
-  /** @param {string} key */
-  press(key) {
-    return this.step(`press ${key}`, () => this.page.keyboard.press(key));
+  /** @param {string[]} keys */
+  press(...keys) {
+    return this.step(`press ${keys.join(" ")}`, () => pressAll(this.page, keys));
+  }
+
+  /**
+   * Drags the pointer through these points of the viewport.
+   * @param {[number, number][]} points
+   */
+  stroke(...points) {
+    return this.step(`drag through ${points.join(" ")}`, async () => {
+      const { mouse } = this.page;
+      await mouse.move(...points[0]);
+      await mouse.down();
+      for (const point of points.slice(1)) await mouse.move(...point);
+      await mouse.up();
+    });
   }
 
   /** @param {"down" | "up"} direction */

@@ -6,6 +6,8 @@ import { sampleFor } from "./values.js";
 /** Inputs that take their value from a picker, and not from keys. */
 const PICKED_TYPES = /^(date|time|datetime-local|month|week|color)$/;
 const SCROLL_FRACTION = 0.8;
+/** A quick typist's. */
+const KEY_MS = 60;
 
 /** @typedef {import("@playwright/test").Locator} Locator */
 
@@ -39,9 +41,13 @@ export class Control {
     return this.#step("hover over", async (target) => target.hover(await aim(target)));
   }
 
-  /** @param {string} key */
-  press(key) {
-    return this.#step(`press ${key} in`, (target) => target.press(key));
+  /** @param {string[]} keys */
+  press(...keys) {
+    return this.#step(`press ${keys.join(" ")} in`, async (target) => {
+      await target.press(keys[0]);
+      // A key may move the focus, and the next ones follow it.
+      await pressAll(this.app.page, keys.slice(1));
+    });
   }
 
   /**
@@ -151,6 +157,14 @@ async function aim(target) {
     return { x: points[index].x - element.clientLeft, y: points[index].y - element.clientTop };
   });
   return { position };
+}
+
+/**
+ * @param {import("@playwright/test").Page} page
+ * @param {string[]} keys
+ */
+export async function pressAll(page, keys) {
+  for (const key of keys) await page.keyboard.press(key, { delay: KEY_MS });
 }
 
 /**
