@@ -63,7 +63,8 @@ def test_bugs_behind_a_shortcut_and_behind_a_drawing_tool_are_confirmed(shell: S
 
 def test_no_keys_are_tried_where_they_could_get_round_the_users_avoid_list(shell: Shell, app: App) -> None:
     app.html = EDITOR
-    shell.explore(app.url, "--avoid=Bold", steps=30)
+    (shell.folder / "domgym.yaml").write_text("avoid: [Bold]")
+    shell.explore(app.url, steps=30)
     verbs = {step["record"]["verb"] for step in shell.steps()}
     assert "stroke" in verbs
     assert "keys" not in verbs

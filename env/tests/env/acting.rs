@@ -255,7 +255,11 @@ async fn a_run_of_keys_edits_the_text_and_gives_the_page_its_shortcuts() {
     let html = r#"<textarea aria-label=Note>one</textarea><p id=out></p>
         <script>onkeydown = event => event.ctrlKey && out.append(`${event.key} ${event.code} ${event.shiftKey}.`)</script>"#;
     let mut visit = Visit::page(html).await;
-    let record = Record::keys(visit.now(), Some(0), "End Space ( a b Backspace Home Shift+ArrowRight 1 Control+Shift+k");
+    let record = Record::keys(
+        visit.now(),
+        Some(0),
+        "End Space ( a b Backspace Home Shift+ArrowRight 1 Control+Shift+k",
+    );
     let step = visit.env.replay(&record).await.unwrap();
     assert_eq!((step.record.outcome, visit.control("Note").value.as_str()), (Outcome::Changed, "1ne (a"));
     assert!(visit.text().ends_with("k KeyK true."), "{}", visit.text());
