@@ -77,7 +77,7 @@ interface Control {
   form?: number;
   overlay?: number;
   flags: number;
-  field?: Record<string, string | number | undefined>;
+  field?: Record<string, string | number | boolean | undefined>;
   options?: { text: string; selected: boolean; disabled: boolean; blank: boolean }[];
 }
 

@@ -218,6 +218,10 @@ impl Config {
         self.avoid.iter().any(|pattern| !crate::scope::DEFAULT_AVOID.contains(&pattern.as_str()))
     }
 
+    pub(crate) fn avoids_changing_passwords(&self) -> bool {
+        self.avoid.iter().any(|pattern| pattern == crate::scope::CHANGING_A_PASSWORD)
+    }
+
     pub(crate) fn allows_verb(&self, name: &str) -> bool {
         self.verbs.as_ref().is_none_or(|verbs| verbs.iter().any(|verb| verb == name))
     }

@@ -18,6 +18,7 @@ pub(crate) fn assign_ids(page: &mut Page) {
 
         let mut family = hasher;
         match control.role {
+            Role::Link if is_anchor_in(&page.url, link) => family.text("#"),
             Role::Link if link.len() > 1 && !link.ends_with('#') => family.text(&address_shape(link)),
             Role::Checkbox | Role::Clickable if is_in_row(control) => &mut family,
             _ => family.text(&fold_variable_parts(&control.name)),
@@ -70,6 +71,15 @@ pub fn address_shape(local: &str) -> String {
         shape.push_str(&address_shape(&route.replace('#', "")));
     }
     shape
+}
+
+/// Whether `link` leads to a named spot of the page at `url`. A layout repeats such links on every page.
+fn is_anchor_in(url: &str, link: &str) -> bool {
+    link.split_once('#').is_some_and(|(document, fragment)| {
+        local_part(url).split('#').next() == Some(document)
+            && !fragment.is_empty()
+            && !fragment.trim_start_matches('!').starts_with('/')
+    })
 }
 
 fn kind_of(control: &Control, page: &Page) -> Option<u64> {
@@ -139,6 +149,20 @@ mod tests {
         {
             assert_ne!(state_of(&base), state_of(&other));
         }
+    }
+
+    #[test]
+    fn an_anchor_that_every_page_has_is_one_family() {
+        let family = |url: &str, href: &str| {
+            let link = Control { href: Some(href.into()), ..control(Role::Link, "+", "nav>a", "") };
+            let mut page = Page { url: url.into(), controls: vec![link], ..Page::default() };
+            assign_ids(&mut page);
+            page.controls[0].family
+        };
+        let add = family("http://a/bills#top", "http://a/bills#add");
+        assert_eq!(add, family("http://a/people?sort=age", "http://a/people?sort=age#add"));
+        assert_ne!(add, family("http://a/people", "http://a/bills#add"));
+        assert_ne!(family("http://a/", "http://a/#/bills"), family("http://a/", "http://a/#/people"));
     }
 
     #[test]

@@ -307,6 +307,8 @@ pub struct Field {
     pub max_length: Option<usize>,
     /// The file types that an upload takes.
     pub accept: String,
+    /// Whether the page shows a list of its own that fits what is typed.
+    pub suggests: bool,
     /// The help and error text that the app shows for it.
     pub message: String,
 }

@@ -8,11 +8,13 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::{Control, Flag, Page};
 
+pub(crate) const CHANGING_A_PASSWORD: &str =
+    r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码";
 /// Signing out, changing a password, deleting an account: each would end the login for good.
 pub(crate) const DEFAULT_AVOID: [&str; 4] = [
     r"(^|[^a-z])(log|sign)[ _-]?(out|off)($|[^a-z])|退出登录|^退出$|登出|注销",
     r"abmelden|ausloggen|déconne(xion|cter)|cerrar sesión|uitloggen|wyloguj|^(sair|esci|выйти)$|ログアウト|로그아웃",
-    r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码",
+    CHANGING_A_PASSWORD,
     r"(delete|close|deactivate|remove)[ _-]?((my|your|this) )?(account|profile)|删除[账帐][户号]",
 ];
 

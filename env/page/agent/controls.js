@@ -34,6 +34,7 @@ const MOST_OPTIONS = 2000;
 const PATH_LENGTH = 8;
 const CHECKED =
   "[aria-checked=true],[aria-pressed=true],[aria-selected=true],[aria-current]:not([aria-current=false])";
+const SUGGESTING = "[role=combobox],[role=combobox] input,[aria-autocomplete=list],[aria-autocomplete=both]";
 
 /**
  * @typedef {object} Surroundings
@@ -194,6 +195,7 @@ function constraintsOf(input, tag, error) {
     min_length: input.minLength >= 0 ? input.minLength : undefined,
     max_length: input.maxLength >= 0 ? input.maxLength : undefined,
     accept: given("accept"),
+    suggests: matches(input, SUGGESTING) || undefined,
     message: tidy(`${error} ${custom} ${described} ${attribute(input, "title")}`, 400) || undefined,
   };
 }

@@ -165,14 +165,14 @@ impl Env {
             Some(rehearsal) => rehearsal.open(seed),
             None => self.visitor.open(seed, start_page).await?,
         };
-        let (page, progress) = self.take_in(&mut sighting)?;
+        let values = Values::new(seed, &self.config.data, self.today());
+        let (page, progress) = self.take_in(&mut sighting, &values)?;
         self.recording.iter_mut().for_each(|graph| graph.add_start(&page, &sighting));
         self.memory.arrive(&page);
         self.memory.add_functions(&sighting.functions);
         self.memory.add_findings(&sighting.signals);
         let pixels = self.pixels().await?;
         let observation = self.observe(page, progress.goal.as_deref(), None, pixels);
-        let values = Values::new(seed, &self.config.data, self.today());
         self.values = Some(values.going_on_from(self.memory.spent_edges.clone()));
         let Sighting { functions, signals, suspicions, .. } = sighting;
         Ok(Start { observation, start_page, seed, functions, signals, suspicions })
@@ -240,7 +240,7 @@ impl Env {
     pub async fn linger(&mut self, duration: Duration) -> Result<Arc<Page>> {
         let values = self.values.take().ok_or(Error::NeedsReset)?;
         let mut sighting = self.visitor.perform(Input::Linger(duration)).await?;
-        let (page, progress) = self.take_in(&mut sighting)?;
+        let (page, progress) = self.take_in(&mut sighting, &values)?;
         if !sighting.dead {
             let pixels = self.pixels().await?;
             self.observe(page.clone(), progress.goal.as_deref(), None, pixels);
@@ -300,7 +300,7 @@ impl Env {
                     None => self.visitor.perform(input).await?,
                 };
                 if !sighting.dead {
-                    (page, progress) = self.take_in(&mut sighting)?;
+                    (page, progress) = self.take_in(&mut sighting, &values)?;
                     new_state = self.memory.arrive(&page);
                     pixels = self.pixels().await?;
                 }
@@ -344,9 +344,12 @@ impl Env {
     }
 
     /// Completes the page that the driver saw, and has the task judge it.
-    fn take_in(&mut self, sighting: &mut Sighting) -> Result<(Arc<Page>, Progress)> {
+    fn take_in(&mut self, sighting: &mut Sighting, values: &Values) -> Result<(Arc<Page>, Progress)> {
         let mut page = std::mem::take(&mut sighting.page);
         assign_ids(&mut page);
+        if self.config.avoids_changing_passwords() {
+            values.guard_accounts(&mut page);
+        }
         self.seen.functions.extend(&sighting.functions);
         let progress = self.task.as_mut().map(|task| task.judge(&page, &sighting.probe));
         let posed = || Progress { goal: self.goal.clone(), ..Progress::default() };

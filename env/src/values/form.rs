@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::meaning::{Meaning, spaced};
 use super::{expression, field_of};
-use crate::page::{Control, Flag, Page, Role};
+use crate::page::{Control, ControlId, Flag, Page, Role};
 
 /// Only this many fields on each side are looked at, since a grid can have thousands.
 const REACH: usize = 12;
@@ -124,6 +124,25 @@ impl<'a> Form<'a> {
             && !self.passwords().any(Entry::is_current)
             && self.entries.iter().any(names_user)
             && !self.signs_in()
+    }
+
+    /// The fields that would change the login of an account whose name the form came with.
+    pub fn credentials_of_another(&self, is_ours: impl Fn(&Control) -> bool) -> Vec<ControlId> {
+        let came_filled = |entry: &&Entry| {
+            let control = entry.control;
+            matches!(entry.meaning, Meaning::Username | Meaning::Email)
+                && !(control.value.is_empty() || control.is(Flag::Disabled) || is_ours(control))
+                && field_of(control).kind != "readonly"
+        };
+        let is_new = |entry: &Entry| field_of(entry.control).autocomplete.contains("new-password");
+        // A sign-up form needs its password, and one that asks for the present password guards itself.
+        let may_set_password = (self.passwords().count() > 1 || self.passwords().any(is_new))
+            && !self.passwords().any(|entry| entry.is_current() || entry.control.is(Flag::Required))
+            && !self.signs_in();
+        match self.entries.iter().find(came_filled).filter(|_| may_set_password) {
+            Some(name) => self.passwords().chain([name]).map(|entry| entry.control.id).collect(),
+            None => Vec::new(),
+        }
     }
 
     /// The page's errors that name `control`, or those that name no field if it is refused without a word.

@@ -150,6 +150,15 @@ impl Meaning {
         matches!(self, Self::Email | Self::Username | Self::Phone | Self::Password)
     }
 
+    /// Whether the value may have to be one that the app knows already.
+    pub fn names_a_thing(self) -> bool {
+        use Meaning::{City, Company, Country, FullName, Identifier, Region, Search, Street, Text, Username};
+        matches!(
+            self,
+            Text | Search | Identifier | Username | FullName | Company | Street | City | Region | Country
+        )
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self, Self::Number | Self::Amount | Self::Age | Self::Year | Self::Month | Self::Port)
     }

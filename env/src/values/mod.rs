@@ -35,11 +35,14 @@ pub(crate) use self::data::DataSets;
 pub(crate) use self::upload::upload;
 pub use self::upload::{Sample, samples};
 
+/// Many words hold them, and many begin with them.
+const COMMON_LETTERS: [&str; 3] = ["a", "e", "s"];
+
 /// Text to type, and how it was made.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Value {
     pub text: String,
-    /// A meaning such as `email`, or `pattern`, `repeat`, `unique`, `data:KEY` or `edge:NAME`.
+    /// A meaning such as `email`, or `pattern`, `letter`, `repeat`, `unique`, `data:KEY` or `edge:NAME`.
     pub recipe: String,
 }
 
@@ -117,6 +120,21 @@ impl Values {
         let text = self.remade.get(recorded).map_or(recorded, String::as_str).to_owned();
         self.remember(&form, control, Value::new(text.clone(), recipe));
         text
+    }
+
+    /// Forbids the name and the password in a form that edits an account without asking for its present
+    /// password, as an administrator's does. It may be the account that is logged in.
+    pub fn guard_accounts(&self, page: &mut Page) {
+        let is_password = |control: &&Control| field_of(control).kind == "password";
+        let is_ours = |control: &Control| {
+            let typed = self.fields.get(&control.id).and_then(|history| history.typed.as_ref());
+            typed.is_some_and(|typed| typed.text.trim().eq_ignore_ascii_case(control.value.trim()))
+        };
+        let forms = page.controls.iter().filter(is_password).map(|password| Form::around(page, password));
+        let guarded: Vec<_> = forms.flat_map(|form| form.credentials_of_another(is_ours)).collect();
+        for control in page.controls.iter_mut().filter(|control| guarded.contains(&control.id)) {
+            control.flags.set(Flag::Forbidden, true);
+        }
     }
 
     fn choose(&mut self, form: &Form, control: &Control) -> Value {
@@ -256,6 +274,10 @@ impl Request<'_> {
     /// The value in the `shape`-th form that fits, going round.
     fn answer(&self, shape: usize, rng: &mut ChaCha8Rng) -> Value {
         let recipe = if self.demands.taken { "unique" } else { self.meaning.name() };
+        // Such a field often takes only what it lists, and a made-up word brings up nothing.
+        if self.field.suggests && self.meaning.names_a_thing() && shape.is_multiple_of(2) {
+            return Value::new(COMMON_LETTERS[rng.random_range(..COMMON_LETTERS.len())].into(), "letter");
+        }
         let mut shapes = shapes::shapes(self, rng);
         if is_parsed(self.field) {
             return Value::new(shapes.swap_remove(shape % shapes.len()), recipe);

@@ -100,6 +100,40 @@ fn labels_say_what_to_type() {
 }
 
 #[test]
+fn a_field_with_suggestions_gets_a_letter_and_after_a_refusal_a_word() {
+    let suggests = json!({"suggests": true});
+    let mut sheet = Sheet::new(1, &[("Category", suggests.clone()), ("Amount", suggests)]);
+    assert!(COMMON_LETTERS.contains(&sheet.fill(0).as_str()));
+    sheet.refuse(0, "");
+    assert!(sheet.fill(0).to_lowercase().starts_with("test"));
+    assert!(sheet.fill(1).parse::<f32>().is_ok());
+}
+
+#[test]
+fn the_login_of_an_account_that_exists_is_left_alone() {
+    let secret = || json!({"kind": "password"});
+    let fields = [("User name", json!({})), ("Town", json!({})), ("Password", secret()), ("Again", secret())];
+    let guarded = |prepare: fn(&mut Sheet)| {
+        let mut sheet = Sheet::new(1, &fields);
+        sheet.show(0, "admin".into());
+        prepare(&mut sheet);
+        sheet.values.guard_accounts(&mut sheet.page);
+        sheet.page.controls.iter().map(|control| control.is(Flag::Forbidden)).collect::<Vec<_>>()
+    };
+    assert_eq!(guarded(|_| {}), [true, false, true, true]);
+    let harmless: [fn(&mut Sheet); 5] = [
+        |sheet| drop(sheet.fill(0)),
+        |sheet| drop(sheet.show(0, String::new())),
+        |sheet| sheet.page.controls[2].flags.set(Flag::Required, true),
+        |sheet| sheet.page.controls[2].name = "Current password".into(),
+        |sheet| drop(sheet.page.controls.pop()),
+    ];
+    for (case, prepare) in harmless.into_iter().enumerate() {
+        assert!(!guarded(prepare).contains(&true), "case {case}");
+    }
+}
+
+#[test]
 fn attributes_are_met() {
     for (field, expected) in [
         (json!({"autocomplete": "billing postal-code"}), "12345"),

@@ -4,7 +4,7 @@ use domgym_env::{
     Action, Control, ControlId, Flag, Item, Label, Observation, Outcome, PageVerb, Record, Role, Verb, View,
 };
 
-use crate::graph::{Chance, Gestures, Graph, Offer, REPEAT, Route, Tries, target_of};
+use crate::graph::{Chance, Gestures, Graph, Offer, REPEAT, Route, Tries, subject_of, target_of};
 use crate::trail::is_filling;
 
 /// The steps that a policy takes as it likes once nothing untried is left: then only new orders of old
@@ -159,6 +159,11 @@ impl Guide {
         self.edge.is_some()
     }
 
+    /// Whether a form is being filled, with plausible values only.
+    pub fn has_valid_entries(&self) -> bool {
+        !self.filled.is_empty() && self.edge.is_none()
+    }
+
     /// The kind of action to blame if `offer` freezes the tab: the edge value that it sent, or else itself.
     pub fn culprit(&self, offer: &Offer) -> u32 {
         self.edge.unwrap_or(offer.kind)
@@ -182,8 +187,11 @@ impl Guide {
         self.has_new_tool =
             record.outcome != Outcome::Navigated && (is_first_click || (fruitful && record.is_gesture()));
         let field = record.target.as_ref().map(|target| target.id).filter(|_| is_filling(record));
+        let is_hopeless =
+            target_of(view, record).is_some_and(|control| is_hopeless(tries, view, control.form));
         if let Some(field) = field {
-            self.in_form = !self.filled.contains(&field) && record.outcome != Outcome::Blocked;
+            self.in_form =
+                !self.filled.contains(&field) && record.outcome != Outcome::Blocked && !is_hopeless;
             self.filled.push(field);
             if let Some((control, offer)) = target_of(view, record).zip(offer) {
                 self.effort.note(control, offer.subject);
@@ -198,7 +206,7 @@ impl Guide {
         let was_sent = !std::mem::take(&mut self.filled).is_empty() && self.edge.take().is_none();
         let is_refused = was_sent && is_complaining(view);
         self.refusals = if is_refused { self.refusals + 1 } else { 0 };
-        self.in_form = is_refused && self.refusals <= GRACE_STEPS && !self.effort.is_spent();
+        self.in_form = is_refused && self.refusals <= GRACE_STEPS && !self.effort.is_spent() && !is_hopeless;
         if !self.in_form {
             self.effort = Effort::default();
         }
@@ -260,12 +268,17 @@ pub fn doubled(tries: &Tries, view: &View, action: Action) -> Option<Record> {
     is_due.then(|| Record::double_click(&view.page, index))
 }
 
+fn is_hopeless(tries: &Tries, view: &View, form: Option<u32>) -> bool {
+    let mut buttons = view.page.controls.iter().filter(|it| it.form == form && it.is(Flag::Submit));
+    buttons.next().is_some_and(|button| tries.is_hopeless(subject_of(view, button)))
+}
+
 fn barred(tries: &Tries, offers: &[(Action, Offer)]) -> Vec<Action> {
     let barred = offers.iter().filter(|(_, offer)| tries.bars(offer));
     barred.map(|(action, _)| *action).filter(|action| *action != Action::Page(PageVerb::Wait)).collect()
 }
 
-fn is_complaining(view: &View) -> bool {
+pub fn is_complaining(view: &View) -> bool {
     view.has(Label::Error) || view.page.controls.iter().any(|control| control.is(Flag::Invalid))
 }
 

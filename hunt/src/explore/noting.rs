@@ -3,7 +3,7 @@
 use domgym_env::{Action, Control, Flag, Outcome, Role, Signal, SignalKind, Start, Step, View};
 
 use super::Hunt;
-use super::guide::Guide;
+use super::guide::{Guide, is_complaining};
 use crate::error::Result;
 use crate::graph::{Offer, target_of};
 use crate::ledger::{Event, MOST_ENTRIES, Opening, Sight, Stride};
@@ -75,7 +75,9 @@ impl Hunt<'_> {
         };
         let culprit = offer.filter(|_| has_died).map(|offer| guide.culprit(&offer));
         let must_act = record.verb == "click" && target_of(before, record).is_some_and(must_act);
-        self.record(Event::Step(Box::new(Stride { line, offer, culprit, must_act, sight })))?;
+        let submits = target_of(before, record).is_some_and(|control| control.is(Flag::Submit));
+        let refused = (submits && guide.has_valid_entries()).then(|| is_complaining(view));
+        self.record(Event::Step(Box::new(Stride { line, offer, culprit, must_act, refused, sight })))?;
         Ok(offer)
     }
 

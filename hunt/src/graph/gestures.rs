@@ -40,6 +40,8 @@ const STROKES: [&[[f32; 2]]; 6] = [
 const EDITOR_WEIGHT: f32 = 0.7;
 const PAGE_WEIGHT: f32 = 0.4;
 const STROKE_WEIGHT: f32 = 0.8;
+/// Longer than a menu's, since few of the buttons between two strokes are tools.
+const STROKE_HALF_LIFE: f32 = 6.0;
 /// A control of this size at most is a thing in a drawing's way, and not the ground beneath it.
 const LARGEST_OBSTACLE: f32 = 0.5;
 
@@ -137,7 +139,8 @@ fn stroke(tries: &Tries, page: &Page, surface: &Surface, has_new_tool: bool) -> 
     };
     (!page.controls.iter().any(is_in_the_way)).then(|| Chance {
         record: Record::stroke(&points),
-        worth: STROKE_WEIGHT * tries.promise(place),
+        worth: STROKE_WEIGHT * tries.promise(place)
+            / (1.0 + tries.fruitless(place) as f32 / STROKE_HALF_LIFE),
         reason: "the pointer may do something new on this drawing",
     })
 }

@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::gestures::{Chance, Gestures};
-pub use self::offers::{Offer, target_of};
+pub use self::offers::{Offer, subject_of, target_of};
 pub use self::routes::{Leg, Route};
 pub use self::tries::{REPEAT, Tries};
 use crate::report::{self, Steps, Why};

@@ -91,10 +91,11 @@ impl Offer {
         if let Some(address) = destination(view, control).filter(|_| verb == Verb::Click) {
             let name = fold_variable_parts(&control.name);
             return Self {
+                variant: key(2, &[local_part(address)]),
                 context: key(control.family(), &[]),
                 namesakes: (!name.is_empty()).then(|| key(5, &[&control.path, &name])),
                 weight,
-                ..Self::of_address(address)
+                ..Self::of_address(&without_carried(address, &view.page.url))
             };
         }
         let subject = family_of(control);
@@ -163,7 +164,8 @@ impl Offer {
 
 /// The [`Offer::subject`] of any control, usable or not.
 pub fn subject_of(view: &View, control: &Control) -> u32 {
-    destination(view, control).map_or_else(|| family_of(control), |url| Offer::of_address(url).subject)
+    let of_link = |url| Offer::of_address(&without_carried(url, &view.page.url)).subject;
+    destination(view, control).map_or_else(|| family_of(control), of_link)
 }
 
 /// The control of `view` that `record` acted on.
@@ -184,6 +186,22 @@ fn destination<'a>(view: &View, control: &'a Control) -> Option<&'a str> {
     let is_route = fragment.trim_start_matches('!').starts_with('/');
     let is_here = view.page.url.split('#').next() == Some(document);
     (href.contains("://") && !href.starts_with("javascript:") && (is_route || !is_here)).then_some(href)
+}
+
+/// `address` without the filters that it only carries on from the page at `here` to another.
+fn without_carried(address: &str, here: &str) -> String {
+    let (Some((path, query)), Some((own_path, own_query))) = (address.split_once('?'), here.split_once('?'))
+    else {
+        return address.to_owned();
+    };
+    let is_carried = |pair: &&str| {
+        let is_command = COMMANDS.contains(&pair.split('=').next().unwrap_or_default());
+        path != own_path && !is_command && own_query.split(['&', '#']).any(|own| own == *pair)
+    };
+    match query.split('&').filter(|pair| !is_carried(pair)).collect::<Vec<_>>().join("&") {
+        kept if kept.is_empty() => path.to_owned(),
+        kept => format!("{path}?{kept}"),
+    }
 }
 
 /// Links to the page itself are one family, though scripts make tabs and buttons of them.

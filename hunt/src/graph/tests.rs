@@ -140,6 +140,28 @@ fn a_link_that_every_page_has_fades_though_each_leads_to_another_address() {
 }
 
 #[test]
+fn a_filter_that_links_carry_along_makes_no_new_kind_of_page() {
+    let [plain] = offers_at("/bills", [link("", "/people")]);
+    let links = ["/people?year=2030", "/people?year=2031", "/bills?year=2030&sort=sum"];
+    let [carried, chosen, sorted] = offers_at("/bills?year=2030", links.map(|path| link("", path)));
+    assert_eq!((carried.kind == plain.kind, carried.variant == plain.variant), (true, false));
+    assert_ne!(chosen.kind, plain.kind);
+    assert_eq!(sorted.kind, Offer::of_address("/bills?year=1&sort=a").kind);
+}
+
+#[test]
+fn a_form_is_hopeless_only_if_it_was_never_accepted() {
+    let mut tries = Tries::default();
+    tries.note_sending(1, false);
+    for _ in 0..8 {
+        assert!(!tries.is_hopeless(2));
+        tries.note_sending(1, true);
+        tries.note_sending(2, true);
+    }
+    assert_eq!([1, 2].map(|button| tries.is_hopeless(button)), [false, true]);
+}
+
+#[test]
 fn a_command_in_a_query_makes_another_kind_of_page_and_an_id_does_not() {
     let paths = ["/?id=a&do=edit", "/?id=b&do=edit", "/?id=a&do=move", "/?page=2", "/?page=3"];
     let [edit, other_edit, moving, second, third] =

@@ -19,6 +19,8 @@ const EDGE_VALUES: u32 = 16;
 const EDGE_HALF_LIFE: f32 = 4.0;
 /// After this many fruitless tries in a row at one place, its other controls are worth half.
 const HALF_LIFE: f32 = 2.0;
+/// Two whole attempts, each with its mending.
+const MOST_REFUSALS: u32 = 8;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tries {
@@ -38,6 +40,9 @@ struct Tally {
     fruitless: u32,
     hangs: u32,
     has_written: bool,
+    /// For a form's button.
+    refusals: u32,
+    was_accepted: bool,
     /// Edge values that it had had before.
     repeats: u32,
 }
@@ -84,6 +89,19 @@ impl Tries {
 
     pub fn note_write(&mut self, kind: u32) {
         self.tallies.entry(kind).or_default().has_written = true;
+    }
+
+    /// Notes what became of a form that the button with this subject sent.
+    pub fn note_sending(&mut self, subject: u32, refused: bool) {
+        let tally = self.tallies.entry(subject).or_default();
+        tally.refusals += u32::from(refused);
+        tally.was_accepted |= !refused;
+    }
+
+    /// Whether the form of that button wants something that cannot be made up.
+    pub fn is_hopeless(&self, subject: u32) -> bool {
+        let tally = self.tally(subject);
+        !tally.was_accepted && tally.refusals >= MOST_REFUSALS
     }
 
     pub fn has_written(&self, kind: u32) -> bool {

@@ -59,6 +59,8 @@ pub struct Stride {
     pub culprit: Option<u32>,
     /// Whether the control is of a sort that must do something when it is clicked.
     pub must_act: bool,
+    /// If it sent a form that it had filled with plausible values, whether that was refused.
+    pub refused: Option<bool>,
     pub sight: Sight,
 }
 

@@ -92,7 +92,7 @@ impl Ledger {
         self.running.insert(worker, episode);
     }
 
-    fn step(&mut self, Stride { line, offer, culprit, must_act, sight }: Stride) {
+    fn step(&mut self, Stride { line, offer, culprit, must_act, refused, sight }: Stride) {
         let mut episode = self.running.remove(&line.worker).unwrap_or_default();
         self.now = When { step: line.step, seconds: line.seconds };
         let known_writes = self.measures.writes.len();
@@ -112,6 +112,7 @@ impl Ledger {
                 let workers = self.call.as_ref().map_or(1, |call| call.heading.workers);
                 self.graph.tries.note_edge(offer.kind, recipe, workers);
             }
+            refused.into_iter().for_each(|refused| self.graph.tries.note_sending(offer.subject, refused));
             if must_act && touched {
                 self.entries.note_click(offer.subject, &episode, self.now);
             }
