@@ -117,6 +117,8 @@ def _suite(standings: Standings, suite: str) -> Iterator[str]:
             ("Seconds to the first confirmed finding, median", _first_confirmed),
         ):
             yield from _by_app(standings, suite, title, apps, cell)
+    if suite == "steps":
+        yield from ("### Functions that any of these runs reached", _within_reach(standings, suite))
     if suite != "faults":
         yield from ("### Diversity, mean of the apps", _diversity(standings, suite))
 
@@ -150,6 +152,22 @@ def _first_confirmed(runs: list[Result]) -> str:
     judged = [run.first_confirmed for run in runs if run.confirmed is not None]
     firsts = [math.inf if first is None else first for first in judged]
     return number(statistics.median(firsts) if firsts else None, "s")
+
+
+def _within_reach(standings: Standings, suite: str) -> str:
+    """How much room the policies leave to each other."""
+    cast, rows = [tool.name for tool in standings.plan.cast(suite)], []
+    for app in standings.apps(suite):
+        runs = [run for tool in cast for run in standings.runs(suite, app, tool)]
+        reached = len({function for run in runs for function in run.figures.functions})
+        shares = [
+            standings.mean(suite, app, tool, functions) / reached
+            if reached and standings.runs(suite, app, tool)
+            else None
+            for tool in cast
+        ]
+        rows.append([_title(app), number(reached), *(number(share, "%") for share in shares)])
+    return table(["App", "All runs together", *(f"One run of {tool}" for tool in cast)], rows)
 
 
 def _diversity(standings: Standings, suite: str) -> str:

@@ -17,6 +17,7 @@ from experiments.comparison.routes import Routes
 from experiments.comparison.standings import Standings
 from experiments.comparison.stats import overlap, time_to_reach
 from experiments.comparison.store import Result, Store
+from experiments.comparison.tables import report
 from experiments.comparison.targets import targets
 from experiments.comparison.tools import Call, built_in_tools
 
@@ -159,6 +160,18 @@ def test_learning_must_beat_its_baselines_by_more_than_chance():
     *_, against_rules, against_random = targets(Standings(whole, finished))
     assert (against_rules.value, against_rules.verdict) == (pytest.approx(2.16 ** (1 / 3)), "missed")
     assert (against_random.value, against_random.verdict) == (pytest.approx(2), "met")
+
+
+def test_each_policy_is_set_against_what_all_runs_reached():
+    reached = {"hybrid": [range(6), range(2, 10)], "rules": [range(3), range(18, 20)]}
+    whole = plan(["fava"], [*reached, "random"], seeds=2, suites=["steps"])
+    finished = []
+    for trial in (trial for trial in whole.trials() if trial.tool.name in reached):
+        figures = replace(result().figures, functions=list(reached[trial.tool.name][trial.seed - 1]))
+        finished.append((trial, replace(result(), figures=figures)))
+    section = report(Standings(whole, finished)).split("any of these runs reached")[1]
+    row = [cell.strip() for cell in section.strip().splitlines()[2].strip("|").split("|")]
+    assert row == ["fava (test)", "12", "58.3%", "20.8%", "-"]
 
 
 def test_kept_results_give_tables_and_gaps(tmp_path, capsys):
