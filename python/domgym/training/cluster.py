@@ -66,9 +66,9 @@ class Cluster:
         self.states: list[State] = []
         self._settings, self._round, self._scales = settings, round_number, scales
         self._posts = [_Post(range(first, len(settings.seats()), workers)) for first in range(workers)]
-        # Ray's own spreading is a matter of chance for workers that reserve nothing.
+        # For workers that reserve nothing, Ray spreads by chance and passes over a soft affinity.
         for post, node in zip(self._posts, itertools.cycle(_nodes_in_turn()), strict=False):
-            self._start(post, NodeAffinitySchedulingStrategy(node, soft=True))
+            self._start(post, NodeAffinitySchedulingStrategy(node, soft=False))
 
     def await_start(self) -> None:
         """Raise what kept an env from starting."""
@@ -127,7 +127,8 @@ class Cluster:
 
 def _nodes_in_turn() -> list[str]:
     """Each living node once for each of its processors, all first ones before any second."""
-    sizes = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    sizes = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in nodes if node["Alive"]}
     turns = [node for turn in range(max(sizes.values())) for node, size in sizes.items() if turn < size]
     return turns or list(sizes)
 
