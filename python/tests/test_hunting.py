@@ -15,9 +15,12 @@ STATEFUL = """<button onclick="fetch('/data')">Open</button>
 EDITOR = """<button onclick="tool = 'pen'">Pen</button><button onclick="tool = 'eraser'">Eraser</button>
 <canvas id=pad></canvas><div id=note contenteditable aria-label=Note>Dear all</div><script>
 let tool;
-pad.addEventListener("mousemove", (event) => { if (event.buttons && tool == "eraser") throw Error("erased") });
+pad.addEventListener("mousemove", (move) => { if (move.buttons && tool == "eraser") throw Error("erased") });
 note.addEventListener("keydown", (event) => { if (event.ctrlKey && event.key == "b") throw Error("bold") });
 </script>"""
+FIVE_BUGS = (
+    'for (const part of ["tax", "name", "date", "sum", "mail"]) setTimeout(() => { throw Error(part) })'
+)
 FEWEST_STEPS = [
     ("blank-page", 4),
     ("broken-link", 1),
@@ -156,6 +159,29 @@ def test_without_a_reset_every_earlier_write_stays(shell: Shell, app: App) -> No
     assert finding["shrinking"]["kept_writes"] == list(range(len(writes)))
     app.data.unlink()
     assert shell.run("replay", "run").returncode == 1
+
+
+def test_with_little_time_one_replay_confirms_all_that_it_shows(shell: Shell, app: App) -> None:
+    app.html = f"<button onclick='{FIVE_BUGS}'>Save</button>"
+    shell.explore(app.url, "--confirm-time=90s", steps=5)
+    findings = shell.report()["findings"]
+    assert sorted(it["shrinking"]["replays"] for it in findings) == [0, 0, 0, 0, 1]
+    for finding in findings:
+        assert (finding["confirmed"], names(finding["steps"])) == (True, ["Save"])
+        assert {f"{finding['id']}-before", f"{finding['id']}-after"} <= set(finding["evidence"])
+    assert shell.run("replay", "run", findings[-1]["id"]).returncode == 1
+
+
+def test_what_was_confirmed_in_haste_is_shrunk_afterwards(shell: Shell, app: App) -> None:
+    app.html = f"""<button onclick="more.hidden = false; this.disabled = true">More</button>
+        <button id=more hidden onclick="this.disabled = true; save.hidden = false">Edit</button>
+        <button id=save hidden onclick='{FIVE_BUGS}'>Save</button>
+        <label><input type=checkbox>Bold</label><label><input type=checkbox>Wide</label>"""
+    shell.explore(app.url, "--confirm-time=99s", steps=12)
+    findings = shell.report()["findings"]
+    assert [names(it["steps"]) for it in findings] == 5 * [["More", "Edit", "Save"]]
+    assert all(it["confirmed"] and it["shrinking"]["minimal"] for it in findings)
+    assert all(it["shrinking"]["explored_steps"] > 3 for it in findings)
 
 
 def test_a_bug_of_the_virtual_clock_alone_is_not_confirmed(shell: Shell, app: App) -> None:

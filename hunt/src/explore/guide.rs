@@ -31,7 +31,7 @@ pub enum Advice {
     },
     /// The policy chooses from these, which are the most worth trying.
     Among(Vec<Action>),
-    Make(Chance),
+    Make(Box<Chance>),
     Return(Route),
 }
 
@@ -129,7 +129,7 @@ impl Guide {
         let chance =
             self.gestures.best(&graph.tries, &view.page, self.has_new_tool).filter(|_| !just_returned);
         if let Some(chance) = chance.filter(|chance| chance.worth >= GESTURE_WORTH.max(best * GOOD_SHARE)) {
-            return Advice::Make(chance);
+            return Advice::Make(Box::new(chance));
         }
         if self.fruitful && best > FAINT_WORTH {
             let is_open = |(action, worth): &(Action, f32)| {

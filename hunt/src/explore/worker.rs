@@ -131,7 +131,7 @@ impl<'a, 'h> Worker<'a, 'h> {
                     continue;
                 }
                 Advice::Make(chance) => {
-                    self.make(chance).await?;
+                    self.make(*chance).await?;
                     continue;
                 }
                 Advice::Free { barred } if barred.is_empty() => self.policy.decide(&self.observation),

@@ -3,6 +3,7 @@
 //! Shrinking takes many replays, so it runs on the virtual clock. What it arrives at counts only once it
 //! has shown on the real one, where no bug is an effect of ours.
 
+mod haste;
 mod recheck;
 mod shrink;
 mod stage;
@@ -10,7 +11,7 @@ mod stage;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::{Clock, Config, Record};
+use domgym_env::{Clock, Config, Record, Signal};
 use tokio::time::{Instant, timeout_at};
 
 pub use self::recheck::check;
@@ -71,10 +72,17 @@ impl Judge {
             let Some(entry) = entry(folder, id).filter(|entry| entry.verdict.is_none()) else { continue };
             progress.stage("confirming", done, ids.len());
             let share = deadline.saturating_duration_since(Instant::now()) / (ids.len() - done) as u32;
-            if let Ok(verdict) =
-                timeout_at(deadline, self.first_verdict(folder, &entry, share.mul_f32(0.7))).await
-            {
-                folder.record(Event::Judged(Box::new(verdict?)))?;
+            let shrinking = (share >= haste::UNHURRIED_SHARE).then(|| share.mul_f32(0.7));
+            let Ok(judged) = timeout_at(deadline, self.first_verdict(folder, &entry, shrinking)).await else {
+                break;
+            };
+            let (verdict, take) = judged?;
+            let others = match take.filter(|_| shrinking.is_none()) {
+                Some(take) => self.shown_beside(folder, &verdict, &take)?,
+                None => Vec::new(),
+            };
+            for verdict in std::iter::once(verdict).chain(others) {
+                folder.record(Event::Judged(Box::new(verdict)))?;
             }
         }
         let verdicts = ids.iter().filter_map(|id| entry(folder, id)?.verdict);
@@ -90,17 +98,22 @@ impl Judge {
         Ok(())
     }
 
-    /// Replays the entry, and spends up to `shrinking` on its steps.
+    /// Replays the entry, and spends up to `shrinking` on its steps. The take is the one that confirmed it.
     async fn first_verdict(
         &mut self,
         folder: &RunFolder,
         entry: &Entry,
-        shrinking: Duration,
-    ) -> Result<Verdict> {
-        let until = Instant::now() + shrinking;
+        shrinking: Option<Duration>,
+    ) -> Result<(Verdict, Option<Take>)> {
+        let until = shrinking.map(|time| Instant::now() + time);
         let mut verdict = Verdict::open(&entry.id, &entry.signal);
         for sighting in self.sightings(entry) {
             (verdict.shown, verdict.explored_steps) = (sighting.clone(), sighting.trail.len());
+            if let Some(steps) = haste::steps_at_hand(entry, sighting).filter(|_| until.is_none())
+                && let Some(take) = self.witness(folder, &mut verdict, steps).await?
+            {
+                return Ok((self.concluded(verdict, sighting), Some(take)));
+            }
             let (id, Sighting { start_page, seed, trail }) = (&entry.id, &mut verdict.shown);
             let bug = Bug { id, earlier: None, start_page: *start_page, seed: *seed };
             let rehearsing = Rehearsing { stage: &mut self.quick, bug, replays: &mut verdict.replays };
@@ -108,25 +121,32 @@ impl Judge {
             let is_brief = sighting.trail.len() <= 1;
             let mut candidates = Vec::new();
             if !is_brief && shrinker.reproduce().await? {
-                verdict.minimal = timeout_at(until, shrinker.shrink()).await.ok().transpose()?.is_some();
+                if let Some(until) = until {
+                    verdict.minimal = timeout_at(until, shrinker.shrink()).await.ok().transpose()?.is_some();
+                }
                 candidates.push(verdict.shown.trail.clone());
             }
             // The clocks differ, so a step that seemed needless may not be, and a bug may come and go.
             let explored = since_last_visit(&sighting.trail);
             candidates.extend((explored.len() <= LONGEST_SECOND_CHANCE).then(|| explored.to_vec()));
             for (position, candidate) in candidates.iter().enumerate() {
-                if self.witness(folder, &mut verdict, candidate).await? {
-                    verdict.minimal =
-                        (verdict.minimal && position == 0) || verdict.shown.trail.is_empty() || is_brief;
-                    let shortest = if verdict.minimal { &verdict.shown.trail[..] } else { &[] };
-                    let is_live = self.server == Server::Live && sighting.wrote_more_than(shortest);
-                    verdict.with_writes = is_live.then(|| sighting.trail.clone());
-                    verdict.closed = verdict.minimal && !is_live;
-                    return Ok(verdict);
+                if let Some(take) = self.witness(folder, &mut verdict, candidate).await? {
+                    verdict.minimal = (verdict.minimal && position == 0) || is_brief;
+                    return Ok((self.concluded(verdict, sighting), Some(take)));
                 }
             }
         }
-        Ok(Verdict { minimal: false, closed: true, ..verdict })
+        Ok((Verdict { minimal: false, closed: true, ..verdict }, None))
+    }
+
+    /// Notes what is left to shrink of a finding that was `explored` so, and has just been confirmed.
+    fn concluded(&self, mut verdict: Verdict, explored: &Sighting) -> Verdict {
+        verdict.minimal |= verdict.shown.trail.len() <= 1;
+        let shortest = if verdict.minimal { &verdict.shown.trail[..] } else { &[] };
+        let is_live = self.server == Server::Live && explored.wrote_more_than(shortest);
+        verdict.with_writes = is_live.then(|| explored.trail.clone());
+        verdict.closed = verdict.minimal && !is_live;
+        verdict
     }
 
     /// Without a reset, later sightings stand on what was written before the first.
@@ -151,8 +171,8 @@ impl Judge {
             let mut shrinker = Shrinker::new(rehearsing, graph, start_page, &mut trail);
             let shrink = async { Ok(shrinker.holds().await? && shrinker.shrink().await.map(|()| true)?) };
             let is_done = timeout_at(until, shrink).await.unwrap_or(Ok::<_, crate::error::Error>(false))?;
-            let holds =
-                trail.len() >= verdict.shown.trail.len() || self.witness(folder, verdict, &trail).await?;
+            let holds = trail.len() >= verdict.shown.trail.len()
+                || self.witness(folder, verdict, &trail).await?.is_some();
             verdict.minimal = is_done && holds;
             trail.clone_from(&verdict.shown.trail);
         }
@@ -172,7 +192,7 @@ impl Judge {
         folder: &RunFolder,
         verdict: &mut Verdict,
         trail: &[Footstep],
-    ) -> Result<bool> {
+    ) -> Result<Option<Take>> {
         let (id, Sighting { start_page, seed, .. }) = (verdict.id.clone(), verdict.shown.clone());
         let bug = Bug { id: &id, earlier: None, start_page, seed };
         verdict.replays += 1;
@@ -183,7 +203,9 @@ impl Judge {
             let again = self.real.witness(bug, &records(&take.trail()), None).await?;
             take = if again.signal.is_some() { again } else { take };
         }
-        verdict.take_on(take, folder)
+        let Some(signal) = &take.signal else { return Ok(None) };
+        verdict.take_on(signal, &take, folder)?;
+        Ok(Some(take))
     }
 }
 
@@ -197,7 +219,7 @@ pub fn queue(ledger: &Ledger, is_known: impl Fn(&Entry) -> bool) -> Vec<String> 
 }
 
 impl Verdict {
-    fn open(id: &str, signal: &domgym_env::Signal) -> Self {
+    fn open(id: &str, signal: &Signal) -> Self {
         Self {
             id: id.to_owned(),
             replay: Replay::NotReproduced,
@@ -213,12 +235,11 @@ impl Verdict {
         }
     }
 
-    /// If `take` showed the bug, its steps and evidence become the finding's.
-    fn take_on(&mut self, take: Take, folder: &RunFolder) -> Result<bool> {
-        let Some(signal) = take.signal.clone() else { return Ok(false) };
-        (self.replay, self.signal, self.shown.trail) = (Replay::Reproduced, signal, take.trail());
+    /// The steps and evidence of `take`, which showed the bug as `signal`, become the finding's.
+    fn take_on(&mut self, signal: &Signal, take: &Take, folder: &RunFolder) -> Result<()> {
+        (self.replay, self.signal, self.shown.trail) = (Replay::Reproduced, signal.clone(), take.trail());
         self.pictures.clear();
-        for (moment, picture) in [("before", take.before), ("after", take.after)] {
+        for (moment, picture) in [("before", &take.before), ("after", &take.after)] {
             let Some(picture) = picture else { continue };
             let id = format!("{}-{moment}", self.id);
             self.pictures.push(Evidence {
@@ -229,7 +250,7 @@ impl Verdict {
                 content: None,
             });
         }
-        Ok(true)
+        Ok(())
     }
 }
 

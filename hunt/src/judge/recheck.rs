@@ -51,7 +51,7 @@ impl Judge {
             let mut verdict = Verdict::open(&signal.fingerprint(), signal);
             verdict.shown =
                 Sighting { start_page: finding.start_page, seed: finding.seed, trail: Vec::new() };
-            verdict.take_on(take, folder)?;
+            verdict.take_on(signal, &take, folder)?;
             let Finding { steps, shrinking, .. } = finding;
             let kept = |(position, record): (usize, &_)| Footstep {
                 record: std::sync::Arc::clone(record),

@@ -36,6 +36,8 @@ pub struct Take {
     /// For each step up to the one that showed the bug: what it did, or None if it could not be taken.
     pub steps: Vec<Option<Footstep>>,
     pub signal: Option<Signal>,
+    /// All that showed in the last step that was taken.
+    pub last_signals: Vec<Signal>,
     /// The position of the first step that could not be taken, and why.
     pub obstacle: Option<(usize, String)>,
     /// Why the start page was not the one that showed the bug, if it was not.
@@ -116,8 +118,8 @@ impl Stage {
         let mut spot = Spot::first(&app, &start.observation.view);
         let signal =
             bug.among(start.signals.iter().chain(&start.suspicions), false).filter(|_| not_before.is_none());
-        let mut take =
-            Take { signal, turned_away: bug.turned_away_by(&start.observation.view), ..Take::default() };
+        let turned_away = bug.turned_away_by(&start.observation.view);
+        let mut take = Take { signal, last_signals: start.signals.clone(), turned_away, ..Take::default() };
         for (position, record) in steps.iter().enumerate() {
             if take.signal.is_some() {
                 break;
@@ -153,6 +155,7 @@ impl Stage {
             take.obstacle = take.obstacle.or(obstacle.map(|why| (position, why)));
             let is_last = position >= pictured.unwrap_or(steps.len() - 1);
             take.signal = bug.among(signals_of(&step), is_last).filter(|_| Some(position) >= not_before);
+            take.last_signals = signals_of(&step).cloned().collect();
             if step.terminated {
                 let is_early = take.signal.is_none() && !is_last;
                 let died = is_early.then(|| (position + 1, "the tab froze or crashed before it".into()));
