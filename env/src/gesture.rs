@@ -94,9 +94,10 @@ impl fmt::Display for Chord {
     }
 }
 
-/// The key on the main block of a US keyboard. The table lists those of the number pad first.
+/// The key of a US keyboard, on the main block unless the table has it on the number pad alone.
 pub(crate) fn definition_of(key: &str) -> Option<&'static KeyDefinition> {
-    USKEYBOARD_LAYOUT.iter().find(|known| known.key == key && !known.code.starts_with("Numpad"))
+    let definitions = USKEYBOARD_LAYOUT.iter().filter(|known| known.key == key);
+    definitions.min_by_key(|known| known.code.starts_with("Numpad"))
 }
 
 /// What pressing `key` writes.
@@ -132,6 +133,12 @@ mod tests {
         let Ok(Gesture::Keys(chords)) = keys(written) else { panic!("no keys") };
         assert_eq!(chords.iter().map(Chord::to_string).collect::<Vec<_>>().join(" "), written);
         assert_eq!(chords[5], Chord { modifiers: 10, key: "z" });
+    }
+
+    #[test]
+    fn every_printable_key_can_be_pressed() {
+        assert!(('!'..='~').all(|key| keys(&key.to_string()).is_ok()));
+        assert_eq!(["-", "*"].map(|key| definition_of(key).unwrap().code), ["Minus", "NumpadMultiply"]);
     }
 
     #[test]
