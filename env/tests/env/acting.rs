@@ -253,7 +253,7 @@ async fn a_recorded_action_is_replayed_on_a_page_with_other_ids_and_layout() {
 #[tokio::test]
 async fn a_run_of_keys_edits_the_text_and_gives_the_page_its_shortcuts() {
     let html = r#"<textarea aria-label=Note>one</textarea><p id=out></p>
-        <script>onkeydown = event => event.ctrlKey && out.append(`${event.key} ${event.code} ${event.shiftKey}.`)</script>"#;
+        <script>addEventListener("keydown", event => event.ctrlKey && out.append(`${event.key} ${event.code} ${event.shiftKey}.`))</script>"#;
     let mut visit = Visit::page(html).await;
     let record = Record::keys(
         visit.now(),
