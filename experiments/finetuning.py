@@ -1,6 +1,7 @@
-"""Fine-tunes the shipped explorer on one corpus app, and compares the two in `domgym explore`.
+"""Fine-tunes the shipped explorer on one corpus app, and compares the two models there.
 
-The comparison is that of `experiments.comparison` at equal steps, each run on a fresh copy of the app.
+`domgym eval` plays them with no graph of states, and `experiments.comparison` in `domgym explore` at equal
+steps. Each gets a fresh copy of the app.
 """
 
 import argparse
@@ -15,6 +16,8 @@ from .comparison.__main__ import main as compare
 from .corpus import APPS, running, write_config
 from .walking import RESULTS
 
+_EPISODES = 20
+
 
 def main(words: Sequence[str]) -> int:
     """Train unless the folder has a model already, and print the comparison."""
@@ -28,18 +31,23 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("--run", type=Path, metavar="DIR", help="the training run's folder")
     options, others = parser.parse_known_args(words)
     folder = (options.run or RESULTS / "finetuning" / options.app).resolve()
-    model, config, tools = folder / "model.onnx", folder / "domgym.yaml", folder / "tools.yaml"
-    if not model.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with running(options.app) as copy:
-            write_config(copy, config)
-            flags = [f"--config={config}", "--from=explorer", f"--time={options.time}", f"--out={folder}"]
-            command = [sys.executable, "-m", "domgym", "train", *flags]
-            if failure := subprocess.run(command, check=False).returncode:
-                return failure
+    model, tools = folder / "model.onnx", folder / "tools.yaml"
+    folder.mkdir(parents=True, exist_ok=True)
+    training = ["train", "--from=explorer", f"--time={options.time}", f"--out={folder}"]
+    evaluations = [["eval", f"--model={name}", f"--episodes={_EPISODES}"] for name in ("explorer", model)]
+    for command in evaluations if model.exists() else [training, *evaluations]:
+        if failure := _on_fresh_copy(options.app, command, folder / "domgym.yaml"):
+            return failure
     tools.write_text(json.dumps({"tools": {"tuned": {"explore": f"--model {shlex.quote(str(model))}"}}}))
     chosen = ["--apps", options.app, "--tools", "hybrid", "tuned", "--suites", "steps"]
     return compare([f"--config={tools}", *chosen, *others])
+
+
+def _on_fresh_copy(app: str, words: Sequence[str], config: Path) -> int:
+    print(f"domgym {shlex.join(words)}", flush=True)
+    with running(app) as copy:
+        command = [sys.executable, "-m", "domgym", *words, f"--config={write_config(copy, config)}"]
+        return subprocess.run(command, check=False).returncode
 
 
 if __name__ == "__main__":
