@@ -12,8 +12,12 @@ use tokio::time::Instant;
 use super::browser::{Browser, Halt};
 use crate::config::{Clock, Config};
 
-pub(super) const FLAGS: [&str; 2] =
-    ["--enable-begin-frame-control", "--run-all-compositor-stages-before-draw"];
+pub(super) const FLAGS: [&str; 3] = [
+    "--enable-begin-frame-control",
+    "--run-all-compositor-stages-before-draw",
+    // A frame in which the compositor fades a colour while the page is busy never ends, and no other can begin.
+    "--disable-threaded-animation",
+];
 /// The function by which the agent asks for a frame.
 pub(super) const BINDING: &str = "domgymDraw";
 

@@ -133,6 +133,21 @@ async fn a_toast_that_came_and_went_is_recorded_and_a_lasting_one_stays() {
 }
 
 #[tokio::test]
+async fn frames_still_come_after_a_colour_faded_on_a_busy_page() {
+    let mut visit = Visit::page(
+        r#"<div id=box style="background: green; transition: background-color 3s">Saved</div>
+        <button onclick="box.style.background = 'red'; block(); fetch('/slow/200')">Fade</button>
+        <button onclick="new ResizeObserver(() => out.append('drawn')).observe(box)">Draw</button><p id=out></p>
+        <script>function block() {
+          const request = new XMLHttpRequest(); request.open('GET', '/slow/350', false); request.send() }</script>"#,
+    )
+    .await;
+    visit.click("Fade").await;
+    visit.click("Draw").await;
+    assert_eq!(visit.text(), "Saved Fade Draw drawn");
+}
+
+#[tokio::test]
 async fn another_sites_slow_frame_is_not_awaited() {
     let visit = Visit::page(r#"<iframe src="{{other}}/slow/90000"></iframe><button>Go</button>"#).await;
     assert_eq!((visit.usable().len(), visit.now().warnings.len()), (1, 0));
