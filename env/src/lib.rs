@@ -65,7 +65,9 @@ pub use identity::{address_shape, local_part};
 pub use judge::Invariant;
 pub use miniwob::MiniWob;
 pub use observation::{Item, Label, Observation, Slot, Tries, View, layout};
-pub use page::{Choice, Control, ControlId, Field, Flag, Flags, Overlay, Page, Role, Scroll, Surface};
+pub use page::{
+    Choice, Control, ControlId, Field, Flag, Flags, Hindrance, Overlay, Page, Role, Scroll, Surface,
+};
 pub use reward::Reward;
 pub use signal::{Evidence, EvidenceSource, Signal, SignalKind, Write};
 pub use task::{Progress, Task};

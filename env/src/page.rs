@@ -38,6 +38,23 @@ pub struct Page {
     pub failed_requests: u32,
     /// Limits that this page went past, and deadlines that passed with what was pending.
     pub warnings: Vec<String>,
+    /// What kept the step from seeing or using the app as a person would.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hindrances: Vec<Hindrance>,
+}
+
+/// Something that held a step back, and is no bug in the app.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hindrance {
+    /// A write to this origin was blocked, since nobody has allowed it.
+    ForeignWrite(String),
+    /// `read_only` blocked a write.
+    ReadOnly,
+    /// The app answered 429, or 503 with `Retry-After`.
+    RateLimit,
+    /// The page showed no app: it was empty, still loading, or a gateway's error page.
+    NotShown,
 }
 
 /// The viewport's size and place, in CSS pixels.
