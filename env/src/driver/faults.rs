@@ -1,8 +1,10 @@
 //! Reads the browser's reports of uncaught exceptions and console messages into signals.
 
+mod stack;
+
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::scripts::SCRIPT_SCHEME;
 use crate::identity::local_part;
@@ -54,6 +56,27 @@ pub(super) struct CallFrame {
 }
 
 impl Exception {
+    /// An error of which only the text of its `stack` is known.
+    pub fn from_stack(class_name: &str, stack: &str) -> Self {
+        let (_, mut call_frames) = stack::parse(stack);
+        call_frames.retain(|frame| !frame.url.starts_with(SCRIPT_SCHEME));
+        Self {
+            exception: json!({"subtype": "error", "className": class_name, "description": stack}),
+            stack_trace: StackTrace { call_frames },
+            ..Self::default()
+        }
+    }
+
+    /// Such as `TypeError`. Empty if what was thrown is no object.
+    pub fn class_name(&self) -> &str {
+        self.exception["className"].as_str().unwrap_or_default()
+    }
+
+    /// Innermost first.
+    pub fn frames(&self) -> &[CallFrame] {
+        &self.stack_trace.call_frames
+    }
+
     pub fn frames_mut(&mut self) -> &mut [CallFrame] {
         // A promise that the browser itself rejects is put at the start of the document.
         let is_somewhere = self.site.line_number > 0 || self.site.column_number > 0;
@@ -89,6 +112,14 @@ impl Exception {
 }
 
 impl ConsoleCall {
+    /// The first `Error` among the arguments, with its own stack and not that of the call.
+    pub fn logged_error(&self) -> Option<Exception> {
+        let error = self.args.iter().find(|argument| argument["subtype"] == "error")?;
+        let class_name = error["className"].as_str().unwrap_or_default();
+        let exception = Exception::from_stack(class_name, error["description"].as_str()?);
+        Some(Exception { execution_context_id: self.execution_context_id, ..exception })
+    }
+
     pub fn frames_mut(&mut self) -> &mut [CallFrame] {
         self.stack_trace.frames_mut()
     }
