@@ -22,6 +22,7 @@ mod judge;
 mod ledger;
 mod mcp;
 mod progress;
+mod rate;
 mod replay;
 pub mod report;
 mod run;

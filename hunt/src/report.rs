@@ -12,6 +12,7 @@ use domgym_env::{Config, Label, Outcome, Record, Reward, SignalKind};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Exit, Result};
+pub use crate::rate::Rate;
 use crate::settings::PolicyKind;
 
 pub const FORMAT: u32 = 1;
@@ -163,6 +164,9 @@ pub struct Finding {
     pub stack: Vec<String>,
     /// How often it showed while exploring.
     pub count: u64,
+    /// How often it showed when its steps were taken. None for a suspicion, and in earlier versions' reports.
+    #[serde(default)]
+    pub rate: Option<Rate>,
     pub first_seen: When,
     /// The state in which the last of its explored steps was taken.
     pub state: Option<u32>,
@@ -398,6 +402,14 @@ impl Report {
             Ending::Steps | Ending::Time if !unchecked && !self.stuck_at_login => Exit::Fine,
             _ => Exit::CouldNotRun,
         }
+    }
+}
+
+impl Finding {
+    /// How many replays in a row must miss the bug before it counts as fixed.
+    pub fn tries_needed(&self) -> u32 {
+        // With no rate, all that is known is that it showed while exploring and in one replay.
+        self.rate.unwrap_or(Rate::HIT + Rate::HIT).tries_needed()
     }
 }
 

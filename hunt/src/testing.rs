@@ -58,6 +58,7 @@ pub fn finding(message: &str, replay: Replay) -> Finding {
         place: signal.place,
         stack: signal.stack,
         count: 1,
+        rate: None,
         first_seen: Default::default(),
         state: None,
         known: false,

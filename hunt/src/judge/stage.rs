@@ -42,6 +42,8 @@ pub struct Take {
     pub obstacle: Option<(usize, String)>,
     /// Why the start page was not the one that showed the bug, if it was not.
     pub turned_away: Option<String>,
+    /// Why the replay says nothing if the bug did not show: the app was down, or limited our requests.
+    pub hindrance: Option<String>,
     pub before: Option<Picture>,
     pub after: Option<Picture>,
 }

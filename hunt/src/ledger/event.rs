@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::findings::Verdict;
 use crate::gate::Sign;
 use crate::graph::{Discovery, Graph, Offer};
-use crate::report::{Heading, Recheck, StepLine};
+use crate::report::{Heading, Rate, Recheck, StepLine};
 use crate::settings::RunOptions;
 use crate::trail::Spot;
 
@@ -25,6 +25,8 @@ pub enum Event {
     Step(Box<Stride>),
     /// A finding was replayed, or its steps were shortened.
     Judged(Box<Verdict>),
+    /// All that the replays of a finding's steps have come to, by its id.
+    Rated(String, Rate),
     /// More seconds were spent on replaying.
     Replayed(f64),
     Warned(String),

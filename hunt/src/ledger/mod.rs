@@ -3,6 +3,7 @@
 mod event;
 mod findings;
 mod measures;
+mod rates;
 mod reporting;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use domgym_env::Outcome;
 pub use self::event::{Call, Event, Opening, Sight, Stride};
 pub use self::findings::{Entries, Entry, MOST_ENTRIES, Sighting, Verdict};
 pub use self::measures::{Measures, rounded};
+use self::rates::Rates;
 use crate::gate::Gate;
 use crate::graph::{Graph, Offer};
 use crate::report::{Recheck, When};
@@ -31,6 +33,7 @@ pub struct Ledger {
     pub graph: Graph,
     pub entries: Entries,
     pub measures: Measures,
+    pub rates: Rates,
     pub gate: Gate,
     pub inherited: bool,
     pub rechecked: Vec<Recheck>,
@@ -65,6 +68,7 @@ impl Ledger {
             Event::Episode(opening) => self.open(*opening),
             Event::Step(stride) => self.step(*stride),
             Event::Judged(verdict) => self.entries.judge(*verdict),
+            Event::Rated(id, replays) => self.rates.note_replays(id, replays),
             Event::Replayed(seconds) => self.replaying += seconds,
             Event::Warned(warning) => self.warnings.push(warning),
         }
@@ -88,6 +92,7 @@ impl Ledger {
         self.episodes += 1;
         self.now.seconds = seconds;
         let mut episode = Episode { number: self.episodes, start_page, seed, ..Episode::default() };
+        self.rates.count(start_page as u32, sight.signals.iter().map(|(id, _)| id));
         episode.fruitful = self.take_in(sight, &mut episode);
         self.running.insert(worker, episode);
     }
@@ -99,6 +104,8 @@ impl Ledger {
         self.measures.count(&line, offer.as_ref(), &mut episode.actions);
         let touched = touched_page(&line.record);
         if touched {
+            let kind = offer.map_or_else(|| Offer::of_address(&sight.spot.url).kind, |offer| offer.kind);
+            self.rates.count(kind, line.findings.iter());
             let (record, wrote) = (line.record.clone(), !line.writes.is_empty());
             episode.trail.push(Footstep { record, from: episode.spot.state, to: sight.spot.clone(), wrote });
         }

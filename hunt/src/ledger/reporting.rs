@@ -15,7 +15,11 @@ impl Ledger {
     pub fn report(&self, ended: Result<Ending, &Error>) -> Report {
         let Call { heading, settings, .. } = self.call.clone().unwrap_or_default();
         let mut evidence = Vec::new();
-        let mut reported = |entry| reported(entry, &settings, &heading.started, &mut evidence);
+        let mut reported = |entry: &Entry| Finding {
+            rate: Some(self.rates.overall(&entry.id))
+                .filter(|rate| entry.signal.kind.is_finding() && rate.shown > 0),
+            ..reported(entry, &settings, &heading.started, &mut evidence)
+        };
         let mut findings: Vec<_> = self.entries.findings().map(&mut reported).collect();
         let suspicions = self.entries.suspicions().into_iter().map(reported).collect();
         findings.sort_by_key(|finding| !finding.confirmed);
@@ -98,6 +102,7 @@ fn reported(entry: &Entry, settings: &Config, started: &str, evidence: &mut Vec<
         place,
         stack,
         count: entry.count,
+        rate: None,
         first_seen: entry.first_seen,
         state: entry.first.as_ref().and_then(|first| first.trail.last()).map(|last| last.from),
         known: false,
