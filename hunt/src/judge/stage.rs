@@ -38,6 +38,10 @@ pub struct Take {
     pub signal: Option<Signal>,
     /// All that showed in the last step that was taken.
     pub last_signals: Vec<Signal>,
+    /// All that showed on the start page and in every step.
+    pub seen: Vec<Signal>,
+    /// The page after the last step that was taken, or else the start page.
+    pub last_view: Option<View>,
     /// The position of the first step that could not be taken, and why.
     pub obstacle: Option<(usize, String)>,
     /// Why the start page was not the one that showed the bug, if it was not.
@@ -122,6 +126,8 @@ impl Stage {
             bug.among(start.signals.iter().chain(&start.suspicions), false).filter(|_| not_before.is_none());
         let turned_away = bug.turned_away_by(&start.observation.view);
         let mut take = Take { signal, last_signals: start.signals.clone(), turned_away, ..Take::default() };
+        take.seen = start.signals.iter().chain(&start.suspicions).cloned().collect();
+        take.last_view = Some(start.observation.view.clone());
         for (position, record) in steps.iter().enumerate() {
             if take.signal.is_some() {
                 break;
@@ -158,6 +164,8 @@ impl Stage {
             let is_last = position >= pictured.unwrap_or(steps.len() - 1);
             take.signal = bug.among(signals_of(&step), is_last).filter(|_| Some(position) >= not_before);
             take.last_signals = signals_of(&step).cloned().collect();
+            take.seen.extend(signals_of(&step).cloned());
+            take.last_view = Some(step.observation.view.clone());
             if step.terminated {
                 let is_early = take.signal.is_none() && !is_last;
                 let died = is_early.then(|| (position + 1, "the tab froze or crashed before it".into()));
