@@ -26,13 +26,21 @@ pub struct Config {
     pub allow: Vec<String>,
     /// Path prefixes, such as `/admin`, to which navigation is limited. Empty means the whole site.
     pub include: Vec<String>,
-    /// Regular expressions for the names and addresses of controls that must never be used. The
-    /// default covers signing out, changing a password and deleting an account.
+    /// Regular expressions for the names and addresses of controls that must never be used.
     pub avoid: Vec<String>,
+    /// Whether to avoid, besides those, whatever would end the login: signing out, changing a password, and
+    /// deleting or demoting the account.
+    pub avoid_defaults: bool,
+    /// Declares that the app's data may be destroyed. An address that is not local needs this or `read_only`.
+    pub test_copy: bool,
     /// Whether to block every request that is not GET, HEAD or OPTIONS.
     pub read_only: bool,
     /// The steps that log in.
     pub login: Option<Login>,
+    /// Whether to take those steps again when the login page comes back during an episode.
+    pub relogin: bool,
+    /// The names under which the app lists the account that is logged in, besides those in the login.
+    pub account: Vec<String>,
     /// A file of cookies and local storage, saved by `domgym login` or by Playwright.
     pub storage_state: Option<PathBuf>,
     /// Cookies for the start page's host. Values may hold `${VARIABLE}`.
@@ -154,9 +162,13 @@ impl Default for Config {
             start_pages: Vec::new(),
             allow: Vec::new(),
             include: Vec::new(),
-            avoid: crate::scope::DEFAULT_AVOID.map(str::to_owned).into(),
+            avoid: Vec::new(),
+            avoid_defaults: true,
+            test_copy: false,
             read_only: false,
             login: None,
+            relogin: true,
+            account: Vec::new(),
             storage_state: None,
             cookies: BTreeMap::new(),
             headers: BTreeMap::new(),
@@ -197,6 +209,18 @@ impl Config {
         Self { url: url.into(), ..Self::default() }
     }
 
+    /// The same settings for steps that the user wrote. They may go to any address, and may sign out for good.
+    pub fn scripted(self) -> Self {
+        Self { test_copy: true, avoid_defaults: false, relogin: false, ..self }
+    }
+
+    /// The same settings with no way of logging in.
+    pub fn anonymous(self) -> Self {
+        let (login, storage_state, cookies, headers, http_auth, account) = Default::default();
+        let url = crate::access::hide_password(&self.url);
+        Self { url, login, storage_state, cookies, headers, http_auth, account, ..self }
+    }
+
     /// Works in a tab that somebody else has open, as it is. A reset then loads nothing.
     pub fn join_tab(&mut self, address: String, tab: String) {
         (self.attach, self.tab, self.clock) = (Some(address), Some(tab), Clock::Real);
@@ -219,7 +243,7 @@ impl Config {
     }
 
     pub(crate) fn avoids_changing_passwords(&self) -> bool {
-        self.avoid.iter().any(|pattern| pattern == crate::scope::CHANGING_A_PASSWORD)
+        self.avoid_defaults
     }
 
     pub(crate) fn allows_verb(&self, name: &str) -> bool {

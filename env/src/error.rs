@@ -44,6 +44,10 @@ pub enum Error {
     StartPage { url: String, cause: String },
     #[error("{url} redirects to {origin}, which is out of scope")]
     Redirected { url: String, origin: String },
+    #[error("{origin} is not a local address, and exploring submits forms and deletes data")]
+    NotLocal { origin: String },
+    #[error("something already answers at {origin}, and `app.start` did not start it")]
+    AppRunning { origin: String },
     #[error("the login failed: {0}")]
     Login(String),
     #[error("the app's command failed: {0}")]
@@ -69,11 +73,11 @@ impl Error {
         use Error::*;
         match self {
             InvalidUrl { .. } | InvalidSetting(_) | InvalidFile { .. } | InvalidAction { .. } => Fault::Usage,
-            NeedsReset => Fault::Usage,
+            NeedsReset | NotLocal { .. } => Fault::Usage,
             BrowserNotFound(_) | BrowserLaunch { .. } | Attach { .. } | Sandbox { .. } => Fault::Browser,
             NoFullBrowser | NoDisplay | BrowserLost(_) | Protocol { .. } => Fault::Browser,
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
-            Login(_) | AppCommand(_) | Task(_) => Fault::App,
+            Login(_) | AppCommand(_) | AppRunning { .. } | Task(_) => Fault::App,
         }
     }
 
@@ -96,6 +100,13 @@ impl Error {
             Self::BrowserLost(_) => "the next reset starts a new browser",
             Self::Unreachable { .. } => "start the app first, or set `app.start` in domgym.yaml",
             Self::Certificate { .. } => "for a self-signed certificate, set `ignore_certificate_errors`",
+            Self::NotLocal { .. } => {
+                "if it is a test copy, pass --test-copy (the key and keyword are test_copy); \
+                 otherwise set `read_only: true`, which blocks writes"
+            }
+            Self::AppRunning { .. } => {
+                "stop it, or put {port} in `url` and `app.start`; if its data may be destroyed, set `app.reuse: true`"
+            }
             Self::Login(_) => "check the login settings and their variables; --headed shows what happens",
             Self::Redirected { origin, .. } => return Some(format!("to follow it, pass --allow {origin}")),
             _ => return None,

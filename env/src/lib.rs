@@ -53,7 +53,7 @@ mod values;
 
 pub use access::{
     App, Cookie, HttpAuth, Login, LoginStep, OriginStorage, Selection, StorageItem, StorageState, Typing,
-    record_login,
+    is_local, record_login,
 };
 pub use action::{Action, Outcome, PageVerb, Record, Target, Verb};
 pub use config::{Clock, Config, Dialogs, Extent, InputMode, Novelty};

@@ -8,13 +8,11 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::{Control, Flag, Page};
 
-pub(crate) const CHANGING_A_PASSWORD: &str =
-    r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码";
 /// Signing out, changing a password, deleting an account: each would end the login for good.
 pub(crate) const DEFAULT_AVOID: [&str; 4] = [
     r"(^|[^a-z])(log|sign)[ _-]?(out|off)($|[^a-z])|退出登录|^退出$|登出|注销",
     r"abmelden|ausloggen|déconne(xion|cter)|cerrar sesión|uitloggen|wyloguj|^(sair|esci|выйти)$|ログアウト|로그아웃",
-    CHANGING_A_PASSWORD,
+    r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码",
     r"(delete|close|deactivate|remove)[ _-]?((my|your|this) )?(account|profile)|删除[账帐][户号]",
 ];
 
@@ -23,6 +21,8 @@ pub(crate) struct Scope {
     /// There is at least one.
     start_pages: Vec<Url>,
     origins: Vec<String>,
+    /// Those of them that the app may call and log in at, but whose pages may be in production.
+    unexplored: Vec<String>,
     include: Vec<String>,
     avoid: RegexSet,
 }
@@ -31,8 +31,11 @@ impl Scope {
     pub fn new(config: &Config) -> Result<Self> {
         let start = parse_url(&config.url)?;
         let mut origins = twin_origins(&start);
+        let mut unexplored = Vec::new();
         for allowed in &config.allow {
-            origins.push(origin_of(&parse_url(allowed)?));
+            let allowed = parse_url(allowed)?;
+            origins.push(origin_of(&allowed));
+            unexplored.extend((!config.may_explore(&allowed, &start)).then(|| origin_of(&allowed)));
         }
         let mut start_pages = vec![start];
         for page in &config.start_pages {
@@ -53,11 +56,12 @@ impl Scope {
                 "include takes paths that start with /, not {path:?}"
             )));
         }
-        let avoid = RegexSetBuilder::new(&config.avoid)
+        let defaults = DEFAULT_AVOID.into_iter().filter(|_| config.avoid_defaults);
+        let avoid = RegexSetBuilder::new(config.avoid.iter().map(String::as_str).chain(defaults))
             .case_insensitive(true)
             .build()
             .map_err(|error| Error::InvalidSetting(format!("avoid has a wrong pattern: {error}")))?;
-        Ok(Self { start_pages, origins, include: config.include.clone(), avoid })
+        Ok(Self { start_pages, origins, unexplored, include: config.include.clone(), avoid })
     }
 
     pub fn start(&self) -> &Url {
@@ -102,7 +106,14 @@ impl Scope {
     pub fn may_visit(&self, url: &Url) -> bool {
         let included = self.include.is_empty() || self.include.iter().any(|path| is_under(url.path(), path));
         let is_start = |start: &Url| url[..url::Position::AfterQuery] == start[..url::Position::AfterQuery];
-        self.start_pages.iter().any(is_start) || (included && self.may_be_sent_to(url))
+        self.start_pages.iter().any(is_start)
+            || (included && self.may_be_sent_to(url) && !self.unexplored.contains(&origin_of(url)))
+    }
+
+    /// The origin of `page`, if it is allowed but neither local nor a test copy.
+    pub fn unexplored_origin(&self, page: &Page) -> Option<String> {
+        let origin = Url::parse(&page.url).ok().as_ref().map(origin_of);
+        origin.filter(|origin| self.unexplored.contains(origin))
     }
 
     /// Whether a tab may follow a redirect to `url`.
@@ -112,8 +123,9 @@ impl Scope {
 
     /// Flags the controls that lead out of scope or are to be avoided.
     pub fn mark_forbidden(&self, page: &mut Page) {
+        let is_unexplored = self.unexplored_origin(page).is_some();
         for control in &mut page.controls {
-            let forbidden = self.forbids(control);
+            let forbidden = is_unexplored || self.forbids(control);
             control.flags.set(Flag::Forbidden, forbidden);
         }
     }
@@ -247,6 +259,24 @@ mod tests {
             assert!(!forbids(name), "{name}");
         }
         assert!(!may_visit(&Config::new("localhost"), "http://localhost/index.php?do=logout"));
+    }
+
+    #[test]
+    fn avoid_adds_to_the_built_in_patterns() {
+        let config = Config { avoid: vec!["invoice".into()], ..Config::new("localhost") };
+        let visits = |config: &Config| {
+            ["invoice", "logout", "cart"].map(|path| may_visit(config, &format!("http://localhost/{path}")))
+        };
+        assert_eq!(visits(&config), [false, false, true]);
+        assert_eq!(visits(&config.scripted()), [false, true, true]);
+    }
+
+    #[test]
+    fn the_pages_of_an_allowed_origin_are_explored_only_in_a_test_copy() {
+        let config = Config { allow: vec!["api.example.com".into()], ..Config::new("localhost") };
+        assert!(Scope::new(&config).unwrap().owns(&parse_url("api.example.com").unwrap()));
+        assert!(!may_visit(&config, "http://api.example.com/"));
+        assert!(may_visit(&Config { test_copy: true, ..config }, "http://api.example.com/"));
     }
 
     #[test]

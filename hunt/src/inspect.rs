@@ -18,7 +18,8 @@ const STATES: [Flag; 6] =
     [Flag::Focused, Flag::Required, Flag::Invalid, Flag::Checked, Flag::Expanded, Flag::Submit];
 
 pub async fn inspect(config: Config, json: bool, interrupts: &mut Interrupts) -> Result<Exit> {
-    let mut env = Env::new(config)?;
+    // It takes no action, so any address will do.
+    let mut env = Env::new(Config { test_copy: true, ..config })?;
     let start = interrupts.guard(env.reset(Some(0))).await;
     env.close().await;
     let start = start??;

@@ -1,6 +1,6 @@
 //! Starts and resets the app under test with the user's own commands.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -9,14 +9,16 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::Secrets;
+use super::probe::{answers, is_taken};
+use super::sharing::{Claim, Turns};
 use crate::config::Config;
 use crate::direct;
 use crate::error::{Error, Result};
+use crate::scope::origin_of;
 
 const POLL: Duration = Duration::from_millis(20);
 const GRACE: Duration = Duration::from_secs(3);
@@ -30,8 +32,10 @@ exec 3<&- sh -c "$1""#;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct App {
-    /// Runs the app in the foreground. It is not run if the app already answers.
+    /// Runs the app in the foreground. It is an error if something else already answers there.
     pub start: Option<String>,
+    /// Whether to use whatever already answers, and skip `start`.
+    pub reuse: bool,
     /// Puts the app's data back as it was. It is run before each episode.
     pub reset: Option<String>,
     /// The address that answers with a status below 500 once the app is ready; the start page if left out.
@@ -44,7 +48,7 @@ pub struct App {
 
 impl Default for App {
     fn default() -> Self {
-        Self { start: None, reset: None, ready: None, timeout: 60, folder: None }
+        Self { start: None, reuse: false, reset: None, ready: None, timeout: 60, folder: None }
     }
 }
 
@@ -52,7 +56,10 @@ impl Default for App {
 #[derive(Debug)]
 pub(crate) struct RunningApp {
     settings: App,
+    start: Url,
     ready: Url,
+    /// Held while a command of ours may be running the app.
+    claim: Option<Claim>,
     process: Option<Group>,
     /// What the last reset left running.
     leftovers: Option<Group>,
@@ -91,7 +98,8 @@ impl RunningApp {
             .join(given)
             .map_err(|error| Error::InvalidUrl { url: given.into(), cause: error.to_string() })?;
         let turns = shared.then(|| Turns::of(start));
-        Ok(Self { settings: settings.clone(), ready, process: None, leftovers: None, turns })
+        let (settings, start) = (settings.clone(), start.clone());
+        Ok(Self { settings, start, ready, claim: None, process: None, leftovers: None, turns })
     }
 
     /// Starts the app if it is not running, and resets it.
@@ -100,12 +108,20 @@ impl RunningApp {
             Some(turns) => Some(turns.take(true).await?),
             None => None,
         };
+        let is_exclusive = self.settings.start.is_some() && !self.settings.reuse;
+        if is_exclusive && !Claim::is_held(&self.claim_path()) {
+            self.require_vacancy().await?;
+        }
         if let Some(start) = self.settings.start.clone()
             && !answers(&self.ready).await
         {
             self.process = None;
+            self.claim()?;
             self.process = Some(Group::spawn(&self.command("app.start", &start)?)?);
             self.await_ready("app.start", secrets).await?;
+        }
+        if is_exclusive && self.settings.reset.is_some() {
+            self.claim()?;
         }
         let Some(reset) = &self.settings.reset else { return Ok(()) };
         // What it left running, such as a restarted server, lasts until the next reset is done.
@@ -122,7 +138,32 @@ impl RunningApp {
     }
 
     pub fn stop(&mut self) {
-        (self.process, self.leftovers) = (None, None);
+        (self.process, self.leftovers, self.claim) = (None, None, None);
+    }
+
+    /// Refuses an app that may be the developer's own. One that is shutting down gets time to go.
+    async fn require_vacancy(&self) -> Result<()> {
+        let deadline = Instant::now() + GRACE;
+        for url in [&self.start, &self.ready] {
+            while is_taken(url).await {
+                if Instant::now() > deadline {
+                    return Err(Error::AppRunning { origin: origin_of(url) });
+                }
+                sleep(25 * POLL).await;
+            }
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self) -> Result<()> {
+        if self.claim.is_none() {
+            self.claim = Some(Claim::take(&self.claim_path())?);
+        }
+        Ok(())
+    }
+
+    fn claim_path(&self) -> PathBuf {
+        Claim::path(&self.start, self.settings.folder.as_deref().unwrap_or(Path::new(".")))
     }
 
     fn limit(&self) -> Duration {
@@ -157,28 +198,6 @@ impl RunningApp {
 /// Runs a command to its end, and ends whatever it left running.
 pub(crate) async fn run_command(command: &direct::Command<'_>, secrets: &Secrets) -> Result<()> {
     Group::run(command, secrets).await.map(drop)
-}
-
-/// Whether `url` answers with a status below 500. Over TLS, accepting the connection is enough.
-async fn answers(url: &Url) -> bool {
-    let exchange = async {
-        let mut stream = tokio::net::TcpStream::connect(&*url.socket_addrs(|| None).ok()?).await.ok()?;
-        if url.scheme() != "http" {
-            return Some(true);
-        }
-        let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
-        let path = &url[url::Position::BeforePath..url::Position::AfterQuery];
-        stream
-            .write_all(format!("GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").as_bytes())
-            .await
-            .ok()?;
-        let mut head = [0; "HTTP/1.1 2".len()];
-        stream.read_exact(&mut head).await.ok()?;
-        // Hanging up in mid-reply makes some servers log an error.
-        let _ = tokio::time::timeout(5 * POLL, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
-        Some(head.starts_with(b"HTTP/") && head[9] < b'5')
-    };
-    tokio::time::timeout(Duration::from_secs(10), exchange).await.ok().flatten().unwrap_or(false)
 }
 
 /// A command in a process group of its own, which ends when this is dropped.
@@ -251,41 +270,5 @@ impl Drop for Group {
         }
         let _ = rustix::process::kill_process_group(group, Signal::KILL);
         let _: std::io::Result<ExitStatus> = self.child.wait();
-    }
-}
-
-/// File locks by which environments, in any process, share one app: steps go on side by side, and a
-/// reset waits for them and holds up new ones.
-#[derive(Debug)]
-struct Turns {
-    stem: PathBuf,
-}
-
-impl Turns {
-    fn of(start: &Url) -> Self {
-        let (user, app) =
-            (rustix::process::geteuid().as_raw(), crate::text::hash(&crate::scope::origin_of(start)));
-        Self { stem: std::env::temp_dir().join(format!("domgym-app-{user}-{app:016x}")) }
-    }
-
-    async fn take(&self, alone: bool) -> Result<File> {
-        // Whoever waits for the room holds the door, so a reset is not starved by a stream of steps.
-        let _door = self.lock("door", true).await?;
-        self.lock("room", alone).await
-    }
-
-    async fn lock(&self, name: &str, alone: bool) -> Result<File> {
-        let path = self.stem.with_extension(name);
-        let failed = |error: std::io::Error| {
-            Error::AppCommand(format!("{} cannot be locked: {error}", path.display()))
-        };
-        let file = File::options().append(true).create(true).open(&path).map_err(failed)?;
-        loop {
-            match if alone { file.try_lock() } else { file.try_lock_shared() } {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => sleep(Duration::from_millis(1)).await,
-                Err(TryLockError::Error(error)) => return Err(failed(error)),
-            }
-        }
     }
 }

@@ -3,14 +3,18 @@
 mod app;
 mod credentials;
 mod entrance;
+mod local;
 mod login;
+mod probe;
 mod secrets;
+mod sharing;
 mod visitor;
 
 pub use self::app::App;
 pub(crate) use self::app::run_command;
 pub(crate) use self::credentials::Credentials;
 pub use self::credentials::{Cookie, HttpAuth, OriginStorage, StorageItem, StorageState};
+pub use self::local::is_local;
 pub use self::login::{Login, LoginStep, Selection, Typing};
 pub use self::secrets::names_secret;
 pub(crate) use self::secrets::{MASK, Secrets, hide_password};

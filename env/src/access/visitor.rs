@@ -23,7 +23,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(300);
 /// browser's state once they close the window or `done` resolves.
 pub async fn record_login(config: &Config, done: impl Future<Output = ()>) -> Result<StorageState> {
     let mut config =
-        Config { clock: Clock::Real, coverage: false, login: None, storage_state: None, ..config.clone() };
+        Config { clock: Clock::Real, coverage: false, login: None, storage_state: None, ..config.clone().scripted() };
     let mut visitor = Visitor::new(&mut config, None)?;
     visitor.prepare_app().await?;
     let driver = &mut visitor.driver;
@@ -63,6 +63,7 @@ pub(crate) struct Visitor {
     login_page: Option<Page>,
     may_be_logged_in: bool,
     claims_session: bool,
+    relogin: bool,
     /// Whether the app has been reset for an episode that is yet to begin.
     is_prepared: bool,
 }
@@ -74,6 +75,7 @@ impl Visitor {
         let shared = config.fill_placeholders()?;
         config.take_credentials_from_url()?;
         let scope = Scope::new(config)?;
+        config.require_test_copy(scope.start_pages())?;
         let start = scope.start();
         config.url = start.to_string();
         let mut secrets = Secrets::new(config);
@@ -86,6 +88,7 @@ impl Visitor {
             app: config.app.as_ref().map(|app| RunningApp::new(app, start, shared)).transpose()?,
             may_be_logged_in: credentials.may_log_in(),
             claims_session: config.claims_session(),
+            relogin: config.relogin,
             driver: Driver::new(config, &scope, task_script, credentials, secrets),
             judge: Judge::new(config)?,
             is_prepared: false,
@@ -148,6 +151,9 @@ impl Visitor {
                 start
             }
         };
+        if let Some(origin) = self.scope.unexplored_origin(&sighting.page) {
+            return Err(Error::NotLocal { origin });
+        }
         let refused = (self.may_be_logged_in && sighting.page.status == Some(401))
             || (self.claims_session && sighting.page.is_login_page());
         if refused && self.login.is_none() {
@@ -177,7 +183,7 @@ impl Visitor {
         let mut sighting = self.driver.perform(input).await?;
         let known = self.login.as_ref().zip(self.login_page.as_ref());
         let reworded = known.and_then(|((login, _), known)| login.reworded(known, &sighting.page));
-        if let Some((login, address)) = &self.login
+        if let Some((login, address)) = self.login.as_ref().filter(|_| self.relogin)
             && let login = reworded.as_ref().unwrap_or(login)
             && login.is_asked_on(&sighting.page, address)
         {

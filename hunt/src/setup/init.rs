@@ -21,7 +21,7 @@ pub struct InitArgs {
 
 pub fn init(args: &InitArgs) -> Result<Exit> {
     // This checks the address, and starts nothing.
-    Env::new(Config::new(&args.url))?;
+    Env::new(Config::new(&args.url).scripted())?;
     let failed = |error: std::io::Error| match error.kind() {
         ErrorKind::AlreadyExists => {
             Error::usage(format!("{DEFAULT_FILE} is already there, and was left as it is"))
