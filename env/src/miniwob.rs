@@ -50,7 +50,7 @@ impl MiniWob {
             verbs: Some(VERBS.map(str::to_owned).into()),
             reward: Reward { task: 1.0, ..Reward::ZERO },
             coverage: false,
-            avoid: Vec::new(),
+            avoid_defaults: false,
             start_time: Some("2017-01-01T12:00:00Z".into()),
             timezone: Some("UTC".into()),
             viewport: [500, 240],

@@ -4,22 +4,15 @@ use std::path::PathBuf;
 
 use domgym_env::{Config, files};
 use pyo3::prelude::*;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// `config` with the keys of the JSON object `changes` replaced. An error names the key at fault.
-pub fn apply(mut config: Config, changes: &str) -> Result<Config, String> {
+pub fn apply(config: Config, changes: &str) -> Result<Config, String> {
     let changes: Map<String, Value> =
         serde_json::from_str(changes).map_err(|error| format!("the settings cannot be read: {error}"))?;
     let mut merged = serde_json::to_value(&config).map_err(|error| error.to_string())?;
-    // One key at a time, because serde's message for a wrong type does not name the key.
-    for (key, value) in changes {
-        let place = if merged.get(&key).is_some() { format!("{key}: ") } else { String::new() };
-        merge(&mut merged[&key], value);
-        config = Config::deserialize(&merged)
-            .map_err(|error| format!("{place}{}", files::suggest_name(&error.to_string())))?;
-    }
-    Ok(config)
+    merge(&mut merged, changes.into());
+    files::from_json(&merged)
 }
 
 /// The settings in which the configuration file at `path` differs from the defaults, as JSON.

@@ -22,8 +22,13 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(300);
 /// Opens `config.url` for a person to log in, by single sign-on or however else, and gives the
 /// browser's state once they close the window or `done` resolves.
 pub async fn record_login(config: &Config, done: impl Future<Output = ()>) -> Result<StorageState> {
-    let mut config =
-        Config { clock: Clock::Real, coverage: false, login: None, storage_state: None, ..config.clone().scripted() };
+    let mut config = Config {
+        clock: Clock::Real,
+        coverage: false,
+        login: None,
+        storage_state: None,
+        ..config.clone().scripted()
+    };
     let mut visitor = Visitor::new(&mut config, None)?;
     visitor.prepare_app().await?;
     let driver = &mut visitor.driver;

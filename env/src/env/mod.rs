@@ -121,7 +121,10 @@ impl Env {
 
     /// An environment that plays a recorded graph, with no browser. It allows only what was recorded.
     pub fn on_graph(config: Config, graph: Arc<StateGraph>) -> Result<Self> {
-        Ok(Self { rehearsal: Some(Rehearsal::new(graph)), ..Self::new(config)? })
+        Ok(Self {
+            rehearsal: Some(Rehearsal::new(graph)),
+            ..Self::new(Config { test_copy: true, ..config })?
+        })
     }
 
     /// Adds every step from the next reset on to [`Self::recorded_graph`].

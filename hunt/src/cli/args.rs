@@ -14,7 +14,9 @@ use crate::folder::RunFolder;
 use crate::ledger::Call;
 use crate::replay::moved_to;
 use crate::report::Report;
-use crate::settings::{DEFAULT_FILE, Occasion, PolicyKind, RunOptions, Settings, Time, require_secrets};
+use crate::settings::{
+    DEFAULT_FILE, Occasion, PolicyKind, RunOptions, Settings, Time, is_same_host, require_secrets,
+};
 
 const EXIT_CODES: &str =
     "Exit codes: 0 nothing wrong, 1 confirmed findings, 2 a wrong call or file, 3 could not run.";
@@ -82,6 +84,8 @@ pub struct ExploreArgs {
     occasion: Occasion,
     #[command(flatten)]
     app: AppArgs,
+    #[command(flatten)]
+    copy: CopyArgs,
 }
 
 #[derive(Debug, Args)]
@@ -94,9 +98,14 @@ pub struct ReplayArgs {
     /// Where the app is now [default: where the run found it]
     #[arg(long)]
     url: Option<String>,
-    /// Settings in YAML [default: the file that the run used]
+    /// Settings in YAML [default: the file that the run used, or else ./domgym.yaml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Known findings, which do not make the exit code 1 [default: the run's, or the configuration's]
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    copy: CopyArgs,
     #[command(flatten)]
     browser: BrowserArgs,
 }
@@ -115,6 +124,8 @@ pub struct McpArgs {
     pub options: crate::mcp::McpOptions,
     #[command(flatten)]
     pub app: AppArgs,
+    #[command(flatten)]
+    pub copy: CopyArgs,
 }
 
 #[derive(Debug, Args)]
@@ -185,6 +196,13 @@ pub struct AppArgs {
     browser: BrowserArgs,
 }
 
+#[derive(Debug, Clone, Copy, Args)]
+pub struct CopyArgs {
+    /// The app is a test copy whose data may be destroyed, although its address is not local
+    #[arg(long)]
+    test_copy: bool,
+}
+
 #[derive(Debug, Clone, Args)]
 struct BrowserArgs {
     /// Chromium or Chrome [default: DOMGYM_BROWSER, or one found on PATH]
@@ -210,7 +228,7 @@ impl ExploreArgs {
             }
             if let Some(call) = flags.out.as_deref().map(RunFolder::call).transpose()?.flatten() {
                 let recalled = Settings::recall(&call, self.app.config.as_deref())?;
-                let Settings { env, run } = self.app.apply(recalled)?;
+                let Settings { env, run } = self.copy.apply(self.app.apply(recalled)?);
                 require_secrets(&env)?;
                 let earlier = RunOptions { config_file: run.config_file, audits: run.audits, ..call.options };
                 return Ok(Settings { env, run: flags.resuming(earlier) });
@@ -221,7 +239,7 @@ impl ExploreArgs {
             true => Error { message: format!("there is no run to resume, and {error}"), ..error },
             false => error,
         })?;
-        Ok(Settings { env, run: flags.or(run) })
+        Ok(self.copy.apply(Settings { env, run: flags.or(run) }))
     }
 }
 
@@ -237,13 +255,16 @@ impl ReplayArgs {
             },
             ..Call::default()
         });
-        let Settings { env: mut config, run } = Settings::recall(&call, self.config.as_deref())?;
+        let mut settings = Settings::recall(&call, self.config.as_deref())?;
         if let Some(url) = &self.url {
-            config.url = moved_to(&report.heading.url, url);
+            settings.aim_at(&moved_to(&report.heading.url, url));
         }
-        require_secrets(&config)?;
-        self.browser.clone().apply(&mut config);
-        Ok(Settings { env: config, run })
+        // The run has explored this address already.
+        settings.env.test_copy |= is_same_host(&settings.env.url, &call.url);
+        settings.run.baseline = self.baseline.clone().or(settings.run.baseline);
+        require_secrets(&settings.env)?;
+        self.browser.clone().apply(&mut settings.env);
+        Ok(self.copy.apply(settings))
     }
 }
 
@@ -298,9 +319,16 @@ impl AppArgs {
     }
 
     fn override_in(self, mut settings: Settings) -> Settings {
-        settings.env.url = self.url.unwrap_or(settings.env.url);
+        self.url.iter().for_each(|url| settings.aim_at(url));
         settings.env.allow.extend(self.allow);
         self.browser.apply(&mut settings.env);
+        settings
+    }
+}
+
+impl CopyArgs {
+    pub fn apply(self, mut settings: Settings) -> Settings {
+        settings.env.test_copy |= self.test_copy;
         settings
     }
 }

@@ -57,8 +57,8 @@ async fn dispatch(command: Command) -> Result<Exit> {
             check::check(&args.options, args.setup.settings()?, &mut Interrupts::catch()?).await
         }
         Command::Mcp(args) => {
-            crate::mcp::serve(args.options, args.app.settings_with_any_url()?, &mut Interrupts::catch()?)
-                .await
+            let settings = args.copy.apply(args.app.settings_with_any_url()?);
+            crate::mcp::serve(args.options, settings, &mut Interrupts::catch()?).await
         }
         Command::Inspect(args) => {
             let config = args.app.settings()?.env;

@@ -86,9 +86,7 @@ impl Sifted {
     fn accept_key(&mut self, key: &str) -> Result<&'static str, String> {
         let known = || self.env_keys.iter().chain(RUN_KEYS).copied();
         let Some(key) = known().find(|known| *known == key) else {
-            // Worded as serde words it, which `read_yaml` turns into the nearest right key.
-            let expected: Vec<_> = known().map(|known| format!("`{known}`")).collect();
-            return Err(format!("unknown field `{key}`, expected one of {}", expected.join(", ")));
+            return Err(domgym_env::files::unknown_name("key", key, &known().collect::<Vec<_>>()));
         };
         if self.seen.contains(&key) {
             return Err(format!("`{key}` is given twice"));

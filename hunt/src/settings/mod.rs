@@ -1,6 +1,7 @@
 //! The settings of a run: the environment's, and those that say how to explore it.
 
 mod file;
+mod ownership;
 mod recall;
 
 use std::fmt;
@@ -14,6 +15,7 @@ use domgym_env::{Config, Novelty};
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+pub use self::ownership::is_same_host;
 pub use self::recall::require_secrets;
 use crate::audit::Audits;
 use crate::error::{Error, Result};
@@ -80,6 +82,10 @@ pub struct RunOptions {
     /// The file that the settings were read from.
     #[arg(skip)]
     pub config_file: Option<PathBuf>,
+    /// Whether the user named that file, and so meant it for whatever address they gave.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub is_file_named: bool,
     #[arg(skip)]
     #[serde(skip)]
     pub occasion: Occasion,
@@ -144,6 +150,7 @@ impl Settings {
         let Some(path) = named.or(usual) else { return Ok(Self::default()) };
         let mut settings = read_yaml::<Self>(path)?.relative_to(path.parent().unwrap_or(Path::new("")));
         settings.run.config_file = Some(path.to_owned());
+        settings.run.is_file_named = named.is_some();
         Ok(settings)
     }
 
@@ -187,6 +194,7 @@ impl RunOptions {
             fail_on: self.fail_on.or(fallback.fail_on),
             baseline: self.baseline.or(fallback.baseline),
             config_file: self.config_file.or(fallback.config_file),
+            is_file_named: fallback.is_file_named,
             occasion: self.occasion,
             audits: fallback.audits,
             agency: fallback.agency,

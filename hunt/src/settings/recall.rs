@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use domgym_env::Config;
 use domgym_env::reenact::MASK;
 
-use super::{RunOptions, Settings};
+use super::ownership::{has_access, is_same_host};
+use super::{DEFAULT_FILE, RunOptions, Settings};
 use crate::error::{Error, Result};
 use crate::ledger::Call;
 use crate::terminal;
@@ -17,9 +18,12 @@ impl Settings {
     /// The environment's settings as `call` had them, or as the `named` file has them.
     pub fn recall(call: &Call, named: Option<&Path>) -> Result<Self> {
         let recorded = call.options.config_file.as_deref();
-        let mut settings = match named.or(recorded.filter(|file| file.is_file())) {
-            Some(file) => Self::load(Some(file))?,
-            None => {
+        let own = recorded.filter(|file| file.is_absolute() && file.is_file());
+        let mut settings = match (named.or(own), recorded) {
+            (Some(file), _) => Self::load(Some(file))?,
+            // The run was made in another checkout, as in CI.
+            (None, Some(_)) if Path::new(DEFAULT_FILE).is_file() => Self::load(None)?,
+            (None, _) => {
                 if let Some(file) = recorded {
                     terminal::warn(&format!(
                         "{} has gone, so the run's settings are used without their secrets and commands; \
@@ -36,11 +40,17 @@ impl Settings {
         let has_own_url = named.is_some() && !settings.env.url.is_empty();
         // If the file has the run's address, it has it with its secrets.
         if !has_own_url && bare(&settings.env.redacted().url) != bare(&call.url) {
-            settings.env.url.clone_from(&call.url);
+            // The run had its file's secrets at another host only if the user had named the file.
+            settings.run.is_file_named = named.is_some() || (own.is_some() && has_access(&call.settings));
+            settings.aim_at(&call.url);
             // A password in the run's address is gone, and `require_secrets` is to say so.
             let lost = call.settings.http_auth.clone().filter(|auth| auth.password == MASK);
             settings.env.http_auth = settings.env.http_auth.take().or(lost);
         }
+        settings.run.is_file_named = named.is_some();
+        settings.env.test_copy |= call.settings.test_copy && is_same_host(&settings.env.url, &call.url);
+        let given = call.options.baseline.clone().filter(|file| file.is_file());
+        settings.run.baseline = given.filter(|_| named.is_none()).or(settings.run.baseline);
         let others = call.settings.allow.iter().filter(|origin| !settings.env.allow.contains(origin));
         settings.env.allow.extend(others.cloned().collect::<Vec<_>>());
         Ok(settings)

@@ -64,6 +64,7 @@ mod tests {
         Env::new(settings.env.clone()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
         (settings.run.config_file, settings.run.audits.folder, settings.run.agency.folder) =
             Default::default();
+        settings.run.is_file_named = false;
         settings
     }
 

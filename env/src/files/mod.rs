@@ -1,19 +1,29 @@
 //! Reads the YAML files that users write, however their editor saved them.
 
+mod mistake;
+mod node;
+mod reader;
+mod short;
+
 use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub use self::mistake::unknown_name;
+use self::node::Node;
+pub use self::short::{Scalar, Short};
 use crate::error::{Error, Result};
 
 const MAX_BYTES: u64 = 16 << 20;
 
 /// Reads a YAML or JSON file in UTF-8 or UTF-16, with or without a byte order mark.
 ///
-/// An error names the file and the line, and for an unknown key the nearest right one.
+/// Text is taken as it is written, numbers may stand in quotes, one value may stand for a list, and `<<` merges
+/// maps. An error names the file and the line, and for an unknown key the nearest right one.
 pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_yaml(&read_text(path)?).map_err(|cause| Error::InvalidFile { path: path.to_owned(), cause })
 }
@@ -51,20 +61,41 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     // DOS editors end a file with Ctrl-Z.
     let text = unpasted(text.trim_end_matches('\u{1a}'));
-    serde_norway::from_str(&text).map_err(|error| {
-        let message = error.to_string();
-        let Some(location) = error.location() else { return suggest_name(&message) };
-        let position = format!(" at line {} column {}", location.line(), location.column());
-        let line = text.lines().nth(location.line().saturating_sub(1)).unwrap_or_default();
-        let cause = if line.trim_start_matches(' ').starts_with('\t') {
-            "indented with a tab, where YAML takes only spaces".to_owned()
-        } else if line.contains("${") && message.starts_with("did not find expected") {
-            "inside { } or [ ], a value that holds ${…} must stand in quotes".to_owned()
-        } else {
-            suggest_name(&message.replacen(&position, "", 1))
-        };
-        format!("line {}: {cause}", location.line())
+    let mut root = match Node::of_yaml(&text) {
+        Ok(root) => root,
+        // JSON escapes an emoji as two halves, which YAML refuses.
+        Err(error) => {
+            return read_json(serde_json::from_str(&text).map_err(|_| syntax_error(&text, &error))?);
+        }
+    };
+    reader::read(&root).map_err(|mistake| match mistake.node.and_then(|node| root.line_of(node, &text)) {
+        Some(line) => format!("line {line}: {mistake}"),
+        None => mistake.to_string(),
     })
+}
+
+/// Reads arguments that came as JSON by the rules of [`read_yaml`].
+pub fn from_json<T: DeserializeOwned>(value: &serde_json::Value) -> Result<T, String> {
+    read_json(Node::deserialize(value).map_err(|error| error.to_string())?)
+}
+
+fn read_json<T: DeserializeOwned>(root: Node) -> Result<T, String> {
+    reader::read(&root).map_err(|mistake| mistake.to_string())
+}
+
+fn syntax_error(text: &str, error: &serde_norway::Error) -> String {
+    let message = error.to_string();
+    let Some(location) = error.location() else { return message };
+    let position = format!(" at line {} column {}", location.line(), location.column());
+    let line = text.lines().nth(location.line().saturating_sub(1)).unwrap_or_default();
+    let cause = if line.trim_start_matches(' ').starts_with('\t') {
+        "indented with a tab, where YAML takes only spaces".to_owned()
+    } else if line.contains("${") && message.starts_with("did not find expected") {
+        "inside { } or [ ], a value that holds ${…} must stand in quotes".to_owned()
+    } else {
+        message.replacen(&position, "", 1)
+    };
+    format!("line {}: {cause}", location.line())
 }
 
 /// Undoes what copying from a web page adds: a code fence, and no-break spaces around a line's key.
@@ -81,25 +112,13 @@ fn unpasted(text: &str) -> String {
 
 /// Rewrites serde's "unknown field `x`, expected one of …" to name the nearest right one.
 pub fn suggest_name(message: &str) -> String {
-    // Text in place of a map may be a password, as in `http_auth: ann:secret`.
-    if let Some((place, rest)) = message.split_once("invalid type: string ")
-        && let Some((_, expected)) = rest.rsplit_once(", expected ")
-        && (expected.starts_with("a map") || expected.starts_with("struct "))
-    {
-        return format!("{place}found plain text where `key: value` pairs belong");
-    }
     let found = [("unknown field `", "key"), ("unknown variant `", "value")]
         .into_iter()
         .find_map(|(marker, noun)| Some((message.split_once(marker)?, noun)));
     let Some(((place, rest), noun)) = found else { return message.to_owned() };
     let Some((unknown, expected)) = rest.rsplit_once("`, expected ") else { return message.to_owned() };
     let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
-    let likeness = |name: &str| strsim::jaro_winkler(&unknown.to_lowercase(), name);
-    let advice = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) > 0.75 => format!("did you mean `{nearest}`?"),
-        _ => format!("the {noun}s are {}", known.join(", ")),
-    };
-    format!("{place}unknown {noun} `{}`; {advice}", crate::text::printable(unknown))
+    format!("{place}{}", unknown_name(noun, unknown, &known))
 }
 
 fn decode(bytes: &[u8]) -> Result<String, String> {
@@ -162,8 +181,48 @@ mod tests {
         assert_eq!(error(b"reward:\n\ttask: 1"), "line 2: indented with a tab, where YAML takes only spaces");
     }
 
+    #[test]
+    fn what_people_type_means_the_same() {
+        let typed = "x-base: &base {slots: '9', max_steps: 1}\n<<: *base\nmax_steps: 7.0\navoid: Export\n\
+                     read_only: 'True'\ninvariants: {never: 500}\ndata: {v: 1.10, 2: [true, +49, 0x1F, 1e3]}";
+        let strict = r#"{"slots": 9, "max_steps": 7, "avoid": ["Export"], "read_only": true,
+            "invariants": [{"never": "500"}], "data": {"v": ["1.10"], "2": ["true", "+49", "0x1F", "1e3"]}}"#;
+        assert_eq!(read(typed.as_bytes()), Ok(serde_json::from_str(strict).unwrap()));
+        let keywords = from_json::<Config>(&serde_json::json!({"slots": "9", "allow": "a:1"})).unwrap();
+        assert_eq!((keywords.slots, keywords.allow), (9, vec!["a:1".to_owned()]));
+        assert_eq!(read(br#"{"url": "\ud83d\ude00"}"#), Ok(Config::new("😀")));
+    }
+
+    #[test]
+    fn a_short_value_keeps_its_spelling() {
+        let scalar = |text: &str, is_number| Short::<Config>::Scalar(Scalar { text: text.into(), is_number });
+        let expected = vec![scalar("1.10", true), scalar("1.10", false), scalar("True", false)];
+        assert_eq!(parse_yaml("[1.10, '1.10', True]"), Ok(expected));
+    }
+
+    #[test]
+    fn a_wrong_value_is_told_in_plain_words() {
+        for (text, message) in [
+            ("slots: many", "slots: expected a whole number of 0 or more, but found \"many\""),
+            ("headed: 2", "headed: expected true or false, but found \"2\""),
+            ("viewport: [1, 2, 3]", "viewport: expected a list of 2 values, but found 3"),
+            ("allow: [a, [b]]", "allow[1]: expected one text, but found a list"),
+            ("login: {steps: {type: {into: a}}}", "login.steps.type: `text` is missing"),
+            ("<<: 1", "`<<` takes a map, or a list of maps"),
+            ("locale: !de", "locale: a value that begins with ! must stand in quotes"),
+        ] {
+            assert_eq!(read(format!("url: x\n{text}").as_bytes()), Err(format!("line 2: {message}")));
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_plain_scalar_is_read_as_written(text in "[+-]?[0-9][0-9a-fxo._]{0,24}|[tT]rue|NO|\\.inf") {
+            let config = read(format!("<<: {{avoid: {text}}}").as_bytes()).unwrap();
+            prop_assert_eq!(config.avoid, [text]);
+        }
 
         #[test]
         fn any_bytes_give_a_value_or_a_message(bytes in prop::collection::vec(any::<u8>(), 0..64)) {

@@ -1,0 +1,89 @@
+//! A configuration file is about one app. Its secrets and commands do not follow an address given elsewhere.
+
+use domgym_env::Config;
+use domgym_env::text::printable;
+use url::Url;
+
+use super::Settings;
+use crate::terminal;
+
+impl Settings {
+    /// Makes `url` the start page, with what [`withhold_from`](Self::withhold_from) leaves it.
+    pub fn aim_at(&mut self, url: &str) {
+        self.withhold_from(url);
+        self.env.url = url.to_owned();
+    }
+
+    /// Drops what belongs to the file's app if `url` is on another host, unless the user named the file.
+    pub fn withhold_from(&mut self, url: &str) {
+        if self.run.is_file_named || self.env.url.is_empty() || is_same_host(&self.env.url, url) {
+            return;
+        }
+        let before = self.clone();
+        let (app, start_pages, allow, test_copy) = Default::default();
+        self.env = Config { app, start_pages, allow, test_copy, ..self.env.clone().anonymous() };
+        self.env.data.retain(|key, _| !domgym_env::direct::names_secret(key));
+        self.run.audits.list.clear();
+        self.run.agency.sources = Default::default();
+        if let Some(file) = self.run.config_file.as_ref().filter(|_| *self != before) {
+            let (file, host) = (file.display(), host_of(&self.env.url).unwrap_or_default());
+            terminal::warn(&printable(&format!(
+                "{file} is about {host}, so its login, secrets, `app`, `checks` and other addresses are not \
+                 used here; --config {file} uses them"
+            )));
+        }
+    }
+}
+
+/// Whether two addresses, as users write them, name one host.
+pub fn is_same_host(one: &str, other: &str) -> bool {
+    host_of(one).is_some_and(|host| Some(host) == host_of(other))
+}
+
+/// Whether the settings log in or run commands.
+pub(super) fn has_access(config: &Config) -> bool {
+    config.app.is_some() || *config != config.clone().anonymous()
+}
+
+fn host_of(address: &str) -> Option<String> {
+    let address = address.trim().replace("{port}", "1").replace("{worker}", "0");
+    let has_scheme = address.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
+    let url = Url::parse(&if has_scheme { address } else { format!("http://{address}") }).ok()?;
+    let host = url.host_str().unwrap_or_default();
+    Some(host.strip_prefix("www.").unwrap_or(host).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use domgym_env::files::parse_yaml;
+
+    use super::*;
+
+    const OWN: &str = "headers: {K: a}, cookies: {s: a}, http_auth: {username: a, password: b}, \
+        storage_state: s.json, login: {steps: {click: Go}}, app: {reset: seed}, test_copy: true, \
+        start_pages: 'http://localhost/a', data: {password: a, city: Oslo}";
+
+    fn aimed(file_url: &str, given: &str, is_file_named: bool) -> Config {
+        let mut settings: Settings = parse_yaml(&format!("{{url: '{file_url}', {OWN}}}")).unwrap();
+        settings.run.is_file_named = is_file_named;
+        settings.aim_at(given);
+        settings.env
+    }
+
+    #[test]
+    fn another_host_gets_nothing_of_the_files_app() {
+        for given in ["127.0.0.1:3000", "localhost:3000@example.com", "example.com/?a=http://localhost"] {
+            let bare: Settings = parse_yaml(&format!("{{url: '{given}', data: {{city: Oslo}}}}")).unwrap();
+            assert_eq!(aimed("localhost:3000", given, false), bare.env);
+        }
+    }
+
+    #[test]
+    fn its_own_host_and_a_named_file_keep_it() {
+        let given = "HTTP://localhost:4000/admin";
+        let whole = parse_yaml::<Settings>(&format!("{{url: '{given}', {OWN}}}")).unwrap().env;
+        assert_eq!(aimed("localhost:{port}", given, false), whole);
+        assert_eq!(aimed("", given, false), whole);
+        assert_eq!(aimed("example.com", given, true), whole);
+    }
+}
