@@ -77,6 +77,7 @@ interface Control {
   form?: number;
   overlay?: number;
   flags: number;
+  aliases?: string[];
   field?: Record<string, string | number | boolean | undefined>;
   options?: { text: string; selected: boolean; disabled: boolean; blank: boolean }[];
 }

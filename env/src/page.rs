@@ -32,6 +32,8 @@ pub struct Page {
     pub scroll: Scroll,
     /// Whether there is an earlier page of this episode to go back to.
     pub can_go_back: bool,
+    /// Whether another tab opened this one, whose page may need its opener.
+    pub is_popup: bool,
     /// Requests that are still open.
     pub pending_requests: u32,
     /// Requests of the last step that failed or got a status of 400 or more.
@@ -55,6 +57,8 @@ pub enum Hindrance {
     RateLimit,
     /// The page showed no app: it was empty, still loading, or a gateway's error page.
     NotShown,
+    /// One step gave more distinct signals than are kept, so some were dropped.
+    Overflow,
 }
 
 /// The viewport's size and place, in CSS pixels.
@@ -80,6 +84,8 @@ pub struct Overlay {
     pub modal: bool,
     /// Whether it appeared in answer to the agent's action, and not by itself.
     pub invited: bool,
+    /// Whether its role is `alertdialog`.
+    pub alert: bool,
 }
 
 /// A drawing, whose parts may take the pointer without being controls.
@@ -128,6 +134,9 @@ pub struct Control {
     pub field: Option<Box<Field>>,
     /// The choices of a select.
     pub options: Vec<Choice>,
+    /// What else a written step may call it: its `name`, its `id`, the table header beside it.
+    #[serde(skip_serializing)]
+    pub(crate) aliases: Vec<String>,
     /// The driver's own reference, good until the page is read again.
     #[serde(skip_serializing)]
     pub(crate) handle: u32,

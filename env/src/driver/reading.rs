@@ -111,7 +111,7 @@ impl Browser {
         if tab.failed {
             *page = Page { url: tab.url().to_owned(), scroll: page.scroll, ..Page::default() };
         }
-        page.status = tab.status;
+        (page.status, page.is_popup) = (tab.status, self.tabs.len() > 1);
         page.can_go_back = tab.previous_entry.flatten().is_some() || self.tabs.len() > 1;
         page.pending_requests = self.requests.count() as u32;
         Ok(())
