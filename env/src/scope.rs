@@ -77,6 +77,15 @@ impl Scope {
         self.origins.contains(&origin_of(url))
     }
 
+    /// Whether `url` is served by the app: it is in scope, or on another port of the start page's host.
+    pub fn is_served_by_app(&self, url: &Url) -> bool {
+        self.owns(url) || (url.has_host() && url.host() == self.start().host())
+    }
+
+    pub fn origins(&self) -> &[String] {
+        &self.origins
+    }
+
     /// Whether one of the app's hosts is `domain`, or lies under it.
     pub fn gets_cookies_of(&self, domain: &str) -> bool {
         let domain = format!(".{}", domain.trim_start_matches('.'));
