@@ -49,12 +49,18 @@ impl RunFolder {
     pub fn call(path: &Path) -> Result<Option<Call>> {
         let mut ledger = Ledger::default();
         if Self::holds_run(path) {
-            Store::open(path)?.each("{\"called\"%", |event| {
+            Store::open_to_read(path)?.each("{\"called\"%", |event| {
                 ledger.apply(event);
                 Ok(())
             })?;
         }
         Ok(ledger.call)
+    }
+
+    /// What the run in `path` knew when it ended. The folder may be read-only.
+    pub fn read(path: &Path) -> Result<Ledger> {
+        let ledger = Store::open_to_read(path)?.ledger()?;
+        refuse_lost_events(path, &ledger).map(|()| ledger)
     }
 
     /// Makes the folder `out`, or else a new one in `./domgym-runs`, named after the time `started`.
@@ -88,16 +94,15 @@ impl RunFolder {
             return Err(Error::usage(format!("another run is writing to {}", path.display()))
                 .with_hint("wait for it to end, or give --out another folder"));
         }
-        let (mut store, mut ledger) = (Store::open(path)?, Ledger::default());
+        let mut store = Store::open(path)?;
+        let ledger = store.ledger()?;
+        refuse_lost_events(path, &ledger)?;
         store.prepare_to_write()?;
         // A kill may have come between a step's two writes, so the log is written over from the store.
         let mut writer = BufWriter::new(&mut steps);
-        store.each("%", |event| {
-            if let Event::Step(stride) = &event {
-                write_line(&mut writer, serde_json::to_vec(&stride.line)).map_err(failed)?;
-            }
-            ledger.apply(event);
-            Ok(())
+        store.each("{\"step\"%", |event| match event {
+            Event::Step(stride) => write_line(&mut writer, serde_json::to_vec(&stride.line)).map_err(failed),
+            _ => Ok(()),
         })?;
         let end = writer.stream_position().map_err(failed)?;
         drop(writer);
@@ -153,6 +158,23 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     })
 }
 
+/// Refuses a store that knows less than the files beside it, which going on would overwrite.
+fn refuse_lost_events(path: &Path, ledger: &Ledger) -> Result<()> {
+    let has_bytes = |name| fs::metadata(path.join(name)).is_ok_and(|file| file.len() > 0);
+    let is_behind = match ledger.call {
+        None => has_bytes(REPORT_FILE) || has_bytes(STEPS_FILE),
+        Some(_) => Report::read(path).is_ok_and(|report| report.steps > ledger.now.step),
+    };
+    if !is_behind {
+        return Ok(());
+    }
+    let store = path.join(STORE_FILE);
+    Err(Error::usage(format!("{} is empty or incomplete: the files beside it tell of more", store.display()))
+        .with_hint(
+            "copy the whole folder again, with run.sqlite-wal if it has one, or begin a new run elsewhere",
+        ))
+}
+
 fn taken(path: &Path, how: &str) -> Error {
     let hint = match RunFolder::holds_run(path) {
         true => "give --out a new or empty folder, or add --resume to go on with that run",
@@ -201,11 +223,30 @@ mod tests {
     fn what_was_recorded_is_known_again_and_a_torn_line_is_dropped() {
         let scratch = tempfile::tempdir().unwrap();
         let mut first = RunFolder::create(Some(scratch.path()), "now").unwrap();
+        first.record(Event::Called(Box::default())).unwrap();
         first.record(Event::Replayed(2.5)).unwrap();
         drop(first);
         fs::write(scratch.path().join(STEPS_FILE), "{\"form").unwrap();
         assert_eq!(RunFolder::open(scratch.path()).unwrap().ledger.replaying, 2.5);
         assert_eq!(fs::read(scratch.path().join(STEPS_FILE)).unwrap(), b"");
+    }
+
+    #[test]
+    fn a_store_that_has_lost_its_events_overwrites_nothing() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (path, report) = (scratch.path(), Report { format: 1, steps: 9, ..Report::default() });
+        let mut first = RunFolder::create(Some(path), "now").unwrap();
+        first.record(Event::Called(Box::default())).unwrap();
+        first.save(&report).unwrap();
+        drop(first);
+        fs::write(path.join(STEPS_FILE), "{}\n").unwrap();
+        for _ in ["cut short", "emptied"] {
+            assert!(RunFolder::open(path).err().unwrap().message.contains("empty or incomplete"));
+            assert!(RunFolder::read(path).is_err());
+            fs::write(path.join(STORE_FILE), "").unwrap();
+        }
+        assert_eq!(fs::read(path.join(STEPS_FILE)).unwrap(), b"{}\n");
+        assert_eq!(Report::read(path).unwrap(), report);
     }
 
     #[test]

@@ -1,4 +1,6 @@
-//! Ctrl-C and SIGTERM, caught so that a command can write its report and close its browser.
+//! Ctrl-C, SIGTERM and SIGHUP, caught so that a command can write its report and close its browser.
+
+use std::io::IsTerminal;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -9,32 +11,41 @@ use crate::error::{Error, Result};
 pub enum Interrupt {
     /// Ctrl-C: somebody is there, and can press it again.
     Keyboard,
-    /// SIGTERM: a SIGKILL may soon follow.
+    /// SIGTERM or SIGHUP: nobody is there, and a SIGKILL may soon follow.
     Terminate,
 }
 
 /// Holds each request that arrives from its making on, until it is asked for.
-pub struct Interrupts(Option<[Signal; 2]>);
+#[derive(Default)]
+pub struct Interrupts {
+    keyboard: Option<Signal>,
+    terminate: Option<Signal>,
+    hangup: Option<Signal>,
+}
 
 impl Interrupts {
     pub fn catch() -> Result<Self> {
         let catch = |kind| {
             signal(kind).map_err(|error| Error::could_not_run(format!("cannot catch signals: {error}")))
         };
-        Ok(Self(Some([catch(SignalKind::interrupt())?, catch(SignalKind::terminate())?])))
+        Ok(Self {
+            keyboard: Some(catch(SignalKind::interrupt())?),
+            terminate: Some(catch(SignalKind::terminate())?),
+            hangup: (!outlives_its_terminal()).then(|| catch(SignalKind::hangup())).transpose()?,
+        })
     }
 
     /// For work inside a program whose signals are its own business.
     pub fn none() -> Self {
-        Self(None)
+        Self::default()
     }
 
     /// Waits for the next request.
     pub async fn next(&mut self) -> Interrupt {
-        let Some([keyboard, terminate]) = &mut self.0 else { return std::future::pending().await };
         tokio::select! {
-            _ = keyboard.recv() => Interrupt::Keyboard,
-            _ = terminate.recv() => Interrupt::Terminate,
+            () = receive(&mut self.keyboard) => Interrupt::Keyboard,
+            () = receive(&mut self.terminate) => Interrupt::Terminate,
+            () = receive(&mut self.hangup) => Interrupt::Terminate,
         }
     }
 
@@ -46,6 +57,25 @@ impl Interrupts {
             done = work => Ok(done),
         }
     }
+}
+
+async fn receive(signal: &mut Option<Signal>) {
+    match signal {
+        Some(signal) => signal.recv().await.unwrap_or_default(),
+        None => std::future::pending().await,
+    }
+}
+
+/// Whether SIGHUP is ignored, as under `nohup`. Catching it would undo that.
+fn outlives_its_terminal() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    // Where there is no /proc: `nohup` leaves no output on a terminal.
+    ignored.map_or_else(
+        || !std::io::stderr().is_terminal(),
+        |mask| mask >> (SignalKind::hangup().as_raw_value() - 1) & 1 == 1,
+    )
 }
 
 impl From<Interrupt> for Error {

@@ -12,6 +12,7 @@ use domgym_env::{Config, Label, Outcome, Record, Reward, SignalKind};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Exit, Result};
+pub use crate::hindrance::{Cause, Hindered};
 pub use crate::rate::Rate;
 use crate::settings::PolicyKind;
 
@@ -35,6 +36,12 @@ pub struct Report {
     pub error: Option<String>,
     /// Whether the app asked for a login that the run never got past.
     pub stuck_at_login: bool,
+    /// Why the run saw too little of the app to judge it, if it did.
+    #[serde(default)]
+    pub unexplored: Option<Cause>,
+    /// What held the run back. Each is among the `warnings` too.
+    #[serde(default)]
+    pub hindrances: Vec<Hindered>,
     pub duration: Durations,
     pub steps: u64,
     pub episodes: u64,
@@ -44,6 +51,8 @@ pub struct Report {
     pub states: usize,
     /// Distinct addresses reached, with ids and the values of the query folded.
     pub routes: usize,
+    #[serde(default)]
+    pub controls: Controls,
     /// The writing requests that the app accepted, counted by method and route, with ids folded.
     pub writes: BTreeMap<String, u64>,
     pub decisions: BTreeMap<Decider, u64>,
@@ -112,6 +121,13 @@ pub enum Ending {
 pub struct Durations {
     pub exploring: f64,
     pub confirming: f64,
+}
+
+/// Kinds of control. The same button in each row of a list is one.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Controls {
+    pub seen: usize,
+    pub used: usize,
 }
 
 /// Who decided a step.
@@ -196,7 +212,7 @@ pub struct Finding {
 pub enum Replay {
     Reproduced,
     NotReproduced,
-    /// The run ended, or the time to confirm did, before there was an answer.
+    /// The run ended, or the time to confirm did, or the app stayed down, before there was an answer.
     Unfinished,
     /// It is a suspicion.
     NotTried,
@@ -392,14 +408,12 @@ impl Report {
         self.findings.iter().chain(&self.suspicions).filter(|finding| !finding.known).filter(counts)
     }
 
-    /// A run that was cut short, left a finding unchecked or stayed outside cannot say that nothing is wrong.
+    /// A run that was cut short, left a finding unchecked or never saw the app cannot say that nothing is wrong.
     pub fn exit(&self) -> Exit {
-        let is_unchecked = |finding: &Finding| finding.replay == Replay::Unfinished && !finding.known;
-        let unchecked = self.heading.fail_on != FailOn::Never && self.findings.iter().any(is_unchecked);
         match self.ended {
             Ending::Error => Exit::CouldNotRun,
             _ if self.failures().next().is_some() => Exit::Failed,
-            Ending::Steps | Ending::Time if !unchecked && !self.stuck_at_login => Exit::Fine,
+            _ if self.is_conclusive() => Exit::Fine,
             _ => Exit::CouldNotRun,
         }
     }

@@ -8,18 +8,17 @@ use domgym_env::{Config, Env};
 
 use crate::audit::Auditor;
 use crate::baseline::Baseline;
-use crate::error::{Error, Result};
+use crate::error::{Error, Exit, Result};
 use crate::explore::{Explorer, explore};
 use crate::folder::RunFolder;
 use crate::graph::Graph;
 use crate::ignore::Ignore;
 use crate::interrupt::{Interrupt, Interrupts};
-use crate::judge::{Judge, queue};
+use crate::judge::{Judge, Queue, Usual};
 use crate::ledger::{Call, Event};
 use crate::progress::Progress;
-use crate::report::{Ending, Finding, Heading, Replay, Report};
+use crate::report::{Cause, Ending, Finding, Heading, Hindered, Report};
 use crate::settings::{RunOptions, Settings};
-use crate::store::Store;
 use crate::summary::summary;
 use crate::terminal::{self, Paint, counted};
 
@@ -32,6 +31,8 @@ struct Run<'a> {
     judge: Judge,
     progress: Progress,
     interrupts: &'a mut Interrupts,
+    /// About this call alone, which a later one may put right.
+    warnings: Vec<String>,
 }
 
 /// The run that this one starts from.
@@ -48,7 +49,7 @@ pub async fn run(settings: &Settings, interrupts: &mut Interrupts) -> Result<Rep
     options.validate()?;
     let ignore = Ignore::new(&options.ignore)?;
     let baseline = Baseline::load(options.baseline.as_deref(), options.occasion.update_baseline)?;
-    let earlier = options.occasion.from.as_deref().map(Earlier::read).transpose()?;
+    let earlier = options.occasion.from.as_deref().map(|from| Earlier::read(from, &baseline)).transpose()?;
     let resumed = match options.out.as_deref() {
         Some(out) if options.occasion.resume && RunFolder::holds_run(out) => Some(RunFolder::open(out)?),
         out => out.map(RunFolder::check).transpose().map(|_| None)?,
@@ -64,8 +65,9 @@ pub async fn run(settings: &Settings, interrupts: &mut Interrupts) -> Result<Rep
         ));
     }
     // The others wait for the first, which may have to start an app that they share.
-    let first = &mut explorers[0];
+    let (first, began) = (&mut explorers[0], Instant::now());
     first.start = Some(interrupts.guard(first.env.reset(Some(first.seed))).await??);
+    first.start_time = began.elapsed();
     let config = first.env.config();
     let call = call(settings, config, seed, resumed.as_ref());
     let mut folder =
@@ -74,7 +76,8 @@ pub async fn run(settings: &Settings, interrupts: &mut Interrupts) -> Result<Rep
     folder.record(Event::Called(Box::new(call)))?;
 
     let (judge, progress) = (Judge::new(config, &options.audits, stretch_seed)?, Progress::on_stderr());
-    let mut run = Run { options, folder, baseline, ignore, judge, progress, interrupts };
+    let mut run =
+        Run { options, folder, baseline, ignore, judge, progress, interrupts, warnings: Vec::new() };
     let ended = run.work(&mut explorers, earlier).await;
     run.judge.close().await;
     for explorer in &mut explorers {
@@ -89,7 +92,12 @@ impl Run<'_> {
             if !self.folder.ledger.inherited && self.folder.ledger.episodes == 0 {
                 self.folder.record(Event::Inherited(Box::new(graph)))?;
             }
-            if self.recheck(findings).await?.is_err() {
+            if self.folder.ledger.adopted.is_empty() && !findings.is_empty() {
+                self.folder.record(Event::Adopted(findings))?;
+            }
+        }
+        if self.unchecked().next().is_some() {
+            if self.recheck().await?.is_err() {
                 return Ok(Ending::Interrupted);
             }
             // The replays have changed the app since its start page was read.
@@ -104,40 +112,55 @@ impl Run<'_> {
         };
         // Replays need the first worker's app, and no page that might still write to it.
         explorers.iter_mut().for_each(|explorer| explorer.env.close_browser());
-        let ids = queue(&self.folder.ledger, |entry| self.baseline.lists(&entry.id));
-        if ids.is_empty() {
+        let queue = Queue::of(&self.folder.ledger, |entry| self.baseline.lists(&entry.id));
+        if queue.count() == 0 {
             return Ok(ending);
         }
         // What exploring found can be read even if the process is killed while it confirms.
-        self.folder.save(&self.report(Ok(ending)))?;
+        let report = self.report(Ok(ending));
+        self.folder.save(&report)?;
+        self.judge.expect(&Usual::of(&report));
         let (began, time) = (Instant::now(), self.options.confirm_time());
         self.progress.tell(&format!(
             "Confirming and shortening {}, for up to {} (Ctrl-C skips)",
-            counted(ids.len(), "finding"),
+            counted(queue.count(), "finding"),
             humantime::format_duration(time)
         ));
-        let confirming = self.judge.confirm(&mut self.folder, &ids, time, &mut self.progress);
+        let confirming = self.judge.confirm(&mut self.folder, &queue, time, &mut self.progress);
         let confirmed = self.interrupts.guard(confirming).await;
         self.folder.record(Event::Replayed(began.elapsed().as_secs_f64()))?;
         match confirmed {
-            Ok(Ok(())) => Ok(ending),
+            Ok(Ok(None)) => Ok(ending),
+            Ok(Ok(Some(failure))) => {
+                self.warn(format!("replaying was given up: {failure}"));
+                Ok(ending)
+            }
             Ok(Err(error)) => Err(Error { message: format!("while replaying, {error}"), ..error }),
             Err(_) => Ok(Ending::Interrupted),
         }
     }
 
-    /// Replays the earlier run's findings, within a `--confirm-time` of their own.
-    async fn recheck(&mut self, mut findings: Vec<Finding>) -> Result<Result<(), Interrupt>> {
-        findings.retain(|finding| {
+    /// The earlier run's findings that have yet to be replayed.
+    fn unchecked(&self) -> impl Iterator<Item = &Finding> {
+        self.folder.ledger.adopted.iter().filter(|finding| {
             self.folder.ledger.rechecked.iter().all(|done| done.id != finding.id)
                 && self.ignore.matching(finding.kind, &finding.message, &finding.place).is_none()
-        });
+        })
+    }
+
+    /// Replays those, within a `--confirm-time` of their own.
+    async fn recheck(&mut self) -> Result<Result<(), Interrupt>> {
+        let findings: Vec<_> = self.unchecked().cloned().collect();
+        let earlier =
+            Report { findings: self.folder.ledger.adopted.clone(), ..self.report(Ok(Ending::Interrupted)) };
+        self.judge.expect(&Usual::of(&earlier));
         let (began, judge, folder, progress) =
             (Instant::now(), &mut self.judge, &mut self.folder, &mut self.progress);
         let rechecking = async {
             for (done, finding) in findings.iter().enumerate() {
                 progress.stage("rechecking", done, findings.len());
                 let presence = judge.recheck(folder, finding).await?;
+                judge.pass_on_warnings(folder, progress)?;
                 progress.tell(&format!(
                     "  {}: {}",
                     presence.words(),
@@ -152,12 +175,8 @@ impl Run<'_> {
         self.folder.record(Event::Replayed(began.elapsed().as_secs_f64()))?;
         match rechecked {
             Ok(Ok(result)) => result.map(Ok),
-            Ok(Err(_)) => {
-                let warning =
-                    "time ran out before every earlier finding was rechecked; --confirm-time gives more";
-                self.progress.warn(warning);
-                self.folder.record(Event::Warned(warning.into())).map(Ok)
-            }
+            // The report says how many are left.
+            Ok(Err(_)) => Ok(Ok(())),
             Err(interrupt) => Ok(Err(interrupt)),
         }
     }
@@ -165,23 +184,23 @@ impl Run<'_> {
     fn report(&self, ended: Result<Ending, &Error>) -> Report {
         let mut report = self.folder.ledger.report(ended);
         self.baseline.mark(&mut report);
+        let count = self.unchecked().filter(|finding| !finding.known).count() as u64;
+        if count > 0 {
+            report.note(Hindered { cause: Cause::NotRechecked, origin: None, count });
+        }
+        report.warnings.extend_from_slice(&self.warnings);
         report
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.progress.warn(&warning);
+        self.warnings.push(warning);
     }
 
     fn conclude(mut self, ended: Result<Ending>) -> Result<Report> {
         self.progress.finish();
         let mut report = self.report(ended.as_ref().copied());
-        if self.options.occasion.update_baseline {
-            let added = self.baseline.update(&report)?;
-            terminal::tell(&format!("Added {} to the baseline", counted(added, "finding")));
-            self.baseline.mark(&mut report);
-        }
-        let has_spent_budget = matches!(ended, Ok(Ending::Steps | Ending::Time));
-        if has_spent_budget && report.findings.iter().any(|finding| finding.replay == Replay::Unfinished) {
-            let warning = "time ran out before every finding was replayed; --resume goes on with them";
-            terminal::warn(warning);
-            report.warnings.push(warning.into());
-        }
+        let updated = self.update_baseline(&mut report);
         if let Err(error) =
             self.folder.save(&report).and_then(|()| crate::tell::write(&self.folder.path, &report))
         {
@@ -191,20 +210,33 @@ impl Run<'_> {
         if !self.options.occasion.is_quiet {
             terminal::print(&summary(&report, &self.folder.path, Paint::stdout()))?;
         }
-        if report.stuck_at_login {
-            terminal::complain(
-                &Error::could_not_run("the run never got past the login page, so the app was not explored")
-                    .with_hint("set `login` in domgym.yaml, or save a login with `domgym login URL`"),
-            );
+        let is_told = report.exit() == Exit::CouldNotRun && matches!(ended, Ok(Ending::Steps | Ending::Time));
+        if let Some(caveat) = report.caveat(str::to_owned).filter(|_| is_told) {
+            terminal::complain(&Error { hint: caveat.hint, ..Error::could_not_run(caveat.reason) });
         }
-        ended.map(|_| report)
+        ended.and(updated).map(|()| report)
+    }
+
+    /// A file that cannot be written fails the call, but the report is still to be saved.
+    fn update_baseline(&mut self, report: &mut Report) -> Result<()> {
+        if !self.options.occasion.update_baseline {
+            return Ok(());
+        }
+        let added = self.baseline.update(report).inspect_err(|error| {
+            report.warnings.push(format!("the baseline was not updated: {error}"));
+        })?;
+        terminal::tell(&format!("Added {} to the baseline", counted(added, "finding")));
+        self.baseline.mark(report);
+        Ok(())
     }
 }
 
 impl Earlier {
-    fn read(folder: &std::path::Path) -> Result<Self> {
-        let ledger = Store::read(folder)?;
-        let mut findings = ledger.report(Ok(Ending::Interrupted)).findings;
+    fn read(folder: &std::path::Path, baseline: &Baseline) -> Result<Self> {
+        let ledger = RunFolder::read(folder)?;
+        let mut report = ledger.report(Ok(Ending::Interrupted));
+        baseline.mark(&mut report);
+        let mut findings = report.findings;
         findings.retain(|finding| finding.confirmed);
         Ok(Self { graph: ledger.graph.bequeath(), findings })
     }
@@ -225,6 +257,7 @@ fn explorers(settings: &Settings, seed: u64) -> Result<Vec<Explorer>> {
             policy,
             seed,
             start: None,
+            start_time: Duration::ZERO,
         })
     };
     (0..settings.run.workers()).map(explorer).collect()

@@ -1,21 +1,25 @@
 //! The run's events in SQLite. Each is committed as it happens, so a killed run loses none.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
+use tempfile::TempDir;
 
 use crate::error::{Error, Result};
 use crate::ledger::{Event, Ledger};
 
 pub const STORE_FILE: &str = "run.sqlite";
-const FORMAT: u32 = 1;
+/// Format 2 has all the events of format 1, and more.
+const FORMAT: u32 = 2;
 /// With a write-ahead log a commit needs no wait for the disk, and even a power cut leaves a sound file.
 const SET_UP: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     BEGIN;
     CREATE TABLE IF NOT EXISTS events (number INTEGER PRIMARY KEY, event TEXT NOT NULL);
-    PRAGMA user_version = 1;
+    PRAGMA user_version = 2;
     COMMIT;";
 
 pub struct Store {
@@ -23,6 +27,8 @@ pub struct Store {
     path: PathBuf,
     /// False for a run that was killed before it had made its table.
     has_table: bool,
+    /// Holds the copy that is read in place of a store in a read-only folder.
+    _copy: Option<TempDir>,
 }
 
 impl Store {
@@ -39,15 +45,37 @@ impl Store {
                 Ok((connection, format))
             });
         match opened.map_err(|error| unreadable(&path, error))? {
-            (connection, format @ (0 | FORMAT)) => Ok(Self { connection, path, has_table: format == FORMAT }),
-            _ => Err(unreadable(&path, format!("this version of domgym reads format {FORMAT} only"))),
+            (connection, format @ ..=FORMAT) => {
+                Ok(Self { connection, path, has_table: format > 0, _copy: None })
+            }
+            _ => Err(unreadable(&path, format!("this version of domgym reads formats up to {FORMAT}"))),
         }
     }
 
-    /// What the run in `folder` knew when it ended.
-    pub fn read(folder: &Path) -> Result<Ledger> {
+    /// As [`open`](Self::open), for a folder that may be read-only.
+    pub fn open_to_read(folder: &Path) -> Result<Self> {
+        // Even to read, SQLite makes files beside a database that has a write-ahead log.
+        Self::open(folder).or_else(|error| Self::open_copy(folder).ok_or(error))
+    }
+
+    fn open_copy(folder: &Path) -> Option<Self> {
+        let copy = tempfile::tempdir().ok()?;
+        for name in [STORE_FILE.to_owned(), format!("{STORE_FILE}-wal")] {
+            // Not `fs::copy`, which would make the copy read-only too.
+            let mut file = match File::open(folder.join(&name)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                opened => opened.ok()?,
+            };
+            io::copy(&mut file, &mut File::create(copy.path().join(name)).ok()?).ok()?;
+        }
+        let store = Self::open(copy.path()).ok()?;
+        Some(Self { path: folder.join(STORE_FILE), _copy: Some(copy), ..store })
+    }
+
+    /// What the run knew when it ended.
+    pub fn ledger(&self) -> Result<Ledger> {
         let mut ledger = Ledger::default();
-        Self::open(folder)?.each("%", |event| {
+        self.each("%", |event| {
             ledger.apply(event);
             Ok(())
         })?;

@@ -6,7 +6,7 @@ use domgym_env::SignalKind;
 use domgym_env::text::{printable, shorten};
 
 use crate::report::{Decider, Ending, Finding, Presence, Replay, Report};
-use crate::tell::HTML_FILE;
+use crate::tell::{HTML_FILE, wording};
 use crate::terminal::{Paint, counted};
 
 const MAX_FINDINGS: usize = 12;
@@ -45,9 +45,12 @@ pub fn summary(report: &Report, folder: &Path, paint: Paint) -> String {
         counted(report.functions, "JavaScript function"),
     ];
     let ignored = report.ignored.iter().map(|(pattern, count)| format!("{count} by {}", printable(pattern)));
+    let hindrances = report.hindrances.iter().map(|it| paint.caution(printable(&it.sentence(str::to_owned))));
     let rows = [
         ("Explored", explored),
         ("Reached", reached.join(", ")),
+        ("Used", wording::controls(report).unwrap_or_default()),
+        ("Hindered", hindrances.collect::<Vec<_>>().join("\n          ")),
         ("Decided", decisions(report)),
         ("Earlier", rechecked(report)),
         ("Ignored", ignored.collect::<Vec<_>>().join(", ")),
@@ -70,11 +73,10 @@ fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     // The message of a failed request names its place already, so the page says more.
     let told = finding.message.contains(&finding.place) || finding.kind == SignalKind::Invariant;
     let place = if told { &finding.url } else { &finding.place };
-    let seen = if finding.count == 0 {
-        "still there".into()
-    } else {
-        format!("seen {}", counted(finding.count, "time"))
-    };
+    let seen = wording::rate(finding).unwrap_or_else(|| match finding.count {
+        0 => "still there".into(),
+        count => format!("seen {}", counted(count, "time")),
+    });
     let mut lines = vec![format!("{kind}: {}", paint.strong(line(&finding.message)))];
     lines.push(format!("  {}", paint.faint(format!("at {}, {seen}, id {}", line(place), finding.id))));
     let is_too_long = finding.steps.len() > MAX_STEPS;
@@ -147,8 +149,8 @@ fn decisions(report: &Report) -> String {
 }
 
 fn verdict(report: &Report, paint: Paint) -> String {
-    if report.findings.is_empty() && report.stuck_at_login {
-        return paint.bad("none, but the run never got past the login page");
+    if let Some(caveat) = report.caveat(str::to_owned).filter(|_| report.findings.is_empty()) {
+        return paint.bad(format!("none, but {}", caveat.reason));
     }
     if report.findings.is_empty() {
         return paint.good("none");

@@ -30,7 +30,8 @@ pub struct Spot {
     /// Relative to the app's origin, unless it lies on another.
     pub url: String,
     /// False for the answer to a form, which no address brings back, and for a masked address. Also for an
-    /// error page or a blank one: there the bug is that the app leads to it.
+    /// error page or a blank one: there the bug is that the app leads to it. And for a popup, which needs
+    /// the page that opened it.
     pub can_be_visited: bool,
 }
 
@@ -41,6 +42,7 @@ impl Spot {
         let is_blank = view.page.controls.is_empty() && view.page.text.is_empty();
         let can_be_visited = !view.has(Label::ErrorPage)
             && !is_blank
+            && !view.page.is_popup
             && !url.contains(MASK)
             && (url.starts_with("http") || url.starts_with("file"));
         Self { state: view.state, url: relative(start, url).to_owned(), can_be_visited }

@@ -13,17 +13,19 @@ use futures_util::future::try_join_all;
 
 use self::worker::Worker;
 use crate::audit::Auditor;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::folder::RunFolder;
 use crate::ignore::Ignore;
 use crate::ledger::{Event, rounded};
+use crate::outage::{explain, restart, went_down};
 use crate::progress::Progress;
-use crate::report::Ending;
+use crate::report::{Cause, Ending};
 use crate::settings::Budget;
 
-const START_ATTEMPTS: u32 = 3;
-/// Long enough for a development server that is restarting.
-const START_PAUSE: Duration = Duration::from_secs(1);
+/// How long the steps in flight may go on once the time is up.
+const STEP_GRACE: Duration = Duration::from_secs(1);
+/// How much longer than ever before the start page may take to load once the time is up.
+const START_GRACE: Duration = Duration::from_secs(8);
 
 /// An environment and the policy that follows it.
 pub struct Explorer {
@@ -34,6 +36,8 @@ pub struct Explorer {
     pub seed: u64,
     /// That episode, if it has begun.
     pub start: Option<Start>,
+    /// How long it took to begin, with the start of the browser.
+    pub start_time: Duration,
 }
 
 /// What the workers share. They take turns on one thread, and borrow nothing across a wait.
@@ -46,6 +50,8 @@ struct Hunt<'a> {
     /// Those explored before the run was resumed.
     earlier_seconds: f64,
     steps_under_way: Cell<u64>,
+    /// The longest that an episode took to begin.
+    slowest_start: Cell<Duration>,
 }
 
 /// Explores until the budget is spent. Each step is stored at once, so this may be dropped at any point.
@@ -64,31 +70,26 @@ pub async fn explore(
         budget,
         began: Instant::now(),
         steps_under_way: Cell::new(0),
+        slowest_start: Cell::new(
+            explorers.iter().map(|explorer| explorer.start_time).max().unwrap_or_default(),
+        ),
     };
-    if hunt.spent().is_none() {
-        try_join_all((0..).zip(explorers).map(|(number, explorer)| Worker::run(number, explorer, &hunt)))
-            .await?;
+    if let Some(ending) = hunt.spent() {
+        return Ok(ending);
     }
-    Ok(hunt.spent().unwrap_or(Ending::Steps))
-}
-
-/// Begins another episode of an app that has answered before, with a little patience.
-pub async fn restart(mut reset: impl AsyncFnMut() -> domgym_env::Result<Start>) -> Result<Start> {
-    for _ in 1..START_ATTEMPTS {
-        match reset().await {
-            Ok(start) => return Ok(start),
-            // Another try could lock the account.
-            Err(error @ domgym_env::Error::Login(_)) => return Err(error.into()),
-            Err(_) => tokio::time::sleep(START_PAUSE).await,
-        }
+    let workers = (0..).zip(&mut *explorers).map(|(number, explorer)| Worker::run(number, explorer, &hunt));
+    let worked = hunt.until_time_is_up(STEP_GRACE, try_join_all(workers)).await.transpose()?;
+    if worked.is_none() {
+        // A tab that is still busy with its step would hold the next load up.
+        explorers.iter_mut().for_each(|explorer| explorer.env.close_browser());
+        hunt.steps_under_way.set(0);
     }
-    reset().await.map_err(|error| match error {
-        domgym_env::Error::Unreachable { .. } => Error::could_not_run(format!("the app went down: {error}"))
-            .with_hint(
-                "see the app's log and the last lines of steps.jsonl; once it is up, --resume goes on",
-            ),
-        _ => error.into(),
-    })
+    let (ending, seconds) = (hunt.spent().unwrap_or(Ending::Steps), hunt.seconds());
+    hunt.check_apps(explorers).await?;
+    if worked.is_none() {
+        hunt.record(Event::TimedOut(seconds))?;
+    }
+    Ok(ending)
 }
 
 impl Hunt<'_> {
@@ -102,6 +103,40 @@ impl Hunt<'_> {
             return Some(Ending::Steps);
         }
         self.budget.time.is_some_and(|time| self.seconds() >= time.as_secs_f64()).then_some(Ending::Time)
+    }
+
+    /// Does `work`, or cancels it once the time has been up for `grace`.
+    async fn until_time_is_up<T>(&self, grace: Duration, work: impl Future<Output = T>) -> Option<T> {
+        let Some(time) = self.budget.time else { return Some(work.await) };
+        let left = time.saturating_sub(Duration::from_secs_f64(self.seconds()));
+        tokio::time::timeout(left.saturating_add(grace), work).await.ok()
+    }
+
+    /// Begins an episode, and waits a while for an app that is down.
+    async fn restart(&self, env: &mut Env, start_page: usize, seed: Option<u64>) -> Result<Start> {
+        let reset = async || {
+            let began = Instant::now();
+            let start = env.reset_on(start_page, seed).await?;
+            self.slowest_start.update(|slowest| slowest.max(began.elapsed()));
+            Ok(start)
+        };
+        let mut warnings = Vec::new();
+        let start = restart(reset, &mut warnings).await.map_err(explain)?;
+        warnings.iter().try_for_each(|warning| self.warn(warning)).map(|()| start)
+    }
+
+    /// Loads each start page once more: a run must not pass when the app died during its last episode.
+    async fn check_apps(&self, explorers: &mut [Explorer]) -> Result<()> {
+        let grace = START_GRACE + self.slowest_start.get() * explorers.len() as u32;
+        let loads =
+            try_join_all(explorers.iter_mut().map(|explorer| self.restart(&mut explorer.env, 0, None)));
+        let loaded = self.until_time_is_up(grace, loads).await.transpose()?;
+        // An app that has asked us to wait is up.
+        let is_limiting = !self.folder.borrow().ledger.usage.is_news(&(Cause::RateLimit, None));
+        match loaded.is_some() || is_limiting {
+            true => Ok(()),
+            false => Err(went_down(&format!("its start page did not load within {} s", grace.as_secs()))),
+        }
     }
 
     /// Awaits a step, for which the budget holds a place meanwhile.

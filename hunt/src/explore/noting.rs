@@ -1,13 +1,15 @@
 //! Turns what an environment returned into events, leaving out what the run knows already.
 
+use std::sync::Arc;
+
 use domgym_env::{Action, Control, Flag, Outcome, Role, Signal, SignalKind, Start, Step, View};
 
 use super::Hunt;
 use super::guide::{Guide, is_complaining};
 use crate::error::Result;
 use crate::graph::{Offer, target_of};
-use crate::ledger::{Event, MOST_ENTRIES, Opening, Sight, Stride};
-use crate::report::{Decided, FORMAT, StepLine};
+use crate::ledger::{Event, Opening, Sight, Stride, Usability, obstacles};
+use crate::report::{Cause, Decided, FORMAT, Hindered, StepLine};
 use crate::trail::{Spot, accepted_writes, signals_of, touched_page};
 
 /// A worker's look at its page.
@@ -23,7 +25,9 @@ impl Hunt<'_> {
         let view = &start.observation.view;
         let mut sight = self.sight(Spot::first(look.app, view), None, view, &start.functions)?;
         sight.discovery = Some(self.folder.borrow().ledger.graph.discover(view, look.offers));
+        sight.usability = Usability::of_start(view);
         self.add_signals(&mut sight, start.signals.iter().chain(&start.suspicions))?;
+        self.announce_obstacles(&sight);
         let (worker, start_page, seed) = (look.worker, start.start_page, start.seed);
         self.record(Event::Episode(Box::new(Opening {
             worker,
@@ -53,8 +57,13 @@ impl Hunt<'_> {
         let discovery = is_placed.then(|| folder.ledger.graph.discover(view, look.offers));
         drop(folder);
 
-        let mut sight = Sight { discovery, ..self.sight(spot, Some(before), view, &step.functions)? };
+        let mut sight = Sight {
+            discovery,
+            usability: Usability::of_step(before, step),
+            ..self.sight(spot, Some(before), view, &step.functions)?
+        };
         let findings = self.add_signals(&mut sight, signals_of(step))?;
+        self.announce_obstacles(&sight);
         let offer = Offer::taken(before, record);
         let has_died =
             step.signals.iter().any(|signal| matches!(signal.kind, SignalKind::Hang | SignalKind::Crash));
@@ -85,12 +94,25 @@ impl Hunt<'_> {
         view.page.warnings.iter().try_for_each(|warning| self.warn(warning))?;
         let ledger = &self.folder.borrow().ledger;
         let functions = functions.iter().copied().filter(|key| !ledger.measures.functions.contains(key));
+        // A step that did not read the page anew has the one before, with what hindered that.
+        let is_fresh = before.is_none_or(|before| !Arc::ptr_eq(&before.page, &view.page));
         Ok(Sight {
             spot,
+            obstacles: obstacles(view).filter(|_| is_fresh).collect(),
             functions: functions.collect(),
             login: ledger.gate.read(before, view),
             ..Sight::default()
         })
+    }
+
+    /// Tells at once of what the user may want to stop the run for.
+    fn announce_obstacles(&self, sight: &Sight) {
+        let usage = &self.folder.borrow().ledger.usage;
+        for (cause, origin) in sight.obstacles.iter().filter(|obstacle| usage.is_news(obstacle)).cloned() {
+            if matches!(cause, Cause::ForeignWrite | Cause::RateLimit | Cause::Overflow) {
+                self.progress.borrow().warn(&Hindered { cause, origin, count: 1 }.sentence(str::to_owned));
+            }
+        }
     }
 
     /// Returns the ids of those that are findings.
@@ -108,10 +130,10 @@ impl Hunt<'_> {
             let id = signal.fingerprint();
             let is_new = self.folder.borrow().ledger.entries.get(&id).is_none();
             if is_new && !self.folder.borrow().ledger.entries.has_room_for(signal.kind) {
-                let what = if signal.kind.is_finding() { "findings" } else { "suspicions" };
-                self.warn(&format!(
-                    "only the first {MOST_ENTRIES} {what} are kept; `ignore` leaves out noise"
-                ))?;
+                let cause = if signal.kind.is_finding() { Cause::Overflow } else { Cause::SuspicionOverflow };
+                if !sight.obstacles.contains(&(cause, None)) {
+                    sight.obstacles.push((cause, None));
+                }
                 continue;
             }
             if signal.kind.is_finding() {

@@ -7,7 +7,7 @@ use domgym_policy::{Decision, Policy, Source};
 
 use super::guide::{Advice, Guide, doubled, is_worth_stopping};
 use super::noting::Look;
-use super::{Explorer, Hunt, restart};
+use super::{Explorer, Hunt};
 use crate::audit::{Auditor, Move};
 use crate::error::{Error, Result};
 use crate::graph::{Chance, Gestures, Leg, Offer, Route};
@@ -45,12 +45,12 @@ enum Mishap {
 
 impl<'a, 'h> Worker<'a, 'h> {
     pub async fn run(number: u32, explorer: &'a mut Explorer, hunt: &'a Hunt<'h>) -> Result<()> {
-        let Explorer { env, auditor, policy, seed, start } = explorer;
+        let Explorer { env, auditor, policy, seed, start, .. } = explorer;
         let start_pages = env.config().start_pages.len() + 1;
         let mut turn = number as usize;
         let mut start = match start.take() {
             Some(start) => start,
-            None => restart(async || env.reset_on(turn % start_pages, Some(*seed)).await).await?,
+            None => hunt.restart(env, turn % start_pages, Some(*seed)).await?,
         };
         let (mut route, mut false_starts) = (None, 0);
         while hunt.spent().is_none() {
@@ -64,10 +64,6 @@ impl<'a, 'h> Worker<'a, 'h> {
                 Err(Mishap::Passing(error)) => Some(error),
                 Err(Mishap::Fatal(error)) => return Err(error),
             };
-            turn += usize::from(route.is_none());
-            let start_page = route.as_ref().and_then(|route| route.restart).unwrap_or(turn) % start_pages;
-            // Also after the last episode: a run must not pass when the app died during it.
-            start = restart(async || env.reset_on(start_page, None).await).await?;
             false_starts = if failure.is_some() && steps == 0 { false_starts + 1 } else { 0 };
             match failure {
                 Some(error) if false_starts == MOST_FALSE_STARTS => {
@@ -79,6 +75,12 @@ impl<'a, 'h> Worker<'a, 'h> {
                 Some(error) => hunt.warn(&format!("an episode was cut short: {error}"))?,
                 None => {}
             }
+            if hunt.spent().is_some() {
+                break;
+            }
+            turn += usize::from(route.is_none());
+            let start_page = route.as_ref().and_then(|route| route.restart).unwrap_or(turn) % start_pages;
+            start = hunt.restart(env, start_page, None).await?;
         }
         Ok(())
     }

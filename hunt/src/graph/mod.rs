@@ -222,6 +222,11 @@ impl Graph {
         unused.into_iter().take(MOST_UNREACHED).cloned().map(reported).collect()
     }
 
+    pub fn controls(&self) -> report::Controls {
+        let used = self.controls.keys().filter(|subject| self.tries.has_used(**subject)).count();
+        report::Controls { seen: self.controls.len(), used }
+    }
+
     fn node(&self, state: u32) -> Option<&Node> {
         self.positions.get(&state).map(|position| &self.nodes[*position])
     }

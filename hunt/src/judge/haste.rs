@@ -41,7 +41,8 @@ impl Judge {
             let mut verdict = Verdict::open(&id, signal);
             (verdict.shown, verdict.explored_steps) = (confirmed.shown.clone(), explored.trail.len());
             verdict.take_on(signal, take, folder)?;
-            verdicts.push(self.concluded(verdict, explored));
+            self.conclude(&mut verdict, explored);
+            verdicts.push(verdict);
         }
         Ok(verdicts)
     }

@@ -5,11 +5,16 @@ use std::time::SystemTime;
 
 use domgym_env::{Clock, Config, Env, Fault, Label, Record, Signal, SignalKind, View, local_part};
 
+use super::doubt::Usual;
 use crate::audit::{Auditor, Audits, Move};
 use crate::error::Result;
-use crate::explore::restart;
+use crate::ledger::{Entry, Sighting};
+use crate::outage::{explain, restart};
 use crate::report::Finding;
 use crate::trail::{Footstep, Spot, Trail, accepted_writes, found_page_gone, signals_of, touched_page};
+
+/// How often one replay is begun again after the browser has failed.
+const MOST_RESTARTS: u32 = 2;
 
 /// The app in a browser that is started when it is first needed.
 pub struct Stage {
@@ -17,7 +22,15 @@ pub struct Stage {
     pub(super) auditor: Auditor,
     /// Of the next replay's fresh values.
     value_seed: u64,
-    has_answered: bool,
+    /// Whether the app has been up, and so is worth waiting for.
+    pub(super) has_answered: bool,
+    usual: Usual,
+    /// The hindrance of a replay that missed its bug, since this was last cleared.
+    pub(super) doubt: Option<String>,
+    /// Since the last replay that was made.
+    pub(super) failed_logins: u32,
+    /// About failures that the stage got over.
+    pub(super) warnings: Vec<String>,
 }
 
 /// A bug to watch for, and where its steps begin.
@@ -48,6 +61,8 @@ pub struct Take {
     pub turned_away: Option<String>,
     /// Why the replay says nothing if the bug did not show: the app was down, or limited our requests.
     pub hindrance: Option<String>,
+    /// Whether that left no step to take.
+    pub is_shut_out: bool,
     pub before: Option<Picture>,
     pub after: Option<Picture>,
 }
@@ -63,7 +78,14 @@ impl Stage {
         let config =
             Config { clock, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
         let mut env = Env::new(config)?;
-        Ok(Self { auditor: Auditor::attach(audits, &mut env)?, env, value_seed, has_answered: false })
+        let auditor = Auditor::attach(audits, &mut env)?;
+        let (has_answered, usual, doubt, failed_logins, warnings) = Default::default();
+        Ok(Self { env, auditor, value_seed, has_answered, usual, doubt, failed_logins, warnings })
+    }
+
+    /// Tells the stage what the app was like when it was explored.
+    pub fn expect(&mut self, usual: Usual) {
+        self.usual = usual;
     }
 
     pub async fn close(&mut self) {
@@ -92,7 +114,7 @@ impl Stage {
         self.replay(bug, &with_wait, not_before, Some(steps.len().saturating_sub(1))).await
     }
 
-    /// A failure of the browser says nothing about the bug, so the steps get one more try.
+    /// A failure of the browser says nothing about the bug, so the steps are taken again in a new one.
     async fn replay(
         &mut self,
         bug: Bug<'_>,
@@ -100,11 +122,24 @@ impl Stage {
         not_before: Option<usize>,
         pictured: Option<usize>,
     ) -> Result<Take> {
-        match self.replay_once(bug, steps, not_before, pictured).await? {
-            Err(error) if error.fault() == Fault::Browser => {
-                Ok(self.replay_once(bug, steps, not_before, pictured).await??)
+        let mut restarts = 0;
+        loop {
+            match self.replay_once(bug, steps, not_before, pictured).await {
+                Ok(take) => {
+                    self.failed_logins = 0;
+                    self.doubt =
+                        self.doubt.take().or(take.hindrance.clone().filter(|_| take.signal.is_none()));
+                    return Ok(take);
+                }
+                Err(error) if error.fault() == Fault::Browser && restarts < MOST_RESTARTS => {
+                    restarts += 1;
+                    self.warnings.push(format!("a replay was begun again: {error}"));
+                }
+                Err(error) => {
+                    self.failed_logins += u32::from(matches!(error, domgym_env::Error::Login(_)));
+                    return Err(if self.has_answered { explain(error) } else { error.into() });
+                }
             }
-            result => Ok(result?),
         }
     }
 
@@ -114,11 +149,12 @@ impl Stage {
         steps: &[Arc<Record>],
         not_before: Option<usize>,
         pictured: Option<usize>,
-    ) -> Result<domgym_env::Result<Take>> {
+    ) -> domgym_env::Result<Take> {
         self.value_seed = self.value_seed.wrapping_add(1);
         let (env, value_seed) = (&mut self.env, self.value_seed);
         let mut reset = async || env.reset_for_replay(bug.start_page, bug.seed, value_seed).await;
-        let start = if self.has_answered { restart(reset).await? } else { reset().await? };
+        let start =
+            if self.has_answered { restart(reset, &mut self.warnings).await? } else { reset().await? };
         self.has_answered = true;
         let app = self.env.config().url.clone();
         let mut spot = Spot::first(&app, &start.observation.view);
@@ -128,6 +164,10 @@ impl Stage {
         let mut take = Take { signal, last_signals: start.signals.clone(), turned_away, ..Take::default() };
         take.seen = start.signals.iter().chain(&start.suspicions).cloned().collect();
         take.last_view = Some(start.observation.view.clone());
+        take.hindrance = self.usual.doubt_about_start(&start.observation.view, &start.signals);
+        let is_out =
+            start.observation.view.has(Label::DeadEnd) || start.observation.view.has(Label::ErrorPage);
+        take.is_shut_out = take.hindrance.is_some() && is_out;
         for (position, record) in steps.iter().enumerate() {
             if take.signal.is_some() {
                 break;
@@ -140,10 +180,13 @@ impl Stage {
                 Err(error)
                     if error.fault() == Fault::App && !matches!(error, domgym_env::Error::Login(_)) =>
                 {
+                    if matches!(error, domgym_env::Error::Unreachable { .. }) {
+                        take.hindrance.get_or_insert(error.to_string());
+                    }
                     take.obstacle.get_or_insert((position, error.to_string()));
                     break;
                 }
-                Err(error) => return Ok(Err(error)),
+                Err(error) => return Err(error),
             };
             let (from, to) = (spot.state, spot.after(&app, &step));
             spot = to.clone();
@@ -164,19 +207,21 @@ impl Stage {
             let is_last = position >= pictured.unwrap_or(steps.len() - 1);
             take.signal = bug.among(signals_of(&step), is_last).filter(|_| Some(position) >= not_before);
             take.last_signals = signals_of(&step).cloned().collect();
+            take.hindrance =
+                take.hindrance.or(self.usual.doubt_about_step(&step.observation.view, step.signals.iter()));
             take.seen.extend(signals_of(&step).cloned());
             take.last_view = Some(step.observation.view.clone());
             if step.terminated {
                 let is_early = take.signal.is_none() && !is_last;
                 let died = is_early.then(|| (position + 1, "the tab froze or crashed before it".into()));
                 take.obstacle = take.obstacle.or(died);
-                return Ok(Ok(take));
+                return Ok(take);
             }
         }
         if pictured.is_some() && take.signal.is_some() {
             take.after = self.picture().await;
         }
-        Ok(Ok(take))
+        Ok(take)
     }
 
     /// A page that cannot be pictured is no reason to lose a finding.
@@ -186,6 +231,11 @@ impl Stage {
 }
 
 impl<'a> Bug<'a> {
+    /// A bug of this run, whose steps begin as those of `sighting` do.
+    pub fn new(entry: &'a Entry, sighting: &Sighting) -> Self {
+        Self { id: &entry.id, earlier: None, start_page: sighting.start_page, seed: sighting.seed }
+    }
+
     pub fn of(finding: &'a Finding) -> Self {
         Self { id: &finding.id, earlier: Some(finding), start_page: finding.start_page, seed: finding.seed }
     }

@@ -6,9 +6,10 @@ use domgym_env::{Config, Signal};
 use serde::{Deserialize, Serialize};
 
 use super::findings::Verdict;
+use super::usability::{Obstacle, Usability};
 use crate::gate::Sign;
 use crate::graph::{Discovery, Graph, Offer};
-use crate::report::{Heading, Rate, Recheck, StepLine};
+use crate::report::{Finding, Heading, Rate, Recheck, StepLine};
 use crate::settings::RunOptions;
 use crate::trail::Spot;
 
@@ -19,10 +20,14 @@ pub enum Event {
     Called(Box<Call>),
     /// It starts from an earlier run's graph.
     Inherited(Box<Graph>),
+    /// These findings of that run are to be replayed.
+    Adopted(Vec<Finding>),
     /// A finding of that run was replayed.
     Rechecked(Recheck),
     Episode(Box<Opening>),
     Step(Box<Stride>),
+    /// The time was up at this second, and the steps in flight were cancelled.
+    TimedOut(f64),
     /// A finding was replayed, or its steps were shortened.
     Judged(Box<Verdict>),
     /// All that the replays of a finding's steps have come to, by its id.
@@ -84,4 +89,8 @@ pub struct Sight {
     pub ignored: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub login: Option<Sign>,
+    #[serde(skip_serializing_if = "Usability::is_shown")]
+    pub usability: Usability,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<Obstacle>,
 }

@@ -5,18 +5,21 @@ mod findings;
 mod measures;
 mod rates;
 mod reporting;
+mod usability;
 
 use std::collections::BTreeMap;
 
 use domgym_env::Outcome;
 
 pub use self::event::{Call, Event, Opening, Sight, Stride};
-pub use self::findings::{Entries, Entry, MOST_ENTRIES, Sighting, Verdict};
+pub use self::findings::{Entries, Entry, Sighting, Verdict};
 pub use self::measures::{Measures, rounded};
 use self::rates::Rates;
+use self::usability::Usage;
+pub use self::usability::{Usability, obstacles};
 use crate::gate::Gate;
 use crate::graph::{Graph, Offer};
-use crate::report::{Recheck, When};
+use crate::report::{Finding, Recheck, When};
 use crate::trail::{Footstep, Spot, Trail, touched_page};
 
 const MOST_WARNINGS: usize = 50;
@@ -35,7 +38,10 @@ pub struct Ledger {
     pub measures: Measures,
     pub rates: Rates,
     pub gate: Gate,
+    pub usage: Usage,
     pub inherited: bool,
+    /// The findings of the earlier run that this one started from.
+    pub adopted: Vec<Finding>,
     pub rechecked: Vec<Recheck>,
     /// The seconds spent on replays.
     pub replaying: f64,
@@ -64,9 +70,11 @@ impl Ledger {
         match event {
             Event::Called(call) => self.call = Some(*call),
             Event::Inherited(graph) => (self.graph, self.inherited) = (*graph, true),
+            Event::Adopted(findings) => self.adopted = findings,
             Event::Rechecked(recheck) => self.rechecked.push(recheck),
             Event::Episode(opening) => self.open(*opening),
             Event::Step(stride) => self.step(*stride),
+            Event::TimedOut(seconds) => self.now.seconds = seconds,
             Event::Judged(verdict) => self.entries.judge(*verdict),
             Event::Rated(id, replays) => self.rates.note_replays(id, replays),
             Event::Replayed(seconds) => self.replaying += seconds,
@@ -132,7 +140,8 @@ impl Ledger {
 
     /// True if the sight held new code, a new layout or a new finding.
     fn take_in(&mut self, sight: Sight, episode: &mut Episode) -> bool {
-        let Sight { spot, discovery, functions, signals, ignored, login } = sight;
+        let Sight { spot, discovery, functions, signals, ignored, login, usability, obstacles } = sight;
+        self.usage.note(usability, obstacles);
         let (known_functions, known_findings) = (self.measures.functions.len(), self.entries.finding_count());
         self.measures.functions.extend(functions);
         let new_layout = discovery.is_some_and(|found| {

@@ -29,19 +29,22 @@ impl Ledger {
         // Every key is always there, so that a reader needs no defaults.
         let decisions = Decider::ALL.into_iter().map(|source| (source, 0));
         let outcomes = Outcome::ALL.iter().map(|outcome| (*outcome, 0));
-        Report {
+        let mut report = Report {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
             heading,
             ended: ended.unwrap_or(Ending::Error),
             error: ended.err().map(Error::to_string),
             stuck_at_login: self.gate.is_stuck(),
+            unexplored: self.usage.unexplored(self.now.step),
+            hindrances: Vec::new(),
             duration: Durations { exploring: self.now.seconds, confirming: rounded(self.replaying) },
             steps: self.now.step,
             episodes: self.episodes,
             functions: measures.functions.len(),
             states: measures.states,
             routes: measures.routes.len(),
+            controls: self.graph.controls(),
             writes: measures.writes.clone(),
             decisions: decisions.chain(measures.decisions.clone()).collect(),
             outcomes: outcomes.chain(measures.outcomes.clone()).collect(),
@@ -56,7 +59,9 @@ impl Ledger {
             graph: self.graph.reported(),
             unreached: self.graph.unreached(),
             settings,
-        }
+        };
+        self.usage.hindrances().for_each(|hindered| report.note(hindered));
+        report
     }
 }
 

@@ -38,7 +38,8 @@ struct Data<'a> {
     /// As text, since JavaScript's numbers hold only 53 bits.
     seed: String,
     verdict: String,
-    caveat: Option<&'static str>,
+    /// Why there is no verdict, and the next step.
+    caveat: Option<(String, Option<String>)>,
     kinds: BTreeMap<SignalKind, &'static str>,
     extras: BTreeMap<&'a str, Extra>,
     pictures: Pictures<'a>,
@@ -102,7 +103,7 @@ pub fn page(
         report,
         seed: report.heading.seed.to_string(),
         verdict: wording::verdict(report),
-        caveat: wording::caveat(report),
+        caveat: wording::caveat(report, str::to_owned),
         kinds: SignalKind::ALL.iter().map(|kind| (*kind, wording::kind_name(*kind))).collect(),
         extras: extras.collect(),
         pictures: pictures(report, read),

@@ -46,10 +46,11 @@ pub fn suite(cases: &[Case], seconds: f64, started: &str) -> String {
 }
 
 fn run_case(report: &Report) -> Case {
-    let caveat = wording::caveat(report).filter(|_| report.exit() == Exit::CouldNotRun);
+    let caveat = wording::caveat(report, str::to_owned).filter(|_| report.exit() == Exit::CouldNotRun);
+    let (reason, hint) = caveat.unzip();
     Case {
-        result: caveat.map(|caveat| ("error", caveat.to_owned())),
-        details: report.error.clone().unwrap_or_default(),
+        result: reason.map(|reason| ("error", reason)),
+        details: report.error.clone().or(hint.flatten()).unwrap_or_default(),
         // Without the address, whose port may differ from run to run.
         ..Case::passed("run", "the app was explored".into())
     }
@@ -60,7 +61,8 @@ fn finding_case(finding: &Finding, fails: bool) -> Case {
     let mut lines = vec![format!("{}: {message}", wording::kind_name(*kind))];
     lines.extend(stack.iter().map(|call| format!("    at {call}")));
     lines.extend((stack.is_empty() && !place.is_empty()).then(|| format!("    at {place}")));
-    lines.push(format!("\nOn {url}, {}. Steps:", wording::standing(finding)));
+    let rate = wording::rate(finding).map(|rate| format!(", {rate}")).unwrap_or_default();
+    lines.push(format!("\nOn {url}, {}{rate}. Steps:", wording::standing(finding)));
     lines.extend((1..).zip(wording::steps(finding)).map(|(number, step)| format!("{number}. {step}")));
     let result =
         if fails { ("failure", message.clone()) } else { ("skipped", wording::standing(finding).into()) };

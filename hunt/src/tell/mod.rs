@@ -2,13 +2,14 @@
 //!
 //! Each is a function of the plain report. Text from the app stays text in all of them.
 
+mod exported;
 mod html;
 pub mod junit;
 mod markdown;
 mod playwright;
 #[cfg(test)]
 mod tests;
-mod wording;
+pub mod wording;
 
 use std::fs;
 use std::path::Path;
@@ -28,13 +29,17 @@ pub fn write(folder: &Path, report: &Report) -> Result<()> {
     save(&folder.join("report.schema.json"), SCHEMA)?;
     save(&folder.join("junit.xml"), &junit::junit(report))?;
     save(&folder.join("summary.md"), &markdown::summary(report))?;
-    for (name, text) in playwright::files(report) {
-        save(&folder.join(playwright::FOLDER).join(name), &text)?;
-    }
     // A report that was passed on without its steps can still be told of, as can one whose log was cut.
     let steps = StepLine::read_all(folder).into_iter().flatten().map_while(Result::ok);
     let page = html::page(report, steps, |picture| fs::read(folder.join(picture)).ok());
-    save(&folder.join(HTML_FILE), &page)
+    save(&folder.join(HTML_FILE), &page)?;
+    for kept in exported::write(&folder.join(playwright::FOLDER), playwright::files(report))? {
+        terminal::warn(&format!(
+            "{} may have been edited, and is kept; to have it written anew, delete it",
+            kept.display()
+        ));
+    }
+    Ok(())
 }
 
 /// `domgym report`: writes the formats anew from the run's `report.json`, and prints where the page is.

@@ -2,7 +2,8 @@
 
 use domgym_env::SignalKind;
 
-use crate::report::{Ending, Finding, Replay, Report};
+use crate::hindrance::Quote;
+use crate::report::{Controls, Finding, Replay, Report};
 use crate::terminal::counted;
 
 /// What a kind of finding or suspicion is called.
@@ -40,25 +41,44 @@ pub fn verdict(report: &Report) -> String {
     let new = |confirmed| report.findings.iter().filter(|it| !it.known && it.confirmed == confirmed).count();
     let known = report.findings.iter().filter(|finding| finding.known).count();
     let first = match new(true) {
+        0 if report.findings.is_empty() && !report.is_conclusive() => "No verdict".to_owned(),
         0 if report.findings.is_empty() => "No findings".to_owned(),
         0 if new(false) == 0 => "No new findings".to_owned(),
         0 => "No confirmed findings".to_owned(),
         confirmed => counted(confirmed, "confirmed finding"),
     };
     let others = [(new(false), "unconfirmed"), (known, "known")].into_iter().filter(|(count, _)| *count > 0);
-    others.fold(first, |text, (count, word)| format!("{text}, {count} {word}"))
+    let verdict = others.fold(first, |text, (count, word)| format!("{text}, {count} {word}"));
+    let is_open = new(true) == 0 && !report.findings.is_empty() && !report.is_conclusive();
+    if is_open { format!("{verdict} (no verdict)") } else { verdict }
 }
 
-/// Why the run cannot be taken at its word, if it cannot. An error's own message is not part of it.
-pub fn caveat(report: &Report) -> Option<&'static str> {
-    let unfinished = report.findings.iter().any(|it| it.replay == Replay::Unfinished && !it.known);
-    match report.ended {
-        Ending::Error => Some("The run ended with an error."),
-        _ if report.stuck_at_login => Some("The run never got past the app's login."),
-        Ending::Interrupted => Some("The run was interrupted."),
-        _ if unfinished => Some("Time ran out before every finding was replayed."),
-        _ => None,
-    }
+/// [`Report::caveat`] as sentences: the reason, and the next step if there is one.
+pub fn caveat(report: &Report, quote: Quote) -> Option<(String, Option<String>)> {
+    report.caveat(quote).map(|caveat| (sentence(&caveat.reason), caveat.hint.as_deref().map(sentence)))
+}
+
+/// `text` with a capital and a full stop.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+/// How often a finding shows, if that is not always.
+pub fn rate(finding: &Finding) -> Option<String> {
+    finding.rate.filter(|rate| rate.is_intermittent()).map(|rate| format!("showed in {rate}"))
+}
+
+/// Such as `12 of 40 kinds of control`.
+pub fn controls(report: &Report) -> Option<String> {
+    let Controls { seen, used } = report.controls;
+    (seen > 0).then(|| format!("{used} of {} of control", counted(seen, "kind")))
+}
+
+/// The place in the app's source, or the request or invariant, unless the message has said it.
+pub fn place(finding: &Finding) -> Option<&str> {
+    Some(finding.place.as_str())
+        .filter(|place| !finding.message.contains(place) && !finding.url.ends_with(place))
 }
 
 /// The steps of a finding, from opening its start page on.

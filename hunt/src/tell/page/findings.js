@@ -57,10 +57,14 @@ function card(finding, open) {
   const length = finding.steps.length ? counted(finding.steps.length, "step") : "on load";
   const isSuspicion = finding.replay === "not-tried";
   const standing = finding.known ? "known" : finding.confirmed ? "confirmed" : !isSuspicion && "unconfirmed";
+  const rate =
+    finding.rate &&
+    finding.rate.shown < finding.rate.tries &&
+    `${finding.rate.shown} of ${finding.rate.tries} tries`;
   const summary = [
     el("span", { class: `tag ${tone(finding)}` }, data.kinds[finding.kind]),
     el("bdi", { class: "message" }, finding.message),
-    el("span", { class: "faint brief" }, [standing, length].filter(Boolean).join(" · ")),
+    el("span", { class: "faint brief" }, [standing, rate, length].filter(Boolean).join(" · ")),
     finding.steps.length > 0 && el("span", { class: "faint glimpse" }, glimpse(finding)),
   ];
   return fold({ id: `finding-${finding.id}`, class: `card ${tone(finding)}`, open }, summary, () =>
@@ -100,6 +104,10 @@ function particulars(finding) {
     ["Place", finding.place && el("code", {}, finding.place)],
     ["State", finding.state !== null && stateLink(finding.state)],
     ["Seen", [`${counted(finding.count, "time")}, first `, when]],
+    [
+      "Rate",
+      finding.rate && `Showed in ${number(finding.rate.shown)} of ${number(finding.rate.tries)} tries`,
+    ],
     ["Id", el("code", {}, id)],
   ]);
   return [

@@ -24,12 +24,15 @@ function banner() {
     dateStyle: "medium",
     timeStyle: "short",
   });
+  const { seen, used } = report.controls;
   const figures = [
     counted(report.steps, "step"),
     duration(report.duration.exploring),
     counted(report.states, "state"),
+    counted(report.routes, "route"),
+    seen > 0 && `${number(used)} of ${counted(seen, "kind")} of control used`,
     `${counted(report.functions, "function")} run`,
-  ];
+  ].filter(Boolean);
   return el(
     "header",
     {},
@@ -47,9 +50,9 @@ function banner() {
       el(
         "p",
         { class: "notice bad", role: "alert" },
-        el("b", {}, data.caveat),
+        el("b", {}, data.caveat[0]),
         " ",
-        el("bdi", {}, report.error),
+        el("bdi", {}, report.error ?? data.caveat[1]),
       ),
     report.warnings.map((warning) => el("p", { class: "notice warn" }, capital(warning))),
   );

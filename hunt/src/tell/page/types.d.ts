@@ -4,7 +4,7 @@ interface Data {
   report: RunReport;
   seed: string;
   verdict: string;
-  caveat: string | null;
+  caveat: [reason: string, hint: string | null] | null;
   kinds: Record<string, string>;
   extras: Record<string, Extra>;
   pictures: { files: string[]; positions: Record<string, number> };
@@ -43,6 +43,8 @@ interface RunReport {
   episodes: number;
   functions: number;
   states: number;
+  routes: number;
+  controls: { seen: number; used: number };
   writes: Record<string, number>;
   decisions: Record<string, number>;
   outcomes: Record<string, number>;
@@ -67,6 +69,7 @@ interface Finding {
   place: string;
   stack: string[];
   count: number;
+  rate: { shown: number; tries: number } | null;
   first_seen: { step: number; seconds: number };
   state: number | null;
   known: boolean;
