@@ -1,9 +1,12 @@
 //! When two controls are the same one, and when two pages are the same state.
 
+mod counter;
+
 use std::hash::Hasher;
 
 use rustc_hash::FxHashMap;
 
+pub use self::counter::StateCounter;
 use crate::page::{Control, ControlId, Flag, Page, Role};
 use crate::text::{StableHasher, fold_address, fold_variable_parts};
 
@@ -38,6 +41,7 @@ pub(crate) fn assign_ids(page: &mut Page) {
 
 /// Names the state that a page is in: the shape of its address, the kinds of control that can be used,
 /// and whether an overlay or an error shows. More rows, other dates and typed values change nothing.
+/// Stored graphs are keyed by it. [`StateCounter`] says which states are new.
 pub(crate) fn state_of(page: &Page) -> u32 {
     let mut kinds: Vec<u64> = page.controls.iter().filter_map(|control| kind_of(control, page)).collect();
     kinds.sort_unstable();
@@ -83,20 +87,31 @@ fn is_anchor_in(url: &str, link: &str) -> bool {
 }
 
 fn kind_of(control: &Control, page: &Page) -> Option<u64> {
-    // Panes, hover targets and what a sticky bar covers come and go with scrolling and the pointer.
-    let behind_modal = control.overlay.is_none() && page.overlays.iter().any(|overlay| overlay.modal);
-    if !control.is(Flag::Clicks) || behind_modal {
+    if !is_offered(control, page) {
         return None;
     }
     let mut hasher = StableHasher::default();
     hasher.text(control.role.name()).text(&control.path);
-    let is_data = is_in_row(control) || matches!(control.role, Role::Link | Role::Clickable | Role::Option);
-    if !is_data || (control.role == Role::Tab && control.is(Flag::Checked)) {
+    if !is_named_by_data(control) {
         hasher.text(&fold_variable_parts(&control.name));
     }
-    let selected_tab = control.role == Role::Tab && control.is(Flag::Checked);
-    hasher.number(u64::from(selected_tab)).number(u64::from(control.is(Flag::Expanded)));
+    hasher.number(u64::from(is_selected_tab(control))).number(u64::from(control.is(Flag::Expanded)));
     Some(hasher.finish())
+}
+
+/// Panes, hover targets and what a sticky bar covers come and go with scrolling and the pointer.
+fn is_offered(control: &Control, page: &Page) -> bool {
+    let behind_modal = control.overlay.is_none() && page.overlays.iter().any(|overlay| overlay.modal);
+    control.is(Flag::Clicks) && !behind_modal
+}
+
+fn is_named_by_data(control: &Control) -> bool {
+    let is_data = is_in_row(control) || matches!(control.role, Role::Link | Role::Clickable | Role::Option);
+    is_data && !is_selected_tab(control)
+}
+
+fn is_selected_tab(control: &Control) -> bool {
+    control.role == Role::Tab && control.is(Flag::Checked)
 }
 
 pub(crate) fn is_in_row(control: &Control) -> bool {

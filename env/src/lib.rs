@@ -61,7 +61,7 @@ pub use driver::{BrowserInfo, probe_browser};
 pub use env::{Env, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use graph::StateGraph;
-pub use identity::{address_shape, local_part};
+pub use identity::{StateCounter, address_shape, local_part};
 pub use judge::Invariant;
 pub use miniwob::MiniWob;
 pub use observation::{Item, Label, Observation, Slot, Tries, View, layout};

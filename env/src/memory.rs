@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::action::{Action, Outcome, PageVerb, Record};
-use crate::identity::{local_part, state_of};
+use crate::identity::{StateCounter, local_part, state_of};
 use crate::observation::Tries;
 use crate::observation::layout::HISTORY_ROWS;
 use crate::page::Control;
@@ -63,6 +63,8 @@ struct Tally {
 #[derive(Debug, Default)]
 pub(crate) struct Memory {
     pub spent_edges: SpentEdges,
+    pub distinct_states: StateCounter,
+    /// Visits by state.
     states: FxHashMap<u32, u32>,
     functions: FxHashSet<u64>,
     findings: FxHashSet<String>,
@@ -92,16 +94,17 @@ impl Memory {
         self.steps_since_novelty = 0;
     }
 
-    /// Notes that the agent is on `page`. True if its state is new.
+    /// Notes that the agent is on `page`. True if that shows something new.
     pub fn arrive(&mut self, page: &crate::Page) -> bool {
         self.state = state_of(page);
         self.addresses.insert(hash(local_part(&page.url)));
         let now = if self.shown_since.is_empty() { 0 } else { self.steps + 1 };
         let since = |id: u32| (id, self.shown_since.get(&id).copied().unwrap_or(now));
         self.shown_since = page.controls.iter().map(|control| since(control.id.0)).collect();
-        let visits = self.states.entry(self.state).or_default();
-        *visits += 1;
-        *visits == 1
+        *self.states.entry(self.state).or_default() += 1;
+        let known = self.distinct_states.count();
+        self.distinct_states.arrive(self.state, page);
+        self.distinct_states.count() > known
     }
 
     /// Notes functions that ran, and counts the new ones.

@@ -10,7 +10,7 @@ use crate::action::Outcome;
 pub struct Reward {
     /// For JavaScript functions run for the first time: `ln(1 + count)`.
     pub new_code: f32,
-    /// For reaching a state for the first time.
+    /// For a page that shows something for the first time. A new mix of what is known earns nothing.
     pub new_state: f32,
     /// For each bug seen for the first time.
     pub new_finding: f32,

@@ -18,6 +18,9 @@ pub trait Task: Send + Sync {
 
     /// Judges the page after a reset and after each step. `probe` is what the script's `read()`
     /// returned, or null. An `Err` says why the task cannot go on, and ends the step as an error.
+    ///
+    /// A masked action and the first of two picks leave the page alone. They are judged on the last page
+    /// and probe, so that no step is free.
     fn judge(&mut self, page: &Page, probe: &Value) -> Result<Progress, String>;
 }
 

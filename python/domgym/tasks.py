@@ -46,7 +46,7 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def judge(self, page: Page) -> Progress:
-        """Judge the page after a step. Masked actions and the first of two picks are not judged."""
+        """Judge the page after each step. A masked action and the first of two picks leave it as it was."""
 
 
 class Referee:

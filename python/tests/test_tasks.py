@@ -43,7 +43,7 @@ def test_a_task_sets_the_goal_the_reward_and_the_ending(notes_url):
         wrapped.reset(seed=3)
         word = env.task.word
         assert env.view()["goal"] == f'Add the note "{word}".'
-        assert wrapped.step(find(env, "type into"))[1] == 0
+        assert wrapped.step(find(env, "type into"))[1] == -0.5
         assert wrapped.step(find(env, f'type "{word}" into'))[1:4] == (-0.5, False, False)
         *_, reward, terminated, _, info = wrapped.step(find(env, 'click button "Add"'))
         assert (reward, terminated, info["is_success"]) == (2, True, True)

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use ndarray::Array3;
 use rustc_hash::FxHashSet;
+use serde_json::Value;
 
 use crate::access::Visitor;
 use crate::action::{Action, Outcome, Record};
@@ -15,7 +16,7 @@ use crate::config::{Config, Novelty};
 use crate::driver::{Input, Sighting};
 use crate::error::{Error, Result};
 use crate::graph::{Rehearsal, StateGraph};
-use crate::identity::assign_ids;
+use crate::identity::{StateCounter, assign_ids};
 use crate::memory::{Memory, Past};
 use crate::observation::{Observation, Pending};
 use crate::page::{Control, Flag, Page};
@@ -32,6 +33,8 @@ use crate::values::Values;
 pub struct Env {
     config: Config,
     task: Option<Box<dyn Task>>,
+    /// What the task's script last read.
+    probe: Value,
     /// The goal that was posed, in an environment that has no task.
     goal: Option<String>,
     visitor: Visitor,
@@ -98,14 +101,14 @@ pub struct Step {
 pub struct Totals {
     /// Distinct JavaScript functions run.
     pub functions: usize,
-    /// Distinct states.
+    /// States that showed something for the first time.
     pub states: usize,
 }
 
 #[derive(Debug, Default)]
 struct Seen {
     functions: FxHashSet<u64>,
-    states: FxHashSet<u32>,
+    states: StateCounter,
 }
 
 impl Env {
@@ -230,7 +233,7 @@ impl Env {
 
     /// How much has been reached since the last reset with a seed.
     pub fn totals(&self) -> Totals {
-        Totals { functions: self.seen.functions.len(), states: self.seen.states.len() }
+        Totals { functions: self.seen.functions.len(), states: self.seen.states.count() }
     }
 
     /// The viewport as a PNG.
@@ -270,6 +273,7 @@ impl Env {
         Ok(Self {
             config,
             task,
+            probe: Value::Null,
             goal: None,
             visitor,
             rehearsal: None,
@@ -294,6 +298,10 @@ impl Env {
         let mut pending = None;
         let mut new_state = false;
         let mut pixels = before.screenshot.clone();
+        if !matches!(work, Work::Perform(_)) && self.task.is_some() {
+            // These tell of the last step, which has been paid for.
+            progress = self.judge(&Page { notices: Vec::new(), failed_requests: 0, ..(*page).clone() })?;
+        }
         match work {
             Work::Refuse(reason) => (sighting.obstacle, sighting.was_withheld) = (Some(reason), true),
             Work::AwaitArgument(first_pick) => pending = Some(first_pick),
@@ -304,6 +312,8 @@ impl Env {
                 };
                 if !sighting.dead {
                     (page, progress) = self.take_in(&mut sighting, &values)?;
+                    self.seen.states.note(&record);
+                    self.memory.distinct_states.note(&record);
                     new_state = self.memory.arrive(&page);
                     pixels = self.pixels().await?;
                 }
@@ -354,9 +364,16 @@ impl Env {
             values.guard_accounts(&mut page);
         }
         self.seen.functions.extend(&sighting.functions);
-        let progress = self.task.as_mut().map(|task| task.judge(&page, &sighting.probe));
-        let posed = || Progress { goal: self.goal.clone(), ..Progress::default() };
-        Ok((Arc::new(page), progress.transpose().map_err(Error::Task)?.unwrap_or_else(posed)))
+        self.probe = sighting.probe.take();
+        let progress = self.judge(&page)?;
+        Ok((Arc::new(page), progress))
+    }
+
+    fn judge(&mut self, page: &Page) -> Result<Progress> {
+        match &mut self.task {
+            Some(task) => task.judge(page, &self.probe).map_err(Error::Task),
+            None => Ok(Progress { goal: self.goal.clone(), ..Progress::default() }),
+        }
     }
 
     async fn pixels(&mut self) -> Result<Option<Arc<Array3<u8>>>> {
@@ -370,7 +387,7 @@ impl Env {
         pending: Option<Pending>,
         screenshot: Option<Arc<Array3<u8>>>,
     ) -> Arc<Observation> {
-        self.seen.states.insert(self.memory.state());
+        self.seen.states.arrive(self.memory.state(), &page);
         let mut observation = Observation::new(page, goal, pending, &self.memory, &self.config);
         self.rehearsal.iter().for_each(|rehearsal| rehearsal.narrow(&mut observation));
         self.observation.insert(Arc::new(Observation { screenshot, ..observation })).clone()
