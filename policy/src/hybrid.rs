@@ -1,4 +1,4 @@
-//! Rules where they are sure, the model elsewhere, and the rules again where the model fails.
+//! Rules where they are sure, the model elsewhere, and the rules again where the model loops.
 
 use domgym_env::{Action, Observation};
 
@@ -8,7 +8,8 @@ use crate::model::{Model, ModelPolicy};
 use crate::rules::{Proposal, RulePolicy, Rules};
 
 /// The first rule whose confidence reaches the threshold acts. If none does, the model acts, unless its
-/// choice is unusable or loops: then the rules decide as they would alone.
+/// choice loops: then the rules decide as they would alone. A model that fails is an error, or the rules'
+/// play would pass for the model's.
 #[derive(Debug)]
 pub struct Hybrid {
     rules: Chaperone,
@@ -27,9 +28,8 @@ impl Policy for Hybrid {
         if let Some(decision) = self.rules.step_in(observation)? {
             return Ok(decision);
         }
-        let mut decision = match self.model.decide(observation) {
-            Ok(decision) => decision,
-            Err(error) => return self.rules.fall_back(observation, &error.to_string()),
+        let Some(mut decision) = self.model.propose(observation)? else {
+            return self.rules.fall_back(observation, "the model rules out every allowed action");
         };
         if let Some(fallback) = self.rules.overrule(observation, decision.action)? {
             return Ok(fallback);

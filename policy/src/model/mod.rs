@@ -5,13 +5,14 @@ mod runtime;
 
 use std::borrow::Cow;
 use std::io::{ErrorKind, Read};
+use std::path::Path;
 
 use domgym_env::text::{printable, quote};
 use domgym_env::{Action, layout};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
 pub use self::policy::ModelPolicy;
-use self::runtime::{Port, Session};
+use self::runtime::{Graph, Port, Session};
 pub use self::runtime::{RuntimeInfo, probe_runtime, set_runtime_library};
 use crate::error::{Error, Result};
 
@@ -20,6 +21,8 @@ const SHIPPED: &[(&str, &[u8])] = &[
     ("miniwob", include_bytes!("../../../models/miniwob.onnx")),
 ];
 const LAYOUT_KEY: &str = "domgym.layout";
+/// Only the files of domgym's own exporter have it.
+const WEIGHTS_KEY: &str = "domgym.weights.1";
 const INPUTS: [&str; 3] = ["elements", "page", "history"];
 const OUTPUT: &str = "logits";
 const MAX_BYTES: u64 = 1 << 30;
@@ -29,6 +32,8 @@ const MAX_BYTES: u64 = 1 << 30;
 pub struct Model {
     name: String,
     session: Session,
+    /// Whether rows of padding are known to change no other logit.
+    ignores_padding: bool,
     element_columns: usize,
     page_columns: usize,
     history_shape: (usize, usize),
@@ -39,10 +44,16 @@ impl Model {
     pub fn load(name_or_path: &str) -> Result<Self> {
         let name = printable(name_or_path);
         let invalid = |cause: String| Error::Model { name: name.clone(), cause };
-        let session = Session::open(&Self::read(name_or_path)?)?
+        let bytes = Self::read(name_or_path)?;
+        let graph = match bytes {
+            Cow::Borrowed(shipped) => Graph::Bytes(shipped),
+            Cow::Owned(_) => Graph::File(Path::new(name_or_path)),
+        };
+        let session = Session::open(graph)?
             .map_err(|cause| invalid(format!("is not an ONNX file that can be run: {cause}")))?;
         let mut model = Self {
             name,
+            ignores_padding: session.metadata(WEIGHTS_KEY).is_some(),
             session,
             element_columns: layout::element_columns().len(),
             page_columns: layout::page_columns().len(),
@@ -70,9 +81,9 @@ impl Model {
         check_shape("page", page.shape(), &[self.page_columns])?;
         check_shape("history", history.shape(), &[self.history_shape.0, self.history_shape.1])?;
 
-        // Padding changes no other logit, and attention costs the square of the rows.
         let used = elements.column(0).iter().rposition(|present| *present != 0.0).map_or(0, |last| last + 1);
-        let sent = used.max(1);
+        // Attention costs the square of the rows. But another network may pool over all, as it was trained to.
+        let sent = if self.ignores_padding { used.max(1) } else { rows };
         let trimmed = elements.slice(s![..sent, ..]);
         let (trimmed, page, history) =
             (trimmed.as_standard_layout(), page.as_standard_layout(), history.as_standard_layout());
@@ -95,6 +106,12 @@ impl Model {
 
     fn error(&self, cause: String) -> Error {
         Error::Model { name: self.name.clone(), cause }
+    }
+
+    fn not_finite(&self) -> Error {
+        self.error(
+            "gives logits that are not finite (NaN or infinite), as a network that has diverged does".into(),
+        )
     }
 
     fn check_layout(&self) -> Result<(), String> {
@@ -126,16 +143,18 @@ impl Model {
         Ok(())
     }
 
-    /// A size that was fixed inside the graph shows only when it runs. A hybrid would hide that failure
-    /// behind its fallback, so it is looked for here.
+    /// A size that was fixed inside the graph, and weights that have diverged, show only when it runs.
     fn try_out(&mut self) -> Result<()> {
-        let (page, history) = (Array1::zeros(self.page_columns), Array2::zeros(self.history_shape));
-        for rows in [1, 3] {
-            let mut elements = Array2::zeros((rows, self.element_columns));
+        let mut has_decided = false;
+        for (rows, value) in [(1, 0.0), (3, 0.5)] {
+            let page = Array1::from_elem(self.page_columns, value);
+            let history = Array2::from_elem(self.history_shape, value);
+            let mut elements = Array2::from_elem((rows, self.element_columns), value);
             elements.column_mut(0).fill(1.0);
-            self.logits(elements.view(), page.view(), history.view())?;
+            let logits = self.logits(elements.view(), page.view(), history.view())?;
+            has_decided |= policy::choose(&logits, &vec![1; logits.len()], None).is_some();
         }
-        Ok(())
+        if has_decided { Ok(()) } else { Err(self.not_finite()) }
     }
 }
 

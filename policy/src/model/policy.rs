@@ -34,6 +34,28 @@ impl ModelPolicy {
         deterministic: bool,
     ) -> Result<(usize, f32)> {
         let logits = self.model.logits(elements, page, history)?;
+        self.draw(&logits, mask, deterministic)
+    }
+
+    /// As [`Policy::decide`], but with no decision if the model rules out all that the mask allows.
+    pub(crate) fn propose(&mut self, observation: &Observation) -> Result<Option<Decision>> {
+        let Observation { elements, page, history, mask, .. } = observation;
+        let logits = self.model.logits(elements.view(), page.view(), history.view())?;
+        let is_ruled_out = |action: Action| logits.get(action.index()) == Some(&f32::NEG_INFINITY);
+        let allowed = observation.actions().count();
+        if allowed > 0 && observation.actions().all(is_ruled_out) {
+            return Ok(None);
+        }
+        let (index, probability) = self.draw(&logits, &mask.to_vec(), false)?;
+        Ok(Some(Decision {
+            action: Action::from_index(index),
+            source: Source::Model,
+            confidence: probability,
+            reason: format!("drawn by the model from {}", count_actions(allowed)),
+        }))
+    }
+
+    fn draw(&mut self, logits: &[f32], mask: &[i8], deterministic: bool) -> Result<(usize, f32)> {
         if mask.len() != logits.len() {
             let (given, needed) = (mask.len(), logits.len());
             return Err(Error::Invalid(format!(
@@ -44,7 +66,7 @@ impl ModelPolicy {
             return Err(empty_mask());
         }
         let point = (!deterministic).then(|| self.rng.random());
-        choose(&logits, mask, point).ok_or_else(|| self.model.error("gave logits that are not finite".into()))
+        choose(logits, mask, point).ok_or_else(|| self.model.not_finite())
     }
 
     /// See [`Model::logits`].
@@ -60,21 +82,13 @@ impl ModelPolicy {
 
 impl Policy for ModelPolicy {
     fn decide(&mut self, observation: &Observation) -> Result<Decision> {
-        let Observation { elements, page, history, mask, .. } = observation;
-        let (index, probability) =
-            self.act(elements.view(), page.view(), history.view(), &mask.to_vec(), false)?;
-        Ok(Decision {
-            action: Action::from_index(index),
-            source: Source::Model,
-            confidence: probability,
-            reason: format!("drawn by the model from {}", count_actions(observation.actions().count())),
-        })
+        self.propose(observation)?.ok_or_else(|| self.model.not_finite())
     }
 }
 
 /// The allowed action at `point`, from 0 to 1, of the cumulative softmax; with no point, the likeliest.
 /// `None` if the allowed logits make no distribution.
-fn choose(logits: &[f32], mask: &[i8], point: Option<f64>) -> Option<(usize, f32)> {
+pub(super) fn choose(logits: &[f32], mask: &[i8], point: Option<f64>) -> Option<(usize, f32)> {
     let allowed = || logits.iter().copied().enumerate().filter(|(index, _)| mask[*index] != 0);
     let (likeliest, peak) = allowed().reduce(|best, next| if next.1 > best.1 { next } else { best })?;
     let weight = |logit: f32| f64::from(logit - peak).exp();

@@ -51,21 +51,32 @@ pub(super) struct Port {
 /// The name, shape and row-major data of an input.
 pub(super) type Input<'a> = (&'static str, &'a [usize], &'a [f32]);
 
+/// Where a graph is.
+#[derive(Clone, Copy)]
+pub(super) enum Graph<'a> {
+    Bytes(&'a [u8]),
+    /// Weights that it keeps in other files are looked for beside it.
+    File(&'a Path),
+}
+
 impl Session {
     /// The outer error is the runtime's, the inner one the graph's.
-    pub fn open(graph: &[u8]) -> Result<Result<Self, String>> {
+    pub fn open(graph: Graph) -> Result<Result<Self, String>> {
         let (environment, _) = load()?;
         let open = || -> ort::Result<_> {
             // The graphs are small, and the cores belong to the browser.
-            ort::session::Session::builder(&environment)?
+            let mut builder = ort::session::Session::builder(&environment)?
                 .with_intra_threads(1)?
                 .with_inter_threads(1)?
                 .with_intra_op_spinning(false)?
                 .with_inter_op_spinning(false)?
                 // The number of rows changes with each page, so a memory plan would seldom be used twice.
                 .with_memory_pattern(false)?
-                .with_log_level(LogLevel::Fatal)?
-                .commit_from_memory(graph)
+                .with_log_level(LogLevel::Fatal)?;
+            match graph {
+                Graph::Bytes(bytes) => builder.commit_from_memory(bytes),
+                Graph::File(path) => builder.commit_from_file(path),
+            }
         };
         Ok(open().map(Self).map_err(cause))
     }

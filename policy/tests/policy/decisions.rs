@@ -30,7 +30,10 @@ fn check(mut page: Page, expected: &[&str]) {
 }
 
 fn overlaid(text: &str, invited: bool, controls: &[(&str, &str, &str)]) -> Page {
-    Page { overlays: vec![Overlay { text: text.into(), modal: true, invited }], ..page(controls) }
+    Page {
+        overlays: vec![Overlay { text: text.into(), modal: true, invited, ..Default::default() }],
+        ..page(controls)
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Who decides: the threshold and the fallback.
 
-use domgym_env::{Outcome, Page, Verb};
+use domgym_env::{Outcome, Page, PageVerb, Verb};
 use domgym_policy::{DEFAULT_THRESHOLD, Decision, Error, Hybrid, Policy, Rules, Source};
 
 use crate::onnx::Graph;
@@ -38,16 +38,19 @@ fn ordinary_navigation_is_left_to_the_model() {
 }
 
 #[test]
-fn the_rules_take_over_from_a_model_that_fails() {
-    let cases = [
-        (Graph { page_logit: f32::NAN, ..Graph::default() }, "gave logits that are not finite"),
-        (Graph { brittle: true, ..Graph::default() }, "failed to run"),
-    ];
-    for (graph, cause) in cases {
-        let decision = decide(&graph, DEFAULT_THRESHOLD, links());
-        assert_eq!(decision.source, Source::Rule);
-        assert!(decision.reason.contains(cause), "{}", decision.reason);
-    }
+fn a_model_that_fails_on_a_page_is_an_error() {
+    let mut policy = hybrid(&Graph { brittle: true, ..Graph::default() }, DEFAULT_THRESHOLD);
+    let error = policy.decide(&observe(links())).unwrap_err();
+    assert!(matches!(&error, Error::Model { cause, .. } if cause.contains("failed to run")), "{error}");
+}
+
+#[test]
+fn the_rules_take_over_where_the_model_rules_out_all_that_is_allowed() {
+    let mut observation = observe(links());
+    observation.mask.iter_mut().skip(PageVerb::ALL.len()).for_each(|allowed| *allowed = 0);
+    let graph = Graph { page_logit: f32::NEG_INFINITY, ..Graph::default() };
+    let decision = hybrid(&graph, 1.0).decide(&observation).unwrap();
+    assert!(decision.reason.ends_with("rules out every allowed action"), "{}", decision.reason);
 }
 
 #[test]

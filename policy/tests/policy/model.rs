@@ -67,6 +67,7 @@ fn a_model_that_does_not_fit_is_refused_with_the_cause() {
             Graph { layout: Some("999".into()), ..sound() }.load(),
             "made for observation layout \"999\"".into(),
         ),
+        (Graph { page_logit: f32::NAN, ..sound() }.load(), "not finite".into()),
         (Graph { history_name: "past", ..sound() }.load(), "has an input `past`".into()),
         (Graph { element_columns: 7, ..sound() }.load(), format!("[any, any, 7], but [any, any, {columns}]")),
         (Graph { rows: Some(32), ..sound() }.load(), format!("`elements` of shape [any, 32, {columns}]")),

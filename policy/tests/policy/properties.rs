@@ -26,7 +26,7 @@ fn any_page() -> impl Strategy<Value = Page> {
     (prop::collection::vec(any_control, 0..12), any::<[bool; 4]>(), status).prop_map(
         |(controls, [modal, invited, loading, can_go_back], status)| Page {
             controls,
-            overlays: vec![Overlay { text: "Hello".into(), modal, invited }],
+            overlays: vec![Overlay { text: "Hello".into(), modal, invited, ..Default::default() }],
             status: Some(status),
             loading,
             can_go_back,

@@ -82,7 +82,7 @@ fn mistakes_name_the_file_the_place_and_the_cause() {
             rule("do: click\n    contrl: {}"),
             "line 5: rules[0]: unknown key `contrl`; did you mean `control`?",
         ),
-        (rule("why: no verb"), "missing field `do`"),
+        (rule("why: no verb"), "`do` is missing"),
         (
             rule("do: click\n    control: {name: '/(a/'}"),
             r#"rule "mine": "/(a/" is not a regular expression: unclosed group"#,
