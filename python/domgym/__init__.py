@@ -7,6 +7,7 @@ Importing the package registers `DomGym/Explore-v0`, `DomGym/MiniWoB-v0`, `DomGy
 import gymnasium
 
 from . import _native, graphs, layout, trajectories, views, wrappers
+from ._gymnasium import let_text_through_array_conversion
 from ._packages import announce_onnx_runtime
 from .agent import Agent
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
@@ -51,6 +52,7 @@ __all__ = [
 __version__ = _native.VERSION
 
 announce_onnx_runtime()
+let_text_through_array_conversion()
 
 # The envs enforce the order of calls themselves, with a typed error.
 gymnasium.register(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _native, graphs
+from ._provenance import redacted_address
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv
 from .errors import UsageError
 from .procedural import ProceduralEnv
@@ -21,6 +22,11 @@ class Source:
 
     kind: Literal["task", "url", "graph", "procedural"]
     name: str
+
+    @property
+    def label(self) -> str:
+        """Its name in logs and results, which holds no password."""
+        return redacted_address(self.name) if self.kind == "url" else self.name
 
     def open(self, settings: Mapping[str, Any], index: int = 0) -> BrowserEnv:
         """The env at `index` among those of a run."""
@@ -36,15 +42,18 @@ def gather(
     tasks: Sequence[str], urls: Sequence[str], graph_paths: Sequence[str | os.PathLike[str]], procedural: bool
 ) -> list[Source]:
     """One source for each entry. A folder stands for the graphs in it."""
-    if any(isinstance(entries, str | os.PathLike) for entries in (tasks, urls, graph_paths)):
-        raise UsageError("tasks, urls and graphs are lists, even with one entry")
-    sources = [Source("task", task) for task in tasks] + [Source("url", url) for url in urls]
-    for path in map(Path, graph_paths):
+    sources = [Source("task", task) for task in listed(tasks)] + [Source("url", url) for url in listed(urls)]
+    for path in map(Path, listed(graph_paths)):
         files = sorted(path.glob(f"*{graphs.SUFFIX}")) if path.is_dir() else [path]
         if not files:
             raise UsageError(f"{path} holds no graph", "record one with `domgym train URL --record`")
         sources += [Source("graph", str(file)) for file in files]
     return sources + [Source("procedural", "procedural")] * procedural
+
+
+def listed(entries: Any) -> Any:
+    """One name or path stands for a list of one."""
+    return [entries] if isinstance(entries, str | os.PathLike) else entries
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -70,6 +79,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
     option = parser.add_argument_group("environments").add_argument
     option("--config", type=Path, metavar="FILE", help="take the app, its login and so on from a domgym.yaml")
+    option(
+        "--test-copy", action="store_true", help="the app is a test copy, although its address is not local"
+    )
     option("--allow", action="append", metavar="ORIGIN", help="another origin that may be visited")
     option("--browser", metavar="PATH", help="the Chromium or Chrome to use")
     option("--no-sandbox", action="store_true", help="turn off the browser's sandbox")
@@ -85,7 +97,8 @@ def read_options(parsed: argparse.Namespace) -> dict[str, Any]:
     if (url := env.pop("url", None)) and not options.get("urls"):
         options["urls"] = [url]
     env |= dict(options.pop("set", []))
-    env |= {name: options.pop(name) for name in ("allow", "browser", "no_sandbox") if name in options}
+    flags = ("test_copy", "allow", "browser", "no_sandbox")
+    env |= {name: options.pop(name) for name in flags if name in options}
     return {**options, "env": env}
 
 

@@ -16,6 +16,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from . import _native, layout
+from ._gymnasium import check_options, implied_settings
 from ._packages import miniwob_pages
 from .errors import DomGymError, UsageError
 from .layout import Observation
@@ -69,8 +70,9 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
             raise UsageError(f"render_mode is {render_mode!r}, but must be 'rgb_array', 'human' or None")
         self.render_mode = render_mode
         self._viewer: Viewer | None = None
-        self._arguments = {**arguments, "render_mode": render_mode}
-        self._core = _native.Env(as_json(settings), miniwob, referee, graph)
+        implied = implied_settings(type(self), arguments)
+        self._arguments = {**arguments, **implied, "render_mode": render_mode}
+        self._core = _native.Env(as_json(settings | implied), miniwob, referee, graph)
         weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config
@@ -97,6 +99,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         A seed restarts every random stream, the page's `Math.random` included, and forgets what has
         been seen. Without one, the next episode of the last seed begins. There are no `options`.
         """
+        check_options(options)
         super().reset(seed=seed)
         start = self._begin(None if seed is None else seed % 2**64)
         if self.render_mode == "human":
@@ -207,7 +210,8 @@ class ExploreEnv(BrowserEnv):
     An episode starts at `url` in a clean browser state and is truncated after `max_steps`.
 
     Args:
-        url: The start page. Without a scheme, `http://` is assumed.
+        url: The start page. Without a scheme, `http://` is assumed. One that is not local needs
+            `test_copy=True` or `read_only=True`.
         task: Your own goal, reward and ending. With one, the other reward weights default to 0.
         settings: Any key of `config`, such as `max_steps=50` or `reward={"new_code": 1.0}`.
 

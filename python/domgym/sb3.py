@@ -20,6 +20,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from . import layout
+from ._gymnasium import check_options
 from .errors import UsageError
 from .vector import BrowserVectorEnv
 
@@ -71,6 +72,8 @@ class BrowserVecEnv(VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> VecEnvObs:
+        for options in self._options:
+            check_options(options)
         observations, info = self.envs.reset(seed=self._seeds)
         self.reset_infos = [_row(info, index) for index in range(self.num_envs)]
         self._reset_seeds()

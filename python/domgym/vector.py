@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from . import _native
+from ._gymnasium import check_options
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, close_unless_busy
 from .errors import UsageError
 from .layout import Observation
@@ -76,6 +77,7 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
             seed: One for each env, or a number `s`, which stands for `s`, `s + 1` and so on.
             options: `{"reset_mask": booleans}` resets only the envs that it marks.
         """
+        check_options(options, "reset_mask")
         seeds = self._seeds(seed)
         mask = np.asarray((options or {}).get("reset_mask", [True] * self.num_envs))
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
@@ -198,8 +200,12 @@ def _make(
     /,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     max_failures: int = _MAX_FAILURES,
+    max_episode_steps: int | None = None,
     **settings: Any,
 ) -> BrowserVectorEnv:
+    if max_episode_steps not in (None, -1):
+        limit = _positive("max_episode_steps", max_episode_steps)
+        settings["max_steps"] = min(limit, _positive("max_steps", settings.get("max_steps", limit)))
     num_envs = _positive("num_envs", num_envs)
     lists = {key: value if isinstance(value, list | tuple) else [value] for key, value in dealt.items()}
     for key, values in lists.items():

@@ -172,6 +172,12 @@ impl Recipe {
     }
 }
 
+/// Every setting, given the `changes` to the defaults, without its secrets. Both are JSON.
+#[pyfunction]
+pub fn redacted(changes: &str) -> PyResult<String> {
+    json(&settings::apply(Config::default(), changes).map_err(errors::usage)?.redacted())
+}
+
 pub fn json(value: &impl serde::Serialize) -> PyResult<String> {
     Ok(serde_json::to_string(value).map_err(std::io::Error::from)?)
 }

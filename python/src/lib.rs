@@ -25,7 +25,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::env::Env;
+    use crate::env::{Env, redacted};
     #[pymodule_export]
     use crate::policy::{Chaperone, Hybrid, Policy, model_bytes};
     #[pymodule_export]

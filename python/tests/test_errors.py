@@ -14,11 +14,11 @@ from support import no_process_left
     ("settings", "message"),
     [
         ({"url": "http://"}, "is not a web address"),
-        ({"url": None}, "url: invalid type"),
+        ({"url": None}, "url: expected one text"),
         ({"max_step": 5}, "unknown key `max_step`; did you mean `max_steps`"),
         ({"reward": {"newcode": 1}}, "reward: unknown key `newcode`; did you mean `new_code`"),
         ({"clock": "virtal"}, "clock: unknown value `virtal`; did you mean `virtual`"),
-        ({"slots": "many"}, "slots: invalid type"),
+        ({"slots": "many"}, "slots: expected a whole number"),
         ({"slots": 0}, "slots is 0"),
         ({"reward": {"task": float("nan")}}, "reward: .* is not a valid value"),
         ({"allow": object()}, "allow: .* is not a valid value"),

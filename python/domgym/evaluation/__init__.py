@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .. import _native
+from .._provenance import redacted, versions
 from .._sources import Source, gather
 from ..errors import UsageError
 from .playing import POLICIES, Player
@@ -63,17 +64,22 @@ def evaluate(
     # Made first, so that a misspelt task or model is told of before anything is played.
     envs = [source.open(env or {}, index) for index, source in enumerate(sources)]
     players = [Player(source.kind == "task", policy, model, threshold, sample) for source in sources]
+    described = [
+        player.describe() | {"max_steps": one.config["max_steps"]}
+        for player, one in zip(players, envs, strict=True)
+    ]
+    settings = {"seed": seed, "env": redacted(env or {}), "players": described}
     stop = threading.Event()
 
     def score(index: int, source: Source) -> Score:
         count = episodes or (TASK_EPISODES if source.kind == "task" else APP_EPISODES)
         with envs[index] as opened:
             played = [players[index].play(opened, seed + n, stop) for n in range(count) if not stop.is_set()]
-        _log.info("%s: played %d episodes", source.name, len(played))
-        return Score.of(source.name, played)
+        _log.info("%s: played %d episodes", source.label, len(played))
+        return Score.of(source.label, played)
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            return Scores(list(pool.map(score, range(len(sources)), sources)))
+            return Scores(list(pool.map(score, range(len(sources)), sources)), settings, versions())
         finally:
             stop.set()

@@ -1,8 +1,10 @@
 """One episode under one of the four policies."""
 
+import hashlib
 import os
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +34,16 @@ class Player:
         self._policy = policy or ("model" if is_task else "hybrid")
         self._model = model or ("miniwob" if is_task else "explorer")
         loaded = Policy(self._model) if self._policy in ("hybrid", "model") else None
-        self._likeliest = loaded if is_task and not sample else None
+        self._likeliest = loaded if is_task and not sample and self._policy == "model" else None
+
+    def describe(self) -> dict[str, Any]:
+        """The policy, and those of its settings that have an effect."""
+        described: dict[str, Any] = {"policy": self._policy}
+        if self._policy in ("hybrid", "model"):
+            model = os.fspath(self._model)
+            digest = hashlib.sha256(_native.model_bytes(model)).hexdigest()
+            described |= {"model": model, "sha256": digest, "sample": self._likeliest is None}
+        return described | ({"threshold": self._threshold} if self._policy == "hybrid" else {})
 
     def play(self, env: BrowserEnv, seed: int, stop: threading.Event) -> dict[str, float]:
         """The figures of the episode."""

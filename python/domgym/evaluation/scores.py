@@ -4,8 +4,8 @@ import dataclasses
 import json
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from .._intervals import half_width, wilson
 
@@ -22,12 +22,14 @@ class Estimate:
 
     @classmethod
     def of(cls, values: Sequence[float]) -> Self:
-        """Truth values give a rate."""
+        """Truth values give a rate. Integers are counts, whose interval ends at 0."""
         mean = statistics.fmean(values)
         if isinstance(values[0], bool):
             return cls(mean, *wilson(int(sum(values)), len(values)))
-        half = half_width(values)
-        return cls(mean, None, None) if half is None else cls(mean, mean - half, mean + half)
+        if (half := half_width(values)) is None:
+            return cls(mean, None, None)
+        is_count = all(isinstance(value, int) and value >= 0 for value in values)
+        return cls(mean, max(mean - half, 0.0) if is_count else mean - half, mean + half)
 
     def show(self, style: str) -> str:
         """With each number in the format `style`."""
@@ -60,9 +62,17 @@ class Score:
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """A score for each task and app."""
+    """A score for each task and app, and what it takes to repeat them.
+
+    Attributes:
+        settings: The first `seed`, the `env` settings that were given, without secrets, and under `players`
+            for each source its policy, its model with that file's SHA-256, and `max_steps`.
+        versions: Of domgym and the packages that results depend on.
+    """
 
     sources: list[Score]
+    settings: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def success(self) -> Estimate | None:
@@ -76,12 +86,25 @@ class Scores:
         return json.dumps({"format": _FORMAT, "success": success, **dataclasses.asdict(self)})
 
     def to_table(self) -> str:
-        """A Markdown table for the tasks, and one for the apps."""
+        """What was measured, then a Markdown table for the tasks and one for the apps."""
         tasks = [score for score in self.sources if "success" in score.figures]
         apps = [score for score in self.sources if "success" not in score.figures]
         if len(tasks) > 1:
             tasks.append(Score.of("all", [episode for score in tasks for episode in score.episodes]))
-        return "\n\n".join(_table(title, rows) for title, rows in (("Task", tasks), ("App", apps)) if rows)
+        tables = [_table(title, rows) for title, rows in (("Task", tasks), ("App", apps)) if rows]
+        return "\n\n".join(filter(None, [self._caption(), *tables]))
+
+    def _caption(self) -> str:
+        if not self.settings:
+            return ""
+        shared = {"seed": self.settings["seed"], **self.settings["env"]}
+        lines = [f"Settings: {_listed(player | shared)}" for player in self.settings["players"]]
+        return "\n".join([*dict.fromkeys(lines), f"Versions: {_listed(self.versions)}"])
+
+
+def _listed(values: Mapping[str, Any]) -> str:
+    shown = {name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()}
+    return ", ".join(f"{name} {value}" for name, value in shown.items())
 
 
 def _table(title: str, scores: Sequence[Score]) -> str:

@@ -4,6 +4,7 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from ..errors import DomGymError
+from .resuming import resumed
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -15,8 +16,12 @@ __all__ = ["Settings", "train"]
 def train(settings: Settings) -> "Summary":
     """Train a policy, export it and evaluate it. Progress goes to this package's logger.
 
-    Ctrl-C ends the training early; the model is exported all the same.
+    Ctrl-C, SIGTERM and SIGHUP end the training early; the model is exported all the same.
     """
+    return _train(resumed(settings.given()) if settings.resume else settings)
+
+
+def _train(settings: Settings) -> "Summary":
     needed = ["torch", "onnx", "onnxscript", "tensorboard", "tqdm", *["ray"] * (settings.ray is not None)]
     if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
         raise DomGymError(

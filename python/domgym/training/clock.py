@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 
 class Clock:
-    """Counts on from the seconds of earlier sittings, until `limit` or Ctrl-C."""
+    """Counts on from the seconds of earlier sittings, until `limit` or a signal to stop."""
 
     def __init__(self, earlier: float, limit: float) -> None:
-        self.interrupted = False
+        self.signal: signal.Signals | None = None
         self._origin = time.monotonic() - earlier
         self._limit = limit
 
@@ -21,19 +21,24 @@ class Clock:
 
     def is_over(self) -> bool:
         """Whether to stop now."""
-        return self.interrupted or self.seconds() >= self._limit
+        return self.signal is not None or self.seconds() >= self._limit
 
     @contextlib.contextmanager
-    def heeding_ctrl_c(self) -> Iterator[None]:
-        """A `KeyboardInterrupt` could strike anywhere: half-way through an update, or as a thread starts."""
-        ours = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if ours:
-            signal.signal(signal.SIGINT, lambda *_: setattr(self, "interrupted", True))
-        try:
+    def heeding_signals(self) -> Iterator[None]:
+        """Ctrl-C, SIGTERM and SIGHUP could strike half-way through an update, so they are only noted."""
+        with contextlib.ExitStack() as handlers:
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if _is_free(number):
+                    handlers.callback(signal.signal, number, signal.signal(number, self._note))
             yield
-        finally:
-            if ours:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def _note(self, number: int, _frame: object) -> None:
+        self.signal = signal.Signals(number)
+
+
+def _is_free(number: signal.Signals) -> bool:
+    """A signal that the program ignores or handles is left to it. Ray's handler only exits."""
+    handler = signal.getsignal(number)
+    is_rays = str(getattr(handler, "__module__", "")).startswith("ray.")
+    is_default = handler in (signal.SIG_DFL, signal.default_int_handler)
+    return threading.current_thread() is threading.main_thread() and (is_default or is_rays)

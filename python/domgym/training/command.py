@@ -2,12 +2,14 @@
 
 import argparse
 import re
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._commands import INTERRUPTED, guarded
+from .._commands import guarded
 from .._sources import add_options, read_options
-from . import train
+from . import _train
+from .resuming import resumed
 from .settings import DEFAULT_STEPS, Settings
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
@@ -18,9 +20,11 @@ def main(arguments: Sequence[str]) -> int:
     parsed = _parser().parse_intermixed_args(arguments)
 
     def work() -> int:
-        summary = train(Settings(**read_options(parsed)))
+        options = read_options(parsed)
+        # Unlike `train`, this can tell an option that is given at its default from one that is left out.
+        summary = _train(resumed(options) if "resume" in options else Settings(**options))
         print(summary.to_json())
-        return INTERRUPTED if summary.interrupted else 0
+        return 128 + signal.Signals[summary.signal] if summary.signal else 0
 
     return guarded(work)
 
@@ -37,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--steps", type=int, metavar="N", help=f"stop after N steps (with no --time: {DEFAULT_STEPS})")
     option("--time", type=_duration, help="stop after this long, such as 90s, 5m or 1h30m")
     option("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one in domgym-runs)")
-    option("--resume", action="store_true", help="go on from the checkpoint in --out")
+    option("--resume", action="store_true", help="go on with the run in --out, under its settings")
     option("--from", dest="start_from", metavar="MODEL", help="fine-tune a shipped model, or an exported one")
     option(
         "--imitate", action="append", metavar="WHAT", help="first imitate `rules`, or a folder of episodes"

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 def learn(learner: Learner, players: Players, settings: Settings, clock: Clock) -> None:
     """Improve `learner` until the budget is spent or the clock is stopped, saving after each update."""
     random = np.random.default_rng([settings.seed, learner.updates])
-    sources = [source.name for source in settings.seats()]
+    sources = [source.label for source in settings.seats()]
     curriculum = Curriculum()
     if learner.steps >= settings.step_limit or learner.seconds >= settings.time_limit:
         _log.warning("warning: the budget is already spent; raise --steps or --time to train on")

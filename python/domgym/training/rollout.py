@@ -61,7 +61,7 @@ class Team:
             # One scale for each actor, not each app, so that the envs' pace cannot change a reward.
             scale = None if source.kind == "task" else scales.get(settings.seat_name(seat), RewardScale())
             in_hybrid = source.kind != "task" and not settings.alone
-            actors.append(Actor(source.name, settings, random, scale, in_hybrid))
+            actors.append(Actor(source.label, settings, random, scale, in_hybrid))
         vector = BrowserVectorEnv(envs, AutoresetMode.SAME_STEP)
         try:
             return cls(vector, actors)

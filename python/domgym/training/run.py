@@ -4,15 +4,18 @@ import contextlib
 import dataclasses
 import json
 import logging
+import signal
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from ..errors import UsageError
+from .._provenance import versions
+from ..errors import AppError, BrowserError, UsageError
 from ..evaluation import evaluate
-from . import checkpoint
+from . import checkpoint, resuming
 from .checkpoint import Learner
 from .clock import Clock
 from .export import export
@@ -20,6 +23,7 @@ from .imitation import imitate, read_recordings
 from .ppo import learn
 from .rollout import Players, Team
 from .settings import Settings
+from .states import State
 
 MODEL_FILE = "model.onnx"
 SUMMARY_FILE = "summary.json"
@@ -39,8 +43,11 @@ class Summary:
         steps: The steps that were played to learn from, earlier sittings included.
         seconds: The time that those took.
         logit_gap: The largest difference between the file's logits in Rust and the network's in PyTorch.
-        interrupted: Whether Ctrl-C cut the run short.
+        interrupted: Whether a signal cut the run short.
         success: For each task, the share of unseen episodes that the file's likeliest actions solved.
+        signal: The name of that signal, such as `SIGINT` for Ctrl-C.
+        settings: Every setting, the seed included, without secrets.
+        versions: Of domgym and the packages that results depend on.
     """
 
     model: Path
@@ -49,6 +56,9 @@ class Summary:
     logit_gap: float
     interrupted: bool
     success: dict[str, float] = field(default_factory=dict)
+    signal: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> str:
         """The text of `summary.json`."""
@@ -69,18 +79,23 @@ def run(settings: Settings) -> Summary:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot make the folder {out}: {error.strerror}") from None
-        clock = Clock(learner.seconds, settings.time_limit)
-        with clock.heeding_ctrl_c():
+        clock, updates = Clock(learner.seconds, settings.time_limit), learner.updates
+        with clock.heeding_signals():
+            resuming.write(settings)
             _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(settings.seats()), out)
             try:
                 if is_cold:
                     imitate(learner, recorded, players, settings, clock)
                 learn(learner, players, settings, clock)
+            except (AppError, BrowserError):
+                # A signal to the whole process group ends the app and the browsers too.
+                if clock.signal is None:
+                    if learner.updates > updates:
+                        _conclude(learner, settings, clock, first_states)
+                    raise
             finally:
                 _keep_graphs(players, out / GRAPHS_FOLDER)
-            _log.info("exporting %s", out / MODEL_FILE)
-            gap = export(learner.network, out / MODEL_FILE, first_states)
-    summary = Summary(out / MODEL_FILE, learner.steps, round(learner.seconds, 2), gap, clock.interrupted)
+            summary = _conclude(learner, settings, clock, first_states)
 
     if settings.tasks and settings.eval_episodes and not summary.interrupted:
         try:
@@ -89,9 +104,25 @@ def run(settings: Settings) -> Summary:
             )
             summary.success = {score.source: score.figures["success"].mean for score in scores.sources}
         except KeyboardInterrupt:
-            summary.interrupted = True
-    (out / SUMMARY_FILE).write_text(summary.to_json() + "\n", encoding="utf-8")
+            summary.interrupted, summary.signal = True, signal.SIGINT.name
+        _write(summary, out)
     return summary
+
+
+def _conclude(learner: Learner, settings: Settings, clock: Clock, states: list[State]) -> Summary:
+    """Bring the model and the summary up to date, so that neither is an earlier sitting's."""
+    model = settings.out / MODEL_FILE
+    _log.info("exporting %s", model)
+    gap = export(learner.network, model, states)
+    summary = Summary(model, learner.steps, round(learner.seconds, 2), gap, clock.signal is not None)
+    summary.signal = None if clock.signal is None else clock.signal.name
+    summary.settings, summary.versions = resuming.describe(settings), versions("torch")
+    _write(summary, settings.out)
+    return summary
+
+
+def _write(summary: Summary, folder: Path) -> None:
+    (folder / SUMMARY_FILE).write_text(summary.to_json() + "\n", encoding="utf-8")
 
 
 def _learner(settings: Settings) -> Learner:

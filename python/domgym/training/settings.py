@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import _native
-from .._sources import Source, gather
+from .._sources import Source, gather, listed
 from ..errors import UsageError
 
 DEFAULT_STEPS = 10_000
@@ -22,6 +22,10 @@ _Number = TypeVar("_Number", int, float)
 
 def _knob(default: _Number, least: float, most: float, meaning: str) -> _Number:
     return field(default=default, metadata={"range": (least, most), "help": meaning})
+
+
+def _nothing_to_train_on() -> UsageError:
+    return UsageError("nothing to train on", "give an app's URL, or a task as in --task click-button")
 
 
 def _fresh_folder() -> Path:
@@ -49,7 +53,7 @@ class Settings:
     out: Path = field(default_factory=_fresh_folder)
     """The folder for the model, the checkpoint and the log."""
     resume: bool = False
-    """Whether to go on from the checkpoint in `out`."""
+    """Whether to go on with the run in `out`. Its settings hold for all that is left at the default."""
     start_from: str | Path | None = None
     """A shipped model's name or an exported file, whose network is trained on. It fixes width and layers."""
     imitate: Sequence[str | Path] = ()
@@ -86,12 +90,12 @@ class Settings:
     layers: int = _knob(1, 1, 12, "the network's layers of attention")
 
     def __post_init__(self) -> None:
-        if isinstance(self.imitate, str | Path):
-            raise UsageError("imitate is a list, even with one entry")
-        if self.record and (self.ray or not self.urls):
+        for name in ("tasks", "urls", "graphs", "imitate"):
+            object.__setattr__(self, name, listed(getattr(self, name)))
+        if self.record and (self.ray or not (self.urls or self.resume)):
             raise UsageError("--record needs an app's URL, and cannot be used with --ray")
-        if not self._sources:
-            raise UsageError("nothing to train on", "give an app's URL, or a task as in --task click-button")
+        if not self.resume and not self._sources:
+            raise _nothing_to_train_on()
         for name, budget in (("steps", self.steps), ("time", self.time)):
             if budget is not None and not 0 < budget < math.inf:
                 raise UsageError(f"{name} is {budget}, but must be more than 0")
@@ -108,9 +112,17 @@ class Settings:
         """The fields that are plain numbers, each with a `range` and a `help` in its metadata."""
         return [knob for knob in dataclasses.fields(cls) if "range" in knob.metadata]
 
+    def given(self) -> dict[str, Any]:
+        """The settings that are not at their defaults."""
+        plain = Settings(resume=True)
+        values = {knob.name: getattr(self, knob.name) for knob in dataclasses.fields(self)}
+        changed = {name: value for name, value in values.items() if value not in (getattr(plain, name), [])}
+        return changed | {"out": self.out, "resume": self.resume}
+
     def seats(self) -> list[Source]:
         """What each env plays."""
-        sources = self._sources
+        if not (sources := self._sources):
+            raise _nothing_to_train_on()
         return [sources[seat % len(sources)] for seat in range(max(self.envs, len(sources)))]
 
     def seat_name(self, seat: int) -> str:
