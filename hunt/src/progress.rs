@@ -45,7 +45,7 @@ impl Progress {
         let by_time = budget.time.map_or(0.0, |time| ledger.now.seconds / time.as_secs_f64());
         let counts = [
             counted(ledger.now.step, "step"),
-            counted(ledger.measures.states, "state"),
+            counted(ledger.measures.states.len(), "state"),
             counted(ledger.measures.functions.len(), "function"),
             counted(ledger.entries.finding_count(), "finding"),
         ];

@@ -44,6 +44,7 @@ pub struct Explorer {
 struct Hunt<'a> {
     folder: RefCell<&'a mut RunFolder>,
     progress: RefCell<&'a mut Progress>,
+    states: RefCell<domgym_env::StateCounter>,
     ignore: &'a Ignore,
     budget: Budget,
     began: Instant,
@@ -66,6 +67,7 @@ pub async fn explore(
         earlier_seconds: folder.ledger.now.seconds,
         folder: folder.into(),
         progress: progress.into(),
+        states: RefCell::default(),
         ignore,
         budget,
         began: Instant::now(),

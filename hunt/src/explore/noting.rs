@@ -24,6 +24,7 @@ impl Hunt<'_> {
     pub fn note_start(&self, look: &Look, start: &Start) -> Result<()> {
         let view = &start.observation.view;
         let mut sight = self.sight(Spot::first(look.app, view), None, view, &start.functions)?;
+        sight.like = self.like(view);
         sight.discovery = Some(self.folder.borrow().ledger.graph.discover(view, look.offers));
         sight.usability = Usability::of_start(view);
         self.add_signals(&mut sight, start.signals.iter().chain(&start.suspicions))?;
@@ -55,10 +56,14 @@ impl Hunt<'_> {
         // What a blocked step finds changed, it did not change: there is no way there to remember.
         let is_placed = is_read && (touched_page(record) || spot.state != episode.spot.state);
         let discovery = is_placed.then(|| folder.ledger.graph.discover(view, look.offers));
+        self.states.borrow_mut().note(record);
+        let like = is_placed.then(|| self.like(view)).flatten();
+        let state = folder.ledger.graph.distinct.given(view.state, like);
         drop(folder);
 
         let mut sight = Sight {
             discovery,
+            like,
             usability: Usability::of_step(before, step),
             ..self.sight(spot, Some(before), view, &step.functions)?
         };
@@ -78,7 +83,7 @@ impl Hunt<'_> {
             reward: step.reward.total(),
             reward_parts: step.reward,
             url: sight.spot.url.clone(),
-            state: view.state,
+            state,
             writes: accepted_writes(step),
             findings,
         };
@@ -88,6 +93,11 @@ impl Hunt<'_> {
         let refused = (submits && guide.has_valid_entries()).then(|| is_complaining(view));
         self.record(Event::Step(Box::new(Stride { line, offer, culprit, must_act, refused, sight })))?;
         Ok(offer)
+    }
+
+    /// The state that the page counts as, unless that is its own.
+    fn like(&self, view: &View) -> Option<u32> {
+        Some(self.states.borrow_mut().arrive(view.state, &view.page)).filter(|like| *like != view.state)
     }
 
     fn sight(&self, spot: Spot, before: Option<&View>, view: &View, functions: &[u64]) -> Result<Sight> {

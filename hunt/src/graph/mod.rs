@@ -1,5 +1,6 @@
 //! The states that a run has reached, the ways between them, and what is left to try in each.
 
+mod distinct;
 mod gestures;
 mod offers;
 mod routes;
@@ -15,6 +16,7 @@ use domgym_env::{Action, Flag, Label, Outcome, Record, Role, View};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use self::distinct::Distinct;
 pub use self::gestures::{Chance, Gestures};
 pub use self::offers::{Offer, subject_of, target_of};
 pub use self::routes::{Leg, Route};
@@ -36,6 +38,8 @@ pub struct Graph {
     nodes: Vec<Node>,
     positions: FxHashMap<u32, usize>,
     pub tries: Tries,
+    #[serde(default)]
+    pub distinct: Distinct,
     /// The places in the tree at which any page has offered an action.
     #[serde(skip)]
     places: FxHashSet<u32>,
@@ -180,11 +184,6 @@ impl Graph {
         self.node(state)?.trail.as_ref().filter(|(page, _)| *page == start_page).map(|(_, steps)| steps)
     }
 
-    /// Whether this run has yet to reach `state`.
-    pub fn is_new(&self, state: u32) -> bool {
-        self.node(state).is_none_or(|node| node.state.visits == 0)
-    }
-
     /// The graph for a later run to start from.
     pub fn bequeath(mut self) -> Self {
         let offers = self.nodes.iter().flat_map(|node| node.offers.values());
@@ -211,14 +210,19 @@ impl Graph {
                 count: edge.count,
             })
         });
-        report::Graph { states: self.nodes.iter().map(state).collect(), edges: edges.collect() }
+        self.distinct
+            .fold(report::Graph { states: self.nodes.iter().map(state).collect(), edges: edges.collect() })
     }
 
     pub fn unreached(&self) -> Vec<report::Unreached> {
         let unused = self.controls.iter().filter(|(subject, _)| !self.tries.has_used(**subject));
         let mut unused: Vec<&Seen> = unused.map(|(_, seen)| seen).collect();
         unused.sort_by_key(|seen| (self.positions.get(&seen.state), seen.why, &seen.description));
-        let reported = |Seen { state, description, why }: Seen| report::Unreached { state, description, why };
+        let reported = |Seen { state, description, why }: Seen| report::Unreached {
+            state: self.distinct.of(state),
+            description,
+            why,
+        };
         unused.into_iter().take(MOST_UNREACHED).cloned().map(reported).collect()
     }
 

@@ -79,6 +79,9 @@ pub struct Sight {
     /// None if the page was not read anew.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub discovery: Option<Discovery>,
+    /// If the page only mixed what the run had seen, the state most like it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub like: Option<u32>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub functions: BTreeSet<u64>,
     /// The ids of findings and suspicions, each with its signal if it is new.

@@ -15,7 +15,7 @@ const MOST_MOMENTS: usize = 500;
 #[derive(Debug, Default)]
 pub struct Measures {
     pub functions: FxHashSet<u64>,
-    pub states: usize,
+    pub states: FxHashSet<u32>,
     /// The shapes of the addresses at which steps ended.
     pub routes: FxHashSet<u32>,
     pub writes: BTreeMap<String, u64>,
@@ -76,7 +76,7 @@ impl Measures {
 
     fn moment(&self, When { step, seconds }: When, findings: usize) -> Moment {
         let (functions, routes, writes) = (self.functions.len(), self.routes.len(), self.writes.len());
-        Moment { step, seconds, functions, states: self.states, routes, writes, findings }
+        Moment { step, seconds, functions, states: self.states.len(), routes, writes, findings }
     }
 }
 

@@ -140,12 +140,12 @@ impl Ledger {
 
     /// True if the sight held new code, a new layout or a new finding.
     fn take_in(&mut self, sight: Sight, episode: &mut Episode) -> bool {
-        let Sight { spot, discovery, functions, signals, ignored, login, usability, obstacles } = sight;
+        let Sight { spot, discovery, like, functions, signals, ignored, login, usability, obstacles } = sight;
         self.usage.note(usability, obstacles);
         let (known_functions, known_findings) = (self.measures.functions.len(), self.entries.finding_count());
         self.measures.functions.extend(functions);
         let new_layout = discovery.is_some_and(|found| {
-            self.measures.states += usize::from(self.graph.is_new(spot.state));
+            self.measures.states.insert(self.graph.distinct.settle(spot.state, like));
             self.measures.routes.insert(Offer::of_address(&spot.url).kind);
             self.graph.arrive(&spot, found, episode.start_page, &episode.trail, self.now.step)
         });

@@ -18,6 +18,7 @@ impl Ledger {
         let mut reported = |entry: &Entry| Finding {
             rate: Some(self.rates.overall(&entry.id))
                 .filter(|rate| entry.signal.kind.is_finding() && rate.shown > 0),
+            state: first_state(entry).map(|state| self.graph.distinct.of(state)),
             ..reported(entry, &settings, &heading.started, &mut evidence)
         };
         let mut findings: Vec<_> = self.entries.findings().map(&mut reported).collect();
@@ -42,7 +43,7 @@ impl Ledger {
             steps: self.now.step,
             episodes: self.episodes,
             functions: measures.functions.len(),
-            states: measures.states,
+            states: measures.states.len(),
             routes: measures.routes.len(),
             controls: self.graph.controls(),
             writes: measures.writes.clone(),
@@ -109,7 +110,7 @@ fn reported(entry: &Entry, settings: &Config, started: &str, evidence: &mut Vec<
         count: entry.count,
         rate: None,
         first_seen: entry.first_seen,
-        state: entry.first.as_ref().and_then(|first| first.trail.last()).map(|last| last.from),
+        state: first_state(entry),
         known: false,
         confirmed: replay == Replay::Reproduced,
         replay,
@@ -132,6 +133,10 @@ fn reported(entry: &Entry, settings: &Config, started: &str, evidence: &mut Vec<
         },
         evidence: evidence[first..].iter().map(|piece| piece.id.clone()).collect(),
     }
+}
+
+fn first_state(entry: &Entry) -> Option<u32> {
+    entry.first.as_ref().and_then(|first| first.trail.last()).map(|last| last.from)
 }
 
 fn in_full(start: &str, address: &str) -> String {
