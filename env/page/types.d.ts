@@ -5,6 +5,8 @@ declare const SETTINGS: {
   seed: number;
   startTime: number | null;
   virtual: boolean;
+  /** Where WebSockets may send to, and whether their handshakes get headers. Null if anywhere. */
+  sockets: { host: string; origins: string[]; readOnly: boolean; needsHeaders: boolean } | null;
   storage: { origin: string; localStorage: { name: string; value: string }[] }[];
 };
 
@@ -43,10 +45,18 @@ interface Told {
   task: { ignore: string; probe: unknown } | null;
 }
 
+interface StepStart {
+  step: number;
+  /** The time that passes in this step even if nothing asks for it. */
+  least: number;
+  /** Whether it may write to any origin, as a login's steps may. */
+  mayWrite: boolean;
+}
+
 /** What the agent can ask of the hooks. */
 interface Hooks {
-  /** `least` is the time that passes in this step even if nothing asks for it. */
-  beginStep(request: { step: number; least: number }): void;
+  beginStep(request: StepStart): void;
+  hasTimers(): boolean;
   status(): Status;
   /** Moves the clock to the next timer and runs it. True if an earlier step had set it going. */
   runTimer(): boolean;

@@ -10,8 +10,10 @@ import { clickInPage, typeInPage } from "./dispatch.js";
 import { measureDistances, readLabelled, readTables, readTexts } from "./extract.js";
 import { frameIds } from "./frames.js";
 import { forgetOverlays } from "./overlays.js";
+import { limitRawDocument } from "./raw.js";
 import { lastRead, readPage } from "./read.js";
 import { beginSettling, settle } from "./settle.js";
+import { boxesOfSpans, matrixOfFrame, textsInView } from "./shown.js";
 
 let lastStep = -1;
 
@@ -23,21 +25,25 @@ function read({ acted }) {
 const calls = {
   aim,
   aimThrough,
+  boxesOfSpans,
   choose,
   clickInPage,
   drawsNothing,
   focus,
+  matrixOfFrame,
   measureDistances,
   readLabelled,
   readTables,
   readTexts,
   scroll,
+  textsInView,
   typeInPage,
   read,
+  hasTimers: () => ask("hasTimers") ?? false,
+  pixelRatio: () => devicePixelRatio,
   /**
    * Makes the `first` call, settles and, if asked and nothing is pending, reads: all in one round trip.
-   * @param {{first?: [string, unknown], step: number, least: number, networkIdle: boolean,
-   *   thenRead: boolean, acted: boolean}} request
+   * @param {StepStart & {first?: [string, unknown], networkIdle: boolean, thenRead: boolean, acted: boolean}} request
    * @returns {Promise<object>}
    */
   async settle(request) {
@@ -70,6 +76,8 @@ const calls = {
 function carryOut(name, argument) {
   return /** @type {any} */ (calls)[name](argument);
 }
+
+limitRawDocument();
 
 // A frame's or popup's first document can take over the window of the blank one.
 /** @type {any} */ (window).domgym ??= {

@@ -5,6 +5,7 @@ import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
 import { frameIds, frameMatrix } from "./frames.js";
 import { hitTest, lastingCover, scrollsClear } from "./hit.js";
+import { isHoneypot } from "./honeypots.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
 import { findSurfaces } from "./surfaces.js";
@@ -45,7 +46,7 @@ export function readPage(acted, told) {
     keptBefore.push(found.length);
     const shown = locate(seen);
     const placed = shown ?? locateKeySink(seen, surroundings.focused);
-    if (!placed) continue;
+    if (!placed || (shown && isHoneypot(seen, shown.box, (shown.flags & FLAG.inView) !== 0))) continue;
     const control = describe(seen, found.length, placed.box, surroundings);
     if (!shown) control.flags &= ~(FLAG.clicks | FLAG.doubleClicks | FLAG.rightClicks | FLAG.hovers);
     control.flags |= placed.flags || (staysCovered(seen, placed.box) ? FLAG.covered : 0);

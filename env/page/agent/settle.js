@@ -18,11 +18,11 @@ const PAINT_ONLY = /color|shadow|outline|fill|stroke|background|filter|text-deco
 let framesLeft = 0;
 let stirredTurnsLeft = 0;
 
-/** @param {{step: number, least: number}} request */
-export function beginSettling({ step, least }) {
+/** @param {StepStart} request */
+export function beginSettling({ step, least, mayWrite }) {
   framesLeft = MOST_FRAMES;
   stirredTurnsLeft = MOST_STIRRED_TURNS;
-  ask("beginStep", { step, least });
+  ask("beginStep", { step, least, mayWrite });
 }
 
 /**

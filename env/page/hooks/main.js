@@ -3,10 +3,12 @@
 import { ANSWER, declaredRoots, QUESTION } from "../shared.js";
 import { pageTask } from "../tasks/none.js";
 import { clock, installClock, rewind } from "./clock.js";
+import { installErrors } from "./errors.js";
 import { hearsKeys, installKeys } from "./keys.js";
 import { installListeners, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
 import { installRandom, seedRandom, stirRandom } from "./random.js";
+import { holdSockets, installSockets, releaseSockets } from "./sockets.js";
 import { installStorage } from "./storage.js";
 import {
   beginStep,
@@ -25,16 +27,19 @@ const send = channel.dispatchEvent.bind(channel);
 
 /** @type {Hooks} */
 const hooks = {
-  beginStep({ step, least }) {
+  beginStep({ step, least, mayWrite }) {
     stirRandom(step);
+    releaseSockets(mayWrite);
     beginStep(least);
   },
   runTimer,
   endStep() {
     endStep();
+    holdSockets();
     const task = pageTask && window === top ? { ignore: pageTask.ignore, probe: pageTask.read() } : null;
     return { reactions: reactions(), task };
   },
+  hasTimers,
   hearsKeys,
   useRealClock,
   adoptRoot: (root) => void declaredRoots.set(root.host, root),
@@ -75,6 +80,8 @@ if (!hooked) {
   installClock();
   installTimers();
   installRandom();
+  installErrors();
+  installSockets();
   installWork();
   // Any app may count on events that come with a frame. A task that does has observers, or scrolls.
   activity.observes = !pageTask;

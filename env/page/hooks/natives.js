@@ -5,7 +5,7 @@ export const { defineProperty, getOwnPropertyDescriptor, keys } = Object;
 export const { max, floor, imul } = Math;
 export const NativeProxy = Proxy;
 export const realNow = performance.now.bind(performance);
-export const soon = queueMicrotask.bind(window);
+export const soon = queueMicrotask.bind(globalThis);
 const nativeListen = EventTarget.prototype.addEventListener;
 
 /**

@@ -3,7 +3,7 @@
 import { apply, construct, listen, NativeProxy, realNow, watch, wrap } from "./natives.js";
 
 /** How long each kind of work is awaited, in milliseconds. */
-const PATIENCE = { promised: 2000, worker: 1000, socket: 300, stream: 100, afterword: 25 };
+const PATIENCE = { promised: 2000, worker: 1000, socket: 300, stream: 100, feed: 1000, afterword: 25 };
 /** Methods whose promise is kept by another thread or process. */
 const PROMISING = {
   Response: ["arrayBuffer", "blob", "bytes", "formData", "json", "text"],
@@ -63,10 +63,12 @@ function expect(name, patience) {
  * @param {unknown} owner
  * @param {string} method
  * @param {number} patience
+ * @param {(self: object) => boolean} [isAwaited]
  */
-function awaitPromiseOf(owner, method, patience) {
+function awaitPromiseOf(owner, method, patience, isAwaited) {
   wrap(owner, method, (original, self, args) => {
     const promise = apply(original, self, args);
+    if (isAwaited?.(self) === false) return promise;
     const done = expect(`${method}()`, patience);
     // The page gets the derived promise, so a rejection that it ignores is still an unhandled one.
     return apply(nativeThen, promise, [
@@ -91,6 +93,19 @@ function awaitPromiseOf(owner, method, patience) {
 function awaitEvent(name, target, endings, patience) {
   const done = expect(name, patience);
   for (let index = 0; index < endings.length; index++) listen(target, endings[index], done);
+}
+
+/** @type {WeakMap<object, number>} */
+const firstReads = new WeakMap();
+
+/**
+ * A stream that has been read for long is a live feed, and has no end to wait for.
+ * @param {object} reader
+ */
+function isYoung(reader) {
+  const first = firstReads.get(reader) ?? realNow();
+  firstReads.set(reader, first);
+  return realNow() - first < PATIENCE.feed;
 }
 
 /** @type {WeakMap<object, () => void>} For each worker or socket, what to do when it is sent something. */
@@ -150,7 +165,7 @@ export function installWork() {
     awaitPromiseOf(WebAssembly, method, PATIENCE.promised);
   }
   awaitPromiseOf(window, "createImageBitmap", PATIENCE.promised);
-  awaitPromiseOf(ReadableStreamDefaultReader.prototype, "read", PATIENCE.stream);
+  awaitPromiseOf(ReadableStreamDefaultReader.prototype, "read", PATIENCE.stream, isYoung);
 
   awaitPromiseOf(/** @type {any} */ (window).Scheduler?.prototype, "postTask", PATIENCE.promised);
   wrap(HTMLCanvasElement.prototype, "toBlob", (original, canvas, args) => {
@@ -183,7 +198,8 @@ export function installWork() {
 
   watchConstructor("Worker", (worker) => converseWith(worker, "a worker", PATIENCE.worker));
   watchConstructor("SharedWorker", (worker) => converseWith(worker.port, "a worker", PATIENCE.worker));
-  watchConstructor("WebSocket", (socket) => converseWith(socket, "a WebSocket", PATIENCE.socket));
+  // The driver awaits the replies, since what it learns of a socket outlasts the document.
+  watchConstructor("WebSocket", (socket) => converseWith(socket, "a WebSocket", PATIENCE.afterword));
   watchConstructor("EventSource", (source) => converseWith(source, "an event stream", PATIENCE.socket));
   /** @param {object} peer */
   const sent = (peer) => {
@@ -193,6 +209,11 @@ export function installWork() {
   watch(Worker.prototype, "postMessage", sent);
   watch(MessagePort.prototype, "postMessage", sent);
   watch(WebSocket.prototype, "send", sent);
+  watch(window.ServiceWorker?.prototype, "postMessage", () => {
+    if (!peers.has(navigator.serviceWorker))
+      converseWith(navigator.serviceWorker, "a worker", PATIENCE.worker);
+    sent(navigator.serviceWorker);
+  });
   watch(Worker.prototype, "terminate", (worker) => awaited.delete(worker));
   listen(window, "message", () => {
     activity.stirred = true;

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::connection::{Connection, Message, mend_surrogates};
+use super::exchanges::Exchanges;
 use super::faults::Exception;
 use super::frozen::FROZEN_AFTER;
 use super::input::Points;
@@ -24,11 +25,14 @@ use super::launch::{Process, launch};
 use super::maps::Maps;
 use super::painting::{self, Painter};
 use super::requests::Requests;
+use super::sockets::Sockets;
 use super::tabs::{Context, Navigation, Tab};
 use super::traffic::Traffic;
 use super::witness::Witness;
+use super::workers::{self, Worker};
 use super::{Restraint, Setup, Sighting};
 use crate::error::{Error, Result};
+use crate::page::Hindrance;
 use crate::signal::{EvidenceSource, Signal, SignalKind};
 
 /// The browser's own process runs no code of the app's, so it has no excuse but a busy machine.
@@ -46,7 +50,10 @@ pub(super) struct Browser {
     pub hooks: String,
     /// The last one is active.
     pub tabs: Vec<Tab>,
+    pub workers: Vec<Worker>,
     pub requests: Requests,
+    pub sockets: Sockets,
+    pub exchanges: Exchanges,
     pub log: StepLog,
     pub witness: Witness,
     pub traffic: Traffic,
@@ -71,6 +78,7 @@ pub(super) struct Browser {
 pub(super) struct StepLog {
     pub dialogs: Vec<String>,
     pub warnings: Vec<String>,
+    pub hindrances: Vec<Hindrance>,
     pub navigations: u32,
     pub failed_requests: u32,
     pub popups_expected: u32,
@@ -129,13 +137,8 @@ impl Browser {
     pub async fn launch(setup: Arc<Setup>) -> Result<Self> {
         let (process, mut connection, info) = launch(&setup.config).await?;
         let painter = Painter::new(painting::is_on_demand(&setup.config, info.headless_shell));
-        let mut attach = target::SetAutoAttachParams::new(true, true);
-        attach.flatten = Some(true);
-        // A service worker or shared worker that is made to wait for us may never start.
-        let pages = target::FilterEntry::builder().r#type("page").build();
-        attach.filter = Some(target::TargetFilter::new(vec![pages]));
         if !setup.config.is_joined() {
-            connection.send(None, &attach);
+            connection.send(None, &workers::auto_attach(&["page", "shared_worker", "service_worker"]));
         }
         // In somebody else's browser, only the requests of our own tabs may be touched.
         if setup.config.attach.is_none() {
@@ -149,7 +152,10 @@ impl Browser {
             context: None,
             hooks: String::new(),
             tabs: Vec::new(),
+            workers: Vec::new(),
             requests: Requests::default(),
+            sockets: Sockets::default(),
+            exchanges: Exchanges::default(),
             log: StepLog::default(),
             witness: Witness::default(),
             traffic: Traffic::default(),
@@ -306,8 +312,10 @@ impl Browser {
     pub async fn reply<T: DeserializeOwned>(&mut self, ticket: Ticket) -> Result<T, Halt> {
         let abandoned = |browser: &Self| {
             ticket.session.as_ref().is_some_and(|session| {
-                let tab = browser.tabs.iter().find(|tab| tab.session == *session);
-                tab.is_none_or(|tab| ticket.needs_page && tab.navigation == Navigation::Started)
+                match browser.tabs.iter().find(|tab| tab.session == *session) {
+                    Some(tab) => ticket.needs_page && tab.navigation == Navigation::Started,
+                    None => browser.workers.iter().all(|worker| worker.session != *session),
+                }
             })
         };
         let over = |browser: &Self| browser.is_answered(&ticket) || abandoned(browser);
@@ -400,6 +408,9 @@ impl Browser {
         }
         self.tabs.clear();
         self.requests.forget(|_, _| true);
+        self.workers.clear();
+        self.sockets.close_all();
+        self.exchanges = Exchanges::default();
         self.witness = Witness::default();
         self.traffic = Traffic::default();
         self.log = StepLog::default();

@@ -12,14 +12,19 @@ use url::Url;
 use super::Restraint;
 use super::browser::Browser;
 use super::connection::Message;
-use super::intercept::is_reading;
-use super::requests::Request;
-use super::tabs::{AGENT_WORLD, Context, Frame, Navigation};
+use super::sockets::HANDSHAKE_DIALOG;
+use super::tabs::{AGENT_WORLD, Context, Frame, Navigation, Tab};
 use crate::config::Dialogs;
-use crate::scope::origin_of;
 use crate::text::shorten;
 
 const PROMPT_ANSWER: &str = "test";
+
+/// The tab or the worker that an event comes from, by its index.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Source {
+    Tab(usize),
+    Worker(usize),
+}
 
 /// A field of an event as text, or "" if it is missing.
 pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
@@ -29,46 +34,90 @@ pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
 impl Browser {
     pub(super) fn handle_event(&mut self, event: Message) {
         let Some((domain, name)) = event.method.split_once('.') else { return };
-        let has_cookies = || event.params.as_ref().is_some_and(|params| params.get().contains("ookie\":\""));
-        if name == "dataReceived" || (name.ends_with("ExtraInfo") && !has_cookies()) {
+        let says = |part| event.params.as_ref().is_some_and(|params| params.get().contains(part));
+        let is_telling = || ["ookie\":\"", "\"statusCode\":4", "\"statusCode\":5"].into_iter().any(says);
+        if name == "dataReceived" || (name.ends_with("ExtraInfo") && !is_telling()) {
             return;
         }
+        let session = event.session_id.as_deref();
+        let source = (self.tabs.iter().position(|tab| Some(&*tab.session) == session).map(Source::Tab))
+            .or_else(|| self.workers.iter().position(|it| Some(&*it.session) == session).map(Source::Worker));
         if name == "consoleAPICalled" {
-            return event.params.into_iter().for_each(|params| self.witness_console(params));
+            return source
+                .zip(event.params)
+                .into_iter()
+                .for_each(|(from, call)| self.witness_console(from, call));
         }
         let params =
             event.params.and_then(|params| serde_json::from_str(params.get()).ok()).unwrap_or(Value::Null);
-        let tab = self.tabs.iter().position(|tab| Some(&tab.session) == event.session_id.as_ref());
-        match (domain, tab) {
-            ("Target", _) => self.on_target(name, &params),
-            ("Fetch", _) => self.on_fetch(event.session_id.as_deref(), name, &params),
-            ("Page", Some(tab)) => self.on_page(tab, name, &params),
-            ("Runtime", Some(tab)) => self.on_runtime(tab, name, &params),
-            ("Network", Some(tab)) => self.on_network(tab, name, &params),
-            ("Inspector", Some(tab)) if name == "targetCrashed" => self.tabs[tab].crashed = true,
+        match (domain, source) {
+            ("Target", _) => self.on_target(session, name, &params),
+            ("Fetch", _) => self.on_fetch(session, name, &params),
+            ("Runtime", Some(source)) if name.starts_with("exception") => {
+                self.witness_exception(source, name, &params);
+            }
+            ("Network", Some(source)) if name.starts_with("webSocket") => {
+                self.on_socket(source, name, &params)
+            }
+            ("Network", Some(source)) => self.on_network(source, name, &params),
+            ("Page", Some(Source::Tab(tab))) => self.on_page(tab, name, &params),
+            ("Runtime", Some(Source::Tab(tab))) => self.on_runtime(tab, name, &params),
+            ("Inspector", Some(Source::Tab(tab))) if name == "targetCrashed" => self.tabs[tab].crashed = true,
+            // A service worker that was stopped for being idle waits for us again when it is next needed.
+            ("Inspector", Some(Source::Worker(_))) if name == "targetReloadedAfterCrash" => {
+                self.connection.send(session, &runtime::RunIfWaitingForDebuggerParams::default());
+            }
             ("Input", Some(_)) if name == "dragIntercepted" => self.log.drag = Some(params["data"].clone()),
             _ => {}
         }
     }
 
-    fn on_target(&mut self, name: &str, params: &Value) {
-        let session = text(params, "/sessionId");
+    pub(super) fn session_of(&self, source: Source) -> &str {
+        match source {
+            Source::Tab(index) => &self.tabs[index].session,
+            Source::Worker(index) => &self.workers[index].session,
+        }
+    }
+
+    /// A worker's doings are laid to the active tab.
+    pub(super) fn tab_of(&self, source: Source) -> Option<&Tab> {
+        match source {
+            Source::Tab(index) => self.tabs.get(index),
+            Source::Worker(_) => self.tabs.last(),
+        }
+    }
+
+    /// Whether what happens in this frame of a tab, or in this worker, is the app's doing.
+    pub(super) fn observes(&self, source: Source, frame: &str) -> bool {
+        match source {
+            Source::Tab(index) => self.tabs[index].frame(frame).is_none_or(|frame| frame.in_scope),
+            Source::Worker(index) => self.workers[index].is_observed,
+        }
+    }
+
+    pub(super) fn is_service_worker(&self, source: Source) -> bool {
+        matches!(source, Source::Worker(index) if self.workers[index].is_service_worker)
+    }
+
+    /// `parent` is the session of the tab or worker that has made the target, if one has.
+    fn on_target(&mut self, parent: Option<&str>, name: &str, params: &Value) {
+        let (session, info) = (text(params, "/sessionId"), &params["targetInfo"]);
         if name == "attachedToTarget" && !self.setup.config.is_joined() {
-            let is_ours = self.context.as_deref() == Some(text(params, "/targetInfo/browserContextId"));
-            if is_ours && text(params, "/targetInfo/type") == "page" {
-                self.log.popups_expected = self.log.popups_expected.saturating_sub(1);
-                self.adopt_tab(session.to_owned(), text(params, "/targetInfo/targetId").to_owned());
-            } else {
+            if self.context.as_deref() != Some(text(info, "/browserContextId")) {
                 self.connection.send(Some(session), &runtime::RunIfWaitingForDebuggerParams::default());
-                self.connection.send(
-                    None,
-                    &target::DetachFromTargetParams::builder().session_id(session.to_owned()).build(),
-                );
+                let detach = target::DetachFromTargetParams::builder().session_id(session.to_owned());
+                self.connection.send(parent, &detach.build());
+            } else if info["type"] == "page" {
+                self.log.popups_expected = self.log.popups_expected.saturating_sub(1);
+                self.adopt_tab(session.to_owned(), text(info, "/targetId").to_owned());
+            } else {
+                self.adopt_worker(session, info);
             }
-        } else if let Some(tab) =
-            self.tabs.iter().position(|tab| name == "detachedFromTarget" && tab.session == session)
-        {
-            self.forget_tab(tab);
+        } else if name == "detachedFromTarget" {
+            match self.tabs.iter().position(|tab| tab.session == session) {
+                Some(tab) => self.forget_tab(tab),
+                None => self.forget_worker(session),
+            }
         }
     }
 
@@ -121,6 +170,11 @@ impl Browser {
             "windowOpen" => self.log.popups_expected += 1,
             "downloadWillBegin" => self.log.had_effect = true,
             "fileChooserOpened" => self.log.file_input = params["backendNodeId"].as_i64(),
+            "javascriptDialogOpening" if text(params, "/message").starts_with(HANDSHAKE_DIALOG) => {
+                let session = tab.session.clone();
+                self.set_handshake_headers(&session, &text(params, "/message")[HANDSHAKE_DIALOG.len()..]);
+                self.connection.send(Some(&session), &page::HandleJavaScriptDialogParams::new(true));
+            }
             "javascriptDialogOpening" if self.restraint != Restraint::Guest => {
                 let accepts =
                     self.setup.config.dialogs == Dialogs::Accept || text(params, "/type") == "beforeunload";
@@ -158,7 +212,8 @@ impl Browser {
             (tab.navigation, tab.loading, tab.failed) = (Navigation::Idle, true, unreachable.is_some());
             tab.previous_entry = None;
             self.log.navigations += 1;
-            self.witness.new_document();
+            self.exchanges.new_document();
+            self.sockets.close_all();
         }
     }
 
@@ -191,90 +246,7 @@ impl Browser {
                     frame.agent.take_if(|agent| destroyed.is_none_or(|unique| unique == agent.unique));
                 }
             }
-            "exceptionThrown" | "exceptionRevoked" => self.witness_exception(index, name, params),
             _ => {}
         }
-    }
-
-    fn on_network(&mut self, index: usize, name: &str, params: &Value) {
-        let (id, kind) = (text(params, "/requestId"), text(params, "/type"));
-        self.witness_network(index, name, params);
-        match name {
-            "requestWillBeSent" => self.on_request(index, id, kind, params),
-            "responseReceived" => {
-                self.on_response(index, id, kind, params);
-                // The page awaits the bodies that it reads. One that it never reads never finishes.
-                if matches!(kind, "Fetch" | "EventSource") {
-                    self.requests.answered(id, Instant::now());
-                }
-            }
-            "requestWillBeSentExtraInfo" | "responseReceivedExtraInfo" => {
-                self.note_tokens(&params["headers"])
-            }
-            "loadingFinished" => self.requests.answered(id, Instant::now()),
-            "loadingFailed" => {
-                let tab = &mut self.tabs[index];
-                let Some(request) = self.requests.get(id) else { return };
-                let error = text(params, "/errorText");
-                // A download, an empty response or a refusal of ours: the old page stays.
-                if kind == "Document" && request.frame == tab.id() && error == "net::ERR_ABORTED" {
-                    tab.navigation = Navigation::Idle;
-                }
-                let start = self.setup.scope.start();
-                let of_app = Url::parse(&request.url).is_ok_and(|url| url.origin() == start.origin());
-                self.log.app_down |= of_app && error == "net::ERR_CONNECTION_REFUSED";
-                self.log.failed_requests += u32::from(params["canceled"] != true);
-                self.requests.forget(|open, _| open == id);
-            }
-            _ => {}
-        }
-    }
-
-    fn on_request(&mut self, index: usize, id: &str, kind: &str, params: &Value) {
-        let [url, method, frame, loader] =
-            ["/request/url", "/request/method", "/frameId", "/loaderId"].map(|at| text(params, at));
-        // A worker's script has no loader, and its end is reported to the worker and not to us.
-        let shapes_page = matches!(kind, "Document" | "Stylesheet" | "Script" | "Image" | "Font");
-        if !(shapes_page || matches!(kind, "XHR" | "Fetch" | "EventSource"))
-            || loader.is_empty()
-            || url.starts_with("data:")
-        {
-            return;
-        }
-        self.note_tokens(&params["request"]["headers"]);
-        let tab = &mut self.tabs[index];
-        let is_navigation = kind == "Document" && frame == tab.id();
-        if is_navigation {
-            tab.navigation = Navigation::Started;
-        }
-        let owned = Url::parse(url).is_ok_and(|url| self.setup.scope.owns(&url));
-        let observed = tab.frame(frame).is_none_or(|frame| frame.in_scope) && (owned || kind != "Document");
-        self.log.had_effect |= observed && owned && !is_reading(method);
-        let is_call = matches!(kind, "XHR" | "Fetch") && url.starts_with("http");
-        if let Some(origin) =
-            Url::parse(url).ok().filter(|_| observed && is_call && !owned).as_ref().map(origin_of)
-        {
-            self.warn(format!(
-                "the app calls {origin}; if that is its own API, allow it so that its failures count"
-            ));
-        }
-        let mut request =
-            Request::new(method.into(), url.into(), frame.into(), loader.into(), Instant::now());
-        if is_navigation {
-            request.mark_as_page();
-        }
-        if self.requests.sent(id.to_owned(), request, observed) {
-            self.activity += 1;
-        }
-    }
-
-    fn on_response(&mut self, index: usize, id: &str, kind: &str, params: &Value) {
-        let tab = &mut self.tabs[index];
-        let Some(request) = self.requests.get(id) else { return };
-        let status = params["response"]["status"].as_u64().unwrap_or_default() as u16;
-        if kind == "Document" && request.frame == tab.id() {
-            tab.response = Some((request.loader.clone(), status)).filter(|_| request.url.starts_with("http"));
-        }
-        self.log.failed_requests += u32::from(status >= 400);
     }
 }

@@ -1,5 +1,5 @@
-//! Decides on requests before they leave: keeps tabs in scope, blocks writes in read-only mode, and
-//! adds the user's headers and password for the app's own origins alone.
+//! Decides on requests before they leave: keeps tabs in scope, blocks the writes that nobody has allowed,
+//! and adds the user's headers and password for the app's own origins alone.
 
 use chromiumoxide::cdp::browser_protocol::fetch::{
     AuthChallengeResponse, AuthChallengeResponseResponse, ContinueRequestParams, ContinueWithAuthParams,
@@ -12,6 +12,8 @@ use url::Url;
 use super::browser::Browser;
 use super::events::text;
 use super::{Restraint, Setup};
+use crate::judge::is_read;
+use crate::page::Hindrance;
 use crate::scope::origin_of;
 use crate::text::{shorten, words};
 
@@ -35,15 +37,20 @@ const TELEMETRY_WORDS: [&str; 16] = [
     "matomo",
 ];
 
-/// Each pause costs a round trip, so only documents are paused unless a setting needs more.
+/// Each pause costs a round trip, so only what can navigate or write is paused unless a setting needs more.
 pub(super) fn enable(setup: &Setup) -> EnableParams {
-    let credentials = &setup.credentials;
-    let all = setup.config.read_only || !setup.our_headers().is_empty() || credentials.http_auth.is_some();
-    let resource_type = (!all).then_some(ResourceType::Document);
-    let pattern = RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
-    let mut patterns = vec![pattern];
+    use ResourceType::{CspViolationReport, Document, Fetch, Other, Ping, Xhr};
+    let all = !setup.our_headers().is_empty() || setup.credentials.http_auth.is_some();
+    let kinds = if all {
+        vec![None]
+    } else {
+        [Document, Xhr, Fetch, Ping, CspViolationReport, Other].map(Some).into()
+    };
+    let pattern =
+        |resource_type| RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
+    let mut patterns: Vec<_> = kinds.into_iter().map(pattern).collect();
     for watched in &setup.watch().requests {
-        let kinds = [ResourceType::Document, ResourceType::Xhr, ResourceType::Fetch];
+        let kinds = [Document, Xhr, Fetch];
         patterns.extend(kinds.map(|kind| RequestPattern {
             url_pattern: Some(watched.wide()),
             resource_type: Some(kind),
@@ -51,10 +58,6 @@ pub(super) fn enable(setup: &Setup) -> EnableParams {
         }));
     }
     EnableParams { patterns: Some(patterns), handle_auth_requests: Some(true) }
-}
-
-pub(super) fn is_reading(method: &str) -> bool {
-    matches!(method, "GET" | "HEAD" | "OPTIONS")
 }
 
 /// Whether the app works the same without the request: a page cannot read the answer to a beacon.
@@ -82,38 +85,55 @@ impl Browser {
         }
         let is_document = text(params, "/resourceType") == ResourceType::Document.as_ref();
         let tab = self.tabs.iter().position(|tab| is_document && tab.id() == text(params, "/frameId"));
-        let Some(refusal) = self.refusal(params, url.as_ref().filter(|_| tab.is_some())) else {
+        let straying = url.as_ref().filter(|_| tab.is_some()).and_then(|url| self.straying(params, url));
+        let unwanted =
+            url.as_ref().filter(|_| straying.is_none()).and_then(|url| self.unwanted_write(params, url));
+        if straying.is_none() && unwanted.is_none() {
             let mut go_on = ContinueRequestParams::new(id);
-            go_on.headers = owned.then(|| self.with_our_headers(&params["request"]["headers"])).flatten();
+            go_on.headers = self.headers_to_send(&params["request"]["headers"], owned);
             self.connection.send(session, &go_on);
             return;
-        };
+        }
         // An aborted navigation leaves the page as it was, where any other failure shows an error page.
         self.connection.send(session, &FailRequestParams::new(id, ErrorReason::Aborted));
-        self.witness.forget(text(params, "/networkId"));
-        if !is_document && is_report(text(params, "/resourceType"), url.as_ref().filter(|_| !owned)) {
+        self.exchanges.forget(text(params, "/networkId"));
+        let foreign = url.as_ref().filter(|url| !self.setup.scope.is_served_by_app(url));
+        let frame = self.tabs.iter().find_map(|tab| tab.frame(text(params, "/frameId")));
+        let is_in_foreign_frame = frame.is_some_and(|frame| !frame.in_scope);
+        if is_in_foreign_frame || (tab.is_none() && is_report(text(params, "/resourceType"), foreign)) {
             return;
         }
         // A call to another origin may be to the app's own API, but the input has still been given.
-        let is_obstacle = owned || is_document;
-        self.witness.thwart(is_obstacle);
+        let is_obstacle = foreign.is_none() || tab.is_some();
+        self.witness.thwart(text(params, "/networkId"), is_obstacle);
+        unwanted.into_iter().for_each(|hindrance| self.hinder(hindrance));
         if !is_obstacle {
             return;
         }
-        self.log.refusal = Some(refusal);
+        let blocked = || format!("read-only mode blocked a {}", text(params, "/request/method"));
+        self.log.refusal = Some(straying.unwrap_or_else(blocked));
         self.log.strayed_to = url.filter(|_| tab.is_some() && !owned).as_ref().map(origin_of);
         if let Some(tab) = tab.filter(|tab| *tab > 0 && !self.tabs[*tab].url().starts_with("http")) {
             self.close_tab(tab);
         }
     }
 
-    /// Why a request must not go. `destination` is its address if it would navigate a tab.
-    fn refusal(&self, params: &Value, destination: Option<&Url>) -> Option<String> {
-        let (method, scope) = (text(params, "/request/method"), &self.setup.scope);
-        if self.setup.config.read_only && self.restraint == Restraint::Exploring && !is_reading(method) {
-            return Some(format!("read-only mode blocked a {method}"));
-        }
-        let url = destination?;
+    /// Why a request that may change data must not go, if it must not.
+    fn unwanted_write(&self, params: &Value, url: &Url) -> Option<Hindrance> {
+        let (config, request) = (&self.setup.config, &params["request"]);
+        // In somebody else's tab, what the app may reach is its owner's business.
+        let hindrance = match self.setup.scope.is_served_by_app(url) || config.is_joined() {
+            true => config.read_only.then_some(Hindrance::ReadOnly)?,
+            false if config.read_only => Hindrance::ReadOnly,
+            false => Hindrance::ForeignWrite(origin_of(url)),
+        };
+        let writes = || !is_read(text(request, "/method"), request["postData"].as_str());
+        (self.restraint == Restraint::Exploring && writes()).then_some(hindrance)
+    }
+
+    /// Why a tab must not go to `url`, if it must not.
+    fn straying(&self, params: &Value, url: &Url) -> Option<String> {
+        let scope = &self.setup.scope;
         let allowed = match self.restraint {
             Restraint::None | Restraint::Guest => true,
             Restraint::LoggingIn => scope.owns(url),
@@ -124,12 +144,18 @@ impl Browser {
         (!allowed).then(|| format!("it leads out of scope, to {}{}", origin_of(url), shorten(url.path(), 80)))
     }
 
-    fn with_our_headers(&self, theirs: &Value) -> Option<Vec<HeaderEntry>> {
+    /// The request's headers with ours for the app, and without them for anyone else: those that are set
+    /// for a socket's handshake may reach a request that begins at the same moment.
+    fn headers_to_send(&self, theirs: &Value, is_owned: bool) -> Option<Vec<HeaderEntry>> {
         let ours = Some(self.setup.our_headers()).filter(|ours| !ours.is_empty())?;
-        let kept = (theirs.as_object()?.iter())
-            .filter(|(name, _)| !ours.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)))
-            .map(|(name, value)| HeaderEntry::new(name, value.as_str().unwrap_or_default()));
-        Some(kept.chain(ours.iter().map(|(name, value)| HeaderEntry::new(name, value))).collect())
+        let is_ours = |name: &str, value: &Value| {
+            ours.iter().any(|(own, secret)| own.eq_ignore_ascii_case(name) && (is_owned || value == secret))
+        };
+        let kept = theirs.as_object()?.iter().filter(|(name, value)| !is_ours(name, value));
+        let mut headers: Vec<_> =
+            kept.map(|(name, value)| HeaderEntry::new(name, value.as_str().unwrap_or_default())).collect();
+        headers.extend(ours.iter().filter(|_| is_owned).map(|(name, value)| HeaderEntry::new(name, value)));
+        Some(headers)
     }
 
     fn answer_challenge(&mut self, session: Option<&str>, id: String, from_app: bool) {

@@ -5,6 +5,7 @@ mod browser;
 mod connection;
 mod coverage;
 mod events;
+mod exchanges;
 mod faults;
 mod frozen;
 mod gestures;
@@ -12,33 +13,37 @@ mod input;
 mod intercept;
 mod launch;
 mod maps;
+mod masking;
+mod network;
 mod opening;
 mod painting;
 mod questions;
+mod readiness;
 mod reading;
 mod requests;
 mod scripts;
 mod settle;
 mod shadows;
+mod sockets;
 mod storage;
 mod tabs;
 mod traffic;
 mod witness;
+mod workers;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use ndarray::{Array3, s};
-
 use self::browser::{Browser, Halt};
+use self::readiness::{Readiness, is_gateway_error};
 use crate::access::{Credentials, Secrets, StorageState};
 use crate::config::Config;
 use crate::direct::Watch;
 use crate::error::{Error, Result};
 use crate::gesture::Gesture;
 use crate::judge::Exchange;
-use crate::page::Page;
+use crate::page::{Hindrance, Page};
 use crate::scope::Scope;
 use crate::signal::{Signal, SignalKind, Write};
 
@@ -128,6 +133,8 @@ pub(crate) struct Sighting {
     pub exchanges: Vec<Exchange>,
     /// Whether we blocked a request that the app may need.
     pub was_thwarted: bool,
+    /// Whether a request to another site failed or was blocked.
+    pub lacks_other_site: bool,
     pub suspicions: Vec<Signal>,
     pub writes: Vec<Write>,
     /// Keys of the functions that ran.
@@ -142,18 +149,24 @@ pub(crate) struct Sighting {
     pub reacted: bool,
     /// Whether something happened that no page shows: a write to the server, a download, a dialog.
     pub had_effect: bool,
+    /// Whether the page opened a native dialog.
+    pub had_dialog: bool,
     /// Whether the tab froze or crashed. There is no page then.
     pub dead: bool,
 }
 
 impl Sighting {
     /// Makes one step of this and the wait that came after it.
-    pub fn follow_with(&mut self, later: Self) {
+    pub fn follow_with(&mut self, mut later: Self) {
+        later.page.hindrances.append(&mut self.page.hindrances);
+        self.page.warnings.retain(|warning| !later.page.warnings.contains(warning));
+        later.page.warnings.append(&mut self.page.warnings);
         (self.page, self.probe, self.dead) = (later.page, later.probe, later.dead);
         self.signals.extend(later.signals);
         self.exchanges.extend(later.exchanges);
         self.functions.extend(later.functions);
         self.was_thwarted |= later.was_thwarted;
+        self.lacks_other_site |= later.lacks_other_site;
         self.navigated |= later.navigated;
     }
 }
@@ -188,6 +201,7 @@ pub(crate) struct Driver {
     setup: Arc<Setup>,
     browser: Option<Box<Browser>>,
     restraint: Restraint,
+    readiness: Readiness,
 }
 
 impl Driver {
@@ -207,45 +221,40 @@ impl Driver {
             secrets: secrets.into(),
             watch: Mutex::default(),
         };
-        Self { setup: Arc::new(setup), browser: None, restraint: Restraint::Exploring }
+        Self {
+            setup: Arc::new(setup),
+            browser: None,
+            restraint: Restraint::Exploring,
+            readiness: Readiness::default(),
+        }
     }
 
-    /// Shows `url` in a clean state.
+    /// Shows `url` in a clean state, once the app is ready.
     pub async fn open(&mut self, seed: u64, url: &str) -> Result<Sighting> {
-        if self.browser.is_some() {
-            // A browser that died since the last step is no reason to fail this reset.
-            match self.open_in_browser(seed, url).await {
-                Err(Error::BrowserLost(_)) => {}
-                result => return result,
+        self.honour_retry_after().await;
+        // A browser that died since the last step is no reason to fail this reset.
+        let opened = match self.browser.is_some() {
+            true => Some(self.open_in_browser(seed, url).await)
+                .filter(|it| !matches!(it, Err(Error::BrowserLost(_)))),
+            false => None,
+        };
+        let sighting = match opened {
+            Some(opened) => opened?,
+            None => {
+                self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
+                self.open_in_browser(seed, url).await?
             }
-        }
-        self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
-        self.open_in_browser(seed, url).await
+        };
+        self.follow_up(sighting, true).await
     }
 
     /// Gives the page some input, and lets it finish reacting.
     pub async fn perform(&mut self, input: Input) -> Result<Sighting> {
-        let result = self.browser()?.step(input).await;
-        self.conclude(result).await
-    }
-
-    pub async fn screenshot(&mut self) -> Result<Vec<u8>> {
-        self.browser()?.screenshot().await.map_err(|halt| halt.into_error("a screenshot"))
-    }
-
-    /// The viewport as rows of RGB pixels.
-    pub async fn pixels(&mut self) -> Result<Array3<u8>> {
-        let decode = |png: Vec<u8>| {
-            let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().ok()?;
-            let mut bytes = vec![0; reader.output_buffer_size()?];
-            let frame = reader.next_frame(&mut bytes).ok()?;
-            let shape = (frame.height as usize, frame.width as usize, frame.color_type.samples());
-            let image = Array3::from_shape_vec(shape, bytes).ok().filter(|_| shape.2 >= 3)?;
-            Some(image.slice(s![.., .., ..3]).as_standard_layout().into_owned())
-        };
-        let unreadable =
-            || Error::Protocol { method: "a screenshot".into(), message: "it is no RGB image".into() };
-        decode(self.screenshot().await?).ok_or_else(unreadable)
+        self.honour_retry_after().await;
+        // A login ends with a visit to the start page.
+        let is_start = self.restraint == Restraint::LoggingIn && matches!(input, Input::Visit(_));
+        let sighting = self.step(input).await?;
+        self.follow_up(sighting, is_start).await
     }
 
     /// Leaves the browser to a person for a while, and tells whether a tab is still open.
@@ -300,6 +309,24 @@ impl Driver {
             browser.log = Default::default();
         }
         Ok(browser)
+    }
+
+    async fn step(&mut self, input: Input) -> Result<Sighting> {
+        let result = self.browser()?.step(input).await;
+        self.conclude(result).await
+    }
+
+    /// Waits for an app that was not ready for a step, and says what held the step back.
+    async fn follow_up(&mut self, sighting: Sighting, is_start: bool) -> Result<Sighting> {
+        let mut sighting = Box::pin(self.retry_if_limited(sighting)).await?;
+        if is_start {
+            sighting = Box::pin(self.await_app(sighting)).await?;
+        }
+        let page = &mut sighting.page;
+        page.hindrances.extend(is_gateway_error(page.status).then_some(Hindrance::NotShown));
+        page.hindrances.sort();
+        page.hindrances.dedup();
+        Ok(sighting)
     }
 
     async fn open_in_browser(&mut self, seed: u64, url: &str) -> Result<Sighting> {

@@ -6,6 +6,7 @@ use tokio::time::Instant;
 
 use super::browser::{Browser, Halt, StepLog};
 use super::painting::Pace;
+use super::readiness::is_gateway_error;
 use super::settle::{FirstCall, LOADING, START_LIMIT};
 use super::{Sighting, scripts};
 use crate::error::Error;
@@ -20,20 +21,20 @@ impl Browser {
         let setup = self.setup.clone();
         if let Some(tab) = &setup.config.tab {
             if self.tabs.is_empty() {
-                self.hooks = scripts::hooks(&setup, seed);
+                self.hooks = scripts::hooks(&setup, seed, self.restraint);
                 self.join_tab(tab).await?;
             }
             return self.settle(LOADING).await;
         }
         if setup.task_script.is_none() {
-            self.hooks = scripts::hooks(&setup, seed);
+            self.hooks = scripts::hooks(&setup, seed, self.restraint);
             self.new_context().await?;
             self.load(url).await?;
             return self.settle(LOADING).await;
         }
         // A task's script seeds and cleans the page itself, so the tab and often the document can stay.
         if self.tabs.len() != 1 {
-            self.hooks = scripts::hooks(&setup, 0);
+            self.hooks = scripts::hooks(&setup, 0, self.restraint);
             self.new_context().await?;
         }
         self.withdraw_pointer().await?;
@@ -82,13 +83,16 @@ impl Browser {
         if let Some(origin) = self.log.strayed_to.take() {
             return Err(Error::Redirected { url, origin }.into());
         }
-        let Some(code) = navigated["errorText"].as_str().filter(|code| !code.is_empty()) else {
+        let code = navigated["errorText"].as_str().unwrap_or_default();
+        let status = self.tab()?.response.as_ref().map(|(_, status)| *status).or(self.tab()?.status);
+        let is_passing =
+            code.ends_with("RESPONSE_CODE_FAILURE") && (status == Some(429) || is_gateway_error(status));
+        if code.is_empty() || is_passing {
             // The reply comes before the document does.
             let committed = |browser: &Self| browser.log.navigations > navigations;
             return self.wait_until(Instant::now() + START_LIMIT, committed).await.map(drop);
-        };
+        }
         let cause = code.trim_start_matches("net::ERR_").replace('_', " ").to_lowercase();
-        let status = self.tab()?.response.as_ref().map(|(_, status)| *status).or(self.tab()?.status);
         Err(Halt::Failed(match (cause.as_str(), status) {
             (cause, _) if cause.starts_with("cert ") => Error::Certificate { url, cause: cause.to_owned() },
             ("aborted", _) => {

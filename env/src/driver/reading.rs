@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::browser::{Browser, Halt};
 use super::input::{Point, Points};
 use crate::config::Clock;
-use crate::page::{Flag, Flags, Page};
+use crate::page::{Flag, Flags, Hindrance, Page};
 
 const MOST_FRAME_DEPTH: usize = 8;
 const MOST_FRAMES: usize = 64;
@@ -123,6 +123,12 @@ impl Browser {
         }
     }
 
+    pub(super) fn hinder(&mut self, hindrance: Hindrance) {
+        if !self.log.hindrances.contains(&hindrance) {
+            self.log.hindrances.push(hindrance);
+        }
+    }
+
     /// Tells the parent's agent which of its elements holds a frame, which a script cannot find out.
     async fn name_frame(&mut self, id: &str) -> Result<(), Halt> {
         let unnamed = self.tab()?.frame(id).filter(|frame| !frame.named);
@@ -188,7 +194,7 @@ fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
 }
 
 /// The bounds of a box after an affine map.
-fn transformed([x, y, width, height]: [f32; 4], [a, b, c, d, e, f]: [f32; 6]) -> [f32; 4] {
+pub(super) fn transformed([x, y, width, height]: [f32; 4], [a, b, c, d, e, f]: [f32; 6]) -> [f32; 4] {
     let (middle_x, middle_y) = (x + width / 2.0, y + height / 2.0);
     let (width, height) = (a.abs() * width + c.abs() * height, b.abs() * width + d.abs() * height);
     let (x, y) =

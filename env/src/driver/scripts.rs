@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use super::Setup;
+use super::{Restraint, Setup};
 use crate::config::Clock;
 
 /// Our scripts go by this address in stacks and coverage.
@@ -33,7 +33,10 @@ pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/surfaces",
         "agent/frames",
         "agent/declared",
+        "agent/honeypots",
         "agent/read",
+        "agent/raw",
+        "agent/shown",
         "agent/blank",
         "agent/extract",
         "agent/act",
@@ -44,18 +47,21 @@ pub(super) static AGENT: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// Keeps the clock and watches listeners and work, in the page's own world.
-pub(super) fn hooks(setup: &Setup, seed: u64) -> String {
+pub(super) fn hooks(setup: &Setup, seed: u64, restraint: Restraint) -> String {
     let (config, task_script) = (&setup.config, setup.task_script.as_deref());
     let settings = serde_json::json!({
         "seed": seed,
         "startTime": config.start_millis().unwrap_or_default(),
         "virtual": config.clock == Clock::Virtual,
+        "sockets": socket_rules(setup, restraint),
         "storage": setup.credentials.state.origins,
     });
     let settings = format!("const SETTINGS = {settings};");
     let before = modules!(
         "shared",
         "hooks/natives",
+        "hooks/errors",
+        "hooks/sockets",
         "hooks/random",
         "hooks/clock",
         "hooks/timers",
@@ -72,6 +78,25 @@ pub(super) fn hooks(setup: &Setup, seed: u64) -> String {
         plain(task_script.unwrap_or(no_task))
     );
     join("hooks", [settings.as_str()].into_iter().chain(before).chain([task.as_str(), main]))
+}
+
+/// The part of the hooks that a worker needs.
+pub(super) fn worker_hooks(setup: &Setup, restraint: Restraint) -> String {
+    let settings =
+        format!("const SETTINGS = {};", serde_json::json!({"sockets": socket_rules(setup, restraint)}));
+    let modules = modules!("hooks/natives", "hooks/errors", "hooks/sockets", "hooks/worker");
+    join("hooks", [settings.as_str()].into_iter().chain(modules))
+}
+
+fn socket_rules(setup: &Setup, restraint: Restraint) -> Option<serde_json::Value> {
+    (restraint != Restraint::None && !setup.config.is_joined()).then(|| {
+        serde_json::json!({
+            "host": setup.scope.start().host_str(),
+            "origins": setup.scope.origins(),
+            "readOnly": setup.config.read_only,
+            "needsHeaders": !setup.credentials.headers.is_empty(),
+        })
+    })
 }
 
 fn join<'a>(name: &str, modules: impl IntoIterator<Item = &'a str>) -> String {

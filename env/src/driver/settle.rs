@@ -13,7 +13,7 @@ use super::browser::{Browser, Halt};
 use super::coverage::Coverage;
 use super::reading::Reading;
 use super::tabs::{Navigation, Tab};
-use super::{Input, Sighting};
+use super::{Input, Restraint, Sighting};
 use crate::error::Error;
 
 const STEP_LIMIT: Duration = Duration::from_secs(10);
@@ -155,6 +155,7 @@ impl Browser {
         let page = &mut reading.page;
         page.failed_requests = log.failed_requests;
         page.warnings.extend(log.warnings);
+        page.hindrances = log.hindrances;
         earlier.page.notices.retain(|notice| !page.notices.contains(notice));
         page.notices.splice(0..0, earlier.page.notices.into_iter().chain(log.dialogs.iter().cloned()));
         Ok(Sighting {
@@ -165,6 +166,7 @@ impl Browser {
             navigated: log.navigations > 0,
             reacted: reading.reacted || earlier.reacted,
             had_effect: log.had_effect || !log.dialogs.is_empty(),
+            had_dialog: !log.dialogs.is_empty(),
             ..Sighting::default()
         })
     }
@@ -190,6 +192,7 @@ impl Browser {
                 "first": first.call.take(),
                 "step": self.steps,
                 "least": settling.least,
+                "mayWrite": self.restraint != Restraint::Exploring,
                 "acted": settling.acted,
                 "networkIdle": std::mem::take(network_idle) && !was_busy && activity == before_waiting,
                 "thenRead": frames.len() == 1,
@@ -233,14 +236,16 @@ impl Browser {
         match tab.navigation {
             Navigation::Started => Some(None),
             Navigation::Requested(at) => Some(Some(at + BEGIN_LIMIT)),
-            Navigation::Idle => match self.requests.next_deadline() {
-                Some(until) => Some(Some(until)),
-                // A document that waits for a request of no interest to us may never fire `load`.
-                None if (tab.loading && self.requests.count() == 0) || self.log.popups_expected > 0 => {
-                    Some(Some(self.quiet_since + BEGIN_LIMIT))
+            Navigation::Idle => {
+                match self.requests.next_deadline().into_iter().chain(self.sockets.next_deadline()).min() {
+                    Some(until) => Some(Some(until)),
+                    // A document that waits for a request of no interest to us may never fire `load`.
+                    None if (tab.loading && self.requests.count() == 0) || self.log.popups_expected > 0 => {
+                        Some(Some(self.quiet_since + BEGIN_LIMIT))
+                    }
+                    None => None,
                 }
-                None => None,
-            },
+            }
         }
     }
 
@@ -264,6 +269,9 @@ impl Browser {
                 }
                 self.warn(format!("the step reached its time limit while waiting for: {pending}"));
                 return Ok(false);
+            }
+            if self.sockets.give_up_overdue(now) {
+                continue;
             }
             match (tab.navigation, self.requests.next_deadline()) {
                 (Navigation::Idle, Some(_)) => {

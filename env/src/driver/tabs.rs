@@ -5,7 +5,7 @@ use chromiumoxide::cdp::js_protocol::{profiler, runtime};
 use tokio::time::Instant;
 
 use super::browser::Browser;
-use super::{painting, scripts};
+use super::{painting, scripts, workers};
 
 pub(super) const AGENT_WORLD: &str = "domgym";
 
@@ -95,6 +95,12 @@ impl Tab {
     }
 }
 
+/// The body of a failed response is evidence. One that is larger than the buffer is not kept.
+pub(super) fn watch_network() -> network::EnableParams {
+    let buffers = network::EnableParams::builder().max_total_buffer_size(2 << 20).max_post_data_size(1 << 16);
+    buffers.max_resource_buffer_size(1 << 18).build()
+}
+
 impl Browser {
     /// Sets up a new tab, which waits for this before it runs any script, and makes it the active one.
     pub(super) fn adopt_tab(&mut self, session: String, target: String) {
@@ -112,10 +118,7 @@ impl Browser {
         let wire = &mut self.connection;
         wire.send(to, &page::EnableParams::default());
         wire.send(to, &runtime::EnableParams::default());
-        // The body of a failed response is evidence. One that is larger is not kept.
-        let buffers =
-            network::EnableParams::builder().max_total_buffer_size(2 << 20).max_post_data_size(1 << 16);
-        wire.send(to, &buffers.max_resource_buffer_size(1 << 18).build());
+        wire.send(to, &watch_network());
         for (source, world) in [(&self.hooks, None), (&*scripts::AGENT, Some(AGENT_WORLD.to_owned()))] {
             let mut script = page::AddScriptToEvaluateOnNewDocumentParams::new(source);
             (script.world_name, script.run_immediately) = (world, config.is_joined().then_some(true));
@@ -128,6 +131,7 @@ impl Browser {
         if config.is_joined() {
             return;
         }
+        wire.send(to, &workers::auto_attach(&["worker"]));
         if self.painter.on_demand {
             let mut binding = runtime::AddBindingParams::new(painting::BINDING);
             binding.execution_context_name = Some(AGENT_WORLD.into());

@@ -59,7 +59,7 @@ impl Driver {
     pub fn awaits(&self, is_meant: impl Fn(&str, &str) -> bool) -> bool {
         self.browser
             .iter()
-            .flat_map(|browser| browser.witness.unanswered())
+            .flat_map(|browser| browser.exchanges.unanswered())
             .any(|it| is_meant(&it.method, &it.url))
     }
 

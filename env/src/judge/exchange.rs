@@ -1,10 +1,22 @@
 //! A request to the app with its answer, and what it says about the app.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
+use super::graphql::{self, Failure, Operations};
 use crate::identity::local_part;
 use crate::signal::{Evidence, EvidenceSource, Signal, SignalKind, Write};
 use crate::text::shorten;
+
+/// How long to hold off after a 429 that does not say.
+const DEFAULT_RETRY: Duration = Duration::from_secs(1);
+
+/// Whether a request leaves the server's data alone. A GraphQL query does, though it is a POST.
+pub(crate) fn is_read(method: &str, body: Option<&str>) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
+        || (method == "POST" && body.and_then(Operations::in_body).is_some_and(|it| it.only_read))
+}
 
 /// What a request is for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,6 +39,7 @@ pub(crate) struct Exchange {
     pub headers: Vec<(String, String)>,
     /// `None` if it has one that the browser does not give, as with a file.
     pub body: Option<String>,
+    pub graphql: Option<Operations>,
     pub time: Timestamp,
     /// False once the step that sent it has ended.
     pub is_new: bool,
@@ -43,10 +56,30 @@ pub(crate) enum Answer {
     },
     /// The server closed the connection without a word, as when its handler crashes.
     HangUp,
+    /// The answer began, and the connection was closed or reset before its end.
+    CutShort,
     RedirectLoop,
+    /// The server ended a WebSocket with a code that says that it had failed.
+    SocketClosed(u16),
 }
 
 impl Exchange {
+    /// A request with no headers and no body, sent now.
+    pub fn new(purpose: Purpose, method: &str, url: &str, page_url: &str) -> Self {
+        Self {
+            purpose,
+            method: method.to_owned(),
+            url: url.to_owned(),
+            page_url: if page_url.starts_with("http") { page_url } else { url }.to_owned(),
+            headers: Vec::new(),
+            body: Some(String::new()),
+            graphql: None,
+            time: Timestamp::now(),
+            is_new: true,
+            answer: None,
+        }
+    }
+
     /// Whether `signal` only passes on that the app refused this request, as it meant to: for want of a
     /// right, or with a message to the user.
     pub fn is_refusal_behind(&self, signal: &Signal, has_told_user: bool) -> bool {
@@ -64,7 +97,26 @@ impl Exchange {
     }
 
     pub fn is_write(&self) -> bool {
-        !matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS")
+        !is_read(&self.method, self.body.as_deref().filter(|_| self.graphql.is_some()))
+    }
+
+    pub fn response_header(&self, name: &str) -> Option<&str> {
+        let Some(Answer::Response { headers, .. }) = &self.answer else { return None };
+        headers.iter().find(|(given, _)| given.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+    }
+
+    /// How long the app asks us to stay away, if it answered that it gets too many requests.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let Some(Answer::Response { status: status @ (429 | 503), time, .. }) = &self.answer else {
+            return None;
+        };
+        let until_date = |value| {
+            let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+            Some(Duration::try_from(date.duration_since(*time)).unwrap_or_default())
+        };
+        let asked = (self.response_header("retry-after"))
+            .and_then(|value| value.parse().ok().map(Duration::from_secs).or_else(|| until_date(value)));
+        asked.or((*status == 429).then_some(DEFAULT_RETRY))
     }
 
     pub fn has_failed(&self) -> bool {
@@ -77,9 +129,13 @@ impl Exchange {
         if file.starts_with("favicon") || file.starts_with("apple-touch-icon") {
             return None;
         }
+        if self.status() == Some(503) && self.retry_after().is_some() {
+            return None;
+        }
         let is_link = self.purpose != Purpose::Call && !self.is_write();
         match self.answer.as_ref()? {
-            Answer::HangUp | Answer::Response { status: 500.., .. } => Some(SignalKind::ServerError),
+            Answer::HangUp | Answer::CutShort | Answer::SocketClosed(_) => Some(SignalKind::ServerError),
+            Answer::Response { status: 500.., .. } => Some(SignalKind::ServerError),
             Answer::RedirectLoop | Answer::Response { status: 404 | 410, .. } if is_link => {
                 Some(SignalKind::BrokenLink)
             }
@@ -90,7 +146,10 @@ impl Exchange {
             Answer::Response { status: 400.., .. } if self.purpose == Purpose::Call => {
                 Some(SignalKind::ClientError)
             }
-            Answer::Response { .. } => None,
+            Answer::Response { .. } => self.graphql_failure().map(|failure| match failure.is_internal {
+                true => SignalKind::ServerError,
+                false => SignalKind::ClientError,
+            }),
         }
     }
 
@@ -101,7 +160,12 @@ impl Exchange {
             kind => kind,
         };
         let outcome = match self.answer.as_ref()? {
-            Answer::Response { status, .. } => format!("answered {status}"),
+            Answer::Response { status, .. } => match self.graphql_failure() {
+                Some(Failure { message, .. }) => format!("answered {status} with the error: {message}"),
+                None => format!("answered {status}"),
+            },
+            Answer::CutShort => "was cut off in the middle of its answer".to_owned(),
+            Answer::SocketClosed(code) => format!("was closed by the server with code {code}"),
             Answer::HangUp => "was closed without an answer".to_owned(),
             Answer::RedirectLoop => "redirects without end".to_owned(),
         };
@@ -116,12 +180,22 @@ impl Exchange {
         })
     }
 
-    fn path(&self) -> &str {
+    fn graphql_failure(&self) -> Option<Failure> {
+        let Some(Answer::Response { status: ..400, body: Some(body), .. }) = &self.answer else {
+            return None;
+        };
+        self.graphql.as_ref().and_then(|_| graphql::failure_in(body))
+    }
+
+    pub fn path(&self) -> &str {
         local_part(&self.url).split(['?', '#']).next().unwrap_or_default()
     }
 
     fn signal_of(&self, kind: SignalKind, outcome: &str) -> Signal {
-        let place = format!("{} {}", self.method, shorten(self.path(), 200));
+        // One address serves a whole GraphQL API, so the operation is part of the place.
+        let operations = self.graphql.iter().flat_map(|operations| &operations.names);
+        let route = format!("{} {}", self.method, shorten(self.path(), 200));
+        let place = operations.fold(route, |place, name| format!("{place} {name}"));
         Signal {
             evidence: self.evidence(),
             ..Signal::new(kind, format!("{place} {outcome}"), &self.page_url, place)
@@ -149,6 +223,7 @@ pub(super) fn double_submit(exchanges: &[Exchange]) -> Option<Signal> {
     let is_accepted = |it: &&Exchange| {
         it.is_new
             && it.method == "POST"
+            && it.is_write()
             && it.body.is_some()
             && it.status().is_some_and(|status| status < 400)
     };
@@ -168,17 +243,23 @@ mod tests {
     fn exchange(purpose: Purpose, line: &str, status: u16) -> Exchange {
         let (method, path) = line.split_once(' ').unwrap();
         let time = Timestamp::UNIX_EPOCH;
-        Exchange {
-            purpose,
-            method: method.into(),
-            url: format!("http://a{path}"),
-            page_url: "http://a/".into(),
-            headers: Vec::new(),
-            body: Some(String::new()),
-            time,
-            is_new: true,
-            answer: Some(Answer::Response { status, headers: Vec::new(), body: None, time }),
-        }
+        let answer = Some(Answer::Response { status, headers: Vec::new(), body: None, time });
+        Exchange { answer, ..Exchange::new(purpose, method, &format!("http://a{path}"), "http://a/") }
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let wait = |status, value: Option<&str>| {
+            let mut limited = exchange(Purpose::Page, "GET /", status);
+            if let Some(Answer::Response { headers, .. }) = &mut limited.answer {
+                headers.extend(value.map(|value| ("Retry-After".into(), value.into())));
+            }
+            (limited.retry_after().map(|wait| wait.as_secs()), limited.kind())
+        };
+        assert_eq!(wait(429, Some("7")), (Some(7), None));
+        assert_eq!(wait(503, Some("Thu, 01 Jan 1970 00:00:09 GMT")), (Some(9), None));
+        assert_eq!(wait(429, None), (Some(1), None));
+        assert_eq!(wait(503, None), (None, Some(SignalKind::ServerError)));
     }
 
     #[test]

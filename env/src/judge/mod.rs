@@ -1,20 +1,26 @@
 //! Decides which of the things that the driver saw are signs of a bug, and which are only odd.
 
 mod exchange;
+mod graphql;
 mod invariants;
+mod links;
 mod shown;
 mod source_map;
+mod thrown;
 mod typed;
 
 use std::collections::BTreeSet;
 
-pub(crate) use self::exchange::{Answer, Exchange, Purpose};
+pub(crate) use self::exchange::{Answer, Exchange, Purpose, is_read};
+pub(crate) use self::graphql::Operations;
 pub use self::invariants::Invariant;
 pub(crate) use self::invariants::Verdict;
+use self::links::Links;
 pub(crate) use self::source_map::{Origin, SourceMap};
+pub(crate) use self::thrown::{is_network_failure, is_programming_error};
 use self::typed::Typed;
-use crate::config::Config;
-use crate::driver::{Driver, Input, Sighting};
+use crate::config::{Config, Dialogs};
+use crate::driver::{Driver, Input, Pointer, Sighting};
 use crate::error::Result;
 use crate::page::Page;
 use crate::signal::{Signal, SignalKind};
@@ -38,6 +44,14 @@ pub(crate) struct Judge {
     /// Whether the page may be older than the episode's writes, and so link to what they deleted.
     is_stale: bool,
     was_empty: bool,
+    /// Whether the page to be examined is the episode's first.
+    is_start: bool,
+    links: Links,
+    /// The control that this step clicks.
+    clicked: Option<u32>,
+    /// Whether this step backs out of a dialog.
+    dismisses: bool,
+    dismisses_native_dialogs: bool,
     /// What was wrong with the last page. It is laid to the step that brought it, and to no later one.
     standing: BTreeSet<String>,
 }
@@ -45,13 +59,15 @@ pub(crate) struct Judge {
 impl Judge {
     pub fn new(config: &Config) -> Result<Self> {
         (1..).zip(&config.invariants).try_for_each(|(number, invariant)| invariant.validate(number))?;
-        Ok(Self { invariants: config.invariants.clone(), ..Self::default() })
+        let dismisses_native_dialogs = config.dialogs == Dialogs::Dismiss;
+        Ok(Self { invariants: config.invariants.clone(), dismisses_native_dialogs, ..Self::default() })
     }
 
     pub fn begin_episode(&mut self) {
         self.typed.begin_episode();
         self.standing.clear();
-        (self.has_written, self.is_stale, self.was_empty) = (false, false, true);
+        (self.has_written, self.is_stale, self.was_empty) = (false, false, false);
+        (self.is_start, self.links, self.clicked, self.dismisses) = (true, Links::default(), None, false);
     }
 
     /// Takes note of the input that a step is about to give.
@@ -59,6 +75,12 @@ impl Judge {
         if let Input::Fill(_, text) = input {
             self.typed.add(text);
         }
+        self.clicked = match input {
+            Input::Point(handle, Pointer::Click | Pointer::DoubleClick) => Some(*handle),
+            _ => None,
+        };
+        self.dismisses = matches!(input, Input::Press(_, "Escape"))
+            || self.clicked.and_then(|handle| self.links.name_of(handle)).is_some_and(thrown::dismisses);
         match input {
             Input::Back => Cause::Back,
             Input::Reload | Input::Visit(_) => Cause::Revisit,
@@ -77,18 +99,45 @@ impl Judge {
         self.was_empty = is_empty(&sighting.page);
         self.examine_exchanges(sighting, cause);
         // Beside an exception or a failed request, a blank page is only the symptom.
-        if is_blank && !sighting.was_thwarted && !sighting.signals.iter().any(|it| it.kind.is_finding()) {
-            sighting.signals.push(shown::blank_page(&sighting.page));
+        let is_start = std::mem::take(&mut self.is_start);
+        // An app may need another site to start, as it does with a bundle on a CDN.
+        let is_excused = sighting.was_thwarted || (is_start && sighting.lacks_other_site);
+        if is_blank && !is_excused && !sighting.signals.iter().any(|it| it.kind.is_finding()) {
+            sighting.signals.push(shown::blank_page(&sighting.page, is_start));
         }
         if !sighting.dead {
+            self.examine_link(driver, sighting).await?;
             self.examine_page(driver, sighting).await?;
         }
+        self.links = Links::of(&sighting.page);
         self.sort(sighting);
         Ok(())
     }
 
+    async fn examine_link(&self, driver: &mut Driver, sighting: &mut Sighting) -> Result<()> {
+        let page = &sighting.page;
+        let Some(handle) = self.clicked.filter(|handle| self.links.may_be_dead(*handle, page)) else {
+            return Ok(());
+        };
+        if sighting.was_thwarted || sighting.signals.iter().any(|it| it.kind.is_finding()) {
+            return Ok(());
+        }
+        let headings = driver.texts(links::HEADINGS).await?;
+        let is_excused = self.is_stale || !sighting.writes.is_empty() || self.typed.is_in_address(&page.url);
+        let dead = self.links.dead_link(handle, page, &headings);
+        sighting.signals.extend(dead.filter(|_| !is_excused));
+        Ok(())
+    }
+
     fn examine_exchanges(&mut self, sighting: &mut Sighting, cause: Cause) {
-        let exchanges = std::mem::take(&mut sighting.exchanges);
+        let mut exchanges = std::mem::take(&mut sighting.exchanges);
+        for exchange in
+            exchanges.iter_mut().filter(|it| it.purpose == Purpose::Call && self.clicked.is_some())
+        {
+            if self.links.is_followed_by(exchange) {
+                exchange.purpose = Purpose::Page;
+            }
+        }
         sighting.writes = exchanges.iter().filter_map(Exchange::write).collect();
         self.has_written |= !sighting.writes.is_empty();
         let went_back = cause == Cause::Back && self.has_written;
@@ -100,8 +149,11 @@ impl Judge {
             sighting.signals.extend(exchange.signal(is_excused));
         }
         let has_told_user = !sighting.page.errors.is_empty() || !sighting.page.notices.is_empty();
+        let was_dismissed = self.dismisses || (self.dismisses_native_dialogs && sighting.had_dialog);
         for signal in &mut sighting.signals {
-            if exchanges.iter().any(|exchange| exchange.is_refusal_behind(signal, has_told_user)) {
+            if thrown::is_cancellation(signal, was_dismissed)
+                || exchanges.iter().any(|exchange| exchange.is_refusal_behind(signal, has_told_user))
+            {
                 signal.kind = SignalKind::ConsoleError;
             }
         }

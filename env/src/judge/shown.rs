@@ -7,10 +7,10 @@ const BAD_TEXTS: [&str; 3] = ["undefined", "NaN", "[object Object]"];
 /// The words that an excerpt has on each side.
 const MARGIN: usize = 8;
 
-pub(super) fn blank_page(page: &Page) -> Signal {
+pub(super) fn blank_page(page: &Page, is_start: bool) -> Signal {
+    let message = if is_start { "the start page stays blank" } else { "the page went blank" };
     let shown = format!("{} shows no text, control or picture", page.url);
-    Signal::on_page(SignalKind::BlankPage, "the page went blank", &page.url)
-        .backed_by(EvidenceSource::Page, shown)
+    Signal::on_page(SignalKind::BlankPage, message, &page.url).backed_by(EvidenceSource::Page, shown)
 }
 
 /// A signal for each of JavaScript's words for a missing value that shows, unless the agent typed it.

@@ -6,7 +6,7 @@ use domgym_env::{Config, Env, Error, EvidenceSource, Signal, Step, Write};
 use crate::support::{Site, Visit};
 
 /// The findings and then the suspicions, as `kind: message`.
-fn told(step: &Step) -> Vec<String> {
+pub fn told(step: &Step) -> Vec<String> {
     assert!(step.signals.iter().all(|signal| signal.kind.is_finding()));
     assert!(!step.suspicions.iter().any(|signal| signal.kind.is_finding()));
     let all = step.signals.iter().chain(&step.suspicions);
@@ -23,7 +23,7 @@ fn ads(site: &Site) -> String {
 }
 
 /// Runs each piece of code from a button, in an episode of its own, and compares what is told.
-async fn check(pages: &[(&str, &str)], settings: &str, cases: &[(&str, &[&str])]) {
+pub async fn check(pages: &[(&str, &str)], settings: &str, cases: &[(&str, &[&str])]) {
     let site = Site::new(pages).await;
     let button = |(number, (code, _)): (usize, &(&str, _))| {
         let code = code.replace("{{other}}", &site.other).replace("{{ads}}", &ads(&site));

@@ -5,8 +5,10 @@
 mod access;
 mod acting;
 mod faults;
+mod hidden;
 mod judging;
 mod painting;
 mod seeing;
 mod settling;
+mod starting;
 mod support;

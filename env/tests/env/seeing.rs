@@ -395,3 +395,38 @@ async fn a_password_that_confirms_is_no_login_form() {
         assert_eq!(Visit::page(html).await.observation().view.has(Label::LoginForm), is_login);
     }
 }
+
+#[tokio::test]
+async fn a_field_that_is_hidden_from_people_is_not_offered() {
+    let html = r#"<form style="position: relative"><input aria-label=Name>
+        <input aria-label=Faded style="opacity: 0; position: absolute; top: 200px">
+        <div style="opacity: 0"><label>Wrapped <input></label></div>
+        <input aria-label=Right style="position: absolute; left: 9999px">
+        <input aria-label=Below style="position: absolute; top: 9999px">
+        <div style="position: relative; width: 80px; height: 30px"><div style="height: 30px; border: solid"></div>
+          <input aria-label=Code style="opacity: 0; position: absolute; inset: 0; width: 80px"></div>
+        <input aria-label=Agree type=checkbox style="opacity: 0"><div style="height: 2000px"></div>
+        <input aria-label=Clipped style="position: absolute; clip: rect(0 0 0 0)">
+        <input aria-label=Skipped aria-hidden=true tabindex=-1><input aria-label=Last></form>
+        <form style="opacity: 0"><input aria-label=Fading><button>Send</button></form>"#;
+    let visit = Visit::page(html).await;
+    let names: Vec<_> = visit.now().controls.iter().map(|control| control.name.as_str()).collect();
+    assert_eq!(names, ["Name", "Code", "Agree", "Last", "Fading", "Send"]);
+}
+
+#[tokio::test]
+async fn a_screenshot_has_secrets_painted_over() {
+    let shots = async |secret: &str| {
+        let html = format!(
+            "<body style='font: 20px monospace'>Key <b>{}</b>{} here <input value={secret}><iframe srcdoc='<tt>{secret}'></iframe>",
+            &secret[..4],
+            &secret[4..]
+        );
+        let mut visit = Visit::page(&html).await;
+        let plain = visit.env.screenshot().await.unwrap();
+        visit.env.keep_secret(secret);
+        (plain, visit.env.screenshot().await.unwrap())
+    };
+    let (one, other) = (shots("abcd1234").await, shots("wxyz5678").await);
+    assert!(one.0 != other.0 && one.1 == other.1);
+}
