@@ -15,6 +15,7 @@ impl Browser {
     /// Begins an episode.
     pub(super) async fn open(&mut self, seed: u64, url: &str) -> Result<Sighting, Halt> {
         self.forget_replies();
+        self.requests.begin_step();
         self.log = StepLog::default();
         self.steps = 0;
         self.painter.pace = Pace::Idle;
