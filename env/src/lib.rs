@@ -33,6 +33,7 @@ mod error;
 pub mod files;
 mod gesture;
 mod graph;
+pub mod http;
 mod identity;
 mod judge;
 mod locate;
@@ -69,5 +70,5 @@ pub use page::{
     Choice, Control, ControlId, Field, Flag, Flags, Hindrance, Overlay, Page, Role, Scroll, Surface,
 };
 pub use reward::Reward;
-pub use signal::{Evidence, EvidenceSource, Signal, SignalKind, Write};
+pub use signal::{COMMAND_KEYS, Code, Evidence, EvidenceSource, Identity, Match, Signal, SignalKind, Write};
 pub use task::{Progress, Task};

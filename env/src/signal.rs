@@ -1,25 +1,20 @@
-//! Signs of a bug in the app, and the fingerprints that make one bug one finding.
+//! Signs of a bug in the app.
+
+mod fold;
+mod former;
+mod identity;
 
 use std::hash::Hasher;
-use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use self::fold::COMMAND_KEYS;
+pub use self::identity::{Code, Identity, Match};
+use crate::action::Record;
 use crate::identity::local_part;
-use crate::text::{StableHasher, fold_address};
-
-/// Origins, queries, e-mail addresses and quotations, but not the property that a `TypeError` names.
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    let kept = r"((?:reading|setting|property) '[^']*')";
-    Regex::new(&format!(r#"{kept}|https?://[^/\s]+|\?[^\s=]+=\S*|[^\s@]+@[^\s@]+|"[^\n]*"|\B'[^'\n]*'"#))
-        .expect("a fixed pattern")
-});
-
-/// The hash that a bundler ends a file's name with. Other hashes hold digits, and are folded for that.
-static BUILD_HASH: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[/.-]([A-Za-z0-9_-]{8})\.m?js$").expect("a fixed pattern"));
+use crate::page::Role;
+use crate::text::{StableHasher, fold_variable_parts};
 
 named_enum! {
     /// The ways in which an app shows that something is wrong.
@@ -128,9 +123,12 @@ pub struct Signal {
     /// What backs it up.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
-    /// The parts of the message that the agent typed, which the fingerprint leaves out.
+    /// The parts of the message and of the page's address that the agent typed, which its identity leaves out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub typed: Vec<String>,
+    /// The code that threw, if its script could be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
 }
 
 impl Signal {
@@ -142,73 +140,48 @@ impl Signal {
         place: impl Into<String>,
     ) -> Self {
         let (message, url, place) = (message.into(), url.into(), place.into());
-        Self { kind, message, url, place, stack: Vec::new(), evidence: Vec::new(), typed: Vec::new() }
+        Self {
+            kind,
+            message,
+            url,
+            place,
+            stack: Vec::new(),
+            evidence: Vec::new(),
+            typed: Vec::new(),
+            code: None,
+        }
     }
 
-    /// Twelve hex digits, the same for each occurrence of one bug, in any run and on any port.
+    /// What tells its bug from others.
+    pub fn identity(&self) -> Identity {
+        Identity::of(self)
+    }
+
+    /// The [id](Identity::id) of its identity.
     pub fn fingerprint(&self) -> String {
-        let untyped =
-            |text: &str| self.typed.iter().fold(text.to_owned(), |text, part| text.replace(part, "0"));
-        let fold = |text: &str| fold_address(&VARIABLE.replace_all(&untyped(text), "$1"));
-        let mut hasher = StableHasher::default();
-        hasher.text(self.kind.name());
-        match self.kind {
-            SignalKind::Invariant => hasher.text(&self.place),
-            SignalKind::Exception | SignalKind::Rejection | SignalKind::ConsoleError => {
-                let (file, position) = split_position(&self.place);
-                hasher.text(&fold(&self.message));
-                if is_script_file(file) {
-                    hasher.text(&fold(file)).text(position)
-                } else {
-                    hasher.text(&self.inline_place(position))
-                }
-            }
-            _ => hasher.text(&fold(&self.message)).text(&fold(&self.place)),
-        };
-        format!("{:012x}", hasher.finish() >> 16)
+        self.identity().id()
     }
 
-    /// What stays of the fingerprint when an edit moves the bug's line of code, or rewrites a named
-    /// invariant. Other kinds have nothing that an edit moves.
-    pub fn likeness(&self) -> Option<String> {
-        let place = match self.kind {
-            SignalKind::Invariant => self.message.clone(),
-            SignalKind::Exception | SignalKind::Rejection | SignalKind::ConsoleError => {
-                let file = Some(split_position(&self.place).0).filter(|file| is_script_file(file));
-                let file = file.unwrap_or_default();
-                let hash = BUILD_HASH.captures(file).and_then(|found| found.get(1));
-                match hash.filter(|hash| hash.as_str().contains(|c: char| c.is_uppercase() || c.is_numeric()))
-                {
-                    Some(hash) => format!("{}hash.js", &file[..hash.start()]),
-                    None => file.to_owned(),
-                }
-            }
-            _ => return None,
-        };
-        Some(Self::new(self.kind, &self.message, "", place).fingerprint())
+    /// Takes note of the step that it showed in. Where code has no name, the button helps to tell it.
+    pub(crate) fn note_step(&mut self, record: &Record) {
+        let is_button = |role| record.verb == "click" && matches!(role, Role::Button | Role::MenuItem);
+        let button = record.target.as_ref().filter(|target| is_button(target.role));
+        let Some((code, button)) = self.code.as_mut().zip(button) else { return };
+        let name = fold_variable_parts(&button.name);
+        let page = fold::path(&page_route(&self.url), &[]);
+        let trigger = |statement| StableHasher::default().number(statement).text(&name).text(&page).finish();
+        code.trigger = code.statement.map(|statement| format!("{:012x}", trigger(statement) >> 16));
+        code.button = code.is_generic.then_some(name);
     }
 
     /// A signal whose place is the page as a whole.
     pub(crate) fn on_page(kind: SignalKind, message: impl Into<String>, url: &str) -> Self {
-        let (address, fragment) = local_part(url).split_once('#').unwrap_or((local_part(url), ""));
-        let bare = |text: &str| text.split('?').next().unwrap_or_default().to_owned();
-        let route = Some(bare(fragment)).filter(|route| route.len() > 1 && route.starts_with(['/', '!']));
-        Self::new(kind, message, url, bare(address) + &route.map(|it| format!("#{it}")).unwrap_or_default())
+        Self::new(kind, message, url, page_route(url))
     }
 
     pub(crate) fn backed_by(mut self, source: EvidenceSource, content: String) -> Self {
         self.evidence.push(Evidence::new(source, Timestamp::now(), content));
         self
-    }
-
-    /// A script inside a page is on many pages, and moves down as the content above it grows. Its
-    /// function and column stay, but for the column of a handler in an attribute.
-    fn inline_place(&self, position: &str) -> String {
-        let function =
-            self.stack.first().and_then(|frame| frame.split_once(" (")).map_or("", |(name, _)| name);
-        let is_handler = function.starts_with("on") && function.chars().all(|c| c.is_ascii_lowercase());
-        let column = position.rsplit(':').next().filter(|_| !is_handler);
-        format!("{function}:{}", column.unwrap_or_default())
     }
 }
 
@@ -222,64 +195,15 @@ fn split_position(place: &str) -> (&str, &str) {
     place.split_at(place.rmatch_indices(':').nth(1).map_or(place.len(), |(index, _)| index))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Parts `pay (app.js:10:4)` into the function, which may have no name, and the place.
+fn split_frame(frame: &str) -> (&str, &str) {
+    frame.strip_suffix(')').and_then(|frame| frame.split_once(" (")).unwrap_or(("", frame))
+}
 
-    fn exception(message: &str, place: &str) -> String {
-        Signal::new(SignalKind::Exception, message, "", place).fingerprint()
-    }
-
-    #[test]
-    fn one_bug_has_one_fingerprint_whatever_the_row() {
-        assert_eq!(exception("no record 101", "/items/7:3:9"), exception("no record 4520", "/items/81:3:9"));
-    }
-
-    #[test]
-    fn origins_quotations_and_typed_text_are_folded() {
-        let same = |a, b| assert_eq!(exception(a, "/a.js:1:1"), exception(b, "/a.js:1:1"));
-        same("can't load http://localhost/a?q=pen", "can't load http://127.0.0.1:81/a?q=ink");
-        same("no user 'ann' <ann@example.com>", "no user 'bob lee' <bob@example.org>");
-        let typed = |name: &str| Signal {
-            typed: vec![name.into()],
-            ..Signal::new(
-                SignalKind::ServerError,
-                format!("GET /{name} answered 500"),
-                "",
-                format!("GET /{name}"),
-            )
-        };
-        assert_eq!(typed("alpha").fingerprint(), typed("Test%20Page").fingerprint());
-    }
-
-    #[test]
-    fn routes_in_another_script_are_told_apart() {
-        let broken = |place| Signal::new(SignalKind::ServerError, "answered 500", "", place).fingerprint();
-        assert_ne!(broken("GET /%E8%AE%A2%E5%8D%95"), broken("GET /%E7%94%A8%E6%88%B7"));
-        assert_eq!(broken("GET /%E8%AE%A2%E5%8D%95/3"), broken("GET /%E8%AE%A2%E5%8D%95/41"));
-    }
-
-    #[test]
-    fn an_inline_script_is_the_same_on_any_page_and_line() {
-        assert_eq!(exception("no record", "/cart:30:9"), exception("no record", "/orders.php:84:9"));
-        assert_ne!(exception("no record", "/cart:30:9"), exception("no record", "/cart:30:12"));
-    }
-
-    #[test]
-    fn another_place_or_message_is_another_bug() {
-        let first = exception("no record", "/app.js:3:9");
-        assert_ne!(first, exception("no record", "/app.js:4:9"));
-        assert_ne!(first, exception("no user", "/app.js:3:9"));
-        assert_ne!(exception("null (reading 'a')", ""), exception("null (reading 'b')", ""));
-    }
-
-    #[test]
-    fn a_bug_stays_alike_in_its_own_file_through_edits_and_builds() {
-        let like = |place| Signal::new(SignalKind::Exception, "no record", "", place).likeness().unwrap();
-        assert_eq!(like("/cart.js:3:9"), like("/cart.js:40:2"));
-        assert_eq!(like("/index-BxQa_kLm.js:1:9"), like("/index-C7-aaw9e.js:1:70"));
-        assert_ne!(like("/cart.js:3:9"), like("/search.js:3:9"));
-        assert_ne!(like("/checkout.js:3:9"), like("/settings.js:3:9"));
-        assert_eq!(Signal::new(SignalKind::Hang, "the tab froze", "", "/cart").likeness(), None);
-    }
+/// A page's path, with its fragment if that is a route.
+fn page_route(url: &str) -> String {
+    let (address, fragment) = local_part(url).split_once('#').unwrap_or((local_part(url), ""));
+    let bare = |text: &str| text.split('?').next().unwrap_or_default().to_owned();
+    let route = Some(bare(fragment)).filter(|route| route.len() > 1 && route.starts_with(['/', '!']));
+    bare(address) + &route.map(|route| format!("#{route}")).unwrap_or_default()
 }

@@ -5,8 +5,10 @@ use std::path::Path;
 use domgym_env::text::{printable, quote, shorten};
 use domgym_env::{Clock, SignalKind};
 
+use crate::baseline::Baseline;
 use crate::error::{Error, Exit, Result};
-use crate::judge::{Stage, check};
+use crate::ignore::Ignore;
+use crate::judge::{Check, Expected, Stage, Usual, check};
 use crate::report::{Finding, Presence, Report};
 use crate::settings::Settings;
 use crate::terminal::{self, Paint, counted};
@@ -20,7 +22,13 @@ pub async fn replay(
     wanted: Option<&str>,
     settings: &Settings,
 ) -> Result<Exit> {
-    let findings = choose(report, wanted)?;
+    let (ignore, mut report) = (Ignore::new(&settings.run.ignore)?, report.clone());
+    let baseline = Baseline::load(settings.run.baseline.as_deref(), false)?;
+    // With no baseline at hand, what the run's own knew stands.
+    if settings.run.baseline.is_some() {
+        baseline.mark(&mut report);
+    }
+    let findings = choose(&report, wanted)?;
     if findings.is_empty() {
         terminal::print(&format!(
             "{} has no confirmed findings.\n",
@@ -28,30 +36,52 @@ pub async fn replay(
         ))?;
         return Ok(Exit::Fine);
     }
+    let expected = Expected { findings: &report.findings, baseline: &baseline, ignore: &ignore };
     // The server may hold the values of the last replay, so these are drawn anew.
     let mut stage = Stage::new(&settings.env, &settings.run.audits, Clock::Real, rand::random())?;
+    stage.expect(Usual::of(&report));
     terminal::tell(&format!("Replaying {} on the real clock", counted(findings.len(), "finding")));
-    let (paint, mut results) = (Paint::stdout(), Vec::new());
+    let mut results = Vec::new();
     for finding in findings {
-        let check = check(&mut stage, finding).await?;
-        let label = format!("{:<12}", check.presence.words());
-        let label = match check.presence {
-            Presence::StillThere => paint.bad(label),
-            Presence::Fixed => paint.good(label),
-            Presence::NotFollowed => paint.caution(label),
-        };
-        let message = printable(&shorten(&finding.message, MESSAGE_LENGTH));
-        let obstacle = check.obstacle.map(|obstacle| format!("{:14}{obstacle}\n", "")).unwrap_or_default();
-        let id = paint.faint(printable(&finding.id));
-        terminal::print(&format!("{label}  {id}  {}: {message}\n{obstacle}", finding.kind.name()))?;
-        results.push(check.presence);
+        let check = check(&mut stage, finding, expected).await?;
+        // Whoever names a finding wants to know whether that one is fixed.
+        let is_noise = ignore.matching(finding.kind, &finding.message, &finding.place).is_some();
+        let is_accepted =
+            (finding.known || is_noise) && wanted.is_none() && check.presence != Presence::Changed;
+        terminal::print(&told(finding, &check, is_accepted))?;
+        results.extend((!is_accepted).then_some(check.presence));
     }
     stage.close().await;
     Ok(match () {
-        () if results.contains(&Presence::StillThere) => Exit::Failed,
+        () if results.contains(&Presence::StillThere) || results.contains(&Presence::Changed) => Exit::Failed,
         () if results.contains(&Presence::NotFollowed) => Exit::CouldNotRun,
         () => Exit::Fine,
     })
+}
+
+fn told(finding: &Finding, check: &Check, is_accepted: bool) -> String {
+    let (paint, label) = (Paint::stdout(), format!("{:<12}", check.presence.words()));
+    let label = match check.presence {
+        Presence::Fixed => paint.good(label),
+        Presence::StillThere | Presence::Changed if !is_accepted => paint.bad(label),
+        _ => paint.caution(label),
+    };
+    let before = finding.rate.filter(|rate| rate.is_intermittent());
+    let rate = match check.presence {
+        Presence::StillThere if before.is_some() || check.rate.is_intermittent() => {
+            Some(format!("it showed in {}", check.rate))
+        }
+        Presence::Fixed if before.is_some() => Some(format!("it showed in {}", check.rate)),
+        _ => None,
+    };
+    let rate =
+        rate.map(|now| now + &before.map(|rate| format!(", and in {rate} of the run")).unwrap_or_default());
+    let detail =
+        check.detail.clone().or(rate).map(|detail| format!("{:14}{detail}\n", "")).unwrap_or_default();
+    let (id, message) =
+        (paint.faint(printable(&finding.id)), printable(&shorten(&finding.message, MESSAGE_LENGTH)));
+    let known = if is_accepted { " (known)" } else { "" };
+    format!("{label}  {id}  {}: {message}{known}\n{detail}", finding.kind.name())
 }
 
 /// The start page `explored`, on the copy of the app at `given`. An address with a path stands as it is.

@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::sync::Arc;
 
-use domgym_env::{Config, Label, Outcome, Record, Reward, SignalKind};
+use domgym_env::{Config, Identity, Label, Outcome, Record, Reward, SignalKind};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Exit, Result};
@@ -178,6 +178,9 @@ pub struct Finding {
     pub url: String,
     pub place: String,
     pub stack: Vec<String>,
+    /// What tells it from other bugs: one item for each caller, page or prefix that it showed under.
+    #[serde(default)]
+    pub identity: Vec<Identity>,
     /// How often it showed while exploring.
     pub count: u64,
     /// How often it showed when its steps were taken. None for a suspicion, and in earlier versions' reports.
@@ -249,6 +252,8 @@ pub struct Recheck {
     pub id: String,
     pub kind: SignalKind,
     pub message: String,
+    #[serde(default)]
+    pub identity: Vec<Identity>,
     pub result: Presence,
 }
 
@@ -257,6 +262,8 @@ pub struct Recheck {
 #[serde(rename_all = "kebab-case")]
 pub enum Presence {
     StillThere,
+    /// Its steps fail in another way.
+    Changed,
     Fixed,
     /// Its steps can no longer be followed.
     NotFollowed,
@@ -449,6 +456,7 @@ impl Presence {
     pub const fn words(self) -> &'static str {
         match self {
             Self::StillThere => "still there",
+            Self::Changed => "still fails",
             Self::Fixed => "fixed",
             Self::NotFollowed => "not followed",
         }

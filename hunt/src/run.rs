@@ -7,14 +7,14 @@ use domgym_env::text::{StableHasher, printable, shorten};
 use domgym_env::{Config, Env};
 
 use crate::audit::Auditor;
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, Updated};
 use crate::error::{Error, Exit, Result};
 use crate::explore::{Explorer, explore};
 use crate::folder::RunFolder;
 use crate::graph::Graph;
 use crate::ignore::Ignore;
 use crate::interrupt::{Interrupt, Interrupts};
-use crate::judge::{Judge, Queue, Usual};
+use crate::judge::{Expected, Judge, Queue, Usual};
 use crate::ledger::{Call, Event};
 use crate::progress::Progress;
 use crate::report::{Cause, Ending, Finding, Heading, Hindered, Report};
@@ -104,7 +104,8 @@ impl Run<'_> {
             explorers[0].start = None;
         }
         let budget = self.options.budget();
-        let exploring = explore(explorers, &mut self.folder, budget, &self.ignore, &mut self.progress);
+        let exploring =
+            explore(explorers, &mut self.folder, budget, &self.ignore, &self.baseline, &mut self.progress);
         let ending = match self.interrupts.guard(exploring).await {
             Ok(ending) => ending?,
             Err(Interrupt::Keyboard) => Ending::Interrupted,
@@ -112,7 +113,8 @@ impl Run<'_> {
         };
         // Replays need the first worker's app, and no page that might still write to it.
         explorers.iter_mut().for_each(|explorer| explorer.env.close_browser());
-        let queue = Queue::of(&self.folder.ledger, |entry| self.baseline.lists(&entry.id));
+        let queue =
+            Queue::of(&self.folder.ledger, |entry| entry.identities.iter().all(|it| self.baseline.knows(it)));
         if queue.count() == 0 {
             return Ok(ending);
         }
@@ -154,12 +156,14 @@ impl Run<'_> {
         let earlier =
             Report { findings: self.folder.ledger.adopted.clone(), ..self.report(Ok(Ending::Interrupted)) };
         self.judge.expect(&Usual::of(&earlier));
+        let expected =
+            Expected { findings: &earlier.findings, baseline: &self.baseline, ignore: &self.ignore };
         let (began, judge, folder, progress) =
             (Instant::now(), &mut self.judge, &mut self.folder, &mut self.progress);
         let rechecking = async {
             for (done, finding) in findings.iter().enumerate() {
                 progress.stage("rechecking", done, findings.len());
-                let presence = judge.recheck(folder, finding).await?;
+                let presence = judge.recheck(folder, finding, expected).await?;
                 judge.pass_on_warnings(folder, progress)?;
                 progress.tell(&format!(
                     "  {}: {}",
@@ -222,10 +226,11 @@ impl Run<'_> {
         if !self.options.occasion.update_baseline {
             return Ok(());
         }
-        let added = self.baseline.update(report).inspect_err(|error| {
+        let Updated { added, removed } = self.baseline.update(report).inspect_err(|error| {
             report.warnings.push(format!("the baseline was not updated: {error}"));
         })?;
-        terminal::tell(&format!("Added {} to the baseline", counted(added, "finding")));
+        let removed = if removed > 0 { format!(", and removed {removed} as fixed") } else { String::new() };
+        terminal::tell(&format!("Added {} to the baseline{removed}", counted(added, "finding")));
         self.baseline.mark(report);
         Ok(())
     }

@@ -126,10 +126,11 @@ fn suspicions(report: &Report, paint: Paint) -> Vec<String> {
 }
 
 fn rechecked(report: &Report) -> String {
-    let counts = [Presence::StillThere, Presence::Fixed, Presence::NotFollowed].map(|presence| {
-        let count = report.rechecked.iter().filter(|recheck| recheck.result == presence).count();
-        (count > 0).then(|| format!("{count} {}", presence.words()))
-    });
+    let counts =
+        [Presence::StillThere, Presence::Changed, Presence::Fixed, Presence::NotFollowed].map(|presence| {
+            let count = report.rechecked.iter().filter(|recheck| recheck.result == presence).count();
+            (count > 0).then(|| format!("{count} {}", presence.words()))
+        });
     counts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 

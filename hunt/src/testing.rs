@@ -52,6 +52,7 @@ pub fn finding(message: &str, replay: Replay) -> Finding {
     let signal = exception(message);
     Finding {
         id: signal.fingerprint(),
+        identity: vec![signal.identity()],
         kind: signal.kind,
         message: signal.message,
         url: signal.url,

@@ -224,6 +224,7 @@ impl Secrets {
     pub fn mask_signal(&self, signal: &mut Signal) {
         let texts = [&mut signal.message, &mut signal.url, &mut signal.place];
         texts.into_iter().chain(&mut signal.stack).chain(&mut signal.typed).for_each(|text| self.mask(text));
+        signal.code.iter_mut().for_each(|code| self.mask(&mut code.built_place));
         signal.message = shorten(&signal.message, MESSAGE_LENGTH);
         for evidence in &mut signal.evidence {
             let content = self.masked_document(&shorten(&evidence.content, 2 * EVIDENCE_LENGTH));

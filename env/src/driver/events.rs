@@ -42,6 +42,9 @@ impl Browser {
         let session = event.session_id.as_deref();
         let source = (self.tabs.iter().position(|tab| Some(&*tab.session) == session).map(Source::Tab))
             .or_else(|| self.workers.iter().position(|it| Some(&*it.session) == session).map(Source::Worker));
+        if domain == "Debugger" {
+            return self.maps.note(name, event.params);
+        }
         if name == "consoleAPICalled" {
             return source
                 .zip(event.params)

@@ -6,9 +6,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::maps::Shape;
 use super::scripts::SCRIPT_SCHEME;
 use crate::identity::local_part;
-use crate::signal::{Evidence, EvidenceSource, Signal, SignalKind};
+use crate::judge::Origin;
+use crate::signal::{Code, Evidence, EvidenceSource, Signal, SignalKind};
 use crate::text::shorten;
 
 const STACK_DEPTH: usize = 20;
@@ -46,6 +48,8 @@ struct StackTrace {
 pub(super) struct CallFrame {
     function_name: String,
     pub url: String,
+    /// Empty in a stack that was read from text.
+    pub script_id: String,
     pub line_number: i64,
     pub column_number: i64,
     /// The file that a source map names. The line and column are then that file's.
@@ -53,6 +57,14 @@ pub(super) struct CallFrame {
     pub source: Option<String>,
     #[serde(skip)]
     pub is_library: bool,
+    /// Whether it only awaits the frame before it. The protocol's own stacks have no such frames.
+    #[serde(skip)]
+    is_async: bool,
+    /// Its place before a source map moved it.
+    #[serde(skip)]
+    built_place: Option<String>,
+    #[serde(skip)]
+    pub shape: Option<Shape>,
 }
 
 impl Exception {
@@ -65,11 +77,6 @@ impl Exception {
             stack_trace: StackTrace { call_frames },
             ..Self::default()
         }
-    }
-
-    /// Such as `TypeError`. Empty if what was thrown is no object.
-    pub fn class_name(&self) -> &str {
-        self.exception["className"].as_str().unwrap_or_default()
     }
 
     /// Innermost first.
@@ -172,12 +179,38 @@ impl StackTrace {
         };
         let stack: Vec<_> = frames.iter().map(show).collect();
         let trace = stack.iter().fold(message.clone(), |trace, frame| format!("{trace}\n    at {frame}"));
-        Signal { stack, ..Signal::new(kind, message, page_url, place.unwrap_or_default()) }
+        Signal { stack, code: self.code(), ..Signal::new(kind, message, page_url, place.unwrap_or_default()) }
             .backed_by(EvidenceSource::Stack, trace)
+    }
+
+    fn code(&self) -> Option<Code> {
+        let (thrower, callers) = self.call_frames.split_first()?;
+        let shape = thrower.shape.as_ref()?;
+        let callers = callers.iter().take_while(|frame| !frame.is_async).filter(|frame| !frame.is_library);
+        let caller =
+            callers.filter_map(|frame| Some(frame.shape.as_ref()?.function)).find(|it| *it != shape.function);
+        let hex = |hash: u64| format!("{:012x}", hash >> 16);
+        Some(Code {
+            shape: hex(shape.hash),
+            // A framework throws for any of the app's components, with none of them on the stack.
+            is_generic: if thrower.is_library { caller.is_none() } else { shape.is_generic },
+            copy: shape.copy,
+            is_minified: shape.is_minified && thrower.source.is_none(),
+            caller: caller.filter(|_| thrower.is_library || shape.takes_arguments).map(hex),
+            statement: shape.statement.filter(|_| !thrower.is_library),
+            built_place: thrower.built_place.clone().unwrap_or_default(),
+            ..Code::default()
+        })
     }
 }
 
 impl CallFrame {
+    pub fn move_to(&mut self, origin: &Origin) {
+        self.built_place = Some(self.place());
+        (self.source, self.is_library) = (Some(origin.file.to_owned()), origin.is_library);
+        (self.line_number, self.column_number) = (origin.line.into(), origin.column.into());
+    }
+
     fn place(&self) -> String {
         let path = local_part(&self.url).split(['?', '#']).next().unwrap_or_default();
         let file = shorten(self.source.as_deref().unwrap_or(path), 200);

@@ -14,7 +14,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::Driver;
-use super::browser::Browser;
+use super::browser::{Browser, Halt};
 use super::connection::Message;
 use super::events::text;
 use crate::direct::{Call, Watch};
@@ -67,21 +67,26 @@ impl Driver {
         if !self.setup.scope.owns(url) {
             return Ok(None);
         }
+        super::questions::unless_gone(self.browser()?.headers_for(url).await.map(Some), None)
+    }
+}
+
+impl Browser {
+    /// What makes a request to the app the browser's own: its cookies, and the user's headers and password.
+    pub(super) async fn headers_for(&mut self, url: &Url) -> Result<Vec<(String, String)>, Halt> {
         let mut headers = self.setup.our_headers();
         if let Some((name, password)) = &self.setup.credentials.http_auth {
             let pair = BASE64_STANDARD.encode(format!("{name}:{password}"));
             headers.push(("Authorization".into(), format!("Basic {pair}")));
         }
         let command = GetCookiesParams { urls: Some(vec![url.to_string()]) };
-        let jar: Value = super::questions::unless_gone(self.browser()?.command(&command).await, Value::Null)?;
+        let jar: Value = super::questions::unless_gone(self.command(&command).await, Value::Null)?;
         let pair = |cookie: &Value| format!("{}={}", text(cookie, "/name"), text(cookie, "/value"));
         let pairs: Vec<_> = jar["cookies"].as_array().into_iter().flatten().map(pair).collect();
         headers.extend((!pairs.is_empty()).then(|| ("Cookie".into(), pairs.join("; "))));
-        Ok(Some(headers))
+        Ok(headers)
     }
-}
 
-impl Browser {
     /// Takes a request that is paused with its answer.
     pub(super) fn on_answer(&mut self, session: Option<&str>, id: String, params: &Value, is_owned: bool) {
         let (method, url) = (text(params, "/request/method"), text(params, "/request/url"));

@@ -329,6 +329,7 @@ impl Env {
         (record.outcome, record.obstacle) = (outcome, sighting.obstacle.take());
         self.recording.iter_mut().for_each(|graph| graph.add_step(&before.view, &record, &page, &sighting));
 
+        sighting.signals.iter_mut().for_each(|signal| signal.note_step(&record));
         let record = Arc::new(record);
         let novel = new_state || new_functions > 0 || new_findings > 0;
         let past = Past { action, record: record.clone(), novel, new_functions };

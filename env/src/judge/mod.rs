@@ -111,6 +111,7 @@ impl Judge {
         }
         self.links = Links::of(&sighting.page);
         self.sort(sighting);
+        self.typed.note_links(&sighting.page);
         Ok(())
     }
 
@@ -192,9 +193,7 @@ impl Judge {
     fn sort(&self, sighting: &mut Sighting) {
         let mut seen = BTreeSet::new();
         for mut signal in std::mem::take(&mut sighting.signals) {
-            if !matches!(signal.kind, SignalKind::Invariant | SignalKind::Hang) {
-                signal.typed = self.typed.found_in(&signal.message);
-            }
+            signal.typed = self.typed.found_in(&signal);
             if seen.insert(signal.fingerprint()) {
                 let is_finding = signal.kind.is_finding();
                 if is_finding { &mut sighting.signals } else { &mut sighting.suspicions }.push(signal);

@@ -7,16 +7,24 @@ use crate::identity::local_part;
 
 #[derive(Debug, Default)]
 pub(crate) struct SourceMap {
-    /// Each file's name, and whether it is a library's.
-    sources: Vec<(String, bool)>,
+    sources: Vec<Source>,
     /// In order: a line and column of the script, and the source, line and column that it came from.
     segments: Vec<([u32; 2], Option<[u32; 3]>)>,
 }
 
+#[derive(Debug)]
+struct Source {
+    name: String,
+    content: Option<String>,
+    is_library: bool,
+}
+
 /// A place in a source file. Lines and columns count from 0.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Origin<'a> {
     pub file: &'a str,
+    /// The file's text, if the map holds it.
+    pub content: Option<&'a str>,
     pub line: u32,
     pub column: u32,
     pub is_library: bool,
@@ -27,7 +35,11 @@ pub(crate) struct Origin<'a> {
 struct Written {
     source_root: Option<String>,
     sources: Vec<Option<String>>,
+    sources_content: Option<Vec<Option<String>>>,
     ignore_list: Vec<usize>,
+    /// The same, under the name that it had before the standard. A map may have both.
+    #[serde(rename = "x_google_ignoreList")]
+    google_ignore_list: Vec<usize>,
     mappings: String,
     sections: Vec<Section>,
 }
@@ -65,8 +77,8 @@ impl SourceMap {
         let after = self.segments.partition_point(|(place, _)| *place <= [line, column]);
         let (_, origin) = self.segments[..after].last().filter(|(place, _)| place[0] == line)?;
         let [source, line, column] = (*origin)?;
-        let (file, is_library) = self.sources.get(source as usize)?;
-        Some(Origin { file, line, column, is_library: *is_library })
+        let Source { name, content, is_library } = self.sources.get(source as usize)?;
+        Some(Origin { file: name, content: content.as_deref(), line, column, is_library: *is_library })
     }
 
     fn add(&mut self, written: Written, offset: Offset, base: &Url) -> Option<()> {
@@ -75,11 +87,17 @@ impl SourceMap {
         let root = written.source_root.filter(|root| !root.is_empty());
         let root =
             root.map(|root| format!("{}/", root.strip_suffix('/').unwrap_or(&root))).unwrap_or_default();
+        let mut contents = written.sources_content.into_iter().flatten();
         for (index, source) in written.sources.into_iter().enumerate() {
             let name = format!("{root}{}", source.unwrap_or_default());
             let name = base.join(&name).map_or(name, |url| local_part(url.as_str()).to_owned());
-            let is_library = written.ignore_list.contains(&index) || name.contains("node_modules/");
-            self.sources.push((name.split('?').next().unwrap_or_default().to_owned(), is_library));
+            let is_listed =
+                written.ignore_list.contains(&index) || written.google_ignore_list.contains(&index);
+            self.sources.push(Source {
+                name: name.split('?').next().unwrap_or_default().to_owned(),
+                content: contents.next().flatten(),
+                is_library: is_listed || name.contains("node_modules/"),
+            });
         }
         for (index, segments) in written.mappings.split(';').enumerate() {
             let line = offset.line.checked_add(index as u32)?;
@@ -130,11 +148,22 @@ mod tests {
         let map = parse(&format!(r#"{{"sources": {sources}, "mappings": "AAAA,gBAEG,E;ECDD"}}"#)).unwrap();
         assert_eq!(
             map.look_up(0, 17),
-            Some(Origin { file: "/src/a.ts", line: 2, column: 3, is_library: false })
+            Some(Origin { file: "/src/a.ts", content: None, line: 2, column: 3, is_library: false })
         );
-        let library = Origin { file: "/node_modules/b.js", line: 1, column: 2, is_library: true };
+        let library =
+            Origin { file: "/node_modules/b.js", content: None, line: 1, column: 2, is_library: true };
         assert_eq!(map.look_up(1, 9), Some(library));
         assert_eq!((map.look_up(0, 18), map.look_up(1, 1), map.look_up(2, 0)), (None, None, None));
+    }
+
+    #[test]
+    fn libraries_are_listed_under_either_name_or_both() {
+        for lists in [r#""x_google_ignoreList": [0]"#, r#""ignoreList": [0], "x_google_ignoreList": [0]"#] {
+            let map =
+                format!(r#"{{"sources": ["a"], "sourcesContent": ["f()"], "mappings": "AAAA", {lists}}}"#);
+            let map = parse(&map).unwrap();
+            assert_eq!(map.look_up(0, 0).map(|it| (it.is_library, it.content)), Some((true, Some("f()"))));
+        }
     }
 
     #[test]

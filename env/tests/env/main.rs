@@ -6,6 +6,7 @@ mod access;
 mod acting;
 mod faults;
 mod hidden;
+mod identifying;
 mod judging;
 mod painting;
 mod seeing;

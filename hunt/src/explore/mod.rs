@@ -13,6 +13,7 @@ use futures_util::future::try_join_all;
 
 use self::worker::Worker;
 use crate::audit::Auditor;
+use crate::baseline::Baseline;
 use crate::error::Result;
 use crate::folder::RunFolder;
 use crate::ignore::Ignore;
@@ -46,6 +47,7 @@ struct Hunt<'a> {
     progress: RefCell<&'a mut Progress>,
     states: RefCell<domgym_env::StateCounter>,
     ignore: &'a Ignore,
+    baseline: &'a Baseline,
     budget: Budget,
     began: Instant,
     /// Those explored before the run was resumed.
@@ -61,6 +63,7 @@ pub async fn explore(
     folder: &mut RunFolder,
     budget: Budget,
     ignore: &Ignore,
+    baseline: &Baseline,
     progress: &mut Progress,
 ) -> Result<Ending> {
     let hunt = Hunt {
@@ -69,6 +72,7 @@ pub async fn explore(
         progress: progress.into(),
         states: RefCell::default(),
         ignore,
+        baseline,
         budget,
         began: Instant::now(),
         steps_under_way: Cell::new(0),

@@ -8,7 +8,7 @@ use super::Hunt;
 use super::guide::{Guide, is_complaining};
 use crate::error::Result;
 use crate::graph::{Offer, target_of};
-use crate::ledger::{Event, Opening, Sight, Stride, Usability, obstacles};
+use crate::ledger::{Admission, Event, Opening, Sight, Stride, Usability, obstacles};
 use crate::report::{Cause, Decided, FORMAT, Hindered, StepLine};
 use crate::trail::{Spot, accepted_writes, signals_of, touched_page};
 
@@ -137,22 +137,21 @@ impl Hunt<'_> {
                 sight.ignored.push(pattern.to_owned());
                 continue;
             }
-            let id = signal.fingerprint();
-            let is_new = self.folder.borrow().ledger.entries.get(&id).is_none();
-            if is_new && !self.folder.borrow().ledger.entries.has_room_for(signal.kind) {
+            let admitted = self.folder.borrow().ledger.entries.admit(signal, self.baseline);
+            let Some(Admission { id, is_new, is_telling }) = admitted else {
                 let cause = if signal.kind.is_finding() { Cause::Overflow } else { Cause::SuspicionOverflow };
                 if !sight.obstacles.contains(&(cause, None)) {
                     sight.obstacles.push((cause, None));
                 }
                 continue;
-            }
+            };
             if signal.kind.is_finding() {
                 findings.push(id.clone());
                 if is_new {
                     self.progress.borrow_mut().found(signal);
                 }
             }
-            sight.signals.push((id, is_new.then(|| signal.clone())));
+            sight.signals.push((id, is_telling.then(|| signal.clone())));
         }
         Ok(findings)
     }

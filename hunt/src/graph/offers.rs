@@ -4,7 +4,8 @@ use std::hash::Hasher;
 
 use domgym_env::text::{StableHasher, fold_variable_parts};
 use domgym_env::{
-    Action, Control, Flag, Observation, PageVerb, Record, Role, Verb, View, address_shape, local_part,
+    Action, COMMAND_KEYS, Control, Flag, Observation, PageVerb, Record, Role, Verb, View, address_shape,
+    local_part,
 };
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +13,6 @@ use super::weights::{has_fields, weight_of};
 
 /// The options of one select that count as actions of their own.
 const MOST_OPTIONS: usize = 20;
-/// Keys of a query whose word tells one script which page to serve.
-const COMMANDS: [&str; 12] =
-    ["action", "cmd", "do", "mode", "module", "op", "page", "route", "section", "tab", "task", "view"];
 
 /// One action. Its keys are the same in every run and copy of the app.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -195,7 +193,7 @@ fn without_carried(address: &str, here: &str) -> String {
         return address.to_owned();
     };
     let is_carried = |pair: &&str| {
-        let is_command = COMMANDS.contains(&pair.split('=').next().unwrap_or_default());
+        let is_command = COMMAND_KEYS.contains(&pair.split('=').next().unwrap_or_default());
         path != own_path && !is_command && own_query.split(['&', '#']).any(|own| own == *pair)
     };
     match query.split('&').filter(|pair| !is_carried(pair)).collect::<Vec<_>>().join("&") {
@@ -212,11 +210,11 @@ fn family_of(control: &Control) -> u32 {
     }
 }
 
-/// The keys of `address` that are [`COMMANDS`], with their words.
+/// The keys of `address` that are [`COMMAND_KEYS`], with their words.
 fn commands_in(address: &str) -> impl Iterator<Item = (&str, &str)> {
     let is_word = |value: &str| value.chars().all(|it| it.is_ascii_alphabetic() || "_-/.".contains(it));
     let pairs = address.split(['?', '&', '#']).skip(1).filter_map(|pair| pair.split_once('='));
-    pairs.filter(move |(key, value)| COMMANDS.contains(key) && is_word(value))
+    pairs.filter(move |(key, value)| COMMAND_KEYS.contains(key) && is_word(value))
 }
 
 /// A key for where a form is sent, if this types into its first field or submits one that has none.

@@ -31,9 +31,10 @@ impl Judge {
     ) -> Result<Vec<Verdict>> {
         let mut verdicts: Vec<Verdict> = Vec::new();
         for signal in take.last_signals.iter().filter(|signal| signal.kind.is_finding()) {
-            let id = signal.fingerprint();
+            let Some(entry) = folder.ledger.entries.entry_of(&signal.identity()) else { continue };
+            let id = entry.id.clone();
             let is_judged = id == confirmed.id || verdicts.iter().any(|verdict| verdict.id == id);
-            let entry = folder.ledger.entries.get(&id).filter(|entry| entry.verdict.is_none() && !is_judged);
+            let entry = Some(entry).filter(|entry| entry.verdict.is_none() && !is_judged);
             let explored = entry.and_then(|entry| {
                 self.sightings(entry).find(|sighting| sighting.start_page == confirmed.shown.start_page)
             });

@@ -19,7 +19,7 @@ use tokio::time::{Instant, timeout_at};
 
 use self::confirm::{hindered, is_passing};
 pub use self::doubt::Usual;
-pub use self::recheck::check;
+pub use self::recheck::{Check, Expected, check};
 use self::shrink::Rehearsal;
 pub use self::stage::Stage;
 use self::stage::{Bug, Take};

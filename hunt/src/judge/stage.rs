@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use domgym_env::{Clock, Config, Env, Fault, Label, Record, Signal, SignalKind, View, local_part};
+use domgym_env::{Clock, Config, Env, Fault, Identity, Label, Record, Signal, SignalKind, View};
 
 use super::doubt::Usual;
 use crate::audit::{Auditor, Audits, Move};
@@ -36,7 +36,7 @@ pub struct Stage {
 /// A bug to watch for, and where its steps begin.
 #[derive(Debug, Clone, Copy)]
 pub struct Bug<'a> {
-    pub id: &'a str,
+    pub identities: &'a [Identity],
     /// For a bug of an earlier version of the app, whose code may have moved since.
     pub earlier: Option<&'a Finding>,
     pub start_page: usize,
@@ -57,8 +57,6 @@ pub struct Take {
     pub last_view: Option<View>,
     /// The position of the first step that could not be taken, and why.
     pub obstacle: Option<(usize, String)>,
-    /// Why the start page was not the one that showed the bug, if it was not.
-    pub turned_away: Option<String>,
     /// Why the replay says nothing if the bug did not show: the app was down, or limited our requests.
     pub hindrance: Option<String>,
     /// Whether that left no step to take.
@@ -160,8 +158,7 @@ impl Stage {
         let mut spot = Spot::first(&app, &start.observation.view);
         let signal =
             bug.among(start.signals.iter().chain(&start.suspicions), false).filter(|_| not_before.is_none());
-        let turned_away = bug.turned_away_by(&start.observation.view);
-        let mut take = Take { signal, last_signals: start.signals.clone(), turned_away, ..Take::default() };
+        let mut take = Take { signal, last_signals: start.signals.clone(), ..Take::default() };
         take.seen = start.signals.iter().chain(&start.suspicions).cloned().collect();
         take.last_view = Some(start.observation.view.clone());
         take.hindrance = self.usual.doubt_about_start(&start.observation.view, &start.signals);
@@ -233,34 +230,30 @@ impl Stage {
 impl<'a> Bug<'a> {
     /// A bug of this run, whose steps begin as those of `sighting` do.
     pub fn new(entry: &'a Entry, sighting: &Sighting) -> Self {
-        Self { id: &entry.id, earlier: None, start_page: sighting.start_page, seed: sighting.seed }
+        Self {
+            identities: &entry.identities,
+            earlier: None,
+            start_page: sighting.start_page,
+            seed: sighting.seed,
+        }
     }
 
-    pub fn of(finding: &'a Finding) -> Self {
-        Self { id: &finding.id, earlier: Some(finding), start_page: finding.start_page, seed: finding.seed }
+    pub fn of(finding: &'a Finding, identities: &'a [Identity]) -> Self {
+        Self { identities, earlier: Some(finding), start_page: finding.start_page, seed: finding.seed }
     }
 
     fn among<'s>(&self, mut signals: impl Iterator<Item = &'s Signal>, is_last_step: bool) -> Option<Signal> {
-        let is_like = |signal: &Signal, finding: &Finding| match finding.kind {
-            // The steps may lead to a page of another name each time, as after making a record.
-            SignalKind::Hang | SignalKind::Crash | SignalKind::BlankPage => {
-                is_last_step && signal.kind == finding.kind
-            }
-            _ => finding.likeness().is_some_and(|likeness| signal.likeness() == Some(likeness)),
-        };
         let is_it = |signal: &&Signal| {
-            signal.fingerprint() == self.id || self.earlier.is_some_and(|finding| is_like(signal, finding))
+            let identity = signal.identity();
+            let Some(finding) = self.earlier else {
+                return self.identities.iter().any(|known| known.is_grouped_with(&identity));
+            };
+            // The steps may lead to a page of another name each time, as after making a record.
+            let is_of_tab =
+                matches!(finding.kind, SignalKind::Hang | SignalKind::Crash | SignalKind::BlankPage);
+            finding.is(&identity) || (is_of_tab && is_last_step && signal.kind == finding.kind)
         };
         signals.find(is_it).cloned()
-    }
-
-    fn turned_away_by(&self, start: &View) -> Option<String> {
-        let (finding, page) = (self.earlier?, &start.page);
-        if start.has(Label::ErrorPage) {
-            return page.status.map(|status| format!("the start page answers {status}"));
-        }
-        let is_elsewhere = local_part(&page.url) != local_part(&finding.url);
-        (is_elsewhere && page.is_login_page()).then(|| "the start page asks for a login".into())
     }
 }
 

@@ -1,15 +1,22 @@
 //! One entry for each bug or suspicion: how it was seen, and what replays made of it.
 
-use domgym_env::{Outcome, Signal, SignalKind};
+use std::hash::Hasher;
+
+use domgym_env::text::StableHasher;
+use domgym_env::{Identity, Outcome, Signal, SignalKind};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Episode;
+use crate::baseline::Baseline;
 use crate::report::{Evidence, Replay, When};
 use crate::trail::{Footstep, Trail, since_last_visit};
 
-/// Of findings, and again of suspicions.
+/// Of findings that the baseline does not know, and again of suspicions.
 pub const MOST_ENTRIES: usize = 500;
+/// An invariant that breaks on more pages than this is taken for one bug in what they share.
+const MOST_PAGES: usize = 5;
+const MOST_IDENTITIES: usize = 500;
 /// A control is taken for dead once this many clicks have done nothing, and none did anything.
 const IDLE_CLICKS: u64 = 2;
 
@@ -18,6 +25,8 @@ pub struct Entry {
     pub id: String,
     /// The first one.
     pub signal: Signal,
+    /// That signal's, and one for each other caller, page or prefix that it showed under.
+    pub identities: Vec<Identity>,
     /// How often it showed while exploring.
     pub count: u64,
     pub first_seen: When,
@@ -58,6 +67,15 @@ pub struct Verdict {
     pub closed: bool,
 }
 
+/// The entry that a signal belongs to.
+#[derive(Debug, PartialEq)]
+pub struct Admission {
+    pub id: String,
+    pub is_new: bool,
+    /// Whether the signal tells something that the entry does not hold, and so must be stored.
+    pub is_telling: bool,
+}
+
 /// In the order first seen.
 #[derive(Debug, Default)]
 pub struct Entries {
@@ -73,8 +91,40 @@ impl Entries {
         self.positions.get(id).map(|position| &self.list[*position])
     }
 
-    pub fn has_room_for(&self, kind: SignalKind) -> bool {
-        MOST_ENTRIES > if kind.is_finding() { self.findings } else { self.list.len() - self.findings }
+    /// Where `signal` belongs. None if it is new to the run and to the `baseline`, and there is no room.
+    pub fn admit(&self, signal: &Signal, baseline: &Baseline) -> Option<Admission> {
+        let identity = signal.identity();
+        let is_known = |entry: &Entry| baseline.knows(&entry.identities[0]);
+        let is_excused = baseline.knows(&identity);
+        // What the baseline does not know gets steps of its own, and never hides behind what it does.
+        let alike =
+            || self.list.iter().filter(|entry| entry.is_like(&identity) && is_known(entry) == is_excused);
+        let related = || match identity.is_of_invariant() {
+            true => alike().nth(MOST_PAGES - 1),
+            false => alike().next(),
+        };
+        if let Some(entry) = self.entry_of(&identity).or_else(related) {
+            let is_repeat = entry.identities.iter().any(|known| known.repeats(&identity));
+            let is_telling = !is_repeat && entry.identities.len() < MOST_IDENTITIES;
+            return Some(Admission { id: entry.id.clone(), is_new: false, is_telling });
+        }
+        let of_its_sort =
+            || self.list.iter().filter(|it| it.signal.kind.is_finding() == signal.kind.is_finding());
+        let is_full = of_its_sort().count() >= MOST_ENTRIES
+            && of_its_sort().filter(|it| !is_known(it)).count() >= MOST_ENTRIES;
+        // Two callers of one function have one id.
+        let mut ids = std::iter::successors(Some(identity.id()), |id| {
+            Some(format!("{:012x}", StableHasher::default().text(id).finish() >> 16))
+        });
+        let id = ids.find(|id| !self.positions.contains_key(id)).filter(|_| is_excused || !is_full)?;
+        Some(Admission { id, is_new: true, is_telling: true })
+    }
+
+    /// The entry that is this very bug.
+    pub fn entry_of(&self, identity: &Identity) -> Option<&Entry> {
+        let is_grouped =
+            |entry: &&Entry| entry.identities.iter().any(|known| known.is_grouped_with(identity));
+        self.list.iter().filter(is_grouped).find(|entry| identity.is_among(&entry.identities))
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Entry> {
@@ -92,14 +142,17 @@ impl Entries {
         all.sort_by_key(|entry| (entry.signal.kind, &entry.id));
         all.dedup_by_key(|entry| &entry.id);
         all.sort_by_key(|entry| entry.first_seen.step);
-        all.truncate(MOST_ENTRIES);
         all
     }
 
-    /// Counts a sighting at the end of `episode`. A new id comes with its signal.
+    /// Counts a sighting at the end of `episode`. A new id comes with its signal, as does a new identity.
     pub(super) fn add(&mut self, id: String, signal: Option<Signal>, episode: &Episode, now: When) {
         match (self.positions.get(&id), signal) {
-            (Some(position), _) => self.list[*position].see_again(episode),
+            (Some(position), signal) => {
+                let entry = &mut self.list[*position];
+                entry.identities.extend(signal.map(|signal| signal.identity()));
+                entry.see_again(episode);
+            }
             (None, Some(signal)) => self.push(Entry::new(id, signal, episode, now)),
             (None, None) => {}
         }
@@ -109,7 +162,8 @@ impl Entries {
         if !self.positions.contains_key(&verdict.id) {
             let (id, signal) = (verdict.id.clone(), verdict.signal.clone());
             let (count, first_seen, first, shortest) = Default::default();
-            self.push(Entry { id, signal, count, first_seen, first, shortest, verdict: None });
+            let identities = vec![signal.identity()];
+            self.push(Entry { id, signal, identities, count, first_seen, first, shortest, verdict: None });
         }
         let position = self.positions[&verdict.id];
         self.list[position].verdict = Some(verdict);
@@ -143,8 +197,18 @@ impl Entry {
         self.shortest.as_ref().or(self.first.as_ref())
     }
 
+    /// Whether it is the same code with another caller, or the same invariant on another page.
+    fn is_like(&self, identity: &Identity) -> bool {
+        match identity.is_of_invariant() {
+            true => self.identities[0].is_at(identity),
+            false => self.identities.iter().all(|known| known.is_grouped_with(identity)),
+        }
+    }
+
     fn new(id: String, signal: Signal, episode: &Episode, first_seen: When) -> Self {
-        let mut entry = Self { id, signal, count: 0, first_seen, first: None, shortest: None, verdict: None };
+        let identities = vec![signal.identity()];
+        let mut entry =
+            Self { id, signal, identities, count: 0, first_seen, first: None, shortest: None, verdict: None };
         entry.see_again(episode);
         entry
     }
@@ -176,6 +240,63 @@ impl Sighting {
 mod tests {
     use super::*;
     use crate::testing::trail;
+
+    /// The position of the entry that each signal goes to, if there is room for it.
+    fn grouped(signals: &[Signal], baseline: &str) -> Vec<Option<usize>> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, baseline).unwrap();
+        let (baseline, mut entries) = (Baseline::load(Some(file.path()), false).unwrap(), Entries::default());
+        let mut add = |signal: &Signal| {
+            let Admission { id, is_telling, .. } = entries.admit(signal, &baseline)?;
+            entries.add(id.clone(), is_telling.then(|| signal.clone()), &Episode::default(), When::default());
+            Some(entries.positions[&id])
+        };
+        signals.iter().map(&mut add).collect()
+    }
+
+    fn failed(path: &str) -> Signal {
+        Signal {
+            typed: vec!["alpha".into()],
+            ..Signal::new(SignalKind::ServerError, "answered 500", "", path)
+        }
+    }
+
+    #[test]
+    fn a_typed_prefix_joins_one_other_prefix() {
+        let paths = ["/demo/import", "/alpha/import", "/admin/import", "/alpha/export", "/demo/import"];
+        assert_eq!(grouped(&paths.map(failed), ""), [0, 0, 1, 2, 0].map(Some));
+    }
+
+    #[test]
+    fn two_callers_are_one_finding_unless_the_baseline_knows_only_one() {
+        let signals = ["a", "b", "c"].map(|caller| {
+            let code = serde_json::from_value(serde_json::json!({"shape": "s", "caller": caller})).unwrap();
+            Signal { code, ..crate::testing::exception("no row") }
+        });
+        assert_eq!(grouped(&signals, ""), [0, 0, 0].map(Some));
+        let known = serde_json::json!({"findings": [{"id": signals[0].fingerprint(), "identity": [signals[0].identity()]}]});
+        assert_eq!(grouped(&signals, &known.to_string()), [0, 1, 1].map(Some));
+    }
+
+    #[test]
+    fn an_invariant_that_breaks_everywhere_is_a_few_findings() {
+        let broken =
+            |page| Signal::new(SignalKind::Invariant, "shows x", format!("http://a/{page}"), "never: x");
+        let signals: Vec<_> = "abcdefga".chars().map(broken).collect();
+        assert_eq!(grouped(&signals, ""), [0, 1, 2, 3, 4, 4, 4, 0].map(Some));
+    }
+
+    #[test]
+    fn known_findings_take_no_room() {
+        let name = |number: usize| {
+            number.to_string().bytes().map(|digit| char::from(digit + 60)).collect::<String>()
+        };
+        let signals: Vec<_> =
+            (0..MOST_ENTRIES + 3).map(|number| failed(&format!("/{}", name(number)))).collect();
+        let [first, last] = [0, MOST_ENTRIES + 2].map(|position| signals[position].fingerprint());
+        let positions = grouped(&signals, &format!("findings: [id: '{first}', id: '{last}']"));
+        assert_eq!(positions[MOST_ENTRIES..], [Some(MOST_ENTRIES), None, Some(MOST_ENTRIES + 1)]);
+    }
 
     #[test]
     fn a_write_in_the_last_step_counts_once_shrinking_has_lost_it() {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use domgym_env::Outcome;
 
 pub use self::event::{Call, Event, Opening, Sight, Stride};
-pub use self::findings::{Entries, Entry, Sighting, Verdict};
+pub use self::findings::{Admission, Entries, Entry, Sighting, Verdict};
 pub use self::measures::{Measures, rounded};
 use self::rates::Rates;
 use self::usability::Usage;

@@ -107,6 +107,7 @@ fn reported(entry: &Entry, settings: &Config, started: &str, evidence: &mut Vec<
         url: in_full(&settings.url, &url),
         place,
         stack,
+        identity: entry.identities.clone(),
         count: entry.count,
         rate: None,
         first_seen: entry.first_seen,

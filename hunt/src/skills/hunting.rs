@@ -12,9 +12,11 @@ use tempfile::NamedTempFile;
 
 use super::bench::{Bench, Session};
 use super::reply::{Code, Failure, Paged, Window};
+use crate::baseline::Baseline;
 use crate::error::Error;
+use crate::ignore::Ignore;
 use crate::interrupt::Interrupts;
-use crate::judge::{Stage, check};
+use crate::judge::{Expected, Stage, Usual, check};
 use crate::report::{Finding, Report};
 use crate::scenario::page_of;
 use crate::settings::{Occasion, RunOptions, Settings, Time};
@@ -60,7 +62,7 @@ struct Told {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Replayed {
-    /// still there, fixed, or not followed.
+    /// still there, still fails (in another way), fixed, or not followed.
     result: &'static str,
     obstacle: Option<String>,
 }
@@ -118,17 +120,18 @@ impl Bench {
             .take_while(|folder| folder.exists())
             .filter_map(|folder| Report::read(&folder).ok());
         let found = reports
-            .filter_map(|report| {
-                Some((report.findings.into_iter().find(|it| it.id == id)?, report.heading.url))
-            })
+            .filter_map(|report| Some((report.findings.iter().find(|it| it.id == id)?.clone(), report)))
             .last();
-        let (finding, url) =
+        let (finding, report) =
             found.ok_or(Failure::invalid(format!("explore has given no finding {}", quote(&id))))?;
         let (mut config, _login) = self.second_browser().await?;
-        config.allow.push(std::mem::replace(&mut config.url, url));
+        config.allow.push(std::mem::replace(&mut config.url, report.heading.url.clone()));
         let mut stage = Stage::new(&config, &self.settings.run.audits, Clock::Real, rand::random())?;
-        let checked = check(&mut stage, &finding).await?;
-        Ok(Replayed { result: checked.presence.words(), obstacle: checked.obstacle })
+        stage.expect(Usual::of(&report));
+        let (baseline, ignore) = (&Baseline::default(), &Ignore::new(&self.settings.run.ignore)?);
+        let checked =
+            check(&mut stage, &finding, Expected { findings: &report.findings, baseline, ignore }).await?;
+        Ok(Replayed { result: checked.presence.words(), obstacle: checked.detail })
     }
 
     /// Settings for a browser that is logged in as this one is, and the file that must outlive it.

@@ -21,6 +21,7 @@ pub(super) fn parse(stack: &str) -> (&str, Vec<CallFrame>) {
 }
 
 fn frame(line: &str) -> Option<CallFrame> {
+    let is_async = line.starts_with("async ");
     let line = line.strip_prefix("async ").unwrap_or(line);
     // An address may hold brackets, but a space only in escaped form.
     let (name, location) =
@@ -35,6 +36,7 @@ fn frame(line: &str) -> Option<CallFrame> {
         url: url.to_owned(),
         line_number: from_zero(line)?,
         column_number: from_zero(column)?,
+        is_async,
         ..CallFrame::default()
     })
 }

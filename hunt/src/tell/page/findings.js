@@ -15,6 +15,7 @@ const CAPTIONS = { "screenshot-before": "Before the last step", "screenshot-afte
 const RECHECKS = {
   fixed: ["good", "Fixed"],
   "still-there": ["bad", "Still there"],
+  changed: ["bad", "Fails in another way"],
   "not-followed": ["warn", "Steps no longer work"],
 };
 

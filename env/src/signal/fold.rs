@@ -1,0 +1,217 @@
+//! Takes out of messages, routes and file names what differs between occurrences of one bug.
+
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
+
+use crate::text::{fold_address, printable};
+
+/// Words whose number names another piece of code, where that of `issue7` names a record.
+const NUMBERED_NAMES: [&str; 19] = [
+    "api", "base", "ec", "h", "http", "ipv", "level", "md", "mp", "oauth", "phase", "s", "saml", "sha",
+    "stage", "step", "tab", "utf", "version",
+];
+
+/// Keys of a query whose word tells one script which page to serve.
+pub const COMMAND_KEYS: [&str; 12] =
+    ["action", "cmd", "do", "mode", "module", "op", "page", "route", "section", "tab", "task", "view"];
+
+pub(super) fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a fixed pattern")
+}
+
+/// Origins, queries, e-mail addresses and quotations, but not the property that a `TypeError` names.
+pub(super) static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let kept = r"((?:reading|setting|property) '[^']*')";
+    pattern(&format!(r#"{kept}|https?://[^/\s]+|\?[^\s=]+=\S*|[^\s@]+@[^\s@]+|"[^\n]*"|\B'[^'\n]*'"#))
+});
+
+/// `text` without values, such as numbers, quotations and what was typed.
+pub(super) fn message(text: &str, typed: &[String]) -> String {
+    // The browser adds this to one and the same error only at times.
+    static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"Failed to execute '\w+' on '\w+': "));
+    let text = typed.iter().fold(text.to_owned(), |text, part| text.replace(part, "0"));
+    let text = without_minified_names(&INCIDENTAL.replace(&text, ""));
+    let text = VARIABLE.replace_all(&text, "$1");
+    let fold = |word: &str| if word.starts_with('/') { path(word, &[]) } else { fold_address(word) };
+    text.split_whitespace().map(fold).collect::<Vec<_>>().join(" ")
+}
+
+/// V8 quotes code in some messages, and an error's class may begin one. A minifier renames both.
+fn without_minified_names(text: &str) -> String {
+    static QUOTED_CODE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^[\w$]{1,3}: |(?:TypeError: |^).* is not (?:a function|a constructor|(?:async )?iterable)|\b\w{1,2} is not defined",
+        )
+    });
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r" is not .*|\.?[\w$]+"));
+    let erase = |name: &Captures| match &name[0] {
+        short if short.len() <= 3 && short.starts_with('.') => "._".to_owned(),
+        short if short.len() <= 3 => "_".to_owned(),
+        other => other.to_owned(),
+    };
+    QUOTED_CODE
+        .replace_all(text, |code: &Captures| NAME.replace_all(&code[0], erase).into_owned())
+        .into_owned()
+}
+
+/// A path with `#` for each id, and with braces around each segment that was typed.
+pub(super) fn path(path: &str, typed: &[String]) -> String {
+    let segments: Vec<_> = path.split('/').collect();
+    let fold = |(index, segment): (usize, &&str)| {
+        let follows_api = index > 0 && matches!(segments[index - 1], "api" | "rest");
+        let is_version = follows_api && index + 1 < segments.len() && segment.len() <= 3;
+        let untyped = typed.iter().fold((*segment).to_owned(), |text, part| text.replace(part, "0"));
+        match () {
+            () if is_version => (*segment).to_owned(),
+            () if typed.iter().any(|part| part == segment) => format!("{{{}}}", self::segment(segment)),
+            () => self::segment(&untyped),
+        }
+    };
+    // A typed text may hold a slash.
+    match typed.iter().find(|part| part.contains('/') && path.contains(*part)) {
+        Some(part) => self::path(&path.replace(part, "0"), typed),
+        None => segments.iter().enumerate().map(fold).collect::<Vec<_>>().join("/"),
+    }
+}
+
+fn segment(text: &str) -> String {
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[vV]\d{1,2}(?:[._]\d+)*(?:[a-z]+\d*)?$"));
+    static UUID: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"));
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{Alphabetic}\p{N}]+"));
+    // The groups of a date or a decimal are one part, however many there are.
+    static GROUPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"#(?:[-.,:]#)+"));
+    let text = printable(&percent_decode_str(text).decode_utf8_lossy());
+    if VERSION.is_match(&text) {
+        return text;
+    }
+    let text = UUID.replace_all(&text, "#");
+    GROUPS.replace_all(&WORD.replace_all(&text, |found: &Captures| word(&found[0])), "#").into_owned()
+}
+
+fn word(word: &str) -> String {
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(?:v\d{1,2}|[23](?:d|ds|fa)|[a-z]\d{1,2}[g-z]|[bc]2[bc])$"));
+    let is_hex = |least| word.len() >= least && word.chars().all(|c| c.is_ascii_hexdigit());
+    let stem = word.trim_end_matches(char::is_numeric);
+    let is_plain = !stem.chars().skip(1).any(char::is_uppercase) || !stem.chars().any(char::is_lowercase);
+    match () {
+        () if is_hex(8) => "#".to_owned(),
+        () if !word.contains(char::is_numeric) || NAME.is_match(word) => word.to_owned(),
+        () if NUMBERED_NAMES.contains(&stem.to_lowercase().as_str()) && word.len() - stem.len() <= 3 => {
+            word.to_owned()
+        }
+        () if is_hex(4) || stem.contains(char::is_numeric) || !is_plain => "#".to_owned(),
+        () => format!("{stem}#"),
+    }
+}
+
+/// The part of the address's query that chooses a page, such as `do=edit`.
+pub(super) fn command(url: &str, typed: &[String]) -> String {
+    let query =
+        url.split('#').next().and_then(|address| address.split_once('?')).map_or("", |(_, query)| query);
+    let is_command = |pair: &&str| {
+        pair.split_once('=').is_some_and(|(key, value)| {
+            let is_word = value.chars().all(|c| c.is_ascii_alphabetic() || "_-/.".contains(c));
+            COMMAND_KEYS.contains(&key) && is_word && !typed.iter().any(|part| part == value)
+        })
+    };
+    let mut pairs: Vec<_> = query.split('&').filter(is_command).collect();
+    pairs.sort_unstable();
+    pairs.join("&")
+}
+
+/// A script's path without the hash that a bundler ends its name with.
+pub(super) fn file(file: &str) -> String {
+    static BUILD_HASH: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"([/.-])([A-Za-z0-9_-]{8})((?:\.chunk|\.min|\.bundle)?\.m?js)$"));
+    let erase = |found: &Captures| {
+        // `Checkout` is a name.
+        let is_hash = found[2].contains(char::is_numeric) || found[2][1..].contains(char::is_uppercase);
+        if is_hash { format!("{}0{}", &found[1], &found[3]) } else { found[0].to_owned() }
+    };
+    path(&BUILD_HASH.replace(file, erase), &[])
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn check(fold: impl Fn(&str) -> String, alike: &[(&str, &str)], apart: &[(&str, &str)]) {
+        alike.iter().for_each(|(a, b)| assert_eq!(fold(a), fold(b)));
+        apart.iter().for_each(|(a, b)| assert_ne!(fold(a), fold(b)));
+    }
+
+    #[test]
+    fn ids_are_folded_and_names_with_digits_are_not() {
+        let alike = [
+            ("/issue1", "/issue482"),
+            ("/orders/7/lines/2031-03-01", "/orders/81/lines/2030-12-24"),
+            ("/a/123e4567-e89b-12d3-a456-426614174000", "/a/abcdefab-ab12-4abc-beef-0a1b2c3d4e5f"),
+            ("/commit/abc1234", "/commit/9f86d08"),
+            ("/s/x7Kq2Lm", "/s/PqRs9"),
+            ("/api/17", "/api/4"),
+            ("/%E8%AE%A2%E5%8D%95/3", "/%E8%AE%A2%E5%8D%95/41"),
+        ];
+        let apart = [
+            ("/issue1", "/user1"),
+            ("/api/v1/orders", "/api/v2/orders"),
+            ("/v1.1/orders", "/v1.2/orders"),
+            ("/rest/api/2/issue", "/rest/api/3/issue"),
+            ("/orders-v1", "/orders-v2"),
+            ("/settings/oauth2", "/settings/s3"),
+            ("/settings/2fa", "/settings/i18n"),
+            ("/checkout/step1", "/checkout/step2"),
+            ("/%E8%AE%A2%E5%8D%95", "/%E7%94%A8%E6%88%B7"),
+        ];
+        check(|text| path(text, &[]), &alike, &apart);
+    }
+
+    #[test]
+    fn values_and_minified_names_are_folded_in_messages() {
+        let alike = [
+            ("can't load http://localhost/a?q=pen", "can't load http://127.0.0.1:81/a?q=ink"),
+            ("no user 'ann' <ann@example.com>", "no user 'bob lee' <bob@example.org>"),
+            ("TypeError: e.flush is not a function", "TypeError: $t.flush is not a function"),
+            ("TypeError: (0 , r.A)(...) is not iterable", "TypeError: (0 , n1.Ay)(...) is not iterable"),
+            ("Xe: no stock", "t: no stock"),
+            ("ReferenceError: Cannot access 'e' before", "ReferenceError: Cannot access 'tn' before"),
+        ];
+        let apart = [
+            ("TypeError: e.flush is not a function", "TypeError: e.map is not a function"),
+            ("TypeError: cart.sum is not a function", "TypeError: order.sum is not a function"),
+            ("ReferenceError: foo is not defined", "ReferenceError: bar is not defined"),
+            ("null (reading 'a')", "null (reading 'b')"),
+            ("GET /api/v1/a failed", "GET /api/v2/a failed"),
+        ];
+        check(|text| message(text, &[]), &alike, &apart);
+    }
+
+    #[test]
+    fn a_files_build_hash_is_folded() {
+        let alike = [
+            ("/index-BxKqPzTe.js", "/index-C4x_9Lm2.js"),
+            ("/main.3f2a1b9c0d4e5f607182.js", "/main.a81c00de55aa9f3b2c1d.js"),
+        ];
+        check(file, &alike, &[("/checkout.js", "/settings.js"), ("/Checkout.js", "/Settings.js")]);
+    }
+
+    #[test]
+    fn only_a_word_that_chooses_the_page_is_kept_of_a_query() {
+        assert_eq!(command("http://a/doku.php?id=start&do=edit&page=2#top", &[]), "do=edit");
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_path_keeps_its_segments_whatever_they_hold(text in "[/avé订1{}.-]{0,20}") {
+            prop_assert_eq!(path(&text, &["vé1".into()]).matches('/').count(), text.matches('/').count());
+            prop_assert!(!message(&text, &[]).contains('\n') && file(&text).len() <= text.len());
+        }
+    }
+}
