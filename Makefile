@@ -5,13 +5,13 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test lint format build tools test-tools
+.PHONY: demo test lint format build wheel tools test-tools
 
 demo: build
 	$(BIN)/domgym demo
 
 # The Rust tests load ONNX Runtime from its wheel, as the product does.
-test: test-tools build $(VENV)/.extras node_modules
+test: test-tools build $(VENV)/.extras node_modules python/tests/frameworks/node_modules
 	ORT_DYLIB_PATH="$$(ls $(abspath $(VENV))/lib/*/site-packages/onnxruntime/capi/libonnxruntime.* | head -n 1)" \
 		cargo test --release --workspace --locked
 	$(BIN)/pytest
@@ -37,6 +37,12 @@ format: $(VENV)/.base node_modules
 build: $(VENV)/.base
 	VIRTUAL_ENV="$(abspath $(VENV))" PATH="$(abspath $(BIN)):$$PATH" maturin develop --release --uv
 
+# zig links against glibc 2.28, whichever this machine has.
+wheel: $(VENV)/.base
+	$(INSTALL) --group wheel
+	PATH="$(abspath $(BIN)):$$PATH" maturin build --release --zig --compatibility manylinux_2_28 --out dist
+	PATH="$(abspath $(BIN)):$$PATH" maturin sdist --out dist
+
 tools:
 	@scripts/ensure-tools
 
@@ -56,4 +62,8 @@ $(VENV)/.extras: $(VENV)/.base
 
 node_modules: package-lock.json | test-tools
 	npm ci --no-audit --no-fund
+	touch $@
+
+%/node_modules: %/package-lock.json | test-tools
+	npm ci --no-audit --no-fund --ignore-scripts --prefix $*
 	touch $@
