@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The accepted chance that a bug which is there stays hidden in every try.
 const RISK: f64 = 0.01;
-const MOST_TRIES: u32 = 40;
+const MOST_TRIES: u32 = 60;
 
 /// In how many tries a bug showed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn rarer_bugs_and_thinner_evidence_call_for_more_tries() {
         let rates = [(20, 20), (4, 4), (2, 2), (10, 20), (5, 20), (1, 20)];
-        assert_eq!(rates.map(|(shown, tries)| Rate { shown, tries }.tries_needed()), [1, 2, 4, 8, 22, 40]);
+        assert_eq!(rates.map(|(shown, tries)| Rate { shown, tries }.tries_needed()), [1, 2, 4, 9, 22, 60]);
     }
 
     proptest! {

@@ -28,6 +28,9 @@ const LOGIN_PAUSE: Duration = Duration::from_secs(15);
 const MOST_TRIES_IF_SEEN_ONCE: u32 = 16;
 const TIME_IF_SEEN_ONCE: Duration = Duration::from_secs(60);
 
+/// For steps that no try could follow to their end, as when their data has gone.
+const MOST_TRIES_IF_UNFOLLOWED: u32 = 3;
+
 /// A finding that has no verdict yet.
 struct Trial {
     entry: Entry,
@@ -37,6 +40,8 @@ struct Trial {
     misses: u32,
     /// How many of those acquit it.
     due: u32,
+    /// Whether any of them got to take the last step.
+    was_followed: bool,
     /// Steps that showed it on the virtual clock, and the sighting that they came from.
     lead: Option<(Trail, Sighting)>,
 }
@@ -58,16 +63,20 @@ impl Judge {
         let left = || deadline.saturating_duration_since(Instant::now());
         let (mut backoff, mut failure, mut lone_time) =
             (Backoff::new(PATIENCE), None, TIME_IF_SEEN_ONCE.min(left() / 2));
+        let kept_for_shortening = left() / 3;
         while let Some(mut trial) = trials.pop_front() {
             if folder.ledger.entries.get(&trial.entry.id).is_some_and(|entry| entry.verdict.is_some()) {
                 continue;
             }
             let is_lone_retry = trial.was_seen_once() && trial.misses > 0;
-            if trial.misses >= trial.due || (is_lone_retry && (lone_time.is_zero() || left().is_zero())) {
+            let is_open = |entry: &Entry| entry.verdict.as_ref().is_some_and(|verdict| !verdict.closed);
+            let must_yield = trial.misses > 0 && folder.ledger.entries.findings().any(is_open);
+            let is_late = left() <= if must_yield { kept_for_shortening } else { Duration::ZERO };
+            if trial.has_had_its_tries() || (is_lone_retry && (lone_time.is_zero() || is_late)) {
                 trial.acquit(folder)?;
                 continue;
             }
-            if left().is_zero() {
+            if is_late {
                 continue;
             }
             progress.stage("confirming", ids.len() - trials.len() - 1, ids.len());
@@ -123,6 +132,7 @@ impl Judge {
         shrinking: Option<Duration>,
     ) -> Result<Option<Take>> {
         (self.quick.doubt, self.real.doubt) = (None, None);
+        (self.quick.has_followed, self.real.has_followed) = (false, false);
         let take = match trial.lead.clone() {
             Some((steps, explored)) => {
                 trial.begin_at(&explored);
@@ -131,6 +141,7 @@ impl Judge {
             }
             None => self.search(folder, trial, shrinking).await?,
         };
+        trial.was_followed |= self.quick.has_followed || self.real.has_followed;
         match self.real.doubt.take().or(self.quick.doubt.take()) {
             Some(doubt) if take.is_none() => Err(hindered(doubt)),
             _ => Ok(take),
@@ -224,7 +235,11 @@ impl Trial {
         let needed = (explored + Rate::MISS).tries_needed();
         let due = if explored.shown > 1 { needed } else { needed.min(MOST_TRIES_IF_SEEN_ONCE) };
         let verdict = Verdict::open(&entry.id, &entry.signal);
-        Self { entry: entry.clone(), verdict, explored, misses: 0, due, lead: None }
+        Self { entry: entry.clone(), verdict, explored, misses: 0, due, was_followed: false, lead: None }
+    }
+
+    fn has_had_its_tries(&self) -> bool {
+        self.misses >= if self.was_followed { self.due } else { self.due.min(MOST_TRIES_IF_UNFOLLOWED) }
     }
 
     fn was_seen_once(&self) -> bool {

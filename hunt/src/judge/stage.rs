@@ -27,6 +27,8 @@ pub struct Stage {
     usual: Usual,
     /// The hindrance of a replay that missed its bug, since this was last cleared.
     pub(super) doubt: Option<String>,
+    /// Whether a replay took its last step, since this was last cleared.
+    pub(super) has_followed: bool,
     /// Since the last replay that was made.
     pub(super) failed_logins: u32,
     /// About failures that the stage got over.
@@ -77,8 +79,18 @@ impl Stage {
             Config { clock, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
         let mut env = Env::new(config)?;
         let auditor = Auditor::attach(audits, &mut env)?;
-        let (has_answered, usual, doubt, failed_logins, warnings) = Default::default();
-        Ok(Self { env, auditor, value_seed, has_answered, usual, doubt, failed_logins, warnings })
+        let (has_answered, usual, doubt, has_followed, failed_logins, warnings) = Default::default();
+        Ok(Self {
+            env,
+            auditor,
+            value_seed,
+            has_answered,
+            usual,
+            doubt,
+            has_followed,
+            failed_logins,
+            warnings,
+        })
     }
 
     /// Tells the stage what the app was like when it was explored.
@@ -165,6 +177,7 @@ impl Stage {
         let is_out =
             start.observation.view.has(Label::DeadEnd) || start.observation.view.has(Label::ErrorPage);
         take.is_shut_out = take.hindrance.is_some() && is_out;
+        self.has_followed |= steps.is_empty();
         for (position, record) in steps.iter().enumerate() {
             if take.signal.is_some() {
                 break;
@@ -201,6 +214,8 @@ impl Stage {
                 wrote,
             }));
             take.obstacle = take.obstacle.or(obstacle.map(|why| (position, why)));
+            self.has_followed |=
+                touched_page(&step.record) && position == pictured.unwrap_or(steps.len() - 1);
             let is_last = position >= pictured.unwrap_or(steps.len() - 1);
             take.signal = bug.among(signals_of(&step), is_last).filter(|_| Some(position) >= not_before);
             take.last_signals = signals_of(&step).cloned().collect();
