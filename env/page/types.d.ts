@@ -7,7 +7,6 @@ declare const SETTINGS: {
   virtual: boolean;
   /** Where WebSockets may send to, and whether their handshakes get headers. Null if anywhere. */
   sockets: { host: string; origins: string[]; readOnly: boolean; needsHeaders: boolean } | null;
-  storage: { origin: string; localStorage: { name: string; value: string }[] }[];
 };
 
 /** A task's part inside the page. It runs in the page's own world, in the top document. */

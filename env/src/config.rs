@@ -33,7 +33,7 @@ pub struct Config {
     pub avoid_defaults: bool,
     /// Declares that the app's data may be destroyed. An address that is not local needs this or `read_only`.
     pub test_copy: bool,
-    /// Whether to block every request that is not GET, HEAD or OPTIONS.
+    /// Whether to block every request that may change data.
     pub read_only: bool,
     /// The steps that log in.
     pub login: Option<Login>,
@@ -41,7 +41,7 @@ pub struct Config {
     pub relogin: bool,
     /// The names under which the app lists the account that is logged in, besides those in the login.
     pub account: Vec<String>,
-    /// A file of cookies and local storage, saved by `domgym login` or by Playwright.
+    /// A file of cookies, local storage and IndexedDB, saved by `domgym login` or by Playwright.
     pub storage_state: Option<PathBuf>,
     /// Cookies for the start page's host. Values may hold `${VARIABLE}`.
     pub cookies: BTreeMap<String, String>,

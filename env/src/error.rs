@@ -28,6 +28,8 @@ pub enum Error {
     NoDisplay,
     #[error("{} did not start: {cause}", path.display())]
     BrowserLaunch { path: PathBuf, cause: String },
+    #[error("{} is {version}, but domgym needs version {oldest} or later", path.display())]
+    OldBrowser { path: PathBuf, version: String, oldest: u32 },
     #[error("{} cannot set up its sandbox here", path.display())]
     Sandbox { path: PathBuf },
     #[error("cannot attach to a browser at {place}: {cause}")]
@@ -75,7 +77,9 @@ impl Error {
             InvalidUrl { .. } | InvalidSetting(_) | InvalidFile { .. } | InvalidAction { .. } => Fault::Usage,
             NeedsReset | NotLocal { .. } => Fault::Usage,
             BrowserNotFound(_) | BrowserLaunch { .. } | Attach { .. } | Sandbox { .. } => Fault::Browser,
-            NoFullBrowser | NoDisplay | BrowserLost(_) | Protocol { .. } => Fault::Browser,
+            OldBrowser { .. } | NoFullBrowser | NoDisplay | BrowserLost(_) | Protocol { .. } => {
+                Fault::Browser
+            }
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
             Login(_) | AppCommand(_) | AppRunning { .. } | Task(_) => Fault::App,
         }
@@ -93,6 +97,7 @@ impl Error {
             Self::NoFullBrowser => "install it (Debian: apt install chromium), or give its path in --browser",
             Self::NoDisplay => "run this on a desktop; a login saved there can be copied to this machine",
             Self::BrowserLaunch { .. } => "`domgym doctor` checks the browser; --browser picks another",
+            Self::OldBrowser { .. } => "update it, or give the path of a newer one in --browser",
             Self::Sandbox { .. } => {
                 "containers often forbid it: if you trust the app, pass --no-sandbox (in Python, no_sandbox=True)"
             }

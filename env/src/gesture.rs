@@ -16,6 +16,9 @@ const STROKE: &str = "stroke";
 const MOST_PARTS: usize = 100;
 /// In the order of their bits in the DevTools protocol.
 const MODIFIERS: [&str; 4] = ["Alt", "Control", "Meta", "Shift"];
+const ALT: u8 = 1;
+const CONTROL: u8 = 2;
+const META: u8 = 4;
 const SHIFT: u8 = 8;
 
 /// The input that a `keys` or `stroke` record stands for.
@@ -74,6 +77,41 @@ impl Record {
 impl Chord {
     pub(crate) fn plain(key: &'static str) -> Self {
         Self { modifiers: 0, key }
+    }
+
+    /// What a Mac's user presses for the same effect. Records always say `Control`, so that they replay anywhere.
+    pub(crate) fn on_mac(self) -> Self {
+        let (modifier, key) = match self.key {
+            _ if self.modifiers & CONTROL == 0 => return self,
+            "Home" => (META, "ArrowUp"),
+            "End" => (META, "ArrowDown"),
+            key @ ("ArrowLeft" | "ArrowRight" | "Backspace" | "Delete") => (ALT, key),
+            " " | "Tab" => return self,
+            key => (META, key),
+        };
+        Self { modifiers: self.modifiers & !CONTROL | modifier, key }
+    }
+
+    /// The editing command for it. On a Mac the system, and not the browser, turns a shortcut into that.
+    pub(crate) fn mac_command(self) -> Option<String> {
+        let is_shifted = self.modifiers & SHIFT != 0;
+        let command = match (self.modifiers & !SHIFT, self.key) {
+            (META, "a") => "selectAll",
+            (META, "c") => "copy",
+            (META, "x") => "cut",
+            (META, "v") => "paste",
+            (META, "z") if is_shifted => "redo",
+            (META, "z") => "undo",
+            (META, "ArrowUp") => "moveToBeginningOfDocument",
+            (META, "ArrowDown") => "moveToEndOfDocument",
+            (ALT, "ArrowLeft") => "moveWordLeft",
+            (ALT, "ArrowRight") => "moveWordRight",
+            (ALT, "Backspace") => "deleteWordBackward",
+            (ALT, "Delete") => "deleteWordForward",
+            _ => return None,
+        };
+        let selects = is_shifted && command.starts_with("move");
+        Some(format!("{command}{}", if selects { "AndModifySelection" } else { "" }))
     }
 
     fn parse(written: &str) -> Option<Self> {
@@ -155,6 +193,22 @@ mod tests {
         assert_eq!(keys(" "), Err("the record must have from 1 to 100 keys".into()));
         let stroke = Record { value: Some("1,2 3,-4".into()), ..Record::stroke(&[]) };
         assert_eq!(Gesture::of(&stroke), Some(Err(r#""3,-4" is no point"#.into())));
+    }
+
+    #[test]
+    fn a_mac_has_shortcuts_of_its_own() {
+        for (written, pressed, command) in [
+            ("Control+a", "Meta+a", Some("selectAll")),
+            ("Control+Shift+z", "Meta+Shift+z", Some("redo")),
+            ("Control+k", "Meta+k", None),
+            ("Control+End", "Meta+ArrowDown", Some("moveToEndOfDocument")),
+            ("Control+Shift+ArrowRight", "Alt+Shift+ArrowRight", Some("moveWordRightAndModifySelection")),
+            ("Control+Space", "Control+Space", None),
+            ("Shift+End", "Shift+End", None),
+        ] {
+            let chord = Chord::parse(written).unwrap().on_mac();
+            assert_eq!((chord.to_string().as_str(), chord.mac_command().as_deref()), (pressed, command));
+        }
     }
 
     #[test]

@@ -60,11 +60,6 @@ const calls = {
     forgetChanges();
     return ask("startTask", request) ?? false;
   },
-  readStorage() {
-    if (!location.protocol.startsWith("http") || window.origin === "null") return null;
-    const items = Object.entries(localStorage).map(([name, value]) => ({ name, value }));
-    return { origin: location.origin, localStorage: items };
-  },
   useRealClock: () => ask("useRealClock") ?? null,
 };
 

@@ -9,7 +9,6 @@ import { installListeners, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
 import { installRandom, seedRandom, stirRandom } from "./random.js";
 import { holdSockets, installSockets, releaseSockets } from "./sockets.js";
-import { installStorage } from "./storage.js";
 import {
   beginStep,
   endStep,
@@ -76,7 +75,6 @@ function answer(question) {
 const hooked = !send(new NativeCustomEvent(QUESTION, { cancelable: true }));
 if (!hooked) {
   listen(channel, QUESTION, answer);
-  installStorage();
   installClock();
   installTimers();
   installRandom();

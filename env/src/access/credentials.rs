@@ -1,10 +1,12 @@
 //! Ways of being logged in that need no steps: a saved state, cookies, headers and HTTP auth.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::secrets::{hide_in_address, hide_literal};
-use super::{MASK, Secrets, names_secret};
+use super::stored::{names_in, tokens_in};
+use super::{Cookie, MASK, Secrets, StorageState, names_secret};
 use crate::config::Config;
 use crate::error::{Error, Result};
 
@@ -16,56 +18,6 @@ pub struct HttpAuth {
     pub username: String,
     /// The password.
     pub password: String,
-}
-
-/// A browser's cookies and local storage, in the format of Playwright's `storageState`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct StorageState {
-    /// The cookies of every site.
-    pub cookies: Vec<Cookie>,
-    /// The local storage of each origin.
-    #[serde(default)]
-    pub origins: Vec<OriginStorage>,
-}
-
-/// One cookie of a [`StorageState`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[allow(missing_docs, reason = "these are the attributes of an HTTP cookie")]
-pub struct Cookie {
-    pub name: String,
-    pub value: String,
-    pub domain: String,
-    pub path: String,
-    /// Seconds since 1970, or -1 for a session cookie.
-    #[serde(default = "session_expiry")]
-    pub expires: f64,
-    #[serde(default)]
-    pub http_only: bool,
-    #[serde(default)]
-    pub secure: bool,
-    #[serde(default = "default_same_site")]
-    pub same_site: String,
-}
-
-/// The local storage of one origin.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct OriginStorage {
-    /// The origin, such as `http://localhost:3000`.
-    pub origin: String,
-    /// Its items.
-    #[serde(default)]
-    pub local_storage: Vec<StorageItem>,
-}
-
-/// One item of local storage.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct StorageItem {
-    /// Its key.
-    pub name: String,
-    /// Its value.
-    pub value: String,
 }
 
 /// The settings with their variables and files read in. It has no `Debug`, so it cannot be printed.
@@ -124,11 +76,6 @@ impl Credentials {
             Some(path) => crate::files::read_storage_state(path)?,
             None => StorageState::default(),
         };
-        let items = state.origins.iter().flat_map(|origin| &origin.local_storage).map(|item| &item.value);
-        items
-            .chain(state.cookies.iter().map(|cookie| &cookie.value))
-            .for_each(|value| secrets.add_issued(value));
-
         for (name, value) in &config.cookies {
             let value = secrets.expand(value)?;
             if !is_token(name) || value.contains(|c: char| c == ';' || c.is_control()) {
@@ -136,17 +83,11 @@ impl Credentials {
                     "the cookie {name:?} has a character that cookies cannot hold"
                 )));
             }
+            state.cookies.push(Cookie::for_host(start, name, value));
+        }
+        for (name, value) in state.entries() {
             secrets.add_issued(&value);
-            state.cookies.push(Cookie {
-                name: name.clone(),
-                value,
-                domain: start.host_str().unwrap_or_default().to_owned(),
-                path: "/".into(),
-                expires: session_expiry(),
-                http_only: false,
-                secure: start.scheme() == "https",
-                same_site: default_same_site(),
-            });
+            tokens_in(name, &value, true).iter().for_each(|token| secrets.add_saved(token));
         }
         let mut headers = Vec::new();
         for (name, value) in &config.headers {
@@ -168,6 +109,17 @@ impl Credentials {
             http_auth = Some((secrets.expand(username)?, password));
         }
         Ok(Self { state, headers, http_auth })
+    }
+
+    /// The names that they give the account.
+    pub fn names(&self) -> Vec<String> {
+        let basic = self.headers.iter().filter_map(|(_, value)| {
+            let pair = String::from_utf8(BASE64_STANDARD.decode(value.strip_prefix("Basic ")?).ok()?).ok()?;
+            Some(pair.split_once(':')?.0.to_owned())
+        });
+        let headers = self.headers.iter().map(|(name, value)| (name.trim_start_matches("X-"), value.clone()));
+        let inside = self.state.entries().chain(headers).flat_map(|(name, value)| names_in(name, &value));
+        self.http_auth.iter().map(|(name, _)| name.clone()).chain(basic).chain(inside).collect()
     }
 
     /// Whether the browser may start logged in.
@@ -198,14 +150,6 @@ fn authorises(header: &str) -> bool {
 
 fn is_token(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c))
-}
-
-fn session_expiry() -> f64 {
-    -1.0
-}
-
-fn default_same_site() -> String {
-    "Lax".into()
 }
 
 #[cfg(test)]

@@ -94,6 +94,12 @@ impl Login {
         Ok(login)
     }
 
+    /// What the steps type, but for passwords and the like.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        let typings = self.steps.iter().filter_map(|step| step.r#type.as_ref());
+        typings.filter(|typing| !super::names_secret(&typing.into)).map(|typing| typing.text.as_str())
+    }
+
     pub(crate) fn address(&self, start: &Url) -> Result<Url> {
         let given = self.url.as_deref().unwrap_or_default();
         start
@@ -257,6 +263,7 @@ fn find<'a>(page: &'a Page, name: &str, role: Option<Role>) -> Result<&'a Contro
             control.closeness(name)?.min(Closeness::Whole),
             control.is(Flag::Submit),
             control.role == Role::Button,
+            control.name == name,
         ))
     };
     let ranked: Vec<_> =

@@ -16,6 +16,7 @@ pub(crate) const MASK: &str = "[secret]";
 const SHORTEST_SECRET: usize = 4;
 const SHORTEST_TOKEN: usize = 12;
 const MOST_TOKENS: usize = 64;
+const MOST_SAVED_TOKENS: usize = 256;
 /// Texts are cut only after masking, so that no secret is left half shown.
 const MESSAGE_LENGTH: usize = 500;
 const EVIDENCE_LENGTH: usize = 4000;
@@ -86,6 +87,8 @@ pub(crate) struct Secrets {
     given: Vec<(String, Regex)>,
     /// The latest cookies and tokens that the app issued.
     issued: VecDeque<String>,
+    /// The tokens of a saved login, which no later ones push out.
+    saved: Vec<String>,
     /// The addresses that the settings give, which every report shows.
     addresses: String,
 }
@@ -160,13 +163,28 @@ impl Secrets {
         }
     }
 
+    pub(super) fn add_saved(&mut self, token: &str) {
+        if self.saved.len() < MOST_SAVED_TOKENS && !self.saved.iter().any(|known| known == token) {
+            self.saved.push(token.to_owned());
+        }
+    }
+
+    /// Notes the tokens in an item that the running app has stored.
+    pub(super) fn add_stored(&mut self, name: &str, value: &str) {
+        for token in super::stored::tokens_in(name, value, false) {
+            self.issued.retain(|known| *known != token);
+            self.issued.push_front(token);
+        }
+        self.issued.truncate(MOST_TOKENS);
+    }
+
     pub fn mask(&self, text: &mut String) {
         for (_, pattern) in &self.given {
             if pattern.is_match(text) {
                 *text = pattern.replace_all(text, MASK).into_owned();
             }
         }
-        for secret in self.given.iter().map(|(secret, _)| secret).chain(&self.issued) {
+        for secret in self.given.iter().map(|(secret, _)| secret).chain(&self.issued).chain(&self.saved) {
             if text.len() >= secret.len() && text.contains(secret.as_str()) {
                 *text = text.replace(secret.as_str(), MASK);
             }

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use url::Url;
 
+use super::account::Account;
 use super::app::RunningApp;
+use super::stored::names_in;
 use super::{Credentials, Login, Secrets, StorageState};
 use crate::config::{Clock, Config};
 use crate::driver::{Driver, Input, Restraint, Sighting};
@@ -69,6 +71,9 @@ pub(crate) struct Visitor {
     may_be_logged_in: bool,
     claims_session: bool,
     relogin: bool,
+    /// What the settings say about the account, and what this episode has shown. `None` if it is not guarded.
+    given_account: Option<Account>,
+    account: Option<Account>,
     /// Whether the app has been reset for an episode that is yet to begin.
     is_prepared: bool,
 }
@@ -87,8 +92,16 @@ impl Visitor {
         let credentials = Credentials::new(config, start, &mut secrets)?;
         let login =
             config.login.as_ref().map(|login| Ok((login.prepared(&mut secrets)?, login.address(start)?)));
+        let login: Option<(Login, Url)> = login.transpose()?;
+        let has_account = login.is_some() || config.attach.is_some() || !config.account.is_empty();
+        let mut account = Account::new(has_account || credentials.may_log_in());
+        let typed = login.iter().flat_map(|(login, _)| login.names()).map(str::to_owned);
+        let names = config.account.iter().cloned().chain(typed).chain(credentials.names());
+        names.for_each(|name| account.add_name(&name));
         Ok(Self {
-            login: login.transpose()?,
+            login,
+            given_account: config.avoid_defaults.then_some(account),
+            account: None,
             login_page: None,
             app: config.app.as_ref().map(|app| RunningApp::new(app, start, shared)).transpose()?,
             may_be_logged_in: credentials.may_log_in(),
@@ -174,6 +187,11 @@ impl Visitor {
             sighting.page.warnings.push(format!("the start page answers {status}; is its address right?"));
         }
         self.judge.begin_episode();
+        self.account.clone_from(&self.given_account);
+        self.account.iter_mut().for_each(|account| account.read_greeting(&sighting.page));
+        if self.login.is_some() || self.may_be_logged_in {
+            self.read_storage().await?;
+        }
         self.vetted(sighting, Cause::Revisit).await
     }
 
@@ -227,10 +245,31 @@ impl Visitor {
         }
     }
 
+    /// Learns the tokens that the app has stored, and whose they are.
+    async fn read_storage(&mut self) -> Result<()> {
+        for item in self.driver.stored_items().await? {
+            self.driver.secrets().add_stored(&item.name, &item.value);
+            if let Some(account) = &mut self.account {
+                names_in(&item.name, &item.value).iter().for_each(|name| account.add_name(name));
+            }
+        }
+        Ok(())
+    }
+
     /// Scope and bugs are judged on the real page, before anything in it is masked.
     async fn vetted(&mut self, mut sighting: Sighting, cause: Cause) -> Result<Sighting> {
         self.judge.examine(&mut self.driver, &mut sighting, cause).await?;
         self.scope.mark_forbidden(&mut sighting.page);
+        if let Some(account) = self.account.as_mut().filter(|account| account.is_at_stake(&sighting.page)) {
+            let rows = self.driver.rows(&sighting.page).await?;
+            account.guard(&mut sighting.page, &rows);
+        }
+        // A write may have renewed a token, and a signal may quote one.
+        let may_tell =
+            !(sighting.signals.is_empty() && sighting.suspicions.is_empty() && sighting.writes.is_empty());
+        if may_tell && !sighting.dead {
+            self.read_storage().await?;
+        }
         if self.driver.is_watched() && !sighting.dead {
             self.unmasked = Some(sighting.page.clone().into());
         }

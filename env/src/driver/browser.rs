@@ -42,7 +42,8 @@ const MOST_DIALOGS: usize = 20;
 pub(super) struct Browser {
     pub setup: Arc<Setup>,
     pub connection: Connection,
-    pub process: Process,
+    /// Dropping it ends the browser.
+    _process: Option<Process>,
     pub restraint: Restraint,
     /// The browser context of this episode: its own cookies, storage and cache.
     pub context: Option<String>,
@@ -147,7 +148,7 @@ impl Browser {
         Ok(Self {
             setup,
             connection,
-            process,
+            _process: process,
             restraint: Restraint::Exploring,
             context: None,
             hooks: String::new(),
@@ -188,7 +189,7 @@ impl Browser {
         );
         copying.browser_context_id = downloads.browser_context_id;
         self.connection.send(None, &copying);
-        self.restore_cookies().await?;
+        self.restore_storage().await?;
         let mut tab = target::CreateTargetParams::new("about:blank");
         tab.browser_context_id = Some(context.into());
         self.command_browser::<_, Value>(&tab).await?;

@@ -30,13 +30,20 @@ impl Browser {
             if index > 0 && self.setup.config.clock == Clock::Real {
                 self.wait_until(Instant::now() + BETWEEN_KEYS, |_| false).await?;
             }
-            let tickets = self.press(chord.key, chord.modifiers)?;
+            let chord = if cfg!(target_os = "macos") { chord.on_mac() } else { *chord };
+            let command = chord.mac_command().filter(|_| cfg!(target_os = "macos"));
+            let tickets = self.press(chord.key, chord.modifiers, command)?;
             self.await_input(tickets).await?;
         }
         Ok(())
     }
 
-    pub(super) fn press(&mut self, key: &str, modifiers: u8) -> Result<Vec<Ticket>, Halt> {
+    pub(super) fn press(
+        &mut self,
+        key: &str,
+        modifiers: u8,
+        command: Option<String>,
+    ) -> Result<Vec<Ticket>, Halt> {
         let mut event = DispatchKeyEventParams::new(DispatchKeyEventType::KeyUp);
         (event.key, event.modifiers) = (Some(key.to_owned()), Some(modifiers.into()));
         if let Some(definition) = definition_of(key) {
@@ -46,7 +53,8 @@ impl Browser {
         let text = text_of(key, modifiers);
         let kind =
             if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
-        let down = DispatchKeyEventParams { r#type: kind, text: text.map(str::to_owned), ..event.clone() };
+        let (text, commands) = (text.map(str::to_owned), command.map(|command| vec![command]));
+        let down = DispatchKeyEventParams { r#type: kind, text, commands, ..event.clone() };
         Ok(vec![self.ask(&down)?, self.ask(&event)?])
     }
 

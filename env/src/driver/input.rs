@@ -6,8 +6,7 @@ use std::time::Duration;
 use chromiumoxide::cdp::browser_protocol::input::{
     DispatchMouseEventParams, DispatchMouseEventType, InsertTextParams, MouseButton,
 };
-use chromiumoxide::cdp::browser_protocol::{dom, page};
-use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
+use chromiumoxide::cdp::browser_protocol::page;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,7 +17,6 @@ use super::painting::Pace;
 use super::tabs::Navigation;
 use super::{Input, Pointer};
 use crate::config::InputMode;
-use crate::error::Error;
 use crate::gesture::{Chord, Gesture};
 
 const WAIT_FOR_MOVE: Duration = Duration::from_secs(3);
@@ -134,15 +132,6 @@ impl Browser {
         }
     }
 
-    /// Hands a file to the input whose chooser the page has opened, if it has.
-    pub(super) async fn answer_file_chooser(&mut self) -> Result<(), Halt> {
-        let Some(node) = self.log.file_input.take() else { return Ok(()) };
-        self.give_file(
-            dom::DescribeNodeParams::builder().backend_node_id(dom::BackendNodeId::new(node)).build(),
-        )
-        .await
-    }
-
     /// Takes the pointer off the page, so that nothing stays hovered.
     pub(super) async fn withdraw_pointer(&mut self) -> Result<(), Halt> {
         if !std::mem::take(&mut self.pointer_on_page) {
@@ -200,39 +189,9 @@ impl Browser {
             tickets.push(self.ask(&InsertTextParams::new(inserted))?);
         }
         if ends_in_key || text.is_empty() {
-            tickets.extend(self.press(if ends_in_key { key } else { "Delete" }, 0)?);
+            tickets.extend(self.press(if ends_in_key { key } else { "Delete" }, 0, None)?);
         }
         self.await_input(tickets).await
-    }
-
-    async fn upload(&mut self, handle: u32) -> Result<(), Halt> {
-        self.aim(handle, true).await?;
-        let (frame, local) = self.resolve(handle)?;
-        let mut call = CallFunctionOnParams::new(format!("() => domgym.element({local})"));
-        call.unique_context_id = Some(self.agent_of(&frame)?.unique.clone());
-        let ticket = self.ask(&call)?;
-        let element: Value = self.reply(ticket).await?;
-        let object = element["result"]["objectId"].as_str().unwrap_or_default().to_owned();
-        self.give_file(dom::DescribeNodeParams::builder().object_id(object).build()).await
-    }
-
-    async fn give_file(&mut self, input: dom::DescribeNodeParams) -> Result<(), Halt> {
-        let ticket = self.ask(&input)?;
-        let described: Value = self.reply(ticket).await?;
-        let attributes = described["node"]["attributes"].as_array().map_or(&[][..], Vec::as_slice);
-        let accept =
-            attributes.chunks_exact(2).find(|pair| pair[0] == "accept").and_then(|pair| pair[1].as_str());
-        let file = crate::values::upload(accept.unwrap_or_default());
-        let path = self.process.folder().join(file.name);
-        std::fs::write(&path, file.bytes).map_err(|error| Error::InvalidFile {
-            path: path.clone(),
-            cause: format!("cannot be written: {error}"),
-        })?;
-        let mut files = dom::SetFileInputFilesParams::new(vec![path.to_string_lossy().into_owned()]);
-        files.backend_node_id = described["node"]["backendNodeId"].as_i64().map(dom::BackendNodeId::new);
-        let ticket = self.ask(&files)?;
-        self.log.had_effect = true;
-        self.await_input(vec![ticket]).await
     }
 
     fn go_back(&mut self) -> Result<(), Halt> {

@@ -72,6 +72,9 @@ impl Browser {
     pub(super) fn on_fetch(&mut self, session: Option<&str>, name: &str, params: &Value) {
         let id = text(params, "/requestId").to_owned();
         let url = Url::parse(text(params, "/request/url")).ok();
+        if self.serve_blank_page(session, &id, url.as_ref()) {
+            return;
+        }
         let owned = url.as_ref().is_some_and(|url| self.setup.scope.owns(url));
         if name == "authRequired" {
             return self.answer_challenge(

@@ -25,6 +25,7 @@ mod scripts;
 mod settle;
 mod shadows;
 mod sockets;
+mod standalone;
 mod storage;
 mod tabs;
 mod traffic;

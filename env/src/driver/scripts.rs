@@ -54,7 +54,6 @@ pub(super) fn hooks(setup: &Setup, seed: u64, restraint: Restraint) -> String {
         "startTime": config.start_millis().unwrap_or_default(),
         "virtual": config.clock == Clock::Virtual,
         "sockets": socket_rules(setup, restraint),
-        "storage": setup.credentials.state.origins,
     });
     let settings = format!("const SETTINGS = {settings};");
     let before = modules!(
@@ -68,8 +67,7 @@ pub(super) fn hooks(setup: &Setup, seed: u64, restraint: Restraint) -> String {
         "hooks/work",
         "hooks/delegation",
         "hooks/keys",
-        "hooks/listeners",
-        "hooks/storage"
+        "hooks/listeners"
     );
     let [no_task, main] = modules!("tasks/none", "hooks/main");
     // A scope of its own keeps the task's names from clashing with ours.
@@ -105,7 +103,7 @@ fn join<'a>(name: &str, modules: impl IntoIterator<Item = &'a str>) -> String {
 }
 
 /// A module without its imports and exports.
-fn plain(module: &str) -> String {
+pub(super) fn plain(module: &str) -> String {
     let mut script = String::with_capacity(module.len());
     let mut in_import = false;
     for line in module.lines() {

@@ -32,15 +32,13 @@ pub async fn login(args: LoginArgs, interrupts: &mut Interrupts) -> Result<Exit>
     drop(draft_for(&path)?);
     let state = interrupts.guard(record_login(&config, await_enter())).await??;
     if state == StorageState::default() {
-        return Err(Error::could_not_run(
-            "the browser holds no cookies or local storage, so nothing was saved",
-        )
-        .with_hint("finish logging in before you close the window"));
+        return Err(Error::could_not_run("the browser holds no cookies or storage, so nothing was saved")
+            .with_hint("finish logging in before you close the window"));
     }
     save(&state, &path)?;
     let (shown, cookies) = (printable(&path.display().to_string()), counted(state.cookies.len(), "cookie"));
     let origins = counted(state.origins.len(), "origin");
-    terminal::tell(&format!("Saved {cookies} and the local storage of {origins} in {shown}."));
+    terminal::tell(&format!("Saved {cookies} and the storage of {origins} in {shown}."));
     terminal::tell("It is as good as your password: keep it out of version control.");
     if config.storage_state.as_ref() != Some(&path) {
         terminal::tell(&format!("To use it, add to domgym.yaml:\n\n    storage_state: {shown}"));

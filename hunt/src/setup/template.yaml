@@ -6,6 +6,9 @@
 format: 1
 url: "http://localhost:3000"
 
+## An address that is not local is explored only if you declare it a test copy.
+# test_copy: true
+
 ## ---- The run
 
 ## It stops at whichever limit comes first.
@@ -20,7 +23,8 @@ url: "http://localhost:3000"
 
 ## ---- Starting and resetting the app
 
-## `start` runs unless the app already answers, and `reset` before each episode and each replay.
+## `start` runs the app, and `reset` runs before each episode and each replay. If another server
+## has the port, the run stops, unless `reuse` is true.
 ## With {port} in `url` and in `start`, each worker gets a copy of its own on a free port.
 # app:
 #   start: npm start
@@ -54,11 +58,11 @@ url: "http://localhost:3000"
 # start_pages: [/admin/reports]
 # include: [/admin]
 
-## Controls that it must never use, by name or address. A list replaces the default, which covers
-## signing out, changing the password and deleting the account.
-# avoid: ["(log|sign).?(out|off)", "change.?password", "delete.?account", "send invoice"]
+## Controls that it must never use, by name or address. Signing out, changing the password and
+## deleting the account are avoided anyway.
+# avoid: [send invoice]
 
-## Block every request but GET, HEAD and OPTIONS.
+## Block every request that may change data.
 # read_only: true
 
 ## ---- Forms and the browser

@@ -3,9 +3,11 @@
 mod documents;
 mod media;
 
-/// A file to upload. Its name is safe to join to a folder.
+/// A file to upload.
 pub(crate) struct Upload {
     pub name: String,
+    /// Empty for an unknown extension, as in a browser.
+    pub media_type: &'static str,
     pub bytes: Vec<u8>,
 }
 
@@ -25,7 +27,9 @@ pub(crate) fn upload(accept: &str) -> Upload {
         let extension = wanted.iter().filter_map(|token| token.strip_prefix('.')).find(plain);
         (extension.unwrap_or("txt"), TEXT.into())
     });
-    Upload { name: format!("test.{extension}"), bytes }
+    let file_type = TYPES.iter().find(|file_type| file_type.extensions.contains(&extension));
+    let media_type = file_type.map_or("", |file_type| file_type.media_types[0]);
+    Upload { name: format!("test.{extension}"), media_type, bytes }
 }
 
 /// The file that is uploaded for one type.

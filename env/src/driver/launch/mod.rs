@@ -1,5 +1,7 @@
 //! Finds Chromium, starts it, and makes sure that it ends.
 
+mod flags;
+
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -17,73 +19,19 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 
 const START_LIMIT: Duration = Duration::from_secs(30);
+/// The page's scripts use `URL.parse`, which came with it.
+const OLDEST_VERSION: u32 = 126;
 const HEADLESS_SHELLS: [&str; 3] = ["chromium-headless-shell", "chrome-headless-shell", "headless_shell"];
 const FULL_BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 const FOLDER_PREFIX: &str = "domgym-browser-";
 
-const FLAGS: &[&str] = &[
-    // With a pipe the browser opens no port, and quits when we die, however that happens.
-    "--remote-debugging-pipe",
-    "--no-first-run",
-    "--no-default-browser-check",
-    "--no-startup-window",
-    // Nothing but the app's own traffic.
-    "--disable-background-networking",
-    "--disable-breakpad",
-    "--disable-component-extensions-with-background-pages",
-    "--disable-component-update",
-    "--disable-default-apps",
-    "--disable-domain-reliability",
-    "--disable-extensions",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-pings",
-    "--password-store=basic",
-    "--use-mock-keychain",
-    "--mute-audio",
-    // Nothing that holds a page back, or makes it depend on the machine.
-    "--allow-pre-commit-input",
-    "--disable-back-forward-cache",
-    "--disable-background-timer-throttling",
-    "--disable-backgrounding-occluded-windows",
-    "--disable-dev-shm-usage",
-    "--disable-hang-monitor",
-    "--disable-ipc-flooding-protection",
-    "--disable-popup-blocking",
-    "--disable-prompt-on-repost",
-    "--disable-renderer-backgrounding",
-    "--disable-smooth-scrolling",
-    // Otherwise `toBlob` encodes only while the page is idle, which can be seconds away.
-    "--enable-blink-features=NoIdleEncodingForWebTests",
-    // Frames of other sites stay in the tab's process, where one session reaches them all.
-    "--disable-site-isolation-trials",
-    "--disable-features=IsolateOrigins,site-per-process,IsolateSandboxedIframes,OriginAgentClusterDefaultEnabled,\
-     DeferRendererTasksAfterInput,PaintHolding,RenderDocument,Prerender2,HttpsUpgrades,Translate,MediaRouter,\
-     OptimizationHints,AutofillServerCommunication,PasswordLeakDetection,SpareRendererForSitePerProcess",
-];
-const HEADLESS_FLAGS: &[&str] = &[
-    "--headless",
-    "--disable-gpu",
-    "--hide-scrollbars",
-    // Without a mouse that can hover, style sheets give the page for touch screens.
-    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
-];
-
 /// A running browser. Dropping it ends the browser and removes its profile.
 #[derive(Debug)]
 pub(super) struct Process {
-    /// `None` for a browser that somebody else runs.
-    child: Option<Child>,
+    child: Child,
     folder: PathBuf,
     /// A forked copy of this value must leave the browser to the process that started it.
     owner: u32,
-}
-
-impl Process {
-    /// A private folder that lasts as long as the browser.
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
 }
 
 impl Drop for Process {
@@ -91,11 +39,9 @@ impl Drop for Process {
         if self.owner != std::process::id() {
             return;
         }
-        if let Some(child) = &mut self.child {
-            // The child is not yet reaped, so its id still names our process group and no other.
-            let _ = rustix::process::kill_process_group(Pid::from_child(child), Signal::KILL);
-            let _ = child.wait();
-        }
+        // The child is not yet reaped, so its id still names our process group and no other.
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        let _ = self.child.wait();
         // A dying helper process may still write one last file.
         for _ in 0..20 {
             if std::fs::remove_dir_all(&self.folder).is_ok() || !self.folder.exists() {
@@ -106,20 +52,14 @@ impl Drop for Process {
     }
 }
 
-pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, BrowserInfo)> {
+/// There is no process for a browser that somebody else runs.
+pub(super) async fn launch(config: &Config) -> Result<(Option<Process>, Connection, BrowserInfo)> {
     if let Some(address) = &config.attach {
-        let connection = super::attach::connect(address).await?;
-        let owner = std::process::id();
-        let folder = tempfile::Builder::new().prefix(&format!("{FOLDER_PREFIX}{owner}-")).tempdir();
-        let folder =
-            folder.map_err(|error| Error::BrowserLost(format!("it has no folder for uploads: {error}")))?;
-        let info = BrowserInfo {
-            path: address.into(),
-            version: "attached".into(),
-            headless_shell: false,
-            sandbox: true,
-        };
-        return Ok((Process { child: None, folder: folder.keep(), owner }, connection, info));
+        let mut connection = super::attach::connect(address).await?;
+        let version = tokio::time::timeout(START_LIMIT, product(&mut connection)).await.ok().flatten();
+        let version = version.ok_or_else(|| Error::BrowserLost("it did not say what it is".into()))?;
+        let info = BrowserInfo { path: address.into(), version, headless_shell: false, sandbox: true };
+        return Ok((None, connection, recent_enough(info)?));
     }
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if config.headed && cfg!(target_os = "linux") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY") {
@@ -135,20 +75,12 @@ pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, Brow
     let (process, mut connection, mut log) =
         spawn(&path, config, sandbox).map_err(|error| failed(error.to_string()))?;
 
-    let id = connection.send(None, &GetVersionParams::default());
-    let answer = tokio::time::timeout(START_LIMIT, async {
-        loop {
-            let message = connection.receive().await.ok()?;
-            if message.id == Some(id) {
-                let version: serde_json::Value = serde_json::from_str(message.result?.get()).ok()?;
-                return Some(version["product"].as_str()?.to_owned());
-            }
-        }
-    });
-    match answer.await {
-        Ok(Some(version)) => {
-            Ok((process, connection, BrowserInfo { path, version, headless_shell, sandbox }))
-        }
+    match tokio::time::timeout(START_LIMIT, product(&mut connection)).await {
+        Ok(Some(version)) => Ok((
+            Some(process),
+            connection,
+            recent_enough(BrowserInfo { path, version, headless_shell, sandbox })?,
+        )),
         Ok(None) => {
             drop(process);
             let mut bytes = Vec::new();
@@ -160,6 +92,26 @@ pub(super) async fn launch(config: &Config) -> Result<(Process, Connection, Brow
             Err(failed(last_words(&output)))
         }
         Err(_) => Err(failed(format!("no answer in {} s; is it Chromium or Chrome?", START_LIMIT.as_secs()))),
+    }
+}
+
+/// The browser's name and version, such as `Chrome/126.0.6478.61`. `None` if it quits first.
+async fn product(connection: &mut Connection) -> Option<String> {
+    let id = connection.send(None, &GetVersionParams::default());
+    loop {
+        let message = connection.receive().await.ok()?;
+        if message.id == Some(id) {
+            let version: serde_json::Value = serde_json::from_str(message.result?.get()).ok()?;
+            return Some(version["product"].as_str()?.to_owned());
+        }
+    }
+}
+
+fn recent_enough(info: BrowserInfo) -> Result<BrowserInfo> {
+    let major = info.version.split(['/', '.']).nth(1).and_then(|major| major.parse::<u32>().ok());
+    match major.is_some_and(|major| major < OLDEST_VERSION) {
+        true => Err(Error::OldBrowser { path: info.path, version: info.version, oldest: OLDEST_VERSION }),
+        false => Ok(info),
     }
 }
 
@@ -197,15 +149,11 @@ fn spawn(
     let connection = Connection::new(we_read.into(), we_write.into())?;
 
     let mut command = Command::new(path);
-    command.args(FLAGS).args(if config.headed { &[] } else { HEADLESS_FLAGS });
     if painting::is_on_demand(config, is_headless_shell(path)) {
         command.args(painting::FLAGS);
     }
     command.args((!sandbox).then_some("--no-sandbox"));
-    command.args(config.ignore_certificate_errors.then_some("--ignore-certificate-errors"));
-    command.args(&config.browser_args);
-    command.arg(format!("--accept-lang={}", config.locale));
-    command.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
+    flags::apply(&mut command, config, &folder.path().join("profile"))?;
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?);
     // A group of its own keeps a terminal's Ctrl-C from it, and lets us end all its processes at once.
     command.process_group(0);
@@ -214,7 +162,7 @@ fn spawn(
         FdMapping { parent_fd: browser_writes.into(), child_fd: 4 },
     ];
     let child = command.fd_mappings(pipes).map_err(std::io::Error::other)?.spawn()?;
-    Ok((Process { child: Some(child), folder: folder.keep(), owner }, connection, log))
+    Ok((Process { child, folder: folder.keep(), owner }, connection, log))
 }
 
 /// Removes the profiles of processes that were killed before they could.
@@ -246,5 +194,21 @@ fn last_words(output: &str) -> String {
             crate::text::printable(&crate::text::shorten(said, 300))
         }
         None => "it quit at once and said nothing; is it Chromium or Chrome?".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_browser_is_refused_by_name() {
+        let check = |version: &str| {
+            let (path, version) = ("chrome".into(), version.to_owned());
+            recent_enough(BrowserInfo { path, version, headless_shell: false, sandbox: true })
+        };
+        let error = check("HeadlessChrome/125.0.6422.60").unwrap_err().to_string();
+        assert_eq!(error, "chrome is HeadlessChrome/125.0.6422.60, but domgym needs version 126 or later");
+        assert!(check("Chrome/126.0.6478.61").is_ok() && check("Unknown").is_ok());
     }
 }
