@@ -97,6 +97,9 @@ test.use({
 });
 
 test("Uncaught exception: TypeError: no \"row\"", async ({ app }) => {
+  await app.seedRandom(7);
+  await app.blockForeignWrites();
+
   app.watchFor({ kind: "exception", message: "TypeError: no \"row\"" });
   await app.goto("/");
   await app.getByRole("button", { name: "Add", near: "Teapot", at: [10, 20] }).click();

@@ -13,7 +13,7 @@ const LOOSELY: &str = "{ exact: false }";
 /// The keys and values for `test.use`.
 pub fn options(script: &mut Script, settings: &Config) -> Vec<(&'static str, String)> {
     let [width, height] = settings.viewport.map(|side| side.to_string());
-    let base = script.origin().map(|origin| format!("process.env.DOMGYM_URL || {}", string(&origin)));
+    let base = base_url(script);
     let credentials = settings.http_auth.as_ref().map(|HttpAuth { username, password }| {
         let mut fields = vec![
             ("username", script.setting(username, "HTTP username")),
@@ -44,15 +44,21 @@ pub fn options(script: &mut Script, settings: &Config) -> Vec<(&'static str, Str
     options.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
 }
 
+pub fn base_url(script: &Script) -> Option<String> {
+    script.origin().map(|origin| format!("process.env.DOMGYM_URL || {}", string(&origin)))
+}
+
 /// The statements that come before the start page is opened.
-pub fn preparations(script: &mut Script, settings: &Config) -> Vec<String> {
-    let mut calls = Vec::new();
+pub fn preparations(script: &mut Script, settings: &Config, seed: u64) -> Vec<String> {
+    let mut calls = vec![format!("seedRandom({seed})")];
+    let absolute = settings.start_pages.iter().filter(|page| page.contains("://"));
+    let others: Vec<_> = settings.allow.iter().chain(absolute).filter_map(|other| origin(other)).collect();
+    let others = if others.is_empty() { String::new() } else { format!("[{}]", others.join(", ")) };
     if !settings.cookies.is_empty() {
         calls.push(format!("setCookies({})", secrets(script, &settings.cookies, "cookie")));
     }
     if !settings.headers.is_empty() {
-        let others: Vec<_> = settings.allow.iter().filter_map(|allowed| origin(allowed)).collect();
-        let others = if others.is_empty() { String::new() } else { format!(", [{}]", others.join(", ")) };
+        let others = if others.is_empty() { String::new() } else { format!(", {others}") };
         calls.push(format!("sendHeaders({}{others})", secrets(script, &settings.headers, "header")));
     }
     if let Some(time) = &settings.start_time {
@@ -62,7 +68,11 @@ pub fn preparations(script: &mut Script, settings: &Config) -> Vec<String> {
         calls.push(format!("goto({})", script.address(login.url.as_deref().unwrap_or_default())));
         calls.extend(login.steps.iter().map(|step| login_call(script, step)));
     }
-    calls.extend(settings.read_only.then(|| "blockWrites()".into()));
+    calls.push(if settings.read_only {
+        "blockWrites()".into()
+    } else {
+        format!("blockForeignWrites({others})")
+    });
     let dismissal = (settings.dialogs == Dialogs::Dismiss).then(|| "app.dismissDialogs();".into());
     dismissal.into_iter().chain(calls.iter().map(|call| format!("await app.{call};"))).collect()
 }

@@ -3,6 +3,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
 import { Control, pressAll, screensFor } from "./control.js";
+import { guardSockets, seedRandom } from "./hooks.js";
+import { Traffic } from "./traffic.js";
 import { FreshValues, sampleFor } from "./values.js";
 import { Watch } from "./watch.js";
 
@@ -25,6 +27,12 @@ export class App {
   /** @type {Map<import("@playwright/test").Request, number>} Open requests, and when each began. */
   #requests = new Map();
   #lastActivity = 0;
+  /** @type {Promise<import("@playwright/test").CDPSession> | undefined} */
+  #session;
+  /** @type {Traffic | undefined} */
+  #traffic;
+  /** The steps as the explorer counted them, which `Math.random` depends on. */
+  #steps = 0;
 
   /**
    * @param {Page} page
@@ -63,6 +71,19 @@ export class App {
     return [...this.#requests.keys()].some((request) => request.isNavigationRequest());
   }
 
+  /** A session of the browser's protocol, which only Chromium has. It ends with the test. */
+  get session() {
+    const browser = this.context.browser();
+    if (!browser) throw new Error("these tests need a browser that Playwright has launched");
+    this.#session ??= browser.newBrowserCDPSession();
+    return this.#session;
+  }
+
+  /** @param {number} seed */
+  async seedRandom(seed) {
+    await this.context.addInitScript(seedRandom, seed);
+  }
+
   /** Has `confirm()` and `prompt()` answered with Cancel. */
   dismissDialogs() {
     this.#acceptsDialogs = false;
@@ -70,8 +91,12 @@ export class App {
 
   /** @param {Record<string, string>} cookies */
   async setCookies(cookies) {
-    const url = new URL("/", this.baseURL).href;
-    await this.context.addCookies(Object.entries(cookies).map(([name, value]) => ({ name, value, url })));
+    const { hostname: domain, protocol } = new URL("/", this.baseURL);
+    const all = Object.entries(cookies).map(([name, value]) => {
+      const secure = protocol === "https:" || /^__(secure|host|http)-/i.test(name);
+      return { name, value, domain, path: "/", secure, httpOnly: /^__(host-)?http-/i.test(name) };
+    });
+    await this.context.addCookies(all);
   }
 
   /**
@@ -79,18 +104,27 @@ export class App {
    * @param {string[]} [others] The origins that get them besides the app's.
    */
   async sendHeaders(headers, others = []) {
-    const origins = [new URL("/", this.baseURL).origin, ...others];
-    await this.context.route(
-      (url) => origins.includes(url.origin),
-      (route, request) => route.fallback({ headers: { ...request.headers(), ...headers } }),
-    );
+    const traffic = await this.#intercept();
+    traffic.headers = headers;
+    traffic.recipients = [new URL("/", this.baseURL).origin, ...others];
   }
 
   /** Blocks every request that could change data. */
   async blockWrites() {
-    await this.context.route("**", (route, request) =>
-      /^(GET|HEAD|OPTIONS)$/.test(request.method()) ? route.fallback() : route.abort("aborted"),
-    );
+    (await this.#intercept()).mayWriteTo = () => false;
+    await this.context.addInitScript(guardSockets, { origins: [] });
+  }
+
+  /**
+   * Blocks those that do not go to the app's host.
+   * @param {string[]} [origins] Others that may be written to.
+   */
+  async blockForeignWrites(origins = []) {
+    const host = this.baseURL && new URL(this.baseURL).hostname;
+    const bare = (/** @type {string | undefined} */ name) => name?.replace(/^www\./, "");
+    (await this.#intercept()).mayWriteTo = (url) =>
+      bare(url.hostname) === bare(host) || origins.includes(url.origin);
+    await this.context.addInitScript(guardSockets, { host, origins });
   }
 
   /**
@@ -107,6 +141,7 @@ export class App {
     await this.step("wait for late effects", async () => {
       await sleep(WAIT_MS);
       await this.#settle(STEP_LIMIT_MS);
+      await this.#watch?.lookAtLastPage();
     });
     return this.#watch.sightings;
   }
@@ -139,8 +174,10 @@ export class App {
   goto(url) {
     return this.step(`open ${url}`, async () => {
       // An address that differs only by its fragment would not load afresh.
-      if (this.page.url() !== "about:blank") await this.page.goto("about:blank");
+      const isFirst = this.page.url() === "about:blank";
+      if (!isFirst) await this.page.goto("about:blank");
       await this.page.goto(url, { waitUntil: "domcontentloaded" });
+      if (!isFirst) await this.#forgetHistory();
     });
   }
 
@@ -192,11 +229,10 @@ export class App {
 
   /** @param {string} text */
   see(text) {
-    return this.step(`see ${text}`, () =>
+    return test.step(`see ${text}`, () =>
       expect(this.page.getByText(text).filter({ visible: true }).first()).toBeVisible({
         timeout: STEP_LIMIT_MS,
-      }),
-    );
+      }));
   }
 
   /**
@@ -208,8 +244,9 @@ export class App {
     const watch = this.#watch;
     if (watch?.sightings.length) return;
     const take = async () => {
-      watch?.beginStep();
+      await watch?.beginStep();
       await act();
+      await this.#stirRandom();
       await this.#settle();
       await watch?.lookAtPage();
     };
@@ -219,12 +256,43 @@ export class App {
   async close() {
     // Playwright would ask a frozen page for a last snapshot.
     if (this.#watch?.end()) await Promise.all(this.context.pages().map((page) => page.close()));
+    // The guards stay until no page is left that could write.
+    await this.context.close();
+    await (await this.#session)?.detach();
   }
 
-  async #settle(requestLimit = REQUEST_LIMIT_MS) {
+  async #intercept() {
+    if (!this.#traffic) {
+      this.#traffic = new Traffic();
+      await this.#traffic.intercept(await this.session);
+    }
+    return this.#traffic;
+  }
+
+  async #forgetHistory() {
+    const tab = await this.context.newCDPSession(this.page);
+    // It is refused while the page is sending itself on.
+    await tab.send("Page.resetNavigationHistory").catch(() => {});
+    await tab.detach();
+  }
+
+  async #stirRandom() {
+    const step = ++this.#steps;
+    await this.#settle(REQUEST_LIMIT_MS, 0);
+    /** @param {number} step */
+    const stir = (step) => Reflect.get(window, Symbol.for("domgym.stir"))?.(step);
+    const frames = this.context.pages().at(-1)?.frames() ?? [];
+    // A frozen page never answers.
+    await Promise.race([
+      Promise.allSettled(frames.map((frame) => frame.evaluate(stir, step))),
+      sleep(QUIET_MS),
+    ]);
+  }
+
+  async #settle(requestLimit = REQUEST_LIMIT_MS, quiet = QUIET_MS) {
     const began = Date.now();
     const isBusy = () =>
-      Date.now() - Math.max(began, this.#lastActivity) < QUIET_MS ||
+      Date.now() - Math.max(began, this.#lastActivity) < quiet ||
       this.isLoading ||
       [...this.#requests.values()].some((since) => Date.now() - since < requestLimit);
     while (isBusy() && Date.now() - began < STEP_LIMIT_MS) await sleep(25);

@@ -44,7 +44,7 @@ export class Control {
   /** @param {string[]} keys */
   press(...keys) {
     return this.#step(`press ${keys.join(" ")} in`, async (target) => {
-      await target.press(keys[0]);
+      await target.press(forThisSystem(keys[0]));
       // A key may move the focus, and the next ones follow it.
       await pressAll(this.app.page, keys.slice(1));
     });
@@ -164,7 +164,18 @@ async function aim(target) {
  * @param {string[]} keys
  */
 export async function pressAll(page, keys) {
-  for (const key of keys) await page.keyboard.press(key, { delay: KEY_MS });
+  for (const key of keys) await page.keyboard.press(forThisSystem(key), { delay: KEY_MS });
+}
+
+/**
+ * Shortcuts are recorded with Control. A Mac has other keys for the same effects.
+ * @param {string} chord
+ */
+function forThisSystem(chord) {
+  if (process.platform !== "darwin" || !chord.includes("Control+") || /\+(Space|Tab)$/.test(chord))
+    return chord;
+  const modifier = /\+(ArrowLeft|ArrowRight|Backspace|Delete)$/.test(chord) ? "Alt+" : "Meta+";
+  return chord.replace("Control+", modifier).replace(/Home$/, "ArrowUp").replace(/End$/, "ArrowDown");
 }
 
 /**

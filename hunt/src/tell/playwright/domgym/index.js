@@ -5,6 +5,7 @@ import { test as base } from "@playwright/test";
 import { App } from "./app.js";
 
 export { expect } from "@playwright/test";
+export { replay } from "./replay.js";
 
 export const test = base.extend(
   /** @type {import("@playwright/test").Fixtures<{app: App}, {}, import("@playwright/test").PlaywrightTestArgs & import("@playwright/test").PlaywrightTestOptions>} */ ({

@@ -1,6 +1,8 @@
 // Looks out for one bug. Others are let pass, so that a test turns green when its own bug is fixed.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { isBlank, logClaimedErrors, logFailedSockets, visibleText } from "./hooks.js";
+import { listenToTargets } from "./targets.js";
 
 const FROZEN_MS = 5000;
 const BEAT_MS = 100;
@@ -9,14 +11,21 @@ const MOST_DIALOGS = 20;
 const DRAWING_MS = 2000;
 /** An origin, and the prefixes that the browser gives one and the same error only at times. */
 const INCIDENTAL = /^Uncaught (\(in promise\) )?|\bhttps?:\/\/[^\s/]+|Failed to execute '\w+' on '\w+': /g;
-const HUNG_UP = /EMPTY_RESPONSE|CONNECTION_(RESET|CLOSED)/;
+const HUNG_UP =
+  /EMPTY_RESPONSE|CONNECTION_(RESET|CLOSED)|CHUNKED_ENCODING|CONTENT_LENGTH_MISMATCH|HEADERS_TRUNCATED|HTTP2_PROTOCOL/;
+/** An error of these classes is a bug even if it was caught and logged. */
+const PROGRAMMING_ERROR = /^(Error: Uncaught \(in promise\): )?(Type|Reference|Range)Error: /;
 
 /**
  * @typedef {{kind: "exception" | "rejection", message: string}
- *   | {kind: "server-error" | "broken-link", request: string}
+ *   | FailedRequest
+ *   | {kind: "broken-link", heading: string}
  *   | {kind: "invariant", holds: string}
  *   | {kind: "invariant", never: string}
  *   | {kind: "hang" | "crash" | "blank-page"}} Bug
+ * @typedef {{kind: "server-error" | "broken-link", request: string, operation?: string, error?: string}} FailedRequest
+ *   `operation` and `error` are a GraphQL request's name, and the error in its answer.
+ * @typedef {{method: string, url: string, postData?: string | null}} Sent
  */
 
 export class Watch {
@@ -27,6 +36,10 @@ export class Watch {
   #announce = () => {};
   #dialogs = 0;
   #hasEnded = false;
+  /** @type {Promise<unknown> | undefined} */
+  #listening;
+  /** @type {Map<string, {sent?: Sent, status?: number}>} The two come in either order. */
+  #exchanges = new Map();
 
   /**
    * @param {import("./app.js").App} app
@@ -42,9 +55,12 @@ export class Watch {
     const { context } = app;
     if ("message" in bug) {
       context.on("weberror", (thrown) => this.#onError(bug.message, thrown.error()));
+      this.#listen(logClaimedErrors, (method, params) => this.#onRuntimeEvent(bug.message, method, params));
     } else if ("request" in bug) {
-      context.on("response", (response) => this.#onResponse(bug.request, response));
-      context.on("requestfailed", (request) => this.#onFailure(bug.request, request));
+      context.on("response", (response) => this.#onResponse(bug, response));
+      context.on("requestfailed", (request) => this.#onFailure(bug, request));
+      if (bug.kind === "server-error")
+        this.#listen(logFailedSockets, (method, params) => this.#onNetworkEvent(bug, method, params));
     } else if ("never" in bug) {
       context.on("dialog", (dialog) => {
         if (dialog.message().includes(bug.never)) this.#report(`a dialog shows ${bug.never}`);
@@ -62,8 +78,20 @@ export class Watch {
     }
   }
 
-  beginStep() {
+  async beginStep() {
     this.#dialogs = 0;
+    await this.#listening;
+  }
+
+  /** Checks whether the last link has led to the app's not-found view. */
+  async lookAtLastPage() {
+    const bug = this.#bug;
+    if (!("heading" in bug)) return;
+    const { page } = this.#app;
+    const headings = await page.getByRole("heading").allInnerTexts();
+    const title = (await page.title()).split(/[|·—–]| - /);
+    if ([...headings, ...title].some((text) => text.trim() && this.#isLike(bug.heading, text)))
+      this.#report(`${page.url()} says ${bug.heading}`);
   }
 
   /** Checks for the bugs that are a state of the page, and not an event. */
@@ -110,36 +138,110 @@ export class Watch {
   }
 
   /**
+   * @param {() => void} hook
+   * @param {(method: string, params: any) => void} hear
+   */
+  #listen(hook, hear) {
+    const { context, session } = this.#app;
+    this.#listening = Promise.all([
+      context.addInitScript(hook),
+      session.then((it) => listenToTargets(it, hear)),
+    ]);
+    // The first step tells of a failure.
+    this.#listening.catch(() => {});
+  }
+
+  /**
    * @param {string} recorded
+   * @param {string} method
+   * @param {any} params
+   */
+  #onRuntimeEvent(recorded, method, params) {
+    /** @param {{description?: string, value?: unknown}} value */
+    const head = (value) => `${value.description ?? value.value}`.split("\n    at ")[0];
+    /** @type {string[]} */
+    let said = [];
+    if (method === "Runtime.exceptionThrown") {
+      const { exception, text } = params.exceptionDetails;
+      said = [exception ? head(exception) : text];
+    } else if (method === "Runtime.consoleAPICalled") {
+      const errors = params.args.filter((/** @type {any} */ it) => it.subtype === "error").map(head);
+      said = errors.filter((/** @type {string} */ text) => PROGRAMMING_ERROR.test(text));
+    }
+    for (const text of said) if (this.#isLike(recorded, text)) this.#report(text);
+  }
+
+  /**
+   * @param {FailedRequest} bug
+   * @param {string} method
+   * @param {any} params
+   */
+  #onNetworkEvent(bug, method, params) {
+    if (method === "Runtime.consoleAPICalled" && params.args[0]?.value === "domgym-socket") {
+      const [, url, code] = params.args.map((/** @type {any} */ it) => it.value);
+      return this.#reportSent(bug, { method: "GET", url }, `was closed with code ${code}`);
+    }
+    const news = {
+      "Network.requestWillBeSent": { sent: params.request },
+      "Network.webSocketCreated": { sent: { method: "GET", url: params.url } },
+      "Network.responseReceivedExtraInfo": { status: params.statusCode },
+      "Network.webSocketFrameError": {
+        status: Number(/response code: (\d+)/.exec(params.errorMessage)?.[1]),
+      },
+    }[method];
+    if (!news) return;
+    const exchange = { ...this.#exchanges.get(params.requestId), ...news };
+    this.#exchanges.set(params.requestId, exchange);
+    const { sent, status = 0 } = exchange;
+    if (sent && status >= 500) this.#reportSent(bug, sent, `answered ${status}`);
+  }
+
+  /**
+   * @param {FailedRequest} bug
    * @param {import("@playwright/test").Response} response
    */
-  #onResponse(recorded, response) {
+  async #onResponse(bug, response) {
     const status = response.status();
-    const failed = this.#bug.kind === "server-error" ? status >= 500 : status === 404 || status === 410;
-    if (failed) this.#reportRequest(recorded, response.request(), `answered ${status}`);
+    const failed = bug.kind === "server-error" ? status >= 500 : status === 404 || status === 410;
+    if (failed) return this.#reportRequest(bug, response.request(), `answered ${status}`);
+    if (!bug.error || !/json/.test(response.headers()["content-type"] ?? "")) return;
+    const results = [await response.json().catch(() => null)].flat();
+    for (const error of results.flatMap((result) => result?.errors ?? [])) {
+      if (this.#isLike(bug.error, `${error?.message}`))
+        this.#reportRequest(bug, response.request(), `answered with the error: ${error.message}`);
+    }
   }
 
   /**
-   * @param {string} recorded
+   * @param {FailedRequest} bug
    * @param {import("@playwright/test").Request} request
    */
-  #onFailure(recorded, request) {
+  #onFailure(bug, request) {
     const cause = request.failure()?.errorText ?? "";
-    const sign = this.#bug.kind === "server-error" ? HUNG_UP : /TOO_MANY_REDIRECTS/;
-    if (sign.test(cause)) this.#reportRequest(recorded, request, `failed with ${cause}`);
+    const sign = bug.kind === "server-error" ? HUNG_UP : /TOO_MANY_REDIRECTS/;
+    if (sign.test(cause)) this.#reportRequest(bug, request, `failed with ${cause}`);
   }
 
   /**
-   * @param {string} recorded
+   * @param {FailedRequest} bug
    * @param {import("@playwright/test").Request} request
    * @param {string} how
    */
-  #reportRequest(recorded, request, how) {
+  #reportRequest(bug, request, how) {
     // The recorded address may be any along a chain of redirects.
-    for (let hop = /** @type {typeof request | null} */ (request); hop; hop = hop.redirectedFrom()) {
-      const line = `${hop.method()} ${new URL(hop.url()).pathname}`;
-      if (this.#isLike(recorded, line)) return this.#report(`${line} ${how}`);
-    }
+    for (let hop = /** @type {typeof request | null} */ (request); hop; hop = hop.redirectedFrom())
+      this.#reportSent(bug, { method: hop.method(), url: hop.url(), postData: hop.postData() }, how);
+  }
+
+  /**
+   * @param {FailedRequest} bug
+   * @param {Sent} sent
+   * @param {string} how
+   */
+  #reportSent({ request, operation }, { method, url, postData }, how) {
+    const line = `${method} ${new URL(url).pathname}`;
+    const isOperation = !operation || `${url} ${postData}`.includes(operation);
+    if (isOperation && this.#isLike(request, line)) this.#report(`${line} ${how}`);
   }
 
   /**
@@ -173,28 +275,4 @@ export class Watch {
       }
     }
   }
-}
-
-/** This runs in the page. `innerText` alone leaves out what is in shadow roots. */
-function visibleText() {
-  /** @param {Element} element @returns {string} */
-  const textOf = (element) => {
-    const hosts = [element, ...element.querySelectorAll("*")].filter((host) => host.shadowRoot);
-    const inner = hosts.flatMap((host) => [...(host.shadowRoot?.children ?? [])]).map(textOf);
-    const isShown = element instanceof HTMLElement && element.checkVisibility();
-    return [isShown ? element.innerText : "", ...inner].join(" ");
-  };
-  return textOf(document.body);
-}
-
-/** This runs in the page. */
-function isBlank() {
-  /** @param {Element} element */
-  const showsSomething = (element) =>
-    element.checkVisibility({ visibilityProperty: true }) &&
-    (element.shadowRoot ||
-      element.matches("img, svg, canvas, video, iframe, input, select, textarea, button"));
-  // The `innerText` of an element that is not drawn is all the text in it.
-  const text = document.body?.checkVisibility() ? document.body.innerText : "";
-  return !text.trim() && ![...document.querySelectorAll("*")].some(showsSomething);
 }

@@ -1,0 +1,108 @@
+"""Exported tests see the failures that a page hides, repeat its random numbers, and leak nothing."""
+
+import base64
+import hashlib
+import json
+import os
+
+from commanding import COMMAND
+from routing import routing
+from telling import domgym, playwright, read_report
+
+STILL_THERE = "the bug is still there"
+HIDDEN = """<title>Hidden</title>
+<button onclick="try { BUGGY && null.logged } catch (error) { console.error('caught', error) }">Log</button>
+<button onclick="onerror = () => true; BUGGY && null.claimed">Claim</button>
+<button onclick="new SharedWorker('/worker.js')">Work</button>
+<button onclick="fetch(API + '/closed').catch(() => {})">Call</button>
+<button onclick="fetch('/cut').then((it) => it.text()).catch(() => {})">Cut</button>
+<button onclick="fetch('/graphql', {method: 'POST', body: JSON.stringify({query: 'query Cart { a }'})})">
+  Ask</button>
+<button onclick="new WebSocket('/socket')">Connect</button>
+<a href=/soft onclick="history.pushState(0, '', href); view.textContent = BUGGY ? 'Page not found' : 'Soft';
+  return false">Soft</a><h1 id=view>Home</h1>"""
+
+
+def hiding(buggy, api):
+    def socket(request):
+        key = request.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        accept = base64.b64encode(hashlib.sha1(key.encode()).digest())
+        head = b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: "
+        request.wfile.write(head + accept + b"\r\n\r\n\x88\x02" + (1011 if buggy else 1000).to_bytes(2))
+        request.rfile.read(2)
+
+    errors = [{"message": "Unexpected error."}] * buggy
+    return {
+        "/": f"<script>BUGGY = {buggy}; API = '{api}'</script>{HIDDEN}",
+        "/worker.js": "null.shared" if buggy else "0",
+        "/cut": lambda request: request.reply(200, "half", Content_Length=9 if buggy else 4),
+        "/graphql": lambda it: it.reply(200, json.dumps({"errors": errors}), Content_Type="application/json"),
+        "/socket": socket,
+    }
+
+
+def explore(folder, steps, **settings):
+    (folder / "domgym.yaml").write_text(json.dumps(settings))
+    args = [f"--config={folder / 'domgym.yaml'}", f"--out={folder / 'run'}", f"--steps={steps}", "--seed=1"]
+    domgym("explore", *args, KEY="made-up-key")
+    return read_report(folder / "run")["findings"]
+
+
+def verdicts(folder, name, **variables):
+    results = playwright(folder / "run/tests", folder / name, "--workers=2", **variables)
+    return {title: STILL_THERE in error or error for _, title, error in results}
+
+
+def test_each_hidden_failure_fails_its_test_until_it_is_fixed(tmp_path):
+    with (
+        routing({"/closed": lambda request: request.reply(500)}) as bad_api,
+        routing({"/closed": "fine"}) as good_api,
+        routing(hiding(1, bad_api.url)) as buggy,
+        routing(hiding(0, good_api.url)) as healthy,
+    ):
+        findings = explore(tmp_path, 30, url=buggy.url)
+        assert len(findings) == 8, [finding["message"] for finding in findings]
+        failing = verdicts(tmp_path, "buggy")
+        assert failing == dict.fromkeys(failing, True)
+        assert verdicts(tmp_path, "healthy", DOMGYM_URL=healthy.url) == dict.fromkeys(failing, "")
+
+
+def test_a_test_draws_the_runs_numbers_and_keeps_headers_and_writes_to_the_app(tmp_path):
+    with routing({"/away": "ok"}) as other:
+        elsewhere = other.under("localhost")
+        page = f"""<script>
+            letters = () => Math.random().toString(36).replace(/\\d/g, "");
+            first = letters();
+            fetch("/leave", {{mode: "no-cors"}});
+            fetch("{elsewhere}/write", {{method: "POST", mode: "no-cors"}}).catch(() => {{}});
+            </script><button onclick="throw new RangeError(first + letters())">Draw</button>"""
+        routes = {
+            "/": page,
+            "/leave": lambda request: request.reply(302, Location=f"{elsewhere}/away"),
+        }
+        with routing(routes) as app:
+            assert len(explore(tmp_path, 2, url=app.url, headers={"X-Key": "${KEY}"})) == 1
+            app.requests.clear()
+            other.requests.clear()
+            assert list(verdicts(tmp_path, "tests", KEY="made-up-key").values()) == [True]
+            assert {request.headers["X-Key"] for request in app.requests} == {"made-up-key"}
+            assert {(request.path, request.headers["X-Key"]) for request in other.requests} == {
+                ("/away", None)
+            }
+
+
+def test_a_broken_check_has_a_test(tmp_path):
+    page = "<p id=total>5</p><button onclick=\"fetch('/pay', {method: 'POST'})\">Pay</button>"
+    check = {
+        "name": "what is shown is paid",
+        "when": "POST /pay",
+        "capture": {"shown": "#total"},
+        "evidence": {"paid": {"api": "POST /pay", "path": "$.total"}},
+        "checks": {"equal": ["shown", "paid"]},
+    }
+    path = f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"
+    with routing({"/": page, "/pay": '{"total": 6}'}) as app:
+        assert len(explore(tmp_path, 2, url=app.url, checks=check)) == 1
+        assert list(verdicts(tmp_path, "buggy", PATH=path).values()) == [True]
+        app.routes["/pay"] = '{"total": 5}'
+        assert list(verdicts(tmp_path, "fixed", PATH=path).values()) == [""]
