@@ -69,6 +69,8 @@ def run(settings: Settings) -> Summary:
     """Do all that `settings` asks for."""
     out = settings.out
     learner = _learner(settings)
+    # A checkpoint or a model brings its own size, which is the one to store.
+    settings = dataclasses.replace(settings, width=learner.network.width, layers=len(learner.network.layers))
     is_cold = bool(settings.imitate) and not settings.resume
     recorded = read_recordings(settings) if is_cold else []
 
