@@ -34,6 +34,21 @@ def test_typed_text_that_becomes_a_name_earns_nothing(serve):
         assert env.totals()["states"] == 1
 
 
+def test_the_pages_of_one_template_pay_once(serve):
+    links = "".join(f'<a href="/help/{name}">{name}</a> ' for name in TOPICS)
+    script = "function show() {} show(); [1].map(() => 1); [1].map(() => 2)"
+    pages = {
+        f"/help/{name}": f"{links}<button>Ask about {name}</button><script>topic = '{name}'; {script}</script>"
+        for name in TOPICS
+    }
+    with domgym.ExploreEnv(serve({"/": links, **pages})) as env:
+        env.reset(seed=1)
+        earned = [env.step(find(env, f'click link "{name}"'))[1] for name in TOPICS]
+        assert earned[0] > 0.5
+        assert earned[1:] == [0, 0, 0]
+        assert env.totals() == {"functions": 3, "states": 2}
+
+
 def test_a_masked_action_costs_what_any_step_does_and_earns_no_old_notice(serve):
     class Costly(domgym.Task):
         def judge(self, page):

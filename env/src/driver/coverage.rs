@@ -2,6 +2,7 @@
 
 use std::hash::Hasher;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::scripts::SCRIPT_SCHEME;
@@ -40,27 +41,38 @@ impl Coverage {
     pub fn keys(&self) -> impl Iterator<Item = u64> {
         // Scripts with no address are ours, or were made up by `eval` and cannot be known again.
         let scripts = self.result.iter().filter(|script| !script.url.is_empty());
-        scripts.filter(|script| !script.url.starts_with(SCRIPT_SCHEME)).flat_map(|script| {
-            let path = local_part(&script.url).split(['?', '#']).next().unwrap_or_default();
-            let mut of_script = StableHasher::default();
-            // A template repeats its inline scripts at any number of addresses.
-            if path.ends_with(".js") || path.ends_with(".mjs") {
-                of_script.text(&fold_address(path));
+        scripts.filter(|script| !script.url.starts_with(SCRIPT_SCHEME)).flat_map(Script::keys)
+    }
+}
+
+impl Script {
+    fn keys(&self) -> impl Iterator<Item = u64> {
+        let path = local_part(&self.url).split(['?', '#']).next().unwrap_or_default();
+        let is_file = path.ends_with(".js") || path.ends_with(".mjs");
+        let mut of_script = StableHasher::default();
+        // A template repeats its inline scripts at any number of addresses.
+        if is_file {
+            of_script.text(&fold_address(path));
+        }
+        let ran = self.functions.iter().filter_map(|function| {
+            Some((function.function_name.as_str(), function.ranges.first().filter(|range| range.count > 0)?))
+        });
+        // A script's top level is no function, and inline data changes its length on each load.
+        let is_top = |(name, range): &(&str, &Range)| range.start_offset == 0 && name.is_empty();
+        let is_loading = ran.clone().any(|function| is_top(&function));
+        let mut namesakes: FxHashMap<(&str, u64), u64> = FxHashMap::default();
+        ran.filter(move |function| !is_top(function)).map(move |(name, range)| {
+            let mut key = of_script;
+            key.text(name);
+            // Inline data also moves the functions after it. So an offset is used only where nothing else
+            // tells two functions apart: neither a name of their own, nor their order as the script loads.
+            if is_file || (!is_loading && (name.is_empty() || name.contains('.'))) {
+                return key.number(range.start_offset).number(range.end_offset).finish();
             }
-            script.functions.iter().filter_map(move |function| {
-                let range = function.ranges.first().filter(|range| range.count > 0)?;
-                // A script's top level is no function, and inline data changes its length on each load.
-                if range.start_offset == 0 && function.function_name.is_empty() {
-                    return None;
-                }
-                let mut key = of_script;
-                Some(
-                    key.text(&function.function_name)
-                        .number(range.start_offset)
-                        .number(range.end_offset)
-                        .finish(),
-                )
-            })
+            let length = range.end_offset.saturating_sub(range.start_offset);
+            let rank = namesakes.entry((name, length)).or_default();
+            *rank += 1;
+            key.text("inline").number(length).number(*rank).finish()
         })
     }
 }
