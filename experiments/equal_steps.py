@@ -2,7 +2,7 @@
 
     python -m experiments.equal_steps OLD/bin/domgym NEW/bin/domgym --steps 200 --seeds 2
 
-Each run has a fresh copy of the app, and confirms no findings.
+Each run has a fresh copy of the app, and a second to confirm its findings.
 """
 
 import argparse
@@ -23,7 +23,7 @@ def functions(program: str, app: str, steps: int, seed: int) -> int:
     """How many functions one run reports."""
     with running(app) as copy, tempfile.TemporaryDirectory() as folder:
         config, report = write_config(copy, Path(folder, "app.yaml")), Path(folder, "run", "report.json")
-        budget = [f"--steps={steps}", f"--seed={seed}", "--time=30m", "--confirm-time=0s"]
+        budget = [f"--steps={steps}", f"--seed={seed}", "--time=30m", "--confirm-time=1s"]
         call = [program, "explore", f"--config={config}", f"--out={report.parent}", *budget]
         run = subprocess.run(call, capture_output=True, text=True, check=False)
         figures = json.loads(report.read_text(encoding="utf-8")) if report.exists() else {}

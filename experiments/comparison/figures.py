@@ -32,7 +32,6 @@ class Figures:
     writes: list[str]
     refused_writes: list[str]
     """Routes that were written to, and never with success."""
-    states: list[str]
     errors: dict[str, float]
     """When each uncaught error or server error first came, but for the injected ones."""
     triggered: list[str]
@@ -40,7 +39,6 @@ class Figures:
     uncaught: list[str]
     actions: int
     action_entropy: float
-    state_entropy: float
     trigrams: int
     no_effect_share: float | None
     unparsed: list[str]
@@ -53,7 +51,6 @@ def measure(log: Iterable[Event], start: StartPage, seconds: float = math.inf) -
     ran = {one: event["at"] for event in _of(events, "ran") for one in event["ids"] if one not in spared}
     requests: list[tuple[str, Event]] = []
     actions: list[str] = []
-    states: list[str] = []
     errors: dict[str, float] = {}
     for event in events:
         if event["kind"] == "request":
@@ -63,7 +60,6 @@ def measure(log: Iterable[Event], start: StartPage, seconds: float = math.inf) -
         elif event["kind"] == "action":
             link = folder.of_page(event["link"]) if event["link"] else ""
             actions.append(f"{event['verb']} {event['control']} {link}")
-            states.append(f"{folder.of_page(event['page'])} {event['layout']}")
         elif event["kind"] == "error" and not _INJECTED.search(event["message"]):
             errors.setdefault(_folded(event["message"]), event["at"])
     tried = [(route, request) for route, request in requests if tries_to_write(request)]
@@ -75,13 +71,11 @@ def measure(log: Iterable[Event], start: StartPage, seconds: float = math.inf) -
         routes=distinct(route for route, request in requests if request["status"] not in (404, 405, 410)),
         writes=distinct(writes),
         refused_writes=distinct({route for route, _ in tried} - writes),
-        states=sorted(set(states)),
         errors={error: at for error, at in errors.items() if error not in start.errors},
         triggered=sorted(triggered),
         uncaught=_faults_named((event["message"] for event in _of(events, "error")), triggered),
         actions=len(actions),
         action_entropy=entropy(actions),
-        state_entropy=entropy(states),
         trigrams=len(set(zip(actions, actions[1:], actions[2:], strict=False))),
         no_effect_share=_no_effect_share(events),
         unparsed=sorted({event["file"] for event in _of(events, "unparsed")}),

@@ -57,7 +57,8 @@ class Store:
         file = self.folder(trial) / "result.json"
         try:
             fields = json.loads(file.read_bytes())
-            return Result(**fields | {"figures": Figures(**fields["figures"])})
+            figures = {name: fields["figures"][name] for name in Figures.__dataclass_fields__}
+            return Result(**fields | {"figures": Figures(**figures)})
         except (ValueError, TypeError, KeyError) as error:
             raise _unreadable(file, error) from None
 

@@ -18,7 +18,6 @@ _REACH: dict[str, Measure] = {
     "Functions run, beyond those of the start page": functions,
     "Routes requested": lambda run: len(run.figures.routes),
     "Routes with a successful write": writes,
-    "Distinct states": lambda run: len(run.figures.states),
     "Distinct uncaught errors and server errors": lambda run: len(run.figures.errors),
 }
 _FAULTS: dict[str, Measure] = {
@@ -29,13 +28,11 @@ _FAULTS: dict[str, Measure] = {
 _DIVERSITY: dict[str, Measure] = {
     "Actions": lambda run: run.figures.actions,
     "Action entropy, bits": lambda run: run.figures.action_entropy,
-    "State entropy, bits": lambda run: run.figures.state_entropy,
     "Action trigrams": lambda run: run.figures.trigrams,
     "No effect, %": lambda run: None if (share := run.figures.no_effect_share) is None else 100 * share,
 }
 _OVERLAPS: dict[str, Callable[[Result], Sequence[object]]] = {
     "Seeds' overlap in functions, %": lambda run: run.figures.functions,
-    "Seeds' overlap in states, %": lambda run: run.figures.states,
 }
 
 

@@ -98,7 +98,7 @@ def test_actions_are_seen_and_pages_that_are_left_at_once_lose_nothing(tmp_path)
         eventually(lambda: ran(referee, tmp_path), sorted(["atLoad", "loudly", *hops]))
         figures = seen(referee)
     assert (figures.actions, figures.action_entropy, figures.trigrams) == (4, 1.5, 2)
-    assert (len(figures.states), figures.no_effect_share) == (1, 2 / 3)
+    assert figures.no_effect_share == 2 / 3
     assert (figures.routes, figures.writes) == (["GET /buttons", "GET /hop/*"], [])
 
 
