@@ -134,24 +134,12 @@ impl Extraction {
         if let Some(scale) = self.scale {
             for datum in &mut values {
                 // A row may have text beside its amounts.
-                if datum.is_number || read_amount(datum, self.decimal) != AmountReading::Text {
+                if datum.is_number() || read_amount(datum, self.decimal) != AmountReading::Text {
                     *datum = Datum::number(number(datum)?.checked_mul(scale).ok_or_else(too_large)?);
                 }
             }
         }
         Ok(Field { name, values })
-    }
-}
-
-/// A JSON value as a datum, with a number's digits as they were written.
-pub fn datum_of(raw: &RawValue) -> Datum {
-    let text = raw.get();
-    match serde_json::from_str::<String>(text) {
-        Ok(string) => Datum::text(string),
-        Err(_) => Datum {
-            text: text.to_owned(),
-            is_number: text.starts_with(|c: char| c == '-' || c.is_ascii_digit()),
-        },
     }
 }
 
@@ -194,8 +182,8 @@ fn at_path(path: &JsonPath, document: &str) -> Option<Vec<Datum>> {
     let datum = |node: serde_json_path::LocatedNode<'_>| match node.node() {
         Value::String(text) => Some(Datum::text(text)),
         // Only a fraction loses digits in parsing.
-        Value::Number(number) if number.is_f64() => descend(root, node.location()).map(datum_of),
-        other => Some(Datum { text: other.to_string(), is_number: other.is_number() }),
+        Value::Number(number) if number.is_f64() => descend(root, node.location()).map(|raw| Datum::of_json(raw.get())),
+        other => Some(Datum::of_json(&other.to_string())),
     };
     Some(path.query_located(&value).into_iter().take(MOST_VALUES + 1).filter_map(datum).collect())
 }

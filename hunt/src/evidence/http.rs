@@ -4,7 +4,6 @@ use std::time::{Duration, SystemTime};
 
 use domgym_env::Env;
 use domgym_env::direct::Call;
-use rustls_platform_verifier::ConfigVerifierExt;
 use url::Url;
 
 use super::in_full;
@@ -91,11 +90,6 @@ pub fn client(url: &Url, trusts_all: bool) -> Result<reqwest::Client, String> {
         .danger_accept_invalid_certs(trusts_all || url.scheme() == "http")
         .build()
         .map_err(|error| in_full(&error))
-}
-
-pub fn tls() -> Result<rustls::ClientConfig, rustls::Error> {
-    choose_cryptography();
-    rustls::ClientConfig::with_platform_verifier()
 }
 
 #[allow(deprecated, reason = "the other provider adds minutes of C to every build")]

@@ -310,7 +310,7 @@ impl Bench {
                 Fact::given(
                     value
                         .as_str()
-                        .map_or(Datum { text: value.to_string(), is_number: value.is_number() }, Datum::text),
+                        .map_or(Datum::of_json(&value.to_string()), Datum::text),
                 ),
             );
         }

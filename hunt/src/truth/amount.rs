@@ -6,13 +6,13 @@ use regex::Regex;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 
-use super::Datum;
+use super::{Datum, Kind};
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+")
         .expect("a fixed pattern")
 });
-const CURRENCY: &str = r"(?:(?<country>\b[A-Z]{1,2})?(?<sign>\p{Sc})|(?<code>USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|TWD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|TRY)|元|円|원|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?)";
+const CURRENCY: &str = r"(?<currency>(?<country>\b[A-Z]{1,2})?(?<sign>\p{Sc})|(?<code>USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|TWD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|TRY)|元|円|원|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?)";
 /// What may stand right before the digits, and right after them.
 static LEAD: LazyLock<Regex> = LazyLock::new(|| {
     let lead =
@@ -45,6 +45,10 @@ pub struct Amount {
     pub sign: Option<String>,
     /// Such as `USD`.
     pub code: Option<String>,
+    /// Whether it names a currency, be it one with no sign and no code here.
+    pub has_currency: bool,
+    /// Whether a float's rounding error was taken off.
+    pub is_rounded: bool,
     /// Whether words stand around it, as in `Total $5`.
     pub has_words: bool,
 }
@@ -59,11 +63,19 @@ pub enum Reading {
     Text,
 }
 
+impl Amount {
+    pub fn plain(value: Decimal) -> Self {
+        Self { value, sign: None, code: None, has_currency: false, is_rounded: false, has_words: false }
+    }
+}
+
 pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
-    if datum.is_number {
-        let value = Decimal::from_str_exact(&datum.text).or_else(|_| Decimal::from_scientific(&datum.text));
+    if datum.is_number() {
+        let rounded = without_rounding_error(datum);
+        let text = rounded.as_deref().unwrap_or(&datum.text);
+        let value = Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text));
         return value.map_or(Reading::Text, |value| {
-            Reading::Amount(Amount { value, sign: None, code: None, has_words: false })
+            Reading::Amount(Amount { is_rounded: rounded.is_some(), ..Amount::plain(value) })
         });
     }
     let text: String = datum.text.chars().filter_map(plain).collect();
@@ -103,10 +115,26 @@ pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
             let code =
                 part("code").map(|code| code.replace("RMB", "CNY")).or(dollar.map(|country| country + "D"));
             let sign = part("sign").or_else(|| sign_of(code.as_deref()?).map(str::to_owned));
-            Reading::Amount(Amount { value, sign, code, has_words })
+            let has_currency = part("currency").is_some();
+            Reading::Amount(Amount { sign, code, has_currency, has_words, ..Amount::plain(value) })
         }
         Err(reading) => reading,
     }
+}
+
+/// `0.3` for the float `0.30000000000000004`. Only one that uses all its digits can have such an error.
+fn without_rounding_error(datum: &Datum) -> Option<String> {
+    let value: f64 = datum.text.parse().ok()?;
+    let (all_digits, slack) = match datum.kind {
+        // A difference keeps the error of the larger numbers that it came from.
+        Kind::Double => (15, (value.abs() * 1e-13).max(1e-10)),
+        Kind::Single => (8, value.abs() * 2.0 * f64::from(f32::EPSILON)),
+        _ => return None,
+    };
+    let digits = format!("{value:e}").split('e').next()?.matches(char::is_numeric).count();
+    let places = value.to_string().split_once('.').filter(|_| digits >= all_digits)?.1.len();
+    let is_near = |text: &String| text.parse().is_ok_and(|near: f64| (near - value).abs() <= slack);
+    (0..places.saturating_sub(1)).map(|places| format!("{value:.places$}")).find(is_near)
 }
 
 fn sign_of(code: &str) -> Option<&'static str> {

@@ -4,9 +4,11 @@ use domgym_env::text::quote;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 
-use super::amount::{Amount, Reading, read};
+use super::amount::read;
+use super::equality::{Meant, Side, are_equal, have_one_currency};
 use super::sequence::Sequence;
 use super::sum::Sum;
+use super::time::Zone;
 use super::{Datum, Escape, Facts, Judgement, Mark, Source, Template, Verdict, is_name};
 use crate::written::{Scalar, Short, Spelled};
 
@@ -14,6 +16,8 @@ use crate::written::{Scalar, Short, Spelled};
 pub struct Check {
     name: Option<String>,
     claim: Claim,
+    meant: Option<Meant>,
+    zone: Option<Zone>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -37,6 +41,8 @@ pub struct Written {
     equal: Option<Vec<Short<Literal>>>,
     sum: Option<String>,
     sequence: Option<Sequence>,
+    r#as: Option<Meant>,
+    zone: Option<Zone>,
 }
 
 #[derive(Deserialize)]
@@ -45,21 +51,15 @@ struct Literal {
     value: Template,
 }
 
-/// An operand with its value.
-struct Side {
-    /// As a message tells of it.
-    told: String,
-    datum: Datum,
-    is_from_page: bool,
-    reading: Reading,
-}
-
 crate::written::spelled!(Check);
 
 impl Spelled for Check {
     type Written = Written;
 
-    fn read(Written { name, equal, sum, sequence }: Written) -> Result<Self, String> {
+    fn read(Written { name, equal, sum, sequence, r#as: meant, zone }: Written) -> Result<Self, String> {
+        if equal.is_none() && (meant.is_some() || zone.is_some()) {
+            return Err("`as` and `zone` belong to `equal`".into());
+        }
         let claim = match (equal, sum, sequence) {
             (Some(operands), None, None) => {
                 let operands: Vec<_> = operands.into_iter().map(Operand::read).collect::<Result<_, _>>()?;
@@ -72,7 +72,7 @@ impl Spelled for Check {
             (None, None, Some(sequence)) => sequence.validate().map(|()| Claim::Sequence(sequence))?,
             _ => return Err("a check must have exactly one of equal, sum and sequence".into()),
         };
-        Ok(Self { name, claim })
+        Ok(Self { name, claim, meant, zone })
     }
 }
 
@@ -110,7 +110,7 @@ impl Check {
     /// `decimal` settles the spellings of sources that have no mark of their own.
     pub fn judge(&self, facts: &Facts, decimal: Option<Mark>) -> Judgement {
         let judged = match &self.claim {
-            Claim::Equal(operands) => judge_equal(operands, facts, decimal),
+            Claim::Equal(operands) => self.judge_equal(operands, facts, decimal),
             Claim::Sum(sum) => judge_sum(sum, facts, decimal),
             Claim::Sequence(sequence) => facts.all(&sequence.of).map(|states| sequence.judge(states)),
         };
@@ -128,6 +128,23 @@ impl Check {
             evidence.extend((!evidence.contains(id)).then(|| id.clone()));
         }
         Judgement { check: self.title(), verdict, message, evidence }
+    }
+
+    fn judge_equal(&self, operands: &[Operand], facts: &Facts, decimal: Option<Mark>) -> Result<(Verdict, String), String> {
+        let (mut sides, mut missing) = (Vec::new(), Vec::new());
+        for operand in operands {
+            match operand.side(facts, decimal) {
+                Ok(side) => sides.push(side),
+                Err(why) => missing.push(why),
+            }
+        }
+        let told = sides.iter().map(|side| side.told.as_str()).collect::<Vec<_>>().join(", ");
+        let are_equal = are_equal(&sides, self.meant, self.zone);
+        if !missing.is_empty() {
+            missing.extend((are_equal == Ok(false)).then(|| format!("the rest differ already: {told}")));
+            return Err(missing.join("; "));
+        }
+        Ok((if are_equal? { Verdict::Passed } else { Verdict::Failed }, told))
     }
 }
 
@@ -154,87 +171,32 @@ impl Operand {
 
     fn side(&self, facts: &Facts, decimal: Option<Mark>) -> Result<Side, String> {
         let datum = match self {
-            Self::Name(name) => return Side::named(name, facts, decimal),
+            Self::Name(name) => return named_side(name, facts, decimal),
             Self::Number(number) => Datum::number(number),
             Self::Value(template) => Datum::text(template.fill(facts, Escape::Plain)?),
         };
         let told = format!("{} is expected", datum.shown());
-        Ok(Side { told, is_from_page: false, reading: read(&datum, decimal), datum })
+        Ok(Side { told, source: None, has_mark: false, reading: read(&datum, decimal), datum })
     }
 }
 
-impl Side {
-    fn named(name: &str, facts: &Facts, decimal: Option<Mark>) -> Result<Self, String> {
-        let (datum, fact) = (facts.one(name)?.clone(), facts.get(name));
-        let source = fact.and_then(|fact| fact.source);
-        let origin = source.map(|source| format!(" ({})", source.name())).unwrap_or_default();
-        Ok(Self {
-            told: format!("{name} is {}{origin}", datum.shown()),
-            is_from_page: source == Some(Source::Page),
-            reading: read(&datum, fact.and_then(|fact| fact.decimal).or(decimal)),
-            datum,
-        })
-    }
-
-    /// `None` if it is text. Only a page's amount may have words around it.
-    fn amount(&self) -> Result<Option<&Amount>, String> {
-        let told = &self.told;
-        match &self.reading {
-            Reading::Amount(amount) => {
-                Ok(Some(amount).filter(|amount| self.is_from_page || !amount.has_words))
-            }
-            Reading::Ambiguous => {
-                Err(format!("{told}, which can be read in two ways; set `decimal` to \".\" or \",\""))
-            }
-            Reading::Unclear if self.is_from_page => {
-                Err(format!("{told}, which is not one exact number; take it out with `pattern`"))
-            }
-            Reading::Unclear | Reading::Text => Ok(None),
-        }
-    }
-
-    fn is_bare_number(&self) -> bool {
-        matches!(self.reading, Reading::Amount(Amount { has_words: false, .. }) | Reading::Ambiguous)
-    }
-}
-
-fn judge_equal(
-    operands: &[Operand],
-    facts: &Facts,
-    decimal: Option<Mark>,
-) -> Result<(Verdict, String), String> {
-    let (mut sides, mut missing) = (Vec::new(), Vec::new());
-    for operand in operands {
-        match operand.side(facts, decimal) {
-            Ok(side) => sides.push(side),
-            Err(why) => missing.push(why),
-        }
-    }
-    let told = sides.iter().map(|side| side.told.as_str()).collect::<Vec<_>>().join(", ");
-    let are_equal = are_equal(&sides);
-    if !missing.is_empty() {
-        missing.extend((are_equal == Ok(false)).then(|| format!("the rest differ already: {told}")));
-        return Err(missing.join("; "));
-    }
-    Ok((if are_equal? { Verdict::Passed } else { Verdict::Failed }, told))
-}
-
-fn are_equal(sides: &[Side]) -> Result<bool, String> {
-    let texts_agree = agree(sides.iter().map(|side| side.datum.text.split_whitespace().collect::<Vec<_>>()));
-    let has_number = sides.iter().any(|side| side.datum.is_number);
-    if !sides.iter().any(Side::is_bare_number) || (texts_agree && !has_number) {
-        return Ok(texts_agree);
-    }
-    let amounts: Vec<_> = sides.iter().map(Side::amount).collect::<Result<_, _>>()?;
-    Ok(match amounts.into_iter().collect::<Option<Vec<_>>>() {
-        Some(amounts) => agree(amounts.iter().map(|amount| amount.value)) && have_one_currency(&amounts),
-        None => texts_agree,
+fn named_side(name: &str, facts: &Facts, decimal: Option<Mark>) -> Result<Side, String> {
+    let (datum, fact) = (facts.one(name)?.clone(), facts.get(name));
+    let (source, own_mark) = (fact.and_then(|fact| fact.source), fact.and_then(|fact| fact.decimal));
+    let origin = source.map(|source| format!(" ({})", source.name())).unwrap_or_default();
+    Ok(Side {
+        told: format!("{name} is {}{origin}", datum.shown()),
+        source,
+        reading: read(&datum, own_mark.or(decimal)),
+        // The scenario's mark is for its amounts, and does not say which values those are.
+        has_mark: own_mark.is_some() && own_mark != decimal,
+        datum,
     })
 }
 
 fn judge_sum(sum: &Sum, facts: &Facts, decimal: Option<Mark>) -> Result<(Verdict, String), String> {
     let sides: Vec<_> =
-        sum.names().map(|name| Side::named(name, facts, decimal)).collect::<Result<_, _>>()?;
+        sum.names().map(|name| named_side(name, facts, decimal)).collect::<Result<_, _>>()?;
     let told = sides.iter().map(|side| side.told.as_str()).collect::<Vec<_>>().join(", ");
     let amounts: Vec<_> = sides.iter().map(Side::amount).collect::<Result<_, _>>()?;
     let Some(amounts) = amounts.into_iter().collect::<Option<Vec<_>>>() else {
@@ -249,13 +211,4 @@ fn judge_sum(sum: &Sum, facts: &Facts, decimal: Option<Mark>) -> Result<(Verdict
         [left, right] if left == right => (Verdict::Passed, format!("both sides are {left}: {told}")),
         [left, right] => (Verdict::Failed, format!("the left side is {left} and the right {right}: {told}")),
     })
-}
-
-fn have_one_currency(amounts: &[&Amount]) -> bool {
-    agree(amounts.iter().filter_map(|it| it.sign.as_ref()))
-        && agree(amounts.iter().filter_map(|it| it.code.as_ref()))
-}
-
-fn agree<T: PartialEq>(mut items: impl Iterator<Item = T>) -> bool {
-    items.next().is_none_or(|first| items.all(|other| other == first))
 }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use domgym_env::text::quote;
 use serde::{Deserialize, Serialize};
 
-use super::Mark;
+use super::{Datum, Mark};
 
 /// Where evidence comes from, from the least credible to the most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -19,14 +18,6 @@ pub enum Source {
     Api,
     Log,
     Database,
-}
-
-/// One value.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Datum {
-    pub text: String,
-    /// Whether its source holds it as a number, so that its point is a decimal point.
-    pub is_number: bool,
 }
 
 /// A column, or a group of a pattern, with its value in each row or match.
@@ -67,21 +58,6 @@ impl Source {
             Self::Log => "log",
             Self::Database => "database",
         }
-    }
-}
-
-impl Datum {
-    pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_number: false }
-    }
-
-    pub fn number(number: impl ToString) -> Self {
-        Self { text: number.to_string(), is_number: true }
-    }
-
-    /// As a message shows it.
-    pub fn shown(&self) -> String {
-        if self.is_number { self.text.clone() } else { quote(&self.text) }
     }
 }
 

@@ -2,19 +2,23 @@
 
 mod amount;
 mod check;
+mod datum;
+mod equality;
 mod facts;
 mod sequence;
 mod sum;
 mod template;
 #[cfg(test)]
 mod tests;
+mod time;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::amount::{Mark, Reading as AmountReading, read as read_amount};
 pub use self::check::Check;
-pub use self::facts::{Datum, Fact, Facts, Field, Source, is_name};
+pub use self::datum::{Datum, Kind, hex};
+pub use self::facts::{Fact, Facts, Field, Source, is_name};
 pub use self::template::{Escape, Template};
 
 /// From best to worst.

@@ -5,12 +5,18 @@ use rust_decimal::Decimal;
 use super::amount::Reading;
 use super::*;
 
-/// Each fact is `name source value|value…`. A value that begins with `#` is held as a number.
+/// Each fact is `name source value|value…`. A value that begins with `#` is JSON, one with `~` a
+/// float of 32 bits, and one with `%` bytes.
 fn facts(lines: &[&str]) -> Facts {
     let mut facts = Facts::default();
     for line in lines {
         let [name, source, values] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-        let datum = |text: &str| text.strip_prefix('#').map_or(Datum::text(text), Datum::number);
+        let datum = |text: &str| match text.split_at_checked(1) {
+            Some(("#", json)) => Datum::of_json(json),
+            Some(("~", number)) => Datum::new(Kind::Single, number),
+            Some(("%", _)) => Datum::bytes(&percent_encoding::percent_decode_str(text).collect::<Vec<_>>()),
+            _ => Datum::text(text),
+        };
         let fields = Field::only(values.split('|').map(datum).collect());
         let problem = (values == "?").then(|| "it is away".to_owned());
         let (source, id) = (parse_yaml(source).unwrap(), Some(format!("e-{name}")));
@@ -80,7 +86,6 @@ fn equality_needs_agreement_and_a_source_better_than_the_page() {
         ("a page 1.299,00 €", "b api 1299.0", Passed),
         ("a page  Ann  Lee", "b log Ann Lee", Passed),
         ("a page $179", "b api #219", Failed),
-        ("a page $0.30", "b database #0.30000000000000004", Failed),
         ("a page $10", "b api €10", Failed),
         ("a page €14.40", "b api 14.40 USD", Failed),
         ("a page CA$5", "b api US$5", Failed),
@@ -106,6 +111,130 @@ fn equality_needs_agreement_and_a_source_better_than_the_page() {
             "{a}; {b}"
         );
     }
+}
+
+/// Each pair is judged in both orders.
+fn assert_verdicts(options: &str, cases: &[(&str, &str, Verdict)]) {
+    for (a, b, verdict) in cases {
+        for names in ["a, b", "b, a"] {
+            let judged = judge(&format!("{{equal: [{names}], {options}}}"), &[&format!("a {a}"), &format!("b {b}")]);
+            assert_eq!(judged.verdict, *verdict, "{a}; {b}: {}", judged.message);
+        }
+    }
+}
+
+#[test]
+fn a_floats_rounding_error_is_no_difference_but_a_cent_is() {
+    use Verdict::*;
+    assert_verdicts("", &[
+        ("page $0.30", "database #0.30000000000000004", Passed),
+        ("api #0.10", "database #0.09999999999999432", Passed),
+        ("api #0", "database #5.551115123125783e-17", Passed),
+        ("api #0.33333333333333333333", "database #0.3333333333333333", Passed),
+        ("page 0.3333333333333333", "database #0.3333333333333333", Passed),
+        ("page $0.30", "database ~0.30000001", Passed),
+        ("page $123,456.78", "database ~123456.78", Passed),
+        ("page $123,456.80", "database ~123456.78", Failed),
+        ("page $0.31", "database #0.30000000000000004", Failed),
+        ("page €0.30", "api $0.30", Failed),
+        ("api #1e-12", "database #2e-12", Failed),
+        ("api #9007199254740993", "database #9007199254740992", Failed),
+        ("api #1234567890123.45", "database #1234567890123.46", Failed),
+        ("page $0.30", "database #0.30000000447034836", Unverified),
+    ]);
+    let facts = ["a api #0.1", "b api #0.2", "c database #0.30000000000000004"];
+    assert_eq!(judge("sum: a + b = c", &facts).verdict, Passed);
+}
+
+#[test]
+fn times_are_compared_as_instants() {
+    use Verdict::*;
+    let utc = "api 2026-01-02T03:04:05Z";
+    assert_verdicts("", &[
+        (utc, "database 2026-01-02 03:04:05", Passed),
+        (utc, "database 2026-01-02T04:04:05+01:00", Passed),
+        (utc, "database 2026-01-02 03:04:05.000 +00:00", Passed),
+        (utc, "database 2026-01-02 03:04:05.678901+00", Passed),
+        (utc, "log 2026-01-01 22:04:05 -0500 EST", Passed),
+        (utc, "log Fri, 02 Jan 2026 03:04:05 GMT", Passed),
+        (utc, "database #1767323045", Passed),
+        (utc, "database #1767323045000", Passed),
+        ("api 2026-01-02T04:04:05+01:00", "database 2026-01-02 03:04:05", Passed),
+        ("api 2026-01-02T03:04:04.700Z", "database 2026-01-02 03:04:05", Passed),
+        ("api 2026-01-02T00:00:00.000Z", "database 2026-01-02", Passed),
+        ("page 9:30", "database 09:30:00", Passed),
+        (utc, "database 2026-01-02 03:04:06", Failed),
+        (utc, "database 2026-01-02T03:04:05+01:00", Failed),
+        (utc, "database 2026-01-03 03:04:05", Failed),
+        (utc, "database #1767323046", Failed),
+        (utc, "page Invalid Date", Failed),
+        ("api 2026-01-02T03:04:05.120Z", "database 2026-01-02 03:04:05.123", Failed),
+        ("page 2:10", "database 02:10", Failed),
+        (utc, "database 2026-01-02 04:04:05", Unverified),
+        (utc, "page 2026-01-02", Unverified),
+        (utc, "page 1/2/2026", Unverified),
+    ]);
+    assert_verdicts("zone: '+01:00'", &[(utc, "database 2026-01-02 04:04:05", Passed), (utc, "database 2026-01-02 03:04:05", Failed)]);
+    assert_verdicts("zone: UTC", &[(utc, "database 2026-01-02 04:04:05", Failed)]);
+}
+
+#[test]
+fn booleans_nulls_documents_and_bytes_are_compared_by_type() {
+    use Verdict::*;
+    let bytes = "database %12%3e%45%67%e8%9b%12%d3%a4%56%42%66%14%17%40%00";
+    let uuid = "api 123E4567-e89b-12d3-a456-426614174000";
+    assert_verdicts("", &[
+        ("api #true", "database #1", Passed),
+        ("api #false", "database f", Passed),
+        ("page true", "database #1", Passed),
+        ("page No", "database #false", Passed),
+        ("api #true", "database #0", Failed),
+        ("api #true", "database #2", Failed),
+        ("api #false", "database #null", Failed),
+        ("page yes", "database on", Failed),
+        ("page Paid", "database #true", Unverified),
+        ("api #null", "database #null", Passed),
+        ("null null", "database #null", Passed),
+        ("page ", "database #null", Passed),
+        ("api null", "database #null", Failed),
+        ("page null", "database #null", Unverified),
+        (r#"api {"a":1,"b":[2.0]}"#, r#"database {"b": [2], "a": 1}"#, Passed),
+        (r#"api {"a":1}"#, r#"database {"a": "1"}"#, Failed),
+        (r#"api {"a":"x y"}"#, r#"database {"a":"x y","b":null}"#, Failed),
+        ("api [1,2]", "database [2, 1]", Failed),
+        (uuid, bytes, Passed),
+        (uuid, "database 123e4567e89b12d3a456426614174000", Passed),
+        ("api Ej5FZ+ibEtOkVkJmFBdAAA==", bytes, Passed),
+        ("api ab", "database %61b%00%00", Passed),
+        ("api 0xFF00", "database %ff%00", Passed),
+        ("database %fe", "database %ff", Failed),
+    ]);
+}
+
+#[test]
+fn where_text_and_number_disagree_something_must_say_which_is_meant() {
+    use Verdict::*;
+    let open = [
+        ("page 1.10", "database 1.1"),
+        ("page +4915112345678", "database 4915112345678"),
+        ("page Flat 4", "api 4"),
+        ("page Refunded $14.40", "database 14.40"),
+    ];
+    for (options, verdict) in [("", Unverified), ("as: number", Passed), ("as: text", Failed)] {
+        assert_verdicts(options, &open.map(|(a, b)| (a, b, verdict)));
+    }
+    assert_verdicts("", &[
+        ("page 1.10", "database #1.1", Passed),
+        ("page Total $14.40", "api 14.4", Passed),
+        ("page 1,299.00", "api 1299.00", Passed),
+        ("page 14,40 kr", "database 14.4", Passed),
+        ("page 1.10", "database 1.2", Failed),
+        ("page Room 12", "database Room 12 B", Failed),
+    ]);
+    assert_verdicts("as: number", &[("page 007", "api #7", Passed), ("page none", "api #7", Unverified)]);
+    assert_eq!(judge("equal: [a, b, c]", &["a page 14.40", "b api 14.4", "c database #14.4"]).verdict, Passed);
+    assert_eq!(judge("equal: [a, 18]", &["a api 18.00"]).verdict, Passed);
+    assert!(judge("equal: [a, b]", &["a page 1.10", "b api 1.1"]).message.contains("`as: number` or `as: text`"));
 }
 
 #[test]
@@ -193,6 +322,21 @@ proptest! {
         let sign = if cents < 0 { "-" } else { "" };
         let text = format!("{sign}{before}{}{point}{:02}{after}", groups.join(group), cents.abs() % 100);
         prop_assert_eq!(amount(&text, None), Decimal::new(cents, 2).normalize().to_string());
+    }
+
+    #[test]
+    fn a_float_sum_of_prices_is_their_exact_sum(cents in prop::collection::vec(-99_999i64..999_999, 1..40)) {
+        let float = Datum::new(Kind::Double, cents.iter().map(|cents| *cents as f64 / 100.0).sum::<f64>());
+        let Reading::Amount(amount) = read_amount(&float, None) else { panic!("{float:?}") };
+        prop_assert_eq!(amount.value, Decimal::new(cents.iter().sum(), 2), "{:?}", float);
+    }
+
+    #[test]
+    fn an_instant_is_itself_in_every_zone(seconds in 0..4_000_000_000i64, quarters in -48..56i32) {
+        let time = jiff::Timestamp::from_second(seconds).unwrap();
+        let local = time.display_with_offset(jiff::tz::Offset::from_seconds(quarters * 900).unwrap());
+        let verdict = judge("equal: [a, b]", &[&format!("a api {time}"), &format!("b log {local}")]).verdict;
+        prop_assert_eq!(verdict, Verdict::Passed);
     }
 
     #[test]
