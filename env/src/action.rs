@@ -71,6 +71,25 @@ named_enum! {
     }
 }
 
+impl Verb {
+    /// What stands before the control in a description.
+    pub(crate) fn phrase(self) -> &'static str {
+        match self {
+            Self::Type => "type into",
+            Self::Enter => "press Enter in",
+            Self::Select => "select in",
+            Self::DoubleClick => "double-click",
+            Self::RightClick => "right-click",
+            Self::Hover => "hover over",
+            Self::TypeEdge => "type an edge value into",
+            Self::Upload => "upload to",
+            Self::PaneDown => "scroll down",
+            Self::PaneUp => "scroll up",
+            Self::Click | Self::Pick | Self::Clear | Self::Drag => self.name(),
+        }
+    }
+}
+
 /// One member of the flat action space.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Action {
@@ -170,7 +189,7 @@ impl Record {
 
     /// Double-clicks control `index` of `page`, whether or not it listens for that.
     pub fn double_click(page: &Page, index: usize) -> Self {
-        let description = format!("double-click {}", page.controls[index]);
+        let description = format!("double-click {}", page.describe(index));
         Self { target: Some(Target::of(page, index)), ..Self::planned(Verb::DoubleClick.name(), description) }
     }
 

@@ -58,7 +58,7 @@ pub enum Closeness {
     Part,
     /// The name is its own without a count, as `Cart` is for `Cart (2)`.
     Uncounted,
-    /// The name is the field's placeholder, `name` or `id`.
+    /// The name is the field's placeholder, `name` or `id`, or a header of its table cell.
     Hint,
     /// The name is its own, but for case and punctuation.
     Whole,
@@ -141,8 +141,9 @@ impl Control {
     /// How well it answers to what a person calls it, if it does at all.
     pub fn closeness(&self, name: &str) -> Option<Closeness> {
         let (wanted, own) = (words(name), words(&self.name));
-        let mut hints =
+        let keys =
             self.field.iter().flat_map(|field| field.key.split(' ').chain([field.placeholder.as_str()]));
+        let mut hints = keys.chain(self.aliases.iter().map(String::as_str));
         let is_count = |rest: &[String]| {
             !name.contains(char::is_numeric) && rest.iter().all(|word| word.chars().all(char::is_numeric))
         };
@@ -150,10 +151,10 @@ impl Control {
             Some(Closeness::Exact)
         } else if reads_as(&self.name, name) {
             Some(Closeness::Whole)
+        } else if hints.any(|hint| reads_as(hint, name)) {
+            Some(Closeness::Hint)
         } else if wanted.is_empty() || !has_signs(&self.name, name) {
             None
-        } else if hints.any(|hint| words(hint) == wanted) {
-            Some(Closeness::Hint)
         } else if own.strip_prefix(&wanted[..]).or(own.strip_suffix(&wanted[..])).is_some_and(is_count) {
             Some(Closeness::Uncounted)
         } else {

@@ -1,13 +1,15 @@
 //! Finds a recorded control again, after a reload, new generated ids or a small redesign.
 
 use crate::action::Target;
-use crate::page::{Control, Page};
-use crate::text::{fold_variable_parts, quote, words};
+use crate::identity::local_part;
+use crate::page::{Control, Page, Role};
+use crate::text::{fold_variable_parts, printable, quote, words};
 
 /// Of 1 for a control that is the same in every feature.
 const GOOD_ENOUGH: f32 = 0.55;
 /// Candidates closer than this are equally good.
 const TIE: f32 = 0.01;
+const LONGEST_ADDRESS: usize = 80;
 
 impl Target {
     /// The features of control `index` of `page`.
@@ -40,6 +42,14 @@ impl Target {
             .map(|index| (self.likeness(&Self::candidate(page, index)), index))
             .collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // A control with the very name goes before one that is only like it, and has moved into its place.
+        let is_exact =
+            |index: usize| (page.controls[index].role, &page.controls[index].name) == (self.role, &self.name);
+        let best = ranked.first().map_or(0.0, |(score, _)| *score);
+        let least = if self.unique { GOOD_ENOUGH } else { GOOD_ENOUGH.max(best - TIE) };
+        if ranked.iter().any(|(score, index)| *score >= least && is_exact(*index)) {
+            ranked.retain(|(_, index)| is_exact(*index));
+        }
         let wanted = format!("{} {}", self.role.name(), quote(&self.name));
         let show = |index: usize| describe_place(&page.controls[index]);
         match ranked[..] {
@@ -72,6 +82,40 @@ impl Target {
     }
 }
 
+impl Page {
+    /// Control `index` in words that fit no other: with its row, its address or its number if it has namesakes.
+    pub fn describe(&self, index: usize) -> String {
+        let control = &self.controls[index];
+        let reads_alike = |other: &&Control| {
+            (other.role, &other.name) == (control.role, &control.name)
+                && (!control.name.is_empty()
+                    || control.context.is_empty()
+                    || other.context == control.context)
+        };
+        let count = |is_alike: &dyn Fn(&Control) -> bool| {
+            self.controls.iter().filter(reads_alike).filter(|other| is_alike(other)).count()
+        };
+        fn address(link: &Control) -> Option<&str> {
+            link.href
+                .as_deref()
+                .filter(|href| link.role == Role::Link && href.starts_with("http"))
+                .map(local_part)
+        }
+        // The text around two controls that stand side by side is the same, or holds that of the other.
+        let shares_row = |other: &Control| other.context.contains(&control.context);
+        match address(control) {
+            _ if count(&|_| true) == 1 => control.to_string(),
+            _ if !control.name.is_empty() && count(&shares_row) == 1 => {
+                format!("{control} near {}", quote(&control.context))
+            }
+            Some(own) if own.len() <= LONGEST_ADDRESS && count(&|other| address(other) == Some(own)) == 1 => {
+                format!("{control} to {}", printable(own))
+            }
+            _ => format!("{control} number {}", self.controls[..=index].iter().filter(reads_alike).count()),
+        }
+    }
+}
+
 /// 1 for the same text, nearly that if only numbers differ, and else the share of common words.
 fn text_likeness(a: &str, b: &str) -> f32 {
     if a == b {
@@ -97,7 +141,6 @@ fn describe_place(control: &Control) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::page::Role;
 
     /// Buttons, each as name, context, path and top edge.
     fn page(buttons: &[(&str, &str, &str, f32)]) -> Page {
@@ -133,6 +176,40 @@ mod tests {
         let target = Target::of(&page(&[("Save", "", "form>button", 50.0)]), 0);
         let error = target.locate(&page(&[("Delete", "", "form>button", 50.0)])).unwrap_err();
         assert_eq!(error, "button \"Save\" is not on the page; the nearest is button \"Delete\" at 10, 50");
+    }
+
+    #[test]
+    fn the_very_name_wins_over_a_like_one_in_its_old_place() {
+        let versions =
+            |first, second| page(&[(first, "", "li>button", 0.0), (second, "", "li>button", 200.0)]);
+        let target = Target::of(&versions("Release 1", "Release 2"), 0);
+        assert_eq!(target.locate(&versions("Release 2", "Release 1")), Ok(1));
+    }
+
+    #[test]
+    fn a_description_fits_one_control() {
+        let mut page = page(&[
+            ("Save", "Note", "", 0.0),
+            ("Edit", "milk", "", 0.0),
+            ("Edit", "tea", "", 0.0),
+            ("Edit", "tea", "", 0.0),
+            ("New", "", "", 0.0),
+            ("New", "", "", 0.0),
+        ]);
+        for (link, path) in page.controls[4..].iter_mut().zip(["issue", "user"]) {
+            (link.role, link.href) = (Role::Link, Some(format!("http://a/{path}")));
+        }
+        assert_eq!(
+            (0..6).map(|index| page.describe(index).replace('"', "")).collect::<Vec<_>>(),
+            [
+                "button Save",
+                "button Edit near milk",
+                "button Edit number 2",
+                "button Edit number 3",
+                "link New to /issue",
+                "link New to /user"
+            ]
+        );
     }
 
     #[test]

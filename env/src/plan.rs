@@ -107,12 +107,7 @@ impl Plan {
         });
         match found {
             Ok((index, argument)) => {
-                let control = &page.controls[index];
-                plan.subject = Subject::control(control);
-                if control.name != target.name {
-                    plan.record.description =
-                        record.description.replacen(&quote(&target.name), &quote(&control.name), 1);
-                }
+                plan.subject = Subject::control(&page.controls[index]);
                 plan.complete(page, index, verb, argument)
             }
             Err(reason) => Self { work: Work::Refuse(reason), ..plan },
@@ -190,7 +185,8 @@ impl Plan {
         let Some(control) = page.controls.get(index) else {
             return Self::refusal(Action::Slot(0, verb), words, "there is no such control".into());
         };
-        let mut plan = Self::refusal(Action::Slot(0, verb), format!("{words} {control}"), String::new());
+        let mut plan =
+            Self::refusal(Action::Slot(0, verb), format!("{words} {}", page.describe(index)), String::new());
         (plan.subject, plan.record.target) = (Subject::control(control), Some(Target::of(page, index)));
         plan.work = match *order {
             _ if !control.usable() => Work::Refuse(format!("{control} is disabled, covered or out of scope")),
@@ -224,6 +220,8 @@ impl Plan {
         let record = &mut self.record;
         record.verb = verb.name().to_owned();
         record.target = Some(Target::of(page, index));
+        let named = page.describe(index);
+        record.description = format!("{} {named}", verb.phrase());
         let input = match (verb, argument) {
             (_, Argument::Text(Value { text, recipe })) => {
                 // A password from the user's data is a secret. A replay takes it from the data again.
@@ -233,19 +231,22 @@ impl Plan {
                     (is_password && is_users) || recipe.strip_prefix("data:").is_some_and(names_secret);
                 let shown = if is_secret { MASK.to_owned() } else { text.clone() };
                 let kind = if verb == Verb::TypeEdge { "the edge value " } else { "" };
-                record.description = format!("type {kind}{} into {control}", quote(&shown));
+                record.description = format!("type {kind}{} into {named}", quote(&shown));
                 (record.value, record.recipe) = (Some(shown), Some(recipe));
                 Input::Fill(handle, text)
             }
             (_, Argument::Choice(choice)) if control.role == Role::Slider => {
+                record.description = format!("select {} in {named}", quote(SLIDER_MOVES[choice].0));
                 record.value = Some(SLIDER_MOVES[choice].0.to_owned());
                 Input::Press(Some(handle), SLIDER_MOVES[choice].1)
             }
             (_, Argument::Choice(choice)) => {
+                record.description = format!("select {} in {named}", quote(&control.options[choice].text));
                 record.value = Some(control.options[choice].text.clone());
                 Input::Choose(handle, choice)
             }
             (_, Argument::Onto(onto)) => {
+                record.description = format!("drag {named} onto {}", page.describe(onto));
                 record.onto = Some(Target::of(page, onto));
                 Input::Drag(handle, page.controls[onto].handle)
             }

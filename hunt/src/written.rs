@@ -40,65 +40,6 @@ impl<'de, T: Spelled> Visitor<'de> for Reader<T> {
     }
 }
 
-/// One value, or a map that says more.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Short<T> {
-    Scalar(Scalar),
-    Full(T),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Scalar {
-    pub text: String,
-    pub is_number: bool,
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Short<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ShortVisitor(PhantomData))
-    }
-}
-
-struct ShortVisitor<T>(PhantomData<T>);
-
-impl<T> ShortVisitor<T> {
-    fn scalar<E>(value: impl ToString, is_number: bool) -> Result<Short<T>, E> {
-        Ok(Short::Scalar(Scalar { text: value.to_string(), is_number }))
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for ShortVisitor<T> {
-    type Value = Short<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a text (in quotes if it begins with #), or `key: value` pairs")
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Short<T>, E> {
-        Self::scalar(text, false)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Short<T>, E> {
-        Self::scalar(value, false)
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Short<T>, E> {
-        Self::scalar(number, true)
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Short<T>, E> {
-        Self::scalar(number, true)
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Short<T>, E> {
-        Self::scalar(number, true)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Short<T>, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(map)).map(Short::Full)
-    }
-}
-
 /// A map in the order written, in which no key comes twice.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Named<T>(pub Vec<(String, T)>);
@@ -140,27 +81,6 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Named<T> {
             self.0.push((name, map.next_value()?));
         }
         Ok(self)
-    }
-}
-
-/// Texts that may be written as a list, or alone if there is one.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(from = "Texts")]
-pub struct OneOrMore(pub Vec<String>);
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a text or a list of texts")]
-enum Texts {
-    One(String),
-    More(Vec<String>),
-}
-
-impl From<Texts> for OneOrMore {
-    fn from(texts: Texts) -> Self {
-        match texts {
-            Texts::One(text) => Self(vec![text]),
-            Texts::More(texts) => Self(texts),
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 import { REACTS } from "../shared.js";
 import { attribute, matches, textBetween, tidy } from "./dom.js";
-import { contextOf, nameOf, referencedText } from "./names.js";
+import { aliasesOf, contextOf, nameOf, referencedText } from "./names.js";
 
 /** The bits of `Flag` in page.rs. */
 export const FLAG = {
@@ -135,6 +135,7 @@ function describeField(control, seen, input, walk, lookups) {
       control.flags |= FLAG.multiline;
     if (input.readOnly) control.field.kind = "readonly";
   }
+  control.aliases = aliasesOf(input, !control.field);
   if (empty) control.flags |= FLAG.empty;
   if (input.required || input.ariaRequired === "true" || /^\*|\*\s*[:：]?$/.test(control.name)) {
     control.flags |= FLAG.required;

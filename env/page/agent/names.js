@@ -1,6 +1,6 @@
 // What a control is called, and the text around it.
 
-import { attribute, textBetween, tidy } from "./dom.js";
+import { attribute, matches, textBetween, tidy } from "./dom.js";
 
 const NAME_LENGTH = 120;
 const CONTEXT_LENGTH = 80;
@@ -49,6 +49,30 @@ export function contextOf(seen, name, pieces, cache) {
     if (text && !name.startsWith(text)) return text;
   }
   return "";
+}
+
+/**
+ * What else a person may call a field: the headers of its cell, and its `name` and `id`.
+ * @param {Element} field
+ * @param {boolean} withKeys False for a text field, whose constraints hold those two.
+ */
+export function aliasesOf(field, withKeys) {
+  const keys = withKeys ? [attribute(field, "name"), attribute(field, "id")] : [];
+  const cell = field.closest("td, dd");
+  const before = cell?.previousElementSibling;
+  const headers = [before, cell instanceof HTMLTableCellElement ? columnHeaderOf(cell) : null]
+    .filter((header) => header && !header.querySelector("input:not([type=hidden]), select, textarea"))
+    .map((header) => header?.textContent ?? "");
+  const aliases = [...headers, ...keys].map((alias) => tidy(alias, NAME_LENGTH)).filter(Boolean);
+  return aliases.length ? aliases : undefined;
+}
+
+/** @param {HTMLTableCellElement} cell */
+function columnHeaderOf(cell) {
+  const head = cell.closest("table")?.querySelector("tr");
+  // With cells that span columns, an index says nothing.
+  const linesUp = head?.childElementCount === cell.parentElement?.childElementCount;
+  return head && linesUp && matches(head, "thead > tr, :not(:has(td))") ? head.cells[cell.cellIndex] : null;
 }
 
 /**

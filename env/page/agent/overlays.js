@@ -46,7 +46,9 @@ export function findOverlays(walk, found, acted) {
     const invited = lastOverlays?.get(element) ?? (lastOverlays !== null && acted && !cameByItself(element));
     invitations.set(element, invited);
     indexOf.set(layer, overlays.length);
-    overlays.push({ text, invited, modal: aboveBackdrop || matches(element, ":modal") });
+    const modal = aboveBackdrop || matches(element, ":modal");
+    const alert = matches(element, "[role=alertdialog], :has([role=alertdialog])");
+    overlays.push({ text, invited, modal, alert });
   }
   lastOverlays = invitations;
   for (const { seen, control } of found) {

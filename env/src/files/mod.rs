@@ -110,17 +110,6 @@ fn unpasted(text: &str) -> String {
     ADDED.replace_all(text, mend).into_owned()
 }
 
-/// Rewrites serde's "unknown field `x`, expected one of …" to name the nearest right one.
-pub fn suggest_name(message: &str) -> String {
-    let found = [("unknown field `", "key"), ("unknown variant `", "value")]
-        .into_iter()
-        .find_map(|(marker, noun)| Some((message.split_once(marker)?, noun)));
-    let Some(((place, rest), noun)) = found else { return message.to_owned() };
-    let Some((unknown, expected)) = rest.rsplit_once("`, expected ") else { return message.to_owned() };
-    let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
-    format!("{place}{}", unknown_name(noun, unknown, &known))
-}
-
 fn decode(bytes: &[u8]) -> Result<String, String> {
     // YAML tells UTF-16 without a mark by the zero byte in its first character.
     let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or(match bytes {

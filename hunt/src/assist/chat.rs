@@ -1,5 +1,6 @@
 //! Asks an OpenAI-compatible chat endpoint for one tool call.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -20,6 +21,8 @@ pub struct Endpoint {
     key: Option<String>,
     pub model: String,
     limit: Duration,
+    /// Whether the server takes `tool_choice: required`, as far as is known.
+    can_require: AtomicBool,
 }
 
 /// A function that the model may call. All its parameters are required.
@@ -45,6 +48,8 @@ enum Trouble {
     /// With the pause that the server asks for.
     Passing(String, Option<Duration>),
     Final(String),
+    /// The server does not take `tool_choice: required`.
+    ToolChoice,
 }
 
 impl Endpoint {
@@ -53,7 +58,13 @@ impl Endpoint {
         let url = url.as_mut().ok_or("`endpoint` must be an address such as http://127.0.0.1:8080/v1")?;
         let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
         url.set_path(&format!("{path}/chat/completions"));
-        Ok(Self { url: url.clone(), key: key.map(|key| key.trim().to_owned()), model, limit })
+        Ok(Self {
+            url: url.clone(),
+            key: key.map(|key| key.trim().to_owned()),
+            model,
+            limit,
+            can_require: true.into(),
+        })
     }
 
     pub fn key(&self) -> Option<&str> {
@@ -62,9 +73,10 @@ impl Endpoint {
 
     /// The inner error says what is wrong with the model's reply, in words that it can be told.
     pub async fn ask(&self, question: &Question<'_>) -> Result<Result<ToolCall, String>> {
-        let (body, mut attempt) = (question.body(&self.model).to_string(), 1);
+        let mut attempt = 1;
         let cause = loop {
-            match self.post(body.clone()).await {
+            match self.post(question).await {
+                Err(Trouble::ToolChoice) => self.can_require.store(false, Ordering::Relaxed),
                 Ok(reply) => return Ok(call_in(&reply, question.tools)),
                 Err(Trouble::Passing(_, asked)) if attempt < ATTEMPTS && asked <= Some(LONGEST_PAUSE) => {
                     let jittered =
@@ -84,7 +96,9 @@ impl Endpoint {
         )))
     }
 
-    async fn post(&self, body: String) -> Result<Value, Trouble> {
+    async fn post(&self, question: &Question<'_>) -> Result<Value, Trouble> {
+        let requires = self.can_require.load(Ordering::Relaxed);
+        let body = question.body(&self.model, requires).to_string();
         let request = client(&self.url, false).map_err(Trouble::Final)?.post(self.url.clone());
         let request = self.key.iter().fold(request, |request, key| request.bearer_auth(key));
         let sent =
@@ -110,6 +124,10 @@ impl Endpoint {
         match status {
             200 if reply["choices"][0]["message"].is_object() => Ok(reply),
             200 => Err(Trouble::Passing(format!("its answer is no chat completion: {}", text.trim()), None)),
+            // Servers refuse it with 400, 404, 422 and even 501, but all name it.
+            400.. if requires && text.to_lowercase().replace(['_', ' '], "").contains("toolchoice") => {
+                Err(Trouble::ToolChoice)
+            }
             408 | 409 | 429 | 500.. if !is_out_of_credit => Err(Trouble::Passing(cause, pause)),
             _ => Err(Trouble::Final(cause)),
         }
@@ -117,7 +135,7 @@ impl Endpoint {
 }
 
 impl Question<'_> {
-    fn body(&self, model: &str) -> Value {
+    fn body(&self, model: &str, requires_call: bool) -> Value {
         let content = self.picture.map_or(json!(self.text), |png| {
             let url = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png));
             json!([{"type": "text", "text": self.text}, {"type": "image_url", "image_url": {"url": url}}])
@@ -130,12 +148,15 @@ impl Question<'_> {
             json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
         };
         // Neither a temperature nor a limit of tokens, since models differ in which of them they refuse.
-        json!({
+        let mut body = json!({
             "model": model,
             "messages": [{"role": "system", "content": self.instructions}, {"role": "user", "content": content}],
             "tools": self.tools.iter().map(tool).collect::<Vec<_>>(),
-            "tool_choice": "required",
-        })
+        });
+        if requires_call {
+            body["tool_choice"] = "required".into();
+        }
+        body
     }
 }
 

@@ -14,6 +14,7 @@ use serde::Deserialize;
 
 use self::chat::Endpoint;
 use self::plans::Plans;
+use self::vision::Coordinates;
 use crate::error::{Error, Result};
 use crate::settings::Time;
 use crate::truth::{Escape, Facts, Template};
@@ -31,6 +32,7 @@ pub struct Models {
     plan: Option<Choice>,
     locate: Option<Choice>,
     judge: Option<Choice>,
+    coordinates: Option<Coordinates>,
     replans: Option<NonZeroU32>,
     timeout: Option<Time>,
     cache: Option<PathBuf>,
@@ -48,6 +50,8 @@ struct Choice {
 pub struct Assistant {
     planner: Option<Endpoint>,
     locator: Option<Endpoint>,
+    /// How it points, if its name is not to decide that.
+    coordinates: Option<Coordinates>,
     judge: Option<Endpoint>,
     replans: u32,
     plans: Plans,
@@ -85,6 +89,7 @@ impl Assistant {
             locator: models
                 .endpoint_for("locate", models.locate.as_ref())?
                 .filter(|_| models.locate.is_some()),
+            coordinates: models.coordinates,
             judge: models.endpoint_for("judge", models.judge.as_ref())?,
             replans: models.replans.map_or(REPLANS, NonZeroU32::get),
             plans: Plans::at(models.cache.clone().unwrap_or("domgym-runs/plans.sqlite".into())),

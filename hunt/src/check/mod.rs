@@ -17,6 +17,7 @@ use crate::assist::Assistant;
 use crate::error::{Error, Exit, Result};
 use crate::evidence::Store;
 use crate::folder::RunFolder;
+use crate::ignore::Ignore;
 use crate::interrupt::Interrupts;
 use crate::scenario::{Played, Player, Scenario};
 use crate::settings::Settings;
@@ -56,7 +57,7 @@ pub struct CheckOptions {
 
 struct Session<'a> {
     options: &'a CheckOptions,
-    config: Config,
+    settings: Settings,
     checklist: Checklist,
     /// Keeps the app that the configuration starts running from one scenario to the next.
     host: Option<Env>,
@@ -66,8 +67,14 @@ struct Session<'a> {
     is_interrupted: bool,
 }
 
-pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut Interrupts) -> Result<Exit> {
-    let (config, assistant) = (settings.env, Assistant::new(&settings.run.agency.models)?);
+pub async fn check(
+    options: &CheckOptions,
+    mut settings: Settings,
+    interrupts: &mut Interrupts,
+) -> Result<Exit> {
+    options.url.iter().for_each(|url| settings.withhold_from(url));
+    Ignore::new(&settings.run.ignore)?;
+    let (config, assistant) = (settings.env.clone(), Assistant::new(&settings.run.agency.models)?);
     let scenarios = collect::scenarios(&options.files, &options.tag)?;
     scenarios.iter().filter_map(|scenario| scenario.data.warning.as_deref()).for_each(terminal::warn);
     let mut checklist = Checklist::read(&options.state)?;
@@ -94,7 +101,8 @@ pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut 
         .map(|()| Exit::Fine);
     }
     options.out.as_deref().map(RunFolder::check).transpose()?;
-    let hosted = Config { url: options.url.clone().unwrap_or(config.url.clone()), ..config.clone() };
+    let hosted =
+        Config { url: options.url.clone().unwrap_or(config.url.clone()), ..config.clone() }.scripted();
     let host = (config.app.is_some() && !hosted.url.is_empty()).then(|| Env::new(hosted)).transpose()?;
     let config = host.as_ref().map_or(config, |host| Config { app: None, ..host.config().clone() });
     // A wrong address or setting is the caller's mistake, and is told before anything runs.
@@ -112,8 +120,9 @@ pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut 
     let folder = RunFolder::make(options.out.as_deref(), &started)?;
     let store = Store::create(&folder)?;
     checklist.prepare_to_write();
+    let settings = Settings { env: config, ..settings };
     let mut session =
-        Session { options, config, checklist, host, store, assistant, interrupts, is_interrupted: false };
+        Session { options, settings, checklist, host, store, assistant, interrupts, is_interrupted: false };
     let mut report = CheckReport::new(started, due.len());
     let mut failure = None;
     for (scenario, row) in due {
@@ -140,9 +149,14 @@ pub async fn check(options: &CheckOptions, settings: Settings, interrupts: &mut 
 impl Session<'_> {
     async fn run(&mut self, scenario: &Scenario, row: usize) -> Result<Played> {
         let began = Instant::now();
-        let mut player = Player::new(scenario, row, &mut rand::rng())?;
+        let mut player = Player::new(scenario, row, &mut rand::rng())?.ignoring(&self.settings.run.ignore);
         player.places = self.checklist.places(scenario, row)?;
-        let config = player.config(scenario, &self.config, self.options.url.as_deref())?;
+        let (mut settings, given) = (self.settings.clone(), self.options.url.as_deref());
+        if given.is_none() {
+            // The scenario's own address may be another app's.
+            settings.withhold_from(&player.config(scenario, &settings.env, None)?.url);
+        }
+        let config = player.config(scenario, &settings.env, given)?;
         let mut env = Env::new(Config {
             coverage: false,
             screenshot: false,

@@ -1,6 +1,7 @@
 //! Evidence from the page, taken at one moment.
 
 use domgym_env::direct::Closeness;
+use domgym_env::files::Short;
 use domgym_env::text::quote;
 use domgym_env::{Control, Env, Flag, Role};
 use serde::{Deserialize, Deserializer, de};
@@ -8,7 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::Found;
 use super::extract::{Extraction, Pick};
 use crate::truth::{Escape, Facts, Mark, Source, Template};
-use crate::written::{Named, Short};
+use crate::written::Named;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Capture {

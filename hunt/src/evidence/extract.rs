@@ -182,7 +182,9 @@ fn at_path(path: &JsonPath, document: &str) -> Option<Vec<Datum>> {
     let datum = |node: serde_json_path::LocatedNode<'_>| match node.node() {
         Value::String(text) => Some(Datum::text(text)),
         // Only a fraction loses digits in parsing.
-        Value::Number(number) if number.is_f64() => descend(root, node.location()).map(|raw| Datum::of_json(raw.get())),
+        Value::Number(number) if number.is_f64() => {
+            descend(root, node.location()).map(|raw| Datum::of_json(raw.get()))
+        }
         other => Some(Datum::of_json(&other.to_string())),
     };
     Some(path.query_located(&value).into_iter().take(MOST_VALUES + 1).filter_map(datum).collect())

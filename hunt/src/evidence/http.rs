@@ -78,11 +78,11 @@ pub async fn body_of(response: &mut reqwest::Response) -> Result<String, String>
     Ok(String::from_utf8_lossy(&body).into_owned())
 }
 
-/// A client for `url` that follows no redirect, and takes no proxy to this machine.
+/// A client for `url` that follows no redirect, and takes no proxy to a local address.
 pub fn client(url: &Url, trusts_all: bool) -> Result<reqwest::Client, String> {
     choose_cryptography();
     let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+    if domgym_env::is_local(url) {
         builder = builder.no_proxy();
     }
     // Plain HTTP must work on a system that has no certificates.

@@ -135,7 +135,7 @@ impl Inquiry {
                 return Ok(found);
             }
             match runs_page && env.is_running() {
-                true => drop(env.pause(POLL).await?),
+                true => scene.signals.extend(env.pause(POLL).await?.signals),
                 false => tokio::time::sleep(POLL).await,
             }
         }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use domgym_env::Env;
 use domgym_env::direct::Call;
 use domgym_env::text::quote;
+use domgym_env::{Env, Signal};
 use serde::Deserialize;
 
 use super::{Callbacks, log};
@@ -20,6 +20,8 @@ pub struct Scene {
     pub folder: PathBuf,
     pub trace: String,
     pub calls: Vec<Call>,
+    /// The signs of bugs that the page gave while evidence was awaited.
+    pub signals: Vec<Signal>,
     /// Whether a direct call must stay in scope, as one that an agent asks for must.
     pub is_confined: bool,
     pub(super) logs: BTreeMap<PathBuf, log::Position>,
@@ -34,11 +36,12 @@ pub struct TraceHeader(String);
 
 impl Scene {
     pub fn new(folder: &Path, callbacks: Option<Arc<Callbacks>>) -> Self {
-        let (trace, calls, logs, is_confined) = Default::default();
+        let (trace, calls, signals, logs, is_confined) = Default::default();
         Self {
             folder: folder.to_owned(),
             trace,
             calls,
+            signals,
             logs,
             is_confined,
             callbacks,

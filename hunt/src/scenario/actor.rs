@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::direct::{Closeness, Order, reads_as};
+use domgym_env::direct::{Closeness, Order};
 use domgym_env::text::quote;
-use domgym_env::{Control, Env, Flag, Outcome, Page, Role, Signal};
+use domgym_env::{ControlId, Env, Flag, Outcome, Overlay, Page, Role, Signal};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use url::Url;
 
-use super::clearing::Clearer;
+use super::clearing::{Clearer, concerns_scenario};
+use super::faults::Phase;
 use super::naming::{Meaning, Place, find, shows};
+use super::orders::{Hitch, address_of, order_for};
 use super::step::{Deed, Name};
 use crate::error::Result;
 use crate::evidence::Found;
@@ -23,13 +24,15 @@ const PAUSE: Duration = Duration::from_millis(40);
 /// For this many pauses, a better match may still be on its way.
 const GRACE: u32 = 4;
 const MOST_CLEARINGS: usize = 8;
-const MOST_SIGNALS: usize = 20;
 
 /// Follows one environment through its steps.
 #[derive(Default)]
 pub struct Actor {
-    /// Signs of bugs that were met on the way.
-    pub signals: Vec<Signal>,
+    /// The signs of bugs since they were last taken.
+    pub signals: Vec<(Signal, Phase)>,
+    has_given_input: bool,
+    /// The fields that it has filled in, and the boxes that it has ticked.
+    filled: Vec<ControlId>,
     /// Messages since the last input, including those that have gone.
     notices: Vec<String>,
     /// How many requests were open before the last input opened more.
@@ -46,6 +49,8 @@ pub struct Done {
     pub lookup: Option<Lookup>,
     /// What was done to get overlays out of its way.
     pub cleared: Vec<String>,
+    /// The texts of those among them that had come in answer to a step.
+    pub dismissed: Vec<String>,
     pub planned: Vec<String>,
     pub found: Vec<(String, Found)>,
     pub failure: Option<String>,
@@ -61,13 +66,6 @@ pub enum Lookup {
     Cached,
     /// Its text or place has changed.
     FoundAgain,
-}
-
-/// Why a step cannot be done now.
-enum Hitch {
-    /// With the control that is covered, if that is the reason.
-    Passing(String, Option<usize>),
-    Final(String),
 }
 
 /// One step under way.
@@ -136,16 +134,29 @@ impl Actor {
     }
 
     pub fn note_signals(&mut self, signals: &[Signal]) {
+        self.keep(signals, if self.has_given_input { Phase::Pause } else { Phase::Start });
+    }
+
+    fn keep(&mut self, signals: &[Signal], phase: Phase) {
         for signal in signals {
-            let is_new = self.signals.iter().all(|known| known.fingerprint() != signal.fingerprint());
-            self.signals.extend((is_new && self.signals.len() < MOST_SIGNALS).then(|| signal.clone()));
+            let is_known =
+                |(known, at): &(Signal, Phase)| *at == phase && known.fingerprint() == signal.fingerprint();
+            if !self.signals.iter().any(is_known) {
+                self.signals.push((signal.clone(), phase));
+            }
         }
     }
 
     /// Notes a step that gave the page input.
     pub fn note_input(&mut self, before: &Page, step: &domgym_env::Step) {
-        self.notices.clear();
-        self.note(step);
+        self.notices.clone_from(&step.observation.view.page.notices);
+        self.has_given_input = true;
+        self.keep(&step.signals, Phase::Input);
+        let is_field =
+            |role| !matches!(role, Role::Button | Role::Link | Role::Clickable | Role::Tab | Role::MenuItem);
+        let field =
+            step.record.target.as_ref().filter(|it| is_field(it.role) && !self.filled.contains(&it.id));
+        self.filled.extend(field.map(|field| field.id));
         self.open_before = (step.record.outcome != Outcome::Navigated).then_some(before.pending_requests);
     }
 
@@ -176,7 +187,9 @@ impl Actor {
         loop {
             if !env.is_running() {
                 return Ok(Some(
-                    self.signals.last().map_or("the tab was closed".into(), |signal| signal.message.clone()),
+                    self.signals
+                        .last()
+                        .map_or("the tab was closed".into(), |(signal, _)| signal.message.clone()),
                 ));
             }
             let is_last = Instant::now() >= deadline;
@@ -312,12 +325,23 @@ impl Actor {
         };
         let overlays: Vec<_> =
             (0..page.overlays.len()).filter(|index| own != Some(*index) && is_to_blame(index)).collect();
+        let (kept, overlays): (Vec<_>, Vec<_>) =
+            overlays.into_iter().partition(|index| concerns_scenario(page, *index, &self.filled));
         if overlays.is_empty() || attempt.done.cleared.len() >= MOST_CLEARINGS {
             return Ok(false);
         }
-        let Some(action) = attempt.clearer.decide(&observation, &overlays)? else { return Ok(false) };
+        // Escape may close any of them.
+        let may_escape =
+            kept.is_empty() && !own.is_some_and(|own| concerns_scenario(page, own, &self.filled));
+        let Some(action) = attempt.clearer.decide(&observation, &overlays, may_escape)? else {
+            return Ok(false);
+        };
         let step = env.step(action).await?;
         self.note(&step);
+        let has_gone =
+            |overlay: &&Overlay| step.observation.view.page.overlays.iter().all(|it| it.text != overlay.text);
+        let answers = page.overlays.iter().filter(|overlay| overlay.invited).filter(has_gone);
+        attempt.done.dismissed.extend(answers.map(|overlay| overlay.text.clone()));
         attempt.done.cleared.push(step.record.description.clone());
         Ok(true)
     }
@@ -364,7 +388,7 @@ impl Attempt<'_> {
             }
             () if control.is(Flag::Disabled) => Err(Hitch::Passing(format!("{control} is disabled"), None)),
             () => {
-                (self.done.control, self.done.lookup) = (Some((control.to_string(), place)), Some(lookup));
+                (self.done.control, self.done.lookup) = (Some((page.describe(index), place)), Some(lookup));
                 Ok(index)
             }
         }
@@ -373,44 +397,4 @@ impl Attempt<'_> {
 
 pub fn page_of(env: &Env) -> Result<Arc<Page>> {
     Ok(env.observation().ok_or(domgym_env::Error::NeedsReset)?.view.page.clone())
-}
-
-fn order_for(env: &Env, deed: &Deed, index: usize, control: &Control, facts: &Facts) -> Result<Order, Hitch> {
-    let filled = |text: &Template| text.fill(facts, Escape::Plain).map_err(Hitch::Final);
-    Ok(match deed {
-        Deed::Type(..) if control.field.as_ref().is_some_and(|field| field.kind == "readonly") => {
-            return Err(Hitch::Passing(format!("{control} is read-only"), None));
-        }
-        Deed::Type(_, text) => Order::Type(index, filled(text)?),
-        Deed::Select(_, option) if control.role == Role::Select => Order::Select(
-            index,
-            option_of(control, &env.masked(&filled(option)?)).map_err(|why| Hitch::Passing(why, None))?,
-        ),
-        Deed::Press(key, _) => Order::Press(Some(index), key),
-        Deed::Hover(_) => Order::Hover(index),
-        _ => Order::Click(index),
-    })
-}
-
-/// The index of the only option that reads `wanted`.
-pub fn option_of(select: &Control, wanted: &str) -> Result<usize, String> {
-    let open = || select.options.iter().enumerate().filter(|(_, option)| !option.disabled);
-    let alike: Vec<_> =
-        open().filter(|(_, option)| reads_as(&option.text, wanted)).map(|(at, _)| at).collect();
-    match (open().find(|(_, option)| option.text == wanted.trim()), &alike[..]) {
-        (Some((at, _)), _) | (None, &[at]) => Ok(at),
-        _ => {
-            let options: Vec<_> = open().take(12).map(|(_, option)| quote(&option.text)).collect();
-            Err(format!("{select} has no option {}; it has {}", quote(wanted), options.join(", ")))
-        }
-    }
-}
-
-fn address_of(env: &Env, address: &Template, facts: &Facts) -> Result<String, String> {
-    let address = address.fill(facts, Escape::Address)?;
-    let url = Url::parse(&env.config().url).and_then(|start| start.join(&address));
-    match url.map_err(|error| format!("it is no address: {error}"))? {
-        url if env.may_visit(&url) => Ok(url.into()),
-        _ => Err("it is out of scope, or on the `avoid` list; `allow` adds an origin".into()),
-    }
 }

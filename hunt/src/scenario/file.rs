@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::evidence::{Inquiry, Spec, TraceHeader, root};
 use crate::settings::Time;
 use crate::truth::{Check, Mark, Template, is_name};
-use crate::written::{Named, OneOrMore, suggestion};
+use crate::written::{Named, suggestion};
 
 const FORMAT: u32 = 1;
 const STEP_LIMIT: Duration = Duration::from_secs(10);
@@ -34,7 +34,7 @@ pub struct Scenario {
     pub data: DataSet,
     pub data_file: Option<PathBuf>,
     pub(super) url: Option<Template>,
-    pub(super) uses_login: bool,
+    pub uses_login: bool,
     pub(super) variables: Named<Template>,
     pub(super) fresh: Named<Fresh>,
     /// The names under which it uses columns of the data set, and environment variables.
@@ -43,6 +43,7 @@ pub struct Scenario {
     pub(super) setup: Vec<String>,
     pub(super) cleanup: Vec<String>,
     pub(super) steps: Vec<Step>,
+    pub(super) expected_errors: Vec<String>,
     pub(super) limit: Duration,
     pub(super) inquiry: Inquiry,
     pub(super) trace_header: TraceHeader,
@@ -69,14 +70,15 @@ struct Written {
     use_when: Option<String>,
     avoid_when: Option<String>,
     parameters: Named<String>,
-    tags: OneOrMore,
+    tags: Vec<String>,
     url: Option<Template>,
     login: Option<bool>,
     variables: Named<Template>,
     fresh: Named<Fresh>,
     data: Option<Data>,
-    setup: OneOrMore,
-    cleanup: OneOrMore,
+    setup: Vec<String>,
+    cleanup: Vec<String>,
+    expected_errors: Vec<String>,
     steps: Vec<Step>,
     timeout: Option<Time>,
     evidence: Named<Spec>,
@@ -92,8 +94,6 @@ enum Data {
     Rows(Vec<Named<Option<String>>>),
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct DataFile {
     file: PathBuf,
     encoding: Option<String>,
@@ -122,12 +122,13 @@ impl Scenario {
             )));
         }
         let written = written.map_err(invalid)?;
+        super::faults::validate(&written.expected_errors).map_err(invalid)?;
         let within = written.within.map_or(EVIDENCE_LIMIT, |time| time.0);
         let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut scenario = Self {
             path: path.to_owned(),
             name: written.name.unwrap_or_else(stem),
-            tags: written.tags.0,
+            tags: written.tags,
             about: About {
                 description: written.description,
                 use_when: written.use_when,
@@ -143,8 +144,9 @@ impl Scenario {
             fresh: written.fresh,
             columns: Vec::new(),
             environment: Vec::new(),
-            setup: written.setup.0,
-            cleanup: written.cleanup.0,
+            setup: written.setup,
+            cleanup: written.cleanup,
+            expected_errors: written.expected_errors,
             steps: written.steps,
             limit: written.timeout.map_or(STEP_LIMIT, |time| time.0),
             inquiry: Inquiry::new(written.evidence, written.checks, within, written.decimal)
@@ -193,7 +195,14 @@ impl Scenario {
             .0
             .splice(0..0, values.into_iter().map(|(name, value)| (name, Template::literal(&value))));
         self.about.parameters.0.clear();
-        self.steps.splice(0..0, self.url.take().map(|url| Step { deed: Deed::Open(url), limit: None }));
+        self.steps.splice(
+            0..0,
+            self.url.take().map(|url| Step {
+                deed: Deed::Open(url),
+                limit: None,
+                expected_errors: Vec::new(),
+            }),
+        );
     }
 
     fn all_names(&self) -> Vec<&str> {
@@ -318,7 +327,15 @@ impl<'de> Deserialize<'de> for Data {
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Data, A::Error> {
-                DataFile::deserialize(MapAccessDeserializer::new(map)).map(Data::File)
+                let row = Named::<Option<String>>::deserialize(MapAccessDeserializer::new(map))?;
+                let value = |key: &str| row.0.iter().find(|(name, _)| name == key)?.1.clone();
+                // Any other map is the only row.
+                let file =
+                    value("file").filter(|_| row.names().all(|name| matches!(name, "file" | "encoding")));
+                Ok(match file {
+                    Some(file) => Data::File(DataFile { file: file.into(), encoding: value("encoding") }),
+                    None => Data::Rows(vec![row]),
+                })
             }
 
             fn visit_seq<A: de::SeqAccess<'de>>(self, rows: A) -> Result<Data, A::Error> {
@@ -351,6 +368,20 @@ mod tests {
     }
 
     #[test]
+    fn values_come_through_as_written_and_one_stands_for_a_list() {
+        let short = "x-field: &field {into: Version}\ntags: 1.10\ndata: {code: 0.50, on: True}\n\
+                     steps:\n- click: 1.10\n- type: {<<: *field, text: +49}\n  expected_errors: 500\n\
+                     evidence: {s: {log: a}}\nchecks: {sequence: {of: s, allowed: {new: 1.0}}}";
+        let long = "tags: ['1.10']\ndata: [{code: '0.50', on: 'True'}]\n\
+                    steps:\n- click: {name: '1.10'}\n- {type: {into: Version, text: '+49'}, expected_errors: ['500']}\n\
+                    evidence: {s: {log: a}}\nchecks: [{sequence: {of: s, allowed: {new: ['1.0']}}}]";
+        let [short, long] =
+            [short, long].map(|text| Scenario { digest: String::new(), ..parse(text).unwrap() });
+        assert_eq!(short, long);
+        assert_eq!(parse("steps: {see: A}").unwrap().steps.len(), 1);
+    }
+
+    #[test]
     fn mistakes_name_their_place_and_cause() {
         let checked = |evidence: &str| format!("checks: [{{equal: [a, 1]}}]\nevidence:\n  a: {evidence}");
         for (text, message) in [
@@ -374,6 +405,7 @@ mod tests {
             ("steps: [{capture: {a: p}}, {capture: {a: b}}]".into(), "the name `a` is taken"),
             ("steps: [{see: A}]\nevidence: {a: {log: a.log}}".into(), "has `evidence` but no `checks`"),
             ("format: 2\nflow: []".into(), "has format 2"),
+            ("steps: [{see: A, expected_errors: '('}]".into(), "in `expected_errors`, \"(\" is wrong"),
             ("name: A".into(), "has no `steps`"),
             (checked("{db: 'sqlite:a', sql: delete from t}"), "line 3: evidence.a: DELETE is refused"),
             (checked("{db: 'sqlite:a', sql: 'select :a'}"), "in a circle"),

@@ -7,8 +7,9 @@ use domgym_env::{Action, Config, ControlId, Env, Observation, Outcome, Record, R
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::actor::{Done, option_of, page_of};
+use super::actor::{Done, page_of};
 use super::naming::{Meaning, find};
+use super::orders::option_of;
 use super::step::Deed;
 use super::{Player, Scenario};
 use crate::error::{Error, Result};
@@ -65,7 +66,10 @@ impl Game {
     /// `base`, with the scenario's start page. A `url` in it says where the app is.
     pub fn config(&self, base: &Config) -> Result<Config> {
         let player = Player::new(&self.scenario, 0, &mut ChaCha8Rng::seed_from_u64(0))?;
-        player.config(&self.scenario, base, Some(base.url.as_str()).filter(|url| !url.is_empty()))
+        let config =
+            player.config(&self.scenario, base, Some(base.url.as_str()).filter(|url| !url.is_empty()))?;
+        // Here a policy acts, and may do more than the steps say.
+        Ok(Config { test_copy: base.test_copy, ..config })
     }
 
     /// How many steps the scenario has.

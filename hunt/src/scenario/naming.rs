@@ -133,7 +133,7 @@ pub async fn find(
             .collect();
     }
     let mut indices: Vec<_> = ranked.iter().map(|(index, _)| *index).collect();
-    narrow(page, &mut indices, name.nth.is_some(), |control| suitable(control) == Some(true));
+    narrow(page, &mut indices, &wanted, name.nth.is_some(), |control| suitable(control) == Some(true));
     Ok(match (name.nth, &indices[..]) {
         (Some(nth), _) => match indices.get(nth.get() - 1) {
             Some(index) => Meaning::One(*index, best),
@@ -149,7 +149,13 @@ pub async fn find(
 }
 
 /// Leaves out the namesakes that nobody would mean.
-fn narrow(page: &Page, indices: &mut Vec<usize>, is_counted: bool, is_usual: impl Fn(&Control) -> bool) {
+fn narrow(
+    page: &Page,
+    indices: &mut Vec<usize>,
+    wanted: &str,
+    is_counted: bool,
+    is_usual: impl Fn(&Control) -> bool,
+) {
     let mut prefer = |is_better: &dyn Fn(&Control) -> bool| {
         if indices.iter().any(|index| is_better(&page.controls[*index])) {
             indices.retain(|index| is_better(&page.controls[*index]));
@@ -162,6 +168,7 @@ fn narrow(page: &Page, indices: &mut Vec<usize>, is_counted: bool, is_usual: imp
     if is_counted {
         return;
     }
+    prefer(&|control| control.name == wanted.trim());
     prefer(&|control| !control.is(Flag::Disabled));
     // A banner that happens to hide one of two twins does not make the other the right one.
     prefer(&|control| !page.overlays.is_empty() || !control.is(Flag::Covered));
@@ -179,10 +186,7 @@ fn narrow(page: &Page, indices: &mut Vec<usize>, is_counted: bool, is_usual: imp
 }
 
 fn list(page: &Page, indices: &[usize]) -> String {
-    let one = |index: &usize| match &page.controls[*index] {
-        control if control.name.is_empty() || control.context.is_empty() => control.to_string(),
-        control => format!("{control} near {}", quote(&control.context)),
-    };
+    let one = |index: &usize| page.describe(*index);
     let more = indices.len().checked_sub(MOST_LISTED + 1).map(|more| format!("and {} more", more + 1));
     indices.iter().take(MOST_LISTED).map(one).chain(more).collect::<Vec<_>>().join(", ")
 }

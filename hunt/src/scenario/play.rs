@@ -6,12 +6,14 @@ use std::time::Duration;
 use domgym_env::direct::{Command, Watch, names_secret};
 use domgym_env::reenact::MASK;
 use domgym_env::text::quote;
-use domgym_env::{Config, Env};
-use serde::{Deserialize, Serialize};
+use domgym_env::{Config, Env, SignalKind};
 use tokio::time::Instant;
 use url::Url;
 
 use super::actor::{Actor, Done, Lookup, page_of};
+use super::faults::{Faults, told};
+use super::played::{Played, Progress, StepState};
+use super::step::Step;
 use super::variables::keep_secrets;
 use super::{Deed, Place, Scenario};
 use crate::assist::Assistant;
@@ -22,57 +24,12 @@ use crate::truth::{Escape, Facts, Judgement, Source, Verdict};
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(120);
 
-/// What a run came to. Nothing in it is secret.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Played {
-    pub name: String,
-    pub file: String,
-    pub tags: Vec<String>,
-    /// From 1, if it has a data set.
-    pub row: Option<usize>,
-    pub url: String,
-    pub verdict: Verdict,
-    /// Whether it has steps alone, and so shows only what the page says.
-    pub page_only: bool,
-    /// Why it did not pass.
-    pub message: Option<String>,
-    /// Whether the app, the browser or a command kept it from running to its end.
-    pub could_not_run: bool,
-    /// The ids of the pieces that the verdict rests on.
-    pub evidence: Vec<String>,
-    pub steps: Vec<Progress>,
-    pub checks: Vec<Judgement>,
-    pub variables: BTreeMap<String, String>,
-    pub warnings: Vec<String>,
-    pub seconds: f64,
-}
-
-/// What became of one step.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
-    pub step: String,
-    pub state: StepState,
-    pub control: Option<String>,
-    pub lookup: Option<Lookup>,
-    pub cleared: Vec<String>,
-    /// The steps that `act` came to.
-    pub planned: Vec<String>,
-    pub evidence: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StepState {
-    Done,
-    Failed,
-    NotReached,
-}
-
 /// What a run knows besides its page. A scenario as a Gym task has one too.
 pub struct Player {
     pub(super) facts: Facts,
     pub(super) scene: Scene,
     pub(super) actor: Actor,
+    faults: Faults,
     pub played: Played,
     /// By step: what the last run's steps came to, and then this one's.
     pub places: BTreeMap<usize, Place>,
@@ -87,7 +44,14 @@ impl Player {
         scene.renew(&Scene::draw_trace(), &mut facts);
         scenario.give_values(row, rng, &mut facts).map_err(Error::usage)?;
         let played = Played::new(scenario, row);
-        Ok(Self { facts, scene, actor: Actor::default(), played, places: BTreeMap::new(), is_set_up: false })
+        let (actor, faults, places) = Default::default();
+        Ok(Self { facts, scene, actor, faults, played, places, is_set_up: false })
+    }
+
+    /// What matches one of these patterns of the configuration's is noise, and fails nothing.
+    pub fn ignoring(mut self, patterns: &[String]) -> Self {
+        self.faults.ignored = patterns.to_vec();
+        self
     }
 
     /// The settings for its environment. `given` is the address from the command line.
@@ -115,10 +79,9 @@ impl Player {
                 .map_or(app.to_owned(), String::from),
             None => app.to_owned(),
         };
-        // What a scenario says in so many words is meant, signing out included.
-        let avoid = if base.avoid == Config::default().avoid { Vec::new() } else { base.avoid.clone() };
-        let config = Config { url, avoid, start_pages: Vec::new(), ..base.clone() };
-        Ok(if scenario.uses_login { config } else { Config { login: None, storage_state: None, ..config } })
+        let config = Config { url, start_pages: Vec::new(), ..base.clone() }.scripted();
+        // A browser that is attached to would lend its cookies.
+        Ok(if scenario.uses_login { config } else { Config { attach: None, ..config.anonymous() } })
     }
 
     /// Tells `env` what to watch. It must come before the browser starts.
@@ -184,7 +147,15 @@ impl Player {
     ) -> Result<()> {
         assistant.keep_secrets(env);
         for (index, step) in scenario.steps.iter().enumerate() {
-            let (limit, cached) = (step.limit.unwrap_or(scenario.limit), self.places.get(&index));
+            let limit = step.limit.unwrap_or(scenario.limit);
+            // The last input's answer may still be on its way, and be the reason not to go on.
+            if !matches!(step.deed, Deed::See(_) | Deed::Wait(_)) {
+                self.actor.await_calm(env, Instant::now() + limit).await?;
+            }
+            if self.fail_on_fault(scenario, env, store).await? {
+                return Ok(());
+            }
+            let cached = self.places.get(&index);
             let done = match &step.deed {
                 Deed::Act(goal) => {
                     let acted = assistant.act(&mut self.actor, env, goal, &self.facts).await?;
@@ -193,20 +164,80 @@ impl Player {
                 }
                 deed => self.actor.perform(env, deed, &self.facts, limit, cached).await?,
             };
-            if let Some(failure) = self.take_in(scenario, done, env, store)? {
-                let shown = self.store_page(env, store).await?;
-                let says =
-                    page_of(env)?.errors.first().map(|error| format!("; the page says {}", quote(error)));
-                let Progress { step, evidence, .. } = &mut self.played.steps[index];
-                evidence.push(shown);
-                self.played.message =
-                    Some(format!("step {}, {step}: {failure}{}", index + 1, says.unwrap_or_default()));
-                (self.played.verdict, self.played.evidence) = (Verdict::Failed, evidence.clone());
+            let failure = self.take_in(scenario, done, env, store)?;
+            if self.fail_on_fault(scenario, env, store).await? {
                 return Ok(());
+            }
+            if let Some(failure) = failure {
+                return self.fail(Some(index), &failure, env, store).await;
             }
         }
         self.actor.await_calm(env, Instant::now() + scenario.limit).await?;
+        if self.fail_on_fault(scenario, env, store).await? {
+            return Ok(());
+        }
         self.judge(scenario, env, store).await
+    }
+
+    /// Fails the run if the app has failed since the last call, in a way that the scenario does not expect.
+    async fn fail_on_fault(&mut self, scenario: &Scenario, env: &mut Env, store: &mut Store) -> Result<bool> {
+        let taken = &scenario.steps[..self.played.steps.len()];
+        let last_input = (0..taken.len())
+            .rfind(|index| {
+                taken[*index].deed.gives_input() && self.played.steps[*index].state == StepState::Done
+            })
+            .or(taken.len().checked_sub(1));
+        let Some((failure, id)) = self.fault(scenario, &taken[last_input.unwrap_or(0)..], env, store)? else {
+            return Ok(false);
+        };
+        last_input.into_iter().for_each(|index| self.played.steps[index].evidence.push(id.clone()));
+        self.played.evidence = vec![id];
+        self.fail(last_input, &failure, env, store).await.map(|()| true)
+    }
+
+    /// The first failure of the app that neither the scenario nor these steps expect, with its evidence.
+    fn fault(
+        &mut self,
+        scenario: &Scenario,
+        steps: &[Step],
+        env: &Env,
+        store: &mut Store,
+    ) -> Result<Option<(String, String)>> {
+        let own = steps.iter().flat_map(|step| &step.expected_errors);
+        let expected: Vec<_> = own.chain(&scenario.expected_errors).cloned().collect();
+        let met = std::mem::take(&mut self.actor.signals);
+        let Some(signal) = self.faults.first(met, &expected, page_of(env)?.status)? else { return Ok(None) };
+        let contents = signal.evidence.iter().map(|piece| piece.content.clone());
+        let raw = [told(&signal)].into_iter().chain(contents).collect::<Vec<_>>().join("\n\n");
+        let source = if signal.kind == SignalKind::ServerError { Source::Api } else { Source::Page };
+        let id =
+            store.add("the app's failure", &Found { raw, ..Found::new(source, &signal.url) }, None, env)?;
+        let failure =
+            format!("the app failed ({}); if that is meant, name it in `expected_errors`", told(&signal));
+        Ok(Some((env.masked(&failure), id)))
+    }
+
+    /// Ends the run at the step with this index, or at the start page.
+    async fn fail(
+        &mut self,
+        index: Option<usize>,
+        failure: &str,
+        env: &mut Env,
+        store: &mut Store,
+    ) -> Result<()> {
+        let shown = self.store_page(env, store).await?;
+        let says = page_of(env)?.errors.first().map(|error| format!("; the page says {}", quote(error)));
+        let mut place = "the start page".to_owned();
+        if let Some(index) = index {
+            let Progress { step, state, evidence, .. } = &mut self.played.steps[index];
+            (place, *state) = (format!("step {}, {step}", index + 1), StepState::Failed);
+            self.played.evidence.clone_from(evidence);
+            evidence.push(shown.clone());
+        }
+        self.played.evidence.push(shown);
+        self.played.message = Some(format!("{place}: {failure}{}", says.unwrap_or_default()));
+        self.played.verdict = Verdict::Failed;
+        Ok(())
     }
 
     /// Records how the next step went, and returns why it failed, if it did.
@@ -225,6 +256,10 @@ impl Player {
             self.facts.set(&name, found.fact(Some(id.clone())));
             evidence.push(id);
         }
+        let closed = |text: &String| {
+            format!("step {} closed {}, which the app had shown after a step", index + 1, quote(text))
+        };
+        self.played.warnings.extend(done.dismissed.iter().map(closed));
         let (control, place) = done.control.unzip();
         self.places.extend(place.map(|place| (index, place)));
         let state = if done.failure.is_some() { StepState::Failed } else { StepState::Done };
@@ -247,7 +282,14 @@ impl Player {
         env: &mut Env,
         store: &mut Store,
     ) -> Result<()> {
-        let checks = scenario.inquiry.hold(env, &mut self.scene, &mut self.facts, store, true).await?;
+        let mut checks = scenario.inquiry.hold(env, &mut self.scene, &mut self.facts, store, true).await?;
+        self.actor.note_signals(&std::mem::take(&mut self.scene.signals));
+        checks.extend(self.fault(scenario, &scenario.steps, env, store)?.map(|(message, id)| Judgement {
+            check: "the app does not fail".into(),
+            verdict: Verdict::Failed,
+            message,
+            evidence: vec![id],
+        }));
         let verdict = checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Passed);
         let decisive = || checks.iter().filter(|check| check.verdict == verdict);
         let mut evidence: Vec<String> = Vec::new();
@@ -281,10 +323,7 @@ impl Player {
             let (control, lookup, cleared, planned, evidence) = Default::default();
             self.played.steps.push(Progress { step, state, control, lookup, cleared, planned, evidence });
         }
-        let met = self.actor.signals.iter().map(|signal| {
-            format!("the app failed on the way, with a {}: {}", signal.kind.name(), signal.message)
-        });
-        self.played.warnings.extend(met);
+        self.played.warnings.append(&mut self.faults.warnings);
         if std::mem::take(&mut self.is_set_up)
             && let Err(error) = self.run_commands(scenario, "cleanup", &scenario.cleanup, env).await
         {
@@ -331,33 +370,6 @@ impl Player {
             png.as_deref(),
             env,
         )
-    }
-}
-
-impl Played {
-    fn new(scenario: &Scenario, row: usize) -> Self {
-        Self {
-            name: scenario.name.clone(),
-            file: scenario.path.display().to_string(),
-            tags: scenario.tags.clone(),
-            row: (!scenario.data.rows.is_empty()).then_some(row + 1),
-            page_only: scenario.inquiry.checks.is_empty(),
-            ..Self::default()
-        }
-    }
-
-    /// Its name, with its row if it has one.
-    pub fn title(&self) -> String {
-        self.row.map_or(self.name.clone(), |row| format!("{} [row {row}]", self.name))
-    }
-
-    /// Its verdict, with how much a pass is worth.
-    pub fn standing(&self) -> &'static str {
-        if self.page_only && self.verdict == Verdict::Passed {
-            "passed (page only)"
-        } else {
-            self.verdict.name()
-        }
     }
 }
 

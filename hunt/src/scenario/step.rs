@@ -5,19 +5,22 @@ use std::time::Duration;
 
 use domgym_env::Role;
 use domgym_env::direct::KEYS;
+use domgym_env::files::Short;
 use domgym_env::text::{printable, quote};
 use serde::Deserialize;
 
 use crate::evidence::Capture;
 use crate::settings::Time;
 use crate::truth::{Escape, Facts, Template};
-use crate::written::{Named, Short, Spelled};
+use crate::written::{Named, Spelled};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
     pub deed: Deed,
     /// The scenario's, if it has none of its own.
     pub limit: Option<Duration>,
+    /// Patterns for the failures of the app that it means to bring about.
+    pub expected_errors: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -69,6 +72,7 @@ pub struct Written {
     capture: Option<Named<Capture>>,
     act: Option<Template>,
     timeout: Option<Time>,
+    expected_errors: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -98,6 +102,7 @@ impl Spelled for Step {
     type Written = Written;
 
     fn read(written: Written) -> Result<Self, String> {
+        super::faults::validate(&written.expected_errors)?;
         let press = written.press.map(|press| match press {
             Short::Scalar(key) => Ok(Deed::Press(key_named(&key.text)?, None)),
             Short::Full(Pressing { key, r#in }) => {
@@ -127,7 +132,7 @@ impl Spelled for Step {
             (Some(deed), None) if deed.name().is_some_and(Name::is_blank) => {
                 Err("the control's name is empty".into())
             }
-            (Some(deed), None) => Ok(Self { deed, limit: written.timeout.map(|time| time.0) }),
+            (Some(deed), None) => Ok(Self { deed, limit: written.timeout.map(|time| time.0), expected_errors: written.expected_errors }),
             _ => Err("a step must have exactly one of click, hover, type, select, press, open, wait, see, not_see, \
                       capture and act, with a value (in quotes if it begins with #)"
                 .into()),
@@ -161,6 +166,11 @@ impl Deed {
             Self::Press(_, name) => name.as_ref(),
             _ => None,
         }
+    }
+
+    /// Whether it does something to the app, and does not only look or wait.
+    pub fn gives_input(&self) -> bool {
+        !matches!(self, Self::Wait(_) | Self::See(_) | Self::NotSee(_) | Self::Capture(_))
     }
 
     /// The variables and captures that it uses.

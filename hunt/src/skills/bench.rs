@@ -1,5 +1,6 @@
 //! The context that the skills share, and what is common to every call.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -25,6 +26,7 @@ use crate::written::suggestion;
 
 const STEP_LIMIT: Duration = Duration::from_secs(10);
 const LONGEST_STEP_LIMIT: Duration = Duration::from_secs(60);
+const MOST_SIGNALS: usize = 20;
 const MESSAGE_LENGTH: usize = 2000;
 
 pub struct Bench {
@@ -66,7 +68,7 @@ impl Bench {
         let customs = Custom::load_all(agency, &mut skills)?;
         out.as_deref().map(RunFolder::check).transpose()?;
         if !settings.env.url.is_empty() {
-            Env::new(settings.env.clone())?;
+            Env::new(Config { test_copy: true, ..settings.env.clone() })?;
         }
         Ok(Self {
             skills,
@@ -113,7 +115,11 @@ impl Bench {
         let mut changes = None;
         if let Some(Session { env, actor, scene, .. }) = &mut self.session {
             scene.catch_up(env);
-            let signals = std::mem::take(&mut actor.signals);
+            let mut signals: Vec<_> = actor.signals.drain(..).map(|(signal, _)| signal).collect();
+            signals.append(&mut scene.signals);
+            let mut seen = BTreeSet::new();
+            signals.retain(|signal| seen.insert(signal.fingerprint()));
+            signals.truncate(MOST_SIGNALS);
             changes = env
                 .observation()
                 .and_then(|now| Changes::between(&before.unwrap_or_default(), &now.view.page, &signals));
@@ -206,6 +212,8 @@ impl Bench {
             screenshot: false,
             verbs: None,
             max_steps: u32::MAX,
+            // The caller chooses each step. Only hunting is held to local apps and test copies.
+            test_copy: true,
             ..self.settings.env.clone()
         };
         let (mut env, mut facts, mut actor) = (Env::new(config)?, Facts::default(), Actor::default());
@@ -218,7 +226,11 @@ impl Bench {
         self.assistant.keep_secrets(&env);
         self.sources.introduce(&env, &mut scene);
         actor.note_signals(&env.reset(None).await?.signals);
-        let folder = RunFolder::make(self.out.as_deref(), &self.report.started)?;
+        let folder = RunFolder::make(self.out.as_deref(), &self.report.started).or_else(|error| {
+            // A client may start the server in a folder that cannot be written to, such as the root.
+            let spare = self.out.is_none().then(|| tempfile::TempDir::with_prefix("domgym-").ok()).flatten();
+            spare.map(tempfile::TempDir::keep).ok_or(error)
+        })?;
         Ok(Session { env, actor, scene, facts, store: Store::create(&folder)?, folder })
     }
 }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -137,19 +138,17 @@ skills! {
         "To report your own impression as a pass: make it a note.";
 }
 
-/// Without references, which many clients do not follow.
+/// Without references, which many clients do not follow, and formats such as `uint`, which validators refuse.
 pub fn schema_of<T: JsonSchema>() -> Value {
     let settings =
         SchemaSettings::draft2020_12().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    RecursiveTransform(|part: &mut Schema| drop(part.remove("format"))).transform(&mut schema);
     schema.remove("title");
     schema.ensure_object().entry("properties").or_insert(json!({}));
     schema.to_value()
 }
 
 pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure> {
-    serde_path_to_error::deserialize(arguments).map_err(|error| {
-        let place = Some(format!("{}: ", error.path())).filter(|place| place != ".: ").unwrap_or_default();
-        Failure::invalid(format!("{place}{}", domgym_env::files::suggest_name(&error.inner().to_string())))
-    })
+    domgym_env::files::from_json(arguments).map_err(Failure::invalid)
 }

@@ -21,7 +21,7 @@ pub struct Custom(Scenario);
 impl Custom {
     /// Adds each to `skills` too.
     pub fn load_all(agency: &Agency, skills: &mut Vec<Skill>) -> Result<Vec<Self>> {
-        let paths: Vec<_> = agency.skills.0.iter().map(|path| agency.folder.join(path)).collect();
+        let paths: Vec<_> = agency.skills.iter().map(|path| agency.folder.join(path)).collect();
         let scenarios = if paths.is_empty() { Vec::new() } else { crate::check::scenarios(&paths, &[])? };
         for scenario in &scenarios {
             let invalid = |cause: &str| Err(Error::usage(format!("{}: {cause}", scenario.path.display())));
@@ -34,6 +34,9 @@ impl Custom {
             }
             if skills.iter().any(|skill| skill.name == *name) {
                 return invalid(&format!("there is a skill `{name}` already"));
+            }
+            if !scenario.uses_login {
+                return invalid("a skill is played in the shared browser, so it cannot have `login: false`");
             }
             let Some(description) = about.description.clone().filter(|_| scenario.data.rows.is_empty())
             else {
@@ -81,7 +84,7 @@ impl Bench {
         self.begin(None).await?;
         let Some(Session { env, scene, store, .. }) = &mut self.session else { unreachable!("it has begun") };
         scene.catch_up(env);
-        let player = Player::new(&scenario, 0, &mut rand::rng())?;
+        let player = Player::new(&scenario, 0, &mut rand::rng())?.ignoring(&self.settings.run.ignore);
         let (scenario, player) = self.playing.insert((scenario, player));
         let play = async {
             player.join(scenario, env).await?;

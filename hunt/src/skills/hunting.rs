@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use domgym_env::text::{quote, shorten};
-use domgym_env::{Clock, Config};
+use domgym_env::{Clock, Config, Env};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -152,10 +152,14 @@ impl Bench {
             http_auth,
             storage_state,
             start_pages: Vec::new(),
+            test_copy: wanted.test_copy || wanted.app.as_ref().is_some_and(|app| app.start.is_some()),
             app: None,
             ..wanted
         };
-        Ok((config.apart(), file))
+        let config = config.apart();
+        // Above all, an address that is neither local nor a test copy.
+        Env::new(config.clone()).map_err(|error| Failure { code: Code::Refused, ..error.into() })?;
+        Ok((config, file))
     }
 }
 

@@ -25,7 +25,6 @@ pub use self::sources::Sources;
 use crate::assist::Models;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
-use crate::written::OneOrMore;
 
 /// The configuration's `models`, `sources`, `skills` and `step_timeout`.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -33,7 +32,7 @@ pub struct Agency {
     pub models: Models,
     pub sources: Sources,
     /// Files of the user's own skills, or folders of them.
-    pub skills: OneOrMore,
+    pub skills: Vec<String>,
     pub step_timeout: Option<crate::settings::Time>,
     pub folder: PathBuf,
 }

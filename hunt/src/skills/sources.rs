@@ -307,11 +307,7 @@ impl Bench {
             }
             facts.set(
                 &name,
-                Fact::given(
-                    value
-                        .as_str()
-                        .map_or(Datum::of_json(&value.to_string()), Datum::text),
-                ),
+                Fact::given(value.as_str().map_or(Datum::of_json(&value.to_string()), Datum::text)),
             );
         }
         if let Some(unknown) = spec.names().into_iter().find(|name| facts.get(name).is_none()) {

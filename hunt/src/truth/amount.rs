@@ -122,19 +122,19 @@ pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
     }
 }
 
-/// `0.3` for the float `0.30000000000000004`. Only one that uses all its digits can have such an error.
+/// `0.3` for the float `0.30000000000000004`. Only one with many digits can have such an error.
 fn without_rounding_error(datum: &Datum) -> Option<String> {
     let value: f64 = datum.text.parse().ok()?;
-    let (all_digits, slack) = match datum.kind {
+    let (least_digits, least_dropped, slack) = match datum.kind {
         // A difference keeps the error of the larger numbers that it came from.
-        Kind::Double => (15, (value.abs() * 1e-13).max(1e-10)),
-        Kind::Single => (8, value.abs() * 2.0 * f64::from(f32::EPSILON)),
+        Kind::Double => (12, 4, (value.abs() * 1e-13).max(1e-10)),
+        Kind::Single => (8, 2, value.abs() * 2.0 * f64::from(f32::EPSILON)),
         _ => return None,
     };
     let digits = format!("{value:e}").split('e').next()?.matches(char::is_numeric).count();
-    let places = value.to_string().split_once('.').filter(|_| digits >= all_digits)?.1.len();
+    let places = value.to_string().split_once('.').filter(|_| digits >= least_digits)?.1.len();
     let is_near = |text: &String| text.parse().is_ok_and(|near: f64| (near - value).abs() <= slack);
-    (0..places.saturating_sub(1)).map(|places| format!("{value:.places$}")).find(is_near)
+    (0..(places + 1).saturating_sub(least_dropped)).map(|places| format!("{value:.places$}")).find(is_near)
 }
 
 fn sign_of(code: &str) -> Option<&'static str> {

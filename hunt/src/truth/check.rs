@@ -1,5 +1,6 @@
 //! A check as the user writes it, and its verdict on the facts.
 
+use domgym_env::files::{Scalar, Short};
 use domgym_env::text::quote;
 use rust_decimal::Decimal;
 use serde::Deserialize;
@@ -10,7 +11,7 @@ use super::sequence::Sequence;
 use super::sum::Sum;
 use super::time::Zone;
 use super::{Datum, Escape, Facts, Judgement, Mark, Source, Template, Verdict, is_name};
-use crate::written::{Scalar, Short, Spelled};
+use crate::written::Spelled;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Check {
@@ -130,7 +131,12 @@ impl Check {
         Judgement { check: self.title(), verdict, message, evidence }
     }
 
-    fn judge_equal(&self, operands: &[Operand], facts: &Facts, decimal: Option<Mark>) -> Result<(Verdict, String), String> {
+    fn judge_equal(
+        &self,
+        operands: &[Operand],
+        facts: &Facts,
+        decimal: Option<Mark>,
+    ) -> Result<(Verdict, String), String> {
         let (mut sides, mut missing) = (Vec::new(), Vec::new());
         for operand in operands {
             match operand.side(facts, decimal) {
@@ -195,8 +201,7 @@ fn named_side(name: &str, facts: &Facts, decimal: Option<Mark>) -> Result<Side, 
 }
 
 fn judge_sum(sum: &Sum, facts: &Facts, decimal: Option<Mark>) -> Result<(Verdict, String), String> {
-    let sides: Vec<_> =
-        sum.names().map(|name| named_side(name, facts, decimal)).collect::<Result<_, _>>()?;
+    let sides: Vec<_> = sum.names().map(|name| named_side(name, facts, decimal)).collect::<Result<_, _>>()?;
     let told = sides.iter().map(|side| side.told.as_str()).collect::<Vec<_>>().join(", ");
     let amounts: Vec<_> = sides.iter().map(Side::amount).collect::<Result<_, _>>()?;
     let Some(amounts) = amounts.into_iter().collect::<Option<Vec<_>>>() else {

@@ -43,9 +43,8 @@ impl Datum {
     /// Its text is what the bytes read, without the zeros that pad a column, or else their hex digits.
     pub fn bytes(bytes: &[u8]) -> Self {
         let text = str::from_utf8(bytes).ok().map(|text| text.trim_end_matches('\0'));
-        let is_readable = |text: &&str| {
-            !text.is_empty() && text.chars().all(|c| c.is_whitespace() || !c.is_control())
-        };
+        let is_readable =
+            |text: &&str| !text.is_empty() && text.chars().all(|c| c.is_whitespace() || !c.is_control());
         let text = text.filter(is_readable).map_or_else(|| hex(bytes), str::to_owned);
         Self { text, kind: Kind::Bytes(bytes.to_vec()) }
     }
@@ -63,7 +62,10 @@ impl Datum {
             (_, Ok(_)) => Kind::Number,
             _ => Kind::Text,
         };
-        Self::new(if kind == Kind::Double && !json.contains(['.', 'e', 'E']) { Kind::Number } else { kind }, json)
+        Self::new(
+            if kind == Kind::Double && !json.contains(['.', 'e', 'E']) { Kind::Number } else { kind },
+            json,
+        )
     }
 
     pub fn is_number(&self) -> bool {

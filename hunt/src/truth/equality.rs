@@ -57,7 +57,8 @@ impl Side {
         let text = &self.datum.text;
         if self.datum.is_number() {
             // Whoever writes 1.10 without quotes may mean a version.
-            let has_words = |side: &Self| matches!(side.reading, Reading::Amount(Amount { has_words: true, .. }));
+            let has_words =
+                |side: &Self| matches!(side.reading, Reading::Amount(Amount { has_words: true, .. }));
             return self.source.is_some()
                 || amount.value.normalize().to_string() == *text
                 || all.iter().any(has_words);
@@ -124,7 +125,9 @@ fn by_type(a: &Side, b: &Side, zone: Option<Zone>) -> Option<Outcome> {
         }
         (Kind::Boolean, _) => Some(Ok(a.truth() == b.truth())),
         // SQLite and MySQL keep a boolean as 0 or 1.
-        (Kind::Number, Kind::Text) if a.truth().is_some() && b.truth().is_some() => Some(Ok(a.truth() == b.truth())),
+        (Kind::Number, Kind::Text) if a.truth().is_some() && b.truth().is_some() => {
+            Some(Ok(a.truth() == b.truth()))
+        }
         (Kind::Bytes(bytes), Kind::Bytes(others)) => Some(Ok(bytes == others)),
         (Kind::Bytes(bytes), _) => spells(other, bytes).then_some(Ok(true)),
         (Kind::Text, _) if same_text(a, b) => None,
@@ -163,7 +166,9 @@ fn as_number_or_text(a: &Side, b: &Side, are_numbers: bool, has_bare: bool) -> O
     let open = |why: &str| Err(format!("{}, and {}: {why}", a.told, b.told));
     match same_amount(first, second) {
         true if are_numbers || texts_agree => Ok(true),
-        true => open("they are equal as numbers and differ as text; add `as: number` or `as: text` to the check"),
+        true => {
+            open("they are equal as numbers and differ as text; add `as: number` or `as: text` to the check")
+        }
         false if !have_one_currency(&[first, second]) => Ok(false),
         false if least_gap == Some(0.0) || (texts_agree && first.is_rounded != second.is_rounded) => Ok(true),
         // As a sum of MySQL's FLOAT does, which comes as a DOUBLE.
@@ -201,14 +206,17 @@ fn same_json(a: &Value, b: &Value) -> bool {
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same_json(a, b)))
         }
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_json(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_json(a, b))
+        }
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
         _ => a == b,
     }
 }
 
 fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }
 
 /// Without a prefix, capitals, or a UUID's dashes.

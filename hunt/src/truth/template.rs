@@ -81,7 +81,10 @@ impl Template {
         value: impl Fn(&str) -> Result<&'a str, String>,
     ) -> Result<String, String> {
         let is_address = escape == Escape::Address
-            || (escape == Escape::Place && self.0.contains("://") && !self.0.starts_with("sqlite") && !self.0.starts_with("file:"));
+            || (escape == Escape::Place
+                && self.0.contains("://")
+                && !self.0.starts_with("sqlite")
+                && !self.0.starts_with("file:"));
         let (mut filled, mut copied) = (String::new(), 0);
         for found in PLACEHOLDER.captures_iter(&self.0) {
             let whole = found.get_match();

@@ -117,7 +117,8 @@ fn equality_needs_agreement_and_a_source_better_than_the_page() {
 fn assert_verdicts(options: &str, cases: &[(&str, &str, Verdict)]) {
     for (a, b, verdict) in cases {
         for names in ["a, b", "b, a"] {
-            let judged = judge(&format!("{{equal: [{names}], {options}}}"), &[&format!("a {a}"), &format!("b {b}")]);
+            let judged =
+                judge(&format!("{{equal: [{names}], {options}}}"), &[&format!("a {a}"), &format!("b {b}")]);
             assert_eq!(judged.verdict, *verdict, "{a}; {b}: {}", judged.message);
         }
     }
@@ -126,22 +127,25 @@ fn assert_verdicts(options: &str, cases: &[(&str, &str, Verdict)]) {
 #[test]
 fn a_floats_rounding_error_is_no_difference_but_a_cent_is() {
     use Verdict::*;
-    assert_verdicts("", &[
-        ("page $0.30", "database #0.30000000000000004", Passed),
-        ("api #0.10", "database #0.09999999999999432", Passed),
-        ("api #0", "database #5.551115123125783e-17", Passed),
-        ("api #0.33333333333333333333", "database #0.3333333333333333", Passed),
-        ("page 0.3333333333333333", "database #0.3333333333333333", Passed),
-        ("page $0.30", "database ~0.30000001", Passed),
-        ("page $123,456.78", "database ~123456.78", Passed),
-        ("page $123,456.80", "database ~123456.78", Failed),
-        ("page $0.31", "database #0.30000000000000004", Failed),
-        ("page €0.30", "api $0.30", Failed),
-        ("api #1e-12", "database #2e-12", Failed),
-        ("api #9007199254740993", "database #9007199254740992", Failed),
-        ("api #1234567890123.45", "database #1234567890123.46", Failed),
-        ("page $0.30", "database #0.30000000447034836", Unverified),
-    ]);
+    assert_verdicts(
+        "",
+        &[
+            ("page $0.30", "database #0.30000000000000004", Passed),
+            ("api #0.10", "database #0.09999999999999432", Passed),
+            ("api #0", "database #5.551115123125783e-17", Passed),
+            ("api #0.33333333333333333333", "database #0.3333333333333333", Passed),
+            ("page 0.3333333333333333", "database #0.3333333333333333", Passed),
+            ("page $0.30", "database ~0.30000001", Passed),
+            ("page $123,456.78", "database ~123456.78", Passed),
+            ("page $123,456.80", "database ~123456.78", Failed),
+            ("page $0.31", "database #0.30000000000000004", Failed),
+            ("page €0.30", "api $0.30", Failed),
+            ("api #1e-12", "database #2e-12", Failed),
+            ("api #9007199254740993", "database #9007199254740992", Failed),
+            ("api #1234567890123.45", "database #1234567890123.46", Failed),
+            ("page $0.30", "database #0.30000000447034836", Unverified),
+        ],
+    );
     let facts = ["a api #0.1", "b api #0.2", "c database #0.30000000000000004"];
     assert_eq!(judge("sum: a + b = c", &facts).verdict, Passed);
 }
@@ -150,31 +154,37 @@ fn a_floats_rounding_error_is_no_difference_but_a_cent_is() {
 fn times_are_compared_as_instants() {
     use Verdict::*;
     let utc = "api 2026-01-02T03:04:05Z";
-    assert_verdicts("", &[
-        (utc, "database 2026-01-02 03:04:05", Passed),
-        (utc, "database 2026-01-02T04:04:05+01:00", Passed),
-        (utc, "database 2026-01-02 03:04:05.000 +00:00", Passed),
-        (utc, "database 2026-01-02 03:04:05.678901+00", Passed),
-        (utc, "log 2026-01-01 22:04:05 -0500 EST", Passed),
-        (utc, "log Fri, 02 Jan 2026 03:04:05 GMT", Passed),
-        (utc, "database #1767323045", Passed),
-        (utc, "database #1767323045000", Passed),
-        ("api 2026-01-02T04:04:05+01:00", "database 2026-01-02 03:04:05", Passed),
-        ("api 2026-01-02T03:04:04.700Z", "database 2026-01-02 03:04:05", Passed),
-        ("api 2026-01-02T00:00:00.000Z", "database 2026-01-02", Passed),
-        ("page 9:30", "database 09:30:00", Passed),
-        (utc, "database 2026-01-02 03:04:06", Failed),
-        (utc, "database 2026-01-02T03:04:05+01:00", Failed),
-        (utc, "database 2026-01-03 03:04:05", Failed),
-        (utc, "database #1767323046", Failed),
-        (utc, "page Invalid Date", Failed),
-        ("api 2026-01-02T03:04:05.120Z", "database 2026-01-02 03:04:05.123", Failed),
-        ("page 2:10", "database 02:10", Failed),
-        (utc, "database 2026-01-02 04:04:05", Unverified),
-        (utc, "page 2026-01-02", Unverified),
-        (utc, "page 1/2/2026", Unverified),
-    ]);
-    assert_verdicts("zone: '+01:00'", &[(utc, "database 2026-01-02 04:04:05", Passed), (utc, "database 2026-01-02 03:04:05", Failed)]);
+    assert_verdicts(
+        "",
+        &[
+            (utc, "database 2026-01-02 03:04:05", Passed),
+            (utc, "database 2026-01-02T04:04:05+01:00", Passed),
+            (utc, "database 2026-01-02 03:04:05.000 +00:00", Passed),
+            (utc, "database 2026-01-02 03:04:05.678901+00", Passed),
+            (utc, "log 2026-01-01 22:04:05 -0500 EST", Passed),
+            (utc, "log Fri, 02 Jan 2026 03:04:05 GMT", Passed),
+            (utc, "database #1767323045", Passed),
+            (utc, "database #1767323045000", Passed),
+            ("api 2026-01-02T04:04:05+01:00", "database 2026-01-02 03:04:05", Passed),
+            ("api 2026-01-02T03:04:04.700Z", "database 2026-01-02 03:04:05", Passed),
+            ("api 2026-01-02T00:00:00.000Z", "database 2026-01-02", Passed),
+            ("page 9:30", "database 09:30:00", Passed),
+            (utc, "database 2026-01-02 03:04:06", Failed),
+            (utc, "database 2026-01-02T03:04:05+01:00", Failed),
+            (utc, "database 2026-01-03 03:04:05", Failed),
+            (utc, "database #1767323046", Failed),
+            (utc, "page Invalid Date", Failed),
+            ("api 2026-01-02T03:04:05.120Z", "database 2026-01-02 03:04:05.123", Failed),
+            ("page 2:10", "database 02:10", Failed),
+            (utc, "database 2026-01-02 04:04:05", Unverified),
+            (utc, "page 2026-01-02", Unverified),
+            (utc, "page 1/2/2026", Unverified),
+        ],
+    );
+    assert_verdicts(
+        "zone: '+01:00'",
+        &[(utc, "database 2026-01-02 04:04:05", Passed), (utc, "database 2026-01-02 03:04:05", Failed)],
+    );
     assert_verdicts("zone: UTC", &[(utc, "database 2026-01-02 04:04:05", Failed)]);
 }
 
@@ -183,32 +193,35 @@ fn booleans_nulls_documents_and_bytes_are_compared_by_type() {
     use Verdict::*;
     let bytes = "database %12%3e%45%67%e8%9b%12%d3%a4%56%42%66%14%17%40%00";
     let uuid = "api 123E4567-e89b-12d3-a456-426614174000";
-    assert_verdicts("", &[
-        ("api #true", "database #1", Passed),
-        ("api #false", "database f", Passed),
-        ("page true", "database #1", Passed),
-        ("page No", "database #false", Passed),
-        ("api #true", "database #0", Failed),
-        ("api #true", "database #2", Failed),
-        ("api #false", "database #null", Failed),
-        ("page yes", "database on", Failed),
-        ("page Paid", "database #true", Unverified),
-        ("api #null", "database #null", Passed),
-        ("null null", "database #null", Passed),
-        ("page ", "database #null", Passed),
-        ("api null", "database #null", Failed),
-        ("page null", "database #null", Unverified),
-        (r#"api {"a":1,"b":[2.0]}"#, r#"database {"b": [2], "a": 1}"#, Passed),
-        (r#"api {"a":1}"#, r#"database {"a": "1"}"#, Failed),
-        (r#"api {"a":"x y"}"#, r#"database {"a":"x y","b":null}"#, Failed),
-        ("api [1,2]", "database [2, 1]", Failed),
-        (uuid, bytes, Passed),
-        (uuid, "database 123e4567e89b12d3a456426614174000", Passed),
-        ("api Ej5FZ+ibEtOkVkJmFBdAAA==", bytes, Passed),
-        ("api ab", "database %61b%00%00", Passed),
-        ("api 0xFF00", "database %ff%00", Passed),
-        ("database %fe", "database %ff", Failed),
-    ]);
+    assert_verdicts(
+        "",
+        &[
+            ("api #true", "database #1", Passed),
+            ("api #false", "database f", Passed),
+            ("page true", "database #1", Passed),
+            ("page No", "database #false", Passed),
+            ("api #true", "database #0", Failed),
+            ("api #true", "database #2", Failed),
+            ("api #false", "database #null", Failed),
+            ("page yes", "database on", Failed),
+            ("page Paid", "database #true", Unverified),
+            ("api #null", "database #null", Passed),
+            ("null null", "database #null", Passed),
+            ("page ", "database #null", Passed),
+            ("api null", "database #null", Failed),
+            ("page null", "database #null", Unverified),
+            (r#"api {"a":1,"b":[2.0]}"#, r#"database {"b": [2], "a": 1}"#, Passed),
+            (r#"api {"a":1}"#, r#"database {"a": "1"}"#, Failed),
+            (r#"api {"a":"x y"}"#, r#"database {"a":"x y","b":null}"#, Failed),
+            ("api [1,2]", "database [2, 1]", Failed),
+            (uuid, bytes, Passed),
+            (uuid, "database 123e4567e89b12d3a456426614174000", Passed),
+            ("api Ej5FZ+ibEtOkVkJmFBdAAA==", bytes, Passed),
+            ("api ab", "database %61b%00%00", Passed),
+            ("api 0xFF00", "database %ff%00", Passed),
+            ("database %fe", "database %ff", Failed),
+        ],
+    );
 }
 
 #[test]
@@ -223,24 +236,33 @@ fn where_text_and_number_disagree_something_must_say_which_is_meant() {
     for (options, verdict) in [("", Unverified), ("as: number", Passed), ("as: text", Failed)] {
         assert_verdicts(options, &open.map(|(a, b)| (a, b, verdict)));
     }
-    assert_verdicts("", &[
-        ("page 1.10", "database #1.1", Passed),
-        ("page Total $14.40", "api 14.4", Passed),
-        ("page 1,299.00", "api 1299.00", Passed),
-        ("page 14,40 kr", "database 14.4", Passed),
-        ("page 1.10", "database 1.2", Failed),
-        ("page Room 12", "database Room 12 B", Failed),
-    ]);
+    assert_verdicts(
+        "",
+        &[
+            ("page 1.10", "database #1.1", Passed),
+            ("page Total $14.40", "api 14.4", Passed),
+            ("page 1,299.00", "api 1299.00", Passed),
+            ("page 14,40 kr", "database 14.4", Passed),
+            ("page 1.10", "database 1.2", Failed),
+            ("page Room 12", "database Room 12 B", Failed),
+        ],
+    );
     assert_verdicts("as: number", &[("page 007", "api #7", Passed), ("page none", "api #7", Unverified)]);
-    assert_eq!(judge("equal: [a, b, c]", &["a page 14.40", "b api 14.4", "c database #14.4"]).verdict, Passed);
+    assert_eq!(
+        judge("equal: [a, b, c]", &["a page 14.40", "b api 14.4", "c database #14.4"]).verdict,
+        Passed
+    );
+    assert_eq!(judge("equal: [a, 1.10]", &["a database 1.1"]).verdict, Unverified);
     assert_eq!(judge("equal: [a, 18]", &["a api 18.00"]).verdict, Passed);
-    assert!(judge("equal: [a, b]", &["a page 1.10", "b api 1.1"]).message.contains("`as: number` or `as: text`"));
+    assert!(
+        judge("equal: [a, b]", &["a page 1.10", "b api 1.1"]).message.contains("`as: number` or `as: text`")
+    );
 }
 
 #[test]
 fn a_message_names_each_value_and_its_source() {
     let judged = judge("equal: [a, b, 14.40]", &["a page $14.40", "b database #18"]);
-    assert_eq!(judged.message, "a is \"$14.40\" (page), b is 18 (database), 14.4 is expected");
+    assert_eq!(judged.message, "a is \"$14.40\" (page), b is 18 (database), 14.40 is expected");
     let judged = judge("equal: [a, {value: paid}, b]", &["a api sent", "b database ?"]);
     assert!(judged.message.starts_with("`b` is missing: it is away; the rest differ already"));
 }

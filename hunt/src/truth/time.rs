@@ -11,10 +11,13 @@ use serde::Deserialize;
 use super::Datum;
 
 static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
-    let clock = r"(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,9}))?)?";
+    let clock =
+        r"(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,9}))?)?";
     let zone = r"(?<zone>Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?)(?: [A-Z]{3,5}|\[[\w/+-]+\])?";
-    Regex::new(&format!(r"^(?<date>[0-9]{{4}}[-/][0-9]{{2}}[-/][0-9]{{2}})?(?:(?:^|[T ]){clock}(?: ?{zone})?)?$"))
-        .expect("a fixed pattern")
+    Regex::new(&format!(
+        r"^(?<date>[0-9]{{4}}[-/][0-9]{{2}}[-/][0-9]{{2}})?(?:(?:^|[T ]){clock}(?: ?{zone})?)?$"
+    ))
+    .expect("a fixed pattern")
 });
 const SECOND: i128 = 1_000_000_000;
 const MINUTE: i128 = 60 * SECOND;
@@ -42,7 +45,12 @@ impl Moment {
             // As in HTTP, and in Flask's JSON.
             let time = jiff::fmt::rfc2822::parse(text).ok()?;
             let offset = Some(time.offset());
-            return Some(Self { reading: nanoseconds(time.datetime()), has_date: true, offset, unit: SECOND });
+            return Some(Self {
+                reading: nanoseconds(time.datetime()),
+                has_date: true,
+                offset,
+                unit: SECOND,
+            });
         };
         let part = |name| parts.name(name).map(|part| part.as_str());
         let number = |name| part(name).map_or(Some(0), |digits: &str| digits.parse().ok());
@@ -56,7 +64,12 @@ impl Moment {
             (.., fraction) => SECOND / 1000_i128.pow(fraction.unwrap_or_default().len().div_ceil(3) as u32),
         };
         let offset = part("zone").map_or(Some(None), |zone| offset_of(zone).map(Some))?;
-        Some(Self { reading: nanoseconds(date.to_datetime(time)), has_date: part("date").is_some(), offset, unit })
+        Some(Self {
+            reading: nanoseconds(date.to_datetime(time)),
+            has_date: part("date").is_some(),
+            offset,
+            unit,
+        })
     }
 
     /// A number of seconds, milliseconds or microseconds since 1970, told apart by its size.
@@ -98,14 +111,17 @@ impl Moment {
         let lacks_zone = shift(fine).is_some() != shift(coarse).is_some();
         let gaps = if lacks_zone { [in_utc, on_clocks] } else { [in_utc; 2] };
         // Some stores cut the digits that they have no room for, and others round.
-        let is_none = |gap: i128| gap == 0 || (coarse.unit <= SECOND && (-coarse.unit / 2..coarse.unit).contains(&gap));
+        let is_none =
+            |gap: i128| gap == 0 || (coarse.unit <= SECOND && (-coarse.unit / 2..coarse.unit).contains(&gap));
         let is_offset = |quarters: i128| is_none(in_utc - quarters * 15 * MINUTE);
         if gaps.into_iter().any(is_none) {
             Ok(true)
         } else if gaps.iter().any(|gap| (0..coarse.unit).contains(gap)) {
             Err("one is less exact than the other; cut the other with `pattern`")
         } else if lacks_zone && coarse.unit < DAY && (-56..=56).any(is_offset) {
-            Err("they are one time only if the one without a zone is not in UTC; add `zone: UTC`, or its offset, to the check")
+            Err(
+                "they are one time only if the one without a zone is not in UTC; add `zone: UTC`, or its offset, to the check",
+            )
         } else {
             Ok(false)
         }

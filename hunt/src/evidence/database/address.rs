@@ -17,7 +17,8 @@ pub struct Address {
 pub fn dialect_of(address: &str) -> Result<Dialect, String> {
     let address = plain(address);
     // SQLAlchemy names its driver after a plus.
-    match address.split([':', '+']).next().filter(|_| address.contains(':')).map(str::to_lowercase).as_deref() {
+    match address.split([':', '+']).next().filter(|_| address.contains(':')).map(str::to_lowercase).as_deref()
+    {
         Some("sqlite" | "sqlite3" | "file") => Ok(Dialect::Sqlite),
         Some("postgres" | "postgresql" | "postgis" | "pgsql") => Ok(Dialect::Postgres),
         Some("mysql" | "mysql2" | "trilogy" | "mariadb") => Ok(Dialect::Mysql),
@@ -34,7 +35,8 @@ pub fn after_scheme(address: &str) -> &str {
 pub fn passwords(address: &str) -> Vec<String> {
     let user = parts(address).0.split_once(':').map(|(_, password)| password);
     let parameters = address.split(['?', '&']).filter_map(|pair| pair.split_once('='));
-    let named = parameters.filter(|(key, _)| key.to_lowercase().ends_with("password")).map(|(_, value)| value);
+    let named =
+        parameters.filter(|(key, _)| key.to_lowercase().ends_with("password")).map(|(_, value)| value);
     user.into_iter().chain(named).flat_map(|password| [password.to_owned(), decoded(password)]).collect()
 }
 
@@ -83,7 +85,10 @@ impl Address {
         let server = |written: &str| {
             let split = written.rsplit_once(':').filter(|_| !written.ends_with(']'));
             let (host, port) = split.unwrap_or((written, ""));
-            Ok((decoded(host.trim_matches(['[', ']'])), (!port.is_empty()).then(|| port_of(port)).transpose()?))
+            Ok((
+                decoded(host.trim_matches(['[', ']'])),
+                (!port.is_empty()).then(|| port_of(port)).transpose()?,
+            ))
         };
         self.hosts.split(',').map(server).collect()
     }

@@ -17,7 +17,12 @@ const PORT: u16 = 3306;
 /// The character set of a column that holds bytes.
 const BINARY: u16 = 63;
 
-pub async fn read(address: Address, folder: &Path, query: &Query, values: Vec<Datum>) -> Result<Rows, Failure> {
+pub async fn read(
+    address: Address,
+    folder: &Path,
+    query: &Query,
+    values: Vec<Datum>,
+) -> Result<Rows, Failure> {
     let mut connection = connect(&address.with_defaults(&[("password", "MYSQL_PWD")]), folder).await?;
     connection.query_drop("SET SESSION TRANSACTION READ ONLY").await?;
     connection.query_drop(format!("SET SESSION sql_select_limit = {}", MOST_VALUES + 1)).await?;
@@ -41,7 +46,8 @@ pub async fn read(address: Address, folder: &Path, query: &Query, values: Vec<Da
 /// `charset` is not needed: the server converts whatever it holds to the connection's UTF-8.
 async fn connect(address: &Address, folder: &Path) -> Result<Conn, Failure> {
     let (tls, (host, port)) = (Tls::of(address, folder, None)?, address.servers()?.swap_remove(0));
-    let socket = address.get(&["socket", "unixsocket", "socketpath"]).map(|path| path.trim_matches(['(', ')']));
+    let socket =
+        address.get(&["socket", "unixsocket", "socketpath"]).map(|path| path.trim_matches(['(', ')']));
     let socket = socket.or(Some(host.as_str()).filter(|host| host.starts_with('/')));
     let options = OptsBuilder::default()
         .ip_or_hostname(if host.is_empty() { "localhost" } else { &host })
@@ -59,7 +65,9 @@ async fn connect(address: &Address, folder: &Path) -> Result<Conn, Failure> {
         .with_disable_built_in_roots(tls.roots.is_some())
         .with_root_certs(tls.roots.iter().map(|file| file.clone().into()).collect())
         .with_client_identity(
-            tls.identity.clone().map(|(certificate, key)| ClientIdentity::new(certificate.into(), key.into())),
+            tls.identity
+                .clone()
+                .map(|(certificate, key)| ClientIdentity::new(certificate.into(), key.into())),
         );
     let mut failures = Vec::new();
     for encrypts in if socket.is_some() { &[false] } else { tls.tries() } {
@@ -69,7 +77,8 @@ async fn connect(address: &Address, folder: &Path) -> Result<Conn, Failure> {
         }
     }
     // What the server said tells more than that it has no TLS.
-    let telling = failures.into_iter().rev().max_by_key(|error| matches!(error, mysql_async::Error::Server(_)));
+    let telling =
+        failures.into_iter().rev().max_by_key(|error| matches!(error, mysql_async::Error::Server(_)));
     Err(telling.map_or("the address names no server".into(), Into::into))
 }
 

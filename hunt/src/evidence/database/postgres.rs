@@ -32,7 +32,12 @@ const VARIABLES: [(&str, &str); 10] = [
     ("sslkey", "PGSSLKEY"),
 ];
 
-pub async fn read(address: Address, folder: &Path, query: &Query, values: Vec<Datum>) -> Result<Rows, Failure> {
+pub async fn read(
+    address: Address,
+    folder: &Path,
+    query: &Query,
+    values: Vec<Datum>,
+) -> Result<Rows, Failure> {
     let address = address.with_defaults(&VARIABLES);
     let client = connect(&address, folder).await?;
     // A pooler keeps one server for a transaction, so everything is set and asked within this one.
@@ -44,7 +49,9 @@ pub async fn read(address: Address, folder: &Path, query: &Query, values: Vec<Da
         client.batch_execute("DEALLOCATE ALL").await?;
     }
     let schema = address.get(&["schema"]).map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
-    if let Some(path) = schema.as_deref().or(address.get(&["currentschema", "searchpath", "schemasearchpath"])) {
+    if let Some(path) =
+        schema.as_deref().or(address.get(&["currentschema", "searchpath", "schemasearchpath"]))
+    {
         client.execute("SELECT set_config('search_path', $1, true)", &[&path]).await?;
     }
     let statement = client.prepare(&query.text).await?;
@@ -59,7 +66,9 @@ pub async fn read(address: Address, folder: &Path, query: &Query, values: Vec<Da
     for row in client.query(&wrapped, &bound).await? {
         let cells: BTreeMap<String, &RawValue> = serde_json::from_str(row.try_get(0)?)?;
         let typed = aliases.iter().zip(columns);
-        rows.push(typed.filter_map(|(alias, column)| Some(datum(cells.get(alias)?, column.type_()))).collect());
+        rows.push(
+            typed.filter_map(|(alias, column)| Some(datum(cells.get(alias)?, column.type_()))).collect(),
+        );
     }
     Ok((columns.iter().map(|column| column.name().to_owned()).collect(), rows))
 }
@@ -91,7 +100,10 @@ async fn connect(address: &Address, folder: &Path) -> Result<Client, Failure> {
         let filed = || {
             let file = address.get(&["passfile"]).map_or(home.join(".pgpass"), PathBuf::from);
             let host = if SOCKET_FOLDERS.contains(&host.as_str()) { "localhost" } else { &host };
-            password_in(&std::fs::read_to_string(file).ok()?, [host, &port.to_string(), name, user.as_deref()?])
+            password_in(
+                &std::fs::read_to_string(file).ok()?,
+                [host, &port.to_string(), name, user.as_deref()?],
+            )
         };
         if let Some(password) = address.get(&["password"]).map(str::to_owned).or_else(filed) {
             config.password(password);

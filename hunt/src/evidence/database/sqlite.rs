@@ -81,7 +81,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (root, prisma) = (folder.path(), folder.path().join("prisma"));
         std::fs::create_dir(&prisma).unwrap();
-        for path in [root.join("my shop.db"), prisma.join("dev.db"), root.join("two.db"), prisma.join("two.db")] {
+        for path in
+            [root.join("my shop.db"), prisma.join("dev.db"), root.join("two.db"), prisma.join("two.db")]
+        {
             std::fs::write(path, "").unwrap();
         }
         let absolute = format!("//{}/my%20shop.db?mode=rw", root.display());

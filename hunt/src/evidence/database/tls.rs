@@ -17,7 +17,8 @@ use super::address::Address;
 
 const MODE_KEYS: [&str; 5] = ["sslmode", "ssl", "tls", "usessl", "requiressl"];
 const ROOT_KEYS: [&str; 2] = ["sslrootcert", "sslca"];
-const OTHER_KEYS: [&str; 6] = ["sslcert", "sslkey", "sslaccept", "sslnegotiation", "sslsni", "sslcompression"];
+const OTHER_KEYS: [&str; 6] =
+    ["sslcert", "sslkey", "sslaccept", "sslnegotiation", "sslsni", "sslcompression"];
 
 /// From the weakest to the strongest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,14 +47,20 @@ impl Tls {
     /// `usual_roots` counts if it is there, and the address names none.
     pub fn of(address: &Address, folder: &Path, usual_roots: Option<PathBuf>) -> Result<Self, String> {
         // Any other parameter is the app's own affair, but one of these may be what keeps the password safe.
-        let is_known = |key: &&str| MODE_KEYS.iter().chain(&ROOT_KEYS).chain(&OTHER_KEYS).any(|known| known == key);
-        if let Some(key) = address.keys().find(|key| (key.starts_with("ssl") || key.starts_with("tls")) && !is_known(key)) {
+        let is_known =
+            |key: &&str| MODE_KEYS.iter().chain(&ROOT_KEYS).chain(&OTHER_KEYS).any(|known| known == key);
+        if let Some(key) =
+            address.keys().find(|key| (key.starts_with("ssl") || key.starts_with("tls")) && !is_known(key))
+        {
             let key = domgym_env::text::quote(key);
-            return Err(format!("the parameter {key} is not supported; use sslmode, sslrootcert, sslcert and sslkey"));
+            return Err(format!(
+                "the parameter {key} is not supported; use sslmode, sslrootcert, sslcert and sslkey"
+            ));
         }
         let written = address.get(&MODE_KEYS).map(|mode| mode.to_lowercase().replace(['-', '_', ' '], ""));
         let mut mode = written.as_deref().map_or(Ok(Mode::Prefer), mode_named)?;
-        let file = |name: &str| super::locate(name.as_ref(), folder).map(|found| found.unwrap_or(folder.join(name)));
+        let file =
+            |name: &str| super::locate(name.as_ref(), folder).map(|found| found.unwrap_or(folder.join(name)));
         let (certificate, key) = (address.get(&["sslcert"]), address.get(&["sslkey"]));
         // To Prisma, `sslcert` is the server's certificate.
         let named = address.get(&ROOT_KEYS).or(certificate.filter(|_| key.is_none()));
@@ -70,10 +77,13 @@ impl Tls {
             None if is_off("verifyca") || is_off("verifyservercertificate") => mode.min(Mode::Require),
             None if is_off("verifyidentity") => mode.min(Mode::VerifyCa),
             None if named == Some("system") => Mode::VerifyFull,
-            None if roots.is_some() && (mode == Mode::Require || (named.is_some() && written.is_none())) => Mode::VerifyCa,
+            None if roots.is_some() && (mode == Mode::Require || (named.is_some() && written.is_none())) => {
+                Mode::VerifyCa
+            }
             None => mode,
         };
-        let identity = certificate.zip(key).map(|(certificate, key)| Ok::<_, String>((file(certificate)?, file(key)?)));
+        let identity =
+            certificate.zip(key).map(|(certificate, key)| Ok::<_, String>((file(certificate)?, file(key)?)));
         Ok(Self { mode, roots: roots.filter(|_| mode >= Mode::VerifyCa), identity: identity.transpose()? })
     }
 
@@ -88,7 +98,8 @@ impl Tls {
     }
 
     pub fn client_config(&self) -> Result<ClientConfig, Failure> {
-        let builder = ClientConfig::builder();
+        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()?;
         let builder = if self.mode >= Mode::VerifyCa && self.roots.is_none() {
             builder.with_platform_verifier()?
         } else {
@@ -108,9 +119,13 @@ fn mode_named(name: &str) -> Result<Mode, String> {
         "disable" | "disabled" | "false" | "0" => Mode::Disable,
         "allow" => Mode::Allow,
         "prefer" | "preferred" => Mode::Prefer,
-        "require" | "required" | "noverify" | "skipverify" | r#"{"rejectunauthorized":false}"# => Mode::Require,
+        "require" | "required" | "noverify" | "skipverify" | r#"{"rejectunauthorized":false}"# => {
+            Mode::Require
+        }
         "verifyca" => Mode::VerifyCa,
-        "verifyfull" | "verifyidentity" | "true" | "1" | "{}" | r#"{"rejectunauthorized":true}"# => Mode::VerifyFull,
+        "verifyfull" | "verifyidentity" | "true" | "1" | "{}" | r#"{"rejectunauthorized":true}"# => {
+            Mode::VerifyFull
+        }
         _ => return Err("sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into()),
     })
 }
@@ -146,7 +161,13 @@ impl ServerCertVerifier for Verifier {
             if !self.trusted.contains(certificate) {
                 let mut roots = RootCertStore::empty();
                 roots.add_parsable_certificates(self.trusted.iter().cloned());
-                verify_server_cert_signed_by_trust_anchor(&parsed, &roots, intermediates, now, self.algorithms.all)?;
+                verify_server_cert_signed_by_trust_anchor(
+                    &parsed,
+                    &roots,
+                    intermediates,
+                    now,
+                    self.algorithms.all,
+                )?;
             }
             if self.mode == Mode::VerifyFull {
                 verify_server_name(&parsed, name)?;
@@ -161,7 +182,10 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_unreadable(certificate, rustls::crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms))
+        self.unless_unreadable(
+            certificate,
+            rustls::crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms),
+        )
     }
 
     fn verify_tls13_signature(
@@ -170,7 +194,10 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_unreadable(certificate, rustls::crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms))
+        self.unless_unreadable(
+            certificate,
+            rustls::crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms),
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -196,7 +223,9 @@ mod tests {
 
     #[test]
     fn each_drivers_spelling_gives_its_mode() {
-        let mode = |query: &str| Tls::of(&Address::parse(&format!("a://h/d?{query}")), "".as_ref(), None).map(|it| it.mode);
+        let mode = |query: &str| {
+            Tls::of(&Address::parse(&format!("a://h/d?{query}")), "".as_ref(), None).map(|it| it.mode)
+        };
         for (query, expected) in [
             ("schema=public&charset=utf8", Mode::Prefer),
             ("sslmode=require", Mode::Require),
