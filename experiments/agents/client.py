@@ -18,10 +18,11 @@ class Client:
     def __init__(self, session: ClientSession) -> None:
         self._session = session
         self.last: Any = None
+        self.progress: list[float] = []
 
     async def call(self, skill: str, /, **arguments: Any) -> Any:
         """The whole reply."""
-        self.last = await self._session.call_tool(skill, arguments)
+        self.last = await self._session.call_tool(skill, arguments, progress_callback=self._note_progress)
         return json.loads(self.last.content[0].text)
 
     async def do(self, skill: str, /, **arguments: Any) -> Any:
@@ -30,6 +31,9 @@ class Client:
         if reply["status"] != "ok":
             raise RuntimeError(f"{skill}: {reply['error']}")
         return reply["data"]
+
+    async def _note_progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self.progress.append(progress)
 
 
 @contextlib.asynccontextmanager

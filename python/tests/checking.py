@@ -21,7 +21,10 @@ PAY = """<p id=total>1.299,00 €</p><button onclick="pay()">Pay</button><script
 
 
 class Till(ThreadingHTTPServer):
-    """A POST is an order. `?slow=S` delays its answer, and `?tell=URL` has it told of later, and logged."""
+    """A POST is an order. `?slow=S` delays its answer, and `?status=N` sets its status.
+
+    `?tell=URL` has it told of later, and logged.
+    """
 
     daemon_threads = True
 
@@ -55,7 +58,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(("POST", self.path, self.headers))
         query = dict(urllib.parse.parse_qsl(self.path.partition("?")[2]))
         time.sleep(float(query.get("slow", 0)))
-        self.answer(200, "application/json", self.order())
+        self.answer(int(query.get("status", 200)), "application/json", self.order())
         if "tell" in query:
             threading.Timer(0.5, self.tell, [query["tell"], self.headers["X-Trace-Id"]]).start()
 

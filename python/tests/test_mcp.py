@@ -158,6 +158,7 @@ def test_the_manifest_and_the_manual_have_every_skill(shell: Shell, till: Till) 
     for skill in skills:
         assert f"\n## {skill['name']}\n\n{skill['description']}" in manual
         jsonschema.Draft202012Validator.check_schema(skill["parameters"])
+        assert '"format"' not in json.dumps(skill)
         assert set(skill["result"]["properties"]) == {
             "status",
             "data",
@@ -169,3 +170,16 @@ def test_the_manifest_and_the_manual_have_every_skill(shell: Shell, till: Till) 
     assert not (shell.folder / "domgym-runs").exists()
     (shell.folder / "pay.yaml").write_text(OWN_SKILL.replace("pay_with_note", "click"))
     assert_refused(shell.run("mcp"), 2, "there is a skill `click` already")
+
+
+def test_a_server_without_a_configuration_says_so_and_a_long_call_tells_of_progress(
+    shell: Shell, till: Till
+) -> None:
+    async def run() -> None:
+        async with connected([till.url], shell.folder) as client:
+            await client.do("open")
+            assert f"there is no {shell.folder.resolve()}/domgym.yaml" in client.last.content[-1].text
+            await client.call("wait_for_text", text="Never", seconds=5)
+            assert (len(client.last.content), bool(client.progress)) == (1, True)
+
+    asyncio.run(run())

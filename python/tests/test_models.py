@@ -172,3 +172,21 @@ def test_a_canvas_button_is_found_in_a_screenshot_and_an_opinion_proves_nothing(
     ]
     picture = locating["messages"][1]["content"][1]["image_url"]["url"].removeprefix("data:image/png;base64,")
     assert base64.b64decode(picture).startswith(b"\x89PNG")
+
+
+def test_a_server_that_refuses_tool_choice_and_a_model_that_counts_to_1000_are_understood(
+    shell: Shell, till: Till, endpoint: Endpoint
+) -> None:
+    till.html = CANVAS
+    point = {"x": 265, "y": 50}
+    with agent_for(shell, till, endpoint, locate={"model": "Qwen/Qwen3-VL-8B"}) as agent:
+        endpoint.script = [(400, {"error": "tool_choice must be auto"}), *[calls("point", **point)] * 2]
+        agent.tap("the black launch button")
+        agent.tap("the black launch button")
+        assert agent.query(pattern="(?:Launched|Missed)+") == "LaunchedLaunched"
+    assert ["tool_choice" in asked for asked in endpoint.asked] == [True, False, False]
+    (shell.folder / "run").rename(shell.folder / "first")
+    with agent_for(shell, till, endpoint, locate={"model": "eyes"}) as agent:
+        endpoint.script = [calls("point_normalized", **point)]
+        agent.tap("the black launch button")
+        assert agent.query(pattern="Launched|Missed") == "Launched"

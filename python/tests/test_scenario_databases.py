@@ -1,140 +1,73 @@
 """Evidence from real PostgreSQL, MariaDB and SQLite databases, which no query can change."""
 
 import json
-import os
-import shutil
-import signal
-import socket
-import sqlite3
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+import urllib.parse
+from collections.abc import Iterator
 
 import pytest
 
 from checking import Till, check, verdicts
-from commanding import Shell, assert_refused, wait_until
+from commanding import Shell, assert_refused
+from databases import PASSWORD, Database, certify, mariadb, postgres, sqlite
 
-PASSWORD = "p@ss-of-the-db"
-TABLE = """
-    create table orders (id integer, buyer varchar(40), total decimal(20, 2), note varchar(9));
-    insert into orders values (1, 'O''Hara 李', 1299.00, null), (2, 'Ann', 123456789012345678.91, 'x');
-"""
-Database = tuple[str, Callable[[], str]]
-
-
-def program(name: str) -> str:
-    folders = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
-    found = shutil.which(name, path=os.pathsep.join(folders))
-    assert found, f"{name} is not installed; `make test` installs it"
-    return found
-
-
-@contextmanager
-def home() -> Iterator[tuple[Path, int, dict]]:
-    """A folder, a free port, and how to start a server that refuses to run as root."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-        user = "nobody" if os.geteuid() == 0 else None
-        if user:
-            shutil.chown(folder, user)
-        yield Path(folder), port, {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-
-
-@contextmanager
-def server(command: list, how: dict, client: list) -> Iterator[Callable[[str], str]]:
-    def query(sql: str) -> str:
-        return subprocess.run(client, input=sql, capture_output=True, text=True, check=True).stdout.strip()
-
-    def is_up() -> bool:
-        assert process.poll() is None, "the server has ended"
-        return subprocess.run(client, input=b"select 1", capture_output=True).returncode == 0
-
-    with subprocess.Popen(command, **how) as process:
-        try:
-            wait_until(is_up)
-            yield query
-        finally:
-            process.send_signal(signal.SIGQUIT)
-
-
-@contextmanager
-def postgres(_: Path) -> Iterator[Database]:
-    with home() as (folder, port, how):
-        options = [
-            "--auth-local=trust",
-            "--auth-host=scram-sha-256",
-            "--encoding=UTF8",
-            "--locale=C",
-            "--no-sync",
-        ]
-        subprocess.run([program("initdb"), "data", "--username=ann", *options], check=True, **how)
-        start = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", folder]
-        client = [
-            program("psql"),
-            "-Atq",
-            "-vON_ERROR_STOP=1",
-            "-h",
-            folder,
-            "-p",
-            str(port),
-            "postgres",
-            "ann",
-        ]
-        with server(start, how, client) as query:
-            query(f"alter user ann password '{PASSWORD}'; {TABLE}")
-            query("create function wipe() returns int language sql as 'delete from orders; select 1'")
-            yield (
-                f"postgres://ann:{PASSWORD.replace('@', '%40')}@127.0.0.1:{port}/postgres",
-                lambda: query("select count(*) from orders"),
-            )
+UUID = "123e4567-e89b-12d3-a456-426614174000"
+# For each kind of database: a table, and what an API would say of each expression over it.
+TYPES = {
+    "postgres": (
+        f"""create table kinds (real8 float8, real4 real, paid boolean, zoned timestamptz,
+            plain timestamp, day date, clock time, meta jsonb, id uuid, raw bytea);
+        insert into kinds values (0.1, 0.1, true, '2026-01-02 04:04:05.123456+01',
+            '2026-01-02 03:04:05', '2026-01-02', '09:30', '{{"b": [1.0], "a": null}}', '{UUID}', '\\xff00');
+        alter database postgres set timezone = 'Asia/Kolkata'""",
+        {"real8 + 0.2": 0.3, "real4 + 0.6::real": 0.7, "zoned": "2026-01-02T03:04:05.123Z"},
+    ),
+    "mariadb": (
+        f"""create table kinds (real8 double, real4 float, paid boolean, plain datetime, fine datetime(3),
+            midnight datetime, day date, clock time, span time, meta json, id binary(16),
+            raw varbinary(4), code binary(6), flag bit(1), year year);
+        insert into kinds values (0.1, 0.1, true, '2026-01-02 03:04:05', '2026-01-02 03:04:05.007',
+            '2026-01-02', '2026-01-02', '09:30', '-30:00:01', '{{"b": [1.0], "a": null}}',
+            x'{UUID.replace("-", "")}', x'ff00', 'ab', 1, 2026)""",
+        {
+            "real8 + 0.2": 0.3,
+            "real4": 0.1,
+            "fine": "2026-01-02T03:04:05.007Z",
+            "midnight": "2026-01-02T00:00:00Z",
+            "span": "-30:00:01",
+            "code": "ab",
+            "flag": True,
+            "year": 2026,
+        },
+    ),
+    "sqlite": (
+        f"""create table kinds (real8 real, paid boolean, plain datetime, epoch datetime, day date, clock time,
+            meta json, id char(32), raw blob);
+        insert into kinds values (0.1, true, '2026-01-02 03:04:05', 1767323045000, '2026-01-02', '09:30:00',
+            '{{"b": [1.0], "a": null}}', '{UUID.replace("-", "")}', x'ff00')""",
+        {"real8 + 0.2": 0.3, "epoch": "2026-01-02T03:04:05.000Z"},
+    ),
+}
+SHARED = {
+    "paid": True,
+    "plain": "2026-01-02T03:04:05Z",
+    "day": "2026-01-02T00:00:00.000Z",
+    "clock": "09:30:00",
+    "meta": {"a": None, "b": [1]},
+    "id": UUID,
+    "raw": "/wA=",
+}
+OTHERS = {"paid": False, "plain": "2026-01-02T03:04:06Z", "meta": {"a": None}, "raw": "/wE=", "real8": 0.11}
 
 
-@contextmanager
-def mariadb(_: Path) -> Iterator[Database]:
-    with home() as (folder, port, how):
-        common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=4M"]
-        root = "--auth-root-authentication-method=normal"
-        subprocess.run([program("mariadb-install-db"), *common, root, "--skip-test-db"], check=True, **how)
-        start = [
-            program("mariadbd"),
-            *common,
-            "--bind-address=127.0.0.1",
-            f"--port={port}",
-            f"--socket={folder}/s",
-        ]
-        client = [
-            program("mariadb"),
-            "--no-defaults",
-            "-N",
-            "-uroot",
-            f"-S{folder}/s",
-            "--default-character-set=utf8mb4",
-        ]
-        with server(start, how, client) as query:
-            query(f"create database shop character set utf8mb4; use shop; {TABLE}")
-            query(f"grant all on shop.* to ann@'127.0.0.1' identified by '{PASSWORD}'")
-            body = "begin delete from orders; return 1; end"
-            query(f"delimiter //\ncreate function shop.wipe() returns int {body}//")
-            yield (
-                f"mysql://ann:{PASSWORD.replace('@', '%40')}@127.0.0.1:{port}/shop",
-                lambda: query("select count(*) from shop.orders"),
-            )
+@pytest.fixture(scope="module", params=[postgres, mariadb, sqlite])
+def database(request, tmp_path_factory) -> Iterator[Database]:
+    with request.param(tmp_path_factory.mktemp("database")) as database:
+        yield database
 
 
-@contextmanager
-def sqlite(folder: Path) -> Iterator[Database]:
-    with closing(sqlite3.connect(folder / "shop.db")) as database:
-        database.executescript("pragma journal_mode = wal;" + TABLE)
-        yield "sqlite:shop.db", lambda: str(database.execute("select count(*) from orders").fetchone()[0])
-
-
-@pytest.mark.parametrize("database", [postgres, mariadb, sqlite])
-def test_rows_are_read_by_bound_values_and_never_written(database, shell: Shell, till: Till) -> None:
+def test_rows_are_read_by_bound_values_and_never_written(
+    database: Database, shell: Shell, till: Till
+) -> None:
     def scenario(sql: str, *checks: list, address: str | None = None) -> str:
         return json.dumps(
             {
@@ -150,36 +83,109 @@ def test_rows_are_read_by_bound_values_and_never_written(database, shell: Shell,
             ensure_ascii=False,
         )
 
-    with database(shell.folder) as (url, count):
-        exact = "123456789012345678.91" if database is not sqlite else "123456789012345680"
-        report = check(
-            shell,
-            till.url,
-            scenario(
-                "select total, buyer, note from orders where id = :order and buyer = :name;",
-                ["shown", "row"],
-                ["row.buyer", "name"],
-                ["row.note", {"value": "null"}],
-            ),
-            scenario(
-                "select total from orders where id = :order", ["row", {"value": exact}], ["row", "shown"]
-            ),
-            scenario("select total from orders where buyer = :attack", ["shown", "row"]),
-            scenario("select wipe()", ["row", 1]),
-            scenario(
-                "select 1", ["row", 1], address=url.replace("of-the-db", "wrong").replace("shop.db", "no.db")
-            ),
-        )
-        assert verdicts(report) == ["passed", "failed", "unverified", "unverified", "unverified"], report[
-            "stdout"
-        ]
-        _, large, attack, wiping, _ = report["scenarios"]
-        assert [judged["verdict"] for judged in large["checks"]] == ["passed", "failed"]
-        assert "found no row" in attack["message"]
-        assert database is sqlite or "read only" in wiping["message"].lower().replace("-", " ")
-        assert "of-the-db" not in (report["out"] / "report.json").read_text()
+    url = database.url
+    exact = "123456789012345678.91" if database.kind != "sqlite" else "123456789012345680"
+    report = check(
+        shell,
+        till.url,
+        scenario(
+            "select total, buyer, note from orders where id = :order and buyer = :name;",
+            ["shown", "row"],
+            ["row.buyer", "name"],
+            ["row.note", {"value": "null"}],
+        ),
+        scenario("select total from orders where id = :order", ["row", {"value": exact}], ["row", "shown"]),
+        scenario("select total from orders where buyer = :attack", ["shown", "row"]),
+        scenario("select wipe()", ["row", 1]),
+        scenario(
+            "select 1", ["row", 1], address=url.replace("of-the-db", "wrong").replace("shop.db", "no.db")
+        ),
+    )
+    assert verdicts(report) == ["passed", "failed", "unverified", "unverified", "unverified"], report[
+        "stdout"
+    ]
+    _, large, attack, wiping, _ = report["scenarios"]
+    assert [judged["verdict"] for judged in large["checks"]] == ["passed", "failed"]
+    assert "found no row" in attack["message"]
+    assert database.kind == "sqlite" or "read only" in wiping["message"].lower().replace("-", " ")
+    assert "of-the-db" not in (report["out"] / "report.json").read_text()
 
-        (shell.folder / "write.yaml").write_text(scenario("delete from orders", ["row", 1]))
-        assert_refused(shell.run("check", "write.yaml", f"--url={till.url}"), 2, "DELETE is refused")
-        assert count() == "2"
-    assert not (shell.folder / "no.db").exists()
+    (shell.folder / "write.yaml").write_text(scenario("delete from orders", ["row", 1]))
+    assert_refused(shell.run("check", "write.yaml", f"--url={till.url}"), 2, "DELETE is refused")
+    assert database.query("select count(*) from orders") == "2"
+    assert not (database.folder / "no.db").exists()
+
+
+def test_a_value_is_the_same_in_the_spelling_of_each_source(
+    database: Database, shell: Shell, till: Till
+) -> None:
+    table, own = TYPES[database.kind]
+    database.query(table)
+    pairs = [*(SHARED | own).items(), *OTHERS.items()]
+    till.total = json.dumps([value for _, value in pairs])
+    columns = ", ".join(f"{expression} as c{n}" for n, (expression, _) in enumerate(pairs))
+    evidence = {f"said{n}": {"api": "POST /pay", "path": f"$.total[{n}]"} for n in range(len(pairs))}
+    evidence["row"] = {"db": database.url, "sql": f"select {columns} from kinds where paid = :said0"}
+    checks = [{"equal": [f"said{n}", f"row.c{n}"]} for n in range(len(pairs))]
+    scenario = {"within": "1ms", "steps": {"click": "Pay"}, "evidence": evidence, "checks": checks}
+    report = check(shell, till.url, json.dumps(scenario))
+    judged = [judged["verdict"] for judged in report["scenarios"][0]["checks"]]
+    assert judged == ["passed"] * len(SHARED | own) + ["failed"] * len(OTHERS), report["stdout"]
+
+
+def test_an_address_is_taken_as_the_app_holds_it(database: Database, shell: Shell, till: Till) -> None:
+    url, folder, port = database.url, database.folder, urllib.parse.urlsplit(database.url).port
+    certify(shell.folder)
+    own, foreign = folder / "ca.pem", shell.folder / "ca.pem"
+    by_name = url.replace("127.0.0.1", "localhost")
+    # Each address with a query, and what that gives or the words of its refusal.
+    if database.kind == "postgres":
+        database.query('create schema "My shop"; create table "My shop".orders as select 7 as id')
+        secure = "select ssl from pg_stat_ssl where pid = pg_backend_pid()"
+        cases = [
+            (f"{url}?schema=My%20shop&pgbouncer=true&connection_limit=1", "select id from orders", "7"),
+            (url, secure, "true"),
+            (f"{url}?sslmode=disable", secure, "false"),
+            (f"{url}?sslmode=require", secure, "true"),
+            (f"{url}?sslmode=verify-ca&sslrootcert={own}", secure, "true"),
+            (f"{by_name}?sslmode=verify-full&sslrootcert={own}", secure, "true"),
+            (f"{url}?sslmode=verify-full&sslrootcert={own}", secure, "not valid for name"),
+            (f"{url}?sslmode=require&sslrootcert={foreign}", secure, "invalid peer certificate"),
+            (f"postgresql+asyncpg://ann@127.0.0.1:{port}/postgres", "select current_user", "ann"),
+            ("postgres:///postgres", "select inet_client_addr()", "null"),
+        ]
+    elif database.kind == "mariadb":
+        secure = "select variable_value <> '' from information_schema.session_status"
+        secure += " where variable_name = 'ssl_cipher'"
+        cases = [
+            (
+                url.replace("mysql", "mysql+pymysql") + "?charset=latin1",
+                "select min(buyer) from orders where id = 1",
+                "O'Hara 李",
+            ),
+            (url, secure, "1"),
+            (f"{url}?ssl-mode=DISABLED", secure, "0"),
+            (f"{url}?ssl-mode=REQUIRED&connection_limit=1", secure, "1"),
+            (f"{url}?ssl-mode=VERIFY_CA&ssl-ca={own}", secure, "1"),
+            (f"{by_name}?sslaccept=strict&sslcert={own}", secure, "1"),
+            (f"{url}?ssl-mode=VERIFY_IDENTITY&ssl-ca={own}", secure, "not valid for name"),
+            (f"{url}?ssl-mode=VERIFY_CA&ssl-ca={foreign}", secure, "invalid peer certificate"),
+            (f"mysql2://root@localhost/shop?socket={folder}/s", "select count(*) from orders", "2"),
+        ]
+    else:
+        (shell.folder / "prisma").symlink_to(folder)
+        addresses = [
+            "file:./shop.db?connection_limit=1",
+            "sqlite+aiosqlite:///prisma/shop.db",
+            f"file://{folder}/shop.db",
+        ]
+        cases = [(address, "select count(*) from orders", "2") for address in addresses]
+    evidence = {f"n{n}": {"db": address, "sql": sql} for n, (address, sql, _) in enumerate(cases)}
+    scenario = json.dumps({"within": "1ms", "evidence": evidence, "checks": {"equal": ["n0", 1]}})
+    variables = {"PGHOST": str(folder), "PGPORT": str(port or ""), "PGUSER": "ann", "PGPASSWORD": PASSWORD}
+    pieces = {piece["name"]: piece for piece in check(shell, till.url, scenario, **variables)["evidence"]}
+    for n, (address, _, expected) in enumerate(cases):
+        piece = pieces[f"n{n}"]
+        assert list(piece["fields"].values()) == [[expected]] or (
+            " " in expected and expected in (piece["problem"] or "")
+        ), (address, piece)

@@ -119,3 +119,26 @@ def test_a_cached_control_is_trusted_only_while_it_is_the_same(shell: Shell, til
     assert lookup(button.replace("Hello", "Bye")) == ("cached", "failed")
     assert lookup(f"<h1>News</h1>{button}") == ("found_again", "passed")
     assert lookup(f"<h1>News</h1>{button}<button>Save one</button>") == (None, "failed")
+
+
+def test_a_field_answers_to_its_name_its_id_and_its_table_headers(shell: Shell, till: Till) -> None:
+    options = "<option>a<option>b<option>c<option>d</select>"
+    till.html = f"""<form oninput="out.append(event.target.name + event.target.value + ' ')">
+        <table><tr><th>Priority:<td><select name=p id=level>{options}
+          <th>State<td><select name=s>{options}</table>
+        <table><tr><th>Item<th>Size<th>Gift
+          <tr><td>Mug<td><select name=m>{options}<td><input name=g type=checkbox>
+          <tr><td>Cap<td><select name=c>{options}<td><input name=wrap type=checkbox></table></form>
+        <button onclick="out.append('small')">1.10 a</button><button>1.10 A</button><p id=out></p>"""
+    scenario = """
+        steps:
+          - select: {from: Priority, option: b}
+          - select: {from: level, option: c}
+          - select: {from: s, option: d}
+          - select: {from: {name: Size, near: Cap}, option: b}
+          - click: wrap
+          - click: 1.10 a
+          - see: pb pc sd cb wrapon small
+    """
+    report = check(shell, till.url, scenario)
+    assert verdicts(report) == ["passed"], report["stdout"]

@@ -186,7 +186,10 @@ fn narrow(
 }
 
 fn list(page: &Page, indices: &[usize]) -> String {
-    let one = |index: &usize| page.describe(*index);
+    let one = |index: &usize| match &page.controls[*index] {
+        control if control.name.is_empty() || control.context.is_empty() => control.to_string(),
+        control => format!("{control} near {}", quote(&control.context)),
+    };
     let more = indices.len().checked_sub(MOST_LISTED + 1).map(|more| format!("and {} more", more + 1));
     indices.iter().take(MOST_LISTED).map(one).chain(more).collect::<Vec<_>>().join(", ")
 }

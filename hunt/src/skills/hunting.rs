@@ -23,6 +23,7 @@ use crate::settings::{Occasion, RunOptions, Settings, Time};
 
 const USUAL_SECONDS: u64 = 20;
 const MOST_SECONDS: u64 = 300;
+const MOST_WARNINGS: usize = 10;
 const MOST_STEPS_SHOWN: usize = 20;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -48,6 +49,10 @@ pub struct Explored {
     /// The first 50. The report has them all.
     findings: Paged<Told>,
     report: String,
+    /// Why the run has no verdict, so that a lack of findings proves nothing.
+    caveat: Option<String>,
+    /// What held the run back, such as a blocked origin.
+    warnings: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -112,6 +117,15 @@ impl Bench {
             steps: report.steps,
             findings: Window::default().of(report.findings.iter().map(told)),
             report: file,
+            caveat: report
+                .caveat(str::to_owned)
+                .map(|caveat| caveat.hint.iter().fold(caveat.reason, |told, hint| format!("{told}; {hint}"))),
+            warnings: report
+                .warnings
+                .iter()
+                .take(MOST_WARNINGS)
+                .map(|warning| shorten(warning, 300))
+                .collect(),
         })
     }
 

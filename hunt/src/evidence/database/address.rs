@@ -1,8 +1,16 @@
 //! A database's address, as apps hold it: with their drivers' names and parameters.
 
+use std::sync::LazyLock;
+
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 
 use crate::evidence::sql::Dialect;
+
+static AFTER_USER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(((\[[\w:.%]+\]|[\w.%-]*)(:[0-9]+)?),?)*(/[^@?]*)?(\?[\w.-]+=.*)?$")
+        .expect("a fixed pattern")
+});
 
 /// It has no `Debug`, since it may hold a password.
 #[derive(Default)]
@@ -113,15 +121,10 @@ fn plain(address: &str) -> &str {
 fn parts(address: &str) -> (&str, &str, &str) {
     let rest = plain(address).split_once("://").map_or("", |(_, rest)| rest);
     // People leave `@`, `/` and `?` unescaped in a password, and `@` in a parameter.
-    let is_in_parameter = |at: usize| {
-        rest[..at].split_once('?').is_some_and(|(place, query)| {
-            let host = place.rsplit('@').next().unwrap_or_default().split('/').next().unwrap_or_default();
-            let port = host.rsplit_once(':').map_or("", |(_, port)| port.trim_end_matches(']'));
-            query.contains('=') && port.chars().all(|c| c.is_ascii_digit())
-        })
-    };
-    let at = rest.rmatch_indices('@').map(|(at, _)| at).find(|at| !is_in_parameter(*at));
-    let (user, rest) = at.map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]));
+    let signs = rest.match_indices('@').map(|(at, _)| (&rest[..at], &rest[at + 1..]));
+    let splits = || [("", rest)].into_iter().chain(signs.clone());
+    let (user, rest) =
+        splits().find(|(_, rest)| AFTER_USER.is_match(rest)).or(splits().last()).unwrap_or_default();
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
     (user, place, query)
 }

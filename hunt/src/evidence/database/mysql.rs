@@ -71,7 +71,15 @@ async fn connect(address: &Address, folder: &Path) -> Result<Conn, Failure> {
         );
     let mut failures = Vec::new();
     for encrypts in if socket.is_some() { &[false] } else { tls.tries() } {
-        match Conn::new(options.clone().ssl_opts(encrypts.then(|| secure.clone()))).await {
+        let mut connected = Conn::new(options.clone().ssl_opts(encrypts.then(|| secure.clone()))).await;
+        // The library checks the name even when told not to, so it is given the certificate's own.
+        if let Some(name) =
+            connected.as_ref().err().filter(|_| tls.mode == Mode::VerifyCa).and_then(certified_name)
+        {
+            let secure = secure.clone().with_danger_tls_hostname_override(Some(name));
+            connected = Conn::new(options.clone().ssl_opts(secure)).await;
+        }
+        match connected {
             Ok(connection) => return Ok(connection),
             Err(error) => failures.push(error),
         }
@@ -80,6 +88,13 @@ async fn connect(address: &Address, folder: &Path) -> Result<Conn, Failure> {
     let telling =
         failures.into_iter().rev().max_by_key(|error| matches!(error, mysql_async::Error::Server(_)));
     Err(telling.map_or("the address names no server".into(), Into::into))
+}
+
+/// A name for which the server's certificate is valid, if the error is that it was asked for another.
+fn certified_name(error: &mysql_async::Error) -> Option<String> {
+    let told = error.to_string();
+    let (_, name) = told.split_once("only valid for ")?.1.split_once('(')?;
+    Some(name.split(')').next()?.trim_matches('"').replace('*', "any"))
 }
 
 fn datum((value, column): (Value, &Column)) -> Datum {
