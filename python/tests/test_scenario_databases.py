@@ -40,8 +40,8 @@ TYPES = {
         },
     ),
     "sqlite": (
-        f"""create table kinds (real8 real, paid boolean, plain datetime, epoch datetime, day date, clock time,
-            meta json, id char(32), raw blob);
+        f"""create table kinds (real8 real, paid boolean, plain datetime, epoch datetime, day date,
+            clock time, meta json, id char(32), raw blob);
         insert into kinds values (0.1, true, '2026-01-02 03:04:05', 1767323045000, '2026-01-02', '09:30:00',
             '{{"b": [1.0], "a": null}}', '{UUID.replace("-", "")}', x'ff00')""",
         {"real8 + 0.2": 0.3, "epoch": "2026-01-02T03:04:05.000Z"},

@@ -10,7 +10,8 @@ BROKEN = """<button onclick="fetch('/pay?status=500&slow=0.5', {method: 'POST'})
   <button onclick="null.save()">Save</button>
   <button onclick="document.body.append('NaN €')">Add</button>
   <button onclick="fetch('/pay', {method: 'POST'})">Pay</button><script>noise()</script>"""
-DIALOGS = """<button onclick="failed.showModal()">Save</button><button onclick="form.showModal()">Edit</button>
+DIALOGS = """<button onclick="failed.showModal()">Save</button>
+  <button onclick="form.showModal()">Edit</button>
   <button onclick="saved.showModal()">Send</button><a href=/next>Next</a>
   <dialog id=failed role=alertdialog>The bank is away<button onclick="failed.close()">Close</button></dialog>
   <dialog id=form><label>Note <input></label><button onclick="form.close()">Close</button></dialog>

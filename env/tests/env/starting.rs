@@ -83,7 +83,8 @@ async fn a_live_feed_holds_up_no_step_for_long() {
 
 #[tokio::test]
 async fn a_request_that_is_slow_at_every_reset_is_no_poll() {
-    let html = "<p id=out>Waiting</p><script>fetch('/slow/300').then(() => out.textContent = 'Loaded')</script>";
+    let html =
+        "<p id=out>Waiting</p><script>fetch('/slow/300').then(() => out.textContent = 'Loaded')</script>";
     let mut visit = Visit::page(html).await;
     for _ in 0..3 {
         visit.env.reset(Some(1)).await.unwrap();

@@ -4,12 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use domgym_env::http::client;
 use domgym_env::text::{printable, quote, shorten};
 use serde_json::{Value, json};
 use url::Url;
 
 use crate::error::{Error, Result};
-use crate::evidence::{body_of, client, in_full};
+use crate::evidence::{body_of, in_full};
 
 const ATTEMPTS: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -99,7 +100,8 @@ impl Endpoint {
     async fn post(&self, question: &Question<'_>) -> Result<Value, Trouble> {
         let requires = self.can_require.load(Ordering::Relaxed);
         let body = question.body(&self.model, requires).to_string();
-        let request = client(&self.url, false).map_err(Trouble::Final)?.post(self.url.clone());
+        let request =
+            client(&self.url, false).map_err(|error| Trouble::Final(in_full(&error)))?.post(self.url.clone());
         let request = self.key.iter().fold(request, |request, key| request.bearer_auth(key));
         let sent =
             request.header("Content-Type", "application/json").timeout(self.limit).body(body).send().await;

@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use domgym_env::Env;
 use domgym_env::direct::Call;
+use domgym_env::http::client;
 use url::Url;
 
 use super::in_full;
@@ -23,7 +24,8 @@ pub struct Request {
 impl Request {
     /// On the app's own origins it has the browser's login. Only a GET follows redirects, and only there.
     pub async fn send(mut self, env: &mut Env) -> Result<Call, String> {
-        let client = client(&self.url, env.config().ignore_certificate_errors)?;
+        let client =
+            client(&self.url, env.config().ignore_certificate_errors).map_err(|error| in_full(&error))?;
         for _ in 0..MOST_REDIRECTS {
             let ours =
                 env.headers_for(&self.url).await.map_err(|error| error.to_string())?.unwrap_or_default();
@@ -76,24 +78,4 @@ pub async fn body_of(response: &mut reqwest::Response) -> Result<String, String>
         }
     }
     Ok(String::from_utf8_lossy(&body).into_owned())
-}
-
-/// A client for `url` that follows no redirect, and takes no proxy to a local address.
-pub fn client(url: &Url, trusts_all: bool) -> Result<reqwest::Client, String> {
-    choose_cryptography();
-    let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    if domgym_env::is_local(url) {
-        builder = builder.no_proxy();
-    }
-    // Plain HTTP must work on a system that has no certificates.
-    builder
-        .danger_accept_invalid_certs(trusts_all || url.scheme() == "http")
-        .build()
-        .map_err(|error| in_full(&error))
-}
-
-#[allow(deprecated, reason = "the other provider adds minutes of C to every build")]
-pub fn choose_cryptography() {
-    // It fails only if the choice has been made.
-    let _ = rustls::crypto::ring::default_provider().install_default();
 }

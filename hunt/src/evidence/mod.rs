@@ -14,7 +14,7 @@ mod store;
 
 pub use self::callback::Callbacks;
 pub use self::capture::Capture;
-pub use self::http::{Request, body_of, client};
+pub use self::http::{Request, body_of};
 pub use self::inquiry::{Inquiry, root};
 pub use self::scene::{Scene, TraceHeader};
 pub use self::spec::{Spec, transcript};
