@@ -37,7 +37,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use self::browser::{Browser, Halt};
-use self::readiness::{Readiness, is_gateway_error};
+use self::readiness::Readiness;
 use crate::access::{Credentials, Secrets, StorageState};
 use crate::config::Config;
 use crate::direct::Watch;
@@ -324,7 +324,7 @@ impl Driver {
             sighting = Box::pin(self.await_app(sighting)).await?;
         }
         let page = &mut sighting.page;
-        page.hindrances.extend(is_gateway_error(page.status).then_some(Hindrance::NotShown));
+        page.hindrances.extend(self.readiness.lacks_app(page).then_some(Hindrance::NotShown));
         page.hindrances.sort();
         page.hindrances.dedup();
         Ok(sighting)

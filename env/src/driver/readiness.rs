@@ -36,6 +36,13 @@ pub(super) fn is_gateway_error(status: Option<u16>) -> bool {
     matches!(status, Some(502..=504))
 }
 
+impl Readiness {
+    /// Whether `page` stands in the app's place. An empty one does only if the app has never got going.
+    pub fn lacks_app(&self, page: &Page) -> bool {
+        is_gateway_error(page.status) || (self.gave_up && shows_no_app(page))
+    }
+}
+
 impl Driver {
     pub(super) async fn honour_retry_after(&mut self) {
         if let Some(time) = self.readiness.retry_at {
@@ -87,7 +94,6 @@ impl Driver {
                         cause: format!("it answers {status}"),
                     });
                 }
-                sighting.page.hindrances.push(Hindrance::NotShown);
                 return Ok(sighting);
             }
             if is_behind_gateway {

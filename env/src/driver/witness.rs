@@ -16,7 +16,7 @@ use super::Sighting;
 use super::browser::{Browser, Halt};
 use super::events::Source;
 use super::faults::{ConsoleCall, Exception};
-use crate::judge::{is_network_failure, is_programming_error};
+use crate::judge::{is_network_failure, is_programming_error, is_the_browsers_doing};
 use crate::page::Hindrance;
 use crate::scope::origin_of;
 use crate::signal::{Signal, SignalKind};
@@ -164,8 +164,7 @@ impl Browser {
             }
             self.map_frames(exception.frames_mut()).await?;
             let mut signal = exception.signal(&page_url);
-            // Nobody is there to grant the clipboard or the camera.
-            let is_provoked = signal.message.contains("NotAllowedError")
+            let is_provoked = is_the_browsers_doing(&signal.message)
                 || follows(limited_at)
                 || (has_network_failed && is_network_failure(&signal.message));
             let doubt = self.doubt(&exception, &signal, follows(blocked_at)).filter(|_| !is_provoked);

@@ -48,6 +48,12 @@ pub(crate) fn is_network_failure(message: &str) -> bool {
     NETWORK_FAILURE.is_match(message)
 }
 
+/// Nobody is there to grant the clipboard or the camera. And on the way back to a form's answer, Chromium
+/// hands a service worker a request that no script may pass on.
+pub(crate) fn is_the_browsers_doing(message: &str) -> bool {
+    message.contains("NotAllowedError") || message.contains("'only-if-cached' can be set only")
+}
+
 /// Whether a control of this name backs out of a dialog.
 pub(super) fn dismisses(name: &str) -> bool {
     DISMISSING_NAME.is_match(name)

@@ -48,6 +48,8 @@ async fn a_start_page_that_stays_white_is_a_bug_unless_another_site_is_missing()
         (start.signals.len(), &start.observation.view.page.hindrances[..]),
         (0, &[Hindrance::NotShown][..])
     );
+    let step = env.step(start.observation.actions().next().unwrap()).await.unwrap();
+    assert_eq!(step.observation.view.page.hindrances, [Hindrance::NotShown]);
 }
 
 #[tokio::test]
