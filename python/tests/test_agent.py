@@ -98,3 +98,13 @@ def test_explore_uses_a_running_browsers_login_and_leaves_it_running(
         finally:
             shutil.rmtree(profile, ignore_errors=True)
     assert_refused(shell.run("inspect", till.url, f"--attach={silent_url}"), 3, "cannot attach")
+
+
+def test_an_app_that_is_not_local_takes_steps_but_is_not_explored(shell: Shell, till: Till) -> None:
+    url = f"http://shop.example:{till.server_port}/"
+    flags = ["--host-resolver-rules=MAP shop.example 127.0.0.1", "--no-proxy-server"]
+    with domgym.Agent(url, out=shell.folder / "run", browser_args=flags) as agent:
+        agent.tap("Pay")
+        refusal = agent.call("explore", steps=3)["error"]
+    assert (refusal["code"], till.posts()) == ("refused", 1)
+    assert "test" in refusal["message"] + refusal["hint"]

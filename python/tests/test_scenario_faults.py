@@ -66,3 +66,17 @@ def test_a_guest_sends_no_login_and_no_call_takes_the_proxy(
     report = check(shell, till.url, scenario, HTTP_PROXY=silent_url, NO_PROXY="", no_proxy="")
     assert verdicts(report) == ["passed"], report["stdout"]
     assert not any("admin" in str(headers) or "Authorization" in headers for *_, headers in till.requests)
+
+
+def test_a_scenario_that_signs_out_is_not_signed_in_again(shell: Shell, till: Till) -> None:
+    till.html = """<main></main><script>
+      const signIn = () => fetch('/session', {method: 'POST'}).then(() => go('/', 'ann'));
+      const go = (path, who) => { localStorage.who = who; location = path };
+      document.querySelector('main').innerHTML = localStorage.who
+        ? `Dashboard <button onclick="go('/login', '')">Sign out</button>`
+        : '<label>Password <input type=password></label><button onclick="signIn()">Log in</button>';
+    </script>"""
+    steps = [{"type": {"into": "Password", "text": "password-of-ann"}}, {"click": "Log in"}]
+    (shell.folder / "domgym.yaml").write_text(json.dumps({"login": {"url": "/login", "steps": steps}}))
+    report = check(shell, till.url, "steps: [{click: Sign out}, {open: /}, {not_see: Dashboard}]")
+    assert (verdicts(report), till.posts()) == (["passed"], 1), report["stdout"]

@@ -4,14 +4,17 @@ use std::path::Path;
 
 use domgym_env::files::{read_bytes, read_text, read_yaml};
 use domgym_env::text::{quote, words};
+use rust_decimal::Decimal;
 
 use crate::error::{Error, Result};
+use crate::truth::{AmountReading, Datum, read_amount};
 use crate::written::Named;
 
 const MOST_ROWS: usize = 10_000;
 const DELIMITERS: [u8; 4] = *b"|\t;,";
 /// A title may stand above the header.
 const HEADER_WITHIN: usize = 20;
+const TOTALS: [&str; 8] = ["total", "totals", "grand_total", "sum", "summe", "gesamt", "合计", "总计"];
 
 /// Each value with the name of its column.
 pub type Row = Vec<(String, String)>;
@@ -56,7 +59,14 @@ impl DataSet {
                 guess.decode(&bytes).0.into_owned()
             }
         };
-        Ok(Self { warning, ..parse_csv(&text, wanted).and_then(Self::checked).map_err(invalid)? })
+        let mut rows = parse_csv(&text, wanted).map_err(invalid)?;
+        if ends_with_totals(&rows) {
+            rows.pop();
+            let left_out =
+                format!("the last row of {} holds the totals of the others, and is left out", path.display());
+            warning = Some(warning.into_iter().chain([left_out]).collect::<Vec<_>>().join("; "));
+        }
+        Ok(Self { warning, ..Self::checked(rows).map_err(invalid)? })
     }
 
     pub fn of_maps(maps: Vec<Named<Option<String>>>) -> Result<Self, String> {
@@ -124,6 +134,20 @@ fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
     table[at + 1..].iter().filter(|(_, cells)| cells != header).map(row).collect()
 }
 
+/// Whether the last row says that it is a total, and one of its cells is.
+fn ends_with_totals(rows: &[Row]) -> bool {
+    let Some((last, others)) = rows.split_last().filter(|(_, others)| others.len() > 1) else { return false };
+    let amount = |row: &Row, at: usize| match read_amount(&Datum::text(&row.get(at)?.1), None) {
+        AmountReading::Amount(amount) => Some(amount.value),
+        _ => None,
+    };
+    let is_sum = |at: usize| {
+        let sum = others.iter().try_fold(Decimal::ZERO, |sum, row| sum.checked_add(amount(row, at)?));
+        sum.is_some() && sum == amount(last, at)
+    };
+    last.iter().any(|(_, cell)| TOTALS.contains(&column_name(cell).as_str())) && (0..last.len()).any(is_sum)
+}
+
 /// Those that are not blank, each with its line.
 fn records(text: &str, delimiter: u8) -> Vec<(u64, Vec<String>)> {
     let mut reader = csv::ReaderBuilder::new();
@@ -137,7 +161,10 @@ fn records(text: &str, delimiter: u8) -> Vec<(u64, Vec<String>)> {
         (record.position().map_or(0, csv::Position::line), record.iter().map(plain).collect::<Vec<_>>())
     });
     read.filter(|(line, cells)| {
-        cells.iter().any(|cell| !cell.is_empty()) && !(*line == 1 && cells[0].starts_with("sep="))
+        let is_fence = cells.len() == 1 && cells[0].starts_with("```");
+        cells.iter().any(|cell| !cell.is_empty())
+            && !is_fence
+            && !(*line == 1 && cells[0].starts_with("sep="))
     })
     .collect()
 }
@@ -168,11 +195,19 @@ mod tests {
             ("a.csv", "Coupon code,Total\nCafé crème,\"14,40\"\n007,\n".as_bytes()),
             ("a.CSV", "\u{feff}sep=;\r\nCoupons, by month;;\r\n;;\r\nCoupon code ;Total;\r\nCafé crème;14,40;\r\n=\"007\";;\r\n;;\r\n".as_bytes()),
             ("a.csv", b"Coupon code;Total\rCaf\xe9 cr\xe8me;14,40\r007;"),
+            ("a.csv", "```csv\nCoupon code;Total\nCafé crème;14,40\n007;\n```".as_bytes()),
             ("a.txt", &utf16.collect::<Vec<_>>()),
             ("a.yaml", "- {coupon_code: Café crème, total: '14,40'}\n- {Coupon code: 007, total: }".as_bytes()),
         ] {
             assert_eq!(read(name, bytes), Ok(expected.clone()), "{}", String::from_utf8_lossy(bytes));
         }
+    }
+
+    #[test]
+    fn a_row_of_totals_is_no_run() {
+        let count =
+            |last: &str| read("a.csv", format!("code,total\nA,1.50\nB,2\n{last}").as_bytes()).unwrap().len();
+        assert_eq!(["Total:,3.5", "Total,4", "C,3.5"].map(count), [2, 3, 3]);
     }
 
     #[test]
