@@ -159,6 +159,7 @@ pub(crate) struct Sighting {
 impl Sighting {
     /// Makes one step of this and the wait that came after it.
     pub fn follow_with(&mut self, mut later: Self) {
+        self.page.hindrances.retain(|hindrance| !later.page.hindrances.contains(hindrance));
         later.page.hindrances.append(&mut self.page.hindrances);
         self.page.warnings.retain(|warning| !later.page.warnings.contains(warning));
         later.page.warnings.append(&mut self.page.warnings);
