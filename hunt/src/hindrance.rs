@@ -77,7 +77,7 @@ impl Cause {
             Self::RateLimit => "lift the limit on the test copy, or use fewer workers".into(),
             Self::NotShown | Self::ErrorPage => {
                 format!(
-                    "check the address and the app's log; {} shows what the start page has",
+                    "check the address and the app's log, and look at the start page with {}",
                     quote("domgym inspect")
                 )
             }

@@ -77,8 +77,11 @@ def test_blocked_writes_are_named_and_fail_only_a_run_that_they_left_nothing(she
     assert_satisfies_schema(shell.folder / "cut")
 
 
-def test_a_run_that_saw_only_error_pages_has_no_verdict(shell: Shell, answering: Serve) -> None:
-    run = shell.explore(answering(lambda _: (500, "<h1>No database</h1>")), "--fail-on=never", steps=4)
+@pytest.mark.parametrize(
+    "page", [(500, "<h1>No database</h1>"), (200, "<div id=root></div><script>0</script>")]
+)
+def test_a_run_that_never_saw_the_app_has_no_verdict(shell: Shell, answering: Serve, page: Answer) -> None:
+    run = shell.explore(answering(lambda _: page), "--ignore=^(server-error|blank-page)", steps=4)
     assert (run.returncode, "could not explore the app" in run.stderr) == (3, True)
     assert (shell.folder / "run" / "summary.md").read_text().startswith("## domgym: No verdict")
     assert 'errors="1"' in (shell.folder / "run" / "junit.xml").read_text()
@@ -196,6 +199,21 @@ def test_the_report_outlives_a_baseline_that_cannot_be_written(shell: Shell, ans
         return 200, BROKEN
 
     run = shell.explore(answering(answer), "--baseline=known.yaml", "--update-baseline", steps=4)
-    assert (run.returncode, "known.yaml" in run.stderr.partition("error:")[2]) == (3, True), run.stderr
+    assert (run.returncode, "known.yaml" in run.stderr.partition("error:")[2]) == (2, True), run.stderr
     assert [(it["confirmed"], it["known"]) for it in shell.report()["findings"]] == [(True, False)]
     assert "baseline was not updated" in (shell.folder / "run" / "summary.md").read_text()
+
+
+def test_known_findings_leave_room_and_a_dropped_one_is_never_clean(shell: Shell, app: App) -> None:
+    """Ten buttons throw 60 different errors each."""
+    app.html = "".join(f"<button onclick='burst(`{name}`)'>{name}</button>" for name in "abcdefghij")
+    app.html += """<script>const letters = (n) => [...String(n)].map((digit) => "ghijklmnop"[digit]).join("")
+        function burst(name) { for (let n = 0; n < 60; n++) reportError(Error(`lost ${name}x${letters(n)}`)) }
+        </script>"""
+    call = ["--policy=rules", "--confirm-time=1ms", "--fail-on=unconfirmed", "--baseline=known.yaml"]
+    run = shell.explore(app.url, *call, "--update-baseline", steps=30)
+    assert (run.returncode, len(shell.report()["findings"])) == (3, 500), run.stderr
+    assert "signs of new bugs were dropped" in run.stdout
+    assert shell.run("explore", app.url, *call, "--out=again", "--seed=1", "--steps=30").returncode == 1
+    again = shell.report("again")
+    assert (len(again["findings"]), again["hindrances"]) == (600, [])

@@ -59,14 +59,11 @@ impl Hunt<'_> {
         self.states.borrow_mut().note(record);
         let like = is_placed.then(|| self.like(view)).flatten();
         let state = folder.ledger.graph.distinct.given(view.state, like);
+        let usability = episode.usability.after(before, step);
         drop(folder);
 
-        let mut sight = Sight {
-            discovery,
-            like,
-            usability: Usability::of_step(before, step),
-            ..self.sight(spot, Some(before), view, &step.functions)?
-        };
+        let mut sight =
+            Sight { discovery, like, usability, ..self.sight(spot, Some(before), view, &step.functions)? };
         let findings = self.add_signals(&mut sight, signals_of(step))?;
         self.announce_obstacles(&sight);
         let offer = Offer::taken(before, record);
@@ -88,7 +85,10 @@ impl Hunt<'_> {
             findings,
         };
         let culprit = offer.filter(|_| has_died).map(|offer| guide.culprit(&offer));
-        let must_act = record.verb == "click" && target_of(before, record).is_some_and(must_act);
+        // A button is not dead if its request was held back.
+        let must_act = record.verb == "click"
+            && sight.obstacles.is_empty()
+            && target_of(before, record).is_some_and(must_act);
         let submits = target_of(before, record).is_some_and(|control| control.is(Flag::Submit));
         let refused = (submits && guide.has_valid_entries()).then(|| is_complaining(view));
         self.record(Event::Step(Box::new(Stride { line, offer, culprit, must_act, refused, sight })))?;

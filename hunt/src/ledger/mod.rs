@@ -60,6 +60,8 @@ pub struct Episode {
     pub seed: u64,
     pub spot: Spot,
     pub trail: Trail,
+    /// Of the page that it is on.
+    pub usability: Usability,
     /// Whether its last step reached new code, a new layout, a new write or a new finding.
     pub fruitful: bool,
     actions: Vec<u32>,
@@ -142,6 +144,7 @@ impl Ledger {
     fn take_in(&mut self, sight: Sight, episode: &mut Episode) -> bool {
         let Sight { spot, discovery, like, functions, signals, ignored, login, usability, obstacles } = sight;
         self.usage.note(usability, obstacles);
+        episode.usability = usability;
         let (known_functions, known_findings) = (self.measures.functions.len(), self.entries.finding_count());
         self.measures.functions.extend(functions);
         let new_layout = discovery.is_some_and(|found| {

@@ -54,20 +54,29 @@ pub struct Usage {
 
 impl Usability {
     pub fn of_start(view: &View) -> Self {
-        let is_bare = view.page.text.chars().count() < CONTENT_LENGTH;
+        let is_bare = view.page.text.chars().count() < CONTENT_LENGTH && view.page.surfaces.is_empty();
         match refusal(view) {
             Some(cause) if is_bare || says_it_failed(view) => Self::Impaired(cause),
             _ => Self::of_page(view),
         }
     }
 
-    pub fn of_step(before: &View, step: &Step) -> Self {
+    /// What `step` has led to, from the page `before` that was like this.
+    pub fn after(self, before: &View, step: &Step) -> Self {
         let (view, record) = (&step.observation.view, &step.record);
         let refusal = refusal(view);
-        let is_use = record.target.is_some() && !is_filling(record) && record.verb != "hover";
+        let is_new_text = view.page.text != before.page.text;
+        // Only a start page is waited for, so only there is an empty page said to be one.
+        let is_as_empty = view.has(Label::DeadEnd) && (!is_new_text || view.has(Label::Loading));
+        if self == Self::Absent(Cause::NotShown) && is_as_empty {
+            return self;
+        }
+        // A field takes a value whether the app works or not.
+        let is_use =
+            record.target.is_some() && record.verb != "hover" && (is_new_text || !is_filling(record));
         // With a blocked beacon at each click, only the page tells whether the click did more than send it.
         let has_effect = match refusal {
-            Some(_) => view.page.text != before.page.text || !accepted_writes(step).is_empty(),
+            Some(_) => is_new_text || !accepted_writes(step).is_empty(),
             None => matches!(record.outcome, Outcome::Changed | Outcome::Navigated),
         };
         match (Self::of_page(view), refusal) {
