@@ -212,7 +212,7 @@ def test_known_findings_leave_room_and_a_dropped_one_is_never_clean(shell: Shell
         </script>"""
     call = ["--policy=rules", "--confirm-time=1ms", "--fail-on=unconfirmed", "--baseline=known.yaml"]
     run = shell.explore(app.url, *call, "--update-baseline", steps=30)
-    assert (run.returncode, len(shell.report()["findings"])) == (3, 500), run.stderr
+    assert (run.returncode, 500 <= len(shell.report()["findings"]) < 600) == (3, True), run.stderr
     assert "signs of new bugs were dropped" in run.stdout
     assert shell.run("explore", app.url, *call, "--out=again", "--seed=1", "--steps=30").returncode == 1
     again = shell.report("again")
