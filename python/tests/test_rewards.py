@@ -38,7 +38,7 @@ def test_the_pages_of_one_template_pay_once(serve):
     links = "".join(f'<a href="/help/{name}">{name}</a> ' for name in TOPICS)
     script = "function show() {} show(); [1].map(() => 1); [1].map(() => 2)"
     pages = {
-        f"/help/{name}": f"{links}<button>Ask about {name}</button><script>topic = '{name}'; {script}</script>"
+        f"/help/{name}": f"{links}<button>Ask about {name}</button><script>t = '{name}'; {script}</script>"
         for name in TOPICS
     }
     with domgym.ExploreEnv(serve({"/": links, **pages})) as env:

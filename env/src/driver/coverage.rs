@@ -9,6 +9,9 @@ use super::scripts::SCRIPT_SCHEME;
 use crate::identity::local_part;
 use crate::text::{StableHasher, fold_address};
 
+/// Our scripts, and those of the browser's own pages and extensions.
+const FOREIGN_SCHEMES: [&str; 4] = [SCRIPT_SCHEME, "chrome:", "chrome-error:", "chrome-extension:"];
+
 /// The reply to `Profiler.takePreciseCoverage`: the functions that first ran since the last one.
 #[derive(Debug, Default, Deserialize)]
 pub(super) struct Coverage {
@@ -41,7 +44,9 @@ impl Coverage {
     pub fn keys(&self) -> impl Iterator<Item = u64> {
         // Scripts with no address are ours, or were made up by `eval` and cannot be known again.
         let scripts = self.result.iter().filter(|script| !script.url.is_empty());
-        scripts.filter(|script| !script.url.starts_with(SCRIPT_SCHEME)).flat_map(Script::keys)
+        let is_the_apps =
+            |script: &&Script| !FOREIGN_SCHEMES.iter().any(|scheme| script.url.starts_with(scheme));
+        scripts.filter(is_the_apps).flat_map(Script::keys)
     }
 }
 
@@ -74,5 +79,23 @@ impl Script {
             *rank += 1;
             key.text("inline").number(length).number(*rank).finish()
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_browsers_own_scripts_are_no_code_of_the_app() {
+        let count = |url: &str| {
+            let ranges = vec![Range { start_offset: 5, end_offset: 20, count: 1 }];
+            let functions = vec![Function { function_name: "show".into(), ranges }];
+            Coverage { result: vec![Script { url: url.into(), functions }] }.keys().count()
+        };
+        assert_eq!(
+            ["http://a/", "chrome-error://chromewebdata/", "chrome://resources/a.js"].map(count),
+            [1, 0, 0]
+        );
     }
 }

@@ -296,7 +296,7 @@ impl Env {
         let mut progress = Progress { goal: before.view.goal.clone(), ..Progress::default() };
         let mut sighting = Sighting::default();
         let mut pending = None;
-        let mut new_state = false;
+        let (mut new_state, mut first_visit) = (false, false);
         let mut pixels = before.screenshot.clone();
         if !matches!(work, Work::Perform(_)) && self.task.is_some() {
             // These tell of the last step, which has been paid for.
@@ -315,6 +315,7 @@ impl Env {
                     self.seen.states.note(&record);
                     self.memory.distinct_states.note(&record);
                     new_state = self.memory.arrive(&page);
+                    first_visit = self.memory.state_visits() == 1;
                     pixels = self.pixels().await?;
                 }
             }
@@ -331,7 +332,8 @@ impl Env {
 
         sighting.signals.iter_mut().for_each(|signal| signal.note_step(&record));
         let record = Arc::new(record);
-        let novel = new_state || new_functions > 0 || new_findings > 0;
+        // Layout 1's models were trained with every first visit as novel, whether or not it pays.
+        let novel = first_visit || new_functions > 0 || new_findings > 0;
         let past = Past { action, record: record.clone(), novel, new_functions };
         let again = self.memory.add_step(before.view.state, subject, past);
         let repeated = again && pending.is_none();

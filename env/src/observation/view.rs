@@ -146,24 +146,8 @@ impl View {
             (Verb::Pick, Some(Verb::Type), Some(field)) => format!("type {thing} into {field}"),
             (Verb::Pick, Some(Verb::Select), Some(list)) => format!("select {thing} in {list}"),
             (Verb::Pick, Some(Verb::Drag), Some(dragged)) => format!("drag {dragged} onto {thing}"),
-            _ => format!("{} {thing}", describe_verb(verb)),
+            _ => format!("{} {thing}", verb.phrase()),
         }
-    }
-}
-
-fn describe_verb(verb: Verb) -> &'static str {
-    match verb {
-        Verb::Type => "type into",
-        Verb::Enter => "press Enter in",
-        Verb::Select => "select in",
-        Verb::DoubleClick => "double-click",
-        Verb::RightClick => "right-click",
-        Verb::Hover => "hover over",
-        Verb::TypeEdge => "type an edge value into",
-        Verb::Upload => "upload to",
-        Verb::PaneDown => "scroll down",
-        Verb::PaneUp => "scroll up",
-        Verb::Click | Verb::Pick | Verb::Clear | Verb::Drag => verb.name(),
     }
 }
 
