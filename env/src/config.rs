@@ -89,6 +89,9 @@ pub struct Config {
     /// The tab of that browser to work in instead. See [`join_tab`](Self::join_tab).
     #[serde(skip)]
     pub tab: Option<String>,
+    /// Whether episodes go without that browser's cookies. See [`anonymous`](Self::anonymous).
+    #[serde(skip)]
+    pub is_guest: bool,
     /// More flags for the browser.
     pub browser_args: Vec<String>,
     /// Whether to show the browser's window.
@@ -192,6 +195,7 @@ impl Default for Config {
             browser: None,
             attach: None,
             tab: None,
+            is_guest: false,
             browser_args: Vec::new(),
             headed: false,
             no_sandbox: false,
@@ -218,7 +222,7 @@ impl Config {
     pub fn anonymous(self) -> Self {
         let (login, storage_state, cookies, headers, http_auth, account) = Default::default();
         let url = crate::access::hide_password(&self.url);
-        Self { url, login, storage_state, cookies, headers, http_auth, account, ..self }
+        Self { url, login, storage_state, cookies, headers, http_auth, account, is_guest: true, ..self }
     }
 
     /// Works in a tab that somebody else has open, as it is. A reset then loads nothing.

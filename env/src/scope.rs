@@ -56,8 +56,10 @@ impl Scope {
                 "include takes paths that start with /, not {path:?}"
             )));
         }
+        // A pattern copied from a page may have no-break spaces, which no name keeps.
+        let given = config.avoid.iter().map(|pattern| pattern.replace('\u{a0}', " "));
         let defaults = DEFAULT_AVOID.into_iter().filter(|_| config.avoid_defaults);
-        let avoid = RegexSetBuilder::new(config.avoid.iter().map(String::as_str).chain(defaults))
+        let avoid = RegexSetBuilder::new(given.chain(defaults.map(str::to_owned)))
             .case_insensitive(true)
             .build()
             .map_err(|error| Error::InvalidSetting(format!("avoid has a wrong pattern: {error}")))?;

@@ -78,10 +78,14 @@ def test_a_test_draws_the_runs_numbers_and_keeps_headers_and_writes_to_the_app(t
             </script><button onclick="throw new RangeError(first + letters())">Draw</button>"""
         routes = {
             "/": page,
+            "/in": "Draw",
+            "/login": "<form action=/in><label>Name <input></label><button>Enter</button></form>",
             "/leave": lambda request: request.reply(302, Location=f"{elsewhere}/away"),
         }
         with routing(routes) as app:
-            assert len(explore(tmp_path, 2, url=app.url, headers={"X-Key": "${KEY}"})) == 1
+            steps = [{"type": {"into": "Name", "text": "${KEY}"}}, {"click": "Enter"}, {"see": "Draw"}]
+            access = {"headers": {"X-Key": "${KEY}"}, "login": {"url": "/login", "steps": steps}}
+            assert len(explore(tmp_path, 2, url=app.url, **access)) == 1
             app.requests.clear()
             other.requests.clear()
             assert list(verdicts(tmp_path, "tests", KEY="made-up-key").values()) == [True]

@@ -100,3 +100,19 @@ def test_the_full_browser_calls_no_service_of_its_maker():
         for _ in range(3):
             env.reset()
         assert set(re.findall(r'"url":"https?://([^/:"]+)', Path("net.json").read_text())) == {"127.0.0.1"}
+
+
+def test_a_run_from_another_checkout_is_replayed_with_the_file_at_hand(tmp_path, monkeypatch):
+    def home(request):
+        request.reply(200 if request.headers["X-Key"] else 401, "<a href=/gone>Gone</a>")
+
+    with routing({"/": home}) as app:
+        (tmp_path / "ci").mkdir()
+        monkeypatch.chdir("ci")
+        configure(url=app.url, headers={"X-Key": "made-up-key"})
+        assert run("explore", "--steps=3", "--out=run").returncode == 1
+        monkeypatch.chdir((tmp_path / "ci").rename(tmp_path / "laptop"))
+        assert "still there" in run("replay", "run").stdout
+        app.requests.clear()
+        assert "--config" in run("replay", "run", f"--url={app.under('localhost')}").stderr
+        assert {request.headers["X-Key"] for request in app.requests} == {None}

@@ -11,7 +11,7 @@ use super::browser::{Browser, Halt};
 use super::events::text;
 use super::scripts::{SCRIPT_SCHEME, plain};
 use crate::access::Rows;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::page::Page;
 
 const ROWS: &str = include_str!("../../page/standalone/rows.js");
@@ -108,7 +108,7 @@ impl Driver {
 pub(super) fn unless_gone<T: Default>(read: Result<T, Halt>) -> Result<T> {
     match read {
         Ok(read) => Ok(read),
-        Err(Halt::Failed(error)) => Err(error),
+        Err(Halt::Failed(error @ Error::BrowserLost(_))) => Err(error),
         Err(_) => Ok(T::default()),
     }
 }

@@ -105,7 +105,7 @@ impl Browser {
 
     async fn restore_cookies(&mut self) -> Result<(), Halt> {
         let mut cookies: Vec<_> = self.setup.credentials.state.cookies.iter().map(parameter).collect();
-        if self.setup.config.attach.is_some() {
+        if self.setup.config.attach.is_some() && !self.setup.config.is_guest {
             let theirs = self.command_browser::<_, Jar>(&GetCookiesParams::default()).await?.cookies;
             let is_the_apps = |cookie: &&Cookie| self.setup.scope.gets_cookies_of(&cookie.domain);
             cookies.splice(0..0, theirs.iter().filter(is_the_apps).map(parameter));

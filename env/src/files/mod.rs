@@ -30,13 +30,14 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// Reads a saved browser state. An error quotes nothing from it, since its values are secrets.
 pub fn read_storage_state(path: &Path) -> Result<crate::StorageState> {
-    serde_json::from_str(&read_text(path)?).map_err(|error| {
-        let cause = format!(
-            "line {}: not a storageState file, as Playwright and `domgym login` write them",
-            error.line()
-        );
+    let invalid = |cause: &str| {
+        let cause =
+            format!("{cause}, so it is not a storageState file as Playwright and `domgym login` write them");
         Error::InvalidFile { path: path.to_owned(), cause }
-    })
+    };
+    let json = serde_json::from_str(&read_text(path)?)
+        .map_err(|error| invalid(&format!("line {}: not valid JSON", error.line())))?;
+    from_json(&json).map_err(|cause| invalid(cause.split(", but found").next().unwrap_or_default()))
 }
 
 /// Reads a text file in UTF-8 or UTF-16, with or without a byte order mark.

@@ -36,7 +36,7 @@ pub enum Command {
     Explore(Box<ExploreArgs>),
     /// Take a run's findings again, to see whether they are fixed
     #[command(
-        after_help = "Exit codes: 0 fixed, 1 still there, 2 a wrong call or file, 3 the steps can no longer be followed."
+        after_help = "Exit codes: 0 fixed, 1 still there or still failing, 2 a wrong call or file, 3 the steps can no longer be followed."
     )]
     Replay(ReplayArgs),
     /// Run scenarios, and judge them by evidence from the API, the database and the logs

@@ -22,6 +22,8 @@ impl Settings {
         let before = self.clone();
         let (app, start_pages, allow, test_copy) = Default::default();
         self.env = Config { app, start_pages, allow, test_copy, ..self.env.clone().anonymous() };
+        // The browser gives each host its own cookies.
+        self.env.is_guest = before.env.is_guest;
         self.env.data.retain(|key, _| !domgym_env::direct::names_secret(key));
         self.run.audits.list.clear();
         self.run.agency.sources = Default::default();
@@ -40,9 +42,10 @@ pub fn is_same_host(one: &str, other: &str) -> bool {
     host_of(one).is_some_and(|host| Some(host) == host_of(other))
 }
 
-/// Whether the settings log in or run commands.
+/// Whether the settings have a login or commands from a file. An HTTP password may have come with the address.
 pub(super) fn has_access(config: &Config) -> bool {
-    config.app.is_some() || *config != config.clone().anonymous()
+    let Config { app, login, storage_state, cookies, headers, .. } = config;
+    app.is_some() || login.is_some() || storage_state.is_some() || !cookies.is_empty() || !headers.is_empty()
 }
 
 fn host_of(address: &str) -> Option<String> {

@@ -117,6 +117,13 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_went_without_the_files_secrets_is_replayed_without_them() {
+        let file = |host| format!("{{url: '{host}:1', headers: {{X-Key: tulip}}}}");
+        assert!(recalled("127.0.0.1:1", &file("localhost")).headers.is_empty());
+        assert_eq!(recalled("127.0.0.1:2", &file("127.0.0.1")).headers.len(), 1);
+    }
+
+    #[test]
     fn an_addresss_secret_comes_from_the_file_or_is_asked_for() {
         for (url, key) in [("ann:tulip@localhost:1", "`http_auth`"), ("localhost:1/?token=abcdefgh", "`url`")]
         {
