@@ -37,6 +37,12 @@ PART_STEPS = 200
 SAMPLE_EVERY = 20
 BOX_TOLERANCE = 1.5
 """In pixels. The env rounds its boxes."""
+AVOIDED = [
+    r"(^|[^a-z])(log|sign)[ _-]?(out|off)($|[^a-z])",
+    r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change",
+    r"(delete|close|deactivate|remove)[ _-]?((my|your|this) )?(account|profile)",
+]
+"""What domgym leaves alone by default, so that the referee does not expect it."""
 TALLIES = ("counts", "errors", "logins", "obstacles", "missed", "signals", "warnings", "unjudged")
 
 
@@ -116,7 +122,7 @@ def _note_sample(env: domgym.ExploreEnv, tallies: Tallies) -> None:
     try:
         if browser is None:
             raise referee.RefereeError("there is no browser")
-        expected = referee.expected_controls(browser, page["url"], env.config["avoid"])
+        expected = referee.expected_controls(browser, page["url"], AVOIDED)
     except referee.RefereeError as error:
         tallies["unjudged"][str(error)] += 1
         return

@@ -53,6 +53,10 @@ class Page(TypedDict):
     failed_requests: int
     warnings: list[str]
     """Limits that the page went past, and deadlines that passed."""
+    is_popup: bool
+    """Whether another tab opened this one."""
+    hindrances: NotRequired[list[Any]]
+    """What kept the step from seeing or using the app as a person would, such as `rate-limit`."""
 
 
 class Item(TypedDict, total=False):
