@@ -91,12 +91,21 @@ impl SourceMap {
         for (index, source) in written.sources.into_iter().enumerate() {
             let name = format!("{root}{}", source.unwrap_or_default());
             let name = base.join(&name).map_or(name, |url| local_part(url.as_str()).to_owned());
+            // webpack may name an evaluated module by its path on the machine that built it.
+            let module = Some(base.path()).filter(|_| base.scheme() == "webpack-internal");
+            let module = module.map(|path| {
+                path.strip_prefix("/(")
+                    .and_then(|rest| rest.split_once(')'))
+                    .map_or(path, |(_layer, path)| path)
+            });
+            let is_library = name.contains("node_modules/");
+            let name = module.filter(|path| name.ends_with(path)).map_or(name, str::to_owned);
             let is_listed =
                 written.ignore_list.contains(&index) || written.google_ignore_list.contains(&index);
             self.sources.push(Source {
                 name: name.split('?').next().unwrap_or_default().to_owned(),
                 content: contents.next().flatten(),
-                is_library: is_listed || name.contains("node_modules/"),
+                is_library: is_listed || is_library,
             });
         }
         for (index, segments) in written.mappings.split(';').enumerate() {
@@ -163,6 +172,15 @@ mod tests {
                 format!(r#"{{"sources": ["a"], "sourcesContent": ["f()"], "mappings": "AAAA", {lists}}}"#);
             let map = parse(&map).unwrap();
             assert_eq!(map.look_up(0, 0).map(|it| (it.is_library, it.content)), Some((true, Some("f()"))));
+        }
+    }
+
+    #[test]
+    fn an_evaluated_module_is_named_alike_on_any_machine() {
+        for address in ["webpack-internal:///./src/a.js", "webpack-internal:///(browser)/./src/a.js"] {
+            let json = r#"{"sources": ["/home/ann/shop/src/a.js"], "mappings": "AAAA"}"#;
+            let map = SourceMap::parse(json, &Url::parse(address).unwrap()).unwrap();
+            assert_eq!(map.look_up(0, 0).unwrap().file, "/src/a.js");
         }
     }
 

@@ -31,11 +31,26 @@ pub(super) static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn message(text: &str, typed: &[String]) -> String {
     // The browser adds this to one and the same error only at times.
     static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"Failed to execute '\w+' on '\w+': "));
-    let text = typed.iter().fold(text.to_owned(), |text, part| text.replace(part, "0"));
+    let text = untyped(text, typed);
     let text = without_minified_names(&INCIDENTAL.replace(&text, ""));
     let text = VARIABLE.replace_all(&text, "$1");
     let fold = |word: &str| if word.starts_with('/') { path(word, &[]) } else { fold_address(word) };
     text.split_whitespace().map(fold).collect::<Vec<_>>().join(" ")
+}
+
+/// `text` with 0 for each typed part. Part of a longer word is there by chance, as is the browser's `undefined`.
+fn untyped(text: &str, typed: &[String]) -> String {
+    let replace = |text: String, part: &String| {
+        let pieces: Vec<_> = text.split(part.as_str()).collect();
+        let mut result = pieces[0].to_owned();
+        for pair in pieces.windows(2) {
+            let is_letter = |c: char| c.is_ascii_alphabetic();
+            let is_within_word = pair[0].ends_with(is_letter) || pair[1].starts_with(is_letter);
+            result.extend([if is_within_word { part } else { "0" }, pair[1]]);
+        }
+        result
+    };
+    typed.iter().filter(|part| *part != "undefined").fold(text.to_owned(), replace)
 }
 
 /// V8 quotes code in some messages, and an error's class may begin one. A minifier renames both.
@@ -62,11 +77,11 @@ pub(super) fn path(path: &str, typed: &[String]) -> String {
     let fold = |(index, segment): (usize, &&str)| {
         let follows_api = index > 0 && matches!(segments[index - 1], "api" | "rest");
         let is_version = follows_api && index + 1 < segments.len() && segment.len() <= 3;
-        let untyped = typed.iter().fold((*segment).to_owned(), |text, part| text.replace(part, "0"));
+
         match () {
             () if is_version => (*segment).to_owned(),
             () if typed.iter().any(|part| part == segment) => format!("{{{}}}", self::segment(segment)),
-            () => self::segment(&untyped),
+            () => self::segment(&untyped(segment, typed)),
         }
     };
     // A typed text may hold a slash.
@@ -189,6 +204,13 @@ mod tests {
             ("GET /api/v1/a failed", "GET /api/v2/a failed"),
         ];
         check(|text| message(text, &[]), &alike, &apart);
+    }
+
+    #[test]
+    fn typed_text_is_folded_only_where_it_stands_by_itself() {
+        let typed = ["order".to_owned(), "undefined".to_owned()];
+        assert_eq!(path("/orders/order/order.pdf", &typed), "/orders/{order}/#.pdf");
+        assert_eq!(message("no order: undefined border", &typed), "no #: undefined border");
     }
 
     #[test]

@@ -77,6 +77,8 @@ pub(super) fn shape_at(source: &str, line: u32, column: u32, is_inline: bool) ->
         units <= column as usize
     };
     let offset = before + text.chars().take_while(is_before).map(char::len_utf8).sum::<usize>();
+    // A source map may give only the line, and so point at its indentation.
+    let offset = source.len() - source[offset..].trim_start().len();
     let outline = Outline::new(source, is_inline);
     let site = outline.tokens.partition_point(|token| token.start <= offset).saturating_sub(1);
     (site < outline.tokens.len()).then(|| outline.shape(site))

@@ -35,6 +35,7 @@ fn code_keeps_its_shape_through_edits_elsewhere_and_through_minifiers() {
             "…k.added=1,ane(\"pay\").onclick=()=>tie.^total,k.more=2",
         ),
         ("…const a=()=>import('./a-BxKqPzTe.js').^then", "…const b=()=>import('./a-DhwuLmaQ.js').^then"),
+        ("function pay(){ first();\n^  cart.total }", "function pay(){ other();\n  ^cart.total }"),
         ("first()\nnull.^total\nnext()", "other()\nnull.^total\nlast()"),
     ] {
         assert_eq!(shape(a).hash, shape(b).hash, "{a}");
