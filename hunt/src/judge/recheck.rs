@@ -142,6 +142,10 @@ impl Judge {
     ) -> Result<Presence> {
         let Check { presence, mut take, other, mut rate, .. } =
             check(&mut self.real, finding, expected).await?;
+        // The app was not there, so the finding is left for a resumed run.
+        if presence == Presence::NotFollowed && take.hindrance.is_some() {
+            return Ok(presence);
+        }
         if let Some(other) = other.filter(|other| presence == Presence::Changed && other.kind.is_finding()) {
             let identities = [other.identity()];
             let bug = Bug { earlier: None, ..Bug::of(finding, &identities) };
