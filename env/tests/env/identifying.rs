@@ -29,8 +29,9 @@ fn compare(a: &Signal, b: &Signal) -> Match {
 #[tokio::test]
 async fn a_source_map_is_read_from_evaluated_code_under_a_csp_and_behind_a_header() {
     let inline = base64::engine::general_purpose::STANDARD.encode(MAP);
-    let evaluated =
-        format!("{CODE}data:application/json;base64,{inline}\n//# sourceURL=webpack-internal:///./src/pay.ts");
+    let evaluated = format!(
+        "{CODE}data:application/json;base64,{inline}\n//# sourceURL=webpack-internal:///./src/pay.ts"
+    );
     let policy = "Content-Security-Policy: connect-src 'none'\n\n";
     for (head, settings, script) in [
         ("", "{}", format!("(0, eval)({})", serde_json::json!(evaluated))),
