@@ -57,6 +57,6 @@ def test_a_released_run_serves_as_a_baseline_and_is_replayed(shell: Shell, app: 
     shutil.copytree(STORED / "done", shell.folder / "old")
     app.html = (STORED / "index.html").read_text()
     assert shell.explore(app.url, "--baseline=old/report.json", steps=8).returncode == 0
-    assert [it["known"] for it in shell.report()["findings"]] == [True]
+    assert [it["known"] for it in shell.report()["findings"]] == [True, True]
     run = shell.run("replay", "old", "--url", app.url)
     assert (run.returncode, run.stdout.split()[:2]) == (1, ["still", "there"])
