@@ -36,6 +36,7 @@ pub fn concerns_scenario(page: &Page, index: usize, filled: &[ControlId]) -> boo
     let asks = overlay.invited && (overlay.alert || controls().any(|control| CANCEL.is_match(&control.name)));
     // Banners about cookies speak of what cannot work without them.
     controls().any(|control| filled.contains(&control.id))
+        || (is_error && overlay.invited)
         || ((is_error || asks) && !CONSENT.is_match(&overlay.text))
 }
 
@@ -104,6 +105,7 @@ mod tests {
     fn errors_questions_and_filled_forms_are_no_adverts() {
         for (text, button, invited, is_kept) in [
             ("Your changes could not be saved.", "Close", true, true),
+            ("Could not add the cookies to your cart", "Close", true, true),
             ("Payment declined", "×", false, true),
             ("保存失败", "关闭", true, true),
             ("Delete this invoice?", "Cancel", true, true),

@@ -55,16 +55,16 @@ impl Side {
     fn is_surely_number(&self, all: &[Self]) -> bool {
         let Reading::Amount(amount) = &self.reading else { return false };
         let text = &self.datum.text;
+        let is_text_column = |side: &Self| side.source == Some(Source::Database) && !side.datum.is_number();
         if self.datum.is_number() {
             // Whoever writes 1.10 without quotes may mean a version.
             let has_words =
                 |side: &Self| matches!(side.reading, Reading::Amount(Amount { has_words: true, .. }));
             return self.source.is_some()
-                || amount.value.normalize().to_string() == *text
-                || all.iter().any(has_words);
+                || (!all.iter().any(is_text_column)
+                    && (amount.value.normalize().to_string() == *text || all.iter().any(has_words)));
         }
         // A column of text may well hold the words too.
-        let is_text_column = |side: &Self| side.source == Some(Source::Database) && !side.datum.is_number();
         let looks_so = amount.has_currency || (text.contains('.') && text.contains(','));
         self.has_mark || (looks_so && !(amount.has_words && all.iter().any(is_text_column)))
     }

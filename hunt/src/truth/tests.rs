@@ -253,6 +253,7 @@ fn where_text_and_number_disagree_something_must_say_which_is_meant() {
         Passed
     );
     assert_eq!(judge("equal: [a, 1.10]", &["a database 1.1"]).verdict, Unverified);
+    assert_eq!(judge("equal: [a, 1.1]", &["a database 1.10"]).verdict, Unverified);
     assert_eq!(judge("equal: [a, 18]", &["a api 18.00"]).verdict, Passed);
     assert!(
         judge("equal: [a, b]", &["a page 1.10", "b api 1.1"]).message.contains("`as: number` or `as: text`")
