@@ -121,7 +121,7 @@ impl Run<'_> {
         // What exploring found can be read even if the process is killed while it confirms.
         let report = self.report(Ok(ending));
         self.folder.save(&report)?;
-        self.judge.expect(&Usual::of(&report));
+        self.judge.expect(&Usual::of_this_run(&report));
         let (began, time) = (Instant::now(), self.options.confirm_time());
         self.progress.tell(&format!(
             "Confirming and shortening {}, for up to {} (Ctrl-C skips)",

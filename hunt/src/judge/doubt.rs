@@ -4,6 +4,7 @@ use domgym_env::text::{fold_address, printable};
 use domgym_env::{Hindrance, Label, Signal, SignalKind, View};
 use rustc_hash::FxHashSet;
 
+use crate::ignore::Ignore;
 use crate::report::Report;
 
 /// What a proxy answers while the app behind it is down.
@@ -16,6 +17,10 @@ pub struct Usual {
     labels: Option<Vec<Label>>,
     /// The messages of the findings, folded.
     failures: FxHashSet<String>,
+    /// The user's patterns that matched noise.
+    noise: Vec<String>,
+    /// Whether the app's code is as it was. A start page that fails anew then lacks its database or the like.
+    is_same_version: bool,
 }
 
 impl Usual {
@@ -25,7 +30,14 @@ impl Usual {
             labels: (!starts.is_empty())
                 .then(|| starts.iter().flat_map(|state| state.labels.clone()).collect()),
             failures: report.findings.iter().map(|finding| fold_address(&finding.message)).collect(),
+            noise: report.ignored.keys().cloned().collect(),
+            is_same_version: false,
         }
+    }
+
+    /// For the replays of the run that is making `report`.
+    pub fn of_this_run(report: &Report) -> Self {
+        Self { is_same_version: true, ..Self::of(report) }
     }
 
     /// Why the start page `view`, whose loading gave these `signals`, is not the app as it was explored.
@@ -38,7 +50,10 @@ impl Usual {
                 Some("the start page shows no app".into())
             }
             _ if is_new(Label::LoginForm) => Some("the start page asks for a login".into()),
-            _ => self.doubt_about_step(view, signals.iter()),
+            _ => self.doubt_about_step(view, signals.iter()).or_else(|| {
+                let fails = |signal: &&Signal| self.is_same_version && signal.kind == SignalKind::ServerError;
+                self.first_unusual(signals.iter().filter(fails))
+            }),
         }
     }
 
@@ -53,8 +68,15 @@ impl Usual {
         if view.page.hindrances.contains(&Hindrance::Overflow) {
             return Some("a step gave more signals than can be kept".into());
         }
-        let mut outages = signals.filter(|signal| is_outage(signal));
-        let unusual = outages.find(|signal| !self.failures.contains(&fold_address(&signal.message)));
+        self.first_unusual(signals.filter(|signal| is_outage(signal)))
+    }
+
+    fn first_unusual<'s>(&self, mut signals: impl Iterator<Item = &'s Signal>) -> Option<String> {
+        let is_noise = |it: &Signal| {
+            Ignore::new(&self.noise)
+                .is_ok_and(|noise| noise.matching(it.kind, &it.message, &it.place).is_some())
+        };
+        let unusual = signals.find(|it| !self.failures.contains(&fold_address(&it.message)) && !is_noise(it));
         unusual.map(|signal| printable(&signal.message))
     }
 }
@@ -82,5 +104,15 @@ mod tests {
         };
         assert!(doubts("GET /orders answered 502") && doubts("POST /save was closed without an answer"));
         assert!(!doubts("GET /feed/34 answered 502") && !doubts("GET /orders answered 500"));
+    }
+
+    #[test]
+    fn a_start_page_that_fails_anew_within_a_run_is_an_outage_unless_that_is_noise() {
+        let mut report = report(Ok(Ending::Steps), &[]);
+        let signals = [Signal::new(SignalKind::ServerError, "GET /items answered 500", "", "")];
+        let doubts = |usual: Usual| usual.doubt_about_start(&View::default(), &signals).is_some();
+        assert!(doubts(Usual::of_this_run(&report)) && !doubts(Usual::of(&report)));
+        report.ignored.insert("/items".into(), 3);
+        assert!(!doubts(Usual::of_this_run(&report)));
     }
 }

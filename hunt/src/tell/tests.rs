@@ -76,6 +76,14 @@ fn the_summary_stays_short() {
 }
 
 #[test]
+fn the_summary_names_the_page_and_the_place_in_the_source() {
+    let mut report = report(Ok(Ending::Steps), &[("no total", Replay::Reproduced)]);
+    (report.findings[0].url, report.findings[0].place) =
+        ("http://localhost/cart".into(), "/src/sum.ts:4:2".into());
+    assert!(markdown::summary(&report).contains("`http://localhost/cart`, at `/src/sum.ts:4:2`"));
+}
+
+#[test]
 fn a_test_says_no_more_of_a_control_than_it_takes_to_find_it() {
     let mut report = report(Ok(Ending::Steps), &[("TypeError: no \"row\"", Replay::Reproduced)]);
     report.findings[0].steps = vec![
