@@ -55,6 +55,8 @@ pub enum Hindrance {
     ReadOnly,
     /// The app answered 429, or 503 with `Retry-After`.
     RateLimit,
+    /// The app called one of its own ports, where nothing answers.
+    Unreachable,
     /// The page showed no app: it was empty, still loading, or a gateway's error page.
     NotShown,
     /// One step gave more distinct signals than are kept, so some were dropped.

@@ -15,6 +15,8 @@ pub enum Cause {
     ReadOnly,
     /// The app refused a request for coming too soon.
     RateLimit,
+    /// The app called one of its own ports, where nothing answers.
+    Unreachable,
     /// A page was empty, still loading, or a gateway's error page.
     NotShown,
     /// The app showed only error pages.
@@ -57,6 +59,7 @@ impl Cause {
             Self::ForeignWrite => "writes to an origin that is not allowed were blocked",
             Self::ReadOnly => "writes were blocked, since the run is read-only",
             Self::RateLimit => "the app limited the rate of requests (429, or 503 with Retry-After)",
+            Self::Unreachable => "the app called a server of its own that does not answer",
             Self::NotShown => "the page was empty, still loading or a gateway's error page",
             Self::ErrorPage => "it showed only error pages",
             Self::NoStep => "the time was up before the first step had ended",
@@ -75,6 +78,7 @@ impl Cause {
             }
             Self::ReadOnly => format!("explore a test copy without {}", quote("read_only")),
             Self::RateLimit => "lift the limit on the test copy, or use fewer workers".into(),
+            Self::Unreachable => "start the server that the warnings name".into(),
             Self::NotShown | Self::ErrorPage => {
                 format!(
                     "check the address and the app's log, and look at the start page with {}",

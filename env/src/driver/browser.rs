@@ -10,12 +10,13 @@ use chromiumoxide::cdp::browser_protocol::browser::{
 };
 use chromiumoxide::cdp::browser_protocol::{emulation, target};
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::blocking::HeldCalls;
 use super::connection::{Connection, Message, mend_surrogates};
 use super::exchanges::Exchanges;
 use super::faults::Exception;
@@ -55,6 +56,8 @@ pub(super) struct Browser {
     pub requests: Requests,
     pub sockets: Sockets,
     pub exchanges: Exchanges,
+    /// The origins that the login's steps have written to.
+    pub login_origins: FxHashSet<String>,
     pub log: StepLog,
     pub witness: Witness,
     pub traffic: Traffic,
@@ -80,6 +83,9 @@ pub(super) struct StepLog {
     pub dialogs: Vec<String>,
     pub warnings: Vec<String>,
     pub hindrances: Vec<Hindrance>,
+    pub held: HeldCalls,
+    /// Whether the step loads an address that we chose.
+    pub is_visit: bool,
     pub navigations: u32,
     pub failed_requests: u32,
     pub popups_expected: u32,
@@ -157,6 +163,7 @@ impl Browser {
             requests: Requests::default(),
             sockets: Sockets::default(),
             exchanges: Exchanges::default(),
+            login_origins: FxHashSet::default(),
             log: StepLog::default(),
             witness: Witness::default(),
             traffic: Traffic::default(),
@@ -363,7 +370,11 @@ impl Browser {
                 self.keep_pace();
                 frame_due = self.painter.next_due();
             }
-            let wake = frame_due.map_or(deadline, |due| due.min(deadline));
+            if self.log.held.until().is_some_and(|until| until <= Instant::now()) {
+                self.fail_held_calls();
+                continue;
+            }
+            let wake = frame_due.into_iter().chain(self.log.held.until()).fold(deadline, Instant::min);
             let Ok(received) = tokio::time::timeout_at(wake, self.connection.receive()).await else {
                 if wake == deadline {
                     return Ok(false);

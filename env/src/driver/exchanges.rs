@@ -12,6 +12,7 @@ use url::Url;
 use super::browser::{Browser, Halt};
 use super::events::{Source, text};
 use crate::judge::{Answer, Exchange, Operations, Purpose};
+use crate::page::Hindrance;
 use crate::scope::origin_of;
 use crate::signal::SignalKind;
 use crate::text::shorten;
@@ -199,10 +200,14 @@ impl Browser {
                 let error = text(params, "/errorText");
                 let refused = exchanges.open.get(id).filter(|_| error == "net::ERR_CONNECTION_REFUSED");
                 let silent = refused.and_then(|exchange| Url::parse(&exchange.url).ok());
+                let is_call = refused.is_some_and(|exchange| exchange.purpose == Purpose::Call);
                 exchanges.step.foreign_failed |= silent.is_some();
                 exchanges.end_foreign(id, name == "loadingFailed");
                 exchanges.end(&session, id, error);
                 if let Some(url) = silent {
+                    if is_call {
+                        self.hinder(Hindrance::Unreachable);
+                    }
                     self.warn(format!("the app calls {}, where nothing answers", origin_of(&url)));
                 }
             }

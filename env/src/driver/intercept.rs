@@ -97,22 +97,21 @@ impl Browser {
             self.connection.send(session, &go_on);
             return;
         }
-        // An aborted navigation leaves the page as it was, where any other failure shows an error page.
-        self.connection.send(session, &FailRequestParams::new(id, ErrorReason::Aborted));
-        self.exchanges.forget(text(params, "/networkId"));
+        let request = text(params, "/networkId");
+        self.exchanges.forget(request);
         let foreign = url.as_ref().filter(|url| !self.setup.scope.is_served_by_app(url));
         let frame = self.tabs.iter().find_map(|tab| tab.frame(text(params, "/frameId")));
         let is_in_foreign_frame = frame.is_some_and(|frame| !frame.in_scope);
         if is_in_foreign_frame || (tab.is_none() && is_report(text(params, "/resourceType"), foreign)) {
-            return;
+            return self.fail_request(session, id);
         }
-        // A call to another origin may be to the app's own API, but the input has still been given.
-        let is_obstacle = foreign.is_none() || tab.is_some();
-        self.witness.thwart(text(params, "/networkId"), is_obstacle);
         unwanted.into_iter().for_each(|hindrance| self.hinder(hindrance));
-        if !is_obstacle {
-            return;
+        // A call to another origin may be to the app's own API, but the input has still been given.
+        if foreign.is_some() && tab.is_none() {
+            return self.block_call(session, id, request);
         }
+        self.fail_request(session, id);
+        self.witness.thwart(request, true);
         let blocked = || format!("read-only mode blocked a {}", text(params, "/request/method"));
         self.log.refusal = Some(straying.unwrap_or_else(blocked));
         self.log.strayed_to = url.filter(|_| tab.is_some() && !owned).as_ref().map(origin_of);
@@ -121,8 +120,13 @@ impl Browser {
         }
     }
 
+    /// An aborted navigation leaves the page as it was, where any other failure shows an error page.
+    pub(super) fn fail_request(&mut self, session: Option<&str>, id: String) {
+        self.connection.send(session, &FailRequestParams::new(id, ErrorReason::Aborted));
+    }
+
     /// Why a request that may change data must not go, if it must not.
-    fn unwanted_write(&self, params: &Value, url: &Url) -> Option<Hindrance> {
+    fn unwanted_write(&mut self, params: &Value, url: &Url) -> Option<Hindrance> {
         let (config, request) = (&self.setup.config, &params["request"]);
         // In somebody else's tab, what the app may reach is its owner's business.
         let hindrance = match self.setup.scope.is_served_by_app(url) || config.is_joined() {
@@ -130,8 +134,22 @@ impl Browser {
             false if config.read_only => Hindrance::ReadOnly,
             false => Hindrance::ForeignWrite(origin_of(url)),
         };
-        let writes = || !is_read(text(request, "/method"), request["postData"].as_str());
-        (self.restraint == Restraint::Exploring && writes()).then_some(hindrance)
+        if is_read(text(request, "/method"), request["postData"].as_str()) {
+            return None;
+        }
+        let (origin, is_apps) = (origin_of(url), self.setup.scope.is_served_by_app(url));
+        match self.restraint {
+            Restraint::Exploring => Some(hindrance),
+            // The start page may have to renew the login where it was made, but gets no further.
+            Restraint::LoggingIn if self.log.is_visit => {
+                (!is_apps && !self.login_origins.contains(&origin)).then_some(hindrance)
+            }
+            Restraint::LoggingIn => {
+                self.login_origins.insert(origin);
+                None
+            }
+            Restraint::None | Restraint::Guest => None,
+        }
     }
 
     /// Why a tab must not go to `url`, if it must not.

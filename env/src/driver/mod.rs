@@ -1,6 +1,7 @@
 //! The one module that knows the browser. It speaks to the rest in controls, input and pages.
 
 mod attach;
+mod blocking;
 mod browser;
 mod connection;
 mod coverage;
@@ -134,6 +135,8 @@ pub(crate) struct Sighting {
     pub exchanges: Vec<Exchange>,
     /// Whether we blocked a request that the app may need.
     pub was_thwarted: bool,
+    /// Whether the page showed the same after its calls to other origins had failed as before.
+    pub ignored_blocks: bool,
     /// Whether a request to another site failed or was blocked.
     pub lacks_other_site: bool,
     pub suspicions: Vec<Signal>,

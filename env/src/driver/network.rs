@@ -83,7 +83,7 @@ impl Browser {
         if is_navigation {
             request.mark_as_page();
         }
-        if self.requests.sent(id.to_owned(), request, is_observed) {
+        if self.requests.sent(id.to_owned(), request, is_observed && !self.log.held.has(id)) {
             self.activity += 1;
         }
     }

@@ -73,6 +73,12 @@ impl Requests {
         awaited
     }
 
+    pub fn set_awaited(&mut self, id: &str, awaited: bool) {
+        if let Some(request) = self.open.get_mut(id) {
+            (request.awaited, request.due) = (awaited, Instant::now() + PATIENCE);
+        }
+    }
+
     pub fn get(&self, id: &str) -> Option<&Request> {
         self.open.get(id)
     }

@@ -65,6 +65,7 @@ impl Browser {
     pub(super) async fn step(&mut self, input: Input) -> Result<Sighting, Halt> {
         self.forget_replies();
         self.requests.begin_step();
+        self.log.is_visit = matches!(input, Input::Visit(_));
         let active = self.tab()?.session.clone();
         let mut first = FirstCall::default();
         let given = match self.call_for(&input).filter(|_| self.can_call_first()) {
@@ -119,8 +120,14 @@ impl Browser {
         let deadline = Instant::now() + settling.limit;
         let mut earlier = Reading::default();
         let mut network_idle = false;
+        let mut text_before_blocks = None;
         let mut reading = loop {
             match self.settle_round(first, settling, deadline, &mut network_idle, &mut earlier).await {
+                Ok(Some(reading)) if self.fail_held_calls() => {
+                    earlier.reacted |= reading.reacted;
+                    (earlier.page.notices, text_before_blocks) =
+                        (reading.page.notices, Some(reading.page.text));
+                }
                 Ok(Some(reading)) => break reading,
                 Ok(None) => {}
                 Err(Halt::Stale(_)) if self.tabs.is_empty() => {
@@ -142,6 +149,7 @@ impl Browser {
             }
         };
         let functions = self.take_coverage().await?;
+        self.fail_held_calls();
         self.connection.flush().await.map_err(|_| Error::BrowserLost("its process ended".into()))?;
 
         let log = std::mem::take(&mut self.log);
@@ -159,6 +167,7 @@ impl Browser {
         earlier.page.notices.retain(|notice| !page.notices.contains(notice));
         page.notices.splice(0..0, earlier.page.notices.into_iter().chain(log.dialogs.iter().cloned()));
         Ok(Sighting {
+            ignored_blocks: text_before_blocks.is_some_and(|text| !text.is_empty() && text == page.text),
             page: reading.page,
             probe: reading.probe,
             functions,

@@ -16,7 +16,7 @@ use super::Sighting;
 use super::browser::{Browser, Halt};
 use super::events::Source;
 use super::faults::{ConsoleCall, Exception};
-use crate::judge::{is_network_failure, is_programming_error, is_the_browsers_doing};
+use crate::judge::{is_network_failure, is_programming_error, is_the_browsers_doing, is_told_to_user};
 use crate::page::Hindrance;
 use crate::scope::origin_of;
 use crate::signal::{Signal, SignalKind};
@@ -145,7 +145,8 @@ impl Browser {
         let limited_at = limits.map(|exchange| exchange.time.as_millisecond() as f64).reduce(f64::min);
         let blocked_at = blocks.first().map(|block| block.time);
         let met_obstacle = blocks.iter().any(|block| block.is_obstacle);
-        sighting.was_thwarted = blocked_at.or(limited_at).is_some();
+        sighting.was_thwarted =
+            met_obstacle || limited_at.is_some() || (blocked_at.is_some() && !sighting.ignored_blocks);
         sighting.exchanges = exchanges;
         sighting
             .page
@@ -157,7 +158,7 @@ impl Browser {
             exceptions.iter().filter(|it| !it.was_caught).map(|it| it.exception.message()).collect();
         exceptions.retain(|thrown| !thrown.was_caught || !uncaught.contains(&thrown.exception.message()));
         let mut signals = Vec::new();
-        for Thrown { mut exception, page_url, time, .. } in exceptions {
+        for Thrown { mut exception, page_url, time, was_caught, .. } in exceptions {
             let follows = |at: Option<f64>| at.is_some_and(|at| time >= at);
             if follows(blocked_at) && met_obstacle {
                 continue;
@@ -166,6 +167,7 @@ impl Browser {
             let mut signal = exception.signal(&page_url);
             let is_provoked = is_the_browsers_doing(&signal.message)
                 || follows(limited_at)
+                || (was_caught && is_told_to_user(&signal.message, &sighting.page))
                 || (has_network_failed && is_network_failure(&signal.message));
             let doubt = self.doubt(&exception, &signal, follows(blocked_at)).filter(|_| !is_provoked);
             if is_provoked || doubt.is_some() {

@@ -23,15 +23,18 @@ static CRASH: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^(unexpected (execution )?error|internal (server |system )?error|internal_error for)",
         r"|cannot (read|set) propert|is not a function|is not defined|is not iterable|cannot return null for",
         r"|object has no attribute|object is not (subscriptable|callable|iterable)|undefined method",
-        r"|nullpointerexception|nil pointer|division by zero|index out of range"
+        r"|nullpointerexception|nil pointer|division by zero|index out of range",
+        r"|invalid `prisma\.|sqlite_|sqlstate|no such (table|column)|(column|relation) .* does not exist",
+        r"|violates .* constraint|invalid input syntax|econnrefused"
     ))
     .expect("a fixed pattern")
 });
 /// Apollo gives the internal code to any error that has none, the app's own refusals included.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
-        r"(?i)auth|forbidden|denied|permission|not allowed|log(ged)? ?in|invalid|incorrect|wrong (user|pass)|already",
-        r"|taken|required|not found|no such|must|too (long|short|many)|empty"
+        r"(?i)authori[sz]|authentic|forbidden|denied|permission|not allowed|log(ged)? ?in|invalid|incorrect|wrong (user|pass)|already",
+        r"|taken|required|not found|no such|must|too (long|short|many)|empty",
+        r"|not match|out of stock|sold out|insufficient|not enough|expired|please|\byour?\b|at (least|most)"
     ))
     .expect("a fixed pattern")
 });
@@ -178,6 +181,8 @@ mod tests {
                 json!({"code": "INTERNAL_SERVER_ERROR"}),
                 true,
             ),
+            ("no such table: orders", json!({"code": "INTERNAL_SERVER_ERROR"}), true),
+            ("Passwords do not match", json!({"code": "INTERNAL_SERVER_ERROR"}), false),
             ("Not authorized", json!({"code": "INTERNAL_SERVER_ERROR"}), false),
             ("Variable \"$a\" is not defined", json!({"code": "GRAPHQL_VALIDATION_FAILED"}), false),
             ("That name is too odd", Value::Null, false),

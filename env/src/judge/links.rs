@@ -66,7 +66,9 @@ impl Links {
     pub fn may_be_dead(&self, handle: u32, page: &Page) -> bool {
         let Some((_, name, href)) = self.controls.iter().find(|(of, ..)| *of == handle) else { return false };
         let path = href.as_deref().map(crate::identity::local_part).unwrap_or_default();
-        page.url != self.url
+        // A filter that finds nothing changes only the query. Some routers' links do too.
+        let bare = |url: &str| url.split('?').next().map(str::to_owned);
+        (if href.is_some() { page.url != self.url } else { bare(&page.url) != bare(&self.url) })
             && page.status.is_none_or(|status| status < 400)
             && (MENTION.is_match(&page.title) || MENTION.is_match(&page.text))
             && !MENTION.is_match(name)
@@ -78,8 +80,17 @@ impl Links {
         // A view that sets no title keeps that of the one before.
         let title = page.title.split(['|', '·', '—', '–']).flat_map(|part| part.split(" - "));
         let title = title.filter(|_| page.title != self.title);
-        let said =
-            headings.iter().take(3).map(String::as_str).chain(title).find(|it| NOT_FOUND.is_match(it))?;
+        // On the same path, a bare "Not found" is a list with nothing in it.
+        let is_same_path = page.url.split('?').next() == self.url.split('?').next();
+        let names_page =
+            |text: &&str| !is_same_path || text.contains("404") || text.to_lowercase().contains("page");
+        let said = headings
+            .iter()
+            .take(3)
+            .map(String::as_str)
+            .chain(title)
+            .filter(names_page)
+            .find(|it| NOT_FOUND.is_match(it))?;
         // Routers send all unknown addresses to one view, so the link's own tells two dead ones apart.
         let href = self.controls.iter().find(|(of, ..)| *of == handle).and_then(|(.., href)| href.as_ref());
         let address =

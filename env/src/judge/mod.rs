@@ -17,7 +17,9 @@ pub use self::invariants::Invariant;
 pub(crate) use self::invariants::Verdict;
 use self::links::Links;
 pub(crate) use self::source_map::{Origin, SourceMap};
-pub(crate) use self::thrown::{is_network_failure, is_programming_error, is_the_browsers_doing};
+pub(crate) use self::thrown::{
+    is_network_failure, is_programming_error, is_the_browsers_doing, is_told_to_user,
+};
 use self::typed::Typed;
 use crate::config::{Config, Dialogs};
 use crate::driver::{Driver, Input, Pointer, Sighting};

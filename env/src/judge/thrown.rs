@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::page::Page;
 use crate::signal::{Signal, SignalKind};
 
 /// The errors that the engine throws at wrong code. Angular's zone wraps those of promises in an `Error`.
@@ -16,6 +17,10 @@ static EXPECTED_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)invalid (base )?url|invalid time zone|incorrect locale|invalid (language tag|currency code)",
     )
     .expect("a fixed pattern")
+});
+static ENGINE_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(Cannot|Failed to|Maximum call|Assignment to|Invalid (time|array|count))|is not (a func|a constr|def|iter)|undefined|null")
+        .expect("a fixed pattern")
 });
 static NETWORK_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)failed to fetch|network ?error|network request failed|unknown error|status: 0\b")
@@ -41,6 +46,13 @@ static DISMISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
 /// Whether an error that the app or its framework caught shows a mistake in the code.
 pub(crate) fn is_programming_error(message: &str) -> bool {
     PROGRAMMING_ERROR.is_match(message) && !is_network_failure(message) && !EXPECTED_ERROR.is_match(message)
+}
+
+/// Whether the app threw an error in its own words to refuse an input, and shows them. Error boundaries show
+/// the engine's messages too, which refuse nothing.
+pub(crate) fn is_told_to_user(message: &str, page: &Page) -> bool {
+    let words = message.split_once(": ").map_or(message, |(_, words)| words);
+    !ENGINE_WORDS.is_match(words) && super::shown::texts_of(page).any(|text| text.contains(words))
 }
 
 /// Whether it says that a request got no answer that the page may read.

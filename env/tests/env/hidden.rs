@@ -80,6 +80,11 @@ async fn a_programming_error_is_an_exception_though_it_was_caught() {
         ("window.onunhandledrejection = e => e.preventDefault(); (async () => null.x)()", &[NO_X]),
         ("window.onerror = () => true; throw new Error('redirect')", &[]),
         ("try { null.x } catch {}", &[]),
+        ("try { null.x } catch (error) { console.warn(error); out.textContent = error }", &[NO_X]),
+        (
+            "const error = new RangeError('Too many'); console.warn(error); out.textContent = error.message",
+            &["console-error: RangeError: Too many"],
+        ),
         ("console.error(new Error('name is taken'))", &["console-error: Error: name is taken"]),
     ];
     check(&[], "", cases).await;
@@ -257,4 +262,43 @@ async fn repeated_noise_hides_no_later_bug() {
     assert!(
         step.signals.iter().all(|it| it.kind == SignalKind::Exception) && visit.now().hindrances.is_empty()
     );
+}
+
+#[tokio::test]
+async fn a_blocked_call_excuses_only_what_its_failure_brings() {
+    let call = "fetch('{{other}}/events', {method: 'POST'})";
+    let cases: &[(&str, &[&str])] = &[
+        (&format!("{call}.catch(() => 0); fetch('/slow/50').then(() => setTimeout(() => null.x))"), &[NO_X]),
+        (
+            &format!("{call}.catch(() => 0); out.textContent = 'Fatal'"),
+            &[r#"invariant: the page shows "Fatal""#],
+        ),
+        (&format!("{call}.catch(() => out.textContent = 'Fatal')"), &[]),
+        (
+            "const r = new XMLHttpRequest; r.open('POST', '{{other}}/events', false); try { r.send() } catch {}",
+            &[],
+        ),
+    ];
+    check(&[], "invariants: [never: Fatal]", cases).await;
+}
+
+#[tokio::test]
+async fn after_a_login_the_start_page_writes_only_where_the_login_did() {
+    let pages = [
+        ("/login", "<button onclick=\"location = '/in'\">Log in</button>"),
+        ("/in", "<p>Welcome"),
+        ("/", "<p>Home<script>fetch('{{other}}/seen', {method: 'POST'}).catch(() => 0)</script>"),
+    ];
+    let login = domgym_env::files::parse_yaml("{url: /login, steps: [click: Log in]}").unwrap();
+    let visit = Visit::configured(&pages, |config, _| config.login = Some(login)).await;
+    assert_eq!(visit.now().hindrances, [Hindrance::ForeignWrite(visit.site.other.clone())]);
+    assert!(!visit.site.requests().contains(&"POST /seen".to_owned()));
+}
+
+#[tokio::test]
+async fn a_port_of_the_apps_where_nothing_answers_holds_the_step_back() {
+    let reserved = tokio::net::TcpSocket::new_v4().unwrap();
+    reserved.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let html = format!("<p>Orders<script>fetch('http://{}/orders')</script>", reserved.local_addr().unwrap());
+    assert_eq!(Visit::page(&html).await.now().hindrances, [Hindrance::Unreachable]);
 }

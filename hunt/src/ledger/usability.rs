@@ -159,6 +159,7 @@ pub fn obstacles(view: &View) -> impl Iterator<Item = Obstacle> {
         Hindrance::ForeignWrite(origin) => (Cause::ForeignWrite, Some(origin.clone())),
         Hindrance::ReadOnly => (Cause::ReadOnly, None),
         Hindrance::RateLimit => (Cause::RateLimit, None),
+        Hindrance::Unreachable => (Cause::Unreachable, None),
         Hindrance::NotShown => (Cause::NotShown, None),
         Hindrance::Overflow => (Cause::Overflow, None),
     })
@@ -166,8 +167,9 @@ pub fn obstacles(view: &View) -> impl Iterator<Item = Obstacle> {
 
 /// Why a request of the page did not go through, if one did not.
 fn refusal(view: &View) -> Option<Cause> {
-    let is_refusal =
-        |cause: &Cause| matches!(cause, Cause::ForeignWrite | Cause::ReadOnly | Cause::RateLimit);
+    let is_refusal = |cause: &Cause| {
+        matches!(cause, Cause::ForeignWrite | Cause::ReadOnly | Cause::RateLimit | Cause::Unreachable)
+    };
     obstacles(view).map(|(cause, _)| cause).filter(is_refusal).max()
 }
 
