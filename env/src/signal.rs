@@ -14,7 +14,7 @@ pub use self::identity::{Code, Identity, Match};
 use crate::action::Record;
 use crate::identity::local_part;
 use crate::page::Role;
-use crate::text::{StableHasher, fold_variable_parts};
+use crate::text::{StableHasher, fold_variable_parts, words};
 
 named_enum! {
     /// The ways in which an app shows that something is wrong.
@@ -129,6 +129,9 @@ pub struct Signal {
     /// The code that threw, if its script could be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<Code>,
+    /// The button after whose click the tab froze, crashed or went blank.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub button: Option<String>,
 }
 
 impl Signal {
@@ -149,6 +152,7 @@ impl Signal {
             evidence: Vec::new(),
             typed: Vec::new(),
             code: None,
+            button: None,
         }
     }
 
@@ -166,6 +170,14 @@ impl Signal {
     pub(crate) fn note_step(&mut self, record: &Record) {
         let is_button = |role| record.verb == "click" && matches!(role, Role::Button | Role::MenuItem);
         let button = record.target.as_ref().filter(|target| is_button(target.role));
+        if matches!(self.kind, SignalKind::BlankPage | SignalKind::Hang | SignalKind::Crash) {
+            self.button = button.map(|button| {
+                // In a row, what follows the verb names the record.
+                let is_in_row = words(&button.path).iter().any(|tag| matches!(tag.as_str(), "tr" | "li"));
+                let verb = button.name.split(' ').next().filter(|_| is_in_row);
+                fold_variable_parts(verb.unwrap_or(&button.name))
+            });
+        }
         let Some((code, button)) = self.code.as_mut().zip(button) else { return };
         let name = fold_variable_parts(&button.name);
         let page = fold::path(&page_route(&self.url), &[]);

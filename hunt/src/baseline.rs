@@ -116,7 +116,7 @@ impl Baseline {
                 |(known, claimed): &(&Known, &Vec<usize>)| claimed.is_empty() && known.fit(bug) > Fit::None;
             let (like, _) = self.entries.iter().zip(&claims).find(is_like).filter(|_| !known[*owner])?;
             Some(format!(
-                "finding {} may be the baseline's {}, but that is not certain, so it counts as new; \
+                "finding {} may be the baseline's {}, but its code or caller may differ, so it counts as new; \
                  --update-baseline accepts it",
                 all[*owner].id,
                 printable(&like.id)

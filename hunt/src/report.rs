@@ -204,9 +204,20 @@ pub struct Finding {
     pub steps: Steps,
     /// Fewer steps that show it too, but only with the data that the run left on the server.
     pub shortcut: Option<Steps>,
+    /// If it has several callers or pages, the explored steps to each. They are not shortened.
+    #[serde(default)]
+    pub variants: Vec<Variant>,
     pub shrinking: Shrinking,
     /// The ids of its pieces of evidence.
     pub evidence: Vec<String>,
+}
+
+/// The steps that showed a finding for one of its callers or pages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    pub start_page: usize,
+    pub seed: u64,
+    pub steps: Steps,
 }
 
 /// What came of replaying a finding.

@@ -70,6 +70,7 @@ pub fn finding(message: &str, replay: Replay) -> Finding {
         seed: 7,
         steps: clicks("ab"),
         shortcut: None,
+        variants: Vec::new(),
         shrinking: Default::default(),
         evidence: Vec::new(),
     }

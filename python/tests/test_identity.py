@@ -60,3 +60,27 @@ def test_a_released_run_serves_as_a_baseline_and_is_replayed(shell: Shell, app: 
     assert [it["known"] for it in shell.report()["findings"]] == [True, True]
     run = shell.run("replay", "old", "--url", app.url)
     assert (run.returncode, run.stdout.split()[:2]) == (1, ["still", "there"])
+
+
+def test_a_finding_is_fixed_only_once_each_of_its_callers_is(shell: Shell, app: App) -> None:
+    helper = "async function total(cart) { await 0; cart.sum }"
+    calls = "(async () => {{ await total({}) }})()"
+    app.html = PAGE.format(helper, calls.format(""), calls.format(""))
+    shell.explore(app.url, steps=6)
+    [finding] = shell.report()["findings"]
+    carts = ["{}", ""] if "Send" in finding["steps"][-1]["description"] else ["", "{}"]
+    app.html = PAGE.format(helper, *map(calls.format, carts))
+    run = shell.run("replay", "run")
+    assert (run.returncode, "its own steps pass" in run.stdout) == (1, True)
+    app.html = PAGE.format(helper, calls.format("{}"), calls.format("{}"))
+    assert shell.run("replay", "run").returncode == 0
+
+
+def test_steps_that_fail_in_another_way_fail_a_later_run(shell: Shell, app: App) -> None:
+    app.html = PAGE.format("", BUG, "")
+    shell.explore(app.url, steps=6)
+    app.html = PAGE.format("", "null.total", "")
+    assert shell.run("explore", app.url, "--from=run", "--out=later", "--steps=1").returncode == 1
+    later = shell.report("later")
+    assert [it["result"] for it in later["rechecked"]] == ["changed"]
+    assert [(it["confirmed"], "total" in it["message"]) for it in later["findings"]] == [(True, True)]

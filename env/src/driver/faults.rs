@@ -90,6 +90,11 @@ impl Exception {
         if self.stack_trace.call_frames.is_empty() && is_somewhere {
             self.stack_trace.call_frames.push(self.site.clone());
         }
+        // Only the error's own text says which functions were awaiting the one that threw.
+        if !self.stack_trace.call_frames.iter().any(|frame| frame.is_async) {
+            let (_, written) = stack::parse(self.exception["description"].as_str().unwrap_or_default());
+            self.stack_trace.call_frames.extend(written.into_iter().filter(|frame| frame.is_async));
+        }
         self.stack_trace.frames_mut()
     }
 
@@ -186,9 +191,13 @@ impl StackTrace {
     fn code(&self) -> Option<Code> {
         let (thrower, callers) = self.call_frames.split_first()?;
         let shape = thrower.shape.as_ref()?;
-        let callers = callers.iter().take_while(|frame| !frame.is_async).filter(|frame| !frame.is_library);
-        let caller =
-            callers.filter_map(|frame| Some(frame.shape.as_ref()?.function)).find(|it| *it != shape.function);
+        let own = callers.iter().filter(|frame| !frame.is_library).filter_map(|frame| frame.shape.as_ref());
+        let mut callers = own.filter(|caller| caller.function != shape.function);
+        // A caller with parameters may only have passed on what its own caller gave it.
+        let caller = callers.next().map(|first| {
+            let second = callers.next().filter(|_| first.takes_arguments);
+            first.function ^ second.map_or(0, |second| second.function.rotate_left(1))
+        });
         let hex = |hash: u64| format!("{:012x}", hash >> 16);
         Some(Code {
             shape: hex(shape.hash),

@@ -17,6 +17,9 @@ const NUMBERED_NAMES: [&str; 19] = [
 pub const COMMAND_KEYS: [&str; 12] =
     ["action", "cmd", "do", "mode", "module", "op", "page", "route", "section", "tab", "task", "view"];
 
+/// Keys that choose the code which serves a request, too.
+const CONTROLLER_KEYS: [&str; 6] = ["act", "c", "controller", "option", "r", "template"];
+
 pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a fixed pattern")
 }
@@ -109,6 +112,9 @@ fn segment(text: &str) -> String {
 fn word(word: &str) -> String {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?:v\d{1,2}|[23](?:d|ds|fa)|[a-z]\d{1,2}[g-z]|[bc]2[bc])$"));
+    // Such as `ordersV2` or `s3upload`: random ids seldom have so few digits and so many small letters in a row.
+    static SPELLED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z]*\d{1,2}[A-Za-z]*$"));
+    static LETTERS: LazyLock<Regex> = LazyLock::new(|| pattern(r"[a-z]{5}"));
     let is_hex = |least| word.len() >= least && word.chars().all(|c| c.is_ascii_hexdigit());
     let stem = word.trim_end_matches(char::is_numeric);
     let is_plain = !stem.chars().skip(1).any(char::is_uppercase) || !stem.chars().any(char::is_lowercase);
@@ -116,6 +122,13 @@ fn word(word: &str) -> String {
         () if is_hex(8) => "#".to_owned(),
         () if !word.contains(char::is_numeric) || NAME.is_match(word) => word.to_owned(),
         () if NUMBERED_NAMES.contains(&stem.to_lowercase().as_str()) && word.len() - stem.len() <= 3 => {
+            word.to_owned()
+        }
+        () if !is_hex(4)
+            && (stem.contains(char::is_numeric) || !is_plain)
+            && SPELLED.is_match(word)
+            && LETTERS.is_match(word) =>
+        {
             word.to_owned()
         }
         () if is_hex(4) || stem.contains(char::is_numeric) || !is_plain => "#".to_owned(),
@@ -130,7 +143,10 @@ pub(super) fn command(url: &str, typed: &[String]) -> String {
     let is_command = |pair: &&str| {
         pair.split_once('=').is_some_and(|(key, value)| {
             let is_word = value.chars().all(|c| c.is_ascii_alphabetic() || "_-/.".contains(c));
-            COMMAND_KEYS.contains(&key) && is_word && !typed.iter().any(|part| part == value)
+            let key = key.trim_start_matches("%40").trim_start_matches(['@', '_']);
+            (COMMAND_KEYS.contains(&key) || CONTROLLER_KEYS.contains(&key))
+                && is_word
+                && !typed.iter().any(|part| part == value)
         })
     };
     let mut pairs: Vec<_> = query.split('&').filter(is_command).collect();
@@ -177,6 +193,8 @@ mod tests {
             ("/api/v1/orders", "/api/v2/orders"),
             ("/v1.1/orders", "/v1.2/orders"),
             ("/rest/api/2/issue", "/rest/api/3/issue"),
+            ("/api/ordersV2", "/api/usersV2"),
+            ("/s3upload", "/b2bOrders"),
             ("/orders-v1", "/orders-v2"),
             ("/settings/oauth2", "/settings/s3"),
             ("/settings/2fa", "/settings/i18n"),
@@ -225,6 +243,7 @@ mod tests {
     #[test]
     fn only_a_word_that_chooses_the_page_is_kept_of_a_query() {
         assert_eq!(command("http://a/doku.php?id=start&do=edit&page=2#top", &[]), "do=edit");
+        assert_eq!(command("/?controller=Orders&@action=list", &[]), "@action=list&controller=Orders");
     }
 
     proptest! {

@@ -51,6 +51,9 @@ pub struct Identity {
     position: Option<[u32; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     code: Option<Code>,
+    /// Nothing else tells two causes of a blank page, a hang or a crash on one route apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    button: Option<String>,
     /// The ids that domgym 0.1 may have given it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     former_ids: Vec<String>,
@@ -101,6 +104,7 @@ impl Identity {
             function: None,
             position: None,
             code: None,
+            button: signal.button.clone(),
             former_ids: former::ids(signal),
         };
         let command = |url: &str| (!url.is_empty()).then(|| fold::command(url, typed));
@@ -140,7 +144,10 @@ impl Identity {
             SignalKind::Invariant => same_if(self.place == other.place || self.is_named_as(other)),
             _ if self.message != other.message => Match::Different,
             _ if self.is_of_script() => self.compare_code(other),
-            _ => same_if(is_same_route(&self.place, &other.place)),
+            _ => match same_if(is_same_route(&self.place, &other.place)) {
+                Match::Same if !agree(&self.button, &other.button) => Match::OtherCaller,
+                result => result,
+            },
         }
     }
 

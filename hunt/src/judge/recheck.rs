@@ -11,7 +11,7 @@ use crate::folder::RunFolder;
 use crate::ignore::Ignore;
 use crate::ledger::{Event, Sighting, Verdict};
 use crate::rate::Rate;
-use crate::report::{Finding, Presence, Recheck};
+use crate::report::{Finding, Presence, Recheck, Shrinking, Variant};
 use crate::trail::{Footstep, Spot};
 
 const MESSAGE_LENGTH: usize = 200;
@@ -34,11 +34,39 @@ pub struct Check {
     take: Take,
     /// What showed in place of the bug.
     other: Option<Signal>,
+    /// The finding with the steps of another caller, if those decided.
+    variant: Option<Finding>,
 }
 
 /// A bug counts as fixed only if the app was there, every step could be taken, and nothing else went wrong,
 /// in as many tries as the bug's rate calls for.
+///
+/// That must hold for each of its callers, since a fix may be in one of them.
 pub async fn check(stage: &mut Stage, finding: &Finding, expected: Expected<'_>) -> Result<Check> {
+    let own = check_steps(stage, finding, expected).await?;
+    for Variant { start_page, seed, steps } in
+        finding.variants.iter().filter(|_| own.presence == Presence::Fixed).cloned()
+    {
+        let variant = Finding {
+            start_page,
+            seed,
+            steps,
+            shortcut: None,
+            shrinking: Shrinking::default(),
+            ..finding.clone()
+        };
+        let check = check_steps(stage, &variant, expected).await?;
+        if check.presence != Presence::Fixed {
+            let last = variant.steps.last().map_or("loading the start page", |step| &step.description);
+            let detail =
+                check.detail.or(Some(printable(&format!("its own steps pass, but it shows after {last}"))));
+            return Ok(Check { detail, variant: Some(variant), ..check });
+        }
+    }
+    Ok(own)
+}
+
+async fn check_steps(stage: &mut Stage, finding: &Finding, expected: Expected<'_>) -> Result<Check> {
     let mut rate = Rate::default();
     loop {
         let check = check_once(stage, finding, expected).await?;
@@ -77,7 +105,14 @@ async fn check_once(stage: &mut Stage, finding: &Finding, expected: Expected<'_>
         (None, Some(why), ..) | (None, None, None, Some(why)) => (Presence::NotFollowed, Some(why)),
         (None, None, None, None) => (Presence::Fixed, None),
     };
-    Ok(Check { presence, detail: detail.as_deref().map(printable), rate: Rate::default(), take, other })
+    Ok(Check {
+        presence,
+        detail: detail.as_deref().map(printable),
+        rate: Rate::default(),
+        take,
+        other,
+        variant: None,
+    })
 }
 
 /// The first step that could not be taken, and why.
@@ -88,8 +123,7 @@ fn obstacle(finding: &Finding, take: &Take) -> Option<String> {
 
 /// Why the replay cannot have reached the bug's code, though no step need have failed.
 fn absence_of_app(finding: &Finding, take: &Take) -> Option<String> {
-    let is_unauthorized =
-        |signal: &&Signal| signal.place == finding.place && signal.message.ends_with("answered 401");
+    let is_unauthorized = |signal: &&Signal| answers(signal, finding, 401) || answers(signal, finding, 403);
     let refused = take.seen.iter().find(is_unauthorized).filter(|_| finding.kind.is_finding());
     let end = take.last_view.as_ref().and_then(|view| {
         let (page, was_sent_away) = (&view.page, local_part(&view.page.url) != local_part(&finding.url));
@@ -102,13 +136,18 @@ fn absence_of_app(finding: &Finding, take: &Take) -> Option<String> {
             () if ends_with_address && page.text.is_empty() && page.controls.is_empty() => {
                 Some("the page is empty".into())
             }
-            () if view.has(Label::ErrorPage) && page.status == Some(401) => {
-                Some("the page answers 401".into())
+            () if view.has(Label::ErrorPage) && matches!(page.status, Some(401 | 403)) => {
+                page.status.map(|status| format!("the page answers {status}"))
             }
             () => None,
         }
     });
     take.hindrance.clone().or(refused.map(|signal| signal.message.clone())).or(end)
+}
+
+/// Whether `signal` says that the finding's own request got this status.
+fn answers(signal: &Signal, finding: &Finding, status: u16) -> bool {
+    signal.place == finding.place && signal.message.ends_with(&format!("answered {status}"))
 }
 
 impl Expected<'_> {
@@ -127,7 +166,16 @@ impl Expected<'_> {
             signal.kind == SignalKind::ConsoleError
                 && finding.identities().iter().any(|known| known.compare(&thrown) == Match::Same)
         };
-        let mut failures = take.seen.iter().filter(|signal| signal.kind.is_finding() || is_demoted(signal));
+        // A 404 is the right answer for a record that is not there, but not for a route.
+        let names_record =
+            finding.place.split('/').any(|segment| segment.starts_with(|c: char| c.is_ascii_digit()));
+        let is_unrouted = |signal: &Signal| {
+            finding.kind == SignalKind::ServerError
+                && (answers(signal, finding, 405)
+                    || (answers(signal, finding, 404) && !names_record && signal.typed.is_empty()))
+        };
+        let mut failures =
+            take.seen.iter().filter(|it| it.kind.is_finding() || is_demoted(it) || is_unrouted(it));
         failures.rfind(|signal| !is_expected(signal)).cloned()
     }
 }
@@ -140,8 +188,9 @@ impl Judge {
         finding: &Finding,
         expected: Expected<'_>,
     ) -> Result<Presence> {
-        let Check { presence, mut take, other, mut rate, .. } =
+        let Check { presence, mut take, other, mut rate, variant, .. } =
             check(&mut self.real, finding, expected).await?;
+        let finding = variant.as_ref().unwrap_or(finding);
         // The app was not there, so the finding is left for a resumed run.
         if presence == Presence::NotFollowed && take.hindrance.is_some() {
             return Ok(presence);
@@ -152,6 +201,10 @@ impl Judge {
             (take, rate) = (self.real.witness(bug, &finding.steps, None).await?, Rate::HIT + Rate::HIT);
         } else {
             rate = rate + finding.rate.unwrap_or_default();
+        }
+        // With no finding to show for it, the run must not pass, so this one too stays to be rechecked.
+        if presence == Presence::Changed && take.signal.is_none() {
+            return Ok(presence);
         }
         // Its code may have moved, and exploring must not take it for a second bug.
         let admitted = take

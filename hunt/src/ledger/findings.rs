@@ -27,6 +27,8 @@ pub struct Entry {
     pub signal: Signal,
     /// That signal's, and one for each other caller, page or prefix that it showed under.
     pub identities: Vec<Identity>,
+    /// The first sighting of each of those that is not the same as an earlier one.
+    pub others: Vec<Sighting>,
     /// How often it showed while exploring.
     pub count: u64,
     pub first_seen: When,
@@ -150,7 +152,13 @@ impl Entries {
         match (self.positions.get(&id), signal) {
             (Some(position), signal) => {
                 let entry = &mut self.list[*position];
-                entry.identities.extend(signal.map(|signal| signal.identity()));
+                if let Some(identity) = signal.map(|signal| signal.identity()) {
+                    if !identity.is_among(&entry.identities) {
+                        let Episode { start_page, seed, .. } = *episode;
+                        entry.others.push(Sighting { start_page, seed, trail: episode.trail.clone() });
+                    }
+                    entry.identities.push(identity);
+                }
                 entry.see_again(episode);
             }
             (None, Some(signal)) => self.push(Entry::new(id, signal, episode, now)),
@@ -163,7 +171,17 @@ impl Entries {
             let (id, signal) = (verdict.id.clone(), verdict.signal.clone());
             let (count, first_seen, first, shortest) = Default::default();
             let identities = vec![signal.identity()];
-            self.push(Entry { id, signal, identities, count, first_seen, first, shortest, verdict: None });
+            self.push(Entry {
+                id,
+                signal,
+                identities,
+                others: Vec::new(),
+                count,
+                first_seen,
+                first,
+                shortest,
+                verdict: None,
+            });
         }
         let position = self.positions[&verdict.id];
         self.list[position].verdict = Some(verdict);
@@ -207,8 +225,17 @@ impl Entry {
 
     fn new(id: String, signal: Signal, episode: &Episode, first_seen: When) -> Self {
         let identities = vec![signal.identity()];
-        let mut entry =
-            Self { id, signal, identities, count: 0, first_seen, first: None, shortest: None, verdict: None };
+        let mut entry = Self {
+            id,
+            signal,
+            identities,
+            others: Vec::new(),
+            count: 0,
+            first_seen,
+            first: None,
+            shortest: None,
+            verdict: None,
+        };
         entry.see_again(episode);
         entry
     }

@@ -6,7 +6,7 @@ use url::Url;
 use super::{Call, Entry, Ledger, Sighting, rounded};
 use crate::error::Error;
 use crate::report::{
-    Decider, Durations, Ending, Evidence, FORMAT, Finding, Replay, Report, Server, Shrinking,
+    Decider, Durations, Ending, Evidence, FORMAT, Finding, Replay, Report, Server, Shrinking, Variant,
 };
 use crate::trail::records;
 
@@ -123,6 +123,10 @@ fn reported(entry: &Entry, settings: &Config, started: &str, evidence: &mut Vec<
         seed: shown.seed,
         steps: records(trail),
         shortcut: (shown.trail.len() < trail.len()).then(|| records(&shown.trail)),
+        variants: (entry.first.iter().chain(&entry.others))
+            .filter(|_| kind.is_finding() && !entry.others.is_empty())
+            .map(|it| Variant { start_page: it.start_page, seed: it.seed, steps: records(&it.trail) })
+            .collect(),
         shrinking: Shrinking {
             server,
             explored_steps: verdict.map_or(trail.len(), |verdict| verdict.explored_steps),

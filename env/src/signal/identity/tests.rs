@@ -107,3 +107,13 @@ fn without_its_code_an_exception_goes_by_its_function_or_its_position() {
         );
     }
 }
+
+#[test]
+fn a_blank_page_after_another_button_may_be_another_bug() {
+    let after = |button: Option<&str>| Signal {
+        button: button.map(str::to_owned),
+        ..Signal::on_page(SignalKind::BlankPage, "the page went blank", "http://a/")
+    };
+    assert_eq!(compare(&after(Some("Print")), &after(Some("Pay"))), OtherCaller);
+    assert_eq!(compare(&after(Some("Print")), &after(None)), Same);
+}
