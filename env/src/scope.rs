@@ -8,12 +8,22 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::{Control, Flag, Page};
 
+pub(crate) const ENDING_AN_ACCOUNT: &str = concat!(
+    r"(delete|close|deactivate|remove|cancel|disable|terminate|erase|destroy|suspend)[ _-]?((my|your|this) )?",
+    r"(user )?account|account (deletion|removal|deactivation)",
+    r"|(konto|account|profil) (\w+ )?(löschen|deaktivieren|schließen|kündigen|verwijderen|opheffen)",
+    r"|(supprimer|désactiver|fermer|clôturer) (mon |votre |le )?compte",
+    r"|(eliminar|borrar|cerrar|desactivar|cancelar|excluir|apagar|encerrar|desativar) (mi |tu |la |(a )?minha |a )?(cuenta|conta)\b",
+    r"|(elimina|cancella|disattiva)(re)? (il mio |il tuo |l.)?account|verwijder (mijn )?account|usuń (moje )?konto",
+    r"|удалить (мой |мою )?(аккаунт|уч[её]тную запись)|アカウント[をの]?削除|退会|계정 ?삭제|회원 ?탈퇴|(删除|注销|停用)(我的)?[账帐][户号]"
+);
 /// Signing out, changing a password, deleting an account: each would end the login for good.
-pub(crate) const DEFAULT_AVOID: [&str; 4] = [
+pub(crate) const DEFAULT_AVOID: [&str; 5] = [
     r"(^|[^a-z])(log|sign)[ _-]?(out|off)($|[^a-z])|退出登录|^退出$|登出|注销",
     r"abmelden|ausloggen|déconne(xion|cter)|cerrar sesión|uitloggen|wyloguj|^(sair|esci|выйти)$|ログアウト|로그아웃",
     r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码",
     r"(delete|close|deactivate|remove)[ _-]?((my|your|this) )?(account|profile)|删除[账帐][户号]",
+    ENDING_AN_ACCOUNT,
 ];
 
 #[derive(Debug, Clone)]
@@ -262,11 +272,25 @@ mod tests {
             "Déconnexion",
             "Change password",
             "Delete my account",
+            "Cancel my account",
+            "Disable my account",
+            "Konto löschen",
+            "Supprimer mon compte",
+            "Eliminar mi cuenta",
         ] {
             assert!(forbids(name), "{name}");
         }
-        for name in ["Sign up", "Log in", "Password", "Delete", "Catalog outline", "Blog outreach", "Account"]
-        {
+        for name in [
+            "Eliminar contacto",
+            "Cancel",
+            "Sign up",
+            "Log in",
+            "Password",
+            "Delete",
+            "Catalog outline",
+            "Blog outreach",
+            "Account",
+        ] {
             assert!(!forbids(name), "{name}");
         }
         assert!(!may_visit(&Config::new("localhost"), "http://localhost/index.php?do=logout"));

@@ -15,8 +15,13 @@ impl Settings {
     }
 
     /// Drops what belongs to the file's app if `url` is on another host, unless the user named the file.
+    /// A file with no `url` is about a local app.
     pub fn withhold_from(&mut self, url: &str) {
-        if self.run.is_file_named || self.env.url.is_empty() || is_same_host(&self.env.url, url) {
+        let is_own = match self.env.url.as_str() {
+            "" => parse(url).is_some_and(|url| domgym_env::is_local(&url)),
+            own => is_same_host(own, url),
+        };
+        if is_own || self.run.is_file_named {
             return;
         }
         let before = self.clone();
@@ -28,7 +33,7 @@ impl Settings {
         self.run.audits.list.clear();
         self.run.agency.sources = Default::default();
         if let Some(file) = self.run.config_file.as_ref().filter(|_| *self != before) {
-            let (file, host) = (file.display(), host_of(&self.env.url).unwrap_or_default());
+            let (file, host) = (file.display(), host_of(&self.env.url).unwrap_or("a local app".into()));
             terminal::warn(&printable(&format!(
                 "{file} is about {host}, so its login, secrets, `app`, `checks` and other addresses are not \
                  used here; --config {file} uses them"
@@ -48,10 +53,14 @@ pub(super) fn has_access(config: &Config) -> bool {
     app.is_some() || login.is_some() || storage_state.is_some() || !cookies.is_empty() || !headers.is_empty()
 }
 
-fn host_of(address: &str) -> Option<String> {
+fn parse(address: &str) -> Option<Url> {
     let address = address.trim().replace("{port}", "1").replace("{worker}", "0");
     let has_scheme = address.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
-    let url = Url::parse(&if has_scheme { address } else { format!("http://{address}") }).ok()?;
+    Url::parse(&if has_scheme { address } else { format!("http://{address}") }).ok()
+}
+
+fn host_of(address: &str) -> Option<String> {
+    let url = parse(address)?;
     let host = url.host_str().unwrap_or_default();
     Some(host.strip_prefix("www.").unwrap_or(host).to_owned())
 }
@@ -79,6 +88,7 @@ mod tests {
             let bare: Settings = parse_yaml(&format!("{{url: '{given}', data: {{city: Oslo}}}}")).unwrap();
             assert_eq!(aimed("localhost:3000", given, false), bare.env);
         }
+        assert_eq!(aimed("", "example.com", false), aimed("localhost", "example.com", false));
     }
 
     #[test]

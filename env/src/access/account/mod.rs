@@ -26,6 +26,7 @@ static ENDING: LazyLock<Regex> = LazyLock::new(|| {
         r"désactiver|eliminar|borrar|desactivar|excluir)\b|删除|移除|禁用|停用|封禁|削除|удалить"
     ))
 });
+static CLOSING: LazyLock<Regex> = LazyLock::new(|| pattern(crate::scope::ENDING_AN_ACCOUNT));
 static RIGHTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\b(admin(istrator)?s?|super ?user|staff|roles?|groups?|permissions?|privileges?|access level|active|",
@@ -102,7 +103,8 @@ impl Account {
     pub fn is_at_stake(&self, page: &Page) -> bool {
         let may_harm = |control: &Control| ends(control) || sets_rights(control) || is_choice(control);
         let is_about_users = || [&page.url, &page.title, &page.text].iter().any(|it| says(&USERS, it));
-        self.is_logged_in && (page.controls.iter().any(may_harm) || is_about_users())
+        (self.is_logged_in && (page.controls.iter().any(may_harm) || is_about_users()))
+            || offers_closing(page)
     }
 
     pub fn guard(&mut self, page: &mut Page, rows: &Rows) {
@@ -134,6 +136,8 @@ impl Account {
         let has_bulk = is_about_users || (is_about_people && (is_listed || is_any_row));
         let has_bulk = has_bulk || rows.rows.iter().any(|row| row.in_table && leads(row));
 
+        let offers_closing = offers_closing(page);
+
         let is_off_limits = |index: usize, control: &Control| {
             let row = row_of(index);
             let harms = ends(control) || sets_rights(control);
@@ -154,6 +158,11 @@ impl Account {
             let changes_own = harms
                 || self.is_held_by(control)
                 || (has_rights && (is_choice(control) || is_password || control.role == Role::Select));
+            // A bare "Delete" under the heading "Delete account".
+            let closes = offers_closing && ends(control) && row.is_none_or(|row| CLOSING.is_match(&row.text));
+            if closes || !self.is_logged_in {
+                return closes;
+            }
             in_own_row
                 || (has_bulk && takes_all)
                 || (is_own_page && changes_own)
@@ -210,6 +219,12 @@ fn subject(page: &Page, rows: &Rows) -> String {
     let path = route(&page.url);
     let parts = rows.headings.iter().map(String::as_str).chain([title]).chain(path.rsplit('/').find(is_noun));
     parts.collect::<Vec<_>>().join(" / ")
+}
+
+/// Whether the page speaks of closing an account elsewhere than in the names of its controls.
+fn offers_closing(page: &Page) -> bool {
+    let mentions = CLOSING.find_iter(&page.text).count();
+    mentions > 0 && mentions > page.controls.iter().filter(|control| CLOSING.is_match(&control.name)).count()
 }
 
 /// A fragment that is no route only chooses a tab.

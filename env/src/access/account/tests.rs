@@ -79,3 +79,10 @@ fn a_greeting_gives_the_name() {
         .read_greeting(&Page { text: "Logged in as: Wiki Keeper (ann) Log Out".into(), ..Page::default() });
     assert!(account.is_logged_in && account.is_in("ann, editor") && !account.is_in("log"));
 }
+
+#[test]
+fn a_bare_delete_under_a_heading_about_the_account_is_off_limits() {
+    let page = [("", "button:Delete, button:Save"), ("Old key", "button:Remove")];
+    assert_eq!(forbidden("ann", "/settings", "Cancel my account", &page), ["Delete"]);
+    assert!(forbidden("ann", "/settings", "Delete the draft", &page).is_empty());
+}
