@@ -183,3 +183,20 @@ def test_a_server_without_a_configuration_says_so_and_a_long_call_tells_of_progr
             assert (len(client.last.content), bool(client.progress)) == (1, True)
 
     asyncio.run(run())
+
+
+def test_a_file_without_a_url_keeps_its_secrets_from_an_app_that_is_not_local(
+    shell: Shell, till: Till
+) -> None:
+    flags = ["--host-resolver-rules=MAP shop.example 127.0.0.1", "--no-proxy-server"]
+    config = {"cookies": {"theme": "plum"}, "browser_args": flags}
+    (shell.folder / "domgym.yaml").write_text(json.dumps(config))
+    till.html = "<body><script>document.write(`<button>Cookies: ${document.cookie}</button>`)</script>"
+
+    async def shown_at(host: str) -> str:
+        async with connected([f"--out={host}"], shell.folder) as client:
+            return json.dumps(await client.call("open", url=f"http://{host}:{till.server_port}/"))
+
+    assert "Cookies: theme=" in asyncio.run(shown_at("127.0.0.1"))
+    elsewhere = asyncio.run(shown_at("shop.example"))
+    assert ("Cookies:" in elsewhere, "theme" in elsewhere) == (True, False)

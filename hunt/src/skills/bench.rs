@@ -206,6 +206,10 @@ impl Bench {
             }
             ("", Some(url)) | (url, _) => url.to_owned(),
         };
+        let mut settings = self.settings.clone();
+        if settings.run.config_file.is_some() {
+            settings.withhold_from(&url);
+        }
         let config = Config {
             url,
             coverage: false,
@@ -214,7 +218,7 @@ impl Bench {
             max_steps: u32::MAX,
             // The caller chooses each step. Only hunting is held to local apps and test copies.
             test_copy: true,
-            ..self.settings.env.clone()
+            ..settings.env.clone()
         };
         let (mut env, mut facts, mut actor) = (Env::new(config)?, Facts::default(), Actor::default());
         let mut scene = Scene::new(&self.settings.run.agency.folder, None);
@@ -226,6 +230,7 @@ impl Bench {
         self.assistant.keep_secrets(&env);
         self.sources.introduce(&env, &mut scene);
         actor.note_signals(&env.reset(None).await?.signals);
+        self.settings = settings;
         let folder = RunFolder::make(self.out.as_deref(), &self.report.started).or_else(|error| {
             // A client may start the server in a folder that cannot be written to, such as the root.
             let spare = self.out.is_none().then(|| tempfile::TempDir::with_prefix("domgym-").ok()).flatten();
