@@ -14,7 +14,7 @@ demo: build
 test: test-tools build $(VENV)/.extras node_modules python/tests/frameworks/node_modules
 	ORT_DYLIB_PATH="$$(ls $(abspath $(VENV))/lib/*/site-packages/onnxruntime/capi/libonnxruntime.* | head -n 1)" \
 		cargo test --release --workspace --locked
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 lint: $(VENV)/.extras node_modules
 	cargo fmt --all --check

@@ -35,6 +35,14 @@ NOTES_PAGE = """
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Keep the tests that share a slow fixture in one process: those of a file, and all that read the demo."""
+    for item in items:
+        group = "demo" if "demo" in getattr(item, "fixturenames", ()) else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def serve() -> Iterator[Callable[[dict[str, str]], str]]:
     """`serve({"/": html, ...})` serves those pages on a port of their own, and returns the URL of `/`."""
@@ -80,11 +88,13 @@ def silent_url() -> Iterator[str]:
 
 
 @pytest.fixture
-def ctrl_c_works() -> Iterator[None]:
-    """A shell starts background jobs with SIGINT ignored, which their children would inherit."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+def signals_work() -> Iterator[None]:
+    """A shell's background jobs ignore SIGINT, and nohup's SIGHUP, which their children would inherit."""
+    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
+    hang_up = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     yield
-    signal.signal(signal.SIGINT, previous)
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGHUP, hang_up)
 
 
 @pytest.fixture

@@ -132,7 +132,7 @@ def test_async_vector_env(context):
     assert_ended(started)
 
 
-@pytest.mark.usefixtures("ctrl_c_works")
+@pytest.mark.usefixtures("signals_work")
 def test_ctrl_c_interrupts_a_step_and_the_next_reset_works():
     """The server runs in Python, so this also shows that a step releases the GIL."""
     released = threading.Event()

@@ -83,7 +83,7 @@ def test_what_could_not_run_is_neither_passed_nor_failed(shell: Shell, till: Til
     assert_refused(shell.run("check", "0.yaml", f"--url={till.url}", "--out=run0"), 2, "is not empty")
 
 
-@pytest.mark.usefixtures("ctrl_c_works")
+@pytest.mark.usefixtures("signals_work")
 def test_ctrl_c_cleans_up_and_writes_the_report(shell: Shell, till: Till) -> None:
     (shell.folder / "a.yaml").write_text("cleanup: touch cleaned\nsteps: [{click: Pay}, {wait: 1h}]")
     process = shell.start("check", "a.yaml", f"--url={till.url}", "--out=run")

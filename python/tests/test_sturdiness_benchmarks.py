@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 import domgym
-from experiments import referee, settling
+from experiments import referee, robustness, settling
 from experiments.walking import own_browser
 
 
@@ -44,5 +44,5 @@ def test_the_referee_expects_what_is_enabled_uncovered_and_in_scope(tmp_path):
     )
     with contextlib.closing(domgym.ExploreEnv(file.as_uri(), browser_args=[referee.BROWSER_FLAG])) as env:
         env.reset(seed=1)
-        expected = referee.expected_controls(own_browser(), file.as_uri(), env.config["avoid"])
+        expected = referee.expected_controls(own_browser(), file.as_uri(), robustness.AVOIDED)
     assert sorted(control.name for control in expected) == ["Far", "Near"]

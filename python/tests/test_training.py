@@ -212,7 +212,7 @@ def test_the_command_learns_click_button_and_exports_it(tmp_path):
     assert "click-button" in (tmp_path / "curves.svg").read_text()
 
 
-@pytest.mark.usefixtures("ctrl_c_works")
+@pytest.mark.usefixtures("signals_work")
 def test_ctrl_c_exports_and_resume_goes_on(tmp_path, notes_url):
     command = [
         *COMMAND,

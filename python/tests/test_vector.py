@@ -182,7 +182,7 @@ def test_an_app_may_be_down_for_a_while_but_not_for_good(mode, gate, notes_url):
         assert envs.recv()[4]["env_id"].tolist() == [1]
 
 
-@pytest.mark.usefixtures("ctrl_c_works")
+@pytest.mark.usefixtures("signals_work")
 def test_ctrl_c_interrupts_a_step_and_reset_gives_it_up(gate):
     gate.on_slow = lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
     with no_process_left(), gymnasium.make_vec(EXPLORE, 2, url=gate.url) as envs:

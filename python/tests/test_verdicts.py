@@ -175,6 +175,7 @@ def test_a_popups_address_is_never_opened_in_the_main_tab(shell: Shell, app: App
     assert [step for step in shell.steps() if step["record"].get("value") == "/picker"] == []
 
 
+@pytest.mark.usefixtures("signals_work")
 def test_sighup_leaves_a_report_unless_it_is_ignored(shell: Shell, app: App) -> None:
     process = shell.start_exploring(app.url)
     process.send_signal(signal.SIGHUP)
