@@ -37,7 +37,7 @@ NOTES_PAGE = """
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Keep the tests that share a slow fixture in one process: those of a file, and all that read the demo."""
+    """Keep tests that share a slow fixture in one process: those of a file, and all that read the demo."""
     for item in items:
         group = "demo" if "demo" in getattr(item, "fixturenames", ()) else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
