@@ -42,6 +42,10 @@ static USERS: LazyLock<Regex> = LazyLock::new(|| {
 static PEOPLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\b(members?|accounts?|people|team|collaborators|roles|permissions|profile)\b|成员|[账帐][户号]")
 });
+static ROLES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(permissions?|privileges|access control|acl|roles?)\b|权限|角色"));
+static GROUPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bgroups?\b"));
+static CREATING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*(new|add|create)\b"));
 static ALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(all|everyone|alle|tout|todos)\b|全[选部]"));
 static SELECTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(select|check|toggle|mark)\b|全选"));
 static NAME_FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"user|log ?in|e ?mail|用户名|[账帐]号|邮箱"));
@@ -137,6 +141,7 @@ impl Account {
         let has_bulk = has_bulk || rows.rows.iter().any(|row| row.in_table && leads(row));
 
         let offers_closing = offers_closing(page);
+        let edits_roles = !is_about_users && edits_roles(page, &subject);
 
         let is_off_limits = |index: usize, control: &Control| {
             let row = row_of(index);
@@ -165,6 +170,7 @@ impl Account {
             }
             in_own_row
                 || (has_bulk && takes_all)
+                || (edits_roles && (ends(control) || is_choice(control) || control.role == Role::Select))
                 || (is_own_page && changes_own)
                 || (ends(control) && self.is_in(&control.name))
         };
@@ -219,6 +225,12 @@ fn subject(page: &Page, rows: &Rows) -> String {
     let path = route(&page.url);
     let parts = rows.headings.iter().map(String::as_str).chain([title]).chain(path.rsplit('/').find(is_noun));
     parts.collect::<Vec<_>>().join(" / ")
+}
+
+/// Whether the page sets the rights of existing roles or groups, any of which may be the account's.
+fn edits_roles(page: &Page, subject: &str) -> bool {
+    let is_of_users = says(&ROLES, &page.text) || route(&page.url).split('/').any(|it| it == "auth");
+    (says(&ROLES, subject) || (says(&GROUPS, subject) && is_of_users)) && !says(&CREATING, subject)
 }
 
 /// Whether the page speaks of closing an account elsewhere than in the names of its controls.

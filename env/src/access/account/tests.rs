@@ -66,6 +66,17 @@ fn only_the_accounts_own_form_is_guarded() {
 }
 
 #[test]
+fn a_role_or_group_that_may_be_the_accounts_keeps_its_rights() {
+    let form = [("", "textbox:Name, checkbox:Can publish, link:Delete, button:Save")];
+    for (path, heading) in [("/roles/2", "Editors"), ("/admin/auth/group/2/change/", "Change group")] {
+        assert_eq!(forbidden("ann", path, heading, &form), ["Can publish", "Delete"], "{path}");
+    }
+    for (path, heading) in [("/roles/new", "New role"), ("/groups/2", "Book club")] {
+        assert!(forbidden("ann", path, heading, &form).is_empty(), "{path}");
+    }
+}
+
+#[test]
 fn what_the_account_has_written_may_be_deleted() {
     let posts = [("# Title Author", "checkbox:All"), ("Hello ann", "checkbox:Post, button:Delete")];
     assert!(forbidden("ann", "/posts", "Posts", &posts).is_empty());
