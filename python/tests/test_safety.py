@@ -11,6 +11,7 @@ import pytest
 import domgym
 from routing import routing
 from support import find
+from telling import BROWSERS
 from telling import domgym as run
 
 TO_LOOPBACK = "--host-resolver-rules=MAP * 127.0.0.1"
@@ -86,12 +87,12 @@ def test_the_row_of_the_account_that_is_logged_in_is_left_alone():
             assert [it["name"] for it in controls if "forbidden" not in it["flags"]] == expected
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs the full Chromium")
 def test_the_full_browser_calls_no_service_of_its_maker():
+    browser = next(name for name in BROWSERS if "headless" not in name and shutil.which(name))
     flags = ["--log-net-log=net.json", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with (
         routing({"/": "<textarea aria-label=Note></textarea>"}) as app,
-        closing(domgym.ExploreEnv(app.url, browser="chromium", browser_args=flags)) as env,
+        closing(domgym.ExploreEnv(app.url, browser=browser, browser_args=flags)) as env,
     ):
         env.reset()
         env.step(find(env, 'type into textbox "Note"'))
