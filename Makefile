@@ -24,7 +24,7 @@ lint: $(VENV)/.extras node_modules
 	$(BIN)/mypy
 	npx biome ci --error-on-warnings
 	npx tsc
-	npx tsc --project hunt/src/tell/playwright
+	npx tsc --project hunt/src/report/playwright
 	npx tsc --project experiments/comparison
 	npx tsc --project experiments/scenarios
 	npx tsc --project python/domgym/generator

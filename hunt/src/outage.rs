@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
+use domgym_check::error::Error;
 use domgym_env::{Fault, Start};
 use tokio::time::{Instant, sleep};
-
-use crate::error::Error;
 
 /// Long enough for a development server that is restarting.
 const START_PATIENCE: Duration = Duration::from_secs(15);

@@ -1,26 +1,43 @@
 //! `domgym explore` from start to end: load, recheck, explore, confirm, report.
 
 use std::hash::Hasher;
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
+use domgym_check::error::{Error, Result};
+use domgym_check::ignore::Ignore;
+use domgym_check::interrupt::{Interrupt, Interrupts};
+use domgym_check::output::{check_unused, holds_run};
+use domgym_check::paint::Paint;
+use domgym_check::request_check::Auditor;
+use domgym_check::settings::Settings;
+use domgym_check::text::counted;
 use domgym_env::text::{StableHasher, printable, shorten};
 use domgym_env::{Config, Env};
 
-use crate::audit::Auditor;
-use crate::baseline::{Baseline, Updated};
-use crate::error::{Error, Exit, Result};
 use crate::explore::{Explorer, explore};
-use crate::folder::RunFolder;
 use crate::graph::Graph;
-use crate::ignore::Ignore;
-use crate::interrupt::{Interrupt, Interrupts};
-use crate::judge::{Expected, Judge, Queue, Usual};
-use crate::ledger::{Call, Event};
+use crate::options::RunOptions;
 use crate::progress::Progress;
-use crate::report::{Cause, Ending, Finding, Heading, Hindered, Report};
-use crate::settings::{RunOptions, Settings};
-use crate::summary::summary;
-use crate::terminal::{self, Paint, counted};
+use crate::store::folder::RunFolder;
+use crate::store::format::{Cause, Ending, Finding, Heading, Hindered, Report};
+use crate::store::state::{Call, Event};
+use crate::triage::baseline::{Baseline, Updated};
+use crate::triage::{Expected, Judge, Queue, Usual};
+
+/// A run whose report has been written.
+pub struct Finished {
+    pub report: Report,
+    pub folder: PathBuf,
+    /// What ended the run early, or failed after it.
+    pub error: Option<Error>,
+}
+
+impl Finished {
+    pub fn into_report(self) -> Result<Report> {
+        self.error.map_or(Ok(self.report), Err)
+    }
+}
 
 /// A run whose start page has loaded.
 struct Run<'a> {
@@ -29,7 +46,7 @@ struct Run<'a> {
     baseline: Baseline,
     ignore: Ignore,
     judge: Judge,
-    progress: Progress,
+    progress: &'a mut dyn Progress,
     interrupts: &'a mut Interrupts,
     /// About this call alone, which a later one may put right.
     warnings: Vec<String>,
@@ -41,41 +58,42 @@ struct Earlier {
     findings: Vec<Finding>,
 }
 
-/// Explores an app, prints a summary and returns the report.
+/// Explores an app, and confirms what it finds.
 ///
 /// Once the start page has loaded, a report is written however the run ends, with an error too.
-pub async fn run(settings: &Settings, interrupts: &mut Interrupts) -> Result<Report> {
-    let options = &settings.run;
+pub async fn run(
+    settings: &Settings,
+    options: &RunOptions,
+    interrupts: &mut Interrupts,
+    progress: &mut dyn Progress,
+) -> Result<Finished> {
     options.validate()?;
     let ignore = Ignore::new(&options.ignore)?;
     let baseline = Baseline::load(options.baseline.as_deref(), options.occasion.update_baseline)?;
     let earlier = options.occasion.from.as_deref().map(|from| Earlier::read(from, &baseline)).transpose()?;
     let resumed = match options.out.as_deref() {
-        Some(out) if options.occasion.resume && RunFolder::holds_run(out) => Some(RunFolder::open(out)?),
-        out => out.map(RunFolder::check).transpose().map(|_| None)?,
+        Some(out) if options.occasion.resume && holds_run(out) => Some(RunFolder::open(out)?),
+        out => out.map(check_unused).transpose().map(|_| None)?,
     };
     // Short enough to type, and to pass through JavaScript's numbers.
     let seed = options.seed.unwrap_or_else(|| rand::random_range(0..1_000_000));
     let stretch_seed = stretch_seed(seed, resumed.as_ref().map_or(0, |folder| folder.ledger.episodes));
-    let mut explorers = explorers(settings, stretch_seed)?;
+    let mut explorers = explorers(settings, options, stretch_seed)?;
     for option in options.unused() {
-        terminal::warn(&format!(
-            "`{option}` means nothing to the {} policy",
-            options.policy.unwrap_or_default()
-        ));
+        tracing::warn!("`{option}` means nothing to the {} policy", options.policy.unwrap_or_default());
     }
     // The others wait for the first, which may have to start an app that they share.
     let (first, began) = (&mut explorers[0], Instant::now());
     first.start = Some(interrupts.guard(first.env.reset(Some(first.seed))).await??);
     first.start_time = began.elapsed();
     let config = first.env.config();
-    let call = call(settings, config, seed, resumed.as_ref());
+    let call = call(settings, options, config, seed, resumed.as_ref());
     let mut folder =
         resumed.map_or_else(|| RunFolder::create(options.out.as_deref(), &call.heading.started), Ok)?;
-    announce(&call, &folder);
+    announce(&call, &folder, progress);
     folder.record(Event::Called(Box::new(call)))?;
 
-    let (judge, progress) = (Judge::new(config, &options.audits, stretch_seed)?, Progress::on_stderr());
+    let judge = Judge::new(config, &settings.audits, stretch_seed)?;
     let mut run =
         Run { options, folder, baseline, ignore, judge, progress, interrupts, warnings: Vec::new() };
     let ended = run.work(&mut explorers, earlier).await;
@@ -105,7 +123,7 @@ impl Run<'_> {
         }
         let budget = self.options.budget();
         let exploring =
-            explore(explorers, &mut self.folder, budget, &self.ignore, &self.baseline, &mut self.progress);
+            explore(explorers, &mut self.folder, budget, &self.ignore, &self.baseline, &mut *self.progress);
         let ending = match self.interrupts.guard(exploring).await {
             Ok(ending) => ending?,
             Err(Interrupt::Keyboard) => Ending::Interrupted,
@@ -128,7 +146,7 @@ impl Run<'_> {
             counted(queue.count(), "finding"),
             humantime::format_duration(time)
         ));
-        let confirming = self.judge.confirm(&mut self.folder, &queue, time, &mut self.progress);
+        let confirming = self.judge.confirm(&mut self.folder, &queue, time, &mut *self.progress);
         let confirmed = self.interrupts.guard(confirming).await;
         self.folder.record(Event::Replayed(began.elapsed().as_secs_f64()))?;
         match confirmed {
@@ -159,12 +177,12 @@ impl Run<'_> {
         let expected =
             Expected { findings: &earlier.findings, baseline: &self.baseline, ignore: &self.ignore };
         let (began, judge, folder, progress) =
-            (Instant::now(), &mut self.judge, &mut self.folder, &mut self.progress);
+            (Instant::now(), &mut self.judge, &mut self.folder, &mut *self.progress);
         let rechecking = async {
             for (done, finding) in findings.iter().enumerate() {
                 progress.stage("rechecking", done, findings.len());
                 let presence = judge.recheck(folder, finding, expected).await?;
-                judge.pass_on_warnings(folder, progress)?;
+                judge.pass_on_warnings(folder)?;
                 progress.tell(&format!(
                     "  {}: {}",
                     presence.words(),
@@ -197,28 +215,20 @@ impl Run<'_> {
     }
 
     fn warn(&mut self, warning: String) {
-        self.progress.warn(&warning);
+        tracing::warn!("{warning}");
         self.warnings.push(warning);
     }
 
-    fn conclude(mut self, ended: Result<Ending>) -> Result<Report> {
-        self.progress.finish();
+    fn conclude(mut self, ended: Result<Ending>) -> Result<Finished> {
         let mut report = self.report(ended.as_ref().copied());
         let updated = self.update_baseline(&mut report);
         if let Err(error) =
-            self.folder.save(&report).and_then(|()| crate::tell::write(&self.folder.path, &report))
+            self.folder.save(&report).and_then(|()| crate::report::write(&self.folder.path, &report))
         {
             // On a full disk, the write that failed first says the most.
             return Err(ended.err().unwrap_or(error));
         }
-        if !self.options.occasion.is_quiet {
-            terminal::print(&summary(&report, &self.folder.path, Paint::stdout()))?;
-        }
-        let is_told = report.exit() == Exit::CouldNotRun && matches!(ended, Ok(Ending::Steps | Ending::Time));
-        if let Some(caveat) = report.caveat(str::to_owned).filter(|_| is_told) {
-            terminal::complain(&Error { hint: caveat.hint, ..Error::could_not_run(caveat.reason) });
-        }
-        ended.and(updated).map(|()| report)
+        Ok(Finished { report, folder: self.folder.path, error: ended.and(updated).err() })
     }
 
     /// A file that cannot be written fails the call, but the report is still to be saved.
@@ -230,7 +240,7 @@ impl Run<'_> {
             report.warnings.push(format!("the baseline was not updated: {error}"));
         })?;
         let removed = if removed > 0 { format!(", and removed {removed} as fixed") } else { String::new() };
-        terminal::tell(&format!("Added {} to the baseline{removed}", counted(added, "finding")));
+        self.progress.tell(&format!("Added {} to the baseline{removed}", counted(added, "finding")));
         self.baseline.mark(report);
         Ok(())
     }
@@ -252,12 +262,12 @@ fn stretch_seed(seed: u64, episodes: u64) -> u64 {
     if episodes == 0 { seed } else { StableHasher::default().number(seed).number(episodes).finish() >> 11 }
 }
 
-fn explorers(settings: &Settings, seed: u64) -> Result<Vec<Explorer>> {
+fn explorers(settings: &Settings, options: &RunOptions, seed: u64) -> Result<Vec<Explorer>> {
     let explorer = |number: u32| {
         let mut env = Env::new(Config { worker: settings.env.worker + number, ..settings.env.clone() })?;
-        let policy = settings.run.load_policy(stretch_seed(seed, number.into()))?;
+        let policy = options.load_policy(stretch_seed(seed, number.into()))?;
         Ok(Explorer {
-            auditor: Auditor::attach(&settings.run.audits, &mut env)?,
+            auditor: Auditor::attach(&settings.audits, &mut env)?,
             env,
             policy,
             seed,
@@ -265,11 +275,16 @@ fn explorers(settings: &Settings, seed: u64) -> Result<Vec<Explorer>> {
             start_time: Duration::ZERO,
         })
     };
-    (0..settings.run.workers()).map(explorer).collect()
+    (0..options.workers()).map(explorer).collect()
 }
 
-fn call(settings: &Settings, config: &Config, seed: u64, resumed: Option<&RunFolder>) -> Call {
-    let options = &settings.run;
+fn call(
+    settings: &Settings,
+    options: &RunOptions,
+    config: &Config,
+    seed: u64,
+    resumed: Option<&RunFolder>,
+) -> Call {
     let before = resumed.and_then(|folder| folder.ledger.call.as_ref());
     let now = || humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     let config = config.redacted();
@@ -282,21 +297,22 @@ fn call(settings: &Settings, config: &Config, seed: u64, resumed: Option<&RunFol
             fail_on: options.fail_on.unwrap_or_default(),
             started: before.map_or_else(now, |call| call.heading.started.clone()),
         },
-        options: RunOptions { seed: Some(seed), ..options.portable() },
+        options: RunOptions { seed: Some(seed), config_file: settings.file.clone(), ..options.clone() }
+            .portable(),
         // With `{port}`, a later call must fill it in anew.
         url: if settings.env.url.contains('{') { settings.env.redacted().url } else { config.url.clone() },
         settings: config,
     }
 }
 
-fn announce(call: &Call, folder: &RunFolder) {
+fn announce(call: &Call, folder: &RunFolder, progress: &mut dyn Progress) {
     let Heading { url, seed, policy, workers, .. } = &call.heading;
     let (url, budget) = (Paint::stderr().strong(printable(url)), call.options.budget());
     let workers = if *workers > 1 { format!("{workers} workers, ") } else { String::new() };
-    terminal::tell(&format!("Exploring {url} for {budget} ({workers}{policy} policy, seed {seed})"));
+    progress.tell(&format!("Exploring {url} for {budget} ({workers}{policy} policy, seed {seed})"));
     if folder.ledger.call.is_some() {
         let now = folder.ledger.now;
         let spent = humantime::format_duration(Duration::from_secs(now.seconds as u64));
-        terminal::tell(&format!("Resuming after {} and {spent}", counted(now.step, "step")));
+        progress.tell(&format!("Resuming after {} and {spent}", counted(now.step, "step")));
     }
 }

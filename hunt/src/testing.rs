@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use domgym_check::error::Error;
 use domgym_env::{Outcome, Record, Signal, SignalKind};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::error::Error;
-use crate::report::{Decider, Durations, Ending, FORMAT, Finding, Heading, Replay, Report};
-use crate::trail::{Footstep, Spot, Trail};
+use crate::store::format::{Decider, Durations, Ending, FORMAT, Finding, Heading, Replay, Report};
+use crate::store::trajectory::{Footstep, Spot, Trail};
 
 /// Property tests draw the same cases on every run.
 pub fn seeded() -> Config {

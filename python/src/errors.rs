@@ -15,8 +15,8 @@ pub fn from_env(error: domgym_env::Error) -> PyErr {
     of_fault(error.fault(), (error.to_string(), error.hint()))
 }
 
-pub fn from_hunt(error: domgym_hunt::Error) -> PyErr {
-    let otherwise = if error.exit == domgym_hunt::Exit::Usage { Fault::Usage } else { Fault::App };
+pub fn from_hunt(error: domgym_check::error::Error) -> PyErr {
+    let otherwise = if error.exit == domgym_check::error::Exit::Usage { Fault::Usage } else { Fault::App };
     of_fault(error.fault.unwrap_or(otherwise), (error.message, error.hint))
 }
 

@@ -40,7 +40,7 @@ mod _native {
     /// Runs the command line, without the program's name, and returns its exit code.
     #[pyfunction]
     fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| domgym_hunt::cli::main(arguments))
+        py.detach(|| domgym_cli::main(arguments))
     }
 
     /// Says where ONNX Runtime is. It is loaded with the first model.

@@ -13,13 +13,13 @@ use crate::{errors, settings};
 
 /// Every call names the same environment.
 #[pyclass(module = "domgym._native", frozen)]
-pub struct Game(Arc<Mutex<domgym_hunt::Game>>);
+pub struct Game(Arc<Mutex<domgym_check::task::Game>>);
 
 #[pymethods]
 impl Game {
     #[new]
     fn new(path: PathBuf) -> PyResult<Self> {
-        Ok(Self(Arc::new(domgym_hunt::Game::load(&path).map_err(errors::from_hunt)?.into())))
+        Ok(Self(Arc::new(domgym_check::task::Game::load(&path).map_err(errors::from_hunt)?.into())))
     }
 
     /// Every setting of its environment, given the user's `changes`. Both are JSON.
@@ -50,7 +50,7 @@ impl Game {
         let (mut game, action) = (self.lease()?, action.map(|action| env.action(action)).transpose()?);
         let turn = env
             .with_session(|it| it.run(py, |mut env| async move { Ok(game.step(&mut env, action).await) }))?;
-        let domgym_hunt::Turn { step, steps_done, verdict } = turn.map_err(errors::from_hunt)?;
+        let domgym_check::task::Turn { step, steps_done, verdict } = turn.map_err(errors::from_hunt)?;
         let info = info(py, Report::of_step(&step))?;
         info.set_item("steps_done", steps_done)?;
         verdict.map(|verdict| info.set_item("verdict", verdict)).transpose()?;
@@ -70,7 +70,7 @@ impl Game {
 }
 
 impl Game {
-    fn lease(&self) -> PyResult<OwnedMutexGuard<domgym_hunt::Game>> {
+    fn lease(&self) -> PyResult<OwnedMutexGuard<domgym_check::task::Game>> {
         self.0.clone().try_lock_owned().map_err(|_| errors::usage("the env is busy with another call"))
     }
 }

@@ -18,7 +18,7 @@ pub fn apply(config: Config, changes: &str) -> Result<Config, String> {
 /// The settings in which the configuration file at `path` differs from the defaults, as JSON.
 #[pyfunction]
 pub fn settings_file(path: PathBuf) -> PyResult<String> {
-    let read = domgym_hunt::env_settings(&path).map_err(crate::errors::from_hunt)?;
+    let read = domgym_cli::env_settings(&path).map_err(crate::errors::from_hunt)?;
     let as_value = |config| serde_json::to_value(config).map_err(std::io::Error::from);
     let (mut settings, defaults) = (as_value(read)?, as_value(Config::default())?);
     if let Value::Object(settings) = &mut settings {

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use domgym_hunt::{Setup, Toolbox};
+use domgym_check::skills::Toolbox;
+use domgym_cli::Setup;
 use pyo3::prelude::*;
 
 use crate::errors;
@@ -24,7 +25,8 @@ impl Skills {
         out: Option<PathBuf>,
         tab: Option<(String, String)>,
     ) -> PyResult<Self> {
-        let toolbox = Toolbox::new(Setup { config, settings, url, out, tab }).map_err(errors::from_hunt)?;
+        domgym_cli::logging::init(0);
+        let toolbox = Setup { config, settings, url, out, tab }.start().map_err(errors::from_hunt)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
         Ok(Self(ProcessLocal::new(Some((toolbox, runtime.into())))))
     }

@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-CRATES = ("env", "policy", "hunt", "python")
+CRATES = ("env", "policy", "check", "hunt", "cli", "python")
 INCLUDED = re.compile(r'include_(?:str|bytes)!\(\s*"([^"]+)"\s*\)')
 
 

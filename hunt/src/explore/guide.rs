@@ -5,7 +5,7 @@ use domgym_env::{
 };
 
 use crate::graph::{Chance, Gestures, Graph, Offer, REPEAT, Route, Tries, subject_of, target_of};
-use crate::trail::is_filling;
+use crate::store::trajectory::is_filling;
 
 /// The steps that a policy takes as it likes once nothing untried is left: then only new orders of old
 /// actions can show more.

@@ -7,21 +7,22 @@ mod worker;
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use domgym_check::error::Result;
+use domgym_check::ignore::Ignore;
+use domgym_check::request_check::Auditor;
+use domgym_check::text::rounded;
 use domgym_env::{Env, Start};
 use domgym_policy::Policy;
 use futures_util::future::try_join_all;
 
 use self::worker::Worker;
-use crate::audit::Auditor;
-use crate::baseline::Baseline;
-use crate::error::Result;
-use crate::folder::RunFolder;
-use crate::ignore::Ignore;
-use crate::ledger::{Event, rounded};
+use crate::options::Budget;
 use crate::outage::{explain, restart, went_down};
 use crate::progress::Progress;
-use crate::report::{Cause, Ending};
-use crate::settings::Budget;
+use crate::store::folder::RunFolder;
+use crate::store::format::{Cause, Ending};
+use crate::store::state::Event;
+use crate::triage::baseline::Baseline;
 
 /// How long the steps in flight may go on once the time is up.
 const STEP_GRACE: Duration = Duration::from_secs(1);
@@ -44,7 +45,7 @@ pub struct Explorer {
 /// What the workers share. They take turns on one thread, and borrow nothing across a wait.
 struct Hunt<'a> {
     folder: RefCell<&'a mut RunFolder>,
-    progress: RefCell<&'a mut Progress>,
+    progress: RefCell<&'a mut dyn Progress>,
     states: RefCell<domgym_env::StateCounter>,
     ignore: &'a Ignore,
     baseline: &'a Baseline,
@@ -64,12 +65,12 @@ pub async fn explore(
     budget: Budget,
     ignore: &Ignore,
     baseline: &Baseline,
-    progress: &mut Progress,
+    progress: &mut dyn Progress,
 ) -> Result<Ending> {
     let hunt = Hunt {
         earlier_seconds: folder.ledger.now.seconds,
         folder: folder.into(),
-        progress: progress.into(),
+        progress: RefCell::new(progress),
         states: RefCell::default(),
         ignore,
         baseline,
@@ -164,7 +165,7 @@ impl Hunt<'_> {
         if !self.folder.borrow().ledger.would_warn(warning) {
             return Ok(());
         }
-        self.progress.borrow().warn(warning);
+        tracing::warn!("{warning}");
         self.record(Event::Warned(warning.to_owned()))
     }
 }

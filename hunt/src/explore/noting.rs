@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use domgym_check::error::Result;
 use domgym_env::{Action, Control, Flag, Outcome, Role, Signal, SignalKind, Start, Step, View};
 
 use super::Hunt;
 use super::guide::{Guide, is_complaining};
-use crate::error::Result;
 use crate::graph::{Offer, target_of};
-use crate::ledger::{Admission, Event, Opening, Sight, Stride, Usability, obstacles};
-use crate::report::{Cause, Decided, FORMAT, Hindered, StepLine};
-use crate::trail::{Spot, accepted_writes, signals_of, touched_page};
+use crate::store::format::{Cause, Decided, FORMAT, Hindered, StepLine};
+use crate::store::state::{Admission, Event, Opening, Sight, Stride, Usability, obstacles};
+use crate::store::trajectory::{Spot, accepted_writes, signals_of, touched_page};
 
 /// A worker's look at its page.
 pub struct Look<'a> {
@@ -120,7 +120,7 @@ impl Hunt<'_> {
         let usage = &self.folder.borrow().ledger.usage;
         for (cause, origin) in sight.obstacles.iter().filter(|obstacle| usage.is_news(obstacle)).cloned() {
             if matches!(cause, Cause::ForeignWrite | Cause::RateLimit | Cause::Overflow) {
-                self.progress.borrow().warn(&Hindered { cause, origin, count: 1 }.sentence(str::to_owned));
+                tracing::warn!("{}", Hindered { cause, origin, count: 1 }.sentence(str::to_owned));
             }
         }
     }

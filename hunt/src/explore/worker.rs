@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use domgym_check::error::{Error, Result};
+use domgym_check::request_check::{Auditor, Move};
 use domgym_env::{Action, Env, Fault, Observation, Outcome, Start, Step, Verb};
 use domgym_policy::{Decision, Policy, Source};
 
 use super::guide::{Advice, Guide, doubled, is_worth_stopping};
 use super::noting::Look;
 use super::{Explorer, Hunt};
-use crate::audit::{Auditor, Move};
-use crate::error::{Error, Result};
 use crate::graph::{Chance, Gestures, Leg, Offer, Route};
-use crate::report::{Decided, Decider};
+use crate::store::format::{Decided, Decider};
 
 /// An episode that fails at its first step spends no steps, so the budget alone would not end the run.
 const MOST_FALSE_STARTS: u32 = 5;

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::report;
+use crate::store::format as report;
 
 /// For each state, the one that it counts as. See [`domgym_env::StateCounter`].
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -21,8 +21,9 @@ pub use self::gestures::{Chance, Gestures};
 pub use self::offers::{Offer, subject_of, target_of};
 pub use self::routes::{Leg, Route};
 pub use self::tries::{REPEAT, Tries};
-use crate::report::{self, Steps, Why};
-use crate::trail::{Footstep, Spot, is_filling};
+use crate::store::format as report;
+use crate::store::format::{Steps, Why};
+use crate::store::trajectory::{Footstep, Spot, is_filling};
 
 /// Past this many, a state takes on only actions of a kind that was never tried.
 const MOST_OFFERS: usize = 300;

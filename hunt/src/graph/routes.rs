@@ -7,7 +7,7 @@ use std::sync::Arc;
 use domgym_env::{Action, Label, Record};
 
 use super::{Graph, Node, Offer, REPEAT, Tries};
-use crate::report::Steps;
+use crate::store::format::Steps;
 
 /// Costs are in ordinary steps. Loading a page takes longer than a click.
 const VISIT_COST: f32 = 2.0;

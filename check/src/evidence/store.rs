@@ -1,0 +1,125 @@
+//! A run's evidence in SQLite. A piece is masked, hashed and committed as it is added, and never changed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use domgym_env::Env;
+use domgym_env::reenact::MASK;
+use domgym_env::text::shorten;
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Found;
+use crate::assertions::Source;
+use crate::error::{Error, Result};
+use crate::output::replace_file;
+
+pub const STORE_FILE: &str = "evidence.sqlite";
+const PICTURES: &str = "evidence";
+const LONGEST_RAW: usize = 64_000;
+const SET_UP: &str = "
+    PRAGMA synchronous = OFF;
+    PRAGMA user_version = 1;
+    CREATE TABLE evidence (
+        id TEXT PRIMARY KEY, name TEXT NOT NULL, source TEXT NOT NULL, credibility INTEGER NOT NULL,
+        time TEXT NOT NULL, hash TEXT NOT NULL, query TEXT NOT NULL, raw TEXT NOT NULL, fields TEXT NOT NULL,
+        problem TEXT, picture TEXT);";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Piece {
+    pub id: String,
+    pub name: String,
+    pub source: Source,
+    pub credibility: u8,
+    pub time: String,
+    /// SHA-256 of `raw`, or of the picture if there is one.
+    pub hash: String,
+    pub query: String,
+    pub raw: String,
+    pub fields: BTreeMap<String, Vec<String>>,
+    /// Why it has no fields.
+    pub problem: Option<String>,
+    /// A PNG's path within the run's folder.
+    pub picture: Option<String>,
+}
+
+/// The default one keeps its pieces in memory only.
+#[derive(Default)]
+pub struct Store {
+    pub pieces: Vec<Piece>,
+    disk: Option<(PathBuf, Connection)>,
+}
+
+impl Store {
+    /// Fails if `folder` has a store already.
+    pub fn create(folder: &Path) -> Result<Self> {
+        let path = folder.join(STORE_FILE);
+        std::fs::File::create_new(&path).map_err(|error| Error::cannot_write(&path, &error))?;
+        let connection = Connection::open(&path).and_then(|made| made.execute_batch(SET_UP).map(|()| made));
+        let connection = connection.map_err(|error| Error::cannot_write(&path, &error))?;
+        Ok(Self { pieces: Vec::new(), disk: Some((folder.to_owned(), connection)) })
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Piece> {
+        self.pieces.iter().find(|piece| piece.id == id)
+    }
+
+    /// Stores what was found without the secrets that `env` knows, and returns its id.
+    pub fn add(&mut self, name: &str, found: &Found, png: Option<&[u8]>, env: &Env) -> Result<String> {
+        let id = format!("e{}", self.pieces.len() + 1);
+        let masked = env.masked_document(&found.raw);
+        let mut fields = BTreeMap::new();
+        for field in found.fields.iter().flatten() {
+            let shown = field.values.iter().map(|datum| shown(&datum.text, &found.raw, &masked, env));
+            fields.insert(field.name.clone(), shown.collect());
+        }
+        let raw = shorten(&env.masked(&masked), LONGEST_RAW);
+        let digest = Sha256::digest(png.unwrap_or(raw.as_bytes()));
+        let mut piece = Piece {
+            id: id.clone(),
+            name: name.to_owned(),
+            source: found.source,
+            credibility: found.source.credibility(),
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            hash: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
+            query: env.masked(&found.query),
+            raw,
+            fields,
+            problem: found.fields.as_ref().err().map(|problem| env.masked(problem)),
+            picture: None,
+        };
+        if let Some((folder, connection)) = &self.disk {
+            if let Some(png) = png {
+                let pictures = folder.join(PICTURES);
+                std::fs::create_dir_all(&pictures).map_err(|error| Error::cannot_write(&pictures, &error))?;
+                replace_file(&folder.join(piece.picture.insert(format!("{PICTURES}/{id}.png"))), png)?;
+            }
+            insert(connection, &piece)
+                .map_err(|error| Error::cannot_write(&folder.join(STORE_FILE), &error))?;
+        }
+        self.pieces.push(piece);
+        Ok(id)
+    }
+}
+
+/// A value without its secrets. `masked` is `raw`, which it was taken from, without its own.
+fn shown(value: &str, raw: &str, masked: &str, env: &Env) -> String {
+    let shown = env.masked_document(value);
+    // It stood under a telling name, such as `token`.
+    let has_gone = |spelling: &String| raw.contains(spelling) && !masked.contains(spelling);
+    let escaped = serde_json::json!(value).to_string().trim_matches('"').to_owned();
+    if shown == value && [escaped.replace('/', "\\/"), escaped, value.to_owned()].iter().any(has_gone) {
+        env.keep_secret(value);
+        return MASK.to_owned();
+    }
+    shown
+}
+
+fn insert(connection: &Connection, piece: &Piece) -> rusqlite::Result<usize> {
+    let Piece { id, name, source, credibility, time, hash, query, raw, fields, problem, picture } = piece;
+    let (source, fields) = (source.name().to_lowercase(), serde_json::json!(fields).to_string());
+    let values = params![id, name, source, credibility, time, hash, query, raw, fields, problem, picture];
+    connection.execute("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+}

@@ -1,0 +1,150 @@
+//! The report of `domgym check`, as JSON, JUnit XML and HTML.
+
+pub mod junit;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use self::junit::Case;
+use crate::assertions::Verdict;
+use crate::error::{Error, Exit, Result};
+use crate::evidence::Piece;
+use crate::output::{HTML_FILE, REPORT_FILE, replace_file};
+use crate::scenario::Played;
+use crate::text::legible;
+
+pub const STYLE: &str = include_str!("base.css");
+const FORMAT: u32 = 1;
+const KIND: &str = "check";
+const MOST_PICTURE_BYTES: usize = 16 << 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckReport {
+    format: u32,
+    kind: String,
+    pub started: String,
+    /// The worst of its runs'.
+    pub verdict: Verdict,
+    /// How many runs were due. There are fewer if it was interrupted.
+    pub planned: usize,
+    pub scenarios: Vec<Played>,
+    evidence: Vec<Piece>,
+}
+
+impl CheckReport {
+    pub fn new(started: String, planned: usize) -> Self {
+        let (scenarios, evidence) = Default::default();
+        Self {
+            format: FORMAT,
+            kind: KIND.into(),
+            started,
+            verdict: Verdict::Unverified,
+            planned,
+            scenarios,
+            evidence,
+        }
+    }
+
+    /// The one in `folder`, if that holds this kind of report.
+    pub fn read(folder: &Path) -> Option<Self> {
+        let report: Self = serde_json::from_slice(&std::fs::read(folder.join(REPORT_FILE)).ok()?).ok()?;
+        (report.format == FORMAT && report.kind == KIND).then_some(report)
+    }
+
+    pub fn complete(&mut self, evidence: Vec<Piece>) {
+        let unfinished = (self.scenarios.len() < self.planned).then_some(Verdict::Unverified);
+        let verdicts = self.scenarios.iter().map(|played| played.verdict).chain(unfinished);
+        (self.verdict, self.evidence) = (verdicts.max().unwrap_or(Verdict::Unverified), evidence);
+    }
+
+    pub fn exit(&self) -> Exit {
+        let is_cut_short =
+            self.scenarios.len() < self.planned || self.scenarios.iter().any(|it| it.could_not_run);
+        match self.verdict {
+            Verdict::Passed => Exit::Fine,
+            Verdict::Unverified if is_cut_short => Exit::CouldNotRun,
+            _ => Exit::Failed,
+        }
+    }
+
+    /// Such as `2 passed, 1 failed`.
+    pub fn headline(&self) -> String {
+        let count = |standing| self.scenarios.iter().filter(|played| played.standing() == standing).count();
+        let counts = ["failed", "unverified", "passed", "passed (page only)"]
+            .map(|standing| (count(standing), standing));
+        let counts =
+            counts.into_iter().chain([(self.planned.saturating_sub(self.scenarios.len()), "not run")]);
+        counts
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, word)| format!("{count} {word}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let failed = |error: &dyn std::fmt::Display| Error::cannot_write(folder, &error);
+        let json = serde_json::to_string_pretty(self).map_err(|error| failed(&error))?;
+        replace_file(&folder.join(REPORT_FILE), format!("{json}\n").as_bytes())?;
+        replace_file(&folder.join("junit.xml"), self.junit().as_bytes())?;
+        replace_file(&folder.join(HTML_FILE), self.html(folder).map_err(|error| failed(&error))?.as_bytes())
+    }
+
+    /// An unverified run is an error there, since a skipped test would leave the build green.
+    fn junit(&self) -> String {
+        let case = |played: &Played| {
+            let checks =
+                played.checks.iter().map(|it| format!("{}: {}: {}", it.verdict.name(), it.check, it.message));
+            let cited =
+                played.evidence.iter().filter_map(|id| self.evidence.iter().find(|piece| piece.id == *id));
+            let cited = cited.map(|piece| {
+                format!("{} ({}, {}): {}", piece.id, piece.name, piece.source.name(), piece.query)
+            });
+            let message = played.message.clone().unwrap_or_default();
+            Case {
+                result: match played.verdict {
+                    Verdict::Passed => None,
+                    Verdict::Failed => Some(("failure", message)),
+                    Verdict::Unverified => Some(("error", format!("unverified: {message}"))),
+                },
+                details: checks.chain(cited).collect::<Vec<_>>().join("\n"),
+                ..Case::passed(if played.page_only { "page-only" } else { "scenario" }, played.title())
+            }
+        };
+        let unrun = (self.scenarios.len() < self.planned).then(|| Case {
+            result: Some(("error", "the run was cut short".into())),
+            ..Case::passed("run", "every scenario was run".into())
+        });
+        let cases: Vec<_> = self.scenarios.iter().map(case).chain(unrun).collect();
+        junit::suite(&cases, self.scenarios.iter().map(|played| played.seconds).sum(), &self.started)
+    }
+
+    fn html(&self, folder: &Path) -> Result<String, minijinja::Error> {
+        let (mut pictures, mut room) = (BTreeMap::new(), MOST_PICTURE_BYTES);
+        for piece in self
+            .evidence
+            .iter()
+            .filter(|piece| piece.picture.is_some() && piece.id.chars().all(char::is_alphanumeric))
+        {
+            let png = std::fs::read(folder.join(format!("evidence/{}.png", piece.id))).unwrap_or_default();
+            if !png.is_empty() && png.len() <= room {
+                room -= png.len();
+                pictures.insert(&piece.id, BASE64_STANDARD.encode(png));
+            }
+        }
+        let mut runs: Vec<_> = self.scenarios.iter().collect();
+        runs.sort_by_key(|played| std::cmp::Reverse(played.verdict));
+        let runs: Vec<_> = runs
+            .iter()
+            .map(|it| serde_json::json!({"title": it.title(), "standing": it.standing(), "played": it}))
+            .collect();
+        let context = serde_json::json!({
+            "report": self, "headline": self.headline(), "runs": runs, "pictures": pictures, "style": STYLE,
+        });
+        let mut templates = minijinja::Environment::new();
+        templates.add_template(HTML_FILE, include_str!("report.html"))?;
+        Ok(legible(&templates.get_template(HTML_FILE)?.render(minijinja::value::Serde(context))?))
+    }
+}

@@ -1,0 +1,62 @@
+//! Finds the scenarios that a call names, and puts them in order.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::scenario::Scenario;
+use crate::settings::DEFAULT_FILE;
+
+const FIRST_TAG: &str = "smoke";
+const SKIPPED_FOLDERS: [&str; 2] = ["domgym-runs", "node_modules"];
+
+/// Those tagged `smoke` come first. With `tags`, only those that have one of them.
+pub fn scenarios(paths: &[PathBuf], tags: &[String]) -> Result<Vec<Scenario>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() { walk(path, &mut files)? } else { files.push(path.clone()) }
+    }
+    let whole = |path: &PathBuf| path.canonicalize().unwrap_or(path.clone());
+    let loaded: Vec<_> = files.iter().map(|file| Scenario::load(file)).collect();
+    // A data set may be YAML too, and lie among the scenarios.
+    let mut taken: Vec<_> = loaded.iter().flatten().flat_map(|it| &it.data_file).map(whole).collect();
+    let mut scenarios = Vec::new();
+    for (file, scenario) in files.iter().map(whole).zip(loaded) {
+        if !taken.contains(&file) {
+            scenarios.push(scenario?);
+            taken.push(file);
+        }
+    }
+    scenarios.retain(|scenario| tags.is_empty() || scenario.tags.iter().any(|tag| tags.contains(tag)));
+    scenarios.sort_by_key(|scenario| scenario.tags.iter().all(|tag| tag != FIRST_TAG));
+    match (scenarios.is_empty(), tags) {
+        (false, _) => Ok(scenarios),
+        (true, []) => Err(Error::usage("there is no scenario there")
+            .with_hint("a scenario's name ends in .yaml, .yml or .json")),
+        (true, _) => Err(Error::usage(format!("no scenario there is tagged {}", tags.join(" or ")))),
+    }
+}
+
+fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+    let entries = folder
+        .read_dir()
+        .map_err(|error| Error::usage(format!("cannot read {}: {error}", folder.display())))?;
+    let mut entries: Vec<_> = entries.flatten().collect();
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    for entry in entries {
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_lowercase());
+        let is_run = || {
+            [crate::evidence::STORE_FILE, crate::output::RUN_STORE_FILE]
+                .iter()
+                .any(|file| path.join(file).exists())
+        };
+        match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            _ if name.starts_with('.') || name == DEFAULT_FILE => {}
+            true if SKIPPED_FOLDERS.contains(&name.as_str()) || is_run() => {}
+            true => walk(&path, files)?,
+            false => {
+                files.extend([".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)).then_some(path))
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,182 @@
+//! The settings that every command shares.
+//!
+//! A configuration file is about one app. Its secrets and commands do not follow an address given elsewhere.
+
+use std::path::{Path, PathBuf};
+
+use domgym_env::{Config, Novelty};
+use url::Url;
+
+use crate::duration::Time;
+use crate::llm::Models;
+use crate::request_check::Audits;
+use crate::skills::Sources;
+
+pub const SHIPPED_MODEL: &str = "explorer";
+pub const DEFAULT_FILE: &str = "domgym.yaml";
+
+/// What the configuration file says about the app, and how to check it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    pub env: Config,
+    /// The file that the settings were read from.
+    pub file: Option<PathBuf>,
+    /// Whether the user named that file, and so meant it for whatever address they gave.
+    pub is_file_named: bool,
+    pub ignore: Vec<String>,
+    /// They may hold passwords, so a run reads them from the file again instead of storing them.
+    pub audits: Audits,
+    pub agency: Agency,
+}
+
+/// The configuration's `models`, `sources`, `skills` and `step_timeout`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Agency {
+    pub models: Models,
+    pub sources: Sources,
+    /// Files of the user's own skills, or folders of them.
+    pub skills: Vec<String>,
+    pub step_timeout: Option<Time>,
+    pub folder: PathBuf,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (file, is_file_named, ignore, audits, agency) = Default::default();
+        // A run gains nothing from seeing again what an earlier episode saw.
+        let env = Config { novelty: Novelty::Run, ..Config::default() };
+        Self { env, file, is_file_named, ignore, audits, agency }
+    }
+}
+
+impl Settings {
+    /// Makes relative paths start at `folder`.
+    pub fn relative_to(mut self, folder: &Path) -> Self {
+        self.env.browser = self.env.browser.map(|browser| resolve_name(&browser, folder));
+        self.env.storage_state = self.env.storage_state.map(|file| folder.join(file));
+        // Commands name their scripts by relative paths too.
+        if let Some(app) = &mut self.env.app {
+            let joined = app.folder.as_ref().map_or(folder.to_owned(), |given| folder.join(given));
+            app.folder = Some(joined).filter(|joined| joined != Path::new(""));
+        }
+        self.audits = self.audits.relative_to(folder);
+        self.agency.models = self.agency.models.relative_to(folder);
+        self.agency.folder = folder.to_owned();
+        self
+    }
+
+    /// Makes `url` the start page, with what [`withhold_from`](Self::withhold_from) leaves it.
+    pub fn aim_at(&mut self, url: &str) {
+        self.withhold_from(url);
+        self.env.url = url.to_owned();
+    }
+
+    /// Drops what belongs to the file's app if `url` is on another host, unless the user named the file.
+    /// A file with no `url` is about a local app.
+    pub fn withhold_from(&mut self, url: &str) {
+        let is_own = match self.env.url.as_str() {
+            "" => parse(url).is_some_and(|url| domgym_env::is_local(&url)),
+            own => is_same_host(own, url),
+        };
+        if is_own || self.is_file_named {
+            return;
+        }
+        let before = self.clone();
+        let (app, start_pages, allow, test_copy) = Default::default();
+        self.env = Config { app, start_pages, allow, test_copy, ..self.env.clone().anonymous() };
+        // The browser gives each host its own cookies.
+        self.env.is_guest = before.env.is_guest;
+        self.env.data.retain(|key, _| !domgym_env::direct::names_secret(key));
+        self.audits.list.clear();
+        self.agency.sources = Default::default();
+        if let Some(file) = self.file.as_ref().filter(|_| *self != before) {
+            let (file, host) = (file.display(), host_of(&self.env.url).unwrap_or("a local app".into()));
+            tracing::warn!(
+                "{file} is about {host}, so its login, secrets, `app`, `checks` and other addresses are not \
+                 used here; --config {file} uses them"
+            );
+        }
+    }
+}
+
+/// A path starts at `folder`. A bare word is the name of a shipped model or of a program on PATH, and stays.
+pub fn resolve_name(name: &Path, folder: &Path) -> PathBuf {
+    let is_path = name.components().count() > 1 || name.extension().is_some();
+    if is_path { folder.join(name) } else { name.to_owned() }
+}
+
+/// The start page `explored`, on the copy of the app at `given`. An address with a path stands as it is.
+pub fn moved_to(explored: &str, given: &str) -> String {
+    let after_scheme = given.split_once("://").map_or(given, |(_, rest)| rest).trim_end_matches('/');
+    if after_scheme.contains(['/', '?', '#']) {
+        return given.to_owned();
+    }
+    format!("{}{}", given.trim_end_matches('/'), domgym_env::local_part(explored))
+}
+
+/// Whether two addresses, as users write them, name one host.
+pub fn is_same_host(one: &str, other: &str) -> bool {
+    host_of(one).is_some_and(|host| Some(host) == host_of(other))
+}
+
+/// Whether the settings have a login or commands from a file. An HTTP password may have come with the address.
+pub fn has_access(config: &Config) -> bool {
+    let Config { app, login, storage_state, cookies, headers, .. } = config;
+    app.is_some() || login.is_some() || storage_state.is_some() || !cookies.is_empty() || !headers.is_empty()
+}
+
+fn parse(address: &str) -> Option<Url> {
+    let address = address.trim().replace("{port}", "1").replace("{worker}", "0");
+    let has_scheme = address.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
+    Url::parse(&if has_scheme { address } else { format!("http://{address}") }).ok()
+}
+
+fn host_of(address: &str) -> Option<String> {
+    let url = parse(address)?;
+    let host = url.host_str().unwrap_or_default();
+    Some(host.strip_prefix("www.").unwrap_or(host).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use domgym_env::files::parse_yaml;
+
+    use super::*;
+
+    const OWN: &str = "headers: {K: a}, cookies: {s: a}, http_auth: {username: a, password: b}, \
+        storage_state: s.json, login: {steps: {click: Go}}, app: {reset: seed}, test_copy: true, \
+        start_pages: 'http://localhost/a', data: {password: a, city: Oslo}";
+
+    fn aimed(file_url: &str, given: &str, is_file_named: bool) -> Config {
+        let env = parse_yaml(&format!("{{url: '{file_url}', {OWN}}}")).unwrap();
+        let mut settings = Settings { env, is_file_named, ..Settings::default() };
+        settings.aim_at(given);
+        settings.env
+    }
+
+    #[test]
+    fn another_host_gets_nothing_of_the_files_app() {
+        for given in ["127.0.0.1:3000", "localhost:3000@example.com", "example.com/?a=http://localhost"] {
+            let bare: Config = parse_yaml(&format!("{{url: '{given}', data: {{city: Oslo}}}}")).unwrap();
+            assert_eq!(aimed("localhost:3000", given, false), bare);
+        }
+        assert_eq!(aimed("", "example.com", false), aimed("localhost", "example.com", false));
+    }
+
+    #[test]
+    fn its_own_host_and_a_named_file_keep_it() {
+        let given = "HTTP://localhost:4000/admin";
+        let whole = parse_yaml::<Config>(&format!("{{url: '{given}', {OWN}}}")).unwrap();
+        assert_eq!(aimed("localhost:{port}", given, false), whole);
+        assert_eq!(aimed("", given, false), whole);
+        assert_eq!(aimed("example.com", given, true), whole);
+    }
+
+    #[test]
+    fn another_origin_keeps_the_start_pages_path() {
+        let moved = |given| moved_to("http://localhost:1/shop?a=1", given);
+        assert_eq!(moved("localhost:2"), "localhost:2/shop?a=1");
+        assert_eq!(moved("http://localhost:2/"), "http://localhost:2/shop?a=1");
+        assert_eq!(moved("http://localhost:2/store/"), "http://localhost:2/store/");
+    }
+}

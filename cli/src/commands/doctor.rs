@@ -1,0 +1,65 @@
+//! `domgym doctor`: whether all that a run needs is here and works.
+
+use domgym_check::error::{Error, Exit, Result};
+use domgym_check::paint::Paint;
+use domgym_check::settings::SHIPPED_MODEL;
+use domgym_env::text::printable;
+use domgym_env::{BrowserInfo, Config, Observation, Page, layout, probe_browser};
+use domgym_policy::{Model, ModelPolicy, Policy, probe_runtime};
+
+use crate::terminal;
+
+/// Prints one line for each check. It starts the browser and runs the model, rather than look for files.
+pub async fn doctor(config: &Config) -> Result<Exit> {
+    let mut checks = match probe_browser(config).await {
+        Ok(browser) => vec![("browser", Ok(describe(&browser))), ("sandbox", Ok(sandbox(&browser, config)))],
+        Err(error @ domgym_env::Error::Sandbox { .. }) => vec![("sandbox", Err(error.into()))],
+        Err(error) => vec![("browser", Err(error.into()))],
+    };
+    match probe_runtime() {
+        Ok(runtime) => {
+            checks.push(("ONNX Runtime", Ok(format!("{} at {}", runtime.version, runtime.path.display()))));
+            checks.push(("model", try_shipped_model()));
+        }
+        Err(error) => checks.push(("ONNX Runtime", Err(error.into()))),
+    }
+    let paint = Paint::stdout();
+    let lines: String = checks.iter().map(|(name, result)| line(name, result, paint)).collect();
+    terminal::print(&format!("domgym {}\n{lines}", env!("CARGO_PKG_VERSION")))?;
+    Ok(if checks.iter().all(|(_, result)| result.is_ok()) { Exit::Fine } else { Exit::CouldNotRun })
+}
+
+fn describe(browser: &BrowserInfo) -> String {
+    let build = if browser.headless_shell { "the headless shell" } else { "a full browser" };
+    format!("{} at {} ({build})", browser.version, browser.path.display())
+}
+
+fn sandbox(browser: &BrowserInfo, config: &Config) -> String {
+    let state = match (browser.sandbox, config.no_sandbox) {
+        (true, _) => "on",
+        (false, true) => "off, as asked",
+        (false, false) => "off, because Chromium has none for root",
+    };
+    state.to_owned()
+}
+
+fn try_shipped_model() -> Result<String> {
+    let blank = Observation::of_page(Page::default(), None, &Config::default());
+    ModelPolicy::new(Model::load(SHIPPED_MODEL)?, 0).decide(&blank)?;
+    Ok(format!("{SHIPPED_MODEL} loads and runs (observation layout {})", layout::VERSION))
+}
+
+fn line(name: &str, result: &Result<String>, paint: Paint) -> String {
+    match result {
+        Ok(found) => format!("{}      {name:<12}  {}\n", paint.good("ok"), printable(found)),
+        Err(Error { message, hint, .. }) => {
+            let hint = hint.as_ref().map(|hint| format!("{:22}hint: {}\n", "", printable(hint)));
+            format!(
+                "{}  {name:<12}  {}\n{}",
+                paint.bad("failed"),
+                printable(message),
+                hint.unwrap_or_default()
+            )
+        }
+    }
+}

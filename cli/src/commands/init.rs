@@ -1,0 +1,96 @@
+//! `domgym init`: writes a commented configuration.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+
+use domgym_check::error::{Error, Exit, Result};
+use domgym_check::settings::DEFAULT_FILE;
+use domgym_env::{Config, Env};
+
+use crate::terminal;
+
+const TEMPLATE: &str = include_str!("template.yaml");
+const USUAL_URL: &str = "http://localhost:3000";
+
+#[derive(Debug, clap::Args)]
+pub struct InitArgs {
+    /// The app's start page
+    #[arg(default_value = USUAL_URL)]
+    url: String,
+}
+
+pub fn init(args: &InitArgs) -> Result<Exit> {
+    // This checks the address, and starts nothing.
+    Env::new(Config::new(&args.url).scripted())?;
+    let failed = |error: std::io::Error| match error.kind() {
+        ErrorKind::AlreadyExists => {
+            Error::usage(format!("{DEFAULT_FILE} is already there, and was left as it is"))
+                .with_hint("edit it, or move it away and run `domgym init` again")
+        }
+        _ => Error::could_not_run(format!("cannot write {DEFAULT_FILE}: {error}")),
+    };
+    let mut file = File::create_new(DEFAULT_FILE).map_err(failed)?;
+    if let Err(error) = file.write_all(configuration(&args.url).as_bytes()) {
+        // Half a file would be read by the next run, and block the next `init`.
+        let _ = std::fs::remove_file(DEFAULT_FILE);
+        return Err(failed(error));
+    }
+    terminal::tell(&format!(
+        "Wrote {DEFAULT_FILE}. `domgym inspect` shows what the explorer sees, and `domgym explore` runs it."
+    ));
+    Ok(Exit::Fine)
+}
+
+fn configuration(url: &str) -> String {
+    // A JSON string is a YAML one, whatever it holds.
+    let quoted = |url: &str| serde_json::Value::from(url).to_string();
+    TEMPLATE.replacen(&quoted(USUAL_URL), &quoted(url), 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Configuration;
+
+    /// Loads `text` as a run would, and checks it as the environment does.
+    fn load(text: &str) -> Configuration {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("domgym-login.json"), r#"{"cookies": []}"#).unwrap();
+        let path = folder.path().join(DEFAULT_FILE);
+        // A test may not set variables while others run.
+        let text = text.replace("${APP_PASSWORD}", "${PATH}").replace("${APP_TOKEN}", "${PATH}");
+        std::fs::write(&path, &text).unwrap();
+        let mut settings =
+            Configuration::load(Some(&path)).unwrap_or_else(|error| panic!("{error} in\n{text}"));
+        Env::new(settings.settings.env.clone()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
+        (settings.settings.file, settings.settings.audits.folder, settings.settings.agency.folder) =
+            Default::default();
+        settings.settings.is_file_named = false;
+        settings
+    }
+
+    #[test]
+    fn as_written_it_sets_the_address_alone() {
+        let url = "localhost:8000/#/a: \"b\" #c";
+        let mut expected = Configuration::default();
+        expected.settings.env.url = url.into();
+        assert_eq!(load(&configuration(url)), expected);
+    }
+
+    #[test]
+    fn each_example_loads_and_changes_something() {
+        let plain = load(TEMPLATE);
+        let mut examples: Vec<String> = Vec::new();
+        for line in TEMPLATE.lines().filter_map(|line| line.strip_prefix("# ")) {
+            match examples.last_mut().filter(|_| line.starts_with(' ')) {
+                Some(example) => *example += &format!("\n{line}"),
+                None => examples.push(line.to_owned()),
+            }
+        }
+        assert!(examples.len() > 15, "{examples:?}");
+        for example in &examples {
+            assert_ne!(load(&format!("{TEMPLATE}{example}")), plain, "{example}");
+        }
+        assert_ne!(load(&TEMPLATE.replace("\n# ", "\n")), plain);
+    }
+}

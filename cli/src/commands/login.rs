@@ -1,0 +1,90 @@
+//! `domgym login`: a person logs in, and the browser's state is saved for later runs.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use domgym_check::error::{Error, Exit, Result};
+use domgym_check::interrupt::Interrupts;
+use domgym_check::text::counted;
+use domgym_env::files::read_storage_state;
+use domgym_env::text::printable;
+use domgym_env::{Config, StorageState, record_login};
+use tempfile::NamedTempFile;
+
+use crate::args::AppArgs;
+use crate::terminal;
+
+const USUAL_FILE: &str = "domgym-login.json";
+
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("headed", |flag| flag.hide(true)), mut_arg("allow", |flag| flag.hide(true)))]
+pub struct LoginArgs {
+    /// Where to save the login [default: `storage_state` in the configuration, or domgym-login.json]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+pub async fn login(args: LoginArgs, interrupts: &mut Interrupts) -> Result<Exit> {
+    let config = Config { headed: true, ..args.app.settings()?.settings.env };
+    let path = args.out.or(config.storage_state.clone()).unwrap_or(USUAL_FILE.into());
+    // Nobody should go through a login only to learn that it cannot be saved.
+    drop(draft_for(&path)?);
+    let state = interrupts.guard(record_login(&config, await_enter())).await??;
+    if state == StorageState::default() {
+        return Err(Error::could_not_run("the browser holds no cookies or storage, so nothing was saved")
+            .with_hint("finish logging in before you close the window"));
+    }
+    save(&state, &path)?;
+    let (shown, cookies) = (printable(&path.display().to_string()), counted(state.cookies.len(), "cookie"));
+    let origins = counted(state.origins.len(), "origin");
+    terminal::tell(&format!("Saved {cookies} and the storage of {origins} in {shown}."));
+    terminal::tell("It is as good as your password: keep it out of version control.");
+    if config.storage_state.as_ref() != Some(&path) {
+        terminal::tell(&format!("To use it, add to domgym.yaml:\n\n    storage_state: {shown}"));
+    }
+    Ok(Exit::Fine)
+}
+
+/// Resolves when Enter is pressed, and never if there is no input.
+async fn await_enter() {
+    terminal::tell("Log in in the window. Then close it, or press Enter here.");
+    let (pressed, wait) = tokio::sync::oneshot::channel();
+    // The runtime would wait at its end for a blocking task of its own.
+    std::thread::spawn(move || {
+        if std::io::stdin().read_line(&mut String::new()).is_ok_and(|length| length > 0) {
+            let _ = pressed.send(());
+        }
+    });
+    if wait.await.is_err() {
+        std::future::pending().await
+    }
+}
+
+/// A file beside `path` that only its owner can read. An earlier login may be replaced, and nothing else.
+fn draft_for(path: &Path) -> Result<NamedTempFile> {
+    if path.symlink_metadata().is_ok() && !(path.is_file() && read_storage_state(path).is_ok()) {
+        return Err(Error::usage(format!("{} is already there, and is no saved login", path.display()))
+            .with_hint("name another file with --out"));
+    }
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)
+        .and_then(|()| NamedTempFile::new_in(folder))
+        .map_err(|error| cannot_save(path, error))
+}
+
+fn save(state: &StorageState, path: &Path) -> Result<()> {
+    let mut draft = draft_for(path)?;
+    let write = || {
+        serde_json::to_writer_pretty(&mut draft, state)?;
+        writeln!(draft)?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| cannot_save(path, error))
+}
+
+fn cannot_save(path: &Path, cause: std::io::Error) -> Error {
+    Error::cannot_write(path, &cause).with_hint("give --out a file in a folder that you may write to")
+}

@@ -1,0 +1,113 @@
+//! Markdown: a short summary for CI, and each finding as the body of an issue.
+//!
+//! The app's text is always set as code, where it is no markup, link or mention.
+
+use domgym_check::text::{counted, legible, one_line};
+use domgym_env::text::shorten;
+
+use super::wording;
+use crate::store::format::{Finding, Presence, Report};
+
+const MOST_FINDINGS: usize = 10;
+const MOST_STEPS: usize = 10;
+const MOST_WARNINGS: usize = 5;
+const LINE_LENGTH: usize = 200;
+
+/// Short enough for a comment on a pull request, whatever the run found.
+pub fn summary(report: &Report) -> String {
+    let Report { heading, steps, states, .. } = report;
+    let mut blocks = vec![format!("## domgym: {}", wording::verdict(report))];
+    if let Some((reason, hint)) = wording::caveat(report, code) {
+        let more = report.error.as_deref().map(code).or(hint).map(|more| format!(" {more}"));
+        blocks.push(format!("> **{reason}**{}", more.unwrap_or_default()));
+    }
+    blocks.push(format!(
+        "Explored {} for {} in {:.0} s ({} policy, seed {}). Reached {} on {}{}.",
+        code(&heading.url),
+        counted(*steps, "step"),
+        report.duration.exploring,
+        heading.policy,
+        heading.seed,
+        counted(*states, "state"),
+        counted(report.routes, "route"),
+        wording::controls(report).map(|controls| format!(", and used {controls}")).unwrap_or_default(),
+    ));
+    blocks.extend(held_back(report));
+
+    let failing_suspicions = report.failures().filter(|failure| !failure.kind.is_finding());
+    let new: Vec<_> = report.findings.iter().filter(|it| !it.known).chain(failing_suspicions).collect();
+    for finding in new.iter().take(MOST_FINDINGS) {
+        let (kind, standing) = (wording::kind_name(finding.kind), wording::standing(finding));
+        let rate = wording::rate(finding).map(|rate| format!(", {rate}")).unwrap_or_default();
+        let (id, message) = (code(&finding.id), code(&finding.message));
+        blocks
+            .push(format!("**{kind}**, {standing}{rate} ({id})\\\n{message}\\\nOn {}", whereabouts(finding)));
+        blocks.push(numbered_steps(finding, MOST_STEPS));
+    }
+
+    let fixed = report.rechecked.iter().filter(|earlier| earlier.result == Presence::Fixed).count();
+    if fixed > 0 {
+        blocks.push(format!("Fixed since the earlier run: {}.", counted(fixed, "finding")));
+    }
+    let rest =
+        [(new.len().saturating_sub(MOST_FINDINGS), "more finding"), (report.suspicions.len(), "suspicion")];
+    let rest = rest.iter().filter(|(count, _)| *count > 0);
+    let rest: String = rest.map(|(count, noun)| format!("{}, ", counted(*count, noun))).collect();
+    blocks.push(format!("`report.html` has {rest}the evidence and the coverage."));
+    blocks.join("\n\n") + "\n"
+}
+
+/// All that someone needs who has not seen the report.
+pub fn issue(finding: &Finding) -> String {
+    let calls = finding.stack.iter().map(|call| format!("\n    at {call}"));
+    let told = legible(&calls.fold(finding.message.clone(), |text, call| text + &call));
+    let fence = fence_for(&told, 3);
+    format!(
+        "**{}** on {}\n\n{fence}\n{told}\n{fence}\n\nSteps to reproduce:\n\n{}\n\nFound by domgym as {}, {}{}.\n",
+        wording::kind_name(finding.kind),
+        whereabouts(finding),
+        numbered_steps(finding, usize::MAX),
+        code(&finding.id),
+        wording::standing(finding),
+        wording::rate(finding).map(|rate| format!("; it {rate}")).unwrap_or_default(),
+    )
+}
+
+/// What hindered the run, and the first of its other warnings.
+fn held_back(report: &Report) -> Option<String> {
+    let mut lines: Vec<_> =
+        report.hindrances.iter().map(|it| wording::sentence(&it.sentence(code))).collect();
+    let is_other =
+        |warning: &&String| report.hindrances.iter().all(|it| it.sentence(str::to_owned) != **warning);
+    let others: Vec<_> = report.warnings.iter().filter(is_other).collect();
+    lines.extend(others.iter().take(MOST_WARNINGS).map(|warning| code(warning)));
+    let more = others.len().saturating_sub(MOST_WARNINGS);
+    lines.extend((more > 0).then(|| format!("And {}.", counted(more, "more warning"))));
+    (!lines.is_empty()).then(|| format!("What held the run back:\n\n- {}", lines.join("\n- ")))
+}
+
+/// The page of a finding, and its place in the source.
+fn whereabouts(finding: &Finding) -> String {
+    let place = wording::place(finding).map(|place| format!(", at {}", code(place)));
+    code(&finding.url) + &place.unwrap_or_default()
+}
+
+fn numbered_steps(finding: &Finding, most: usize) -> String {
+    let steps: Vec<_> = wording::steps(finding).collect();
+    let mut lines: Vec<_> = steps.iter().take(most).map(|step| code(step)).collect();
+    lines.extend((steps.len() > most).then(|| format!("and {} more", steps.len() - most)));
+    (1..).zip(lines).map(|(number, line)| format!("{number}. {line}")).collect::<Vec<_>>().join("\n")
+}
+
+fn code(text: &str) -> String {
+    let text = shorten(one_line(text).trim(), LINE_LENGTH);
+    let fence = fence_for(&text, 1);
+    let space = if text.is_empty() || text.contains('`') { " " } else { "" };
+    format!("{fence}{space}{text}{space}{fence}")
+}
+
+/// More backticks than `text` has in a row.
+fn fence_for(text: &str, least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    "`".repeat(least.max(longest + 1))
+}

@@ -1,0 +1,162 @@
+//! JavaScript expressions for texts, secrets and addresses.
+
+use std::collections::BTreeSet;
+
+use domgym_check::text::is_unruly;
+use domgym_env::reenact::MASK;
+use url::{Position, Url};
+
+/// What the expressions of one test have in common.
+pub struct Script {
+    /// The app's address, if it has an origin.
+    base: Option<Url>,
+    variables: BTreeSet<String>,
+}
+
+impl Script {
+    pub fn new(app: Option<Url>) -> Self {
+        Self { base: app.filter(|url| url.origin().is_tuple()), variables: BTreeSet::new() }
+    }
+
+    /// The environment variables that the expressions so far cannot do without.
+    pub fn variables(&self) -> Vec<&str> {
+        self.variables.iter().map(String::as_str).collect()
+    }
+
+    pub fn origin(&self) -> Option<String> {
+        self.base.as_ref().map(|url| url.origin().ascii_serialization())
+    }
+
+    /// `address` without its origin if that is the app's, so that the test can be pointed elsewhere.
+    /// A masked part comes from a variable named after the word before it, as in `?token=`.
+    pub fn address(&mut self, address: &str) -> String {
+        let address = self.local(address);
+        let (mut parts, mut rest) = (Vec::new(), address.as_str());
+        while let Some((before, after)) = rest.split_once(MASK) {
+            let name = before.rsplit(['?', '&', '#', ';', '/']).find(|word| !word.is_empty());
+            parts.extend([string(before), self.variable(&variable_for(name.unwrap_or("address")))]);
+            rest = after;
+        }
+        parts.extend((!rest.is_empty() || parts.is_empty()).then(|| string(rest)));
+        parts.join(" + ")
+    }
+
+    fn local(&self, address: &str) -> String {
+        let Some(base) = &self.base else { return address.to_owned() };
+        match base.join(address) {
+            // A path that begins with two slashes would be read as a host.
+            Ok(url) if url.origin() == base.origin() && !url.path().starts_with("//") => {
+                url[Position::BeforePath..].to_owned()
+            }
+            Ok(url) => url.into(),
+            Err(_) => address.to_owned(),
+        }
+    }
+
+    /// Text that was typed into `field`. If it was masked, it comes from a variable named after that.
+    pub fn typed(&mut self, text: &str, field: &str) -> String {
+        if text == MASK { self.variable(&variable_for(field)) } else { string(text) }
+    }
+
+    /// A redacted setting, in which `${NAME}` stands for a variable and `$${` for a plain `${`.
+    pub fn setting(&mut self, mut rest: &str, purpose: &str) -> String {
+        if rest.contains(MASK) {
+            return self.variable(&variable_for(purpose));
+        }
+        let (mut parts, mut plain) = (Vec::new(), String::new());
+        while let Some((before, after)) = rest.split_once("${") {
+            let named = after.split_once('}').filter(|(name, _)| is_variable(name) && !before.ends_with('$'));
+            plain += before.strip_suffix('$').unwrap_or(before);
+            rest = named.map_or(after, |(_, after)| after);
+            let Some((name, _)) = named else {
+                plain += "${";
+                continue;
+            };
+            parts.extend((!plain.is_empty()).then(|| string(&std::mem::take(&mut plain))));
+            parts.push(self.variable(name));
+        }
+        plain += rest;
+        parts.extend((!plain.is_empty() || parts.is_empty()).then(|| string(&plain)));
+        parts.join(" + ")
+    }
+
+    fn variable(&mut self, name: &str) -> String {
+        self.variables.insert(name.to_owned());
+        format!("variable({})", string(name))
+    }
+}
+
+/// A string literal that stays on one line, and shows all that is in it.
+pub fn string(text: &str) -> String {
+    let escape = |c: char| if is_unruly(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    serde_json::Value::from(text).to_string().chars().map(escape).collect()
+}
+
+/// An object literal, of keys and values that are expressions already.
+pub fn object(fields: impl IntoIterator<Item = (impl AsRef<str>, String)>) -> String {
+    let fields: Vec<_> =
+        fields.into_iter().map(|(key, value)| format!("{}: {value}", key.as_ref())).collect();
+    format!("{{ {} }}", fields.join(", "))
+}
+
+fn is_variable(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// `DOMGYM_SECRET_USER_NAME` for `User name:`. A shell takes only ASCII, so other letters go by their numbers.
+fn variable_for(purpose: &str) -> String {
+    let spell =
+        |c: char| if c.is_ascii() { c.to_ascii_uppercase().into() } else { format!("{:X}", u32::from(c)) };
+    let words = purpose.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.fold("DOMGYM_SECRET".into(), |name, word| {
+        format!("{name}_{}", word.chars().map(spell).collect::<String>())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_setting_takes_its_secrets_from_variables() {
+        let mut script = Script::new(None);
+        for (setting, purpose, expression) in [
+            ("Bearer ${TOKEN}!", "", r#""Bearer " + variable("TOKEN") + "!""#),
+            ("$${KEPT} ${} ${1a} $5 ${", "", r#""${KEPT} ${} ${1a} $5 ${""#),
+            ("", "", r#""""#),
+            ("[secret]", "User name:", r#"variable("DOMGYM_SECRET_USER_NAME")"#),
+            ("[secret]", "密码", r#"variable("DOMGYM_SECRET_5BC67801")"#),
+        ] {
+            assert_eq!(script.setting(setting, purpose), expression);
+        }
+        assert_eq!(script.variables(), ["DOMGYM_SECRET_5BC67801", "DOMGYM_SECRET_USER_NAME", "TOKEN"]);
+    }
+
+    #[test]
+    fn only_the_apps_own_addresses_lose_their_origin() {
+        let mut script = Script::new(Url::parse("http://localhost:3000/shop/").ok());
+        for (address, expected) in [
+            ("http://localhost:3000/a?b#c", "/a?b#c"),
+            ("login", "/shop/login"),
+            ("http://localhost:4000/a", "http://localhost:4000/a"),
+            ("http://localhost:3000//a", "http://localhost:3000//a"),
+        ] {
+            assert_eq!(script.address(address), string(expected));
+        }
+        assert_eq!(script.address("/?token=[secret]"), r#""/?token=" + variable("DOMGYM_SECRET_TOKEN")"#);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_string_literal_reads_back_as_it_was(text in r#"(?s)(.|["\\\x00-\x1f\x7f-\x9f\u{2028}\u{202e}])*"#) {
+            let literal = string(&text);
+            prop_assert!(!literal.contains(is_unruly));
+            prop_assert_eq!(serde_json::from_str::<String>(&literal).unwrap(), text);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The words that every format uses for the same thing.
+
+use domgym_check::text::counted;
+use domgym_env::SignalKind;
+
+use crate::store::caveat::Quote;
+use crate::store::format::{Controls, Finding, Replay, Report};
+
+/// What a kind of finding or suspicion is called.
+pub fn kind_name(kind: SignalKind) -> &'static str {
+    match kind {
+        SignalKind::Exception => "Uncaught exception",
+        SignalKind::Rejection => "Unhandled rejection",
+        SignalKind::ServerError => "Server error",
+        SignalKind::BrokenLink => "Broken link",
+        SignalKind::Hang => "Hang",
+        SignalKind::Crash => "Tab crash",
+        SignalKind::BlankPage => "Blank page",
+        SignalKind::Invariant => "Broken invariant",
+        SignalKind::ConsoleError => "Console error",
+        SignalKind::ClientError => "Refused request",
+        SignalKind::BadText => "Stray text",
+        SignalKind::DoubleSubmit => "Double submit",
+        SignalKind::DeadControl => "Dead control",
+    }
+}
+
+/// How far a finding can be trusted.
+pub fn standing(finding: &Finding) -> &'static str {
+    match finding.replay {
+        _ if finding.known => "known to the baseline",
+        Replay::Reproduced => "confirmed by replay",
+        Replay::NotReproduced => "did not show again on replay",
+        Replay::Unfinished => "not replayed before the run ended",
+        Replay::NotTried => "only suspicious, and not replayed",
+    }
+}
+
+/// Such as `2 confirmed findings, 1 unconfirmed`.
+pub fn verdict(report: &Report) -> String {
+    let new = |confirmed| report.findings.iter().filter(|it| !it.known && it.confirmed == confirmed).count();
+    let known = report.findings.iter().filter(|finding| finding.known).count();
+    let first = match new(true) {
+        0 if report.findings.is_empty() && !report.is_conclusive() => "No verdict".to_owned(),
+        0 if report.findings.is_empty() => "No findings".to_owned(),
+        0 if new(false) == 0 => "No new findings".to_owned(),
+        0 => "No confirmed findings".to_owned(),
+        confirmed => counted(confirmed, "confirmed finding"),
+    };
+    let others = [(new(false), "unconfirmed"), (known, "known")].into_iter().filter(|(count, _)| *count > 0);
+    let verdict = others.fold(first, |text, (count, word)| format!("{text}, {count} {word}"));
+    let is_open = new(true) == 0 && !report.findings.is_empty() && !report.is_conclusive();
+    if is_open { format!("{verdict} (no verdict)") } else { verdict }
+}
+
+/// [`Report::caveat`] as sentences: the reason, and the next step if there is one.
+pub fn caveat(report: &Report, quote: Quote) -> Option<(String, Option<String>)> {
+    report.caveat(quote).map(|caveat| (sentence(&caveat.reason), caveat.hint.as_deref().map(sentence)))
+}
+
+/// `text` with a capital and a full stop.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+/// How often a finding shows, if that is not always.
+pub fn rate(finding: &Finding) -> Option<String> {
+    finding.rate.filter(|rate| rate.is_intermittent()).map(|rate| format!("showed in {rate}"))
+}
+
+/// Such as `12 of 40 kinds of control`.
+pub fn controls(report: &Report) -> Option<String> {
+    let Controls { seen, used } = report.controls;
+    (seen > 0).then(|| format!("{used} of {} of control", counted(seen, "kind")))
+}
+
+/// The place in the app's source, or the request or invariant, unless the message has said it.
+pub fn place(finding: &Finding) -> Option<&str> {
+    Some(finding.place.as_str())
+        .filter(|place| !finding.message.contains(place) && !finding.url.ends_with(place))
+}
+
+/// The steps of a finding, from opening its start page on.
+pub fn steps(finding: &Finding) -> impl Iterator<Item = String> {
+    let taken = finding.steps.iter().map(|step| step.description.clone());
+    std::iter::once(format!("open {}", finding.start_url)).chain(taken)
+}

@@ -1,0 +1,116 @@
+//! The figures of a run that need no referee: how much it reached and when, and how varied it was.
+
+use std::collections::BTreeMap;
+use std::hash::Hasher;
+
+use domgym_check::text::rounded;
+use domgym_env::text::StableHasher;
+use domgym_env::{Outcome, Record};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::Offer;
+use crate::store::format::{Decider, Diversity, Moment, StepLine, When};
+
+const MOST_MOMENTS: usize = 500;
+
+#[derive(Debug, Default)]
+pub struct Measures {
+    pub functions: FxHashSet<u64>,
+    pub states: FxHashSet<u32>,
+    /// The shapes of the addresses at which steps ended.
+    pub routes: FxHashSet<u32>,
+    pub writes: BTreeMap<String, u64>,
+    pub decisions: BTreeMap<Decider, u64>,
+    pub outcomes: BTreeMap<Outcome, u64>,
+    actions: FxHashMap<u32, u64>,
+    endings: FxHashMap<u32, u64>,
+    trigrams: FxHashSet<[u32; 3]>,
+    /// One for each change.
+    moments: Vec<Moment>,
+}
+
+impl Measures {
+    /// Counts a step. `recent` holds the last actions of its episode.
+    pub(super) fn count(&mut self, line: &StepLine, offer: Option<&Offer>, recent: &mut Vec<u32>) {
+        *self.decisions.entry(line.decision.source).or_default() += 1;
+        *self.outcomes.entry(line.record.outcome).or_default() += 1;
+        for route in &line.writes {
+            *self.writes.entry(route.clone()).or_default() += 1;
+        }
+        // The first of two picks is half an action.
+        if line.record.outcome == Outcome::Pending {
+            return;
+        }
+        let action = offer.map_or_else(|| verb_key(&line.record), |offer| offer.kind);
+        *self.actions.entry(action).or_default() += 1;
+        *self.endings.entry(line.state).or_default() += 1;
+        recent.push(action);
+        self.trigrams.extend(recent.last_chunk::<3>());
+    }
+
+    pub(super) fn mark(&mut self, now: When, findings: usize) {
+        let moment = self.moment(now, findings);
+        let is_same = |last: &Moment| Moment { step: now.step, seconds: now.seconds, ..*last } == moment;
+        if !self.moments.last().is_some_and(is_same) {
+            self.moments.push(moment);
+        }
+    }
+
+    pub(super) fn timeline(&self, now: When, findings: usize) -> Vec<Moment> {
+        let stride = self.moments.len().div_ceil(MOST_MOMENTS - 1).max(1);
+        let earlier = self.moments.iter().step_by(stride).filter(|moment| moment.step < now.step);
+        earlier.copied().chain([self.moment(now, findings)]).collect()
+    }
+
+    pub(super) fn diversity(&self, first_fault: Option<When>) -> Diversity {
+        let count = |outcome| self.outcomes.get(&outcome).copied().unwrap_or(0) as f64;
+        Diversity {
+            action_entropy: entropy(&self.actions),
+            state_entropy: entropy(&self.endings),
+            action_trigrams: self.trigrams.len(),
+            no_effect_share: rounded(
+                count(Outcome::NoEffect) / self.outcomes.values().sum::<u64>().max(1) as f64,
+            ),
+            first_fault,
+        }
+    }
+
+    fn moment(&self, When { step, seconds }: When, findings: usize) -> Moment {
+        let (functions, routes, writes) = (self.functions.len(), self.routes.len(), self.writes.len());
+        Moment { step, seconds, functions, states: self.states.len(), routes, writes, findings }
+    }
+}
+
+fn verb_key(record: &Record) -> u32 {
+    StableHasher::default().text(&record.verb).finish() as u32
+}
+
+/// In bits.
+fn entropy(counts: &FxHashMap<u32, u64>) -> f64 {
+    let total = counts.values().sum::<u64>() as f64;
+    let bits = |count: &u64| *count as f64 / total * (total / *count as f64).log2();
+    rounded(counts.values().map(bits).fold(0.0, |sum, bits| sum + bits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entropy_is_in_bits() {
+        let of = |counts: &[u64]| entropy(&(0..).zip(counts.iter().copied()).collect());
+        assert_eq!([of(&[]), of(&[9]), of(&[5, 5]), of(&[2, 1, 1])], [0.0, 0.0, 1.0, 1.5]);
+    }
+
+    #[test]
+    fn a_long_timeline_is_thinned_and_ends_at_the_last_step() {
+        let mut measures = Measures::default();
+        for step in 0..5000 {
+            measures.functions.insert(step);
+            measures.mark(When { step, seconds: 0.0 }, 0);
+        }
+        let timeline = measures.timeline(When { step: 6000, seconds: 1.0 }, 0);
+        assert!((400..=MOST_MOMENTS).contains(&timeline.len()));
+        assert_eq!(timeline.last().map(|last| (last.step, last.functions)), Some((6000, 5000)));
+    }
+}

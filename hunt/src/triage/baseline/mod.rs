@@ -1,0 +1,263 @@
+//! The file of known findings, by which CI fails on new ones only.
+
+mod document;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use domgym_check::error::{Error, Result};
+use domgym_env::files::{read_text, read_yaml};
+use domgym_env::text::printable;
+use domgym_env::{Identity, Match, Signal, SignalKind};
+use serde::Deserialize;
+
+use self::document::Edit;
+use crate::store::format::{FORMAT, Finding, Presence, Report};
+
+#[derive(Debug, Default)]
+pub struct Baseline {
+    path: PathBuf,
+    /// Those of `findings` come first.
+    entries: Vec<Known>,
+    findings: usize,
+}
+
+/// How many entries an update added and removed.
+#[derive(Debug, Default, PartialEq)]
+pub struct Updated {
+    pub added: usize,
+    pub removed: usize,
+}
+
+/// Other keys are let be, so that a `report.json` reads as a baseline.
+#[derive(Debug, Default, Deserialize)]
+struct BaselineFile {
+    format: Option<u32>,
+    /// Only a report has it.
+    diversity: Option<serde::de::IgnoredAny>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    findings: Option<Vec<Known>>,
+    #[serde(default)]
+    suspicions: Vec<Known>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Known {
+    id: String,
+    kind: Option<SignalKind>,
+    message: Option<String>,
+    place: Option<String>,
+    #[serde(default)]
+    stack: Vec<String>,
+    #[serde(default)]
+    identity: Vec<Identity>,
+    /// What the other keys tell, if there is no `identity`.
+    #[serde(skip)]
+    described: Option<Identity>,
+}
+
+/// How well an entry fits a bug.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    None,
+    /// It has the message, but may be about other code.
+    Unsure,
+    /// It says too little to tell this bug from one like it, so it counts unless more bugs fit than entries.
+    Likely,
+    /// As `Likely`, and the id is one that the bug has had.
+    Named,
+    Sure,
+}
+
+impl Baseline {
+    /// Reads the file. If it is to be updated, it need not exist yet, but must be writable.
+    pub fn load(path: Option<&Path>, will_update: bool) -> Result<Self> {
+        let Some(path) = path else {
+            let missing = Error::usage("--update-baseline needs a file").with_hint("add --baseline FILE");
+            return if will_update { Err(missing) } else { Ok(Self::default()) };
+        };
+        let is_blank = std::fs::metadata(path).map_or(will_update, |file| file.is_file() && file.len() == 0);
+        let file = if is_blank { BaselineFile::default() } else { read_yaml(path)? };
+        let wrong = |cause: &str| Error::usage(format!("{}: {cause}", path.display()));
+        if file.format.is_some_and(|format| format != FORMAT) {
+            return Err(wrong(&format!("this version of domgym reads format {FORMAT} only")));
+        }
+        if will_update && file.diversity.is_some() {
+            return Err(wrong("it is a run's report, which --update-baseline does not overwrite"));
+        }
+        if will_update {
+            document::check_writable(path).map_err(|error| wrong(&format!("cannot be written: {error}")))?;
+        }
+        let mut entries = file.findings.unwrap_or_default();
+        let findings = entries.len();
+        entries.extend(file.suspicions);
+        entries.iter_mut().for_each(Known::describe);
+        Ok(Self { path: path.to_owned(), entries, findings })
+    }
+
+    /// Whether an entry fits the bug. Only [`mark`](Self::mark) can tell whether it fits others too.
+    pub fn knows(&self, identity: &Identity) -> bool {
+        self.entries.iter().any(|known| known.fit(identity) >= Fit::Likely)
+    }
+
+    /// Marks what the file lists, and puts new findings first. A warning names what it only may list.
+    pub fn mark(&self, report: &mut Report) {
+        let all: Vec<_> = report.findings.iter().chain(&report.suspicions).collect();
+        let (bugs, claims) = self.claims(&all);
+        let is_known = |finding: usize| {
+            let own = || bugs.iter().enumerate().filter(|(_, (owner, _))| *owner == finding);
+            let claimed: Vec<_> = own().filter(|(bug, _)| claims.iter().any(|it| it.contains(bug))).collect();
+            own().all(|(_, (_, bug))| claimed.iter().any(|(_, (_, known))| known.compare(bug) == Match::Same))
+        };
+        let known: Vec<_> = (0..all.len()).map(is_known).collect();
+        let doubt = |(owner, bug): &(usize, Identity)| {
+            let is_like =
+                |(known, claimed): &(&Known, &Vec<usize>)| claimed.is_empty() && known.fit(bug) > Fit::None;
+            let (like, _) = self.entries.iter().zip(&claims).find(is_like).filter(|_| !known[*owner])?;
+            Some(format!(
+                "finding {} may be the baseline's {}, but its code or caller may differ, so it counts as new; \
+                 --update-baseline accepts it",
+                all[*owner].id,
+                printable(&like.id)
+            ))
+        };
+        let mut doubts: Vec<_> =
+            bugs.iter().filter(|(owner, _)| all[*owner].confirmed).filter_map(doubt).collect();
+        doubts.dedup();
+        report.warnings.retain(|warning| !warning.contains(" may be the baseline's "));
+        report.warnings.extend(doubts);
+        for (finding, known) in report.findings.iter_mut().chain(&mut report.suspicions).zip(known) {
+            finding.known = known;
+        }
+        report.findings.sort_by_key(|finding| (!finding.confirmed, finding.known));
+    }
+
+    /// Adds what fails the marked `report` to the file, and removes what its replays have shown to be fixed.
+    pub fn update(&mut self, report: &Report) -> Result<Updated> {
+        // It may have been edited during the run.
+        *self = Self::load(Some(&self.path), true)?;
+        let (bugs, claims) =
+            self.claims(&report.findings.iter().chain(&report.suspicions).collect::<Vec<_>>());
+        let fixed = || report.rechecked.iter().filter(|earlier| earlier.result == Presence::Fixed);
+        let edit = |(known, claimed): (&Known, &Vec<usize>)| {
+            let is_fixed = fixed().any(|earlier| {
+                let has_id = known.identity.is_empty() && known.id == earlier.id;
+                has_id || earlier.identity.iter().any(|bug| known.fit(bug) >= Fit::Likely)
+            });
+            let identities: Vec<_> = claimed.iter().map(|bug| bugs[*bug].1.clone()).collect();
+            // An invariant's entry with no page is for every page, which one run need not visit.
+            let is_one_bug =
+                identities.iter().all(|it| it.is_grouped_with(&identities[0]) && !it.is_of_invariant());
+            match () {
+                () if claimed.is_empty() && is_fixed => Edit::Remove,
+                () if !claimed.is_empty() && known.identity.is_empty() && is_one_bug => {
+                    Edit::Identify(identities)
+                }
+                () => Edit::Keep,
+            }
+        };
+        let entries = &self.entries[..self.findings];
+        let edits: Vec<_> = entries.iter().zip(&claims).map(edit).collect();
+        let added: Vec<_> = report.failures().collect();
+        if self.path.exists() && added.is_empty() && edits.iter().all(|edit| *edit == Edit::Keep) {
+            return Ok(Updated::default());
+        }
+        let text = if self.path.exists() { read_text(&self.path)? } else { String::new() };
+        let failed =
+            |cause: String| Error::could_not_run(format!("cannot update {}: {cause}", self.path.display()));
+        let text = document::edited(&text, entries, &edits, &added).map_err(failed)?;
+        document::write(&self.path, &text).map_err(|error| failed(error.to_string()))?;
+        *self = Self::load(Some(&self.path), false)?;
+        Ok(Updated {
+            added: added.len(),
+            removed: edits.iter().filter(|edit| **edit == Edit::Remove).count(),
+        })
+    }
+
+    /// Each identity with the position of its finding, and for each entry those that it excuses.
+    fn claims(&self, findings: &[&Finding]) -> (Vec<(usize, Identity)>, Vec<Vec<usize>>) {
+        let owned = |(owner, finding): (usize, &&Finding)| {
+            finding.identities().into_iter().map(move |it| (owner, it))
+        };
+        let bugs: Vec<_> = findings.iter().enumerate().flat_map(owned).collect();
+        let fit = |known: &Known, (owner, bug): &(usize, Identity)| match known.identity.is_empty() {
+            // The id that a report shows is sure to be that finding's, unless the entry says otherwise.
+            true if known.id == findings[*owner].id && known.described.is_none() => Fit::Sure,
+            _ => known.fit(bug),
+        };
+        let fits: Vec<Vec<_>> =
+            self.entries.iter().map(|known| bugs.iter().map(|bug| fit(known, bug)).collect()).collect();
+        let best_for = |bug: usize| fits.iter().map(|row| row[bug]).fold(Fit::Likely, Fit::max);
+        let best: Vec<_> = (0..bugs.len()).map(best_for).collect();
+        // An entry is about the bugs that it fits best, of those that no other entry fits better.
+        let candidates = |row: &Vec<Fit>| {
+            let top = row.iter().max().copied();
+            (0..bugs.len())
+                .filter(|bug| row[*bug] == best[*bug] && Some(row[*bug]) == top)
+                .collect::<Vec<_>>()
+        };
+        let wanted: Vec<_> = fits.iter().map(candidates).collect();
+        let granted = |(row, own): (&Vec<Fit>, &Vec<usize>)| {
+            let mut owners: Vec<_> = own.iter().map(|bug| bugs[*bug].0).collect();
+            owners.dedup();
+            let is_sure = own.iter().all(|bug| row[*bug] == Fit::Sure);
+            let rivals = || wanted.iter().filter(|other| other.iter().any(|bug| own.contains(bug))).count();
+            if is_sure || owners.len() <= rivals() { own.clone() } else { Vec::new() }
+        };
+        let claims = fits.iter().zip(&wanted).map(granted).collect();
+        (bugs, claims)
+    }
+}
+
+impl Known {
+    fn describe(&mut self) {
+        self.id = self.id.trim().to_owned();
+        if let (Some(kind), Some(message), Some(place)) = (self.kind, &self.message, &self.place) {
+            let signal = Signal { stack: self.stack.clone(), ..Signal::new(kind, message, "", place) };
+            self.described = Some(signal.identity());
+        }
+    }
+
+    fn fit(&self, bug: &Identity) -> Fit {
+        if !self.identity.is_empty() {
+            let best = self.identity.iter().map(|known| known.compare(bug)).max();
+            return match best {
+                _ if bug.is_among(&self.identity) => Fit::Sure,
+                Some(Match::Different) | None => Fit::None,
+                Some(_) => Fit::Unsure,
+            };
+        }
+        let Some(described) = &self.described else {
+            return match bug.has_id(&self.id) {
+                true if bug.is_of_invariant() || bug.id() == self.id => Fit::Sure,
+                true => Fit::Named,
+                false => Fit::None,
+            };
+        };
+        // Where a request's id does not follow from its place, typed text was left out of it.
+        let is_named = bug.has_id(&self.id) && (bug.is_of_script() || !described.has_id(&self.id));
+        match described.compare(bug) {
+            _ if bug.id() == self.id => Fit::Sure,
+            Match::Same if !bug.is_of_script() || (is_named && described.is_at(bug)) => Fit::Sure,
+            _ if is_named => Fit::Named,
+            Match::Same => Fit::Likely,
+            Match::Different => Fit::None,
+            _ => Fit::Unsure,
+        }
+    }
+}
+
+impl Finding {
+    /// Whether `bug` is this one, perhaps in another build of the app.
+    pub(crate) fn is(&self, bug: &Identity) -> bool {
+        bug.is_among(&self.identities()) || (self.identity.is_empty() && bug.has_id(&self.id))
+    }
+
+    /// A report of domgym 0.1 stores none, so there the finding's other keys stand in.
+    pub(crate) fn identities(&self) -> Vec<Identity> {
+        let signal =
+            || Signal { stack: self.stack.clone(), ..Signal::new(self.kind, &self.message, "", &self.place) };
+        if self.identity.is_empty() { vec![signal().identity()] } else { self.identity.clone() }
+    }
+}
