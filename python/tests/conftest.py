@@ -3,80 +3,42 @@
 import signal
 import socket
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from checking import Till
-from commanding import App, Shell
-
-NOTES_PAGE = """
-<title>Notes</title>
-<form onsubmit="event.preventDefault(); add(this.note.value); this.reset()">
-  <label>Note <input name="note" required></label>
-  <label>Colour <select><option>red<option>green<option>blue</select></label>
-  <button>Add</button>
-</form>
-<button onclick="add('lucky ' + Math.random().toString(36).slice(2, 8))">Surprise</button>
-<button onclick="null.save()">Break</button>
-<a href="/about">About</a>
-<ul></ul>
-<script>
-  function add(text) {
-    const row = document.querySelector("ul").appendChild(document.createElement("li"));
-    const button = row.appendChild(document.createElement("button"));
-    button.textContent = "Remove " + text;
-    button.onclick = () => row.remove();
-  }
-</script>
-"""
+from support.apps.basic import NOTES, App
+from support.apps.checkout import Checkout
+from support.server import Server
+from support.shell import Shell
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Keep tests that share a slow fixture in one process: those of a file, and all that read the demo."""
     for item in items:
-        group = "demo" if "demo" in getattr(item, "fixturenames", ()) else item.path.stem
+        group = (
+            "demo"
+            if "demo" in getattr(item, "fixturenames", ())
+            else f"{item.path.parent.name}-{item.path.stem}"
+        )
         item.add_marker(pytest.mark.xdist_group(group))
 
 
-@pytest.fixture(scope="session")
-def serve() -> Iterator[Callable[[dict[str, str]], str]]:
-    """`serve({"/": html, ...})` serves those pages on a port of their own, and returns the URL of `/`."""
-    servers = []
-
-    def start(pages: dict[str, str]) -> str:
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self) -> None:
-                page = pages.get(self.path.partition("?")[0])
-                body = f"<!doctype html>{page or 'Not found'}".encode()
-                self.send_response(404 if page is None else 200)
-                self.send_header("Content-Type", "text/html; charset=utf-8")
-                self.send_header("Content-Length", str(len(body)))
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, format: str, *args: object) -> None:
-                pass
-
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        servers.append(server)
-        return f"http://127.0.0.1:{server.server_port}/"
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+@pytest.fixture
+def serve() -> Iterator[Callable[..., str]]:
+    """`serve({"/": html, ...})` starts a `Server` with those arguments, and returns its URL."""
+    with ExitStack() as servers:
+        yield lambda *args, **keywords: servers.enter_context(Server(*args, **keywords)).url
 
 
 @pytest.fixture(scope="session")
-def notes_url(serve: Callable[[dict[str, str]], str]) -> str:
+def notes_url() -> Iterator[str]:
     """A small app with a form, a select, randomness, a second page, and a button that throws."""
-    return serve({"/": NOTES_PAGE, "/about": '<title>About</title><a href="/">Back to the notes</a>'})
+    with Server({"/": NOTES, "/about": '<title>About</title><a href="/">Back to the notes</a>'}) as server:
+        yield server.url
 
 
 @pytest.fixture
@@ -126,14 +88,11 @@ def demo() -> Iterator[Shell]:
 
 @pytest.fixture
 def app() -> Iterator[App]:
-    app = App()
-    threading.Thread(target=app.serve_forever, args=(0.02,), daemon=True).start()
-    yield app
-    app.stop()
+    with App() as app:
+        yield app
 
 
 @pytest.fixture
-def till(shell: Shell) -> Iterator[Till]:
-    with Till(shell.folder) as till:
-        yield till
-        till.shutdown()
+def checkout(shell: Shell) -> Iterator[Checkout]:
+    with Checkout(shell.folder) as checkout:
+        yield checkout

@@ -1,0 +1,1 @@
+"""Small apps on the test server, each for one kind of test."""
