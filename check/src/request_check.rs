@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use domgym_env::direct::{RequestPattern, Watch};
+use domgym_env::network::{RequestPattern, Watch};
 use domgym_env::text::{printable, quote, shorten};
 use domgym_env::{Action, Env, Evidence, EvidenceSource, Record, Signal, SignalKind, Step};
 use serde::Deserialize;
@@ -155,7 +155,7 @@ impl Auditor {
             requests.extend(audit.inquiry.watched().chain([audit.when.clone()]));
         }
         if !audits.list.is_empty() {
-            env.watch(Watch {
+            env.session_mut().watch(Watch {
                 requests,
                 trace: Some((header.name().to_owned(), header.value(&Scene::draw_trace()))),
             });
@@ -169,7 +169,10 @@ impl Auditor {
         // The answer to a slow request belongs with the page that sent it.
         if !self.scenes.is_empty()
             && env.is_running()
-            && !self.audits.list.iter().any(|audit| env.awaits(&audit.when))
+            && !self.audits.list.iter().any(|audit| {
+                let open = env.session_mut().network().unanswered();
+                open.iter().any(|(method, url)| audit.when.matches(method, url))
+            })
         {
             self.prepare(env).await?;
         }
@@ -177,7 +180,7 @@ impl Auditor {
             Move::Act(action) => env.step(action).await?,
             Move::Replay(record) => env.replay(record).await?,
         };
-        let calls = env.take_calls();
+        let calls = env.session_mut().network().take_calls();
         for ((audit, scene), captured) in self.audits.list.iter().zip(&mut self.scenes).zip(&self.captured) {
             scene.calls.extend(calls.iter().cloned());
             if step.terminated
@@ -224,8 +227,8 @@ impl Auditor {
     /// Gives the next step a trace id of its own, and reads the page that it is taken on.
     async fn prepare(&mut self, env: &mut Env) -> domgym_env::Result<()> {
         let trace = Scene::draw_trace();
-        env.set_trace(&self.header.value(&trace));
-        env.take_calls();
+        env.session_mut().network().set_trace(&self.header.value(&trace));
+        env.session_mut().network().take_calls();
         for ((audit, scene), captured) in
             self.audits.list.iter().zip(&mut self.scenes).zip(&mut self.captured)
         {

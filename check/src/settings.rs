@@ -86,7 +86,7 @@ impl Settings {
         self.env = Config { app, start_pages, allow, test_copy, ..self.env.clone().anonymous() };
         // The browser gives each host its own cookies.
         self.env.is_guest = before.env.is_guest;
-        self.env.data.retain(|key, _| !domgym_env::direct::names_secret(key));
+        self.env.data.retain(|key, _| !domgym_env::names_secret(key));
         self.audits.list.clear();
         self.agency.sources = Default::default();
         if let Some(file) = self.file.as_ref().filter(|_| *self != before) {

@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use domgym_env::{Action, Config, ControlId, Env, Observation, Outcome, Record, Reward, Role, Start, Step};
+use domgym_env::{
+    Action, Config, ControlId, Env, Interaction, Observation, Outcome, Record, Reward, Role, Start, Step,
+    Wait,
+};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -101,9 +104,9 @@ impl Game {
             Some(action) => env.step(action).await?,
             // The mask forbids this action then, so the step is blocked.
             None if is_picking => env.step(Action::Page(domgym_env::PageVerb::Wait)).await?,
-            None => env.pause(std::time::Duration::ZERO).await?,
+            None => env.perform(&Interaction::Wait(Wait::Pause(std::time::Duration::ZERO))).await?,
         };
-        match action.is_some() && step.record.target.is_some() {
+        match action.is_some() && step.record.target().is_some() {
             true => player.actor.note_input(&before, &step),
             false => player.actor.note(&step),
         }
@@ -115,7 +118,9 @@ impl Game {
                 || (action.is_none() && is_picking) => {}
             (Some(_), Some(deed)) => {
                 let filled = |text: &Template| {
-                    text.fill(&player.facts, Escape::Plain).map(|text| env.masked(&text)).ok()
+                    text.fill(&player.facts, Escape::Plain)
+                        .map(|text| env.session().secrets().masked(&text))
+                        .ok()
                 };
                 done =
                     carries_out(&step.record, deed, self.wanted, &mut self.has_opened_list, &before, filled)
@@ -146,7 +151,7 @@ impl Game {
         step.truncated &= !step.terminated;
         if step.terminated || step.truncated {
             step.success = Some(verdict == Some(Verdict::Passed));
-            env.end_episode();
+            env.session_mut().end_episode();
         } else if step.observation.view.pending.is_none() {
             step.observation = self.pose(env).await?;
         }
@@ -189,12 +194,15 @@ impl Game {
                 format!("type \"{}\" into \"{}\"{near}", filled(text), filled(&name.name))
             }
             Some(deed) if is_look(deed) => {
-                format!("assert: {}", deed.describe(&player.facts, |text| env.masked(text)))
+                format!(
+                    "assert: {}",
+                    deed.describe(&player.facts, |text| env.session().secrets().masked(text))
+                )
             }
-            Some(deed) => deed.describe(&player.facts, |text| env.masked(text)),
+            Some(deed) => deed.describe(&player.facts, |text| env.session().secrets().masked(text)),
             None => "assert: the checks hold".into(),
         };
-        Ok(env.pose(Some(goal))?)
+        Ok(env.set_goal(Some(goal))?)
     }
 }
 
@@ -205,7 +213,7 @@ fn is_look(deed: &Deed) -> bool {
 /// Whether the environment does it, since the action space cannot.
 fn is_given(deed: &Deed) -> bool {
     matches!(deed, Deed::Open(_) | Deed::Wait(_))
-        || matches!(deed, Deed::Press(key, name) if *key != "Enter" || name.is_none())
+        || matches!(deed, Deed::Press(key, name) if key.to_string() != "Enter" || name.is_none())
 }
 
 fn carries_out(
@@ -216,19 +224,20 @@ fn carries_out(
     before: &domgym_env::Page,
     filled: impl Fn(&Template) -> Option<String>,
 ) -> bool {
-    let Some(target) = record.target.as_ref().filter(|_| record.obstacle.is_none()) else { return false };
+    let Some(target) = record.target().filter(|_| record.obstacle.is_none()) else { return false };
     let is_on_it = wanted.is_some_and(|(id, _)| id == target.id);
     let control = before.controls.iter().find(|control| control.id == target.id);
-    match (deed, record.verb.as_str()) {
+    match (deed, record.interaction.verb_name()) {
         (Deed::Click(_), "click") | (Deed::Hover(_), "hover") | (Deed::Press(..), "enter") => is_on_it,
         (Deed::Type(_, text), "type" | "clear") => {
-            is_on_it && filled(text) == Some(record.value.clone().unwrap_or_default())
+            is_on_it && filled(text) == Some(record.interaction.argument().unwrap_or_default().into_owned())
         }
         (Deed::Select(_, option), "select") => {
             control.zip(filled(option)).is_some_and(|(control, option)| {
                 is_on_it
-                    && option_of(control, &option)
-                        .is_ok_and(|at| record.value.as_ref() == Some(&control.options[at].text))
+                    && option_of(control, &option).is_ok_and(|at| {
+                        record.interaction.argument().as_deref() == Some(&control.options[at].text)
+                    })
             })
         }
         (Deed::Select(_, option), "click") => {

@@ -23,52 +23,60 @@
 #[macro_use]
 mod named;
 
-mod access;
-mod action;
-mod config;
-pub mod direct;
-mod driver;
-mod env;
+// Each module uses only those above it. `docs/architecture.md` says what they are for.
 mod error;
-pub mod files;
-mod gesture;
-mod graph;
-pub mod http;
-mod identity;
-mod judge;
-mod locate;
-mod memory;
-mod miniwob;
-mod observation;
-mod page;
-mod plan;
-pub mod reenact;
-mod reward;
-mod scope;
-mod signal;
-mod task;
-#[cfg(test)]
-mod testing;
 pub mod text;
+
+mod address;
+
+mod page;
+
+mod action;
+pub mod network;
+
+pub mod files;
+mod locator;
+mod reward;
 mod values;
 
-pub use access::{
-    App, Cookie, HttpAuth, Login, LoginStep, OriginStorage, Selection, StorageItem, StorageState, Typing,
-    is_local, record_login,
+mod config;
+
+mod scope;
+mod secrets;
+
+mod driver;
+
+mod oracle;
+
+mod observation;
+mod session;
+mod task;
+
+mod env;
+
+#[cfg(test)]
+mod testing;
+
+pub use action::{
+    Action, Chord, Interaction, OptionRef, Outcome, PageVerb, Record, Target, Value, Verb, Wait,
 };
-pub use action::{Action, Outcome, PageVerb, Record, Target, Verb};
-pub use config::{Clock, Config, Dialogs, Extent, InputMode, Novelty};
-pub use driver::{BrowserInfo, probe_browser};
+pub use address::{address_shape, is_local, local_part};
+pub use config::{
+    App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
+    Selection, Typing,
+};
+pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, probe_browser};
 pub use env::{Env, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
-pub use graph::StateGraph;
-pub use identity::{StateCounter, address_shape, local_part};
-pub use judge::Invariant;
-pub use miniwob::MiniWob;
-pub use observation::{Item, Label, Observation, Slot, Tries, View, layout};
+pub use locator::{Closeness, reads_as};
+pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View, layout};
 pub use page::{
-    Choice, Control, ControlId, Field, Flag, Flags, Hindrance, Overlay, Page, Role, Scroll, Surface,
+    COMMAND_KEYS, Choice, Code, Control, ControlId, Evidence, EvidenceSource, Field, Flag, Flags, Hindrance,
+    Identity, Match, Overlay, Page, Role, Scroll, Signal, SignalKind, Surface, Table, Write, slider_key,
 };
 pub use reward::Reward;
-pub use signal::{COMMAND_KEYS, Code, Evidence, EvidenceSource, Identity, Match, Signal, SignalKind, Write};
-pub use task::{Progress, Task};
+pub use scope::Scope;
+pub use secrets::{MASK, Secrets, names_secret};
+pub use session::{Session, ShellCommand, record_login};
+pub use task::{MiniWob, Progress, Task};
+pub use values::{Sample, samples};

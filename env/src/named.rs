@@ -1,23 +1,23 @@
 //! Enums whose variants have a fixed order and a public name.
 
-/// Defines a fieldless enum with `ALL`, `name()`, and serde by name.
+/// Gives a fieldless enum `ALL` and `name()`, and the same names in files. `$case` is as in serde's `rename_all`.
 macro_rules! named_enum {
-    ($(#[$meta:meta])* pub enum $enum:ident { $($(#[$variant_meta:meta])* $variant:ident = $name:literal,)+ }) => {
+    ($case:tt, $(#[$meta:meta])* pub enum $enum:ident $variants:tt) => {
         $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-        pub enum $enum {
-            $($(#[$variant_meta])* #[serde(rename = $name)] $variant,)+
-        }
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
+        #[serde(rename_all = $case)]
+        #[strum(serialize_all = $case)]
+        pub enum $enum $variants
 
         impl $enum {
             /// Every variant, in order.
-            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+            pub const ALL: &'static [Self] = <Self as strum::VariantArray>::VARIANTS;
 
             /// The name used in files, reports and Python.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)+
-                }
+            pub fn name(self) -> &'static str {
+                self.into()
             }
         }
     };

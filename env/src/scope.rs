@@ -3,7 +3,7 @@
 use regex::{RegexSet, RegexSetBuilder};
 use url::{Host, Url};
 
-use crate::access::hide_password;
+use crate::address::{is_local, origin_of, parse_url};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::{Control, Flag, Page};
@@ -26,8 +26,9 @@ pub(crate) const DEFAULT_AVOID: [&str; 5] = [
     ENDING_AN_ACCOUNT,
 ];
 
+/// The origins, paths and controls that the settings allow.
 #[derive(Debug, Clone)]
-pub(crate) struct Scope {
+pub struct Scope {
     /// There is at least one.
     start_pages: Vec<Url>,
     origins: Vec<String>,
@@ -38,7 +39,7 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
-    pub fn new(config: &Config) -> Result<Self> {
+    pub(crate) fn new(config: &Config) -> Result<Self> {
         let start = parse_url(&config.url)?;
         let mut origins = twin_origins(&start);
         let mut unexplored = Vec::new();
@@ -61,6 +62,9 @@ impl Scope {
             origins.extend(twin_origins(&url));
             start_pages.push(url);
         }
+        if let Some(page) = start_pages.iter().find(|page| !config.may_explore(page, &start_pages[0])) {
+            return Err(Error::NotLocal { origin: origin_of(page) });
+        }
         if let Some(path) = config.include.iter().find(|path| !path.starts_with('/')) {
             return Err(Error::InvalidSetting(format!(
                 "include takes paths that start with /, not {path:?}"
@@ -76,30 +80,30 @@ impl Scope {
         Ok(Self { start_pages, origins, unexplored, include: config.include.clone(), avoid })
     }
 
-    pub fn start(&self) -> &Url {
+    pub(crate) fn start(&self) -> &Url {
         &self.start_pages[0]
     }
 
-    pub fn start_pages(&self) -> &[Url] {
+    pub(crate) fn start_pages(&self) -> &[Url] {
         &self.start_pages
     }
 
     /// Whether `url` belongs to the app.
-    pub fn owns(&self, url: &Url) -> bool {
+    pub(crate) fn owns(&self, url: &Url) -> bool {
         self.origins.contains(&origin_of(url))
     }
 
     /// Whether `url` is served by the app: it is in scope, or on another port of the start page's host.
-    pub fn is_served_by_app(&self, url: &Url) -> bool {
+    pub(crate) fn is_served_by_app(&self, url: &Url) -> bool {
         self.owns(url) || (url.has_host() && url.host() == self.start().host())
     }
 
-    pub fn origins(&self) -> &[String] {
+    pub(crate) fn origins(&self) -> &[String] {
         &self.origins
     }
 
     /// Whether one of the app's hosts is `domain`, or lies under it.
-    pub fn gets_cookies_of(&self, domain: &str) -> bool {
+    pub(crate) fn gets_cookies_of(&self, domain: &str) -> bool {
         let domain = format!(".{}", domain.trim_start_matches('.'));
         let mut origins = self.origins.iter().filter_map(|origin| Url::parse(origin).ok());
         origins.any(|origin| format!(".{}", origin.host_str().unwrap_or_default()).ends_with(&domain))
@@ -107,19 +111,19 @@ impl Scope {
 
     /// Whether a script at `address` is likely the app's own: it may come from another port or subdomain,
     /// or from a development server on this machine.
-    pub fn is_near(&self, address: &str) -> bool {
+    pub(crate) fn is_near(&self, address: &str) -> bool {
         let site = |url: &Url| match url.domain() {
             Some(domain) => domain.rsplit('.').take(2).collect::<Vec<_>>().join("."),
             None => url.host_str().unwrap_or_default().to_owned(),
         };
         let is_bundled = |url: &Url| url.scheme().starts_with("webpack");
-        let is_local = |url: &Url| match url.host() {
+        let is_loopback = |url: &Url| match url.host() {
             Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
             Some(Host::Ipv6(address)) => address.is_loopback(),
             host => host == Some(Host::Domain("localhost")),
         };
         Url::parse(address).is_ok_and(|url| {
-            self.owns(&url) || site(&url) == site(self.start()) || is_bundled(&url) || is_local(&url)
+            self.owns(&url) || site(&url) == site(self.start()) || is_bundled(&url) || is_loopback(&url)
         })
     }
 
@@ -128,22 +132,22 @@ impl Scope {
         let included = self.include.is_empty() || self.include.iter().any(|path| is_under(url.path(), path));
         let is_start = |start: &Url| url[..url::Position::AfterQuery] == start[..url::Position::AfterQuery];
         self.start_pages.iter().any(is_start)
-            || (included && self.may_be_sent_to(url) && !self.unexplored.contains(&origin_of(url)))
+            || (included && self.may_request(url) && !self.unexplored.contains(&origin_of(url)))
     }
 
     /// The origin of `page`, if it is allowed but neither local nor a test copy.
-    pub fn unexplored_origin(&self, page: &Page) -> Option<String> {
+    pub(crate) fn unexplored_origin(&self, page: &Page) -> Option<String> {
         let origin = Url::parse(&page.url).ok().as_ref().map(origin_of);
         origin.filter(|origin| self.unexplored.contains(origin))
     }
 
-    /// Whether a tab may follow a redirect to `url`.
-    pub fn may_be_sent_to(&self, url: &Url) -> bool {
+    /// Whether `url` is on one of the app's origins and matches no `avoid` pattern.
+    pub fn may_request(&self, url: &Url) -> bool {
         self.owns(url) && !self.avoid.is_match(&url[url::Position::BeforePath..])
     }
 
     /// Flags the controls that lead out of scope or are to be avoided.
-    pub fn mark_forbidden(&self, page: &mut Page) {
+    pub(crate) fn mark_forbidden(&self, page: &mut Page) {
         let is_unexplored = self.unexplored_origin(page).is_some();
         for control in &mut page.controls {
             let forbidden = is_unexplored || self.forbids(control);
@@ -168,32 +172,6 @@ impl Page {
     }
 }
 
-/// Reads an address as people type it: `localhost:3000` is `http://localhost:3000/`.
-pub(crate) fn parse_url(text: &str) -> Result<Url> {
-    let invalid = |cause: &str| Error::InvalidUrl { url: hide_password(text), cause: cause.to_owned() };
-    let trimmed = text.trim();
-    if trimmed.is_empty() {
-        return Err(invalid("it is empty"));
-    }
-    let has_scheme = trimmed.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
-    if !has_scheme && trimmed.starts_with(['/', '.', '~']) {
-        return Err(invalid("it looks like a file, which needs a server or a file:// address"));
-    }
-    let url = Url::parse(&if has_scheme { trimmed.to_owned() } else { format!("http://{trimmed}") })
-        .map_err(|error| invalid(&error.to_string()))?;
-    match url.scheme() {
-        "http" | "https" if !has_scheme && matches!(url.host_str(), Some("http" | "https")) => {
-            Err(invalid("its scheme must be followed by ://"))
-        }
-        "http" | "https" | "file" => Ok(url),
-        other => Err(invalid(&format!("its scheme is {other}, not http or https"))),
-    }
-}
-
-pub(crate) fn origin_of(url: &Url) -> String {
-    if url.scheme() == "file" { "file://".to_owned() } else { url.origin().ascii_serialization() }
-}
-
 /// The origin of `url`, and those that sites redirect it to: over https, and with or without `www.`.
 fn twin_origins(url: &Url) -> Vec<String> {
     let mut urls = vec![url.clone()];
@@ -213,29 +191,32 @@ fn is_under(path: &str, prefix: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+impl Config {
+    /// Whether actions that nobody wrote may be taken at `url`, when the start page is `start`.
+    pub(crate) fn may_explore(&self, url: &Url, start: &Url) -> bool {
+        self.test_copy
+            || self.read_only
+            || is_local(url)
+            || (self.starts_app() && url.origin() == start.origin())
+    }
+
+    /// Whether whatever answers at the start page was started by `app.start`.
+    pub(crate) fn starts_app(&self) -> bool {
+        self.app.as_ref().is_some_and(|app| app.start.is_some() && !app.reuse)
+    }
+
+    /// Whether `avoid` has patterns besides the built-in ones.
+    pub fn avoids_more(&self) -> bool {
+        self.avoid.iter().any(|pattern| !DEFAULT_AVOID.contains(&pattern.as_str()))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn may_visit(config: &Config, url: &str) -> bool {
         Scope::new(config).unwrap().may_visit(&Url::parse(url).unwrap())
-    }
-
-    #[test]
-    fn addresses_are_read_as_people_type_them() {
-        for (typed, url) in [
-            ("localhost:3000", "http://localhost:3000/"),
-            (" 127.0.0.1:8000/a?next=http://b ", "http://127.0.0.1:8000/a?next=http://b"),
-            ("[::1]:80", "http://[::1]/"),
-            ("HTTPS://Example.com", "https://example.com/"),
-        ] {
-            assert_eq!(parse_url(typed).unwrap().as_str(), url);
-        }
-        for typed in
-            ["", "http://", "not a url", "ftp://example.com", "localhost:99999", "./a.html", "http:/a"]
-        {
-            assert!(matches!(parse_url(typed), Err(Error::InvalidUrl { .. })), "{typed}");
-        }
     }
 
     #[test]
@@ -319,5 +300,22 @@ mod tests {
         let scope = Scope::new(&Config::new("127.0.0.1:8000")).unwrap();
         let hosts = ["localhost:5173", "[::1]:5173", "cdn.example.com"];
         assert_eq!(hosts.map(|host| scope.is_near(&format!("http://{host}/a.js"))), [true, true, false]);
+    }
+
+    #[test]
+    fn another_address_must_be_declared_a_test_copy() {
+        let is_refused = |yaml| match Scope::new(&crate::files::parse_yaml(yaml).unwrap()) {
+            Ok(_) => false,
+            Err(Error::NotLocal { .. }) => true,
+            Err(error) => panic!("{error}"),
+        };
+        assert!(is_refused("url: shop.example.com"));
+        assert!(is_refused("{url: localhost, start_pages: ['https://shop.example.com/a']}"));
+        assert!(is_refused("{url: shop.example.com, app: {reset: seed}}"));
+        assert!(is_refused("{url: shop.example.com, app: {start: serve, reuse: true}}"));
+        assert!(!is_refused("{url: shop.example.com, app: {start: serve}}"));
+        assert!(!is_refused("{url: shop.example.com, test_copy: true}"));
+        assert!(!is_refused("{url: shop.example.com, read_only: true}"));
+        assert!(!is_refused("{url: localhost, allow: [api.example.com]}"));
     }
 }

@@ -1,8 +1,18 @@
 //! Helpers for this crate's unit tests.
 
+use jiff::Timestamp;
 use proptest::test_runner::{Config, RngSeed};
+
+use crate::network::{Answer, Exchange, Purpose};
 
 /// Property tests draw the same cases on every run.
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn exchange(purpose: Purpose, line: &str, status: u16) -> Exchange {
+    let (method, path) = line.split_once(' ').unwrap();
+    let time = Timestamp::UNIX_EPOCH;
+    let answer = Some(Answer::Response { status, headers: Vec::new(), body: None, time });
+    Exchange { answer, ..Exchange::new(purpose, method, &format!("http://a{path}"), "http://a/") }
 }

@@ -130,7 +130,7 @@ impl Run<'_> {
             Err(Interrupt::Terminate) => return Ok(Ending::Interrupted),
         };
         // Replays need the first worker's app, and no page that might still write to it.
-        explorers.iter_mut().for_each(|explorer| explorer.env.close_browser());
+        explorers.iter_mut().for_each(|explorer| explorer.env.session_mut().close_browser());
         let queue =
             Queue::of(&self.folder.ledger, |entry| entry.identities.iter().all(|it| self.baseline.knows(it)));
         if queue.count() == 0 {

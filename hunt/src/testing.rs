@@ -17,12 +17,8 @@ pub fn seeded() -> Config {
 /// One click for each letter, described by that letter.
 pub fn clicks(letters: &str) -> Vec<Arc<Record>> {
     let click = |letter: char| Record {
-        verb: "click".into(),
+        interaction: domgym_env::Interaction::Masked(domgym_env::Verb::Click),
         description: letter.into(),
-        target: None,
-        onto: None,
-        value: None,
-        recipe: None,
         outcome: Outcome::Changed,
         obstacle: None,
     };

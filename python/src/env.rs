@@ -111,7 +111,9 @@ impl Env {
     }
 
     fn screenshot(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        self.with_session(|session| session.run(py, |mut env| async move { env.screenshot().await }))
+        self.with_session(|session| {
+            session.run(py, |mut env| async move { env.session_mut().screenshot().await })
+        })
     }
 
     fn linger_json(&self, py: Python<'_>, seconds: f64) -> PyResult<String> {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use axum::Router;
 use axum::body::Bytes;
 use axum::http::{Method, Uri};
-use domgym_env::direct::Call;
+use domgym_env::network::Call;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 

@@ -1,9 +1,8 @@
 //! Evidence from the page, taken at one moment.
 
-use domgym_env::direct::Closeness;
 use domgym_env::files::Short;
 use domgym_env::text::quote;
-use domgym_env::{Control, Env, Flag, Role};
+use domgym_env::{Closeness, Control, Env, Flag, Role};
 use serde::{Deserialize, Deserializer, de};
 
 use super::Found;
@@ -79,13 +78,14 @@ impl Capture {
 
     /// What is not on the page is no error, but evidence that is missing.
     pub async fn take(&self, env: &mut Env, facts: &Facts) -> domgym_env::Result<Found> {
-        let page = env.unmasked_page()?;
+        let page = env.session().unmasked_page().clone();
         let filled =
             |text: &Template, escape| text.fill(facts, escape).map_err(domgym_env::Error::InvalidSetting);
         let (what, texts) = match &self.part {
-            Part::Selector(selector) => {
-                (selector.source().into(), env.texts(&filled(selector, Escape::Selector)?).await?)
-            }
+            Part::Selector(selector) => (
+                selector.source().into(),
+                env.session_mut().dom().texts(&filled(selector, Escape::Selector)?).await?,
+            ),
             Part::Field(name) | Part::Label(name) => {
                 let name = filled(name, Escape::Plain)?;
                 let is_named = |control: &&Control| control.closeness(&name) >= Some(Closeness::Hint);
@@ -93,7 +93,7 @@ impl Capture {
                 let is_text = values.is_empty() && matches!(self.part, Part::Label(_));
                 (
                     format!("a value for {}", quote(&name)),
-                    if is_text { env.labelled(&name).await? } else { values },
+                    if is_text { env.session_mut().dom().labelled(&name).await? } else { values },
                 )
             }
             Part::Address => ("the address".into(), vec![page.url.clone()]),

@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use domgym_env::Env;
-use domgym_env::direct::Call;
-use domgym_env::http::client;
+use domgym_env::network::Call;
+use domgym_env::network::client;
 use url::Url;
 
 use super::in_full;
@@ -27,11 +27,17 @@ impl Request {
         let client =
             client(&self.url, env.config().ignore_certificate_errors).map_err(|error| in_full(&error))?;
         for _ in 0..MOST_REDIRECTS {
-            let ours =
-                env.headers_for(&self.url).await.map_err(|error| error.to_string())?.unwrap_or_default();
+            let ours = env
+                .session_mut()
+                .network()
+                .headers_for(&self.url)
+                .await
+                .map_err(|error| error.to_string())?
+                .unwrap_or_default();
             let call = self.send_once(&client, ours).await?;
             let next = call.location.as_ref().and_then(|location| self.url.join(location).ok());
-            let may_follow = |next: &Url| next.origin() == self.url.origin() && env.may_call(next);
+            let may_follow =
+                |next: &Url| next.origin() == self.url.origin() && env.session().scope().may_request(next);
             match next
                 .filter(|next| self.body.is_none() && (300..400).contains(&call.status) && may_follow(next))
             {

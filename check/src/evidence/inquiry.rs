@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use domgym_env::Env;
-use domgym_env::direct::RequestPattern;
+use domgym_env::network::RequestPattern;
+use domgym_env::{Env, Interaction, Wait};
 use tokio::time::Instant;
 
 use super::{Found, Scene, Spec, Store};
@@ -101,7 +101,11 @@ impl Inquiry {
         }
         let judge = |check: &Check| {
             let judged = check.judge(facts, self.decimal);
-            Judgement { check: env.masked(&judged.check), message: env.masked(&judged.message), ..judged }
+            Judgement {
+                check: env.session().secrets().masked(&judged.check),
+                message: env.session().secrets().masked(&judged.message),
+                ..judged
+            }
         };
         Ok(self.checks.iter().map(judge).collect())
     }
@@ -135,7 +139,9 @@ impl Inquiry {
                 return Ok(found);
             }
             match runs_page && env.is_running() {
-                true => scene.signals.extend(env.pause(POLL).await?.signals),
+                true => {
+                    scene.signals.extend(env.perform(&Interaction::Wait(Wait::Pause(POLL))).await?.signals)
+                }
                 false => tokio::time::sleep(POLL).await,
             }
         }

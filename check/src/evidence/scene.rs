@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use domgym_env::direct::Call;
+use domgym_env::network::Call;
 use domgym_env::text::quote;
 use domgym_env::{Env, Signal};
 use serde::Deserialize;
@@ -70,7 +70,7 @@ impl Scene {
 
     /// Takes over the calls that `env` has kept.
     pub fn catch_up(&mut self, env: &mut Env) {
-        self.calls.extend(env.take_calls());
+        self.calls.extend(env.session_mut().network().take_calls());
         self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS));
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use domgym_env::Env;
-use domgym_env::direct::{Call, RequestPattern};
+use domgym_env::network::{Call, RequestPattern};
 use domgym_env::text::quote;
 use serde::Deserialize;
 use url::Url;
@@ -198,10 +198,10 @@ impl Looking<'_> {
                 let address = address.fill(self.facts, Escape::Address)?;
                 let url = Url::parse(&env.config().url).and_then(|start| start.join(&address));
                 let url = url.map_err(|error| format!("{} is no address: {error}", quote(&address)))?;
-                if scene.is_confined && !env.may_call(&url) {
+                if scene.is_confined && !env.session().scope().may_request(&url) {
                     return Err("the address is out of scope, or on the `avoid` list".into());
                 }
-                url.password().into_iter().for_each(|password| env.keep_secret(password));
+                url.password().into_iter().for_each(|password| env.session().secrets().add(password));
                 self.found.query = format!("GET {url}");
                 let fill = |(name, value): &(String, Template)| {
                     Ok((name.clone(), value.fill(self.facts, Escape::Plain)?))
@@ -218,7 +218,9 @@ impl Looking<'_> {
             }
             Place::Database(address, sql, _) => {
                 let address = address.fill(self.facts, Escape::Place)?;
-                database::passwords(&address).iter().for_each(|password| env.keep_secret(password));
+                database::passwords(&address)
+                    .iter()
+                    .for_each(|password| env.session().secrets().add(password));
                 self.found.query = format!("{}\n{}", database::shown(&address), sql.trim());
                 let query = Query::parse(sql, database::dialect_of(&address)?)?;
                 let values: Vec<Datum> =

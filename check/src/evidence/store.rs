@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use domgym_env::Env;
-use domgym_env::reenact::MASK;
 use domgym_env::text::shorten;
+use domgym_env::{Env, MASK};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -69,13 +68,13 @@ impl Store {
     /// Stores what was found without the secrets that `env` knows, and returns its id.
     pub fn add(&mut self, name: &str, found: &Found, png: Option<&[u8]>, env: &Env) -> Result<String> {
         let id = format!("e{}", self.pieces.len() + 1);
-        let masked = env.masked_document(&found.raw);
+        let masked = env.session().secrets().masked_document(&found.raw);
         let mut fields = BTreeMap::new();
         for field in found.fields.iter().flatten() {
             let shown = field.values.iter().map(|datum| shown(&datum.text, &found.raw, &masked, env));
             fields.insert(field.name.clone(), shown.collect());
         }
-        let raw = shorten(&env.masked(&masked), LONGEST_RAW);
+        let raw = shorten(&env.session().secrets().masked(&masked), LONGEST_RAW);
         let digest = Sha256::digest(png.unwrap_or(raw.as_bytes()));
         let mut piece = Piece {
             id: id.clone(),
@@ -84,10 +83,10 @@ impl Store {
             credibility: found.source.credibility(),
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             hash: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
-            query: env.masked(&found.query),
+            query: env.session().secrets().masked(&found.query),
             raw,
             fields,
-            problem: found.fields.as_ref().err().map(|problem| env.masked(problem)),
+            problem: found.fields.as_ref().err().map(|problem| env.session().secrets().masked(problem)),
             picture: None,
         };
         if let Some((folder, connection)) = &self.disk {
@@ -106,12 +105,12 @@ impl Store {
 
 /// A value without its secrets. `masked` is `raw`, which it was taken from, without its own.
 fn shown(value: &str, raw: &str, masked: &str, env: &Env) -> String {
-    let shown = env.masked_document(value);
+    let shown = env.session().secrets().masked_document(value);
     // It stood under a telling name, such as `token`.
     let has_gone = |spelling: &String| raw.contains(spelling) && !masked.contains(spelling);
     let escaped = serde_json::json!(value).to_string().trim_matches('"').to_owned();
     if shown == value && [escaped.replace('/', "\\/"), escaped, value.to_owned()].iter().any(has_gone) {
-        env.keep_secret(value);
+        env.session().secrets().add(value);
         return MASK.to_owned();
     }
     shown

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use domgym_env::http::client;
+use domgym_env::network::client;
 use domgym_env::text::{printable, quote, shorten};
 use serde_json::{Value, json};
 use url::Url;
@@ -89,7 +89,7 @@ impl Endpoint {
             }
         };
         // Some servers quote the key that they refuse.
-        let cause = self.key.iter().fold(cause, |cause, key| cause.replace(key, domgym_env::reenact::MASK));
+        let cause = self.key.iter().fold(cause, |cause, key| cause.replace(key, domgym_env::MASK));
         let (model, origin) = (quote(&self.model), self.url.origin().ascii_serialization());
         Err(Error::could_not_run(format!(
             "the model {model} at {origin} failed: {}",

@@ -107,7 +107,7 @@ impl Assistant {
 
     pub fn keep_secrets(&self, env: &Env) {
         let endpoints = [&self.planner, &self.locator, &self.judge].into_iter().flatten();
-        endpoints.filter_map(Endpoint::key).for_each(|key| env.keep_secret(key));
+        endpoints.filter_map(Endpoint::key).for_each(|key| env.session().secrets().add(key));
     }
 }
 

@@ -90,8 +90,12 @@ impl Assistant {
     ) -> Result<Acted> {
         let planner = required(self.planner.as_ref(), "`act`")?;
         let value = |name: &str| facts.one(name).map(|datum| datum.text.as_str()).unwrap_or_default();
-        let secrets: Vec<_> = goal.names().filter(|name| env.masked(value(name)) != value(name)).collect();
-        let goal = env.masked(&goal.fill_but(facts, &secrets).map_err(crate::error::Error::usage)?);
+        let secrets: Vec<_> =
+            goal.names().filter(|name| env.session().secrets().masked(value(name)) != value(name)).collect();
+        let goal = env
+            .session()
+            .secrets()
+            .masked(&goal.fill_but(facts, &secrets).map_err(crate::error::Error::usage)?);
         let instruction = format!("{} {goal}", address_shape(local_part(&page_of(env)?.url)));
         let mut acting = Acting {
             assistant: self,
@@ -125,7 +129,9 @@ impl Assistant {
                     // An empty plan would pass for ever without a look at the page. A password that the
                     // goal spells out is known as one by now.
                     let mut texts = acting.taken.iter().map(|step| &step.text).chain([&instruction]);
-                    if !acting.taken.is_empty() && texts.all(|text| acting.env.masked(text) == *text) {
+                    if !acting.taken.is_empty()
+                        && texts.all(|text| acting.env.session().secrets().masked(text) == *text)
+                    {
                         self.plans.keep(&instruction, &acting.taken);
                     }
                     return Ok(acting.acted);
@@ -181,7 +187,7 @@ impl Acting<'_> {
         let (words, failure) = match deed {
             Ok(deed) => {
                 let done = self.actor.perform(self.env, &deed, self.facts, STEP_LIMIT, None).await?;
-                (deed.describe(self.facts, |text| self.env.masked(text)), done.failure)
+                (deed.describe(self.facts, |text| self.env.session().secrets().masked(text)), done.failure)
             }
             Err(_) if step.tool == "click_in_picture" => {
                 let clicked = self.assistant.click_in_picture(self.actor, self.env, &step.text).await?;
@@ -191,7 +197,7 @@ impl Acting<'_> {
         };
         self.taken.extend(failure.is_none().then(|| step.clone()));
         self.acted.steps.push(
-            self.env.masked(
+            self.env.session().secrets().masked(
                 &failure.iter().fold(words, |words, cause| format!("{words}: failed, since {cause}")),
             ),
         );

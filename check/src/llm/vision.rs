@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
-use domgym_env::direct::Order;
 use domgym_env::text::quote;
-use domgym_env::{Env, Flag};
+use domgym_env::{Env, Flag, Interaction};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
@@ -62,7 +61,11 @@ impl Assistant {
         description: &str,
     ) -> Result<Result<String, String>> {
         let locator = required(self.locator.as_ref(), "finding something in a screenshot")?;
-        let (page, png, description) = (page_of(env)?, env.screenshot().await?, env.masked(description));
+        let (page, png, description) = (
+            page_of(env)?,
+            env.session_mut().screenshot().await?,
+            env.session().secrets().masked(description),
+        );
         let side = |at: usize| {
             png.get(at..at + 4).and_then(|bytes| bytes.try_into().ok()).map_or(0, u32::from_be_bytes)
         };
@@ -111,7 +114,7 @@ impl Assistant {
                 "the model pointed at {control}, which leads out of scope or is on the `avoid` list"
             )));
         }
-        let step = env.obey(&Order::ClickAt(x, y)).await?;
+        let step = env.perform(&Interaction::Stroke(vec![[x, y].map(|it| it.round() as u16)])).await?;
         actor.note_input(&page, &step);
         Ok(step.record.obstacle.clone().map_or(Ok(step.record.description.clone()), Err))
     }
@@ -119,7 +122,8 @@ impl Assistant {
     /// The model's answer, with the screenshot that it is about.
     pub async fn opinion(&self, env: &mut Env, question: &str) -> Result<(Found, Vec<u8>)> {
         let judge = required(self.judge.as_ref(), "a question about the screenshot")?;
-        let (png, question) = (env.screenshot().await?, env.masked(question));
+        let (png, question) =
+            (env.session_mut().screenshot().await?, env.session().secrets().masked(question));
         let text = json!({"question": question}).to_string();
         let answer =
             insist(judge, Question { instructions: JUDGING, text, picture: Some(&png), tools: &ANSWERING })

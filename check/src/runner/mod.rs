@@ -167,7 +167,7 @@ impl Session<'_> {
         Player::watch(scenario, &mut env);
         let playing = async {
             if let Some(host) = &mut self.host {
-                host.prepare_app().await?;
+                host.session_mut().prepare_app().await?;
             }
             player.begin(scenario, &mut env, None).await?;
             player.play(scenario, &mut env, &mut self.store, &self.assistant).await
@@ -175,7 +175,7 @@ impl Session<'_> {
         let ended = self.interrupts.guard(playing).await;
         self.is_interrupted = ended.is_err();
         let cut_short = ended.unwrap_or_else(|interrupt| Err(Error::from(interrupt))).err();
-        env.close_browser();
+        env.session_mut().close_browser();
         // A second Ctrl-C skips the clean-up.
         self.is_interrupted |=
             self.interrupts.guard(player.end(scenario, &env, cut_short.as_ref())).await.is_err();

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::direct::{Closeness, Order};
 use domgym_env::text::quote;
-use domgym_env::{ControlId, Env, Flag, Outcome, Overlay, Page, Role, Signal};
+use domgym_env::{Closeness, ControlId, Env, Flag, Interaction, Outcome, Overlay, Page, Role, Signal, Wait};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -93,7 +92,12 @@ impl Actor {
         match deed {
             Deed::Wait(_) => {
                 while env.is_running() && Instant::now() < deadline {
-                    self.note(&env.pause(PAUSE_FOR_REQUEST.min(deadline - Instant::now())).await?);
+                    self.note(
+                        &env.perform(&Interaction::Wait(Wait::Pause(
+                            PAUSE_FOR_REQUEST.min(deadline - Instant::now()),
+                        )))
+                        .await?,
+                    );
                 }
             }
             Deed::See(_) => {}
@@ -154,8 +158,7 @@ impl Actor {
         self.keep(&step.signals, Phase::Input);
         let is_field =
             |role| !matches!(role, Role::Button | Role::Link | Role::Clickable | Role::Tab | Role::MenuItem);
-        let field =
-            step.record.target.as_ref().filter(|it| is_field(it.role) && !self.filled.contains(&it.id));
+        let field = step.record.target().filter(|it| is_field(it.role) && !self.filled.contains(&it.id));
         self.filled.extend(field.map(|field| field.id));
         self.open_before = (step.record.outcome != Outcome::Navigated).then_some(before.pending_requests);
     }
@@ -221,7 +224,7 @@ impl Actor {
             (Deed::See(text) | Deed::NotSee(text), _) => {
                 return Ok(self.see(
                     env,
-                    &*env.unmasked_page()?,
+                    &*env.session().unmasked_page().clone(),
                     text,
                     matches!(deed, Deed::See(_)),
                     attempt,
@@ -236,7 +239,7 @@ impl Actor {
                 return Ok(lack.map_or(Ok(()), |why| Err(Hitch::Passing(why, None))));
             }
             (Deed::Open(address), _) => {
-                address_of(env, address, attempt.facts).map(Order::Open).map_err(Hitch::Final)
+                address_of(env, address, attempt.facts).map(Interaction::Open).map_err(Hitch::Final)
             }
             (_, Some(name)) => {
                 let meaning = find(env, &page, deed, name, attempt.facts).await?;
@@ -244,11 +247,11 @@ impl Actor {
                     .settle_on(&page, meaning)
                     .and_then(|index| order_for(env, deed, index, &page.controls[index], attempt.facts))
             }
-            (Deed::Press(key, _), None) => Ok(Order::Press(None, key)),
+            (Deed::Press(key, _), None) => Ok(Interaction::Keys(None, vec![key.clone()])),
             (_, None) => Err(Hitch::Final("it names no control".into())),
         };
         let step = match order {
-            Ok(order) => env.obey(&order).await,
+            Ok(order) => env.perform(&order).await,
             Err(hitch) => return Ok(Err(hitch)),
         };
         let step = match step {
@@ -284,8 +287,8 @@ impl Actor {
         let buttons =
             page.controls.iter().filter(|control| control.is(Flag::Submit)).map(|control| &control.name);
         let is_shown = [&page.text].into_iter().chain(buttons).any(|shown| shows(shown, &text));
-        let notice = self.notices.iter().find(|notice| shows(notice, &env.masked(&text)));
-        let quoted = quote(&env.masked(&text));
+        let notice = self.notices.iter().find(|notice| shows(notice, &env.session().secrets().masked(&text)));
+        let quoted = quote(&env.session().secrets().masked(&text));
         let fields = match (is_wanted, is_shown, notice) {
             (true, false, None) => Err(Hitch::Passing(format!("the page does not show {quoted}"), None)),
             (false, true, _) => Err(Hitch::Passing(format!("the page shows {quoted}"), None)),
@@ -346,16 +349,23 @@ impl Actor {
         Ok(true)
     }
 
-    fn is_busy(&self, env: &Env) -> Result<bool> {
+    fn is_busy(&self, env: &mut Env) -> Result<bool> {
         let page = page_of(env)?;
+        let requests = env.session_mut().network().unanswered();
+        let is_writing = requests.iter().any(|(method, _)| !matches!(*method, "GET" | "HEAD" | "OPTIONS"));
         let usual = if page.loading { Some(0) } else { self.open_before };
-        Ok(env.is_writing() || usual.is_some_and(|usual| page.pending_requests > usual))
+        Ok(is_writing || usual.is_some_and(|usual| page.pending_requests > usual))
     }
 
     async fn pause(&mut self, env: &mut Env, deadline: Instant) -> Result<()> {
         if env.is_running() {
             let pause = if page_of(env)?.pending_requests > 0 { PAUSE_FOR_REQUEST } else { PAUSE };
-            self.note(&env.pause(pause.min(deadline.saturating_duration_since(Instant::now()))).await?);
+            self.note(
+                &env.perform(&Interaction::Wait(Wait::Pause(
+                    pause.min(deadline.saturating_duration_since(Instant::now())),
+                )))
+                .await?,
+            );
         }
         Ok(())
     }

@@ -1,8 +1,7 @@
 //! Finds the control that a person would mean by a name. It never guesses between two.
 
-use domgym_env::direct::Closeness;
 use domgym_env::text::quote;
-use domgym_env::{Control, Env, Flag, Page, Role};
+use domgym_env::{Closeness, Control, Env, Flag, Page, Role};
 use regex::{Match, Regex};
 use serde::{Deserialize, Serialize};
 
@@ -78,7 +77,8 @@ pub async fn find(
         let gone = || Meaning::Nothing("that control is not on the page, or does not take this".into());
         return Ok(index.map_or_else(gone, |index| Meaning::One(index, Closeness::Whole)));
     }
-    let (unmasked, filled) = (env.unmasked_page()?, |text: &Template| text.fill(facts, Escape::Plain));
+    let (unmasked, filled) =
+        (env.session().unmasked_page().clone(), |text: &Template| text.fill(facts, Escape::Plain));
     let (wanted, mut near) = match (filled(&name.name), name.near.as_ref().map(filled).transpose()) {
         (Ok(wanted), Ok(near)) => (wanted, near),
         (Err(why), _) | (_, Err(why)) => return Ok(Meaning::Nothing(why)),
@@ -117,7 +117,8 @@ pub async fn find(
     ranked.retain(|(_, (closeness, _))| *closeness == best);
     if let Some(near) = &near {
         let indices: Vec<_> = ranked.iter().map(|(index, _)| *index).collect();
-        let distances = env.distances(&indices, near).await?;
+        let controls: Vec<_> = indices.iter().map(|index| &page.controls[*index]).collect();
+        let distances = env.session_mut().dom().distances(&controls, near).await?;
         let Some(least) = distances.iter().flatten().min() else {
             return Ok(Meaning::Nothing(format!(
                 "none of these is near {}: {}",

@@ -1,8 +1,7 @@
 //! Turns a step, and the control that it came to, into an order for the environment.
 
-use domgym_env::direct::{Order, reads_as};
 use domgym_env::text::quote;
-use domgym_env::{Control, Env, Role};
+use domgym_env::{Control, Env, Interaction, OptionRef, Role, Value, Verb, reads_as};
 use url::Url;
 
 use super::step::Deed;
@@ -21,20 +20,22 @@ pub fn order_for(
     index: usize,
     control: &Control,
     facts: &Facts,
-) -> Result<Order, Hitch> {
+) -> Result<Interaction<usize>, Hitch> {
     let filled = |text: &Template| text.fill(facts, Escape::Plain).map_err(Hitch::Final);
     Ok(match deed {
         Deed::Type(..) if control.field.as_ref().is_some_and(|field| field.kind == "readonly") => {
             return Err(Hitch::Passing(format!("{control} is read-only"), None));
         }
-        Deed::Type(_, text) => Order::Type(index, filled(text)?),
-        Deed::Select(_, option) if control.role == Role::Select => Order::Select(
-            index,
-            option_of(control, &env.masked(&filled(option)?)).map_err(|why| Hitch::Passing(why, None))?,
-        ),
-        Deed::Press(key, _) => Order::Press(Some(index), key),
-        Deed::Hover(_) => Order::Hover(index),
-        _ => Order::Click(index),
+        Deed::Type(_, text) => Interaction::Type(index, Value::given(filled(text)?)),
+        Deed::Select(_, option) if control.role == Role::Select => {
+            let wanted = env.session().secrets().masked(&filled(option)?);
+            let at = option_of(control, &wanted).map_err(|why| Hitch::Passing(why, None))?;
+            Interaction::Select(index, OptionRef { text: control.options[at].text.clone(), index: Some(at) })
+        }
+        Deed::Press(key, _) if key.to_string() == "Enter" => Interaction::On(index, Verb::Enter),
+        Deed::Press(key, _) => Interaction::Keys(Some(index), vec![key.clone()]),
+        Deed::Hover(_) => Interaction::On(index, Verb::Hover),
+        _ => Interaction::On(index, Verb::Click),
     })
 }
 
@@ -56,7 +57,7 @@ pub fn address_of(env: &Env, address: &Template, facts: &Facts) -> Result<String
     let address = address.fill(facts, Escape::Address)?;
     let url = Url::parse(&env.config().url).and_then(|start| start.join(&address));
     match url.map_err(|error| format!("it is no address: {error}"))? {
-        url if env.may_visit(&url) => Ok(url.into()),
+        url if env.session().scope().may_visit(&url) => Ok(url.into()),
         _ => Err("it is out of scope, or on the `avoid` list; `allow` adds an origin".into()),
     }
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use domgym_env::direct::{Command, Watch, names_secret};
-use domgym_env::reenact::MASK;
+use domgym_env::network::Watch;
 use domgym_env::text::quote;
-use domgym_env::{Config, Env, SignalKind};
+use domgym_env::{Config, Env, MASK, ShellCommand, SignalKind, names_secret};
 use tokio::time::Instant;
 use url::Url;
 
@@ -87,7 +86,7 @@ impl Player {
     /// Tells `env` what to watch. It must come before the browser starts.
     pub fn watch(scenario: &Scenario, env: &mut Env) {
         let trace = Some((scenario.trace_header.name().to_owned(), String::new()));
-        env.watch(Watch { requests: scenario.inquiry.watched().collect(), trace });
+        env.session_mut().watch(Watch { requests: scenario.inquiry.watched().collect(), trace });
     }
 
     /// Resets the app, runs the set-up and loads the start page.
@@ -97,9 +96,9 @@ impl Player {
         env: &mut Env,
         seed: Option<u64>,
     ) -> Result<domgym_env::Start> {
-        env.set_trace(&scenario.trace_header.value(&self.scene.trace));
+        env.session_mut().network().set_trace(&scenario.trace_header.value(&self.scene.trace));
         self.introduce(scenario, env);
-        env.prepare_app().await?;
+        env.session_mut().prepare_app().await?;
         self.set_up(scenario, env).await?;
         let start = env.reset(seed).await?;
         self.actor.note_signals(&start.signals);
@@ -108,7 +107,7 @@ impl Player {
 
     /// Begins on the page that `env` shows already, for a caller who must not be led out of scope.
     pub async fn join(&mut self, scenario: &Scenario, env: &mut Env) -> Result<()> {
-        env.set_trace(&self.scene.trace);
+        env.session_mut().network().set_trace(&self.scene.trace);
         self.scene.is_confined = true;
         self.introduce(scenario, env);
         self.set_up(scenario, env).await
@@ -125,7 +124,7 @@ impl Player {
         self.played.url = env.config().redacted().url;
         let shown = |(name, value): (&str, &str)| {
             let is_secret = scenario.environment.iter().any(|it| it == name) || names_secret(name);
-            (name.to_owned(), if is_secret { MASK.into() } else { env.masked(value) })
+            (name.to_owned(), if is_secret { MASK.into() } else { env.session().secrets().masked(value) })
         };
         self.played.variables = self.facts.given().map(shown).collect();
     }
@@ -214,7 +213,7 @@ impl Player {
             store.add("the app's failure", &Found { raw, ..Found::new(source, &signal.url) }, None, env)?;
         let failure =
             format!("the app failed ({}); if that is meant, name it in `expected_errors`", told(&signal));
-        Ok(Some((env.masked(&failure), id)))
+        Ok(Some((env.session().secrets().masked(&failure), id)))
     }
 
     /// Ends the run at the step with this index, or at the start page.
@@ -249,7 +248,8 @@ impl Player {
         store: &mut Store,
     ) -> Result<Option<String>> {
         let index = self.played.steps.len();
-        let step = scenario.steps[index].deed.describe(&self.facts, |text| env.masked(text));
+        let step =
+            scenario.steps[index].deed.describe(&self.facts, |text| env.session().secrets().masked(text));
         let mut evidence = Vec::new();
         for (name, found) in done.found {
             let id = store.add(if name.is_empty() { &step } else { &name }, &found, None, env)?;
@@ -273,7 +273,7 @@ impl Player {
             evidence,
         });
         self.scene.catch_up(env);
-        Ok(done.failure.map(|failure| env.masked(&failure)))
+        Ok(done.failure.map(|failure| env.session().secrets().masked(&failure)))
     }
 
     pub(crate) async fn judge(
@@ -314,12 +314,14 @@ impl Player {
         if let Some(error) = cut_short {
             let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
             (self.played.verdict, self.played.message) =
-                (Verdict::Unverified, Some(env.masked(&format!("{error}{hint}"))));
+                (Verdict::Unverified, Some(env.session().secrets().masked(&format!("{error}{hint}"))));
             self.played.could_not_run = true;
         }
         for step in &scenario.steps[self.played.steps.len()..] {
-            let (step, state) =
-                (step.deed.describe(&self.facts, |text| env.masked(text)), StepState::NotReached);
+            let (step, state) = (
+                step.deed.describe(&self.facts, |text| env.session().secrets().masked(text)),
+                StepState::NotReached,
+            );
             let (control, lookup, cleared, planned, evidence) = Default::default();
             self.played.steps.push(Progress { step, state, control, lookup, cleared, planned, evidence });
         }
@@ -330,7 +332,7 @@ impl Player {
             self.played.warnings.push(error.message);
         }
         // A password becomes known as one only when it is typed.
-        self.played.variables.values_mut().for_each(|value| *value = env.masked(value));
+        self.played.variables.values_mut().for_each(|value| *value = env.session().secrets().masked(value));
     }
 
     async fn run_commands(
@@ -345,14 +347,14 @@ impl Player {
         let values = self.facts.given().chain(found).filter(|(_, value)| !value.contains('\0'));
         let variables: Vec<_> = values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         for text in commands {
-            let command = Command {
+            let command = ShellCommand {
                 name,
                 text,
                 folder: scenario.folder(),
                 variables: &variables,
                 limit: COMMAND_LIMIT,
             };
-            env.run_command(&command).await.map_err(|error| match error {
+            command.run(env.session().secrets()).await.map_err(|error| match error {
                 domgym_env::Error::AppCommand(cause) => Error::could_not_run(cause),
                 other => other.into(),
             })?;
@@ -361,7 +363,7 @@ impl Player {
     }
 
     async fn store_page(&self, env: &mut Env, store: &mut Store) -> Result<String> {
-        let (page, png) = (page_of(env)?, env.screenshot().await.ok());
+        let (page, png) = (page_of(env)?, env.session_mut().screenshot().await.ok());
         let controls: Vec<_> = page.controls.iter().map(ToString::to_string).collect();
         let raw = format!("{}\n\n{}\n\n{}", page.title, page.text, controls.join("\n"));
         store.add(

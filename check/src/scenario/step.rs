@@ -3,10 +3,9 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use domgym_env::Role;
-use domgym_env::direct::KEYS;
 use domgym_env::files::Short;
 use domgym_env::text::{printable, quote};
+use domgym_env::{Chord, Role};
 use serde::Deserialize;
 
 use crate::assertions::{Escape, Facts, Template};
@@ -29,7 +28,7 @@ pub enum Deed {
     Hover(Name),
     Type(Name, Template),
     Select(Name, Template),
-    Press(&'static str, Option<Name>),
+    Press(Chord, Option<Name>),
     Open(Template),
     Wait(Duration),
     See(Template),
@@ -214,7 +213,7 @@ impl Deed {
             Self::Select(name, option) => format!("select {} from {}", text(option), control(name)),
             Self::Press(key, name) => {
                 let within = name.as_ref().map(|name| format!(" in {}", control(name)));
-                format!("press {}{}", key.replace(' ', "Space"), within.unwrap_or_default())
+                format!("press {key}{}", within.unwrap_or_default())
             }
             Self::Open(address) => format!("open {}", printable(&filled(address))),
             Self::Wait(time) => format!("wait {}", humantime::format_duration(*time)),
@@ -226,10 +225,10 @@ impl Deed {
     }
 }
 
-pub fn key_named(name: &str) -> Result<&'static str, String> {
-    let names = KEYS.map(|key| key.replace(' ', "Space"));
-    let found = names.iter().position(|known| known.eq_ignore_ascii_case(name.trim()));
+pub fn key_named(name: &str) -> Result<Chord, String> {
+    let names = Chord::NAMED_KEYS;
+    let found = names.iter().find(|known| known.eq_ignore_ascii_case(name.trim()));
     found
-        .map(|at| KEYS[at])
+        .and_then(|key| Chord::parse(key))
         .ok_or_else(|| format!("{} is no key; the keys are {}", quote(name), names.join(", ")))
 }

@@ -1,7 +1,6 @@
 //! The values that one run of a scenario begins with.
 
-use domgym_env::Env;
-use domgym_env::direct::names_secret;
+use domgym_env::{Env, names_secret};
 use rand::RngExt;
 use serde::Deserialize;
 
@@ -74,7 +73,10 @@ pub fn give_environment(names: &[String], facts: &mut Facts) {
 /// What comes from the `environment`, or has a name such as `password`, is a secret.
 pub fn keep_secrets(environment: &[String], facts: &Facts, env: &Env) {
     let is_secret = |name: &str| names_secret(name) || environment.iter().any(|known| known == name);
-    facts.given().filter(|(name, _)| is_secret(name)).for_each(|(_, value)| env.keep_secret(value));
+    facts
+        .given()
+        .filter(|(name, _)| is_secret(name))
+        .for_each(|(_, value)| env.session().secrets().add(value));
 }
 
 /// Notes `name` in `environment` if it is an environment variable, and else says what is wrong with it.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use domgym_env::direct::Watch;
+use domgym_env::network::Watch;
 use domgym_env::text::{quote, shorten};
 use domgym_env::{Config, Env, Page};
 use serde_json::{Value, json};
@@ -125,7 +125,7 @@ impl Bench {
             changes = env
                 .observation()
                 .and_then(|now| Changes::between(&before.unwrap_or_default(), &now.view.page, &signals));
-            error.iter_mut().for_each(|error| error.message = env.masked(&error.message));
+            error.iter_mut().for_each(|error| error.message = env.session().secrets().masked(&error.message));
         }
         error.iter_mut().for_each(|error| error.message = shorten(&error.message, MESSAGE_LENGTH));
         let (status, seconds) = (
@@ -140,7 +140,7 @@ impl Bench {
     /// A tab that others use too must not wait for us between calls.
     pub async fn idle(&mut self) {
         if let Some(session) = self.session.as_mut().filter(|_| self.settings.env.is_joined())
-            && session.env.stand_by(Duration::from_secs(3600)).await.unwrap_or(false)
+            && session.env.session_mut().stand_by(Duration::from_secs(3600)).await.unwrap_or(false)
         {
             return;
         }
@@ -180,7 +180,7 @@ impl Bench {
     /// Stores evidence, and makes its id a name that later calls can use.
     pub(super) fn keep(&mut self, name: &str, found: &Found, png: Option<&[u8]>) -> Result<String, Failure> {
         let Session { env, store, facts, .. } = self.opened()?;
-        let id = store.add(&env.masked(name), found, png, env)?;
+        let id = store.add(&env.session().secrets().masked(name), found, png, env)?;
         facts.set(&id, found.fact(Some(id.clone())));
         self.cited.push(id.clone());
         Ok(id)
@@ -228,7 +228,8 @@ impl Bench {
         scene.is_confined = true;
         let header = TraceHeader::default();
         let requests = "/*".parse().into_iter().collect();
-        env.watch(Watch { requests, trace: Some((header.name().to_owned(), header.value(&scene.trace))) });
+        env.session_mut()
+            .watch(Watch { requests, trace: Some((header.name().to_owned(), header.value(&scene.trace))) });
         self.assistant.keep_secrets(&env);
         self.sources.introduce(&env, &mut scene);
         actor.note_signals(&env.reset(None).await?.signals);

@@ -106,7 +106,7 @@ impl Bench {
     pub(super) async fn end_play(&mut self, cut_short: Option<&Error>) -> Option<Played> {
         let ((scenario, player), Session { env, scene, facts, .. }) =
             self.playing.as_mut().zip(self.session.as_mut())?;
-        env.set_trace(&scene.trace);
+        env.session_mut().network().set_trace(&scene.trace);
         player.hand_over(facts, scene);
         player.end(scenario, env, cut_short).await;
         self.playing.take().map(|(_, player)| player.played)

@@ -108,7 +108,7 @@ impl Bench {
         let (mut env, _login) = self.second_browser().await?;
         let session = self.with_page()?;
         let here = page_of(&session.env)?.url.clone();
-        if here.contains(domgym_env::reenact::MASK) {
+        if here.contains(domgym_env::MASK) {
             return Err(Failure::new(
                 Code::Refused,
                 "the page's address holds a secret, so exploring cannot begin there",
@@ -146,7 +146,9 @@ impl Bench {
     async fn second_browser(&mut self) -> Result<(Config, NamedTempFile), Failure> {
         let wanted = self.settings.env.clone();
         let env = &mut self.with_page()?.env;
-        let state = serde_json::json!(env.storage_state().await?).to_string();
+        let mut state = Default::default();
+        env.session_mut().network().save_storage(&mut state).await?;
+        let state = serde_json::json!(state).to_string();
         let file = NamedTempFile::new().and_then(|mut file| file.write_all(state.as_bytes()).map(|()| file));
         let file = file.map_err(|error| Error::cannot_write(&std::env::temp_dir(), &error))?;
         let Config { url, allow, login, http_auth, .. } = env.config().clone();

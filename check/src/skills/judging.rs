@@ -102,7 +102,7 @@ impl Bench {
             self.with_page()?;
             let Some(Session { env, .. }) = &mut self.session else { unreachable!("it has a page") };
             let (found, png) = self.assistant.opinion(env, &question).await?;
-            let check = env.masked(&question);
+            let check = env.session().secrets().masked(&question);
             opinion = found
                 .fields
                 .iter()
@@ -161,7 +161,7 @@ impl Bench {
             if status == Claim::Note { Some("a note, which no check backs".into()) } else { message };
         self.report.planned += 1;
         self.report.scenarios.push(Played {
-            name: shorten(&env.masked(&text), 500),
+            name: shorten(&env.session().secrets().masked(&text), 500),
             url: page_of(env)?.url.clone(),
             verdict,
             message: message.filter(|_| verdict != Verdict::Passed),

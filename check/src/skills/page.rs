@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use domgym_env::text::{quote, shorten};
-use domgym_env::{Flag, Role};
+use domgym_env::{Flag, Interaction, Role, Wait};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -194,7 +194,7 @@ impl Bench {
         Inspect { filter, page: window, text_offset }: Inspect,
     ) -> Result<Inspected, Failure> {
         let Session { env, actor, .. } = self.with_page()?;
-        actor.note(&env.pause(Duration::ZERO).await?);
+        actor.note(&env.perform(&Interaction::Wait(Wait::Pause(Duration::ZERO))).await?);
         let page = page_of(env)?;
         let controls = page.controls.iter().filter(|control| control.role != Role::Pane).map(|control| {
             let is_twin =
@@ -287,7 +287,7 @@ impl Bench {
         ReadTable { containing, page: window }: ReadTable,
     ) -> Result<Rows, Failure> {
         let env = &mut self.with_page()?.env;
-        let (mut tables, url) = (env.tables().await?, page_of(env)?.url.clone());
+        let (mut tables, url) = (tables_of(env).await?, page_of(env)?.url.clone());
         let holds = |text: &String| text.to_lowercase().contains(&containing.to_lowercase());
         tables.retain(|table| table.rows.iter().flatten().chain(&table.head).chain([&table.name]).any(holds));
         let [table] = &tables[..] else {
@@ -334,7 +334,8 @@ impl Bench {
 
     pub(super) async fn screenshot(&mut self, _: Nothing) -> Result<Pictured, Failure> {
         let Session { env, folder, .. } = self.with_page()?;
-        let (png, url, folder) = (env.screenshot().await?, page_of(env)?.url.clone(), folder.clone());
+        let (png, url, folder) =
+            (env.session_mut().screenshot().await?, page_of(env)?.url.clone(), folder.clone());
         let id = self.keep("screenshot", &Found::new(Source::Page, url), Some(&png))?;
         self.picture = Some(png);
         Ok(Pictured { file: folder.join(format!("evidence/{id}.png")).display().to_string() })
@@ -402,4 +403,14 @@ impl Bench {
 
 pub fn shortened(row: &[String]) -> Vec<String> {
     row.iter().take(50).map(|cell| shorten(cell, CELL_LENGTH)).collect()
+}
+
+/// The page's visible tables, with secrets masked.
+async fn tables_of(env: &mut domgym_env::Env) -> domgym_env::Result<Vec<domgym_env::Table>> {
+    let mut tables = env.session_mut().dom().tables().await?;
+    for domgym_env::Table { name, head, rows } in &mut tables {
+        let cells = rows.iter_mut().flatten().chain(head).chain([name]);
+        cells.for_each(|cell| *cell = env.session().secrets().masked(cell));
+    }
+    Ok(tables)
 }

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use domgym_env::Env;
-use domgym_env::direct::names_secret;
-use domgym_env::reenact::MASK;
 use domgym_env::text::{quote, shorten};
+use domgym_env::{Env, MASK, names_secret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -147,7 +145,7 @@ impl Known {
 
     /// Tells a new session of their secrets, and of how far the logs have been written.
     pub fn introduce(&self, env: &Env, scene: &mut Scene) {
-        self.1.iter().for_each(|secret| env.keep_secret(secret));
+        self.1.iter().for_each(|secret| env.session().secrets().add(secret));
         self.0
             .iter()
             .filter(|((kind, _), _)| *kind == "log")
@@ -190,7 +188,7 @@ impl Bench {
         let url = Url::parse(&env.config().url)
             .and_then(|start| start.join(&url))
             .ok()
-            .filter(|url| env.may_call(url));
+            .filter(|url| env.session().scope().may_request(url));
         let url =
             url.ok_or(Failure::new(Code::Refused, "the address is out of scope, or on the `avoid` list"))?;
         if env.config().read_only {
@@ -202,7 +200,7 @@ impl Bench {
         let request = Request { url, headers: headers.into_iter().collect(), body: Some(body.to_string()) };
         let call = request.send(env).await.map_err(|cause| Failure::new(Code::Unavailable, cause))?;
         let answer = call.response.clone().unwrap_or_default();
-        let body = shorten(&env.masked_document(&answer), VALUE_LENGTH);
+        let body = shorten(&env.session().secrets().masked_document(&answer), VALUE_LENGTH);
         let fields = [("body", Datum::text(answer)), ("status", Datum::number(call.status))];
         let fields = Ok(fields.map(|(name, value)| Field { name: name.into(), values: vec![value] }).into());
         self.keep(

@@ -7,8 +7,9 @@ use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::text::counted;
 use domgym_env::files::read_storage_state;
+use domgym_env::network::StorageState;
 use domgym_env::text::printable;
-use domgym_env::{Config, StorageState, record_login};
+use domgym_env::{Config, record_login};
 use tempfile::NamedTempFile;
 
 use crate::args::AppArgs;

@@ -7,8 +7,7 @@ use std::path::Path;
 
 use domgym_check::error::{Error, Result};
 use domgym_check::settings::{DEFAULT_FILE, Settings, has_access, is_same_host};
-use domgym_env::Config;
-use domgym_env::reenact::MASK;
+use domgym_env::{Config, MASK};
 use domgym_hunt::store::state::Call;
 
 use super::Configuration;

@@ -29,7 +29,7 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 /// Reads a saved browser state. An error quotes nothing from it, since its values are secrets.
-pub fn read_storage_state(path: &Path) -> Result<crate::StorageState> {
+pub fn read_storage_state(path: &Path) -> Result<crate::network::StorageState> {
     let invalid = |cause: &str| {
         let cause =
             format!("{cause}, so it is not a storageState file as Playwright and `domgym login` write them");

@@ -7,14 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::Fit;
 use super::goal::Goal;
-use super::layout::HISTORY_ROWS;
 use super::lexicon::{MEANINGS, meanings};
+use super::memory::{HISTORY_ROWS, Memory, Past};
 use super::row::Row;
 use super::view::{Item, Label, Slot, Tries, View};
-use crate::action::{Action, Outcome, PageVerb, Verb};
+use crate::action::{Outcome, PageVerb, Verb};
 use crate::config::Config;
-use crate::identity::is_in_row;
-use crate::memory::{Memory, Past};
+use crate::page::is_in_row;
 use crate::page::{Control, Flag, Role};
 use crate::text::words;
 
@@ -127,7 +126,7 @@ fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
     row.flag("awaits_argument", view.pending.is_some() && index == 0);
     let is = |flag: Flag| control.is(flag) || (flag == Flag::Checked && chosen);
     row.flags("is", Flag::ALL.iter().map(|flag| (flag.name(), is(*flag))));
-    row.flag("is.password", control.field.as_ref().is_some_and(|field| field.kind == "password"));
+    row.flag("is.password", control.is_password());
 
     let scroll = view.page.scroll;
     let [x, y, width, height] = control.rect;
@@ -243,16 +242,14 @@ fn write_goal_words(row: &mut Row, view: &View, goal: Option<&Goal>) {
 }
 
 fn write_past(row: &mut Row, past: Option<&Past>) {
-    let action = past.map(|past| past.action);
     let record = past.map(|past| &past.record);
     row.flag("present", past.is_some());
-    let took = |verb: Verb| matches!(action, Some(Action::Slot(_, taken)) if taken == verb);
-    row.flags("verb", Verb::ALL.iter().map(|verb| (verb.name(), took(*verb))));
-    row.flags("verb", PageVerb::ALL.iter().map(|verb| (verb.name(), action == Some(Action::Page(*verb)))));
+    let verbs = Verb::ALL.iter().map(|verb| verb.name()).chain(PageVerb::ALL.iter().map(|verb| verb.name()));
+    row.flags("verb", verbs.map(|verb| (verb, past.is_some_and(|past| past.verb == verb))));
     let outcome = record.map(|record| record.outcome);
     row.flags("outcome", Outcome::ALL.iter().map(|each| (each.name(), outcome == Some(*each))));
     row.flag("novel", past.is_some_and(|past| past.novel));
-    let role = record.and_then(|record| record.target.as_ref()).map(|target| target.role);
+    let role = record.and_then(|record| record.target()).map(|target| target.role);
     row.flags(
         "role",
         [Role::Button, Role::Link, Role::Textbox].map(|each| (each.name(), role == Some(each))),

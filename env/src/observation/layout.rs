@@ -1,12 +1,10 @@
 //! The columns of the three layers. A model is tied to one layout, and names its [`VERSION`].
 
 use super::encode::{ELEMENT_COLUMNS, HISTORY_COLUMNS, PAGE_COLUMNS};
+pub use super::memory::HISTORY_ROWS;
 
 /// The version of the layout, the verb order and the meaning of each column.
 pub const VERSION: u32 = 1;
-
-/// The rows of the history layer.
-pub const HISTORY_ROWS: usize = 8;
 
 /// The names of the element layer's columns. The first, `present`, is 1 in each used slot.
 pub fn element_columns() -> Vec<String> {

@@ -47,7 +47,7 @@ fn control_takes(view: &View, index: usize, verb: Verb) -> bool {
                 && !view.page.forbids_enter_in(control)
                 && (!control.is(Flag::Multiline) || control.is(Flag::Focused))
         }
-        Verb::Select => control.role == Role::Slider || control.options.iter().any(|option| !option.disabled),
+        Verb::Select => control.choices().next().is_some(),
         Verb::DoubleClick => control.is(Flag::DoubleClicks),
         Verb::RightClick => control.is(Flag::RightClicks),
         Verb::Hover => control.is(Flag::Hovers),

@@ -1,5 +1,6 @@
 //! What a policy sees: three layers of numbers, a mask, and their readable twin.
 
+mod decode;
 mod encode;
 mod fit;
 mod goal;
@@ -7,20 +8,22 @@ mod labels;
 pub mod layout;
 mod lexicon;
 mod mask;
+mod memory;
 mod row;
 mod slots;
+mod states;
 mod view;
 
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Array3};
 
-pub(crate) use self::labels::has_login_form;
+pub(crate) use self::memory::{Memory, Past, Subject};
 pub(crate) use self::slots::Pending;
+pub use self::states::StateCounter;
 pub use self::view::{Item, Label, Slot, Tries, View};
 use crate::action::Action;
 use crate::config::Config;
-use crate::memory::Memory;
 use crate::page::Page;
 
 /// The state of an environment between two steps. Every number lies between -1 and 1.
@@ -43,7 +46,7 @@ pub struct Observation {
 impl Observation {
     /// How `page` looks to an agent that has done nothing yet. It needs no browser.
     pub fn of_page(mut page: Page, goal: Option<&str>, config: &Config) -> Self {
-        crate::identity::assign_ids(&mut page);
+        crate::page::assign_ids(&mut page);
         let mut memory = Memory::default();
         memory.arrive(&page);
         Self::new(Arc::new(page), goal, None, &memory, config)
@@ -81,6 +84,13 @@ impl Observation {
     /// Whether the mask allows `action`.
     pub fn allows(&self, action: Action) -> bool {
         self.mask.get(action.index()) == Some(&1)
+    }
+
+    /// Masks every action that `keep` is false for.
+    pub fn restrict(&mut self, keep: impl Fn(&View, Action) -> bool) {
+        for (index, on) in self.mask.iter_mut().enumerate().filter(|(_, on)| **on == 1) {
+            *on = keep(&self.view, Action::from_index(index)).into();
+        }
     }
 
     /// The actions that the mask allows, in order of index.

@@ -3,12 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::goal::Goal;
+use super::memory::{Memory, Subject};
 use super::view::{Item, Slot, Tries};
 use crate::action::Verb;
 use crate::config::{Config, Extent};
-use crate::memory::{Memory, Subject};
 use crate::page::{Control, Flag, Page, Role};
-use crate::plan::SLIDER_MOVES;
 
 /// The first pick of an action with two.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -48,13 +47,7 @@ pub(super) fn assign(
             .map(|(start, text)| argument(text, Item::Span { text: text.to_owned(), start }))
             .collect(),
         Verb::Drag => drop_targets(page, index).map(slot_of).collect(),
-        _ if control.role == Role::Slider => {
-            SLIDER_MOVES.iter().enumerate().map(|(index, (text, _))| choice(index, text)).collect()
-        }
-        _ => (control.options.iter().enumerate())
-            .filter(|(_, option)| !option.disabled)
-            .map(|(index, option)| choice(index, &option.text))
-            .collect(),
+        _ => control.choices().map(|(index, text)| choice(index, text)).collect(),
     };
     std::iter::once(slot_of(index)).chain(keep_best(arguments, room, page, goal)).collect()
 }

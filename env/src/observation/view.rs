@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::action::{Action, Outcome, PageVerb, Record, Verb};
+use crate::action::{Action, Outcome, Record, Verb};
 use crate::page::{Control, Page};
 use crate::text::quote;
 
@@ -25,7 +25,7 @@ pub struct View {
     pub state: u32,
     /// How many steps have ended in this state, this one included.
     pub state_visits: u32,
-    /// How often each page-wide action was taken in this state, in the order of [`PageVerb::ALL`].
+    /// How often each page-wide action was taken in this state, in the order of [`PageVerb::ALL`](crate::PageVerb::ALL).
     pub page_tries: Vec<u32>,
     /// The last actions, latest first.
     pub history: Vec<Arc<Record>>,
@@ -90,30 +90,31 @@ pub struct Tries {
 }
 
 named_enum! {
+    "snake_case",
     /// What kind of page is showing. Several can hold at once.
     pub enum Label {
         /// A form with one password field and little else.
-        LoginForm = "login_form",
+        LoginForm,
         /// Fields to fill.
-        Form = "form",
+        Form,
         /// An overlay keeps input from the page.
-        Modal = "modal",
+        Modal,
         /// An overlay came uninvited.
-        Uninvited = "uninvited",
+        Uninvited,
         /// An overlay asks about cookies or privacy.
-        Consent = "consent",
+        Consent,
         /// The page shows an error message.
-        Error = "error",
+        Error,
         /// The document itself came with a status of 400 or more.
-        ErrorPage = "error_page",
+        ErrorPage,
         /// A spinner or a busy region shows.
-        Loading = "loading",
+        Loading,
         /// There is a navigation bar.
-        Navigation = "navigation",
+        Navigation,
         /// There are repeated rows of controls.
-        List = "list",
+        List,
         /// No control can be used.
-        DeadEnd = "dead_end",
+        DeadEnd,
     }
 }
 
@@ -126,6 +127,12 @@ impl View {
         }
     }
 
+    /// The control in the slot of `action`, if it has one.
+    pub fn control_of(&self, action: Action) -> Option<&Control> {
+        let Action::Slot(slot, _) = action else { return None };
+        self.control(slot)
+    }
+
     /// Whether the page has `label`.
     pub fn has(&self, label: Label) -> bool {
         self.labels.contains(&label)
@@ -134,7 +141,7 @@ impl View {
     /// An action in plain words, such as `click button "Submit"`.
     pub fn describe(&self, action: Action) -> String {
         let (slot, verb) = match action {
-            Action::Page(verb) => return describe_page_verb(verb).to_owned(),
+            Action::Page(verb) => return verb.phrase().to_owned(),
             Action::Slot(slot, verb) => (slot, verb),
         };
         let thing = match self.slots.get(slot).map(|slot| &slot.item) {
@@ -148,20 +155,5 @@ impl View {
             (Verb::Pick, Some(Verb::Drag), Some(dragged)) => format!("drag {dragged} onto {thing}"),
             _ => format!("{} {thing}", verb.phrase()),
         }
-    }
-}
-
-fn describe_page_verb(verb: PageVerb) -> &'static str {
-    match verb {
-        PageVerb::ScrollDown => "scroll down",
-        PageVerb::ScrollUp => "scroll up",
-        PageVerb::Back => "go back",
-        PageVerb::Escape => "press Escape",
-        PageVerb::Tab => "press Tab",
-        PageVerb::ArrowDown => "press ArrowDown",
-        PageVerb::ArrowUp => "press ArrowUp",
-        PageVerb::ArrowLeft => "press ArrowLeft",
-        PageVerb::ArrowRight => "press ArrowRight",
-        PageVerb::Wait | PageVerb::Reload => verb.name(),
     }
 }

@@ -17,7 +17,6 @@ static REPEAT: LazyLock<Regex> = LazyLock::new(|| {
 static CURRENT: LazyLock<Regex> =
     LazyLock::new(|| expression(r"\b(current|old|existing)\b|[旧原]始?密码|当前密码"));
 static NEW: LazyLock<Regex> = LazyLock::new(|| expression(r"\bnew\b|新"));
-static SIGN_IN: LazyLock<Regex> = LazyLock::new(|| expression(r"\b(log|sign) ?(in|on)\b|登 ?[录陆入]"));
 static START: LazyLock<Regex> = LazyLock::new(|| {
     expression(r"\b(starts?|from|begins?|since|check ?in|pick ?up|min(imum)?)\b|开始|起始|入住|最[低小]")
 });
@@ -169,7 +168,7 @@ impl<'a> Form<'a> {
         // A sign-up form often has a second button that leads to signing in.
         let submits = buttons.clone().any(|button| button.is(Flag::Submit));
         let mut main = buttons.filter(|button| !submits || button.is(Flag::Submit));
-        self.passwords().count() == 1 && main.any(|button| SIGN_IN.is_match(&spaced(&button.name)))
+        self.passwords().count() == 1 && main.any(|button| crate::page::says_log_in(&spaced(&button.name)))
     }
 
     fn passwords(&self) -> impl Iterator<Item = &Entry<'a>> {

@@ -8,45 +8,46 @@ use super::{dates, expression, field_of};
 use crate::page::Control;
 
 named_enum! {
+    "kebab-case",
     /// What a field is for. The name is the recipe of its values.
     pub enum Meaning {
-        Text = "text",
-        Prose = "prose",
-        Search = "search",
-        Email = "email",
-        Password = "password",
-        Username = "username",
-        Slug = "slug",
-        Identifier = "identifier",
-        Phone = "phone",
-        Url = "url",
-        Domain = "domain",
-        IpAddress = "ip-address",
-        FullName = "name",
-        GivenName = "given-name",
-        FamilyName = "family-name",
-        Company = "company",
-        Street = "street",
-        City = "city",
-        Region = "region",
-        Country = "country",
-        PostalCode = "postal-code",
-        Card = "card",
-        CardCode = "card-code",
-        CardExpiry = "card-expiry",
-        Iban = "iban",
-        OneTimeCode = "one-time-code",
-        Color = "color",
-        Json = "json",
-        Number = "number",
-        Amount = "amount",
-        Age = "age",
-        Year = "year",
-        Month = "month",
-        Port = "port",
-        Date = "date",
-        Birthday = "birthday",
-        Time = "time",
+        Text,
+        Prose,
+        Search,
+        Email,
+        Password,
+        Username,
+        Slug,
+        Identifier,
+        Phone,
+        Url,
+        Domain,
+        IpAddress,
+        Name,
+        GivenName,
+        FamilyName,
+        Company,
+        Street,
+        City,
+        Region,
+        Country,
+        PostalCode,
+        Card,
+        CardCode,
+        CardExpiry,
+        Iban,
+        OneTimeCode,
+        Color,
+        Json,
+        Number,
+        Amount,
+        Age,
+        Year,
+        Month,
+        Port,
+        Date,
+        Birthday,
+        Time,
     }
 }
 
@@ -75,7 +76,7 @@ const WORDS: &[(Meaning, &str, &str)] = &[
     (Meaning::Port, "port", "端口"),
     (Meaning::Domain, "domain|host ?name|host|server( address)?$", "域名|主机|服务器"),
     (Meaning::CardExpiry, "(card|cc) exp[a-z]*|mm yy", "卡片?有效期"),
-    (Meaning::FullName, "name on (the )?card|card ?holder", "持卡人"),
+    (Meaning::Name, "name on (the )?card|card ?holder", "持卡人"),
     (Meaning::Card, "card ?(number|no|num)|(credit|debit) card", "卡号|信用卡|银行卡"),
     (Meaning::Iban, "iban", "国际银行账"),
     (Meaning::Year, "year|^yyyy$", "年份|年度|^年$"),
@@ -99,7 +100,7 @@ const WORDS: &[(Meaning, &str, &str)] = &[
     (Meaning::GivenName, "(first|given|middle|fore) ?name|fname", "^名$|名字"),
     (Meaning::FamilyName, "(last|family|sur) ?name|lname", "^姓$|姓氏"),
     (Meaning::Company, "company|organi[sz]ation|employer|business", "公司|单位名称|企业"),
-    (Meaning::FullName, "(full|your|real|contact|customer) ?name|author", "姓名|联系人|收[件货]人"),
+    (Meaning::Name, "(full|your|real|contact|customer) ?name|author", "姓名|联系人|收[件货]人"),
     (Meaning::City, "city|town", "城市"),
     (Meaning::Region, "state|province|region|county", "省份|^省$"),
     (Meaning::Street, "address|street", "地址|街道"),
@@ -152,10 +153,10 @@ impl Meaning {
 
     /// Whether the value may have to be one that the app knows already.
     pub fn names_a_thing(self) -> bool {
-        use Meaning::{City, Company, Country, FullName, Identifier, Region, Search, Street, Text, Username};
+        use Meaning::{City, Company, Country, Identifier, Name, Region, Search, Street, Text, Username};
         matches!(
             self,
-            Text | Search | Identifier | Username | FullName | Company | Street | City | Region | Country
+            Text | Search | Identifier | Username | Name | Company | Street | City | Region | Country
         )
     }
 
@@ -179,7 +180,7 @@ impl Meaning {
                 "username" | "nickname" => Self::Username,
                 "tel" | "tel-national" => Self::Phone,
                 "url" | "photo" => Self::Url,
-                "name" | "cc-name" => Self::FullName,
+                "name" | "cc-name" => Self::Name,
                 "given-name" | "additional-name" | "cc-given-name" => Self::GivenName,
                 "family-name" | "cc-family-name" => Self::FamilyName,
                 "organization" => Self::Company,

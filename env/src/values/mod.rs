@@ -29,6 +29,7 @@ use self::demands::Demands;
 use self::form::{Form, Side};
 use self::meaning::Meaning;
 use self::pattern::Pattern;
+use crate::action::Value;
 use crate::page::{Control, ControlId, Field, Flag, Page};
 
 pub(crate) use self::data::DataSets;
@@ -37,14 +38,6 @@ pub use self::upload::{Sample, samples};
 
 /// Many words hold them, and many begin with them.
 const COMMON_LETTERS: [&str; 3] = ["a", "e", "s"];
-
-/// Text to type, and how it was made.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Value {
-    pub text: String,
-    /// A meaning such as `email`, or `pattern`, `letter`, `repeat`, `unique`, `data:KEY` or `edge:NAME`.
-    pub recipe: String,
-}
 
 /// Makes the values of one episode, and remembers what later ones depend on.
 pub(crate) struct Values {
@@ -76,8 +69,9 @@ impl Values {
         }
     }
 
-    pub fn going_on_from(self, spent_edges: SpentEdges) -> Self {
-        Self { spent_edges, ..self }
+    /// Leaves out the edge values that earlier episodes have had.
+    pub fn go_on_from(&mut self, spent_edges: SpentEdges) {
+        self.spent_edges = spent_edges;
     }
 
     /// A value that `control` is likely to accept.
@@ -112,7 +106,7 @@ impl Values {
         let fresh = self.choose(&form, control);
         let meaning = match recipe {
             "pattern" => Some(Meaning::of(control)),
-            _ => Meaning::ALL.iter().copied().find(|meaning| meaning.name() == recipe),
+            _ => recipe.parse::<Meaning>().ok(),
         };
         if recipe == "unique" || (meaning.is_some_and(Meaning::is_unique) && fresh.recipe == recipe) {
             self.remade.entry(recorded.to_owned()).or_insert(fresh.text);
@@ -233,18 +227,10 @@ impl Values {
     }
 }
 
-/// Whether `recipe` makes values that an app may accept only once.
-pub(crate) fn makes_unique(recipe: &str) -> bool {
-    recipe == "unique" || Meaning::ALL.iter().any(|meaning| meaning.is_unique() && meaning.name() == recipe)
-}
-
 impl Value {
-    fn new(text: String, recipe: impl Into<String>) -> Self {
-        Self { text, recipe: recipe.into() }
-    }
-
-    fn is_edge(&self) -> bool {
-        self.recipe.starts_with("edge:")
+    /// Whether it is of a kind that an app may accept only once, such as an email address.
+    pub fn must_be_fresh(&self) -> bool {
+        self.recipe == "unique" || self.recipe.parse().is_ok_and(Meaning::is_unique)
     }
 }
 
@@ -276,7 +262,7 @@ impl Request<'_> {
         let recipe = if self.demands.taken { "unique" } else { self.meaning.name() };
         // Such a field often takes only what it lists, and a made-up word brings up nothing.
         if self.field.suggests && self.meaning.names_a_thing() && shape.is_multiple_of(2) {
-            return Value::new(COMMON_LETTERS[rng.random_range(..COMMON_LETTERS.len())].into(), "letter");
+            return Value::new(COMMON_LETTERS[rng.random_range(..COMMON_LETTERS.len())], "letter");
         }
         let mut shapes = shapes::shapes(self, rng);
         if is_parsed(self.field) {

@@ -1,6 +1,6 @@
 //! Each verb does to the page what a person's input would.
 
-use domgym_env::{Action, InputMode, Outcome, Record, Verb};
+use domgym_env::{Action, InputMode, Interaction, Outcome, Verb};
 
 use crate::support::Visit;
 
@@ -87,7 +87,14 @@ async fn typing_replaces_the_text_and_presses_a_key() {
     )
     .await;
     for field in ["Title", "Body", "Day"] {
-        let typed = visit.act(&format!("type into textbox \"{field}\"")).await.record.value.clone().unwrap();
+        let typed = visit
+            .act(&format!("type into textbox \"{field}\""))
+            .await
+            .record
+            .interaction
+            .argument()
+            .unwrap()
+            .into_owned();
         assert_eq!(visit.control(field).value, typed);
     }
     assert!(visit.text().ends_with(&visit.control("Title").value));
@@ -255,12 +262,8 @@ async fn a_run_of_keys_edits_the_text_and_gives_the_page_its_shortcuts() {
     let html = r#"<textarea aria-label=Note>one</textarea><p id=out></p>
         <script>addEventListener("keydown", event => event.ctrlKey && out.append(`${event.key} ${event.code} ${event.shiftKey}.`))</script>"#;
     let mut visit = Visit::page(html).await;
-    let record = Record::keys(
-        visit.now(),
-        Some(0),
-        "End Space ( a b Backspace Home Shift+ArrowRight 1 Control+Shift+k",
-    );
-    let step = visit.env.replay(&record).await.unwrap();
+    let keys = "End Space ( a b Backspace Home Shift+ArrowRight 1 Control+Shift+k";
+    let step = visit.env.perform(&Interaction::keys(Some(0), keys).unwrap()).await.unwrap();
     assert_eq!((step.record.outcome, visit.control("Note").value.as_str()), (Outcome::Changed, "1ne (a"));
     assert!(visit.text().ends_with("k KeyK true."), "{}", visit.text());
 }
@@ -270,7 +273,7 @@ async fn keys_do_not_press_what_is_to_be_avoided() {
     let html = r#"<button autofocus onclick="textContent = 'Gone'">Log out</button>"#;
     let mut visit = Visit::page(html).await;
     for keys in ["Enter", "a Space", "Hyper+a"] {
-        let step = visit.env.replay(&Record::keys(visit.now(), None, keys)).await.unwrap();
+        let step = visit.env.perform(&Interaction::keys(None, keys).unwrap()).await.unwrap();
         assert_eq!((step.record.outcome, visit.text()), (Outcome::Blocked, "Log out"), "{keys}");
     }
 }
@@ -284,6 +287,6 @@ async fn a_large_drawing_is_a_surface_that_takes_a_stroke() {
     let mut visit = Visit::page(html).await;
     let rects: Vec<_> = visit.now().surfaces.iter().map(|surface| surface.rect).collect();
     assert_eq!(rects, [[0.0, 0.0, 300.0, 200.0]]);
-    visit.env.replay(&Record::stroke(&[[10, 10], [50, 60], [90, 20]])).await.unwrap();
+    visit.env.perform(&Interaction::Stroke(vec![[10, 10], [50, 60], [90, 20]])).await.unwrap();
     assert_eq!(visit.text(), "mousedown 10 mousemove 50 mousemove 90 mouseup 90");
 }

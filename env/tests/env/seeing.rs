@@ -157,7 +157,8 @@ async fn frames_are_entered_when_nested_transformed_or_of_an_allowed_site() {
         [r#"button "Before""#, r#"button "Pay""#, r#"textbox "Card""#, r#"button "After""#]
     );
     visit.click("Pay").await;
-    let typed = visit.act(r#"type into textbox "Card""#).await.record.value.clone().unwrap();
+    let typed =
+        visit.act(r#"type into textbox "Card""#).await.record.interaction.argument().unwrap().into_owned();
     assert!(visit.control("Paid").usable());
     assert_eq!(visit.control("Card").value, typed);
 
@@ -423,9 +424,9 @@ async fn a_screenshot_has_secrets_painted_over() {
             &secret[4..]
         );
         let mut visit = Visit::page(&html).await;
-        let plain = visit.env.screenshot().await.unwrap();
-        visit.env.keep_secret(secret);
-        (plain, visit.env.screenshot().await.unwrap())
+        let plain = visit.env.session_mut().screenshot().await.unwrap();
+        visit.env.session().secrets().add(secret);
+        (plain, visit.env.session_mut().screenshot().await.unwrap())
     };
     let (one, other) = (shots("abcd1234").await, shots("wxyz5678").await);
     assert!(one.0 != other.0 && one.1 == other.1);

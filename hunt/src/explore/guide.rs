@@ -182,11 +182,11 @@ impl Guide {
             return;
         }
         self.fruitful = fruitful;
-        let is_first_click =
-            record.verb == Verb::Click.name() && offer.is_some_and(|it| tries.count(it.kind) == 1);
-        self.has_new_tool =
-            record.outcome != Outcome::Navigated && (is_first_click || (fruitful && record.is_gesture()));
-        let field = record.target.as_ref().map(|target| target.id).filter(|_| is_filling(record));
+        let is_first_click = record.interaction.verb() == Some(Verb::Click)
+            && offer.is_some_and(|it| tries.count(it.kind) == 1);
+        self.has_new_tool = record.outcome != Outcome::Navigated
+            && (is_first_click || (fruitful && record.interaction.is_gesture()));
+        let field = record.target().map(|target| target.id).filter(|_| is_filling(record));
         let is_hopeless =
             target_of(view, record).is_some_and(|control| is_hopeless(tries, view, control.form));
         if let Some(field) = field {
@@ -265,7 +265,7 @@ pub fn doubled(tries: &Tries, view: &View, action: Action) -> Option<Record> {
     let is_due = control.role == Role::Button
         && tries.has_written(kind(Verb::Click))
         && !tries.has_tried(kind(Verb::DoubleClick));
-    is_due.then(|| Record::double_click(&view.page, index))
+    is_due.then(|| Record::new(&view.page, &domgym_env::Interaction::On(index, Verb::DoubleClick)))
 }
 
 fn is_hopeless(tries: &Tries, view: &View, form: Option<u32>) -> bool {

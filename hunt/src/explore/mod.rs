@@ -88,7 +88,7 @@ pub async fn explore(
     let worked = hunt.until_time_is_up(STEP_GRACE, try_join_all(workers)).await.transpose()?;
     if worked.is_none() {
         // A tab that is still busy with its step would hold the next load up.
-        explorers.iter_mut().for_each(|explorer| explorer.env.close_browser());
+        explorers.iter_mut().for_each(|explorer| explorer.env.session_mut().close_browser());
         hunt.steps_under_way.set(0);
     }
     let (ending, seconds) = (hunt.spent().unwrap_or(Ending::Steps), hunt.seconds());

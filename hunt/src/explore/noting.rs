@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use domgym_check::error::Result;
-use domgym_env::{Action, Control, Flag, Outcome, Role, Signal, SignalKind, Start, Step, View};
+use domgym_env::{Action, Control, Flag, Outcome, Role, Signal, SignalKind, Start, Step, Verb, View};
 
 use super::Hunt;
 use super::guide::{Guide, is_complaining};
@@ -86,7 +86,7 @@ impl Hunt<'_> {
         };
         let culprit = offer.filter(|_| has_died).map(|offer| guide.culprit(&offer));
         // A button is not dead if its request was held back.
-        let must_act = record.verb == "click"
+        let must_act = record.interaction.verb() == Some(Verb::Click)
             && sight.obstacles.is_empty()
             && target_of(before, record).is_some_and(must_act);
         let submits = target_of(before, record).is_some_and(|control| control.is(Flag::Submit));

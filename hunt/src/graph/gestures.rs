@@ -1,6 +1,6 @@
 //! The keys and strokes that the explorer tries by itself, since no policy has them.
 
-use domgym_env::{Config, Control, Flag, Page, Record, Role, Surface};
+use domgym_env::{Config, Control, Flag, Interaction, Page, Record, Role, Surface};
 
 use super::offers::key;
 use super::{Offer, Tries};
@@ -78,13 +78,13 @@ impl Gestures {
 
 /// The offer that a gesture took up on `page`, in `target` if it has one.
 pub(super) fn offer_of(page: &Page, record: &Record, target: Option<&Control>) -> Option<Offer> {
-    let value = record.value.as_deref()?;
-    if record.verb == "keys" {
+    let value = &*record.interaction.argument()?;
+    if record.interaction.verb_name() == "keys" {
         let place = keyboard_of(target);
         return Some(Offer::plain(key(place, &[value]), place));
     }
     let made_on = |surface: &&Surface| {
-        STROKES.iter().any(|shares| Record::stroke(&points(surface, shares)).value == record.value)
+        STROKES.iter().any(|shares| Interaction::Stroke(points(surface, shares)) == record.interaction)
     };
     let surface = page.surfaces.iter().find(made_on)?;
     Some(Offer::plain(kind_of(surface), make_of(surface)))
@@ -99,7 +99,8 @@ fn editing<'a>(tries: &'a Tries, page: &'a Page) -> impl Iterator<Item = Chance>
         let place = keyboard_of(Some(control));
         let keys = EDITOR_KEYS.iter().find(|keys| is_open(tries, key(place, &[keys])))?;
         let fading = (1 + tries.fruitless(place)).pow(if is_plain(control) { 2 } else { 1 });
-        let (record, worth) = (Record::keys(page, Some(index), keys), EDITOR_WEIGHT / fading as f32);
+        let (record, worth) =
+            (Record::new(page, &Interaction::keys(Some(index), keys).ok()?), EDITOR_WEIGHT / fading as f32);
         Some(Chance { record, worth, reason: "these keys have not been tried in such an editor" })
     })
 }
@@ -115,7 +116,7 @@ fn shortcut(tries: &Tries, page: &Page) -> Option<Chance> {
     let keys = PAGE_KEYS.iter().find(|keys| is_open(tries, key(place, &[keys])))?;
     let worth = PAGE_WEIGHT / (1.0 + tries.fruitless(place) as f32 / 2.0);
     Some(Chance {
-        record: Record::keys(page, None, keys),
+        record: Record::new(page, &Interaction::keys(None, keys).ok()?),
         worth,
         reason: "these shortcuts have not been tried",
     })
@@ -138,7 +139,7 @@ fn stroke(tries: &Tries, page: &Page, surface: &Surface, has_new_tool: bool) -> 
         is_obstacle && points.iter().any(|point| is_under(control, point.map(f32::from)))
     };
     (!page.controls.iter().any(is_in_the_way)).then(|| Chance {
-        record: Record::stroke(&points),
+        record: Record::new(page, &Interaction::Stroke(points.clone())),
         worth: STROKE_WEIGHT * tries.promise(place)
             / (1.0 + tries.fruitless(place) as f32 / STROKE_HALF_LIFE),
         reason: "the pointer may do something new on this drawing",

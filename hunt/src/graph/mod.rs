@@ -239,7 +239,7 @@ impl Graph {
     /// Adds the last step of `trail` as an edge, if it led to another state.
     fn link(&mut self, trail: &[Footstep]) {
         let Some((last, earlier)) = trail.split_last() else { return };
-        if let Some(address) = last.record.value.as_ref().filter(|_| last.record.is_visit()) {
+        if let domgym_env::Interaction::Open(address) = &last.record.interaction {
             self.landings.insert(address.clone(), last.to.state);
         }
         let [from, to] = [last.from, last.to.state].map(|state| self.positions.get(&state).copied());
@@ -250,7 +250,7 @@ impl Graph {
         let edge = self.nodes[from].edges.entry(to).or_default();
         edge.count += 1;
         // Going back and reloading lead elsewhere each time.
-        let is_repeatable = !matches!(last.record.verb.as_str(), "back" | "reload");
+        let is_repeatable = !matches!(last.record.interaction.verb_name(), "back" | "reload");
         if edge.description.is_empty() || (is_repeatable && edge.ways.is_empty()) {
             edge.description.clone_from(&last.record.description);
         }
@@ -262,7 +262,7 @@ impl Graph {
         let mut way: Vec<&Footstep> =
             stay.filter(|step| step.record.outcome == Outcome::Changed).take(LONGEST_PREPARATION).collect();
         way.reverse();
-        let is_link = last.record.target.as_ref().is_some_and(|target| target.role == Role::Link);
+        let is_link = last.record.target().is_some_and(|target| target.role == Role::Link);
         let may_do_alone = is_link || !way.iter().any(|step| is_filling(&step.record));
         way.push(last);
         edge.add(&way);

@@ -69,15 +69,16 @@ impl Offer {
 
     /// The offer that `record` took up on `view`.
     pub fn taken(view: &View, record: &Record) -> Option<Self> {
-        if let Some(verb) = PageVerb::ALL.iter().find(|verb| verb.name() == record.verb) {
+        if let Some(verb) = PageVerb::ALL.iter().find(|verb| verb.name() == record.interaction.verb_name()) {
             return Some(Self::of_page(view.state, *verb));
         }
-        if record.is_gesture() {
+        if record.interaction.is_gesture() {
             return super::gestures::offer_of(&view.page, record, target_of(view, record));
         }
-        let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb)?;
+        let verb = Verb::ALL.iter().find(|verb| verb.name() == record.interaction.verb_name())?;
         let control = target_of(view, record)?;
-        let option = record.value.as_deref().filter(|_| control.options.len() > 1);
+        let option = record.interaction.argument().filter(|_| control.options.len() > 1);
+        let option = option.as_deref();
         Some(Self::of_control(view, control, *verb, option.unwrap_or_default()))
     }
 
@@ -168,7 +169,7 @@ pub fn subject_of(view: &View, control: &Control) -> u32 {
 
 /// The control of `view` that `record` acted on.
 pub fn target_of<'a>(view: &'a View, record: &Record) -> Option<&'a Control> {
-    let target = record.target.as_ref()?;
+    let target = record.target()?;
     view.page.controls.iter().find(|control| control.id == target.id)
 }
 

@@ -15,8 +15,9 @@ fn step(verb: &str, role: Role, name: &str, unique: bool, value: Option<&str>) -
         "rect": [10, 20, 30, 40], "neighbours": ["", ""], "unique": unique,
     }))
     .unwrap();
-    let (verb, target, value) = (verb.into(), Some(target), value.map(Into::into));
-    Arc::new(Record { verb, target, value, ..(*clicks("a")[0]).clone() })
+    let stored =
+        json!({"verb": verb, "target": target, "value": value, "description": "a", "outcome": "changed"});
+    Arc::new(serde_json::from_value(stored).unwrap())
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use domgym_env::{Control, Flag, Label, Role, View};
+use domgym_env::{Control, Flag, Label, Role, Verb, View};
 use serde::{Deserialize, Serialize};
 
 use crate::graph::target_of;
@@ -103,14 +103,14 @@ fn passwords(view: &View) -> impl Iterator<Item = &Control> {
 
 /// Whether the step from `before` to `view` submitted a form with a password in it.
 fn sent_password(before: &View, view: &View) -> bool {
-    let Some((record, target)) = view.history.first().and_then(|last| Some((last, last.target.as_ref()?)))
-    else {
+    let Some((record, target)) = view.history.first().and_then(|last| Some((last, last.target()?))) else {
         return false;
     };
     let control = before.page.controls.iter().find(|control| control.id == target.id);
     let leads_aside =
         mentions(&target.name, &["forgot", "reset", "show", "cancel", "close", "back", "忘记", "取消"]);
-    let submits = record.verb == "enter" || (target.role == Role::Button && !leads_aside);
+    let submits =
+        record.interaction.verb() == Some(Verb::Enter) || (target.role == Role::Button && !leads_aside);
     let is_filled = |password: &Control| {
         !password.is(Flag::Empty) && control.is_some_and(|control| control.form == password.form)
     };

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use domgym_env::reenact::MASK;
 use domgym_env::text::fold_address;
-use domgym_env::{Label, Outcome, Record, Role, Signal, Step, View, Write, local_part};
+use domgym_env::{Label, MASK, Outcome, Record, Role, Signal, Step, View, Write, local_part};
 use serde::{Deserialize, Serialize};
 
 use crate::store::format::Steps;
@@ -53,7 +52,7 @@ impl Spot {
         let mut next = Self::first(start, &step.observation.view);
         let path = next.url.split(['?', '#']).next().unwrap_or_default();
         let answers_form = step.writes.iter().any(|write| write.route == path);
-        next.can_be_visited &= match step.record.verb.as_str() {
+        next.can_be_visited &= match step.record.interaction.verb_name() {
             _ if next.url == self.url => self.can_be_visited,
             "back" => false,
             _ => !answers_form,
@@ -79,8 +78,8 @@ pub fn touched_page(record: &Record) -> bool {
 /// Whether the step gave a field a value.
 pub fn is_filling(record: &Record) -> bool {
     let is_choice = |role| matches!(role, Role::Checkbox | Role::Radio | Role::Option);
-    match record.verb.as_str() {
-        "click" => record.target.as_ref().is_some_and(|target| is_choice(target.role)),
+    match record.interaction.verb_name() {
+        "click" => record.target().is_some_and(|target| is_choice(target.role)),
         verb => matches!(verb, "type" | "type_edge" | "select" | "upload" | "clear"),
     }
 }

@@ -239,7 +239,7 @@ impl<'a, R: Rehearsal> Shrinker<'a, R> {
     /// Replays `candidate`. If the bug shows, the steps that were taken become the best.
     async fn attempt(&mut self, candidate: Trail) -> Result<bool> {
         let name = |step: &Footstep| {
-            format!("{} {:?}", step.record.description, step.record.target.as_ref().map(|it| it.id))
+            format!("{} {:?}", step.record.description, step.record.target().map(|it| it.id))
         };
         let names: Vec<_> = candidate.iter().map(name).collect();
         if self.steps_left == 0 || self.failed.contains(&names) {

@@ -240,7 +240,7 @@ impl Stage {
 
     /// A page that cannot be pictured is no reason to lose a finding.
     async fn picture(&mut self) -> Option<Picture> {
-        Some(Picture { png: self.env.screenshot().await.ok()?, time: SystemTime::now() })
+        Some(Picture { png: self.env.session_mut().screenshot().await.ok()?, time: SystemTime::now() })
     }
 }
 

@@ -135,7 +135,7 @@ impl Forms {
         page: &Page,
         appeared: &HashSet<ControlId>,
     ) {
-        let id = record.target.as_ref().map(|target| target.id);
+        let id = record.target().map(|target| target.id);
         let index = before.controls.iter().position(|control| Some(control.id) == id);
         let acted_on = index.and_then(|index| {
             let (control, form) = (&before.controls[index], self.form_of(index)?);
@@ -298,7 +298,7 @@ fn effect(
     page: &Page,
     appeared: &HashSet<ControlId>,
 ) -> Effect {
-    let is = |verb: Verb| record.verb == verb.name();
+    let is = |verb: Verb| record.interaction.verb() == Some(verb);
     let now = page.controls.iter().find(|now| now.id == control.id);
     let is_begun = form.state.status != Status::Idle;
     let is_tick = is(Verb::Click) && matches!(control.role, Role::Checkbox | Role::Radio);

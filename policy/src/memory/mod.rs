@@ -115,8 +115,8 @@ impl Memory {
                 .extend(view.page.controls.iter().map(|now| now.id).filter(|id| !before.contains(id)));
         }
         let taken = Move::taken(record);
-        if let Some(target) = &record.target {
-            self.used.insert(usage(&record.verb, target.role, &target.path, &target.name));
+        if let Some(target) = record.target() {
+            self.used.insert(usage(record.interaction.verb_name(), target.role, &target.path, &target.name));
             *self.places.entry(likeness(target.role, &[&target.path])).or_default() += 1;
         }
         let is_new_state = view.state != previous.state && view.state_visits == 1;
@@ -149,8 +149,8 @@ impl Move {
     pub fn taken(record: &Record) -> Self {
         let mut verbs = (0..Action::count(1)).map(|index| Action::from_index(index).verb_name());
         Self {
-            verb: verbs.find(|verb| *verb == record.verb),
-            target: record.target.as_ref().map(|target| target.id),
+            verb: verbs.find(|verb| *verb == record.interaction.verb_name()),
+            target: record.target().map(|target| target.id),
         }
     }
 }

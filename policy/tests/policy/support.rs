@@ -54,12 +54,12 @@ pub fn after(before: &Observation, action: Action, outcome: Outcome, page: Page)
         unique: false,
     });
     let record = Record {
-        verb: action.verb_name().to_owned(),
+        interaction: match (action, target) {
+            (Action::Page(verb), _) => domgym_env::Interaction::Page(verb),
+            (Action::Slot(_, verb), Some(target)) => domgym_env::Interaction::On(target, verb),
+            (Action::Slot(_, verb), None) => domgym_env::Interaction::Masked(verb),
+        },
         description: before.view.describe(action),
-        target,
-        onto: None,
-        value: None,
-        recipe: None,
         outcome,
         obstacle: None,
     };

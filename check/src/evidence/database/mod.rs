@@ -28,7 +28,7 @@ pub async fn read(
     query: &Query,
     values: Vec<Datum>,
 ) -> Result<Vec<Field>, String> {
-    domgym_env::http::choose_cryptography();
+    domgym_env::network::choose_cryptography();
     let reading = async {
         match dialect_of(address)? {
             Dialect::Sqlite => sqlite::read(after_scheme(address), folder, query, values).await,

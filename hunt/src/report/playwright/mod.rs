@@ -8,8 +8,8 @@ mod steps;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use domgym_check::text::one_line;
+use domgym_env::SignalKind;
 use domgym_env::text::shorten;
-use domgym_env::{SignalKind, reenact};
 use serde_json::json;
 use url::Url;
 
@@ -174,13 +174,13 @@ fn bug(report: &Report, finding: &Finding) -> String {
 }
 
 fn samples() -> String {
-    let line = |sample: reenact::Sample| {
+    let line = |sample: domgym_env::Sample| {
         let base64 = BASE64_STANDARD.encode(&sample.bytes);
         format!(
             "  {},\n",
             json!({"extensions": sample.extensions, "types": sample.media_types, "base64": base64})
         )
     };
-    let lines: String = reenact::samples().map(line).collect();
+    let lines: String = domgym_env::samples().map(line).collect();
     format!("// The files that the explorer uploads.\n\nexport const SAMPLES = [\n{lines}];\n")
 }

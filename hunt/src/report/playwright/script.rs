@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use domgym_check::text::is_unruly;
-use domgym_env::reenact::MASK;
+use domgym_env::MASK;
 use url::{Position, Url};
 
 /// What the expressions of one test have in common.

@@ -1,7 +1,6 @@
 //! A recorded action as a statement of a test.
 
-use domgym_env::reenact::Gesture;
-use domgym_env::{PageVerb, Record, Role, Target, Verb, reenact};
+use domgym_env::{Interaction, PageVerb, Record, Role, Target, Verb, slider_key};
 
 use super::script::{Script, object, string};
 
@@ -11,79 +10,55 @@ const PATH_LENGTH: usize = 3;
 const LINE_LENGTH: usize = 108;
 
 pub fn statement(script: &mut Script, record: &Record) -> String {
-    let value = record.value.as_deref().unwrap_or_default();
-    if record.verb == "visit" {
-        return format!("await app.goto({});", script.address(value));
-    }
-    if let Some(verb) = PageVerb::ALL.iter().find(|verb| verb.name() == record.verb) {
-        return format!("await app.{};", page_call(*verb));
-    }
-    let verb = Verb::ALL.iter().find(|verb| verb.name() == record.verb);
-    let calls = match (Gesture::of(record), &record.target) {
-        (Some(Ok(gesture)), None) => return format!("await app.{};", gesture_call(&gesture)),
-        (Some(Ok(gesture @ Gesture::Keys(_))), Some(target)) => {
-            Some((locator(target), gesture_call(&gesture)))
-        }
-        (_, target) => verb
-            .zip(target.as_ref())
-            .and_then(|(verb, target)| Some((locator(target), control_call(script, *verb, record, target)?))),
-    };
-    let Some((locator, call)) = calls else {
+    let Some(call) = call(script, &record.interaction) else {
         return format!(
             "throw new Error({});",
             string(&format!("cannot be exported: {}", record.description))
         );
     };
+    let Some(locator) = record.target().map(locator) else { return format!("await app.{call};") };
     let line = format!("await app.{locator}.{call};");
     if line.chars().count() <= LINE_LENGTH { line } else { format!("await app\n  .{locator}\n  .{call};") }
 }
 
-fn gesture_call(gesture: &Gesture) -> String {
-    let (method, parts): (_, Vec<_>) = match gesture {
-        Gesture::Keys(chords) => ("press", chords.iter().map(|chord| string(&chord.to_string())).collect()),
-        Gesture::Stroke(points) => ("stroke", points.iter().map(|[x, y]| format!("[{x}, {y}]")).collect()),
-    };
-    format!("{method}({})", parts.join(", "))
-}
-
-fn page_call(verb: PageVerb) -> &'static str {
-    match verb {
-        PageVerb::Wait => "wait()",
-        PageVerb::ScrollDown => r#"scroll("down")"#,
-        PageVerb::ScrollUp => r#"scroll("up")"#,
-        PageVerb::Back => "goBack()",
-        PageVerb::Reload => "reload()",
-        PageVerb::Escape => r#"press("Escape")"#,
-        PageVerb::Tab => r#"press("Tab")"#,
-        PageVerb::ArrowDown => r#"press("ArrowDown")"#,
-        PageVerb::ArrowUp => r#"press("ArrowUp")"#,
-        PageVerb::ArrowLeft => r#"press("ArrowLeft")"#,
-        PageVerb::ArrowRight => r#"press("ArrowRight")"#,
-    }
-}
-
-fn control_call(script: &mut Script, verb: Verb, record: &Record, target: &Target) -> Option<String> {
-    Some(match verb {
-        Verb::Click => "click()".into(),
-        Verb::Type | Verb::TypeEdge => {
-            let fresh = if reenact::must_be_fresh(record) { ", { fresh: true }" } else { "" };
-            format!("fill({}{fresh})", script.typed(record.value.as_deref()?, &target.name))
+/// The method of the control, or of the app, that does `interaction`.
+fn call(script: &mut Script, interaction: &Interaction<Target>) -> Option<String> {
+    use Interaction::*;
+    let press = |key: &str| format!("press({})", string(key));
+    Some(match interaction {
+        On(_, Verb::Click) => "click()".into(),
+        On(_, Verb::DoubleClick) => "dblclick()".into(),
+        On(_, Verb::RightClick) => r#"click({ button: "right" })"#.into(),
+        On(_, Verb::Hover) => "hover()".into(),
+        On(_, Verb::Enter) => press("Enter"),
+        On(_, Verb::Clear) => "clear()".into(),
+        On(_, Verb::Upload) => "upload()".into(),
+        On(_, Verb::PaneDown) | Page(PageVerb::ScrollDown) => r#"scroll("down")"#.into(),
+        On(_, Verb::PaneUp) | Page(PageVerb::ScrollUp) => r#"scroll("up")"#.into(),
+        // These never touched the page.
+        On(..) | Masked(_) => return None,
+        Type(field, value) => {
+            let fresh = if value.must_be_fresh() { ", { fresh: true }" } else { "" };
+            format!("fill({}{fresh})", script.typed(&value.text, &field.name))
         }
-        Verb::Enter => r#"press("Enter")"#.into(),
-        Verb::Select => match reenact::slider_key(record) {
-            Some(key) => format!("press({})", string(key)),
-            None => format!("selectOption({})", string(record.value.as_deref()?)),
+        Select(list, option) => match slider_key(&option.text).filter(|_| list.role == Role::Slider) {
+            Some(key) => press(key),
+            None => format!("selectOption({})", string(&option.text)),
         },
-        Verb::DoubleClick => "dblclick()".into(),
-        Verb::RightClick => r#"click({ button: "right" })"#.into(),
-        Verb::Hover => "hover()".into(),
-        Verb::Clear => "clear()".into(),
-        Verb::Upload => "upload()".into(),
-        Verb::Drag => format!("dragTo(app.{})", locator(record.onto.as_ref()?)),
-        Verb::PaneDown => r#"scroll("down")"#.into(),
-        Verb::PaneUp => r#"scroll("up")"#.into(),
-        // A record bears the verb that its second pick completed.
-        Verb::Pick => return None,
+        Drag(_, onto) => format!("dragTo(app.{})", locator(onto)),
+        Page(PageVerb::Wait) | Wait(_) => "wait()".into(),
+        Page(PageVerb::Back) => "goBack()".into(),
+        Page(PageVerb::Reload) => "reload()".into(),
+        Page(verb) => press(verb.key()?),
+        Keys(_, chords) => {
+            let keys: Vec<_> = chords.iter().map(|chord| string(&chord.to_string())).collect();
+            format!("press({})", keys.join(", "))
+        }
+        Stroke(points) => {
+            let points: Vec<_> = points.iter().map(|[x, y]| format!("[{x}, {y}]")).collect();
+            format!("stroke({})", points.join(", "))
+        }
+        Open(address) => format!("goto({})", script.address(address)),
     })
 }
 

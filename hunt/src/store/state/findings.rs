@@ -256,7 +256,7 @@ impl Entry {
 impl Sighting {
     /// Whether a step wrote to the server, other than a last one that `shorter` ends with too.
     pub fn wrote_more_than(&self, shorter: &[Footstep]) -> bool {
-        let control = |step: &Footstep| step.record.target.as_ref().map(|target| target.id);
+        let control = |step: &Footstep| step.record.target().map(|target| target.id);
         let ends = self.trail.last().zip(shorter.last());
         let keeps_last = ends.is_some_and(|(last, kept)| kept.wrote && control(last) == control(kept));
         self.trail.iter().rev().skip(usize::from(keeps_last)).any(|step| step.wrote)

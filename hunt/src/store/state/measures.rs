@@ -82,7 +82,7 @@ impl Measures {
 }
 
 fn verb_key(record: &Record) -> u32 {
-    StableHasher::default().text(&record.verb).finish() as u32
+    StableHasher::default().text(record.interaction.verb_name()).finish() as u32
 }
 
 /// In bits.

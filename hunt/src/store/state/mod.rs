@@ -125,7 +125,10 @@ impl Ledger {
             if line.writes.iter().any(|route| route.starts_with("POST")) {
                 self.graph.tries.note_write(offer.kind);
             }
-            if let Some(recipe) = line.record.recipe.as_ref().filter(|_| offer.after.is_some()) {
+            if let domgym_env::Interaction::Type(_, domgym_env::Value { recipe, .. }) =
+                &line.record.interaction
+                && offer.after.is_some()
+            {
                 let workers = self.call.as_ref().map_or(1, |call| call.heading.workers);
                 self.graph.tries.note_edge(offer.kind, recipe, workers);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use domgym_env::{Hindrance, Label, Outcome, Step, View};
+use domgym_env::{Hindrance, Label, Outcome, Step, Verb, View};
 use serde::{Deserialize, Serialize};
 
 use crate::store::format::{Cause, Hindered};
@@ -72,8 +72,9 @@ impl Usability {
             return self;
         }
         // A field takes a value whether the app works or not.
-        let is_use =
-            record.target.is_some() && record.verb != "hover" && (is_new_text || !is_filling(record));
+        let is_use = record.target().is_some()
+            && record.interaction.verb() != Some(Verb::Hover)
+            && (is_new_text || !is_filling(record));
         // With a blocked beacon at each click, only the page tells whether the click did more than send it.
         let has_effect = match refusal {
             Some(_) => is_new_text || !accepted_writes(step).is_empty(),

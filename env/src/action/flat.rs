@@ -1,0 +1,154 @@
+//! The flat action space: how a policy names an interaction.
+//!
+//! Page-wide actions come first, then each slot's verbs, so an index means the same whatever the
+//! number of slots: `PageVerb::ALL.len() + slot * Verb::ALL.len() + verb`.
+
+named_enum! {
+    "snake_case",
+    /// What can be done with the thing in a slot.
+    pub enum Verb {
+        /// Click it.
+        Click,
+        /// Replace its text: with a plausible value, or under a goal with a span picked next.
+        Type,
+        /// Press Enter in it.
+        Enter,
+        /// Choose one of its options, or a slider's position, picked next.
+        Select,
+        /// Take this slot as the argument of the pending action.
+        Pick,
+        /// Double-click it.
+        DoubleClick,
+        /// Right-click it.
+        RightClick,
+        /// Move the pointer over it.
+        Hover,
+        /// Replace its text with a value at the edges: empty, negative, long, non-Latin and so on.
+        TypeEdge,
+        /// Delete its text.
+        Clear,
+        /// Give it a file of a type that it accepts.
+        Upload,
+        /// Drag it onto a control picked next.
+        Drag,
+        /// Scroll the pane down.
+        PaneDown,
+        /// Scroll the pane up.
+        PaneUp,
+    }
+}
+
+named_enum! {
+    "snake_case",
+    /// What can be done with the page as a whole.
+    pub enum PageVerb {
+        /// Let the page's clock run. Valid whenever no argument is pending.
+        Wait,
+        /// Scroll down by most of a screen.
+        ScrollDown,
+        /// Scroll up by most of a screen.
+        ScrollUp,
+        /// Go back, or close a popup.
+        Back,
+        /// Load the page again.
+        Reload,
+        /// Press Escape.
+        Escape,
+        /// Press Tab.
+        Tab,
+        /// Press the down arrow.
+        ArrowDown,
+        /// Press the up arrow.
+        ArrowUp,
+        /// Press the left arrow.
+        ArrowLeft,
+        /// Press the right arrow.
+        ArrowRight,
+    }
+}
+
+impl Verb {
+    /// What stands before the control in a description.
+    pub(crate) fn phrase(self) -> &'static str {
+        match self {
+            Self::Type => "type into",
+            Self::Enter => "press Enter in",
+            Self::Select => "select in",
+            Self::DoubleClick => "double-click",
+            Self::RightClick => "right-click",
+            Self::Hover => "hover over",
+            Self::TypeEdge => "type an edge value into",
+            Self::Upload => "upload to",
+            Self::PaneDown => "scroll down",
+            Self::PaneUp => "scroll up",
+            Self::Click | Self::Pick | Self::Clear | Self::Drag => self.name(),
+        }
+    }
+
+    /// Whether a control alone does not say what to do.
+    pub(crate) fn takes_argument(self) -> bool {
+        matches!(self, Self::Type | Self::TypeEdge | Self::Select | Self::Drag | Self::Pick)
+    }
+}
+
+impl PageVerb {
+    /// The key that it presses, if it presses one.
+    pub fn key(self) -> Option<&'static str> {
+        self.phrase().strip_prefix("press ")
+    }
+
+    pub(crate) fn phrase(self) -> &'static str {
+        match self {
+            Self::ScrollDown => "scroll down",
+            Self::ScrollUp => "scroll up",
+            Self::Back => "go back",
+            Self::Escape => "press Escape",
+            Self::Tab => "press Tab",
+            Self::ArrowDown => "press ArrowDown",
+            Self::ArrowUp => "press ArrowUp",
+            Self::ArrowLeft => "press ArrowLeft",
+            Self::ArrowRight => "press ArrowRight",
+            Self::Wait | Self::Reload => self.name(),
+        }
+    }
+}
+
+/// One member of the flat action space. An observation says which [`Interaction`](crate::Interaction) it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Action {
+    /// An action on the whole page.
+    Page(PageVerb),
+    /// An action on the thing in a slot.
+    Slot(usize, Verb),
+}
+
+impl Action {
+    /// The size of the action space with this many slots.
+    pub const fn count(slots: usize) -> usize {
+        PageVerb::ALL.len() + slots * Verb::ALL.len()
+    }
+
+    /// The action with this index.
+    pub fn from_index(index: usize) -> Self {
+        match index.checked_sub(PageVerb::ALL.len()) {
+            None => Self::Page(PageVerb::ALL[index]),
+            Some(rest) => Self::Slot(rest / Verb::ALL.len(), Verb::ALL[rest % Verb::ALL.len()]),
+        }
+    }
+
+    /// Its index in the action space and the mask.
+    pub fn index(self) -> usize {
+        match self {
+            Self::Page(verb) => verb as usize,
+            Self::Slot(slot, verb) => Self::count(slot) + verb as usize,
+        }
+    }
+
+    /// The name of its verb.
+    pub fn verb_name(self) -> &'static str {
+        match self {
+            Self::Page(verb) => verb.name(),
+            Self::Slot(_, verb) => verb.name(),
+        }
+    }
+}

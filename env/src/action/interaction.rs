@@ -1,0 +1,192 @@
+//! The one type for everything that can be done to a page.
+
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use super::flat::{PageVerb, Verb};
+use super::keys::Chord;
+use crate::page::Page;
+use crate::text::{printable, quote, shorten};
+
+/// One thing to do to a page.
+///
+/// `C` says which control is meant: a `usize` is an index in [`Page::controls`], and a
+/// [`Target`](crate::Target) finds the control again on a later visit.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Interaction<C> {
+    /// A verb that takes no argument, such as `Click`. With one that does, it is the first of two picks.
+    On(C, Verb),
+    /// Replaces the text of a field.
+    Type(C, Value),
+    /// Chooses an option of a select, or a position of a slider.
+    Select(C, OptionRef),
+    /// Drags the first control onto the second.
+    Drag(C, C),
+    /// Acts on the page as a whole.
+    Page(PageVerb),
+    /// Presses keys one after another, in a control or wherever the focus is.
+    Keys(Option<C>, Vec<Chord>),
+    /// Moves the pointer through points of the viewport with its button down. One point is a click.
+    Stroke(Vec<[u16; 2]>),
+    /// Loads an address, given in full or relative to the start page.
+    Open(String),
+    /// Waits in real time.
+    Wait(Wait),
+    /// An action that the mask did not allow. It is only ever recorded.
+    Masked(Verb),
+}
+
+/// Text to type, and how it was made.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Value {
+    /// The text.
+    pub text: String,
+    /// A meaning such as `email`, or `goal`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY` or `edge:NAME`.
+    /// A replay makes a fresh value from it. It is empty for text that the user wrote.
+    pub recipe: String,
+}
+
+/// One of a control's [choices](crate::Control::choices).
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OptionRef {
+    /// What it reads.
+    pub text: String,
+    /// Which one it is, if others may read the same.
+    pub index: Option<usize>,
+}
+
+/// What to wait for in real time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    /// The end of an open request, if there is one, for up to a second.
+    Request,
+    /// This long, or until an open request ends. The page's clock moves by half a second.
+    Pause(Duration),
+    /// This long, with the page on the real clock.
+    RealClock(Duration),
+}
+
+impl Value {
+    /// Text that the user wrote.
+    pub fn given(text: impl Into<String>) -> Self {
+        Self::new(text, "")
+    }
+
+    pub(crate) fn new(text: impl Into<String>, recipe: impl Into<String>) -> Self {
+        Self { text: text.into(), recipe: recipe.into() }
+    }
+
+    /// Whether it lies at or past the edge of what its field expects.
+    pub fn is_edge(&self) -> bool {
+        self.recipe.starts_with("edge:")
+    }
+}
+
+impl<C> Interaction<C> {
+    /// The name of its verb in files, reports and Python.
+    pub fn verb_name(&self) -> &'static str {
+        match self {
+            Self::Page(verb) => verb.name(),
+            Self::Wait(_) => PageVerb::Wait.name(),
+            Self::Keys(..) => "keys",
+            Self::Stroke(_) => "stroke",
+            Self::Open(_) => "visit",
+            _ => self.verb().map_or("", Verb::name),
+        }
+    }
+
+    /// Its verb, if that is one of those that a policy applies to a slot.
+    pub fn verb(&self) -> Option<Verb> {
+        match self {
+            Self::On(_, verb) | Self::Masked(verb) => Some(*verb),
+            Self::Type(_, value) => Some(if value.is_edge() { Verb::TypeEdge } else { Verb::Type }),
+            Self::Select(..) => Some(Verb::Select),
+            Self::Drag(..) => Some(Verb::Drag),
+            _ => None,
+        }
+    }
+
+    /// Whether it is this action on the whole page.
+    pub fn is(&self, verb: PageVerb) -> bool {
+        matches!(self, Self::Page(own) if *own == verb)
+    }
+
+    /// Whether it is a run of keys or a stroke, which the flat action space does not have.
+    pub fn is_gesture(&self) -> bool {
+        matches!(self, Self::Keys(..) | Self::Stroke(_))
+    }
+
+    /// The control that it is done to.
+    pub fn control(&self) -> Option<&C> {
+        match self {
+            Self::On(it, _) | Self::Type(it, _) | Self::Select(it, _) | Self::Drag(it, _) => Some(it),
+            Self::Keys(it, _) => it.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Its argument as text: what is typed or chosen, the keys, the points or the address.
+    pub fn argument(&self) -> Option<Cow<'_, str>> {
+        Some(match self {
+            Self::Type(_, Value { text, .. }) | Self::Select(_, OptionRef { text, .. }) => text.into(),
+            Self::Open(address) => address.into(),
+            Self::Keys(_, keys) => keys.iter().map(Chord::to_string).collect::<Vec<_>>().join(" ").into(),
+            Self::Stroke(points) => {
+                points.iter().map(|[x, y]| format!("{x},{y}")).collect::<Vec<_>>().join(" ").into()
+            }
+            _ => return None,
+        })
+    }
+
+    /// The same, with each control named in another way.
+    pub fn map<'a, D>(&'a self, mut name: impl FnMut(&'a C) -> D) -> Interaction<D> {
+        let Ok(mapped) = self.try_map(|control| Ok::<_, Infallible>(name(control)));
+        mapped
+    }
+
+    /// As [`map`](Self::map), where a control may not be found.
+    pub fn try_map<'a, D, E>(
+        &'a self,
+        mut find: impl FnMut(&'a C) -> Result<D, E>,
+    ) -> Result<Interaction<D>, E> {
+        Ok(match self {
+            Self::On(control, verb) => Interaction::On(find(control)?, *verb),
+            Self::Type(field, value) => Interaction::Type(find(field)?, value.clone()),
+            Self::Select(list, option) => Interaction::Select(find(list)?, option.clone()),
+            Self::Drag(dragged, onto) => Interaction::Drag(find(dragged)?, find(onto)?),
+            Self::Page(verb) => Interaction::Page(*verb),
+            Self::Keys(control, keys) => {
+                Interaction::Keys(control.as_ref().map(find).transpose()?, keys.clone())
+            }
+            Self::Stroke(points) => Interaction::Stroke(points.clone()),
+            Self::Open(address) => Interaction::Open(address.clone()),
+            Self::Wait(wait) => Interaction::Wait(*wait),
+            Self::Masked(verb) => Interaction::Masked(*verb),
+        })
+    }
+}
+
+impl Interaction<usize> {
+    /// In plain words that fit one control of `page`, such as `click button "Edit" near "milk"`.
+    pub fn describe(&self, page: &Page) -> String {
+        let named = |index: &usize| page.describe(*index);
+        let argument = self.argument().unwrap_or_default();
+        match self {
+            Self::On(control, verb) => format!("{} {}", verb.phrase(), named(control)),
+            Self::Type(field, value) => {
+                let kind = if value.is_edge() { "the edge value " } else { "" };
+                format!("type {kind}{} into {}", quote(&argument), named(field))
+            }
+            Self::Select(list, _) => format!("select {} in {}", quote(&argument), named(list)),
+            Self::Drag(dragged, onto) => format!("drag {} onto {}", named(dragged), named(onto)),
+            Self::Page(verb) => verb.phrase().to_owned(),
+            Self::Keys(Some(index), _) => format!("press {argument} in {}", page.controls[*index]),
+            Self::Keys(None, _) => format!("press {argument}"),
+            Self::Stroke(points) if points.len() == 1 => format!("click at {argument}"),
+            Self::Stroke(_) => format!("drag the pointer from {}", argument.replace(' ', " to ")),
+            Self::Open(address) => format!("open {}", printable(&shorten(address, 200))),
+            Self::Wait(_) | Self::Masked(_) => self.verb_name().to_owned(),
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! The settings of an environment: the same names in Rust, in Python and in `domgym.yaml`.
+
+mod app;
+mod login;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::app::App;
+pub use self::login::{HttpAuth, Login, LoginStep, Selection, Typing};
+use crate::action::{PageVerb, Verb};
+use crate::error::{Error, Result};
+use crate::reward::Reward;
+
+const MAX_SLOTS: usize = 4096;
+const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=8192;
+
+/// How an environment sees, acts and rewards. `Config::default()` is set for exploring.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The start page. Without a scheme, `http://` is assumed.
+    pub url: String,
+    /// More start pages, in full or relative to `url`. Episodes begin on each in turn.
+    pub start_pages: Vec<String>,
+    /// Origins that may be visited and acted on, besides the start page's.
+    pub allow: Vec<String>,
+    /// Path prefixes, such as `/admin`, to which navigation is limited. Empty means the whole site.
+    pub include: Vec<String>,
+    /// Regular expressions for the names and addresses of controls that must never be used.
+    pub avoid: Vec<String>,
+    /// Whether to avoid, besides those, whatever would end the login: signing out, changing a password, and
+    /// deleting or demoting the account.
+    pub avoid_defaults: bool,
+    /// Declares that the app's data may be destroyed. An address that is not local needs this or `read_only`.
+    pub test_copy: bool,
+    /// Whether to block every request that may change data.
+    pub read_only: bool,
+    /// The steps that log in.
+    pub login: Option<Login>,
+    /// Whether to take those steps again when the login page comes back during an episode.
+    pub relogin: bool,
+    /// The names under which the app lists the account that is logged in, besides those in the login.
+    pub account: Vec<String>,
+    /// A file of cookies, local storage and IndexedDB, saved by `domgym login` or by Playwright.
+    pub storage_state: Option<PathBuf>,
+    /// Cookies for the start page's host. Values may hold `${VARIABLE}`.
+    pub cookies: BTreeMap<String, String>,
+    /// Headers for requests to origins in scope, and to no others. Values may hold `${VARIABLE}`.
+    pub headers: BTreeMap<String, String>,
+    /// The answer when an origin in scope asks for HTTP authentication.
+    pub http_auth: Option<HttpAuth>,
+    /// Commands that start and reset the app.
+    pub app: Option<App>,
+    /// What must be so on every page.
+    pub invariants: Vec<Invariant>,
+    /// How `confirm()` and `prompt()` are answered.
+    pub dialogs: Dialogs,
+    /// Values to type, by words of the field's label or name.
+    pub data: BTreeMap<String, Vec<String>>,
+    /// The steps after which an episode is truncated.
+    pub max_steps: u32,
+    /// The rows of the element layer.
+    pub slots: usize,
+    /// Which controls get slots: those of the whole page, or only those in view.
+    pub extent: Extent,
+    /// Whether observations have a layer of pixels. It costs more than all the rest of a step.
+    pub screenshot: bool,
+    /// The names of the verbs that the mask may allow; all of them if left out. `wait` always is.
+    pub verbs: Option<Vec<String>>,
+    /// The weight of each part of the reward.
+    pub reward: Reward,
+    /// For how long code, states and findings count as seen.
+    pub novelty: Novelty,
+    /// Whether to measure JavaScript coverage.
+    pub coverage: bool,
+    /// How the page's time passes.
+    pub clock: Clock,
+    /// How clicks and text reach the page.
+    pub input: InputMode,
+    /// An RFC 3339 time at which the page's clock starts; the present if left out.
+    pub start_time: Option<String>,
+    /// Tells apart the random streams of environments that share a seed.
+    pub worker: u32,
+    /// The path of Chromium or Chrome. If left out: `DOMGYM_BROWSER`, then a search of `PATH`.
+    pub browser: Option<PathBuf>,
+    /// The debugging address of a running browser, such as `127.0.0.1:9222`, to use instead of starting one.
+    /// Episodes get contexts of their own there, with its cookies.
+    pub attach: Option<String>,
+    /// The tab of that browser to work in instead. See [`join_tab`](Self::join_tab).
+    #[serde(skip)]
+    pub tab: Option<String>,
+    /// Whether episodes go without that browser's cookies. See [`anonymous`](Self::anonymous).
+    #[serde(skip)]
+    pub is_guest: bool,
+    /// More flags for the browser.
+    pub browser_args: Vec<String>,
+    /// Whether to show the browser's window.
+    pub headed: bool,
+    /// Whether to turn off the browser's sandbox, as some containers need. It is off for root anyway.
+    pub no_sandbox: bool,
+    /// The viewport's width and height in CSS pixels.
+    pub viewport: [u32; 2],
+    /// The browser's language, such as `zh-CN`.
+    pub locale: String,
+    /// The browser's time zone, such as `Europe/Paris`; the system's if left out.
+    pub timezone: Option<String>,
+    /// Whether to accept certificates that the browser does not trust.
+    pub ignore_certificate_errors: bool,
+}
+
+/// Something that must be so on every page. Exactly one of `holds` and `never` is set.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Invariant {
+    /// What findings call it.
+    pub name: Option<String>,
+    /// A JavaScript expression that must be truthy. Where it throws, it does not apply.
+    pub holds: Option<String>,
+    /// Text that must never show, in this case.
+    pub never: Option<String>,
+}
+
+named_enum! {
+    "snake_case",
+    /// The answer to a native dialog.
+    pub enum Dialogs {
+        /// OK. A prompt gets its suggested text, or `test`.
+        Accept,
+        /// Cancel. Leaving a page is still allowed.
+        Dismiss,
+    }
+}
+
+named_enum! {
+    "snake_case",
+    /// How much of a page is offered.
+    pub enum Extent {
+        /// Every control. One that is out of view is scrolled to when it is used.
+        Page,
+        /// Only the controls in view, so that the agent must scroll.
+        Viewport,
+    }
+}
+
+named_enum! {
+    "snake_case",
+    /// For how long things count as seen.
+    pub enum Novelty {
+        /// Until the next reset.
+        Episode,
+        /// Until the next reset with a seed.
+        Run,
+    }
+}
+
+named_enum! {
+    "snake_case",
+    /// How the page's time passes.
+    pub enum Clock {
+        /// Timers are run at once, in order, and the clock stands still between steps.
+        Virtual,
+        /// Timers take the time that they ask for.
+        Real,
+    }
+}
+
+named_enum! {
+    "snake_case",
+    /// How clicks and text reach the page.
+    pub enum InputMode {
+        /// Through the browser, as from a real mouse and keyboard.
+        Trusted,
+        /// As events made inside the page: faster, for training. Other verbs stay trusted.
+        Page,
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            url: String::new(),
+            start_pages: Vec::new(),
+            allow: Vec::new(),
+            include: Vec::new(),
+            avoid: Vec::new(),
+            avoid_defaults: true,
+            test_copy: false,
+            read_only: false,
+            login: None,
+            relogin: true,
+            account: Vec::new(),
+            storage_state: None,
+            cookies: BTreeMap::new(),
+            headers: BTreeMap::new(),
+            http_auth: None,
+            app: None,
+            invariants: Vec::new(),
+            dialogs: Dialogs::Accept,
+            data: BTreeMap::new(),
+            max_steps: 100,
+            slots: 128,
+            extent: Extent::Page,
+            screenshot: false,
+            verbs: None,
+            reward: Reward::default(),
+            novelty: Novelty::Episode,
+            coverage: true,
+            clock: Clock::Virtual,
+            input: InputMode::Trusted,
+            start_time: None,
+            worker: 0,
+            browser: None,
+            attach: None,
+            tab: None,
+            is_guest: false,
+            browser_args: Vec::new(),
+            headed: false,
+            no_sandbox: false,
+            viewport: [1280, 800],
+            locale: "en-US".into(),
+            timezone: None,
+            ignore_certificate_errors: false,
+        }
+    }
+}
+
+impl Config {
+    /// The settings for exploring the app at `url`.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self { url: url.into(), ..Self::default() }
+    }
+
+    /// The same settings for steps that the user wrote. They may go to any address, and may sign out for good.
+    pub fn scripted(self) -> Self {
+        Self { test_copy: true, avoid_defaults: false, relogin: false, ..self }
+    }
+
+    /// The same settings with no way of logging in.
+    pub fn anonymous(self) -> Self {
+        let (login, storage_state, cookies, headers, http_auth, account) = Default::default();
+        let url = crate::address::hide_password(&self.url);
+        Self { url, login, storage_state, cookies, headers, http_auth, account, is_guest: true, ..self }
+    }
+
+    /// Works in a tab that somebody else has open, as it is. A reset then loads nothing.
+    pub fn join_tab(&mut self, address: String, tab: String) {
+        (self.attach, self.tab, self.clock) = (Some(address), Some(tab), Clock::Real);
+        (self.login, self.storage_state, self.app, self.start_time) = Default::default();
+    }
+
+    /// Whether it works in somebody else's tab.
+    pub fn is_joined(&self) -> bool {
+        self.tab.is_some()
+    }
+
+    /// The same settings for an environment that leaves that tab alone.
+    pub fn apart(self) -> Self {
+        if self.is_joined() { Self { attach: None, tab: None, clock: Clock::Virtual, ..self } } else { self }
+    }
+
+    pub(crate) fn allows_verb(&self, name: &str) -> bool {
+        self.verbs.as_ref().is_none_or(|verbs| verbs.iter().any(|verb| verb == name))
+    }
+
+    /// `start_time` in milliseconds since 1970.
+    pub(crate) fn start_millis(&self) -> Result<Option<i64>> {
+        let parse = |text: &String| {
+            text.parse::<jiff::Timestamp>().map(|time| time.as_millisecond()).map_err(|_| {
+                Error::InvalidSetting(format!("start_time {text:?} is not a time like 2030-01-31T09:00:00Z"))
+            })
+        };
+        self.start_time.as_ref().map(parse).transpose()
+    }
+
+    /// The date on the page's clock when an episode begins.
+    pub(crate) fn today(&self) -> jiff::civil::Date {
+        let fixed = self.start_time.as_ref().and_then(|time| time.parse().ok());
+        jiff::tz::Offset::UTC.to_datetime(fixed.unwrap_or_else(jiff::Timestamp::now)).date()
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let invalid = |message: String| Err(Error::InvalidSetting(message));
+        if !(2..=MAX_SLOTS).contains(&self.slots) {
+            return invalid(format!("slots is {}, but must be 2 to {MAX_SLOTS}", self.slots));
+        }
+        if self.max_steps == 0 {
+            return invalid("max_steps must be at least 1".into());
+        }
+        if !self.viewport.iter().all(|side| VIEWPORT_SIDE.contains(side)) {
+            let (least, most) = VIEWPORT_SIDE.into_inner();
+            return invalid(format!(
+                "viewport is {:?}, but each side must be {least} to {most}",
+                self.viewport
+            ));
+        }
+        if let Some((name, _)) = self.reward.parts().iter().find(|(_, weight)| !weight.is_finite()) {
+            return invalid(format!("the reward weight {name} must be a finite number"));
+        }
+        let page_verbs = PageVerb::ALL.iter().map(|verb| verb.name());
+        let known: Vec<_> = Verb::ALL.iter().map(|verb| verb.name()).chain(page_verbs).collect();
+        if let Some(unknown) = self.verbs.iter().flatten().find(|verb| !known.contains(&verb.as_str())) {
+            return invalid(format!("unknown verb {unknown:?}; the verbs are {}", known.join(", ")));
+        }
+        self.start_millis().map(drop)
+    }
+}

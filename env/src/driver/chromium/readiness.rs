@@ -1,0 +1,139 @@
+//! Waits for an app that is not ready to be used: one that is still starting, or that limits our rate.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::Chromium;
+use super::questions::unless_gone;
+use super::settle::START_LIMIT;
+use crate::action::{Interaction, PageVerb, Wait};
+use crate::driver::{Driver, Reaction};
+use crate::error::{Error, Result};
+use crate::network::{Exchange, Purpose};
+use crate::page::{Control, Hindrance, Page};
+
+/// How long a start page that shows nothing is awaited if it has nothing to wait for, and if only timers.
+const IDLE_LIMIT: Duration = Duration::from_secs(2);
+const TIMER_LIMIT: Duration = Duration::from_secs(10);
+/// The same if a gateway answers in the app's place.
+const GATEWAY_LIMIT: Duration = Duration::from_secs(15);
+const LOOK_AGAIN: Duration = Duration::from_millis(200);
+const RELOAD_AGAIN: Duration = Duration::from_secs(1);
+/// A longer `Retry-After` is not waited out, since the rest of the app may well be open.
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+const MOST_RETRIES: usize = 3;
+
+#[derive(Debug, Default)]
+pub(super) struct Readiness {
+    /// Before this time the app wants no more requests.
+    retry_at: Option<Instant>,
+    /// Whether the start page was last awaited in vain. It is then not awaited again until it has shown.
+    gave_up: bool,
+}
+
+/// Whether a proxy says that the app behind it is down or starting.
+pub(super) fn is_gateway_error(status: Option<u16>) -> bool {
+    matches!(status, Some(502..=504))
+}
+
+impl Readiness {
+    /// Whether `page` stands in the app's place. An empty one does only if the app has never got going.
+    pub fn lacks_app(&self, page: &Page) -> bool {
+        is_gateway_error(page.status) || (self.gave_up && shows_no_app(page))
+    }
+}
+
+impl Chromium {
+    pub(super) async fn honour_retry_after(&mut self) {
+        if let Some(time) = self.readiness.retry_at {
+            tokio::time::sleep_until(time).await;
+            self.readiness.retry_at = None;
+        }
+    }
+
+    /// Takes note of a rate limit, and loads a page that it refused again when the time has come.
+    pub(super) async fn retry_if_limited(&mut self, mut reaction: Reaction) -> Result<Reaction> {
+        for retries in 0.. {
+            let limited: Vec<_> = reaction.exchanges.iter().filter(|it| it.retry_after().is_some()).collect();
+            if limited.is_empty() {
+                break;
+            }
+            let wait =
+                limited.iter().filter_map(|it| it.retry_after()).filter(|it| *it <= LONGEST_RETRY).max();
+            // To load the answer to a form again would send the form again.
+            let is_page = |it: &&Exchange| it.purpose == Purpose::Page && !it.is_write();
+            let spoils_page =
+                limited.iter().any(is_page) || (reaction.navigated && shows_no_app(&reaction.page));
+            let may_reload = !reaction.is_dead
+                && !reaction.exchanges.iter().any(|it| it.purpose == Purpose::Page && it.is_write());
+            reaction.page.hindrances.push(Hindrance::RateLimit);
+            self.readiness.retry_at = wait.map(|wait| Instant::now() + wait);
+            if wait.is_none() || !spoils_page || !may_reload || retries == MOST_RETRIES {
+                break;
+            }
+            self.honour_retry_after().await;
+            reaction.exchanges.retain(|exchange| exchange.retry_after().is_none());
+            reaction.follow_with(self.step(&Interaction::Page(PageVerb::Reload)).await?);
+        }
+        Ok(reaction)
+    }
+
+    /// Waits until the start page shows the app, or until there is no more reason to think that it will.
+    pub(super) async fn await_app(&mut self, mut reaction: Reaction) -> Result<Reaction> {
+        if self.setup.task_script.is_some() || self.setup.config.is_joined() {
+            return Ok(reaction);
+        }
+        let began = Instant::now();
+        while let Some(limit) = self.patience_with(&reaction).await? {
+            let is_behind_gateway = is_gateway_error(reaction.page.status);
+            if self.readiness.gave_up || began.elapsed() >= limit {
+                self.readiness.gave_up = true;
+                if let Some(status) = reaction.page.status.filter(|_| is_behind_gateway) {
+                    return Err(Error::Unreachable {
+                        url: reaction.page.url,
+                        cause: format!("it answers {status}"),
+                    });
+                }
+                return Ok(reaction);
+            }
+            if is_behind_gateway {
+                tokio::time::sleep(RELOAD_AGAIN).await;
+                self.honour_retry_after().await;
+                reaction = self.step(&Interaction::Page(PageVerb::Reload)).await?;
+            } else {
+                reaction.follow_with(self.step(&Interaction::Wait(Wait::Pause(LOOK_AGAIN))).await?);
+            }
+        }
+        self.readiness.gave_up = false;
+        Ok(reaction)
+    }
+
+    /// How long this start page is worth waiting for, or `None` if it shows the app.
+    async fn patience_with(&mut self, reaction: &Reaction) -> Result<Option<Duration>> {
+        let page = &reaction.page;
+        if is_gateway_error(page.status) {
+            return Ok(Some(GATEWAY_LIMIT));
+        }
+        if reaction.is_dead || page.status >= Some(400) || !shows_no_app(page) {
+            return Ok(None);
+        }
+        if page.loading || page.pending_requests > 0 || self.browser()?.sockets.count() > 0 {
+            return Ok(Some(START_LIMIT));
+        }
+        if !self.draws_nothing().await? {
+            return Ok(None);
+        }
+        let browser = self.browser()?;
+        let top = browser.tabs.last().map(|tab| tab.id().to_owned()).unwrap_or_default();
+        let has_timers = unless_gone(browser.call_agent(&top, "hasTimers", Value::Null).await, true)?;
+        Ok(Some(if has_timers { TIMER_LIMIT } else { IDLE_LIMIT }))
+    }
+}
+
+fn shows_no_app(page: &Page) -> bool {
+    (page.text.is_empty() || page.loading)
+        && page.surfaces.is_empty()
+        && !page.controls.iter().any(Control::usable)
+}

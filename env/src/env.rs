@@ -1,0 +1,417 @@
+//! The environment: `reset` and `step`.
+
+use std::hash::Hasher;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ndarray::Array3;
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+use crate::action::{Action, Interaction, Outcome, Record, Wait};
+use crate::config::{Config, Novelty};
+use crate::driver::{Reaction, StateGraph};
+use crate::error::{Error, Result};
+use crate::observation::{Memory, Observation, Past, Pending, StateCounter, Subject};
+use crate::page::{Page, Signal, Write};
+use crate::reward::{Achieved, Reward};
+use crate::session::Session;
+use crate::task::{Progress, Task};
+use crate::text::{StableHasher, printable};
+
+/// A web app in its own browser, stepped one action at a time.
+///
+/// Nothing is started until the first [`reset`](Self::reset). Dropping it ends the browser.
+pub struct Env {
+    session: Session,
+    task: Option<Box<dyn Task>>,
+    /// What the task's script last read.
+    probe: Value,
+    /// The goal that was set, in an environment that has no task.
+    goal: Option<String>,
+    recording: Option<StateGraph>,
+    memory: Memory,
+    seen: Seen,
+    seed: Option<u64>,
+    episodes: u64,
+    observation: Option<Arc<Observation>>,
+    /// True during a reset or a step, so that one that fails or is dropped ends the episode.
+    is_busy: bool,
+}
+
+/// The beginning of an episode.
+#[derive(Debug, Clone)]
+pub struct Start {
+    /// The start page.
+    pub observation: Arc<Observation>,
+    /// Which start page it is: 0 for `url`, and from 1 on those of `start_pages`.
+    pub start_page: usize,
+    /// The seed of this episode's page, for [`Env::reset_for_replay`].
+    pub seed: u64,
+    /// A key for each JavaScript function that ran, the same in every run and copy of the app.
+    pub functions: Vec<u64>,
+    /// Signs of bugs from loading it.
+    pub signals: Vec<Signal>,
+    /// What was odd about loading it, but may be no bug.
+    pub suspicions: Vec<Signal>,
+}
+
+/// What one action led to.
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// The page after it had finished reacting.
+    pub observation: Arc<Observation>,
+    /// What the step earned, part by part.
+    pub reward: Reward,
+    /// Whether the episode has reached an end of its own: the task ended, or the tab froze or crashed.
+    pub terminated: bool,
+    /// Whether the episode was cut short by its limit of steps.
+    pub truncated: bool,
+    /// On the last step of a task, whether it succeeded.
+    pub success: Option<bool>,
+    /// The action, and what became of it.
+    pub record: Arc<Record>,
+    /// Whether the action was blocked before the page got any input, so that it is safe to try again.
+    pub was_withheld: bool,
+    /// Signs of bugs. Each is of a kind that [is a finding](crate::SignalKind::is_finding).
+    pub signals: Vec<Signal>,
+    /// What was odd, but may be no bug. It changes neither the outcome nor the reward.
+    pub suspicions: Vec<Signal>,
+    /// The requests that may have changed the app's data, in the order sent.
+    pub writes: Vec<Write>,
+    /// How many JavaScript functions ran for the first time.
+    pub new_functions: u32,
+    /// The keys of those functions, perhaps among others that ran. See [`Start::functions`].
+    pub functions: Vec<u64>,
+}
+
+/// How much has been reached since the last reset with a seed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// Distinct JavaScript functions run.
+    pub functions: usize,
+    /// States that showed something for the first time.
+    pub states: usize,
+}
+
+#[derive(Debug, Default)]
+struct Seen {
+    functions: FxHashSet<u64>,
+    states: StateCounter,
+}
+
+impl Env {
+    /// An environment that rewards exploring.
+    pub fn new(config: Config) -> Result<Self> {
+        Ok(Self::around(Session::new(config)?, None))
+    }
+
+    /// An environment with a task's goal, reward and ending.
+    pub fn with_task(config: Config, task: Box<dyn Task>) -> Result<Self> {
+        Ok(Self::around(Session::with_script(config, task.script())?, Some(task)))
+    }
+
+    /// An environment that plays a recorded graph, with no browser. It allows only what was recorded.
+    pub fn on_graph(config: Config, graph: Arc<StateGraph>) -> Result<Self> {
+        Ok(Self::around(Session::on_graph(config, graph)?, None))
+    }
+
+    /// Begins an episode on the start page, with a clean browser state.
+    ///
+    /// A seed restarts every random stream and forgets what has been seen. Without one, this is the
+    /// next episode of the last seed.
+    pub async fn reset(&mut self, seed: Option<u64>) -> Result<Start> {
+        let episode = if seed.is_some() { 0 } else { self.episodes as usize };
+        self.reset_on(episode % self.session.scope().start_pages().len(), seed).await
+    }
+
+    /// As [`reset`](Self::reset), on a chosen start page instead of the one whose turn it is.
+    pub async fn reset_on(&mut self, start_page: usize, seed: Option<u64>) -> Result<Start> {
+        if seed.is_some() || self.seed.is_none() {
+            self.restart_from(seed.unwrap_or_else(rand::random));
+        }
+        let seed = self.episode_seed();
+        self.begin(start_page, seed, seed).await
+    }
+
+    /// Begins again the episode that had this [`Start::seed`], to replay its steps. Values that must be
+    /// fresh are drawn from `value_seed`, since a server may still hold those of an earlier replay.
+    pub async fn reset_for_replay(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Start> {
+        self.restart_from(seed);
+        self.begin(start_page, seed, value_seed).await
+    }
+
+    /// Takes an action, and waits until the page has finished reacting.
+    ///
+    /// An action that the mask forbids is no error. It is not carried out, and its outcome is
+    /// [`Outcome::Blocked`].
+    pub async fn step(&mut self, action: Action) -> Result<Step> {
+        let count = Action::count(self.config().slots);
+        if action.index() >= count {
+            return Err(Error::InvalidAction { action: action.index(), count });
+        }
+        let before = self.begin_step()?;
+        let untaken = |interaction, outcome| Record {
+            description: before.view.describe(action),
+            outcome,
+            ..Record::new(&before.view.page, &interaction)
+        };
+        let (taken, subject, pending) = match before.decode(action, self.session.values()?) {
+            Some((pick @ Interaction::On(control, verb), subject)) if verb.takes_argument() => {
+                let reaction = Reaction { was_withheld: false, ..Reaction::of_refusal() };
+                ((untaken(pick, Outcome::Pending), reaction), subject, Some(Pending { verb, control }))
+            }
+            Some((interaction, subject)) => (self.session.perform(&interaction).await?, subject, None),
+            None => {
+                let mut record = match action {
+                    Action::Page(verb) => untaken(Interaction::Page(verb), Outcome::Blocked),
+                    Action::Slot(_, verb) => untaken(Interaction::Masked(verb), Outcome::Blocked),
+                };
+                record.obstacle = Some("the mask does not allow it".into());
+                ((record, Reaction::of_refusal()), Subject::default(), None)
+            }
+        };
+        self.end_step(&before, taken, Some((action, subject)), pending).await
+    }
+
+    /// Takes a step that the mask need not have, such as typing given text or pressing a shortcut. Controls are
+    /// indices in the present page's `controls`. Scope and `avoid` hold all the same.
+    pub async fn perform(&mut self, interaction: &Interaction<usize>) -> Result<Step> {
+        let before = self.begin_step()?;
+        let taken = self.session.perform(interaction).await?;
+        self.end_step(&before, taken, None, None).await
+    }
+
+    /// Takes a recorded action again, both picks at once, on the control that its target has become.
+    /// If there is no such control, or two fit equally well, the outcome is [`Outcome::Blocked`].
+    pub async fn replay(&mut self, record: &Record) -> Result<Step> {
+        let before = self.begin_step()?;
+        let taken = self.session.replay(record).await?;
+        self.end_step(&before, taken, None, None).await
+    }
+
+    /// What the page shows after running on the real clock for `duration` more, with no action. It
+    /// tells whether a step ended too early. It counts as no step, but renews the observation and its mask.
+    pub async fn linger(&mut self, duration: Duration) -> Result<Arc<Page>> {
+        self.begin_step()?;
+        let (_, mut reaction) = self.session.perform(&Interaction::Wait(Wait::RealClock(duration))).await?;
+        if !reaction.is_dead {
+            let (progress, pixels) = self.read(&mut reaction).await?;
+            self.observe(progress.goal.as_deref(), None, pixels);
+        }
+        self.is_busy = false;
+        Ok(self.session.page().clone())
+    }
+
+    /// Gives an environment that has no task a goal, and shows the present page under it.
+    pub fn set_goal(&mut self, goal: Option<String>) -> Result<Arc<Observation>> {
+        let pixels = self.observation.as_ref().ok_or(Error::NeedsReset)?.screenshot.clone();
+        self.goal.clone_from(&goal);
+        Ok(self.observe(goal.as_deref(), None, pixels))
+    }
+
+    /// Whether an episode is running. If not, the next call must be a reset.
+    pub fn is_running(&self) -> bool {
+        self.session.is_running() && !self.is_busy
+    }
+
+    /// The latest observation.
+    pub fn observation(&self) -> Option<&Arc<Observation>> {
+        self.observation.as_ref()
+    }
+
+    /// The settings, with `url` written in full. To show or store them, use [`Config::redacted`].
+    pub fn config(&self) -> &Config {
+        self.session.config()
+    }
+
+    /// How much has been reached since the last reset with a seed.
+    pub fn totals(&self) -> Totals {
+        Totals { functions: self.seen.functions.len(), states: self.seen.states.count() }
+    }
+
+    /// The browser and the app beneath: their scope, secrets, traffic and screenshots.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// As [`session`](Self::session). Take steps through the environment, or its observation goes stale.
+    pub fn session_mut(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
+    /// Adds every step from the next reset on to [`Self::recorded_graph`].
+    pub fn record_graph(&mut self) {
+        self.recording.get_or_insert_default();
+    }
+
+    /// What has been recorded since [`Self::record_graph`].
+    pub fn recorded_graph(&self) -> Option<&StateGraph> {
+        self.recording.as_ref()
+    }
+
+    /// Ends the browser, and the app if it was started here. A later reset starts them again.
+    pub async fn close(&mut self) {
+        self.session.close();
+    }
+
+    fn around(session: Session, task: Option<Box<dyn Task>>) -> Self {
+        let (probe, goal, recording, memory, seen, seed, observation) = Default::default();
+        Self {
+            session,
+            task,
+            probe,
+            goal,
+            recording,
+            memory,
+            seen,
+            seed,
+            episodes: 0,
+            observation,
+            is_busy: false,
+        }
+    }
+
+    fn restart_from(&mut self, seed: u64) {
+        (self.seed, self.episodes, self.seen, self.memory) =
+            (Some(seed), 0, Seen::default(), Memory::default());
+    }
+
+    /// The first episode gets the seed itself, so that a task draws the problem that it is known by.
+    fn episode_seed(&self) -> u64 {
+        let (seed, worker) = (self.seed.unwrap_or_default(), self.config().worker);
+        if self.episodes == 0 && worker == 0 {
+            return seed;
+        }
+        // JavaScript's numbers hold 53 bits.
+        StableHasher::default().number(seed).number(worker.into()).number(self.episodes).finish() >> 11
+    }
+
+    async fn begin(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Start> {
+        self.is_busy = true;
+        match self.config().novelty {
+            Novelty::Episode => self.memory = Memory::default(),
+            Novelty::Run => self.memory.next_episode(),
+        }
+        self.episodes += 1;
+        self.task.iter_mut().for_each(|task| task.begin(seed));
+
+        let mut reaction = self.session.open(start_page, seed, value_seed).await?;
+        self.session.values()?.go_on_from(self.memory.spent_edges.clone());
+        let (progress, pixels) = self.read(&mut reaction).await?;
+        self.recording.iter_mut().for_each(|graph| graph.add_start(self.session.page(), &reaction));
+        self.memory.arrive(self.session.page());
+        self.memory.add_functions(&reaction.functions);
+        self.memory.add_findings(&reaction.signals);
+        let observation = self.observe(progress.goal.as_deref(), None, pixels);
+        self.is_busy = false;
+        let Reaction { functions, signals, suspicions, .. } = reaction;
+        Ok(Start { observation, start_page, seed, functions, signals, suspicions })
+    }
+
+    fn begin_step(&mut self) -> Result<Arc<Observation>> {
+        let before = self.observation.clone().filter(|_| self.is_running()).ok_or(Error::NeedsReset)?;
+        self.is_busy = true;
+        Ok(before)
+    }
+
+    /// Remembers, observes and pays for a step. `chosen` is the policy's action, if it was one.
+    async fn end_step(
+        &mut self,
+        before: &Observation,
+        (mut record, mut reaction): (Record, Reaction),
+        chosen: Option<(Action, Subject)>,
+        pending: Option<Pending>,
+    ) -> Result<Step> {
+        let page = self.session.page().clone();
+        let mut progress = Progress { goal: before.view.goal.clone(), ..Progress::default() };
+        let mut pixels = before.screenshot.clone();
+        let (mut new_state, mut first_visit) = (false, false);
+        if reaction.was_refused && self.task.is_some() {
+            // Notices and failed requests belong to the last step, which has been paid for.
+            progress =
+                self.progress_on(&Page { notices: Vec::new(), failed_requests: 0, ..(*page).clone() })?;
+        } else if !reaction.was_refused && !reaction.is_dead {
+            (progress, pixels) = self.read(&mut reaction).await?;
+            self.seen.states.note(&record);
+            self.memory.distinct_states.note(&record);
+            new_state = self.memory.arrive(&page);
+            first_visit = self.memory.state_visits() == 1;
+        }
+        let new_functions = self.memory.add_functions(&reaction.functions);
+        let new_findings = self.memory.add_findings(&reaction.signals);
+        if record.outcome == Outcome::NoEffect && (new_functions > 0 || progress.success.is_some()) {
+            record.outcome = Outcome::Changed;
+        }
+        self.recording
+            .iter_mut()
+            .for_each(|graph| graph.add_step(&before.view.page, &record, &page, &reaction));
+        let (outcome, obstacle) = (record.outcome, record.obstacle.as_deref());
+        tracing::debug!(obstacle = obstacle.map(printable), "{}: {}", record.description, outcome.name());
+
+        let (verb, subject) = match chosen {
+            Some((action, subject)) => (action.verb_name(), subject),
+            None => (record.interaction.verb_name(), Subject::of_record(&record, &before.view.page)),
+        };
+        let record = Arc::new(record);
+        // Layout 1's models were trained with every first visit as novel, whether or not it pays.
+        let novel = first_visit || new_functions > 0 || new_findings > 0;
+        let past = Past { verb, record: record.clone(), novel, new_functions };
+        let repeated = self.memory.add_step(before.view.state, subject, past) && pending.is_none();
+        let achieved =
+            Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
+        let terminated = reaction.is_dead || progress.success.is_some();
+        let truncated = !terminated && self.memory.steps() >= self.config().max_steps;
+        if terminated || truncated {
+            self.session.end_episode();
+        }
+        self.is_busy = false;
+        Ok(Step {
+            observation: self.observe(progress.goal.as_deref(), pending, pixels),
+            reward: self.config().reward.earned(achieved),
+            terminated,
+            truncated,
+            success: (!self.is_running() && self.task.is_some()).then_some(progress.success == Some(true)),
+            record,
+            was_withheld: reaction.was_withheld,
+            signals: reaction.signals,
+            suspicions: reaction.suspicions,
+            writes: reaction.writes,
+            new_functions,
+            functions: reaction.functions,
+        })
+    }
+
+    /// How the task stands on the page that has just been seen, and its pixels if they are wanted.
+    async fn read(&mut self, reaction: &mut Reaction) -> Result<(Progress, Option<Arc<Array3<u8>>>)> {
+        self.seen.functions.extend(&reaction.functions);
+        self.probe = reaction.probe.take();
+        let progress = self.progress_on(&self.session.page().clone())?;
+        let pixels =
+            if self.config().screenshot { Some(self.session.driver().pixels().await?) } else { None };
+        Ok((progress, pixels.map(Arc::new)))
+    }
+
+    fn progress_on(&mut self, page: &Page) -> Result<Progress> {
+        match &mut self.task {
+            Some(task) => task.judge(page, &self.probe).map_err(Error::Task),
+            None => Ok(Progress { goal: self.goal.clone(), ..Progress::default() }),
+        }
+    }
+
+    fn observe(
+        &mut self,
+        goal: Option<&str>,
+        pending: Option<Pending>,
+        screenshot: Option<Arc<Array3<u8>>>,
+    ) -> Arc<Observation> {
+        let page = self.session.page().clone();
+        self.seen.states.arrive(self.memory.state(), &page);
+        let mut observation = Observation::new(page, goal, pending, &self.memory, self.config());
+        let driver = self.session.driver();
+        if !driver.is_live() && pending.is_none() {
+            observation.restrict(|view, action| driver.knows(action.verb_name(), view.control_of(action)));
+        }
+        self.observation.insert(Arc::new(Observation { screenshot, ..observation })).clone()
+    }
+}

@@ -1,0 +1,107 @@
+//! Which of the app's requests to keep, and what is kept of them.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::SystemTime;
+
+use wildmatch::WildMatchPattern;
+
+use crate::address::local_part;
+use crate::text::quote;
+
+const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+
+/// What to keep of the app's traffic, and how to mark it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Watch {
+    /// The requests to the app's own origins that are kept, with their answers.
+    pub requests: Vec<RequestPattern>,
+    /// A header, with its value, for each request to the app's own origins and no other.
+    pub trace: Option<(String, String)>,
+}
+
+/// Such as `POST /api/orders`. The method may be left out, and `*` stands for any text. The query counts
+/// only if the pattern has one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RequestPattern {
+    method: Option<String>,
+    path: String,
+}
+
+/// A request and its answer, as they went over the network.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Call {
+    /// Such as `POST`.
+    pub method: String,
+    /// The address in full.
+    pub url: String,
+    /// The request's body.
+    pub request: String,
+    /// The answer's status.
+    pub status: u16,
+    /// Where the answer redirects to.
+    pub location: Option<String>,
+    /// The answer's body, unless it is a stream, no text, or too long.
+    pub response: Option<String>,
+    /// When the answer came.
+    pub time: SystemTime,
+}
+
+impl RequestPattern {
+    /// Whether a request fits. `address` is in full, or begins with its path.
+    pub fn matches(&self, method: &str, address: &str) -> bool {
+        let local = if address.starts_with('/') { address } else { local_part(address) };
+        let ends: &[char] = if self.path.contains('?') { &['#'] } else { &['?', '#'] };
+        let local = local.split(ends).next().unwrap_or_default();
+        let plain = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        // In an address `?` stands for itself.
+        let pattern = WildMatchPattern::<'*', '\0'>::new(&plain(&self.path));
+        self.method.as_ref().is_none_or(|own| own == method) && pattern.matches(&plain(local))
+    }
+
+    /// A pattern of the browser's that matches at least the same addresses.
+    pub(crate) fn wide(&self) -> String {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
+        format!("*{}*", self.path.split(|c| !is_plain(c)).next().unwrap_or_default())
+    }
+}
+
+impl FromStr for RequestPattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (method, path) = match text.trim().split_once(char::is_whitespace) {
+            Some((method, path)) if !method.starts_with('/') => (Some(method.to_uppercase()), path.trim()),
+            _ => (None, text.trim()),
+        };
+        match path.starts_with('/') && method.as_deref().is_none_or(|method| METHODS.contains(&method)) {
+            true => Ok(Self { method, path: path.to_owned() }),
+            false => Err(format!("{} is not a request such as POST /api/orders", quote(text))),
+        }
+    }
+}
+
+impl fmt::Display for RequestPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.method.iter().try_for_each(|method| write!(f, "{method} "))?;
+        f.write_str(&self.path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_names_a_method_and_a_whole_path() {
+        let matches =
+            |pattern: &str, method, url| pattern.parse::<RequestPattern>().unwrap().matches(method, url);
+        assert!(matches("post /api/orders", "POST", "http://a/api/orders?x=1"));
+        assert!(matches("/orders/*/items/*", "GET", "http://a/orders/7/items/2"));
+        assert!(matches("GET /订单?id=*", "GET", "http://a/%E8%AE%A2%E5%8D%95?id=7"));
+        assert!(!matches("POST /api/orders", "GET", "http://a/api/orders"));
+        assert!(!matches("/api/orders", "GET", "http://a/api/orders/7"));
+        assert!(!matches("/a*a", "GET", "/a"));
+        assert!("FETCH /a".parse::<RequestPattern>().is_err() && "api/a".parse::<RequestPattern>().is_err());
+    }
+}

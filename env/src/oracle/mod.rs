@@ -1,0 +1,221 @@
+//! Decides which of the things that the driver saw are signs of a bug, and which are only odd.
+
+mod http;
+mod invariants;
+mod links;
+mod shown;
+mod thrown;
+mod typed;
+
+use std::collections::BTreeSet;
+
+use self::links::Links;
+pub(crate) use self::thrown::{
+    is_network_failure, is_programming_error, is_the_browsers_doing, is_told_to_user,
+};
+use self::typed::Typed;
+use crate::action::{Interaction, PageVerb, Verb, Wait};
+use crate::config::{Config, Dialogs, Invariant};
+use crate::driver::{Driver, Evaluation, Reaction};
+use crate::error::Result;
+use crate::network::{Exchange, Purpose};
+use crate::page::{Control, Page};
+use crate::page::{Signal, SignalKind};
+
+/// What a step did, as far as it bears on who is to blame for a missing page.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum Cause {
+    /// The app chose the address.
+    Control,
+    /// We chose it: a start page, a reload.
+    #[default]
+    Revisit,
+    /// As `Revisit`, and the page may come from the cache.
+    Back,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Oracles {
+    invariants: Vec<Invariant>,
+    typed: Typed,
+    cause: Cause,
+    has_written: bool,
+    /// Whether the page may be older than the episode's writes, and so link to what they deleted.
+    is_stale: bool,
+    was_empty: bool,
+    /// Whether the page to be examined is the episode's first.
+    is_start: bool,
+    links: Links,
+    /// The control that this step clicks.
+    clicked: Option<u32>,
+    /// Whether this step backs out of a dialog.
+    dismisses: bool,
+    dismisses_native_dialogs: bool,
+    /// What was wrong with the last page. It is laid to the step that brought it, and to no later one.
+    standing: BTreeSet<String>,
+}
+
+impl Oracles {
+    pub fn new(config: &Config) -> Result<Self> {
+        (1..).zip(&config.invariants).try_for_each(|(number, invariant)| invariant.validate(number))?;
+        let dismisses_native_dialogs = config.dialogs == Dialogs::Dismiss;
+        Ok(Self { invariants: config.invariants.clone(), dismisses_native_dialogs, ..Self::default() })
+    }
+
+    pub fn begin_episode(&mut self) {
+        self.typed.begin_episode();
+        self.standing.clear();
+        self.cause = Cause::Revisit;
+        (self.has_written, self.is_stale, self.was_empty) = (false, false, false);
+        (self.is_start, self.links, self.clicked, self.dismisses) = (true, Links::default(), None, false);
+    }
+
+    /// Takes note of the input that a step is about to give.
+    pub fn expect(&mut self, interaction: &Interaction<&Control>) {
+        match interaction {
+            Interaction::Type(_, value) => self.typed.add(&value.text),
+            Interaction::On(_, Verb::Clear) => self.typed.add(""),
+            _ => {}
+        }
+        let clicked = match interaction {
+            Interaction::On(control, Verb::Click | Verb::DoubleClick) => Some(*control),
+            _ => None,
+        };
+        self.clicked = clicked.map(|control| control.handle);
+        self.dismisses = interaction.is(PageVerb::Escape)
+            || matches!(interaction, Interaction::Keys(_, keys) if keys.iter().any(|it| it.key == "Escape"))
+            || clicked.is_some_and(|control| thrown::dismisses(&control.name));
+        self.cause = match interaction {
+            Interaction::Page(PageVerb::Back) => Cause::Back,
+            Interaction::Page(PageVerb::Reload) | Interaction::Open(_) => Cause::Revisit,
+            _ => Cause::Control,
+        };
+    }
+
+    /// Completes the signals, suspicions and writes of `reaction`.
+    pub async fn examine(&mut self, driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<()> {
+        let is_blank = !self.was_empty && stays_blank(driver, reaction).await?;
+        self.was_empty = is_empty(&reaction.page);
+        self.examine_exchanges(reaction);
+        // Beside an exception or a failed request, a blank page is only the symptom.
+        let is_start = std::mem::take(&mut self.is_start);
+        // An app may need another site to start, as it does with a bundle on a CDN.
+        let is_excused = reaction.blocked_request || (is_start && reaction.lacks_other_site);
+        if is_blank && !is_excused && !reaction.signals.iter().any(|it| it.kind.is_finding()) {
+            reaction.signals.push(shown::blank_page(&reaction.page, is_start));
+        }
+        if !reaction.is_dead {
+            self.examine_link(driver, reaction).await?;
+            self.examine_page(driver, reaction).await?;
+        }
+        self.links = Links::of(&reaction.page);
+        self.sort(reaction);
+        self.typed.note_links(&reaction.page);
+        Ok(())
+    }
+
+    async fn examine_link(&self, driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<()> {
+        let page = &reaction.page;
+        let Some(handle) = self.clicked.filter(|handle| self.links.may_be_dead(*handle, page)) else {
+            return Ok(());
+        };
+        if reaction.blocked_request || reaction.signals.iter().any(|it| it.kind.is_finding()) {
+            return Ok(());
+        }
+        let headings = driver.texts(links::HEADINGS).await?;
+        let is_excused = self.is_stale || !reaction.writes.is_empty() || self.typed.is_in_address(&page.url);
+        let dead = self.links.dead_link(handle, page, &headings);
+        reaction.signals.extend(dead.filter(|_| !is_excused));
+        Ok(())
+    }
+
+    fn examine_exchanges(&mut self, reaction: &mut Reaction) {
+        let mut exchanges = std::mem::take(&mut reaction.exchanges);
+        for exchange in
+            exchanges.iter_mut().filter(|it| it.purpose == Purpose::Call && self.clicked.is_some())
+        {
+            if self.links.is_followed_by(exchange) {
+                exchange.purpose = Purpose::Page;
+            }
+        }
+        reaction.writes = exchanges.iter().filter_map(Exchange::write).collect();
+        self.has_written |= !reaction.writes.is_empty();
+        let went_back = self.cause == Cause::Back && self.has_written;
+        for exchange in &exchanges {
+            let is_excused = self.is_stale
+                || went_back
+                || (exchange.purpose == Purpose::Page && self.cause != Cause::Control)
+                || self.typed.is_in_address(&exchange.url);
+            reaction.signals.extend(exchange.signal(is_excused));
+        }
+        let has_told_user = !reaction.page.errors.is_empty() || !reaction.page.notices.is_empty();
+        let was_dismissed = self.dismisses || (self.dismisses_native_dialogs && reaction.had_dialog);
+        for signal in &mut reaction.signals {
+            if thrown::is_cancellation(signal, was_dismissed)
+                || exchanges.iter().any(|exchange| exchange.is_refusal_behind(signal, has_told_user))
+            {
+                signal.kind = SignalKind::ConsoleError;
+            }
+        }
+        reaction.signals.extend(http::double_submit(&exchanges));
+        if reaction.navigated {
+            self.is_stale = went_back;
+        }
+    }
+
+    async fn examine_page(&mut self, driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<()> {
+        let page = &mut reaction.page;
+        let mut wrong = shown::bad_texts(page, |word| self.typed.has_word(word));
+        for invariant in &self.invariants {
+            // An error page is not the page that the expression was written for.
+            let evaluation =
+                match invariant.holds.as_deref().filter(|_| page.status.is_none_or(|it| it < 400)) {
+                    Some(expression) => driver.evaluate(expression).await?,
+                    None => Evaluation::Unknown,
+                };
+            wrong.extend(invariant.check(evaluation, page)?);
+        }
+        let before = std::mem::replace(&mut self.standing, wrong.iter().map(Signal::fingerprint).collect());
+        wrong.retain(|signal| !before.contains(&signal.fingerprint()));
+        if !reaction.blocked_request {
+            reaction.signals.extend(wrong);
+            return Ok(());
+        }
+        // It stands all the same, or the next step would be blamed for what our blocking did.
+        let broken = wrong.iter().filter(|signal| signal.kind.is_finding());
+        page.warnings.extend(
+            broken.map(|it| format!("{}, but after a blocked request that is no finding", it.message)),
+        );
+        Ok(())
+    }
+
+    /// Parts findings from suspicions, and keeps one signal of each bug.
+    fn sort(&self, reaction: &mut Reaction) {
+        let mut seen = BTreeSet::new();
+        for mut signal in std::mem::take(&mut reaction.signals) {
+            signal.typed = self.typed.found_in(&signal);
+            if seen.insert(signal.fingerprint()) {
+                let is_finding = signal.kind.is_finding();
+                if is_finding { &mut reaction.signals } else { &mut reaction.suspicions }.push(signal);
+            }
+        }
+    }
+}
+
+fn is_empty(page: &Page) -> bool {
+    page.text.is_empty() && page.controls.is_empty()
+}
+
+/// Whether the page shows nothing, even after it has been given time to draw.
+async fn stays_blank(driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<bool> {
+    let seems_blank = |reaction: &Reaction| {
+        let page = &reaction.page;
+        let is_served = page.url.starts_with("http") && page.status.is_some_and(|status| status < 300);
+        !reaction.is_dead && is_empty(page) && is_served && !page.loading && page.pending_requests == 0
+    };
+    if !seems_blank(reaction) || !driver.draws_nothing().await? {
+        return Ok(false);
+    }
+    reaction.follow_with(driver.perform(&Interaction::Wait(Wait::Request)).await?);
+    Ok(seems_blank(reaction) && driver.draws_nothing().await?)
+}

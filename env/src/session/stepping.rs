@@ -1,0 +1,177 @@
+//! Takes one interaction: checks that it is allowed, gives it to the driver, and records what became of it.
+
+use super::Session;
+use crate::action::{Interaction, Outcome, PageVerb, Record, Value, Verb, Wait};
+use crate::driver::Reaction;
+use crate::error::{Error, Result};
+use crate::page::{Control, Flag, Page, Role};
+use crate::secrets::{MASK, names_secret};
+use crate::text::quote;
+
+impl Session {
+    /// Does `interaction` to the present [`page`](Self::page), and waits until that has finished reacting.
+    ///
+    /// One that scope or the page does not allow is no error: its outcome is [`Outcome::Blocked`].
+    pub async fn perform(&mut self, interaction: &Interaction<usize>) -> Result<(Record, Reaction)> {
+        self.values()?;
+        let before = self.page.clone();
+        let missing = |index| Error::InvalidSetting(format!("the page has no control number {index}"));
+        let on_controls =
+            interaction.try_map(|index| before.controls.get(*index).ok_or_else(|| missing(*index)))?;
+        let mut record = Record::new(&before, &self.without_secrets(interaction.clone(), &before));
+        let on_controls = match self.permit(on_controls, &before) {
+            Ok(permitted) => permitted,
+            Err(obstacle) => return Ok(refused(record, obstacle)),
+        };
+
+        let values = self.values.take().ok_or(Error::NeedsReset)?;
+        let reacted = match self.driver.is_live() {
+            true => self.act(&on_controls).await,
+            false => self.driver.perform(&on_controls).await,
+        };
+        let mut reaction = reacted.map_err(|error| self.secrets.lock().mask_error(error))?;
+        if !reaction.is_dead {
+            self.arrive(&mut reaction, &values);
+            self.values = Some(values);
+        }
+        let clicked = on_controls.control().filter(|_| on_controls.verb() == Some(Verb::Click));
+        reaction.signals.iter_mut().for_each(|signal| signal.note_click(clicked.copied()));
+        record.outcome = outcome_of(&before, &self.page, &reaction);
+        record.obstacle = reaction.obstacle.take();
+        Ok((record, reaction))
+    }
+
+    /// Does a recorded interaction again, on the control that its target has become. If there is no such
+    /// control, or two fit equally well, the outcome is [`Outcome::Blocked`].
+    pub async fn replay(&mut self, record: &Record) -> Result<(Record, Reaction)> {
+        let page = self.page.clone();
+        let values = self.values()?;
+        let mut interaction = match record.interaction.try_map(|target| target.locate(&page)) {
+            Ok(located) => located,
+            Err(obstacle) => return Ok(refused(record.clone(), obstacle)),
+        };
+        if let Interaction::Type(index, value) = &mut interaction
+            && let field = &page.controls[*index]
+            && field.usable()
+        {
+            match value.text.as_str() {
+                MASK => *value = values.plausible(&page, field),
+                recorded => value.text = values.remake(&value.recipe, recorded, &page, field),
+            }
+        }
+        self.perform(&interaction).await
+    }
+
+    async fn act(&mut self, interaction: &Interaction<&Control>) -> Result<Reaction> {
+        let _guard = self.hold_app().await?;
+        self.oracles.expect(interaction);
+        let reaction = self.driver.perform(interaction).await?;
+        let mut reaction = self.keep_login(reaction).await?;
+        self.examine(&mut reaction).await?;
+        Ok(reaction)
+    }
+
+    /// `interaction` as it may be shown and stored.
+    fn without_secrets(&self, mut interaction: Interaction<usize>, page: &Page) -> Interaction<usize> {
+        match &mut interaction {
+            Interaction::Type(index, Value { text, recipe }) => {
+                let is_password = page.controls[*index].is_password();
+                if recipe.is_empty() {
+                    if is_password {
+                        self.secrets.add(text);
+                    }
+                    *text = self.secrets.masked(text);
+                }
+                // A replay takes such a value from the user's data again.
+                let key = recipe.strip_prefix("data:");
+                if (is_password && (key.is_some() || recipe == "repeat")) || key.is_some_and(names_secret) {
+                    *text = MASK.to_owned();
+                }
+            }
+            Interaction::Open(address) => *address = self.secrets.masked(address),
+            _ => {}
+        }
+        interaction
+    }
+
+    /// `interaction` as the driver needs it, or why it cannot be done.
+    fn permit<'a>(
+        &self,
+        mut interaction: Interaction<&'a Control>,
+        page: &'a Page,
+    ) -> Result<Interaction<&'a Control>, String> {
+        let presses = |key: &str| match &interaction {
+            Interaction::Keys(_, keys) => keys.iter().any(|chord| chord.key == key),
+            other => key == "Enter" && other.verb() == Some(Verb::Enter),
+        };
+        let focused = || page.controls.iter().find(|control| control.is(Flag::Focused));
+        let activated = || focused().filter(|_| presses("Enter") || presses(" "));
+        if let Some(control) = interaction.control().copied().or_else(activated) {
+            if !control.usable() {
+                return Err(format!("{control} is disabled, covered or out of scope"));
+            }
+            let submits = presses("Enter") && !matches!(control.role, Role::Button | Role::Link);
+            if submits && page.forbids_enter_in(control) {
+                return Err(format!("the form of {control} is out of scope"));
+            }
+        }
+        match &mut interaction {
+            Interaction::On(_, verb) | Interaction::Masked(verb) if verb.takes_argument() => {
+                return Err(format!("{} lacks its argument", quote(verb.name())));
+            }
+            Interaction::Masked(verb) => return Err(format!("{} lacks its control", quote(verb.name()))),
+            Interaction::Select(list, option) => {
+                let alike =
+                    || list.choices().filter(|(_, text)| *text == option.text).map(|(index, _)| index);
+                let found = alike().find(|index| option.index == Some(*index)).or(alike().next());
+                option.index =
+                    Some(found.ok_or_else(|| format!("{list} has no option {}", quote(&option.text)))?);
+            }
+            Interaction::Open(address) => {
+                let start = self.scope.start();
+                let is_web = |url: &url::Url| start.scheme() == "file" || url.scheme().starts_with("http");
+                *address = start.join(address).ok().filter(is_web).ok_or("it is no web address")?.into();
+                if address.contains(MASK) {
+                    return Err("its address holds a secret".into());
+                }
+            }
+            Interaction::Page(PageVerb::Wait) if page.loading => return Ok(Interaction::Wait(Wait::Request)),
+            _ => {}
+        }
+        Ok(interaction)
+    }
+}
+
+fn refused(record: Record, obstacle: String) -> (Record, Reaction) {
+    (Record { outcome: Outcome::Blocked, obstacle: Some(obstacle), ..record }, Reaction::of_refusal())
+}
+
+fn outcome_of(before: &Page, after: &Page, reaction: &Reaction) -> Outcome {
+    if !reaction.signals.is_empty() {
+        Outcome::Error
+    } else if reaction.obstacle.is_some() {
+        Outcome::Blocked
+    } else if reaction.navigated || before.url != after.url {
+        Outcome::Navigated
+    } else if reaction.had_effect || differs(before, after, reaction.reacted) {
+        Outcome::Changed
+    } else {
+        Outcome::NoEffect
+    }
+}
+
+/// Text that changes by itself, as a clock does, is no effect of the action. Nor is a move of the focus.
+fn differs(before: &Page, after: &Page, reacted: bool) -> bool {
+    let state = |control: &Control| {
+        let mut flags = control.flags;
+        flags.set(Flag::Focused, false);
+        (control.role, flags)
+    };
+    let same =
+        |(a, b): (&Control, &Control)| state(a) == state(b) && a.value == b.value && a.rect[1] == b.rect[1];
+    before.controls.len() != after.controls.len()
+        || !before.controls.iter().zip(&after.controls).all(same)
+        || before.scroll.top != after.scroll.top
+        || after.notices.iter().any(|notice| !before.notices.contains(notice))
+        || (reacted && before.text != after.text)
+}

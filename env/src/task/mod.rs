@@ -1,0 +1,39 @@
+//! Tasks: a goal, a reward and an ending laid over a page.
+
+mod miniwob;
+
+use serde_json::Value;
+
+pub use self::miniwob::MiniWob;
+use crate::page::Page;
+
+/// A problem posed on a page. Without one, an environment rewards exploring alone.
+pub trait Task: Send + Sync {
+    /// The task's part inside the page, if it has one: the source of a JavaScript module that
+    /// declares `pageTask`, an object as described by `PageTask` in `env/page/types.d.ts`.
+    fn script(&self) -> Option<&str> {
+        None
+    }
+
+    /// Says that an episode is about to begin. Its `seed` follows from that of the reset, so a task that
+    /// draws its goals from it repeats.
+    fn begin(&mut self, _seed: u64) {}
+
+    /// Judges the page after a reset and after each step. `probe` is what the script's `read()`
+    /// returned, or null. An `Err` says why the task cannot go on, and ends the step as an error.
+    ///
+    /// A masked action and the first of two picks leave the page alone. They are judged on the last page
+    /// and probe, so that no step is free.
+    fn judge(&mut self, page: &Page, probe: &Value) -> Result<Progress, String>;
+}
+
+/// How a task stands.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Progress {
+    /// The instruction for the agent.
+    pub goal: Option<String>,
+    /// What the last step earned.
+    pub reward: f32,
+    /// Once the task has ended, whether it succeeded.
+    pub success: Option<bool>,
+}
