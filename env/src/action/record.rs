@@ -1,5 +1,6 @@
 //! An interaction that was taken, and how it is stored.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::flat::{PageVerb, Verb};
@@ -32,7 +33,8 @@ named_enum! {
 }
 
 /// An interaction that was taken, as history and reports keep it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 #[serde(into = "StoredRecord", try_from = "StoredRecord")]
 pub struct Record {
     /// What was done, with secrets masked. A second pick is recorded as the whole of what it completed.
@@ -81,20 +83,33 @@ impl Record {
 }
 
 /// A record in files and in Python.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Step")]
 struct StoredRecord {
+    /// Such as `click`, `type` or `back`. `visit` opens the address in `value`, `keys` presses the keys in it,
+    /// and `stroke` drags the pointer through its points.
     verb: String,
+    /// The action in plain words.
     description: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Target")]
     target: Option<Target>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// What the target was dropped on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Target")]
     onto: Option<Target>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// The text typed, the option chosen or the file's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
     value: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// How the value was made, so that a fresh one can be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
     recipe: Option<String>,
     outcome: Outcome,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// What was in the way, if it was blocked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
     obstacle: Option<String>,
 }
 

@@ -13,9 +13,10 @@ const TIE: f32 = 0.01;
 const LONGEST_ADDRESS: usize = 80;
 
 /// The features by which a control is found again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Target {
     /// Its identity when it was recorded.
+    #[schemars(with = "u32")]
     pub id: ControlId,
     /// Its role.
     pub role: Role,
@@ -31,6 +32,7 @@ pub struct Target {
     pub neighbours: [String; 2],
     /// Whether no other control had its name.
     #[serde(default)]
+    #[schemars(!default)]
     pub unique: bool,
 }
 

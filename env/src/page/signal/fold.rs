@@ -1,4 +1,4 @@
-//! Takes out of messages, routes and file names what differs between occurrences of one bug.
+//! Normalizes messages, routes and file names: removes what differs between occurrences of one bug.
 
 use std::sync::LazyLock;
 
@@ -7,17 +7,17 @@ use regex::{Captures, Regex};
 
 use crate::text::{fold_address, printable};
 
-/// Words whose number names another piece of code, where that of `issue7` names a record.
+/// Words whose number is part of a name (`oauth2`), and not the id of a record (`issue7`).
 const NUMBERED_NAMES: [&str; 19] = [
     "api", "base", "ec", "h", "http", "ipv", "level", "md", "mp", "oauth", "phase", "s", "saml", "sha",
     "stage", "step", "tab", "utf", "version",
 ];
 
-/// Keys of a query whose word tells one script which page to serve.
+/// Query keys whose value selects the page that a script serves, as in `?action=edit`.
 pub const COMMAND_KEYS: [&str; 12] =
     ["action", "cmd", "do", "mode", "module", "op", "page", "route", "section", "tab", "task", "view"];
 
-/// Keys that choose the code which serves a request, too.
+/// More such keys, which select the code that handles a request.
 const CONTROLLER_KEYS: [&str; 6] = ["act", "c", "controller", "option", "r", "template"];
 
 pub(super) fn pattern(source: &str) -> Regex {

@@ -5,17 +5,18 @@ use std::hash::Hasher;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    EvidenceSource, Signal, SignalKind, fold, former, is_script_file, page_route, split_frame, split_position,
+    EvidenceSource, Signal, SignalKind, fold, is_script_file, legacy_id, page_route, split_frame,
+    split_position,
 };
 use crate::text::{StableHasher, fold_address};
 
 /// How far an edit may have moved an exception of which only the position is known.
 const MOST_LINES_MOVED: u32 = 200;
 const MOST_COLUMNS_MOVED: u32 = 2000;
-/// A longer name is taken for one that no minifier gave.
+/// A longer function name is assumed not to come from a minifier.
 const LONGEST_MINIFIED_NAME: usize = 2;
 
-/// How two signals compare. Only `Same` lets a baseline excuse one for the other.
+/// How two signals compare. A baseline entry covers a signal only if they are the `Same`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
     /// Two bugs.
@@ -28,7 +29,7 @@ pub enum Match {
     Same,
 }
 
-/// What tells a bug from others, in any run, on any port and in any build of the app.
+/// What distinguishes a bug from others, in any run, on any port and in any build of the app.
 ///
 /// Baselines and reports store it. A part that is absent was not known, or does not apply to the kind.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -51,7 +52,7 @@ pub struct Identity {
     position: Option<[u32; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     code: Option<Code>,
-    /// Nothing else tells two causes of a blank page, a hang or a crash on one route apart.
+    /// The button that was clicked. Nothing else separates two blank pages, hangs or crashes on one route.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     button: Option<String>,
     /// The ids that domgym 0.1 may have given it.
@@ -65,7 +66,7 @@ pub struct Identity {
 pub struct Code {
     /// A hash of its words, and of the names of the functions around it.
     pub(crate) shape: String,
-    /// Whether it has no name, and too few words of its own to tell it from other code.
+    /// Whether it has no name, and too few distinctive words to identify it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_generic: bool,
     /// How many copies of it come before it: statements in its function, or functions in its file.
@@ -105,7 +106,7 @@ impl Identity {
             position: None,
             code: None,
             button: signal.button.clone(),
-            former_ids: former::ids(signal),
+            former_ids: legacy_id::ids(signal),
         };
         let command = |url: &str| (!url.is_empty()).then(|| fold::command(url, typed));
         match kind {
@@ -131,7 +132,7 @@ impl Identity {
         identity
     }
 
-    /// What the two are to each other. The order does not matter.
+    /// Whether the two are the same bug. The order does not matter.
     pub fn compare(&self, other: &Self) -> Match {
         let is_on_same_page = || {
             agree(&self.command, &other.command)
@@ -140,7 +141,7 @@ impl Identity {
         let same_if = |holds: bool| if holds && is_on_same_page() { Match::Same } else { Match::Different };
         match self.kind {
             kind if kind != other.kind => Match::Different,
-            // One that has a name may be rewritten, and one that is kept may be renamed.
+            // The user may edit an invariant's expression or its name, and it is still the same one.
             SignalKind::Invariant => same_if(self.place == other.place || self.is_named_as(other)),
             _ if self.message != other.message => Match::Different,
             _ if self.is_of_script() => self.compare_code(other),
@@ -151,16 +152,16 @@ impl Identity {
         }
     }
 
-    /// Whether it is the bug that has shown in all these ways.
+    /// Whether it is the same bug as the one that has all these `variants`.
     ///
-    /// Once a typed segment has stood for one name in a route, it stands for no second one.
+    /// A typed route segment matches any name, but only one name in each finding.
     pub fn is_among(&self, variants: &[Self]) -> bool {
         let matches = || variants.iter().map(|variant| self.compare(variant));
         variants.iter().any(|variant| self.repeats(variant))
             || (matches().any(|it| it == Match::Same) && matches().all(|it| it != Match::Different))
     }
 
-    /// Whether it is the same bug, and tells nothing more about it.
+    /// Whether it is the same bug, and adds nothing to what `other` says about it.
     pub fn repeats(&self, other: &Self) -> bool {
         let spelled = |identity: &Self| identity.place.replace(['{', '}'], "");
         let is_request_alike =
@@ -292,7 +293,7 @@ fn agree(a: &Option<String>, b: &Option<String>) -> bool {
     a.is_none() || b.is_none() || a == b
 }
 
-/// A typed segment stands for any name, if the route goes on after it: `/{mine}/import` is `/demo/import`.
+/// A typed segment matches any name, if the route goes on after it: `/{mine}/import` is `/demo/import`.
 /// At the end it does not, since `/users/{ann}` is seldom served by the code of `/users/new`.
 fn is_same_route(a: &str, b: &str) -> bool {
     let (a, b): (Vec<_>, Vec<_>) = (a.split('/').collect(), b.split('/').collect());

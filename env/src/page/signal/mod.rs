@@ -1,8 +1,8 @@
 //! Signs of a bug in the app.
 
 mod fold;
-mod former;
 mod identity;
+mod legacy_id;
 
 use std::hash::Hasher;
 
@@ -43,7 +43,7 @@ named_enum! {
         BadText,
         /// A suspicion: one action sent the same POST twice, and both were accepted.
         DoubleSubmit,
-        /// A suspicion: a control does nothing. It takes many steps to tell, so no step reports it.
+        /// A suspicion: a control does nothing. This takes several clicks to detect, so no single step reports it.
         DeadControl,
     }
 }
@@ -121,7 +121,7 @@ pub struct Signal {
     pub place: String,
     /// The JavaScript stack, innermost call first.
     pub stack: Vec<String>,
-    /// What backs it up.
+    /// What was captured with it.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
     /// The parts of the message and of the page's address that the agent typed, which its identity leaves out.
@@ -157,7 +157,7 @@ impl Signal {
         }
     }
 
-    /// What tells its bug from others.
+    /// What distinguishes its bug from others.
     pub fn identity(&self) -> Identity {
         Identity::of(self)
     }
@@ -167,7 +167,7 @@ impl Signal {
         self.identity().id()
     }
 
-    /// Takes note of what its step clicked. Where code has no name, the button helps to tell it.
+    /// Notes what its step clicked. The button helps to identify a bug in anonymous code.
     pub(crate) fn note_click(&mut self, clicked: Option<&Control>) {
         let button = clicked.filter(|control| matches!(control.role, Role::Button | Role::MenuItem));
         if matches!(self.kind, SignalKind::BlankPage | SignalKind::Hang | SignalKind::Crash) {
@@ -202,12 +202,12 @@ pub(crate) fn is_script_file(path: &str) -> bool {
     ["js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "svelte", "coffee"].contains(&extension)
 }
 
-/// Parts `app.js:10:4` into the file and `:10:4`, whose digits must not be folded.
+/// Splits `app.js:10:4` into the file and `:10:4`, whose digits must not be folded.
 fn split_position(place: &str) -> (&str, &str) {
     place.split_at(place.rmatch_indices(':').nth(1).map_or(place.len(), |(index, _)| index))
 }
 
-/// Parts `pay (app.js:10:4)` into the function, which may have no name, and the place.
+/// Splits `pay (app.js:10:4)` into the function, which may have no name, and the place.
 fn split_frame(frame: &str) -> (&str, &str) {
     frame.strip_suffix(')').and_then(|frame| frame.split_once(" (")).unwrap_or(("", frame))
 }
