@@ -16,6 +16,17 @@ const BESIDE_WORDS: [&str; 18] = [
     "sign up", "signup", "register", "account", "password", "forgot", "remember", "terms", "privacy", "help",
     "support", "back", "resend", "code", "verify", "注册", "隐私", "验证",
 ];
+/// Parts of the addresses and titles of the public pages around a login.
+const PUBLIC_PARTS: [&str; 20] = [
+    "login", "log in", "log-in", "sign", "auth", "regist", "password", "forgot", "reset", "recover", "terms",
+    "privacy", "legal", "about", "help", "contact", "登录", "注册", "密码", "隐私",
+];
+const REFUSAL_PARTS: [&str; 8] =
+    ["wrong", "invalid", "incorrect", "failed", "denied", "try again", "错误", "失败"];
+/// Parts of the names of a login form's buttons that do not submit it.
+const ASIDE_PARTS: [&str; 8] = ["forgot", "reset", "show", "cancel", "close", "back", "忘记", "取消"];
+/// A page that only says that the login was refused has no more bytes of text than this.
+const REFUSAL_LENGTH: usize = 500;
 /// A login page has no more than this besides its form and links: a choice of language, single sign-on.
 const OTHER_CONTROLS: usize = 4;
 /// With more controls or text than these, a page has other business, unless its name says otherwise.
@@ -69,6 +80,16 @@ impl Page {
         self.uncovered().any(|control| !control.leads_in() && !says(&control.name, &BESIDE_WORDS))
     }
 
+    /// Whether its title or its `path` marks it as a public page around a login, such as the sign-up page.
+    pub fn is_around_login(&self, path: &str) -> bool {
+        mentions(path, &PUBLIC_PARTS) || mentions(&self.title, &PUBLIC_PARTS)
+    }
+
+    /// Whether it says little more than that a login was refused.
+    pub fn refuses_login(&self) -> bool {
+        self.text.len() <= REFUSAL_LENGTH && mentions(&self.text, &REFUSAL_PARTS)
+    }
+
     fn offers_only_login(&self) -> bool {
         let is_main = |control: &Control| says_log_in(&control.name) && !control.is(Flag::Navigation);
         self.uncovered().any(is_main) && !self.offers_more_than_login()
@@ -81,6 +102,11 @@ impl Page {
 }
 
 impl Control {
+    /// Whether, in a login form, it is a button that submits the form.
+    pub fn submits_login(&self) -> bool {
+        self.role == Role::Button && !mentions(&self.name, &ASIDE_PARTS)
+    }
+
     /// Whether, on a login page, it asks who is there or takes the login a step further.
     pub fn leads_in(&self) -> bool {
         match &self.field {
@@ -98,6 +124,11 @@ pub(crate) fn says_log_in(text: &str) -> bool {
 /// The path and the fragment: a query may name the login page only to come back to it.
 pub(crate) fn route(url: &str) -> String {
     local_part(url).split('#').filter_map(|part| part.split('?').next()).collect::<Vec<_>>().join(" ")
+}
+
+fn mentions(text: &str, parts: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    parts.iter().any(|part| text.contains(part))
 }
 
 fn says(text: &str, phrases: &[&str]) -> bool {
