@@ -61,6 +61,8 @@ def test_a_later_run_starts_from_it_even_if_it_is_read_only(shell: Shell, app: A
     assert sorted(earlier.iterdir()) == files
 
 
-def test_its_report_serves_as_a_baseline(shell: Shell, app: App) -> None:
-    assert shell.explore(app.url, "--baseline=done/report.json", steps=8).returncode == 0
+@pytest.mark.parametrize("baseline", ["done/report.json", "known.yaml"])
+def test_its_report_and_its_baseline_file_excuse_its_findings(shell: Shell, app: App, baseline: str) -> None:
+    shutil.copy(STORED.parent / "known.yaml", shell.folder)
+    assert shell.explore(app.url, f"--baseline={baseline}", steps=8).returncode == 0
     assert [it["known"] for it in shell.report()["findings"]] == [True, True]
