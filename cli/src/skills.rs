@@ -63,7 +63,7 @@ impl Hunter for Explorer {
         let (time, out) = (Some(time), Some(out.to_owned()));
         let options = RunOptions { time, confirm_time: time, steps, seed, out, ..self.0.clone() };
         let mut progress = TerminalProgress::default();
-        let report = domgym_hunt::run(settings, &options, &mut Interrupts::none(), &mut progress)
+        let report = domgym_hunt::run(settings, &options, None, &mut Interrupts::none(), &mut progress)
             .await?
             .into_report()?;
         let summary = |finding: &Finding| FindingSummary {

@@ -15,4 +15,4 @@ mod testing;
 pub mod triage;
 
 pub use self::progress::Progress;
-pub use self::run::{Finished, run};
+pub use self::run::{Finished, PolicyFactory, run};

@@ -61,6 +61,9 @@ pub struct RunOptions {
         "The confidence, 0 to 1, from which a rule acts instead of the model [default: {DEFAULT_THRESHOLD}]"
     ))]
     pub threshold: Option<f32>,
+    /// Let the policy act alone, without the search that steers it to what is untried
+    #[arg(long = "no-search", num_args = 0, default_missing_value = "false", help_heading = "Policy")]
+    pub search: Option<bool>,
     /// The file that the settings were read from.
     #[arg(skip)]
     pub config_file: Option<PathBuf>,
@@ -91,6 +94,9 @@ pub enum PolicyKind {
     Rules,
     Model,
     Random,
+    /// The caller's own, which no flag or key can name.
+    #[value(skip)]
+    Custom,
 }
 
 /// When exploring stops: at whichever limit comes first. There is at least one.
@@ -123,6 +129,7 @@ impl RunOptions {
             model: self.model.or(fallback.model),
             rules: self.rules.or(fallback.rules),
             threshold: self.threshold.or(fallback.threshold),
+            search: self.search.or(fallback.search),
         }
     }
 
@@ -188,6 +195,11 @@ impl RunOptions {
             PolicyKind::Rules => Box::new(RulePolicy::new(rules()?, seed)),
             PolicyKind::Model => Box::new(ModelPolicy::new(model()?, seed)),
             PolicyKind::Random => Box::new(Random::new(seed)),
+            PolicyKind::Custom => {
+                return Err(Error::usage("a custom policy is not stored with its run").with_hint(
+                    "pass the policy to domgym.explore() again, or choose another with --policy",
+                ));
+            }
         })
     }
 

@@ -14,16 +14,20 @@ use domgym_check::settings::Settings;
 use domgym_check::text::counted;
 use domgym_env::text::{StableHasher, printable, shorten};
 use domgym_env::{Config, Env};
+use domgym_policy::Policy;
 
 use crate::explore::{Explorer, explore};
 use crate::graph::Graph;
-use crate::options::RunOptions;
+use crate::options::{PolicyKind, RunOptions};
 use crate::progress::Progress;
 use crate::store::folder::RunFolder;
 use crate::store::format::{Cause, Ending, Finding, Heading, Hindered, Report};
 use crate::store::state::{Call, Event};
 use crate::triage::baseline::{Baseline, Updated};
 use crate::triage::{Expected, Judge, Queue, Usual};
+
+/// Makes one worker's policy from a seed. An error from that policy ends the run.
+pub type PolicyFactory<'a> = &'a mut dyn FnMut(u64) -> Result<Box<dyn Policy>>;
 
 /// A run whose report has been written.
 pub struct Finished {
@@ -58,16 +62,19 @@ struct Earlier {
     findings: Vec<Finding>,
 }
 
-/// Explores an app, and confirms what it finds.
+/// Explores an app, and confirms what it finds. `policies` replaces the policy that `options` name.
 ///
 /// Once the start page has loaded, a report is written however the run ends, with an error too.
 pub async fn run(
     settings: &Settings,
     options: &RunOptions,
+    policies: Option<PolicyFactory<'_>>,
     interrupts: &mut Interrupts,
     progress: &mut dyn Progress,
 ) -> Result<Finished> {
     options.validate()?;
+    let policy = if policies.is_some() { Some(PolicyKind::Custom) } else { options.policy };
+    let options = &RunOptions { policy, ..options.clone() };
     let ignore = Ignore::new(&options.ignore)?;
     let baseline = Baseline::load(options.baseline.as_deref(), options.occasion.update_baseline)?;
     let earlier = options.occasion.from.as_deref().map(|from| Earlier::read(from, &baseline)).transpose()?;
@@ -78,7 +85,7 @@ pub async fn run(
     // Short enough to type, and to pass through JavaScript's numbers.
     let seed = options.seed.unwrap_or_else(|| rand::random_range(0..1_000_000));
     let stretch_seed = stretch_seed(seed, resumed.as_ref().map_or(0, |folder| folder.ledger.episodes));
-    let mut explorers = explorers(settings, options, stretch_seed)?;
+    let mut explorers = explorers(settings, options, policies, stretch_seed)?;
     for option in options.unused() {
         tracing::warn!("`{option}` means nothing to the {} policy", options.policy.unwrap_or_default());
     }
@@ -262,14 +269,23 @@ fn stretch_seed(seed: u64, episodes: u64) -> u64 {
     if episodes == 0 { seed } else { StableHasher::default().number(seed).number(episodes).finish() >> 11 }
 }
 
-fn explorers(settings: &Settings, options: &RunOptions, seed: u64) -> Result<Vec<Explorer>> {
+fn explorers(
+    settings: &Settings,
+    options: &RunOptions,
+    mut policies: Option<PolicyFactory>,
+    seed: u64,
+) -> Result<Vec<Explorer>> {
     let explorer = |number: u32| {
         let mut env = Env::new(Config { worker: settings.env.worker + number, ..settings.env.clone() })?;
-        let policy = options.load_policy(stretch_seed(seed, number.into()))?;
+        let policy = match (&mut policies, stretch_seed(seed, number.into())) {
+            (Some(make), seed) => make(seed)?,
+            (None, seed) => options.load_policy(seed)?,
+        };
         Ok(Explorer {
             auditor: Auditor::attach(&settings.audits, &mut env)?,
             env,
             policy,
+            search: options.search.unwrap_or(true),
             seed,
             start: None,
             start_time: Duration::ZERO,

@@ -15,7 +15,8 @@ pub async fn explore(
     Configuration { settings, run }: &Configuration,
     interrupts: &mut Interrupts,
 ) -> Result<Report> {
-    let finished = domgym_hunt::run(settings, run, interrupts, &mut TerminalProgress::default()).await?;
+    let finished =
+        domgym_hunt::run(settings, run, None, interrupts, &mut TerminalProgress::default()).await?;
     let report = &finished.report;
     terminal::print(&summary(report, &finished.folder, Paint::stdout()))?;
     let has_no_verdict =

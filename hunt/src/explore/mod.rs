@@ -34,6 +34,8 @@ pub struct Explorer {
     pub env: Env,
     pub auditor: Auditor,
     pub policy: Box<dyn Policy>,
+    /// False if the policy acts alone.
+    pub search: bool,
     /// Of its first episode.
     pub seed: u64,
     /// That episode, if it has begun.

@@ -23,6 +23,7 @@ pub struct Worker<'a, 'h> {
     policy: &'a mut dyn Policy,
     hunt: &'a Hunt<'h>,
     guide: Guide,
+    search: bool,
     observation: Arc<Observation>,
     offers: Vec<(Action, Offer)>,
     steps: usize,
@@ -45,7 +46,7 @@ enum Mishap {
 
 impl<'a, 'h> Worker<'a, 'h> {
     pub async fn run(number: u32, explorer: &'a mut Explorer, hunt: &'a Hunt<'h>) -> Result<()> {
-        let Explorer { env, auditor, policy, seed, start, .. } = explorer;
+        let Explorer { env, auditor, policy, search, seed, start, .. } = explorer;
         let start_pages = env.config().start_pages.len() + 1;
         let mut turn = number as usize;
         let mut start = match start.take() {
@@ -55,6 +56,7 @@ impl<'a, 'h> Worker<'a, 'h> {
         let (mut route, mut false_starts) = (None, 0);
         while hunt.spent().is_none() {
             let mut worker = Worker::begin(number, env, auditor, policy.as_mut(), hunt, &start)?;
+            worker.search = *search;
             let (ended, steps) = (worker.episode(route.take()).await, worker.steps);
             let failure = match ended {
                 Ok(next) => {
@@ -107,6 +109,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             policy,
             hunt,
             guide,
+            search: true,
             observation,
             offers,
             steps: 0,
@@ -122,7 +125,9 @@ impl<'a, 'h> Worker<'a, 'h> {
         while self.may_step() {
             let length = self.env.config().max_steps as usize;
             let steps = [length.saturating_sub(self.steps), length];
-            let advice = {
+            let advice = if !self.search {
+                Advice::Free { barred: Vec::new() }
+            } else {
                 let graph = &mut self.hunt.folder.borrow_mut().ledger.graph;
                 self.guide.advise(graph, &self.observation, &self.offers, steps)
             };
@@ -180,13 +185,14 @@ impl<'a, 'h> Worker<'a, 'h> {
             Source::Random => Decider::Random,
         };
         let double = doubled(&self.hunt.folder.borrow().ledger.graph.tries, &self.observation.view, action);
-        let step = match double.filter(|_| !self.guide.has_edge_value() && self.may_double_click()) {
-            Some(record) => {
-                reason += "; made a double click, to see whether it writes twice";
-                self.advance(Move::Replay(&record)).await?
-            }
-            None => self.advance(Move::Act(action)).await?,
-        };
+        let step =
+            match double.filter(|_| self.search && !self.guide.has_edge_value() && self.may_double_click()) {
+                Some(record) => {
+                    reason += "; made a double click, to see whether it writes twice";
+                    self.advance(Move::Replay(&record)).await?
+                }
+                None => self.advance(Move::Act(action)).await?,
+            };
         self.follow(&step, Decided { source, confidence, reason })
     }
 
