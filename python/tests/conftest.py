@@ -1,7 +1,9 @@
 """Fixtures shared by the Python tests, which all drive a real Chromium on loopback."""
 
+import os
 import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -11,8 +13,19 @@ import pytest
 
 from support.apps.basic import NOTES, App
 from support.apps.checkout import Checkout
+from support.paths import ROOT
 from support.server import Server
 from support.shell import Shell
+
+
+def pytest_configure() -> None:
+    """Where bytecode is turned off, as in many CI images, keep it in a cache of our own.
+
+    uv installs none, so each process that a test starts would spend seconds on compiling PyTorch.
+    """
+    if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+        sys.dont_write_bytecode = False
+        sys.pycache_prefix = os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache" / "bytecode")
 
 
 @pytest.hookimpl(tryfirst=True)
