@@ -216,7 +216,9 @@ mod tests {
     use super::*;
 
     fn may_visit(config: &Config, url: &str) -> bool {
-        Scope::new(config).unwrap().may_visit(&Url::parse(url).unwrap())
+        Scope::new(&Config { read_only: true, ..config.clone() })
+            .unwrap()
+            .may_visit(&Url::parse(url).unwrap())
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod identifying;
 mod judging;
 mod painting;
 mod seeing;
+mod session;
 mod settling;
 mod starting;
 mod support;
