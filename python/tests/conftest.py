@@ -30,14 +30,18 @@ def pytest_configure() -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Keep tests that share a slow fixture in one process: those of a file, and all that read the demo."""
+    """Plan a parallel run so that no fixture is made twice, and no long test is left for the end.
+
+    xdist starts with the groups, and hands out the other tests one by one, in this order.
+    """
     for item in items:
-        group = (
-            "demo"
-            if "demo" in getattr(item, "fixturenames", ())
-            else f"{item.path.parent.name}-{item.path.stem}"
-        )
-        item.add_marker(pytest.mark.xdist_group(group))
+        # pytest has no public way to ask for the scope of a test's fixtures.
+        fixtures = item._fixtureinfo.name2fixturedefs
+        if "demo" in fixtures:
+            item.add_marker(pytest.mark.xdist_group("demo"))
+        elif any(definitions[-1].scope == "module" for definitions in fixtures.values()):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
 
 
 @pytest.fixture

@@ -20,7 +20,9 @@ def test_docstrings(name):
 
 def test_the_page_on_tasks(notes_url, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (DOCS / "reference/tasks.md").read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (DOCS / "reference/tasks.md").read_text(encoding="utf-8"), re.DOTALL
+    )
     exec("".join(blocks).replace("localhost:3000", notes_url), {})
     printed = capsys.readouterr().out
     assert "0 textbox Note" in printed

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import pytest
+
 from support.apps.basic import BROKEN, COUNTER, App
 from support.reports import all_bytes
 from support.shell import Shell, assert_refused
@@ -53,6 +55,7 @@ def test_the_demo_confirms_every_planted_bug_with_the_fewest_steps(demo: Shell) 
         assert all((demo.folder / "run" / name).read_bytes()[1:4] == b"PNG" for name in pictures.values())
 
 
+@pytest.mark.long
 def test_the_healthy_shop_has_no_findings(shell: Shell) -> None:
     run = shell.run("demo", "--healthy", "--out=run", "--time=1h")
     assert (run.returncode, shell.report()["findings"]) == (0, [])

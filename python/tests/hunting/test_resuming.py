@@ -8,6 +8,8 @@ import time
 from contextlib import closing
 from typing import Any
 
+import pytest
+
 from support.apps.basic import BROKEN, App
 from support.reports import all_bytes
 from support.shell import Shell, assert_refused, wait_until
@@ -22,6 +24,7 @@ def stored_steps(shell: Shell) -> list[Any]:
     return [event["step"]["line"] for event in events if "step" in event]
 
 
+@pytest.mark.long
 def test_a_run_killed_at_random_moments_resumes_each_time(shell: Shell, app: App) -> None:
     app.html = BROKEN
     call = ["explore", app.url, "--out=run", "--seed=1", "--time=1h", "--resume"]

@@ -186,6 +186,7 @@ def test_the_report_outlives_a_baseline_that_cannot_be_written(shell: Shell, ans
     assert "baseline was not updated" in (shell.folder / "run" / "summary.md").read_text()
 
 
+@pytest.mark.long
 def test_known_findings_leave_room_and_a_dropped_one_is_never_clean(shell: Shell, app: App) -> None:
     """Ten buttons throw 60 different errors each."""
     app.html = "".join(f"<button onclick='burst(`{name}`)'>{name}</button>" for name in "abcdefghij")

@@ -2,6 +2,9 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from support.paths import COMMAND
 from support.reports import playwright, read_report
@@ -50,6 +53,7 @@ def verdicts(folder, name, **variables):
     return {title: STILL_THERE in error or error for _, title, error in results}
 
 
+@pytest.mark.long
 def test_each_hidden_failure_fails_its_test_until_it_is_fixed(tmp_path):
     with (
         Server({"/closed": Response(500)}) as bad_api,
@@ -59,9 +63,11 @@ def test_each_hidden_failure_fails_its_test_until_it_is_fixed(tmp_path):
     ):
         findings = explore(tmp_path, 30, url=buggy.url)
         assert len(findings) == 8, [finding["message"] for finding in findings]
-        failing = verdicts(tmp_path, "buggy")
+        with ThreadPoolExecutor() as pool:
+            fixed = pool.submit(verdicts, tmp_path, "healthy", DOMGYM_URL=healthy.url)
+            failing = verdicts(tmp_path, "buggy")
         assert failing == dict.fromkeys(failing, True)
-        assert verdicts(tmp_path, "healthy", DOMGYM_URL=healthy.url) == dict.fromkeys(failing, "")
+        assert fixed.result() == dict.fromkeys(failing, "")
 
 
 def test_a_test_draws_the_runs_numbers_and_keeps_headers_and_writes_to_the_app(tmp_path):

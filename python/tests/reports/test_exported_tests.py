@@ -4,6 +4,8 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from support.reports import assert_satisfies_schema, playwright, read_report
 from support.shell import demo_shop, run_domgym
 
@@ -76,6 +78,7 @@ def step(verb, role, name, value=None, **features):
     return {"verb": verb, "description": verb, "target": target, "value": value, "outcome": "changed"}
 
 
+@pytest.mark.long
 def test_every_gesture_is_taken_and_only_the_tests_own_bug_fails_it(serve, tmp_path):
     buggy_url, healthy_url = (serve({"/": f"<script>BUGGY = {flag}</script>{GESTURES}"}) for flag in (1, 0))
     gestures = [

@@ -192,6 +192,7 @@ def test_steps_and_practice_go_to_the_tasks_that_still_fail():
     assert 0 < recalled.count(1) < 100
 
 
+@pytest.mark.long
 def test_the_command_learns_click_button_and_exports_it(tmp_path):
     options = ["--task", "click-button", "--steps", "2304", "--seed", "1", "--eval-episodes", "60"]
     done = subprocess.run(

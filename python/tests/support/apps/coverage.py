@@ -46,6 +46,7 @@ worker.onmessage = async function shown({ data }) {
 POLICY = f"default-src 'none'; script-src 'self' 'unsafe-eval' '{digest(INLINE)}'; worker-src blob:"
 PAGES = {
     "/syntax": f"""<head><meta http-equiv="Content-Security-Policy" content="{POLICY}"></head>
+        <p>Scripts</p>
         <script src="/library.js" integrity="{digest(LIBRARY, "sha384")}"></script>
         <script type="application/json" id="packed">{PACKED}</script>
         <script>window.blocked = function () {{}}</script>
