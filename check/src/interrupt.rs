@@ -1,8 +1,10 @@
 //! Ctrl-C, SIGTERM and SIGHUP, caught so that a command can write its report and close its browser.
 
 use std::io::IsTerminal;
+use std::sync::Arc;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Notify;
 
 use crate::error::{Error, Result};
 
@@ -21,6 +23,7 @@ pub struct Interrupts {
     keyboard: Option<Signal>,
     terminate: Option<Signal>,
     hangup: Option<Signal>,
+    manual: Arc<Notify>,
 }
 
 impl Interrupts {
@@ -32,6 +35,7 @@ impl Interrupts {
             keyboard: Some(catch(SignalKind::interrupt())?),
             terminate: Some(catch(SignalKind::terminate())?),
             hangup: (!outlives_its_terminal()).then(|| catch(SignalKind::hangup())).transpose()?,
+            ..Self::default()
         })
     }
 
@@ -40,12 +44,18 @@ impl Interrupts {
         Self::default()
     }
 
+    /// Lets such a program ask for [`Interrupt::Terminate`], with `notify_one`.
+    pub fn manual(stop: Arc<Notify>) -> Self {
+        Self { manual: stop, ..Self::default() }
+    }
+
     /// Waits for the next request.
     pub async fn next(&mut self) -> Interrupt {
         tokio::select! {
             () = receive(&mut self.keyboard) => Interrupt::Keyboard,
             () = receive(&mut self.terminate) => Interrupt::Terminate,
             () = receive(&mut self.hangup) => Interrupt::Terminate,
+            () = self.manual.notified() => Interrupt::Terminate,
         }
     }
 

@@ -1,13 +1,14 @@
-//! The `domgym` command.
+//! The `domgym` command: its flags, the configuration file and all that it prints.
 
 #![allow(missing_docs, reason = "this crate is not a public API")]
 // The compiler needs this to lay out the futures of the commands.
 #![recursion_limit = "256"]
 
-mod args;
 mod commands;
 mod config;
 mod demo;
+mod flags;
+pub mod library;
 pub mod logging;
 mod mcp;
 mod progress;
@@ -15,27 +16,94 @@ mod skills;
 mod terminal;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use clap::Parser;
+use clap::{ArgAction, Parser, Subcommand};
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
-use domgym_hunt::store::format::Report;
+use domgym_check::runner;
 
-use self::args::{Cli, Command};
 use self::commands::{doctor, explore, init, inspect, login, replay, report};
-pub use self::config::env_settings;
-pub use self::skills::Setup;
+use self::flags::ConfigArgs;
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 nothing wrong, 1 confirmed findings, 2 a wrong call or file, 3 could not run.";
+
+/// Explores web apps for bugs, and trains the policies that do it.
+#[derive(Debug, Parser)]
+#[command(name = "domgym", version, after_help = EXIT_CODES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Say on standard error why it does what it does; -vv adds detail
+    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "Logging")]
+    verbose: u8,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Explore an app and report its bugs. It presses Delete too: use a test copy
+    #[command(after_help = EXIT_CODES)]
+    Explore(Box<explore::ExploreArgs>),
+    /// Take a run's findings again, to see whether they are fixed
+    #[command(
+        after_help = "Exit codes: 0 fixed, 1 still there or still failing, 2 a wrong call or file, 3 the steps can no longer be followed."
+    )]
+    Replay(replay::ReplayArgs),
+    /// Run scenarios, and judge them by evidence from the API, the database and the logs
+    #[command(
+        after_help = "Exit codes: 0 all passed, 1 some failed or are unverified, 2 a wrong call or file, 3 could not run."
+    )]
+    Check {
+        #[command(flatten)]
+        options: runner::CheckOptions,
+        #[command(flatten)]
+        config: ConfigArgs,
+    },
+    /// Serve the skills to a language-model agent, over MCP on standard input and output
+    Mcp(mcp::McpArgs),
+    /// Show what the agent sees on a page and may do there
+    Inspect(inspect::InspectArgs),
+    /// Write a run's HTML, JUnit, Markdown and Playwright files anew from its report.json
+    Report {
+        /// The run's folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Explore a small built-in shop that has planted bugs
+    Demo(demo::DemoArgs),
+    /// Write a commented domgym.yaml in the working folder
+    Init(init::InitArgs),
+    /// Log in by hand in a window, as single sign-on needs, and save the login for later runs
+    Login(login::LoginArgs),
+    /// Check the browser, ONNX Runtime and the shipped model
+    Doctor(ConfigArgs),
+    /// Train a policy with masked PPO and export it as ONNX
+    #[command(disable_help_flag = true)]
+    Train {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
+        args: Vec<OsString>,
+    },
+    /// Measure a policy on MiniWoB++ tasks or apps, with confidence intervals
+    #[command(disable_help_flag = true)]
+    Eval {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
+        args: Vec<OsString>,
+    },
+}
 
 /// Runs the command with `args`, which do not include the program's name, and returns its exit code.
 ///
 /// It takes over SIGINT and SIGTERM for the rest of the process's life.
 pub fn main(args: Vec<OsString>) -> u8 {
-    logging::init(0);
     let exit = match Cli::try_parse_from(std::iter::once("domgym".into()).chain(args)) {
-        Ok(cli) => block_on(dispatch(cli.command)).unwrap_or_else(|error| {
-            terminal::complain(&error);
-            error.exit
-        }),
+        Ok(cli) => {
+            logging::init(cli.verbose);
+            block_on(dispatch(cli.command)).unwrap_or_else(|error| {
+                terminal::error(&error);
+                error.exit
+            })
+        }
         Err(message) => {
             // This is also how help and the version come. A closed pipe is no reason to fail.
             let _ = message.print();
@@ -45,58 +113,31 @@ pub fn main(args: Vec<OsString>) -> u8 {
     exit as u8
 }
 
-fn block_on(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+/// Runs a command on the calling thread.
+pub fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Error::could_not_run(format!("cannot start: {error}")))?;
-    let exit = runtime.block_on(command);
+    // A command's future is large, and the thread's stack may not be.
+    let result = runtime.block_on(Box::pin(command));
     // A thread that is reading standard input cannot be stopped, and must not be waited for.
     runtime.shutdown_background();
-    exit
+    result
 }
 
 async fn dispatch(command: Command) -> Result<Exit> {
     match command {
-        Command::Explore(args) => {
-            let settings = args.settings()?;
-            Ok(explore::explore(&settings, &mut Interrupts::catch()?).await?.exit())
+        Command::Explore(args) => Ok(explore::explore(&args.configuration()?).await?.exit()),
+        Command::Replay(args) => replay::replay(&args).await,
+        Command::Check { options, config } => {
+            runner::check(&options, config.settings()?, &mut Interrupts::catch()?, terminal::print).await
         }
-        Command::Replay(args) => {
-            let report = Report::read(&args.folder)?;
-            let settings = args.settings(&report)?;
-            Interrupts::catch()?
-                .guard(replay::replay(&args.folder, &report, args.finding.as_deref(), &settings))
-                .await?
-        }
-        Command::Check(args) => {
-            domgym_check::runner::check(
-                &args.options,
-                args.setup.settings()?.settings,
-                &mut Interrupts::catch()?,
-                terminal::print,
-            )
-            .await
-        }
-        Command::Mcp(args) => {
-            let settings = args.copy.apply(args.app.settings_with_any_url()?);
-            crate::mcp::serve(args.options, settings, &mut Interrupts::catch()?).await
-        }
-        Command::Inspect(args) => {
-            let config = args.app.settings()?.settings.env;
-            inspect::inspect(config, args.json, &mut Interrupts::catch()?).await
-        }
+        Command::Mcp(args) => mcp::serve(args).await,
+        Command::Inspect(args) => inspect::inspect(&args).await,
         Command::Init(args) => init::init(&args),
-        Command::Login(args) => login::login(args, &mut Interrupts::catch()?).await,
+        Command::Login(args) => login::login(args).await,
         Command::Report { folder } => report::rewrite(&folder),
-        Command::Doctor(args) => {
-            let config = args.settings()?.settings.env;
-            Interrupts::catch()?.guard(doctor::doctor(&config)).await?
-        }
-        Command::Demo(args) if args.serve => {
-            demo::serve(args.edition(), args.port, args.data.as_deref(), &mut Interrupts::catch()?).await
-        }
-        Command::Demo(args) => {
-            demo::explore(args.edition(), args.port, args.settings(), &mut Interrupts::catch()?).await
-        }
+        Command::Doctor(args) => Interrupts::catch()?.guard(doctor::doctor(&args.settings()?.env)).await?,
+        Command::Demo(args) => demo::demo(args).await,
         Command::Train { .. } => Err(Error::usage("training is run by the Python package")
             .with_hint("run `domgym train --help`, with `train` as the first argument")),
         Command::Eval { .. } => Err(Error::usage("evaluation is run by the Python package")

@@ -40,6 +40,6 @@ impl<S: Subscriber> Layer<S> for Stderr {
             return terminal::warn(&text);
         }
         let source = Paint::stderr().faint(format_args!("{level:>5} {target}:"));
-        terminal::tell(&format!("{source} {}", printable(&text)));
+        terminal::status(&format!("{source} {}", printable(&text)));
     }
 }

@@ -20,11 +20,11 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
 use crate::config::Configuration;
+use crate::flags::{AppArgs, TestCopyArg};
 use crate::terminal;
 
-/// The doc comments here are the help text.
 #[derive(Debug, clap::Args)]
-pub struct McpOptions {
+pub struct McpArgs {
     /// A new or empty folder for evidence and the report [default: a new one in ./domgym-runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -34,6 +34,10 @@ pub struct McpOptions {
     /// Serve nothing, and print a SKILL.md
     #[arg(long)]
     skill_md: bool,
+    #[command(flatten)]
+    app: AppArgs,
+    #[command(flatten)]
+    copy: TestCopyArg,
 }
 
 /// Clients give up on a call that is silent for a minute, some sooner.
@@ -44,19 +48,19 @@ struct Server {
     /// Says which configuration is in force.
     notice: String,
     /// Whether there is none, and no tool's result has said so yet.
-    owes_notice: AtomicBool,
+    is_notice_due: AtomicBool,
 }
 
-pub async fn serve(
-    options: McpOptions,
-    configuration: Configuration,
-    interrupts: &mut Interrupts,
-) -> Result<Exit> {
+pub async fn serve(args: McpArgs) -> Result<Exit> {
+    let mut configuration = Configuration::load(args.app.config.file.as_deref())?;
+    args.app.apply(&mut configuration.settings);
+    configuration.settings.env.test_copy |= args.copy.test_copy;
+    let mut interrupts = Interrupts::catch()?;
     let file = configuration.settings.file.clone();
-    let toolbox = Arc::new(crate::skills::toolbox(configuration, options.out)?);
+    let toolbox = Arc::new(crate::skills::toolbox(configuration, args.out)?);
     let serving = async {
-        if options.manifest || options.skill_md {
-            let text = if options.manifest {
+        if args.manifest || args.skill_md {
+            let text = if args.manifest {
                 format!("{:#}\n", toolbox.manifest())
             } else {
                 skill_md(toolbox.skills())
@@ -68,7 +72,7 @@ pub async fn serve(
         if file.is_none() {
             terminal::warn(&notice);
         }
-        let running = Server { toolbox: toolbox.clone(), notice, owes_notice: file.is_none().into() }
+        let running = Server { toolbox: toolbox.clone(), notice, is_notice_due: file.is_none().into() }
             .serve(rmcp::transport::stdio())
             .await
             .map_err(|error| failed(error.to_string()))?;
@@ -104,7 +108,7 @@ impl ServerHandler for Server {
         let call = async {
             tokio::select! {
                 answer = call => answer,
-                never = tell_of_progress(&request.name, &context) => match never {},
+                never = report_progress(&request.name, &context) => match never {},
             }
         };
         let answer = context.ct.run_until_cancelled(call).await;
@@ -119,7 +123,7 @@ impl ServerHandler for Server {
             .content
             .extend(picture.map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png")));
         // Not every client shows the model the instructions, or the user what is printed.
-        if self.owes_notice.swap(false, Ordering::Relaxed) {
+        if self.is_notice_due.swap(false, Ordering::Relaxed) {
             result.content.push(ContentBlock::text(&self.notice));
         }
         Ok(result.into())
@@ -140,7 +144,7 @@ fn notice_about(file: Option<&Path>) -> String {
 }
 
 /// Tells a client that has asked for it how many seconds the call has taken, until this is dropped.
-async fn tell_of_progress(skill: &str, context: &RequestContext<RoleServer>) -> std::convert::Infallible {
+async fn report_progress(skill: &str, context: &RequestContext<RoleServer>) -> std::convert::Infallible {
     let began = Instant::now();
     while let Some(token) = context.meta.get_progress_token() {
         tokio::time::sleep(PROGRESS_INTERVAL).await;

@@ -34,13 +34,13 @@ impl Progress for TerminalProgress {
             bar.set_message(status);
         } else if self.last_line.get_or_insert_with(Instant::now).elapsed() >= PLAIN_INTERVAL {
             self.last_line = Some(Instant::now());
-            terminal::tell(&format!("  {activity}: {status}"));
+            terminal::status(&format!("  {activity}: {status}"));
         }
     }
 
     fn tell(&mut self, line: &str) {
         self.last_line.get_or_insert_with(Instant::now);
-        terminal::tell(line);
+        terminal::status(line);
     }
 
     fn found(&mut self, signal: &Signal) {
@@ -48,7 +48,7 @@ impl Progress for TerminalProgress {
         if self.announced <= MAX_ANNOUNCED {
             let message = printable(&shorten(&signal.message, MESSAGE_LENGTH));
             let kind = Paint::stderr().caution(signal.kind.name());
-            terminal::tell(&format!("  saw {kind}: {message}"));
+            terminal::status(&format!("  saw {kind}: {message}"));
         }
     }
 }

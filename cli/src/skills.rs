@@ -1,4 +1,4 @@
-//! Assembles the skills: their settings, and the explorer behind `explore` and `replay`.
+//! Gives the skills `explore` and `replay` the explorer, which their own crate cannot depend on.
 
 use std::path::{Path, PathBuf};
 
@@ -14,37 +14,6 @@ use domgym_hunt::triage::baseline::Baseline;
 
 use crate::config::Configuration;
 use crate::progress::TerminalProgress;
-
-/// Where a [`Toolbox`] gets its settings.
-#[derive(Debug, Default)]
-pub struct Setup {
-    /// A configuration file. Without one, `settings` stand in.
-    pub config: Option<PathBuf>,
-    /// What such a file would hold, as JSON.
-    pub settings: String,
-    /// The start page.
-    pub url: Option<String>,
-    /// The folder for evidence and reports.
-    pub out: Option<PathBuf>,
-    /// A running browser's debugging address, and the id of the tab to work in.
-    pub tab: Option<(String, String)>,
-}
-
-impl Setup {
-    pub fn start(self) -> Result<Toolbox> {
-        let mut configuration = match &self.config {
-            Some(file) => Configuration::load(Some(file))?,
-            None => domgym_env::files::parse_yaml(&self.settings)
-                .map_err(|cause| Error::usage(cause.strip_prefix("line 1: ").unwrap_or(&cause)))?,
-        };
-        let env = &mut configuration.settings.env;
-        env.url = self.url.unwrap_or(env.url.clone());
-        if let Some((endpoint, tab)) = self.tab {
-            env.join_tab(endpoint, tab);
-        }
-        toolbox(configuration, self.out)
-    }
-}
 
 pub fn toolbox(Configuration { settings, run }: Configuration, out: Option<PathBuf>) -> Result<Toolbox> {
     Toolbox::start(settings, out, Box::new(Explorer(run)))

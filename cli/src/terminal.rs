@@ -1,4 +1,4 @@
-//! Writing to stdout and stderr: colour where it shows, and no panic when nobody is reading.
+//! Writes results to stdout and all else to stderr, with no panic when nobody is reading.
 
 use std::io::{self, ErrorKind, Write};
 use std::sync::{Mutex, PoisonError};
@@ -23,7 +23,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 /// Writes one line to stderr, above the progress bar if there is one.
-pub fn tell(line: &str) {
+pub fn status(line: &str) {
     // There is nowhere left to say that stderr is closed.
     let write = || drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
     let bar = BAR.lock().unwrap_or_else(PoisonError::into_inner).as_ref().and_then(WeakProgressBar::upgrade);
@@ -37,14 +37,14 @@ pub fn set_bar(bar: WeakProgressBar) {
 
 /// Writes `warning: …` to stderr.
 pub fn warn(message: &str) {
-    tell(&format!("{} {}", Paint::stderr().caution("warning:"), printable(message)));
+    status(&format!("{} {}", Paint::stderr().caution("warning:"), printable(message)));
 }
 
 /// Writes `error: …` and `hint: …` to stderr.
-pub fn complain(error: &Error) {
+pub fn error(error: &Error) {
     let paint = Paint::stderr();
-    tell(&format!("{} {}", paint.bad("error:"), printable(&error.message)));
+    status(&format!("{} {}", paint.bad("error:"), printable(&error.message)));
     if let Some(hint) = &error.hint {
-        tell(&format!("{} {}", paint.strong("hint:"), printable(hint)));
+        status(&format!("{} {}", paint.strong("hint:"), printable(hint)));
     }
 }

@@ -7,12 +7,13 @@ Importing the package registers `DomGym/Explore-v0`, `DomGym/MiniWoB-v0`, `DomGy
 import gymnasium
 
 from . import _native, graphs, layout, trajectories, views, wrappers
-from ._gymnasium import let_text_through_array_conversion
-from ._packages import announce_onnx_runtime
+from ._gymnasium import patch_array_conversion
+from ._packages import locate_onnx_runtime
 from .agent import Agent
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
 from .errors import AppError, BrowserError, DomGymError, ModelError, NotDoneError, RulesError, UsageError
 from .evaluation import evaluate
+from .exploration import explore
 from .policies import Decision, Hybrid, Policy
 from .procedural import ProceduralEnv
 from .scenarios import CheckReport, ScenarioEnv, check
@@ -42,6 +43,7 @@ __all__ = [
     "UsageError",
     "check",
     "evaluate",
+    "explore",
     "graphs",
     "layout",
     "miniwob_tasks",
@@ -51,26 +53,14 @@ __all__ = [
 ]
 __version__ = _native.VERSION
 
-announce_onnx_runtime()
-let_text_through_array_conversion()
+locate_onnx_runtime()
+patch_array_conversion()
 
-# The envs enforce the order of calls themselves, with a typed error.
-gymnasium.register(
-    "DomGym/Explore-v0",
-    entry_point="domgym.envs:ExploreEnv",
-    vector_entry_point="domgym.vector:make_explore",
-    order_enforce=False,
-)
-gymnasium.register(
-    "DomGym/MiniWoB-v0",
-    entry_point="domgym.envs:MiniWoBEnv",
-    vector_entry_point="domgym.vector:make_miniwob",
-    order_enforce=False,
-)
-gymnasium.register(
-    "DomGym/Procedural-v0",
-    entry_point="domgym.procedural:ProceduralEnv",
-    vector_entry_point="domgym.vector:make_procedural",
-    order_enforce=False,
-)
-gymnasium.register("DomGym/Scenario-v0", entry_point="domgym.scenarios:ScenarioEnv", order_enforce=False)
+for _name, _env, _vector in (
+    ("Explore", "domgym.envs:ExploreEnv", "domgym.vector:make_explore"),
+    ("MiniWoB", "domgym.envs:MiniWoBEnv", "domgym.vector:make_miniwob"),
+    ("Procedural", "domgym.procedural:ProceduralEnv", "domgym.vector:make_procedural"),
+    ("Scenario", "domgym.scenarios:ScenarioEnv", None),
+):
+    # The envs enforce the order of calls themselves, with a typed error.
+    gymnasium.register(f"DomGym/{_name}-v0", _env, vector_entry_point=_vector, order_enforce=False)

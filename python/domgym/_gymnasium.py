@@ -42,7 +42,7 @@ def check_options(options: Mapping[str, Any] | None, *known: str) -> None:
         )
 
 
-def let_text_through_array_conversion() -> None:
+def patch_array_conversion() -> None:
     """`NumpyToTorch` and its kin convert `info` too. They garble text, and raise on an array of objects."""
     # Without `array-api-compat` there are no such wrappers.
     with contextlib.suppress(gymnasium.error.DependencyNotInstalled, ImportError):

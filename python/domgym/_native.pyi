@@ -5,34 +5,12 @@ from typing import Any, Literal, SupportsIndex, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = [
-    "DEFAULT_THRESHOLD",
-    "ELEMENT_COLUMNS",
-    "HISTORY_COLUMNS",
-    "HISTORY_ROWS",
-    "LAYOUT_VERSION",
-    "PAGE_COLUMNS",
-    "PAGE_VERBS",
-    "VERBS",
-    "VERSION",
-    "Chaperone",
-    "Env",
-    "Game",
-    "Hybrid",
-    "Policy",
-    "Skills",
-    "Vector",
-    "main",
-    "model_bytes",
-    "redacted",
-    "set_runtime_library",
-    "settings_file",
-]
-
 _Floats = NDArray[np.float32]
 _Flags = NDArray[np.bool_]
+_Start = tuple[dict[str, _Floats], dict[str, Any]]
+_Step = tuple[dict[str, _Floats], float, bool, bool, dict[str, Any]]
 _Batch = tuple[dict[str, NDArray[Any]], NDArray[np.float64], _Flags, _Flags, dict[str, Any]]
-_Referee = Callable[[str, int | None], tuple[str | None, float, bool | None]]
+_TaskAdapter = Callable[[str, int | None], tuple[str | None, float, bool | None]]
 
 VERSION: str
 DEFAULT_THRESHOLD: float
@@ -44,6 +22,8 @@ HISTORY_COLUMNS: list[str]
 VERBS: list[str]
 PAGE_VERBS: list[str]
 
+def explore(keywords: str, act: Callable[[dict[str, Any], NDArray[np.int8]], int] | None) -> str: ...
+def init_logging(verbosity: int) -> None: ...
 def main(arguments: list[str]) -> int: ...
 def model_bytes(model: str) -> bytes: ...
 def redacted(changes: str) -> str: ...
@@ -64,14 +44,12 @@ class Skills:
     def close(self) -> None: ...
 
 @final
-class Game:
-    def __new__(cls, path: Path) -> Game: ...
+class ScenarioTask:
+    def __new__(cls, path: Path) -> ScenarioTask: ...
     def settings(self, changes: str) -> str: ...
     def steps(self) -> int: ...
-    def reset(self, env: Env, seed: int | None) -> tuple[dict[str, _Floats], dict[str, Any]]: ...
-    def step(
-        self, env: Env, action: SupportsIndex | None
-    ) -> tuple[dict[str, _Floats], float, bool, bool, dict[str, Any]]: ...
+    def reset(self, env: Env, seed: int | None) -> _Start: ...
+    def step(self, env: Env, action: SupportsIndex | None) -> _Step: ...
     def finish(self, env: Env) -> None: ...
 
 @final
@@ -80,11 +58,11 @@ class Env:
         cls,
         changes: str,
         miniwob: tuple[Path, str] | None = None,
-        referee: _Referee | None = None,
+        task: _TaskAdapter | None = None,
         graph: str | None = None,
     ) -> Env: ...
-    def reset(self, seed: int | None) -> tuple[dict[str, _Floats], dict[str, Any]]: ...
-    def step(self, action: SupportsIndex) -> tuple[dict[str, _Floats], float, bool, bool, dict[str, Any]]: ...
+    def reset(self, seed: int | None) -> _Start: ...
+    def step(self, action: SupportsIndex) -> _Step: ...
     def mask(self) -> NDArray[np.int8]: ...
     def describe(self, action: SupportsIndex) -> str: ...
     def view_json(self) -> str: ...

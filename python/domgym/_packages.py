@@ -8,7 +8,7 @@ from . import _native
 from .errors import UsageError
 
 
-def announce_onnx_runtime() -> None:
+def locate_onnx_runtime() -> None:
     """Tell the core where the `onnxruntime` wheel keeps its library, if it is installed."""
     # ONNX Runtime starts its telemetry as it loads, before any call could turn it off.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

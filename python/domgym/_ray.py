@@ -16,7 +16,7 @@ _CONNECT_SECONDS = 10
 def connected(address: str) -> Iterator[int]:
     """Join the cluster at `HOST:PORT`, or with `auto` this machine's, and give its count of processors."""
     if address != "auto":
-        _knock(address)
+        _check_reachable(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray
@@ -32,7 +32,7 @@ def connected(address: str) -> Iterator[int]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Ray itself would try for many minutes."""
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")

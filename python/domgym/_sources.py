@@ -13,7 +13,7 @@ from ._provenance import redacted_address
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv
 from .errors import UsageError
 from .procedural import ProceduralEnv
-from .vector import numbered
+from .vector import worker_settings
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Source:
 
     def open(self, settings: Mapping[str, Any], index: int = 0) -> BrowserEnv:
         """The env at `index` among those of a run."""
-        own = numbered(self.name, settings, index)
+        own = worker_settings(self.name, settings, index)
         if self.kind == "procedural":
             return ProceduralEnv(**own)
         if self.kind == "graph":
@@ -38,12 +38,13 @@ class Source:
         return MiniWoBEnv(self.name, **own) if self.kind == "task" else ExploreEnv(self.name, **own)
 
 
-def gather(
+def find_sources(
     tasks: Sequence[str], urls: Sequence[str], graph_paths: Sequence[str | os.PathLike[str]], procedural: bool
 ) -> list[Source]:
     """One source for each entry. A folder stands for the graphs in it."""
-    sources = [Source("task", task) for task in listed(tasks)] + [Source("url", url) for url in listed(urls)]
-    for path in map(Path, listed(graph_paths)):
+    sources = [Source("task", task) for task in as_list(tasks)]
+    sources += [Source("url", url) for url in as_list(urls)]
+    for path in map(Path, as_list(graph_paths)):
         files = sorted(path.glob(f"*{graphs.SUFFIX}")) if path.is_dir() else [path]
         if not files:
             raise UsageError(f"{path} holds no graph", "record one with `domgym train URL --record`")
@@ -51,7 +52,7 @@ def gather(
     return sources + [Source("procedural", "procedural")] * procedural
 
 
-def listed(entries: Any) -> Any:
+def as_list(entries: Any) -> Any:
     """One name or path stands for a list of one."""
     return [entries] if isinstance(entries, str | os.PathLike) else entries
 

@@ -59,7 +59,7 @@ class Agent:
                 f"url must be an address, not {type(url).__name__}", "for a Playwright page, use page="
             )
         self._url, self._page, self._cdp = url, page, cdp
-        self._settings = json.dumps(json.loads(as_json(settings)), ensure_ascii=False)
+        self._settings = as_json(settings)
         self._files = [None if path is None else Path(path) for path in (config, out)]
         self._skills: _native.Skills | None = None
         self._is_open = page is not None

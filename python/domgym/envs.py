@@ -20,7 +20,7 @@ from ._gymnasium import check_options, implied_settings
 from ._packages import miniwob_pages
 from .errors import DomGymError, UsageError
 from .layout import Observation
-from .tasks import Referee, Task
+from .tasks import Task, TaskAdapter
 from .views import Page, Record, View
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         settings: dict[str, Any],
         render_mode: str | None,
         miniwob: tuple[Path, str] | None = None,
-        referee: Referee | None = None,
+        task: TaskAdapter | None = None,
         graph: str | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
@@ -72,7 +72,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         self._viewer: Viewer | None = None
         implied = implied_settings(type(self), arguments)
         self._arguments = {**arguments, **implied, "render_mode": render_mode}
-        self._core = _native.Env(as_json(settings | implied), miniwob, referee, graph)
+        self._core = _native.Env(as_json(settings | implied), miniwob, task, graph)
         weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config
@@ -132,7 +132,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         if self._viewer.has_window:
             self._viewer.show(self._frame())
         else:
-            self._viewer.tell(self.view())
+            self._viewer.print_caption(self.view())
         return None
 
     def close(self) -> None:
@@ -228,7 +228,7 @@ class ExploreEnv(BrowserEnv):
         if self.task is None:
             super().__init__(arguments, settings, render_mode)
         else:
-            super().__init__(arguments, for_a_task(settings), render_mode, referee=Referee(self.task))
+            super().__init__(arguments, for_a_task(settings), render_mode, task=TaskAdapter(self.task))
 
 
 class MiniWoBEnv(BrowserEnv):

@@ -1,4 +1,4 @@
-"""The names of the observation's columns and of the verbs, and how actions are numbered."""
+"""The names of the observation's columns and of the verbs, and how actions are worker_settings."""
 
 from typing import Any, Final, TypeAlias
 

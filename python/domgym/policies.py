@@ -14,6 +14,8 @@ from . import _native
 from .envs import BrowserEnv
 from .errors import UsageError
 
+POLICY_NAMES = ("hybrid", "model", "rules", "random")
+
 
 class Policy:
     """An ONNX model that picks actions from observations. It pickles as its name and seed.

@@ -74,7 +74,7 @@ class Viewer:
 
         from PIL import ImageTk
 
-        self._keep_pace()
+        self._limit_rate()
         try:
             # Tk shows a picture only for as long as Python holds it.
             self._picture = ImageTk.PhotoImage(frame, master=self._label)
@@ -83,9 +83,9 @@ class Viewer:
         except tkinter.TclError:
             self._label = None
 
-    def tell(self, view: View) -> None:
+    def print_caption(self, view: View) -> None:
         """Print the caption."""
-        self._keep_pace()
+        self._limit_rate()
         print(_printable(caption(view)), file=sys.stderr)
 
     def close(self) -> None:
@@ -97,7 +97,7 @@ class Viewer:
                 self._label.master.destroy()
             self._label = None
 
-    def _keep_pace(self) -> None:
+    def _limit_rate(self) -> None:
         time.sleep(max(0.0, self._shown_at + self._interval - time.monotonic()))
         self._shown_at = time.monotonic()
 

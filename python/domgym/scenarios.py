@@ -97,10 +97,10 @@ class ScenarioEnv(BrowserEnv):
     def __init__(
         self, scenario: StrPath, url: str | None = None, *, render_mode: str | None = None, **settings: Any
     ) -> None:
-        self._game = _native.Game(Path(scenario))
-        changes = for_a_task({"url": url or "", "max_steps": 10 * (self._game.steps() + 1), **settings})
+        self._task = _native.ScenarioTask(Path(scenario))
+        changes = for_a_task({"url": url or "", "max_steps": 10 * (self._task.steps() + 1), **settings})
         arguments = {"scenario": scenario, "url": url, **settings}
-        super().__init__(arguments, json.loads(self._game.settings(as_json(changes))), render_mode)
+        super().__init__(arguments, json.loads(self._task.settings(as_json(changes))), render_mode)
         self.assert_action = layout.action_count(self.config["slots"])
         self.action_space = spaces.Discrete(self.assert_action + 1)
 
@@ -114,15 +114,15 @@ class ScenarioEnv(BrowserEnv):
 
     def close(self) -> None:
         """Run the last episode's clean-up, and end the browser."""
-        self._game.finish(self._core)
+        self._task.finish(self._core)
         super().close()
 
     def _begin(self, seed: int | None) -> tuple[Observation, dict[str, Any]]:
-        observation, info = self._game.reset(self._core, seed)
+        observation, info = self._task.reset(self._core, seed)
         return observation, info | {"action_mask": _with_assertion(info["action_mask"])}
 
     def _advance(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        step = self._game.step(self._core, None if self._asserts(action) else action)
+        step = self._task.step(self._core, None if self._asserts(action) else action)
         step[4]["action_mask"] = _with_assertion(step[4]["action_mask"])
         return step
 

@@ -49,7 +49,7 @@ class Task(abc.ABC):
         """Judge the page after each step. A masked action and the first of two picks leave it as it was."""
 
 
-class Referee:
+class TaskAdapter:
     """What the core calls. It keeps the goal, and refuses answers that make no sense."""
 
     def __init__(self, task: Task) -> None:
@@ -68,7 +68,7 @@ class Referee:
             return goal, 0.0, None
 
         progress = self._task.judge(page)
-        if not _makes_sense(progress):
+        if not _is_valid(progress):
             raise UsageError(
                 f"{name}.judge returned {progress!r}",
                 "return a domgym.Progress with a finite reward, and a success of True, False or None",
@@ -82,7 +82,7 @@ class Referee:
         )
 
 
-def _makes_sense(progress: object) -> bool:
+def _is_valid(progress: object) -> bool:
     return (
         isinstance(progress, Progress)
         and isinstance(progress.reward, numbers.Real)

@@ -51,7 +51,7 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
     ) -> None:
         self.closed = True
         self.envs = tuple(envs)
-        first = _check_alike(self.envs)
+        first = _check_compatible(self.envs)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self._max_failures = min(_positive("max_failures", max_failures), _MOST_FAILURES)
         self._core = _native.Vector(
@@ -196,7 +196,7 @@ def make_procedural(
 def _make(
     make_one: Callable[..., BrowserEnv],
     num_envs: int,
-    dealt: dict[str, Any],
+    per_env: dict[str, Any],
     /,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     max_failures: int = _MAX_FAILURES,
@@ -207,18 +207,18 @@ def _make(
         limit = _positive("max_episode_steps", max_episode_steps)
         settings["max_steps"] = min(limit, _positive("max_steps", settings.get("max_steps", limit)))
     num_envs = _positive("num_envs", num_envs)
-    lists = {key: value if isinstance(value, list | tuple) else [value] for key, value in dealt.items()}
+    lists = {key: value if isinstance(value, list | tuple) else [value] for key, value in per_env.items()}
     for key, values in lists.items():
         if not 1 <= len(values) <= num_envs:
             raise UsageError(f"{key} has {len(values)} entries, but must have 1 to num_envs, {num_envs}")
     envs = []
     for index in range(num_envs):
         own = {key: values[index % len(values)] for key, values in lists.items()}
-        envs.append(make_one(**own, **numbered(own.get("url"), settings, index)))
+        envs.append(make_one(**own, **worker_settings(own.get("url"), settings, index)))
     return BrowserVectorEnv(envs, autoreset_mode, max_failures)
 
 
-def numbered(url: str | None, settings: Mapping[str, Any], index: int) -> dict[str, Any]:
+def worker_settings(url: str | None, settings: Mapping[str, Any], index: int) -> dict[str, Any]:
     """The settings of the env at `index`. A `worker` number changes episodes, so it is set only if used."""
     first = settings.get("worker", 0)
     if "{worker}" in repr((url, settings)) and isinstance(first, int):
@@ -226,7 +226,7 @@ def numbered(url: str | None, settings: Mapping[str, Any], index: int) -> dict[s
     return dict(settings)
 
 
-def _check_alike(envs: Sequence[BrowserEnv]) -> BrowserEnv:
+def _check_compatible(envs: Sequence[BrowserEnv]) -> BrowserEnv:
     if not envs or not all(isinstance(env, BrowserEnv) for env in envs):
         raise UsageError(
             "a vector env needs one or more unwrapped domgym envs",

@@ -1,6 +1,7 @@
 //! Turns the core's errors into the classes of `domgym.errors`.
 
 use std::fmt::Display;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use domgym_env::Fault;
 use pyo3::prelude::*;
@@ -11,11 +12,33 @@ pyo3::import_exception!(domgym.errors, AppError);
 pyo3::import_exception!(domgym.errors, RulesError);
 pyo3::import_exception!(domgym.errors, ModelError);
 
+/// Keeps an exception from the user's code, which the core's errors cannot carry, until it can be raised.
+#[derive(Clone, Default)]
+pub struct PendingException(Arc<Mutex<Option<PyErr>>>);
+
+impl PendingException {
+    pub fn take(&self) -> Option<PyErr> {
+        self.lock().take()
+    }
+
+    pub fn set(&self, exception: PyErr) {
+        *self.lock() = Some(exception);
+    }
+
+    pub fn is_some(&self) -> bool {
+        self.lock().is_some()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<PyErr>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub fn from_env(error: domgym_env::Error) -> PyErr {
     of_fault(error.fault(), (error.to_string(), error.hint()))
 }
 
-pub fn from_hunt(error: domgym_check::error::Error) -> PyErr {
+pub fn from_command(error: domgym_check::error::Error) -> PyErr {
     let otherwise = if error.exit == domgym_check::error::Exit::Usage { Fault::Usage } else { Fault::App };
     of_fault(error.fault.unwrap_or(otherwise), (error.message, error.hint))
 }

@@ -2,17 +2,22 @@
 //!
 //! Its types are declared in `python/domgym/_native.pyi`.
 
+// The compiler needs this to lay out the future of a run.
+#![recursion_limit = "256"]
+
+mod blocking;
 mod env;
 mod errors;
+mod explore;
+mod job;
 mod policy;
 mod pool;
+mod process_local;
 mod results;
 mod scenario;
-mod session;
 mod settings;
 mod skills;
 mod task;
-mod turn;
 mod vector;
 
 /// The Rust core of domgym.
@@ -25,13 +30,15 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::env::{Env, redacted};
+    use crate::env::Env;
+    #[pymodule_export]
+    use crate::explore::explore;
     #[pymodule_export]
     use crate::policy::{Chaperone, Hybrid, Policy, model_bytes};
     #[pymodule_export]
-    use crate::scenario::Game;
+    use crate::scenario::ScenarioTask;
     #[pymodule_export]
-    use crate::settings::settings_file;
+    use crate::settings::{redacted, settings_file};
     #[pymodule_export]
     use crate::skills::Skills;
     #[pymodule_export]
@@ -41,6 +48,12 @@ mod _native {
     #[pyfunction]
     fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
         py.detach(|| domgym_cli::main(arguments))
+    }
+
+    /// Sets how much is logged, as the number of `-v` flags, unless something has been made already.
+    #[pyfunction]
+    fn init_logging(verbosity: u8) {
+        domgym_cli::logging::init(verbosity);
     }
 
     /// Says where ONNX Runtime is. It is loaded with the first model.

@@ -1,4 +1,4 @@
-//! Runs the turns of many envs side by side on one runtime, and hands them back as they finish.
+//! Runs the jobs of many envs side by side on one runtime, and returns their results as they finish.
 
 use std::sync::Arc;
 
@@ -7,18 +7,18 @@ use pyo3::prelude::*;
 use tokio::runtime::Runtime;
 use tokio::task::{AbortHandle, JoinSet};
 
-use crate::session::{Lease, threaded_runtime, wait};
-use crate::turn::{Order, Turn};
+use crate::blocking::{EnvGuard, threaded_runtime, wait};
+use crate::job::{JobResult, Request};
 
 /// The browser does most of a step's work, so one thread keeps up with this many.
 const ENVS_PER_THREAD: usize = 4;
 
 pub struct Pool {
-    jobs: JoinSet<Turn>,
+    jobs: JoinSet<JobResult>,
     /// For each env, its job until that has been joined.
     running: Vec<Option<AbortHandle>>,
-    /// Turns that have not been handed back yet, each with its env, in the order in which they ended.
-    pub finished: Vec<(usize, Turn)>,
+    /// Results that have not been taken yet, each with its env, in the order in which they ended.
+    pub finished: Vec<(usize, JobResult)>,
     pub runtime: Arc<Runtime>,
 }
 
@@ -29,12 +29,12 @@ impl Pool {
         Ok(Self { jobs: JoinSet::new(), running: vec![None; envs], finished: Vec::new(), runtime })
     }
 
-    pub fn launch(&mut self, index: usize, mut env: Lease, order: Order, restart_at_once: bool) {
-        let job = async move { Turn::take(&mut env, order, restart_at_once).await };
+    pub fn spawn(&mut self, index: usize, mut env: EnvGuard, request: Request, restart_at_once: bool) {
+        let job = async move { JobResult::of(&mut env, request, restart_at_once).await };
         self.running[index] = Some(self.jobs.spawn_on(job, self.runtime.handle()));
     }
 
-    /// Whether the env has a turn that has not been handed back.
+    /// Whether the env has a job whose result has not been taken.
     pub fn is_pending(&self, index: usize) -> bool {
         self.running[index].is_some() || self.finished.iter().any(|(env, _)| *env == index)
     }
@@ -43,7 +43,7 @@ impl Pool {
         self.jobs.len() + self.finished.len()
     }
 
-    /// Waits for `count` finished turns, and takes in any more that are ready. Ctrl-C loses none.
+    /// Waits for `count` finished jobs, and takes in any more that are ready. Ctrl-C loses none.
     pub fn await_count(&mut self, py: Python<'_>, count: usize) -> PyResult<()> {
         self.join_until(py, |pool| pool.finished.len() >= count)
     }
@@ -53,7 +53,7 @@ impl Pool {
         self.join_until(py, |pool| envs.iter().all(|index| pool.running[*index].is_none()))
     }
 
-    /// Stops these envs where they are, and forgets their turns.
+    /// Stops these envs where they are, and forgets their results.
     pub fn cancel(&mut self, py: Python<'_>, envs: &[usize]) -> PyResult<()> {
         envs.iter().filter_map(|index| self.running[*index].as_ref()).for_each(AbortHandle::abort);
         self.await_envs(py, envs)?;
@@ -79,7 +79,7 @@ impl Pool {
                 let index =
                     self.running.iter_mut().position(|job| job.take_if(|job| job.id() == id).is_some());
                 match joined {
-                    Ok((_, turn)) => self.finished.extend(index.map(|index| (index, turn))),
+                    Ok((_, result)) => self.finished.extend(index.map(|index| (index, result))),
                     Err(error) if error.is_panic() => return Err(PanicException::new_err(error.to_string())),
                     Err(_cancelled) => {}
                 }

@@ -12,17 +12,21 @@ use pyo3::types::{PyDict, PyString, PyTuple};
 use crate::errors;
 
 pub type Dict<'py> = Bound<'py, PyDict>;
+/// The observation and `info`.
+pub type ResetTuple<'py> = (Dict<'py>, Dict<'py>);
+/// The observation, the reward, `terminated`, `truncated` and `info`.
+pub type StepTuple<'py> = (Dict<'py>, f32, bool, bool, Dict<'py>);
 
 /// What one env's `info` is made from.
 #[derive(Clone, Copy)]
-pub struct Report<'a> {
+pub struct Observed<'a> {
     pub observation: &'a Observation,
     pub signals: &'a [Signal],
     pub suspicions: &'a [Signal],
     pub step: Option<&'a Step>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> Observed<'a> {
     pub fn of_start(start: &'a Start) -> Self {
         Self {
             observation: &start.observation,
@@ -58,12 +62,20 @@ pub fn arrays<'py>(py: Python<'py>, observation: &Observation) -> PyResult<Dict<
     Ok(arrays)
 }
 
-pub fn info<'py>(py: Python<'py>, report: Report<'_>) -> PyResult<Dict<'py>> {
+pub fn reset_tuple<'py>(py: Python<'py>, start: &Start) -> PyResult<ResetTuple<'py>> {
+    with_info(py, Observed::of_start(start))
+}
+
+fn with_info<'py>(py: Python<'py>, observed: Observed<'_>) -> PyResult<ResetTuple<'py>> {
     let info = PyDict::new(py);
-    info.set_item(intern!(py, "action_mask"), report.observation.mask.to_pyarray(py))?;
-    info.set_item(intern!(py, "signals"), signals(py, report.signals)?)?;
-    info.set_item(intern!(py, "suspicions"), signals(py, report.suspicions)?)?;
-    let Some(step) = report.step else { return Ok(info) };
+    info.set_item(intern!(py, "action_mask"), observed.observation.mask.to_pyarray(py))?;
+    info.set_item(intern!(py, "signals"), signals(py, observed.signals)?)?;
+    info.set_item(intern!(py, "suspicions"), signals(py, observed.suspicions)?)?;
+    Ok((arrays(py, observed.observation)?, info))
+}
+
+pub fn step_tuple<'py>(py: Python<'py>, step: &Step) -> PyResult<StepTuple<'py>> {
+    let (observation, info) = with_info(py, Observed::of_step(step))?;
     let parts = PyDict::new(py);
     for (name, earned) in step.reward.parts() {
         parts.set_item(name, earned)?;
@@ -73,11 +85,11 @@ pub fn info<'py>(py: Python<'py>, report: Report<'_>) -> PyResult<Dict<'py>> {
     if let Some(success) = step.success {
         info.set_item(intern!(py, "is_success"), success)?;
     }
-    Ok(info)
+    Ok((observation, step.reward.total(), step.terminated, step.truncated, info))
 }
 
-pub fn batch_arrays<'py>(py: Python<'py>, reports: &[Report<'_>]) -> PyResult<Dict<'py>> {
-    let each = || reports.iter().map(|report| report.observation);
+pub fn batch_arrays<'py>(py: Python<'py>, rows: &[Observed<'_>]) -> PyResult<Dict<'py>> {
+    let each = || rows.iter().map(|observed| observed.observation);
     let arrays = PyDict::new(py);
     arrays.set_item(intern!(py, "elements"), stack(py, each().map(|one| Some(&one.elements)))?)?;
     arrays.set_item(intern!(py, "history"), stack(py, each().map(|one| Some(&one.history)))?)?;
@@ -89,23 +101,23 @@ pub fn batch_arrays<'py>(py: Python<'py>, reports: &[Report<'_>]) -> PyResult<Di
     Ok(arrays)
 }
 
-/// The keys of [`info`], for the envs that have a report.
-pub fn batch_info<'py>(py: Python<'py>, reports: &[Option<Report<'_>>]) -> PyResult<Columns<'py>> {
+/// The keys of one env's `info`, for the envs that have an entry.
+pub fn batch_info<'py>(py: Python<'py>, rows: &[Option<Observed<'_>>]) -> PyResult<Columns<'py>> {
     let info = Columns::new(py);
-    let masks = stack(py, reports.iter().map(|report| report.map(|report| &report.observation.mask)))?;
-    info.put("action_mask", masks.into_any(), reports)?;
-    info.put_objects("signals", reports, |report| Ok(signals(py, report.signals)?.into_any()))?;
-    info.put_objects("suspicions", reports, |report| Ok(signals(py, report.suspicions)?.into_any()))?;
+    let masks = stack(py, rows.iter().map(|observed| observed.map(|observed| &observed.observation.mask)))?;
+    info.put("action_mask", masks.into_any(), rows)?;
+    info.put_objects("signals", rows, |observed| Ok(signals(py, observed.signals)?.into_any()))?;
+    info.put_objects("suspicions", rows, |observed| Ok(signals(py, observed.suspicions)?.into_any()))?;
 
-    let steps: Vec<_> = reports.iter().map(|report| report.and_then(|report| report.step)).collect();
+    let steps: Vec<_> = rows.iter().map(|observed| observed.and_then(|observed| observed.step)).collect();
     let parts = Columns::new(py);
     for (index, (name, _)) in Reward::ZERO.parts().into_iter().enumerate() {
         parts.put_numbers(name, &steps, |step| f64::from(step.reward.parts()[index].1))?;
     }
     info.put("reward_parts", parts.0.into_any(), &steps)?;
     info.put_objects("outcome", &steps, |step| Ok(PyString::new(py, step.record.outcome.name()).into_any()))?;
-    let verdicts: Vec<_> = steps.iter().map(|step| step.and_then(|step| step.success)).collect();
-    info.put_numbers("is_success", &verdicts, |success| *success)?;
+    let successes: Vec<_> = steps.iter().map(|step| step.and_then(|step| step.success)).collect();
+    info.put_numbers("is_success", &successes, |success| *success)?;
     Ok(info)
 }
 

@@ -1,4 +1,4 @@
-//! Keyword arguments, as JSON, laid over a [`Config`]. No key is named here, so new ones just work.
+//! Keyword arguments, which come as JSON. No key is named here, so new ones just work.
 
 use std::path::PathBuf;
 
@@ -6,25 +6,36 @@ use domgym_env::{Config, files};
 use pyo3::prelude::*;
 use serde_json::{Map, Value};
 
+use crate::errors;
+
+pub fn keywords(json: &str) -> PyResult<Map<String, Value>> {
+    serde_json::from_str(json).map_err(|error| errors::usage(format!("the settings cannot be read: {error}")))
+}
+
 /// `config` with the keys of the JSON object `changes` replaced. An error names the key at fault.
-pub fn apply(config: Config, changes: &str) -> Result<Config, String> {
-    let changes: Map<String, Value> =
-        serde_json::from_str(changes).map_err(|error| format!("the settings cannot be read: {error}"))?;
-    let mut merged = serde_json::to_value(&config).map_err(|error| error.to_string())?;
-    merge(&mut merged, changes.into());
-    files::from_json(&merged)
+pub fn apply(config: Config, changes: &str) -> PyResult<Config> {
+    let mut merged = serde_json::json!(config);
+    merge(&mut merged, keywords(changes)?.into());
+    files::from_json(&merged).map_err(errors::usage)
 }
 
 /// The settings in which the configuration file at `path` differs from the defaults, as JSON.
 #[pyfunction]
 pub fn settings_file(path: PathBuf) -> PyResult<String> {
-    let read = domgym_cli::env_settings(&path).map_err(crate::errors::from_hunt)?;
-    let as_value = |config| serde_json::to_value(config).map_err(std::io::Error::from);
-    let (mut settings, defaults) = (as_value(read)?, as_value(Config::default())?);
-    if let Value::Object(settings) = &mut settings {
-        settings.retain(|key, value| defaults[key] != *value);
-    }
-    Ok(settings.to_string())
+    let read = domgym_cli::library::env_settings(&path).map_err(errors::from_command)?;
+    let (mut settings, defaults) = (keywords(&json(&read)?)?, keywords(&json(&Config::default())?)?);
+    settings.retain(|key, value| defaults.get(key).unwrap_or(&Value::Null) != value);
+    json(&settings)
+}
+
+/// Every setting, given the `changes` to the defaults, without its secrets. Both are JSON.
+#[pyfunction]
+pub fn redacted(changes: &str) -> PyResult<String> {
+    json(&apply(Config::default(), changes)?.redacted())
+}
+
+pub fn json(value: &impl serde::Serialize) -> PyResult<String> {
+    Ok(serde_json::to_string(value).map_err(std::io::Error::from)?)
 }
 
 /// Objects merge key by key, so that one reward weight can change and the others stay.

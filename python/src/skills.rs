@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use domgym_check::skills::Toolbox;
-use domgym_cli::Setup;
 use pyo3::prelude::*;
 
-use crate::errors;
-use crate::session::{ProcessLocal, wait};
+use crate::blocking::wait;
+use crate::process_local::ProcessLocal;
+use crate::{errors, settings};
 
 /// Nothing starts before the first call.
 #[pyclass(module = "domgym._native", frozen)]
@@ -17,16 +17,17 @@ pub struct Skills(ProcessLocal<(Toolbox, Arc<tokio::runtime::Runtime>)>);
 #[pymethods]
 impl Skills {
     #[new]
-    #[pyo3(signature = (settings, config, url, out, tab))]
     fn new(
-        settings: String,
+        settings: &str,
         config: Option<PathBuf>,
         url: Option<String>,
         out: Option<PathBuf>,
         tab: Option<(String, String)>,
     ) -> PyResult<Self> {
         domgym_cli::logging::init(0);
-        let toolbox = Setup { config, settings, url, out, tab }.start().map_err(errors::from_hunt)?;
+        let toolbox =
+            domgym_cli::library::toolbox(settings::keywords(settings)?, config.as_deref(), url, out, tab)
+                .map_err(errors::from_command)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
         Ok(Self(ProcessLocal::new(Some((toolbox, runtime.into())))))
     }
@@ -34,8 +35,8 @@ impl Skills {
     /// The arguments and the reply are JSON.
     fn call(&self, py: Python<'_>, skill: &str, arguments: &str) -> PyResult<String> {
         let arguments = serde_json::from_str(arguments).map_err(errors::usage)?;
-        let place = self.0.lock()?;
-        let (toolbox, runtime) = place.value.as_ref().ok_or_else(|| errors::usage("the agent is closed"))?;
+        let slot = self.0.lock()?;
+        let (toolbox, runtime) = slot.value.as_ref().ok_or_else(|| errors::usage("the agent is closed"))?;
         Ok(wait(py, runtime, toolbox.call(skill, arguments))?.reply.to_string())
     }
 

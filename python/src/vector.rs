@@ -5,12 +5,13 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use crate::blocking::EnvGuard;
 use crate::env::Env;
 use crate::errors;
+use crate::job::{JobResult, Request};
 use crate::pool::Pool;
-use crate::results::{Columns, Dict, Report, arrays, batch_arrays, batch_info, flat};
-use crate::session::{Lease, ProcessLocal};
-use crate::turn::{Order, Turn};
+use crate::process_local::ProcessLocal;
+use crate::results::{Columns, Dict, Observed, arrays, batch_arrays, batch_info, flat};
 
 type Flags<'py> = Bound<'py, PyArray1<bool>>;
 type Batch<'py> = (Dict<'py>, Bound<'py, PyArray1<f64>>, Flags<'py>, Flags<'py>, Dict<'py>);
@@ -35,14 +36,14 @@ enum Autoreset {
 
 struct Running {
     pool: Pool,
-    troubles: Vec<Trouble>,
+    failures: Vec<FailureState>,
 }
 
 #[derive(Default)]
-struct Trouble {
-    failures: u32,
+struct FailureState {
+    in_a_row: u32,
     /// Why the reset within the last step failed. The next step reports it.
-    untold: Option<Error>,
+    unreported: Option<Error>,
 }
 
 #[pymethods]
@@ -67,52 +68,52 @@ impl Vector {
         seeds: Vec<Option<u64>>,
     ) -> PyResult<(Dict<'py>, Dict<'py>)> {
         self.check_ids(&chosen)?;
-        let mut place = self.running.lock()?;
-        let Running { pool, troubles } = match &mut place.value {
+        let mut slot = self.running.lock()?;
+        let Running { pool, failures } = match &mut slot.value {
             Some(running) => running,
             vacant => {
-                let troubles = self.envs.iter().map(|_| Trouble::default()).collect();
-                vacant.insert(Running { pool: Pool::new(self.envs.len())?, troubles })
+                let failures = self.envs.iter().map(|_| FailureState::default()).collect();
+                vacant.insert(Running { pool: Pool::new(self.envs.len())?, failures })
             }
         };
-        let mut turns = Vec::new();
+        let mut results = Vec::new();
         for (index, env) in self.envs.iter().enumerate() {
-            turns.push(match chosen.contains(&index) {
+            results.push(match chosen.contains(&index) {
                 true => None,
                 false if pool.is_pending(index) => return Err(unreceived(index)),
-                false => Some(Turn::unchanged(env.get().observation()?)),
+                false => Some(JobResult::unchanged(env.get().observation()?)),
             });
         }
         pool.cancel(py, &chosen)?;
         for (&index, seed) in chosen.iter().zip(seeds) {
-            troubles[index].untold = None;
-            pool.launch(index, self.lease(py, pool, index)?, Order::Start(seed), false);
+            failures[index].unreported = None;
+            pool.spawn(index, self.try_lock(py, pool, index)?, Request::Start(seed), false);
         }
         pool.await_envs(py, &chosen)?;
         pool.finished.sort_by_key(|(index, _)| *index);
-        for (index, turn) in std::mem::take(&mut pool.finished) {
-            if let Err(error) = turn.event {
+        for (index, result) in std::mem::take(&mut pool.finished) {
+            if let Err(error) = result.event {
                 return Err(self.exception(index, error));
             }
-            turns[index] = Some(turn);
+            results[index] = Some(result);
         }
-        let turns: Vec<_> = turns.into_iter().flatten().collect();
-        let (observations, info) = present(py, &turns)?;
+        let results: Vec<_> = results.into_iter().flatten().collect();
+        let (observations, info) = observe(py, &results)?;
         Ok((observations, info.0))
     }
 
     fn step<'py>(&self, py: Python<'py>, actions: &Bound<'py, PyAny>) -> PyResult<Batch<'py>> {
         self.with_running(|running| {
-            self.launch(py, running, actions, (0..self.envs.len()).collect())?;
+            self.start_jobs(py, running, actions, (0..self.envs.len()).collect())?;
             running.pool.await_count(py, self.envs.len())?;
             running.pool.finished.sort_by_key(|(index, _)| *index);
-            Ok(self.hand_back(py, running, self.envs.len())?.0)
+            Ok(self.take_batch(py, running, self.envs.len())?.0)
         })
     }
 
     fn send(&self, py: Python<'_>, actions: &Bound<'_, PyAny>, ids: Vec<usize>) -> PyResult<()> {
         self.check_ids(&ids)?;
-        self.with_running(|running| self.launch(py, running, actions, ids))
+        self.with_running(|running| self.start_jobs(py, running, actions, ids))
     }
 
     fn recv<'py>(&self, py: Python<'py>, count: Option<usize>) -> PyResult<Batch<'py>> {
@@ -124,7 +125,7 @@ impl Vector {
                 )));
             }
             running.pool.await_count(py, wanted)?;
-            let (batch, ids) = self.hand_back(py, running, count.unwrap_or(running.pool.finished.len()))?;
+            let (batch, ids) = self.take_batch(py, running, count.unwrap_or(running.pool.finished.len()))?;
             let ids: Vec<_> = ids.into_iter().map(Some).collect();
             Columns(batch.4.clone()).put_numbers("env_id", &ids, |id| *id as i64)?;
             Ok(batch)
@@ -155,19 +156,19 @@ impl Vector {
         }
     }
 
-    fn lease(&self, py: Python<'_>, pool: &Pool, index: usize) -> PyResult<Lease> {
-        self.envs[index].get().with_session(|session| {
-            session.join(py, &pool.runtime)?;
-            session.forget_exception();
-            session.lease()
+    fn try_lock(&self, py: Python<'_>, pool: &Pool, index: usize) -> PyResult<EnvGuard> {
+        self.envs[index].get().with_env(|inner| {
+            inner.join(py, &pool.runtime)?;
+            inner.forget_exception();
+            inner.try_lock()
         })
     }
 
-    /// Starts a turn in each of the envs `ids`, or in none if one of them cannot take it.
-    fn launch(
+    /// Starts a job in each of the envs `ids`, or in none if one of them cannot take it.
+    fn start_jobs(
         &self,
         py: Python<'_>,
-        Running { pool, troubles }: &mut Running,
+        Running { pool, failures }: &mut Running,
         actions: &Bound<'_, PyAny>,
         ids: Vec<usize>,
     ) -> PyResult<()> {
@@ -181,58 +182,57 @@ impl Vector {
                 return Err(unreceived(index));
             }
             let action = self.envs[index].get().action(&action)?;
-            let env = self.lease(py, pool, index)?;
+            let env = self.try_lock(py, pool, index)?;
             let restarts = self.autoreset == Autoreset::NextStep && env.observation().is_some();
-            if !env.is_running() && !restarts && troubles[index].untold.is_none() {
+            if !env.is_running() && !restarts && failures[index].unreported.is_none() {
                 return Err(errors::usage(format!("env {index} has no episode running; reset it first")));
             }
             ready.push((index, env, action));
         }
         for (index, env, action) in ready {
-            let order = match troubles[index].untold.take() {
-                _ if env.is_running() => Order::Step(action),
-                Some(error) => Order::Confess(error),
-                None => Order::Start(None),
+            let request = match failures[index].unreported.take() {
+                _ if env.is_running() => Request::Step(action),
+                Some(error) => Request::ReportError(error),
+                None => Request::Start(None),
             };
-            pool.launch(index, env, order, self.autoreset == Autoreset::SameStep);
+            pool.spawn(index, env, request, self.autoreset == Autoreset::SameStep);
         }
         Ok(())
     }
 
-    /// The first `count` finished turns as a batch, and their envs.
-    fn hand_back<'py>(
+    /// The first `count` results as a batch, and their envs.
+    fn take_batch<'py>(
         &self,
         py: Python<'py>,
         running: &mut Running,
         count: usize,
     ) -> PyResult<(Batch<'py>, Vec<usize>)> {
         self.raise_first_fatal(running, count)?;
-        let (ids, turns): (Vec<_>, Vec<_>) = running.pool.finished.drain(..count).unzip();
-        let batch = batch(py, &turns);
-        for (&index, turn) in ids.iter().zip(turns) {
-            let trouble = &mut running.troubles[index];
-            if turn.step().is_some() {
-                trouble.failures = 0;
+        let (ids, results): (Vec<_>, Vec<_>) = running.pool.finished.drain(..count).unzip();
+        let batch = batch(py, &results);
+        for (&index, result) in ids.iter().zip(results) {
+            let state = &mut running.failures[index];
+            if result.step().is_some() {
+                state.in_a_row = 0;
             }
-            trouble.failures += u32::from(turn.event.is_err());
-            trouble.untold = turn.restart.and_then(Result::err);
+            state.in_a_row += u32::from(result.event.is_err());
+            state.unreported = result.restart.and_then(Result::err);
         }
         Ok((batch?, ids))
     }
 
-    /// Raises a failure that going on would not mend. The other envs' turns stay to be received.
-    fn raise_first_fatal(&self, Running { pool, troubles }: &mut Running, count: usize) -> PyResult<()> {
+    /// Raises a failure that going on would not fix. The other envs' results stay to be received.
+    fn raise_first_fatal(&self, Running { pool, failures }: &mut Running, count: usize) -> PyResult<()> {
         for position in 0..count {
-            let (index, turn) = &pool.finished[position];
-            let restart_error = turn.restart.as_ref().and_then(|restart| restart.as_ref().err());
-            let Some(error) = turn.event.as_ref().err().or(restart_error) else { continue };
-            let exhausted = turn.event.is_err() && troubles[*index].failures + 1 >= self.max_failures;
-            let task_raised =
-                self.envs[*index].get().with_session(|session| Ok(session.task_has_raised()))?;
-            if exhausted || task_raised || error.fault() == Fault::Usage || turn.observation.is_none() {
-                let (index, turn) = pool.finished.remove(position);
-                troubles[index] = Trouble::default();
-                let error = turn.event.err().or(turn.restart.and_then(Result::err));
+            let (index, result) = &pool.finished[position];
+            let restart_error = result.restart.as_ref().and_then(|restart| restart.as_ref().err());
+            let Some(error) = result.event.as_ref().err().or(restart_error) else { continue };
+            let exhausted = result.event.is_err() && failures[*index].in_a_row + 1 >= self.max_failures;
+            let task_raised = self.envs[*index].get().with_env(|inner| Ok(inner.task_has_raised()))?;
+            if exhausted || task_raised || error.fault() == Fault::Usage || result.observation.is_none() {
+                let (index, result) = pool.finished.remove(position);
+                failures[index] = FailureState::default();
+                let error = result.event.err().or(result.restart.and_then(Result::err));
                 return Err(self.exception(index, error.unwrap_or(Error::NeedsReset)));
             }
         }
@@ -240,7 +240,7 @@ impl Vector {
     }
 
     fn exception(&self, index: usize, error: Error) -> PyErr {
-        let exception = self.envs[index].get().with_session(|session| Ok(session.exception(error)));
+        let exception = self.envs[index].get().with_env(|inner| Ok(inner.exception(error)));
         exception.unwrap_or_else(|busy| busy)
     }
 }
@@ -249,29 +249,31 @@ fn unreceived(index: usize) -> PyErr {
     errors::usage(format!("the last result of env {index} has not been received; call recv() or reset()"))
 }
 
-/// Where the envs stand after their turns.
-fn present<'py>(py: Python<'py>, turns: &[Turn]) -> PyResult<(Dict<'py>, Columns<'py>)> {
-    let reports: Vec<_> = turns.iter().map(Turn::last_report).collect();
-    let all: Option<Vec<Report<'_>>> = reports.iter().copied().collect();
+/// The envs' observations and `info` after their jobs.
+fn observe<'py>(py: Python<'py>, results: &[JobResult]) -> PyResult<(Dict<'py>, Columns<'py>)> {
+    let rows: Vec<_> = results.iter().map(JobResult::last_observed).collect();
+    let all: Option<Vec<Observed<'_>>> = rows.iter().copied().collect();
     let all = all.ok_or_else(|| errors::from_env(Error::NeedsReset))?;
-    Ok((batch_arrays(py, &all)?, batch_info(py, &reports)?))
+    Ok((batch_arrays(py, &all)?, batch_info(py, &rows)?))
 }
 
-fn batch<'py>(py: Python<'py>, turns: &[Turn]) -> PyResult<Batch<'py>> {
-    let (observations, info) = present(py, turns)?;
-    let ends: Vec<_> = turns.iter().map(|turn| turn.restart.as_ref().and_then(|_| turn.report())).collect();
+fn batch<'py>(py: Python<'py>, results: &[JobResult]) -> PyResult<Batch<'py>> {
+    let (observations, info) = observe(py, results)?;
+    let ends: Vec<_> =
+        results.iter().map(|result| result.restart.as_ref().and_then(|_| result.observed())).collect();
     if ends.iter().any(Option::is_some) {
         info.put_objects("final_obs", &ends, |end| Ok(arrays(py, end.observation)?.into_any()))?;
         info.put("final_info", batch_info(py, &ends)?.0.into_any(), &ends)?;
     }
-    let failures: Vec<_> = turns.iter().map(|turn| turn.event.as_ref().err()).collect();
+    let failures: Vec<_> = results.iter().map(|result| result.event.as_ref().err()).collect();
     info.put_objects("error", &failures, |error| Ok(PyString::new(py, &error.to_string()).into_any()))?;
     let invalid: Vec<_> = failures.iter().map(|failure| Some(failure.is_some())).collect();
     info.put_numbers("invalid", &invalid, |invalid| *invalid)?;
 
-    let steps = || turns.iter().map(Turn::step);
+    let steps = || results.iter().map(JobResult::step);
     let rewards = flat(py, steps().map(|step| step.map_or(0.0, |step| step.reward.total().into())));
     let terminated = flat(py, steps().map(|step| step.is_some_and(|step| step.terminated)));
-    let cut_short = |turn: &Turn| turn.event.is_err() || turn.step().is_some_and(|step| step.truncated);
-    Ok((observations, rewards, terminated, flat(py, turns.iter().map(cut_short)), info.0))
+    let cut_short =
+        |result: &JobResult| result.event.is_err() || result.step().is_some_and(|step| step.truncated);
+    Ok((observations, rewards, terminated, flat(py, results.iter().map(cut_short)), info.0))
 }

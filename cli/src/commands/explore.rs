@@ -1,28 +1,112 @@
 //! `domgym explore`.
 
+use clap::Args;
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::paint::Paint;
+use domgym_hunt::options::{Occasion, RunOptions};
 use domgym_hunt::report::summary;
+use domgym_hunt::store::folder::RunFolder;
 use domgym_hunt::store::format::{Ending, Report};
 
-use crate::config::Configuration;
+use crate::config::{Configuration, Keywords, require_secrets};
+use crate::flags::{AppArgs, TestCopyArg};
 use crate::progress::TerminalProgress;
 use crate::terminal;
 
+#[derive(Debug, Default, Args)]
+pub struct ExploreArgs {
+    #[command(flatten)]
+    pub run: RunOptions,
+    #[command(flatten)]
+    pub occasion: Occasion,
+    #[command(flatten)]
+    pub app: AppArgs,
+    #[command(flatten)]
+    pub copy: TestCopyArg,
+    /// From Python, which can also give the keys that have no flag.
+    #[arg(skip)]
+    pub keywords: Keywords,
+}
+
+impl ExploreArgs {
+    /// These flags over the configuration file, or over the settings of the run that they resume.
+    pub fn configuration(self) -> Result<Configuration> {
+        let (resume, file) = (self.occasion.resume, self.app.config.file.as_deref());
+        let mut flags = RunOptions { occasion: self.occasion, ..self.run };
+        if resume && flags.out.is_none() {
+            flags.out = Configuration::load(file)?.run.out.or_else(RunFolder::latest);
+        }
+        let resumed = flags.out.as_deref().filter(|_| resume).map(RunFolder::call).transpose()?.flatten();
+        let load = |loaded: Result<Configuration>| {
+            let Configuration { mut settings, run } = loaded?;
+            self.app.require_url(&settings)?;
+            self.app.apply(&mut settings);
+            settings.env.test_copy |= self.copy.test_copy;
+            self.keywords.apply(&mut settings).map(|()| (settings, run))
+        };
+        if let Some(call) = resumed {
+            let (settings, _) = load(Configuration::of_earlier_run(&call, file))?;
+            require_secrets(&settings.env)?;
+            return Ok(Configuration { settings, run: flags.resuming(call.options) });
+        }
+        // A run that was killed before its first step has nothing to resume, and begins anew.
+        let (settings, run) = load(Configuration::load(file)).map_err(|error| match resume {
+            true => Error { message: format!("there is no run to resume, and {error}"), ..error },
+            false => error,
+        })?;
+        Ok(Configuration { settings, run: flags.or(run) })
+    }
+}
+
 /// Explores, and prints a summary.
-pub async fn explore(
-    Configuration { settings, run }: &Configuration,
-    interrupts: &mut Interrupts,
-) -> Result<Report> {
+pub async fn explore(Configuration { settings, run }: &Configuration) -> Result<Report> {
+    let mut interrupts = Interrupts::catch()?;
     let finished =
-        domgym_hunt::run(settings, run, None, interrupts, &mut TerminalProgress::default()).await?;
+        domgym_hunt::run(settings, run, None, &mut interrupts, &mut TerminalProgress::default()).await?;
     let report = &finished.report;
     terminal::print(&summary(report, &finished.folder, Paint::stdout()))?;
     let has_no_verdict =
         report.exit() == Exit::CouldNotRun && matches!(report.ended, Ending::Steps | Ending::Time);
     if let Some(caveat) = report.caveat(str::to_owned).filter(|_| has_no_verdict) {
-        terminal::complain(&Error { hint: caveat.hint, ..Error::could_not_run(caveat.reason) });
+        terminal::error(&Error { hint: caveat.hint, ..Error::could_not_run(caveat.reason) });
     }
     finished.into_report()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+    use domgym_hunt::options::PolicyKind;
+
+    use super::*;
+    use crate::{Cli, Command};
+
+    fn explore(file: &str, flags: &[&str]) -> Result<Configuration> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("domgym.yaml");
+        std::fs::write(&path, file).unwrap();
+        let call = ["domgym", "explore", "--config", path.to_str().unwrap()];
+        match Cli::parse_from(call.iter().chain(flags)).command {
+            Command::Explore(args) => args.configuration(),
+            other => panic!("parsed as {other:?}"),
+        }
+    }
+
+    #[test]
+    fn flags_override_the_file_and_leave_the_rest() {
+        let file = "url: localhost:1\nseed: 4\npolicy: rules\nno_sandbox: true\nallow: [localhost:2]";
+        let Configuration { settings, run } =
+            explore(file, &["localhost:9", "--seed", "5", "--allow", "localhost:3"]).unwrap();
+        assert_eq!(settings.env.url, "localhost:9");
+        assert_eq!(settings.env.allow, ["localhost:2", "localhost:3"]);
+        assert!(settings.env.no_sandbox);
+        assert_eq!((run.seed, run.policy), (Some(5), Some(PolicyKind::Rules)));
+    }
+
+    #[test]
+    fn the_url_comes_from_a_flag_or_the_file() {
+        assert_eq!(explore("url: localhost:1", &[]).unwrap().settings.env.url, "localhost:1");
+        assert_eq!(explore("seed: 1", &[]).unwrap_err().message, "no URL was given");
+    }
 }

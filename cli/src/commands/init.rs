@@ -10,12 +10,12 @@ use domgym_env::{Config, Env};
 use crate::terminal;
 
 const TEMPLATE: &str = include_str!("template.yaml");
-const USUAL_URL: &str = "http://localhost:3000";
+const DEFAULT_URL: &str = "http://localhost:3000";
 
 #[derive(Debug, clap::Args)]
 pub struct InitArgs {
     /// The app's start page
-    #[arg(default_value = USUAL_URL)]
+    #[arg(default_value = DEFAULT_URL)]
     url: String,
 }
 
@@ -35,7 +35,7 @@ pub fn init(args: &InitArgs) -> Result<Exit> {
         let _ = std::fs::remove_file(DEFAULT_FILE);
         return Err(failed(error));
     }
-    terminal::tell(&format!(
+    terminal::status(&format!(
         "Wrote {DEFAULT_FILE}. `domgym inspect` shows what the explorer sees, and `domgym explore` runs it."
     ));
     Ok(Exit::Fine)
@@ -44,7 +44,7 @@ pub fn init(args: &InitArgs) -> Result<Exit> {
 fn configuration(url: &str) -> String {
     // A JSON string is a YAML one, whatever it holds.
     let quoted = |url: &str| serde_json::Value::from(url).to_string();
-    TEMPLATE.replacen(&quoted(USUAL_URL), &quoted(url), 1)
+    TEMPLATE.replacen(&quoted(DEFAULT_URL), &quoted(url), 1)
 }
 
 #[cfg(test)]
@@ -60,13 +60,13 @@ mod tests {
         // A test may not set variables while others run.
         let text = text.replace("${APP_PASSWORD}", "${PATH}").replace("${APP_TOKEN}", "${PATH}");
         std::fs::write(&path, &text).unwrap();
-        let mut settings =
+        let mut loaded =
             Configuration::load(Some(&path)).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-        Env::new(settings.settings.env.clone()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-        (settings.settings.file, settings.settings.audits.folder, settings.settings.agency.folder) =
+        Env::new(loaded.settings.env.clone()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
+        (loaded.settings.file, loaded.settings.audits.folder, loaded.settings.agency.folder) =
             Default::default();
-        settings.settings.is_file_named = false;
-        settings
+        loaded.settings.is_file_named = false;
+        loaded
     }
 
     #[test]

@@ -10,6 +10,7 @@ use domgym_env::{
 };
 use serde::Serialize;
 
+use crate::flags::AppArgs;
 use crate::terminal;
 
 const FORMAT: u32 = 1;
@@ -19,15 +20,24 @@ const CONTEXT_LENGTH: usize = 24;
 const STATES: [Flag; 6] =
     [Flag::Focused, Flag::Required, Flag::Invalid, Flag::Checked, Flag::Expanded, Flag::Submit];
 
-pub async fn inspect(config: Config, json: bool, interrupts: &mut Interrupts) -> Result<Exit> {
+#[derive(Debug, clap::Args)]
+pub struct InspectArgs {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+pub async fn inspect(args: &InspectArgs) -> Result<Exit> {
     // It takes no action, so any address will do.
-    let mut env = Env::new(Config { test_copy: true, ..config })?;
-    let start = interrupts.guard(env.reset(Some(0))).await;
+    let mut env = Env::new(Config { test_copy: true, ..args.app.env()? })?;
+    let start = Interrupts::catch()?.guard(env.reset(Some(0))).await;
     env.close().await;
     let start = start??;
     let inspection = Inspection::new(&start.observation, &start.signals);
     inspection.warnings.iter().for_each(|warning| terminal::warn(warning));
-    let text = if json {
+    let text = if args.json {
         serde_json::to_string_pretty(&inspection).map_err(|error| Error::could_not_run(error.to_string()))?
     } else {
         inspection.lines(Paint::stdout()).join("\n")

@@ -12,10 +12,10 @@ use domgym_env::text::printable;
 use domgym_env::{Config, record_login};
 use tempfile::NamedTempFile;
 
-use crate::args::AppArgs;
+use crate::flags::AppArgs;
 use crate::terminal;
 
-const USUAL_FILE: &str = "domgym-login.json";
+const DEFAULT_LOGIN_FILE: &str = "domgym-login.json";
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("headed", |flag| flag.hide(true)), mut_arg("allow", |flag| flag.hide(true)))]
@@ -27,12 +27,12 @@ pub struct LoginArgs {
     app: AppArgs,
 }
 
-pub async fn login(args: LoginArgs, interrupts: &mut Interrupts) -> Result<Exit> {
-    let config = Config { headed: true, ..args.app.settings()?.settings.env };
-    let path = args.out.or(config.storage_state.clone()).unwrap_or(USUAL_FILE.into());
+pub async fn login(args: LoginArgs) -> Result<Exit> {
+    let config = Config { headed: true, ..args.app.env()? };
+    let path = args.out.or(config.storage_state.clone()).unwrap_or(DEFAULT_LOGIN_FILE.into());
     // Nobody should go through a login only to learn that it cannot be saved.
-    drop(draft_for(&path)?);
-    let state = interrupts.guard(record_login(&config, await_enter())).await??;
+    drop(temporary_file_for(&path)?);
+    let state = Interrupts::catch()?.guard(record_login(&config, await_enter())).await??;
     if state == StorageState::default() {
         return Err(Error::could_not_run("the browser holds no cookies or storage, so nothing was saved")
             .with_hint("finish logging in before you close the window"));
@@ -40,17 +40,17 @@ pub async fn login(args: LoginArgs, interrupts: &mut Interrupts) -> Result<Exit>
     save(&state, &path)?;
     let (shown, cookies) = (printable(&path.display().to_string()), counted(state.cookies.len(), "cookie"));
     let origins = counted(state.origins.len(), "origin");
-    terminal::tell(&format!("Saved {cookies} and the storage of {origins} in {shown}."));
-    terminal::tell("It is as good as your password: keep it out of version control.");
+    terminal::status(&format!("Saved {cookies} and the storage of {origins} in {shown}."));
+    terminal::status("It is as good as your password: keep it out of version control.");
     if config.storage_state.as_ref() != Some(&path) {
-        terminal::tell(&format!("To use it, add to domgym.yaml:\n\n    storage_state: {shown}"));
+        terminal::status(&format!("To use it, add to domgym.yaml:\n\n    storage_state: {shown}"));
     }
     Ok(Exit::Fine)
 }
 
 /// Resolves when Enter is pressed, and never if there is no input.
 async fn await_enter() {
-    terminal::tell("Log in in the window. Then close it, or press Enter here.");
+    terminal::status("Log in in the window. Then close it, or press Enter here.");
     let (pressed, wait) = tokio::sync::oneshot::channel();
     // The runtime would wait at its end for a blocking task of its own.
     std::thread::spawn(move || {
@@ -64,7 +64,7 @@ async fn await_enter() {
 }
 
 /// A file beside `path` that only its owner can read. An earlier login may be replaced, and nothing else.
-fn draft_for(path: &Path) -> Result<NamedTempFile> {
+fn temporary_file_for(path: &Path) -> Result<NamedTempFile> {
     if path.symlink_metadata().is_ok() && !(path.is_file() && read_storage_state(path).is_ok()) {
         return Err(Error::usage(format!("{} is already there, and is no saved login", path.display()))
             .with_hint("name another file with --out"));
@@ -76,11 +76,11 @@ fn draft_for(path: &Path) -> Result<NamedTempFile> {
 }
 
 fn save(state: &StorageState, path: &Path) -> Result<()> {
-    let mut draft = draft_for(path)?;
+    let mut temporary = temporary_file_for(path)?;
     let write = || {
-        serde_json::to_writer_pretty(&mut draft, state)?;
-        writeln!(draft)?;
-        draft.persist(path)?;
+        serde_json::to_writer_pretty(&mut temporary, state)?;
+        writeln!(temporary)?;
+        temporary.persist(path)?;
         Ok(())
     };
     write().map_err(|error| cannot_save(path, error))

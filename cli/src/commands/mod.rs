@@ -1,4 +1,4 @@
-//! One file for each command.
+//! One file for each command. `mcp` and `demo` are larger, and have modules of their own.
 
 pub mod doctor;
 pub mod explore;

@@ -1,30 +1,89 @@
 //! `domgym replay`: takes a run's findings again, and says which are still there.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::ignore::Ignore;
+use domgym_check::interrupt::Interrupts;
 use domgym_check::paint::Paint;
+use domgym_check::settings::{DEFAULT_FILE, is_same_host, moved_to};
 use domgym_check::text::counted;
 use domgym_env::SignalKind;
 use domgym_env::text::{printable, quote, shorten};
+use domgym_hunt::options::RunOptions;
+use domgym_hunt::store::folder::RunFolder;
 use domgym_hunt::store::format::{Finding, Presence, Report};
+use domgym_hunt::store::state::Call;
 use domgym_hunt::triage::baseline::Baseline;
 use domgym_hunt::triage::{Check, Replayer};
 
-use crate::config::Configuration;
+use crate::config::{Configuration, require_secrets};
+use crate::flags::{BrowserArgs, TestCopyArg};
 use crate::terminal;
 
 const MESSAGE_LENGTH: usize = 200;
 
-/// Replays the finding whose id begins with `wanted`, or else every confirmed one.
-pub async fn replay(
-    folder: &Path,
-    report: &Report,
-    wanted: Option<&str>,
+#[derive(Debug, clap::Args)]
+pub struct ReplayArgs {
+    /// The run's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// A finding's id, or the start of it [default: every confirmed finding]
+    finding: Option<String>,
+    /// Where the app is now [default: where the run found it]
+    #[arg(long)]
+    url: Option<String>,
+    /// Settings in YAML [default: the file that the run used, or else ./domgym.yaml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Known findings, which do not make the exit code 1 [default: the run's, or the configuration's]
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    copy: TestCopyArg,
+    #[command(flatten)]
+    browser: BrowserArgs,
+}
+
+impl ReplayArgs {
+    fn configuration(&self, report: &Report) -> Result<Configuration> {
+        // Without the run's store, as when only its report was passed on, the usual file stands in.
+        let call = RunFolder::call(&self.folder).ok().flatten().unwrap_or_else(|| {
+            let config_file = Some(PathBuf::from(DEFAULT_FILE)).filter(|file| file.is_file());
+            let (url, settings) = (report.heading.url.clone(), report.settings.clone());
+            Call {
+                url,
+                settings,
+                options: RunOptions { config_file, ..Default::default() },
+                ..Call::default()
+            }
+        });
+        let Configuration { mut settings, mut run } =
+            Configuration::of_earlier_run(&call, self.config.as_deref())?;
+        if let Some(url) = &self.url {
+            settings.aim_at(&moved_to(&report.heading.url, url));
+        }
+        // The run has explored its own host already.
+        settings.env.test_copy |= self.copy.test_copy || is_same_host(&settings.env.url, &call.url);
+        run.baseline = self.baseline.clone().or(run.baseline);
+        require_secrets(&settings.env)?;
+        self.browser.apply(&mut settings.env);
+        Ok(Configuration { settings, run })
+    }
+}
+
+pub async fn replay(args: &ReplayArgs) -> Result<Exit> {
+    let report = Report::read(&args.folder)?;
+    let configuration = args.configuration(&report)?;
+    Interrupts::catch()?.guard(replay_findings(args, report, &configuration)).await?
+}
+
+async fn replay_findings(
+    args: &ReplayArgs,
+    mut report: Report,
     Configuration { settings, run }: &Configuration,
 ) -> Result<Exit> {
-    let (ignore, mut report) = (Ignore::new(&run.ignore)?, report.clone());
+    let (wanted, ignore) = (args.finding.as_deref(), Ignore::new(&run.ignore)?);
     let baseline = Baseline::load(run.baseline.as_deref(), false)?;
     // With no baseline at hand, what the run's own knew stands.
     if run.baseline.is_some() {
@@ -34,12 +93,12 @@ pub async fn replay(
     if findings.is_empty() {
         terminal::print(&format!(
             "{} has no confirmed findings.\n",
-            printable(&folder.display().to_string())
+            printable(&args.folder.display().to_string())
         ))?;
         return Ok(Exit::Fine);
     }
     let mut replayer = Replayer::new(settings, &report, &baseline, &ignore)?;
-    terminal::tell(&format!("Replaying {} on the real clock", counted(findings.len(), "finding")));
+    terminal::status(&format!("Replaying {} on the real clock", counted(findings.len(), "finding")));
     let mut results = Vec::new();
     for finding in findings {
         let check = replayer.replay(finding).await?;
@@ -47,7 +106,7 @@ pub async fn replay(
         let is_noise = ignore.matching(finding.kind, &finding.message, &finding.place).is_some();
         let is_accepted =
             (finding.known || is_noise) && wanted.is_none() && check.presence != Presence::Changed;
-        terminal::print(&told(finding, &check, is_accepted))?;
+        terminal::print(&result_line(finding, &check, is_accepted))?;
         results.extend((!is_accepted).then_some(check.presence));
     }
     replayer.close().await;
@@ -58,7 +117,7 @@ pub async fn replay(
     })
 }
 
-fn told(finding: &Finding, check: &Check, is_accepted: bool) -> String {
+fn result_line(finding: &Finding, check: &Check, is_accepted: bool) -> String {
     let (paint, label) = (Paint::stdout(), format!("{:<12}", check.presence.words()));
     let label = match check.presence {
         Presence::Fixed => paint.good(label),
@@ -83,6 +142,7 @@ fn told(finding: &Finding, check: &Check, is_accepted: bool) -> String {
     format!("{label}  {id}  {}: {message}{known}\n{detail}", finding.kind.name())
 }
 
+/// The finding whose id begins with `wanted`, or else every confirmed one.
 fn choose<'r>(report: &'r Report, wanted: Option<&str>) -> Result<Vec<&'r Finding>> {
     let Some(wanted) = wanted else {
         return Ok(report.findings.iter().filter(|finding| finding.confirmed).collect());

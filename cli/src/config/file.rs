@@ -1,8 +1,8 @@
 //! Reads one YAML map that holds both the environment's keys and the run's.
 //!
 //! `#[serde(flatten)]` would buffer the map, and so lose line numbers and the check for unknown keys.
-//! Instead [`Config`] reads the file itself, through a [`Sieve`] that takes out the run's keys on the
-//! way. Serde tells the sieve which keys `Config` has, so none of them is listed here.
+//! Instead [`Config`] reads the file itself, through a [`KeyFilter`] that takes out the other keys on the
+//! way. Serde tells the filter which keys `Config` has, so none of them is listed here.
 
 use std::fmt;
 
@@ -16,57 +16,78 @@ use serde::{Deserialize, Deserializer};
 use super::Configuration;
 
 const FORMAT: &str = "1";
-const RUN_KEYS: &[&str] = &[
-    "format",
-    "steps",
-    "time",
-    "confirm_time",
-    "seed",
-    "out",
-    "policy",
-    "model",
-    "rules",
-    "threshold",
-    "workers",
-    "fail_on",
-    "baseline",
-    "ignore",
-    "checks",
-    "models",
-    "sources",
-    "skills",
-    "step_timeout",
-];
+
+/// Lists the keys that are not the environment's, each with the field that it sets.
+macro_rules! own_keys {
+    ($($key:ident => $($field:ident).+,)+) => {
+        const OWN_KEYS: &[&str] = &["format", $(stringify!($key)),+];
+
+        impl Parts {
+            /// Reads the value of `key` if it is one of these, and says whether it was.
+            fn take_value<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<bool, A::Error> {
+                match key {
+                    "format" => map.next_value_seed(Parsed(check_format))?,
+                    $(stringify!($key) => self.$($field).+ = map.next_value::<Option<_>>()?.unwrap_or_default(),)+
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            }
+        }
+    };
+}
+
+own_keys! {
+    steps => run.steps,
+    time => run.time,
+    confirm_time => run.confirm_time,
+    seed => run.seed,
+    out => run.out,
+    policy => run.policy,
+    search => run.search,
+    model => run.model,
+    rules => run.rules,
+    threshold => run.threshold,
+    workers => run.workers,
+    fail_on => run.fail_on,
+    baseline => run.baseline,
+    ignore => run.ignore,
+    checks => settings.audits.list,
+    models => settings.agency.models,
+    sources => settings.agency.sources,
+    skills => settings.agency.skills,
+    step_timeout => settings.agency.step_timeout,
+}
 
 impl<'de> Deserialize<'de> for Configuration {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut sifted = Sifted::default();
-        let mut env = Config::deserialize(Sieve { inner: deserializer, sifted: &mut sifted })?;
-        if !sifted.seen.contains(&"novelty") {
-            env.novelty = sifted.settings.env.novelty;
+        let mut parts = Parts::default();
+        let mut env = Config::deserialize(KeyFilter { inner: deserializer, parts: &mut parts })?;
+        if !parts.seen.contains(&"novelty") {
+            env.novelty = parts.settings.env.novelty;
         }
-        let settings = Settings { env, ignore: sifted.run.ignore.clone(), ..sifted.settings };
-        Ok(Self { settings, run: sifted.run })
+        let settings = Settings { env, ignore: parts.run.ignore.clone(), ..parts.settings };
+        Ok(Self { settings, run: parts.run })
     }
 }
 
 /// Wraps in turn the deserializer, `Config`'s visitor and the map that it visits.
-struct Sieve<'a, T> {
+struct KeyFilter<'a, T> {
     inner: T,
-    sifted: &'a mut Sifted,
+    parts: &'a mut Parts,
 }
 
+/// What has been read so far, apart from the [`Config`].
 #[derive(Default)]
-struct Sifted {
+struct Parts {
     env_keys: &'static [&'static str],
     seen: Vec<&'static str>,
     settings: Settings,
     run: RunOptions,
 }
 
-impl Sifted {
+impl Parts {
     fn accept_key(&mut self, key: &str) -> Result<&'static str, String> {
-        let known = || self.env_keys.iter().chain(RUN_KEYS).copied();
+        let known = || self.env_keys.iter().chain(OWN_KEYS).copied();
         let Some(key) = known().find(|known| *known == key) else {
             return Err(domgym_env::files::unknown_name("key", key, &known().collect::<Vec<_>>()));
         };
@@ -75,33 +96,6 @@ impl Sifted {
         }
         self.seen.push(key);
         Ok(key)
-    }
-
-    /// Reads the value of `key` if it is one of the run's, and says whether it was.
-    fn take_value<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<bool, A::Error> {
-        match key {
-            "format" => map.next_value_seed(Parsed(check_format))?,
-            "steps" => self.run.steps = map.next_value()?,
-            "time" => self.run.time = map.next_value()?,
-            "confirm_time" => self.run.confirm_time = map.next_value()?,
-            "seed" => self.run.seed = map.next_value()?,
-            "out" => self.run.out = map.next_value()?,
-            "policy" => self.run.policy = map.next_value()?,
-            "model" => self.run.model = map.next_value()?,
-            "rules" => self.run.rules = map.next_value()?,
-            "threshold" => self.run.threshold = map.next_value()?,
-            "workers" => self.run.workers = map.next_value()?,
-            "fail_on" => self.run.fail_on = map.next_value()?,
-            "baseline" => self.run.baseline = map.next_value()?,
-            "ignore" => self.run.ignore = map.next_value::<Option<_>>()?.unwrap_or_default(),
-            "checks" => self.settings.audits.list = map.next_value::<Option<_>>()?.unwrap_or_default(),
-            "models" => self.settings.agency.models = map.next_value()?,
-            "sources" => self.settings.agency.sources = map.next_value()?,
-            "skills" => self.settings.agency.skills = map.next_value()?,
-            "step_timeout" => self.settings.agency.step_timeout = map.next_value()?,
-            _ => return Ok(false),
-        }
-        Ok(true)
     }
 }
 
@@ -112,7 +106,7 @@ fn check_format(format: &str) -> Result<(), String> {
     Err(format!("this version of domgym reads format {FORMAT}, not {}", domgym_env::text::quote(format)))
 }
 
-impl<'de, D: Deserializer<'de>> Deserializer<'de> for Sieve<'_, D> {
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for KeyFilter<'_, D> {
     type Error = D::Error;
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -121,12 +115,12 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Sieve<'_, D> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, D::Error> {
-        self.sifted.env_keys = fields;
+        self.parts.env_keys = fields;
         self.deserialize_any(visitor)
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        self.inner.deserialize_map(Sieve { inner: visitor, sifted: self.sifted })
+        self.inner.deserialize_map(KeyFilter { inner: visitor, parts: self.parts })
     }
 
     serde::forward_to_deserialize_any! {
@@ -135,7 +129,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Sieve<'_, D> {
     }
 }
 
-impl<'de, V: Visitor<'de>> Visitor<'de> for Sieve<'_, V> {
+impl<'de, V: Visitor<'de>> Visitor<'de> for KeyFilter<'_, V> {
     type Value = V::Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -143,16 +137,16 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Sieve<'_, V> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
-        self.inner.visit_map(Sieve { inner: map, sifted: self.sifted })
+        self.inner.visit_map(KeyFilter { inner: map, parts: self.parts })
     }
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Sieve<'_, A> {
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for KeyFilter<'_, A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        while let Some(key) = self.inner.next_key_seed(Parsed(|key: &str| self.sifted.accept_key(key)))? {
-            if !self.sifted.take_value(key, &mut self.inner)? {
+        while let Some(key) = self.inner.next_key_seed(Parsed(|key: &str| self.parts.accept_key(key)))? {
+            if !self.parts.take_value(key, &mut self.inner)? {
                 return seed.deserialize(key.into_deserializer()).map(Some);
             }
         }
@@ -179,12 +173,10 @@ mod tests {
 
     #[test]
     fn keys_of_both_kinds_mix_in_any_order() {
-        let settings = read("format: 1\nseed: 7\nurl: localhost:1\ntime: 90\nreward: {task: 3}").unwrap();
-        assert_eq!((settings.run.seed, settings.run.time), (Some(7), "90s".parse().ok()));
-        assert_eq!(
-            (settings.settings.env.url.as_str(), settings.settings.env.reward.task),
-            ("localhost:1", 3.0)
-        );
+        let Configuration { settings, run } =
+            read("format: 1\nseed: 7\nurl: localhost:1\ntime: 90\nreward: {task: 3}").unwrap();
+        assert_eq!((run.seed, run.time), (Some(7), "90s".parse().ok()));
+        assert_eq!((settings.env.url.as_str(), settings.env.reward.task), ("localhost:1", 3.0));
     }
 
     #[test]
@@ -198,6 +190,7 @@ mod tests {
         for flag in RunOptions::augment_args(clap::Command::new("explore")).get_arguments() {
             let value = match flag.get_id().as_str() {
                 "policy" => "rules",
+                "search" => "false",
                 "fail_on" => "never",
                 "ignore" => "[noise]",
                 _ => "1",

@@ -1,17 +1,18 @@
 //! The configuration file, `domgym.yaml`. Each setting is defined beside the part that it sets.
 
+mod earlier_run;
 mod file;
-mod recall;
+mod keywords;
 
 use std::path::Path;
 
 use domgym_check::error::Result;
 use domgym_check::settings::{DEFAULT_FILE, Settings};
-use domgym_env::Config;
 use domgym_env::files::read_yaml;
 use domgym_hunt::options::RunOptions;
 
-pub use self::recall::require_secrets;
+pub use self::earlier_run::require_secrets;
+pub use self::keywords::Keywords;
 
 /// Everything that a configuration file can say.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -34,11 +35,6 @@ impl Configuration {
     fn relative_to(self, folder: &Path) -> Self {
         Self { settings: self.settings.relative_to(folder), run: self.run.relative_to(folder) }
     }
-}
-
-/// What the configuration file at `path` says about the environment.
-pub fn env_settings(path: &Path) -> Result<Config> {
-    Ok(Configuration::load(Some(path))?.settings.env)
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ pub struct Basket<'a> {
 
 impl Orders {
     /// Without a folder, they are kept in memory.
-    pub fn open(edition: Edition, folder: Option<&Path>) -> Result<Self, Box<dyn Error>> {
+    pub(super) fn open(edition: Edition, folder: Option<&Path>) -> Result<Self, Box<dyn Error>> {
         folder.map(std::fs::create_dir_all).transpose()?;
         let database =
             folder.map_or_else(Connection::open_in_memory, |it| Connection::open(it.join("shop.db")))?;

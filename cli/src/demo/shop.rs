@@ -3,7 +3,6 @@
 //! Three bugs are planted here, and six in `demo/js/helpers.planted.js`. Three more, which no page
 //! shows, are in `orders.rs`.
 
-use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use axum::extract::{Path, Query, State};
@@ -16,6 +15,7 @@ use domgym_env::Invariant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Edition;
 use super::orders::{Basket, Orders};
 
 pub const PLANTED_BUGS: usize = 9;
@@ -39,14 +39,7 @@ static PRODUCTS: LazyLock<Vec<Product>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../demo/products.json")).expect("the catalog is valid")
 });
 
-/// The shop with its bugs, or its twin without them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Edition {
-    Planted,
-    Healthy,
-}
-
-pub fn router(edition: Edition, orders: Orders) -> Router {
+pub(super) fn router(edition: Edition, orders: Orders) -> Router {
     let orders = Arc::new(orders);
     let helpers = match edition {
         Edition::Planted => include_str!("../../demo/js/helpers.planted.js"),
@@ -71,15 +64,6 @@ pub fn router(edition: Edition, orders: Orders) -> Router {
 /// What the shop's owner would put in the configuration.
 pub fn invariant() -> Invariant {
     Invariant { name: Some("every price is a number".into()), never: Some("$NaN".into()), holds: None }
-}
-
-impl fmt::Display for Edition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Planted => "a small shop with planted bugs",
-            Self::Healthy => "a small shop without bugs",
-        })
-    }
 }
 
 type Reply = Result<Json<Value>, (StatusCode, &'static str)>;

@@ -9,9 +9,10 @@ from typing import Any
 
 from .. import _native
 from .._provenance import redacted, versions
-from .._sources import Source, gather
+from .._sources import Source, find_sources
 from ..errors import UsageError
-from .playing import POLICIES, Player
+from ..policies import POLICY_NAMES
+from .runner import EpisodeRunner
 from .scores import Estimate, Score, Scores
 
 __all__ = ["Estimate", "Score", "Scores", "evaluate"]
@@ -53,20 +54,20 @@ def evaluate(
         jobs: How many sources are played at once.
         env: Settings for every env, as `gymnasium.make` takes them.
     """
-    sources = list(dict.fromkeys(gather(tasks, urls, graphs, procedural)))
+    sources = list(dict.fromkeys(find_sources(tasks, urls, graphs, procedural)))
     if not sources:
         raise UsageError("nothing to evaluate on", "give an app's URL, or a task as in --task click-button")
-    if policy not in (None, *POLICIES):
-        raise UsageError(f"policy is {policy!r}, but must be one of {', '.join(POLICIES)}")
+    if policy not in (None, *POLICY_NAMES):
+        raise UsageError(f"policy is {policy!r}, but must be one of {', '.join(POLICY_NAMES)}")
     for name, value, least in (("episodes", episodes, 1), ("jobs", jobs, 1), ("seed", seed, 0)):
         if value is not None and value < least:
             raise UsageError(f"{name} is {value}, but must be at least {least}")
-    # Made first, so that a misspelt task or model is told of before anything is played.
+    # Made first, so that a misspelt task or model is refused before any episode.
     envs = [source.open(env or {}, index) for index, source in enumerate(sources)]
-    players = [Player(source.kind == "task", policy, model, threshold, sample) for source in sources]
+    runners = [EpisodeRunner(source.kind == "task", policy, model, threshold, sample) for source in sources]
     described = [
-        player.describe() | {"max_steps": one.config["max_steps"]}
-        for player, one in zip(players, envs, strict=True)
+        runner.describe() | {"max_steps": one.config["max_steps"]}
+        for runner, one in zip(runners, envs, strict=True)
     ]
     settings = {"seed": seed, "env": redacted(env or {}), "players": described}
     stop = threading.Event()
@@ -74,7 +75,7 @@ def evaluate(
     def score(index: int, source: Source) -> Score:
         count = episodes or (TASK_EPISODES if source.kind == "task" else APP_EPISODES)
         with envs[index] as opened:
-            played = [players[index].play(opened, seed + n, stop) for n in range(count) if not stop.is_set()]
+            played = [runners[index].run(opened, seed + n, stop) for n in range(count) if not stop.is_set()]
         _log.info("%s: played %d episodes", source.label, len(played))
         return Score.of(source.label, played)
 

@@ -2,41 +2,35 @@
 
 import argparse
 from collections.abc import Sequence
+from typing import Any
 
 from .. import _native
-from .._commands import guarded
-from .._sources import add_options, read_options
+from .._commands import new_parser, run_command
+from .._sources import add_options
+from ..policies import POLICY_NAMES
 from . import APP_EPISODES, TASK_EPISODES, evaluate
-from .playing import POLICIES
 
 
 def main(arguments: Sequence[str]) -> int:
     """Evaluate as `arguments` say, print the scores, and return the exit code."""
-    parsed = _parser().parse_intermixed_args(arguments)
+    return run_command(_parser(), arguments, _run)
 
-    def work() -> int:
-        options = read_options(parsed)
-        as_json = options.pop("json", False)
-        scores = evaluate(**options)
-        print(scores.to_json() if as_json else scores.to_table())
-        return 0
 
-    return guarded(work)
+def _run(options: dict[str, Any]) -> int:
+    as_json = options.pop("json", False)
+    scores = evaluate(**options)
+    print(scores.to_json() if as_json else scores.to_table())
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="domgym eval",
-        usage="%(prog)s [URL]... [--task NAME]... [OPTIONS]",
-        description="Measure a policy on MiniWoB++ tasks or apps, with 95% confidence intervals.",
-        epilog="example: domgym eval --task login-user,click-link --model miniwob",
-        argument_default=argparse.SUPPRESS,
-    )
+    description = "Measure a policy on MiniWoB++ tasks or apps, with 95% confidence intervals."
+    parser = new_parser("eval", description, "--task login-user,click-link --model miniwob")
     option = parser.add_argument
     option(
         "--model", metavar="FILE", help="a file or a shipped name (default: miniwob on tasks, else explorer)"
     )
-    option("--policy", choices=POLICIES, help="what chooses (default: model on tasks, else hybrid)")
+    option("--policy", choices=POLICY_NAMES, help="what chooses (default: model on tasks, else hybrid)")
     option(
         "--threshold", type=float, metavar="X", help=f"the hybrid's (default: {_native.DEFAULT_THRESHOLD})"
     )

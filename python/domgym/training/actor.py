@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from ..envs import BrowserEnv
-from .hunches import Hunches
+from .guided_typing import GuidedTyping
 from .network import Network, masked_log_probabilities
 from .samples import Episode, RewardScale, Rollout, Sample, estimate_advantages
 from .settings import Settings
@@ -42,24 +42,24 @@ class Actor:
         self._random = random
         self._in_hybrid = in_hybrid
         self._rules = _native.Chaperone(settings.rules, settings.threshold, self.seed)
-        self._hunches = Hunches()
-        self._heeds_hunches = False
+        self._typing = GuidedTyping()
+        self._is_guided = False
         self._chosen: Sample | None = None
         # Consecutive samples whose advantages are not known yet.
-        self._stretch: list[Sample] = []
+        self._segment: list[Sample] = []
         self._episode: list[Sample] = []
         self._return = self._discounted_return = 0.0
 
     def choose(self, network: Network, state: State, env: BrowserEnv) -> int:
         """The next action: a rule's, or the model's draw."""
         self._chosen = None
-        if self._in_hybrid and (ruled := self._rules.step_in(env._core)) is not None:
-            return ruled
-        log_probabilities, value = judge(network, state)
+        if self._in_hybrid and (rule_action := self._rules.step_in(env._core)) is not None:
+            return rule_action
+        log_probabilities, value = predict(network, state)
         # The largest of the logits plus Gumbel noise is a draw from their distribution.
         noisy = log_probabilities + self._random.gumbel(size=len(state.mask))
-        if self._heeds_hunches and (picks := self._hunches.picks(env.view())):
-            # It is no draw of the policy's, so it is only practised, and only if the episode succeeds.
+        if self._is_guided and (picks := self._typing.actions(env.view())):
+            # It is no draw of the policy's, so it is only imitated, and only if the episode succeeds.
             self._episode.append(Sample(state, picks[noisy[picks].argmax()]))
             return self._episode[-1].action
         action = int(noisy.argmax())
@@ -69,11 +69,11 @@ class Actor:
 
     def demonstrate(self, state: State, env: BrowserEnv) -> int:
         """What the rules alone do, kept as a sample."""
-        ruled = self._rules.step_in(env._core)
-        self._chosen = Sample(state, self._rules.fall_back(env._core) if ruled is None else ruled)
+        rule_action = self._rules.step_in(env._core)
+        self._chosen = Sample(state, self._rules.fall_back(env._core) if rule_action is None else rule_action)
         return self._chosen.action
 
-    def keep(self, reward: float, withheld: float = 0.0) -> None:
+    def add_step(self, reward: float, withheld: float = 0.0) -> None:
         """Add a step that worked. The part `withheld` of its reward is reported, but not learned from."""
         gamma, scale = self._settings.gamma, self.rollout.scale
         self.rollout.steps += 1
@@ -81,51 +81,51 @@ class Actor:
         reward -= withheld
         self._discounted_return = self._discounted_return * gamma + reward
         if self._chosen:
-            self._stretch.append(self._chosen)
+            self._segment.append(self._chosen)
             self._episode.append(self._chosen)
         reward = scale.scaled(reward, self._discounted_return) if scale else reward
-        for last in self._stretch[-1:]:
+        for last in self._segment[-1:]:
             last.reward += last.discount * reward
             last.discount *= gamma
 
-    def drop(self, present: float, cause: str) -> None:
-        """Leave out a step that failed. The episode is cut off before it, in a state worth `present`."""
+    def drop_step(self, value: float, cause: str) -> None:
+        """Leave out a step that failed. The episode is cut off before it, in a state of this `value`."""
         _log.warning("warning: %s: %s; starting a new episode", self.source, cause)
         self.rollout.failures += 1
-        self._end_stretch(present)
+        self._end_segment(value)
         self._forget_episode()
 
-    def end_episode(self, future: float, success: bool | None) -> None:
-        """`future` is the value of the state that it ended in."""
-        self._end_stretch(future)
+    def end_episode(self, next_value: float, success: bool | None) -> None:
+        """`next_value` is the value of the state that it ended in."""
+        self._end_segment(next_value)
         if success is not None:
-            self._hunches.note(success)
-            # Not always, since a hunch may be wrong for this task.
-            self._heeds_hunches = self._hunches.are_needed and self._random.random() < 0.75
-        solution, worth = [], 0.0
+            self._typing.record(success)
+            # Not always, since the guess may be wrong for this task.
+            self._is_guided = self._typing.is_needed and self._random.random() < 0.75
+        solution, value = [], 0.0
         for sample in reversed(self._episode if success else []):
-            worth = sample.reward + sample.discount * worth
-            solution.append(Sample(sample.state, sample.action, value=worth))
+            value = sample.reward + sample.discount * value
+            solution.append(Sample(sample.state, sample.action, value=value))
         self.rollout.episodes.append(Episode(self.source, self._return, success, solution[::-1]))
         self._forget_episode()
 
-    def take_rollout(self, future: float) -> Rollout:
-        """Hand over all that was gathered. `future` is the value of the present state."""
-        self._end_stretch(future)
+    def take_rollout(self, next_value: float) -> Rollout:
+        """Hand over all that was gathered. `next_value` is the value of the present state."""
+        self._end_segment(next_value)
         rollout, self.rollout = self.rollout, Rollout(scale=self.rollout.scale)
         return rollout
 
-    def _end_stretch(self, future: float) -> None:
-        estimate_advantages(self._stretch, future, self._settings.gae_lambda)
-        self.rollout.samples += self._stretch
-        self._stretch = []
+    def _end_segment(self, next_value: float) -> None:
+        estimate_advantages(self._segment, next_value, self._settings.gae_lambda)
+        self.rollout.samples += self._segment
+        self._segment = []
 
     def _forget_episode(self) -> None:
         self._episode = []
         self._return = self._discounted_return = 0.0
 
 
-def judge(network: Network, state: State) -> tuple[NDArray[np.float32], float]:
+def predict(network: Network, state: State) -> tuple[NDArray[np.float32], float]:
     """The log-probability of each action in `state`, and its value."""
     batch = stack([state])
     with torch.inference_mode():

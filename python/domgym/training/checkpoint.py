@@ -81,7 +81,7 @@ class Learner:
         finally:
             self._move("cpu")
 
-    def descend(self, loss: torch.Tensor, max_grad_norm: float) -> None:
+    def gradient_step(self, loss: torch.Tensor, max_grad_norm: float) -> None:
         """Take one gradient step."""
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)

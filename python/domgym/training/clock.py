@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 
 class Clock:
-    """Counts on from the seconds of earlier sittings, until `limit` or a signal to stop."""
+    """Counts on from the seconds of earlier calls, until `limit` or a signal to stop."""
 
     def __init__(self, earlier: float, limit: float) -> None:
         self.signal: signal.Signals | None = None
@@ -24,15 +24,15 @@ class Clock:
         return self.signal is not None or self.seconds() >= self._limit
 
     @contextlib.contextmanager
-    def heeding_signals(self) -> Iterator[None]:
+    def catching_signals(self) -> Iterator[None]:
         """Ctrl-C, SIGTERM and SIGHUP could strike half-way through an update, so they are only noted."""
         with contextlib.ExitStack() as handlers:
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 if _is_free(number):
-                    handlers.callback(signal.signal, number, signal.signal(number, self._note))
+                    handlers.callback(signal.signal, number, signal.signal(number, self._on_signal))
             yield
 
-    def _note(self, number: int, _frame: object) -> None:
+    def _on_signal(self, number: int, _frame: object) -> None:
         self.signal = signal.Signals(number)
 
 

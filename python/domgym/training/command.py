@@ -5,9 +5,10 @@ import re
 import signal
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from .._commands import guarded
-from .._sources import add_options, read_options
+from .._commands import new_parser, run_command
+from .._sources import add_options
 from . import _train
 from .resuming import resumed
 from .settings import DEFAULT_STEPS, Settings
@@ -17,26 +18,19 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 def main(arguments: Sequence[str]) -> int:
     """Train as `arguments` say, print the summary, and return the exit code."""
-    parsed = _parser().parse_intermixed_args(arguments)
+    return run_command(_parser(), arguments, _run)
 
-    def work() -> int:
-        options = read_options(parsed)
-        # Unlike `train`, this can tell an option that is given at its default from one that is left out.
-        summary = _train(resumed(options) if "resume" in options else Settings(**options))
-        print(summary.to_json())
-        return 128 + signal.Signals[summary.signal] if summary.signal else 0
 
-    return guarded(work)
+def _run(options: dict[str, Any]) -> int:
+    # Unlike `train`, this can tell an option that is given at its default from one that is left out.
+    summary = _train(resumed(options) if "resume" in options else Settings(**options))
+    print(summary.to_json())
+    return 128 + signal.Signals[summary.signal] if summary.signal else 0
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="domgym train",
-        usage="%(prog)s [URL]... [--task NAME]... [OPTIONS]",
-        description="Train a policy with masked PPO on apps or MiniWoB++ tasks, and export it as ONNX.",
-        epilog="example: domgym train localhost:3000 --from explorer --time 5m --out runs/mine",
-        argument_default=argparse.SUPPRESS,
-    )
+    description = "Train a policy with masked PPO on apps or MiniWoB++ tasks, and export it as ONNX."
+    parser = new_parser("train", description, "localhost:3000 --from explorer --time 5m --out runs/mine")
     option = parser.add_argument
     option("--steps", type=int, metavar="N", help=f"stop after N steps (with no --time: {DEFAULT_STEPS})")
     option("--time", type=_duration, help="stop after this long, such as 90s, 5m or 1h30m")
@@ -55,11 +49,10 @@ def _parser() -> argparse.ArgumentParser:
     add_options(parser)
 
     option = parser.add_argument_group("learning").add_argument
-    for knob in Settings.knobs():
-        kind, meaning = type(knob.default), f"{knob.metadata['help']} (default: {knob.default})"
-        option(
-            f"--{knob.name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=meaning
-        )
+    for setting in Settings.hyperparameters():
+        kind, meaning = type(setting.default), f"{setting.metadata['help']} (default: {setting.default})"
+        flag = "--" + setting.name.replace("_", "-")
+        option(flag, type=kind, metavar="N" if kind is int else "X", help=meaning)
     return parser
 
 

@@ -11,8 +11,8 @@ from .. import layout, trajectories
 from ..errors import UsageError
 from .checkpoint import Learner
 from .clock import Clock
-from .rollout import Players
-from .samples import Sample, reconsider
+from .rollout import Collector
+from .samples import Sample, evaluate_actions
 from .settings import RULES, Settings
 from .states import State
 
@@ -45,15 +45,15 @@ def read_recordings(settings: Settings) -> list[Sample]:
 
 
 def imitate(
-    learner: Learner, recorded: Sequence[Sample], players: Players, settings: Settings, clock: Clock
+    learner: Learner, recorded: Sequence[Sample], collector: Collector, settings: Settings, clock: Clock
 ) -> None:
-    """Fit the policy to the `recorded` steps and, if the settings say so, to the rules' play."""
+    """Fit the policy to the `recorded` steps and, if the settings say so, to the rules' choices."""
     examples = list(recorded)
     if RULES in settings.imitate:
-        seats = len(settings.seats())
-        quotas = [(settings.imitation_steps + seat) // seats for seat in range(seats)]
+        envs = len(settings.env_sources())
+        quotas = [(settings.imitation_steps + index) // envs for index in range(envs)]
         examples += [
-            one for rollout in players.collect(None, quotas, clock.is_over) for one in rollout.samples
+            one for rollout in collector.collect(None, quotas, clock.is_over) for one in rollout.samples
         ]
     random = np.random.default_rng(settings.seed)
     for group in learner.optimizer.param_groups:
@@ -62,12 +62,12 @@ def imitate(
         for epoch in range(1, settings.imitation_epochs + 1):
             if clock.is_over() or not examples:
                 break
-            shuffled, chances = random.permutation(len(examples)), []
+            shuffled, probabilities = random.permutation(len(examples)), []
             for indices in np.array_split(shuffled, math.ceil(len(examples) / settings.minibatch)):
-                now = reconsider(learner.network, [examples[index] for index in indices])
-                learner.descend(-now.log_probability.mean(), settings.max_grad_norm)
-                chances.append(now.log_probability.detach().exp())
-            chance = float(torch.cat(chances).mean())
-            _log.info("imitating %d steps, pass %d: their mean chance is %.2f", len(examples), epoch, chance)
+                now = evaluate_actions(learner.network, [examples[index] for index in indices])
+                learner.gradient_step(-now.log_probability.mean(), settings.max_grad_norm)
+                probabilities.append(now.log_probability.detach().exp())
+            mean = float(torch.cat(probabilities).mean())
+            _log.info("imitating %d steps, pass %d: their mean chance is %.2f", len(examples), epoch, mean)
     learner.seconds = clock.seconds()
     learner.save(settings.out)

@@ -1,4 +1,4 @@
-"""Proximal policy optimisation with an action mask: play, update, report, save, and again."""
+"""Proximal policy optimisation with an action mask: collect, update, report, save, and again."""
 
 import logging
 import math
@@ -11,17 +11,17 @@ from .checkpoint import Learner
 from .clock import Clock
 from .curriculum import Curriculum
 from .progress import Diagnostics, Progress
-from .rollout import Players
-from .samples import Sample, reconsider
+from .rollout import Collector
+from .samples import Sample, evaluate_actions
 from .settings import Settings
 
 _log = logging.getLogger(__name__)
 
 
-def learn(learner: Learner, players: Players, settings: Settings, clock: Clock) -> None:
+def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clock) -> None:
     """Improve `learner` until the budget is spent or the clock is stopped, saving after each update."""
     random = np.random.default_rng([settings.seed, learner.updates])
-    sources = [source.label for source in settings.seats()]
+    sources = [source.label for source in settings.env_sources()]
     curriculum = Curriculum()
     if learner.steps >= settings.step_limit or learner.seconds >= settings.time_limit:
         _log.warning("warning: the budget is already spent; raise --steps or --time to train on")
@@ -29,12 +29,12 @@ def learn(learner: Learner, players: Players, settings: Settings, clock: Clock) 
     with Progress(settings, learner) as progress:
         while learner.steps < settings.step_limit and not clock.is_over():
             wanted = int(min(settings.rollout_steps * len(sources), settings.step_limit - learner.steps))
-            rollouts = players.collect(learner.network, curriculum.quotas(sources, wanted), clock.is_over)
+            rollouts = collector.collect(learner.network, curriculum.quotas(sources, wanted), clock.is_over)
             samples = [sample for rollout in rollouts for sample in rollout.samples]
             # Too few steps make a noisy update, and the last one is what gets exported.
             if clock.is_over() and len(samples) < min(wanted, settings.minibatch):
                 break
-            curriculum.note(episode for rollout in rollouts for episode in rollout.episodes)
+            curriculum.record(episode for rollout in rollouts for episode in rollout.episodes)
 
             for group in learner.optimizer.param_groups:
                 group["lr"] = settings.learning_rate * (
@@ -45,9 +45,9 @@ def learn(learner: Learner, players: Players, settings: Settings, clock: Clock) 
             learner.updates += 1
             learner.steps += sum(rollout.steps for rollout in rollouts)
             learner.seconds = clock.seconds()
-            for seat, rollout in enumerate(rollouts):
+            for index, rollout in enumerate(rollouts):
                 if rollout.scale:
-                    learner.scales[settings.seat_name(seat)] = rollout.scale
+                    learner.scales[settings.env_key(index)] = rollout.scale
             learner.save(settings.out)
             progress.report(rollouts, diagnostics)
 
@@ -70,11 +70,11 @@ def update(
             shuffled = random.permutation(len(samples))
             for indices in np.array_split(shuffled, math.ceil(len(samples) / settings.minibatch)):
                 fresh = [samples[index] for index in indices]
-                recalled = curriculum.recall(len(fresh) // 4, random) if settings.replay_weight else []
-                now, count = reconsider(learner.network, fresh + recalled), len(fresh)
+                replayed = curriculum.replay(len(fresh) // 4, random) if settings.replay_weight else []
+                now, count = evaluate_actions(learner.network, fresh + replayed), len(fresh)
                 before = torch.tensor([sample.log_probability for sample in fresh])
                 advantage = torch.tensor([(sample.advantage - centre) / spread for sample in fresh])
-                target = torch.tensor([sample.value_target for sample in fresh + recalled])
+                target = torch.tensor([sample.value_target for sample in fresh + replayed])
 
                 log_ratio = now.log_probability[:count] - before
                 ratio = log_ratio.exp()
@@ -83,11 +83,11 @@ def update(
                 value_loss = 0.5 * (now.value - target)[:count].square().mean()
                 entropy = now.entropy[:count].mean()
                 loss = policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
-                if recalled:
-                    # A rare success is practised for as long as the critic finds it better than usual.
-                    surprise = (target - now.value.detach())[count:].clamp(0, 1)
-                    loss = loss - settings.replay_weight * (surprise * now.log_probability[count:]).mean()
-                learner.descend(loss, settings.max_grad_norm)
+                if replayed:
+                    # A rare success is imitated for as long as the critic finds it better than usual.
+                    excess = (target - now.value.detach())[count:].clamp(0, 1)
+                    loss = loss - settings.replay_weight * (excess * now.log_probability[count:]).mean()
+                learner.gradient_step(loss, settings.max_grad_norm)
 
                 kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
                 measured.append(torch.stack([policy_loss, value_loss, entropy, kl, clip_fraction]).detach())

@@ -124,6 +124,6 @@ class Progress:
 
 def _means(episodes: Collection[Episode]) -> dict[str, float]:
     means = {"return": fmean(episode.reward for episode in episodes)}
-    if verdicts := [episode.success for episode in episodes if episode.success is not None]:
-        means["success"] = fmean(verdicts)
+    if successes := [episode.success for episode in episodes if episode.success is not None]:
+        means["success"] = fmean(successes)
     return means

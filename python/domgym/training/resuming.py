@@ -15,7 +15,7 @@ from .settings import Settings
 FILE = "settings.json"
 
 _FORMAT = 1
-_PER_SITTING = ("out", "resume")
+_PER_CALL = ("out", "resume")
 _BUDGET = ("steps", "time")
 _SOURCES = ("tasks", "urls", "graphs", "procedural")
 _FIXED = ("width", "layers", "start_from", "imitate")
@@ -27,12 +27,12 @@ _log = logging.getLogger(__name__)
 
 def describe(settings: Settings) -> dict[str, Any]:
     """Every setting as plain data, with no secret in it."""
-    names = (field.name for field in dataclasses.fields(settings) if field.name not in _PER_SITTING)
+    names = (field.name for field in dataclasses.fields(settings) if field.name not in _PER_CALL)
     return {name: _stored(name, getattr(settings, name)) for name in names}
 
 
 def write(settings: Settings) -> None:
-    """Store the settings in the run's folder. Those of earlier sittings stay, under `earlier`."""
+    """Store the settings in the run's folder. Those of earlier calls stay, under `earlier`."""
     path, earlier = settings.out / FILE, []
     if settings.resume and (last := _read(path)):
         earlier = [*last["earlier"], {key: last[key] for key in ("settings", "versions", "folder")}]

@@ -1,4 +1,4 @@
-"""Plays the policy in a vector env."""
+"""Collects rollouts of the policy in a vector env."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -10,14 +10,14 @@ from gymnasium.vector import AutoresetMode
 from ..graphs import start_recording, write_graph
 from ..layout import Observation
 from ..vector import Batch, BrowserVectorEnv
-from .actor import Actor, judge
+from .actor import Actor, predict
 from .network import Network
 from .samples import RewardScale, Rollout
 from .settings import Settings
 from .states import State
 
 
-class Players(Protocol):
+class Collector(Protocol):
     """All the envs of a run, here or on a cluster."""
 
     states: list[State]
@@ -26,10 +26,10 @@ class Players(Protocol):
     def collect(
         self, network: Network | None, quotas: Sequence[int], should_stop: Callable[[], bool]
     ) -> list[Rollout]:
-        """See `Team.collect`."""
+        """See `LocalCollector.collect`."""
 
 
-class Team:
+class LocalCollector:
     """An actor for each env of a vector env that resets within the step that ends an episode.
 
     Each env goes at its own pace. It has its own share of the steps and its own passes through the
@@ -45,21 +45,21 @@ class Team:
 
     @classmethod
     def open(
-        cls, settings: Settings, seats: Sequence[int], round_number: int, scales: Mapping[str, RewardScale]
+        cls, settings: Settings, indices: Sequence[int], round_number: int, scales: Mapping[str, RewardScale]
     ) -> Self:
-        """Start the envs with the numbers `seats`. Another `round_number` gives them other episodes."""
-        sources = settings.seats()
+        """Start the envs with the numbers `indices`. Another `round_number` gives them other episodes."""
+        sources = settings.env_sources()
         # Tasks have fewer slots than apps by default, and a batch has one shape.
         slots = max(source.open(settings.env).config["slots"] for source in dict.fromkeys(sources))
         envs, actors = [], []
-        for seat in seats:
-            source = sources[seat]
-            envs.append(source.open({"slots": slots, **settings.env}, seat))
+        for index in indices:
+            source = sources[index]
+            envs.append(source.open({"slots": slots, **settings.env}, index))
             if settings.record and source.kind == "url":
                 start_recording(envs[-1])
-            random = np.random.default_rng([settings.seed, round_number, seat + 1])
+            random = np.random.default_rng([settings.seed, round_number, index + 1])
             # One scale for each actor, not each app, so that the envs' pace cannot change a reward.
-            scale = None if source.kind == "task" else scales.get(settings.seat_name(seat), RewardScale())
+            scale = None if source.kind == "task" else scales.get(settings.env_key(index), RewardScale())
             in_hybrid = source.kind != "task" and not settings.alone
             actors.append(Actor(source.label, settings, random, scale, in_hybrid))
         vector = BrowserVectorEnv(envs, AutoresetMode.SAME_STEP)
@@ -72,37 +72,37 @@ class Team:
     def collect(
         self, network: Network | None, quotas: Sequence[int], should_stop: Callable[[], bool]
     ) -> list[Rollout]:
-        """Take each env's quota of steps, or fewer if told to stop. With no network the rules play.
+        """Take each env's quota of steps, or fewer if told to stop. With no network the rules choose.
 
         A step that fails leaves no sample.
         """
-        under_way: set[int] = set()
+        pending: set[int] = set()
 
-        def worth(state: State) -> float:
-            return judge(network, state)[1] if network else 0.0
+        def value_of(state: State) -> float:
+            return predict(network, state)[1] if network else 0.0
 
-        def go_on(index: int) -> None:
+        def send_next(index: int) -> None:
             actor, state, env = self.actors[index], self.states[index], self.envs.envs[index]
             if actor.rollout.steps < quotas[index] and not should_stop():
                 action = actor.choose(network, state, env) if network else actor.demonstrate(state, env)
                 self.envs.send([action], [index])
-                under_way.add(index)
+                pending.add(index)
 
         for index in range(len(self.actors)):
-            go_on(index)
-        while under_way:
+            send_next(index)
+        while pending:
             batch = self.envs.recv()
             observations, *_, info = batch
             for row, index in enumerate(info["env_id"].tolist()):
-                under_way.remove(index)
+                pending.remove(index)
                 if info["invalid"][row]:
-                    self.actors[index].drop(worth(self.states[index]), info["error"][row])
+                    self.actors[index].drop_step(value_of(self.states[index]), info["error"][row])
                 else:
-                    _account(self.actors[index], worth, batch, row)
+                    _add_step(self.actors[index], value_of, batch, row)
                 self.states[index] = _state(observations, info, row)
-                go_on(index)
+                send_next(index)
         pairs = zip(self.actors, self.states, strict=True)
-        return [actor.take_rollout(worth(state)) for actor, state in pairs]
+        return [actor.take_rollout(value_of(state)) for actor, state in pairs]
 
     def write_graphs(self, folder: Path) -> list[Path]:
         """Write the graph of each env that records one."""
@@ -114,19 +114,20 @@ class Team:
         self.envs.close()
 
 
-def _account(actor: Actor, worth: Callable[[State], float], batch: Batch, row: int) -> None:
+def _add_step(actor: Actor, value_of: Callable[[State], float], batch: Batch, row: int) -> None:
     _, rewards, terminated, truncated, info = batch
     if not (terminated[row] or truncated[row]):
-        actor.keep(float(rewards[row]))
+        actor.add_step(float(rewards[row]))
         return
     final = info["final_info"]
     has_task = "is_success" in final and final["_is_success"][row]
     success = bool(final["is_success"][row]) if has_task else None
     # If a wrong answer cost more than none, the safest policy for a hard task would be never to answer.
-    actor.keep(float(rewards[row]), float(final["reward_parts"]["task"][row]) if success is False else 0.0)
+    withheld = float(final["reward_parts"]["task"][row]) if success is False else 0.0
+    actor.add_step(float(rewards[row]), withheld)
     # Unless the task itself ended, the future is cut off but not worthless: the critic stands in.
-    future = 0.0 if terminated[row] else worth(State.of(info["final_obs"][row], final["action_mask"][row]))
-    actor.end_episode(future, success)
+    value = 0.0 if terminated[row] else value_of(State.of(info["final_obs"][row], final["action_mask"][row]))
+    actor.end_episode(value, success)
 
 
 def _state(observations: Observation, info: dict[str, Any], row: int) -> State:

@@ -21,7 +21,7 @@ from .clock import Clock
 from .export import export
 from .imitation import imitate, read_recordings
 from .ppo import learn
-from .rollout import Players, Team
+from .rollout import Collector, LocalCollector
 from .settings import Settings
 from .states import State
 
@@ -40,7 +40,7 @@ class Summary:
 
     Attributes:
         model: The exported file.
-        steps: The steps that were played to learn from, earlier sittings included.
+        steps: The steps that were played to learn from, earlier calls included.
         seconds: The time that those took.
         logit_gap: The largest difference between the file's logits in Rust and the network's in PyTorch.
         interrupted: Whether a signal cut the run short.
@@ -71,33 +71,34 @@ def run(settings: Settings) -> Summary:
     learner = _learner(settings)
     # A checkpoint or a model brings its own size, which is the one to store.
     settings = dataclasses.replace(settings, width=learner.network.width, layers=len(learner.network.layers))
-    is_cold = bool(settings.imitate) and not settings.resume
-    recorded = read_recordings(settings) if is_cold else []
+    should_imitate = bool(settings.imitate) and not settings.resume
+    recorded = read_recordings(settings) if should_imitate else []
 
     # A wrong address or a missing browser fails here, before anything is written.
-    with _one_torch_thread(), _players(settings, learner) as players:
-        first_states = list(players.states)
+    with _one_torch_thread(), _open_collector(settings, learner) as collector:
+        first_states = list(collector.states)
         try:
             out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot make the folder {out}: {error.strerror}") from None
         clock, updates = Clock(learner.seconds, settings.time_limit), learner.updates
-        with clock.heeding_signals():
+        with clock.catching_signals():
             resuming.write(settings)
-            _log.info("training with %d envs into %s; Ctrl-C stops and exports", len(settings.seats()), out)
+            envs = len(settings.env_sources())
+            _log.info("training with %d envs into %s; Ctrl-C stops and exports", envs, out)
             try:
-                if is_cold:
-                    imitate(learner, recorded, players, settings, clock)
-                learn(learner, players, settings, clock)
+                if should_imitate:
+                    imitate(learner, recorded, collector, settings, clock)
+                learn(learner, collector, settings, clock)
             except (AppError, BrowserError):
                 # A signal to the whole process group ends the app and the browsers too.
                 if clock.signal is None:
                     if learner.updates > updates:
-                        _conclude(learner, settings, clock, first_states)
+                        _export_model(learner, settings, clock, first_states)
                     raise
             finally:
-                _keep_graphs(players, out / GRAPHS_FOLDER)
-            summary = _conclude(learner, settings, clock, first_states)
+                _keep_graphs(collector, out / GRAPHS_FOLDER)
+            summary = _export_model(learner, settings, clock, first_states)
 
     if settings.tasks and settings.eval_episodes and not summary.interrupted:
         try:
@@ -111,8 +112,8 @@ def run(settings: Settings) -> Summary:
     return summary
 
 
-def _conclude(learner: Learner, settings: Settings, clock: Clock, states: list[State]) -> Summary:
-    """Bring the model and the summary up to date, so that neither is an earlier sitting's."""
+def _export_model(learner: Learner, settings: Settings, clock: Clock, states: list[State]) -> Summary:
+    """Bring the model and the summary up to date, so that neither is an earlier call's."""
     model = settings.out / MODEL_FILE
     _log.info("exporting %s", model)
     gap = export(learner.network, model, states)
@@ -138,20 +139,20 @@ def _learner(settings: Settings) -> Learner:
     return Learner.new(settings.width, settings.layers, settings.seed)
 
 
-def _players(settings: Settings, learner: Learner) -> contextlib.AbstractContextManager[Players]:
+def _open_collector(settings: Settings, learner: Learner) -> contextlib.AbstractContextManager[Collector]:
     # With the count of updates in the seeds, a resumed run does not replay its first episodes.
     if settings.ray is None:
-        seats = range(len(settings.seats()))
-        return contextlib.closing(Team.open(settings, seats, learner.updates, learner.scales))
+        indices = range(len(settings.env_sources()))
+        return contextlib.closing(LocalCollector.open(settings, indices, learner.updates, learner.scales))
     from .cluster import open_cluster
 
     return open_cluster(settings, learner.updates, learner.scales)
 
 
-def _keep_graphs(players: Players, folder: Path) -> None:
+def _keep_graphs(collector: Collector, folder: Path) -> None:
     # After an error, an env may still be in mid-step.
     with contextlib.suppress(UsageError):
-        for path in players.write_graphs(folder) if isinstance(players, Team) else []:
+        for path in collector.write_graphs(folder) if isinstance(collector, LocalCollector) else []:
             _log.info("recorded %s", path)
 
 

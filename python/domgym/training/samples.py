@@ -1,4 +1,4 @@
-"""What playing hands to learning."""
+"""Samples, episodes and rollouts: what the actors give the learner."""
 
 import itertools
 import math
@@ -23,7 +23,7 @@ class Sample:
     reward: float = 0.0
     """Of its own step and of the rules' steps after it, discounted."""
     discount: float = 1.0
-    """What the future is worth after those steps."""
+    """The discount on the value after those steps."""
     advantage: float = 0.0
 
     @property
@@ -47,7 +47,7 @@ class Episode:
 class RewardScale:
     """The root mean square of an app's discounted returns.
 
-    A large app pays many times what a small one does. Dividing by this gives each the same say.
+    A large app pays many times what a small one does. Dividing by this gives each the same weight.
     """
 
     count: int = 1
@@ -72,24 +72,24 @@ class Rollout:
 
 
 @dataclass(frozen=True, slots=True)
-class Opinion:
-    """What the network makes of each sample now."""
+class ActionEvaluation:
+    """The present network's outputs for each sample."""
 
     log_probability: Tensor
     entropy: Tensor
     value: Tensor
 
 
-def estimate_advantages(stretch: Sequence[Sample], future: float, gae_lambda: float) -> None:
-    """Generalised advantage estimation over consecutive samples; `future` is the value after the last."""
+def estimate_advantages(segment: Sequence[Sample], next_value: float, gae_lambda: float) -> None:
+    """Generalised advantage estimation over consecutive samples; `next_value` is the value after the last."""
     advantage = 0.0
-    for sample in reversed(stretch):
-        surprise = sample.reward + sample.discount * future - sample.value
-        sample.advantage = advantage = surprise + sample.discount * gae_lambda * advantage
-        future = sample.value
+    for sample in reversed(segment):
+        td_error = sample.reward + sample.discount * next_value - sample.value
+        sample.advantage = advantage = td_error + sample.discount * gae_lambda * advantage
+        next_value = sample.value
 
 
-def reconsider(network: Network, samples: Sequence[Sample]) -> Opinion:
+def evaluate_actions(network: Network, samples: Sequence[Sample]) -> ActionEvaluation:
     """Run `network` on `samples`, wherever its weights are. The answer is on the CPU."""
     device = network.word_places.device
     order = sorted(range(len(samples)), key=lambda index: samples[index].state.rows)
@@ -105,4 +105,4 @@ def reconsider(network: Network, samples: Sequence[Sample]) -> Opinion:
         taken = log_probabilities.gather(1, torch.tensor([[one.action] for one in alike], device=device))
         parts.append((taken[:, 0], -(log_probabilities.exp() * log_probabilities).sum(1), value))
     places = torch.tensor(order).argsort()
-    return Opinion(*(torch.cat(column).cpu()[places] for column in zip(*parts, strict=True)))
+    return ActionEvaluation(*(torch.cat(column).cpu()[places] for column in zip(*parts, strict=True)))

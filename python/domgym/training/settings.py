@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import _native
-from .._sources import Source, gather, listed
+from .._sources import Source, as_list, find_sources
 from ..errors import UsageError
 
 DEFAULT_STEPS = 10_000
@@ -20,7 +20,7 @@ RULES = "rules"
 _Number = TypeVar("_Number", int, float)
 
 
-def _knob(default: _Number, least: float, most: float, meaning: str) -> _Number:
+def _tunable(default: _Number, least: float, most: float, meaning: str) -> _Number:
     return field(default=default, metadata={"range": (least, most), "help": meaning})
 
 
@@ -47,9 +47,9 @@ class Settings:
     env: Mapping[str, Any] = field(default_factory=dict)
     """Settings for every env, as `gymnasium.make` takes them."""
     steps: int | None = None
-    """Stop after this many steps in all, earlier sittings included. With no `time`, `DEFAULT_STEPS`."""
+    """Stop after this many steps in all, earlier calls included. With no `time`, `DEFAULT_STEPS`."""
     time: float | None = None
-    """Stop after this many seconds in all, earlier sittings included. Export and evaluation come on top."""
+    """Stop after this many seconds in all, earlier calls included. Export and evaluation come on top."""
     out: Path = field(default_factory=_fresh_folder)
     """The folder for the model, the checkpoint and the log."""
     resume: bool = False
@@ -67,31 +67,31 @@ class Settings:
     ray: str | None = None
     """The address of a Ray cluster on which the envs run."""
 
-    seed: int = _knob(0, 0, 2**63 - 1, "seeds the weights, the episodes and the sampling")
-    envs: int = _knob(2, 1, 256, "browsers side by side; at least one for each thing to play")
-    eval_episodes: int = _knob(100, 0, math.inf, "episodes on unseen seeds for each task, at the end")
-    threshold: float = _knob(_native.DEFAULT_THRESHOLD, 0, 1, "the confidence from which a rule acts")
-    imitation_steps: int = _knob(2000, 1, math.inf, "steps that the rules play to be imitated")
-    imitation_epochs: int = _knob(8, 1, math.inf, "passes over the steps to imitate")
+    seed: int = _tunable(0, 0, 2**63 - 1, "seeds the weights, the episodes and the sampling")
+    envs: int = _tunable(2, 1, 256, "browsers side by side; at least one for each thing to play")
+    eval_episodes: int = _tunable(100, 0, math.inf, "episodes on unseen seeds for each task, at the end")
+    threshold: float = _tunable(_native.DEFAULT_THRESHOLD, 0, 1, "the confidence from which a rule acts")
+    imitation_steps: int = _tunable(2000, 1, math.inf, "steps that the rules play to be imitated")
+    imitation_epochs: int = _tunable(8, 1, math.inf, "passes over the steps to imitate")
 
-    rollout_steps: int = _knob(128, 2, math.inf, "steps of each env between updates, on average")
-    epochs: int = _knob(4, 1, math.inf, "passes over a rollout")
-    minibatch: int = _knob(64, 2, math.inf, "steps in one gradient step")
-    learning_rate: float = _knob(5e-4, 0, 1, "Adam's step size, which falls to a tenth by the end")
-    gamma: float = _knob(0.9, 0, 1, "the discount for each step")
-    gae_lambda: float = _knob(0.9, 0, 1, "how far advantages trust rewards over the critic")
-    clip: float = _knob(0.2, 0, 1, "how far one update may move an action's probability ratio from 1")
-    target_kl: float = _knob(0.05, 0, math.inf, "an update ends after an epoch whose KL is above this")
-    entropy_weight: float = _knob(0.01, 0, math.inf, "the bonus for keeping choices open")
-    value_weight: float = _knob(0.5, 0, math.inf, "the weight of the critic's loss")
-    replay_weight: float = _knob(0.5, 0, math.inf, "the weight of practising a task's earlier successes")
-    max_grad_norm: float = _knob(0.5, 0, math.inf, "gradients are scaled down to this norm")
-    width: int = _knob(64, 4, 1024, "the network's width, a multiple of 4")
-    layers: int = _knob(1, 1, 12, "the network's layers of attention")
+    rollout_steps: int = _tunable(128, 2, math.inf, "steps of each env between updates, on average")
+    epochs: int = _tunable(4, 1, math.inf, "passes over a rollout")
+    minibatch: int = _tunable(64, 2, math.inf, "steps in one gradient step")
+    learning_rate: float = _tunable(5e-4, 0, 1, "Adam's step size, which falls to a tenth by the end")
+    gamma: float = _tunable(0.9, 0, 1, "the discount for each step")
+    gae_lambda: float = _tunable(0.9, 0, 1, "how far advantages trust rewards over the critic")
+    clip: float = _tunable(0.2, 0, 1, "how far one update may move an action's probability ratio from 1")
+    target_kl: float = _tunable(0.05, 0, math.inf, "an update ends after an epoch whose KL is above this")
+    entropy_weight: float = _tunable(0.01, 0, math.inf, "the bonus for keeping choices open")
+    value_weight: float = _tunable(0.5, 0, math.inf, "the weight of the critic's loss")
+    replay_weight: float = _tunable(0.5, 0, math.inf, "the weight of practising a task's earlier successes")
+    max_grad_norm: float = _tunable(0.5, 0, math.inf, "gradients are scaled down to this norm")
+    width: int = _tunable(64, 4, 1024, "the network's width, a multiple of 4")
+    layers: int = _tunable(1, 1, 12, "the network's layers of attention")
 
     def __post_init__(self) -> None:
         for name in ("tasks", "urls", "graphs", "imitate"):
-            object.__setattr__(self, name, listed(getattr(self, name)))
+            object.__setattr__(self, name, as_list(getattr(self, name)))
         if self.record and (self.ray or not (self.urls or self.resume)):
             raise UsageError("--record needs an app's URL, and cannot be used with --ray")
         if not self.resume and not self._sources:
@@ -99,35 +99,35 @@ class Settings:
         for name, budget in (("steps", self.steps), ("time", self.time)):
             if budget is not None and not 0 < budget < math.inf:
                 raise UsageError(f"{name} is {budget}, but must be more than 0")
-        for knob in self.knobs():
-            value, (least, most) = getattr(self, knob.name), knob.metadata["range"]
+        for setting in self.hyperparameters():
+            value, (least, most) = getattr(self, setting.name), setting.metadata["range"]
             if not least <= value <= most:
                 allowed = f"at least {least}" if most == math.inf else f"{least} to {most}"
-                raise UsageError(f"{knob.name} is {value}, but must be {allowed}")
+                raise UsageError(f"{setting.name} is {value}, but must be {allowed}")
         if self.width % 4:
             raise UsageError(f"width is {self.width}, but must be a multiple of 4")
 
     @classmethod
-    def knobs(cls) -> list[dataclasses.Field[Any]]:
+    def hyperparameters(cls) -> list[dataclasses.Field[Any]]:
         """The fields that are plain numbers, each with a `range` and a `help` in its metadata."""
-        return [knob for knob in dataclasses.fields(cls) if "range" in knob.metadata]
+        return [setting for setting in dataclasses.fields(cls) if "range" in setting.metadata]
 
     def given(self) -> dict[str, Any]:
         """The settings that are not at their defaults."""
         plain = Settings(resume=True)
-        values = {knob.name: getattr(self, knob.name) for knob in dataclasses.fields(self)}
+        values = {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(self)}
         changed = {name: value for name, value in values.items() if value not in (getattr(plain, name), [])}
         return changed | {"out": self.out, "resume": self.resume}
 
-    def seats(self) -> list[Source]:
-        """What each env plays."""
+    def env_sources(self) -> list[Source]:
+        """The task or app of each env."""
         if not (sources := self._sources):
             raise _nothing_to_train_on()
-        return [sources[seat % len(sources)] for seat in range(max(self.envs, len(sources)))]
+        return [sources[index % len(sources)] for index in range(max(self.envs, len(sources)))]
 
-    def seat_name(self, seat: int) -> str:
+    def env_key(self, index: int) -> str:
         """Names an env in a checkpoint, without its address, which may hold a password."""
-        return f"{seat} {zlib.crc32(self.seats()[seat].name.encode(errors='replace')):08x}"
+        return f"{index} {zlib.crc32(self.env_sources()[index].name.encode(errors='replace')):08x}"
 
     def spent(self, steps: int, seconds: float) -> float:
         """The share of the budget that these have used."""
@@ -135,7 +135,7 @@ class Settings:
 
     @functools.cached_property
     def _sources(self) -> list[Source]:
-        return gather(self.tasks, self.urls, self.graphs, self.procedural)
+        return find_sources(self.tasks, self.urls, self.graphs, self.procedural)
 
     @property
     def step_limit(self) -> float:

@@ -19,8 +19,8 @@ from domgym.training.checkpoint import Learner
 from domgym.training.command import main
 from domgym.training.curriculum import Curriculum
 from domgym.training.network import masked_log_probabilities
-from domgym.training.rollout import Team
-from domgym.training.samples import Episode, RewardScale, Sample, estimate_advantages, reconsider
+from domgym.training.rollout import LocalCollector
+from domgym.training.samples import Episode, RewardScale, Sample, estimate_advantages, evaluate_actions
 from domgym.training.states import State, stack
 from experiments import curves
 from support.processes import assert_ended, descendants, kill, no_process_left
@@ -38,7 +38,7 @@ def collect(envs, network, steps, in_hybrid=False):
     actors = [
         Actor("test", settings, np.random.default_rng(index), None, in_hybrid) for index in range(count)
     ]
-    return Team(envs, actors).collect(
+    return LocalCollector(envs, actors).collect(
         network, [(steps + index) // count for index in range(count)], lambda: False
     )
 
@@ -100,7 +100,7 @@ def test_advantages_match_a_worked_example():
     stretch = [
         Sample(None, 0, 0.0, value, reward, discount=0.5) for value, reward in [(1.0, 0.0), (4.0, 2.0)]
     ]
-    estimate_advantages(stretch, future=8.0, gae_lambda=0.5)
+    estimate_advantages(stretch, next_value=8.0, gae_lambda=0.5)
     # The surprises are 0 + 0.5 * 4 - 1 = 1 and 2 + 0.5 * 8 - 4 = 2.
     assert [sample.advantage for sample in stretch] == [1 + 0.25 * 2, 2]
 
@@ -157,7 +157,7 @@ def test_the_probability_ratio_is_one_before_the_first_update(network, notes_url
     with Recorded(domgym.MiniWoBEnv("login-user")) as envs:
         samples += collect(envs, network, 6)[0].samples
     before = torch.tensor([sample.log_probability for sample in samples])
-    torch.testing.assert_close(reconsider(network, samples).log_probability, before, atol=1e-4, rtol=0)
+    torch.testing.assert_close(evaluate_actions(network, samples).log_probability, before, atol=1e-4, rtol=0)
 
 
 def test_in_the_hybrid_a_choice_earns_what_the_rules_do_after_it(network, serve):
@@ -185,10 +185,10 @@ def test_a_wrong_answer_costs_no_more_than_none(network):
 
 def test_steps_and_practice_go_to_the_tasks_that_still_fail():
     curriculum = Curriculum()
-    curriculum.note([Episode("easy", 1, True, [Sample(None, 1)])] * 9)
-    curriculum.note([Episode("hard", 1, True, [Sample(None, 2)]), *[Episode("hard", 0, False)] * 99])
+    curriculum.record([Episode("easy", 1, True, [Sample(None, 1)])] * 9)
+    curriculum.record([Episode("hard", 1, True, [Sample(None, 2)]), *[Episode("hard", 0, False)] * 99])
     assert curriculum.quotas(["easy", "hard", "app"], 231) == [10, 111, 110]
-    recalled = [sample.action for sample in curriculum.recall(600, np.random.default_rng(0))]
+    recalled = [sample.action for sample in curriculum.replay(600, np.random.default_rng(0))]
     assert 0 < recalled.count(1) < 100
 
 

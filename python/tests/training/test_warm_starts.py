@@ -10,10 +10,10 @@ import torch
 import domgym
 from domgym import graphs
 from domgym.training import Settings, train
-from domgym.training.actor import judge
+from domgym.training.actor import predict
 from domgym.training.checkpoint import Learner
 from domgym.training.command import main
-from domgym.training.hunches import Hunches
+from domgym.training.guided_typing import GuidedTyping
 from domgym.training.states import State
 from domgym.trajectories import Recorder
 from support.actions import find
@@ -34,7 +34,7 @@ def recording(notes_url, tmp_path_factory):
 
 def likeliest(folder, env):
     observation, info = env.reset(seed=5)
-    chances, _ = judge(Learner.load(folder).network, State.of(observation, info["action_mask"]))
+    chances, _ = predict(Learner.load(folder).network, State.of(observation, info["action_mask"]))
     return env.describe(chances.argmax())
 
 
@@ -101,23 +101,23 @@ def test_recorded_episodes_are_imitated_unless_they_failed(tmp_path):
     assert summary.success["click-test-2"] >= 0.9
 
 
-def test_a_failing_task_gets_hunches_about_what_sets_a_goal_apart():
-    hunches = Hunches()
+def test_a_failing_task_gets_guesses_about_what_sets_a_goal_apart():
+    guide = GuidedTyping()
     for _ in range(20):
-        assert not hunches.are_needed
-        hunches.note(False)
-    assert hunches.are_needed
+        assert not guide.is_needed
+        guide.record(False)
+    assert guide.is_needed
     with domgym.MiniWoBEnv("multi-orderings") as env:
         for seed in range(6):
             env.reset(seed=seed)
-            assert hunches.picks(env.view()) == []
+            assert guide.actions(env.view()) == []
         env.step(find(env, 'type into textbox "Year"'))
         words = env.view()["goal"].rstrip(".").split()
-        picks = hunches.picks(env.view())
+        picks = guide.actions(env.view())
         assert [env.describe(pick).split('"')[1] for pick in picks] == [words[2], words[6], words[9]]
         env.step(picks[2])
         env.step(find(env, 'type into textbox "Genre"'))
-        assert len(hunches.picks(env.view())) == 2
+        assert len(guide.actions(env.view())) == 2
     for _ in range(5):
-        hunches.note(True)
-    assert not hunches.are_needed
+        guide.record(True)
+    assert not guide.is_needed

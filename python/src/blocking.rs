@@ -1,7 +1,7 @@
-//! An async environment behind blocking calls that release the GIL, heed Ctrl-C and survive a fork.
+//! An async environment behind blocking calls that release the GIL and stop at Ctrl-C.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use domgym_env::{Env, Error};
@@ -9,30 +9,29 @@ use pyo3::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::errors;
-use crate::task::Raised;
+use crate::errors::{self, PendingException};
 
 /// How long a wait may go on before Python's signal handlers get a turn.
-const SIGNAL_CHECK: Duration = Duration::from_millis(50);
+pub const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 
-/// The use of an environment, which can be handed to another thread.
-pub type Lease = OwnedMutexGuard<Env>;
+/// Exclusive use of an environment, which can be handed to another thread.
+pub type EnvGuard = OwnedMutexGuard<Env>;
 
 /// An environment and the runtime that drives it.
-pub struct Session {
+pub struct BlockingEnv {
     // Declared first, so that it is dropped while the runtime still exists.
     env: Arc<tokio::sync::Mutex<Env>>,
     runtime: Option<Arc<Runtime>>,
     /// Present if the task is written in Python.
-    raised: Option<Raised>,
+    exception: Option<PendingException>,
 }
 
-impl Session {
-    pub fn new(env: Env, raised: Option<Raised>) -> Self {
-        Self { env: Arc::new(env.into()), runtime: None, raised }
+impl BlockingEnv {
+    pub fn new(env: Env, exception: Option<PendingException>) -> Self {
+        Self { env: Arc::new(env.into()), runtime: None, exception }
     }
 
-    pub fn lease(&self) -> PyResult<Lease> {
+    pub fn try_lock(&self) -> PyResult<EnvGuard> {
         let busy = |_| errors::usage("the env is in mid-step; its vector env's recv() or reset() ends that");
         self.env.clone().try_lock_owned().map_err(busy)
     }
@@ -41,14 +40,14 @@ impl Session {
     pub fn run<T: Send, F: Future<Output = domgym_env::Result<T>> + Send>(
         &mut self,
         py: Python<'_>,
-        call: impl FnOnce(Lease) -> F,
+        call: impl FnOnce(EnvGuard) -> F,
     ) -> PyResult<T> {
-        let future = call(self.lease()?);
+        let future = call(self.try_lock()?);
         let runtime = match &self.runtime {
             Some(runtime) => runtime,
             // A Python task blocks, which only a runtime with threads allows. Any other env runs on the
             // calling thread, so that a step costs no hand-over.
-            None if self.raised.is_some() => self.runtime.insert(threaded_runtime(1)?),
+            None if self.exception.is_some() => self.runtime.insert(threaded_runtime(1)?),
             None => self.runtime.insert(Builder::new_current_thread().enable_all().build()?.into()),
         };
         wait(py, runtime, future)?.map_err(|error| self.exception(error))
@@ -56,16 +55,16 @@ impl Session {
 
     /// The task's own exception if that was the cause, and else one of ours.
     pub fn exception(&self, error: Error) -> PyErr {
-        self.raised.as_ref().and_then(Raised::take).unwrap_or_else(|| errors::from_env(error))
+        self.exception.as_ref().and_then(PendingException::take).unwrap_or_else(|| errors::from_env(error))
     }
 
     /// Forgets the exception of a step that was abandoned.
     pub fn forget_exception(&self) {
-        drop(self.raised.as_ref().and_then(Raised::take));
+        drop(self.exception.as_ref().and_then(PendingException::take));
     }
 
     pub fn task_has_raised(&self) -> bool {
-        self.raised.as_ref().is_some_and(Raised::is_some)
+        self.exception.as_ref().is_some_and(PendingException::is_some)
     }
 
     /// Moves to `runtime`. A browser that another runtime started cannot come along.
@@ -79,56 +78,11 @@ impl Session {
 
     /// Ends the browser and leaves the runtime. It is brief, and Ctrl-C must not leave it half done.
     pub fn close(&mut self, py: Python<'_>) -> PyResult<()> {
-        let mut env = self.lease()?;
+        let mut env = self.try_lock()?;
         if let Some(runtime) = self.runtime.take() {
             py.detach(move || runtime.block_on(env.close()));
         }
         Ok(())
-    }
-}
-
-/// A value that belongs to the process that made it.
-///
-/// A forked child's copy shares its parent's browsers and event queue, and lacks its threads. So the
-/// child neither uses nor drops it, and finds the place empty.
-pub struct ProcessLocal<T>(Mutex<Place<T>>);
-
-pub struct Place<T> {
-    owner: u32,
-    pub value: Option<T>,
-}
-
-impl<T> ProcessLocal<T> {
-    pub fn new(value: Option<T>) -> Self {
-        Self(Mutex::new(Place { owner: std::process::id(), value }))
-    }
-
-    /// Never waits: the holder may be this thread, below a signal handler, or one lost in a fork.
-    pub fn lock(&self) -> PyResult<MutexGuard<'_, Place<T>>> {
-        let mut place = match self.0.try_lock() {
-            Ok(place) => place,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => {
-                return Err(errors::usage("the env is busy with another call; give each thread its own env"));
-            }
-        };
-        place.disown_inherited();
-        Ok(place)
-    }
-}
-
-impl<T> Drop for ProcessLocal<T> {
-    fn drop(&mut self) {
-        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).disown_inherited();
-    }
-}
-
-impl<T> Place<T> {
-    fn disown_inherited(&mut self) {
-        let process = std::process::id();
-        if std::mem::replace(&mut self.owner, process) != process {
-            std::mem::forget(self.value.take());
-        }
     }
 }
 

@@ -14,23 +14,23 @@ _RECENT = 20
 _ENOUGH_SUCCESSES = 5
 
 
-class Hunches:
-    """The latest goals and verdicts of one task."""
+class GuidedTyping:
+    """The latest goals and results of one task."""
 
     def __init__(self) -> None:
         self._goals: deque[set[str]] = deque(maxlen=_RECENT)
-        self._verdicts: deque[bool] = deque(maxlen=_RECENT)
+        self._successes: deque[bool] = deque(maxlen=_RECENT)
 
-    def note(self, success: bool) -> None:
-        """Take in the end of an episode."""
-        self._verdicts.append(success)
+    def record(self, success: bool) -> None:
+        """Record the end of an episode."""
+        self._successes.append(success)
 
     @property
-    def are_needed(self) -> bool:
-        """Whether the task has mostly been failed of late."""
-        return len(self._verdicts) == _RECENT and sum(self._verdicts) < _ENOUGH_SUCCESSES
+    def is_needed(self) -> bool:
+        """Whether the task has mostly failed recently."""
+        return len(self._successes) == _RECENT and sum(self._successes) < _ENOUGH_SUCCESSES
 
-    def picks(self, view: View) -> list[int]:
+    def actions(self, view: View) -> list[int]:
         """The actions that type a span which is in no field yet, and has no word that most goals have."""
         if (goal := _words(view["goal"] or "")) not in self._goals:
             self._goals.append(goal)

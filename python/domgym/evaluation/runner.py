@@ -14,13 +14,11 @@ from ..envs import BrowserEnv
 from ..layout import Observation
 from ..policies import Hybrid, Policy
 
-POLICIES = ("hybrid", "model", "rules", "random")
-
 _Chooser = Callable[[Observation, NDArray[np.int8]], int]
 
 
-class Player:
-    """Plays episodes of one task or app. An episode follows from its seed, whatever was played before."""
+class EpisodeRunner:
+    """Runs episodes of one task or app. An episode follows from its seed, whatever ran before."""
 
     def __init__(
         self,
@@ -34,7 +32,7 @@ class Player:
         self._policy = policy or ("model" if is_task else "hybrid")
         self._model = model or ("miniwob" if is_task else "explorer")
         loaded = Policy(self._model) if self._policy in ("hybrid", "model") else None
-        self._likeliest = loaded if is_task and not sample and self._policy == "model" else None
+        self._greedy = loaded if is_task and not sample and self._policy == "model" else None
 
     def describe(self) -> dict[str, Any]:
         """The policy, and those of its settings that have an effect."""
@@ -42,10 +40,10 @@ class Player:
         if self._policy in ("hybrid", "model"):
             model = os.fspath(self._model)
             digest = hashlib.sha256(_native.model_bytes(model)).hexdigest()
-            described |= {"model": model, "sha256": digest, "sample": self._likeliest is None}
+            described |= {"model": model, "sha256": digest, "sample": self._greedy is None}
         return described | ({"threshold": self._threshold} if self._policy == "hybrid" else {})
 
-    def play(self, env: BrowserEnv, seed: int, stop: threading.Event) -> dict[str, float]:
+    def run(self, env: BrowserEnv, seed: int, stop: threading.Event) -> dict[str, float]:
         """The figures of the episode."""
         choose = self._chooser(env, seed)
         observation, info = env.reset(seed=seed)
@@ -66,8 +64,8 @@ class Player:
             random = np.random.default_rng(seed)
             return lambda _, mask: int(random.choice(np.flatnonzero(mask)))
         if self._policy == "model":
-            model = self._likeliest or Policy(self._model, seed)
-            return lambda observation, mask: model.act(observation, mask, model is self._likeliest)
+            model = self._greedy or Policy(self._model, seed)
+            return lambda observation, mask: model.act(observation, mask, model is self._greedy)
         if self._policy == "hybrid":
             hybrid = Hybrid(model=self._model, threshold=self._threshold, seed=seed)
             return lambda *_: hybrid.decide(env).action

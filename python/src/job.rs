@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use domgym_env::{Action, Env, Error, Observation, Result, Start, Step};
 
-use crate::results::Report;
+use crate::results::Observed;
 
 /// What an env is asked to do.
-pub enum Order {
+pub enum Request {
     Step(Action),
     /// Begins an episode.
     Start(Option<u64>),
     /// Does nothing but report an earlier failure.
-    Confess(Error),
+    ReportError(Error),
 }
 
-/// What came of an order.
-pub struct Turn {
+/// What came of a request.
+pub struct JobResult {
     pub event: Result<Event>,
-    /// The last observation after the order, which is an old one if it failed.
+    /// The last observation after the request, which is an old one if it failed.
     pub observation: Option<Arc<Observation>>,
     /// The reset that followed at once, if one was asked for and the episode had ended.
     pub restart: Option<Result<Start>>,
@@ -30,12 +30,12 @@ pub enum Event {
     Nothing,
 }
 
-impl Turn {
-    pub async fn take(env: &mut Env, order: Order, restart_at_once: bool) -> Self {
-        let event = match order {
-            Order::Step(action) => env.step(action).await.map(Event::Stepped),
-            Order::Start(seed) => env.reset(seed).await.map(Event::Started),
-            Order::Confess(error) => Err(error),
+impl JobResult {
+    pub async fn of(env: &mut Env, request: Request, restart_at_once: bool) -> Self {
+        let event = match request {
+            Request::Step(action) => env.step(action).await.map(Event::Stepped),
+            Request::Start(seed) => env.reset(seed).await.map(Event::Started),
+            Request::ReportError(error) => Err(error),
         };
         let observation = env.observation().cloned();
         let restart = if restart_at_once && !env.is_running() { Some(env.reset(None).await) } else { None };
@@ -54,21 +54,21 @@ impl Turn {
         }
     }
 
-    /// What the order itself led to. Nothing, if the env has never shown a page.
-    pub fn report(&self) -> Option<Report<'_>> {
+    /// What the request itself led to. Nothing, if the env has never shown a page.
+    pub fn observed(&self) -> Option<Observed<'_>> {
         match &self.event {
-            Ok(Event::Started(start)) => Some(Report::of_start(start)),
-            Ok(Event::Stepped(step)) => Some(Report::of_step(step)),
-            Ok(Event::Nothing) | Err(_) => self.observation.as_deref().map(Report::unchanged),
+            Ok(Event::Started(start)) => Some(Observed::of_start(start)),
+            Ok(Event::Stepped(step)) => Some(Observed::of_step(step)),
+            Ok(Event::Nothing) | Err(_) => self.observation.as_deref().map(Observed::unchanged),
         }
     }
 
-    /// Where the env stands now.
-    pub fn last_report(&self) -> Option<Report<'_>> {
+    /// The env's present state.
+    pub fn last_observed(&self) -> Option<Observed<'_>> {
         match &self.restart {
-            Some(Ok(start)) => Some(Report::of_start(start)),
-            Some(Err(_)) => self.observation.as_deref().map(Report::unchanged),
-            None => self.report(),
+            Some(Ok(start)) => Some(Observed::of_start(start)),
+            Some(Err(_)) => self.observation.as_deref().map(Observed::unchanged),
+            None => self.observed(),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::terminal;
 
 impl Configuration {
     /// The environment's settings as `call` had them, or as the `named` file has them.
-    pub fn recall(call: &Call, named: Option<&Path>) -> Result<Self> {
+    pub fn of_earlier_run(call: &Call, named: Option<&Path>) -> Result<Self> {
         let recorded = call.options.config_file.as_deref();
         let own = recorded.filter(|file| file.is_absolute() && file.is_file());
         let Self { mut settings, mut run } = match (named.or(own), recorded) {
@@ -56,7 +56,7 @@ impl Configuration {
     }
 }
 
-/// Refuses recalled settings that would send the app `[secret]` in place of a secret.
+/// Refuses an earlier run's settings if they would send the app `[secret]` in place of a secret.
 pub fn require_secrets(config: &Config) -> Result<()> {
     let has_password = bare(&config.url)
         .trim_start_matches("https://")
@@ -84,30 +84,33 @@ mod tests {
     use domgym_hunt::options::RunOptions;
 
     /// The settings that a run at `url` comes back with, if its file read `file`.
-    fn recalled(url: &str, file: &str) -> Config {
+    fn restored(url: &str, file: &str) -> Config {
         let saved = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&saved, file).unwrap();
         let settings = domgym_env::Env::new(Config::new(url)).unwrap().config().redacted();
         let options = RunOptions { config_file: Some(saved.path().into()), ..RunOptions::default() };
-        Configuration::recall(&Call { url: settings.url.clone(), settings, options, ..Call::default() }, None)
-            .unwrap()
-            .settings
-            .env
+        Configuration::of_earlier_run(
+            &Call { url: settings.url.clone(), settings, options, ..Call::default() },
+            None,
+        )
+        .unwrap()
+        .settings
+        .env
     }
 
     #[test]
     fn a_run_that_went_without_the_files_secrets_is_replayed_without_them() {
         let file = |host| format!("{{url: '{host}:1', headers: {{X-Key: tulip}}}}");
-        assert!(recalled("127.0.0.1:1", &file("localhost")).headers.is_empty());
-        assert_eq!(recalled("127.0.0.1:2", &file("127.0.0.1")).headers.len(), 1);
+        assert!(restored("127.0.0.1:1", &file("localhost")).headers.is_empty());
+        assert_eq!(restored("127.0.0.1:2", &file("127.0.0.1")).headers.len(), 1);
     }
 
     #[test]
     fn an_addresss_secret_comes_from_the_file_or_is_asked_for() {
         for (url, key) in [("ann:tulip@localhost:1", "`http_auth`"), ("localhost:1/?token=abcdefgh", "`url`")]
         {
-            assert_eq!(recalled(url, &format!("url: '{url}'")).url, url);
-            let lost = recalled(url, "seed: 1");
+            assert_eq!(restored(url, &format!("url: '{url}'")).url, url);
+            let lost = restored(url, "seed: 1");
             assert!(require_secrets(&lost).unwrap_err().message.contains(key));
             require_secrets(&Config { url: url.into(), ..lost }).unwrap();
         }

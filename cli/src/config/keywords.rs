@@ -1,0 +1,34 @@
+//! Keys of the configuration file, given as Python's keyword arguments.
+
+use domgym_check::error::{Error, Result};
+use domgym_check::settings::Settings;
+use domgym_env::Config;
+use domgym_env::files::from_json;
+use serde_json::{Map, Value, json};
+
+use super::Configuration;
+
+#[derive(Debug, Default)]
+pub struct Keywords(pub Map<String, Value>);
+
+impl Keywords {
+    /// What a file with only these keys would say.
+    pub fn configuration(&self) -> Result<Configuration> {
+        from_json(&json!(self.0)).map_err(Error::usage)
+    }
+
+    /// Replaces what `settings` say for each key that is given.
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        if self.0.contains_key("checks") {
+            settings.audits = self.configuration()?.settings.audits;
+        }
+        let mut env = json!(settings.env);
+        let changes: Vec<_> = self.0.iter().filter(|(key, _)| env.get(key).is_some()).collect();
+        if !changes.is_empty() {
+            changes.into_iter().for_each(|(key, value)| env[key] = value.clone());
+            settings.env =
+                Config { is_guest: settings.env.is_guest, ..from_json(&env).map_err(Error::usage)? };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! The flags that several commands share, and how they override the configuration file.
+//!
+//! The doc comments on flags, here and in each command, are the help text.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use domgym_check::error::{Error, Result};
+use domgym_check::settings::Settings;
+use domgym_env::Config;
+
+use crate::config::Configuration;
+
+#[derive(Debug, Default, Args)]
+pub struct AppArgs {
+    /// The start page, such as localhost:3000 [default: `url` in the configuration]
+    pub url: Option<String>,
+    /// Another origin that may be visited and acted on; may be repeated
+    #[arg(long, value_name = "ORIGIN")]
+    pub allow: Vec<String>,
+    #[command(flatten)]
+    pub config: ConfigArgs,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct ConfigArgs {
+    /// Settings in YAML, which flags override [default: ./domgym.yaml, if it is there]
+    #[arg(id = "config", long, value_name = "FILE")]
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    browser: BrowserArgs,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct TestCopyArg {
+    /// The app is a test copy whose data may be destroyed, although its address is not local
+    #[arg(long)]
+    pub test_copy: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct BrowserArgs {
+    /// Chromium or Chrome [default: DOMGYM_BROWSER, or one found on PATH]
+    #[arg(long, value_name = "PATH", help_heading = "Browser")]
+    browser: Option<PathBuf>,
+    /// Use the running browser that has this debugging address, such as 127.0.0.1:9222, and leave it running
+    #[arg(long, value_name = "ADDRESS", help_heading = "Browser", conflicts_with_all = ["browser", "headed"])]
+    attach: Option<String>,
+    /// Show the browser's window
+    #[arg(long, help_heading = "Browser")]
+    headed: bool,
+    /// Turn off the browser's sandbox, as some containers need
+    #[arg(long, help_heading = "Browser")]
+    no_sandbox: bool,
+}
+
+impl AppArgs {
+    /// The environment's settings, for a command that needs nothing else.
+    pub fn env(&self) -> Result<Config> {
+        let mut settings = Configuration::load(self.config.file.as_deref())?.settings;
+        self.require_url(&settings)?;
+        self.apply(&mut settings);
+        Ok(settings.env)
+    }
+
+    pub fn require_url(&self, settings: &Settings) -> Result<()> {
+        if self.url.is_none() && settings.env.url.is_empty() {
+            return Err(Error::usage("no URL was given")
+                .with_hint("give one, such as localhost:3000, or set `url` in domgym.yaml"));
+        }
+        Ok(())
+    }
+
+    pub fn apply(&self, settings: &mut Settings) {
+        self.url.iter().for_each(|url| settings.aim_at(url));
+        settings.env.allow.extend_from_slice(&self.allow);
+        self.config.browser.apply(&mut settings.env);
+    }
+}
+
+impl ConfigArgs {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Configuration::load(self.file.as_deref())?.settings;
+        self.browser.apply(&mut settings.env);
+        Ok(settings)
+    }
+}
+
+impl BrowserArgs {
+    pub fn apply(&self, config: &mut Config) {
+        config.browser = self.browser.clone().or(config.browser.take());
+        config.attach = self.attach.clone().or(config.attach.take());
+        config.headed |= self.headed;
+        config.no_sandbox |= self.no_sandbox;
+    }
+}

@@ -1,0 +1,98 @@
+//! `domgym.explore`: a whole run on the calling thread, with the GIL released.
+
+use std::sync::Arc;
+
+use domgym_check::interrupt::Interrupts;
+use domgym_env::{Action, Observation, PageVerb};
+use domgym_policy::{Decision, Error, Policy, Source};
+use numpy::ToPyArray;
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use tokio::sync::Notify;
+
+use crate::blocking::SIGNAL_CHECK;
+use crate::errors::{self, PendingException};
+use crate::{results, settings};
+
+/// `keywords` and the report are JSON. `act(observation, mask)` must return an action that the mask allows.
+#[pyfunction]
+pub fn explore(py: Python<'_>, keywords: &str, act: Option<Py<PyAny>>) -> PyResult<String> {
+    domgym_cli::logging::init(0);
+    let (keywords, stop) = (settings::keywords(keywords)?, Stop::default());
+    let policy = act.map(|act| PythonPolicy { act: act.into(), stop: stop.clone() });
+    let report = py.detach(|| {
+        let mut factory = policy.map(|policy| move |_seed| Ok(Box::new(policy.clone()) as Box<dyn Policy>));
+        let mut interrupts = Interrupts::manual(stop.notify.clone());
+        let run = domgym_cli::library::explore(keywords, factory.as_mut().map(|it| it as _), &mut interrupts);
+        domgym_cli::block_on(async {
+            tokio::select! {
+                report = run => report,
+                never = stop.on_signal() => match never {},
+            }
+        })
+    });
+    match stop.exception.take() {
+        Some(exception) => Err(exception),
+        None => settings::json(&report.map_err(errors::from_command)?),
+    }
+}
+
+/// Ends the run for an exception, which is raised once the report is written and the browsers are closed.
+#[derive(Clone, Default)]
+struct Stop {
+    exception: PendingException,
+    notify: Arc<Notify>,
+}
+
+impl Stop {
+    fn interrupt(&self, exception: PyErr) {
+        self.exception.set(exception);
+        self.notify.notify_one();
+    }
+
+    /// Runs Python's signal handlers now and then.
+    async fn on_signal(&self) -> std::convert::Infallible {
+        loop {
+            tokio::time::sleep(SIGNAL_CHECK).await;
+            if let Some(Err(exception)) = Python::try_attach(|py| py.check_signals()) {
+                self.interrupt(exception);
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+struct PythonPolicy {
+    act: Arc<Py<PyAny>>,
+    stop: Stop,
+}
+
+impl PythonPolicy {
+    fn call(&self, py: Python<'_>, observation: &Observation) -> PyResult<usize> {
+        self.act
+            .bind(py)
+            .call1((results::arrays(py, observation)?, observation.mask.to_pyarray(py)))?
+            .extract()
+    }
+}
+
+impl Policy for PythonPolicy {
+    fn decide(&mut self, observation: &Observation) -> domgym_policy::Result<Decision> {
+        let action = Python::try_attach(|py| match self.call(py, observation) {
+            Ok(index) => Ok(Action::from_index(index)),
+            // Only its type goes into the report: its message may hold a secret.
+            Err(exception) if exception.is_instance_of::<PyException>(py) => {
+                let name = exception.get_type(py).name().map(|name| name.to_string()).unwrap_or_default();
+                self.stop.exception.set(exception);
+                Err(Error::Invalid(format!("the policy's act() failed with {name}")))
+            }
+            // Ctrl-C is no failure of the policy's. The run stops at its next wait, within this step.
+            Err(exception) => {
+                self.stop.interrupt(exception);
+                Ok(Action::Page(PageVerb::Wait))
+            }
+        });
+        let action = action.unwrap_or(Err(Error::Invalid("Python is shutting down".into())))?;
+        Ok(Decision { action, source: Source::Model, confidence: 1.0, reason: "the policy in Python".into() })
+    }
+}
