@@ -119,6 +119,7 @@ class Terminal:
                     process.wait()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("tutorial", TUTORIALS, ids=lambda page: page.stem)
 def test_tutorial(tutorial: Path, tmp_path: Path) -> None:
     tokens = MarkdownIt().parse(with_free_ports(tutorial.read_text(encoding="utf-8")))
