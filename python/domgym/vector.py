@@ -1,5 +1,6 @@
 """Many envs stepped together in the Rust core, behind `gymnasium.make_vec`."""
 
+import functools
 import operator
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,7 +17,6 @@ from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, close_unless_busy
 from .errors import UsageError
 from .layout import Observation
 from .procedural import ProceduralEnv
-from .tasks import Task
 
 Batch: TypeAlias = tuple[
     Observation, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], dict[str, Any]
@@ -171,42 +171,22 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
         return [None if one is None else one % 2**64 for one in seeds]
 
 
-def make_explore(
-    num_envs: int,
-    url: str | Sequence[str],
-    task: Task | Sequence[Task] | None = None,
-    **settings: Any,
-) -> BrowserVectorEnv:
-    """What `make_vec` calls for `DomGym/Explore-v0`. The envs take the entries of a list in turn."""
-    return _make(ExploreEnv, num_envs, {"url": url, "task": task}, **settings)
-
-
-def make_miniwob(num_envs: int, task: str | Sequence[str], **settings: Any) -> BrowserVectorEnv:
-    """What `make_vec` calls for `DomGym/MiniWoB-v0`. The envs take the entries of a list in turn."""
-    return _make(MiniWoBEnv, num_envs, {"task": task}, **settings)
-
-
-def make_procedural(
-    num_envs: int, number: int | Sequence[int] | None = None, **settings: Any
-) -> BrowserVectorEnv:
-    """What `make_vec` calls for `DomGym/Procedural-v0`. The envs take the entries of a list in turn."""
-    return _make(ProceduralEnv, num_envs, {"number": number}, **settings)
-
-
 def _make(
     make_one: Callable[..., BrowserEnv],
-    num_envs: int,
-    per_env: dict[str, Any],
+    per_env_keys: Sequence[str],
     /,
+    num_envs: int,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     max_failures: int = _MAX_FAILURES,
     max_episode_steps: int | None = None,
     **settings: Any,
 ) -> BrowserVectorEnv:
+    """What `make_vec` calls. For each of `per_env_keys`, the envs take the entries of a list in turn."""
     if max_episode_steps not in (None, -1):
         limit = _positive("max_episode_steps", max_episode_steps)
         settings["max_steps"] = min(limit, _positive("max_steps", settings.get("max_steps", limit)))
     num_envs = _positive("num_envs", num_envs)
+    per_env = {key: settings.pop(key) for key in per_env_keys if key in settings}
     lists = {key: value if isinstance(value, list | tuple) else [value] for key, value in per_env.items()}
     for key, values in lists.items():
         if not 1 <= len(values) <= num_envs:
@@ -216,6 +196,11 @@ def _make(
         own = {key: values[index % len(values)] for key, values in lists.items()}
         envs.append(make_one(**own, **worker_settings(own.get("url"), settings, index)))
     return BrowserVectorEnv(envs, autoreset_mode, max_failures)
+
+
+make_explore = functools.partial(_make, ExploreEnv, ["url", "task"])
+make_miniwob = functools.partial(_make, MiniWoBEnv, ["task"])
+make_procedural = functools.partial(_make, ProceduralEnv, ["number"])
 
 
 def worker_settings(url: str | None, settings: Mapping[str, Any], index: int) -> dict[str, Any]:

@@ -75,9 +75,9 @@ def evaluate(
     def score(index: int, source: Source) -> Score:
         count = episodes or (TASK_EPISODES if source.kind == "task" else APP_EPISODES)
         with envs[index] as opened:
-            played = [runners[index].run(opened, seed + n, stop) for n in range(count) if not stop.is_set()]
-        _log.info("%s: played %d episodes", source.label, len(played))
-        return Score.of(source.label, played)
+            rows = [runners[index].run(opened, seed + n, stop) for n in range(count) if not stop.is_set()]
+        _log.info("%s: played %d episodes", source.label, len(rows))
+        return Score.of(source.label, rows)
 
     with ThreadPoolExecutor(jobs) as pool:
         try:

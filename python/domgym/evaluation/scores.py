@@ -77,8 +77,8 @@ class Scores:
     @property
     def success(self) -> Estimate | None:
         """Over the episodes of all the tasks, if there are any."""
-        verdicts = [one["success"] for score in self.sources for one in score.episodes if "success" in one]
-        return Estimate.of(verdicts) if verdicts else None
+        successes = [one["success"] for score in self.sources for one in score.episodes if "success" in one]
+        return Estimate.of(successes) if successes else None
 
     def to_json(self) -> str:
         """All of it, with a format version."""
@@ -98,11 +98,11 @@ class Scores:
         if not self.settings:
             return ""
         shared = {"seed": self.settings["seed"], **self.settings["env"]}
-        lines = [f"Settings: {_listed(player | shared)}" for player in self.settings["players"]]
-        return "\n".join([*dict.fromkeys(lines), f"Versions: {_listed(self.versions)}"])
+        lines = [f"Settings: {_joined(player | shared)}" for player in self.settings["players"]]
+        return "\n".join([*dict.fromkeys(lines), f"Versions: {_joined(self.versions)}"])
 
 
-def _listed(values: Mapping[str, Any]) -> str:
+def _joined(values: Mapping[str, Any]) -> str:
     shown = {name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()}
     return ", ".join(f"{name} {value}" for name, value in shown.items())
 
