@@ -29,9 +29,9 @@ pub async fn explore(
     args.app.url = take(&mut keywords, "url")?;
     args.app.allow = take(&mut keywords, "allow")?;
     args.app.config.file = take(&mut keywords, "config")?;
-    args.occasion.resume = take(&mut keywords, "resume")?;
-    args.occasion.from = take(&mut keywords, "from")?;
-    args.occasion.update_baseline = take(&mut keywords, "update_baseline")?;
+    args.one_off.resume = take(&mut keywords, "resume")?;
+    args.one_off.from = take(&mut keywords, "from")?;
+    args.one_off.update_baseline = take(&mut keywords, "update_baseline")?;
     // As for Python's `Hybrid`, `None` names the built-in rules, whatever the file says.
     let has_builtin_rules = keywords.get("rules").is_some_and(Value::is_null);
     args.keywords = Keywords(keywords);

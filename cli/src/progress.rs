@@ -38,7 +38,7 @@ impl Progress for TerminalProgress {
         }
     }
 
-    fn tell(&mut self, line: &str) {
+    fn line(&mut self, line: &str) {
         self.last_line.get_or_insert_with(Instant::now);
         terminal::status(line);
     }

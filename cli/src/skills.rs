@@ -9,7 +9,7 @@ use domgym_check::settings::Settings;
 use domgym_check::skills::{Exploration, FindingSummary, Hunter, Limits, Replayed, Toolbox};
 use domgym_hunt::options::RunOptions;
 use domgym_hunt::store::format::{Finding, Report};
-use domgym_hunt::triage::Replayer;
+use domgym_hunt::triage::Retester;
 use domgym_hunt::triage::baseline::Baseline;
 
 use crate::config::Configuration;
@@ -46,8 +46,8 @@ impl Hunter for Explorer {
             steps: report.steps,
             findings: report.findings.iter().map(summary).collect(),
             caveat: report
-                .caveat(str::to_owned)
-                .map(|caveat| caveat.hint.iter().fold(caveat.reason, |text, hint| format!("{text}; {hint}"))),
+                .inconclusive(str::to_owned)
+                .map(|why| why.hint.iter().fold(why.reason, |text, hint| format!("{text}; {hint}"))),
             warnings: report.warnings,
         })
     }
@@ -60,9 +60,9 @@ impl Hunter for Explorer {
         let report = Report::read(run)?;
         let finding = report.findings.iter().find(|finding| finding.id == id);
         let finding = finding.ok_or(Error::usage(format!("{} has no such finding", run.display())))?;
-        settings.env.allow.push(std::mem::replace(&mut settings.env.url, report.heading.url.clone()));
+        settings.env.allow.push(std::mem::replace(&mut settings.env.url, report.info.url.clone()));
         let (baseline, ignore) = (Baseline::default(), Ignore::new(&settings.ignore)?);
-        let replayed = Replayer::new(&settings, &report, &baseline, &ignore)?.replay(finding).await?;
-        Ok(Replayed { result: replayed.presence.words(), obstacle: replayed.detail })
+        let replayed = Retester::new(&settings, &report, &baseline, &ignore)?.retest(finding).await?;
+        Ok(Replayed { result: replayed.status.words(), obstacle: replayed.detail })
     }
 }

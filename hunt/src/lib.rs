@@ -5,9 +5,9 @@
 mod explore;
 mod graph;
 pub mod options;
-mod outage;
 mod progress;
 pub mod report;
+mod retry;
 mod run;
 pub mod store;
 #[cfg(test)]

@@ -9,9 +9,8 @@ use domgym_check::duration::Time;
 use domgym_check::error::{Error, Result};
 use domgym_check::settings::{SHIPPED_MODEL, resolve_name};
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::store::format::FailOn;
 
 const DEFAULT_BUDGET: Budget = Budget { steps: Some(2000), time: Some(Duration::from_secs(300)) };
 const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(300);
@@ -69,12 +68,12 @@ pub struct RunOptions {
     pub config_file: Option<PathBuf>,
     #[arg(skip)]
     #[serde(skip)]
-    pub occasion: Occasion,
+    pub one_off: OneOffFlags,
 }
 
-/// The flags that are about one call, and so are no keys.
+/// The flags that apply to one invocation only, and so are not keys of the configuration file.
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
-pub struct Occasion {
+pub struct OneOffFlags {
     /// Go on with the run in --out, or else the latest in ./domgym-runs, until its budget is spent
     #[arg(long)]
     pub resume: bool,
@@ -86,7 +85,7 @@ pub struct Occasion {
     pub update_baseline: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum PolicyKind {
     #[default]
@@ -97,6 +96,21 @@ pub enum PolicyKind {
     /// The caller's own, which no flag or key can name.
     #[value(skip)]
     Custom,
+}
+
+/// What makes a run exit with 1. What the baseline knows never does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    /// Nothing
+    Never,
+    /// Findings that showed again in a replay
+    #[default]
+    Confirmed,
+    /// Those, and the findings that did not
+    Unconfirmed,
+    /// All findings, and suspicions too
+    Suspicions,
 }
 
 /// When exploring stops: at whichever limit comes first. There is at least one.
@@ -119,7 +133,7 @@ impl RunOptions {
             fail_on: self.fail_on.or(fallback.fail_on),
             baseline: self.baseline.or(fallback.baseline),
             config_file: self.config_file.or(fallback.config_file),
-            occasion: self.occasion,
+            one_off: self.one_off,
             steps: self.steps.or(fallback.steps),
             time: self.time.or(fallback.time),
             confirm_time: self.confirm_time.or(fallback.confirm_time),

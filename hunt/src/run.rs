@@ -1,4 +1,4 @@
-//! `domgym explore` from start to end: load, recheck, explore, confirm, report.
+//! `domgym explore` from start to end: load, retest, explore, confirm, report.
 
 use std::hash::Hasher;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use domgym_check::paint::Paint;
 use domgym_check::request_check::Auditor;
 use domgym_check::settings::Settings;
 use domgym_check::text::counted;
-use domgym_env::text::{StableHasher, printable, shorten};
+use domgym_env::text::{StableHasher, printable};
 use domgym_env::{Config, Env};
 use domgym_policy::Policy;
 
@@ -20,11 +20,11 @@ use crate::explore::{Explorer, explore};
 use crate::graph::Graph;
 use crate::options::{PolicyKind, RunOptions};
 use crate::progress::Progress;
+use crate::store::event::{Event, Invocation};
 use crate::store::folder::RunFolder;
-use crate::store::format::{Cause, Ending, Finding, Heading, Hindered, Report};
-use crate::store::state::{Call, Event};
+use crate::store::format::{Cause, EndReason, Finding, Limitation, Report, RunInfo};
 use crate::triage::baseline::{Baseline, Updated};
-use crate::triage::{Expected, Judge, Queue, Usual};
+use crate::triage::{KnownBugs, NormalBehaviour, Queue, Triage};
 
 /// Makes one worker's policy from a seed. An error from that policy ends the run.
 pub type PolicyFactory<'a> = &'a mut dyn FnMut(u64) -> Result<Box<dyn Policy>>;
@@ -49,11 +49,11 @@ struct Run<'a> {
     folder: RunFolder,
     baseline: Baseline,
     ignore: Ignore,
-    judge: Judge,
+    triage: Triage,
     progress: &'a mut dyn Progress,
     interrupts: &'a mut Interrupts,
-    /// About this call alone, which a later one may put right.
-    warnings: Vec<String>,
+    /// Not stored as an event, since resuming the run may put it right.
+    warning: Option<String>,
 }
 
 /// The run that this one starts from.
@@ -76,16 +76,16 @@ pub async fn run(
     let policy = if policies.is_some() { Some(PolicyKind::Custom) } else { options.policy };
     let options = &RunOptions { policy, ..options.clone() };
     let ignore = Ignore::new(&options.ignore)?;
-    let baseline = Baseline::load(options.baseline.as_deref(), options.occasion.update_baseline)?;
-    let earlier = options.occasion.from.as_deref().map(|from| Earlier::read(from, &baseline)).transpose()?;
+    let baseline = Baseline::load(options.baseline.as_deref(), options.one_off.update_baseline)?;
+    let earlier = options.one_off.from.as_deref().map(|from| Earlier::read(from, &baseline)).transpose()?;
     let resumed = match options.out.as_deref() {
-        Some(out) if options.occasion.resume && holds_run(out) => Some(RunFolder::open(out)?),
+        Some(out) if options.one_off.resume && holds_run(out) => Some(RunFolder::open(out)?),
         out => out.map(check_unused).transpose().map(|_| None)?,
     };
     // Short enough to type, and to pass through JavaScript's numbers.
     let seed = options.seed.unwrap_or_else(|| rand::random_range(0..1_000_000));
-    let stretch_seed = stretch_seed(seed, resumed.as_ref().map_or(0, |folder| folder.ledger.episodes));
-    let mut explorers = explorers(settings, options, policies, stretch_seed)?;
+    let fresh_seed = derive_seed(seed, resumed.as_ref().map_or(0, |folder| folder.state.episodes));
+    let mut explorers = explorers(settings, options, policies, fresh_seed)?;
     for option in options.unused() {
         tracing::warn!("`{option}` means nothing to the {} policy", options.policy.unwrap_or_default());
     }
@@ -94,36 +94,35 @@ pub async fn run(
     first.start = Some(interrupts.guard(first.env.reset(Some(first.seed))).await??);
     first.start_time = began.elapsed();
     let config = first.env.config();
-    let call = call(settings, options, config, seed, resumed.as_ref());
+    let invocation = invocation(settings, options, config, seed, resumed.as_ref());
     let mut folder =
-        resumed.map_or_else(|| RunFolder::create(options.out.as_deref(), &call.heading.started), Ok)?;
-    announce(&call, &folder, progress);
-    folder.record(Event::Called(Box::new(call)))?;
+        resumed.map_or_else(|| RunFolder::create(options.out.as_deref(), &invocation.info.started), Ok)?;
+    announce(&invocation, &folder, progress);
+    folder.record(Event::Started(Box::new(invocation)))?;
 
-    let judge = Judge::new(config, &settings.audits, stretch_seed)?;
-    let mut run =
-        Run { options, folder, baseline, ignore, judge, progress, interrupts, warnings: Vec::new() };
+    let triage = Triage::new(config, &settings.audits, fresh_seed)?;
+    let mut run = Run { options, folder, baseline, ignore, triage, progress, interrupts, warning: None };
     let ended = run.work(&mut explorers, earlier).await;
-    run.judge.close().await;
+    run.triage.close().await;
     for explorer in &mut explorers {
         explorer.env.close().await;
     }
-    run.conclude(ended)
+    run.finish(ended)
 }
 
 impl Run<'_> {
-    async fn work(&mut self, explorers: &mut [Explorer], earlier: Option<Earlier>) -> Result<Ending> {
+    async fn work(&mut self, explorers: &mut [Explorer], earlier: Option<Earlier>) -> Result<EndReason> {
         if let Some(Earlier { graph, findings }) = earlier {
-            if !self.folder.ledger.inherited && self.folder.ledger.episodes == 0 {
-                self.folder.record(Event::Inherited(Box::new(graph)))?;
+            if !self.folder.state.has_inherited_graph && self.folder.state.episodes == 0 {
+                self.folder.record(Event::InheritedGraph(Box::new(graph)))?;
             }
-            if self.folder.ledger.adopted.is_empty() && !findings.is_empty() {
-                self.folder.record(Event::Adopted(findings))?;
+            if self.folder.state.inherited_findings.is_empty() && !findings.is_empty() {
+                self.folder.record(Event::InheritedFindings(findings))?;
             }
         }
-        if self.unchecked().next().is_some() {
-            if self.recheck().await?.is_err() {
-                return Ok(Ending::Interrupted);
+        if self.to_retest().next().is_some() {
+            if self.retest().await?.is_some() {
+                return Ok(EndReason::Interrupted);
             }
             // The replays have changed the app since its start page was read.
             explorers[0].start = None;
@@ -131,102 +130,81 @@ impl Run<'_> {
         let budget = self.options.budget();
         let exploring =
             explore(explorers, &mut self.folder, budget, &self.ignore, &self.baseline, &mut *self.progress);
-        let ending = match self.interrupts.guard(exploring).await {
-            Ok(ending) => ending?,
-            Err(Interrupt::Keyboard) => Ending::Interrupted,
-            Err(Interrupt::Terminate) => return Ok(Ending::Interrupted),
+        let ended = match self.interrupts.guard(exploring).await {
+            Ok(ended) => ended?,
+            Err(Interrupt::Keyboard) => EndReason::Interrupted,
+            Err(Interrupt::Terminate) => return Ok(EndReason::Interrupted),
         };
         // Replays need the first worker's app, and no page that might still write to it.
         explorers.iter_mut().for_each(|explorer| explorer.env.session_mut().close_browser());
-        let queue =
-            Queue::of(&self.folder.ledger, |entry| entry.identities.iter().all(|it| self.baseline.knows(it)));
+        self.confirm(ended).await
+    }
+
+    /// Confirms and shrinks the findings, and returns how the run ended.
+    async fn confirm(&mut self, ended: EndReason) -> Result<EndReason> {
+        let queue = Queue::of(&self.folder.state, &self.baseline);
         if queue.count() == 0 {
-            return Ok(ending);
+            return Ok(ended);
         }
         // What exploring found can be read even if the process is killed while it confirms.
-        let report = self.report(Ok(ending));
+        let report = self.report(Ok(ended));
         self.folder.save(&report)?;
-        self.judge.expect(&Usual::of_this_run(&report));
+        self.triage.expect(&NormalBehaviour::of_this_run(&report));
         let (began, time) = (Instant::now(), self.options.confirm_time());
-        self.progress.tell(&format!(
-            "Confirming and shortening {}, for up to {} (Ctrl-C skips)",
-            counted(queue.count(), "finding"),
-            humantime::format_duration(time)
-        ));
-        let confirming = self.judge.confirm(&mut self.folder, &queue, time, &mut *self.progress);
+        let (findings, limit) = (counted(queue.count(), "finding"), humantime::format_duration(time));
+        self.progress
+            .line(&format!("Confirming and shortening {findings}, for up to {limit} (Ctrl-C skips)"));
+        let confirming = self.triage.run(&mut self.folder, &queue, time, &mut *self.progress);
         let confirmed = self.interrupts.guard(confirming).await;
-        self.folder.record(Event::Replayed(began.elapsed().as_secs_f64()))?;
-        match confirmed {
-            Ok(Ok(None)) => Ok(ending),
-            Ok(Ok(Some(failure))) => {
-                self.warn(format!("replaying was given up: {failure}"));
-                Ok(ending)
-            }
-            Ok(Err(error)) => Err(Error { message: format!("while replaying, {error}"), ..error }),
-            Err(_) => Ok(Ending::Interrupted),
-        }
+        self.folder.record(Event::ReplayTime(began.elapsed().as_secs_f64()))?;
+        let Ok(result) = confirmed else { return Ok(EndReason::Interrupted) };
+        let failure =
+            result.map_err(|error| Error { message: format!("while replaying, {error}"), ..error })?;
+        self.warning =
+            failure.map(|it| format!("replaying was given up: {it}")).inspect(|it| tracing::warn!("{it}"));
+        Ok(ended)
     }
 
     /// The earlier run's findings that have yet to be replayed.
-    fn unchecked(&self) -> impl Iterator<Item = &Finding> {
-        self.folder.ledger.adopted.iter().filter(|finding| {
-            self.folder.ledger.rechecked.iter().all(|done| done.id != finding.id)
+    fn to_retest(&self) -> impl Iterator<Item = &Finding> {
+        self.folder.state.inherited_findings.iter().filter(|finding| {
+            self.folder.state.retested.iter().all(|done| done.id != finding.id)
                 && self.ignore.matching(finding.kind, &finding.message, &finding.place).is_none()
         })
     }
 
-    /// Replays those, within a `--confirm-time` of their own.
-    async fn recheck(&mut self) -> Result<Result<(), Interrupt>> {
-        let findings: Vec<_> = self.unchecked().cloned().collect();
-        let earlier =
-            Report { findings: self.folder.ledger.adopted.clone(), ..self.report(Ok(Ending::Interrupted)) };
-        self.judge.expect(&Usual::of(&earlier));
-        let expected =
-            Expected { findings: &earlier.findings, baseline: &self.baseline, ignore: &self.ignore };
-        let (began, judge, folder, progress) =
-            (Instant::now(), &mut self.judge, &mut self.folder, &mut *self.progress);
-        let rechecking = async {
-            for (done, finding) in findings.iter().enumerate() {
-                progress.stage("rechecking", done, findings.len());
-                let presence = judge.recheck(folder, finding, expected).await?;
-                judge.pass_on_warnings(folder)?;
-                progress.tell(&format!(
-                    "  {}: {}",
-                    presence.words(),
-                    printable(&shorten(&finding.message, 100))
-                ));
-            }
-            Ok::<_, Error>(())
-        };
-        let rechecked =
-            self.interrupts.guard(tokio::time::timeout(self.options.confirm_time(), rechecking)).await;
-        self.judge.close().await;
-        self.folder.record(Event::Replayed(began.elapsed().as_secs_f64()))?;
-        match rechecked {
-            Ok(Ok(result)) => result.map(Ok),
-            // The report says how many are left.
-            Ok(Err(_)) => Ok(Ok(())),
-            Err(interrupt) => Ok(Err(interrupt)),
+    /// Replays those, within a `--confirm-time` of their own. Returns the interrupt, if one came.
+    async fn retest(&mut self) -> Result<Option<Interrupt>> {
+        let findings: Vec<_> = self.to_retest().cloned().collect();
+        let mut earlier = self.report(Ok(EndReason::Interrupted));
+        earlier.findings.clone_from(&self.folder.state.inherited_findings);
+        self.triage.expect(&NormalBehaviour::of(&earlier));
+        let known = KnownBugs { findings: &earlier.findings, baseline: &self.baseline, ignore: &self.ignore };
+        let began = Instant::now();
+        let retesting = self.triage.retest(&mut self.folder, &findings, known, &mut *self.progress);
+        let retested =
+            self.interrupts.guard(tokio::time::timeout(self.options.confirm_time(), retesting)).await;
+        self.triage.close().await;
+        self.folder.record(Event::ReplayTime(began.elapsed().as_secs_f64()))?;
+        match retested {
+            // If the time is up, the report says how many are left.
+            Ok(in_time) => in_time.unwrap_or(Ok(())).map(|()| None),
+            Err(interrupt) => Ok(Some(interrupt)),
         }
     }
 
-    fn report(&self, ended: Result<Ending, &Error>) -> Report {
-        let mut report = self.folder.ledger.report(ended);
+    fn report(&self, ended: Result<EndReason, &Error>) -> Report {
+        let mut report = self.folder.state.report(ended);
         self.baseline.mark(&mut report);
-        let count = self.unchecked().filter(|finding| !finding.known).count() as u64;
+        let count = self.to_retest().filter(|finding| !finding.known).count() as u64;
         if count > 0 {
-            report.note(Hindered { cause: Cause::NotRechecked, origin: None, count });
+            report.add_limitation(Limitation { cause: Cause::NotRetested, origin: None, count });
         }
-        report.warnings.extend_from_slice(&self.warnings);
+        report.warnings.extend(self.warning.clone());
         report
     }
 
-    fn warn(&mut self, warning: String) {
-        tracing::warn!("{warning}");
-        self.warnings.push(warning);
-    }
-
-    fn conclude(mut self, ended: Result<Ending>) -> Result<Finished> {
+    fn finish(mut self, ended: Result<EndReason>) -> Result<Finished> {
         let mut report = self.report(ended.as_ref().copied());
         let updated = self.update_baseline(&mut report);
         if let Err(error) =
@@ -238,16 +216,16 @@ impl Run<'_> {
         Ok(Finished { report, folder: self.folder.path, error: ended.and(updated).err() })
     }
 
-    /// A file that cannot be written fails the call, but the report is still to be saved.
+    /// A file that cannot be written fails the command, but the report is still to be saved.
     fn update_baseline(&mut self, report: &mut Report) -> Result<()> {
-        if !self.options.occasion.update_baseline {
+        if !self.options.one_off.update_baseline {
             return Ok(());
         }
         let Updated { added, removed } = self.baseline.update(report).inspect_err(|error| {
             report.warnings.push(format!("the baseline was not updated: {error}"));
         })?;
         let removed = if removed > 0 { format!(", and removed {removed} as fixed") } else { String::new() };
-        self.progress.tell(&format!("Added {} to the baseline{removed}", counted(added, "finding")));
+        self.progress.line(&format!("Added {} to the baseline{removed}", counted(added, "finding")));
         self.baseline.mark(report);
         Ok(())
     }
@@ -255,18 +233,18 @@ impl Run<'_> {
 
 impl Earlier {
     fn read(folder: &std::path::Path, baseline: &Baseline) -> Result<Self> {
-        let ledger = RunFolder::read(folder)?;
-        let mut report = ledger.report(Ok(Ending::Interrupted));
+        let run_state = RunFolder::read(folder)?;
+        let mut report = run_state.report(Ok(EndReason::Interrupted));
         baseline.mark(&mut report);
         let mut findings = report.findings;
         findings.retain(|finding| finding.confirmed);
-        Ok(Self { graph: ledger.graph.bequeath(), findings })
+        Ok(Self { graph: run_state.graph.bequeath(), findings })
     }
 }
 
-/// A resumed run must not draw again what it drew before: the app has those values already.
-fn stretch_seed(seed: u64, episodes: u64) -> u64 {
-    if episodes == 0 { seed } else { StableHasher::default().number(seed).number(episodes).finish() >> 11 }
+/// A seed of its own for each worker, and for each resumed run: the app has the earlier values already.
+fn derive_seed(seed: u64, salt: u64) -> u64 {
+    if salt == 0 { seed } else { StableHasher::default().number(seed).number(salt).finish() >> 11 }
 }
 
 fn explorers(
@@ -277,7 +255,7 @@ fn explorers(
 ) -> Result<Vec<Explorer>> {
     let explorer = |number: u32| {
         let mut env = Env::new(Config { worker: settings.env.worker + number, ..settings.env.clone() })?;
-        let policy = match (&mut policies, stretch_seed(seed, number.into())) {
+        let policy = match (&mut policies, derive_seed(seed, number.into())) {
             (Some(make), seed) => make(seed)?,
             (None, seed) => options.load_policy(seed)?,
         };
@@ -294,41 +272,41 @@ fn explorers(
     (0..options.workers()).map(explorer).collect()
 }
 
-fn call(
+fn invocation(
     settings: &Settings,
     options: &RunOptions,
     config: &Config,
     seed: u64,
     resumed: Option<&RunFolder>,
-) -> Call {
-    let before = resumed.and_then(|folder| folder.ledger.call.as_ref());
+) -> Invocation {
+    let before = resumed.and_then(|folder| folder.state.invocation.as_ref());
     let now = || humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     let config = config.redacted();
-    Call {
-        heading: Heading {
+    Invocation {
+        info: RunInfo {
             url: config.url.clone(),
             seed,
             policy: options.policy.unwrap_or_default(),
             workers: options.workers(),
             fail_on: options.fail_on.unwrap_or_default(),
-            started: before.map_or_else(now, |call| call.heading.started.clone()),
+            started: before.map_or_else(now, |it| it.info.started.clone()),
         },
         options: RunOptions { seed: Some(seed), config_file: settings.file.clone(), ..options.clone() }
             .portable(),
-        // With `{port}`, a later call must fill it in anew.
+        // With `{port}`, a later invocation must fill it in anew.
         url: if settings.env.url.contains('{') { settings.env.redacted().url } else { config.url.clone() },
         settings: config,
     }
 }
 
-fn announce(call: &Call, folder: &RunFolder, progress: &mut dyn Progress) {
-    let Heading { url, seed, policy, workers, .. } = &call.heading;
-    let (url, budget) = (Paint::stderr().strong(printable(url)), call.options.budget());
+fn announce(invocation: &Invocation, folder: &RunFolder, progress: &mut dyn Progress) {
+    let RunInfo { url, seed, policy, workers, .. } = &invocation.info;
+    let (url, budget) = (Paint::stderr().strong(printable(url)), invocation.options.budget());
     let workers = if *workers > 1 { format!("{workers} workers, ") } else { String::new() };
-    progress.tell(&format!("Exploring {url} for {budget} ({workers}{policy} policy, seed {seed})"));
-    if folder.ledger.call.is_some() {
-        let now = folder.ledger.now;
+    progress.line(&format!("Exploring {url} for {budget} ({workers}{policy} policy, seed {seed})"));
+    if folder.state.invocation.is_some() {
+        let now = folder.state.now;
         let spent = humantime::format_duration(Duration::from_secs(now.seconds as u64));
-        progress.tell(&format!("Resuming after {} and {spent}", counted(now.step, "step")));
+        progress.line(&format!("Resuming after {} and {spent}", counted(now.step, "step")));
     }
 }

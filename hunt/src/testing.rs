@@ -6,7 +6,9 @@ use domgym_check::error::Error;
 use domgym_env::{Outcome, Record, Signal, SignalKind};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::store::format::{Decider, Durations, Ending, FORMAT, Finding, Heading, Replay, Report};
+use crate::store::format::{
+    DecisionSource, Durations, EndReason, FORMAT, Finding, ReplayStatus, Report, RunInfo,
+};
 use crate::store::trajectory::{Footstep, Spot, Trail};
 
 /// Property tests draw the same cases on every run.
@@ -44,7 +46,7 @@ pub fn exception(message: &str) -> Signal {
 }
 
 /// An exception that shows after the clicks `a` and `b`.
-pub fn finding(message: &str, replay: Replay) -> Finding {
+pub fn finding(message: &str, replay: ReplayStatus) -> Finding {
     let signal = exception(message);
     Finding {
         id: signal.fingerprint(),
@@ -59,7 +61,7 @@ pub fn finding(message: &str, replay: Replay) -> Finding {
         first_seen: Default::default(),
         state: None,
         known: false,
-        confirmed: replay == Replay::Reproduced,
+        confirmed: replay == ReplayStatus::Reproduced,
         replay,
         start_page: 0,
         start_url: "http://localhost/".into(),
@@ -73,16 +75,16 @@ pub fn finding(message: &str, replay: Replay) -> Finding {
 }
 
 /// A report with one finding for each message, which was replayed with this result.
-pub fn report(ended: Result<Ending, &Error>, findings: &[(&str, Replay)]) -> Report {
+pub fn report(ended: Result<EndReason, &Error>, findings: &[(&str, ReplayStatus)]) -> Report {
     Report {
         format: FORMAT,
-        heading: Heading { url: "http://localhost/".into(), seed: 7, workers: 1, ..Heading::default() },
-        ended: ended.unwrap_or(Ending::Error),
+        info: RunInfo { url: "http://localhost/".into(), seed: 7, workers: 1, ..RunInfo::default() },
+        ended: ended.unwrap_or(EndReason::Error),
         error: ended.err().map(Error::to_string),
         duration: Durations { exploring: 2.0, confirming: 0.0 },
         steps: 40,
         episodes: 1,
-        decisions: [(Decider::Rule, 40)].into(),
+        decisions: [(DecisionSource::Rule, 40)].into(),
         findings: findings.iter().map(|(message, replay)| finding(message, *replay)).collect(),
         ..Report::default()
     }

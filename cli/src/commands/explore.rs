@@ -4,10 +4,10 @@ use clap::Args;
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::paint::Paint;
-use domgym_hunt::options::{Occasion, RunOptions};
+use domgym_hunt::options::{OneOffFlags, RunOptions};
 use domgym_hunt::report::summary;
 use domgym_hunt::store::folder::RunFolder;
-use domgym_hunt::store::format::{Ending, Report};
+use domgym_hunt::store::format::{EndReason, Report};
 
 use crate::config::{Configuration, Keywords, require_secrets};
 use crate::flags::{AppArgs, TestCopyArg};
@@ -19,7 +19,7 @@ pub struct ExploreArgs {
     #[command(flatten)]
     pub run: RunOptions,
     #[command(flatten)]
-    pub occasion: Occasion,
+    pub one_off: OneOffFlags,
     #[command(flatten)]
     pub app: AppArgs,
     #[command(flatten)]
@@ -32,12 +32,13 @@ pub struct ExploreArgs {
 impl ExploreArgs {
     /// These flags over the configuration file, or over the settings of the run that they resume.
     pub fn configuration(self) -> Result<Configuration> {
-        let (resume, file) = (self.occasion.resume, self.app.config.file.as_deref());
-        let mut flags = RunOptions { occasion: self.occasion, ..self.run };
+        let (resume, file) = (self.one_off.resume, self.app.config.file.as_deref());
+        let mut flags = RunOptions { one_off: self.one_off, ..self.run };
         if resume && flags.out.is_none() {
             flags.out = Configuration::load(file)?.run.out.or_else(RunFolder::latest);
         }
-        let resumed = flags.out.as_deref().filter(|_| resume).map(RunFolder::call).transpose()?.flatten();
+        let resumed =
+            flags.out.as_deref().filter(|_| resume).map(RunFolder::invocation).transpose()?.flatten();
         let load = |loaded: Result<Configuration>| {
             let Configuration { mut settings, run } = loaded?;
             self.app.require_url(&settings)?;
@@ -67,9 +68,9 @@ pub async fn explore(Configuration { settings, run }: &Configuration) -> Result<
     let report = &finished.report;
     terminal::print(&summary(report, &finished.folder, Paint::stdout()))?;
     let has_no_verdict =
-        report.exit() == Exit::CouldNotRun && matches!(report.ended, Ending::Steps | Ending::Time);
-    if let Some(caveat) = report.caveat(str::to_owned).filter(|_| has_no_verdict) {
-        terminal::error(&Error { hint: caveat.hint, ..Error::could_not_run(caveat.reason) });
+        report.exit() == Exit::CouldNotRun && matches!(report.ended, EndReason::Steps | EndReason::Time);
+    if let Some(why) = report.inconclusive(str::to_owned).filter(|_| has_no_verdict) {
+        terminal::error(&Error { hint: why.hint, ..Error::could_not_run(why.reason) });
     }
     finished.into_report()
 }

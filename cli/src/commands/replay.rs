@@ -11,11 +11,11 @@ use domgym_check::text::counted;
 use domgym_env::SignalKind;
 use domgym_env::text::{printable, quote, shorten};
 use domgym_hunt::options::RunOptions;
+use domgym_hunt::store::Invocation;
 use domgym_hunt::store::folder::RunFolder;
-use domgym_hunt::store::format::{Finding, Presence, Report};
-use domgym_hunt::store::state::Call;
+use domgym_hunt::store::format::{Finding, FixStatus, Report};
 use domgym_hunt::triage::baseline::Baseline;
-use domgym_hunt::triage::{Check, Replayer};
+use domgym_hunt::triage::{Retest, Retester};
 
 use crate::config::{Configuration, require_secrets};
 use crate::flags::{BrowserArgs, TestCopyArg};
@@ -48,20 +48,20 @@ pub struct ReplayArgs {
 impl ReplayArgs {
     fn configuration(&self, report: &Report) -> Result<Configuration> {
         // Without the run's store, as when only its report was passed on, the usual file stands in.
-        let call = RunFolder::call(&self.folder).ok().flatten().unwrap_or_else(|| {
+        let call = RunFolder::invocation(&self.folder).ok().flatten().unwrap_or_else(|| {
             let config_file = Some(PathBuf::from(DEFAULT_FILE)).filter(|file| file.is_file());
-            let (url, settings) = (report.heading.url.clone(), report.settings.clone());
-            Call {
+            let (url, settings) = (report.info.url.clone(), report.settings.clone());
+            Invocation {
                 url,
                 settings,
                 options: RunOptions { config_file, ..Default::default() },
-                ..Call::default()
+                ..Invocation::default()
             }
         });
         let Configuration { mut settings, mut run } =
             Configuration::of_earlier_run(&call, self.config.as_deref())?;
         if let Some(url) = &self.url {
-            settings.aim_at(&moved_to(&report.heading.url, url));
+            settings.aim_at(&moved_to(&report.info.url, url));
         }
         // The run has explored its own host already.
         settings.env.test_copy |= self.copy.test_copy || is_same_host(&settings.env.url, &call.url);
@@ -97,39 +97,41 @@ async fn replay_findings(
         ))?;
         return Ok(Exit::Fine);
     }
-    let mut replayer = Replayer::new(settings, &report, &baseline, &ignore)?;
+    let mut retester = Retester::new(settings, &report, &baseline, &ignore)?;
     terminal::status(&format!("Replaying {} on the real clock", counted(findings.len(), "finding")));
     let mut results = Vec::new();
     for finding in findings {
-        let check = replayer.replay(finding).await?;
+        let check = retester.retest(finding).await?;
         // Whoever names a finding wants to know whether that one is fixed.
         let is_noise = ignore.matching(finding.kind, &finding.message, &finding.place).is_some();
         let is_accepted =
-            (finding.known || is_noise) && wanted.is_none() && check.presence != Presence::Changed;
+            (finding.known || is_noise) && wanted.is_none() && check.status != FixStatus::Changed;
         terminal::print(&result_line(finding, &check, is_accepted))?;
-        results.extend((!is_accepted).then_some(check.presence));
+        results.extend((!is_accepted).then_some(check.status));
     }
-    replayer.close().await;
+    retester.close().await;
     Ok(match () {
-        () if results.contains(&Presence::StillThere) || results.contains(&Presence::Changed) => Exit::Failed,
-        () if results.contains(&Presence::NotFollowed) => Exit::CouldNotRun,
+        () if results.contains(&FixStatus::StillThere) || results.contains(&FixStatus::Changed) => {
+            Exit::Failed
+        }
+        () if results.contains(&FixStatus::NotFollowed) => Exit::CouldNotRun,
         () => Exit::Fine,
     })
 }
 
-fn result_line(finding: &Finding, check: &Check, is_accepted: bool) -> String {
-    let (paint, label) = (Paint::stdout(), format!("{:<12}", check.presence.words()));
-    let label = match check.presence {
-        Presence::Fixed => paint.good(label),
-        Presence::StillThere | Presence::Changed if !is_accepted => paint.bad(label),
+fn result_line(finding: &Finding, check: &Retest, is_accepted: bool) -> String {
+    let (paint, label) = (Paint::stdout(), format!("{:<12}", check.status.words()));
+    let label = match check.status {
+        FixStatus::Fixed => paint.good(label),
+        FixStatus::StillThere | FixStatus::Changed if !is_accepted => paint.bad(label),
         _ => paint.caution(label),
     };
     let before = finding.rate.filter(|rate| rate.is_intermittent());
-    let rate = match check.presence {
-        Presence::StillThere if before.is_some() || check.rate.is_intermittent() => {
+    let rate = match check.status {
+        FixStatus::StillThere if before.is_some() || check.rate.is_intermittent() => {
             Some(format!("it showed in {}", check.rate))
         }
-        Presence::Fixed if before.is_some() => Some(format!("it showed in {}", check.rate)),
+        FixStatus::Fixed if before.is_some() => Some(format!("it showed in {}", check.rate)),
         _ => None,
     };
     let rate =

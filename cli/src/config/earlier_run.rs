@@ -8,14 +8,14 @@ use std::path::Path;
 use domgym_check::error::{Error, Result};
 use domgym_check::settings::{DEFAULT_FILE, Settings, has_access, is_same_host};
 use domgym_env::{Config, MASK};
-use domgym_hunt::store::state::Call;
+use domgym_hunt::store::Invocation;
 
 use super::Configuration;
 use crate::terminal;
 
 impl Configuration {
     /// The environment's settings as `call` had them, or as the `named` file has them.
-    pub fn of_earlier_run(call: &Call, named: Option<&Path>) -> Result<Self> {
+    pub fn of_earlier_run(call: &Invocation, named: Option<&Path>) -> Result<Self> {
         let recorded = call.options.config_file.as_deref();
         let own = recorded.filter(|file| file.is_absolute() && file.is_file());
         let Self { mut settings, mut run } = match (named.or(own), recorded) {
@@ -90,7 +90,7 @@ mod tests {
         let settings = domgym_env::Env::new(Config::new(url)).unwrap().config().redacted();
         let options = RunOptions { config_file: Some(saved.path().into()), ..RunOptions::default() };
         Configuration::of_earlier_run(
-            &Call { url: settings.url.clone(), settings, options, ..Call::default() },
+            &Invocation { url: settings.url.clone(), settings, options, ..Invocation::default() },
             None,
         )
         .unwrap()

@@ -14,7 +14,7 @@ use domgym_check::paint::Paint;
 use domgym_check::settings::Settings;
 use domgym_env::App;
 use domgym_hunt::options::{PolicyKind, RunOptions};
-use domgym_hunt::store::format::Ending;
+use domgym_hunt::store::format::EndReason;
 use tokio::net::TcpListener;
 
 use self::orders::Orders;
@@ -103,11 +103,11 @@ async fn explore_shop(edition: Edition, url: String, args: DemoArgs) -> Result<E
         "Serving {edition}. The explorer is told its address, and that no price may read $NaN."
     ));
     let report = explore(&Configuration { settings, run }).await?;
-    if report.ended == Ending::Interrupted {
+    if report.ended == EndReason::Interrupted {
         return Ok(Exit::CouldNotRun);
     }
     let failed = |message: &str| Error { exit: Exit::Failed, ..Error::could_not_run(message) };
-    let result = match (edition, report.confirmed()) {
+    let result = match (edition, report.findings.iter().filter(|finding| finding.confirmed).count()) {
         (Edition::Planted, 0) => {
             return Err(failed("the demo confirmed none of the planted bugs")
                 .with_hint("give it more --steps and --time, and check the set-up with `domgym doctor`"));

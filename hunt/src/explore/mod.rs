@@ -17,11 +17,11 @@ use futures_util::future::try_join_all;
 
 use self::worker::Worker;
 use crate::options::Budget;
-use crate::outage::{explain, restart, went_down};
 use crate::progress::Progress;
+use crate::retry::{app_down, explain_failure, reset_with_retries};
+use crate::store::event::Event;
 use crate::store::folder::RunFolder;
-use crate::store::format::{Cause, Ending};
-use crate::store::state::Event;
+use crate::store::format::{Cause, EndReason};
 use crate::triage::baseline::Baseline;
 
 /// How long the steps in flight may go on once the time is up.
@@ -68,9 +68,9 @@ pub async fn explore(
     ignore: &Ignore,
     baseline: &Baseline,
     progress: &mut dyn Progress,
-) -> Result<Ending> {
+) -> Result<EndReason> {
     let hunt = Hunt {
-        earlier_seconds: folder.ledger.now.seconds,
+        earlier_seconds: folder.state.now.seconds,
         folder: folder.into(),
         progress: RefCell::new(progress),
         states: RefCell::default(),
@@ -93,7 +93,7 @@ pub async fn explore(
         explorers.iter_mut().for_each(|explorer| explorer.env.session_mut().close_browser());
         hunt.steps_under_way.set(0);
     }
-    let (ending, seconds) = (hunt.spent().unwrap_or(Ending::Steps), hunt.seconds());
+    let (ending, seconds) = (hunt.spent().unwrap_or(EndReason::Steps), hunt.seconds());
     hunt.check_apps(explorers).await?;
     if worked.is_none() {
         hunt.record(Event::TimedOut(seconds))?;
@@ -106,12 +106,12 @@ impl Hunt<'_> {
         rounded(self.earlier_seconds + self.began.elapsed().as_secs_f64())
     }
 
-    fn spent(&self) -> Option<Ending> {
-        let steps = self.folder.borrow().ledger.now.step + self.steps_under_way.get();
+    fn spent(&self) -> Option<EndReason> {
+        let steps = self.folder.borrow().state.now.step + self.steps_under_way.get();
         if self.budget.steps.is_some_and(|limit| steps >= limit) {
-            return Some(Ending::Steps);
+            return Some(EndReason::Steps);
         }
-        self.budget.time.is_some_and(|time| self.seconds() >= time.as_secs_f64()).then_some(Ending::Time)
+        self.budget.time.is_some_and(|time| self.seconds() >= time.as_secs_f64()).then_some(EndReason::Time)
     }
 
     /// Does `work`, or cancels it once the time has been up for `grace`.
@@ -130,7 +130,7 @@ impl Hunt<'_> {
             Ok(start)
         };
         let mut warnings = Vec::new();
-        let start = restart(reset, &mut warnings).await.map_err(explain)?;
+        let start = reset_with_retries(reset, &mut warnings).await.map_err(explain_failure)?;
         warnings.iter().try_for_each(|warning| self.warn(warning)).map(|()| start)
     }
 
@@ -141,10 +141,10 @@ impl Hunt<'_> {
             try_join_all(explorers.iter_mut().map(|explorer| self.restart(&mut explorer.env, 0, None)));
         let loaded = self.until_time_is_up(grace, loads).await.transpose()?;
         // An app that has asked us to wait is up.
-        let is_limiting = !self.folder.borrow().ledger.usage.is_news(&(Cause::RateLimit, None));
+        let is_limiting = !self.folder.borrow().state.health.is_new(&(Cause::RateLimit, None));
         match loaded.is_some() || is_limiting {
             true => Ok(()),
-            false => Err(went_down(&format!("its start page did not load within {} s", grace.as_secs()))),
+            false => Err(app_down(&format!("its start page did not load within {} s", grace.as_secs()))),
         }
     }
 
@@ -159,15 +159,11 @@ impl Hunt<'_> {
     fn record(&self, event: Event) -> Result<()> {
         let mut folder = self.folder.borrow_mut();
         folder.record(event)?;
-        self.progress.borrow_mut().explored(&folder.ledger, self.budget);
+        self.progress.borrow_mut().explored(&folder.state, self.budget);
         Ok(())
     }
 
     fn warn(&self, warning: &str) -> Result<()> {
-        if !self.folder.borrow().ledger.would_warn(warning) {
-            return Ok(());
-        }
-        tracing::warn!("{warning}");
-        self.record(Event::Warned(warning.to_owned()))
+        self.folder.borrow_mut().warn(warning)
     }
 }

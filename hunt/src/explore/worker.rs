@@ -11,7 +11,7 @@ use super::guide::{Advice, Guide, doubled, is_worth_stopping};
 use super::noting::Look;
 use super::{Explorer, Hunt};
 use crate::graph::{Chance, Gestures, Leg, Offer, Route};
-use crate::store::format::{Decided, Decider};
+use crate::store::format::{DecisionSource, StepDecision};
 
 /// An episode that fails at its first step spends no steps, so the budget alone would not end the run.
 const MOST_FALSE_STARTS: u32 = 5;
@@ -100,7 +100,7 @@ impl<'a, 'h> Worker<'a, 'h> {
         hunt.note_start(&Look { worker: number, app: &env.config().url, offers: &offers }, start)?;
         // The first step may be a return, and a policy must see the start to know that it is one.
         policy.decide(&observation)?;
-        let fruitful = hunt.folder.borrow().ledger.episode(number).fruitful;
+        let fruitful = hunt.folder.borrow().state.episode(number).fruitful;
         let guide = Guide::new(Gestures::under(env.config()), fruitful);
         Ok(Self {
             number,
@@ -128,7 +128,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             let advice = if !self.search {
                 Advice::Free { barred: Vec::new() }
             } else {
-                let graph = &mut self.hunt.folder.borrow_mut().ledger.graph;
+                let graph = &mut self.hunt.folder.borrow_mut().state.graph;
                 self.guide.advise(graph, &self.observation, &self.offers, steps)
             };
             let decision = match advice {
@@ -180,11 +180,11 @@ impl<'a, 'h> Worker<'a, 'h> {
         Decision { action, source, confidence, mut reason }: Decision,
     ) -> Result<(), Mishap> {
         let source = match source {
-            Source::Rule => Decider::Rule,
-            Source::Model => Decider::Model,
-            Source::Random => Decider::Random,
+            Source::Rule => DecisionSource::Rule,
+            Source::Model => DecisionSource::Model,
+            Source::Random => DecisionSource::Random,
         };
-        let double = doubled(&self.hunt.folder.borrow().ledger.graph.tries, &self.observation.view, action);
+        let double = doubled(&self.hunt.folder.borrow().state.graph.tries, &self.observation.view, action);
         let step =
             match double.filter(|_| self.search && !self.guide.has_edge_value() && self.may_double_click()) {
                 Some(record) => {
@@ -193,20 +193,23 @@ impl<'a, 'h> Worker<'a, 'h> {
                 }
                 None => self.advance(Move::Act(action)).await?,
             };
-        self.follow(&step, Decided { source, confidence, reason })
+        self.follow(&step, StepDecision { source, confidence, reason })
     }
 
     async fn make(&mut self, Chance { record, worth, reason }: Chance) -> Result<(), Mishap> {
         let step = self.advance(Move::Replay(&record)).await?;
-        self.follow(&step, Decided { source: Decider::Gesture, confidence: worth, reason: reason.to_owned() })
+        self.follow(
+            &step,
+            StepDecision { source: DecisionSource::Gesture, confidence: worth, reason: reason.to_owned() },
+        )
     }
 
-    fn follow(&mut self, step: &Step, decision: Decided) -> Result<(), Mishap> {
+    fn follow(&mut self, step: &Step, decision: StepDecision) -> Result<(), Mishap> {
         let offer = self.note(step, decision)?;
-        let ledger = &self.hunt.folder.borrow().ledger;
-        let fruitful = ledger.episode(self.number).fruitful;
+        let run_state = &self.hunt.folder.borrow().state;
+        let fruitful = run_state.episode(self.number).fruitful;
         self.guide.follow(
-            &ledger.graph.tries,
+            &run_state.graph.tries,
             &step.record,
             offer.as_ref(),
             &step.observation.view,
@@ -220,7 +223,7 @@ impl<'a, 'h> Worker<'a, 'h> {
         self.guide.note_return();
         for leg in &route.legs {
             let walked = self.walk(leg).await;
-            let graph = &mut self.hunt.folder.borrow_mut().ledger.graph;
+            let graph = &mut self.hunt.folder.borrow_mut().state.graph;
             let arrived = walked.is_ok() && self.observation.view.state == leg.to;
             if matches!(walked, Ok(Walk::Diverted)) {
                 graph.note_diversion(route);
@@ -231,7 +234,7 @@ impl<'a, 'h> Worker<'a, 'h> {
                 return walked.map(drop);
             }
         }
-        self.hunt.folder.borrow_mut().ledger.graph.note_return(self.observation.view.state, &self.offers);
+        self.hunt.folder.borrow_mut().state.graph.note_return(self.observation.view.state, &self.offers);
         Ok(())
     }
 
@@ -242,7 +245,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             if !self.may_step() || blocked == 2 {
                 break;
             }
-            if is_worth_stopping(&self.hunt.folder.borrow().ledger.graph.tries, &self.offers) {
+            if is_worth_stopping(&self.hunt.folder.borrow().state.graph.tries, &self.offers) {
                 return Ok(Walk::Diverted);
             }
             let step = match self.advance(Move::Replay(record)).await {
@@ -255,7 +258,7 @@ impl<'a, 'h> Worker<'a, 'h> {
                 Err(error) => return Err(error.into()),
             };
             let reason = "on the way back to a state with untried actions".to_owned();
-            self.note(&step, Decided { source: Decider::Return, confidence: 1.0, reason })?;
+            self.note(&step, StepDecision { source: DecisionSource::Return, confidence: 1.0, reason })?;
             blocked += u32::from(step.record.outcome == Outcome::Blocked);
         }
         Ok(Walk::Ended)
@@ -265,7 +268,7 @@ impl<'a, 'h> Worker<'a, 'h> {
         self.hunt.await_step(self.auditor.step(self.env, step)).await
     }
 
-    fn note(&mut self, step: &Step, decision: Decided) -> Result<Option<Offer>> {
+    fn note(&mut self, step: &Step, decision: StepDecision) -> Result<Option<Offer>> {
         self.auditor.warnings.drain(..).try_for_each(|warning| self.hunt.warn(&warning))?;
         let before = std::mem::replace(&mut self.observation, step.observation.clone());
         self.offers = Offer::all(&self.observation);

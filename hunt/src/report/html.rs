@@ -6,22 +6,22 @@ use std::path::{Component, Path};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use domgym_env::{Outcome, SignalKind};
 use serde::Serialize;
+use serde_json::json;
 
-use super::{markdown, playwright, wording};
-use crate::store::format::{Decider, Report, StepLine};
+use super::{labels, markdown, playwright, render};
+use crate::store::format::{DecisionSource, Report, StepLine};
 
 /// Past these, the page would be slow to open. `steps.jsonl` and `evidence/` hold the rest.
 const MOST_STEPS: usize = 200_000;
-const MOST_PICTURE_BYTES: usize = 16 << 20;
+const MOST_SCREENSHOT_BYTES: usize = 16 << 20;
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 
-const SHELL: &str = include_str!("page/index.html");
 const STYLES: [&str; 2] = [domgym_check::report::STYLE, include_str!("page/views.css")];
 /// They share one scope, in this order.
 const MODULES: [&str; 10] = [
     include_str!("page/data.js"),
     include_str!("page/dom.js"),
-    include_str!("page/words.js"),
+    include_str!("page/format.js"),
     include_str!("page/findings.js"),
     include_str!("page/coverage.js"),
     include_str!("page/layout.js"),
@@ -39,17 +39,17 @@ struct Data<'a> {
     seed: String,
     verdict: String,
     /// Why there is no verdict, and the next step.
-    caveat: Option<(String, Option<String>)>,
+    inconclusive: Option<(String, Option<String>)>,
     kinds: BTreeMap<SignalKind, &'static str>,
     extras: BTreeMap<&'a str, Extra>,
-    pictures: Pictures<'a>,
+    screenshots: Screenshots<'a>,
     log: Log,
 }
 
 /// What the other formats say of a finding.
 #[derive(Serialize)]
 struct Extra {
-    standing: &'static str,
+    status: &'static str,
     issue: String,
     test: Option<Test>,
 }
@@ -61,7 +61,7 @@ struct Test {
 }
 
 #[derive(Default, Serialize)]
-struct Pictures<'a> {
+struct Screenshots<'a> {
     /// In Base64, each once.
     files: Table,
     /// By the id of their evidence.
@@ -75,48 +75,44 @@ struct Log {
     rows: Vec<Row>,
 }
 
-/// Step, episode, action, outcome, decider, confidence in percent, reason, state and findings.
+/// Step, episode, action, outcome, decision source, confidence in percent, reason, state and findings.
 #[derive(Serialize)]
-struct Row(u64, u64, usize, Outcome, Decider, u8, usize, u32, Vec<String>);
+struct Row(u64, u64, usize, Outcome, DecisionSource, u8, usize, u32, Vec<String>);
 
 /// Distinct texts, written as a list in the order first added.
 #[derive(Default)]
 struct Table(HashMap<String, usize>);
 
-/// The whole page. `read` gives the bytes of a picture, by its path in the run's folder.
+/// The whole page. `read` gives the bytes of a screenshot, by its path in the run's folder.
 pub fn page(
     report: &Report,
     steps: impl Iterator<Item = StepLine>,
     read: impl Fn(&str) -> Option<Vec<u8>>,
 ) -> String {
-    let extras = report.findings.iter().chain(&report.suspicions).map(|finding| {
-        let test = playwright::can_test(finding).then(|| Test {
+    let extras = report.all_findings().map(|finding| {
+        let test = finding.kind.is_finding().then(|| Test {
             file: format!("{}/{}", playwright::FOLDER, playwright::file_name(finding)),
             source: playwright::test(report, finding),
         });
-        (
-            finding.id.as_str(),
-            Extra { standing: wording::standing(finding), issue: markdown::issue(finding), test },
-        )
+        let extra = Extra { status: labels::status(finding), issue: markdown::issue(finding), test };
+        (finding.id.as_str(), extra)
     });
     let data = Data {
         report,
-        seed: report.heading.seed.to_string(),
-        verdict: wording::verdict(report),
-        caveat: wording::caveat(report, str::to_owned),
-        kinds: SignalKind::ALL.iter().map(|kind| (*kind, wording::kind_name(*kind))).collect(),
+        seed: report.info.seed.to_string(),
+        verdict: labels::verdict(report),
+        inconclusive: labels::inconclusive(report, str::to_owned),
+        kinds: SignalKind::ALL.iter().map(|kind| (*kind, labels::kind_name(*kind))).collect(),
         extras: extras.collect(),
-        pictures: pictures(report, read),
+        screenshots: screenshots(report, read),
         log: log(steps),
     };
     // With no `<` in it, nothing can end the element that holds it, or open a comment.
-    let json = serde_json::to_string(&data).expect("every key is text").replace('<', r"\u003c");
+    let data = serde_json::to_string(&data).expect("every key is text").replace('<', r"\u003c");
     let script: String = MODULES.into_iter().flat_map(without_imports).collect();
-    // The data goes in last, so that nothing in it is taken for a place to fill.
-    SHELL.replacen("/* styles */", &STYLES.concat(), 1).replacen("/* script */", &script, 1).replacen(
-        "\"data goes here\"",
-        &json,
-        1,
+    render(
+        include_str!("page/index.html"),
+        json!({"styles": STYLES.concat(), "script": script, "data": data}),
     )
 }
 
@@ -126,27 +122,24 @@ fn without_imports(module: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Those of the first findings come first, in case there is no room for all.
-fn pictures(report: &Report, read: impl Fn(&str) -> Option<Vec<u8>>) -> Pictures<'_> {
-    let paths: HashMap<&str, &str> = report
-        .evidence
-        .iter()
-        .filter_map(|piece| Some((piece.id.as_str(), piece.picture.as_deref()?)))
-        .collect();
+fn screenshots(report: &Report, read: impl Fn(&str) -> Option<Vec<u8>>) -> Screenshots<'_> {
+    let paths: HashMap<&str, &str> =
+        report.evidence.iter().filter_map(|piece| Some((&*piece.id, piece.picture.as_deref()?))).collect();
     let is_inside =
         |path: &&&str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-    let (mut pictures, mut room) = (Pictures::default(), MOST_PICTURE_BYTES);
-    for id in report.findings.iter().chain(&report.suspicions).flat_map(|finding| &finding.evidence) {
+    let (mut screenshots, mut room) = (Screenshots::default(), MOST_SCREENSHOT_BYTES);
+    for id in report.all_findings().flat_map(|finding| &finding.evidence) {
         let bytes = paths.get(id.as_str()).filter(is_inside).and_then(|path| read(path));
         let Some(bytes) = bytes.filter(|bytes| bytes.starts_with(PNG_SIGNATURE) && bytes.len() <= room)
         else {
             continue;
         };
-        let stored = pictures.files.0.len();
-        let position = pictures.files.add(BASE64_STANDARD.encode(&bytes));
+        let stored = screenshots.files.0.len();
+        let position = screenshots.files.add(BASE64_STANDARD.encode(&bytes));
         room -= if position == stored { bytes.len() } else { 0 };
-        pictures.positions.insert(id, position);
+        screenshots.positions.insert(id, position);
     }
-    pictures
+    screenshots
 }
 
 fn log(steps: impl Iterator<Item = StepLine>) -> Log {
@@ -155,17 +148,8 @@ fn log(steps: impl Iterator<Item = StepLine>) -> Log {
         let obstacle = record.obstacle.as_ref().map(|obstacle| format!(" ({obstacle})"));
         let action = log.texts.add(format!("{}{}", record.description, obstacle.unwrap_or_default()));
         let (percent, reason) = ((decision.confidence * 100.0).round() as u8, log.texts.add(decision.reason));
-        log.rows.push(Row(
-            step,
-            episode,
-            action,
-            record.outcome,
-            decision.source,
-            percent,
-            reason,
-            state,
-            findings,
-        ));
+        let (outcome, source) = (record.outcome, decision.source);
+        log.rows.push(Row(step, episode, action, outcome, source, percent, reason, state, findings));
     }
     log
 }

@@ -5,8 +5,8 @@
 use domgym_check::text::{counted, legible, one_line};
 use domgym_env::text::shorten;
 
-use super::wording;
-use crate::store::format::{Finding, Presence, Report};
+use super::labels;
+use crate::store::format::{Finding, Report, RunInfo};
 
 const MOST_FINDINGS: usize = 10;
 const MOST_STEPS: usize = 10;
@@ -15,37 +15,29 @@ const LINE_LENGTH: usize = 200;
 
 /// Short enough for a comment on a pull request, whatever the run found.
 pub fn summary(report: &Report) -> String {
-    let Report { heading, steps, states, .. } = report;
-    let mut blocks = vec![format!("## domgym: {}", wording::verdict(report))];
-    if let Some((reason, hint)) = wording::caveat(report, code) {
+    let mut blocks = vec![format!("## domgym: {}", labels::verdict(report))];
+    if let Some((reason, hint)) = labels::inconclusive(report, code) {
         let more = report.error.as_deref().map(code).or(hint).map(|more| format!(" {more}"));
         blocks.push(format!("> **{reason}**{}", more.unwrap_or_default()));
     }
-    blocks.push(format!(
-        "Explored {} for {} in {:.0} s ({} policy, seed {}). Reached {} on {}{}.",
-        code(&heading.url),
-        counted(*steps, "step"),
-        report.duration.exploring,
-        heading.policy,
-        heading.seed,
-        counted(*states, "state"),
-        counted(report.routes, "route"),
-        wording::controls(report).map(|controls| format!(", and used {controls}")).unwrap_or_default(),
-    ));
-    blocks.extend(held_back(report));
+    let RunInfo { url, policy, seed, .. } = &report.info;
+    let (url, steps, seconds) = (code(url), counted(report.steps, "step"), report.duration.exploring);
+    let (states, routes) = (counted(report.states, "state"), counted(report.routes, "route"));
+    let used = labels::controls(report).map(|controls| format!(", and used {controls}")).unwrap_or_default();
+    let explored = format!("Explored {url} for {steps} in {seconds:.0} s ({policy} policy, seed {seed}).");
+    blocks.push(format!("{explored} Reached {states} on {routes}{used}."));
+    blocks.extend(warnings(report));
 
     let failing_suspicions = report.failures().filter(|failure| !failure.kind.is_finding());
     let new: Vec<_> = report.findings.iter().filter(|it| !it.known).chain(failing_suspicions).collect();
     for finding in new.iter().take(MOST_FINDINGS) {
-        let (kind, standing) = (wording::kind_name(finding.kind), wording::standing(finding));
-        let rate = wording::rate(finding).map(|rate| format!(", {rate}")).unwrap_or_default();
+        let (kind, status) = (labels::kind_name(finding.kind), labels::status_and_rate(finding));
         let (id, message) = (code(&finding.id), code(&finding.message));
-        blocks
-            .push(format!("**{kind}**, {standing}{rate} ({id})\\\n{message}\\\nOn {}", whereabouts(finding)));
+        blocks.push(format!("**{kind}**, {status} ({id})\\\n{message}\\\nOn {}", location(finding)));
         blocks.push(numbered_steps(finding, MOST_STEPS));
     }
 
-    let fixed = report.rechecked.iter().filter(|earlier| earlier.result == Presence::Fixed).count();
+    let fixed = report.fixed().count();
     if fixed > 0 {
         blocks.push(format!("Fixed since the earlier run: {}.", counted(fixed, "finding")));
     }
@@ -60,25 +52,25 @@ pub fn summary(report: &Report) -> String {
 /// All that someone needs who has not seen the report.
 pub fn issue(finding: &Finding) -> String {
     let calls = finding.stack.iter().map(|call| format!("\n    at {call}"));
-    let told = legible(&calls.fold(finding.message.clone(), |text, call| text + &call));
-    let fence = fence_for(&told, 3);
+    let trace = legible(&calls.fold(finding.message.clone(), |text, call| text + &call));
+    let fence = fence_for(&trace, 3);
     format!(
-        "**{}** on {}\n\n{fence}\n{told}\n{fence}\n\nSteps to reproduce:\n\n{}\n\nFound by domgym as {}, {}{}.\n",
-        wording::kind_name(finding.kind),
-        whereabouts(finding),
+        "**{}** on {}\n\n{fence}\n{trace}\n{fence}\n\nSteps to reproduce:\n\n{}\n\nFound by domgym as {}, {}{}.\n",
+        labels::kind_name(finding.kind),
+        location(finding),
         numbered_steps(finding, usize::MAX),
         code(&finding.id),
-        wording::standing(finding),
-        wording::rate(finding).map(|rate| format!("; it {rate}")).unwrap_or_default(),
+        labels::status(finding),
+        labels::rate(finding).map(|rate| format!("; it {rate}")).unwrap_or_default(),
     )
 }
 
-/// What hindered the run, and the first of its other warnings.
-fn held_back(report: &Report) -> Option<String> {
+/// What limited the run, and the first of its other warnings.
+fn warnings(report: &Report) -> Option<String> {
     let mut lines: Vec<_> =
-        report.hindrances.iter().map(|it| wording::sentence(&it.sentence(code))).collect();
+        report.limitations.iter().map(|it| labels::sentence(&it.sentence(code))).collect();
     let is_other =
-        |warning: &&String| report.hindrances.iter().all(|it| it.sentence(str::to_owned) != **warning);
+        |warning: &&String| report.limitations.iter().all(|it| it.sentence(str::to_owned) != **warning);
     let others: Vec<_> = report.warnings.iter().filter(is_other).collect();
     lines.extend(others.iter().take(MOST_WARNINGS).map(|warning| code(warning)));
     let more = others.len().saturating_sub(MOST_WARNINGS);
@@ -87,13 +79,13 @@ fn held_back(report: &Report) -> Option<String> {
 }
 
 /// The page of a finding, and its place in the source.
-fn whereabouts(finding: &Finding) -> String {
-    let place = wording::place(finding).map(|place| format!(", at {}", code(place)));
+fn location(finding: &Finding) -> String {
+    let place = labels::place(finding).map(|place| format!(", at {}", code(place)));
     code(&finding.url) + &place.unwrap_or_default()
 }
 
 fn numbered_steps(finding: &Finding, most: usize) -> String {
-    let steps: Vec<_> = wording::steps(finding).collect();
+    let steps: Vec<_> = labels::steps(finding).collect();
     let mut lines: Vec<_> = steps.iter().take(most).map(|step| code(step)).collect();
     lines.extend((steps.len() > most).then(|| format!("and {} more", steps.len() - most)));
     (1..).zip(lines).map(|(number, line)| format!("{number}. {line}")).collect::<Vec<_>>().join("\n")

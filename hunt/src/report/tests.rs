@@ -1,12 +1,15 @@
-//! What the formats say. `python/tests/test_reports.py` reads them with real parsers and a browser.
+//! What the formats say. `python/tests/reports/test_formats.py` reads them with real parsers and a browser.
 
 use std::sync::Arc;
 
-use domgym_env::{Label, Outcome, Record, Role, SignalKind, Target};
-use serde_json::{Value, json};
+use domgym_check::error::Error;
+use domgym_check::paint::Paint;
+use domgym_env::{Record, Role, SignalKind, Target};
+use serde_json::json;
 
 use super::*;
-use crate::store::format::{Ending, Evidence, FailOn, Replay};
+use crate::options::FailOn;
+use crate::store::format::*;
 use crate::testing::{clicks, finding, report};
 
 fn step(verb: &str, role: Role, name: &str, unique: bool, value: Option<&str>) -> Arc<Record> {
@@ -20,30 +23,69 @@ fn step(verb: &str, role: Role, name: &str, unique: bool, value: Option<&str>) -
     Arc::new(serde_json::from_value(stored).unwrap())
 }
 
+/// A run with a finding of each status, a suspicion, a fixed bug and a limitation.
+fn eventful() -> Report {
+    use ReplayStatus::*;
+    let findings =
+        [("no row", Reproduced), ("old", Reproduced), ("once", NotReproduced), ("late", Unfinished)];
+    let mut report = report(Ok(EndReason::Steps), &findings);
+    (report.findings[0].rate, report.findings[1].known) = (Some(Rate { shown: 3, tries: 12 }), true);
+    report.findings[0].shortcut = Some(clicks("b"));
+    report.suspicions.push(Finding { kind: SignalKind::ConsoleError, ..finding("odd `text`", NotTried) });
+    let Finding { id, kind, message, identity, .. } = finding("gone", Reproduced);
+    report.retested.push(Retested { id, kind, message, identity, result: FixStatus::Fixed });
+    report.add_limitation(Limitation {
+        cause: Cause::ForeignWrite,
+        origin: Some("https://api.test".into()),
+        count: 3,
+    });
+    report.warnings.push("a replay was begun again".into());
+    (report.info.started, report.controls) = ("2030-01-31T09:00:00Z".into(), Controls { seen: 9, used: 7 });
+    report
+}
+
+fn terminal(report: &Report) -> String {
+    summary(report, Path::new("run"), Paint::default())
+}
+
 #[test]
-fn the_schema_names_every_variant() {
-    let schema: Value = serde_json::from_str(SCHEMA).unwrap();
-    for (pointer, variants) in [
-        ("/$defs/kind/enum", json!(SignalKind::ALL)),
-        ("/$defs/outcome/enum", json!(Outcome::ALL)),
-        ("/$defs/target/properties/role/enum", json!(Role::ALL)),
-        ("/$defs/state/properties/labels/items/enum", json!(Label::ALL)),
-    ] {
-        let sorted = |names: &Value| {
-            names.as_array().unwrap().iter().map(Value::to_string).collect::<std::collections::BTreeSet<_>>()
-        };
-        assert_eq!(sorted(schema.pointer(pointer).unwrap()), sorted(&variants), "{pointer}");
+fn the_terminal_and_markdown_summaries_read_like_this() {
+    let clean = report(Ok(EndReason::Steps), &[]);
+    let at_login = Report { stuck_at_login: true, ..clean.clone() };
+    for (name, report) in [("clean", clean), ("findings", eventful()), ("no_verdict", at_login)] {
+        insta::assert_snapshot!(format!("terminal_{name}"), terminal(&report));
+        insta::assert_snapshot!(format!("markdown_{name}"), markdown::summary(&report));
     }
 }
 
 #[test]
+fn junit_reads_like_this() {
+    insta::assert_snapshot!("junit", junit::junit(&eventful()));
+}
+
+#[test]
+fn the_published_schema_changes_only_on_purpose() {
+    insta::assert_snapshot!("schema", format!("{:#}", schema::schema().as_value()));
+}
+
+#[test]
+fn text_from_the_app_cannot_command_the_terminal() {
+    let message = "\x1b[2Jgone\nFindings  none";
+    let text = terminal(&report(Ok(EndReason::Steps), &[(message, ReplayStatus::Reproduced)]));
+    assert!(!text.contains('\x1b') && !text.contains("\nFindings  none"), "{text}");
+}
+
+#[test]
 fn junit_fails_just_what_fails_the_run() {
-    let findings =
-        [("old", Replay::Reproduced), ("new", Replay::Reproduced), ("once", Replay::NotReproduced)];
-    let mut report = report(Ok(Ending::Steps), &findings);
+    let findings = [
+        ("old", ReplayStatus::Reproduced),
+        ("new", ReplayStatus::Reproduced),
+        ("once", ReplayStatus::NotReproduced),
+    ];
+    let mut report = report(Ok(EndReason::Steps), &findings);
     report.findings[0].known = true;
     for (fail_on, failures) in [(FailOn::Never, 0), (FailOn::Confirmed, 1), (FailOn::Unconfirmed, 2)] {
-        report.heading.fail_on = fail_on;
+        report.info.fail_on = fail_on;
         let xml = junit::junit(&report);
         assert!(xml.contains(&format!(r#"tests="4" failures="{failures}" errors="0""#)), "{xml}");
         assert_eq!(
@@ -54,10 +96,10 @@ fn junit_fails_just_what_fails_the_run() {
 }
 
 #[test]
-fn a_run_that_did_not_finish_is_never_told_of_as_clean() {
+fn a_run_that_did_not_finish_is_never_reported_as_clean() {
     let down = Error::could_not_run("the app went down");
-    let at_login = Report { stuck_at_login: true, ..report(Ok(Ending::Steps), &[]) };
-    for report in [report(Err(&down), &[]), report(Ok(Ending::Interrupted), &[]), at_login] {
+    let at_login = Report { stuck_at_login: true, ..report(Ok(EndReason::Steps), &[]) };
+    for report in [report(Err(&down), &[]), report(Ok(EndReason::Interrupted), &[]), at_login] {
         assert!(junit::junit(&report).contains(r#"errors="1""#));
         assert!(markdown::summary(&report).contains("> **The run "));
     }
@@ -65,8 +107,8 @@ fn a_run_that_did_not_finish_is_never_told_of_as_clean() {
 
 #[test]
 fn the_summary_stays_short() {
-    let mut report = report(Ok(Ending::Steps), &[]);
-    let mut long = finding(&"m".repeat(5000), Replay::Reproduced);
+    let mut report = report(Ok(EndReason::Steps), &[]);
+    let mut long = finding(&"m".repeat(5000), ReplayStatus::Reproduced);
     long.steps = clicks(&"a".repeat(100));
     report.findings = vec![long; 300];
     let summary = markdown::summary(&report);
@@ -78,7 +120,7 @@ fn the_summary_stays_short() {
 
 #[test]
 fn the_summary_names_the_page_and_the_place_in_the_source() {
-    let mut report = report(Ok(Ending::Steps), &[("no total", Replay::Reproduced)]);
+    let mut report = report(Ok(EndReason::Steps), &[("no total", ReplayStatus::Reproduced)]);
     (report.findings[0].url, report.findings[0].place) =
         ("http://localhost/cart".into(), "/src/sum.ts:4:2".into());
     assert!(markdown::summary(&report).contains("`http://localhost/cart`, at `/src/sum.ts:4:2`"));
@@ -86,7 +128,7 @@ fn the_summary_names_the_page_and_the_place_in_the_source() {
 
 #[test]
 fn a_test_says_no_more_of_a_control_than_it_takes_to_find_it() {
-    let mut report = report(Ok(Ending::Steps), &[("TypeError: no \"row\"", Replay::Reproduced)]);
+    let mut report = report(Ok(EndReason::Steps), &[("TypeError: no \"row\"", ReplayStatus::Reproduced)]);
     report.findings[0].steps = vec![
         step("click", Role::Button, "Add", false, None),
         step("type", Role::Textbox, "Coupon", true, Some("SAVE")),
@@ -94,38 +136,20 @@ fn a_test_says_no_more_of_a_control_than_it_takes_to_find_it() {
         step("double_click", Role::Clickable, "Note", true, None),
         step("click", Role::Link, "Pay", true, None),
     ];
-    let expected = r#"// Fails while the bug exists. Found by domgym; confirmed by replay.
-// It needs these environment variables: DOMGYM_SECRET_PASSWORD.
+    insta::assert_snapshot!("exported_test", playwright::test(&report, &report.findings[0]));
+}
 
-import { expect, test, variable } from "./domgym/index.js";
-
-test.use({
-  baseURL: process.env.DOMGYM_URL || "http://localhost",
-  viewport: { width: 1280, height: 800 },
-  locale: "en-US",
-});
-
-test("Uncaught exception: TypeError: no \"row\"", async ({ app }) => {
-  await app.seedRandom(7);
-  await app.blockForeignWrites();
-
-  app.watchFor({ kind: "exception", message: "TypeError: no \"row\"" });
-  await app.goto("/");
-  await app.getByRole("button", { name: "Add", near: "Teapot", at: [10, 20] }).click();
-  await app.getByLabel("Coupon").fill("SAVE");
-  await app.getByLabel("Password").fill(variable("DOMGYM_SECRET_PASSWORD"));
-  await app.getByText("Note", { path: "li>p>b" }).dblclick();
-  await app.getByRole("link", { name: "Pay" }).click();
-
-  expect(await app.sightings(), "the bug is still there").toEqual([]);
-});
-"#;
-    assert_eq!(playwright::test(&report, &report.findings[0]), expected);
+#[test]
+fn the_test_of_a_check_runs_domgym() {
+    let mut report =
+        report(Ok(EndReason::Steps), &[("{{ no }} order was saved", ReplayStatus::NotReproduced)]);
+    report.findings[0].place = format!("{}saved", domgym_check::request_check::PLACE);
+    insta::assert_snapshot!("exported_check", playwright::test(&report, &report.findings[0]));
 }
 
 #[test]
 fn the_page_takes_only_pictures_from_the_runs_folder() {
-    let mut report = report(Ok(Ending::Steps), &[("bug", Replay::Reproduced)]);
+    let mut report = report(Ok(EndReason::Steps), &[("bug", ReplayStatus::Reproduced)]);
     for path in ["evidence/a.png", "../b.png", "/c.png", "notes.txt"] {
         let (id, picture) = (path.to_owned(), Some(path.to_owned()));
         report.findings[0].evidence.push(id.clone());

@@ -8,19 +8,17 @@ use domgym_check::error::{Error, Result};
 use domgym_check::output::{
     REPORT_FILE, RUN_STORE_FILE, RUNS, create_folder, holds_run, replace_file, taken,
 };
-use serde::Serialize;
 
-use crate::store::format::{Report, STEPS_FILE};
-use crate::store::sqlite::Store;
-use crate::store::state::{Call, Event, Ledger};
+use crate::store::event::{Event, Invocation};
+use crate::store::format::{Report, STEPS_FILE, StepLine};
+use crate::store::sqlite::EventLog;
+use crate::store::state::RunState;
 
-const PICTURES: &str = "evidence";
-
-/// A run's files, and what it knows. The two never differ, since both change by [`record`](Self::record).
+/// A run's files, and its state. The two never differ, since both change only by [`record`](Self::record).
 pub struct RunFolder {
-    pub path: PathBuf,
-    pub ledger: Ledger,
-    store: Store,
+    pub(crate) path: PathBuf,
+    pub(crate) state: RunState,
+    events: EventLog,
     /// Its lock keeps a second process out.
     steps: File,
 }
@@ -33,25 +31,20 @@ impl RunFolder {
     }
 
     /// What the run in `path` was last asked to do.
-    pub fn call(path: &Path) -> Result<Option<Call>> {
-        let mut ledger = Ledger::default();
-        if holds_run(path) {
-            Store::open_to_read(path)?.each("{\"called\"%", |event| {
-                ledger.apply(event);
-                Ok(())
-            })?;
+    pub fn invocation(path: &Path) -> Result<Option<Invocation>> {
+        if !holds_run(path) {
+            return Ok(None);
         }
-        Ok(ledger.call)
+        Ok(EventLog::open_to_read(path)?.state("{\"called\"%")?.invocation)
     }
 
-    /// What the run in `path` knew when it ended. The folder may be read-only.
-    pub fn read(path: &Path) -> Result<Ledger> {
-        let ledger = Store::open_to_read(path)?.ledger()?;
-        refuse_lost_events(path, &ledger).map(|()| ledger)
+    /// The final state of the run in `path`. The folder may be read-only.
+    pub(crate) fn read(path: &Path) -> Result<RunState> {
+        complete_state(path, &EventLog::open_to_read(path)?)
     }
 
     /// Begins a run in a folder as [`create_folder`] makes it.
-    pub fn create(out: Option<&Path>, started: &str) -> Result<Self> {
+    pub(crate) fn create(out: Option<&Path>, started: &str) -> Result<Self> {
         let path = create_folder(out, started)?;
         // Of two runs given the same empty folder, only one gets to make this file.
         match File::create_new(path.join(RUN_STORE_FILE)).map(drop) {
@@ -61,8 +54,8 @@ impl RunFolder {
         }
     }
 
-    /// Takes up the run in `path` where it stopped.
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Resumes the run in `path`.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let log = path.join(STEPS_FILE);
         let failed = |error: io::Error| Error::cannot_write(&log, &error);
         let mut steps =
@@ -72,77 +65,79 @@ impl RunFolder {
             return Err(Error::usage(format!("another run is writing to {}", path.display()))
                 .with_hint("wait for it to end, or give --out another folder"));
         }
-        let mut store = Store::open(path)?;
-        let ledger = store.ledger()?;
-        refuse_lost_events(path, &ledger)?;
-        store.prepare_to_write()?;
-        // A kill may have come between a step's two writes, so the log is written over from the store.
+        let mut events = EventLog::open(path)?;
+        let state = complete_state(path, &events)?;
+        events.prepare_to_write()?;
+        // A kill may have come between a step's two writes, so `steps.jsonl` is rewritten from the events.
         let mut writer = BufWriter::new(&mut steps);
-        store.each("{\"step\"%", |event| match event {
-            Event::Step(stride) => write_line(&mut writer, serde_json::to_vec(&stride.line)).map_err(failed),
+        events.each("{\"step\"%", |event| match event {
+            Event::Step(step) => write_line(&mut writer, &step.line).map_err(failed),
             _ => Ok(()),
         })?;
         let end = writer.stream_position().map_err(failed)?;
         drop(writer);
         steps.set_len(end).map_err(failed)?;
-        Ok(Self { path: path.to_owned(), ledger, store, steps })
+        Ok(Self { path: path.to_owned(), state, events, steps })
     }
 
-    /// Stores an event, and then lets the ledger know it.
-    pub fn record(&mut self, event: Event) -> Result<()> {
-        self.store.add(&event)?;
-        let logged = match &event {
-            Event::Step(stride) => self.log(&stride.line),
-            _ => Ok(()),
-        };
-        self.ledger.apply(event);
+    /// Stores an event, and then applies it to the state.
+    pub(crate) fn record(&mut self, event: Event) -> Result<()> {
+        self.events.add(&event)?;
+        let logged = if let Event::Step(step) = &event { self.log(&step.line) } else { Ok(()) };
+        self.state.apply(event);
         logged.map_err(|error| Error::cannot_write(&self.path.join(STEPS_FILE), &error))
     }
 
-    /// Saves a PNG, and returns its path within the folder.
-    pub fn save_picture(&self, name: &str, png: &[u8]) -> Result<String> {
-        let within = format!("{PICTURES}/{name}.png");
-        let folder = self.path.join(PICTURES);
-        fs::create_dir_all(&folder).map_err(|error| Error::cannot_write(&folder, &error))?;
-        replace_file(&self.path.join(&within), png)?;
-        Ok(within)
+    /// Shows and stores a warning, unless it is a repeat or there are too many.
+    pub(crate) fn warn(&mut self, warning: &str) -> Result<()> {
+        if !self.state.has_room_for_warning(warning) {
+            return Ok(());
+        }
+        tracing::warn!("{warning}");
+        self.record(Event::Warning(warning.to_owned()))
     }
 
-    pub fn save(&self, report: &Report) -> Result<()> {
-        let (path, mut text) = (self.path.join(REPORT_FILE), Vec::new());
-        write_line(&mut text, serde_json::to_vec_pretty(report))
-            .map_err(|error| Error::cannot_write(&path, &error))?;
-        replace_file(&path, &text)
+    pub(crate) fn save(&self, report: &Report) -> Result<()> {
+        write_json(&self.path.join(REPORT_FILE), report)
     }
 
     /// Adds a whole line to `steps.jsonl`, or nothing.
-    fn log(&mut self, step: &impl Serialize) -> io::Result<()> {
+    fn log(&mut self, step: &StepLine) -> io::Result<()> {
         let end = self.steps.stream_position()?;
-        write_line(&mut self.steps, serde_json::to_vec(step)).inspect_err(|_| drop(self.steps.set_len(end)))
+        write_line(&mut self.steps, step).inspect_err(|_| drop(self.steps.set_len(end)))
     }
 }
 
-/// Refuses a store that knows less than the files beside it, which going on would overwrite.
-fn refuse_lost_events(path: &Path, ledger: &Ledger) -> Result<()> {
+/// Makes the file's folder, and replaces the file atomically.
+pub(crate) fn write_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::cannot_write(path, &error))?;
+    replace_file(path, content.as_ref())
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value).map_err(|error| Error::cannot_write(path, &error))?;
+    write_file(path, json + "\n")
+}
+
+/// The state from all `events`. It is an error if the files beside them hold more, which resuming would overwrite.
+fn complete_state(path: &Path, events: &EventLog) -> Result<RunState> {
+    let state = events.state("%")?;
     let has_bytes = |name| fs::metadata(path.join(name)).is_ok_and(|file| file.len() > 0);
-    let is_behind = match ledger.call {
+    let is_behind = match state.invocation {
         None => has_bytes(REPORT_FILE) || has_bytes(STEPS_FILE),
-        Some(_) => Report::read(path).is_ok_and(|report| report.steps > ledger.now.step),
+        Some(_) => Report::read(path).is_ok_and(|report| report.steps > state.now.step),
     };
     if !is_behind {
-        return Ok(());
+        return Ok(state);
     }
     let store = path.join(RUN_STORE_FILE);
-    Err(Error::usage(format!("{} is empty or incomplete: the files beside it tell of more", store.display()))
-        .with_hint(
-            "copy the whole folder again, with run.sqlite-wal if it has one, or begin a new run elsewhere",
-        ))
+    let message = format!("{} is empty or incomplete: the files beside it tell of more", store.display());
+    let hint = "copy the whole folder again, with run.sqlite-wal if it has one, or begin a new run elsewhere";
+    Err(Error::usage(message).with_hint(hint))
 }
 
-fn write_line(file: &mut impl Write, json: serde_json::Result<Vec<u8>>) -> io::Result<()> {
-    let mut line = json?;
-    line.push(b'\n');
-    file.write_all(&line)
+fn write_line(file: &mut impl Write, step: &StepLine) -> io::Result<()> {
+    file.write_all((serde_json::to_string(step)? + "\n").as_bytes())
 }
 
 #[cfg(test)]
@@ -172,11 +167,11 @@ mod tests {
     fn what_was_recorded_is_known_again_and_a_torn_line_is_dropped() {
         let scratch = tempfile::tempdir().unwrap();
         let mut first = RunFolder::create(Some(scratch.path()), "now").unwrap();
-        first.record(Event::Called(Box::default())).unwrap();
-        first.record(Event::Replayed(2.5)).unwrap();
+        first.record(Event::Started(Box::default())).unwrap();
+        first.record(Event::ReplayTime(2.5)).unwrap();
         drop(first);
         fs::write(scratch.path().join(STEPS_FILE), "{\"form").unwrap();
-        assert_eq!(RunFolder::open(scratch.path()).unwrap().ledger.replaying, 2.5);
+        assert_eq!(RunFolder::open(scratch.path()).unwrap().state.replay_seconds, 2.5);
         assert_eq!(fs::read(scratch.path().join(STEPS_FILE)).unwrap(), b"");
     }
 
@@ -185,7 +180,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let (path, report) = (scratch.path(), Report { format: 1, steps: 9, ..Report::default() });
         let mut first = RunFolder::create(Some(path), "now").unwrap();
-        first.record(Event::Called(Box::default())).unwrap();
+        first.record(Event::Started(Box::default())).unwrap();
         first.save(&report).unwrap();
         drop(first);
         fs::write(path.join(STEPS_FILE), "{}\n").unwrap();

@@ -1,10 +1,14 @@
-//! The run folder: its events, the state that follows from them, and the formats of its files.
+//! The run folder: the formats of its files, the events that it stores, and the state that follows from them.
 
-pub(crate) mod caveat;
-pub mod folder;
+// Each module uses only those above it.
 pub mod format;
-pub(crate) mod login_wall;
-pub(crate) mod rate;
-pub(crate) mod sqlite;
-pub mod state;
 pub(crate) mod trajectory;
+
+pub(crate) mod event;
+pub(crate) mod state;
+
+mod sqlite;
+
+pub mod folder;
+
+pub use self::event::Invocation;

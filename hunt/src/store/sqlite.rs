@@ -9,7 +9,9 @@ use domgym_check::output::RUN_STORE_FILE;
 use rusqlite::{Connection, OpenFlags};
 use tempfile::TempDir;
 
-use crate::store::state::{Event, Ledger};
+use crate::store::event::Event;
+use crate::store::format::unreadable;
+use crate::store::state::RunState;
 
 /// Format 2 has all the events of format 1, and more.
 const FORMAT: u32 = 2;
@@ -22,7 +24,7 @@ const SET_UP: &str = "
     PRAGMA user_version = 2;
     COMMIT;";
 
-pub struct Store {
+pub struct EventLog {
     connection: Connection,
     path: PathBuf,
     /// False for a run that was killed before it had made its table.
@@ -31,28 +33,23 @@ pub struct Store {
     _copy: Option<TempDir>,
 }
 
-impl Store {
+impl EventLog {
     /// Opens the store of the run in `folder`, and changes nothing in it.
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(RUN_STORE_FILE);
         if !path.is_file() {
-            return Err(Error::usage(format!(
-                "{} holds no run: it has no {RUN_STORE_FILE}",
-                folder.display()
-            ))
-            .with_hint("give the folder that `domgym explore` wrote to"));
+            let message = format!("{} holds no run: it has no {RUN_STORE_FILE}", folder.display());
+            return Err(Error::usage(message).with_hint("give the folder that `domgym explore` wrote to"));
         }
-        let opened =
-            Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE).and_then(|connection| {
-                let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-                Ok((connection, format))
-            });
-        match opened.map_err(|error| unreadable(&path, error))? {
-            (connection, format @ ..=FORMAT) => {
-                Ok(Self { connection, path, has_table: format > 0, _copy: None })
-            }
-            _ => Err(unreadable(&path, format!("this version of domgym reads formats up to {FORMAT}"))),
+        let failed = |error| unreadable(&path, error);
+        let connection =
+            Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(failed)?;
+        let format: u32 =
+            connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failed)?;
+        if format > FORMAT {
+            return Err(unreadable(&path, format!("this version of domgym reads formats up to {FORMAT}")));
         }
+        Ok(Self { connection, path, has_table: format > 0, _copy: None })
     }
 
     /// As [`open`](Self::open), for a folder that may be read-only.
@@ -75,14 +72,14 @@ impl Store {
         Some(Self { path: folder.join(RUN_STORE_FILE), _copy: Some(copy), ..store })
     }
 
-    /// What the run knew when it ended.
-    pub fn ledger(&self) -> Result<Ledger> {
-        let mut ledger = Ledger::default();
-        self.each("%", |event| {
-            ledger.apply(event);
+    /// The state that follows from the events whose JSON is like `pattern`.
+    pub fn state(&self, pattern: &str) -> Result<RunState> {
+        let mut state = RunState::default();
+        self.each(pattern, |event| {
+            state.apply(event);
             Ok(())
         })?;
-        Ok(ledger)
+        Ok(state)
     }
 
     /// Gives `take` each event, in order, whose JSON is like `pattern`.
@@ -94,10 +91,8 @@ impl Store {
         let query = "SELECT event FROM events WHERE event LIKE ?1 ORDER BY number";
         let mut statement = self.connection.prepare(query).map_err(failed)?;
         for text in statement.query_map([pattern], |row| row.get::<_, String>(0)).map_err(failed)? {
-            take(
-                serde_json::from_str(&text.map_err(failed)?)
-                    .map_err(|error| unreadable(&self.path, error))?,
-            )?;
+            let event = serde_json::from_str(&text.map_err(failed)?);
+            take(event.map_err(|error| unreadable(&self.path, error))?)?;
         }
         Ok(())
     }
@@ -114,8 +109,4 @@ impl Store {
         let added = self.connection.execute("INSERT INTO events (event) VALUES (?1)", [text]);
         added.map(drop).map_err(|error| Error::cannot_write(&self.path, &error))
     }
-}
-
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::usage(format!("cannot read {}: {cause}", path.display()))
 }

@@ -1,108 +1,119 @@
-//! Gives each finding its verdict: replays it as often as its rate calls for, and waits out an outage.
+//! Gives each finding its verdict: replays it as often as its rate calls for, and waits for an app that is down.
+//!
+//! With more findings than time, it saves replays, so that each gets a verdict before any is shrunk.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
-use domgym_env::{Fault, SignalKind};
+use domgym_check::text::counted;
+use domgym_env::text::printable;
 use tokio::time::{Instant, sleep_until, timeout_at};
+use tracing::info;
 
-use super::shrink::Shrinker;
-use super::stage::{Bug, Take};
-use super::{Judge, Rehearsing, haste};
-use crate::outage::Backoff;
+use super::replay::{Bug, Replay, Retries};
+use super::{Triage, group, is_transient};
 use crate::progress::Progress;
+use crate::retry::{Backoff, app_failure};
+use crate::store::event::{Event, Occurrence, Verdict};
 use crate::store::folder::RunFolder;
-use crate::store::format::{Rate, Server};
-use crate::store::state::{Entry, Event, Sighting, Verdict};
-use crate::store::trajectory::{Trail, since_last_visit};
+use crate::store::format::{Rate, ServerData};
+use crate::store::state::Group;
+use crate::store::trajectory::{Footstep, Trail, since_last_visit};
 
-/// Each step takes half a second on the real clock, so longer lists are not tried there on the off chance.
-const LONGEST_SECOND_CHANCE: usize = 16;
+/// With less time than this for a finding, shrinking is left for later. A heavy app needs most of it to confirm.
+const TIME_TO_SHRINK_AT_ONCE: Duration = Duration::from_secs(20);
+/// So many steps on the real clock cost less than a search for fewer on the virtual one.
+const LONGEST_DIRECT_TRY: usize = 6;
+/// Each step takes half a second on the real clock, so longer lists are tried there only after the virtual one.
+const LONGEST_FALLBACK: usize = 16;
 /// How long replays may fail in a row before the findings that are left stay unfinished.
-const PATIENCE: Duration = Duration::from_secs(45);
-/// More could lock the account. The pause is long, so that so few outlast an outage.
+const DOWNTIME_LIMIT: Duration = Duration::from_secs(45);
+/// More could lock the account. The pause is long, so that these few tries span a restart of the app.
 const MOST_FAILED_LOGINS: u32 = 3;
 const LOGIN_PAUSE: Duration = Duration::from_secs(15);
 /// What was seen only once is mostly a fluke, or needs data that has gone. Its further tries are limited.
 const MOST_TRIES_IF_SEEN_ONCE: u32 = 16;
 const TIME_IF_SEEN_ONCE: Duration = Duration::from_secs(60);
-
 /// For steps that no try could follow to their end, as when their data has gone.
 const MOST_TRIES_IF_UNFOLLOWED: u32 = 3;
 
 /// A finding that has no verdict yet.
-struct Trial {
-    entry: Entry,
+struct Pending {
+    group: Group,
     verdict: Verdict,
-    explored: Rate,
-    /// The tries that met the app and did not show the bug.
+    was_seen_once: bool,
+    /// The tries that reached the app and did not show the bug.
     misses: u32,
-    /// How many of those acquit it.
-    due: u32,
+    /// After this many, it counts as not reproduced.
+    misses_needed: u32,
     /// Whether any of them got to take the last step.
     was_followed: bool,
-    /// Steps that showed it on the virtual clock, and the sighting that they came from.
-    lead: Option<(Trail, Sighting)>,
+    /// Steps that showed it on the virtual clock, and the occurrence that they came from.
+    candidate: Option<(Trail, Occurrence)>,
 }
 
-impl Judge {
+impl Triage {
     /// Tries the findings `ids` in turn until each has a verdict, or the `deadline` has come.
     ///
-    /// If the app or the browser stayed away for too long, it returns the last failure.
-    pub(super) async fn decide(
+    /// If the app or the browser stayed down for too long, it returns the last failure.
+    pub(super) async fn confirm(
         &mut self,
         folder: &mut RunFolder,
         ids: &[String],
         deadline: Instant,
         progress: &mut dyn Progress,
     ) -> Result<Option<Error>> {
-        let entries = ids.iter().filter_map(|id| folder.ledger.entries.get(id));
-        let open = |entry: &Entry| Trial::open(entry, folder.ledger.rates.explored(&entry.id));
-        let mut trials: VecDeque<_> = entries.filter(|entry| entry.verdict.is_none()).map(open).collect();
+        let groups =
+            ids.iter().filter_map(|id| folder.state.groups.get(id)).filter(|it| it.verdict.is_none());
+        let mut queue: VecDeque<_> =
+            groups.map(|it| Pending::new(it, folder.state.rates.explored(&it.id))).collect();
         let left = || deadline.saturating_duration_since(Instant::now());
-        let (mut backoff, mut failure, mut lone_time) =
-            (Backoff::new(PATIENCE), None, TIME_IF_SEEN_ONCE.min(left() / 2));
-        let kept_for_shortening = left() / 3;
-        while let Some(mut trial) = trials.pop_front() {
-            if folder.ledger.entries.get(&trial.entry.id).is_some_and(|entry| entry.verdict.is_some()) {
+        let (mut backoff, mut failure) = (Backoff::new(DOWNTIME_LIMIT), None);
+        let (mut time_for_flukes, time_for_shrinking) = (TIME_IF_SEEN_ONCE.min(left() / 2), left() / 3);
+        while let Some(mut pending) = queue.pop_front() {
+            if folder.state.groups.get(&pending.group.id).is_some_and(|group| group.verdict.is_some()) {
                 continue;
             }
-            let is_lone_retry = trial.was_seen_once() && trial.misses > 0;
-            let is_open = |entry: &Entry| entry.verdict.as_ref().is_some_and(|verdict| !verdict.closed);
-            let must_yield = trial.misses > 0 && folder.ledger.entries.findings().any(is_open);
-            let is_late = left() <= if must_yield { kept_for_shortening } else { Duration::ZERO };
-            if trial.has_had_its_tries() || (is_lone_retry && (lone_time.is_zero() || is_late)) {
-                trial.acquit(folder)?;
+            let may_be_fluke = pending.was_seen_once && pending.misses > 0;
+            let needs_shrinking =
+                |group: &Group| group.verdict.as_ref().is_some_and(|verdict| !verdict.closed);
+            let must_yield = pending.misses > 0 && folder.state.groups.findings().any(needs_shrinking);
+            let is_late = left() <= if must_yield { time_for_shrinking } else { Duration::ZERO };
+            if pending.has_had_its_tries() || (may_be_fluke && (time_for_flukes.is_zero() || is_late)) {
+                pending.store_not_reproduced(folder)?;
                 continue;
             }
             if is_late {
+                info!("finding {}: no verdict, since the time to confirm is up", pending.group.id);
                 continue;
             }
-            progress.stage("confirming", ids.len() - trials.len() - 1, ids.len());
-            let (began, share) = (Instant::now(), left() / (trials.len() + 1) as u32);
-            let is_unhurried = share >= haste::UNHURRIED_SHARE && trial.misses == 0;
-            let shrinking = is_unhurried.then(|| share.mul_f32(0.7));
-            let tried = timeout_at(deadline, self.try_once(folder, &mut trial, shrinking)).await;
-            self.pass_on_warnings(folder)?;
+            progress.finding("confirming", ids.len() - queue.len() - 1, ids.len());
+            let (began, share) = (Instant::now(), left() / (queue.len() + 1) as u32);
+            let has_time = share >= TIME_TO_SHRINK_AT_ONCE && pending.misses == 0;
+            let shrinking = has_time.then(|| share.mul_f32(0.7));
+            let tried = timeout_at(deadline, self.try_once(folder, &mut pending, shrinking)).await;
+            self.store_warnings(folder)?;
             match tried {
                 Ok(Ok(shown)) => {
-                    (backoff, failure) = (Backoff::new(PATIENCE), None);
-                    if let Some(take) = shown {
-                        self.convict(folder, trial, &take, is_unhurried)?;
+                    (backoff, failure) = (Backoff::new(DOWNTIME_LIMIT), None);
+                    if let Some(replay) = shown {
+                        let others = match has_time {
+                            true => Vec::new(),
+                            false => self.others_shown(folder, &pending.verdict, &replay)?,
+                        };
+                        store_reproduced(folder, pending.verdict, pending.misses)?;
+                        others.into_iter().try_for_each(|verdict| store_reproduced(folder, verdict, 0))?;
                         continue;
                     }
-                    trial.misses += 1;
-                    if is_lone_retry {
-                        lone_time = lone_time.saturating_sub(began.elapsed());
+                    pending.misses += 1;
+                    if may_be_fluke {
+                        time_for_flukes = time_for_flukes.saturating_sub(began.elapsed());
                     }
                 }
-                Ok(Err(error)) if is_passing(&error) => {
+                Ok(Err(error)) if is_transient(&error) => {
                     if !backoff.has_begun() {
-                        progress.tell(&format!(
-                            "  waiting for the app: {}",
-                            domgym_env::text::printable(&error.message)
-                        ));
+                        progress.line(&format!("  waiting for the app: {}", printable(&error.message)));
                     }
                     let Some(pause) = self.pause_after_failure(&mut backoff) else { return Ok(Some(error)) };
                     failure = Some(error);
@@ -111,167 +122,182 @@ impl Judge {
                 Ok(Err(error)) => return Err(error),
                 Err(_) => {}
             }
-            trials.push_back(trial);
+            queue.push_back(pending);
         }
         Ok(failure)
     }
 
     fn pause_after_failure(&self, backoff: &mut Backoff) -> Option<Duration> {
-        match self.quick.failed_logins + self.real.failed_logins {
+        match self.fast.failed_logins + self.real.failed_logins {
             0 => backoff.next_pause(),
             MOST_FAILED_LOGINS.. => None,
             _ => backoff.next_pause().map(|_| LOGIN_PAUSE),
         }
     }
 
-    /// The take that confirmed the finding, or None for a miss. A try that did not meet the app is an error.
+    /// The replay that confirmed the finding, or None for a miss. A try that did not reach the app is an error.
     async fn try_once(
         &mut self,
         folder: &RunFolder,
-        trial: &mut Trial,
+        pending: &mut Pending,
         shrinking: Option<Duration>,
-    ) -> Result<Option<Take>> {
-        (self.quick.doubt, self.real.doubt) = (None, None);
-        (self.quick.has_followed, self.real.has_followed) = (false, false);
-        let take = match trial.lead.clone() {
+    ) -> Result<Option<Replay>> {
+        for replayer in [&mut self.fast, &mut self.real] {
+            (replayer.invalid_miss, replayer.took_last_step) = (None, false);
+        }
+        let replay = match pending.candidate.clone() {
             Some((steps, explored)) => {
-                trial.begin_at(&explored);
-                let take = self.witness(folder, &trial.entry, &mut trial.verdict, &steps).await?;
-                take.inspect(|_| self.conclude(&mut trial.verdict, &explored))
+                pending.begin_at(&explored);
+                let replay = self.verify(folder, &pending.group, &mut pending.verdict, &steps).await?;
+                replay.inspect(|_| self.plan_shrinking(&mut pending.verdict, &explored))
             }
-            None => self.search(folder, trial, shrinking).await?,
+            None => self.find_steps(folder, pending, shrinking).await?,
         };
-        trial.was_followed |= self.quick.has_followed || self.real.has_followed;
-        match self.real.doubt.take().or(self.quick.doubt.take()) {
-            Some(doubt) if take.is_none() => Err(hindered(doubt)),
-            _ => Ok(take),
+        pending.was_followed |= self.fast.took_last_step || self.real.took_last_step;
+        match self.real.invalid_miss.take().or(self.fast.invalid_miss.take()) {
+            Some(why) if replay.is_none() => Err(app_failure(why)),
+            _ => Ok(replay),
         }
     }
 
     /// Looks for steps that show the bug on the real clock, and spends up to `shrinking` on making them few.
-    async fn search(
+    async fn find_steps(
         &mut self,
         folder: &RunFolder,
-        trial: &mut Trial,
+        pending: &mut Pending,
         shrinking: Option<Duration>,
-    ) -> Result<Option<Take>> {
-        let (until, entry) = (shrinking.map(|time| Instant::now() + time), &trial.entry.clone());
-        for sighting in self.sightings(entry) {
-            trial.begin_at(sighting);
-            let verdict = &mut trial.verdict;
-            if let Some(steps) = haste::steps_at_hand(entry, sighting).filter(|_| until.is_none())
-                && let Some(take) = self.witness(folder, entry, verdict, steps).await?
+    ) -> Result<Option<Replay>> {
+        let (until, group) = (shrinking.map(|time| Instant::now() + time), &pending.group.clone());
+        for explored in self.occurrences(group) {
+            pending.begin_at(explored);
+            let verdict = &mut pending.verdict;
+            if let Some(steps) = direct_try(group, explored).filter(|_| until.is_none())
+                && let Some(replay) = self.verify(folder, group, verdict, steps).await?
             {
-                self.conclude(verdict, sighting);
-                return Ok(Some(take));
+                self.plan_shrinking(verdict, explored);
+                return Ok(Some(replay));
             }
-            let bug = Bug::new(entry, sighting);
-            let rehearsing =
-                Rehearsing { stage: &mut self.quick, bug, tries: 1, replays: &mut verdict.replays };
-            let mut shrinker = Shrinker::new(
-                rehearsing,
-                &folder.ledger.graph,
-                sighting.start_page,
-                &mut verdict.shown.trail,
-            );
+            let bug = Bug::new(group, explored);
+            let retries = Retries { replayer: &mut self.fast, bug, tries: 1, replays: &mut verdict.replays };
+            let mut shrinker = retries.shrinker(&folder.state.graph, &mut verdict.shown.steps);
             let (mut candidates, mut is_minimal) = (Vec::new(), false);
-            if sighting.trail.len() > 1 && shrinker.reproduce().await? {
+            if explored.steps.len() > 1 && shrinker.reproduce().await? {
                 if let Some(until) = until {
                     is_minimal = timeout_at(until, shrinker.shrink()).await.ok().transpose()?.is_some();
                 }
-                candidates.push(verdict.shown.trail.clone());
+                candidates.push(verdict.shown.steps.clone());
                 // The tries on the real clock begin only now.
-                trial.due += if trial.lead.is_none() { trial.misses } else { 0 };
-                trial.lead = Some((verdict.shown.trail.clone(), sighting.clone()));
+                pending.misses_needed += if pending.candidate.is_none() { pending.misses } else { 0 };
+                pending.candidate = Some((verdict.shown.steps.clone(), explored.clone()));
             }
             // The clocks differ, so a step that seemed needless may not be.
-            let explored = since_last_visit(&sighting.trail);
-            candidates.extend((explored.len() <= LONGEST_SECOND_CHANCE).then(|| explored.to_vec()));
+            let fallback = since_last_visit(&explored.steps);
+            candidates.extend((fallback.len() <= LONGEST_FALLBACK).then(|| fallback.to_vec()));
             for (position, candidate) in candidates.iter().enumerate() {
-                if let Some(take) = self.witness(folder, entry, verdict, candidate).await? {
-                    verdict.minimal = is_minimal && position == 0 && self.quick.doubt.is_none();
-                    self.conclude(verdict, sighting);
-                    return Ok(Some(take));
+                if let Some(replay) = self.verify(folder, group, verdict, candidate).await? {
+                    verdict.minimal = is_minimal && position == 0 && self.fast.invalid_miss.is_none();
+                    self.plan_shrinking(verdict, explored);
+                    return Ok(Some(replay));
                 }
             }
         }
         Ok(None)
     }
 
-    /// Stores the verdict that `take` has confirmed and, when in a hurry, those of all else that it showed.
-    fn convict(&self, folder: &mut RunFolder, trial: Trial, take: &Take, is_unhurried: bool) -> Result<()> {
-        let others = if is_unhurried { Vec::new() } else { self.shown_beside(folder, &trial.verdict, take)? };
-        let first = (trial.verdict, Rate { shown: 1, tries: 1 + trial.misses });
-        for (mut verdict, replays) in
-            std::iter::once(first).chain(others.into_iter().map(|it| (it, Rate::HIT)))
-        {
-            folder.record(Event::Rated(verdict.id.clone(), replays))?;
-            verdict.closed &= !needs_measuring(folder, &verdict);
-            folder.record(Event::Judged(Box::new(verdict)))?;
+    /// Verdicts for the waiting findings that showed in the same step of `replay` as the `confirmed` one.
+    fn others_shown(&self, folder: &RunFolder, confirmed: &Verdict, replay: &Replay) -> Result<Vec<Verdict>> {
+        let mut verdicts: Vec<Verdict> = Vec::new();
+        for signal in replay.last_signals.iter().filter(|signal| signal.kind.is_finding()) {
+            let Some(group) = group::find(&folder.state.groups, &signal.identity()) else { continue };
+            let is_done =
+                group.verdict.is_some() || verdicts.iter().chain([confirmed]).any(|it| it.id == group.id);
+            let explored = self.occurrences(group).find(|it| it.start_page == confirmed.shown.start_page);
+            let Some(explored) = explored.filter(|_| !is_done) else { continue };
+            let mut verdict = Verdict::new(&group.id, signal);
+            (verdict.shown, verdict.explored_steps) = (confirmed.shown.clone(), explored.steps.len());
+            verdict.set_reproduced(signal, replay, folder)?;
+            self.plan_shrinking(&mut verdict, explored);
+            verdicts.push(verdict);
         }
-        Ok(())
+        Ok(verdicts)
     }
 
-    /// Notes what is left to shrink of a finding that was `explored` so, and has just been confirmed.
-    pub(super) fn conclude(&self, verdict: &mut Verdict, explored: &Sighting) {
-        verdict.minimal |= verdict.shown.trail.len() <= 1;
-        let shortest = if verdict.minimal { &verdict.shown.trail[..] } else { &[] };
-        let is_live = self.server == Server::Live && explored.wrote_more_than(shortest);
-        verdict.with_writes = is_live.then(|| explored.trail.clone());
-        verdict.closed = verdict.minimal && !is_live;
+    /// Notes what is left to shrink of a finding that has just been confirmed.
+    fn plan_shrinking(&self, verdict: &mut Verdict, explored: &Occurrence) {
+        verdict.minimal |= verdict.shown.steps.len() <= 1;
+        let shortest = if verdict.minimal { &verdict.shown.steps[..] } else { &[] };
+        let may_need_writes = self.server == ServerData::Live && wrote_more(&explored.steps, shortest);
+        verdict.with_writes = may_need_writes.then(|| explored.steps.clone());
+        verdict.closed = verdict.minimal && !may_need_writes;
     }
 
-    /// Without a reset, later sightings stand on what was written before the first.
-    pub(super) fn sightings<'e>(&self, entry: &'e Entry) -> impl Iterator<Item = &'e Sighting> + use<'e> {
-        let needs_first = self.server == Server::Live
-            && entry.first.as_ref().is_some_and(|first| first.wrote_more_than(&[]));
-        entry.shortest.iter().filter(move |_| !needs_first).chain(&entry.first)
+    /// The occurrences to try, in order. Without a reset, a later one may depend on the writes of the first.
+    fn occurrences<'g>(&self, group: &'g Group) -> impl Iterator<Item = &'g Occurrence> + use<'g> {
+        let needs_first =
+            self.server == ServerData::Live && group.first.iter().any(|it| wrote_more(&it.steps, &[]));
+        group.shorter.iter().filter(move |_| !needs_first).chain(&group.first)
     }
 }
 
-impl Trial {
-    fn open(entry: &Entry, explored: Rate) -> Self {
+impl Pending {
+    fn new(group: &Group, explored: Rate) -> Self {
         // The number only matters once a try has missed.
-        let needed = (explored + Rate::MISS).tries_needed();
-        let due = if explored.shown > 1 { needed } else { needed.min(MOST_TRIES_IF_SEEN_ONCE) };
-        let verdict = Verdict::open(&entry.id, &entry.signal);
-        Self { entry: entry.clone(), verdict, explored, misses: 0, due, was_followed: false, lead: None }
+        let (needed, was_seen_once) = ((explored + Rate::MISS).tries_needed(), explored.shown <= 1);
+        let misses_needed = if was_seen_once { needed.min(MOST_TRIES_IF_SEEN_ONCE) } else { needed };
+        let (group, verdict) = (group.clone(), Verdict::new(&group.id, &group.signal));
+        Self { group, verdict, was_seen_once, misses: 0, misses_needed, was_followed: false, candidate: None }
     }
 
     fn has_had_its_tries(&self) -> bool {
-        self.misses >= if self.was_followed { self.due } else { self.due.min(MOST_TRIES_IF_UNFOLLOWED) }
+        self.misses >= self.misses_needed || (!self.was_followed && self.misses >= MOST_TRIES_IF_UNFOLLOWED)
     }
 
-    fn was_seen_once(&self) -> bool {
-        self.explored.shown <= 1
+    fn begin_at(&mut self, explored: &Occurrence) {
+        (self.verdict.shown, self.verdict.explored_steps) = (explored.clone(), explored.steps.len());
     }
 
-    fn begin_at(&mut self, sighting: &Sighting) {
-        (self.verdict.shown, self.verdict.explored_steps) = (sighting.clone(), sighting.trail.len());
-    }
-
-    fn acquit(mut self, folder: &mut RunFolder) -> Result<()> {
-        if let Some((steps, explored)) = self.lead.take() {
+    fn store_not_reproduced(mut self, folder: &mut RunFolder) -> Result<()> {
+        if let Some((steps, explored)) = self.candidate.take() {
             self.begin_at(&explored);
-            self.verdict.shown.trail = steps;
+            self.verdict.shown.steps = steps;
         }
-        folder.record(Event::Rated(self.entry.id, Rate { shown: 0, tries: self.misses }))?;
-        folder.record(Event::Judged(Box::new(Verdict { minimal: false, closed: true, ..self.verdict })))
+        info!("finding {}: not confirmed, since it showed in 0 of {} tries", self.group.id, self.misses);
+        folder.record(Event::ReplayRate(self.group.id, Rate { shown: 0, tries: self.misses }))?;
+        folder.record(Event::Verdict(Box::new(Verdict { minimal: false, closed: true, ..self.verdict })))
     }
 }
 
-/// Whether a confirmed finding's steps are to be replayed for the sake of its rate. A tab that freezes or
-/// crashes costs too much time for that.
-pub(super) fn needs_measuring(folder: &RunFolder, verdict: &Verdict) -> bool {
-    let is_fatal = matches!(verdict.signal.kind, SignalKind::Hang | SignalKind::Crash);
-    !is_fatal && !folder.ledger.rates.is_measured(&verdict.id)
+fn store_reproduced(folder: &mut RunFolder, mut verdict: Verdict, misses: u32) -> Result<()> {
+    let steps = counted(verdict.shown.steps.len(), "step");
+    info!("finding {}: confirmed at try {}, with {steps}", verdict.id, misses + 1);
+    folder.record(Event::ReplayRate(verdict.id.clone(), Rate { shown: 1, tries: 1 + misses }))?;
+    verdict.closed &= !folder.state.rates.needs_measuring(&verdict);
+    folder.record(Event::Verdict(Box::new(verdict)))
 }
 
-/// Whether the app or the browser failed, and may be back in a while.
-pub(super) fn is_passing(error: &Error) -> bool {
-    matches!(error.fault, Some(Fault::App | Fault::Browser))
+/// A few explored steps that may show the bug as they are, to try in place of a search in `explored`.
+fn direct_try<'g>(group: &'g Group, explored: &Occurrence) -> Option<&'g [Footstep]> {
+    let shortest = group.shortest().filter(|shortest| shortest.start_page == explored.start_page)?;
+    let steps = since_last_visit(&shortest.steps);
+    (explored.steps.len() > 1 && steps.len() <= LONGEST_DIRECT_TRY).then_some(steps)
 }
 
-pub(super) fn hindered(doubt: String) -> Error {
-    Error { fault: Some(Fault::App), ..Error::could_not_run(doubt) }
+/// Whether one of the `explored` steps wrote to the server, other than a last one that `shorter` ends with too.
+fn wrote_more(explored: &[Footstep], shorter: &[Footstep]) -> bool {
+    let control = |step: &Footstep| step.record.target().map(|target| target.id);
+    let ends = explored.last().zip(shorter.last());
+    let keeps_last = ends.is_some_and(|(last, kept)| kept.wrote && control(last) == control(kept));
+    explored.iter().rev().skip(usize::from(keeps_last)).any(|step| step.wrote)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::trail;
+
+    #[test]
+    fn a_write_in_the_last_step_counts_once_shrinking_has_lost_it() {
+        let wrote_more = |explored, shorter| super::wrote_more(&trail(explored), &trail(shorter));
+        assert!(wrote_more("aW", "") && wrote_more("aW", "a") && wrote_more("VW", "W"));
+        assert!(!wrote_more("aW", "W") && !wrote_more("ab", ""));
+    }
 }

@@ -1,87 +1,78 @@
-//! Confirms findings and shortens their steps.
+//! Turns signals into verdicts: groups them, confirms each finding by replay, and shrinks its steps.
 //!
-//! Shrinking takes many replays, so it runs on the virtual clock. What it arrives at counts only once it
-//! has shown on the real one, where no bug is an effect of ours.
+//! Shrinking takes many replays, so it runs on the virtual clock. Its result counts only once it has shown the bug
+//! on the real clock, where our control of time cannot be the cause.
 
+// Each module uses only those above it.
 pub mod baseline;
-mod confirm;
-mod doubt;
-mod haste;
-mod recheck;
-mod replay;
-mod shorten;
-mod shrink;
-mod stage;
+pub(crate) mod group;
 
-use std::sync::Arc;
+mod shrinker;
+mod validity;
+
+mod replay;
+
+mod confirm;
+mod retest;
+mod shrink;
+
 use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
 use domgym_check::request_check::Audits;
-use domgym_env::{Clock, Config, Record, Signal};
-use tokio::time::{Instant, timeout_at};
+use domgym_env::{Clock, Config, Fault, Signal};
+use tokio::time::Instant;
 
-use self::confirm::{hindered, is_passing};
-pub use self::doubt::Usual;
-pub use self::recheck::{Check, Expected};
-pub use self::replay::Replayer;
-use self::shrink::Rehearsal;
-use self::stage::Stage;
-use self::stage::{Bug, Take};
+use self::baseline::Baseline;
+use self::replay::{Bug, Replay, Replayer};
+pub(crate) use self::retest::KnownBugs;
+pub use self::retest::{Retest, Retester};
+pub(crate) use self::validity::NormalBehaviour;
 use crate::progress::Progress;
-use crate::store::folder::RunFolder;
-use crate::store::format::{Evidence, Replay, Server};
-use crate::store::state::{Entry, Event, Ledger, Sighting, Verdict};
+use crate::store::event::Verdict;
+use crate::store::folder::{RunFolder, write_file};
+use crate::store::format::{Evidence, ReplayStatus, ServerData};
+use crate::store::state::{Group, RunState};
 use crate::store::trajectory::{Footstep, records};
 
-pub struct Judge {
-    quick: Stage,
-    real: Stage,
-    server: Server,
+/// The two browsers in which a run replays its findings.
+pub(crate) struct Triage {
+    /// On the clock that the run explored with.
+    fast: Replayer,
+    /// On the real clock.
+    real: Replayer,
+    server: ServerData,
 }
 
-/// The ids of the findings that need replays, in the order in which they get them.
-pub struct Queue {
-    new: Vec<String>,
-    /// To the baseline.
-    known: Vec<String>,
-}
+/// The ids of the findings that need replays: the new ones, and those that the baseline knows.
+pub(crate) struct Queue([Vec<String>; 2]);
 
-/// One bug on one stage.
-struct Rehearsing<'a> {
-    stage: &'a mut Stage,
-    bug: Bug<'a>,
-    /// How often steps are taken before they count as not showing it.
-    tries: u32,
-    replays: &'a mut u32,
-}
-
-impl Judge {
+impl Triage {
     pub fn new(config: &Config, audits: &Audits, seed: u64) -> Result<Self> {
         Ok(Self {
-            quick: Stage::new(config, audits, config.clock, seed.rotate_left(20))?,
-            real: Stage::new(config, audits, Clock::Real, !seed.rotate_left(20))?,
-            server: Server::of(config),
+            fast: Replayer::new(config, audits, config.clock, seed.rotate_left(20))?,
+            real: Replayer::new(config, audits, Clock::Real, !seed.rotate_left(20))?,
+            server: ServerData::of(config),
         })
     }
 
     pub async fn close(&mut self) {
-        self.quick.close().await;
+        self.fast.close().await;
         self.real.close().await;
     }
 
-    /// Tells the judge what the app was like, so that it waits for an app that is not.
-    pub fn expect(&mut self, usual: &Usual) {
-        self.quick.expect(usual.clone());
-        self.real.expect(usual.clone());
-        (self.quick.has_answered, self.real.has_answered) = (true, true);
+    /// Says how the app behaved while it was up. From now on, replays wait for it if it is down.
+    pub fn expect(&mut self, normal: &NormalBehaviour) {
+        for replayer in [&mut self.fast, &mut self.real] {
+            (replayer.normal, replayer.has_been_up) = (normal.clone(), true);
+        }
     }
 
-    /// Works on the findings of `queue` for at most `time`, and stores each result, so it may be dropped.
+    /// Confirms and then shrinks the findings of `queue`, for at most `time`.
     ///
-    /// Every finding gets its verdict before one gets more than its share of the time. If the app or the
-    /// browser failed and did not come back, that failure is returned, and the rest is left for later.
-    pub async fn confirm(
+    /// Each result is stored at once, so the future may be dropped. If the app or the browser failed and did not
+    /// come back, that failure is returned, and the rest is left for a resumed run.
+    pub async fn run(
         &mut self,
         folder: &mut RunFolder,
         queue: &Queue,
@@ -89,132 +80,76 @@ impl Judge {
         progress: &mut dyn Progress,
     ) -> Result<Option<Error>> {
         let deadline = Instant::now() + time;
-        for ids in [&queue.new, &queue.known] {
-            if let Some(failure) = self.decide(folder, ids, deadline, progress).await? {
+        for ids in &queue.0 {
+            if let Some(failure) = self.confirm(folder, ids, deadline, progress).await? {
                 return Ok(Some(failure));
             }
         }
-        let entries = queue.new.iter().chain(&queue.known).filter_map(|id| folder.ledger.entries.get(id));
-        let open =
-            entries.filter_map(|entry| Some((entry.clone(), entry.verdict.clone().filter(|it| !it.closed)?)));
-        let open: Vec<_> = open.collect();
-        let total = open.len();
-        for (done, (entry, mut verdict)) in open.into_iter().enumerate() {
-            progress.stage("shortening", done, total);
-            let share = deadline.saturating_duration_since(Instant::now()) / (total - done) as u32;
-            let until = Instant::now() + share.mul_f32(0.8);
-            let finished = timeout_at(deadline, self.finish(folder, &entry, &mut verdict, until)).await;
-            self.pass_on_warnings(folder)?;
-            folder.record(Event::Judged(Box::new(verdict)))?;
-            match finished {
-                Ok(Err(error)) if is_passing(&error) => return Ok(Some(error)),
-                finished => finished.unwrap_or(Ok(()))?,
-            }
-        }
-        Ok(None)
+        self.shrink(folder, &queue.0.concat(), deadline, progress).await
     }
 
-    pub fn pass_on_warnings(&mut self, folder: &mut RunFolder) -> Result<()> {
-        for warning in self.quick.warnings.drain(..).chain(self.real.warnings.drain(..)) {
-            if folder.ledger.would_warn(&warning) {
-                tracing::warn!("{warning}");
-                folder.record(Event::Warned(warning))?;
-            }
-        }
-        Ok(())
+    fn store_warnings(&mut self, folder: &mut RunFolder) -> Result<()> {
+        self.fast.warnings.drain(..).chain(self.real.warnings.drain(..)).try_for_each(|it| folder.warn(&it))
     }
 
-    /// Replays `trail` on the real clock. If the bug shows, it is confirmed with those steps.
-    async fn witness(
+    /// Replays `steps` on the real clock. If the bug shows, the verdict becomes "reproduced", with those steps.
+    async fn verify(
         &mut self,
         folder: &RunFolder,
-        entry: &Entry,
+        group: &Group,
         verdict: &mut Verdict,
-        trail: &[Footstep],
-    ) -> Result<Option<Take>> {
-        let bug = Bug::new(entry, &verdict.shown);
+        steps: &[Footstep],
+    ) -> Result<Option<Replay>> {
+        let bug = Bug::new(group, &verdict.shown);
         verdict.replays += 1;
-        let mut take = self.real.witness(bug, &records(trail), None).await?;
-        // It showed sooner than expected, so the picture before it is still to be taken.
-        if take.signal.is_some() && take.before.is_none() && !take.steps.is_empty() {
+        let mut replay = self.real.replay_with_screenshots(bug, &records(steps)).await?;
+        // The bug showed before the last step, so there is no screenshot from just before it yet.
+        if replay.signal.is_some() && replay.before.is_none() && !replay.steps.is_empty() {
             verdict.replays += 1;
-            let again = self.real.witness(bug, &records(&take.trail()), None).await?;
-            take = if again.signal.is_some() { again } else { take };
+            let again = self.real.replay_with_screenshots(bug, &records(&replay.taken())).await?;
+            replay = if again.signal.is_some() { again } else { replay };
         }
-        let Some(signal) = &take.signal else { return Ok(None) };
-        verdict.take_on(signal, &take, folder)?;
-        Ok(Some(take))
+        let Some(signal) = &replay.signal else { return Ok(None) };
+        verdict.set_reproduced(signal, &replay, folder)?;
+        Ok(Some(replay))
     }
 }
 
 impl Queue {
-    pub fn of(ledger: &Ledger, is_known: impl Fn(&Entry) -> bool) -> Self {
-        let is_open = |entry: &&Entry| entry.verdict.as_ref().is_none_or(|verdict| !verdict.closed);
-        let mut open: Vec<_> = ledger.entries.findings().filter(is_open).collect();
+    pub fn of(state: &RunState, baseline: &Baseline) -> Self {
+        let is_open = |group: &&Group| group.verdict.as_ref().is_none_or(|verdict| !verdict.closed);
+        let mut open: Vec<_> = state.groups.findings().filter(is_open).collect();
         // Short ones first: the time that they leave over goes to the long ones.
-        open.sort_by_key(|entry| entry.briefest().map(|sighting| sighting.trail.len()));
-        let (known, new): (Vec<_>, Vec<_>) = open.into_iter().partition(|entry| is_known(entry));
-        let [new, known] = [new, known].map(|entries| entries.iter().map(|entry| entry.id.clone()).collect());
-        Self { new, known }
+        open.sort_by_key(|group| group.shortest().map(|occurrence| occurrence.steps.len()));
+        let is_known = |group: &&Group| group.identities.iter().all(|it| baseline.knows(it));
+        let (known, new): (Vec<_>, Vec<_>) = open.into_iter().partition(is_known);
+        Self([new, known].map(|groups| groups.iter().map(|group| group.id.clone()).collect()))
     }
 
     pub fn count(&self) -> usize {
-        self.new.len() + self.known.len()
+        self.0.iter().map(Vec::len).sum()
     }
 }
 
 impl Verdict {
-    fn open(id: &str, signal: &Signal) -> Self {
-        Self {
-            id: id.to_owned(),
-            replay: Replay::NotReproduced,
-            signal: signal.clone(),
-            shown: Sighting::default(),
-            with_writes: None,
-            pictures: Vec::new(),
-            explored_steps: 0,
-            replays: 0,
-            minimal: false,
-            minimal_with_writes: false,
-            closed: false,
-        }
-    }
-
-    /// The steps and evidence of `take`, which showed the bug as `signal`, become the finding's.
-    fn take_on(&mut self, signal: &Signal, take: &Take, folder: &RunFolder) -> Result<()> {
-        (self.replay, self.signal, self.shown.trail) = (Replay::Reproduced, signal.clone(), take.trail());
-        self.pictures.clear();
-        for (moment, picture) in [("before", &take.before), ("after", &take.after)] {
-            let Some(picture) = picture else { continue };
-            let id = format!("{}-{moment}", self.id);
-            self.pictures.push(Evidence {
-                picture: Some(folder.save_picture(&id, &picture.png)?),
-                id,
-                source: format!("screenshot-{moment}"),
-                time: humantime::format_rfc3339_millis(picture.time).to_string(),
-                content: None,
-            });
+    /// Takes over the steps and screenshots of `replay`, which showed the bug as `signal`.
+    fn set_reproduced(&mut self, signal: &Signal, replay: &Replay, folder: &RunFolder) -> Result<()> {
+        (self.replay, self.signal, self.shown.steps) =
+            (ReplayStatus::Reproduced, signal.clone(), replay.taken());
+        self.screenshots.clear();
+        for (moment, screenshot) in [("before", &replay.before), ("after", &replay.after)] {
+            let Some(screenshot) = screenshot else { continue };
+            let (id, source) = (format!("{}-{moment}", self.id), format!("screenshot-{moment}"));
+            let time = humantime::format_rfc3339_millis(screenshot.time).to_string();
+            let file = format!("evidence/{id}.png");
+            write_file(&folder.path.join(&file), &screenshot.png)?;
+            self.screenshots.push(Evidence { id, source, time, content: None, picture: Some(file) });
         }
         Ok(())
     }
 }
 
-impl Rehearsal for Rehearsing<'_> {
-    async fn perform(
-        &mut self,
-        steps: &[Arc<Record>],
-        not_before: Option<usize>,
-    ) -> Result<Option<Vec<Option<Footstep>>>> {
-        for _ in 0..self.tries {
-            *self.replays += 1;
-            match self.stage.perform(self.bug, steps, not_before).await? {
-                Take { signal: Some(_), steps, .. } => return Ok(Some(steps)),
-                Take { is_shut_out: true, hindrance: Some(doubt), .. } => return Err(hindered(doubt)),
-                // Chance decides whether a bug shows, but seldom whether a step can be taken.
-                Take { obstacle: Some(_), .. } => break,
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
+/// Whether the app or the browser failed, and may be back in a while.
+fn is_transient(error: &Error) -> bool {
+    matches!(error.fault, Some(Fault::App | Fault::Browser))
 }

@@ -1,39 +1,328 @@
-//! Replays the findings of a finished run, outside any run of its own.
+//! Takes recorded steps again, in a fresh browser context, and watches for one bug.
+
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use domgym_check::error::Result;
-use domgym_check::ignore::Ignore;
-use domgym_check::settings::Settings;
-use domgym_env::Clock;
+use domgym_check::request_check::{Auditor, Audits, Move};
+use domgym_check::text::counted;
+use domgym_env::{Clock, Config, Env, Fault, Identity, Label, Record, Signal, SignalKind, Start, Step, View};
 
-use super::doubt::Usual;
-use super::recheck::{Check, Expected, check};
-use super::stage::Stage;
-use crate::store::format::{Finding, Report};
-use crate::triage::baseline::Baseline;
+use super::shrinker::{Reproducer, Shrinker, Taken};
+use super::validity::NormalBehaviour;
+use crate::graph::Graph;
+use crate::retry::{app_failure, explain_failure, reset_with_retries};
+use crate::store::event::Occurrence;
+use crate::store::format::Finding;
+use crate::store::state::Group;
+use crate::store::trajectory::{
+    Footstep, Spot, Trail, accepted_writes, found_page_gone, signals_of, touched_page,
+};
 
-pub struct Replayer<'a> {
-    stage: Stage,
-    expected: Expected<'a>,
+/// How often one replay is begun again after the browser has failed.
+const MOST_RESTARTS: u32 = 2;
+
+/// The app in a browser that is started when it is first needed.
+pub struct Replayer {
+    env: Env,
+    pub auditor: Auditor,
+    /// Of the next replay's fresh values.
+    value_seed: u64,
+    pub normal: NormalBehaviour,
+    /// Whether the app has been up, and so is worth waiting for.
+    pub has_been_up: bool,
+    /// Since this was last cleared: the first reason why a replay that missed its bug does not count.
+    pub invalid_miss: Option<String>,
+    /// Since this was last cleared: whether a replay took its last step.
+    pub took_last_step: bool,
+    /// Since the last replay that could be made.
+    pub failed_logins: u32,
+    /// About failures that it recovered from.
+    pub warnings: Vec<String>,
 }
 
-impl<'a> Replayer<'a> {
-    pub fn new(
-        settings: &Settings,
-        report: &'a Report,
-        baseline: &'a Baseline,
-        ignore: &'a Ignore,
-    ) -> Result<Self> {
-        // The server may hold the values of the last replay, so these are drawn anew.
-        let mut stage = Stage::new(&settings.env, &settings.audits, Clock::Real, rand::random())?;
-        stage.expect(Usual::of(report));
-        Ok(Self { stage, expected: Expected { findings: &report.findings, baseline, ignore } })
+/// A bug to watch for, and where its steps begin.
+#[derive(Debug, Clone, Copy)]
+pub struct Bug<'a> {
+    pub id: &'a str,
+    pub wanted: Wanted<'a>,
+    pub start_page: usize,
+    pub seed: u64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Wanted<'a> {
+    OfThisRun(&'a [Identity]),
+    /// Its code may have moved since.
+    OfEarlierRun(&'a Finding),
+}
+
+/// The result of a replay.
+#[derive(Debug, Default)]
+pub struct Replay {
+    pub steps: Taken,
+    /// The bug, if it showed.
+    pub signal: Option<Signal>,
+    /// Those of the last step that was taken.
+    pub last_signals: Vec<Signal>,
+    /// Those of the start page and of every step.
+    pub all_signals: Vec<Signal>,
+    /// The page after the last step that was taken, or else the start page.
+    pub last_view: View,
+    /// The position of the first step that could not be taken, and why.
+    pub blocked: Option<(usize, String)>,
+    /// Why the replay says nothing if the bug did not show: the app was down, or limited our requests.
+    pub invalid: Option<String>,
+    /// Whether that is why the start page offered nothing to do.
+    is_unusable: bool,
+    pub before: Option<Screenshot>,
+    pub after: Option<Screenshot>,
+}
+
+#[derive(Debug)]
+pub struct Screenshot {
+    pub png: Vec<u8>,
+    pub time: SystemTime,
+}
+
+/// What one replay is to do.
+#[derive(Clone, Copy)]
+struct Plan<'a> {
+    bug: Bug<'a>,
+    steps: &'a [Arc<Record>],
+    /// The first position at which the bug counts. With none, it counts on the start page too.
+    not_before: Option<usize>,
+    /// With screenshots, and with a last wait for a bug that takes its time.
+    is_thorough: bool,
+}
+
+/// Replays steps for a [`Shrinker`].
+pub struct Retries<'a> {
+    pub replayer: &'a mut Replayer,
+    pub bug: Bug<'a>,
+    /// How often steps are taken before they count as not showing the bug.
+    pub tries: u32,
+    /// Counts each replay.
+    pub replays: &'a mut u32,
+}
+
+impl Replayer {
+    pub fn new(config: &Config, audits: &Audits, clock: Clock, value_seed: u64) -> Result<Self> {
+        let config =
+            Config { clock, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
+        let mut env = Env::new(config)?;
+        Ok(Self {
+            auditor: Auditor::attach(audits, &mut env)?,
+            env,
+            value_seed,
+            normal: NormalBehaviour::default(),
+            has_been_up: false,
+            invalid_miss: None,
+            took_last_step: false,
+            failed_logins: 0,
+            warnings: Vec::new(),
+        })
     }
 
-    pub async fn replay(&mut self, finding: &Finding) -> Result<Check> {
-        check(&mut self.stage, finding, self.expected).await
+    pub async fn close(&mut self) {
+        self.env.close().await;
     }
 
-    pub async fn close(mut self) {
-        self.stage.close().await;
+    /// Takes those of `steps` that can be taken, until the bug shows.
+    pub async fn replay(&mut self, bug: Bug<'_>, steps: &[Arc<Record>]) -> Result<Replay> {
+        self.run(Plan { bug, steps, not_before: None, is_thorough: false }).await
+    }
+
+    /// As [`replay`](Self::replay), with screenshots, and with a last wait for a bug that takes its time.
+    pub async fn replay_with_screenshots(&mut self, bug: Bug<'_>, steps: &[Arc<Record>]) -> Result<Replay> {
+        self.run(Plan { bug, steps, not_before: None, is_thorough: true }).await
+    }
+
+    /// A failure of the browser says nothing about the bug, so the steps are taken again in a new one.
+    async fn run(&mut self, plan: Plan<'_>) -> Result<Replay> {
+        let mut restarts = 0;
+        let replay = loop {
+            match self.run_once(plan).await {
+                Ok(replay) => break replay,
+                Err(error) if error.fault() == Fault::Browser && restarts < MOST_RESTARTS => {
+                    restarts += 1;
+                    self.warnings.push(format!("a replay was begun again: {error}"));
+                }
+                Err(error) => {
+                    self.failed_logins += u32::from(matches!(error, domgym_env::Error::Login(_)));
+                    return Err(if self.has_been_up { explain_failure(error) } else { error.into() });
+                }
+            }
+        };
+        self.failed_logins = 0;
+        self.invalid_miss =
+            self.invalid_miss.take().or(replay.invalid.clone().filter(|_| replay.signal.is_none()));
+        let (steps, clock) = (counted(plan.steps.len(), "step"), self.env.config().clock.name());
+        tracing::info!(
+            "finding {}: replayed {steps} on the {clock} clock: {}",
+            plan.bug.id,
+            replay.summary()
+        );
+        Ok(replay)
+    }
+
+    async fn run_once(&mut self, plan: Plan<'_>) -> domgym_env::Result<Replay> {
+        let Plan { bug, steps, not_before, is_thorough } = plan;
+        let start = self.reset(bug).await?;
+        let mut replay = Replay::at_start(&start, &self.normal);
+        replay.signal = bug.among(&replay.all_signals, false).filter(|_| not_before.is_none());
+        let app = self.env.config().url.clone();
+        let mut spot = Spot::first(&app, &replay.last_view);
+        let (last, wait) = (steps.len().saturating_sub(1), is_thorough.then(|| Arc::new(Record::wait())));
+        self.took_last_step |= steps.is_empty() && !is_thorough;
+        for (position, record) in steps.iter().chain(&wait).enumerate() {
+            if replay.signal.is_some() {
+                break;
+            }
+            if is_thorough && position == last {
+                replay.before = self.screenshot().await;
+            }
+            let step = match self.auditor.step(&mut self.env, Move::Replay(record)).await {
+                Ok(step) => step,
+                Err(error @ domgym_env::Error::Login(_)) => return Err(error),
+                Err(error) if error.fault() != Fault::App => return Err(error),
+                Err(error) => {
+                    if matches!(error, domgym_env::Error::Unreachable { .. }) {
+                        replay.invalid.get_or_insert(error.to_string());
+                    }
+                    replay.blocked.get_or_insert((position, error.to_string()));
+                    break;
+                }
+            };
+            let from = spot.state;
+            spot = spot.after(&app, &step);
+            replay.add(&step, from, &spot, &self.normal);
+            replay.signal =
+                bug.among(&replay.last_signals, position >= last).filter(|_| Some(position) >= not_before);
+            self.took_last_step |= touched_page(&step.record) && position == last;
+            if step.terminated {
+                if replay.signal.is_none() && position < last {
+                    replay.blocked.get_or_insert((position + 1, "the tab froze or crashed before it".into()));
+                }
+                return Ok(replay);
+            }
+        }
+        if is_thorough && replay.signal.is_some() {
+            replay.after = self.screenshot().await;
+        }
+        Ok(replay)
+    }
+
+    async fn reset(&mut self, bug: Bug<'_>) -> domgym_env::Result<Start> {
+        self.value_seed = self.value_seed.wrapping_add(1);
+        let (env, value_seed) = (&mut self.env, self.value_seed);
+        let mut reset = async || env.reset_for_replay(bug.start_page, bug.seed, value_seed).await;
+        let start = if self.has_been_up {
+            reset_with_retries(reset, &mut self.warnings).await
+        } else {
+            reset().await
+        };
+        start.inspect(|_| self.has_been_up = true)
+    }
+
+    /// A screenshot that fails is no reason to lose a finding.
+    async fn screenshot(&mut self) -> Option<Screenshot> {
+        Some(Screenshot { png: self.env.session_mut().screenshot().await.ok()?, time: SystemTime::now() })
+    }
+}
+
+impl Replay {
+    /// The steps that were taken.
+    pub fn taken(&self) -> Trail {
+        self.steps.iter().flatten().cloned().collect()
+    }
+
+    fn at_start(start: &Start, normal: &NormalBehaviour) -> Self {
+        let view = &start.observation.view;
+        let invalid = normal.problem_at_start(view, &start.signals);
+        Self {
+            last_signals: start.signals.clone(),
+            all_signals: [&start.signals[..], &start.suspicions].concat(),
+            last_view: view.clone(),
+            is_unusable: invalid.is_some() && (view.has(Label::DeadEnd) || view.has(Label::ErrorPage)),
+            invalid,
+            ..Self::default()
+        }
+    }
+
+    fn add(&mut self, step: &Step, from: u32, to: &Spot, normal: &NormalBehaviour) {
+        let (record, wrote) = (&step.record, !accepted_writes(step).is_empty());
+        if found_page_gone(step) {
+            self.blocked.get_or_insert((self.steps.len(), "it is an error page now".to_owned()));
+        } else if !touched_page(record) {
+            self.blocked.get_or_insert((self.steps.len(), record.obstacle.clone().unwrap_or_default()));
+        }
+        self.steps.push(touched_page(record).then(|| Footstep {
+            record: record.clone(),
+            from,
+            to: to.clone(),
+            wrote,
+        }));
+        self.last_view = step.observation.view.clone();
+        self.last_signals = signals_of(step).cloned().collect();
+        self.all_signals.extend_from_slice(&self.last_signals);
+        self.invalid = self.invalid.take().or(normal.problem_in_step(&self.last_view, &step.signals));
+    }
+
+    fn summary(&self) -> String {
+        match (&self.signal, &self.invalid, &self.blocked) {
+            (Some(_), ..) => "the bug showed".to_owned(),
+            (None, Some(why), _) => format!("this does not count, since {why}"),
+            (None, None, Some((at, why))) => format!("step {} could not be taken: {why}", at + 1),
+            (None, None, None) => "the bug did not show".to_owned(),
+        }
+    }
+}
+
+impl<'a> Bug<'a> {
+    /// A bug of this run, whose steps begin as those of the occurrence do.
+    pub fn new(group: &'a Group, &Occurrence { start_page, seed, .. }: &Occurrence) -> Self {
+        Self { id: &group.id, wanted: Wanted::OfThisRun(&group.identities), start_page, seed }
+    }
+
+    pub fn earlier(finding: &'a Finding) -> Self {
+        let Finding { id, start_page, seed, .. } = finding;
+        Self { id, wanted: Wanted::OfEarlierRun(finding), start_page: *start_page, seed: *seed }
+    }
+
+    fn among(&self, signals: &[Signal], is_last_step: bool) -> Option<Signal> {
+        let is_it = |signal: &&Signal| match (self.wanted, signal.identity()) {
+            (Wanted::OfThisRun(known), identity) => known.iter().any(|it| it.is_grouped_with(&identity)),
+            (Wanted::OfEarlierRun(finding), identity) => {
+                // The steps may lead to a page of another name each time, as after making a record.
+                let is_of_tab =
+                    matches!(finding.kind, SignalKind::Hang | SignalKind::Crash | SignalKind::BlankPage);
+                finding.is(&identity) || (is_of_tab && is_last_step && signal.kind == finding.kind)
+            }
+        };
+        signals.iter().find(is_it).cloned()
+    }
+}
+
+impl<'a> Retries<'a> {
+    pub fn shrinker(self, graph: &'a Graph, steps: &'a mut Trail) -> Shrinker<'a, Self> {
+        let start_page = self.bug.start_page;
+        Shrinker::new(self, graph, start_page, steps)
+    }
+}
+
+impl Reproducer for Retries<'_> {
+    async fn run(&mut self, steps: &[Arc<Record>], not_before: Option<usize>) -> Result<Option<Taken>> {
+        for _ in 0..self.tries {
+            *self.replays += 1;
+            match self.replayer.run(Plan { bug: self.bug, steps, not_before, is_thorough: false }).await? {
+                Replay { signal: Some(_), steps, .. } => return Ok(Some(steps)),
+                Replay { is_unusable: true, invalid: Some(why), .. } => return Err(app_failure(why)),
+                // Chance decides whether a bug shows, but seldom whether a step can be taken.
+                Replay { blocked: Some(_), .. } => break,
+                _ => {}
+            }
+        }
+        Ok(None)
     }
 }

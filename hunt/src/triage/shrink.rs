@@ -1,301 +1,148 @@
-//! Finds the fewest steps that show a bug, by trying shorter lists of them.
+//! Finishes the confirmed findings: shrinks their steps, and measures how often those show the bug.
 
-use std::sync::Arc;
+use domgym_check::error::{Error, Result};
+use domgym_check::text::counted;
+use tokio::time::{Instant, timeout_at};
 
-use domgym_check::error::Result;
-use domgym_env::{Outcome, Record};
-use rustc_hash::FxHashSet;
+use super::replay::{Bug, Retries};
+use super::{Triage, is_transient};
+use crate::progress::Progress;
+use crate::store::event::{Event, Verdict};
+use crate::store::folder::RunFolder;
+use crate::store::format::Rate;
+use crate::store::state::Group;
+use crate::store::trajectory::records;
 
-use crate::graph::Graph;
-use crate::store::format::Steps;
-use crate::store::trajectory::{Footstep, Spot, Trail, records};
+/// Of each shorter list of steps, for an intermittent bug. A miss only leaves a step in that could go.
+const MOST_TRIES: u32 = 10;
 
-/// Up to this length every two steps are also dropped together, as a switch that was turned on and off.
-const PAIRS_UP_TO: usize = 6;
-/// Up to this length every stretch is tried against a short cut, and beyond it only the longest ones.
-const DETOURS_UP_TO: usize = 12;
-/// Without a reset every replay adds to the app's data, so one finding gets no more steps than this.
-const STEPS_THAT_WRITE_AGAIN: usize = 600;
+/// The work on one finding.
+struct Job<'a> {
+    triage: &'a mut Triage,
+    folder: &'a mut RunFolder,
+    group: &'a Group,
+    verdict: &'a mut Verdict,
+    until: Instant,
+}
 
-/// Somewhere to take steps again, watching for one bug.
-pub trait Rehearsal {
-    /// If the bug shows, at position `not_before` or later if one is given: for each step up to there, what it did, or
-    /// None if it could not be taken.
-    async fn perform(
+impl Triage {
+    /// Gives each of the findings `ids` that is still open an equal share of the time that is left.
+    ///
+    /// If the app or the browser fails, it stops and returns the failure.
+    pub(super) async fn shrink(
         &mut self,
-        steps: &[Arc<Record>],
-        not_before: Option<usize>,
-    ) -> Result<Option<Vec<Option<Footstep>>>>;
-}
-
-/// Shortens `best` in place, so its work may be dropped at any point.
-pub struct Shrinker<'a, R> {
-    rehearsal: R,
-    graph: &'a Graph,
-    start_page: usize,
-    best: &'a mut Trail,
-    /// Whether every step that wrote must stay, and must still write.
-    keeps_writes: bool,
-    /// The first steps, up to a write that cannot be made twice. No replay can vouch for dropping one.
-    frozen: usize,
-    failed: FxHashSet<Vec<String>>,
-    /// How many more steps may be replayed.
-    steps_left: usize,
-}
-
-impl<'a, R: Rehearsal> Shrinker<'a, R> {
-    pub fn new(rehearsal: R, graph: &'a Graph, start_page: usize, best: &'a mut Trail) -> Self {
-        Self {
-            rehearsal,
-            graph,
-            start_page,
-            best,
-            keeps_writes: false,
-            frozen: 0,
-            failed: FxHashSet::default(),
-            steps_left: usize::MAX,
+        folder: &mut RunFolder,
+        ids: &[String],
+        deadline: Instant,
+        progress: &mut dyn Progress,
+    ) -> Result<Option<Error>> {
+        let if_open = |group: &Group| Some((group.clone(), group.verdict.clone().filter(|it| !it.closed)?));
+        let open: Vec<_> = ids.iter().filter_map(|id| if_open(folder.state.groups.get(id)?)).collect();
+        let total = open.len();
+        for (done, (group, mut verdict)) in open.into_iter().enumerate() {
+            progress.finding("shortening", done, total);
+            let share = deadline.saturating_duration_since(Instant::now()) / (total - done) as u32;
+            let until = Instant::now() + share.mul_f32(0.8);
+            let job = Job { triage: self, folder, group: &group, verdict: &mut verdict, until };
+            let finished = timeout_at(deadline, job.run()).await;
+            self.store_warnings(folder)?;
+            let (steps, rate) =
+                (counted(verdict.shown.steps.len(), "step"), folder.state.rates.overall(&group.id));
+            let end = if verdict.closed { "done" } else { "stopped early" };
+            tracing::info!("finding {}: shrinking {end}, at {steps}; it showed in {rate}", group.id);
+            folder.record(Event::Verdict(Box::new(verdict)))?;
+            match finished {
+                Ok(Err(error)) if is_transient(&error) => return Ok(Some(error)),
+                finished => finished.unwrap_or(Ok(()))?,
+            }
         }
+        Ok(None)
     }
+}
 
-    /// Looks for steps that show the bug: the last, the last 4, 16 and so on, since most bugs need little
-    /// of what came before. False if not even all of them do.
-    pub async fn reproduce(&mut self) -> Result<bool> {
-        let (explored, mut length) = (self.best.clone(), 1);
+impl Job<'_> {
+    async fn run(mut self) -> Result<()> {
         loop {
-            let (earlier, tail) = explored.split_at(explored.len().saturating_sub(length));
-            let Some(last) = earlier.last() else { return self.attempt(tail.to_vec()).await };
-            let mut leads = vec![Trail::new()];
-            leads.extend(visit(0, &last.to).map(|step| vec![step]));
-            leads.extend(self.known_way(&last.to).filter(|way| way.len() < earlier.len()));
-            for lead in leads {
-                if self.attempt([&lead, tail].concat()).await? {
-                    return Ok(true);
-                }
-            }
-            length *= 4;
-        }
-    }
-
-    /// Shortens steps that show the bug until none can be dropped and no known short cut works.
-    pub async fn shrink(&mut self) -> Result<()> {
-        // Steps that did nothing are the likeliest to be needless.
-        let is_idle = |step: &Footstep| step.record.outcome == Outcome::NoEffect && !step.wrote;
-        let idle: Vec<_> = self.movable().filter(|position| is_idle(&self.best[*position])).collect();
-        if idle.len() > 1 {
-            self.attempt_without(&idle).await?;
-        }
-        // A bug that comes with loading a page may need nothing but its address.
-        let arrival = self.best.last().filter(|_| self.best.len() > 1);
-        let has_moved = |last: &&Footstep| last.to.url != self.best[self.best.len() - 2].to.url;
-        if let Some(open) =
-            arrival.filter(has_moved).and_then(|last| visit(0, &last.to)).filter(|_| !self.keeps_writes)
-        {
-            self.attempt(vec![open]).await?;
-        }
-        let mut length = usize::MAX;
-        while self.best.len() < length {
-            length = self.best.len();
-            if length > DETOURS_UP_TO {
-                self.cut_detours().await?;
-            }
-            self.drop_runs().await?;
-            self.cut_detours().await?;
-            self.drop_pairs().await?;
-        }
-        self.prefer_clicks().await
-    }
-
-    /// Whether the steps show the bug as they are.
-    pub async fn holds(&mut self) -> Result<bool> {
-        self.attempt(self.best.clone()).await
-    }
-
-    /// As [`shrink`](Self::shrink), for a server that is not reset: there the bug would go on showing
-    /// without the writes that it needs. True if it came to its end.
-    pub async fn shrink_around_writes(&mut self) -> Result<bool> {
-        let explored = self.best.clone();
-        let outline = Some(outline(&explored)).filter(|outline| outline.len() < explored.len());
-        let mut fewest_lost = usize::MAX;
-        for candidate in outline.into_iter().chain([explored]) {
-            let taken = self.rehearsal.perform(&records(&candidate), last_write(&candidate)).await?;
-            let Some(taken) = taken.filter(|taken| !taken.is_empty()) else { continue };
-            let lost: Vec<_> =
-                (0..taken.len()).filter(|at| is_unrepeated(&candidate[*at], &taken[*at])).collect();
-            if lost.len() < fewest_lost {
-                (fewest_lost, self.frozen) = (lost.len(), lost.last().map_or(0, |at| at + 1));
-                self.adopt(candidate, taken);
-            }
-            if fewest_lost == 0 {
+            let tries = self.tries();
+            self.shrink(tries).await?;
+            self.shrink_around_writes(tries).await?;
+            timeout_at(self.until, self.measure()).await.unwrap_or(Ok(()))?;
+            // If it turns out to be intermittent, a single miss has kept steps that may be needless.
+            if tries > 1 || self.tries() == 1 {
                 break;
             }
+            self.verdict.minimal = self.verdict.shown.steps.len() <= 1;
         }
-        if fewest_lost == usize::MAX {
-            return Ok(false);
-        }
-        (self.keeps_writes, self.steps_left) = (true, self.steps_left.min(STEPS_THAT_WRITE_AGAIN));
-        self.shrink().await.map(|()| self.steps_left > 0)
+        self.verdict.closed = Instant::now() < self.until;
+        Ok(())
     }
 
-    /// The last step stays: it is the one that showed the bug.
-    fn movable(&self) -> std::ops::Range<usize> {
-        self.frozen..self.best.len().saturating_sub(1)
-    }
-
-    /// Drops runs of steps, long runs first.
-    async fn drop_runs(&mut self) -> Result<()> {
-        let mut run = self.movable().len();
-        while run > 0 {
-            // From the end backwards, so that a step is dropped before the one that made it possible.
-            let mut end = self.movable().end;
-            while end > self.frozen {
-                let start = end.saturating_sub(run).max(self.frozen);
-                let may_go = |position: &usize| !(self.keeps_writes && self.best[*position].wrote);
-                self.attempt_without(&(start..end).filter(may_go).collect::<Vec<_>>()).await?;
-                end = start.min(self.movable().end);
+    /// Shrinks on the virtual clock. If the result does not hold on the real one, it does it all again there.
+    async fn shrink(&mut self, tries: u32) -> Result<()> {
+        let Self { triage, folder, group, verdict, until } = self;
+        for is_real in [false, true] {
+            if verdict.minimal || Instant::now() >= *until {
+                break;
             }
-            run = (run / 2).min(self.movable().len());
+            let (bug, mut steps) = (Bug::new(group, &verdict.shown), verdict.shown.steps.clone());
+            let replayer = if is_real { &mut triage.real } else { &mut triage.fast };
+            replayer.invalid_miss = None;
+            let retries = Retries { replayer, bug, tries, replays: &mut verdict.replays };
+            let mut shrinker = retries.shrinker(&folder.state.graph, &mut steps);
+            let shrink =
+                async { Ok(shrinker.still_shows().await? && shrinker.shrink().await.map(|()| true)?) };
+            let is_done = timeout_at(*until, shrink).await.unwrap_or(Ok::<_, Error>(false))?;
+            let is_done = is_done && replayer.invalid_miss.is_none();
+            let (mut holds, mut replays) = (steps.len() >= verdict.shown.steps.len(), Rate::default());
+            while !holds && replays.tries < tries {
+                holds = triage.verify(folder, group, verdict, &steps).await?.is_some();
+                replays = replays + if holds { Rate::HIT } else { Rate::MISS };
+            }
+            // The rate of the longer steps says little about these, except that they can miss.
+            if replays.shown > 0 {
+                let earlier = Some(folder.state.rates.replayed(&group.id)).filter(|it| it.is_intermittent());
+                folder.record(Event::ReplayRate(group.id.clone(), earlier.unwrap_or_default() + replays))?;
+            }
+            verdict.minimal = is_done && holds;
         }
         Ok(())
     }
 
-    async fn drop_pairs(&mut self) -> Result<()> {
-        let movable = if self.movable().len() <= PAIRS_UP_TO { self.movable() } else { 0..0 };
-        for first in movable.clone() {
-            for second in first + 1..movable.end {
-                if self.attempt_without(&[first, second]).await? {
-                    return Ok(());
-                }
-            }
+    async fn shrink_around_writes(&mut self, tries: u32) -> Result<()> {
+        let (bug, verdict) = (Bug::new(self.group, &self.verdict.shown), &mut *self.verdict);
+        if let Some(steps) = verdict.with_writes.as_mut().filter(|_| !verdict.minimal_with_writes) {
+            let retries =
+                Retries { replayer: &mut self.triage.fast, bug, tries, replays: &mut verdict.replays };
+            let mut shrinker = retries.shrinker(&self.folder.state.graph, steps);
+            let shrunk = timeout_at(self.until, shrinker.shrink_around_writes()).await;
+            verdict.minimal_with_writes = shrunk.unwrap_or(Ok(false))?;
         }
         Ok(())
     }
 
-    /// Replaces stretches by fewer steps that the graph knows to lead to the same state.
-    async fn cut_detours(&mut self) -> Result<()> {
-        let mut end = self.movable().end;
-        while end > self.frozen + 1 {
-            let is_fixed = |step: &Footstep| self.keeps_writes && step.wrote;
-            let first = self.best[..end].iter().rposition(is_fixed).map_or(0, |at| at + 1).max(self.frozen);
-            let starts = if self.movable().len() <= DETOURS_UP_TO {
-                first..end - 1
-            } else {
-                first..(first + 1).min(end - 1)
+    /// Replays the finding's steps until its rate is known, or they can no longer be followed.
+    async fn measure(&mut self) -> Result<()> {
+        let Verdict { id, shown, .. } = &*self.verdict;
+        while self.folder.state.rates.needs_measuring(self.verdict) {
+            let replay = self.triage.fast.replay(Bug::new(self.group, shown), &records(&shown.steps)).await?;
+            let result = match replay.signal {
+                Some(_) => Rate::HIT,
+                None if replay.blocked.is_none() && replay.invalid.is_none() => Rate::MISS,
+                None => break,
             };
-            let arrival = self.best[end - 1].clone();
-            let mut next = end - 1;
-            for start in starts.filter(|_| arrival.from != arrival.to.state) {
-                if self.replace(start..end, &arrival.to).await? {
-                    next = start;
-                    break;
-                }
-            }
-            end = next.min(self.movable().end);
+            self.folder
+                .record(Event::ReplayRate(id.clone(), self.folder.state.rates.replayed(id) + result))?;
         }
         Ok(())
     }
 
-    async fn replace(&mut self, stretch: std::ops::Range<usize>, to: &Spot) -> Result<bool> {
-        let from = self.best[stretch.start].from;
-        let mut cuts: Vec<Trail> =
-            self.hop(from, to).into_iter().chain(visit(from, to)).map(|step| vec![step]).collect();
-        cuts.extend(self.known_way(to).filter(|way| stretch.start == 0 && way.len() < stretch.len()));
-        for cut in cuts {
-            if self.attempt([&self.best[..stretch.start], &cut, &self.best[stretch.end..]].concat()).await? {
-                return Ok(true);
-            }
+    /// How often to try steps before they count as not showing the bug.
+    fn tries(&self) -> u32 {
+        let (rates, id) = (&self.folder.state.rates, &self.group.id);
+        if rates.replayed(id).is_intermittent() {
+            rates.overall(id).tries_needed().clamp(2, MOST_TRIES)
+        } else {
+            1
         }
-        Ok(false)
-    }
-
-    /// Where one click does what opening an address did, the click says more.
-    async fn prefer_clicks(&mut self) -> Result<()> {
-        for position in self.movable() {
-            let visit = self.best.get(position).filter(|step| step.record.is_visit());
-            if let Some(click) = visit.and_then(|visit| self.hop(visit.from, &visit.to)) {
-                let mut candidate = self.best.clone();
-                candidate[position] = click;
-                self.attempt(candidate).await?;
-            }
-        }
-        Ok(())
-    }
-
-    fn hop(&self, from: u32, to: &Spot) -> Option<Footstep> {
-        self.graph.hop(from, to.state).map(|record| planned(record.clone(), from, to))
-    }
-
-    fn known_way(&self, to: &Spot) -> Option<Trail> {
-        let steps: &Steps = self.graph.trail(self.start_page, to.state)?;
-        Some(steps.iter().map(|record| planned(record.clone(), 0, to)).collect())
-    }
-
-    async fn attempt_without(&mut self, positions: &[usize]) -> Result<bool> {
-        let kept = self.best.iter().enumerate().filter(|(position, _)| !positions.contains(position));
-        let candidate = kept.map(|(_, step)| step.clone()).collect();
-        let drops_write = self.keeps_writes && positions.iter().any(|position| self.best[*position].wrote);
-        if positions.is_empty() || drops_write { Ok(false) } else { self.attempt(candidate).await }
-    }
-
-    /// Replays `candidate`. If the bug shows, the steps that were taken become the best.
-    async fn attempt(&mut self, candidate: Trail) -> Result<bool> {
-        let name = |step: &Footstep| {
-            format!("{} {:?}", step.record.description, step.record.target().map(|it| it.id))
-        };
-        let names: Vec<_> = candidate.iter().map(name).collect();
-        if self.steps_left == 0 || self.failed.contains(&names) {
-            return Ok(false);
-        }
-        self.steps_left = self.steps_left.saturating_sub(candidate.len());
-        let not_before = last_write(&candidate).filter(|_| self.keeps_writes);
-        let taken = self.rehearsal.perform(&records(&candidate), not_before).await?;
-        let has_lost_write = |taken: &Vec<Option<Footstep>>| {
-            self.keeps_writes
-                && (self.frozen..taken.len()).any(|at| is_unrepeated(&candidate[at], &taken[at]))
-        };
-        let Some(taken) = taken.filter(|taken| !has_lost_write(taken)) else {
-            self.failed.insert(names);
-            return Ok(false);
-        };
-        self.adopt(candidate, taken);
-        Ok(true)
-    }
-
-    fn adopt(&mut self, mut candidate: Trail, taken: Vec<Option<Footstep>>) {
-        candidate.truncate(self.frozen);
-        candidate.extend(taken.into_iter().skip(self.frozen).flatten());
-        *self.best = candidate;
     }
 }
-
-/// Each write and the last step, with what was done on their pages, which are opened by their addresses.
-fn outline(trail: &[Footstep]) -> Trail {
-    let mut outline = Trail::new();
-    for stretch in trail.split_inclusive(|step| step.wrote) {
-        let opens_page =
-            |step: &Footstep| step.record.outcome == Outcome::Navigated && step.to.can_be_visited;
-        let opening = stretch[..stretch.len() - 1].iter().rposition(opens_page).filter(|at| *at > 0);
-        outline.extend(opening.and_then(|at| visit(stretch[0].from, &stretch[at].to)));
-        outline.extend_from_slice(&stretch[opening.map_or(0, |at| at + 1)..]);
-    }
-    outline
-}
-
-/// The position of the last step that wrote.
-fn last_write(trail: &[Footstep]) -> Option<usize> {
-    trail.iter().rposition(|step| step.wrote)
-}
-
-fn is_unrepeated(explored: &Footstep, taken: &Option<Footstep>) -> bool {
-    explored.wrote && !taken.as_ref().is_some_and(|taken| taken.wrote)
-}
-
-fn visit(from: u32, to: &Spot) -> Option<Footstep> {
-    to.can_be_visited.then(|| planned(Arc::new(Record::visit(&to.url)), from, to))
-}
-
-fn planned(record: Arc<Record>, from: u32, to: &Spot) -> Footstep {
-    Footstep { record, from, to: to.clone(), wrote: false }
-}
-
-#[cfg(test)]
-mod tests;

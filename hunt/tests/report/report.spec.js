@@ -1,4 +1,4 @@
-// The HTML report in a real browser. `python/tests/test_reports.py` makes the runs, and starts this.
+// The HTML report in a real browser. `python/tests/reports/test_formats.py` makes the runs, and starts this.
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -2,7 +2,7 @@
 
 import { report } from "./data.js";
 import { el, fill, firstOf, section, svg } from "./dom.js";
-import { counted, duration, number } from "./words.js";
+import { counted, duration, number } from "./format.js";
 
 /** @typedef {"functions" | "states" | "routes" | "writes" | "findings"} Measure */
 /** @type {[Measure, string][]} */
@@ -34,7 +34,7 @@ export function coverageView() {
   return section(
     "coverage",
     "Coverage",
-    outlook(),
+    trendNote(),
     report.timeline.length > 0 && [el("div", { class: "filters" }, axis), draw("step")],
     writes.length > 0 && [
       el("h3", {}, "Writes that the app accepted"),
@@ -50,7 +50,7 @@ export function coverageView() {
   );
 }
 
-function outlook() {
+function trendNote() {
   const last = report.timeline.at(-1);
   if (!last?.step) return "The run took no steps.";
   const { step } =

@@ -9,20 +9,3 @@ export const statesById = new Map(report.graph.states.map((state) => [state.id, 
 export const stateNumbers = new Map(report.graph.states.map((state, index) => [state.id, index + 1]));
 export const evidenceById = new Map(report.evidence.map((piece) => [piece.id, piece]));
 export const findingsById = new Map([...report.findings, ...report.suspicions].map((it) => [it.id, it]));
-
-/**
- * @template Item, Key
- * @param {Item[]} items
- * @param {(item: Item) => Key} keyOf
- */
-export function grouped(items, keyOf) {
-  /** @type {Map<Key, Item[]>} */
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}

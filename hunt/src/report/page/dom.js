@@ -1,7 +1,7 @@
 // Builds the page. Every string becomes a text node, so nothing from the app is ever read as markup.
 
 /** What would show as nothing, or reorder the text around it. */
-const UNRULY = /[^\P{Cc}\n\t]|[\u2028-\u202e\u2066-\u2069\ufffe\uffff]/gu;
+const UNSAFE = /[^\P{Cc}\n\t]|[\u2028-\u202e\u2066-\u2069\ufffe\uffff]/gu;
 const COPIED_MS = 1500;
 
 /** @typedef {Record<string, string | number | boolean | ((event: any) => void)>} Attributes */
@@ -39,7 +39,7 @@ export function fill(parent, ...children) {
     if (Array.isArray(child)) child.forEach(add);
     else if (child)
       parent.append(
-        typeof child === "string" ? child.replace(/\r\n/g, "\n").replace(UNRULY, "\ufffd") : child,
+        typeof child === "string" ? child.replace(/\r\n/g, "\n").replace(UNSAFE, "\ufffd") : child,
       );
   };
   parent.replaceChildren();
@@ -77,12 +77,12 @@ export function section(id, title, lead, ...children) {
 }
 
 /**
- * A fold whose content is made when it is first opened.
+ * A `details` element whose content is made when it is first opened.
  * @param {Attributes} attributes
  * @param {Child} summary
  * @param {() => Child} content
  */
-export function fold(attributes, summary, content) {
+export function disclosure(attributes, summary, content) {
   const body = el("div", { class: "body" });
   const make = () => void (body.hasChildNodes() || fill(body, content()));
   if (attributes.open) make();

@@ -1,18 +1,28 @@
 // Findings and suspicions: a card for each, with its steps, pictures and evidence.
 
 import { data, evidenceById, report } from "./data.js";
-import { copyButton, el, facts, fold, section } from "./dom.js";
-import { action, capital, counted, duration, number, spoken, stateLink, terse, tone } from "./words.js";
+import { copyButton, disclosure, el, facts, section } from "./dom.js";
+import {
+  abbreviated,
+  action,
+  capital,
+  counted,
+  duration,
+  inWords,
+  number,
+  severity,
+  stateLink,
+} from "./format.js";
 
-/** Of a longer way to a bug, only the end is shown at first. */
+/** Of a longer list of steps, only the end is shown at first. */
 const LAST_STEPS = 12;
 /** With more findings than this, the list comes first and each is opened on request. */
 const MOST_OPEN = 2;
-const GLIMPSED_STEPS = 4;
+const PREVIEWED_STEPS = 4;
 /** @type {Record<string, string>} */
 const CAPTIONS = { "screenshot-before": "Before the last step", "screenshot-after": "After it" };
 /** @type {Record<string, [string, string]>} */
-const RECHECKS = {
+const FIX_STATUSES = {
   fixed: ["good", "Fixed"],
   "still-there": ["bad", "Still there"],
   changed: ["bad", "Fails in another way"],
@@ -24,11 +34,11 @@ export function findingsView() {
   const none = `There were none in ${counted(steps, "step")} through ${counted(states, "state")}. `;
   const further = el("a", { href: "#coverage" }, "See how far the run got.");
   const earlier = rechecked.map(({ kind, message, result }) => {
-    const [mood, word] = RECHECKS[result];
+    const [color, word] = FIX_STATUSES[result];
     return el(
       "li",
       {},
-      el("span", { class: `tag ${mood}` }, word),
+      el("span", { class: `tag ${color}` }, word),
       ` ${data.kinds[kind]}: `,
       el("bdi", {}, message),
     );
@@ -57,32 +67,32 @@ export function suspicionsView() {
 function card(finding, open) {
   const length = finding.steps.length ? counted(finding.steps.length, "step") : "on load";
   const isSuspicion = finding.replay === "not-tried";
-  const standing = finding.known ? "known" : finding.confirmed ? "confirmed" : !isSuspicion && "unconfirmed";
+  const status = finding.known ? "known" : finding.confirmed ? "confirmed" : !isSuspicion && "unconfirmed";
   const rate =
     finding.rate &&
     finding.rate.shown < finding.rate.tries &&
     `${finding.rate.shown} of ${finding.rate.tries} tries`;
   const summary = [
-    el("span", { class: `tag ${tone(finding)}` }, data.kinds[finding.kind]),
+    el("span", { class: `tag ${severity(finding)}` }, data.kinds[finding.kind]),
     el("bdi", { class: "message" }, finding.message),
-    el("span", { class: "faint brief" }, [standing, rate, length].filter(Boolean).join(" · ")),
-    finding.steps.length > 0 && el("span", { class: "faint glimpse" }, glimpse(finding)),
+    el("span", { class: "faint brief" }, [status, rate, length].filter(Boolean).join(" · ")),
+    finding.steps.length > 0 && el("span", { class: "faint glimpse" }, lastSteps(finding)),
   ];
-  return fold({ id: `finding-${finding.id}`, class: `card ${tone(finding)}`, open }, summary, () =>
-    particulars(finding),
+  return disclosure({ id: `finding-${finding.id}`, class: `card ${severity(finding)}`, open }, summary, () =>
+    findingDetails(finding),
   );
 }
 
 /** @param {Finding} finding */
-function glimpse({ steps }) {
-  const last = steps.slice(-GLIMPSED_STEPS).map(({ description }) => terse(description));
+function lastSteps({ steps }) {
+  const last = steps.slice(-PREVIEWED_STEPS).map(({ description }) => abbreviated(description));
   return [...(steps.length > last.length ? ["…"] : []), ...last].join(" → ");
 }
 
 /** @param {Finding} finding */
-function particulars(finding) {
+function findingDetails(finding) {
   const { id, first_seen: first } = finding;
-  const { standing, issue, test } = data.extras[id];
+  const { status, issue, test } = data.extras[id];
   const pieces = finding.evidence.flatMap((id) => evidenceById.get(id) ?? []);
   const texts = pieces.filter((piece) => piece.content !== null);
   const shots = pieces.filter((piece) => piece.picture !== null);
@@ -94,9 +104,9 @@ function particulars(finding) {
   const way = [
     el("h3", {}, "Steps to reproduce"),
     stepList(finding, finding.steps, finding.shrinking.kept_writes),
-    el("p", { class: "faint" }, `${capital(standing)}. ${shrinkingNote(finding)}`),
+    el("p", { class: "faint" }, `${capital(status)}. ${shrinkingNote(finding)}`),
     finding.shortcut &&
-      fold({ class: "piece" }, "Fewer steps, with the data that the run left on the server", () =>
+      disclosure({ class: "piece" }, "Fewer steps, with the data that the run left on the server", () =>
         stepList(finding, finding.shortcut ?? [], []),
       ),
   ];
@@ -117,7 +127,7 @@ function particulars(finding) {
       el(
         "div",
         { class: "shots" },
-        shots.map((piece) => picture(piece, finding)),
+        shots.map((piece) => screenshot(piece, finding)),
       ),
     (texts.length > 0 || needsStack) && el("h3", {}, "Evidence"),
     needsStack && listing("Stack", "", finding.stack.join("\n"), true),
@@ -176,18 +186,18 @@ function shrinkingNote({ confirmed, steps, shrinking: { explored_steps: explored
  */
 function listing(title, note, text, open) {
   const summary = [title, " ", el("span", { class: "faint" }, note)];
-  return fold({ class: "piece", open }, summary, () => el("pre", { tabindex: 0 }, text));
+  return disclosure({ class: "piece", open }, summary, () => el("pre", { tabindex: 0 }, text));
 }
 
 /**
  * @param {Evidence} piece
  * @param {Finding} finding
  */
-function picture(piece, finding) {
+function screenshot(piece, finding) {
   const caption = finding.steps.length
-    ? (CAPTIONS[piece.source] ?? capital(spoken(piece.source)))
+    ? (CAPTIONS[piece.source] ?? capital(inWords(piece.source)))
     : "The start page";
-  const file = data.pictures.files[data.pictures.positions[piece.id]];
+  const file = data.screenshots.files[data.screenshots.positions[piece.id]];
   const image = () => el("img", { src: `data:image/png;base64,${file}`, alt: caption });
   const enlarge = () => {
     const dialog = el("dialog", { click: () => dialog.close(), close: () => dialog.remove() }, image());

@@ -1,17 +1,17 @@
-// Lays the states out as a tree of the shortest ways from a start page.
+// Lays the states out as a tree of the shortest paths from a start page.
 
-import { grouped, report, statesById } from "./data.js";
+import { report, statesById } from "./data.js";
 
 /** More would be slow to draw, and no easier to read. */
 const MOST_DRAWN = 300;
 
 const knownEdges = report.graph.edges.filter(({ from, to }) => statesById.has(from) && statesById.has(to));
-export const edgesFrom = grouped(knownEdges, (edge) => edge.from);
-export const edgesTo = grouped(knownEdges, (edge) => edge.to);
-/** The last edge of the shortest way to each state, or null where a way begins. */
-export const arrivals = shortestWays();
+export const edgesFrom = Map.groupBy(knownEdges, (edge) => edge.from);
+export const edgesTo = Map.groupBy(knownEdges, (edge) => edge.to);
+/** The last edge of the shortest path to each state, or null for a root. */
+export const parentEdges = shortestPaths();
 
-function shortestWays() {
+function shortestPaths() {
   /** @type {Map<number, Edge | null>} */
   const found = new Map();
   /** @param {State[]} roots */
@@ -32,31 +32,31 @@ function shortestWays() {
 }
 
 /** @param {number} id */
-export function wayTo(id) {
+export function pathTo(id) {
   const way = [];
-  for (let edge = arrivals.get(id); edge; edge = arrivals.get(edge.from)) way.push(edge);
+  for (let edge = parentEdges.get(id); edge; edge = parentEdges.get(edge.from)) way.push(edge);
   return way.reverse();
 }
 
 /**
  * The column and row of each state that is drawn. A state shares its row with its first child.
- * @param {number[]} musts States to draw however many there are. The most visited come next.
+ * @param {number[]} required States to draw however many there are. The most visited come next.
  */
-export function layOut(musts) {
+export function layOut(required) {
   /** @type {Set<number>} */
   const drawn = new Set();
   /** @param {number | undefined} id */
   const include = (id) => {
-    for (let at = id; at !== undefined && !drawn.has(at); at = arrivals.get(at)?.from) drawn.add(at);
+    for (let at = id; at !== undefined && !drawn.has(at); at = parentEdges.get(at)?.from) drawn.add(at);
   };
-  musts.filter((id) => statesById.has(id)).forEach(include);
+  required.filter((id) => statesById.has(id)).forEach(include);
   for (const { id } of report.graph.states.toSorted((a, b) => b.visits - a.visits)) {
     if (drawn.size < MOST_DRAWN) include(id);
   }
 
-  const children = grouped(
+  const children = Map.groupBy(
     [...statesById.keys()].filter((id) => drawn.has(id)).reverse(),
-    (id) => arrivals.get(id)?.from,
+    (id) => parentEdges.get(id)?.from,
   );
   /** @type {Map<number, {column: number, row: number}>} */
   const places = new Map();

@@ -2,15 +2,15 @@
 
 import { coverageView } from "./coverage.js";
 import { data, report } from "./data.js";
-import { el, facts, fold, section } from "./dom.js";
+import { disclosure, el, facts, section } from "./dom.js";
 import { findingsView, suspicionsView } from "./findings.js";
+import { capital, counted, duration, number, severity } from "./format.js";
 import { mapView, selectState } from "./map.js";
 import { showStep, stepsView } from "./steps.js";
 import { unreachedView } from "./unreached.js";
-import { capital, counted, duration, number, tone } from "./words.js";
 
 /** @type {Record<string, string>} */
-const ENDINGS = {
+const END_REASONS = {
   steps: "Its steps were used up",
   time: "Its time was up",
   interrupted: "It was interrupted",
@@ -18,8 +18,12 @@ const ENDINGS = {
 };
 
 function banner() {
-  const tones = report.findings.map(tone);
-  const mood = tones.includes("bad") ? "bad" : tones.includes("warn") || data.caveat ? "warn" : "good";
+  const severities = report.findings.map(severity);
+  const color = severities.includes("bad")
+    ? "bad"
+    : severities.includes("warn") || data.inconclusive
+      ? "warn"
+      : "good";
   const started = new Date(report.started).toLocaleString("en-GB", {
     dateStyle: "medium",
     timeStyle: "short",
@@ -44,15 +48,15 @@ function banner() {
       el("code", {}, report.url),
       ` on ${started}`,
     ),
-    el("h1", { class: mood }, data.verdict),
+    el("h1", { class: color }, data.verdict),
     el("p", { class: "figures" }, figures.join(" · ")),
-    data.caveat &&
+    data.inconclusive &&
       el(
         "p",
         { class: "notice bad", role: "alert" },
-        el("b", {}, data.caveat[0]),
+        el("b", {}, data.inconclusive[0]),
         " ",
-        el("bdi", {}, report.error ?? data.caveat[1]),
+        el("bdi", {}, report.error ?? data.inconclusive[1]),
       ),
     report.warnings.map((warning) => el("p", { class: "notice warn" }, capital(warning))),
   );
@@ -70,7 +74,7 @@ function runView() {
       `${counted(report.steps, "step")} in ${counted(report.episodes, "episode")}, ${duration(took.exploring)}`,
     ],
     ["Confirming", took.confirming > 0 && duration(took.confirming)],
-    ["Ended", ENDINGS[report.ended]],
+    ["Ended", END_REASONS[report.ended]],
     [
       "Entropy",
       `${diversity.action_entropy.toFixed(1)} bits of actions, ${diversity.state_entropy.toFixed(1)} of states`,
@@ -79,7 +83,7 @@ function runView() {
     ["Ignored", ignored.length > 0 && ignored],
     ["Version", `domgym ${report.version}`],
   ]);
-  const settings = fold({ class: "piece" }, "Settings", () =>
+  const settings = disclosure({ class: "piece" }, "Settings", () =>
     el("pre", { tabindex: 0 }, JSON.stringify(report.settings, null, 2)),
   );
   return section("run", "The run", "", el("div", { class: "panel" }, about, settings));

@@ -1,27 +1,27 @@
 // The map of states, and what is known of the one that is selected.
 
-import { grouped, report, stateNumbers, statesById } from "./data.js";
+import { report, stateNumbers, statesById } from "./data.js";
 import { el, facts, fill, firstOf, section, svg } from "./dom.js";
-import { arrivals, edgesFrom, edgesTo, layOut, wayTo } from "./layout.js";
 import {
+  abbreviated,
   action,
   capital,
   counted,
   findingLink,
+  inWords,
   number,
-  spoken,
   stateLink,
   stateName,
-  terse,
-} from "./words.js";
+} from "./format.js";
+import { edgesFrom, edgesTo, layOut, parentEdges, pathTo } from "./layout.js";
 
 /** In pixels: a state's box, and the cell of the grid that it stands in. */
 const BOX = { width: 156, height: 42 };
 const CELL = { width: 180, height: 52 };
 const MARGIN = 14;
 
-const findingsIn = grouped(report.findings, (finding) => finding.state);
-const stage = el("div", { class: "panel stage" });
+const findingsIn = Map.groupBy(report.findings, (finding) => finding.state);
+const drawing = el("div", { class: "panel stage" });
 const sidebar = el("aside", { class: "panel", "aria-label": "Selected state" });
 const drawnNote = el("span");
 
@@ -40,7 +40,7 @@ export function mapView() {
     "map",
     "Map of states",
     lead,
-    el("div", { class: "atlas" }, stage, sidebar),
+    el("div", { class: "atlas" }, drawing, sidebar),
     el("p", { class: "legend" }, legend),
   );
 }
@@ -77,19 +77,19 @@ export function selectState(id) {
     return svg("path", { class: kind, d: `M${x} ${y}${rest}` });
   };
   const others = [...(edgesFrom.get(id) ?? []), ...(edgesTo.get(id) ?? [])].filter(
-    (edge) => places.has(edge.from) && places.has(edge.to) && arrivals.get(edge.to) !== edge,
+    (edge) => places.has(edge.from) && places.has(edge.to) && parentEdges.get(edge.to) !== edge,
   );
   const links = [
-    [...places.keys()].flatMap((id) => arrivals.get(id) ?? []).map((edge) => link(edge, "branch")),
+    [...places.keys()].flatMap((id) => parentEdges.get(id) ?? []).map((edge) => link(edge, "branch")),
     others.map((edge) => link(edge, "other")),
-    wayTo(id).map((edge) => link(edge, "trail")),
+    pathTo(id).map((edge) => link(edge, "trail")),
   ];
   const boxes = new Map(
     [...places.keys()].map((other) => [other, stateBox(other, corner(other), other === id)]),
   );
-  const { scrollLeft, scrollTop } = stage;
-  fill(stage, svg("svg", { width, height, "aria-hidden": "true" }, links), [...boxes.values()]);
-  stage.scrollTo(scrollLeft, scrollTop);
+  const { scrollLeft, scrollTop } = drawing;
+  fill(drawing, svg("svg", { width, height, "aria-hidden": "true" }, links), [...boxes.values()]);
+  drawing.scrollTo(scrollLeft, scrollTop);
   fill(sidebar, stateFacts(state));
   fill(
     drawnNote,
@@ -106,7 +106,7 @@ export function selectState(id) {
  */
 function stateBox(id, { x, y }, isSelected) {
   const { url, title, start, untried } = /** @type {State} */ (statesById.get(id));
-  const arrival = arrivals.get(id)?.description ?? (start ? "start page" : title);
+  const arrival = parentEdges.get(id)?.description ?? (start ? "start page" : title);
   const attributes = {
     class: `state${findingsIn.has(id) ? " bad" : ""}${untried ? " untried" : ""}`,
     style: `left:${x}px;top:${y}px;width:${BOX.width}px;height:${BOX.height}px`,
@@ -114,18 +114,18 @@ function stateBox(id, { x, y }, isSelected) {
     title: `${url}\n${arrival}`,
     click: () => selectState(id)?.focus({ preventScroll: true }),
   };
-  return el("button", attributes, el("span", {}, stateName(id)), el("small", {}, terse(arrival)));
+  return el("button", attributes, el("span", {}, stateName(id)), el("small", {}, abbreviated(arrival)));
 }
 
 /** @param {State} state */
 function stateFacts({ id, title, url, labels, visits, first_step: first, untried }) {
-  const way = wayTo(id).map((edge) => el("li", {}, action(capital(edge.description))));
+  const way = pathTo(id).map((edge) => el("li", {}, action(capital(edge.description))));
   const exits = (edgesFrom.get(id) ?? []).toSorted((a, b) => b.count - a.count);
   return [
     el("h3", {}, `#${stateNumbers.get(id)} `, el("bdi", {}, title)),
     facts([
       ["Address", el("code", {}, url)],
-      ["Looks like", labels.map(spoken).join(", ")],
+      ["Looks like", labels.map(inWords).join(", ")],
       [
         "Visits",
         [

@@ -1,12 +1,12 @@
 // Every step, with who decided it and why. One page of them is drawn at a time.
 
-import { data, findingsById, grouped, report } from "./data.js";
+import { data, findingsById, report } from "./data.js";
 import { el, fill, firstOf, section } from "./dom.js";
-import { action, capital, counted, findingLink, number, spoken, stateLink } from "./words.js";
+import { action, capital, counted, findingLink, inWords, number, stateLink } from "./format.js";
 
 const PAGE_ROWS = 25;
 /** How a rule's confidence came about, which is shown on request. */
-const ARITHMETIC = / \(base [^()]*\)/;
+const CONFIDENCE_DETAIL = / \(base [^()]*\)/;
 const COLUMNS = ["Step", "Action", "Outcome", "Decided by", "Why", "Ended in"];
 
 const { texts, rows } = data.log;
@@ -21,7 +21,7 @@ const byOutcome = choice("Outcome", "Any outcome", report.outcomes);
 const withFindings = el("input", { type: "checkbox", change: applyFilters });
 const tableBody = el("tbody");
 const range = el("span", { class: "faint", role: "status" });
-const turners = [
+const pageButtons = [
   el("button", { click: () => showPage(0) }, "First"),
   el("button", { click: () => showPage(pageNumber - 1) }, "Previous"),
   el("button", { click: () => showPage(pageNumber + 1) }, "Next"),
@@ -33,14 +33,16 @@ let pageNumber = 0;
 export function stepsView() {
   showPage(0);
   // Reasons that differ only in their figures are one reason.
-  const gists = texts.map((text) => text.replace(ARITHMETIC, "").replace(/ from \d+ actions?|;.*/g, ""));
-  const reasons = [...grouped(rows, (row) => gists[row[6]]).values()]
+  const plainReasons = texts.map((text) =>
+    text.replace(CONFIDENCE_DETAIL, "").replace(/ from \d+ actions?|;.*/g, ""),
+  );
+  const reasons = [...Map.groupBy(rows, (row) => plainReasons[row[6]]).values()]
     .sort((a, b) => b.length - a.length)
     .slice(0, 50);
   /** @param {Row[]} group */
   const reason = (group) => {
     const [, , , , decider, , text] = group[0];
-    const why = el("span", {}, el("i", { class: `swatch ${decider}`, title: decider }), gists[text]);
+    const why = el("span", {}, el("i", { class: `swatch ${decider}`, title: decider }), plainReasons[text]);
     return el("li", { class: "spread" }, why, el("span", { class: "faint" }, number(group.length)));
   };
   const head = el(
@@ -83,7 +85,7 @@ export function stepsView() {
         el("label", {}, withFindings, " With findings"),
       ),
       el("div", { class: "panel log" }, el("table", {}, head, tableBody)),
-      el("div", { class: "buttons" }, turners, range),
+      el("div", { class: "buttons" }, pageButtons, range),
     ],
   );
 }
@@ -104,8 +106,8 @@ export function showStep(step) {
 }
 
 function applyFilters() {
-  const sought = search.value.trim().toLowerCase();
-  const hits = texts.map((text) => text.toLowerCase().includes(sought));
+  const query = search.value.trim().toLowerCase();
+  const hits = texts.map((text) => text.toLowerCase().includes(query));
   matching = rows.filter(
     ([, , taken, outcome, decider, , reason, , findings]) =>
       (hits[taken] || hits[reason]) &&
@@ -129,7 +131,8 @@ function showPage(wanted) {
       ? `${number(from + 1)} to ${number(from + shown.length)} of ${number(matching.length)}`
       : "No step matches",
   );
-  for (const [index, button] of turners.entries()) button.disabled = pageNumber === (index < 2 ? 0 : last);
+  for (const [index, button] of pageButtons.entries())
+    button.disabled = pageNumber === (index < 2 ? 0 : last);
 }
 
 /** @param {Row} row */
@@ -138,13 +141,13 @@ function stepRow([step, episode, taken, outcome, decider, percent, reason, state
   const cells = [
     [number(step), el("small", { class: "faint" }, ` ep. ${episode}`)],
     [action(capital(texts[taken])), links],
-    spoken(outcome),
+    inWords(outcome),
     [
       el("i", { class: `swatch ${decider}` }),
       decider,
       el("span", { class: "faint", title: "Confidence" }, ` ${percent}%`),
     ],
-    el("span", { title: texts[reason] }, texts[reason].replace(ARITHMETIC, "")),
+    el("span", { title: texts[reason] }, texts[reason].replace(CONFIDENCE_DETAIL, "")),
     stateLink(state),
   ];
   return el(
@@ -160,7 +163,7 @@ function stepRow([step, episode, taken, outcome, decider, percent, reason, state
  * @param {Record<string, number>} counts
  */
 function choice(label, any, counts) {
-  const options = largestFirst(counts).map(([value]) => el("option", { value }, capital(spoken(value))));
+  const options = largestFirst(counts).map(([value]) => el("option", { value }, capital(inWords(value))));
   return el(
     "select",
     { "aria-label": label, change: applyFilters },
@@ -177,7 +180,7 @@ function shares(title, counts) {
   const parts = largestFirst(counts);
   const bar = parts.map(([name, count]) => el("i", { class: name, style: `flex-grow:${count}` }));
   const legend = parts.map(([name, count]) =>
-    el("span", {}, el("i", { class: `swatch ${name}` }), `${spoken(name)} ${number(count)}`),
+    el("span", {}, el("i", { class: `swatch ${name}` }), `${inWords(name)} ${number(count)}`),
   );
   return [el("h3", {}, title), el("div", { class: "bar" }, bar), el("p", { class: "legend" }, legend)];
 }

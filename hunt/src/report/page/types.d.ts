@@ -4,15 +4,15 @@ interface Data {
   report: RunReport;
   seed: string;
   verdict: string;
-  caveat: [reason: string, hint: string | null] | null;
+  inconclusive: [reason: string, hint: string | null] | null;
   kinds: Record<string, string>;
   extras: Record<string, Extra>;
-  pictures: { files: string[]; positions: Record<string, number> };
+  screenshots: { files: string[]; positions: Record<string, number> };
   log: { texts: string[]; rows: Row[] };
 }
 
 interface Extra {
-  standing: string;
+  status: string;
   issue: string;
   test: { file: string; source: string } | null;
 }

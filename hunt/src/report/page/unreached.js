@@ -1,8 +1,8 @@
 // The controls that the run saw and never used, by the reason for it.
 
-import { grouped, report } from "./data.js";
+import { report } from "./data.js";
 import { el, firstOf, section } from "./dom.js";
-import { action, capital, number, stateLink } from "./words.js";
+import { action, capital, number, stateLink } from "./format.js";
 
 const REASONS = [
   ["untried", "Not yet tried", "The run ended first. Give it more steps or time."],
@@ -12,7 +12,7 @@ const REASONS = [
 ];
 
 export function unreachedView() {
-  const groups = grouped(report.unreached, (control) => control.why);
+  const groups = Map.groupBy(report.unreached, (control) => control.why);
   const lists = REASONS.map(([why, title, meaning]) => {
     const controls = groups.get(why);
     if (!controls) return null;

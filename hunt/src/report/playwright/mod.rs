@@ -2,11 +2,15 @@
 //!
 //! The app's text goes into string literals and nowhere else: not into a comment, a name or a pattern.
 
+mod manifest;
 mod script;
 mod setup;
 mod steps;
 
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
+use domgym_check::error::Result;
 use domgym_check::text::one_line;
 use domgym_env::SignalKind;
 use domgym_env::text::shorten;
@@ -14,8 +18,8 @@ use serde_json::json;
 use url::Url;
 
 use self::script::{Script, object, string};
-use super::wording;
-use crate::store::format::{Finding, Report, Server};
+use super::{labels, render};
+use crate::store::format::{Finding, Report};
 
 pub const FOLDER: &str = "tests";
 const TITLE_LENGTH: usize = 100;
@@ -26,39 +30,39 @@ macro_rules! sources {
     ($($path:literal),+) => { [$(($path, include_str!($path))),+] };
 }
 
-/// Each file's path in [`FOLDER`], and its text. A run with no findings has none.
-pub fn files(report: &Report) -> Vec<(String, String)> {
-    if report.findings.is_empty() {
-        return Vec::new();
-    }
-    let fixed = sources!(
-        "playwright.config.js",
-        "domgym/app.js",
-        "domgym/control.js",
-        "domgym/hooks.js",
-        "domgym/index.js",
-        "domgym/locate.js",
-        "domgym/replay.js",
-        "domgym/targets.js",
-        "domgym/traffic.js",
-        "domgym/values.js",
-        "domgym/watch.js"
-    );
-    let samples = samples();
-    let shared = fixed.into_iter().chain([("package.json", PACKAGE), ("domgym/samples.js", &samples)]);
-    let tests = report
-        .findings
-        .iter()
-        .filter(|it| can_test(it))
-        .map(|finding| (file_name(finding), test(report, finding)));
-    let checks = report.findings.iter().filter(|it| is_check(it));
-    let extracts =
-        checks.map(|it| (format!("domgym/findings/{}/report.json", id_of(it)), extract(report, it)));
-    shared.map(|(name, text)| (name.to_owned(), text.to_owned())).chain(tests).chain(extracts).collect()
-}
+/// A file that the user has edited is kept while the others are replaced, so the names between them must stay.
+const HELPERS: [(&str, &str); 11] = sources!(
+    "playwright.config.js",
+    "domgym/app.js",
+    "domgym/control.js",
+    "domgym/hooks.js",
+    "domgym/index.js",
+    "domgym/locate.js",
+    "domgym/replay.js",
+    "domgym/targets.js",
+    "domgym/traffic.js",
+    "domgym/values.js",
+    "domgym/watch.js"
+);
 
-pub fn can_test(finding: &Finding) -> bool {
-    finding.kind.is_finding()
+/// Writes the tests into the `run`'s folder, if it has findings.
+pub fn write(run: &Path, report: &Report) -> Result<()> {
+    if report.findings.is_empty() {
+        return Ok(());
+    }
+    let mut files = vec![("package.json".into(), PACKAGE.into()), ("domgym/samples.js".into(), samples())];
+    files.extend(HELPERS.map(|(name, text)| (name.to_owned(), text.to_owned())));
+    for finding in report.findings.iter().filter(|finding| finding.kind.is_finding()) {
+        files.push((file_name(finding), test(report, finding)));
+        if is_check(finding) {
+            files.push((format!("domgym/findings/{}/report.json", id_of(finding)), extract(report, finding)));
+        }
+    }
+    for kept in manifest::write(&run.join(FOLDER), files)? {
+        let kept = kept.display();
+        tracing::warn!("{kept} may have been edited, and is kept; to have it written anew, delete it");
+    }
+    Ok(())
 }
 
 pub fn file_name(finding: &Finding) -> String {
@@ -66,62 +70,30 @@ pub fn file_name(finding: &Finding) -> String {
 }
 
 pub fn test(report: &Report, finding: &Finding) -> String {
-    let mut script = Script::new(Url::parse(&report.heading.url).ok());
-    let (fixture, options, lines, sightings) = match is_check(finding) {
-        true => {
-            let options = setup::base_url(&script).map(|base| ("baseURL", base)).into_iter().collect();
-            let sightings = format!("replay({}, baseURL)", string(&id_of(finding)));
-            ("baseURL", options, Vec::new(), sightings)
-        }
-        false => {
-            let options = setup::options(&mut script, &report.settings);
-            ("app", options, statements(&mut script, report, finding), "await app.sightings()".to_owned())
-        }
+    let script = &mut Script::new(Url::parse(&report.info.url).ok());
+    let (options, setup, steps) = if is_check(finding) {
+        (Vec::from_iter(setup::base_url(script).map(|base| ("baseURL", base))), Vec::new(), Vec::new())
+    } else {
+        let mut steps = vec![format!("await app.goto({});", script.address(&finding.start_url))];
+        steps.extend(finding.steps.iter().map(|record| steps::statement(script, record)));
+        let options = setup::options(script, &report.settings);
+        (options, setup::preparations(script, &report.settings, finding.seed), steps)
     };
-    let lines =
-        [lines, vec![format!("expect({sightings}, \"the bug is still there\").toEqual([]);")]].concat();
-
-    let mut notes =
-        vec![format!("Fails while the bug exists. Found by domgym; {}.", wording::standing(finding))];
-    let variables = script.variables();
-    if !variables.is_empty() {
-        notes.push(format!("It needs these environment variables: {}.", variables.join(", ")));
-    }
-    if is_check(finding) {
-        notes
-            .push("It runs `domgym replay`, which reads the check from domgym.yaml or DOMGYM_CONFIG.".into());
-    } else if finding.shrinking.server == Server::Reset {
-        notes.push("It starts from fresh data: put the command that resets the app in DOMGYM_RESET.".into());
-    }
-    let notes: String = notes.iter().map(|note| format!("// {note}\n")).collect();
-    let imports = match (is_check(finding), variables.is_empty()) {
-        (true, _) => "expect, replay, test",
-        (false, true) => "expect, test",
-        (false, false) => "expect, test, variable",
-    };
-    let title = format!(
-        "{}: {}",
-        wording::kind_name(finding.kind),
-        shorten(&one_line(&finding.message), TITLE_LENGTH)
-    );
-    let tag = if finding.confirmed { "" } else { r#"{ tag: "@unconfirmed" }, "# };
-    let options: String = options.iter().map(|(key, value)| format!("  {key}: {value},\n")).collect();
-    let body: String =
-        lines.join("\n").lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect();
-    format!(
-        "{notes}\nimport {{ {imports} }} from \"./domgym/index.js\";\n\ntest.use({{\n{options}}});\n\n\
-         test({}, {tag}async ({{ {fixture} }}) => {{\n{body}}});\n",
-        string(&title),
-    )
-}
-
-fn statements(script: &mut Script, report: &Report, finding: &Finding) -> Vec<String> {
-    let mut lines = setup::preparations(script, &report.settings, finding.seed);
-    lines.push(format!("\napp.watchFor({});", bug(report, finding)));
-    lines.push(format!("await app.goto({});", script.address(&finding.start_url)));
-    lines.extend(finding.steps.iter().map(|record| steps::statement(script, record)));
-    lines.push(String::new());
-    lines
+    let message = shorten(&one_line(&finding.message), TITLE_LENGTH);
+    let values = json!({
+        "id": id_of(finding),
+        "title": string(&format!("{}: {message}", labels::kind_name(finding.kind))),
+        "status": labels::status(finding),
+        "confirmed": finding.confirmed,
+        "check": is_check(finding),
+        "server": finding.shrinking.server,
+        "variables": script.variables().join(", "),
+        "options": options,
+        "setup": setup,
+        "bug": bug(report, finding),
+        "steps": steps,
+    });
+    render(include_str!("test.spec.js.jinja"), values)
 }
 
 /// A page cannot see what a check sees, in the database or the logs, so its test has domgym replay it.
@@ -162,12 +134,9 @@ fn bug(report: &Report, finding: &Finding) -> String {
             let error = finding.message.split_once(" with the error: ").map(|(_, error)| ("error", error));
             [("request", request)].into_iter().chain(operation).chain(error).collect()
         }
-        SignalKind::Invariant => finding
-            .place
-            .split_once(": ")
-            .filter(|(key, _)| ["holds", "never"].contains(key))
-            .into_iter()
-            .collect(),
+        SignalKind::Invariant => {
+            Vec::from_iter(finding.place.split_once(": ").filter(|(key, _)| ["holds", "never"].contains(key)))
+        }
         _ => Vec::new(),
     };
     object([("kind", finding.kind.name())].into_iter().chain(details).map(|(key, text)| (key, string(text))))

@@ -5,20 +5,22 @@ use domgym_env::{Interaction, PageVerb, Record, Role, Target, Verb, slider_key};
 use super::script::{Script, object, string};
 
 const FRAME: &str = "iframe>";
-/// Further up, a path tells little and breaks with any change of layout.
+/// Further up, a path adds little and breaks with any change of layout.
 const PATH_LENGTH: usize = 3;
 const LINE_LENGTH: usize = 108;
 
 pub fn statement(script: &mut Script, record: &Record) -> String {
     let Some(call) = call(script, &record.interaction) else {
-        return format!(
-            "throw new Error({});",
-            string(&format!("cannot be exported: {}", record.description))
-        );
+        let message = string(&format!("cannot be exported: {}", record.description));
+        return format!("throw new Error({message});");
     };
     let Some(locator) = record.target().map(locator) else { return format!("await app.{call};") };
     let line = format!("await app.{locator}.{call};");
-    if line.chars().count() <= LINE_LENGTH { line } else { format!("await app\n  .{locator}\n  .{call};") }
+    if line.chars().count() <= LINE_LENGTH {
+        line
+    } else {
+        format!("await app\n    .{locator}\n    .{call};")
+    }
 }
 
 /// The method of the control, or of the app, that does `interaction`.
@@ -77,7 +79,7 @@ fn locator(target: &Target) -> String {
     format!("getByRole({}, {})", string(role), object([("name", name)].into_iter().chain(place)))
 }
 
-/// `Place` in `domgym/locate.js`: no more than it takes to tell the control from the others.
+/// `Place` in `domgym/locate.js`: no more than it takes to distinguish the control from the others.
 fn place(target: &Target) -> Vec<(&'static str, String)> {
     let mut place = Vec::new();
     let is_ambiguous = !target.unique || target.name.is_empty();

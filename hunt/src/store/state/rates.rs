@@ -1,8 +1,10 @@
 //! How often each finding showed, of the times that it could have.
 
+use domgym_env::SignalKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::store::rate::Rate;
+use crate::store::event::Verdict;
+use crate::store::format::Rate;
 
 /// Steps that have shown a bug this often in a row are taken to show it always.
 const STEADY_TRIES: u32 = 4;
@@ -46,13 +48,18 @@ impl Rates {
     /// The rate to report.
     pub fn overall(&self, id: &str) -> Rate {
         let (explored, replayed) = (self.explored(id), self.replayed(id));
-        // Exploring also took the last step without the steps that it needs.
+        // The bug always shows after its steps. Exploring missed it when it took only the last of them.
         let needs_its_steps = explored.is_intermittent() && is_steady(replayed);
         if needs_its_steps { replayed } else { explored + replayed }
     }
 
+    /// Whether to replay a confirmed finding just for its rate. A hang or a crash costs too much time for that.
+    pub fn needs_measuring(&self, verdict: &Verdict) -> bool {
+        !matches!(verdict.signal.kind, SignalKind::Hang | SignalKind::Crash) && !self.is_measured(&verdict.id)
+    }
+
     /// Whether more replays would say little about the rate.
-    pub fn is_measured(&self, id: &str) -> bool {
+    fn is_measured(&self, id: &str) -> bool {
         let rate = self.overall(id);
         is_steady(rate) || (self.replayed(id).is_intermittent() && rate.tries >= MEASURED_TRIES)
     }

@@ -1,6 +1,6 @@
 //! The file of known findings, by which CI fails on new ones only.
 
-mod document;
+mod edit;
 #[cfg(test)]
 mod tests;
 
@@ -12,38 +12,38 @@ use domgym_env::text::printable;
 use domgym_env::{Identity, Match, Signal, SignalKind};
 use serde::Deserialize;
 
-use self::document::Edit;
-use crate::store::format::{FORMAT, Finding, Presence, Report};
+use self::edit::Edit;
+use crate::store::format::{FORMAT, Finding, Report};
 
 #[derive(Debug, Default)]
 pub struct Baseline {
     path: PathBuf,
     /// Those of `findings` come first.
-    entries: Vec<Known>,
+    entries: Vec<Entry>,
     findings: usize,
 }
 
 /// How many entries an update added and removed.
 #[derive(Debug, Default, PartialEq)]
-pub struct Updated {
+pub(crate) struct Updated {
     pub added: usize,
     pub removed: usize,
 }
 
-/// Other keys are let be, so that a `report.json` reads as a baseline.
+/// Other keys are ignored, so that a `report.json` reads as a baseline.
 #[derive(Debug, Default, Deserialize)]
 struct BaselineFile {
     format: Option<u32>,
     /// Only a report has it.
     diversity: Option<serde::de::IgnoredAny>,
     #[serde(deserialize_with = "Option::deserialize")]
-    findings: Option<Vec<Known>>,
+    findings: Option<Vec<Entry>>,
     #[serde(default)]
-    suspicions: Vec<Known>,
+    suspicions: Vec<Entry>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Known {
+struct Entry {
     id: String,
     kind: Option<SignalKind>,
     message: Option<String>,
@@ -52,7 +52,7 @@ struct Known {
     stack: Vec<String>,
     #[serde(default)]
     identity: Vec<Identity>,
-    /// What the other keys tell, if there is no `identity`.
+    /// The identity that follows from the other keys, for when there is no `identity`.
     #[serde(skip)]
     described: Option<Identity>,
 }
@@ -63,7 +63,7 @@ enum Fit {
     None,
     /// It has the message, but may be about other code.
     Unsure,
-    /// It says too little to tell this bug from one like it, so it counts unless more bugs fit than entries.
+    /// It would also fit a similar bug, so it counts only if no more bugs fit than there are such entries.
     Likely,
     /// As `Likely`, and the id is one that the bug has had.
     Named,
@@ -87,34 +87,36 @@ impl Baseline {
             return Err(wrong("it is a run's report, which --update-baseline does not overwrite"));
         }
         if will_update {
-            document::check_writable(path).map_err(|error| wrong(&format!("cannot be written: {error}")))?;
+            edit::check_writable(path).map_err(|error| wrong(&format!("cannot be written: {error}")))?;
         }
         let mut entries = file.findings.unwrap_or_default();
         let findings = entries.len();
         entries.extend(file.suspicions);
-        entries.iter_mut().for_each(Known::describe);
+        entries.iter_mut().for_each(Entry::describe);
         Ok(Self { path: path.to_owned(), entries, findings })
     }
 
     /// Whether an entry fits the bug. Only [`mark`](Self::mark) can tell whether it fits others too.
-    pub fn knows(&self, identity: &Identity) -> bool {
+    pub(crate) fn knows(&self, identity: &Identity) -> bool {
         self.entries.iter().any(|known| known.fit(identity) >= Fit::Likely)
     }
 
-    /// Marks what the file lists, and puts new findings first. A warning names what it only may list.
+    /// Marks what the file lists, and puts new findings first. An uncertain match gets a warning.
     pub fn mark(&self, report: &mut Report) {
-        let all: Vec<_> = report.findings.iter().chain(&report.suspicions).collect();
-        let (bugs, claims) = self.claims(&all);
+        let all: Vec<_> = report.all_findings().collect();
+        let (bugs, covered) = self.match_up(&all);
         let is_known = |finding: usize| {
             let own = || bugs.iter().enumerate().filter(|(_, (owner, _))| *owner == finding);
-            let claimed: Vec<_> = own().filter(|(bug, _)| claims.iter().any(|it| it.contains(bug))).collect();
-            own().all(|(_, (_, bug))| claimed.iter().any(|(_, (_, known))| known.compare(bug) == Match::Same))
+            let own_bugs: Vec<_> =
+                own().filter(|(bug, _)| covered.iter().any(|it| it.contains(bug))).collect();
+            own()
+                .all(|(_, (_, bug))| own_bugs.iter().any(|(_, (_, known))| known.compare(bug) == Match::Same))
         };
         let known: Vec<_> = (0..all.len()).map(is_known).collect();
-        let doubt = |(owner, bug): &(usize, Identity)| {
+        let warning = |(owner, bug): &(usize, Identity)| {
             let is_like =
-                |(known, claimed): &(&Known, &Vec<usize>)| claimed.is_empty() && known.fit(bug) > Fit::None;
-            let (like, _) = self.entries.iter().zip(&claims).find(is_like).filter(|_| !known[*owner])?;
+                |(known, own_bugs): &(&Entry, &Vec<usize>)| own_bugs.is_empty() && known.fit(bug) > Fit::None;
+            let (like, _) = self.entries.iter().zip(&covered).find(is_like).filter(|_| !known[*owner])?;
             Some(format!(
                 "finding {} may be the baseline's {}, but its code or caller may differ, so it counts as new; \
                  --update-baseline accepts it",
@@ -122,11 +124,11 @@ impl Baseline {
                 printable(&like.id)
             ))
         };
-        let mut doubts: Vec<_> =
-            bugs.iter().filter(|(owner, _)| all[*owner].confirmed).filter_map(doubt).collect();
-        doubts.dedup();
+        let mut warnings: Vec<_> =
+            bugs.iter().filter(|(owner, _)| all[*owner].confirmed).filter_map(warning).collect();
+        warnings.dedup();
         report.warnings.retain(|warning| !warning.contains(" may be the baseline's "));
-        report.warnings.extend(doubts);
+        report.warnings.extend(warnings);
         for (finding, known) in report.findings.iter_mut().chain(&mut report.suspicions).zip(known) {
             finding.known = known;
         }
@@ -134,31 +136,29 @@ impl Baseline {
     }
 
     /// Adds what fails the marked `report` to the file, and removes what its replays have shown to be fixed.
-    pub fn update(&mut self, report: &Report) -> Result<Updated> {
+    pub(crate) fn update(&mut self, report: &Report) -> Result<Updated> {
         // It may have been edited during the run.
         *self = Self::load(Some(&self.path), true)?;
-        let (bugs, claims) =
-            self.claims(&report.findings.iter().chain(&report.suspicions).collect::<Vec<_>>());
-        let fixed = || report.rechecked.iter().filter(|earlier| earlier.result == Presence::Fixed);
-        let edit = |(known, claimed): (&Known, &Vec<usize>)| {
-            let is_fixed = fixed().any(|earlier| {
+        let (bugs, covered) = self.match_up(&report.all_findings().collect::<Vec<_>>());
+        let edit_of = |(known, own_bugs): (&Entry, &Vec<usize>)| {
+            let is_fixed = report.fixed().any(|earlier| {
                 let has_id = known.identity.is_empty() && known.id == earlier.id;
                 has_id || earlier.identity.iter().any(|bug| known.fit(bug) >= Fit::Likely)
             });
-            let identities: Vec<_> = claimed.iter().map(|bug| bugs[*bug].1.clone()).collect();
+            let identities: Vec<_> = own_bugs.iter().map(|bug| bugs[*bug].1.clone()).collect();
             // An invariant's entry with no page is for every page, which one run need not visit.
             let is_one_bug =
                 identities.iter().all(|it| it.is_grouped_with(&identities[0]) && !it.is_of_invariant());
             match () {
-                () if claimed.is_empty() && is_fixed => Edit::Remove,
-                () if !claimed.is_empty() && known.identity.is_empty() && is_one_bug => {
+                () if own_bugs.is_empty() && is_fixed => Edit::Remove,
+                () if !own_bugs.is_empty() && known.identity.is_empty() && is_one_bug => {
                     Edit::Identify(identities)
                 }
                 () => Edit::Keep,
             }
         };
         let entries = &self.entries[..self.findings];
-        let edits: Vec<_> = entries.iter().zip(&claims).map(edit).collect();
+        let edits: Vec<_> = entries.iter().zip(&covered).map(edit_of).collect();
         let added: Vec<_> = report.failures().collect();
         if self.path.exists() && added.is_empty() && edits.iter().all(|edit| *edit == Edit::Keep) {
             return Ok(Updated::default());
@@ -166,22 +166,20 @@ impl Baseline {
         let text = if self.path.exists() { read_text(&self.path)? } else { String::new() };
         let failed =
             |cause: String| Error::could_not_run(format!("cannot update {}: {cause}", self.path.display()));
-        let text = document::edited(&text, entries, &edits, &added).map_err(failed)?;
-        document::write(&self.path, &text).map_err(|error| failed(error.to_string()))?;
+        let text = edit::edited(&text, entries, &edits, &added).map_err(failed)?;
+        edit::write(&self.path, &text).map_err(|error| failed(error.to_string()))?;
         *self = Self::load(Some(&self.path), false)?;
-        Ok(Updated {
-            added: added.len(),
-            removed: edits.iter().filter(|edit| **edit == Edit::Remove).count(),
-        })
+        let removed = edits.iter().filter(|edit| **edit == Edit::Remove).count();
+        Ok(Updated { added: added.len(), removed })
     }
 
-    /// Each identity with the position of its finding, and for each entry those that it excuses.
-    fn claims(&self, findings: &[&Finding]) -> (Vec<(usize, Identity)>, Vec<Vec<usize>>) {
+    /// Each identity with the position of its finding, and for each entry the identities that it covers.
+    fn match_up(&self, findings: &[&Finding]) -> (Vec<(usize, Identity)>, Vec<Vec<usize>>) {
         let owned = |(owner, finding): (usize, &&Finding)| {
             finding.identities().into_iter().map(move |it| (owner, it))
         };
         let bugs: Vec<_> = findings.iter().enumerate().flat_map(owned).collect();
-        let fit = |known: &Known, (owner, bug): &(usize, Identity)| match known.identity.is_empty() {
+        let fit = |known: &Entry, (owner, bug): &(usize, Identity)| match known.identity.is_empty() {
             // The id that a report shows is sure to be that finding's, unless the entry says otherwise.
             true if known.id == findings[*owner].id && known.described.is_none() => Fit::Sure,
             _ => known.fit(bug),
@@ -205,12 +203,12 @@ impl Baseline {
             let rivals = || wanted.iter().filter(|other| other.iter().any(|bug| own.contains(bug))).count();
             if is_sure || owners.len() <= rivals() { own.clone() } else { Vec::new() }
         };
-        let claims = fits.iter().zip(&wanted).map(granted).collect();
-        (bugs, claims)
+        let covered = fits.iter().zip(&wanted).map(granted).collect();
+        (bugs, covered)
     }
 }
 
-impl Known {
+impl Entry {
     fn describe(&mut self) {
         self.id = self.id.trim().to_owned();
         if let (Some(kind), Some(message), Some(place)) = (self.kind, &self.message, &self.place) {
@@ -245,19 +243,5 @@ impl Known {
             Match::Different => Fit::None,
             _ => Fit::Unsure,
         }
-    }
-}
-
-impl Finding {
-    /// Whether `bug` is this one, perhaps in another build of the app.
-    pub(crate) fn is(&self, bug: &Identity) -> bool {
-        bug.is_among(&self.identities()) || (self.identity.is_empty() && bug.has_id(&self.id))
-    }
-
-    /// A report of domgym 0.1 stores none, so there the finding's other keys stand in.
-    pub(crate) fn identities(&self) -> Vec<Identity> {
-        let signal =
-            || Signal { stack: self.stack.clone(), ..Signal::new(self.kind, &self.message, "", &self.place) };
-        if self.identity.is_empty() { vec![signal().identity()] } else { self.identity.clone() }
     }
 }

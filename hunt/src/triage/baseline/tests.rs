@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use tempfile::NamedTempFile;
 
 use super::*;
-use crate::store::format::{Recheck, Replay};
+use crate::store::format::{FixStatus, ReplayStatus, Retested};
 use crate::testing::finding;
 
 /// A report of confirmed findings, each as `kind|message|place`, and perhaps `|page`.
@@ -12,7 +12,7 @@ fn confirmed(findings: &[&str]) -> Report {
         let kind = serde_json::from_value(parts[0].into()).unwrap();
         let signal = Signal::new(kind, parts[1], *parts.get(3).unwrap_or(&""), parts[2]);
         let (id, identity, place) = (signal.fingerprint(), vec![signal.identity()], signal.place);
-        Finding { id, identity, kind, place, url: signal.url, ..finding(parts[1], Replay::Reproduced) }
+        Finding { id, identity, kind, place, url: signal.url, ..finding(parts[1], ReplayStatus::Reproduced) }
     };
     Report { format: FORMAT, findings: findings.iter().map(read).collect(), ..Report::default() }
 }
@@ -100,10 +100,15 @@ fn an_update_keeps_the_users_text_and_drops_what_is_fixed() {
     let file =
         saved(&format!("{head}- id: gone\r\n  note: |\r\n    two\r\n    lines\r\n\r\nreviewed: yes\r\n"));
     let (id, kind, message) = ("gone".into(), SignalKind::Hang, String::new());
-    let fixed = Recheck { id, kind, message, identity: Vec::new(), result: Presence::Fixed };
-    let text = update(file.path(), Report { rechecked: vec![fixed], ..confirmed(&[NEW]) });
+    let fixed = Retested { id, kind, message, identity: Vec::new(), result: FixStatus::Fixed };
+    let text = update(file.path(), Report { retested: vec![fixed], ..confirmed(&[NEW]) });
     assert!(text.starts_with(head) && text.ends_with("}\r\n\r\nreviewed: yes\r\n"), "{text}");
     assert!(!text.contains("gone") && failures(&text, &[NEW]).unwrap().is_empty(), "{text}");
+}
+
+#[test]
+fn a_new_baseline_reads_like_this() {
+    insta::assert_snapshot!(update(saved("").path(), confirmed(&[OLD, ISSUE])));
 }
 
 #[test]

@@ -84,7 +84,7 @@ export class App {
     await this.context.addInitScript(seedRandom, seed);
   }
 
-  /** Has `confirm()` and `prompt()` answered with Cancel. */
+  /** Answers `confirm()` and `prompt()` with Cancel. */
   dismissDialogs() {
     this.#acceptsDialogs = false;
   }
@@ -128,7 +128,7 @@ export class App {
   }
 
   /**
-   * Looks out for a bug from now on. Once it has shown, the remaining steps are skipped.
+   * Watches for a bug from now on. Once it has shown, the remaining steps are skipped.
    * @param {import("./watch.js").Bug} bug
    */
   watchFor(bug) {
@@ -246,7 +246,7 @@ export class App {
     const take = async () => {
       await watch?.beginStep();
       await act();
-      await this.#stirRandom();
+      await this.#advanceRandom();
       await this.#settle();
       await watch?.lookAtPage();
     };
@@ -276,7 +276,7 @@ export class App {
     await tab.detach();
   }
 
-  async #stirRandom() {
+  async #advanceRandom() {
     const step = ++this.#steps;
     await this.#settle(REQUEST_LIMIT_MS, 0);
     /** @param {number} step */
@@ -300,7 +300,7 @@ export class App {
 
   /** @param {import("@playwright/test").Dialog} dialog */
   async #answer(dialog) {
-    // An answer would only bring the next one of an endless row.
+    // An answer would only bring the next one of an endless series.
     if (this.#watch?.sightings.length) return;
     const accepts = this.#acceptsDialogs || dialog.type() === "beforeunload";
     await (accepts ? dialog.accept(dialog.defaultValue() || "test") : dialog.dismiss());

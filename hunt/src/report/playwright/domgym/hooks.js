@@ -22,7 +22,7 @@ export function seedRandom(seed) {
   Reflect.set(window, Symbol.for("domgym.stir"), stir);
 }
 
-/** Logs the errors that the page's own handler has claimed, of which the browser then tells nobody. */
+/** Logs the errors that the page handled with `preventDefault`, which the browser does not report. */
 export function logClaimedErrors() {
   const log = console.debug;
   for (const type of ["error", "unhandledrejection"]) {

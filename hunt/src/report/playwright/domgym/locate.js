@@ -1,17 +1,17 @@
-// Finds a recorded control: by role or label, and among namesakes by what was around it.
+// Finds a recorded control: by role or label, and among those of one name by what was around it.
 
 import { setTimeout as sleep } from "node:timers/promises";
 
-const PATIENCE_MS = 10_000;
-/** A doubtful match is taken only after this long, since the right control may be on its way. */
-const DOUBT_MS = 1500;
-const SURE = 0.8;
+const TIMEOUT_MS = 10_000;
+/** A weak match is taken only after this long, since the right control may be on its way. */
+const WEAK_MATCH_MS = 1500;
+const GOOD_SCORE = 0.8;
 const FIELDS = "input, textarea, select, [contenteditable]";
 const PRESSABLE = "a, button, input, label, summary, [role]";
 
 /** @typedef {Parameters<import("@playwright/test").Page["getByRole"]>[0]} Role */
 /**
- * What tells a control from others of its name.
+ * What distinguishes a control from others of its name.
  * @typedef {object} Place
  * @property {string} [near] The text of its row or group.
  * @property {string} [path] Its tag, after those of its nearest ancestors.
@@ -25,12 +25,12 @@ const PRESSABLE = "a, button, input, label, summary, [role]";
  * @param {Wanted} wanted
  */
 export async function locate(app, wanted) {
-  for (const began = Date.now(); Date.now() - began < PATIENCE_MS; await sleep(100)) {
+  for (const began = Date.now(); Date.now() - began < TIMEOUT_MS; await sleep(100)) {
     const frames = app.page.frames();
     // A frame may go, or load another document, while it is read.
     const found = await Promise.all(frames.map((frame) => candidates(frame, wanted).catch(() => [])));
     const [best] = found.flat().sort((a, b) => b.score - a.score);
-    if (best && (best.score >= SURE || Date.now() - began > DOUBT_MS)) return best.locator;
+    if (best && (best.score >= GOOD_SCORE || Date.now() - began > WEAK_MATCH_MS)) return best.locator;
   }
   const name = JSON.stringify(wanted.name);
   throw new Error(`the steps cannot be followed: ${app.page.url()} shows no ${wanted.by} ${name}`);
@@ -61,7 +61,7 @@ async function candidates(frame, wanted) {
   const found = [];
   for (const group of name ? [named, alike] : [alike]) {
     const visible = group.filter({ visible: true });
-    const scores = await visible.evaluateAll(rate, { ...wanted, origin, isNamed: group === named });
+    const scores = await visible.evaluateAll(scoreAll, { ...wanted, origin, isNamed: group === named });
     found.push(...scores.flatMap((score, index) => (score ? [{ score, locator: visible.nth(index) }] : [])));
   }
   return found;
@@ -72,7 +72,7 @@ async function candidates(frame, wanted) {
  * @param {Element[]} elements
  * @param {Wanted & {origin: {x: number, y: number}, isNamed: boolean}} wanted
  */
-function rate(elements, { name, near, path, at, exact = true, origin, isNamed }) {
+function scoreAll(elements, { name, near, path, at, exact = true, origin, isNamed }) {
   /** @param {string | null | undefined} text */
   const squeezed = (text) => (text ?? "").replace(/[\s\u200b\ue000-\uf8ff]/g, "").toLowerCase();
   /** @param {string} text */
@@ -82,10 +82,10 @@ function rate(elements, { name, near, path, at, exact = true, origin, isNamed })
   /** @param {Element} element */
   const shown = (element) => (element instanceof HTMLElement ? element.innerText : element.textContent) ?? "";
   /** @param {Element} element @returns {Element[]} The element and its ancestors, as they are drawn. */
-  const lineage = (element) => {
+  const withAncestors = (element) => {
     const parent = element.assignedSlot ?? element.parentNode;
     const above = parent instanceof ShadowRoot ? parent.host : parent;
-    return above instanceof Element ? [element, ...lineage(above)] : [element];
+    return above instanceof Element ? [element, ...withAncestors(above)] : [element];
   };
   /** @param {Element} element */
   const textBeside = (element) => {
@@ -150,7 +150,7 @@ function rate(elements, { name, near, path, at, exact = true, origin, isNamed })
   return elements.map((element) => {
     const named = nameFit(element);
     if (!named) return 0;
-    const line = lineage(element);
+    const line = withAncestors(element);
     const { x, y } = element.getBoundingClientRect();
     const distance = at ? Math.hypot(origin.x + x - at[0], origin.y + y - at[1]) : 0;
     return 0.5 * named + 0.22 * (near ? nearFit(line) : 1) + 0.18 * pathFit(line) + 4 / (40 + distance);

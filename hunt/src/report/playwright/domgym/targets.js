@@ -1,14 +1,14 @@
-// Hears what Playwright does not pass on: the errors of shared and service workers, and the status of an
+// Listens for what Playwright does not pass on: the errors of shared and service workers, and the status of an
 // answer that the browser keeps from the page.
 
 const WATCHED = ["page", "iframe", "worker", "shared_worker", "service_worker"];
 
 /**
- * Calls `hear` with each event of the protocol's Runtime and Network domains, from every tab and worker.
+ * Calls `listener` with each event of the protocol's Runtime and Network domains, from every tab and worker.
  * @param {import("@playwright/test").CDPSession} browser
- * @param {(method: string, params: any) => void} hear
+ * @param {(method: string, params: any) => void} listener
  */
-export async function listenToTargets(browser, hear) {
+export async function listenToTargets(browser, listener) {
   /** @type {Promise<unknown>[]} */
   const attaching = [];
   /** @param {string} targetId */
@@ -26,7 +26,7 @@ export async function listenToTargets(browser, hear) {
   });
   browser.on("Target.receivedMessageFromTarget", ({ message }) => {
     const { method, params } = JSON.parse(message);
-    if (method) hear(method, params);
+    if (method) listener(method, params);
   });
   await browser.send("Target.setDiscoverTargets", { discover: true });
   await Promise.all(attaching);

@@ -1,11 +1,11 @@
-// Looks out for one bug. Others are let pass, so that a test turns green when its own bug is fixed.
+// Watches for one bug. Others are ignored, so that a test turns green when its own bug is fixed.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { isBlank, logClaimedErrors, logFailedSockets, visibleText } from "./hooks.js";
 import { listenToTargets } from "./targets.js";
 
 const FROZEN_MS = 5000;
-const BEAT_MS = 100;
+const POLL_MS = 100;
 const MOST_DIALOGS = 20;
 /** How long an empty page has to draw something. */
 const DRAWING_MS = 2000;
@@ -33,7 +33,7 @@ export class Watch {
   sightings = [];
   #app;
   #bug;
-  #announce = () => {};
+  #resolveShown = () => {};
   #dialogs = 0;
   #hasEnded = false;
   /** @type {Promise<unknown> | undefined} */
@@ -50,7 +50,7 @@ export class Watch {
     this.#bug = bug;
     /** @type {Promise<void>} */
     this.shown = new Promise((resolve) => {
-      this.#announce = resolve;
+      this.#resolveShown = resolve;
     });
     const { context } = app;
     if ("message" in bug) {
@@ -74,7 +74,7 @@ export class Watch {
       context.on("dialog", () => {
         if (++this.#dialogs === MOST_DIALOGS) this.#report(`one action opened ${MOST_DIALOGS} dialogs`);
       });
-      this.#feelPulse();
+      this.#watchForFreeze();
     }
   }
 
@@ -113,7 +113,7 @@ export class Watch {
     }
   }
 
-  /** Stops watching, and tells whether the page is stuck. */
+  /** Stops watching, and returns whether the page is stuck. */
   end() {
     this.#hasEnded = true;
     return this.#bug.kind === "hang" && this.sightings.length > 0;
@@ -122,7 +122,7 @@ export class Watch {
   /** @param {string} sighting */
   #report(sighting) {
     if (!this.sightings.includes(sighting)) this.sightings.push(sighting);
-    this.#announce();
+    this.#resolveShown();
   }
 
   /**
@@ -139,15 +139,15 @@ export class Watch {
 
   /**
    * @param {() => void} hook
-   * @param {(method: string, params: any) => void} hear
+   * @param {(method: string, params: any) => void} listener
    */
-  #listen(hook, hear) {
+  #listen(hook, listener) {
     const { context, session } = this.#app;
     this.#listening = Promise.all([
       context.addInitScript(hook),
-      session.then((it) => listenToTargets(it, hear)),
+      session.then((it) => listenToTargets(it, listener)),
     ]);
-    // The first step tells of a failure.
+    // The first step reports a failure.
     this.#listening.catch(() => {});
   }
 
@@ -181,7 +181,7 @@ export class Watch {
       const [, url, code] = params.args.map((/** @type {any} */ it) => it.value);
       return this.#reportSent(bug, { method: "GET", url }, `was closed with code ${code}`);
     }
-    const news = {
+    const update = {
       "Network.requestWillBeSent": { sent: params.request },
       "Network.webSocketCreated": { sent: { method: "GET", url: params.url } },
       "Network.responseReceivedExtraInfo": { status: params.statusCode },
@@ -189,8 +189,8 @@ export class Watch {
         status: Number(/response code: (\d+)/.exec(params.errorMessage)?.[1]),
       },
     }[method];
-    if (!news) return;
-    const exchange = { ...this.#exchanges.get(params.requestId), ...news };
+    if (!update) return;
+    const exchange = { ...this.#exchanges.get(params.requestId), ...update };
     this.#exchanges.set(params.requestId, exchange);
     const { sent, status = 0 } = exchange;
     if (sent && status >= 500) this.#reportSent(bug, sent, `answered ${status}`);
@@ -260,7 +260,7 @@ export class Watch {
     return new RegExp(`^${parts.map(fold).join(".*")}$`).test(fold(text));
   }
 
-  async #feelPulse() {
+  async #watchForFreeze() {
     const app = this.#app;
     while (!this.#hasEnded && app.context.pages().length) {
       let answered = false;
@@ -268,10 +268,10 @@ export class Watch {
         answered = true;
       };
       app.page.evaluate(() => true).then(answer, answer);
-      // Each beat waits for the browser too, so a busy machine gives the page longer.
-      for (let beat = 0; !answered && !this.#hasEnded; beat = app.isLoading ? 0 : beat + 1) {
-        if (beat * BEAT_MS >= FROZEN_MS) return this.#report(`the page froze for ${FROZEN_MS / 1000} s`);
-        await Promise.all([sleep(BEAT_MS), app.context.cookies().catch(() => {})]);
+      // Each poll waits for the browser too, so a busy machine gives the page longer.
+      for (let poll = 0; !answered && !this.#hasEnded; poll = app.isLoading ? 0 : poll + 1) {
+        if (poll * POLL_MS >= FROZEN_MS) return this.#report(`the page froze for ${FROZEN_MS / 1000} s`);
+        await Promise.all([sleep(POLL_MS), app.context.cookies().catch(() => {})]);
       }
     }
   }

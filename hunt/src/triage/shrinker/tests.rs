@@ -7,12 +7,8 @@ use crate::testing::{letters, trail};
 /// `W` and `V` write. `D` wrote, but cannot be taken again. `w` must come before `W`.
 struct App<F>(F);
 
-impl<F: Fn(&str) -> bool> Rehearsal for App<F> {
-    async fn perform(
-        &mut self,
-        steps: &[Arc<Record>],
-        not_before: Option<usize>,
-    ) -> Result<Option<Vec<Option<Footstep>>>> {
+impl<F: Fn(&str) -> bool> Reproducer for App<F> {
+    async fn run(&mut self, steps: &[Arc<Record>], not_before: Option<usize>) -> Result<Option<Taken>> {
         let (mut done, mut taken) = (String::new(), Vec::new());
         for letter in letters(steps).chars() {
             if self.0(&done) && not_before.is_none_or(|first| taken.len() > first) {
@@ -75,13 +71,13 @@ fn the_way_to_a_write_that_cannot_be_made_again_stays_whole() {
 }
 
 #[test]
-fn an_outline_opens_the_page_of_each_write_by_its_address() {
+fn a_skeleton_opens_the_page_of_each_write_by_its_address() {
     let mut steps = trail("abcWdefZ");
     for (at, url) in [(0, "/first"), (1, "/form"), (5, "/list")] {
         Arc::make_mut(&mut steps[at].record).outcome = Outcome::Navigated;
         steps[at].to = Spot { state: 0, url: url.into(), can_be_visited: true };
     }
-    assert_eq!(letters(&records(&outline(&steps))), "open /formcWopen /listfZ");
+    assert_eq!(letters(&records(&skeleton(&steps))), "open /formcWopen /listfZ");
 }
 
 proptest! {

@@ -3,8 +3,7 @@
 use domgym_check::text::counted;
 use domgym_env::SignalKind;
 
-use crate::store::caveat::Quote;
-use crate::store::format::{Controls, Finding, Replay, Report};
+use crate::store::format::{Controls, Finding, Quote, ReplayStatus, Report};
 
 /// What a kind of finding or suspicion is called.
 pub fn kind_name(kind: SignalKind) -> &'static str {
@@ -25,14 +24,14 @@ pub fn kind_name(kind: SignalKind) -> &'static str {
     }
 }
 
-/// How far a finding can be trusted.
-pub fn standing(finding: &Finding) -> &'static str {
+/// Whether a finding is known, confirmed or neither.
+pub fn status(finding: &Finding) -> &'static str {
     match finding.replay {
         _ if finding.known => "known to the baseline",
-        Replay::Reproduced => "confirmed by replay",
-        Replay::NotReproduced => "did not show again on replay",
-        Replay::Unfinished => "not replayed before the run ended",
-        Replay::NotTried => "only suspicious, and not replayed",
+        ReplayStatus::Reproduced => "confirmed by replay",
+        ReplayStatus::NotReproduced => "did not show again on replay",
+        ReplayStatus::Unfinished => "not replayed before the run ended",
+        ReplayStatus::NotTried => "only suspicious, and not replayed",
     }
 }
 
@@ -53,15 +52,20 @@ pub fn verdict(report: &Report) -> String {
     if is_open { format!("{verdict} (no verdict)") } else { verdict }
 }
 
-/// [`Report::caveat`] as sentences: the reason, and the next step if there is one.
-pub fn caveat(report: &Report, quote: Quote) -> Option<(String, Option<String>)> {
-    report.caveat(quote).map(|caveat| (sentence(&caveat.reason), caveat.hint.as_deref().map(sentence)))
+/// [`Report::inconclusive`] as sentences: the reason, and the next step if there is one.
+pub fn inconclusive(report: &Report, quote: Quote) -> Option<(String, Option<String>)> {
+    report.inconclusive(quote).map(|why| (sentence(&why.reason), why.hint.as_deref().map(sentence)))
 }
 
 /// `text` with a capital and a full stop.
 pub fn sentence(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+/// The [`status`], and the [`rate`] if there is one.
+pub fn status_and_rate(finding: &Finding) -> String {
+    rate(finding).map_or(status(finding).into(), |rate| format!("{}, {rate}", status(finding)))
 }
 
 /// How often a finding shows, if that is not always.

@@ -1,4 +1,4 @@
-//! How often a bug shows, and so how many replays it takes to tell that it is gone.
+//! How often a bug shows, and so how many replays it takes to conclude that it is gone.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ const RISK: f64 = 0.01;
 const MOST_TRIES: u32 = 60;
 
 /// In how many tries a bug showed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Rate {
     /// The tries that showed it.
     pub shown: u32,

@@ -7,7 +7,7 @@ use domgym_env::{Fault, Start};
 use tokio::time::{Instant, sleep};
 
 /// Long enough for a development server that is restarting.
-const START_PATIENCE: Duration = Duration::from_secs(15);
+const RESET_TIME_LIMIT: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -37,11 +37,11 @@ impl Backoff {
 }
 
 /// Begins another episode, and tries again for a while if that fails. If it then works, `warnings` says so.
-pub async fn restart(
+pub async fn reset_with_retries(
     mut reset: impl AsyncFnMut() -> domgym_env::Result<Start>,
     warnings: &mut Vec<String>,
 ) -> domgym_env::Result<Start> {
-    let (mut backoff, mut failure) = (Backoff::new(START_PATIENCE), None);
+    let (mut backoff, mut failure) = (Backoff::new(RESET_TIME_LIMIT), None);
     loop {
         let error = match reset().await {
             Ok(start) => {
@@ -60,15 +60,19 @@ pub async fn restart(
     }
 }
 
-/// The error of a [`restart`], as the user meets it.
-pub fn explain(error: domgym_env::Error) -> Error {
+/// The error of a [`reset_with_retries`], in the words that the user sees.
+pub fn explain_failure(error: domgym_env::Error) -> Error {
     match error {
-        domgym_env::Error::Unreachable { .. } => went_down(&error.to_string()),
+        domgym_env::Error::Unreachable { .. } => app_down(&error.to_string()),
         _ => error.into(),
     }
 }
 
-pub fn went_down(cause: &str) -> Error {
-    Error { fault: Some(Fault::App), ..Error::could_not_run(format!("the app went down: {cause}")) }
+pub fn app_failure(message: String) -> Error {
+    Error { fault: Some(Fault::App), ..Error::could_not_run(message) }
+}
+
+pub fn app_down(cause: &str) -> Error {
+    app_failure(format!("the app went down: {cause}"))
         .with_hint("see the app's log and the last lines of steps.jsonl; once it is up, --resume goes on")
 }

@@ -1,11 +1,11 @@
-//! Tells whether a run saw and used the app, and counts what was in the way.
+//! Decides whether a run saw and used the app, and counts what was in the way.
 
 use std::collections::BTreeMap;
 
 use domgym_env::{Hindrance, Label, Outcome, Step, Verb, View};
-use serde::{Deserialize, Serialize};
 
-use crate::store::format::{Cause, Hindered};
+use crate::store::event::{Obstacle, PageHealth};
+use crate::store::format::{Cause, Limitation};
 use crate::store::trajectory::{accepted_writes, is_filling};
 
 /// A run in which fewer than one page in so many showed the app has not explored it.
@@ -27,24 +27,8 @@ const FAILURE_WORDS: [&str; 11] = [
     "加载失败",
 ];
 
-/// A cause, with the origin of a blocked write.
-pub type Obstacle = (Cause, Option<String>);
-
-/// What one page says about whether the app can be used.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Usability {
-    /// A control did what it is there for.
-    Worked,
-    #[default]
-    Shown,
-    /// A request did not go through, and the page has little to show or says that it failed.
-    Impaired(Cause),
-    Absent(Cause),
-}
-
 #[derive(Debug, Default)]
-pub struct Usage {
+pub struct AppHealth {
     pages: u64,
     absent: BTreeMap<Cause, u64>,
     impaired_by: Option<Cause>,
@@ -52,7 +36,7 @@ pub struct Usage {
     obstacles: BTreeMap<Obstacle, u64>,
 }
 
-impl Usability {
+impl PageHealth {
     pub fn of_start(view: &View) -> Self {
         let is_bare = view.page.text.chars().count() < CONTENT_LENGTH && view.page.surfaces.is_empty();
         match refusal(view) {
@@ -61,12 +45,12 @@ impl Usability {
         }
     }
 
-    /// What `step` has led to, from the page `before` that was like this.
+    /// The health of the page that `step` led to, given that of the page `before` it.
     pub fn after(self, before: &View, step: &Step) -> Self {
         let (view, record) = (&step.observation.view, &step.record);
         let refusal = refusal(view);
         let is_new_text = view.page.text != before.page.text;
-        // Only a start page is waited for, so only there is an empty page said to be one.
+        // Only a start page is reported as not shown, so that lasts for as long as the page stays empty.
         let is_as_empty = view.has(Label::DeadEnd) && (!is_new_text || view.has(Label::Loading));
         if self == Self::Absent(Cause::NotShown) && is_as_empty {
             return self;
@@ -75,21 +59,23 @@ impl Usability {
         let is_use = record.target().is_some()
             && record.interaction.verb() != Some(Verb::Hover)
             && (is_new_text || !is_filling(record));
-        // With a blocked beacon at each click, only the page tells whether the click did more than send it.
+        // With a blocked beacon at each click, only the page shows whether the click did anything else.
         let has_effect = match refusal {
             Some(_) => is_new_text || !accepted_writes(step).is_empty(),
             None => matches!(record.outcome, Outcome::Changed | Outcome::Navigated),
         };
+        // A menu that opens above the message that nothing could be loaded does not count as working.
+        let still_fails = || says_it_failed(before) && says_it_failed(view);
         match (Self::of_page(view), refusal) {
             (absent @ Self::Absent(Cause::RateLimit), _) => absent,
             // That a form fails is what the user of `read_only` asked for.
             (_, Some(cause)) if cause != Cause::ReadOnly && says_it_failed(view) => Self::Impaired(cause),
-            (Self::Shown, _) if is_use && has_effect && !says_it_failed_again(before, view) => Self::Worked,
+            (Self::Shown, _) if is_use && has_effect && !still_fails() => Self::Worked,
             // Some hosts serve a whole single-page app as their error page.
             (Self::Absent(Cause::ErrorPage), _) if is_use && record.outcome == Outcome::Changed => {
                 Self::Worked
             }
-            (usability, _) => usability,
+            (health, _) => health,
         }
     }
 
@@ -104,36 +90,36 @@ impl Usability {
             false => Self::Shown,
         }
     }
-
-    pub fn is_shown(&self) -> bool {
-        *self == Self::Shown
-    }
 }
 
-impl Usage {
-    pub(super) fn note(&mut self, usability: Usability, obstacles: Vec<Obstacle>) {
+impl AppHealth {
+    pub(super) fn note(&mut self, health: PageHealth, obstacles: Vec<Obstacle>) {
         self.pages += 1;
-        match usability {
-            Usability::Worked => self.has_worked = true,
-            Usability::Shown => {}
-            Usability::Impaired(cause) => self.impaired_by = self.impaired_by.or(Some(cause)),
-            Usability::Absent(cause) => *self.absent.entry(cause).or_default() += 1,
+        match health {
+            PageHealth::Worked => self.has_worked = true,
+            PageHealth::Shown => {}
+            PageHealth::Impaired(cause) => self.impaired_by = self.impaired_by.or(Some(cause)),
+            PageHealth::Absent(cause) => *self.absent.entry(cause).or_default() += 1,
         }
         for obstacle in obstacles {
-            if self.has_met(&obstacle) || self.has_room_for(&obstacle) {
+            if self.obstacles.contains_key(&obstacle) || self.has_room_for(&obstacle) {
                 *self.obstacles.entry(obstacle).or_default() += 1;
             }
         }
     }
 
     /// Whether `obstacle` would be listed for the first time.
-    pub fn is_news(&self, obstacle: &Obstacle) -> bool {
-        !self.has_met(obstacle) && self.has_room_for(obstacle)
+    pub fn is_new(&self, obstacle: &Obstacle) -> bool {
+        !self.obstacles.contains_key(obstacle) && self.has_room_for(obstacle)
     }
 
-    pub(super) fn hindrances(&self) -> impl Iterator<Item = Hindered> {
+    pub(super) fn limitations(&self) -> impl Iterator<Item = Limitation> {
         let all = self.obstacles.iter();
-        all.map(|((cause, origin), count)| Hindered { cause: *cause, origin: origin.clone(), count: *count })
+        all.map(|((cause, origin), count)| Limitation {
+            cause: *cause,
+            origin: origin.clone(),
+            count: *count,
+        })
     }
 
     /// Why a run of so many `steps` says nothing about the app, if it does not.
@@ -142,10 +128,6 @@ impl Usage {
         let commonest = self.absent.iter().max_by_key(|(_, count)| **count).map(|(cause, _)| *cause);
         let absent = commonest.filter(|_| shown * PAGES_PER_SHOWN < self.pages);
         self.impaired_by.filter(|_| !self.has_worked).or(absent).or((steps == 0).then_some(Cause::NoStep))
-    }
-
-    fn has_met(&self, obstacle: &Obstacle) -> bool {
-        self.obstacles.contains_key(obstacle)
     }
 
     fn has_room_for(&self, (_, origin): &Obstacle) -> bool {
@@ -179,25 +161,20 @@ fn says_it_failed(view: &View) -> bool {
     view.has(Label::Error) || view.has(Label::Loading) || FAILURE_WORDS.iter().any(|word| text.contains(word))
 }
 
-/// A menu that opens above the message that nothing could be loaded is no use of the app.
-fn says_it_failed_again(before: &View, view: &View) -> bool {
-    says_it_failed(before) && says_it_failed(view)
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
 
     use domgym_env::Page;
 
-    use super::Usability::*;
     use super::*;
+    use crate::store::event::PageHealth::*;
 
-    fn unexplored(pages: &[(Usability, usize)]) -> Option<Cause> {
-        let mut usage = Usage::default();
-        let all = pages.iter().flat_map(|(usability, count)| std::iter::repeat_n(*usability, *count));
-        all.for_each(|usability| usage.note(usability, Vec::new()));
-        usage.unexplored(usage.pages - 1)
+    fn unexplored(pages: &[(PageHealth, usize)]) -> Option<Cause> {
+        let mut app = AppHealth::default();
+        let all = pages.iter().flat_map(|(health, count)| std::iter::repeat_n(*health, *count));
+        all.for_each(|health| app.note(health, Vec::new()));
+        app.unexplored(app.pages - 1)
     }
 
     #[test]
@@ -216,7 +193,7 @@ mod tests {
     fn a_start_page_with_content_is_not_impaired_by_a_blocked_beacon() {
         let start = |text: String| {
             let hindrances = vec![Hindrance::ForeignWrite("https://stats.test".into())];
-            Usability::of_start(&View {
+            PageHealth::of_start(&View {
                 page: Arc::new(Page { text, hindrances, ..Page::default() }),
                 ..View::default()
             })

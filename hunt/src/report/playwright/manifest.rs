@@ -9,12 +9,12 @@ use domgym_check::error::Result;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::save;
+use crate::store::folder::{write_file, write_json};
 
 const MANIFEST_FILE: &str = "domgym/written.json";
 const FORMAT: u32 = 1;
 /// The digests of the shared files of version 0.1, whose folders have no manifest.
-const UNLISTED: [&str; 9] = [
+const RELEASE_1_DIGESTS: [&str; 9] = [
     "8dafe654415b46ec",
     "494fd38dcc0e0774",
     "15cb0e69bd46e726",
@@ -43,21 +43,21 @@ pub fn write(folder: &Path, files: Vec<(String, String)>) -> Result<Vec<PathBuf>
         let (path, wanted) = (folder.join(&name), digest(text.as_bytes()));
         let is_ours = match fs::read(&path).map(|bytes| digest(&bytes)) {
             Ok(found) => {
-                found == wanted || manifest.files.get(&name) == Some(&found) || UNLISTED.contains(&&*found)
+                found == wanted
+                    || manifest.files.get(&name) == Some(&found)
+                    || RELEASE_1_DIGESTS.contains(&&*found)
             }
             Err(error) => error.kind() == ErrorKind::NotFound,
         };
         if is_ours {
-            save(&path, &text)?;
+            write_file(&path, &text)?;
             manifest.files.insert(name, wanted);
         } else {
             kept.push(path);
         }
     }
     if !manifest.files.is_empty() {
-        let text = serde_json::to_string_pretty(&Manifest { format: FORMAT, ..manifest })
-            .expect("every key is text");
-        save(&folder.join(MANIFEST_FILE), &(text + "\n"))?;
+        write_json(&folder.join(MANIFEST_FILE), &Manifest { format: FORMAT, ..manifest })?;
     }
     Ok(kept)
 }

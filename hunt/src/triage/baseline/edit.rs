@@ -10,11 +10,11 @@ use domgym_env::files::parse_yaml;
 use serde_json::json;
 use serde_norway::Value;
 
-use super::{BaselineFile, Known};
+use super::{BaselineFile, Entry};
 use crate::store::format::{FORMAT, Finding};
 
 const HEADER: &str = "# Findings that do not fail a run. Delete an entry once its bug is fixed.\n";
-/// As Linux has it.
+/// The most symbolic links that are followed, as in Linux.
 const MOST_LINKS: usize = 40;
 
 /// What becomes of an entry of `findings`.
@@ -29,7 +29,7 @@ pub(super) enum Edit {
 /// `text` with one edit for each of its `entries`, and with the `added` ones after them.
 pub(super) fn edited(
     text: &str,
-    entries: &[Known],
+    entries: &[Entry],
     edits: &[Edit],
     added: &[&Finding],
 ) -> Result<String, String> {
@@ -50,7 +50,7 @@ pub(super) fn edited(
     }
 }
 
-/// None unless the list has an entry to a dash, and a key to a line.
+/// None unless the list is in block style: one entry for each dash, and one key on each line.
 fn in_place(text: &str, edits: &[Edit], added: &[&Finding]) -> Option<String> {
     let lines: Vec<_> = text.lines().collect();
     let is_content = |line: &str| !line.trim().is_empty() && !line.trim().starts_with('#');
@@ -101,8 +101,8 @@ fn identity_lines(identities: &[Identity], indent: usize) -> Vec<String> {
     key.into_iter().chain(identities.iter().map(item)).collect()
 }
 
-/// JSON, or YAML in brackets, with all its keys.
-fn in_block_style(text: &str, entries: &[Known]) -> Result<String, String> {
+/// Rewrites JSON or flow-style YAML in block style, and keeps all its keys.
+fn in_block_style(text: &str, entries: &[Entry]) -> Result<String, String> {
     let mut document: Value = parse_yaml(text)?;
     let listed = document.get_mut("findings").and_then(Value::as_sequence_mut).into_iter().flatten();
     // An id such as 12e345 is text, though it reads as a number.
@@ -126,7 +126,7 @@ fn as_yaml(text: &serde_json::Value) -> String {
 
 /// Fails if [`write`] would, and changes no file. It makes the file's folder.
 pub(super) fn check_writable(path: &Path) -> std::io::Result<()> {
-    let path = behind_links(path);
+    let path = resolve_links(path);
     if path.exists() {
         return fs::OpenOptions::new().append(true).open(path).map(drop);
     }
@@ -136,7 +136,7 @@ pub(super) fn check_writable(path: &Path) -> std::io::Result<()> {
 }
 
 pub(super) fn write(path: &Path, text: &str) -> std::io::Result<()> {
-    let path = behind_links(path);
+    let path = resolve_links(path);
     let permissions = fs::metadata(&path).map(|file| file.permissions());
     if replace_file(&path, text.as_bytes()).is_err() {
         // A file that is mounted by itself cannot be replaced. Growing it first keeps it whole on a full disk.
@@ -150,7 +150,7 @@ pub(super) fn write(path: &Path, text: &str) -> std::io::Result<()> {
 }
 
 /// The file that `path` leads to, which need not exist.
-fn behind_links(path: &Path) -> PathBuf {
+fn resolve_links(path: &Path) -> PathBuf {
     let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
     std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS).last().unwrap_or_default()
 }

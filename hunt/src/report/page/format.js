@@ -1,4 +1,4 @@
-// Numbers, times and actions, as they are read.
+// Formats numbers, times, actions and links.
 
 import { data, stateNumbers, statesById } from "./data.js";
 import { el } from "./dom.js";
@@ -27,7 +27,7 @@ export function duration(seconds) {
 }
 
 /** @param {string} name Such as `no_effect`. */
-export function spoken(name) {
+export function inWords(name) {
   return name.replace(/[_-]/g, " ");
 }
 
@@ -43,19 +43,23 @@ export function action(description) {
 }
 
 /** @param {string} description An action, where room is short. A control's name says more than its role. */
-export function terse(description) {
+export function abbreviated(description) {
   return description.replace(/(^click|^hover over| into| in) \w+ (?="(?:[^"\\]|\\.)*"$)/, "$1 ");
 }
 
 /** @param {Finding} finding */
-export function tone(finding) {
+export function severity(finding) {
   if (finding.known || finding.replay === "not-tried") return "plain";
   return finding.confirmed ? "bad" : "warn";
 }
 
 /** @param {Finding} finding */
 export function findingLink(finding) {
-  return el("a", { href: `#finding-${finding.id}`, class: `tag ${tone(finding)}` }, data.kinds[finding.kind]);
+  return el(
+    "a",
+    { href: `#finding-${finding.id}`, class: `tag ${severity(finding)}` },
+    data.kinds[finding.kind],
+  );
 }
 
 /** @param {number} id */

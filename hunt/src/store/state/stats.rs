@@ -1,4 +1,4 @@
-//! The figures of a run that need no referee: how much it reached and when, and how varied it was.
+//! The statistics of a run: how much it reached and when, and how varied it was.
 
 use std::collections::BTreeMap;
 use std::hash::Hasher;
@@ -9,27 +9,27 @@ use domgym_env::{Outcome, Record};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::Offer;
-use crate::store::format::{Decider, Diversity, Moment, StepLine, When};
+use crate::store::format::{DecisionSource, Diversity, RunPoint, StepLine, TimelinePoint};
 
-const MOST_MOMENTS: usize = 500;
+const MOST_POINTS: usize = 500;
 
 #[derive(Debug, Default)]
-pub struct Measures {
+pub struct Stats {
     pub functions: FxHashSet<u64>,
     pub states: FxHashSet<u32>,
     /// The shapes of the addresses at which steps ended.
     pub routes: FxHashSet<u32>,
     pub writes: BTreeMap<String, u64>,
-    pub decisions: BTreeMap<Decider, u64>,
+    pub decisions: BTreeMap<DecisionSource, u64>,
     pub outcomes: BTreeMap<Outcome, u64>,
     actions: FxHashMap<u32, u64>,
-    endings: FxHashMap<u32, u64>,
+    state_visits: FxHashMap<u32, u64>,
     trigrams: FxHashSet<[u32; 3]>,
     /// One for each change.
-    moments: Vec<Moment>,
+    points: Vec<TimelinePoint>,
 }
 
-impl Measures {
+impl Stats {
     /// Counts a step. `recent` holds the last actions of its episode.
     pub(super) fn count(&mut self, line: &StepLine, offer: Option<&Offer>, recent: &mut Vec<u32>) {
         *self.decisions.entry(line.decision.source).or_default() += 1;
@@ -43,30 +43,30 @@ impl Measures {
         }
         let action = offer.map_or_else(|| verb_key(&line.record), |offer| offer.kind);
         *self.actions.entry(action).or_default() += 1;
-        *self.endings.entry(line.state).or_default() += 1;
+        *self.state_visits.entry(line.state).or_default() += 1;
         recent.push(action);
         self.trigrams.extend(recent.last_chunk::<3>());
     }
 
-    pub(super) fn mark(&mut self, now: When, findings: usize) {
-        let moment = self.moment(now, findings);
-        let is_same = |last: &Moment| Moment { step: now.step, seconds: now.seconds, ..*last } == moment;
-        if !self.moments.last().is_some_and(is_same) {
-            self.moments.push(moment);
+    pub(super) fn mark(&mut self, now: RunPoint, findings: usize) {
+        let point = self.point(now, findings);
+        let is_same = |last: &TimelinePoint| TimelinePoint { at: now, ..*last } == point;
+        if !self.points.last().is_some_and(is_same) {
+            self.points.push(point);
         }
     }
 
-    pub(super) fn timeline(&self, now: When, findings: usize) -> Vec<Moment> {
-        let stride = self.moments.len().div_ceil(MOST_MOMENTS - 1).max(1);
-        let earlier = self.moments.iter().step_by(stride).filter(|moment| moment.step < now.step);
-        earlier.copied().chain([self.moment(now, findings)]).collect()
+    pub(super) fn timeline(&self, now: RunPoint, findings: usize) -> Vec<TimelinePoint> {
+        let interval = self.points.len().div_ceil(MOST_POINTS - 1).max(1);
+        let earlier = self.points.iter().step_by(interval).filter(|point| point.at.step < now.step);
+        earlier.copied().chain([self.point(now, findings)]).collect()
     }
 
-    pub(super) fn diversity(&self, first_fault: Option<When>) -> Diversity {
+    pub(super) fn diversity(&self, first_fault: Option<RunPoint>) -> Diversity {
         let count = |outcome| self.outcomes.get(&outcome).copied().unwrap_or(0) as f64;
         Diversity {
             action_entropy: entropy(&self.actions),
-            state_entropy: entropy(&self.endings),
+            state_entropy: entropy(&self.state_visits),
             action_trigrams: self.trigrams.len(),
             no_effect_share: rounded(
                 count(Outcome::NoEffect) / self.outcomes.values().sum::<u64>().max(1) as f64,
@@ -75,9 +75,9 @@ impl Measures {
         }
     }
 
-    fn moment(&self, When { step, seconds }: When, findings: usize) -> Moment {
+    fn point(&self, at: RunPoint, findings: usize) -> TimelinePoint {
         let (functions, routes, writes) = (self.functions.len(), self.routes.len(), self.writes.len());
-        Moment { step, seconds, functions, states: self.states.len(), routes, writes, findings }
+        TimelinePoint { at, functions, states: self.states.len(), routes, writes, findings }
     }
 }
 
@@ -104,13 +104,13 @@ mod tests {
 
     #[test]
     fn a_long_timeline_is_thinned_and_ends_at_the_last_step() {
-        let mut measures = Measures::default();
+        let mut stats = Stats::default();
         for step in 0..5000 {
-            measures.functions.insert(step);
-            measures.mark(When { step, seconds: 0.0 }, 0);
+            stats.functions.insert(step);
+            stats.mark(RunPoint { step, seconds: 0.0 }, 0);
         }
-        let timeline = measures.timeline(When { step: 6000, seconds: 1.0 }, 0);
-        assert!((400..=MOST_MOMENTS).contains(&timeline.len()));
-        assert_eq!(timeline.last().map(|last| (last.step, last.functions)), Some((6000, 5000)));
+        let timeline = stats.timeline(RunPoint { step: 6000, seconds: 1.0 }, 0);
+        assert!((400..=MOST_POINTS).contains(&timeline.len()));
+        assert_eq!(timeline.last().map(|last| (last.at.step, last.functions)), Some((6000, 5000)));
     }
 }
