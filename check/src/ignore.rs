@@ -19,9 +19,7 @@ impl Ignore {
             match RegexBuilder::new(pattern).case_insensitive(true).build() {
                 Ok(regex) if regex.is_match("") => Err(wrong("it would ignore everything")),
                 Ok(regex) => Ok(regex),
-                Err(error) => Err(wrong(
-                    error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: "),
-                )),
+                Err(error) => Err(wrong(&crate::text::regex_problem(&error))),
             }
         };
         patterns.iter().map(compile).collect::<Result<_>>().map(Self)
@@ -29,8 +27,8 @@ impl Ignore {
 
     /// The first pattern that is found in the message, in `kind: message` or in the place.
     pub fn matching(&self, kind: SignalKind, message: &str, place: &str) -> Option<&str> {
-        let told = format!("{}: {message}", kind.name());
-        let matches = |regex: &&Regex| [message, &told, place].iter().any(|text| regex.is_match(text));
+        let line = format!("{}: {message}", kind.name());
+        let matches = |regex: &&Regex| [message, &line, place].iter().any(|text| regex.is_match(text));
         self.0.iter().find(matches).map(Regex::as_str)
     }
 }

@@ -4,23 +4,39 @@
 
 #![allow(missing_docs, reason = "this crate is not a public API")]
 
-mod assertions;
-pub mod duration;
+// Each module uses only those in the groups above its own.
+mod address;
+mod defaults;
 pub mod error;
-mod evidence;
-pub mod ignore;
-pub mod interrupt;
-mod llm;
-pub mod output;
-pub mod paint;
-pub mod report;
-pub mod request_check;
-pub mod runner;
-mod scenario;
-pub mod settings;
-pub mod skills;
-pub mod task;
-#[cfg(test)]
-mod testing;
+mod schema;
 pub mod text;
 pub mod yaml;
+
+pub mod ignore;
+pub mod interrupt;
+pub mod output;
+pub mod paint;
+
+mod assertions;
+
+mod evidence;
+
+mod executor;
+pub mod request_check;
+
+mod llm;
+
+mod scenario;
+pub mod settings;
+
+pub mod report;
+pub mod task;
+
+pub mod runner;
+pub mod skills;
+
+#[cfg(test)]
+mod testing;
+
+// TEMPORARY
+pub use domgym_env::duration;

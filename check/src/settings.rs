@@ -4,16 +4,15 @@
 
 use std::path::{Path, PathBuf};
 
+use domgym_env::duration::Time;
 use domgym_env::{Config, Novelty};
-use url::Url;
 
-use crate::duration::Time;
+use crate::address::{host_of, parse};
+pub use crate::address::{is_same_host, moved_to};
+pub use crate::defaults::{DEFAULT_FILE, SHIPPED_MODEL};
+use crate::evidence::Sources;
 use crate::llm::Models;
-use crate::request_check::Audits;
-use crate::skills::Sources;
-
-pub const SHIPPED_MODEL: &str = "explorer";
-pub const DEFAULT_FILE: &str = "domgym.yaml";
+use crate::request_check::RequestChecks;
 
 /// What the configuration file says about the app, and how to check it.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,13 +24,13 @@ pub struct Settings {
     pub is_file_named: bool,
     pub ignore: Vec<String>,
     /// They may hold passwords, so a run reads them from the file again instead of storing them.
-    pub audits: Audits,
-    pub agency: Agency,
+    pub audits: RequestChecks,
+    pub agent: AgentSettings,
 }
 
 /// The configuration's `models`, `sources`, `skills` and `step_timeout`.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Agency {
+pub struct AgentSettings {
     pub models: Models,
     pub sources: Sources,
     /// Files of the user's own skills, or folders of them.
@@ -42,10 +41,10 @@ pub struct Agency {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (file, is_file_named, ignore, audits, agency) = Default::default();
+        let (file, is_file_named, ignore, audits, agent) = Default::default();
         // A run gains nothing from seeing again what an earlier episode saw.
         let env = Config { novelty: Novelty::Run, ..Config::default() };
-        Self { env, file, is_file_named, ignore, audits, agency }
+        Self { env, file, is_file_named, ignore, audits, agent }
     }
 }
 
@@ -59,9 +58,9 @@ impl Settings {
             let joined = app.folder.as_ref().map_or(folder.to_owned(), |given| folder.join(given));
             app.folder = Some(joined).filter(|joined| joined != Path::new(""));
         }
-        self.audits = self.audits.relative_to(folder);
-        self.agency.models = self.agency.models.relative_to(folder);
-        self.agency.folder = folder.to_owned();
+        self.audits.folder = folder.to_owned();
+        self.agent.models.cache = self.agent.models.cache.map(|cache| folder.join(cache));
+        self.agent.folder = folder.to_owned();
         self
     }
 
@@ -88,7 +87,7 @@ impl Settings {
         self.env.is_guest = before.env.is_guest;
         self.env.data.retain(|key, _| !domgym_env::names_secret(key));
         self.audits.list.clear();
-        self.agency.sources = Default::default();
+        self.agent.sources = Default::default();
         if let Some(file) = self.file.as_ref().filter(|_| *self != before) {
             let (file, host) = (file.display(), host_of(&self.env.url).unwrap_or("a local app".into()));
             tracing::warn!(
@@ -105,36 +104,15 @@ pub fn resolve_name(name: &Path, folder: &Path) -> PathBuf {
     if is_path { folder.join(name) } else { name.to_owned() }
 }
 
-/// The start page `explored`, on the copy of the app at `given`. An address with a path stands as it is.
-pub fn moved_to(explored: &str, given: &str) -> String {
-    let after_scheme = given.split_once("://").map_or(given, |(_, rest)| rest).trim_end_matches('/');
-    if after_scheme.contains(['/', '?', '#']) {
-        return given.to_owned();
-    }
-    format!("{}{}", given.trim_end_matches('/'), domgym_env::local_part(explored))
-}
-
-/// Whether two addresses, as users write them, name one host.
-pub fn is_same_host(one: &str, other: &str) -> bool {
-    host_of(one).is_some_and(|host| Some(host) == host_of(other))
+/// For steps that the user or an agent chooses, which need no coverage, pixels, mask or limit.
+pub(crate) fn unobserved(config: Config) -> Config {
+    Config { coverage: false, screenshot: false, verbs: None, max_steps: u32::MAX, ..config }
 }
 
 /// Whether the settings have a login or commands from a file. An HTTP password may have come with the address.
 pub fn has_access(config: &Config) -> bool {
     let Config { app, login, storage_state, cookies, headers, .. } = config;
     app.is_some() || login.is_some() || storage_state.is_some() || !cookies.is_empty() || !headers.is_empty()
-}
-
-fn parse(address: &str) -> Option<Url> {
-    let address = address.trim().replace("{port}", "1").replace("{worker}", "0");
-    let has_scheme = address.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
-    Url::parse(&if has_scheme { address } else { format!("http://{address}") }).ok()
-}
-
-fn host_of(address: &str) -> Option<String> {
-    let url = parse(address)?;
-    let host = url.host_str().unwrap_or_default();
-    Some(host.strip_prefix("www.").unwrap_or(host).to_owned())
 }
 
 #[cfg(test)]
@@ -170,13 +148,5 @@ mod tests {
         assert_eq!(aimed("localhost:{port}", given, false), whole);
         assert_eq!(aimed("", given, false), whole);
         assert_eq!(aimed("example.com", given, true), whole);
-    }
-
-    #[test]
-    fn another_origin_keeps_the_start_pages_path() {
-        let moved = |given| moved_to("http://localhost:1/shop?a=1", given);
-        assert_eq!(moved("localhost:2"), "localhost:2/shop?a=1");
-        assert_eq!(moved("http://localhost:2/"), "http://localhost:2/shop?a=1");
-        assert_eq!(moved("http://localhost:2/store/"), "http://localhost:2/store/");
     }
 }

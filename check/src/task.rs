@@ -1,251 +1,221 @@
-//! A scenario as a task: the goal is its next step, each step done is paid for, and asserting is an action.
+//! A scenario as a task: the goal is its next step, each step done is rewarded, and asserting is an action.
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
+use domgym_env::locator::{Locator, closeness, find_option};
+use domgym_env::steps::Instruction;
 use domgym_env::{
-    Action, Config, ControlId, Env, Interaction, Observation, Outcome, Record, Reward, Role, Start, Step,
-    Wait,
+    Action, Config, ControlId, Env, Interaction, Observation, Outcome, Page, PageVerb, Record, Secrets,
+    Start, Step, Verb, Wait,
 };
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use crate::assertions::{Escape, Template, Verdict};
+use crate::assertions::Verdict;
 use crate::error::{Error, Result};
 use crate::evidence::Store;
-use crate::scenario::naming::{Meaning, find};
-use crate::scenario::orders::option_of;
-use crate::scenario::{Deed, Done, Player, Scenario, page_of};
+use crate::executor::{Job, StepOutcome};
+use crate::scenario::{Scenario, ScenarioRun, StepKind};
 
 /// As a share of what one step earns.
 const WRONG_ASSERTION: f32 = -0.25;
 
 /// Lays a scenario over an environment that has no task of its own.
-pub struct Game {
-    scenario: Scenario,
-    player: Option<Player>,
-    store: Store,
+pub struct ScenarioTask {
+    scenario: Arc<Scenario>,
+    episode: Option<Episode>,
     rng: ChaCha8Rng,
     episodes: usize,
-    /// The control that the next step means on the present page.
-    wanted: Option<(ControlId, Role)>,
-    /// Whether the next step has opened a list that the page draws itself.
-    has_opened_list: bool,
 }
 
-/// What one action of a [`Game`] led to.
-pub struct Turn {
+/// What one action led to.
+pub struct TaskStep {
     /// As any environment's, with the scenario's reward and ending.
     pub step: Step,
     /// How many of the scenario's steps are done.
     pub steps_done: usize,
-    /// `passed`, `failed` or `unverified`, once the checks have been judged.
+    /// `passed`, `failed` or `unverified`, once the checks have been evaluated.
     pub verdict: Option<&'static str>,
 }
 
-impl Game {
-    /// Reads the scenario.
+#[derive(Default)]
+struct Episode {
+    run: ScenarioRun,
+    store: Store,
+    /// The input that the next step asks for, and the control that it means on the present page.
+    wanted: Option<(Interaction<Locator>, Option<ControlId>)>,
+    /// Whether the next step has opened a list that the page draws itself.
+    has_opened_list: bool,
+}
+
+impl ScenarioTask {
     pub fn load(path: &Path) -> Result<Self> {
-        let (scenario, rng) = (Scenario::load(path)?, ChaCha8Rng::seed_from_u64(rand::random()));
+        let (scenario, rng) = (Arc::new(Scenario::load(path)?), ChaCha8Rng::seed_from_u64(rand::random()));
         if scenario.has_act() {
-            return Err(Error::usage(format!(
-                "{} has an `act` step, which no reward can tell to be done",
-                path.display()
-            )));
+            let cause = "has an `act` step, which no reward can tell to be done";
+            return Err(Error::usage(format!("{} {cause}", path.display())));
         }
-        Ok(Self {
-            scenario,
-            player: None,
-            store: Store::default(),
-            rng,
-            episodes: 0,
-            wanted: None,
-            has_opened_list: false,
-        })
+        Ok(Self { scenario, episode: None, rng, episodes: 0 })
     }
 
     /// `base`, with the scenario's start page. A `url` in it says where the app is.
     pub fn config(&self, base: &Config) -> Result<Config> {
-        let player = Player::new(&self.scenario, 0, &mut ChaCha8Rng::seed_from_u64(0))?;
-        let config =
-            player.config(&self.scenario, base, Some(base.url.as_str()).filter(|url| !url.is_empty()))?;
+        let run = ScenarioRun::new(&self.scenario, 0, &[], &mut ChaCha8Rng::seed_from_u64(0))?;
+        let config = run.config(base, Some(base.url.as_str()).filter(|url| !url.is_empty()))?;
         // Here a policy acts, and may do more than the steps say.
         Ok(Config { test_copy: base.test_copy, ..config })
     }
 
     /// How many steps the scenario has.
     pub fn steps(&self) -> usize {
-        self.scenario.steps.len()
+        self.scenario.keys.steps.len()
     }
 
     /// Begins an episode. Episodes take the rows of the data set in turn.
     pub async fn reset(&mut self, env: &mut Env, seed: Option<u64>) -> Result<Start> {
-        if self.player.is_none() {
-            Player::watch(&self.scenario, env);
-        }
-        self.finish(env).await;
+        self.finish().await;
         if let Some(seed) = seed {
             (self.rng, self.episodes) = (ChaCha8Rng::seed_from_u64(seed), 0);
         }
-        let row = self.episodes % self.scenario.runs();
-        (self.episodes, self.store, self.has_opened_list) = (self.episodes + 1, Store::default(), false);
-        let mut rng = ChaCha8Rng::seed_from_u64(self.rng.random());
-        let player = self.player.insert(Player::new(&self.scenario, row, &mut rng)?);
-        let start = player.begin(&self.scenario, env, seed).await?;
-        Ok(Start { observation: self.pose(env).await?, ..start })
+        let (row, mut rng) =
+            (self.episodes % self.scenario.runs(), ChaCha8Rng::seed_from_u64(self.rng.random()));
+        self.episodes += 1;
+        let mut run = ScenarioRun::new(&self.scenario, row, &[], &mut rng)?;
+        run.attach(env.session());
+        if self.episode.is_none() {
+            run.watch(env.session_mut());
+        }
+        let episode = self.episode.insert(Episode { run, ..Episode::default() });
+        let start = episode.run.begin(env, seed).await?;
+        Ok(Start { observation: episode.set_goal(env).await?, ..start })
     }
 
     /// Takes an action of the environment's, or with `None` asserts.
-    pub async fn step(&mut self, env: &mut Env, action: Option<Action>) -> Result<Turn> {
-        let player = self.player.as_mut().ok_or(domgym_env::Error::NeedsReset)?;
-        let (before, share) = (page_of(env)?, 1.0 / (self.scenario.steps.len() + 1) as f32);
+    pub async fn step(&mut self, env: &mut Env, action: Option<Action>) -> Result<TaskStep> {
+        let share = 1.0 / (self.steps() + 1) as f32;
+        let episode = self.episode.as_mut().ok_or(domgym_env::Error::NeedsReset)?;
+        let (run, before) = (&mut episode.run, env.session().page().clone());
         let is_picking = env.observation().is_some_and(|observation| observation.view.pending.is_some());
         let mut step = match action {
             Some(action) => env.step(action).await?,
             // The mask forbids this action then, so the step is blocked.
-            None if is_picking => env.step(Action::Page(domgym_env::PageVerb::Wait)).await?,
-            None => env.perform(&Interaction::Wait(Wait::Pause(std::time::Duration::ZERO))).await?,
+            None if is_picking => env.step(Action::Page(PageVerb::Wait)).await?,
+            None => env.perform(&Interaction::Wait(Wait::Pause(Duration::ZERO))).await?,
         };
         match action.is_some() && step.record.target().is_some() {
-            true => player.actor.note_input(&before, &step),
-            false => player.actor.note(&step),
+            true => run.executor.note_input(&before, &step),
+            false => run.executor.note(&step),
         }
-        let deed = self.scenario.steps.get(player.played.steps.len()).map(|step| &step.deed);
         let (mut earned, mut verdict, mut done) = (0.0, None, None);
-        match (action, deed) {
-            _ if step.terminated
-                || step.record.outcome == Outcome::Pending
-                || (action.is_none() && is_picking) => {}
-            (Some(_), Some(deed)) => {
-                let filled = |text: &Template| {
-                    text.fill(&player.facts, Escape::Plain)
-                        .map(|text| env.session().secrets().masked(&text))
-                        .ok()
-                };
-                done =
-                    carries_out(&step.record, deed, self.wanted, &mut self.has_opened_list, &before, filled)
-                        .then(Done::default);
+        match (action, self.scenario.keys.steps.get(run.result.steps.len())) {
+            _ if step.terminated || step.record.outcome == Outcome::Pending => {}
+            (None, _) if is_picking => {}
+            (Some(_), _) => {
+                done = episode
+                    .is_done_by(&step.record, &before, env.session().secrets())
+                    .then(StepOutcome::default);
             }
-            (Some(_), None) => {}
-            (None, Some(deed)) => {
-                let looked = if is_look(deed) {
-                    Some(player.actor.look(env, deed, &player.facts).await?)
-                } else {
-                    None
-                };
-                done = looked.filter(|done| done.failure.is_none());
-                earned = if done.is_none() { WRONG_ASSERTION * share } else { 0.0 };
+            (None, Some(next)) => {
+                if let (true, Ok(job)) = (is_assertion(&next.kind), next.kind.job(&run.variables)) {
+                    done = Some(run.executor.check_now(env, &job).await?).filter(|it| it.failure.is_none());
+                }
+                earned = WRONG_ASSERTION * share;
             }
             (None, None) => {
-                player.judge(&self.scenario, env, &mut self.store).await?;
-                verdict = Some(player.played.verdict);
+                run.verify(env, &mut episode.store).await?;
+                verdict = Some(run.result.verdict);
                 earned = if verdict == Some(Verdict::Passed) { share } else { 0.0 };
             }
         }
-        if let Some(done) = done {
-            player.take_in(&self.scenario, done, env, &mut self.store)?;
-            (earned, self.has_opened_list) = (share, false);
+        if let Some(outcome) = done {
+            episode.run.record(outcome, env.session_mut(), &mut episode.store)?;
+            (earned, episode.has_opened_list) = (share, false);
         }
-        step.reward = Reward { task: earned * env.config().reward.task, ..step.reward };
+        step.reward.task = earned * env.config().reward.task;
         step.terminated |= verdict.is_some();
         step.truncated &= !step.terminated;
         if step.terminated || step.truncated {
             step.success = Some(verdict == Some(Verdict::Passed));
             env.session_mut().end_episode();
         } else if step.observation.view.pending.is_none() {
-            step.observation = self.pose(env).await?;
+            step.observation = episode.set_goal(env).await?;
         }
-        let steps_done = self.player.as_ref().map_or(0, |player| player.played.steps.len());
-        Ok(Turn { step, steps_done, verdict: verdict.map(Verdict::name) })
+        Ok(TaskStep { step, steps_done: episode.run.result.steps.len(), verdict: verdict.map(Verdict::name) })
     }
 
     /// Runs the last episode's clean-up, if that is due.
-    pub async fn finish(&mut self, env: &Env) {
-        if let Some(player) = &mut self.player {
-            player.end(&self.scenario, env, None).await;
+    pub async fn finish(&mut self) {
+        if let Some(episode) = &mut self.episode {
+            episode.run.end(None).await;
         }
     }
+}
 
+impl Episode {
     /// Takes the steps for which a policy has no action, and makes the next one the goal.
-    async fn pose(&mut self, env: &mut Env) -> Result<Arc<Observation>> {
-        let player = self.player.as_mut().ok_or(domgym_env::Error::NeedsReset)?;
-        let (steps, limit) = (&self.scenario.steps, self.scenario.limit);
-        while let Some(step) =
-            steps.get(player.played.steps.len()).filter(|step| is_given(&step.deed) && env.is_running())
-        {
-            let done = player.actor.perform(env, &step.deed, &player.facts, limit, None).await?;
-            if let Some(failure) = player.take_in(&self.scenario, done, env, &mut self.store)? {
-                return Err(Error::could_not_run(format!("step {}: {failure}", player.played.steps.len())));
+    async fn set_goal(&mut self, env: &mut Env) -> Result<Arc<Observation>> {
+        let (scenario, run) = (self.run.scenario.clone(), &mut self.run);
+        let next = |run: &ScenarioRun| scenario.keys.steps.get(run.result.steps.len()).map(|step| &step.kind);
+        while let Some(kind) = next(run).filter(|kind| is_automatic(kind) && env.is_running()) {
+            let outcome = run.perform(env, kind, scenario.step_limit()).await?;
+            if let Some(failure) = run.record(outcome, env.session_mut(), &mut self.store)? {
+                return Err(Error::could_not_run(format!("step {}: {failure}", run.result.steps.len())));
             }
         }
-        let (page, deed) = (page_of(env)?, steps.get(player.played.steps.len()).map(|step| &step.deed));
         self.wanted = None;
-        if let Some((deed, name)) = deed.and_then(|deed| Some((deed, deed.name()?)))
-            && let Meaning::One(index, _) = find(env, &page, deed, name, &player.facts).await?
+        if let Some(Ok(Job::Do(Instruction::Interact(input)))) =
+            next(run).map(|kind| kind.job(&run.variables))
         {
-            self.wanted = Some((page.controls[index].id, page.controls[index].role));
+            let located = env.session_mut().locate(&input).await?.ok();
+            self.wanted = Some((input, located.map(|(index, _)| env.session().page().controls[index].id)));
         }
-        let goal = match deed {
+        let describe = |kind: &StepKind| kind.describe(&run.variables, env.session().secrets());
+        let goal = match (&self.wanted, next(run)) {
             // A policy types spans of the goal, so the text must be there in full.
-            Some(Deed::Type(name, text)) => {
-                let filled = |text: &Template| text.fill(&player.facts, Escape::Plain).unwrap_or_default();
-                let near =
-                    name.near.as_ref().map(|near| format!(" near \"{}\"", filled(near))).unwrap_or_default();
-                format!("type \"{}\" into \"{}\"{near}", filled(text), filled(&name.name))
+            (Some((Interaction::Type(field, value), _)), _) => {
+                let near = field.near.as_ref().map(|near| format!(" near \"{near}\"")).unwrap_or_default();
+                format!("type \"{}\" into \"{}\"{near}", value.text, field.name())
             }
-            Some(deed) if is_look(deed) => {
-                format!(
-                    "assert: {}",
-                    deed.describe(&player.facts, |text| env.session().secrets().masked(text))
-                )
-            }
-            Some(deed) => deed.describe(&player.facts, |text| env.session().secrets().masked(text)),
-            None => "assert: the checks hold".into(),
+            (_, Some(kind)) if is_assertion(kind) => format!("assert: {}", describe(kind)),
+            (_, Some(kind)) => describe(kind),
+            (_, None) => "assert: the checks hold".into(),
         };
         Ok(env.set_goal(Some(goal))?)
     }
+
+    /// Whether the policy's action, taken on the page `before`, was the next step.
+    fn is_done_by(&mut self, record: &Record, before: &Page, secrets: &Secrets) -> bool {
+        use Interaction::{On, Select, Type};
+        let target = record.target().filter(|_| record.obstacle.is_none());
+        let control =
+            target.and_then(|target| before.controls.iter().find(|control| control.id == target.id));
+        let (Some(control), Some((wanted, id))) = (control, &self.wanted) else { return false };
+        let (is_on_it, text) =
+            (*id == Some(control.id), secrets.masked(&wanted.argument().unwrap_or_default()));
+        match (wanted, &record.interaction) {
+            (On(_, wanted), On(_, verb)) => is_on_it && verb == wanted,
+            (Type(..), Type(_, value)) => is_on_it && !value.is_edge() && value.text == text,
+            (Type(..), On(_, Verb::Clear)) => is_on_it && text.is_empty(),
+            (Select(..), Select(_, option)) => {
+                is_on_it
+                    && find_option(control, &text).is_ok_and(|at| control.options[at].text == option.text)
+            }
+            (Select(..), On(_, Verb::Click)) => {
+                std::mem::replace(&mut self.has_opened_list, is_on_it) && closeness(control, &text).is_some()
+            }
+            _ => false,
+        }
+    }
 }
 
-fn is_look(deed: &Deed) -> bool {
-    matches!(deed, Deed::See(_) | Deed::NotSee(_) | Deed::Capture(_))
+fn is_assertion(kind: &StepKind) -> bool {
+    matches!(kind, StepKind::Do(Instruction::See(_) | Instruction::NotSee(_)) | StepKind::Capture(_))
 }
 
 /// Whether the environment does it, since the action space cannot.
-fn is_given(deed: &Deed) -> bool {
-    matches!(deed, Deed::Open(_) | Deed::Wait(_))
-        || matches!(deed, Deed::Press(key, name) if key.to_string() != "Enter" || name.is_none())
-}
-
-fn carries_out(
-    record: &Record,
-    deed: &Deed,
-    wanted: Option<(ControlId, Role)>,
-    has_opened_list: &mut bool,
-    before: &domgym_env::Page,
-    filled: impl Fn(&Template) -> Option<String>,
-) -> bool {
-    let Some(target) = record.target().filter(|_| record.obstacle.is_none()) else { return false };
-    let is_on_it = wanted.is_some_and(|(id, _)| id == target.id);
-    let control = before.controls.iter().find(|control| control.id == target.id);
-    match (deed, record.interaction.verb_name()) {
-        (Deed::Click(_), "click") | (Deed::Hover(_), "hover") | (Deed::Press(..), "enter") => is_on_it,
-        (Deed::Type(_, text), "type" | "clear") => {
-            is_on_it && filled(text) == Some(record.interaction.argument().unwrap_or_default().into_owned())
-        }
-        (Deed::Select(_, option), "select") => {
-            control.zip(filled(option)).is_some_and(|(control, option)| {
-                is_on_it
-                    && option_of(control, &option).is_ok_and(|at| {
-                        record.interaction.argument().as_deref() == Some(&control.options[at].text)
-                    })
-            })
-        }
-        (Deed::Select(_, option), "click") => {
-            let is_option = control
-                .zip(filled(option))
-                .is_some_and(|(control, option)| control.closeness(&option).is_some());
-            std::mem::replace(has_opened_list, is_on_it) && is_option
-        }
-        _ => false,
-    }
+fn is_automatic(kind: &StepKind) -> bool {
+    use Interaction::{Keys, Open};
+    matches!(kind, StepKind::Do(Instruction::Wait(_) | Instruction::Interact(Open(_) | Keys(..))))
 }

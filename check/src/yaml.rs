@@ -1,44 +1,9 @@
 //! Helps to read what users write in YAML or JSON, with each mistake at its line.
 
 use std::fmt;
-use std::marker::PhantomData;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, Visitor};
+use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-
-/// A type that is written as a map of optional keys, and checked as it is read.
-pub trait Spelled: Sized {
-    type Written: DeserializeOwned;
-
-    fn read(written: Self::Written) -> Result<Self, String>;
-}
-
-/// Gives a [`Spelled`] type its `Deserialize`. Serde's `try_from` would report the line of its parent.
-macro_rules! spelled {
-    ($name:ty) => {
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_map($crate::yaml::Reader(std::marker::PhantomData))
-            }
-        }
-    };
-}
-pub(crate) use spelled;
-
-pub struct Reader<T>(pub PhantomData<T>);
-
-impl<'de, T: Spelled> Visitor<'de> for Reader<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
-        T::read(T::Written::deserialize(MapAccessDeserializer::new(map))?).map_err(de::Error::custom)
-    }
-}
 
 /// A map in the order written, in which no key comes twice.
 #[derive(Debug, Clone, PartialEq)]
@@ -51,6 +16,10 @@ impl<T> Default for Named<T> {
 }
 
 impl<T> Named<T> {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
     }

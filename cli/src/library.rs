@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use domgym_check::error::{Error, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::output::HTML_FILE;
-use domgym_check::skills::Toolbox;
+use domgym_check::skills::SkillServer;
 use domgym_env::Config;
 use domgym_env::files::from_json;
 use domgym_env::text::printable;
@@ -52,13 +52,13 @@ pub async fn explore(
 /// The skills, set by the file `config` or else by `keywords`.
 ///
 /// `tab` is a running browser's debugging address, and the id of the tab to work in.
-pub fn toolbox(
+pub fn skill_server(
     keywords: Map<String, Value>,
     config: Option<&Path>,
     url: Option<String>,
     out: Option<PathBuf>,
     tab: Option<(String, String)>,
-) -> Result<Toolbox> {
+) -> Result<SkillServer> {
     let mut configuration = match config {
         Some(_) => Configuration::load(config)?,
         None => Keywords(keywords).configuration()?,
@@ -68,7 +68,7 @@ pub fn toolbox(
     if let Some((endpoint, tab)) = tab {
         env.join_tab(endpoint, tab);
     }
-    skills::toolbox(configuration, out)
+    skills::skill_server(configuration, out)
 }
 
 /// What the configuration file at `path` says about the environment.

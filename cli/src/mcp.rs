@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::settings::DEFAULT_FILE;
-use domgym_check::skills::{Answer, GUIDE, Skill, Toolbox, skill_md};
+use domgym_check::skills::{Answer, GUIDE, Skill, SkillServer, skill_md};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
@@ -44,7 +44,7 @@ pub struct McpArgs {
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 
 struct Server {
-    toolbox: Arc<Toolbox>,
+    skills: Arc<SkillServer>,
     /// Says which configuration is in force.
     notice: String,
     /// Whether there is none, and no tool's result has said so yet.
@@ -57,14 +57,11 @@ pub async fn serve(args: McpArgs) -> Result<Exit> {
     configuration.settings.env.test_copy |= args.copy.test_copy;
     let mut interrupts = Interrupts::catch()?;
     let file = configuration.settings.file.clone();
-    let toolbox = Arc::new(crate::skills::toolbox(configuration, args.out)?);
+    let skills = Arc::new(crate::skills::skill_server(configuration, args.out)?);
     let serving = async {
         if args.manifest || args.skill_md {
-            let text = if args.manifest {
-                format!("{:#}\n", toolbox.manifest())
-            } else {
-                skill_md(toolbox.skills())
-            };
+            let text =
+                if args.manifest { format!("{:#}\n", skills.manifest()) } else { skill_md(skills.skills()) };
             return terminal::print(&text);
         }
         let failed = |cause: String| Error::could_not_run(format!("the MCP connection failed: {cause}"));
@@ -72,14 +69,14 @@ pub async fn serve(args: McpArgs) -> Result<Exit> {
         if file.is_none() {
             terminal::warn(&notice);
         }
-        let running = Server { toolbox: toolbox.clone(), notice, is_notice_due: file.is_none().into() }
+        let running = Server { skills: skills.clone(), notice, is_notice_due: file.is_none().into() }
             .serve(rmcp::transport::stdio())
             .await
             .map_err(|error| failed(error.to_string()))?;
         running.waiting().await.map(drop).map_err(|error| failed(error.to_string()))
     };
     let served = interrupts.guard(serving).await.unwrap_or(Ok(()));
-    toolbox.close();
+    skills.close();
     served.map(|()| Exit::Fine)
 }
 
@@ -95,7 +92,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.toolbox.skills().iter().map(tool).collect()))
+        Ok(ListToolsResult::with_all_items(self.skills.skills().iter().map(tool).collect()))
     }
 
     /// A wrong call is answered in the skills' own shape, which the model can read and act on.
@@ -104,7 +101,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = self.toolbox.call(&request.name, request.arguments.map(Value::Object).unwrap_or_default());
+        let call = self.skills.call(&request.name, request.arguments.map(Value::Object).unwrap_or_default());
         let call = async {
             tokio::select! {
                 answer = call => answer,

@@ -6,7 +6,7 @@ use domgym_check::error::{Error, Result};
 use domgym_check::ignore::Ignore;
 use domgym_check::interrupt::Interrupts;
 use domgym_check::settings::Settings;
-use domgym_check::skills::{Exploration, FindingSummary, Hunter, Limits, Replayed, Toolbox};
+use domgym_check::skills::{Exploration, FindingSummary, Hunter, Limits, Replayed, SkillServer};
 use domgym_hunt::options::RunOptions;
 use domgym_hunt::store::format::{Finding, Report};
 use domgym_hunt::triage::Retester;
@@ -15,8 +15,11 @@ use domgym_hunt::triage::baseline::Baseline;
 use crate::config::Configuration;
 use crate::progress::TerminalProgress;
 
-pub fn toolbox(Configuration { settings, run }: Configuration, out: Option<PathBuf>) -> Result<Toolbox> {
-    Toolbox::start(settings, out, Box::new(Explorer(run)))
+pub fn skill_server(
+    Configuration { settings, run }: Configuration,
+    out: Option<PathBuf>,
+) -> Result<SkillServer> {
+    SkillServer::start(settings, out, Box::new(Explorer(run)))
 }
 
 struct Explorer(RunOptions);

@@ -27,6 +27,9 @@ mod named;
 mod error;
 pub mod text;
 
+pub mod duration;
+pub mod template;
+
 mod address;
 
 mod page;
@@ -35,8 +38,9 @@ mod action;
 pub mod network;
 
 pub mod files;
-mod locator;
+pub mod locator;
 mod reward;
+pub mod steps;
 mod values;
 
 mod config;
@@ -63,12 +67,10 @@ pub use action::{
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
     App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
-    Selection, Typing,
 };
 pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, probe_browser};
 pub use env::{Env, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
-pub use locator::{Closeness, reads_as};
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View, layout};
 pub use page::{
     COMMAND_KEYS, Choice, Code, Control, ControlId, Evidence, EvidenceSource, Field, Flag, Flags, Hindrance,

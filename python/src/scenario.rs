@@ -13,13 +13,15 @@ use crate::{errors, settings};
 
 /// Every call names the same environment.
 #[pyclass(module = "domgym._native", frozen)]
-pub struct ScenarioTask(Arc<Mutex<domgym_check::task::Game>>);
+pub struct ScenarioTask(Arc<Mutex<domgym_check::task::ScenarioTask>>);
 
 #[pymethods]
 impl ScenarioTask {
     #[new]
     fn new(path: PathBuf) -> PyResult<Self> {
-        Ok(Self(Arc::new(domgym_check::task::Game::load(&path).map_err(errors::from_command)?.into())))
+        Ok(Self(Arc::new(
+            domgym_check::task::ScenarioTask::load(&path).map_err(errors::from_command)?.into(),
+        )))
     }
 
     /// Every setting of its environment, given the user's `changes`. Both are JSON.
@@ -49,7 +51,8 @@ impl ScenarioTask {
         let (mut task, action) = (self.try_lock()?, action.map(|action| env.action(action)).transpose()?);
         let stepped =
             env.with_env(|it| it.run(py, |mut env| async move { Ok(task.step(&mut env, action).await) }))?;
-        let domgym_check::task::Turn { step, steps_done, verdict } = stepped.map_err(errors::from_command)?;
+        let domgym_check::task::TaskStep { step, steps_done, verdict } =
+            stepped.map_err(errors::from_command)?;
         let result @ (.., info) = &step_tuple(py, &step)?;
         info.set_item("steps_done", steps_done)?;
         verdict.map(|verdict| info.set_item("verdict", verdict)).transpose()?;
@@ -60,8 +63,8 @@ impl ScenarioTask {
     fn finish(&self, py: Python<'_>, env: &Env) -> PyResult<()> {
         let mut task = self.try_lock()?;
         env.with_env(|inner| {
-            inner.run(py, |env| async move {
-                task.finish(&env).await;
+            inner.run(py, |_| async move {
+                task.finish().await;
                 Ok(())
             })
         })
@@ -69,7 +72,7 @@ impl ScenarioTask {
 }
 
 impl ScenarioTask {
-    fn try_lock(&self) -> PyResult<OwnedMutexGuard<domgym_check::task::Game>> {
+    fn try_lock(&self) -> PyResult<OwnedMutexGuard<domgym_check::task::ScenarioTask>> {
         self.0.clone().try_lock_owned().map_err(|_| errors::usage("the env is busy with another call"))
     }
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 
-use super::{Datum, Kind};
+use super::{Kind, Scalar};
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\B\.[0-9]+")
@@ -31,7 +31,7 @@ static MULTIPLIER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A decimal mark.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-pub enum Mark {
+pub enum DecimalMark {
     #[serde(rename = ".")]
     Point,
     #[serde(rename = ",")]
@@ -69,16 +69,16 @@ impl Amount {
     }
 }
 
-pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
-    if datum.is_number() {
-        let rounded = without_rounding_error(datum);
-        let text = rounded.as_deref().unwrap_or(&datum.text);
+pub fn read(scalar: &Scalar, decimal: Option<DecimalMark>) -> Reading {
+    if scalar.is_number() {
+        let rounded = without_rounding_error(scalar);
+        let text = rounded.as_deref().unwrap_or(&scalar.text);
         let value = Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text));
         return value.map_or(Reading::Text, |value| {
             Reading::Amount(Amount { is_rounded: rounded.is_some(), ..Amount::plain(value) })
         });
     }
-    let text: String = datum.text.chars().filter_map(plain).collect();
+    let text: String = scalar.text.chars().filter_map(plain).collect();
     let text =
         text.trim().strip_prefix("- ").map_or(text.trim().to_owned(), |rest| format!("-{}", rest.trim()));
     let mut numbers = NUMBER.find_iter(&text);
@@ -97,7 +97,7 @@ pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
     let has_words = lead["lead"].len() < before.len() || trail["trail"].len() < after.len();
     let part = |name| lead.name(name).or(trail.name(name)).map(|part| part.as_str().to_owned());
     // "Quantity 2 100.00" is two numbers, and "Total (5)" is no debt.
-    if has_words && datum.text.contains(number.as_str()) && number.as_str().contains(' ') {
+    if has_words && scalar.text.contains(number.as_str()) && number.as_str().contains(' ') {
         return Reading::Unclear;
     }
     // In "Discount - $5" the dash may be a sign.
@@ -123,9 +123,9 @@ pub fn read(datum: &Datum, decimal: Option<Mark>) -> Reading {
 }
 
 /// `0.3` for the float `0.30000000000000004`. Only one with many digits can have such an error.
-fn without_rounding_error(datum: &Datum) -> Option<String> {
-    let value: f64 = datum.text.parse().ok()?;
-    let (least_digits, least_dropped, slack) = match datum.kind {
+fn without_rounding_error(scalar: &Scalar) -> Option<String> {
+    let value: f64 = scalar.text.parse().ok()?;
+    let (least_digits, least_dropped, slack) = match scalar.kind {
         // A difference keeps the error of the larger numbers that it came from.
         Kind::Double => (12, 4, (value.abs() * 1e-13).max(1e-10)),
         Kind::Single => (8, 2, value.abs() * 2.0 * f64::from(f32::EPSILON)),
@@ -159,14 +159,14 @@ fn plain(c: char) -> Option<char> {
     }
 }
 
-fn value_of(number: &str, decimal: Option<Mark>) -> Result<Decimal, Reading> {
+fn value_of(number: &str, decimal: Option<DecimalMark>) -> Result<Decimal, Reading> {
     let marks: Vec<(usize, char)> = number.char_indices().filter(|(_, c)| !c.is_ascii_digit()).collect();
     let point = match marks[..] {
         [(at, mark @ ('.' | ','))]
             if (1..=3).contains(&at) && number.len() == at + 4 && !number.starts_with('0') =>
         {
-            let is_point =
-                decimal.ok_or(Reading::Ambiguous)? == if mark == '.' { Mark::Point } else { Mark::Comma };
+            let is_point = decimal.ok_or(Reading::Ambiguous)?
+                == if mark == '.' { DecimalMark::Point } else { DecimalMark::Comma };
             is_point.then_some(at)
         }
         [ref others @ .., (at, mark @ ('.' | ','))] if others.iter().all(|(_, other)| *other != mark) => {

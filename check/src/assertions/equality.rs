@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use super::amount::{Amount, Reading};
 use super::time::{Moment, Zone};
-use super::{Datum, Kind, Source, hex};
+use super::{Kind, Scalar, Source, hex};
 
 /// An operand with its value.
 pub struct Side {
-    /// As a message tells of it.
-    pub told: String,
-    pub datum: Datum,
+    /// Its name, value and source, for messages.
+    pub description: String,
+    pub scalar: Scalar,
     /// `None` for a value that the user gave.
     pub source: Option<Source>,
     pub reading: Reading,
@@ -23,25 +23,25 @@ pub struct Side {
 /// What the user says that the values are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Meant {
+pub enum CompareAs {
     Text,
     Number,
 }
 
-/// `Err` says why it is open, and how to settle it.
+/// `Err` says why it is undecided, and how to settle it.
 type Outcome = Result<bool, String>;
 
 impl Side {
     /// `None` if it is text. Only a page's amount may have words around it.
     pub fn amount(&self) -> Result<Option<&Amount>, String> {
-        let (told, is_from_page) = (&self.told, self.source == Some(Source::Page));
+        let (description, is_from_page) = (&self.description, self.source == Some(Source::Page));
         match &self.reading {
             Reading::Amount(amount) => Ok(Some(amount).filter(|amount| is_from_page || !amount.has_words)),
             Reading::Ambiguous => {
-                Err(format!("{told}, which can be read in two ways; set `decimal` to \".\" or \",\""))
+                Err(format!("{description}, which can be read in two ways; set `decimal` to \".\" or \",\""))
             }
             Reading::Unclear if is_from_page => {
-                Err(format!("{told}, which is not one exact number; take it out with `pattern`"))
+                Err(format!("{description}, which is not one exact number; take it out with `pattern`"))
             }
             Reading::Unclear | Reading::Text => Ok(None),
         }
@@ -54,9 +54,9 @@ impl Side {
     /// Whether it shows that the values of its check are numbers, and no versions, codes or phone numbers.
     fn is_surely_number(&self, all: &[Self]) -> bool {
         let Reading::Amount(amount) = &self.reading else { return false };
-        let text = &self.datum.text;
-        let is_text_column = |side: &Self| side.source == Some(Source::Database) && !side.datum.is_number();
-        if self.datum.is_number() {
+        let text = &self.scalar.text;
+        let is_text_column = |side: &Self| side.source == Some(Source::Database) && !side.scalar.is_number();
+        if self.scalar.is_number() {
             // Whoever writes 1.10 without quotes may mean a version.
             let has_words =
                 |side: &Self| matches!(side.reading, Reading::Amount(Amount { has_words: true, .. }));
@@ -69,8 +69,8 @@ impl Side {
         self.has_mark || (looks_so && !(amount.has_words && all.iter().any(is_text_column)))
     }
 
-    fn truth(&self) -> Option<bool> {
-        match self.datum.text.trim().to_lowercase().as_str() {
+    fn as_boolean(&self) -> Option<bool> {
+        match self.scalar.text.trim().to_lowercase().as_str() {
             "true" | "t" | "yes" | "y" | "on" | "1" => Some(true),
             "false" | "f" | "no" | "n" | "off" | "0" => Some(false),
             _ => None,
@@ -78,13 +78,13 @@ impl Side {
     }
 }
 
-/// One pair that differs decides it, even if another is open.
-pub fn are_equal(sides: &[Side], meant: Option<Meant>, zone: Option<Zone>) -> Outcome {
+/// One pair that differs decides it, even if another is undecided.
+pub fn are_equal(sides: &[Side], compare_as: Option<CompareAs>, zone: Option<Zone>) -> Outcome {
     let are_numbers = sides.iter().any(|side| side.is_surely_number(sides));
     let pairs = sides.iter().enumerate().flat_map(|(at, a)| sides[at + 1..].iter().map(move |b| (a, b)));
-    let compare = |(a, b): (&Side, &Side)| match meant {
-        Some(Meant::Text) => Ok(same_text(a, b)),
-        Some(Meant::Number) => Ok(same_amount(&declared_amount(a)?, &declared_amount(b)?)),
+    let compare = |(a, b): (&Side, &Side)| match compare_as {
+        Some(CompareAs::Text) => Ok(same_text(a, b)),
+        Some(CompareAs::Number) => Ok(same_amount(&declared_amount(a)?, &declared_amount(b)?)),
         None => by_type(a, b, zone)
             .or_else(|| by_type(b, a, zone))
             .unwrap_or_else(|| as_number_or_text(a, b, are_numbers, sides.iter().any(Side::is_bare_number))),
@@ -106,13 +106,13 @@ pub fn have_one_currency(amounts: &[&Amount]) -> bool {
 
 /// `None` unless `a` has a type that says how to compare it, besides number and text.
 fn by_type(a: &Side, b: &Side, zone: Option<Zone>) -> Option<Outcome> {
-    let open = |why: &str| format!("{}, and {}: {why}", a.told, b.told);
-    let (text, other) = (a.datum.text.trim(), b.datum.text.trim());
+    let undecided = |why: &str| format!("{}, and {}: {why}", a.description, b.description);
+    let (text, other) = (a.scalar.text.trim(), b.scalar.text.trim());
     let is_from_page = b.source == Some(Source::Page);
-    match (&a.datum.kind, &b.datum.kind) {
-        (Kind::Null, Kind::Text) if is_from_page && other == "null" => {
-            Some(Err(open("a page that shows this word is usually wrong; add `as: text` if it is meant")))
-        }
+    match (&a.scalar.kind, &b.scalar.kind) {
+        (Kind::Null, Kind::Text) if is_from_page && other == "null" => Some(Err(undecided(
+            "a page that shows this word is usually wrong; add `as: text` if it is meant",
+        ))),
         (Kind::Null, Kind::Text) => Some(Ok(match b.source {
             Some(Source::Page) => other.is_empty(),
             None | Some(Source::Log) => other == "null",
@@ -120,24 +120,24 @@ fn by_type(a: &Side, b: &Side, zone: Option<Zone>) -> Option<Outcome> {
         })),
         (Kind::Null, kind) => Some(Ok(*kind == Kind::Null)),
         (_, Kind::Null) => None,
-        (Kind::Boolean, _) if is_from_page && b.truth().is_none() => {
-            Some(Err(open("the page's text is neither yes nor no; compare each with a value of its own")))
-        }
-        (Kind::Boolean, _) => Some(Ok(a.truth() == b.truth())),
+        (Kind::Boolean, _) if is_from_page && b.as_boolean().is_none() => Some(Err(undecided(
+            "the page's text is neither yes nor no; compare each with a value of its own",
+        ))),
+        (Kind::Boolean, _) => Some(Ok(a.as_boolean() == b.as_boolean())),
         // SQLite and MySQL keep a boolean as 0 or 1.
-        (Kind::Number, Kind::Text) if a.truth().is_some() && b.truth().is_some() => {
-            Some(Ok(a.truth() == b.truth()))
+        (Kind::Number, Kind::Text) if a.as_boolean().is_some() && b.as_boolean().is_some() => {
+            Some(Ok(a.as_boolean() == b.as_boolean()))
         }
         (Kind::Bytes(bytes), Kind::Bytes(others)) => Some(Ok(bytes == others)),
-        (Kind::Bytes(bytes), _) => spells(other, bytes).then_some(Ok(true)),
+        (Kind::Bytes(bytes), _) => encodes(other, bytes).then_some(Ok(true)),
         (Kind::Text, _) if same_text(a, b) => None,
         (Kind::Text, _) => {
-            if let Some(moment) = Moment::read(text).filter(Moment::is_telling) {
-                return match Moment::read(other).or_else(|| Moment::since_epoch(&b.datum)) {
-                    Some(second) => Some(moment.equals(&second, zone).map_err(open)),
-                    None if is_from_page && other.contains(char::is_numeric) => {
-                        Some(Err(open("the page spells its time in another way; format the other like it")))
-                    }
+            if let Some(moment) = Moment::read(text).filter(Moment::is_unmistakable) {
+                return match Moment::read(other).or_else(|| Moment::since_epoch(&b.scalar)) {
+                    Some(second) => Some(moment.equals(&second, zone).map_err(undecided)),
+                    None if is_from_page && other.contains(char::is_numeric) => Some(Err(undecided(
+                        "the page spells its time in another way; format the other like it",
+                    ))),
                     None => None,
                 };
             }
@@ -151,29 +151,29 @@ fn by_type(a: &Side, b: &Side, zone: Option<Zone>) -> Option<Outcome> {
 /// Amounts with words around them are read only if the check `has_bare` numbers too.
 fn as_number_or_text(a: &Side, b: &Side, are_numbers: bool, has_bare: bool) -> Outcome {
     let texts_agree = same_text(a, b);
-    let has_number = a.datum.is_number() || b.datum.is_number();
+    let has_number = a.scalar.is_number() || b.scalar.is_number();
     if !has_bare || (texts_agree && !has_number) {
         return Ok(texts_agree);
     }
     let (Some(first), Some(second)) = (a.amount()?, b.amount()?) else { return Ok(texts_agree) };
     let gap = |double: &Side, other: &Amount| {
-        let own: f64 = double.datum.text.parse().ok().filter(|_| double.datum.kind == Kind::Double)?;
+        let own: f64 = double.scalar.text.parse().ok().filter(|_| double.scalar.kind == Kind::Double)?;
         let other: f64 = other.value.to_string().parse().ok()?;
         Some(((own - other) / own).abs())
     };
     let least_gap = [gap(a, second), gap(b, first)].into_iter().flatten().reduce(f64::min);
-    let is_noisy = |side: &Side| side.datum.kind == Kind::Double && side.datum.text.len() > 16;
-    let open = |why: &str| Err(format!("{}, and {}: {why}", a.told, b.told));
+    let is_noisy = |side: &Side| side.scalar.kind == Kind::Double && side.scalar.text.len() > 16;
+    let undecided = |why: &str| Err(format!("{}, and {}: {why}", a.description, b.description));
     match same_amount(first, second) {
         true if are_numbers || texts_agree => Ok(true),
-        true => {
-            open("they are equal as numbers and differ as text; add `as: number` or `as: text` to the check")
-        }
+        true => undecided(
+            "they are equal as numbers and differ as text; add `as: number` or `as: text` to the check",
+        ),
         false if !have_one_currency(&[first, second]) => Ok(false),
         false if least_gap == Some(0.0) || (texts_agree && first.is_rounded != second.is_rounded) => Ok(true),
         // As a sum of MySQL's FLOAT does, which comes as a DOUBLE.
         false if (is_noisy(a) || is_noisy(b)) && least_gap.is_some_and(|gap| gap < f32::EPSILON.into()) => {
-            open("they differ by what may be a rounding error; round it in the query")
+            undecided("they differ by what may be a rounding error; round it in the query")
         }
         false => Ok(false),
     }
@@ -184,8 +184,8 @@ fn declared_amount(side: &Side) -> Result<Amount, String> {
     side.amount()?;
     match &side.reading {
         Reading::Amount(amount) => Ok(amount.clone()),
-        _ => (side.datum.text.trim().parse().map(Amount::plain))
-            .map_err(|_| format!("{}, which is no number", side.told)),
+        _ => (side.scalar.text.trim().parse().map(Amount::plain))
+            .map_err(|_| format!("{}, which is no number", side.description)),
     }
 }
 
@@ -194,7 +194,7 @@ fn same_amount(a: &Amount, b: &Amount) -> bool {
 }
 
 fn same_text(a: &Side, b: &Side) -> bool {
-    a.datum.text.split_whitespace().eq(b.datum.text.split_whitespace())
+    a.scalar.text.split_whitespace().eq(b.scalar.text.split_whitespace())
 }
 
 fn document(text: &str) -> Option<Value> {
@@ -226,7 +226,7 @@ fn hex_digits(text: &str) -> String {
 }
 
 /// Whether `text` is `bytes` in hex, as a UUID, or in either alphabet of Base64.
-fn spells(text: &str, bytes: &[u8]) -> bool {
+fn encodes(text: &str, bytes: &[u8]) -> bool {
     let base64 = text.trim_end_matches('=').replace('-', "+").replace('_', "/");
     hex_digits(text) == hex(bytes) || base64 == BASE64_STANDARD_NO_PAD.encode(bytes)
 }

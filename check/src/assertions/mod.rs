@@ -2,28 +2,42 @@
 
 mod amount;
 mod check;
-mod datum;
 mod equality;
-mod facts;
+mod scalar;
 mod sequence;
 mod sum;
 mod template;
 #[cfg(test)]
 mod tests;
 mod time;
+mod variables;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::amount::{Mark, Reading as AmountReading, read as read_amount};
+pub use self::amount::{DecimalMark, Reading as AmountReading, read as read_amount};
 pub use self::check::Check;
-pub use self::datum::{Datum, Kind, hex};
-pub use self::facts::{Fact, Facts, Field, Source, is_name};
-pub use self::template::{Escape, Template};
+pub use self::scalar::{Kind, Scalar, hex};
+pub use self::template::{Escape, environment_value, from_environment, placeholders, with_stand_in};
+pub use self::variables::{Field, Source, Variable, Variables, is_name, root};
 
 /// From best to worst.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     Passed,
     /// The evidence is missing, unclear, or only the page's word.
@@ -34,7 +48,7 @@ pub enum Verdict {
 
 /// What a check came to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Judgement {
+pub struct CheckResult {
     pub check: String,
     pub verdict: Verdict,
     pub message: String,
@@ -43,11 +57,7 @@ pub struct Judgement {
 }
 
 impl Verdict {
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::Unverified => "unverified",
-            Self::Failed => "failed",
-        }
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use domgym_env::text::quote;
 use serde::Deserialize;
 
-use super::{Datum, Verdict};
+use super::{Scalar, Verdict};
+use crate::text::joined;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "`of`, with either `is` or `allowed`")]
@@ -30,13 +31,9 @@ impl Sequence {
     }
 
     /// A sequence that is legal so far, but unfinished, lacks evidence and is not wrong.
-    pub fn judge(&self, values: &[Datum]) -> (Verdict, String) {
-        let states: Vec<&str> = values.iter().map(|datum| datum.text.trim()).collect();
-        let went = format!(
-            "`{}` went {}",
-            self.of,
-            states.iter().map(|it| quote(it)).collect::<Vec<_>>().join(" → ")
-        );
+    pub fn evaluate(&self, values: &[Scalar]) -> (Verdict, String) {
+        let states: Vec<&str> = values.iter().map(|scalar| scalar.text.trim()).collect();
+        let went = format!("`{}` went {}", self.of, joined(states.iter().map(|it| quote(it)), " → "));
         for (position, state) in states.iter().enumerate() {
             let before = position.checked_sub(1).map(|before| states[before]);
             let legal: Vec<&String> = match (&self.is, &self.allowed, before) {

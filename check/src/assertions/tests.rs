@@ -5,32 +5,32 @@ use rust_decimal::Decimal;
 use super::amount::Reading;
 use super::*;
 
-/// Each fact is `name source value|value…`. A value that begins with `#` is JSON, one with `~` a
+/// Each variable is `name source value|value…`. A value that begins with `#` is JSON, one with `~` a
 /// float of 32 bits, and one with `%` bytes.
-fn facts(lines: &[&str]) -> Facts {
-    let mut facts = Facts::default();
+fn variables(lines: &[&str]) -> Variables {
+    let mut variables = Variables::default();
     for line in lines {
         let [name, source, values] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-        let datum = |text: &str| match text.split_at_checked(1) {
-            Some(("#", json)) => Datum::of_json(json),
-            Some(("~", number)) => Datum::new(Kind::Single, number),
-            Some(("%", _)) => Datum::bytes(&percent_encoding::percent_decode_str(text).collect::<Vec<_>>()),
-            _ => Datum::text(text),
+        let scalar = |text: &str| match text.split_at_checked(1) {
+            Some(("#", json)) => Scalar::of_json(json),
+            Some(("~", number)) => Scalar::new(Kind::Single, number),
+            Some(("%", _)) => Scalar::bytes(&percent_encoding::percent_decode_str(text).collect::<Vec<_>>()),
+            _ => Scalar::text(text),
         };
-        let fields = Field::only(values.split('|').map(datum).collect());
+        let fields = Field::only(values.split('|').map(scalar).collect());
         let problem = (values == "?").then(|| "it is away".to_owned());
         let (source, id) = (parse_yaml(source).unwrap(), Some(format!("e-{name}")));
-        facts.set(name, Fact { source, fields, problem, id, decimal: None });
+        variables.set(name, Variable { source, fields, problem, id, decimal: None });
     }
-    facts
+    variables
 }
 
-fn judge(check: &str, lines: &[&str]) -> Judgement {
-    parse_yaml::<Check>(check).unwrap().judge(&facts(lines), None)
+fn evaluate(check: &str, lines: &[&str]) -> CheckResult {
+    parse_yaml::<Check>(check).unwrap().evaluate(&variables(lines), None)
 }
 
-fn amount(text: &str, mark: Option<Mark>) -> String {
-    match read_amount(&Datum::text(text), mark) {
+fn amount(text: &str, mark: Option<DecimalMark>) -> String {
+    match read_amount(&Scalar::text(text), mark) {
         Reading::Amount(amount) => amount.value.normalize().to_string(),
         other => format!("{other:?}"),
     }
@@ -75,7 +75,10 @@ fn amounts_are_read_as_their_writers_meant() {
     ] {
         assert_eq!(amount(text, None), value, "{text}");
     }
-    assert_eq!([Mark::Point, Mark::Comma].map(|mark| amount("1,299", Some(mark))), ["1299", "1.299"]);
+    assert_eq!(
+        [DecimalMark::Point, DecimalMark::Comma].map(|mark| amount("1,299", Some(mark))),
+        ["1299", "1.299"]
+    );
 }
 
 #[test]
@@ -104,22 +107,24 @@ fn equality_needs_agreement_and_a_source_better_than_the_page() {
         ("a page $5", "b api #5|#6", Unverified),
         ("a page $5", "b api #5|#5", Passed),
     ] {
-        let judged = judge("equal: [a, b]", &[a, b]);
+        let result = evaluate("equal: [a, b]", &[a, b]);
         assert_eq!(
-            (judged.verdict, judged.evidence),
+            (result.verdict, result.evidence),
             (verdict, vec!["e-a".into(), "e-b".into()]),
             "{a}; {b}"
         );
     }
 }
 
-/// Each pair is judged in both orders.
+/// Each pair is evaluated in both orders.
 fn assert_verdicts(options: &str, cases: &[(&str, &str, Verdict)]) {
     for (a, b, verdict) in cases {
         for names in ["a, b", "b, a"] {
-            let judged =
-                judge(&format!("{{equal: [{names}], {options}}}"), &[&format!("a {a}"), &format!("b {b}")]);
-            assert_eq!(judged.verdict, *verdict, "{a}; {b}: {}", judged.message);
+            let result = evaluate(
+                &format!("{{equal: [{names}], {options}}}"),
+                &[&format!("a {a}"), &format!("b {b}")],
+            );
+            assert_eq!(result.verdict, *verdict, "{a}; {b}: {}", result.message);
         }
     }
 }
@@ -146,8 +151,8 @@ fn a_floats_rounding_error_is_no_difference_but_a_cent_is() {
             ("page $0.30", "database #0.30000000447034836", Unverified),
         ],
     );
-    let facts = ["a api #0.1", "b api #0.2", "c database #0.30000000000000004"];
-    assert_eq!(judge("sum: a + b = c", &facts).verdict, Passed);
+    let variables = ["a api #0.1", "b api #0.2", "c database #0.30000000000000004"];
+    assert_eq!(evaluate("sum: a + b = c", &variables).verdict, Passed);
 }
 
 #[test]
@@ -249,36 +254,38 @@ fn where_text_and_number_disagree_something_must_say_which_is_meant() {
     );
     assert_verdicts("as: number", &[("page 007", "api #7", Passed), ("page none", "api #7", Unverified)]);
     assert_eq!(
-        judge("equal: [a, b, c]", &["a page 14.40", "b api 14.4", "c database #14.4"]).verdict,
+        evaluate("equal: [a, b, c]", &["a page 14.40", "b api 14.4", "c database #14.4"]).verdict,
         Passed
     );
-    assert_eq!(judge("equal: [a, 1.10]", &["a database 1.1"]).verdict, Unverified);
-    assert_eq!(judge("equal: [a, 1.1]", &["a database 1.10"]).verdict, Unverified);
-    assert_eq!(judge("equal: [a, 18]", &["a api 18.00"]).verdict, Passed);
+    assert_eq!(evaluate("equal: [a, 1.10]", &["a database 1.1"]).verdict, Unverified);
+    assert_eq!(evaluate("equal: [a, 1.1]", &["a database 1.10"]).verdict, Unverified);
+    assert_eq!(evaluate("equal: [a, 18]", &["a api 18.00"]).verdict, Passed);
     assert!(
-        judge("equal: [a, b]", &["a page 1.10", "b api 1.1"]).message.contains("`as: number` or `as: text`")
+        evaluate("equal: [a, b]", &["a page 1.10", "b api 1.1"])
+            .message
+            .contains("`as: number` or `as: text`")
     );
 }
 
 #[test]
 fn a_message_names_each_value_and_its_source() {
-    let judged = judge("equal: [a, b, 14.40]", &["a page $14.40", "b database #18"]);
-    assert_eq!(judged.message, "a is \"$14.40\" (page), b is 18 (database), 14.40 is expected");
-    let judged = judge("equal: [a, {value: paid}, b]", &["a api sent", "b database ?"]);
-    assert!(judged.message.starts_with("`b` is missing: it is away; the rest differ already"));
+    let result = evaluate("equal: [a, b, 14.40]", &["a page $14.40", "b database #18"]);
+    assert_eq!(result.message, "a is \"$14.40\" (page), b is 18 (database), 14.40 is expected");
+    let result = evaluate("equal: [a, {value: paid}, b]", &["a api sent", "b database ?"]);
+    assert!(result.message.starts_with("`b` is missing: it is away; the rest differ already"));
 }
 
 #[test]
 fn sums_are_exact() {
     let sum = |paid| {
-        let facts = ["price page $0.10", "n page 3", "off api #0.2", "fee api #0.2", paid];
-        judge("sum: price * n - off + 2 * fee = paid", &facts).verdict
+        let variables = ["price page $0.10", "n page 3", "off api #0.2", "fee api #0.2", paid];
+        evaluate("sum: price * n - off + 2 * fee = paid", &variables).verdict
     };
     assert_eq!(sum("paid database #0.50"), Verdict::Passed);
     assert_eq!(sum("paid database #0.5000001"), Verdict::Failed);
     assert_eq!(sum("paid database null"), Verdict::Failed);
     assert_eq!(sum("paid database ?"), Verdict::Unverified);
-    assert_eq!(judge("sum: a * a = 1", &["a api #1e20"]).verdict, Verdict::Unverified);
+    assert_eq!(evaluate("sum: a * a = 1", &["a api #1e20"]).verdict, Verdict::Unverified);
 }
 
 #[test]
@@ -295,13 +302,13 @@ fn a_sequence_fails_on_an_illegal_move_and_waits_for_its_end() {
         ("new|paid", Unverified),
     ] {
         assert_eq!(
-            [exact, graph].map(|check| judge(check, &[&format!("s log {states}")]).verdict),
+            [exact, graph].map(|check| evaluate(check, &[&format!("s log {states}")]).verdict),
             [verdict; 2]
         );
     }
-    let skipped = judge(exact, &["s log new|sent"]).message;
+    let skipped = evaluate(exact, &["s log new|sent"]).message;
     assert_eq!(skipped, "`s` went \"new\" → \"sent\", but only \"paid\" may follow \"new\"");
-    assert_eq!(judge("sequence: {of: s, allowed: {new: [paid]}}", &["s log lost"]).verdict, Failed);
+    assert_eq!(evaluate("sequence: {of: s, allowed: {new: [paid]}}", &["s log lost"]).verdict, Failed);
 }
 
 #[test]
@@ -322,11 +329,11 @@ fn a_check_that_could_not_fail_is_refused() {
 
 #[test]
 fn a_value_stays_text_wherever_it_is_put() {
-    let facts = facts(&["v page a/b?\"(", "base null http://a/b"]);
-    let fill = |text, escape| Template::new(text).fill(&facts, escape).unwrap();
+    let variables = variables(&["v page a/b?\"(", "base null http://a/b"]);
+    let fill = |text, escape| variables.fill(text, escape).unwrap();
     assert_eq!(fill("${base}/${v} $${v}", Escape::Address), "http://a/b/a%2Fb%3F%22%28 ${v}");
-    assert_eq!(fill("sqlite:${v}/a.db", Escape::Place), "sqlite:a/b?\"(/a.db");
-    assert_eq!(fill("mysql://${v}@db", Escape::Place), "mysql://a%2Fb%3F%22%28@db");
+    assert_eq!(fill("sqlite:${v}/a.db", Escape::AddressOrPath), "sqlite:a/b?\"(/a.db");
+    assert_eq!(fill("mysql://${v}@db", Escape::AddressOrPath), "mysql://a%2Fb%3F%22%28@db");
     assert_eq!(fill("^${ v }", Escape::Pattern), r#"^a/b\?"\("#);
     assert!(!fill("${v}", Escape::Selector).contains(['"', '(']));
 }
@@ -349,7 +356,7 @@ proptest! {
 
     #[test]
     fn a_float_sum_of_prices_is_their_exact_sum(cents in prop::collection::vec(-99_999i64..999_999, 1..40)) {
-        let float = Datum::new(Kind::Double, cents.iter().map(|cents| *cents as f64 / 100.0).sum::<f64>());
+        let float = Scalar::new(Kind::Double, cents.iter().map(|cents| *cents as f64 / 100.0).sum::<f64>());
         let Reading::Amount(amount) = read_amount(&float, None) else { panic!("{float:?}") };
         prop_assert_eq!(amount.value, Decimal::new(cents.iter().sum(), 2), "{:?}", float);
     }
@@ -358,7 +365,7 @@ proptest! {
     fn an_instant_is_itself_in_every_zone(seconds in 0..4_000_000_000i64, quarters in -48..56i32) {
         let time = jiff::Timestamp::from_second(seconds).unwrap();
         let local = time.display_with_offset(jiff::tz::Offset::from_seconds(quarters * 900).unwrap());
-        let verdict = judge("equal: [a, b]", &[&format!("a api {time}"), &format!("b log {local}")]).verdict;
+        let verdict = evaluate("equal: [a, b]", &[&format!("a api {time}"), &format!("b log {local}")]).verdict;
         prop_assert_eq!(verdict, Verdict::Passed);
     }
 

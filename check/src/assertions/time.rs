@@ -8,9 +8,9 @@ use jiff::tz::Offset;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::Datum;
+use super::Scalar;
 
-static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
+static FORMAT: LazyLock<Regex> = LazyLock::new(|| {
     let clock =
         r"(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,9}))?)?";
     let zone = r"(?<zone>Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?)(?: [A-Z]{3,5}|\[[\w/+-]+\])?";
@@ -41,7 +41,7 @@ pub struct Moment {
 impl Moment {
     pub fn read(text: &str) -> Option<Self> {
         let text = text.trim();
-        let Some(parts) = SPELLING.captures(text).filter(|_| !text.is_empty()) else {
+        let Some(parts) = FORMAT.captures(text).filter(|_| !text.is_empty()) else {
             // As in HTTP, and in Flask's JSON.
             let time = jiff::fmt::rfc2822::parse(text).ok()?;
             let offset = Some(time.offset());
@@ -72,10 +72,10 @@ impl Moment {
         })
     }
 
-    /// A number of seconds, milliseconds or microseconds since 1970, told apart by its size.
-    pub fn since_epoch(datum: &Datum) -> Option<Self> {
-        let (whole, fraction) = datum.text.split_once('.').unwrap_or((&datum.text, ""));
-        let count = i128::from(whole.parse::<u64>().ok().filter(|_| datum.is_number())?);
+    /// A number of seconds, milliseconds or microseconds since 1970, depending on its size.
+    pub fn since_epoch(scalar: &Scalar) -> Option<Self> {
+        let (whole, fraction) = scalar.text.split_once('.').unwrap_or((&scalar.text, ""));
+        let count = i128::from(whole.parse::<u64>().ok().filter(|_| scalar.is_number())?);
         let unit = match whole.len() {
             9 | 10 => SECOND,
             12 | 13 => SECOND / 1000,
@@ -92,11 +92,11 @@ impl Moment {
     }
 
     /// Whether it is surely a date or a time, as the score `2:10` is not.
-    pub fn is_telling(&self) -> bool {
+    pub fn is_unmistakable(&self) -> bool {
         self.has_date || self.unit < MINUTE
     }
 
-    /// The error says what leaves it open.
+    /// The error says why it cannot be decided.
     pub fn equals(&self, other: &Self, zone: Option<Zone>) -> Result<bool, &'static str> {
         if self.has_date != other.has_date {
             return Ok(false);

@@ -47,20 +47,12 @@ impl Callbacks {
         let kept = received.clone();
         let router = Router::new().fallback(async move |method: Method, uri: Uri, body: Bytes| {
             let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
-            let (method, url, request) =
-                (method.to_string(), uri.to_string(), String::from_utf8_lossy(&body).into());
             if kept.len() > MOST_VALUES {
                 kept.pop_front();
             }
-            kept.push_back(Call {
-                method,
-                url,
-                request,
-                status: 200,
-                location: None,
-                response: None,
-                time: SystemTime::now(),
-            });
+            let (method, url, time) = (method.to_string(), uri.to_string(), SystemTime::now());
+            let request = String::from_utf8_lossy(&body).into_owned();
+            kept.push_back(Call { method, url, request, status: 200, location: None, response: None, time });
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(refused)?;
         let (stop, stopped) = oneshot::channel();

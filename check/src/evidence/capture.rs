@@ -1,118 +1,106 @@
 //! Evidence from the page, taken at one moment.
 
 use domgym_env::files::Short;
+use domgym_env::locator::{Closeness, closeness};
 use domgym_env::text::quote;
-use domgym_env::{Closeness, Control, Env, Flag, Role};
-use serde::{Deserialize, Deserializer, de};
+use domgym_env::{Control, Flag, Role, Session};
+use serde::Deserialize;
 
-use super::Found;
+use super::RawEvidence;
 use super::extract::{Extraction, Pick};
-use crate::assertions::{Escape, Facts, Mark, Source, Template};
+use crate::assertions::{DecimalMark, Escape, Source, Variables, placeholders};
 use crate::yaml::Named;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "Short<CaptureKeys>")]
 pub struct Capture {
     part: Part,
+    /// The selector, or the field's name or label.
+    target: String,
     extraction: Extraction,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 enum Part {
-    Selector(Template),
-    Field(Template),
-    /// A field, or else the text beside these words.
-    Label(Template),
+    Selector,
+    Field,
+    /// A field, or else the text beside the label.
+    Label,
     Address,
     Text,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
-    selector: Option<Template>,
-    field: Option<Template>,
-    label: Option<Template>,
-    url: Option<Template>,
-    pattern: Option<Template>,
+struct CaptureKeys {
+    selector: Option<String>,
+    field: Option<String>,
+    label: Option<String>,
+    url: Option<String>,
+    pattern: Option<String>,
     pick: Option<Pick>,
-    decimal: Option<Mark>,
+    decimal: Option<DecimalMark>,
 }
 
-impl<'de> Deserialize<'de> for Capture {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Written { selector, field, label, url, pattern, pick, decimal } =
-            match Short::deserialize(deserializer)? {
-                Short::Scalar(selector) => {
-                    Written { selector: Some(Template::new(selector.text)), ..Written::default() }
-                }
-                Short::Full(written) => written,
-            };
-        let (part, pattern) = match (selector, field, label, url, pattern) {
-            (Some(selector), None, None, None, pattern) => (Part::Selector(selector), pattern),
-            (None, Some(field), None, None, pattern) => (Part::Field(field), pattern),
-            (None, None, Some(label), None, pattern) if !label.source().trim().is_empty() => {
-                (Part::Label(label), pattern)
-            }
-            (None, None, None, pattern @ Some(_), None) => (Part::Address, pattern),
-            (None, None, None, None, pattern @ Some(_)) => (Part::Text, pattern),
-            _ => {
-                return Err(de::Error::custom(
-                    "a capture needs one of selector, field, label, url and pattern",
-                ));
-            }
+impl TryFrom<Short<CaptureKeys>> for Capture {
+    type Error = String;
+
+    fn try_from(written: Short<CaptureKeys>) -> Result<Self, String> {
+        let CaptureKeys { selector, field, label, url, pattern, pick, decimal } = match written {
+            Short::Scalar(selector) => CaptureKeys { selector: Some(selector.text), ..Default::default() },
+            Short::Full(keys) => keys,
         };
-        let extraction = Extraction::new(None, pattern, Named::default()).map_err(de::Error::custom)?;
-        Ok(Self { part, extraction: Extraction { pick, decimal, ..extraction } })
+        let (part, target, pattern) = match (selector, field, label, url, pattern) {
+            (Some(selector), None, None, None, pattern) => (Part::Selector, selector, pattern),
+            (None, Some(field), None, None, pattern) => (Part::Field, field, pattern),
+            (None, None, Some(label), None, pattern) if !label.trim().is_empty() => {
+                (Part::Label, label, pattern)
+            }
+            (None, None, None, pattern @ Some(_), None) => (Part::Address, String::new(), pattern),
+            (None, None, None, None, pattern @ Some(_)) => (Part::Text, String::new(), pattern),
+            _ => return Err("a capture needs one of selector, field, label, url and pattern".into()),
+        };
+        let extraction = Extraction::new(None, pattern, Named::default())?;
+        Ok(Self { part, target, extraction: Extraction { pick, decimal, ..extraction } })
     }
 }
 
 impl Capture {
-    pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        let own = if let Part::Selector(text) | Part::Field(text) | Part::Label(text) = &self.part {
-            Some(text)
-        } else {
-            None
-        };
-        own.into_iter().chain(self.extraction.templates())
+    /// The names whose values it needs.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        placeholders(&self.target).chain(self.extraction.names())
     }
 
     /// What is not on the page is no error, but evidence that is missing.
-    pub async fn take(&self, env: &mut Env, facts: &Facts) -> domgym_env::Result<Found> {
-        let page = env.session().unmasked_page().clone();
-        let filled =
-            |text: &Template, escape| text.fill(facts, escape).map_err(domgym_env::Error::InvalidSetting);
-        let (what, texts) = match &self.part {
-            Part::Selector(selector) => (
-                selector.source().into(),
-                env.session_mut().dom().texts(&filled(selector, Escape::Selector)?).await?,
-            ),
-            Part::Field(name) | Part::Label(name) => {
-                let name = filled(name, Escape::Plain)?;
-                let is_named = |control: &&Control| control.closeness(&name) >= Some(Closeness::Hint);
-                let values: Vec<_> = page.controls.iter().filter(is_named).filter_map(value_of).collect();
-                let is_text = values.is_empty() && matches!(self.part, Part::Label(_));
-                (
-                    format!("a value for {}", quote(&name)),
-                    if is_text { env.session_mut().dom().labelled(&name).await? } else { values },
-                )
+    pub async fn take(
+        &self,
+        session: &mut Session,
+        variables: &Variables,
+    ) -> domgym_env::Result<RawEvidence> {
+        let page = session.unmasked_page().clone();
+        let escape = if self.part == Part::Selector { Escape::Selector } else { Escape::Plain };
+        let target = variables.fill(&self.target, escape).map_err(domgym_env::Error::InvalidSetting)?;
+        let (what, texts) = match self.part {
+            Part::Selector => (self.target.clone(), session.dom().texts(&target).await?),
+            Part::Field | Part::Label => {
+                let is_named = |control: &&Control| closeness(control, &target) >= Some(Closeness::Hint);
+                let mut values: Vec<_> = page.controls.iter().filter(is_named).filter_map(value_of).collect();
+                if values.is_empty() && self.part == Part::Label {
+                    values = session.dom().labelled(&target).await?;
+                }
+                (format!("a value for {}", quote(&target)), values)
             }
             Part::Address => ("the address".into(), vec![page.url.clone()]),
             Part::Text => ("the text".into(), vec![page.text.clone()]),
         };
-        let documents: Vec<&str> = texts
-            .iter()
-            .map(String::as_str)
-            .filter(|text| !text.is_empty() || matches!(self.part, Part::Field(_) | Part::Label(_)))
-            .collect();
-        Ok(Found {
-            raw: texts.join("\n"),
-            fields: self.extraction.of_documents(
-                &documents,
-                facts,
-                &format!("the page does not show {what}"),
-            ),
+        let may_be_empty = matches!(self.part, Part::Field | Part::Label);
+        let documents: Vec<_> =
+            texts.iter().map(String::as_str).filter(|it| may_be_empty || !it.is_empty()).collect();
+        let nothing = format!("the page does not show {what}");
+        Ok(RawEvidence {
+            fields: self.extraction.of_documents(&documents, variables, &nothing),
             decimal: self.extraction.decimal,
-            ..Found::new(Source::Page, format!("{what} on {}", page.url))
+            ..RawEvidence::of_text(Source::Page, format!("{what} on {}", page.url), texts.join("\n"))
         })
     }
 }

@@ -11,18 +11,21 @@ use serde_json::value::RawValue;
 use serde_json_path::{JsonPath, NormalizedPath, PathElement};
 
 use super::MOST_VALUES;
-use crate::assertions::{AmountReading, Datum, Escape, Facts, Field, Mark, Template, read_amount};
+use crate::assertions::{
+    AmountReading, DecimalMark, Escape, Field, Scalar, Variables, placeholders, read_amount, with_stand_in,
+};
+use crate::text::regex_problem;
 use crate::yaml::Named;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Extraction {
     /// Only documents with these values at these paths count.
-    pub filters: Vec<(JsonPath, Template)>,
+    pub filters: Vec<(JsonPath, String)>,
     pub path: Option<JsonPath>,
-    pub pattern: Option<Template>,
+    pub pattern: Option<String>,
     pub pick: Option<Pick>,
     pub scale: Option<Decimal>,
-    pub decimal: Option<Mark>,
+    pub decimal: Option<DecimalMark>,
 }
 
 /// What several values come to.
@@ -38,29 +41,28 @@ pub enum Pick {
 impl Extraction {
     pub fn new(
         path: Option<String>,
-        pattern: Option<Template>,
-        filters: Named<Template>,
+        pattern: Option<String>,
+        filters: Named<String>,
     ) -> Result<Self, String> {
         let parse = |path: &str| {
             let whole = if path.starts_with('$') { path.to_owned() } else { format!("$.{path}") };
             JsonPath::parse(&whole)
                 .map_err(|error| format!("{} is not a JSON path such as $.total: {error}", quote(path)))
         };
-        pattern.iter().try_for_each(|pattern| compile(&pattern.sample()).map(drop))?;
+        pattern.iter().try_for_each(|pattern| compile(&with_stand_in(pattern, "x")).map(drop))?;
         let filters = filters.0.into_iter().map(|(path, value)| Ok((parse(&path)?, value)));
         let filters = filters.collect::<Result<_, String>>()?;
         Ok(Self { filters, path: path.as_deref().map(parse).transpose()?, pattern, ..Self::default() })
     }
 
-    pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        self.filters.iter().map(|(_, value)| value).chain(&self.pattern)
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.filters.iter().map(|(_, value)| value).chain(&self.pattern).flat_map(placeholders)
     }
 
-    /// Whether `document` passes the filters.
-    pub fn admits(&self, document: &str, facts: &Facts) -> Result<bool, String> {
+    pub fn passes_filters(&self, document: &str, variables: &Variables) -> Result<bool, String> {
         for (path, wanted) in &self.filters {
-            let wanted = wanted.fill(facts, Escape::Plain)?;
-            if !at_path(path, document).unwrap_or_default().iter().any(|datum| datum.text == wanted) {
+            let wanted = variables.fill(wanted, Escape::Plain)?;
+            if !at_path(path, document).unwrap_or_default().iter().any(|scalar| scalar.text == wanted) {
                 return Ok(false);
             }
         }
@@ -71,71 +73,73 @@ impl Extraction {
     pub fn of_documents(
         &self,
         documents: &[&str],
-        facts: &Facts,
+        variables: &Variables,
         nothing: &str,
     ) -> Result<Vec<Field>, String> {
-        let values = documents.iter().map(|document| Datum::text(*document)).collect();
-        self.of_fields(Field::only(values), facts, nothing)
+        let values = documents.iter().map(|document| Scalar::text(*document)).collect();
+        self.of_fields(Field::only(values), variables, nothing)
     }
 
     /// A path or a pattern works on the first field.
     pub fn of_fields(
         &self,
         mut fields: Vec<Field>,
-        facts: &Facts,
+        variables: &Variables,
         nothing: &str,
     ) -> Result<Vec<Field>, String> {
-        let first = |fields: &[Field]| fields.first().map(|field| field.values.clone()).unwrap_or_default();
-        let mut lack = first(&fields).is_empty().then(|| nothing.to_owned());
+        fn first(fields: &[Field]) -> &[Scalar] {
+            fields.first().map_or(&[], |field| &field.values)
+        }
+        // The first stage that leaves no value is the reason.
+        let if_empty = |fields: &[Field], reason: String| first(fields).is_empty().then_some(reason);
+        let mut missing = if_empty(&fields, nothing.to_owned());
         if let Some(path) = &self.path {
             let found: Vec<_> =
-                first(&fields).iter().filter_map(|datum| at_path(path, &datum.text)).collect();
-            if found.is_empty() && lack.is_none() {
+                first(&fields).iter().filter_map(|value| at_path(path, &value.text)).collect();
+            if found.is_empty() && missing.is_none() {
                 return Err("it is not JSON".into());
             }
             fields = Field::only(found.concat());
-            lack = lack.or(first(&fields).is_empty().then(|| format!("nothing is at {path}")));
+            missing = missing.or(if_empty(&fields, format!("nothing is at {path}")));
         }
         if let Some(pattern) = &self.pattern {
-            let pattern = compile(&pattern.fill(facts, Escape::Pattern)?)?;
-            fields = matches_in(&pattern, &first(&fields));
-            lack = lack.or(first(&fields)
-                .is_empty()
-                .then(|| format!("nothing matches {}", quote(pattern.as_str()))));
+            let pattern = compile(&variables.fill(pattern, Escape::Pattern)?)?;
+            fields = matches_in(&pattern, first(&fields));
+            missing = missing.or(if_empty(&fields, format!("nothing matches {}", quote(pattern.as_str()))));
         }
-        if first(&fields).len() > MOST_VALUES {
-            return Err(format!("it has more than {MOST_VALUES} values; narrow it down"));
-        }
-        match (self.pick, lack) {
-            (Some(Pick::Count), _) => Ok(Field::only(vec![Datum::number(first(&fields).len())])),
-            (_, Some(lack)) => Err(lack),
+        match (first(&fields).len(), self.pick, missing) {
+            (count, ..) if count > MOST_VALUES => {
+                Err(format!("it has more than {MOST_VALUES} values; narrow it down"))
+            }
+            (count, Some(Pick::Count), _) => Ok(Field::only(vec![Scalar::number(count)])),
+            (.., Some(missing)) => Err(missing),
             _ => fields.into_iter().map(|field| self.reduced(field)).collect(),
         }
     }
 
     fn reduced(&self, Field { name, mut values }: Field) -> Result<Field, String> {
-        let number = |datum: &Datum| match read_amount(datum, self.decimal) {
+        let number = |scalar: &Scalar| match read_amount(scalar, self.decimal) {
             AmountReading::Amount(amount) => Ok(amount.value),
             AmountReading::Ambiguous => {
-                Err(format!("{} can be read in two ways; set `decimal`", datum.shown()))
+                Err(format!("{} can be read in two ways; set `decimal`", scalar.shown()))
             }
-            _ => Err(format!("{} is not a number", datum.shown())),
+            _ => Err(format!("{} is not a number", scalar.shown())),
         };
         let too_large = || "it comes to more than 28 digits".to_owned();
         match self.pick {
             Some(Pick::First) => values.truncate(1),
             Some(Pick::Last) => values = values.pop().into_iter().collect(),
             Some(Pick::Sum) => {
-                let add = |total: Decimal, datum| total.checked_add(number(datum)?).ok_or_else(too_large);
-                values = vec![Datum::number(values.iter().try_fold(Decimal::ZERO, add)?)];
+                let add = |total: Decimal, scalar| total.checked_add(number(scalar)?).ok_or_else(too_large);
+                values = vec![Scalar::number(values.iter().try_fold(Decimal::ZERO, add)?)];
             }
             Some(Pick::Count) | None => {}
         }
         if let Some(scale) = self.scale {
-            for datum in &mut values {
+            for scalar in &mut values {
                 // A row may have text beside its amounts.
-                if datum.is_number() || read_amount(datum, self.decimal) != AmountReading::Text {
-                    *datum = Datum::number(number(datum)?.checked_mul(scale).ok_or_else(too_large)?);
+                if scalar.is_number() || read_amount(scalar, self.decimal) != AmountReading::Text {
+                    *scalar = Scalar::number(number(scalar)?.checked_mul(scale).ok_or_else(too_large)?);
                 }
             }
         }
@@ -144,14 +148,12 @@ impl Extraction {
 }
 
 fn compile(pattern: &str) -> Result<Regex, String> {
-    Regex::new(pattern).map_err(|error| {
-        let cause = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
-        format!("{} is not a regular expression: {cause}", quote(pattern))
-    })
+    let wrong = |error| format!("{} is not a regular expression: {}", quote(pattern), regex_problem(&error));
+    Regex::new(pattern).map_err(wrong)
 }
 
 /// One field for each named group, or else for the first group, or else for the whole match.
-fn matches_in(pattern: &Regex, texts: &[Datum]) -> Vec<Field> {
+fn matches_in(pattern: &Regex, texts: &[Scalar]) -> Vec<Field> {
     let mut groups: Vec<_> =
         (0..).zip(pattern.capture_names()).filter_map(|(at, name)| Some((at, name?))).collect();
     if groups.is_empty() {
@@ -161,13 +163,13 @@ fn matches_in(pattern: &Regex, texts: &[Datum]) -> Vec<Field> {
         texts.iter().flat_map(|it| pattern.captures_iter(&it.text)).take(MOST_VALUES + 1).collect();
     let field = |(at, name): (usize, &str)| Field {
         name: name.to_owned(),
-        values: found.iter().filter_map(|found| Some(Datum::text(found.get(at)?.as_str()))).collect(),
+        values: found.iter().filter_map(|found| Some(Scalar::text(found.get(at)?.as_str()))).collect(),
     };
     groups.into_iter().map(field).collect()
 }
 
 /// `None` if the document is neither JSON nor a form's fields.
-fn at_path(path: &JsonPath, document: &str) -> Option<Vec<Datum>> {
+fn at_path(path: &JsonPath, document: &str) -> Option<Vec<Scalar>> {
     let document = document.trim_start_matches('\u{feff}').trim();
     // A log's line may begin with its time.
     let json = [document, document.find('{').map_or("", |start| &document[start..])];
@@ -179,15 +181,15 @@ fn at_path(path: &JsonPath, document: &str) -> Option<Vec<Datum>> {
         return at_path(path, &is_form.then(|| serde_json::json!(fields).to_string())?);
     };
     let root: &RawValue = serde_json::from_str(text).ok()?;
-    let datum = |node: serde_json_path::LocatedNode<'_>| match node.node() {
-        Value::String(text) => Some(Datum::text(text)),
+    let scalar = |node: serde_json_path::LocatedNode<'_>| match node.node() {
+        Value::String(text) => Some(Scalar::text(text)),
         // Only a fraction loses digits in parsing.
         Value::Number(number) if number.is_f64() => {
-            descend(root, node.location()).map(|raw| Datum::of_json(raw.get()))
+            descend(root, node.location()).map(|raw| Scalar::of_json(raw.get()))
         }
-        other => Some(Datum::of_json(&other.to_string())),
+        other => Some(Scalar::of_json(&other.to_string())),
     };
-    Some(path.query_located(&value).into_iter().take(MOST_VALUES + 1).filter_map(datum).collect())
+    Some(path.query_located(&value).into_iter().take(MOST_VALUES + 1).filter_map(scalar).collect())
 }
 
 fn descend<'a>(root: &'a RawValue, location: &NormalizedPath<'_>) -> Option<&'a RawValue> {
@@ -206,12 +208,12 @@ mod tests {
     use super::*;
 
     fn values(extraction: Extraction, documents: &[&str]) -> Result<Vec<String>, String> {
-        let fields = extraction.of_documents(documents, &Facts::default(), "nothing came")?;
-        Ok(fields.iter().flat_map(|field| &field.values).map(Datum::shown).collect())
+        let fields = extraction.of_documents(documents, &Variables::default(), "nothing came")?;
+        Ok(fields.iter().flat_map(|field| &field.values).map(Scalar::shown).collect())
     }
 
     fn by(path: Option<&str>, pattern: Option<&str>) -> Extraction {
-        Extraction::new(path.map(str::to_owned), pattern.map(Template::new), Named::default()).unwrap()
+        Extraction::new(path.map(str::to_owned), pattern.map(str::to_owned), Named::default()).unwrap()
     }
 
     #[test]
@@ -225,7 +227,7 @@ mod tests {
     }
 
     #[test]
-    fn a_lack_says_where_it_arose() {
+    fn a_missing_value_says_where_it_arose() {
         assert_eq!(values(by(Some("a"), None), &[]).unwrap_err(), "nothing came");
         assert_eq!(values(by(Some("a"), None), &["<p>Sign in"]).unwrap_err(), "it is not JSON");
         assert!(values(by(Some("a"), None), &["{}"]).unwrap_err().starts_with("nothing is at $"));

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use domgym_env::Env;
-use domgym_env::network::Call;
-use domgym_env::network::client;
+use domgym_env::Session;
+use domgym_env::network::{Call, client};
 use url::Url;
 
 use super::in_full;
@@ -23,23 +22,15 @@ pub struct Request {
 
 impl Request {
     /// On the app's own origins it has the browser's login. Only a GET follows redirects, and only there.
-    pub async fn send(mut self, env: &mut Env) -> Result<Call, String> {
-        let client =
-            client(&self.url, env.config().ignore_certificate_errors).map_err(|error| in_full(&error))?;
+    pub async fn send(mut self, session: &mut Session) -> Result<Call, String> {
+        let is_lenient = session.config().ignore_certificate_errors;
+        let client = client(&self.url, is_lenient).map_err(|error| in_full(&error))?;
         for _ in 0..MOST_REDIRECTS {
-            let ours = env
-                .session_mut()
-                .network()
-                .headers_for(&self.url)
-                .await
-                .map_err(|error| error.to_string())?
-                .unwrap_or_default();
-            let call = self.send_once(&client, ours).await?;
-            let next = call.location.as_ref().and_then(|location| self.url.join(location).ok());
-            let may_follow =
-                |next: &Url| next.origin() == self.url.origin() && env.session().scope().may_request(next);
-            match next
-                .filter(|next| self.body.is_none() && (300..400).contains(&call.status) && may_follow(next))
+            let login = session.network().headers_for(&self.url).await.map_err(|error| error.to_string())?;
+            let call = self.send_once(&client, login.unwrap_or_default()).await?;
+            let is_redirect = self.body.is_none() && (300..400).contains(&call.status);
+            let next = call.location.as_ref().filter(|_| is_redirect).and_then(|to| self.url.join(to).ok());
+            match next.filter(|next| next.origin() == self.url.origin() && session.scope().may_request(next))
             {
                 Some(next) => self.url = next,
                 None => return Ok(call),
@@ -48,14 +39,18 @@ impl Request {
         Err(format!("it redirects more than {MOST_REDIRECTS} times"))
     }
 
-    async fn send_once(&self, client: &reqwest::Client, ours: Vec<(String, String)>) -> Result<Call, String> {
+    async fn send_once(
+        &self,
+        client: &reqwest::Client,
+        login: Vec<(String, String)>,
+    ) -> Result<Call, String> {
         let method = if self.body.is_some() { reqwest::Method::POST } else { reqwest::Method::GET };
         let mut request = client.request(method.clone(), self.url.clone()).timeout(LIMIT);
         let usual = [("Accept".to_owned(), "application/json, */*;q=0.8".to_owned())];
         let is_free = |(name, _): &&(String, String)| {
             self.headers.iter().all(|(own, _)| !own.eq_ignore_ascii_case(name))
         };
-        for (name, value) in ours.iter().chain(&usual).filter(is_free).chain(&self.headers) {
+        for (name, value) in login.iter().chain(&usual).filter(is_free).chain(&self.headers) {
             request = request.header(name, value);
         }
         let failed = |error: reqwest::Error| in_full(&error.without_url());

@@ -2,48 +2,54 @@
 
 mod callback;
 mod capture;
+mod context;
 mod database;
 mod extract;
 mod http;
-mod inquiry;
 mod log;
-mod scene;
+mod sources;
 mod spec;
 mod sql;
 mod store;
+mod verification;
 
-pub use self::callback::Callbacks;
 pub use self::capture::Capture;
+pub use self::context::{EvidenceContext, TraceHeader, new_trace_id};
 pub use self::http::{Request, body_of};
-pub use self::inquiry::{Inquiry, root};
-pub use self::scene::{Scene, TraceHeader};
+pub use self::sources::{NamedSources, SourceKind, Sources};
 pub use self::spec::{Spec, transcript};
-pub use self::store::{Piece, STORE_FILE, Store};
-use crate::assertions::{Fact, Field, Mark, Source};
+pub use self::store::{STORE_FILE, Store, StoredEvidence};
+pub use self::verification::Verification;
+use crate::assertions::{DecimalMark, Field, Source, Variable};
 
 /// The most rows, lines or matches that one piece holds.
 const MOST_VALUES: usize = 1000;
 
 /// What a source gave, before it is masked and stored.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Found {
+pub struct RawEvidence {
     pub source: Source,
     /// What was asked of the source.
     pub query: String,
     pub raw: String,
     /// The values, or why there are none.
     pub fields: Result<Vec<Field>, String>,
-    pub decimal: Option<Mark>,
+    pub decimal: Option<DecimalMark>,
 }
 
-impl Found {
+impl RawEvidence {
     pub fn new(source: Source, query: impl Into<String>) -> Self {
         Self { source, query: query.into(), raw: String::new(), fields: Ok(Vec::new()), decimal: None }
     }
 
-    pub fn fact(&self, id: Option<String>) -> Fact {
+    /// Text or a picture that backs a result, and has no values to compare.
+    pub fn of_text(source: Source, query: impl Into<String>, raw: String) -> Self {
+        Self { raw, ..Self::new(source, query) }
+    }
+
+    pub fn to_variable(&self, id: Option<String>) -> Variable {
         let (fields, problem) = (self.fields.clone().unwrap_or_default(), self.fields.clone().err());
-        Fact { source: Some(self.source), fields, problem, id, decimal: self.decimal }
+        Variable { source: Some(self.source), fields, problem, id, decimal: self.decimal }
     }
 }
 

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use domgym_env::text::shorten;
-use domgym_env::{Env, MASK};
+use domgym_env::{MASK, Secrets};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Found;
-use crate::assertions::Source;
+use super::RawEvidence;
+use crate::assertions::{Source, Variables, hex};
 use crate::error::{Error, Result};
 use crate::output::replace_file;
 
@@ -27,10 +27,11 @@ const SET_UP: &str = "
         problem TEXT, picture TEXT);";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Piece {
+pub struct StoredEvidence {
     pub id: String,
     pub name: String,
     pub source: Source,
+    /// From 0 for a model to 5 for a database.
     pub credibility: u8,
     pub time: String,
     /// SHA-256 of `raw`, or of the picture if there is one.
@@ -47,7 +48,7 @@ pub struct Piece {
 /// The default one keeps its pieces in memory only.
 #[derive(Default)]
 pub struct Store {
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<StoredEvidence>,
     disk: Option<(PathBuf, Connection)>,
 }
 
@@ -61,32 +62,37 @@ impl Store {
         Ok(Self { pieces: Vec::new(), disk: Some((folder.to_owned(), connection)) })
     }
 
-    pub fn get(&self, id: &str) -> Option<&Piece> {
+    pub fn get(&self, id: &str) -> Option<&StoredEvidence> {
         self.pieces.iter().find(|piece| piece.id == id)
     }
 
-    /// Stores what was found without the secrets that `env` knows, and returns its id.
-    pub fn add(&mut self, name: &str, found: &Found, png: Option<&[u8]>, env: &Env) -> Result<String> {
+    /// Stores what was found without its secrets, and returns its id.
+    pub fn add(
+        &mut self,
+        name: &str,
+        found: &RawEvidence,
+        png: Option<&[u8]>,
+        secrets: &Secrets,
+    ) -> Result<String> {
         let id = format!("e{}", self.pieces.len() + 1);
-        let masked = env.session().secrets().masked_document(&found.raw);
+        let masked = secrets.masked_document(&found.raw);
         let mut fields = BTreeMap::new();
         for field in found.fields.iter().flatten() {
-            let shown = field.values.iter().map(|datum| shown(&datum.text, &found.raw, &masked, env));
+            let shown = field.values.iter().map(|scalar| shown(&scalar.text, &found.raw, &masked, secrets));
             fields.insert(field.name.clone(), shown.collect());
         }
-        let raw = shorten(&env.session().secrets().masked(&masked), LONGEST_RAW);
-        let digest = Sha256::digest(png.unwrap_or(raw.as_bytes()));
-        let mut piece = Piece {
+        let raw = shorten(&secrets.masked(&masked), LONGEST_RAW);
+        let mut piece = StoredEvidence {
             id: id.clone(),
             name: name.to_owned(),
             source: found.source,
-            credibility: found.source.credibility(),
+            credibility: found.source as u8,
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
-            hash: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
-            query: env.session().secrets().masked(&found.query),
+            hash: hex(&Sha256::digest(png.unwrap_or(raw.as_bytes()))),
+            query: secrets.masked(&found.query),
             raw,
             fields,
-            problem: found.fields.as_ref().err().map(|problem| env.session().secrets().masked(problem)),
+            problem: found.fields.as_ref().err().map(|problem| secrets.masked(problem)),
             picture: None,
         };
         if let Some((folder, connection)) = &self.disk {
@@ -101,24 +107,38 @@ impl Store {
         self.pieces.push(piece);
         Ok(id)
     }
+
+    /// Also makes it the variable `name`.
+    pub fn add_variable(
+        &mut self,
+        name: &str,
+        found: &RawEvidence,
+        variables: &mut Variables,
+        secrets: &Secrets,
+    ) -> Result<String> {
+        let id = self.add(name, found, None, secrets)?;
+        variables.set(name, found.to_variable(Some(id.clone())));
+        Ok(id)
+    }
 }
 
 /// A value without its secrets. `masked` is `raw`, which it was taken from, without its own.
-fn shown(value: &str, raw: &str, masked: &str, env: &Env) -> String {
-    let shown = env.session().secrets().masked_document(value);
-    // It stood under a telling name, such as `token`.
+fn shown(value: &str, raw: &str, masked: &str, secrets: &Secrets) -> String {
+    let shown = secrets.masked_document(value);
+    // It stood under a sensitive name, such as `token`.
     let has_gone = |spelling: &String| raw.contains(spelling) && !masked.contains(spelling);
     let escaped = serde_json::json!(value).to_string().trim_matches('"').to_owned();
     if shown == value && [escaped.replace('/', "\\/"), escaped, value.to_owned()].iter().any(has_gone) {
-        env.session().secrets().add(value);
+        secrets.add(value);
         return MASK.to_owned();
     }
     shown
 }
 
-fn insert(connection: &Connection, piece: &Piece) -> rusqlite::Result<usize> {
-    let Piece { id, name, source, credibility, time, hash, query, raw, fields, problem, picture } = piece;
-    let (source, fields) = (source.name().to_lowercase(), serde_json::json!(fields).to_string());
+fn insert(connection: &Connection, piece: &StoredEvidence) -> rusqlite::Result<usize> {
+    let StoredEvidence { id, name, source, credibility, time, hash, query, raw, fields, problem, picture } =
+        piece;
+    let (source, fields) = (source.to_string().to_lowercase(), serde_json::json!(fields).to_string());
     let values = params![id, name, source, credibility, time, hash, query, raw, fields, problem, picture];
     connection.execute("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 }

@@ -1,22 +1,22 @@
 //! What language models may do: plan steps, point at a picture, and give an opinion. None decides a verdict.
 
 mod chat;
-mod plan;
-mod plans;
+mod plan_cache;
+mod planner;
 mod vision;
 
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use domgym_env::Env;
+use domgym_env::Secrets;
+use domgym_env::duration::Time;
 use serde::Deserialize;
 
 use self::chat::Endpoint;
-use self::plans::Plans;
+use self::plan_cache::PlanCache;
 use self::vision::Coordinates;
-use crate::assertions::{Escape, Facts, Template};
-use crate::duration::Time;
+use crate::assertions::from_environment;
 use crate::error::{Error, Result};
 
 const REPLANS: u32 = 15;
@@ -26,54 +26,50 @@ const CALL_LIMIT: Duration = Duration::from_secs(120);
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Models {
-    endpoint: Option<Template>,
-    key: Option<Template>,
+    endpoint: Option<String>,
+    key: Option<String>,
     model: Option<String>,
-    plan: Option<Choice>,
-    locate: Option<Choice>,
-    judge: Option<Choice>,
+    plan: Option<JobSettings>,
+    locate: Option<JobSettings>,
+    judge: Option<JobSettings>,
     coordinates: Option<Coordinates>,
     replans: Option<NonZeroU32>,
     timeout: Option<Time>,
-    cache: Option<PathBuf>,
+    pub cache: Option<PathBuf>,
 }
 
 /// What one job has of its own.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Choice {
-    endpoint: Option<Template>,
-    key: Option<Template>,
+struct JobSettings {
+    endpoint: Option<String>,
+    key: Option<String>,
     model: Option<String>,
 }
 
-pub struct Assistant {
+/// The configured model for each job.
+pub struct Llm {
     planner: Option<Endpoint>,
     locator: Option<Endpoint>,
     /// How it points, if its name is not to decide that.
     coordinates: Option<Coordinates>,
-    judge: Option<Endpoint>,
+    answerer: Option<Endpoint>,
     replans: u32,
-    plans: Plans,
+    pub plans: PlanCache,
 }
 
 impl Models {
-    pub fn relative_to(self, folder: &Path) -> Self {
-        Self { cache: self.cache.map(|cache| folder.join(cache)), ..self }
-    }
-
-    fn endpoint_for(&self, job: &str, own: Option<&Choice>) -> Result<Option<Endpoint>> {
-        let Choice { endpoint, key, model } = own.cloned().unwrap_or_default();
+    fn endpoint_for(&self, job: &str, own: &Option<JobSettings>) -> Result<Option<Endpoint>> {
+        let JobSettings { endpoint, key, model } = own.clone().unwrap_or_default();
         // One server's key must not go to another.
         let key = key.or(self.key.clone().filter(|_| endpoint.is_none()));
         let invalid = |cause: String| Error::usage(format!("models: {cause}"));
         match (endpoint.or(self.endpoint.clone()), model.or(self.model.clone())) {
             (Some(endpoint), Some(model)) => {
                 let url = from_environment(&endpoint).map_err(invalid)?;
-                let key = key.as_ref().map(from_environment).transpose().map_err(invalid)?;
-                Endpoint::new(&url, key, model, self.timeout.map_or(CALL_LIMIT, |time| time.0))
-                    .map(Some)
-                    .map_err(invalid)
+                let key = key.as_deref().map(from_environment).transpose().map_err(invalid)?;
+                let limit = self.timeout.map_or(CALL_LIMIT, |time| time.0);
+                Endpoint::new(&url, key, model, limit).map(Some).map_err(invalid)
             }
             (None, Some(_)) => Err(invalid(format!("`{job}` has a model, but no `endpoint`"))),
             (_, None) => Ok(None),
@@ -81,18 +77,16 @@ impl Models {
     }
 }
 
-impl Assistant {
+impl Llm {
     pub fn new(models: &Models) -> Result<Self> {
         Ok(Self {
-            planner: models.endpoint_for("plan", models.plan.as_ref())?,
+            planner: models.endpoint_for("plan", &models.plan)?,
             // Any step may come to need it, so a model is sent pictures for this only on request.
-            locator: models
-                .endpoint_for("locate", models.locate.as_ref())?
-                .filter(|_| models.locate.is_some()),
+            locator: models.endpoint_for("locate", &models.locate)?.filter(|_| models.locate.is_some()),
             coordinates: models.coordinates,
-            judge: models.endpoint_for("judge", models.judge.as_ref())?,
+            answerer: models.endpoint_for("judge", &models.judge)?,
             replans: models.replans.map_or(REPLANS, NonZeroU32::get),
-            plans: Plans::at(models.cache.clone().unwrap_or("domgym-runs/plans.sqlite".into())),
+            plans: PlanCache::at(models.cache.clone().unwrap_or("domgym-runs/plans.sqlite".into())),
         })
     }
 
@@ -105,9 +99,9 @@ impl Assistant {
         required(self.planner.as_ref(), "`act`").map(drop)
     }
 
-    pub fn keep_secrets(&self, env: &Env) {
-        let endpoints = [&self.planner, &self.locator, &self.judge].into_iter().flatten();
-        endpoints.filter_map(Endpoint::key).for_each(|key| env.session().secrets().add(key));
+    pub fn add_secrets(&self, secrets: &Secrets) {
+        let endpoints = [&self.planner, &self.locator, &self.answerer].into_iter().flatten();
+        endpoints.flat_map(|it| &it.key).for_each(|key| secrets.add(key));
     }
 }
 
@@ -116,13 +110,4 @@ fn required<'a>(endpoint: Option<&'a Endpoint>, what: &str) -> Result<&'a Endpoi
         Error::usage(format!("{what} needs a language model, and none is configured"))
             .with_hint("set `endpoint` and `model` under `models` in domgym.yaml")
     })
-}
-
-/// `text` with the environment variables in it filled in.
-pub fn from_environment(text: &Template) -> Result<String, String> {
-    let (mut names, mut facts) = (Vec::new(), Facts::default());
-    text.names()
-        .try_for_each(|name| crate::scenario::take_from_environment(name, [].into_iter(), &mut names))?;
-    crate::scenario::give_environment(&names, &mut facts);
-    text.fill(&facts, Escape::Place)
 }

@@ -1,4 +1,8 @@
-//! Writes JUnit XML.
+//! JUnit XML, for `check` and for `explore`.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::text::{legible, one_line};
 
@@ -11,20 +15,12 @@ pub struct Case {
 }
 
 pub fn suite(cases: &[Case], seconds: f64, started: &str) -> String {
-    let count = |tag| cases.iter().filter(|case| case.result.as_ref().is_some_and(|it| it.0 == tag)).count();
-    let totals = format!(
-        r#"name="domgym" tests="{}" failures="{}" errors="{}" time="{:.3}""#,
-        cases.len(),
-        count("failure"),
-        count("error"),
-        seconds,
-    );
-    let (skipped, started) = (count("skipped"), attribute(started.trim_end_matches('Z')));
-    let cases: String = cases.iter().map(Case::xml).collect();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  \
-         <testsuite {totals} skipped=\"{skipped}\" timestamp=\"{started}\">\n{cases}  </testsuite>\n</testsuites>\n"
-    )
+    let (mut report, mut suite) = (Report::new("domgym"), TestSuite::new("domgym"));
+    let time = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+    suite.set_time(time).add_test_cases(cases.iter().map(Case::to_junit));
+    // JUnit's schema allows no zone in a timestamp, and `set_timestamp` would write one.
+    suite.extra.insert("timestamp".into(), one_line(started.trim_end_matches('Z')).into());
+    report.set_time(time).add_test_suite(suite).to_string().expect("writing to memory cannot fail")
 }
 
 impl Case {
@@ -32,18 +28,20 @@ impl Case {
         Self { class: format!("domgym.{class}"), name, result: None, details: String::new() }
     }
 
-    fn xml(&self) -> String {
-        let case = format!(r#"    <testcase classname="{}" name="{}""#, self.class, attribute(&self.name));
-        let Some((tag, message)) = &self.result else { return format!("{case}/>\n") };
-        let (message, details) = (attribute(message), escaped(&legible(&self.details)));
-        format!("{case}>\n      <{tag} message=\"{message}\">{details}</{tag}>\n    </testcase>\n")
+    /// The library lets U+FFFE and U+FFFF through, which XML forbids, so the texts are cleaned here.
+    fn to_junit(&self) -> TestCase {
+        let mut status = match &self.result {
+            None => TestCaseStatus::success(),
+            Some(("failure", _)) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Some(("skipped", _)) => TestCaseStatus::skipped(),
+            Some(_) => TestCaseStatus::non_success(NonSuccessKind::Error),
+        };
+        if let Some((_, message)) = &self.result {
+            // Its filter for terminal escapes would drop a tab.
+            status.set_message(one_line(message)).set_description(legible(&self.details).replace('\t', " "));
+        }
+        let mut case = TestCase::new(one_line(&self.name), status);
+        case.set_classname(&self.class);
+        case
     }
-}
-
-fn attribute(text: &str) -> String {
-    escaped(&one_line(text)).replace('"', "&quot;")
-}
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

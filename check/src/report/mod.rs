@@ -7,21 +7,22 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::junit::Case;
 use crate::assertions::Verdict;
 use crate::error::{Error, Exit, Result};
-use crate::evidence::Piece;
+use crate::evidence::StoredEvidence;
 use crate::output::{HTML_FILE, REPORT_FILE, replace_file};
-use crate::scenario::Played;
-use crate::text::legible;
+use crate::scenario::RunResult;
+use crate::text::{joined, legible};
 
 pub const STYLE: &str = include_str!("base.css");
 const FORMAT: u32 = 1;
 const KIND: &str = "check";
 const MOST_PICTURE_BYTES: usize = 16 << 20;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckReport {
     format: u32,
     kind: String,
@@ -30,22 +31,13 @@ pub struct CheckReport {
     pub verdict: Verdict,
     /// How many runs were due. There are fewer if it was interrupted.
     pub planned: usize,
-    pub scenarios: Vec<Played>,
-    evidence: Vec<Piece>,
+    pub scenarios: Vec<RunResult>,
+    evidence: Vec<StoredEvidence>,
 }
 
 impl CheckReport {
     pub fn new(started: String, planned: usize) -> Self {
-        let (scenarios, evidence) = Default::default();
-        Self {
-            format: FORMAT,
-            kind: KIND.into(),
-            started,
-            verdict: Verdict::Unverified,
-            planned,
-            scenarios,
-            evidence,
-        }
+        Self { format: FORMAT, kind: KIND.into(), started, planned, ..Self::default() }
     }
 
     /// The one in `folder`, if that holds this kind of report.
@@ -54,9 +46,9 @@ impl CheckReport {
         (report.format == FORMAT && report.kind == KIND).then_some(report)
     }
 
-    pub fn complete(&mut self, evidence: Vec<Piece>) {
+    pub fn complete(&mut self, evidence: Vec<StoredEvidence>) {
         let unfinished = (self.scenarios.len() < self.planned).then_some(Verdict::Unverified);
-        let verdicts = self.scenarios.iter().map(|played| played.verdict).chain(unfinished);
+        let verdicts = self.scenarios.iter().map(|result| result.verdict).chain(unfinished);
         (self.verdict, self.evidence) = (verdicts.max().unwrap_or(Verdict::Unverified), evidence);
     }
 
@@ -72,16 +64,11 @@ impl CheckReport {
 
     /// Such as `2 passed, 1 failed`.
     pub fn headline(&self) -> String {
-        let count = |standing| self.scenarios.iter().filter(|played| played.standing() == standing).count();
-        let counts = ["failed", "unverified", "passed", "passed (page only)"]
-            .map(|standing| (count(standing), standing));
+        let count = |label| (self.scenarios.iter().filter(|result| result.label() == label).count(), label);
+        let counts = ["failed", "unverified", "passed", "passed (page only)"].map(count);
         let counts =
             counts.into_iter().chain([(self.planned.saturating_sub(self.scenarios.len()), "not run")]);
-        counts
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, word)| format!("{count} {word}"))
-            .collect::<Vec<_>>()
-            .join(", ")
+        joined(counts.filter(|(count, _)| *count > 0).map(|(count, label)| format!("{count} {label}")), ", ")
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
@@ -93,24 +80,22 @@ impl CheckReport {
     }
 
     /// An unverified run is an error there, since a skipped test would leave the build green.
-    fn junit(&self) -> String {
-        let case = |played: &Played| {
+    pub(crate) fn junit(&self) -> String {
+        let case = |result: &RunResult| {
             let checks =
-                played.checks.iter().map(|it| format!("{}: {}: {}", it.verdict.name(), it.check, it.message));
+                result.checks.iter().map(|it| format!("{}: {}: {}", it.verdict.name(), it.check, it.message));
             let cited =
-                played.evidence.iter().filter_map(|id| self.evidence.iter().find(|piece| piece.id == *id));
-            let cited = cited.map(|piece| {
-                format!("{} ({}, {}): {}", piece.id, piece.name, piece.source.name(), piece.query)
-            });
-            let message = played.message.clone().unwrap_or_default();
+                result.evidence.iter().filter_map(|id| self.evidence.iter().find(|piece| piece.id == *id));
+            let cited = cited.map(|it| format!("{} ({}, {}): {}", it.id, it.name, it.source, it.query));
+            let message = result.message.clone().unwrap_or_default();
             Case {
-                result: match played.verdict {
+                result: match result.verdict {
                     Verdict::Passed => None,
                     Verdict::Failed => Some(("failure", message)),
                     Verdict::Unverified => Some(("error", format!("unverified: {message}"))),
                 },
-                details: checks.chain(cited).collect::<Vec<_>>().join("\n"),
-                ..Case::passed(if played.page_only { "page-only" } else { "scenario" }, played.title())
+                details: joined(checks.chain(cited), "\n"),
+                ..Case::passed(if result.page_only { "page-only" } else { "scenario" }, result.title())
             }
         };
         let unrun = (self.scenarios.len() < self.planned).then(|| Case {
@@ -118,16 +103,13 @@ impl CheckReport {
             ..Case::passed("run", "every scenario was run".into())
         });
         let cases: Vec<_> = self.scenarios.iter().map(case).chain(unrun).collect();
-        junit::suite(&cases, self.scenarios.iter().map(|played| played.seconds).sum(), &self.started)
+        junit::suite(&cases, self.scenarios.iter().map(|result| result.seconds).sum(), &self.started)
     }
 
     fn html(&self, folder: &Path) -> Result<String, minijinja::Error> {
         let (mut pictures, mut room) = (BTreeMap::new(), MOST_PICTURE_BYTES);
-        for piece in self
-            .evidence
-            .iter()
-            .filter(|piece| piece.picture.is_some() && piece.id.chars().all(char::is_alphanumeric))
-        {
+        let is_safe_name = |id: &str| id.chars().all(char::is_alphanumeric);
+        for piece in self.evidence.iter().filter(|piece| piece.picture.is_some() && is_safe_name(&piece.id)) {
             let png = std::fs::read(folder.join(format!("evidence/{}.png", piece.id))).unwrap_or_default();
             if !png.is_empty() && png.len() <= room {
                 room -= png.len();
@@ -135,14 +117,10 @@ impl CheckReport {
             }
         }
         let mut runs: Vec<_> = self.scenarios.iter().collect();
-        runs.sort_by_key(|played| std::cmp::Reverse(played.verdict));
-        let runs: Vec<_> = runs
-            .iter()
-            .map(|it| serde_json::json!({"title": it.title(), "standing": it.standing(), "played": it}))
-            .collect();
-        let context = serde_json::json!({
-            "report": self, "headline": self.headline(), "runs": runs, "pictures": pictures, "style": STYLE,
-        });
+        runs.sort_by_key(|result| std::cmp::Reverse(result.verdict));
+        let run = |it: &RunResult| json!({"title": it.title(), "label": it.label(), "result": it});
+        let runs: Vec<_> = runs.into_iter().map(run).collect();
+        let context = json!({"report": self, "headline": self.headline(), "runs": runs, "pictures": pictures, "style": STYLE});
         let mut templates = minijinja::Environment::new();
         templates.add_template(HTML_FILE, include_str!("report.html"))?;
         Ok(legible(&templates.get_template(HTML_FILE)?.render(minijinja::value::Serde(context))?))

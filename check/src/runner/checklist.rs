@@ -1,14 +1,19 @@
-//! What runs leave for later ones: how each scenario stands, and what its steps resolved to.
+//! What runs leave for later ones: each scenario's last verdict, and where its controls were.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use crate::address::host_of;
 use crate::assertions::Verdict;
 use crate::error::{Error, Result};
-use crate::scenario::{Place, Played, Scenario};
+use crate::executor::ControlPosition;
+use crate::scenario::{Scenario, ScenarioRun};
+use crate::text::now;
 
 const FORMAT: u32 = 1;
 const SET_UP: &str = "
@@ -26,11 +31,12 @@ pub struct Checklist {
 
 /// The last run of a scenario as it reads now.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct LastRun {
     pub verdict: Verdict,
     pub page_only: bool,
     pub time: String,
-    /// The app's host. A pass on one says nothing of another.
+    /// The app's host, without the port, which may differ from run to run.
+    /// A pass on one host says nothing of another.
     pub host: String,
 }
 
@@ -41,11 +47,8 @@ impl Checklist {
         if path.exists() {
             let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
                 .map_err(|error| list.unreadable(error))?;
-            let read = |name| {
-                connection
-                    .pragma_query_value(None, name, |row| row.get::<_, u32>(0))
-                    .map_err(|error| list.unreadable(error))
-            };
+            let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+            let read = |name| pragma(name).map_err(|error| list.unreadable(error));
             match (read("user_version")?, read("schema_version")?) {
                 (FORMAT, _) => list.connection = Some(connection),
                 (0, 0) => {}
@@ -66,37 +69,26 @@ impl Checklist {
         }
     }
 
-    pub fn standing(&self, scenario: &Scenario, row: usize) -> Result<Option<Standing>> {
+    pub fn last_run(&self, scenario: &Scenario, row: usize) -> Result<Option<LastRun>> {
         self.select("standing", scenario, row)
     }
 
-    pub fn places(&self, scenario: &Scenario, row: usize) -> Result<BTreeMap<usize, Place>> {
+    pub fn positions(&self, scenario: &Scenario, row: usize) -> Result<BTreeMap<usize, ControlPosition>> {
         Ok(self.select("places", scenario, row)?.unwrap_or_default())
     }
 
-    pub fn record(&self, scenario: &Scenario, row: usize, played: &Played, places: &BTreeMap<usize, Place>) {
-        let time = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
-        let standing = serde_json::json!(Standing {
-            verdict: played.verdict,
-            page_only: played.page_only,
-            time,
-            host: host_of(&played.url)
-        });
-        let values = params![
-            self.key(scenario),
-            row as i64,
-            scenario.digest,
-            standing.to_string(),
-            serde_json::json!(places).to_string()
-        ];
-        if let Some(Err(error)) =
-            self.connection.as_ref().map(|it| it.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", values))
-        {
+    pub fn record(&self, ScenarioRun { scenario, result, positions, .. }: &ScenarioRun, row: usize) {
+        let Some(connection) = &self.connection else { return };
+        let host = host_of(&result.url).unwrap_or_default();
+        let last = LastRun { verdict: result.verdict, page_only: result.page_only, time: now(), host };
+        let [last, positions] = [json!(last), json!(positions)].map(|value| value.to_string());
+        let values = params![key(scenario), row as i64, scenario.digest, last, positions];
+        if let Err(error) = connection.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", values) {
             tracing::warn!("the verdict is not kept in {}: {error}", self.path.display());
         }
     }
 
-    fn select<T: serde::de::DeserializeOwned>(
+    fn select<T: DeserializeOwned>(
         &self,
         column: &str,
         scenario: &Scenario,
@@ -104,19 +96,10 @@ impl Checklist {
     ) -> Result<Option<T>> {
         let Some(connection) = &self.connection else { return Ok(None) };
         let query = format!("SELECT {column} FROM runs WHERE file = ? AND digest = ? AND row = ?");
-        let found =
-            connection.query_row(&query, params![self.key(scenario), scenario.digest, row as i64], |row| {
-                row.get::<_, String>(0)
-            });
+        let values = params![key(scenario), scenario.digest, row as i64];
+        let found = connection.query_row(&query, values, |row| row.get::<_, String>(0));
         let text = found.optional().map_err(|error| self.unreadable(error))?;
         text.map(|text| serde_json::from_str(&text)).transpose().map_err(|error| self.unreadable(error))
-    }
-
-    /// Relative to the working folder where it can be, so that a checkout may move with its list.
-    fn key(&self, scenario: &Scenario) -> String {
-        let whole = scenario.path.canonicalize().unwrap_or(scenario.path.clone());
-        let here = std::env::current_dir().unwrap_or_default();
-        whole.strip_prefix(here).unwrap_or(&whole).display().to_string()
     }
 
     fn unreadable(&self, cause: impl std::fmt::Display) -> Error {
@@ -125,9 +108,9 @@ impl Checklist {
     }
 }
 
-/// Without the port, which may differ from run to run.
-pub fn host_of(address: &str) -> String {
-    let place =
-        address.split_once("://").map_or(address, |(_, rest)| rest).split('/').next().unwrap_or_default();
-    place.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default().to_lowercase()
+/// Relative to the working folder where it can be, so that a checkout may move with its list.
+fn key(scenario: &Scenario) -> String {
+    let whole = scenario.path.canonicalize().unwrap_or(scenario.path.clone());
+    let here = std::env::current_dir().unwrap_or_default();
+    whole.strip_prefix(here).unwrap_or(&whole).display().to_string()
 }

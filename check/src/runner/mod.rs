@@ -1,26 +1,30 @@
-//! `domgym check`: runs scenarios, and tells of their verdicts.
+//! `domgym check`: runs scenarios, and reports their verdicts.
 
 mod checklist;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::path::PathBuf;
-use std::time::{Instant, SystemTime};
+use std::sync::Arc;
+use std::time::Instant;
 
 use domgym_env::{Config, Env};
 
-use self::checklist::{Checklist, Standing, host_of};
+use self::checklist::{Checklist, LastRun};
+use crate::address::host_of;
 use crate::assertions::Verdict;
 use crate::error::{Error, Exit, Result};
 use crate::evidence::Store;
 use crate::ignore::Ignore;
 use crate::interrupt::Interrupts;
-use crate::llm::Assistant;
+use crate::llm::Llm;
 use crate::output;
 use crate::paint::Paint;
 use crate::report::CheckReport;
-use crate::scenario::{Played, Player, Scenario};
-use crate::settings::Settings;
-use crate::text::counted;
+use crate::scenario::{RunResult, Scenario, ScenarioRun, scenarios};
+use crate::settings::{Settings, unobserved};
+use crate::text::{counted, now, rounded};
 
 /// The doc comments here are the help text.
 #[derive(Debug, clap::Args)]
@@ -53,14 +57,14 @@ pub struct CheckOptions {
     state: PathBuf,
 }
 
-struct Session<'a> {
+struct Runner<'a> {
     options: &'a CheckOptions,
     settings: Settings,
     checklist: Checklist,
     /// Keeps the app that the configuration starts running from one scenario to the next.
-    host: Option<Env>,
+    app: Option<Env>,
     store: Store,
-    assistant: Assistant,
+    llm: Llm,
     interrupts: &'a mut Interrupts,
     is_interrupted: bool,
 }
@@ -74,120 +78,97 @@ pub async fn check(
 ) -> Result<Exit> {
     options.url.iter().for_each(|url| settings.withhold_from(url));
     Ignore::new(&settings.ignore)?;
-    let (config, assistant) = (settings.env.clone(), Assistant::new(&settings.agency.models)?);
-    let scenarios = crate::scenario::scenarios(&options.files, &options.tag)?;
-    scenarios
-        .iter()
-        .filter_map(|scenario| scenario.data.warning.as_deref())
-        .for_each(|warning| tracing::warn!("{warning}"));
-    let mut checklist = Checklist::read(&options.state)?;
-    let all: Vec<_> = scenarios.iter().flat_map(|it| (0..it.runs()).map(move |row| (it, row))).collect();
-    let standings: Vec<_> =
-        all.iter().map(|(scenario, row)| checklist.standing(scenario, *row)).collect::<Result<_>>()?;
-    if options.list {
-        return print(&text::checklist(&all, &standings, Paint::stdout())).map(|()| Exit::Fine);
+    let (llm, url) = (Llm::new(&settings.agent.models)?, options.url.as_deref());
+    let scenarios = scenarios(&options.files, &options.tag)?;
+    scenarios.iter().flat_map(|it| &it.data.warnings).for_each(|warning| tracing::warn!("{warning}"));
+    let (mut checklist, mut runs) = (Checklist::read(&options.state)?, Vec::new());
+    for (scenario, row) in scenarios.iter().flat_map(|it| (0..it.runs()).map(move |row| (it, row))) {
+        runs.push((scenario, row, checklist.last_run(scenario, row)?));
     }
-    let is_due = |standing: &Option<Standing>| {
-        !options.pending
-            || standing.as_ref().is_none_or(|it| {
-                it.verdict != Verdict::Passed
-                    || options.url.as_ref().is_some_and(|url| host_of(url) != it.host)
-            })
+    if options.list {
+        let lines = runs.iter().map(|(it, row, last)| text::listed(it, *row, last.as_ref(), Paint::stdout()));
+        return print(&lines.collect::<String>()).map(|()| Exit::Fine);
+    }
+    let has_passed = |last: &LastRun| {
+        last.verdict == Verdict::Passed && url.is_none_or(|url| host_of(url).as_ref() == Some(&last.host))
     };
-    let due: Vec<_> =
-        all.iter().zip(&standings).filter(|(_, standing)| is_due(standing)).map(|(run, _)| *run).collect();
-    if due.is_empty() {
-        return print(&format!("Nothing is pending: {} passed earlier.\n", counted(all.len(), "run")))
-            .map(|()| Exit::Fine);
+    let nothing_due = format!("Nothing is pending: {} passed earlier.\n", counted(runs.len(), "run"));
+    runs.retain(|(.., last)| !(options.pending && last.as_ref().is_some_and(has_passed)));
+    if runs.is_empty() {
+        return print(&nothing_due).map(|()| Exit::Fine);
     }
     options.out.as_deref().map(output::check_unused).transpose()?;
-    let hosted =
-        Config { url: options.url.clone().unwrap_or(config.url.clone()), ..config.clone() }.scripted();
-    let host = (config.app.is_some() && !hosted.url.is_empty()).then(|| Env::new(hosted)).transpose()?;
-    let config = host.as_ref().map_or(config, |host| Config { app: None, ..host.config().clone() });
-    // A wrong address or setting is the caller's mistake, and is told before anything runs.
+    let hosted = Config { url: url.unwrap_or(&settings.env.url).into(), ..settings.env.clone() }.scripted();
+    let app = (hosted.app.is_some() && !hosted.url.is_empty()).then(|| Env::new(hosted)).transpose()?;
+    app.iter().for_each(|app| settings.env = Config { app: None, ..app.config().clone() });
+    // A wrong address or setting is the caller's mistake, and is reported before anything runs.
     for scenario in &scenarios {
         if scenario.has_act() {
-            assistant.require_planner()?;
+            llm.require_planner()?;
         }
-        Env::new(Player::new(scenario, 0, &mut rand::rng())?.config(
-            scenario,
-            &config,
-            options.url.as_deref(),
-        )?)?;
+        Env::new(ScenarioRun::new(scenario, 0, &[], &mut rand::rng())?.config(&settings.env, url)?)?;
     }
-    let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let folder = output::create_folder(options.out.as_deref(), &started)?;
+    let mut report = CheckReport::new(now(), runs.len());
+    let folder = output::create_folder(options.out.as_deref(), &report.started)?;
     let store = Store::create(&folder)?;
     checklist.prepare_to_write();
-    let settings = Settings { env: config, ..settings };
-    let mut session =
-        Session { options, settings, checklist, host, store, assistant, interrupts, is_interrupted: false };
-    let mut report = CheckReport::new(started, due.len());
+    let mut runner =
+        Runner { options, settings, checklist, app, store, llm, interrupts, is_interrupted: false };
     let mut failure = None;
-    for (scenario, row) in due {
-        match session.run(scenario, row).await {
-            Ok(played) => {
-                print(&text::result(&played, Paint::stdout()))?;
-                report.scenarios.push(played);
+    for (scenario, row, _) in runs {
+        match runner.run(scenario, row).await {
+            Ok(result) => {
+                print(&text::result(&result, Paint::stdout()))?;
+                report.scenarios.push(result);
             }
             Err(error) => failure = Some(error),
         }
-        if session.is_interrupted || failure.is_some() {
+        if runner.is_interrupted || failure.is_some() {
             break;
         }
     }
-    if let Some(host) = &mut session.host {
-        host.close().await;
-    }
-    report.complete(session.store.pieces);
+    runner.app.iter_mut().for_each(|app| app.session_mut().close());
+    report.complete(runner.store.pieces);
     report.write(&folder)?;
     print(&text::totals(&report, &folder, Paint::stdout()))?;
     failure.map_or(Ok(report.exit()), Err)
 }
 
-impl Session<'_> {
-    async fn run(&mut self, scenario: &Scenario, row: usize) -> Result<Played> {
+impl Runner<'_> {
+    async fn run(&mut self, scenario: &Arc<Scenario>, row: usize) -> Result<RunResult> {
         let began = Instant::now();
-        let mut player = Player::new(scenario, row, &mut rand::rng())?.ignoring(&self.settings.ignore);
-        player.places = self.checklist.places(scenario, row)?;
+        let mut run = ScenarioRun::new(scenario, row, &self.settings.ignore, &mut rand::rng())?;
+        run.positions = self.checklist.positions(scenario, row)?;
         let (mut settings, given) = (self.settings.clone(), self.options.url.as_deref());
         if given.is_none() {
             // The scenario's own address may be another app's.
-            settings.withhold_from(&player.config(scenario, &settings.env, None)?.url);
+            settings.withhold_from(&run.config(&settings.env, None)?.url);
         }
-        let config = player.config(scenario, &settings.env, given)?;
-        let mut env = Env::new(Config {
-            coverage: false,
-            screenshot: false,
-            verbs: None,
-            max_steps: u32::MAX,
-            ..config
-        })?;
-        Player::watch(scenario, &mut env);
-        let playing = async {
-            if let Some(host) = &mut self.host {
-                host.session_mut().prepare_app().await?;
+        let mut env = Env::new(unobserved(run.config(&settings.env, given)?))?;
+        run.attach(env.session());
+        run.watch(env.session_mut());
+        let running = async {
+            if let Some(app) = &mut self.app {
+                app.session_mut().prepare_app().await?;
             }
-            player.begin(scenario, &mut env, None).await?;
-            player.play(scenario, &mut env, &mut self.store, &self.assistant).await
+            run.begin(&mut env, None).await?;
+            run.run(&mut env, &mut self.store, &self.llm).await
         };
-        let ended = self.interrupts.guard(playing).await;
+        let ended = self.interrupts.guard(running).await;
         self.is_interrupted = ended.is_err();
         let cut_short = ended.unwrap_or_else(|interrupt| Err(Error::from(interrupt))).err();
         env.session_mut().close_browser();
         // A second Ctrl-C skips the clean-up.
-        self.is_interrupted |=
-            self.interrupts.guard(player.end(scenario, &env, cut_short.as_ref())).await.is_err();
+        self.is_interrupted |= self.interrupts.guard(run.end(cut_short.as_ref())).await.is_err();
         env.close().await;
         if let Some(error) = cut_short.filter(|error| error.exit == Exit::Usage) {
             return Err(Error { message: format!("{}: {error}", scenario.path.display()), ..error });
         }
-        self.assistant.note_verdict(player.played.verdict == Verdict::Failed);
-        player.played.seconds = crate::text::rounded(began.elapsed().as_secs_f64());
+        self.llm.plans.note_verdict(run.result.verdict == Verdict::Failed);
+        run.result.seconds = rounded(began.elapsed().as_secs_f64());
         if !self.is_interrupted {
-            self.checklist.record(scenario, row, &player.played, &player.places);
+            self.checklist.record(&run, row);
         }
-        Ok(player.played)
+        Ok(run.result)
     }
 }

@@ -4,42 +4,36 @@ use std::path::Path;
 
 use domgym_env::text::{printable, shorten};
 
-use super::checklist::Standing;
+use super::checklist::LastRun;
 use crate::assertions::Verdict;
+use crate::executor::Lookup;
 use crate::output::HTML_FILE;
 use crate::paint::Paint;
 use crate::report::CheckReport;
-use crate::scenario::{Lookup, Played, Scenario};
-use crate::text::counted;
+use crate::scenario::{RunResult, Scenario};
+use crate::text::{counted, joined};
 
 const LINE_LENGTH: usize = 1000;
+const MOST_CITED: usize = 8;
 
-pub fn result(played: &Played, paint: Paint) -> String {
+pub fn result(result: &RunResult, paint: Paint) -> String {
     let mut details = Vec::new();
-    for check in played.checks.iter().filter(|check| check.verdict != Verdict::Passed) {
+    for check in result.checks.iter().filter(|check| check.verdict != Verdict::Passed) {
         details.push(format!("{}: {}{}", check.check, check.message, cited(&check.evidence)));
     }
-    if played.checks.is_empty() {
-        details.extend(played.message.iter().map(|message| format!("{message}{}", cited(&played.evidence))));
+    if result.checks.is_empty() {
+        details.extend(result.message.iter().map(|message| format!("{message}{}", cited(&result.evidence))));
     }
-    let moved = played.steps.iter().filter(|step| step.lookup == Some(Lookup::FoundAgain)).count();
+    let moved = result.steps.iter().filter(|step| step.lookup == Some(Lookup::FoundAgain)).count();
     details.extend((moved > 0).then(|| {
         format!("{} had changed in text or place, and had to be found again", counted(moved, "control"))
     }));
-    details.extend(played.warnings.iter().map(|warning| format!("warning: {warning}")));
+    details.extend(result.warnings.iter().map(|warning| format!("warning: {warning}")));
     let details: String =
         details.iter().map(|line| format!("{:12}{}\n", "", printable(&shorten(line, LINE_LENGTH)))).collect();
-    let basis = if played.verdict == Verdict::Passed {
-        cited(&played.evidence[..played.evidence.len().min(8)])
-    } else {
-        String::new()
-    };
-    let aside = paint.faint(printable(&format!("{}, {:.1} s{basis}", played.file, played.seconds)));
-    format!(
-        "{}{}  {aside}\n{details}",
-        label(Some(played.verdict), paint),
-        title(&played.title(), played.standing())
-    )
+    let shown = if result.verdict == Verdict::Passed { result.evidence.len().min(MOST_CITED) } else { 0 };
+    let aside = format!("{}, {:.1} s{}", result.file, result.seconds, cited(&result.evidence[..shown]));
+    heading(Some(result.verdict), result, &aside, paint) + &details
 }
 
 pub fn totals(report: &CheckReport, folder: &Path, paint: Paint) -> String {
@@ -47,24 +41,17 @@ pub fn totals(report: &CheckReport, folder: &Path, paint: Paint) -> String {
     format!("\n{}\nReport: {page}\n", paint.strong(report.headline()))
 }
 
-pub fn checklist(runs: &[(&Scenario, usize)], standings: &[Option<Standing>], paint: Paint) -> String {
-    let line = |((scenario, row), standing): (&(&Scenario, usize), &Option<Standing>)| {
-        let row = if scenario.data.rows.is_empty() { String::new() } else { format!(" [row {}]", row + 1) };
-        let is_page_only = standing.as_ref().is_some_and(|it| it.page_only && it.verdict == Verdict::Passed);
-        let name = title(&format!("{}{row}", scenario.name), if is_page_only { "page only" } else { "" });
-        let facts = [scenario.path.display().to_string()].into_iter().chain(scenario.tags.clone());
-        let facts: Vec<_> = facts.chain(standing.iter().map(|standing| standing.time.clone())).collect();
-        format!(
-            "{}{name}  {}\n",
-            label(standing.as_ref().map(|it| it.verdict), paint),
-            paint.faint(printable(&facts.join(", ")))
-        )
-    };
-    runs.iter().zip(standings).map(line).collect()
+/// One line of `--list`.
+pub fn listed(scenario: &Scenario, row: usize, last: Option<&LastRun>, paint: Paint) -> String {
+    let run = RunResult::new(scenario, row);
+    let aside = joined([&run.file].into_iter().chain(&run.tags).chain(last.map(|last| &last.time)), ", ");
+    let run = RunResult { page_only: last.is_some_and(|last| last.page_only), ..run };
+    heading(last.map(|last| last.verdict), &run, &aside, paint)
 }
 
-fn title(name: &str, standing: &str) -> String {
-    format!("{}{}", printable(name), if standing.contains("page only") { " (page only)" } else { "" })
+fn heading(verdict: Option<Verdict>, run: &RunResult, aside: &str, paint: Paint) -> String {
+    let note = if run.page_only && verdict == Some(Verdict::Passed) { " (page only)" } else { "" };
+    format!("{}{}{note}  {}\n", label(verdict, paint), printable(&run.title()), paint.faint(printable(aside)))
 }
 
 fn label(verdict: Option<Verdict>, paint: Paint) -> String {

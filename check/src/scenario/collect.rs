@@ -1,16 +1,19 @@
 //! Finds the scenarios that a call names, and puts them in order.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::Scenario;
+use crate::defaults::DEFAULT_FILE;
 use crate::error::{Error, Result};
-use crate::scenario::Scenario;
-use crate::settings::DEFAULT_FILE;
+use crate::evidence::STORE_FILE;
+use crate::output::{RUNS, holds_run};
 
 const FIRST_TAG: &str = "smoke";
-const SKIPPED_FOLDERS: [&str; 2] = ["domgym-runs", "node_modules"];
+const SKIPPED_FOLDERS: [&str; 2] = [RUNS, "node_modules"];
 
 /// Those tagged `smoke` come first. With `tags`, only those that have one of them.
-pub fn scenarios(paths: &[PathBuf], tags: &[String]) -> Result<Vec<Scenario>> {
+pub fn scenarios(paths: &[PathBuf], tags: &[String]) -> Result<Vec<Arc<Scenario>>> {
     let mut files = Vec::new();
     for path in paths {
         if path.is_dir() { walk(path, &mut files)? } else { files.push(path.clone()) }
@@ -22,12 +25,12 @@ pub fn scenarios(paths: &[PathBuf], tags: &[String]) -> Result<Vec<Scenario>> {
     let mut scenarios = Vec::new();
     for (file, scenario) in files.iter().map(whole).zip(loaded) {
         if !taken.contains(&file) {
-            scenarios.push(scenario?);
+            scenarios.push(Arc::new(scenario?));
             taken.push(file);
         }
     }
-    scenarios.retain(|scenario| tags.is_empty() || scenario.tags.iter().any(|tag| tags.contains(tag)));
-    scenarios.sort_by_key(|scenario| scenario.tags.iter().all(|tag| tag != FIRST_TAG));
+    scenarios.retain(|scenario| tags.is_empty() || scenario.keys.tags.iter().any(|tag| tags.contains(tag)));
+    scenarios.sort_by_key(|scenario| scenario.keys.tags.iter().all(|tag| tag != FIRST_TAG));
     match (scenarios.is_empty(), tags) {
         (false, _) => Ok(scenarios),
         (true, []) => Err(Error::usage("there is no scenario there")
@@ -44,18 +47,16 @@ fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     entries.sort_by_key(std::fs::DirEntry::file_name);
     for entry in entries {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_lowercase());
-        let is_run = || {
-            [crate::evidence::STORE_FILE, crate::output::RUN_STORE_FILE]
-                .iter()
-                .any(|file| path.join(file).exists())
-        };
-        match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            _ if name.starts_with('.') || name == DEFAULT_FILE => {}
-            true if SKIPPED_FOLDERS.contains(&name.as_str()) || is_run() => {}
-            true => walk(&path, files)?,
-            false => {
-                files.extend([".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)).then_some(path))
-            }
+        if name.starts_with('.') || name == DEFAULT_FILE {
+            continue;
+        }
+        if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files.extend([".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)).then_some(path));
+        } else if !(SKIPPED_FOLDERS.contains(&name.as_str())
+            || holds_run(&path)
+            || path.join(STORE_FILE).exists())
+        {
+            walk(&path, files)?;
         }
     }
     Ok(())

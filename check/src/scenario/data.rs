@@ -1,12 +1,14 @@
 //! Data sets: rows of values in YAML, JSON, or CSV as spreadsheets save it.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use domgym_env::files::{read_bytes, read_text, read_yaml};
 use domgym_env::text::{quote, words};
+use encoding_rs::Encoding;
 use rust_decimal::Decimal;
 
-use crate::assertions::{AmountReading, Datum, read_amount};
+use crate::assertions::{AmountReading, Scalar, read_amount};
 use crate::error::{Error, Result};
 use crate::yaml::Named;
 
@@ -22,11 +24,11 @@ pub type Row = Vec<(String, String)>;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct DataSet {
     pub rows: Vec<Row>,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 impl DataSet {
-    /// `wanted` are names that may be those of columns. They tell the header from a title above it.
+    /// `wanted` are names that may be those of columns. They distinguish the header from a title above it.
     pub fn read(path: &Path, encoding: Option<&str>, wanted: &[&str]) -> Result<Self> {
         let invalid = |cause: String| Error::usage(format!("{}: {cause}", path.display()));
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -37,36 +39,29 @@ impl DataSet {
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(invalid("is a spreadsheet's own file; save it as CSV".into()));
         }
-        let mut warning = None;
-        let text = match (encoding, read_text(path)) {
-            (None, Ok(text)) => text,
-            (Some(label), _) => {
-                let known = encoding_rs::Encoding::for_label(label.as_bytes());
-                known
-                    .ok_or_else(|| invalid(format!("{} is no encoding", quote(label))))?
-                    .decode(&bytes)
-                    .0
-                    .into_owned()
+        let (file, mut warnings) = (path.display(), Vec::new());
+        let text = match encoding {
+            Some(label) => {
+                let encoding = Encoding::for_label(label.as_bytes());
+                encoding.ok_or_else(|| invalid(format!("{} is no encoding", quote(label))))?.decode(&bytes).0
             }
             // Excel's plain CSV is in the system's old code page.
-            (None, Err(_)) => {
+            None => read_text(path).map(Cow::Owned).unwrap_or_else(|_| {
                 let mut detector = chardetng::EncodingDetector::new();
                 detector.feed(&bytes, true);
-                let guess = detector.guess(None, false);
-                let (file, name) = (path.display(), guess.name());
-                warning =
-                    Some(format!("{file} is not UTF-8, and was read as {name}; `encoding` names another"));
-                guess.decode(&bytes).0.into_owned()
-            }
+                let (text, guess, _) = detector.guess(None, false).decode(&bytes);
+                let name = guess.name();
+                warnings
+                    .push(format!("{file} is not UTF-8, and was read as {name}; `encoding` names another"));
+                text
+            }),
         };
         let mut rows = parse_csv(&text, wanted).map_err(invalid)?;
         if ends_with_totals(&rows) {
             rows.pop();
-            let left_out =
-                format!("the last row of {} holds the totals of the others, and is left out", path.display());
-            warning = Some(warning.into_iter().chain([left_out]).collect::<Vec<_>>().join("; "));
+            warnings.push(format!("the last row of {file} holds the totals of the others, and is left out"));
         }
-        Ok(Self { warning, ..Self::checked(rows).map_err(invalid)? })
+        Ok(Self { warnings, ..Self::checked(rows).map_err(invalid)? })
     }
 
     pub fn of_maps(maps: Vec<Named<Option<String>>>) -> Result<Self, String> {
@@ -77,10 +72,16 @@ impl DataSet {
     fn checked(rows: Vec<Row>) -> Result<Self, String> {
         match rows.len() {
             0 => Err("the data set has no rows".into()),
-            1..=MOST_ROWS => Ok(Self { rows, warning: None }),
+            1..=MOST_ROWS => Ok(Self { rows, warnings: Vec::new() }),
             count => Err(format!("the data set has {count} rows, but the limit is {MOST_ROWS}")),
         }
     }
+}
+
+/// The value in the column that `name` stands for.
+pub fn cell<'a>(row: &'a Row, name: &str) -> Option<&'a String> {
+    let name = column_name(name);
+    row.iter().find(|(column, _)| *column == name).map(|(_, value)| value)
 }
 
 /// `Coupon code` as `coupon_code`.
@@ -102,12 +103,8 @@ fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
     let fit = |(table, at): &(&Vec<(u64, Vec<String>)>, usize)| {
         let names = || table[*at].1.iter().filter(|cell| !cell.is_empty());
         let known = names().filter(|cell| wanted.contains(&column_name(cell))).count();
-        (
-            known,
-            known > 0 || table.last().is_some_and(|(_, last)| last.len() == table[*at].1.len()),
-            names().count(),
-            std::cmp::Reverse(*at),
-        )
+        let is_full_width = table.last().is_some_and(|(_, last)| last.len() == table[*at].1.len());
+        (known, known > 0 || is_full_width, names().count(), std::cmp::Reverse(*at))
     };
     let Some((table, at)) = candidates.max_by_key(fit) else { return Ok(Vec::new()) };
     let (line, header) = &table[at];
@@ -123,9 +120,7 @@ fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
                 "line {line}: it has more cells than the header; put a value with a separator in quotes"
             ));
         }
-        if cells.len() < names.iter().rposition(|name| wanted.contains(name)).map_or(0, |last| last + 1)
-            && cells.len() == 1
-        {
+        if cells.len() == 1 && names.iter().skip(1).any(|name| wanted.contains(name)) {
             return Err(format!("line {line}: it has one cell, where the header has {}", names.len()));
         }
         let named = names.iter().enumerate().filter(|(_, name)| !name.is_empty());
@@ -137,7 +132,7 @@ fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
 /// Whether the last row says that it is a total, and one of its cells is.
 fn ends_with_totals(rows: &[Row]) -> bool {
     let Some((last, others)) = rows.split_last().filter(|(_, others)| others.len() > 1) else { return false };
-    let amount = |row: &Row, at: usize| match read_amount(&Datum::text(&row.get(at)?.1), None) {
+    let amount = |row: &Row, at: usize| match read_amount(&Scalar::text(&row.get(at)?.1), None) {
         AmountReading::Amount(amount) => Some(amount.value),
         _ => None,
     };
@@ -162,9 +157,8 @@ fn records(text: &str, delimiter: u8) -> Vec<(u64, Vec<String>)> {
     });
     read.filter(|(line, cells)| {
         let is_fence = cells.len() == 1 && cells[0].starts_with("```");
-        cells.iter().any(|cell| !cell.is_empty())
-            && !is_fence
-            && !(*line == 1 && cells[0].starts_with("sep="))
+        let is_excel_hint = *line == 1 && cells.first().is_some_and(|cell| cell.starts_with("sep="));
+        cells.iter().any(|cell| !cell.is_empty()) && !is_fence && !is_excel_hint
     })
     .collect()
 }
@@ -211,7 +205,7 @@ mod tests {
     }
 
     #[test]
-    fn a_header_is_told_from_a_title_though_no_name_is_known() {
+    fn a_header_is_distinguished_from_a_title_though_no_name_is_known() {
         let rows = parse_csv("Coupons\ncode;total\nA;1,5,0\nB;2\n", &[]).unwrap();
         assert_eq!(rows[0], [("code".into(), "A".into()), ("total".into(), "1,5,0".into())]);
     }

@@ -1,21 +1,28 @@
 //! A scenario's file. Whatever can be known to be wrong is refused before a browser starts.
 
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use domgym_env::Interaction;
+use domgym_env::duration::Time;
 use domgym_env::files::{parse_yaml, read_text};
+use domgym_env::steps::Instruction;
+use domgym_env::template::literal;
 use domgym_env::text::quote;
+use rand::RngExt;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, de};
 use sha2::{Digest, Sha256};
 
-use super::data::{DataSet, column_name};
-use super::step::{Deed, Step};
-use super::variables::{Fresh, take_from_environment};
-use crate::assertions::{Check, Mark, Template, is_name};
-use crate::duration::Time;
+use super::app_errors::validate_expected;
+use super::data::{DataSet, cell};
+use super::step::{Step, StepKind};
+use crate::assertions::{
+    Check, DecimalMark, Escape, Variables, environment_value, hex, is_name, placeholders, root,
+};
 use crate::error::{Error, Result};
-use crate::evidence::{Inquiry, Spec, TraceHeader, root};
+use crate::evidence::{Spec, TraceHeader, Verification};
 use crate::yaml::{Named, suggestion};
 
 const FORMAT: u32 = 1;
@@ -23,80 +30,68 @@ const STEP_LIMIT: Duration = Duration::from_secs(10);
 const EVIDENCE_LIMIT: Duration = Duration::from_secs(5);
 const BUILT_IN: [&str; 2] = ["trace", "callback"];
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Scenario {
     pub path: PathBuf,
     pub name: String,
-    pub tags: Vec<String>,
-    pub about: About,
     /// Changes with the file or its data.
     pub digest: String,
     pub data: DataSet,
     pub data_file: Option<PathBuf>,
-    pub(crate) url: Option<Template>,
-    pub uses_login: bool,
-    pub(crate) variables: Named<Template>,
-    pub(crate) fresh: Named<Fresh>,
-    /// The names under which it uses columns of the data set, and environment variables.
-    pub(crate) columns: Vec<String>,
-    pub(crate) environment: Vec<String>,
-    pub(crate) setup: Vec<String>,
-    pub(crate) cleanup: Vec<String>,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) expected_errors: Vec<String>,
-    pub(crate) limit: Duration,
-    pub(crate) inquiry: Inquiry,
-    pub(crate) trace_header: TraceHeader,
-    /// Set if it listens for callbacks. 0 is any free port.
-    pub(crate) callback_port: Option<u16>,
+    pub verification: Verification,
+    /// The names under which it uses columns of the data set.
+    columns: Vec<String>,
+    /// The environment variables that it uses.
+    pub environment: Vec<String>,
+    pub keys: ScenarioKeys,
 }
 
-/// What makes a scenario a skill.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct About {
+/// The file as it is written. `name`, `data`, `evidence` and `checks` are moved into the [`Scenario`].
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a scenario, with keys such as `name` and `steps`")]
+pub struct ScenarioKeys {
+    format: Option<u32>,
+    name: Option<String>,
+    /// This and the next three make it a skill.
     pub description: Option<String>,
     pub use_when: Option<String>,
     pub avoid_when: Option<String>,
     /// Each with what it is for.
     pub parameters: Named<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a scenario, with keys such as `name` and `steps`")]
-struct Written {
-    format: Option<u32>,
-    name: Option<String>,
-    description: Option<String>,
-    use_when: Option<String>,
-    avoid_when: Option<String>,
-    parameters: Named<String>,
-    tags: Vec<String>,
-    url: Option<Template>,
-    login: Option<bool>,
-    variables: Named<Template>,
+    pub tags: Vec<String>,
+    pub url: Option<String>,
+    pub login: Option<bool>,
+    variables: Named<String>,
     fresh: Named<Fresh>,
     data: Option<Data>,
-    setup: Vec<String>,
-    cleanup: Vec<String>,
-    expected_errors: Vec<String>,
-    steps: Vec<Step>,
+    pub setup: Vec<String>,
+    pub cleanup: Vec<String>,
+    pub expected_errors: Vec<String>,
+    pub steps: Vec<Step>,
     timeout: Option<Time>,
     evidence: Named<Spec>,
     checks: Vec<Check>,
     within: Option<Time>,
-    decimal: Option<Mark>,
-    trace_header: TraceHeader,
-    callback_port: Option<u16>,
+    decimal: Option<DecimalMark>,
+    pub trace_header: TraceHeader,
+    /// Set if it listens for callbacks. 0 is any free port.
+    pub callback_port: Option<u16>,
 }
 
+#[derive(Debug, Clone, PartialEq)]
 enum Data {
-    File(DataFile),
+    File { file: PathBuf, encoding: Option<String> },
     Rows(Vec<Named<Option<String>>>),
 }
 
-struct DataFile {
-    file: PathBuf,
-    encoding: Option<String>,
+/// A kind of value that no earlier run has used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Fresh {
+    Word,
+    Email,
+    Number,
+    Uuid,
 }
 
 /// What can still be read of a file in a format to come.
@@ -113,50 +108,29 @@ impl Scenario {
     /// Files that it names are looked for beside `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
         let invalid = |cause: String| Error::usage(format!("{}: {cause}", path.display()));
-        let written = parse_yaml::<Written>(text);
-        let format =
-            written.as_ref().map_or_else(|_| parse_yaml::<Header>(text).ok()?.format, |it| it.format);
-        if let Some(format) = format.filter(|format| *format != FORMAT) {
+        if let Ok(Header { format: Some(format) }) = parse_yaml(text)
+            && format != FORMAT
+        {
             return Err(invalid(format!(
                 "has format {format}, but this version of domgym reads format {FORMAT}"
             )));
         }
-        let written = written.map_err(invalid)?;
-        super::faults::validate(&written.expected_errors).map_err(invalid)?;
-        let within = written.within.map_or(EVIDENCE_LIMIT, |time| time.0);
-        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut keys: ScenarioKeys = parse_yaml(text).map_err(invalid)?;
+        validate_expected(&keys.expected_errors).map_err(invalid)?;
+        let within = keys.within.map_or(EVIDENCE_LIMIT, |time| time.0);
+        let verification =
+            Verification::new(take(&mut keys.evidence), take(&mut keys.checks), within, keys.decimal);
+        let name = keys.name.take().unwrap_or(path.file_stem().unwrap_or_default().to_string_lossy().into());
         let mut scenario = Self {
-            path: path.to_owned(),
-            name: written.name.unwrap_or_else(stem),
-            tags: written.tags,
-            about: About {
-                description: written.description,
-                use_when: written.use_when,
-                avoid_when: written.avoid_when,
-                parameters: written.parameters,
-            },
-            digest: String::new(),
-            data: DataSet::default(),
-            data_file: None,
-            url: written.url,
-            uses_login: written.login.unwrap_or(true),
-            variables: written.variables,
-            fresh: written.fresh,
-            columns: Vec::new(),
-            environment: Vec::new(),
-            setup: written.setup,
-            cleanup: written.cleanup,
-            expected_errors: written.expected_errors,
-            steps: written.steps,
-            limit: written.timeout.map_or(STEP_LIMIT, |time| time.0),
-            inquiry: Inquiry::new(written.evidence, written.checks, within, written.decimal)
-                .map_err(invalid)?,
-            trace_header: written.trace_header,
-            callback_port: written.callback_port,
+            path: path.into(),
+            name,
+            verification: verification.map_err(invalid)?,
+            keys,
+            ..Self::default()
         };
-        match written.data {
+        match scenario.keys.data.take() {
             Some(Data::Rows(rows)) => scenario.data = DataSet::of_maps(rows).map_err(invalid)?,
-            Some(Data::File(DataFile { file, encoding })) => {
+            Some(Data::File { file, encoding }) => {
                 let file = scenario.folder().join(file);
                 scenario.data = DataSet::read(&file, encoding.as_deref(), &scenario.all_names())?;
                 scenario.data_file = Some(file);
@@ -164,15 +138,10 @@ impl Scenario {
             None => {}
         }
         (scenario.columns, scenario.environment) = scenario.resolve_names().map_err(invalid)?;
-        let mut commands = scenario.setup.iter().chain(&scenario.cleanup);
-        if scenario.inquiry.has_callbacks()
-            || scenario.all_names().contains(&"callback")
-            || commands.any(|it| it.contains("callback"))
-        {
-            scenario.callback_port.get_or_insert(0);
+        if scenario.uses_callbacks() {
+            scenario.keys.callback_port.get_or_insert(0);
         }
-        let digest = Sha256::digest(format!("{text}{}", serde_json::json!(scenario.data.rows)));
-        scenario.digest = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        scenario.digest = hex(&Sha256::digest(format!("{text}{}", serde_json::json!(scenario.data.rows))));
         Ok(scenario)
     }
 
@@ -185,69 +154,101 @@ impl Scenario {
         self.data.rows.len().max(1)
     }
 
+    /// How long a step may take that has no `timeout` of its own.
+    pub fn step_limit(&self) -> Duration {
+        self.keys.timeout.map_or(STEP_LIMIT, |time| time.0)
+    }
+
     pub fn has_act(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.deed, Deed::Act(_)))
+        self.keys.steps.iter().any(|step| matches!(step.kind, StepKind::Act(_)))
     }
 
     /// Gives it the values of its parameters, and makes going to its `url` its first step.
     pub fn call_with(&mut self, values: Vec<(String, String)>) {
-        self.variables
-            .0
-            .splice(0..0, values.into_iter().map(|(name, value)| (name, Template::literal(&value))));
-        self.about.parameters.0.clear();
-        self.steps.splice(
-            0..0,
-            self.url.take().map(|url| Step {
-                deed: Deed::Open(url),
-                limit: None,
-                expected_errors: Vec::new(),
-            }),
-        );
+        let keys = &mut self.keys;
+        keys.variables.0.splice(0..0, values.into_iter().map(|(name, value)| (name, literal(&value))));
+        keys.parameters.0.clear();
+        if let Some(url) = keys.url.take() {
+            let kind = StepKind::Do(Instruction::Interact(Interaction::Open(url)));
+            keys.steps.insert(0, Step { kind, timeout: None, expected_errors: Vec::new() });
+        }
+    }
+
+    /// Adds the values that a run begins with, for the data set's `row`, of which there may be none.
+    pub(super) fn set_values(
+        &self,
+        row: usize,
+        rng: &mut impl rand::Rng,
+        variables: &mut Variables,
+    ) -> Result<(), String> {
+        variables.import(&self.environment);
+        self.keys.fresh.iter().for_each(|(name, kind)| variables.set_text(name, kind.draw(rng)));
+        let row = self.data.rows.get(row).cloned().unwrap_or_default();
+        for name in self.columns.iter().chain(row.iter().map(|(column, _)| column)) {
+            cell(&row, name).into_iter().for_each(|value| variables.set_text(name, value));
+        }
+        if let Some(name) = self.keys.parameters.names().find(|name| cell(&row, name).is_none()) {
+            return Err(format!(
+                "{} is a skill, and only a caller can give its `{name}`",
+                self.path.display()
+            ));
+        }
+        for (name, text) in self.keys.variables.iter().filter(|(name, _)| cell(&row, name).is_none()) {
+            variables.set_text(name, variables.fill(text, Escape::Plain)?);
+        }
+        Ok(())
+    }
+
+    fn uses_callbacks(&self) -> bool {
+        let in_command = self.keys.setup.iter().chain(&self.keys.cleanup).any(|it| it.contains("callback"));
+        in_command || self.verification.has_callbacks() || self.all_names().contains(&"callback")
     }
 
     fn all_names(&self) -> Vec<&str> {
-        let templates = self.variables.values().chain(&self.url).flat_map(Template::names);
-        let steps = self.steps.iter().flat_map(|step| step.deed.names());
-        templates.chain(steps).chain(self.inquiry.names()).map(root).collect()
+        let texts = self.keys.variables.values().chain(&self.keys.url).flat_map(placeholders);
+        let steps = self.keys.steps.iter().flat_map(|step| step.kind.names());
+        texts.chain(steps).chain(self.verification.names()).map(root).collect()
     }
 
     /// Checks that each name has a value by the time that it is used. Gives those of columns, and those
     /// of environment variables.
     fn resolve_names(&self) -> Result<(Vec<String>, Vec<String>), String> {
-        if self.steps.is_empty() && self.inquiry.checks.is_empty() {
+        if self.keys.steps.is_empty() && self.verification.checks.is_empty() {
             return Err("has no `steps`".into());
         }
-        if self.inquiry.checks.is_empty() && self.inquiry.evidence().next().is_some() {
+        if self.verification.checks.is_empty() && self.verification.evidence().next().is_some() {
             return Err("has `evidence` but no `checks`, so nothing would be judged".into());
         }
         let mut scope =
             Scope { scenario: self, known: BUILT_IN.into(), columns: Vec::new(), environment: Vec::new() };
-        self.inquiry.refuse_places_from(self.about.parameters.names())?;
-        self.fresh.names().chain(self.about.parameters.names()).try_for_each(|name| scope.define(name))?;
-        for (name, template) in &self.variables.0 {
-            scope.need(template.names(), &format!("the variable `{name}`"))?;
+        self.verification.refuse_as_location(self.keys.parameters.names())?;
+        self.keys
+            .fresh
+            .names()
+            .chain(self.keys.parameters.names())
+            .try_for_each(|name| scope.define(name))?;
+        for (name, text) in self.keys.variables.iter() {
+            scope.need(placeholders(text), &format!("the variable `{name}`"))?;
             scope.define(name)?;
         }
-        scope.need(self.url.iter().flat_map(Template::names), "url")?;
-        for (number, step) in (1..).zip(&self.steps) {
-            scope.need(step.deed.names(), &format!("step {number}"))?;
-            if let Deed::Capture(captures) = &step.deed {
+        scope.need(self.keys.url.iter().flat_map(placeholders), "url")?;
+        for (number, step) in (1..).zip(&self.keys.steps) {
+            scope.need(step.kind.names(), &format!("step {number}"))?;
+            if let StepKind::Capture(captures) = &step.kind {
                 captures.names().try_for_each(|name| scope.define_evidence(name))?;
-                self.inquiry.refuse_places_from(captures.names())?;
+                self.verification.refuse_as_location(captures.names())?;
             }
         }
-        for (name, spec) in self.inquiry.evidence() {
+        for (name, spec) in self.verification.evidence() {
             scope.need(spec.names(), &format!("the evidence `{name}`"))?;
             scope.define_evidence(name)?;
         }
-        for (number, check) in (1..).zip(&self.inquiry.checks) {
+        for (number, check) in (1..).zip(&self.verification.checks) {
             if let Some(name) = check.operands().into_iter().map(root).find(|name| !scope.has(name)) {
-                let advice = suggestion(name, scope.known.iter().copied());
-                let advice = if advice.is_empty() {
-                    format!("; for the text, write {{value: {name}}}")
-                } else {
-                    advice
-                };
+                let mut advice = suggestion(name, scope.known.iter().copied());
+                if advice.is_empty() {
+                    advice = format!("; for the text, write {{value: {name}}}");
+                }
                 return Err(format!("check {number}: `{name}` is no evidence, capture or variable{advice}"));
             }
             scope.need(check.names(), &format!("check {number}"))?;
@@ -256,6 +257,22 @@ impl Scenario {
     }
 }
 
+impl Fresh {
+    fn draw(self, rng: &mut impl rand::Rng) -> String {
+        let letters: String = (0..8).map(|_| rng.random_range('a'..='z')).collect();
+        match self {
+            Self::Word => format!("test{letters}"),
+            Self::Email => format!("test.{letters}@example.com"),
+            Self::Number => rng.random_range(100_000_000..1_000_000_000).to_string(),
+            Self::Uuid => {
+                let hex = format!("{:032x}", rng.random::<u128>());
+                format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+            }
+        }
+    }
+}
+
+/// The names that are known at some point of a scenario.
 struct Scope<'a> {
     scenario: &'a Scenario,
     known: Vec<&'a str>,
@@ -266,8 +283,7 @@ struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// The number of the first row that lacks the column, or else 0.
     fn column(&self, name: &str) -> Option<usize> {
-        let (rows, name) = (&self.scenario.data.rows, column_name(name));
-        let has = |row: &super::data::Row| row.iter().any(|(column, _)| *column == name);
+        let (rows, has) = (&self.scenario.data.rows, |row| cell(row, name).is_some());
         rows.iter().any(has).then(|| rows.iter().position(|row| !has(row)).map_or(0, |at| at + 1))
     }
 
@@ -300,12 +316,11 @@ impl<'a> Scope<'a> {
             match self.column(name) {
                 Some(0) => self.columns.push(name.to_owned()),
                 Some(row) => return Err(format!("{place}: row {row} of the data set has no `{name}`")),
-                None => take_from_environment(
-                    name,
-                    self.known.iter().copied().chain(columns),
-                    &mut self.environment,
-                )
-                .map_err(|cause| format!("{place}: {cause}"))?,
+                None => {
+                    let known = self.known.iter().copied().chain(columns);
+                    environment_value(name, known).map_err(|cause| format!("{place}: {cause}"))?;
+                    self.environment.push(name.to_owned());
+                }
             }
         }
         Ok(())
@@ -323,7 +338,7 @@ impl<'de> Deserialize<'de> for Data {
             }
 
             fn visit_str<E>(self, file: &str) -> Result<Data, E> {
-                Ok(Data::File(DataFile { file: file.into(), encoding: None }))
+                Ok(Data::File { file: file.into(), encoding: None })
             }
 
             fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Data, A::Error> {
@@ -333,7 +348,7 @@ impl<'de> Deserialize<'de> for Data {
                 let file =
                     value("file").filter(|_| row.names().all(|name| matches!(name, "file" | "encoding")));
                 Ok(match file {
-                    Some(file) => Data::File(DataFile { file: file.into(), encoding: value("encoding") }),
+                    Some(file) => Data::File { file: file.into(), encoding: value("encoding") },
                     None => Data::Rows(vec![row]),
                 })
             }
@@ -362,7 +377,7 @@ mod tests {
                     stored: {db: 'sqlite:a.db', sql: 'select 1 where id = :order'}\n  order: {api: POST /orders, path: $.id}";
         let scenario = parse(text).unwrap();
         assert_eq!(
-            scenario.inquiry.evidence().map(|(name, _)| name).collect::<Vec<_>>(),
+            scenario.verification.evidence().map(|(name, _)| name).collect::<Vec<_>>(),
             ["order", "stored"]
         );
     }
@@ -378,45 +393,41 @@ mod tests {
         let [short, long] =
             [short, long].map(|text| Scenario { digest: String::new(), ..parse(text).unwrap() });
         assert_eq!(short, long);
-        assert_eq!(parse("steps: {see: A}").unwrap().steps.len(), 1);
+        assert_eq!(parse("steps: {see: A}").unwrap().keys.steps.len(), 1);
     }
 
     #[test]
     fn mistakes_name_their_place_and_cause() {
         let checked = |evidence: &str| format!("checks: [{{equal: [a, 1]}}]\nevidence:\n  a: {evidence}");
-        for (text, message) in [
-            (
-                "steps:\n- click: A\n- clik: B".into(),
-                "line 3: steps[1]: unknown key `clik`; did you mean `click`?",
-            ),
-            (
-                "steps:\n- click: A\n- {click: B, see: C}".into(),
-                "line 3: steps[1]: a step must have exactly one of",
-            ),
-            ("steps:\n- click: #save".into(), "in quotes if it begins with #"),
-            (
-                "steps:\n- type: {into: A, text: ${a}}".into(),
-                "line 2: inside { } or [ ], a value that holds ${…} must stand in quotes",
-            ),
-            ("variables: {coupon: A}\nsteps:\n- see: ${cupon}".into(), "did you mean `coupon`?"),
-            ("steps:\n- see: ${a}\n- capture: {a: p}".into(), "step 1: `a` has no value there"),
-            ("data: [{a: 1}, {b: 2}]\nsteps:\n- see: ${a}".into(), "row 2 of the data set has no `a`"),
-            ("steps: [{capture: {a: p}}]\nchecks: [{equal: [a, paid]}]".into(), "write {value: paid}"),
-            ("steps: [{capture: {a: p}}, {capture: {a: b}}]".into(), "the name `a` is taken"),
-            ("steps: [{see: A}]\nevidence: {a: {log: a.log}}".into(), "has `evidence` but no `checks`"),
-            ("format: 2\nflow: []".into(), "has format 2"),
-            ("steps: [{see: A, expected_errors: '('}]".into(), "in `expected_errors`, \"(\" is wrong"),
-            ("name: A".into(), "has no `steps`"),
-            (checked("{db: 'sqlite:a', sql: delete from t}"), "line 3: evidence.a: DELETE is refused"),
-            (checked("{db: 'sqlite:a', sql: 'select :a'}"), "in a circle"),
-            (checked("{log: '${b}'}\n  b: {api: /a}"), "only a variable may choose that"),
-            (checked("{api: /a, sql: select 1}"), "`sql` means nothing to this source"),
-            (checked("{api: /a, path: '$['}"), "is not a JSON path"),
-            (checked("{log: a, pattern: '('}"), "is not a regular expression"),
-        ] {
-            let error = parse(&text).unwrap_err();
-            assert!(error.contains(message), "{error}");
-        }
+        let files = [
+            "steps:\n- click: A\n- clik: B".into(),
+            "steps:\n- click: A\n- {click: B, see: C}".into(),
+            "steps:\n- click: A\n- Save".into(),
+            "steps:\n- click: #save".into(),
+            "steps:\n- click: ' '".into(),
+            "steps:\n- press: Return".into(),
+            "steps:\n- {see: A, timeout: soon}".into(),
+            "steps:\n- type: {into: A, text: ${a}}".into(),
+            "variables: {coupon: A}\nsteps:\n- see: ${cupon}".into(),
+            "steps:\n- see: ${a}\n- capture: {a: p}".into(),
+            "data: [{a: 1}, {b: 2}]\nsteps:\n- see: ${a}".into(),
+            "steps: [{capture: {a: p}}]\nchecks: [{equal: [a, paid]}]".into(),
+            "steps: [{capture: {a: p}}]\nchecks:\n- equal: [a, 1]\n- equal: [a]".into(),
+            "steps: [{capture: {a: p}}, {capture: {a: b}}]".into(),
+            "steps: [{see: A}]\nevidence: {a: {log: a.log}}".into(),
+            "format: 2\nflow: []".into(),
+            "steps: [{see: A, expected_errors: '('}]".into(),
+            "name: A".into(),
+            checked("{db: 'sqlite:a', sql: delete from t}"),
+            checked("{db: 'sqlite:a', sql: 'select :a'}"),
+            checked("{log: '${b}'}\n  b: {api: /a}"),
+            checked("{api: /a, sql: select 1}"),
+            checked("{api: /a, path: '$['}"),
+            checked("{log: a, pattern: '('}"),
+        ];
+        insta::assert_snapshot!(
+            files.map(|text: String| format!("{text}\n=> {}", parse(&text).unwrap_err())).join("\n\n")
+        );
     }
 
     proptest! {

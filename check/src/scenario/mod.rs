@@ -1,26 +1,16 @@
-//! Scenarios: steps as a person would say them, evidence, and checks. `docs/scenarios.md` has the format.
+//! Scenarios: steps as a person would say them, evidence, and checks.
 
-mod actor;
-mod clearing;
+mod app_errors;
 mod collect;
 mod data;
-mod describing;
-mod faults;
 mod file;
-pub(crate) mod naming;
-pub(crate) mod orders;
-mod play;
-mod played;
+mod result;
+mod run;
 mod step;
-mod variables;
 
-pub use self::actor::{Actor, Done, Lookup, page_of};
 pub use self::collect::scenarios;
-pub use self::data::{DataSet, column_name};
-pub use self::describing::label_in;
+pub use self::data::{DataSet, Row, cell, column_name};
 pub use self::file::Scenario;
-pub use self::naming::Place;
-pub use self::play::Player;
-pub use self::played::Played;
-pub use self::step::{Deed, Name, key_named};
-pub use self::variables::{give_environment, keep_secrets, take_from_environment};
+pub use self::result::RunResult;
+pub use self::run::ScenarioRun;
+pub use self::step::StepKind;

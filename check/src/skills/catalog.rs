@@ -2,28 +2,13 @@
 
 use std::time::Duration;
 
-use schemars::generate::SchemaSettings;
-use schemars::transform::{RecursiveTransform, Transform};
-use schemars::{JsonSchema, Schema};
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::bench::Bench;
-use super::reply::{Failure, Reply};
-use super::{hunting, judging, page, sources};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Skill {
-    pub name: String,
-    pub description: String,
-    pub use_when: String,
-    pub avoid_when: String,
-    pub parameters: Value,
-    pub result: Value,
-    pub limit: Duration,
-    /// Whether it leaves the app as it is.
-    pub only_reads: bool,
-}
+use super::context::SkillContext;
+use super::manifest::Skill;
+use super::reply::{self, Reply, Result, parse};
+use super::{backend, explore, hunter, page, verify};
+use crate::schema::schema_of;
 
 macro_rules! skills {
     ($($name:ident($parameters:ty) -> $data:ty, $seconds:literal s, $effect:ident: $description:literal $use_when:literal $avoid_when:literal;)+) => {
@@ -40,13 +25,12 @@ macro_rules! skills {
             }),+]
         }
 
-        /// `None` if no built-in skill has this name.
-        pub async fn dispatch(bench: &mut Bench, name: &str, arguments: &Value) -> Option<Result<Value, Failure>> {
+        pub async fn dispatch(context: &mut SkillContext, name: &str, arguments: &Value) -> Result<Value> {
             $(if name == stringify!($name).trim_start_matches("r#") {
-                let call = async { Ok(json!(bench.$name(parse::<$parameters>(arguments)?).await?)) };
-                return Some(Box::pin(call).await);
+                let call = async { Ok(json!(context.$name(parse::<$parameters>(arguments)?).await?)) };
+                return Box::pin(call).await;
             })+
-            None
+            Err(reply::Failure::new(reply::Code::UnknownSkill, name))
         }
     };
 }
@@ -84,11 +68,11 @@ skills! {
         "Fail unless the page shows a text now, or does not."
         "To stop early when a flow has gone astray."
         "As grounds for reporting a pass, which needs a check.";
-    read_value(page::ReadValue) -> sources::Gathered, 90 s, reads:
+    read_value(page::ReadValue) -> reply::Gathered, 90 s, reads:
         "Store a value from the page as evidence, by its label, a selector or a pattern."
         "Before the step that takes a shown value away, such as a total before paying."
         "For a whole table.";
-    read_table(page::ReadTable) -> page::Rows, 30 s, reads:
+    read_table(page::ReadTable) -> reply::Rows, 30 s, reads:
         "Store a table of the page as evidence, with a field for each column."
         "For lists of records."
         "For a single value.";
@@ -100,55 +84,40 @@ skills! {
         "Reach a goal by several steps, planned by the configured model."
         "For a routine flow whose single steps do not matter."
         "If no model is configured, or if you can name the steps yourself.";
-    api_get(sources::ApiGet) -> sources::Gathered, 60 s, reads:
+    api_get(backend::ApiGet) -> reply::Gathered, 60 s, reads:
         "Call the app's API with the browser's login, and store the answer as evidence."
         "To see what the server holds."
         "For other sites, which are refused.";
-    api_post(sources::ApiPost) -> sources::Posted, 60 s, acts:
+    api_post(backend::ApiPost) -> backend::Posted, 60 s, acts:
         "Send JSON to the app's API with the browser's login."
         "To prepare data."
         "In place of the flow under test.";
-    query_data(sources::QueryData) -> page::Rows, 30 s, reads:
+    query_data(backend::QueryData) -> reply::Rows, 30 s, reads:
         "Give rows of a data set that the configuration names."
         "To get test data to type."
         "As evidence: it says nothing about the app.";
-    query_database(sources::QueryDatabase) -> sources::Gathered, 60 s, reads:
+    query_database(backend::QueryDatabase) -> reply::Gathered, 60 s, reads:
         "Run one SELECT on a database that the configuration names, and store the rows as evidence."
         "To see what was really stored. Bind this run's ids, so that the row is not somebody else's."
         "To write, which is refused.";
-    read_log(sources::ReadLog) -> sources::Gathered, 60 s, reads:
+    read_log(backend::ReadLog) -> reply::Gathered, 60 s, reads:
         "Store this browser's lines of a log that the configuration names as evidence."
         "For states and errors that neither the page nor the database keeps."
         "If the app does not log the trace id, unless `trace` is false.";
-    check(judging::Judge) -> judging::Judged, 400 s, reads:
+    check(verify::RunChecks) -> verify::Checked, 400 s, reads:
         "Have plain code compare evidence, and give a verdict: passed, failed or unverified."
         "Before reporting anything."
         "With page evidence alone, or a question alone: that is unverified.";
-    explore(hunting::Explore) -> hunting::Explored, 700 s, acts:
+    explore(explore::Explore) -> explore::Explored, 700 s, acts:
         "Hunt bugs from the present page, in a second browser with the same login."
         "To look for crashes around a feature. It presses Delete too."
         "On data that must be kept, or to check that a value is right.";
-    replay(hunting::Replay) -> hunting::Replayed, 300 s, acts:
+    replay(explore::Replay) -> hunter::Replayed, 300 s, acts:
         "Take the steps of a finding of `explore` again, and say whether the bug is still there."
         "After a fix."
         "For anything that `explore` did not find here.";
-    report(judging::Report) -> judging::Reported, 30 s, reads:
+    report(verify::Report) -> verify::Reported, 30 s, reads:
         "Add a result to the report. A pass or a fail must cite evidence that a check has judged so."
         "Once for each thing that you were asked to verify."
         "To report your own impression as a pass: make it a note.";
-}
-
-/// Without references, which many clients do not follow, and formats such as `uint`, which validators refuse.
-pub fn schema_of<T: JsonSchema>() -> Value {
-    let settings =
-        SchemaSettings::draft2020_12().with(|it| (it.inline_subschemas, it.meta_schema) = (true, None));
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
-    RecursiveTransform(|part: &mut Schema| drop(part.remove("format"))).transform(&mut schema);
-    schema.remove("title");
-    schema.ensure_object().entry("properties").or_insert(json!({}));
-    schema.to_value()
-}
-
-pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure> {
-    domgym_env::files::from_json(arguments).map_err(Failure::invalid)
 }

@@ -1,74 +1,60 @@
-//! The user's own skills: scenarios with parameters, played in the shared browser.
+//! The user's own skills: scenarios with parameters, run in the shared browser.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use domgym_env::text::quote;
+use schemars::json_schema;
 use serde_json::{Value, json};
 
-use super::bench::{Bench, Session};
-use super::catalog::{Skill, schema_of};
-use super::judging::Judged;
-use super::reply::{Code, Failure, Reply};
+use super::context::{Browser, SkillContext};
+use super::manifest::Skill;
+use super::reply::{Failure, Reply, Result};
+use super::verify::Checked;
 use crate::assertions::Verdict;
-use crate::error::{Error, Result};
-use crate::scenario::{Played, Player, Scenario};
-use crate::settings::Agency;
+use crate::error::Error;
+use crate::scenario::{RunResult, Scenario, ScenarioRun};
+use crate::schema::schema_of;
 
 const LIMIT: Duration = Duration::from_secs(900);
 
-pub struct Custom(Scenario);
-
-impl Custom {
-    /// Adds each to `skills` too.
-    pub fn load_all(agency: &Agency, skills: &mut Vec<Skill>) -> Result<Vec<Self>> {
-        let paths: Vec<_> = agency.skills.iter().map(|path| agency.folder.join(path)).collect();
-        let scenarios = if paths.is_empty() { Vec::new() } else { crate::scenario::scenarios(&paths, &[])? };
-        for scenario in &scenarios {
-            let invalid = |cause: &str| Err(Error::usage(format!("{}: {cause}", scenario.path.display())));
-            let (name, about) = (&scenario.name, &scenario.about);
-            if name.len() > 64
-                || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-                || name.is_empty()
-            {
-                return invalid("a skill's `name` has up to 64 letters, digits, _ and -");
-            }
-            if skills.iter().any(|skill| skill.name == *name) {
-                return invalid(&format!("there is a skill `{name}` already"));
-            }
-            if !scenario.uses_login {
-                return invalid("a skill is played in the shared browser, so it cannot have `login: false`");
-            }
-            let Some(description) = about.description.clone().filter(|_| scenario.data.rows.is_empty())
-            else {
-                return invalid("a skill needs a `description`, and has `parameters` in place of `data`");
-            };
-            let properties: Value = about
-                .parameters
-                .0
-                .iter()
-                .map(|(name, text)| (name.as_str(), json!({"type": "string", "description": text})))
-                .collect();
-            let required: Vec<_> = about.parameters.names().collect();
-            skills.push(Skill {
-                name: name.clone(),
-                description,
-                use_when: about.use_when.clone().unwrap_or_default(),
-                avoid_when: about.avoid_when.clone().unwrap_or_default(),
-                parameters: json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}),
-                result: schema_of::<Reply<Judged>>(),
-                limit: LIMIT,
-                only_reads: false,
-            });
-        }
-        Ok(scenarios.into_iter().map(Self).collect())
+/// The skill that `scenario` defines, beside the `others`.
+pub fn skill_of(scenario: &Scenario, others: &[Skill]) -> crate::error::Result<Skill> {
+    let invalid = |cause: &str| Err(Error::usage(format!("{}: {cause}", scenario.path.display())));
+    let (name, keys) = (&scenario.name, &scenario.keys);
+    if !(1..=64).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    {
+        return invalid("a skill's `name` has up to 64 letters, digits, _ and -");
     }
+    if others.iter().any(|skill| skill.name == *name) {
+        return invalid(&format!("there is a skill `{name}` already"));
+    }
+    if keys.login == Some(false) {
+        return invalid("a skill is played in the shared browser, so it cannot have `login: false`");
+    }
+    let Some(description) = keys.description.clone().filter(|_| scenario.data.rows.is_empty()) else {
+        return invalid("a skill needs a `description`, and has `parameters` in place of `data`");
+    };
+    // The parameters are known only now, so no type can give their schema.
+    let property = |(name, about)| (name, json_schema!({"type": "string", "description": about}).to_value());
+    let properties: Value = keys.parameters.iter().map(property).collect();
+    let required: Vec<_> = keys.parameters.names().collect();
+    let parameters = json_schema!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+    Ok(Skill {
+        name: name.clone(),
+        description,
+        use_when: keys.use_when.clone().unwrap_or_default(),
+        avoid_when: keys.avoid_when.clone().unwrap_or_default(),
+        parameters: parameters.to_value(),
+        result: schema_of::<Reply<Checked>>(),
+        limit: LIMIT,
+        only_reads: false,
+    })
 }
 
-impl Bench {
-    pub(super) async fn custom(&mut self, name: &str, arguments: &Value) -> Result<Value, Failure> {
-        let found = self.customs.iter().find(|custom| custom.0.name == name);
-        let mut scenario = found.ok_or(Failure::new(Code::UnknownSkill, name))?.0.clone();
-        let parameters = &scenario.about.parameters;
+impl SkillContext {
+    pub async fn run_custom(&mut self, mut scenario: Scenario, arguments: &Value) -> Result<Value> {
+        let parameters = &scenario.keys.parameters;
         let mut given = arguments.as_object().into_iter().flat_map(|given| given.keys());
         if let Some(unknown) = given.find(|key| parameters.names().all(|name| name != *key)) {
             return Err(Failure::invalid(format!("there is no parameter {}", quote(unknown))));
@@ -78,37 +64,36 @@ impl Bench {
             Some(number @ Value::Number(_)) => Ok((name.to_owned(), number.to_string())),
             _ => Err(Failure::invalid(format!("`{name}` must be given, as text"))),
         };
-        let values: Vec<_> = parameters.names().map(value).collect::<Result<_, _>>()?;
-        scenario.call_with(values);
+        scenario.call_with(parameters.names().map(value).collect::<Result<_>>()?);
 
         self.begin(None).await?;
-        let Some(Session { env, scene, store, .. }) = &mut self.session else { unreachable!("it has begun") };
-        scene.catch_up(env);
-        let player = Player::new(&scenario, 0, &mut rand::rng())?.ignoring(&self.settings.ignore);
-        let (scenario, player) = self.playing.insert((scenario, player));
-        let play = async {
-            player.join(scenario, env).await?;
-            player.play(scenario, env, store, &self.assistant).await
+        let Browser { env, context, store, .. } = self.browser.opened()?;
+        context.take_calls(env.session_mut());
+        let run = ScenarioRun::new(&Arc::new(scenario), 0, &self.settings.ignore, &mut rand::rng())?;
+        let run = self.custom_run.insert(run);
+        run.attach(env.session());
+        let running = async {
+            run.join(env.session_mut()).await?;
+            run.run(env, store, &self.llm).await
         };
-        let cut_short = play.await.err();
-        let played = self.end_play(cut_short.as_ref()).await.unwrap_or_default();
-        self.cited = played.evidence;
-        match (cut_short, played.verdict, played.checks.is_empty()) {
+        let cut_short = running.await.err();
+        let result = self.end_custom(cut_short.as_ref()).await.unwrap_or_default();
+        self.call.evidence = result.evidence;
+        match (cut_short, result.verdict, result.checks.is_empty()) {
             (Some(error), ..) => Err(error.into()),
-            (_, Verdict::Failed, true) => {
-                Err(Failure::new(Code::NotDone, played.message.unwrap_or_default()))
-            }
-            _ => Ok(json!(self.conclude_checks(played.checks))),
+            (_, Verdict::Failed, true) => Err(Failure::not_done(result.message.unwrap_or_default())),
+            _ => Ok(json!(self.record_checks(result.checks))),
         }
     }
 
-    /// Cleans up after the user's skill, and takes over what it has seen.
-    pub(super) async fn end_play(&mut self, cut_short: Option<&Error>) -> Option<Played> {
-        let ((scenario, player), Session { env, scene, facts, .. }) =
-            self.playing.as_mut().zip(self.session.as_mut())?;
-        env.session_mut().network().set_trace(&scene.trace);
-        player.hand_over(facts, scene);
-        player.end(scenario, env, cut_short).await;
-        self.playing.take().map(|(_, player)| player.played)
+    /// Cleans up after the user's skill, and takes over its calls and its evidence.
+    pub async fn end_custom(&mut self, cut_short: Option<&Error>) -> Option<RunResult> {
+        let (run, Browser { env, context, variables, .. }) =
+            self.custom_run.as_mut().zip(self.browser.0.as_mut())?;
+        env.session_mut().network().set_trace(&context.trace);
+        context.calls.append(&mut run.context.calls);
+        run.variables.stored().for_each(|(id, variable)| variables.set(id, variable.clone()));
+        run.end(cut_short).await;
+        self.custom_run.take().map(|run| run.result)
     }
 }

@@ -3,24 +3,26 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use domgym_env::locator::Locator;
+use domgym_env::steps::Instruction;
+use domgym_env::template::literal;
 use domgym_env::text::{quote, shorten};
-use domgym_env::{Flag, Interaction, Role, Wait};
+use domgym_env::{Control, Flag, Interaction, Role, Table, Value, Verb};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::bench::{Bench, Session};
-use super::catalog::parse;
-use super::reply::{Code, Failure, Paged, Window, in_words};
-use super::sources::Gathered;
-use crate::assertions::{Datum, Field, Source, Template};
-use crate::evidence::{Capture, Found};
-use crate::scenario::{Deed, Done, Name, column_name, key_named, label_in, page_of};
+use super::context::{Browser, SkillContext};
+use super::reply::{CELL_LENGTH, Failure, Gathered, Paged, Result, Rows, Window, parse};
+use crate::assertions::{Field, Scalar, Source, Variables};
+use crate::evidence::RawEvidence;
+use crate::executor::{Job, Lookup, StepOutcome};
+use crate::scenario::column_name;
+use crate::text::{control_line, joined};
 use crate::yaml::Named;
 
 const LONGEST_WAIT: f64 = 60.0;
 const TEXT_LENGTH: usize = 4000;
-const CELL_LENGTH: usize = 300;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +45,8 @@ pub struct Inspect {
     text_offset: usize,
 }
 
-macro_rules! aimed {
+/// The parameters of a skill that acts on a control. Serde cannot flatten a struct that refuses unknown keys.
+macro_rules! with_locator {
     ($($name:ident { $($(#[$note:meta])* $field:ident: $kind:ty,)* })+) => {$(
         #[derive(Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
@@ -59,15 +62,15 @@ macro_rules! aimed {
         }
 
         impl $name {
-            fn name(&self, target: &str) -> Name {
-                let (name, near) = (Template::literal(target), self.near.as_deref().map(Template::literal));
-                Name { name, near, role: self.role, nth: self.nth, is_description: true, id: None }
+            fn locator(&self, target: &str) -> Locator {
+                let (near, role, nth) = (self.near.clone(), self.role, self.nth);
+                Locator { near, role, nth, is_description: true, ..Locator::named(target) }
             }
         }
     )+};
 }
 
-aimed! {
+with_locator! {
     Click {
         /// The control's name, or a short description of it.
         target: String,
@@ -160,13 +163,6 @@ pub struct Stepped {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Rows {
-    /// A check names a column of evidence as `e3.column`.
-    pub columns: Vec<String>,
-    pub rows: Paged<Vec<String>>,
-}
-
-#[derive(Serialize, JsonSchema)]
 pub struct Pictured {
     file: String,
 }
@@ -178,239 +174,202 @@ pub struct Acted {
     cached: bool,
 }
 
-impl Bench {
-    pub(super) async fn open(&mut self, Open { url }: Open) -> Result<Shown, Failure> {
-        let is_fresh = self.session.as_ref().is_none_or(|session| !session.env.is_running());
-        let names_app = self.session.is_none() && self.settings.env.url.is_empty();
+impl SkillContext {
+    pub async fn open(&mut self, Open { url }: Open) -> Result<Shown> {
+        let was_running = self.browser.running().is_ok();
+        let names_app = self.browser.0.is_none() && self.settings.env.url.is_empty();
         let start = self.begin(url.as_deref()).await?.env.config().url.clone();
-        if !is_fresh || (url.is_some() && !names_app) {
-            self.step(Deed::Open(Template::literal(&url.unwrap_or(start))), self.step_limit).await?;
+        if was_running || (url.is_some() && !names_app) {
+            self.interact(Interaction::Open(url.unwrap_or(start))).await?;
         }
         self.shown()
     }
 
-    pub(super) async fn inspect(
+    pub async fn inspect(
         &mut self,
         Inspect { filter, page: window, text_offset }: Inspect,
-    ) -> Result<Inspected, Failure> {
-        let Session { env, actor, .. } = self.with_page()?;
-        actor.note(&env.perform(&Interaction::Wait(Wait::Pause(Duration::ZERO))).await?);
-        let page = page_of(env)?;
-        let controls = page.controls.iter().filter(|control| control.role != Role::Pane).map(|control| {
+    ) -> Result<Inspected> {
+        let browser = self.browser.running()?;
+        browser.executor.wait(&mut browser.env, Duration::ZERO).await?;
+        let page = browser.page();
+        let line = |control: &Control| {
             let is_twin =
-                page.controls.iter().take(2000).filter(|other| other.name == control.name).nth(1).is_some();
-            let near = (is_twin && !control.name.is_empty() && !control.context.is_empty())
-                .then(|| quote(&control.context));
-            near.into_iter().fold(in_words(control), |words, near| format!("{words} near {near}"))
-        });
+                page.controls.iter().take(2000).filter(|it| it.name == control.name).nth(1).is_some();
+            match is_twin && !control.name.is_empty() && !control.context.is_empty() {
+                true => format!("{} near {}", control_line(control), quote(&control.context)),
+                false => control_line(control),
+            }
+        };
+        let lines = page.controls.iter().filter(|control| control.role != Role::Pane).map(line);
         let end = text_offset.saturating_add(TEXT_LENGTH);
         Ok(Inspected {
             shown: self.shown()?,
             text: page.text.chars().skip(text_offset).take(TEXT_LENGTH).collect(),
             next_text_offset: page.text.chars().nth(end).map(|_| end),
-            controls: window.of(controls.filter(|line| line.to_lowercase().contains(&filter.to_lowercase()))),
+            controls: window.of(lines.filter(|line| line.to_lowercase().contains(&filter.to_lowercase()))),
             sources: self.sources.names(),
         })
     }
 
-    pub(super) async fn click(&mut self, click: Click) -> Result<Stepped, Failure> {
-        Ok(self.step_or_look(Deed::Click(click.name(&click.target)), &click.target).await?.0)
+    pub async fn click(&mut self, click: Click) -> Result<Stepped> {
+        Ok(self.interact_or_point(Interaction::On(click.locator(&click.target), Verb::Click)).await?.0)
     }
 
-    pub(super) async fn r#type(&mut self, typing: Type) -> Result<Stepped, Failure> {
-        let text = Template::literal(&typing.text);
-        let (stepped, has_looked) =
-            self.step_or_look(Deed::Type(typing.name(&typing.target), text.clone()), &typing.target).await?;
-        if !has_looked {
+    pub async fn r#type(&mut self, typing: Type) -> Result<Stepped> {
+        let into = |field| Interaction::Type(field, Value::given(&typing.text));
+        if let (stepped, false) = self.interact_or_point(into(typing.locator(&typing.target))).await? {
             return Ok(stepped);
         }
-        let page = page_of(&self.with_page()?.env)?;
-        let focused =
-            page.controls.iter().find(|control| control.role == Role::Textbox && control.is(Flag::Focused));
-        let id = focused
-            .ok_or(Failure::new(Code::NotDone, "the model pointed at something that takes no text"))?
-            .id;
-        self.step(Deed::Type(Name { id: Some(id), ..Name::default() }, text), self.step_limit).await
+        let page = self.browser.running()?.page();
+        let focused = page.controls.iter().find(|it| it.role == Role::Textbox && it.is(Flag::Focused));
+        let field = focused.ok_or(Failure::not_done("the model pointed at something that takes no text"))?;
+        self.interact(into(Locator { id: Some(field.id), ..Locator::default() })).await
     }
 
-    pub(super) async fn select(&mut self, select: Select) -> Result<Stepped, Failure> {
-        self.step(
-            Deed::Select(select.name(&select.target), Template::literal(&select.option)),
-            self.step_limit,
-        )
-        .await
+    pub async fn select(&mut self, select: Select) -> Result<Stepped> {
+        self.interact(Interaction::select(select.locator(&select.target), select.option)).await
     }
 
-    pub(super) async fn press(&mut self, press: Press) -> Result<Stepped, Failure> {
-        let name = press.target.as_deref().map(|target| press.name(target));
-        self.step(Deed::Press(key_named(&press.key).map_err(Failure::invalid)?, name), self.step_limit).await
+    pub async fn press(&mut self, press: Press) -> Result<Stepped> {
+        let control = press.target.as_deref().map(|target| press.locator(target));
+        self.interact(Interaction::press(&press.key, control).map_err(Failure::invalid)?).await
     }
 
-    pub(super) async fn wait_for_text(&mut self, text: Text) -> Result<Stepped, Failure> {
-        self.assert_text(Text { seconds: text.seconds.or(Some(self.step_limit.as_secs_f64())), ..text }).await
-    }
-
-    pub(super) async fn assert_text(
-        &mut self,
-        Text { text, absent, seconds }: Text,
-    ) -> Result<Stepped, Failure> {
-        let seconds =
-            Some(seconds.unwrap_or_default()).filter(|seconds| (0.0..=LONGEST_WAIT).contains(seconds));
-        let seconds = seconds.ok_or(Failure::invalid(format!("seconds must be 0 to {LONGEST_WAIT}")))?;
-        if text.trim().is_empty() {
-            return Err(Failure::invalid("the text is empty"));
-        }
-        let text = Template::literal(&text);
-        self.step(if absent { Deed::NotSee(text) } else { Deed::See(text) }, Duration::from_secs_f64(seconds))
+    pub async fn wait_for_text(&mut self, text: Text) -> Result<Stepped> {
+        self.assert_text(Text { seconds: text.seconds.or(Some(self.step_limit().as_secs_f64())), ..text })
             .await
     }
 
-    pub(super) async fn read_value(
+    pub async fn assert_text(&mut self, Text { text, absent, seconds }: Text) -> Result<Stepped> {
+        let seconds = seconds.unwrap_or_default();
+        if !(0.0..=LONGEST_WAIT).contains(&seconds) {
+            return Err(Failure::invalid(format!("seconds must be 0 to {LONGEST_WAIT}")));
+        }
+        if text.trim().is_empty() {
+            return Err(Failure::invalid("the text is empty"));
+        }
+        let job = Job::Do(if absent { Instruction::NotSee(text) } else { Instruction::See(text) });
+        self.perform(job, Duration::from_secs_f64(seconds)).await.and_then(stepped)
+    }
+
+    pub async fn read_value(
         &mut self,
         ReadValue { label, selector, url, pattern, page }: ReadValue,
-    ) -> Result<Gathered, Failure> {
-        let literal = |text: Option<&str>| text.map(|text| Template::literal(text).source().to_owned());
-        let written = json!({
-            "label": literal(label.as_deref().map(label_in)),
-            "selector": literal(selector.as_deref()),
-            "url": literal(url.as_deref()),
-            "pattern": literal(pattern.as_deref()),
-        });
-        let name = label.or(selector).or(url).or(pattern).unwrap_or_default();
-        self.step(Deed::Capture(Named(vec![(name, parse::<Capture>(&written)?)])), self.step_limit / 2)
-            .await?;
-        self.gathered(page)
+    ) -> Result<Gathered> {
+        let capture = parse(&json!({
+            "label": label.as_deref().map(without_article).map(literal),
+            "selector": selector.as_deref().map(literal),
+            "url": url.as_deref().map(literal),
+            "pattern": pattern.as_deref().map(literal),
+        }))?;
+        let captures = Named(vec![(label.or(selector).or(url).or(pattern).unwrap_or_default(), capture)]);
+        stepped(self.perform(Job::Capture(&captures, &Variables::default()), self.step_limit() / 2).await?)?;
+        self.last_kept(page)
     }
 
-    pub(super) async fn read_table(
-        &mut self,
-        ReadTable { containing, page: window }: ReadTable,
-    ) -> Result<Rows, Failure> {
-        let env = &mut self.with_page()?.env;
-        let (mut tables, url) = (tables_of(env).await?, page_of(env)?.url.clone());
-        let holds = |text: &String| text.to_lowercase().contains(&containing.to_lowercase());
-        tables.retain(|table| table.rows.iter().flatten().chain(&table.head).chain([&table.name]).any(holds));
-        let [table] = &tables[..] else {
-            let names = tables.iter().take(8).map(|it| {
-                quote(&[std::slice::from_ref(&it.name), &it.head[..], &it.rows.concat()].concat().join(" "))
-            });
-            let names: String = names.map(|name| format!("; {name}")).collect();
-            return Err(Failure::new(
-                Code::NotDone,
-                format!("{} tables fit, where one is needed{names}", tables.len()),
-            ));
-        };
-        let mut columns: Vec<String> = Vec::new();
-        for at in 0..table.rows.iter().map(Vec::len).max().unwrap_or_default().max(table.head.len()) {
-            let name = table
-                .head
-                .get(at)
-                .map(|head| column_name(head))
-                .filter(|name| !name.is_empty() && !columns.contains(name));
-            columns.push(name.unwrap_or(format!("column_{}", at + 1)));
+    pub async fn read_table(&mut self, ReadTable { containing, page: window }: ReadTable) -> Result<Rows> {
+        let session = self.browser.running()?.env.session_mut();
+        let mut tables = session.dom().tables().await?;
+        for Table { name, head, rows } in &mut tables {
+            rows.iter_mut()
+                .flatten()
+                .chain(head)
+                .chain([name])
+                .for_each(|it| *it = session.secrets().masked(it));
         }
-        let column = |(at, name): (usize, &String)| Field {
-            name: name.clone(),
-            values: table
-                .rows
-                .iter()
-                .map(|row| Datum::text(row.get(at).cloned().unwrap_or_default()))
-                .collect(),
+        tables.retain(|table| texts(table).any(|it| it.to_lowercase().contains(&containing.to_lowercase())));
+        let [Table { head, rows, .. }] = &tables[..] else {
+            let starts =
+                joined(tables.iter().take(8).map(|it| format!("; {}", quote(&joined(texts(it), " ")))), "");
+            return Err(Failure::not_done(format!(
+                "{} tables fit, where one is needed{starts}",
+                tables.len()
+            )));
         };
-        let raw = [&table.head]
-            .into_iter()
-            .chain(&table.rows)
-            .map(|row| row.join("\t"))
-            .collect::<Vec<_>>()
-            .join("\n");
-        let fields = Ok(columns.iter().enumerate().map(column).collect());
-        self.keep(
-            "table",
-            &Found { raw, fields, ..Found::new(Source::Page, format!("a table on {url}")) },
-            None,
-        )?;
-        Ok(Rows { columns, rows: window.of(table.rows.iter().map(|row| shortened(row))) })
+        let (mut columns, mut fields) = (Vec::new(), Vec::new());
+        for at in 0..rows.iter().chain([head]).map(Vec::len).max().unwrap_or_default() {
+            let name =
+                head.get(at).map(|it| column_name(it)).filter(|it| !it.is_empty() && !columns.contains(it));
+            columns.push(name.unwrap_or(format!("column_{}", at + 1)));
+            let values = rows.iter().map(|row| Scalar::text(row.get(at).cloned().unwrap_or_default()));
+            fields.push(Field { name: columns[at].clone(), values: values.collect() });
+        }
+        let raw = joined([head].into_iter().chain(rows).map(|row| row.join("\t")), "\n");
+        let found = RawEvidence::of_text(Source::Page, format!("a table on {}", session.page().url), raw);
+        self.keep("table", &RawEvidence { fields: Ok(fields), ..found }, None)?;
+        Ok(Rows::new(columns, rows.iter().cloned(), window))
     }
 
-    pub(super) async fn screenshot(&mut self, _: Nothing) -> Result<Pictured, Failure> {
-        let Session { env, folder, .. } = self.with_page()?;
-        let (png, url, folder) =
-            (env.session_mut().screenshot().await?, page_of(env)?.url.clone(), folder.clone());
-        let id = self.keep("screenshot", &Found::new(Source::Page, url), Some(&png))?;
-        self.picture = Some(png);
+    pub async fn screenshot(&mut self, _: Nothing) -> Result<Pictured> {
+        let browser = self.browser.running()?;
+        let (png, folder) = (browser.env.session_mut().screenshot().await?, browser.folder.clone());
+        let found = RawEvidence::new(Source::Page, &browser.page().url);
+        let id = self.keep("screenshot", &found, Some(&png))?;
+        self.call.picture = Some(png);
         Ok(Pictured { file: folder.join(format!("evidence/{id}.png")).display().to_string() })
     }
 
-    pub(super) async fn act(&mut self, Act { goal }: Act) -> Result<Acted, Failure> {
-        self.with_page()?;
-        let Some(Session { env, actor, facts, .. }) = &mut self.session else {
-            unreachable!("it has a page")
-        };
-        let acted = self.assistant.act(actor, env, &Template::literal(&goal), facts).await?;
-        self.verdict = acted.failure.map(|failure| Failure::new(Code::NotDone, failure));
-        Ok(Acted { steps: acted.steps, cached: acted.was_cached })
+    pub async fn act(&mut self, Act { goal }: Act) -> Result<Acted> {
+        let Browser { env, executor, variables, .. } = self.browser.running()?;
+        let outcome = self.llm.act(executor, env, &literal(&goal), variables).await?;
+        self.call.failure = outcome.failure.map(Failure::not_done);
+        Ok(Acted { steps: outcome.planned, cached: outcome.lookup == Some(Lookup::Cached) })
     }
 
-    fn shown(&mut self) -> Result<Shown, Failure> {
-        let page = page_of(&self.opened()?.env)?;
-        Ok(Shown {
-            url: shorten(&page.url, TEXT_LENGTH),
-            title: shorten(&page.title, CELL_LENGTH),
-            status: page.status,
-        })
+    fn shown(&mut self) -> Result<Shown> {
+        let page = self.browser.opened()?.page();
+        let (url, title) = (shorten(&page.url, TEXT_LENGTH), shorten(&page.title, CELL_LENGTH));
+        Ok(Shown { url, title, status: page.status })
     }
 
-    async fn step(&mut self, deed: Deed, limit: Duration) -> Result<Stepped, Failure> {
-        let done = self.perform(&deed, limit).await?;
-        self.conclude(done)
+    async fn interact(&mut self, interaction: Interaction<Locator>) -> Result<Stepped> {
+        self.perform(Job::Do(Instruction::Interact(interaction)), self.step_limit()).await.and_then(stepped)
     }
 
-    /// What the DOM has nothing like is looked for in a screenshot, and clicked. True if it came to that.
-    async fn step_or_look(&mut self, deed: Deed, description: &str) -> Result<(Stepped, bool), Failure> {
-        let (can_look, done) = (self.assistant.can_locate(), self.perform(&deed, self.step_limit).await?);
-        let (true, Some(Session { env, actor, .. }), Some(failure)) =
-            (can_look && done.found_nothing, &mut self.session, &done.failure)
+    /// If the DOM has nothing like the target, a model looks for it in a screenshot, and that point is clicked.
+    /// True if it came to that.
+    async fn interact_or_point(&mut self, interaction: Interaction<Locator>) -> Result<(Stepped, bool)> {
+        let target = interaction.control().map(Locator::name).unwrap_or_default().to_owned();
+        let outcome = self.perform(Job::Do(Instruction::Interact(interaction)), self.step_limit()).await?;
+        let Some(failure) =
+            outcome.failure.as_ref().filter(|_| outcome.found_nothing && self.llm.can_locate())
         else {
-            return Ok((self.conclude(done)?, false));
+            return Ok((stepped(outcome)?, false));
         };
-        match self.assistant.click_in_picture(actor, env, description).await? {
-            Ok(clicked) => Ok((
-                Stepped { control: Some(format!("{clicked}, where a model sees it")), cleared: done.cleared },
-                true,
-            )),
-            Err(cause) => Err(Failure::new(Code::NotDone, format!("{failure}; {cause}"))),
-        }
+        let Browser { env, executor, .. } = self.browser.opened()?;
+        let clicked = self.llm.click_in_picture(executor, env, &target).await?;
+        let clicked = clicked.map_err(|cause| Failure::not_done(format!("{failure}; {cause}")))?;
+        Ok((
+            Stepped { control: Some(format!("{clicked}, where a model sees it")), cleared: outcome.cleared },
+            true,
+        ))
     }
 
-    async fn perform(&mut self, deed: &Deed, limit: Duration) -> Result<Done, Failure> {
-        if deed.name().is_some_and(Name::is_blank) {
+    /// Does `job`, and stores the evidence that it gives.
+    async fn perform(&mut self, job: Job<'_>, limit: Duration) -> Result<StepOutcome> {
+        if matches!(&job, Job::Do(step) if step.locator().is_some_and(Locator::is_blank)) {
             return Err(Failure::invalid("the target is empty"));
         }
-        let Session { env, actor, facts, .. } = self.with_page()?;
-        Ok(actor.perform(env, deed, facts, limit, None).await?)
-    }
-
-    fn conclude(&mut self, done: Done) -> Result<Stepped, Failure> {
-        for (name, found) in &done.found {
+        let Browser { env, executor, .. } = self.browser.running()?;
+        let outcome = executor.perform(env, &job, limit, None).await?;
+        for (name, found) in &outcome.evidence {
             self.keep(if name.is_empty() { "text" } else { name }, found, None)?;
         }
-        match done.failure {
-            Some(failure) => Err(Failure::new(Code::NotDone, failure)),
-            None => Ok(Stepped { control: done.control.map(|(control, _)| control), cleared: done.cleared }),
-        }
+        Ok(outcome)
     }
 }
 
-pub fn shortened(row: &[String]) -> Vec<String> {
-    row.iter().take(50).map(|cell| shorten(cell, CELL_LENGTH)).collect()
+fn stepped(StepOutcome { control, cleared, failure, .. }: StepOutcome) -> Result<Stepped> {
+    let control = control.map(|(description, _)| description);
+    failure.map_or(Ok(Stepped { control, cleared }), |failure| Err(Failure::not_done(failure)))
 }
 
-/// The page's visible tables, with secrets masked.
-async fn tables_of(env: &mut domgym_env::Env) -> domgym_env::Result<Vec<domgym_env::Table>> {
-    let mut tables = env.session_mut().dom().tables().await?;
-    for domgym_env::Table { name, head, rows } in &mut tables {
-        let cells = rows.iter_mut().flatten().chain(head).chain([name]);
-        cells.for_each(|cell| *cell = env.session().secrets().masked(cell));
-    }
-    Ok(tables)
+fn texts(table: &Table) -> impl Iterator<Item = &String> {
+    [&table.name].into_iter().chain(&table.head).chain(table.rows.iter().flatten())
+}
+
+/// An agent may ask for "the total", where the label reads "Total".
+fn without_article(label: &str) -> &str {
+    let label = label.trim();
+    label.strip_prefix("the ").or(label.strip_prefix("The ")).unwrap_or(label)
 }

@@ -1,17 +1,25 @@
 //! The one shape in which every skill answers.
 
-use domgym_env::text::{quote, shorten};
-use domgym_env::{Control, Fault, Flag, Page, Role, Signal};
+use std::collections::BTreeMap;
+
+use domgym_env::text::shorten;
+use domgym_env::{Fault, Page, Signal};
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Error, Exit};
+use crate::text::{control_line, signal_line};
+
+pub type Result<T> = std::result::Result<T, Failure>;
 
 const USUAL_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 200;
 const MOST_CHANGES: usize = 15;
 const CHANGED_TEXT_LENGTH: usize = 600;
+const MOST_COLUMNS: usize = 50;
+pub const CELL_LENGTH: usize = 300;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Reply<T> {
@@ -89,6 +97,41 @@ pub struct Paged<T> {
     pub next: Option<usize>,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Rows {
+    /// A check names a column of evidence as `e3.column`.
+    pub columns: Vec<String>,
+    pub rows: Paged<Vec<String>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Gathered {
+    /// Later calls name its first field by this, and another as `e3.field`.
+    pub id: String,
+    /// Each with a value for each field.
+    pub rows: Paged<BTreeMap<String, String>>,
+}
+
+impl Reply<Value> {
+    pub fn new(data: Option<Value>, error: Option<Failure>) -> Self {
+        let status = match error.as_ref().map(|error| error.code) {
+            None => Status::Ok,
+            Some(Code::NotDone | Code::NotPassed) => Status::Failed,
+            Some(_) => Status::Error,
+        };
+        Self { status, data, changes: None, evidence: Vec::new(), seconds: 0.0, error }
+    }
+}
+
+impl Rows {
+    /// A page of `rows`, with long cells and very wide rows cut.
+    pub fn new(columns: Vec<String>, rows: impl Iterator<Item = Vec<String>>, window: Window) -> Self {
+        let cut =
+            |row: Vec<String>| row.iter().take(MOST_COLUMNS).map(|it| shorten(it, CELL_LENGTH)).collect();
+        Self { columns, rows: window.of(rows.map(cut)) }
+    }
+}
+
 impl Window {
     pub fn of<T>(self, all: impl IntoIterator<Item = T>) -> Paged<T> {
         let all: Vec<T> = all.into_iter().collect();
@@ -107,12 +150,16 @@ impl Failure {
         Self::new(Code::InvalidParameters, message)
     }
 
-    pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(Code::Refused, message)
     }
 
-    pub fn status(&self) -> Status {
-        if matches!(self.code, Code::NotDone | Code::NotPassed) { Status::Failed } else { Status::Error }
+    pub fn not_done(message: impl Into<String>) -> Self {
+        Self::new(Code::NotDone, message)
+    }
+
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
     }
 }
 
@@ -135,7 +182,8 @@ impl From<domgym_env::Error> for Failure {
 
 impl Changes {
     pub fn between(before: &Page, after: &Page, signals: &[Signal]) -> Option<Self> {
-        let [old, new] = [before, after].map(|page| page.controls.iter().map(in_words).collect::<Vec<_>>());
+        let [old, new] =
+            [before, after].map(|page| page.controls.iter().map(control_line).collect::<Vec<_>>());
         let known: rustc_hash::FxHashSet<_> = old.iter().collect();
         let ids: rustc_hash::FxHashSet<_> = after.controls.iter().map(|control| control.id).collect();
         let messages = after.errors.iter().filter(|error| !before.errors.contains(error));
@@ -143,18 +191,10 @@ impl Changes {
         let changes = Self {
             url: (before.url != after.url).then(|| shorten(&after.url, CHANGED_TEXT_LENGTH)),
             text: Some(new_stretch(&before.text, &after.text)).filter(|text| !text.is_empty()),
-            controls: new
-                .iter()
-                .filter(|control| !known.contains(control))
-                .take(MOST_CHANGES)
-                .cloned()
-                .collect(),
+            controls: new.into_iter().filter(|line| !known.contains(line)).take(MOST_CHANGES).collect(),
             removed: before.controls.iter().filter(|control| !ids.contains(&control.id)).count(),
             messages: messages.take(MOST_CHANGES).cloned().collect(),
-            signals: signals
-                .iter()
-                .map(|signal| format!("{}: {}", signal.kind.name(), signal.message))
-                .collect(),
+            signals: signals.iter().map(signal_line).collect(),
         };
         (changes != Self::default()).then_some(changes)
     }
@@ -168,33 +208,7 @@ fn new_stretch(before: &str, after: &str) -> String {
     shorten(&new[head..new.len() - tail].join(" "), CHANGED_TEXT_LENGTH)
 }
 
-/// A control on one line, with what it holds and what keeps it from being used.
-pub fn in_words(control: &Control) -> String {
-    let mut words = control.to_string();
-    if !control.value.is_empty() && matches!(control.role, Role::Textbox | Role::Select | Role::Slider) {
-        words += &format!(" = {}", quote(&control.value));
-    }
-    if !control.options.is_empty() {
-        let options: Vec<_> =
-            control.options.iter().take(MOST_CHANGES).map(|option| quote(&option.text)).collect();
-        words += &format!(" of {}", options.join(", "));
-    }
-    let telling =
-        [Flag::Checked, Flag::Required, Flag::Invalid, Flag::Disabled, Flag::Covered, Flag::Forbidden];
-    telling
-        .iter()
-        .filter(|flag| control.is(**flag))
-        .fold(words, |words, flag| format!("{words} ({})", flag.name()))
-}
-
-pub fn closed() -> Value {
-    let error = Some(Failure::new(Code::Unavailable, "the skills have been closed"));
-    serde_json::json!(Reply::<()> {
-        status: Status::Error,
-        data: None,
-        changes: None,
-        evidence: Vec::new(),
-        seconds: 0.0,
-        error
-    })
+/// Reads a skill's arguments.
+pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
+    domgym_env::files::from_json(arguments).map_err(Failure::invalid)
 }

@@ -52,10 +52,10 @@ own_keys! {
     baseline => run.baseline,
     ignore => run.ignore,
     checks => settings.audits.list,
-    models => settings.agency.models,
-    sources => settings.agency.sources,
-    skills => settings.agency.skills,
-    step_timeout => settings.agency.step_timeout,
+    models => settings.agent.models,
+    sources => settings.agent.sources,
+    skills => settings.agent.skills,
+    step_timeout => settings.agent.step_timeout,
 }
 
 impl<'de> Deserialize<'de> for Configuration {

@@ -1,15 +1,11 @@
-//! Finds a recorded control again, after a reload, new generated ids or a small redesign.
+//! What a record keeps of a control: features to find it again by, and words that fit no other control.
 
 use serde::{Deserialize, Serialize};
 
 use crate::address::local_part;
 use crate::page::{Control, ControlId, Page, Role};
-use crate::text::{fold_variable_parts, printable, quote, words};
+use crate::text::{printable, quote};
 
-/// Of 1 for a control that is the same in every feature.
-const GOOD_ENOUGH: f32 = 0.55;
-/// Candidates closer than this are equally good.
-const TIE: f32 = 0.01;
 const LONGEST_ADDRESS: usize = 80;
 
 /// The features by which a control is found again.
@@ -43,7 +39,8 @@ impl Target {
         Self { unique: namesakes.count() == 1, ..Self::candidate(page, index) }
     }
 
-    fn candidate(page: &Page, index: usize) -> Self {
+    /// The same, without the count of its namesakes, which takes a pass over the page.
+    pub(crate) fn candidate(page: &Page, index: usize) -> Self {
         let control = &page.controls[index];
         let name_of = |index: Option<usize>| page.controls.get(index?).map(|other| other.name.clone());
         let [x, y, width, height] = control.rect;
@@ -58,52 +55,6 @@ impl Target {
                 .map(|index| name_of(index).unwrap_or_default()),
             unique: false,
         }
-    }
-
-    /// The index of the control on `page` that this one has become. The error says why there is none,
-    /// or lists the candidates that are equally good.
-    pub fn locate(&self, page: &Page) -> Result<usize, String> {
-        let mut ranked: Vec<(f32, usize)> = (0..page.controls.len())
-            .map(|index| (self.likeness(&Self::candidate(page, index)), index))
-            .collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        // A control with the very name goes before one that is only like it, and has moved into its place.
-        let is_exact =
-            |index: usize| (page.controls[index].role, &page.controls[index].name) == (self.role, &self.name);
-        let best = ranked.first().map_or(0.0, |(score, _)| *score);
-        let least = if self.unique { GOOD_ENOUGH } else { GOOD_ENOUGH.max(best - TIE) };
-        if ranked.iter().any(|(score, index)| *score >= least && is_exact(*index)) {
-            ranked.retain(|(_, index)| is_exact(*index));
-        }
-        let wanted = format!("{} {}", self.role.name(), quote(&self.name));
-        let show = |index: usize| describe_place(&page.controls[index]);
-        match ranked[..] {
-            [] => Err(format!("{wanted} is not on the page, which has no controls")),
-            [(best, index), ..] if best < GOOD_ENOUGH => {
-                Err(format!("{wanted} is not on the page; the nearest is {}", show(index)))
-            }
-            [(best, first), (next, second), ..] if best - next < TIE => {
-                Err(format!("{wanted} is ambiguous: {} and {} fit equally well", show(first), show(second)))
-            }
-            [(_, index), ..] => Ok(index),
-        }
-    }
-
-    fn likeness(&self, other: &Self) -> f32 {
-        let name = text_likeness(&self.name, &other.name);
-        let neighbours =
-            self.neighbours.iter().zip(&other.neighbours).map(|(a, b)| text_likeness(a, b) / 2.0);
-        let [x, y, width, height] = self.rect;
-        let [other_x, other_y, other_width, other_height] = other.rect;
-        let nearness = |distance: f32, scale: f32| scale / (scale + distance);
-        let rest = 0.18 * text_likeness(&self.context, &other.context)
-            + 0.12 * path_likeness(&self.path, &other.path)
-            + 0.10 * neighbours.sum::<f32>()
-            + 0.06 * nearness((x - other_x).hypot(y - other_y), 40.0)
-            + 0.04 * nearness((width - other_width).abs() + (height - other_height).abs(), 20.0);
-        // The same place with another name or role is another control: "Delete" is not "Save" moved.
-        let agreement = if self.role == other.role { 1.0 } else { 0.75 };
-        agreement * (0.5 * name + rest)
     }
 }
 
@@ -141,28 +92,6 @@ impl Page {
     }
 }
 
-/// 1 for the same text, nearly that if only numbers differ, and else the share of common words.
-fn text_likeness(a: &str, b: &str) -> f32 {
-    if a == b {
-        return 1.0;
-    }
-    if fold_variable_parts(a) == fold_variable_parts(b) {
-        return 0.8;
-    }
-    let (a, b) = (words(a), words(b));
-    let common = a.iter().filter(|word| b.contains(word)).count().min(b.len());
-    0.9 * 2.0 * common as f32 / (a.len() + b.len()).max(1) as f32
-}
-
-fn path_likeness(a: &str, b: &str) -> f32 {
-    let (a, b): (Vec<_>, Vec<_>) = (a.split('>').collect(), b.split('>').collect());
-    1.0 - strsim::generic_levenshtein(&a, &b) as f32 / a.len().max(b.len()) as f32
-}
-
-fn describe_place(control: &Control) -> String {
-    format!("{control} at {}, {}", control.rect[0], control.rect[1])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -178,37 +107,6 @@ mod tests {
             ..Control::default()
         };
         Page { controls: buttons.iter().map(button).collect(), ..Page::default() }
-    }
-
-    #[test]
-    fn a_control_is_found_after_a_redesign() {
-        let target =
-            Target::of(&page(&[("Help", "", "div>button", 0.0), ("Save", "", "form>button", 50.0)]), 1);
-        let redesigned =
-            page(&[("Save changes", "", "form>div>button", 90.0), ("Delete", "", "form>button", 50.0)]);
-        assert_eq!(target.locate(&redesigned), Ok(0));
-    }
-
-    #[test]
-    fn a_row_is_found_by_its_text_when_rows_move() {
-        let rows =
-            |first, second| page(&[("Edit", first, "li>button", 0.0), ("Edit", second, "li>button", 30.0)]);
-        assert_eq!(Target::of(&rows("milk", "tea"), 1).locate(&rows("tea", "milk")), Ok(0));
-    }
-
-    #[test]
-    fn another_control_in_the_same_place_is_not_taken_for_it() {
-        let target = Target::of(&page(&[("Save", "", "form>button", 50.0)]), 0);
-        let error = target.locate(&page(&[("Delete", "", "form>button", 50.0)])).unwrap_err();
-        assert_eq!(error, "button \"Save\" is not on the page; the nearest is button \"Delete\" at 10, 50");
-    }
-
-    #[test]
-    fn the_very_name_wins_over_a_like_one_in_its_old_place() {
-        let versions =
-            |first, second| page(&[(first, "", "li>button", 0.0), (second, "", "li>button", 200.0)]);
-        let target = Target::of(&versions("Release 1", "Release 2"), 0);
-        assert_eq!(target.locate(&versions("Release 2", "Release 1")), Ok(1));
     }
 
     #[test]
@@ -235,12 +133,5 @@ mod tests {
                 "link New to /user"
             ]
         );
-    }
-
-    #[test]
-    fn equally_good_candidates_are_reported_and_not_guessed_between() {
-        let target = Target::of(&page(&[("Save", "", "form>button", 50.0)]), 0);
-        let twins = page(&[("Save", "", "form>button", 0.0), ("Save", "", "form>button", 100.0)]);
-        assert!(target.locate(&twins).unwrap_err().contains("is ambiguous"));
     }
 }

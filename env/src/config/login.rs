@@ -1,6 +1,12 @@
 //! How to log in.
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::action::{Interaction, Verb};
+use crate::locator::Locator;
+use crate::steps::{Instruction, StepKeys};
 
 /// A name and password for HTTP authentication. Both may hold `${VARIABLE}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -23,38 +29,114 @@ pub struct Login {
     pub steps: Vec<LoginStep>,
 }
 
-/// One step of a login. Exactly one of its fields is set. Controls go by the names that a person sees.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct LoginStep {
-    /// Types into a field.
-    pub r#type: Option<Typing>,
-    /// Chooses an option.
-    pub select: Option<Selection>,
-    /// Clicks the control with this name.
-    pub click: Option<String>,
-    /// Presses Enter in the field with this name.
-    pub enter: Option<String>,
-    /// Waits until the page shows this text.
-    pub see: Option<String>,
+/// A step that a login can take, and that an exported test can take again: `click`, `hover`, `type`, `select`,
+/// `press`, `enter` or `see`, with controls given by name alone. Only the text to type may hold `${VARIABLE}`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "StepKeys<IgnoredAny>")]
+pub struct LoginStep(pub(crate) Instruction);
+
+impl Login {
+    /// The texts that its steps type.
+    pub(crate) fn typed_texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.steps.iter_mut().filter_map(|step| match &mut step.0 {
+            Instruction::Interact(Interaction::Type(_, value)) => Some(&mut value.text),
+            _ => None,
+        })
+    }
 }
 
-/// Text for a field.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Typing {
-    /// The field's name.
-    pub into: String,
-    /// The text. `${NAME}` stands for an environment variable.
-    pub text: String,
+impl LoginStep {
+    /// What it says to do.
+    pub fn instruction(&self) -> &Instruction {
+        &self.0
+    }
 }
 
-/// An option of a select.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Selection {
-    /// The select's name.
-    pub from: String,
-    /// What the option reads.
-    pub option: String,
+impl TryFrom<StepKeys<IgnoredAny>> for LoginStep {
+    type Error = String;
+
+    fn try_from(mut keys: StepKeys<IgnoredAny>) -> Result<Self, String> {
+        let is_for_scenario = keys.capture.is_some()
+            || keys.act.is_some()
+            || keys.timeout.is_some()
+            || !keys.expected_errors.is_empty();
+        let is_narrowed = |it: &Locator| it.near.is_some() || it.role.is_some() || it.nth.is_some();
+        match &keys.take_instructions()?[..] {
+            [step] if step.locator().is_some_and(is_narrowed) => {
+                Err("a login names a control by its name alone; `near`, `role` and `nth` are for scenarios"
+                    .into())
+            }
+            [Instruction::Interact(Interaction::Open(_))] => {
+                Err("a login cannot have an `open` step; give its page in `login.url`".into())
+            }
+            [step @ (Instruction::Interact(_) | Instruction::See(_))] if !is_for_scenario => {
+                Ok(Self(step.clone()))
+            }
+            _ => Err(
+                "a login step must have exactly one of type, select, click, hover, press, enter and see, \
+                      and no other key"
+                    .into(),
+            ),
+        }
+    }
+}
+
+impl Serialize for LoginStep {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let name = self.0.locator().map(Locator::name);
+        let (key, value) = match &self.0 {
+            Instruction::See(text) => ("see", json!(text)),
+            Instruction::Interact(Interaction::On(_, verb @ (Verb::Click | Verb::Hover | Verb::Enter))) => {
+                (verb.name(), json!(name))
+            }
+            Instruction::Interact(Interaction::Type(_, value)) => {
+                ("type", json!({"into": name, "text": value.text}))
+            }
+            Instruction::Interact(Interaction::Select(_, option)) => {
+                ("select", json!({"from": name, "option": option.text}))
+            }
+            Instruction::Interact(keys @ Interaction::Keys(..)) => {
+                ("press", json!({"key": keys.argument(), "in": name}))
+            }
+            other => return Err(serde::ser::Error::custom(format!("a login cannot {other}"))),
+        };
+        // Stored settings have these keys in every step.
+        let mut stored = json!({"type": null, "select": null, "click": null, "enter": null, "see": null});
+        stored[key] = value;
+        stored.serialize(serializer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::parse_yaml;
+
+    #[test]
+    fn a_step_is_stored_with_its_null_keys_and_read_back() {
+        let stored = json!({"type": null, "select": null, "click": "1.10", "enter": null, "see": null});
+        assert_eq!(json!(serde_json::from_value::<LoginStep>(stored.clone()).unwrap()), stored);
+        let login: Login = parse_yaml(
+            "steps: [{type: {into: A, text: 'a${1}b'}}, {select: {from: B, option: 1}}, {click: ''}, {hover: C}, \
+             {press: Space}, {press: {key: Tab, in: A}}, {enter: A}, {see: Hello}]",
+        )
+        .unwrap();
+        assert_eq!(serde_json::from_str::<Login>(&json!(login).to_string()).unwrap(), login);
+    }
+
+    #[test]
+    fn what_only_a_scenario_can_do_is_refused_at_its_line() {
+        for (step, cause) in [
+            ("click: {name: Go, nth: 2}", "by its name alone"),
+            ("open: /login", "`login.url`"),
+            ("wait: 2s", "exactly one of"),
+            ("not_see: Password", "exactly one of"),
+            ("act: Log in", "exactly one of"),
+            ("{click: Go, timeout: 1m}", "and no other key"),
+            ("{click: Go, see: Hello}", "exactly one of"),
+        ] {
+            let error = parse_yaml::<Login>(&format!("steps:\n- see: A\n- {step}")).unwrap_err();
+            assert!(error.starts_with("line 3: steps[1]: ") && error.contains(cause), "{error}");
+        }
+    }
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::app::App;
-pub use self::login::{HttpAuth, Login, LoginStep, Selection, Typing};
+pub use self::login::{HttpAuth, Login, LoginStep};
 use crate::action::{PageVerb, Verb};
 use crate::error::{Error, Result};
 use crate::reward::Reward;

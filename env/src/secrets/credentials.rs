@@ -35,9 +35,8 @@ impl Config {
         let mut values: Vec<_> = cookies.values_mut().chain(headers.values_mut()).collect();
         values.extend(http_auth.iter_mut().map(|auth| &mut auth.password));
         if let Some(login) = login {
+            login.typed_texts_mut().for_each(hide_literal);
             addresses.extend(&mut login.url);
-            let typings = login.steps.iter_mut().flat_map(|step| &mut step.r#type);
-            values.extend(typings.map(|typing| &mut typing.text));
         }
         addresses.extend(attach);
         addresses.into_iter().for_each(|address| *address = hide_in_address(address));

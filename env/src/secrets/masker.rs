@@ -9,8 +9,8 @@ use super::tokens::{names_secret, tokens_in};
 use crate::address::hide_password;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::page::Page;
-use crate::page::Signal;
+use crate::page::{Page, Signal};
+use crate::template::{self, Syntax};
 use crate::text::shorten;
 
 /// What stands for a secret in every output.
@@ -26,17 +26,15 @@ const EVIDENCE_LENGTH: usize = 4000;
 /// The page cuts names and messages at this length or more, perhaps in the middle of a secret.
 const SHORTEST_CUT_TEXT: usize = 60;
 
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$(\$)\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}").expect("a fixed pattern"));
-/// What is a secret by its look alone: a JSON web token, or a long value of a telling parameter.
-static EVIDENT: LazyLock<Regex> = LazyLock::new(|| {
+/// What is a secret by its look alone: a JSON web token, or a long value of a parameter such as `token`.
+static RECOGNIZABLE: LazyLock<Regex> = LazyLock::new(|| {
     let parameter =
         r"[?&#;][\w.-]*(?:token|secret|password|session|sess(?:ion)?_?id|auth|signature|api_?key|sectok)=";
     Regex::new(&format!(r"(?-u:eyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]*)|((?i-u:{parameter}))[^&#\s]{{8,}}"))
         .expect("a fixed pattern")
 });
 
-/// In evidence, the value of whatever has a telling name: a header, a JSON key, a form's field in
+/// In evidence, the value of whatever has a name such as `password`: a header, a JSON key, a form's field in
 /// either encoding, a hidden input.
 static NAMED: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     let name = r"(?i-u:[\w.\[\]%-]{0,40}(?:pass(?:word|wd)|pwd|token|secret|cookie|session|authorization|[cx]srf|api[_-]?key|sectok|credential)[\w.\[\]%-]{0,40})";
@@ -59,7 +57,7 @@ pub(crate) fn hide_in_address(address: &str) -> String {
 
 /// Masks a setting's value, unless it only says which variable holds the secret.
 pub(crate) fn hide_literal(value: &mut String) {
-    if !VARIABLE.captures_iter(value).any(|found| found.get(2).is_some()) {
+    if template::names(value, Syntax::Setting).next().is_none() {
         *value = MASK.to_owned();
     }
 }
@@ -84,7 +82,7 @@ impl Masker {
         let bare =
             all.clone().map(|address| hide_password(address.split(['?', '#']).next().unwrap_or_default()));
         let mut secrets = Self { addresses: bare.collect::<Vec<_>>().join(" "), ..Self::default() };
-        for found in all.flat_map(|address| EVIDENT.captures_iter(address)) {
+        for found in all.flat_map(|address| RECOGNIZABLE.captures_iter(address)) {
             secrets.add(&found[0][found.get(1).map_or(0, |name| name.len())..]);
         }
         let data = config.data.iter().filter(|(key, _)| names_secret(key));
@@ -95,21 +93,10 @@ impl Masker {
     /// `text` with each `${NAME}` replaced by that environment variable, which becomes a secret.
     /// `$${` stands for a plain `${`.
     pub fn expand(&mut self, text: &str) -> Result<String> {
-        let mut missing = None;
-        let expanded = VARIABLE.replace_all(text, |found: &regex::Captures| match found.get(2) {
-            None => "${".to_owned(),
-            Some(name) => {
-                let value = std::env::var(name.as_str()).ok().filter(|value| !value.is_empty());
-                value.inspect(|value| self.add(value)).unwrap_or_else(|| {
-                    missing = Some(name.as_str().to_owned());
-                    String::new()
-                })
-            }
-        });
-        match missing {
-            Some(name) => Err(Error::InvalidSetting(format!("the environment variable {name} is not set"))),
-            None => Ok(expanded.into_owned()),
-        }
+        template::fill(text, Syntax::Setting, |name| {
+            let unset = || Error::InvalidSetting(format!("the environment variable {name} is not set"));
+            template::environment_variable(name).inspect(|value| self.add(value)).ok_or_else(unset)
+        })
     }
 
     /// Keeps `secret` out of every output, however an address, JSON or HTML spells it.
@@ -179,7 +166,7 @@ impl Masker {
             }
         }
         if let std::borrow::Cow::Owned(masked) =
-            EVIDENT.replace_all(text, format_args!("${{1}}{MASK}").to_string())
+            RECOGNIZABLE.replace_all(text, format_args!("${{1}}{MASK}").to_string())
         {
             *text = masked;
         }
@@ -233,7 +220,7 @@ impl Masker {
         }
     }
 
-    /// `text` without secrets, nor the value of anything that has a telling name.
+    /// `text` without secrets, nor the value of anything with a name such as `password`.
     pub fn masked_document(&self, text: &str) -> String {
         let mut text = text.to_owned();
         self.mask(&mut text);
@@ -286,7 +273,10 @@ mod tests {
     fn a_variable_is_expanded_and_becomes_a_secret() {
         let mut secrets = Masker::default();
         let path = std::env::var("PATH").unwrap();
-        assert_eq!(secrets.expand("a ${PATH} $${PATH} $5").unwrap(), format!("a {path} ${{PATH}} $5"));
+        assert_eq!(
+            secrets.expand("a ${PATH} $${PATH} $5 a${1}b").unwrap(),
+            format!("a {path} ${{PATH}} $5 a${{1}}b")
+        );
         assert_eq!(masked(&secrets, &format!("<{path}>")), "<[secret]>");
         let error = secrets.expand("${DOMGYM_NO_SUCH_VARIABLE}").unwrap_err();
         assert_eq!(error.to_string(), "the environment variable DOMGYM_NO_SUCH_VARIABLE is not set");
@@ -322,7 +312,7 @@ mod tests {
     }
 
     #[test]
-    fn evidence_hides_values_with_telling_names() {
+    fn evidence_hides_values_with_sensitive_names() {
         for text in [
             "X-CSRFToken: *\nAccept: all",
             r#"{"access_token": "*", "name": "Ann"}"#,

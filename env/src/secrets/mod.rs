@@ -33,7 +33,7 @@ impl Secrets {
         text
     }
 
-    /// As [`masked`](Self::masked), and also for whatever has a telling name, as in `"token": "…"`.
+    /// As [`masked`](Self::masked), and also for whatever has a sensitive name, as in `"token": "…"`.
     pub fn masked_document(&self, text: &str) -> String {
         self.lock().masked_document(text)
     }

@@ -43,18 +43,18 @@ pub fn names_secret(key: &str) -> bool {
 /// The tokens inside the value that is stored under `name`. In a `saved` login, anything that looks random is
 /// one. What a running app stores is mostly its data, so there the key must say so too.
 pub(crate) fn tokens_in(name: &str, value: &str, saved: bool) -> Vec<String> {
-    let is_telling = |key: &&str| names_secret(key) || LOGIN_KEY.is_match(key);
+    let is_sensitive = |key: &&str| names_secret(key) || LOGIN_KEY.is_match(key);
     let mut tokens = Vec::new();
     walk(&mut vec![name.to_owned()], &Value::from(value), &mut |keys, text| {
         let text = text.strip_prefix("Bearer ").unwrap_or(text);
         let (mut keys, own) = (keys.iter().map(String::as_str), keys.last().map_or("", String::as_str));
         let is_mixed = text.contains(char::is_numeric)
             || (text.chars().skip(1).any(char::is_uppercase) && text.contains(char::is_lowercase));
-        let is_token = match is_telling(&own) {
+        let is_token = match is_sensitive(&own) {
             true => text.len() >= SHORTEST_BARE_TOKEN || (text.len() >= SHORTEST_NAMED_TOKEN && is_mixed),
             false => {
                 let looks_random = text.len() >= SHORTEST_BARE_TOKEN && is_mixed;
-                looks_random && !PLAIN_KEY.is_match(own) && (saved || keys.any(|key| is_telling(&key)))
+                looks_random && !PLAIN_KEY.is_match(own) && (saved || keys.any(|key| is_sensitive(&key)))
             }
         };
         if is_token && TOKEN.is_match(text) && !NO_TOKEN.is_match(text) {

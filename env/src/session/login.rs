@@ -5,52 +5,50 @@ use std::time::Duration;
 use tokio::time::Instant;
 use url::Url;
 
-use crate::action::{Interaction, OptionRef, Value, Verb, Wait};
-use crate::config::{Login, LoginStep, Selection, Typing};
+use crate::action::{Interaction, Verb, Wait};
+use crate::config::{Login, LoginStep};
 use crate::driver::{Driver, Reaction};
 use crate::error::{Error, Result};
-use crate::locator::Closeness;
-use crate::page::{Control, Flag, Page, Role, route};
+use crate::locator::{Locator, find_in_login};
+use crate::page::{Control, Page, route};
 use crate::secrets::{Masker, Secrets, names_secret};
+use crate::steps::Instruction;
 use crate::text::{quote, words};
 
 /// How long a step waits for its control or text.
 const STEP_LIMIT: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
-const MOST_NAMED: usize = 8;
 
 impl Login {
-    /// Checks the steps, and reads in their variables.
+    /// The same with the variables in its texts filled in.
     pub(crate) fn prepared(&self, masker: &mut Masker) -> Result<Self> {
         let mut login = self.clone();
         if login.steps.is_empty() {
             return Err(Error::InvalidSetting("login has no steps".into()));
         }
-        for (number, step) in (1..).zip(&mut login.steps) {
-            let set = [
-                step.r#type.is_some(),
-                step.select.is_some(),
-                step.click.is_some(),
-                step.enter.is_some(),
-                step.see.is_some(),
-            ];
-            if set.iter().filter(|set| **set).count() != 1 {
-                let message = format!(
-                    "login step {number} must have exactly one of type, select, click, enter and see"
-                );
-                return Err(Error::InvalidSetting(message));
-            }
-            if let Some(typing) = &mut step.r#type {
-                typing.text = masker.expand(&typing.text)?;
-            }
+        for text in login.typed_texts_mut() {
+            *text = masker.expand(text)?;
         }
         Ok(login)
     }
 
     /// What the steps type, but for passwords and the like.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        let typings = self.steps.iter().filter_map(|step| step.r#type.as_ref());
-        typings.filter(|typing| !names_secret(&typing.into)).map(|typing| typing.text.as_str())
+        self.interactions().filter_map(|step| match step {
+            Interaction::Type(field, value) if !names_secret(field.name()) => Some(value.text.as_str()),
+            _ => None,
+        })
+    }
+
+    fn interactions(&self) -> impl Iterator<Item = &Interaction<Locator>> {
+        self.steps
+            .iter()
+            .filter_map(|step| if let Instruction::Interact(it) = &step.0 { Some(it) } else { None })
+    }
+
+    /// Its interactions from the first that types.
+    fn form_steps(&self) -> impl Iterator<Item = &Interaction<Locator>> {
+        self.interactions().skip_while(|step| !matches!(step, Interaction::Type(..)))
     }
 
     pub(crate) fn address(&self, start: &Url) -> Result<Url> {
@@ -62,16 +60,14 @@ impl Login {
 
     /// Whether `page` has the first field that the steps fill.
     pub(crate) fn begins_on(&self, page: &Page) -> bool {
-        let first = self.steps.iter().find_map(|step| step.r#type.as_ref());
-        first.is_some_and(|typing| find(page, &typing.into, Some(Role::Textbox)).is_ok())
+        self.form_steps().next().is_some_and(|first| find_in_login(page, first).is_ok())
     }
 
     /// Whether `page` asks for this login, and is not just another form with a like field.
     pub(crate) fn is_asked_on(&self, page: &Page, address: &Url) -> bool {
         let at_address = self.url.is_some() && page.url == address.as_str();
-        let mut after_typing = self.steps.iter().skip_while(|step| step.r#type.is_none());
-        let button = after_typing.find_map(|step| step.click.as_ref());
-        let has_button = || button.is_none_or(|name| find(page, name, None).is_ok());
+        let button = self.form_steps().find(|step| step.verb() == Some(Verb::Click));
+        let has_button = || button.is_none_or(|click| find_in_login(page, click).is_ok());
         (at_address || (page.has_login_form() && has_button())) && self.begins_on(page)
     }
 
@@ -82,27 +78,17 @@ impl Login {
             return None;
         }
         // The field may still be found by its `name` attribute, so it is the words that are compared.
-        let first = self.steps.iter().find_map(|step| step.r#type.as_ref())?;
-        let field = find(known, &first.into, Some(Role::Textbox)).ok()?;
+        let field = find_in_login(known, self.form_steps().next()?).ok()?;
         if twin_of(field, known, page)?.name == field.name {
             return None;
         }
-        let rename = |name: &mut String, role| {
-            if let Some(twin) = find(known, name, role).ok().and_then(|control| twin_of(control, known, page))
-            {
-                name.clone_from(&twin.name);
-            }
+        let rename = |step: &Interaction<Locator>| {
+            let twin = find_in_login(known, step).ok().and_then(|control| twin_of(control, known, page));
+            let renamed = step.map(|old| twin.map_or_else(|| old.clone(), |twin| Locator::named(&twin.name)));
+            LoginStep(Instruction::Interact(renamed))
         };
-        let mut login = self.clone();
-        // What they wait for is in other words too.
-        login.steps.retain(|step| step.see.is_none());
-        for step in &mut login.steps {
-            step.r#type.iter_mut().for_each(|typing| rename(&mut typing.into, Some(Role::Textbox)));
-            step.select.iter_mut().for_each(|selection| rename(&mut selection.from, Some(Role::Select)));
-            step.click.iter_mut().for_each(|name| rename(name, None));
-            step.enter.iter_mut().for_each(|name| rename(name, Some(Role::Textbox)));
-        }
-        Some(login)
+        // The `see` steps are left out, since their texts are in other words too.
+        Some(Self { url: self.url.clone(), steps: self.interactions().map(rename).collect() })
     }
 
     /// Whether the page that the steps led to still asks for the login, after it has had time to answer.
@@ -113,7 +99,7 @@ impl Login {
         end: &mut Reaction,
         address: &Url,
     ) -> Result<bool> {
-        if self.steps.last().is_some_and(|step| step.see.is_some()) {
+        if self.steps.last().is_some_and(|step| matches!(step.0, Instruction::See(_))) {
             return Ok(false);
         }
         let deadline = Instant::now() + STEP_LIMIT;
@@ -147,18 +133,26 @@ impl Login {
             };
             let deadline = Instant::now() + STEP_LIMIT;
             let input = loop {
-                match step.interaction(&reaction.page, secrets) {
+                match resolve(&step.0, &reaction.page, secrets) {
                     Ok(input) => break input,
                     Err(cause) if Instant::now() > deadline || reaction.is_dead => {
                         return Err(failure(&reaction.page, cause));
                     }
-                    Err(_) => {
+                    Err(cause) => {
+                        tracing::debug!("login step {number} waits: {}", secrets.masked(&cause));
                         tokio::time::sleep(RETRY_PAUSE).await;
                         reaction = driver.perform(&Interaction::Wait(Wait::Request)).await?;
                     }
                 }
             };
             let Some(input) = input else { continue };
+            if let Some(control) = input.control() {
+                tracing::info!(
+                    "login step {number}: {} on {}",
+                    input.verb_name(),
+                    secrets.masked(&control.to_string())
+                );
+            }
             reaction = driver.perform(&input).await?;
             functions.append(&mut reaction.functions);
             if let Some(obstacle) = reaction.obstacle.take() {
@@ -169,37 +163,29 @@ impl Login {
     }
 }
 
-impl LoginStep {
-    /// The input that the step needs, if it needs any, or why the page is not ready for it.
-    fn interaction<'a>(
-        &self,
-        page: &'a Page,
-        secrets: &Secrets,
-    ) -> Result<Option<Interaction<&'a Control>>, String> {
-        if let Some(Typing { into, text }) = &self.r#type {
-            let field = find(page, into, Some(Role::Textbox))?;
-            if field.is_password() {
-                secrets.add(text);
-            }
-            return Ok(Some(Interaction::Type(field, Value::given(text))));
+/// The input that `step` needs, if it needs any, or why the page is not ready for it.
+fn resolve<'a>(
+    step: &Instruction,
+    page: &'a Page,
+    secrets: &Secrets,
+) -> Result<Option<Interaction<&'a Control>>, String> {
+    let fold = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    let mut input = match step {
+        Instruction::Interact(interaction) => interaction.try_map(|_| find_in_login(page, interaction))?,
+        Instruction::See(text) if !fold(&page.text).contains(&fold(text)) => {
+            return Err(format!("the page does not show {}", quote(text)));
         }
-        if let Some(Selection { from, option }) = &self.select {
-            let select = find(page, from, Some(Role::Select))?;
-            let index = select.options.iter().position(|choice| words(&choice.text) == words(option));
-            let index = Some(index.ok_or(format!("{select} has no option {}", quote(option)))?);
-            return Ok(Some(Interaction::Select(select, OptionRef { text: option.clone(), index })));
+        _ => return Ok(None),
+    };
+    match &mut input {
+        Interaction::Type(field, value) if field.is_password() => secrets.add(&value.text),
+        Interaction::Select(select, option) => {
+            let index = select.options.iter().position(|choice| words(&choice.text) == words(&option.text));
+            option.index = Some(index.ok_or(format!("{select} has no option {}", quote(&option.text)))?);
         }
-        if let Some(name) = &self.click {
-            return Ok(Some(Interaction::On(find(page, name, None)?, Verb::Click)));
-        }
-        if let Some(name) = &self.enter {
-            return Ok(Some(Interaction::On(find(page, name, Some(Role::Textbox))?, Verb::Enter)));
-        }
-        let text = self.see.as_deref().unwrap_or_default();
-        let fold = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-        let shown = fold(&page.text).contains(&fold(text));
-        if shown { Ok(None) } else { Err(format!("the page does not show {}", quote(text))) }
+        _ => {}
     }
+    Ok(Some(input))
 }
 
 /// The control of `page` that stands where `control` stood on `known`.
@@ -210,44 +196,4 @@ fn twin_of<'a>(control: &Control, known: &Page, page: &'a Page) -> Option<&'a Co
     };
     let place = known.controls.iter().filter(is_alike).position(|other| std::ptr::eq(other, control))?;
     page.controls.iter().filter(is_alike).nth(place)
-}
-
-/// The control that a person would mean by `name`: a whole name before part of one, and a form's
-/// button before a link that reads the same.
-fn find<'a>(page: &'a Page, name: &str, role: Option<Role>) -> Result<&'a Control, String> {
-    let fits = |control: &&Control| {
-        control.usable() && role.map_or(control.role != Role::Textbox, |role| control.role == role)
-    };
-    let rank = |control: &Control| {
-        Some((
-            control.closeness(name)?.min(Closeness::Whole),
-            control.is(Flag::Submit),
-            control.role == Role::Button,
-            control.name == name,
-        ))
-    };
-    let ranked: Vec<_> =
-        page.controls.iter().filter(fits).filter_map(|control| Some((rank(control)?, control))).collect();
-    let best = ranked.iter().map(|(rank, _)| *rank).max();
-    let equals: Vec<&Control> =
-        ranked.iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, control)| *control).collect();
-    let list = |controls: Vec<&Control>| {
-        controls.iter().take(MOST_NAMED).map(ToString::to_string).collect::<Vec<_>>().join(", ")
-    };
-    match equals[..] {
-        [only] => Ok(only),
-        [] if !page.controls.iter().any(|control| fits(&control)) => {
-            Err(format!("the page has nothing like {}", quote(name)))
-        }
-        [] => Err(format!(
-            "nothing is named {}; the page has {}",
-            quote(name),
-            list(page.controls.iter().filter(fits).collect())
-        )),
-        // Two links to one place are one choice.
-        [first, ..] if first.role == Role::Link && equals.iter().all(|other| other.href == first.href) => {
-            Ok(first)
-        }
-        _ => Err(format!("{} could mean any of {}", quote(name), list(equals))),
-    }
 }

@@ -2,6 +2,7 @@
 
 mod account;
 mod app;
+mod locate;
 mod login;
 mod opening;
 mod stepping;

@@ -4,6 +4,7 @@ use super::Session;
 use crate::action::{Interaction, Outcome, PageVerb, Record, Value, Verb, Wait};
 use crate::driver::Reaction;
 use crate::error::{Error, Result};
+use crate::locator::find_recorded;
 use crate::page::{Control, Flag, Page, Role};
 use crate::secrets::{MASK, names_secret};
 use crate::text::quote;
@@ -46,7 +47,7 @@ impl Session {
     pub async fn replay(&mut self, record: &Record) -> Result<(Record, Reaction)> {
         let page = self.page.clone();
         let values = self.values()?;
-        let mut interaction = match record.interaction.try_map(|target| target.locate(&page)) {
+        let mut interaction = match record.interaction.try_map(|target| find_recorded(target, &page)) {
             Ok(located) => located,
             Err(obstacle) => return Ok(refused(record.clone(), obstacle)),
         };

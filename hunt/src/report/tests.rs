@@ -87,7 +87,10 @@ fn junit_fails_just_what_fails_the_run() {
     for (fail_on, failures) in [(FailOn::Never, 0), (FailOn::Confirmed, 1), (FailOn::Unconfirmed, 2)] {
         report.info.fail_on = fail_on;
         let xml = junit::junit(&report);
-        assert!(xml.contains(&format!(r#"tests="4" failures="{failures}" errors="0""#)), "{xml}");
+        assert!(
+            xml.contains(r#"tests="4""#) && xml.contains(&format!(r#"failures="{failures}" errors="0""#)),
+            "{xml}"
+        );
         assert_eq!(
             (xml.matches("<failure ").count(), xml.matches("<skipped ").count()),
             (failures, 3 - failures)

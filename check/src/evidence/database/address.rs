@@ -82,7 +82,7 @@ impl Address {
     /// Takes what the address leaves out from these environment variables.
     pub fn with_defaults(mut self, variables: &[(&str, &str)]) -> Self {
         let given = |(key, variable): &(&str, &str)| {
-            Some(((*key).to_owned(), std::env::var(variable).ok().filter(|value| !value.is_empty())?))
+            Some(((*key).to_owned(), domgym_env::template::environment_variable(variable)?))
         };
         self.parameters.splice(0..0, variables.iter().filter_map(given));
         self
@@ -93,10 +93,8 @@ impl Address {
         let server = |written: &str| {
             let split = written.rsplit_once(':').filter(|_| !written.ends_with(']'));
             let (host, port) = split.unwrap_or((written, ""));
-            Ok((
-                decoded(host.trim_matches(['[', ']'])),
-                (!port.is_empty()).then(|| port_of(port)).transpose()?,
-            ))
+            let port = (!port.is_empty()).then(|| port_of(port)).transpose()?;
+            Ok((decoded(host.trim_matches(['[', ']'])), port))
         };
         self.hosts.split(',').map(server).collect()
     }

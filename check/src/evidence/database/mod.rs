@@ -10,30 +10,30 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use self::address::{Address, after_scheme};
+use self::address::after_scheme;
 pub use self::address::{dialect_of, passwords, shown};
 use super::in_full;
 use super::sql::{Dialect, Query};
-use crate::assertions::{Datum, Field};
+use crate::assertions::{Field, Scalar};
 
 const LIMIT: Duration = Duration::from_secs(10);
 
 type Failure = Box<dyn Error + Send + Sync>;
-type Rows = (Vec<String>, Vec<Vec<Datum>>);
+type Rows = (Vec<String>, Vec<Vec<Scalar>>);
 
 /// One field for each column. A file's path starts at `folder`.
 pub async fn read(
     address: &str,
     folder: &Path,
     query: &Query,
-    values: Vec<Datum>,
+    values: Vec<Scalar>,
 ) -> Result<Vec<Field>, String> {
     domgym_env::network::choose_cryptography();
     let reading = async {
         match dialect_of(address)? {
             Dialect::Sqlite => sqlite::read(after_scheme(address), folder, query, values).await,
-            Dialect::Postgres => postgres::read(Address::parse(address), folder, query, values).await,
-            Dialect::Mysql => mysql::read(Address::parse(address), folder, query, values).await,
+            Dialect::Postgres => postgres::read(address, folder, query, values).await,
+            Dialect::Mysql => mysql::read(address, folder, query, values).await,
         }
     };
     let late = |_| format!("the database did not answer in {} s", LIMIT.as_secs());
@@ -41,9 +41,19 @@ pub async fn read(
         tokio::time::timeout(LIMIT, reading).await.map_err(late)?.map_err(|error| in_full(&*error))?;
     let field = |(at, name)| Field {
         name,
-        values: rows.iter().filter_map(|row: &Vec<Datum>| row.get(at).cloned()).collect(),
+        values: rows.iter().filter_map(|row: &Vec<Scalar>| row.get(at).cloned()).collect(),
     };
     Ok(columns.into_iter().enumerate().map(field).collect())
+}
+
+/// The failure to report when no way of connecting worked: the first one that is a server's own refusal, since
+/// that says more than that the server has no TLS.
+fn best_failure<E: Into<Failure>>(failures: Vec<E>, is_from_server: impl Fn(&E) -> bool) -> Failure {
+    failures
+        .into_iter()
+        .rev()
+        .max_by_key(is_from_server)
+        .map_or("the address names no server".into(), Into::into)
 }
 
 /// A file that an address names: from `folder`, or else from the working folder, as an app's own address is meant.

@@ -8,8 +8,8 @@ use mysql_async::{ClientIdentity, Column, Conn, OptsBuilder, Row, SslOpts, Value
 
 use super::address::{Address, port_of};
 use super::tls::{Mode, Tls};
-use super::{Failure, Rows};
-use crate::assertions::{Datum, Kind};
+use super::{Failure, Rows, best_failure};
+use crate::assertions::{Kind, Scalar};
 use crate::evidence::MOST_VALUES;
 use crate::evidence::sql::Query;
 
@@ -17,17 +17,13 @@ const PORT: u16 = 3306;
 /// The character set of a column that holds bytes.
 const BINARY: u16 = 63;
 
-pub async fn read(
-    address: Address,
-    folder: &Path,
-    query: &Query,
-    values: Vec<Datum>,
-) -> Result<Rows, Failure> {
-    let mut connection = connect(&address.with_defaults(&[("password", "MYSQL_PWD")]), folder).await?;
+pub async fn read(address: &str, folder: &Path, query: &Query, values: Vec<Scalar>) -> Result<Rows, Failure> {
+    let address = Address::parse(address).with_defaults(&[("password", "MYSQL_PWD")]);
+    let mut connection = connect(&address, folder).await?;
     connection.query_drop("SET SESSION TRANSACTION READ ONLY").await?;
     connection.query_drop(format!("SET SESSION sql_select_limit = {}", MOST_VALUES + 1)).await?;
     let statement = connection.prep(query.text.as_str()).await?;
-    let bound = values.into_iter().map(|Datum { text, kind }| match kind {
+    let bound = values.into_iter().map(|Scalar { text, kind }| match kind {
         Kind::Null => Value::NULL,
         Kind::Boolean => Value::Int((text == "true").into()),
         Kind::Bytes(bytes) => Value::Bytes(bytes),
@@ -36,7 +32,7 @@ pub async fn read(
     let found: Vec<Row> = connection.exec(&statement, bound.collect::<Vec<_>>()).await?;
     let data = |row: Row| {
         let columns = row.columns();
-        row.unwrap().into_iter().zip(columns.iter()).map(datum).collect()
+        row.unwrap().into_iter().zip(columns.iter()).map(scalar).collect()
     };
     let names = statement.columns().iter().map(|column| column.name_str().into_owned()).collect();
     connection.disconnect().await?;
@@ -59,22 +55,19 @@ async fn connect(address: &Address, folder: &Path) -> Result<Conn, Failure> {
         .pass(address.get(&["password"]))
         .db_name(address.get(&["dbname"]))
         .enable_cleartext_plugin(address.get(&["enablecleartextplugin"]) == Some("true"));
+    let identity = tls.identity.clone().map(|(cert, key)| ClientIdentity::new(cert.into(), key.into()));
     let secure = SslOpts::default()
         .with_danger_accept_invalid_certs(tls.mode < Mode::VerifyCa)
         .with_danger_skip_domain_validation(tls.mode < Mode::VerifyFull)
         .with_disable_built_in_roots(tls.roots.is_some())
         .with_root_certs(tls.roots.iter().map(|file| file.clone().into()).collect())
-        .with_client_identity(
-            tls.identity
-                .clone()
-                .map(|(certificate, key)| ClientIdentity::new(certificate.into(), key.into())),
-        );
+        .with_client_identity(identity);
     let mut failures = Vec::new();
-    for encrypts in if socket.is_some() { &[false] } else { tls.tries() } {
+    for encrypts in tls.attempts(socket.is_some()) {
         let mut connected = Conn::new(options.clone().ssl_opts(encrypts.then(|| secure.clone()))).await;
         // The library checks the name even when told not to, so it is given the certificate's own.
-        if let Some(name) =
-            connected.as_ref().err().filter(|_| tls.mode == Mode::VerifyCa).and_then(certified_name)
+        if let Some(name) = connected.as_ref().err().and_then(certified_name)
+            && tls.mode == Mode::VerifyCa
         {
             let secure = secure.clone().with_danger_tls_hostname_override(Some(name));
             connected = Conn::new(options.clone().ssl_opts(secure)).await;
@@ -84,20 +77,17 @@ async fn connect(address: &Address, folder: &Path) -> Result<Conn, Failure> {
             Err(error) => failures.push(error),
         }
     }
-    // What the server said tells more than that it has no TLS.
-    let telling =
-        failures.into_iter().rev().max_by_key(|error| matches!(error, mysql_async::Error::Server(_)));
-    Err(telling.map_or("the address names no server".into(), Into::into))
+    Err(best_failure(failures, |error| matches!(error, mysql_async::Error::Server(_))))
 }
 
 /// A name for which the server's certificate is valid, if the error is that it was asked for another.
 fn certified_name(error: &mysql_async::Error) -> Option<String> {
-    let told = error.to_string();
-    let (_, name) = told.split_once("only valid for ")?.1.split_once('(')?;
+    let message = error.to_string();
+    let (_, name) = message.split_once("only valid for ")?.1.split_once('(')?;
     Some(name.split(')').next()?.trim_matches('"').replace('*', "any"))
 }
 
-fn datum((value, column): (Value, &Column)) -> Datum {
+fn scalar((value, column): (Value, &Column)) -> Scalar {
     let kind = column.column_type();
     // As many digits as the column keeps, since they say how exact it is.
     let fraction = |micros: u32| match usize::from(column.decimals()).min(6) {
@@ -105,30 +95,30 @@ fn datum((value, column): (Value, &Column)) -> Datum {
         digits => format!(".{:.digits$}", format!("{micros:06}")),
     };
     match value {
-        Value::NULL => Datum::null(),
-        Value::Int(number) => Datum::number(number),
-        Value::UInt(number) => Datum::number(number),
-        Value::Float(number) => Datum::new(Kind::Single, number),
-        Value::Double(number) => Datum::new(Kind::Double, number),
+        Value::NULL => Scalar::null(),
+        Value::Int(number) => Scalar::number(number),
+        Value::UInt(number) => Scalar::number(number),
+        Value::Float(number) => Scalar::new(Kind::Single, number),
+        Value::Double(number) => Scalar::new(Kind::Double, number),
         Value::Date(year, month, day, hour, minute, second, micros) => {
             let date = format!("{year:04}-{month:02}-{day:02}");
-            Datum::text(match kind {
+            Scalar::text(match kind {
                 ColumnType::MYSQL_TYPE_DATE => date,
                 _ => format!("{date} {hour:02}:{minute:02}:{second:02}{}", fraction(micros)),
             })
         }
         Value::Time(is_negative, days, hours, minute, second, micros) => {
             let (sign, hours) = (if is_negative { "-" } else { "" }, days * 24 + u32::from(hours));
-            Datum::text(format!("{sign}{hours:02}:{minute:02}:{second:02}{}", fraction(micros)))
+            Scalar::text(format!("{sign}{hours:02}:{minute:02}:{second:02}{}", fraction(micros)))
         }
         Value::Bytes(bytes) => match kind {
             ColumnType::MYSQL_TYPE_BIT => {
-                Datum::number(bytes.iter().fold(0_u64, |number, byte| number << 8 | u64::from(*byte)))
+                Scalar::number(bytes.iter().fold(0_u64, |number, byte| number << 8 | u64::from(*byte)))
             }
-            ColumnType::MYSQL_TYPE_JSON => Datum::of_json(&String::from_utf8_lossy(&bytes)),
-            _ if kind.is_numeric_type() => Datum::number(String::from_utf8_lossy(&bytes)),
-            _ if column.character_set() == BINARY => Datum::bytes(&bytes),
-            _ => Datum::text(String::from_utf8_lossy(&bytes)),
+            ColumnType::MYSQL_TYPE_JSON => Scalar::of_json(&String::from_utf8_lossy(&bytes)),
+            _ if kind.is_numeric_type() => Scalar::number(String::from_utf8_lossy(&bytes)),
+            _ if column.character_set() == BINARY => Scalar::bytes(&bytes),
+            _ => Scalar::text(String::from_utf8_lossy(&bytes)),
         },
     }
 }

@@ -7,12 +7,12 @@ use serde_json::value::RawValue;
 use tokio_postgres::config::{ChannelBinding, SslMode};
 use tokio_postgres::types::private::BytesMut;
 use tokio_postgres::types::{Format, IsNull, ToSql, Type};
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{Client, Column, Config};
 
 use super::address::{Address, port_of};
 use super::tls::Tls;
-use super::{Failure, LIMIT, Rows};
-use crate::assertions::{Datum, Kind, hex};
+use super::{Failure, LIMIT, Rows, best_failure};
+use crate::assertions::{Kind, Scalar, hex};
 use crate::evidence::MOST_VALUES;
 use crate::evidence::sql::Query;
 
@@ -32,26 +32,19 @@ const VARIABLES: [(&str, &str); 10] = [
     ("sslkey", "PGSSLKEY"),
 ];
 
-pub async fn read(
-    address: Address,
-    folder: &Path,
-    query: &Query,
-    values: Vec<Datum>,
-) -> Result<Rows, Failure> {
-    let address = address.with_defaults(&VARIABLES);
+pub async fn read(address: &str, folder: &Path, query: &Query, values: Vec<Scalar>) -> Result<Rows, Failure> {
+    let address = Address::parse(address).with_defaults(&VARIABLES);
     let client = connect(&address, folder).await?;
     // A pooler keeps one server for a transaction, so everything is set and asked within this one.
-    client
-        .batch_execute(&format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {}", LIMIT.as_millis()))
-        .await?;
+    let begin = format!("BEGIN READ ONLY; SET LOCAL statement_timeout = {}", LIMIT.as_millis());
+    client.batch_execute(&begin).await?;
     if address.get(&["pgbouncer"]) == Some("true") {
         // The server's last client may have left statements under the names that ours get.
         client.batch_execute("DEALLOCATE ALL").await?;
     }
     let schema = address.get(&["schema"]).map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
-    if let Some(path) =
-        schema.as_deref().or(address.get(&["currentschema", "searchpath", "schemasearchpath"]))
-    {
+    let search_path = address.get(&["currentschema", "searchpath", "schemasearchpath"]);
+    if let Some(path) = schema.as_deref().or(search_path) {
         client.execute("SELECT set_config('search_path', $1, true)", &[&path]).await?;
     }
     let statement = client.prepare(&query.text).await?;
@@ -65,25 +58,23 @@ pub async fn read(
     let mut rows = Vec::new();
     for row in client.query(&wrapped, &bound).await? {
         let cells: BTreeMap<String, &RawValue> = serde_json::from_str(row.try_get(0)?)?;
-        let typed = aliases.iter().zip(columns);
-        rows.push(
-            typed.filter_map(|(alias, column)| Some(datum(cells.get(alias)?, column.type_()))).collect(),
-        );
+        let cell = |(alias, column): (_, &Column)| Some(scalar(cells.get::<String>(alias)?, column.type_()));
+        rows.push(aliases.iter().zip(columns).filter_map(cell).collect());
     }
     Ok((columns.iter().map(|column| column.name().to_owned()).collect(), rows))
 }
 
-fn datum(cell: &RawValue, column: &Type) -> Datum {
-    let datum = Datum::of_json(cell.get());
+fn scalar(cell: &RawValue, column: &Type) -> Scalar {
+    let scalar = Scalar::of_json(cell.get());
     match *column {
-        Type::FLOAT4 if datum.is_number() => Datum { kind: Kind::Single, ..datum },
-        Type::FLOAT8 if datum.is_number() => Datum { kind: Kind::Double, ..datum },
-        Type::NUMERIC if datum.is_number() => Datum { kind: Kind::Number, ..datum },
-        Type::BYTEA if datum.text.starts_with("\\x") => {
-            let byte = |at: usize| u8::from_str_radix(datum.text.get(at..at + 2)?, 16).ok();
-            Datum::bytes(&(2..datum.text.len()).step_by(2).filter_map(byte).collect::<Vec<_>>())
+        Type::FLOAT4 if scalar.is_number() => Scalar { kind: Kind::Single, ..scalar },
+        Type::FLOAT8 if scalar.is_number() => Scalar { kind: Kind::Double, ..scalar },
+        Type::NUMERIC if scalar.is_number() => Scalar { kind: Kind::Number, ..scalar },
+        Type::BYTEA if scalar.text.starts_with("\\x") => {
+            let byte = |at: usize| u8::from_str_radix(scalar.text.get(at..at + 2)?, 16).ok();
+            Scalar::bytes(&(2..scalar.text.len()).step_by(2).filter_map(byte).collect::<Vec<_>>())
         }
-        _ => datum,
+        _ => scalar,
     }
 }
 
@@ -97,15 +88,13 @@ async fn connect(address: &Address, folder: &Path) -> Result<Client, Failure> {
         config.host(&host).port(port).application_name("domgym");
         let user = address.get(&["user"]).map(str::to_owned).or(std::env::var("USER").ok());
         let name = address.get(&["dbname"]).or(user.as_deref()).unwrap_or_default();
-        let filed = || {
+        let from_file = || {
             let file = address.get(&["passfile"]).map_or(home.join(".pgpass"), PathBuf::from);
             let host = if SOCKET_FOLDERS.contains(&host.as_str()) { "localhost" } else { &host };
-            password_in(
-                &std::fs::read_to_string(file).ok()?,
-                [host, &port.to_string(), name, user.as_deref()?],
-            )
+            let text = std::fs::read_to_string(file).ok()?;
+            password_in(&text, [host, &port.to_string(), name, user.as_deref()?])
         };
-        if let Some(password) = address.get(&["password"]).map(str::to_owned).or_else(filed) {
+        if let Some(password) = address.get(&["password"]).map(str::to_owned).or_else(from_file) {
             config.password(password);
         }
         // Without either, the library takes the account that runs us, and the server the user's name.
@@ -115,7 +104,7 @@ async fn connect(address: &Address, folder: &Path) -> Result<Client, Failure> {
         if address.get(&["channelbinding"]) == Some("require") {
             config.channel_binding(ChannelBinding::Require);
         }
-        for encrypts in if host.starts_with('/') { &[false] } else { tls.tries() } {
+        for encrypts in tls.attempts(host.starts_with('/')) {
             config.ssl_mode(if *encrypts { SslMode::Require } else { SslMode::Disable });
             match config.connect(connector.clone()).await {
                 Ok((client, connection)) => {
@@ -126,9 +115,7 @@ async fn connect(address: &Address, folder: &Path) -> Result<Client, Failure> {
             }
         }
     }
-    // What a server said tells more than that it has no TLS.
-    let telling = failures.into_iter().rev().max_by_key(|error| error.as_db_error().is_some());
-    Err(telling.map_or("the address names no server".into(), Into::into))
+    Err(best_failure(failures, |error| error.as_db_error().is_some()))
 }
 
 /// Each host, or folder of a socket, with its port.
@@ -171,7 +158,7 @@ fn password_in(file: &str, wanted: [&str; 4]) -> Option<String> {
 
 /// A parameter in text form, which the server reads as whatever type the query needs.
 #[derive(Debug)]
-struct AnyType(Datum);
+struct AnyType(Scalar);
 
 impl ToSql for AnyType {
     fn to_sql(&self, wanted: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {

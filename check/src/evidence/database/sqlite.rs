@@ -7,7 +7,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::address::decoded;
 use super::{Failure, Rows, locate};
-use crate::assertions::{Datum, Kind};
+use crate::assertions::{Kind, Scalar};
 use crate::evidence::MOST_VALUES;
 use crate::evidence::sql::Query;
 
@@ -20,7 +20,7 @@ impl Drop for Interrupter {
 }
 
 /// `written` is what follows the address's scheme.
-pub async fn read(written: &str, folder: &Path, query: &Query, values: Vec<Datum>) -> Result<Rows, Failure> {
+pub async fn read(written: &str, folder: &Path, query: &Query, values: Vec<Scalar>) -> Result<Rows, Failure> {
     let connection = Connection::open_with_flags(file(written, folder)?, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let (_stops_when_given_up, text) = (Interrupter(connection.get_interrupt_handle()), query.text.clone());
     let read = move || -> rusqlite::Result<Rows> {
@@ -29,7 +29,7 @@ pub async fn read(written: &str, folder: &Path, query: &Query, values: Vec<Datum
         let mut found = statement.query(rusqlite::params_from_iter(values.into_iter().map(bound)))?;
         let mut rows = Vec::new();
         while let Some(row) = found.next()?.filter(|_| rows.len() <= MOST_VALUES) {
-            let row = (0..columns.len()).map(|at| Ok(datum(row.get_ref(at)?)));
+            let row = (0..columns.len()).map(|at| Ok(scalar(row.get_ref(at)?)));
             rows.push(row.collect::<rusqlite::Result<_>>()?);
         }
         Ok((columns, rows))
@@ -51,24 +51,24 @@ fn file(written: &str, folder: &Path) -> Result<PathBuf, String> {
 }
 
 /// SQLite turns a number into text for a column of text, but text never equals a computed number.
-fn bound(datum: Datum) -> Value {
-    match (datum.text.parse::<i64>(), datum.text.parse(), datum.is_number(), datum.kind) {
+fn bound(scalar: Scalar) -> Value {
+    match (scalar.text.parse::<i64>(), scalar.text.parse(), scalar.is_number(), scalar.kind) {
         (.., Kind::Null) => Value::Null,
-        (.., Kind::Boolean) => Value::Integer((datum.text == "true").into()),
+        (.., Kind::Boolean) => Value::Integer((scalar.text == "true").into()),
         (.., Kind::Bytes(bytes)) => Value::Blob(bytes),
-        (Ok(whole), ..) if whole.to_string() == datum.text => Value::Integer(whole),
+        (Ok(whole), ..) if whole.to_string() == scalar.text => Value::Integer(whole),
         (_, Ok(real), true, _) => Value::Real(real),
-        _ => Value::Text(datum.text),
+        _ => Value::Text(scalar.text),
     }
 }
 
-fn datum(value: ValueRef<'_>) -> Datum {
+fn scalar(value: ValueRef<'_>) -> Scalar {
     match value {
-        ValueRef::Null => Datum::null(),
-        ValueRef::Integer(number) => Datum::number(number),
-        ValueRef::Real(number) => Datum::new(Kind::Double, number),
-        ValueRef::Text(bytes) => Datum::text(String::from_utf8_lossy(bytes)),
-        ValueRef::Blob(bytes) => Datum::bytes(bytes),
+        ValueRef::Null => Scalar::null(),
+        ValueRef::Integer(number) => Scalar::number(number),
+        ValueRef::Real(number) => Scalar::new(Kind::Double, number),
+        ValueRef::Text(bytes) => Scalar::text(String::from_utf8_lossy(bytes)),
+        ValueRef::Blob(bytes) => Scalar::bytes(bytes),
     }
 }
 

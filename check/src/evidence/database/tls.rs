@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -49,13 +49,10 @@ impl Tls {
         // Any other parameter is the app's own affair, but one of these may be what keeps the password safe.
         let is_known =
             |key: &&str| MODE_KEYS.iter().chain(&ROOT_KEYS).chain(&OTHER_KEYS).any(|known| known == key);
-        if let Some(key) =
-            address.keys().find(|key| (key.starts_with("ssl") || key.starts_with("tls")) && !is_known(key))
-        {
-            let key = domgym_env::text::quote(key);
-            return Err(format!(
-                "the parameter {key} is not supported; use sslmode, sslrootcert, sslcert and sslkey"
-            ));
+        let mut tls_keys = address.keys().filter(|key| key.starts_with("ssl") || key.starts_with("tls"));
+        if let Some(key) = tls_keys.find(|key| !is_known(key)).map(domgym_env::text::quote) {
+            let advice = "use sslmode, sslrootcert, sslcert and sslkey";
+            return Err(format!("the parameter {key} is not supported; {advice}"));
         }
         let written = address.get(&MODE_KEYS).map(|mode| mode.to_lowercase().replace(['-', '_', ' '], ""));
         let mut mode = written.as_deref().map_or(Ok(Mode::Prefer), mode_named)?;
@@ -87,9 +84,10 @@ impl Tls {
         Ok(Self { mode, roots: roots.filter(|_| mode >= Mode::VerifyCa), identity: identity.transpose()? })
     }
 
-    /// Whether to encrypt, for each try in turn.
-    pub fn tries(&self) -> &'static [bool] {
+    /// Whether to encrypt, for each attempt in turn. A Unix socket is never encrypted.
+    pub fn attempts(&self, is_socket: bool) -> &'static [bool] {
         match self.mode {
+            _ if is_socket => &[false],
             Mode::Disable => &[false],
             Mode::Allow => &[false, true],
             Mode::Prefer => &[true, false],
@@ -161,13 +159,8 @@ impl ServerCertVerifier for Verifier {
             if !self.trusted.contains(certificate) {
                 let mut roots = RootCertStore::empty();
                 roots.add_parsable_certificates(self.trusted.iter().cloned());
-                verify_server_cert_signed_by_trust_anchor(
-                    &parsed,
-                    &roots,
-                    intermediates,
-                    now,
-                    self.algorithms.all,
-                )?;
+                let algorithms = self.algorithms.all;
+                verify_server_cert_signed_by_trust_anchor(&parsed, &roots, intermediates, now, algorithms)?;
             }
             if self.mode == Mode::VerifyFull {
                 verify_server_name(&parsed, name)?;
@@ -182,10 +175,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_unreadable(
-            certificate,
-            rustls::crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms),
-        )
+        let verified = crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms);
+        verified.or_else(|error| self.excuse(certificate, error))
     }
 
     fn verify_tls13_signature(
@@ -194,10 +185,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_unreadable(
-            certificate,
-            rustls::crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms),
-        )
+        let verified = crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms);
+        verified.or_else(|error| self.excuse(certificate, error))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -207,13 +196,13 @@ impl ServerCertVerifier for Verifier {
 
 impl Verifier {
     /// Where any certificate will do, so does one of X.509's first version, which rustls cannot read.
-    fn unless_unreadable(
+    fn excuse(
         &self,
         certificate: &CertificateDer<'_>,
-        verified: Result<HandshakeSignatureValid, Error>,
+        error: Error,
     ) -> Result<HandshakeSignatureValid, Error> {
         let is_excused = self.mode < Mode::VerifyCa && ParsedCertificate::try_from(certificate).is_err();
-        if is_excused { Ok(HandshakeSignatureValid::assertion()) } else { verified }
+        is_excused.then(HandshakeSignatureValid::assertion).ok_or(error)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use domgym_check::text::is_unruly;
 use domgym_env::MASK;
+use domgym_env::template::{self, Part, Syntax};
 use url::{Position, Url};
 
 /// What the expressions of one test have in common.
@@ -59,23 +60,20 @@ impl Script {
     }
 
     /// A redacted setting, in which `${NAME}` stands for a variable and `$${` for a plain `${`.
-    pub fn setting(&mut self, mut rest: &str, purpose: &str) -> String {
-        if rest.contains(MASK) {
+    pub fn setting(&mut self, text: &str, purpose: &str) -> String {
+        if text.contains(MASK) {
             return self.variable(&variable_for(purpose));
         }
         let (mut parts, mut plain) = (Vec::new(), String::new());
-        while let Some((before, after)) = rest.split_once("${") {
-            let named = after.split_once('}').filter(|(name, _)| is_variable(name) && !before.ends_with('$'));
-            plain += before.strip_suffix('$').unwrap_or(before);
-            rest = named.map_or(after, |(_, after)| after);
-            let Some((name, _)) = named else {
-                plain += "${";
-                continue;
-            };
-            parts.extend((!plain.is_empty()).then(|| string(&std::mem::take(&mut plain))));
-            parts.push(self.variable(name));
+        for part in template::parts(text, Syntax::Setting) {
+            match part {
+                Part::Text(text) => plain += text,
+                Part::Name(name) => {
+                    parts.extend((!plain.is_empty()).then(|| string(&std::mem::take(&mut plain))));
+                    parts.push(self.variable(name));
+                }
+            }
         }
-        plain += rest;
         parts.extend((!plain.is_empty() || parts.is_empty()).then(|| string(&plain)));
         parts.join(" + ")
     }
@@ -97,11 +95,6 @@ pub fn object(fields: impl IntoIterator<Item = (impl AsRef<str>, String)>) -> St
     let fields: Vec<_> =
         fields.into_iter().map(|(key, value)| format!("{}: {value}", key.as_ref())).collect();
     format!("{{ {} }}", fields.join(", "))
-}
-
-fn is_variable(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// `DOMGYM_SECRET_USER_NAME` for `User name:`. A shell takes only ASCII, so other letters go by their numbers.

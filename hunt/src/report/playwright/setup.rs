@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use domgym_env::{Config, Dialogs, HttpAuth, LoginStep, Selection, Typing};
+use domgym_env::locator::Locator;
+use domgym_env::steps::Instruction;
+use domgym_env::{Config, Dialogs, HttpAuth, Interaction, LoginStep, Verb};
 use url::Url;
 
 use super::script::{Script, object, string};
@@ -78,19 +80,24 @@ pub fn preparations(script: &mut Script, settings: &Config, seed: u64) -> Vec<St
 }
 
 fn login_call(script: &mut Script, step: &LoginStep) -> String {
-    match step {
-        LoginStep { r#type: Some(Typing { into, text }), .. } => {
-            format!("getByLabel({}, {LOOSELY}).fill({})", string(into), script.setting(text, into))
-        }
-        LoginStep { select: Some(Selection { from, option }), .. } => {
-            format!("getByLabel({}, {LOOSELY}).selectOption({})", string(from), string(option))
-        }
-        LoginStep { click: Some(name), .. } => format!("getByText({}, {LOOSELY}).click()", string(name)),
-        LoginStep { enter: Some(name), .. } => {
-            format!("getByLabel({}, {LOOSELY}).press(\"Enter\")", string(name))
-        }
-        LoginStep { see, .. } => format!("see({})", string(see.as_deref().unwrap_or_default())),
-    }
+    let interaction = match step.instruction() {
+        Instruction::Interact(interaction) => interaction,
+        Instruction::See(text) => return format!("see({})", string(text)),
+        other => unreachable!("a login that would {other} is refused when it is read"),
+    };
+    let argument = interaction.argument().unwrap_or_default();
+    let Some(name) = interaction.control().map(Locator::name) else {
+        return format!("press({})", string(&argument));
+    };
+    let (by, call) = match interaction {
+        Interaction::On(_, Verb::Enter) => ("Label", "press(\"Enter\")".into()),
+        Interaction::On(_, Verb::Hover) => ("Text", "hover()".into()),
+        Interaction::Type(..) => ("Label", format!("fill({})", script.setting(&argument, name))),
+        Interaction::Select(..) => ("Label", format!("selectOption({})", string(&argument))),
+        Interaction::Keys(..) => ("Label", format!("press({})", string(&argument))),
+        _ => ("Text", "click()".into()),
+    };
+    format!("getBy{by}({}, {LOOSELY}).{call}", string(name))
 }
 
 fn secrets(script: &mut Script, values: &BTreeMap<String, String>, kind: &str) -> String {
@@ -102,4 +109,29 @@ fn secrets(script: &mut Script, values: &BTreeMap<String, String>, kind: &str) -
 fn origin(allowed: &str) -> Option<String> {
     let scheme = if allowed.contains("://") { "" } else { "http://" };
     Some(string(&Url::parse(&format!("{scheme}{allowed}")).ok()?.origin().ascii_serialization()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_step_that_a_login_accepts_has_its_call() {
+        for (step, call) in [
+            ("type: {into: A, text: '${PIN}'}", "getByLabel('A', *).fill(variable('PIN'))"),
+            ("select: {from: A, option: B}", "getByLabel('A', *).selectOption('B')"),
+            ("click: A", "getByText('A', *).click()"),
+            ("hover: A", "getByText('A', *).hover()"),
+            ("enter: A", "getByLabel('A', *).press('Enter')"),
+            ("press: {key: tab, in: A}", "getByLabel('A', *).press('Tab')"),
+            ("press: Space", "press('Space')"),
+            ("see: A", "see('A')"),
+        ] {
+            let step = domgym_env::files::parse_yaml(step).unwrap();
+            assert_eq!(
+                login_call(&mut Script::new(None), &step),
+                call.replace('\'', "\"").replace('*', LOOSELY)
+            );
+        }
+    }
 }

@@ -1,34 +1,36 @@
-//! Gathers the evidence for some checks, in the order that its bindings need, and judges them.
+//! Gathers the evidence for some checks, in the order that its bindings need, and evaluates them.
 
 use std::time::Duration;
 
 use domgym_env::network::RequestPattern;
+use domgym_env::text::printable;
 use domgym_env::{Env, Interaction, Wait};
 use tokio::time::Instant;
 
-use super::{Found, Scene, Spec, Store};
-use crate::assertions::{Check, Facts, Judgement, Mark, Verdict};
+use super::{EvidenceContext, RawEvidence, Spec, Store};
+use crate::assertions::{Check, CheckResult, DecimalMark, Variables, Verdict, placeholders, root};
 use crate::error::Result;
 use crate::yaml::Named;
 
 const POLL: Duration = Duration::from_millis(200);
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Inquiry {
+/// Checks, with the evidence that they need.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Verification {
     /// Each after those whose values it binds.
     evidence: Vec<(String, Spec)>,
     pub checks: Vec<Check>,
     /// For how long late evidence is polled for.
     pub within: Duration,
-    pub decimal: Option<Mark>,
+    pub decimal: Option<DecimalMark>,
 }
 
-impl Inquiry {
+impl Verification {
     pub fn new(
         evidence: Named<Spec>,
         checks: Vec<Check>,
         within: Duration,
-        decimal: Option<Mark>,
+        decimal: Option<DecimalMark>,
     ) -> Result<Self, String> {
         let (mut waiting, mut evidence) = (evidence.0, Vec::new());
         while !waiting.is_empty() {
@@ -41,16 +43,16 @@ impl Inquiry {
             };
             evidence.push(waiting.remove(ready));
         }
-        let inquiry = Self { evidence, checks, within, decimal };
-        inquiry.refuse_places_from(inquiry.evidence().map(|(name, _)| name))?;
-        Ok(inquiry)
+        let verification = Self { evidence, checks, within, decimal };
+        verification.refuse_as_location(verification.evidence().map(|(name, _)| name))?;
+        Ok(verification)
     }
 
     /// Fails if one of these values, which come from the app, would choose a file or a database.
-    pub fn refuse_places_from<'a>(&self, values: impl Iterator<Item = &'a str>) -> Result<(), String> {
+    pub fn refuse_as_location<'a>(&self, values: impl Iterator<Item = &'a str>) -> Result<(), String> {
         for value in values {
             let uses_it = |(_, spec): &(&str, &Spec)| {
-                spec.opens().is_some_and(|it| it.names().any(|used| root(used) == value))
+                spec.opens().is_some_and(|it| placeholders(it).any(|used| root(used) == value))
             };
             if let Some((name, _)) = self.evidence().find(uses_it) {
                 return Err(format!(
@@ -70,6 +72,10 @@ impl Inquiry {
         self.evidence().flat_map(|(_, spec)| spec.names()).chain(self.checks.iter().flat_map(Check::names))
     }
 
+    pub fn has_evidence(&self, reference: &str) -> bool {
+        self.evidence().any(|(name, _)| name == root(reference))
+    }
+
     pub fn watched(&self) -> impl Iterator<Item = RequestPattern> {
         self.evidence().filter_map(|(_, spec)| spec.watched())
     }
@@ -79,76 +85,68 @@ impl Inquiry {
     }
 
     /// Notes how far each log has been written.
-    pub fn mark_logs(&self, scene: &mut Scene, facts: &Facts) {
-        let files: Vec<_> = self.evidence().filter_map(|(_, spec)| spec.log_file(scene, facts)).collect();
-        files.into_iter().for_each(|file| scene.mark_log(file));
+    pub fn mark_logs(&self, context: &mut EvidenceContext, variables: &Variables) {
+        let files = self.evidence().filter_map(|(_, spec)| spec.log_file(variables));
+        files.for_each(|file| context.mark_log(&file));
     }
 
-    /// Polls until every check passes or the time is up, and stores what the last look found.
+    /// Polls until every check passes or the time is up, and stores what the last poll found.
     ///
     /// With `runs_page`, the page goes on meanwhile, and so may make a request that is awaited.
-    pub async fn hold(
+    pub async fn run(
         &self,
         env: &mut Env,
-        scene: &mut Scene,
-        facts: &mut Facts,
+        context: &mut EvidenceContext,
+        variables: &mut Variables,
         store: &mut Store,
         runs_page: bool,
-    ) -> Result<Vec<Judgement>> {
-        let found = self.poll(env, scene, facts, runs_page).await?;
+    ) -> Result<Vec<CheckResult>> {
+        let found = self.poll(env, context, variables, runs_page).await?;
+        let secrets = env.session().secrets();
         for ((name, _), found) in self.evidence().zip(found) {
-            facts.set(name, found.fact(Some(store.add(name, &found, None, env)?)));
+            store.add_variable(name, &found, variables, secrets)?;
         }
-        let judge = |check: &Check| {
-            let judged = check.judge(facts, self.decimal);
-            Judgement {
-                check: env.session().secrets().masked(&judged.check),
-                message: env.session().secrets().masked(&judged.message),
-                ..judged
-            }
+        let evaluate = |check: &Check| {
+            let result = check.evaluate(variables, self.decimal);
+            let (check, message) = (secrets.masked(&result.check), secrets.masked(&result.message));
+            tracing::info!("{}: {}: {}", printable(&check), result.verdict.name(), printable(&message));
+            CheckResult { check, message, ..result }
         };
-        Ok(self.checks.iter().map(judge).collect())
+        Ok(self.checks.iter().map(evaluate).collect())
     }
 
-    /// What the last look found, in the order of [`evidence`](Self::evidence).
+    /// What the last poll found, in the order of [`evidence`](Self::evidence).
     pub async fn poll(
         &self,
         env: &mut Env,
-        scene: &mut Scene,
-        facts: &mut Facts,
+        context: &mut EvidenceContext,
+        variables: &mut Variables,
         runs_page: bool,
-    ) -> Result<Vec<Found>> {
+    ) -> Result<Vec<RawEvidence>> {
         let deadline = Instant::now() + self.within;
         loop {
             if runs_page {
-                scene.catch_up(env);
+                context.take_calls(env.session_mut());
             }
-            let mut found: Vec<Found> = Vec::new();
+            let mut found: Vec<RawEvidence> = Vec::new();
             for (name, spec) in self.evidence() {
-                let one = spec.look(env, scene, facts, self.decimal).await;
-                facts.set(name, one.fact(None));
+                let one = spec.fetch(env.session_mut(), context, variables, self.decimal).await;
+                variables.set(name, one.to_variable(None));
                 found.push(one);
             }
-            let may_change = |check: &Check| {
-                check.names().iter().any(|used| self.evidence().any(|(name, _)| name == root(used)))
+            let may_change = |check: &Check| check.names().iter().any(|used| self.has_evidence(used));
+            let is_settled = |check| {
+                !may_change(check) || check.evaluate(variables, self.decimal).verdict == Verdict::Passed
             };
-            let is_settled =
-                |check| !may_change(check) || check.judge(facts, self.decimal).verdict == Verdict::Passed;
             let is_complete = || !self.checks.is_empty() || found.iter().all(|found| found.fields.is_ok());
             if (self.checks.iter().all(is_settled) && is_complete()) || Instant::now() >= deadline {
                 return Ok(found);
             }
-            match runs_page && env.is_running() {
-                true => {
-                    scene.signals.extend(env.perform(&Interaction::Wait(Wait::Pause(POLL))).await?.signals)
-                }
-                false => tokio::time::sleep(POLL).await,
+            if runs_page && env.is_running() {
+                context.signals.extend(env.perform(&Interaction::Wait(Wait::Pause(POLL))).await?.signals);
+            } else {
+                tokio::time::sleep(POLL).await;
             }
         }
     }
-}
-
-/// `order` for `order.total`.
-pub fn root(reference: &str) -> &str {
-    reference.split('.').next().unwrap_or_default()
 }

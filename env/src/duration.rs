@@ -3,12 +3,11 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
-
-use crate::yaml::Parsed;
+use serde::{Deserialize, Serialize};
 
 /// A length of time as people write it: `90s`, `10m`, `1h 30m`, or a bare number of seconds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Time(pub Duration);
 
 impl FromStr for Time {
@@ -23,7 +22,7 @@ impl FromStr for Time {
         match parsed {
             Some(time) if !time.is_zero() && time <= LONGEST => Ok(Self(time)),
             Some(_) => Err("must be more than 0 and at most a year".into()),
-            None => Err(format!("{} is not a time such as 90s or 10m", domgym_env::text::quote(text))),
+            None => Err(format!("{} is not a time such as 90s or 10m", crate::text::quote(text))),
         }
     }
 }
@@ -34,9 +33,11 @@ impl Serialize for Time {
     }
 }
 
-impl<'de> Deserialize<'de> for Time {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        de::DeserializeSeed::deserialize(Parsed(str::parse), deserializer)
+impl TryFrom<String> for Time {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }
 

@@ -6,8 +6,8 @@ use domgym_env::{Action, ControlId, Flag, Item, Observation, Page, PageVerb, Rol
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, Policy, Rules, Source};
 use regex::Regex;
 
+use crate::defaults::SHIPPED_MODEL;
 use crate::error::Result;
-use crate::settings::SHIPPED_MODEL;
 
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     let words = [
@@ -28,7 +28,7 @@ static CANCEL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Whether closing the overlay would hide a failure of the app or undo a step, so that only a step may do it.
-pub fn concerns_scenario(page: &Page, index: usize, filled: &[ControlId]) -> bool {
+pub fn must_stay_open(page: &Page, index: usize, filled: &[ControlId]) -> bool {
     let overlay = &page.overlays[index];
     let controls = || page.controls.iter().filter(|control| control.overlay == Some(index));
     let is_error = FAILURE.is_match(&overlay.text)
@@ -42,9 +42,9 @@ pub fn concerns_scenario(page: &Page, index: usize, filled: &[ControlId]) -> boo
 
 /// The model is loaded only if an overlay is met.
 #[derive(Default)]
-pub struct Clearer(Option<Hybrid>);
+pub struct OverlayCloser(Option<Hybrid>);
 
-impl Clearer {
+impl OverlayCloser {
     /// What to do about the overlays with these indices, if anything safe can be done.
     pub fn decide(
         &mut self,
@@ -52,6 +52,9 @@ impl Clearer {
         overlays: &[usize],
         may_escape: bool,
     ) -> Result<Option<Action>> {
+        if overlays.is_empty() {
+            return Ok(None);
+        }
         let view = &observation.view;
         let (mut offered, mut harmless) = (vec![Action::Page(PageVerb::Wait)], Vec::new());
         if may_escape && overlays.iter().any(|index| view.page.overlays[*index].modal) {
@@ -65,10 +68,9 @@ impl Clearer {
             offered.extend(observation.allows(click).then_some(click));
             // In a dialog that a step opened, a bare icon may as well be a waste bin.
             let is_icon = control.name.is_empty() && matches!(control.role, Role::Button | Role::Clickable);
-            harmless.extend(
-                (is_icon && !control.is(Flag::Submit) && !view.page.overlays[overlay].invited)
-                    .then_some(click),
-            );
+            if is_icon && !control.is(Flag::Submit) && !view.page.overlays[overlay].invited {
+                harmless.push(click);
+            }
         }
         let hybrid = match &mut self.0 {
             Some(hybrid) => hybrid,
@@ -116,8 +118,8 @@ mod tests {
             let controls = [json!({"id": 7, "name": button, "overlay": 0})];
             let page = json!({"overlays": [{"text": text, "invited": invited}], "controls": controls});
             let page = serde_json::from_value(page).unwrap();
-            assert_eq!(concerns_scenario(&page, 0, &[ControlId(1)]), is_kept, "{text}");
-            assert!(concerns_scenario(&page, 0, &[ControlId(7)]));
+            assert_eq!(must_stay_open(&page, 0, &[ControlId(1)]), is_kept, "{text}");
+            assert!(must_stay_open(&page, 0, &[ControlId(7)]));
         }
     }
 }

@@ -1,8 +1,9 @@
 //! The skills described: a manifest for programs, and a `SKILL.md` for agents.
 
-use serde_json::{Value, json};
+use std::time::Duration;
 
-use super::Skill;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
 const FORMAT: u32 = 1;
 const PURPOSE: &str = "Drive a web app in a real browser, and verify what it did by evidence from its API, database and \
@@ -14,28 +15,36 @@ pub const GUIDE: &str = "Open a page, and act on controls by the names that a pe
     Every skill returns status (ok, failed or error), data, changes (what changed on the page), evidence (ids), seconds \
     and error (code, message, hint). A list has items, total and next: pass {\"page\": {\"offset\": next}} for more.";
 
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub use_when: String,
+    pub avoid_when: String,
+    pub parameters: Value,
+    pub result: Value,
+    #[serde(rename = "limit_seconds", serialize_with = "whole_seconds")]
+    pub limit: Duration,
+    /// Whether it leaves the app as it is.
+    pub only_reads: bool,
+}
+
 impl Skill {
     /// Its description, with when to use it and when not.
     pub fn advice(&self) -> String {
         let parts =
             [("", &self.description), ("\nUse: ", &self.use_when), ("\nDo not use: ", &self.avoid_when)];
-        parts
-            .iter()
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(head, text)| format!("{head}{text}"))
-            .collect()
+        let given = parts.iter().filter(|(_, text)| !text.is_empty());
+        given.map(|(head, text)| format!("{head}{text}")).collect()
     }
 }
 
+fn whole_seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(time.as_secs())
+}
+
 pub fn manifest(skills: &[Skill]) -> Value {
-    let entry =
-        |Skill { name, description, use_when, avoid_when, parameters, result, limit, only_reads }: &Skill| {
-            json!({
-                "name": name, "description": description, "use_when": use_when, "avoid_when": avoid_when,
-                "parameters": parameters, "result": result, "limit_seconds": limit.as_secs(), "only_reads": only_reads,
-            })
-        };
-    json!({"format": FORMAT, "description": PURPOSE, "guide": GUIDE, "skills": skills.iter().map(entry).collect::<Vec<_>>()})
+    json!({"format": FORMAT, "description": PURPOSE, "guide": GUIDE, "skills": skills})
 }
 
 pub fn skill_md(skills: &[Skill]) -> String {
@@ -53,11 +62,8 @@ pub fn skill_md(skills: &[Skill]) -> String {
             let kind = schema["type"].as_str().or(schema["type"][0].as_str()).unwrap_or("any");
             let need = if required.contains(&json!(name)) { ", required" } else { "" };
             let choices = schema.get("enum").map(|choices| format!(": one of {choices}"));
-            let about = schema["description"]
-                .as_str()
-                .map(|about| format!(": {about}"))
-                .or(choices)
-                .unwrap_or_default();
+            let about = schema["description"].as_str().map(|about| format!(": {about}"));
+            let about = about.or(choices).unwrap_or_default();
             text += &format!("- `{name}` ({kind}{need}){about}\n");
         }
     }

@@ -1,15 +1,16 @@
-//! What one run of a scenario came to, as reports keep it.
+//! The result of one run of a scenario, as reports keep it.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lookup, Scenario};
-use crate::assertions::{Judgement, Verdict};
+use super::Scenario;
+use crate::assertions::{CheckResult, Verdict};
+use crate::executor::Lookup;
 
-/// What a run came to. Nothing in it is secret.
+/// Nothing in it is secret.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Played {
+pub struct RunResult {
     pub name: String,
     pub file: String,
     pub tags: Vec<String>,
@@ -25,42 +26,43 @@ pub struct Played {
     pub could_not_run: bool,
     /// The ids of the pieces that the verdict rests on.
     pub evidence: Vec<String>,
-    pub steps: Vec<Progress>,
-    pub checks: Vec<Judgement>,
+    pub steps: Vec<StepResult>,
+    pub checks: Vec<CheckResult>,
     pub variables: BTreeMap<String, String>,
     pub warnings: Vec<String>,
     pub seconds: f64,
 }
 
 /// What became of one step.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepResult {
     pub step: String,
     pub state: StepState,
     pub control: Option<String>,
     pub lookup: Option<Lookup>,
     pub cleared: Vec<String>,
-    /// The steps that `act` came to.
+    /// The steps that a model planned for `act`.
     pub planned: Vec<String>,
     pub evidence: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepState {
     Done,
     Failed,
+    #[default]
     NotReached,
 }
 
-impl Played {
-    pub(super) fn new(scenario: &Scenario, row: usize) -> Self {
+impl RunResult {
+    pub fn new(scenario: &Scenario, row: usize) -> Self {
         Self {
             name: scenario.name.clone(),
             file: scenario.path.display().to_string(),
-            tags: scenario.tags.clone(),
+            tags: scenario.keys.tags.clone(),
             row: (!scenario.data.rows.is_empty()).then_some(row + 1),
-            page_only: scenario.inquiry.checks.is_empty(),
+            page_only: scenario.verification.checks.is_empty(),
             ..Self::default()
         }
     }
@@ -71,7 +73,7 @@ impl Played {
     }
 
     /// Its verdict, with how much a pass is worth.
-    pub fn standing(&self) -> &'static str {
+    pub fn label(&self) -> &'static str {
         if self.page_only && self.verdict == Verdict::Passed {
             "passed (page only)"
         } else {

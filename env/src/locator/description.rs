@@ -1,10 +1,10 @@
 //! Matches a loose description, such as "the blue Save button", against a page's controls, with no model.
 
-use domgym_env::text::words;
-use domgym_env::{Control, Role};
+use crate::page::{Control, Role};
+use crate::text::words;
 
 /// Words that say nothing about which control is meant, or nothing that the DOM can tell.
-const IDLE: &str = "the a an this that my of for to in on at by with from next near beside under labelled labeled named \
+const STOP_WORDS: &str = "the a an this that my of for to in on at by with from next near beside under labelled labeled named \
     called says saying row item entry element control icon big small large main red green blue grey gray black white \
     yellow orange 的";
 const ROLES: [(&str, &[Role]); 7] = [
@@ -22,14 +22,14 @@ const ROLES: [(&str, &[Role]); 7] = [
 
 /// How a description fits a control.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Fit {
+pub(super) struct Fit {
     /// How many words of its name the description has, and then how few it lacks.
     pub score: (usize, std::cmp::Reverse<usize>),
     /// The description's other words, which must be found near it.
     pub rest: String,
 }
 
-pub fn fit(description: &str, control: &Control) -> Option<Fit> {
+pub(super) fn fit(description: &str, control: &Control) -> Option<Fit> {
     let said = words(description);
     let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let roles_of = |word: &str| ROLES.iter().find(|(names, _)| is_in(names, word)).map(|(_, roles)| *roles);
@@ -37,9 +37,9 @@ pub fn fit(description: &str, control: &Control) -> Option<Fit> {
     let fit_of = |name: &str| {
         let mut own = words(name);
         own.dedup();
-        let shared = own.iter().filter(|word| said.contains(word) && !is_in(IDLE, word)).count();
-        let lacking = own.iter().filter(|word| !said.contains(word) && !is_in(IDLE, word)).count();
-        let others = || said.iter().filter(|word| !own.contains(word) && !is_in(IDLE, word));
+        let shared = own.iter().filter(|word| said.contains(word) && !is_in(STOP_WORDS, word)).count();
+        let lacking = own.iter().filter(|word| !said.contains(word) && !is_in(STOP_WORDS, word)).count();
+        let others = || said.iter().filter(|word| !own.contains(word) && !is_in(STOP_WORDS, word));
         let has_role = others().filter_map(|word| roles_of(word)).all(|roles| roles.contains(&control.role));
         let rest: Vec<_> = others().filter(|word| roles_of(word).is_none()).map(String::as_str).collect();
         // "Delete draft" must not fit "Delete account" by one word.
@@ -47,12 +47,6 @@ pub fn fit(description: &str, control: &Control) -> Option<Fit> {
         fits.then(|| Fit { score: (shared, std::cmp::Reverse(lacking)), rest: rest.join(" ") })
     };
     [control.name.as_str()].into_iter().chain(hints).filter_map(fit_of).max_by_key(|fit| fit.score)
-}
-
-/// A description without the words that no label has.
-pub fn label_in(description: &str) -> &str {
-    let trimmed = description.trim();
-    ["the ", "The "].iter().find_map(|article| trimmed.strip_prefix(article)).unwrap_or(trimmed)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use domgym_env::text::quote;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Datum {
+pub struct Scalar {
     pub text: String,
     pub kind: Kind,
 }
@@ -23,7 +23,7 @@ pub enum Kind {
     Bytes(Vec<u8>),
 }
 
-impl Datum {
+impl Scalar {
     pub fn new(kind: Kind, value: impl ToString) -> Self {
         Self { text: value.to_string(), kind }
     }
@@ -57,15 +57,13 @@ impl Datum {
         let kind = match (json, json.parse::<f64>()) {
             ("null", _) => Kind::Null,
             ("true" | "false", _) => Kind::Boolean,
+            (_, Ok(_)) if !json.contains(['.', 'e', 'E']) => Kind::Number,
             // More digits than a double prints are those of an exact number.
             (_, Ok(number)) if json.contains(['e', 'E']) || number.to_string() == json => Kind::Double,
             (_, Ok(_)) => Kind::Number,
             _ => Kind::Text,
         };
-        Self::new(
-            if kind == Kind::Double && !json.contains(['.', 'e', 'E']) { Kind::Number } else { kind },
-            json,
-        )
+        Self::new(kind, json)
     }
 
     pub fn is_number(&self) -> bool {

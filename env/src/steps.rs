@@ -1,0 +1,221 @@
+//! The steps that users write, in logins and in scenarios.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::action::{Chord, Interaction, OptionRef, Value, Verb};
+use crate::duration::Time;
+use crate::files::Short;
+use crate::locator::Locator;
+use crate::text::{printable, quote};
+
+/// What one written step says to do. As read from a file, its texts may still hold `${name}` placeholders.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Instruction {
+    /// Gives the page input.
+    Interact(Interaction<Locator>),
+    /// Waits until the page shows this text.
+    See(String),
+    /// Waits until the page does not show this text.
+    NotSee(String),
+    /// Lets time pass.
+    Wait(Duration),
+}
+
+/// The keys of a step in a file. The public ones are a scenario's own, and `C` is what its `capture` holds.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StepKeys<C> {
+    click: Option<Short<Locator>>,
+    hover: Option<Short<Locator>>,
+    r#type: Option<TypeKeys>,
+    select: Option<SelectKeys>,
+    press: Option<Short<PressKeys>>,
+    enter: Option<Short<Locator>>,
+    open: Option<String>,
+    wait: Option<String>,
+    see: Option<String>,
+    not_see: Option<String>,
+    /// Evidence to take from the page.
+    pub capture: Option<C>,
+    /// A goal for a language model.
+    pub act: Option<String>,
+    /// How long the step may take.
+    pub timeout: Option<Time>,
+    /// Patterns for the failures of the app that the step is meant to cause.
+    #[serde(default)]
+    pub expected_errors: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TypeKeys {
+    into: Short<Locator>,
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SelectKeys {
+    from: Short<Locator>,
+    option: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PressKeys {
+    key: String,
+    r#in: Option<Short<Locator>>,
+}
+
+impl<C> StepKeys<C> {
+    /// An instruction for each of the shared keys that is set. The caller refuses a step with several.
+    pub fn take_instructions(&mut self) -> Result<Vec<Instruction>, String> {
+        let on = |locator: Option<Short<Locator>>, verb| Some(Interaction::On(locator?.into(), verb));
+        let press = self.press.take().map(|press| match press {
+            Short::Scalar(key) => Interaction::press(&key.text, None),
+            Short::Full(PressKeys { key, r#in }) => Interaction::press(&key, r#in.map(Locator::from)),
+        });
+        let interactions = [
+            on(self.click.take(), Verb::Click),
+            on(self.hover.take(), Verb::Hover),
+            on(self.enter.take(), Verb::Enter),
+            self.r#type.take().map(|it| Interaction::Type(it.into.into(), Value::given(it.text))),
+            self.select.take().map(|it| Interaction::select(it.from.into(), it.option)),
+            press.transpose()?,
+            self.open.take().map(Interaction::Open),
+        ];
+        let wait =
+            |text: String| text.parse().map_or(Instruction::See(text), |Time(time)| Instruction::Wait(time));
+        let others = [
+            self.wait.take().map(wait),
+            self.see.take().map(Instruction::See),
+            self.not_see.take().map(Instruction::NotSee),
+        ];
+        Ok(interactions.into_iter().map(|it| it.map(Instruction::Interact)).chain(others).flatten().collect())
+    }
+}
+
+impl Interaction<Locator> {
+    /// Chooses the option that reads `text`.
+    pub fn select(list: Locator, text: String) -> Self {
+        Self::Select(list, OptionRef { text, index: None })
+    }
+
+    /// Presses one of the [named keys](Chord::NAMED_KEYS), given in any case, in a control or wherever the focus is.
+    pub fn press(key: &str, control: Option<Locator>) -> Result<Self, String> {
+        match (Chord::NAMED_KEYS.into_iter().find(|name| name.eq_ignore_ascii_case(key.trim())), control) {
+            (Some("Enter"), Some(control)) => Ok(Self::On(control, Verb::Enter)),
+            (Some(name), control) => Self::keys(control, name),
+            (None, _) => {
+                Err(format!("{} is no key; the keys are {}", quote(key), Chord::NAMED_KEYS.join(", ")))
+            }
+        }
+    }
+}
+
+impl Instruction {
+    /// The control that it is done to.
+    pub fn locator(&self) -> Option<&Locator> {
+        if let Self::Interact(interaction) = self { interaction.control() } else { None }
+    }
+
+    /// The texts that the user wrote in it.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        use Interaction::*;
+        let text = match self {
+            Self::Interact(Type(_, Value { text, .. }) | Select(_, OptionRef { text, .. }) | Open(text)) => {
+                Some(text)
+            }
+            Self::See(text) | Self::NotSee(text) => Some(text),
+            _ => None,
+        };
+        self.locator().into_iter().flat_map(|it| it.near.iter().chain(&it.name)).chain(text)
+    }
+
+    /// The same with each of those texts replaced, as by filling in their placeholders.
+    pub fn map_texts(&self, mut replace: impl FnMut(&str) -> String) -> Self {
+        let Ok(mapped) = self.try_map_texts(|text| Ok::<_, Infallible>(replace(text)));
+        mapped
+    }
+
+    /// As [`map_texts`](Self::map_texts), where a text may have no replacement.
+    pub fn try_map_texts<E>(&self, mut replace: impl FnMut(&str) -> Result<String, E>) -> Result<Self, E> {
+        use Interaction::*;
+        let mut mapped = self.clone();
+        let (locator, text) = match &mut mapped {
+            Self::Interact(Type(locator, Value { text, .. }) | Select(locator, OptionRef { text, .. })) => {
+                (Some(locator), Some(text))
+            }
+            Self::Interact(On(locator, _) | Keys(Some(locator), _)) => (Some(locator), None),
+            Self::Interact(Open(text)) | Self::See(text) | Self::NotSee(text) => (None, Some(text)),
+            _ => (None, None),
+        };
+        for text in locator.into_iter().flat_map(|it| it.near.iter_mut().chain(&mut it.name)).chain(text) {
+            *text = replace(text)?;
+        }
+        Ok(mapped)
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let interaction = match self {
+            Self::Interact(interaction) => interaction,
+            Self::See(text) => return write!(f, "see {}", quote(text)),
+            Self::NotSee(text) => return write!(f, "do not see {}", quote(text)),
+            Self::Wait(time) => return write!(f, "wait {}", humantime::format_duration(*time)),
+        };
+        let argument = interaction.argument().unwrap_or_default();
+        match interaction {
+            Interaction::On(control, Verb::Enter) => write!(f, "press Enter in {control}"),
+            Interaction::On(control, Verb::Hover) => write!(f, "hover over {control}"),
+            Interaction::On(control, verb) => write!(f, "{} {control}", verb.name()),
+            Interaction::Type(field, _) => write!(f, "type {} into {field}", quote(&argument)),
+            Interaction::Select(list, _) => write!(f, "select {} from {list}", quote(&argument)),
+            Interaction::Keys(Some(control), _) => write!(f, "press {argument} in {control}"),
+            Interaction::Keys(None, _) => write!(f, "press {argument}"),
+            Interaction::Open(address) => write!(f, "open {}", printable(address)),
+            other => f.write_str(other.verb_name()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Instruction {
+        crate::files::parse_yaml::<StepKeys<()>>(text).unwrap().take_instructions().unwrap().remove(0)
+    }
+
+    #[test]
+    fn each_step_is_read_and_described() {
+        for (written, described) in [
+            ("click: 1.10", "click '1.10'"),
+            ("click: {name: '', role: button, near: tea, nth: 2}", "click button near 'tea' number 2"),
+            ("hover: Menu", "hover over 'Menu'"),
+            ("type: {into: Name, text: Ann}", "type 'Ann' into 'Name'"),
+            ("select: {from: Size, option: L}", "select 'L' from 'Size'"),
+            ("press: space", "press Space"),
+            ("press: {key: tab, in: Name}", "press Tab in 'Name'"),
+            ("enter: Name", "press Enter in 'Name'"),
+            ("open: /cart", "open /cart"),
+            ("wait: 2", "wait 2s"),
+            ("wait: Saved", "see 'Saved'"),
+            ("not_see: Error", "do not see 'Error'"),
+        ] {
+            assert_eq!(read(written).to_string().replace('"', "'"), described);
+        }
+        assert_eq!(read("enter: Name"), read("press: {key: Enter, in: Name}"));
+    }
+
+    #[test]
+    fn every_text_of_a_step_is_mapped() {
+        let mapped = read("type: {into: {name: a, near: b}, text: c}").map_texts(|it| it.repeat(2));
+        assert_eq!(mapped.texts().collect::<Vec<_>>(), ["bb", "aa", "cc"]);
+    }
+}
