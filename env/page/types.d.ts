@@ -26,7 +26,7 @@ interface Status {
   /** Work that only real time can finish. */
   busy: string | null;
   /** Whether a message was posted since the last status. */
-  stirred: boolean;
+  hadEvent: boolean;
   /** Milliseconds until the next timer that this step should run. */
   next: number | null;
   /** Whether the clock is virtual. */
@@ -61,7 +61,7 @@ interface Hooks {
   runTimer(): boolean;
   endStep(): Told;
   /** Whether anything listens for the keys of the element in focus. */
-  hearsKeys(): boolean;
+  hasKeyListeners(): boolean;
   useRealClock(): void;
   /** Only the driver can ask this, from the page's own world. */
   adoptRoot(root: ShadowRoot): void;
@@ -73,7 +73,7 @@ type Point = { x: number; y: number };
 type Box = { left: number; top: number; right: number; bottom: number };
 type Aim = Point | { obstacle: string };
 
-/** `Control` of page.rs. */
+/** `Control` of src/page. */
 interface Control {
   handle: number;
   role: string;

@@ -34,7 +34,7 @@ export function aim({ handle, scroll = true }) {
     changes.needsFrame = true;
     found = hitTest(element, viewportBox(), others);
   }
-  return found.point ?? inTheWay(found.blocker);
+  return found.point ?? blockedBy(found.blocker);
 }
 
 /**
@@ -52,14 +52,14 @@ export function aimThrough({ id, point }) {
   };
   if (elementAt(mapped()) !== frame) frame.scrollIntoView({ block: "center", behavior: "instant" });
   const hit = elementAt(mapped());
-  return hit === frame ? mapped() : inTheWay(hit);
+  return hit === frame ? mapped() : blockedBy(hit);
 }
 
 /**
  * Gives a control the keyboard. With `text`, selects what it holds, for typing to replace.
  * @param {{handle: number, text?: string}} request
- * @returns {{obstacle: string} | {filled: boolean, deaf?: boolean}} `filled` if the text is in, and `deaf`
- *   if nothing listens for keys.
+ * @returns {{obstacle: string} | {filled: boolean, ignoresKeys?: boolean}} `filled` if the text is in,
+ *   and `ignoresKeys` if nothing listens for keys.
  */
 export function focus({ handle, text }) {
   const aimed = aim({ handle });
@@ -81,7 +81,7 @@ export function focus({ handle, text }) {
   }
   if (focused instanceof HTMLInputElement || focused instanceof HTMLTextAreaElement) focused.select();
   else getSelection()?.selectAllChildren(element);
-  return { filled: false, deaf: ask("hearsKeys") === false };
+  return { filled: false, ignoresKeys: ask("hasKeyListeners") === false };
 }
 
 /**
@@ -118,7 +118,7 @@ function announce(element) {
 }
 
 /** @param {Element | null} blocker */
-function inTheWay(blocker) {
+function blockedBy(blocker) {
   if (!blocker) return { obstacle: "it cannot be brought into view" };
   const classes = tidy(attribute(blocker, "class"), 40);
   return { obstacle: `<${blocker.localName}${classes && ` class="${classes}"`}> is in the way` };

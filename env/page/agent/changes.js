@@ -72,7 +72,7 @@ export function noteMessages() {
 }
 
 /** @param {Element} element */
-export function cameByItself(element) {
+export function appearedUnprompted(element) {
   /** @param {Set<Element>} changed */
   const touches = (changed) => [...changed].some((other) => other !== document.body && holds(other, element));
   return touches(changes.byItself) && !touches(changes.byAction);

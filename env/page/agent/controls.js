@@ -4,7 +4,7 @@ import { REACTS } from "../shared.js";
 import { attribute, matches, textBetween, tidy } from "./dom.js";
 import { aliasesOf, contextOf, nameOf, referencedText } from "./names.js";
 
-/** The bits of `Flag` in page.rs. */
+/** The bits of `Flag` in src/page. */
 export const FLAG = {
   inView: 1 << 0,
   covered: 1 << 1,

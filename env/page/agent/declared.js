@@ -4,19 +4,19 @@ import { allElements, declaredRoots } from "../shared.js";
 import { boxOf } from "./dom.js";
 
 const PLAIN_HOSTS = /^(div|span|section|article|aside|header|footer|main|nav)$/;
-const MOST_SUSPECTS = 2000;
+const MOST_HOSTS = 2000;
 
 const examined = new WeakSet();
 /** Such roots come from the parser, so a document is searched once, and again after each find. */
-export const suspects = { elements: /** @type {Element[]} */ ([]), isStale: true };
+export const possibleHosts = { elements: /** @type {Element[]} */ ([]), isStale: true };
 
-/** Whether the driver should look into `suspects` before it trusts a reading. */
-export function findSuspects() {
-  if (!suspects.isStale) return false;
-  suspects.isStale = false;
-  suspects.elements = allElements().elements.filter(mayHideRoot).slice(0, MOST_SUSPECTS);
-  for (const element of suspects.elements) examined.add(element);
-  return suspects.elements.length > 0;
+/** Whether the driver should look into `possibleHosts` before it trusts a reading. */
+export function findPossibleHosts() {
+  if (!possibleHosts.isStale) return false;
+  possibleHosts.isStale = false;
+  possibleHosts.elements = allElements().elements.filter(mayHideRoot).slice(0, MOST_HOSTS);
+  for (const element of possibleHosts.elements) examined.add(element);
+  return possibleHosts.elements.length > 0;
 }
 
 /**
@@ -25,7 +25,7 @@ export function findSuspects() {
  */
 export function adoptRoot(root) {
   declaredRoots.set(root.host, root);
-  suspects.isStale = true;
+  possibleHosts.isStale = true;
   Object.defineProperty(root.host, "shadowRoot", { value: root });
   for (const slot of root.querySelectorAll("slot")) {
     for (const node of slot.assignedNodes()) Object.defineProperty(node, "assignedSlot", { value: slot });

@@ -107,7 +107,7 @@ export function scrollsClear(seen, box, blocker) {
  * @param {Seen[]} layers
  * @returns {(seen: Seen, box: Box) => boolean}
  */
-export function lastingCover(layers) {
+export function permanentCover(layers) {
   const viewport = viewportBox();
   const covers = layers
     .filter(({ fixed }) => fixed)

@@ -25,7 +25,7 @@ export function isHoneypot(seen, box, inView) {
   if (isOutOfReach && !(seen.transparent && hasDrawing(seen, box))) return true;
   if (seen.transparent)
     return seen.role === "textbox" && isFadedAlone(seen, wrappers) && !hasDrawing(seen, box);
-  return wrappers.some(isPutAway);
+  return wrappers.some(isOutOfSight);
 }
 
 /**
@@ -71,7 +71,7 @@ function hasDrawing({ element, parent }, box) {
 }
 
 /** @param {Seen} seen */
-function isPutAway(seen) {
+function isOutOfSight(seen) {
   const style = getComputedStyle(seen.element);
   if (style.position !== "absolute" && style.position !== "fixed") return false;
   if (/^inset\((50|100)%\)$/.test(style.clipPath) || /^rect\(([01]px(, )?){4}\)$/.test(style.clip))

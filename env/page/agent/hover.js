@@ -22,7 +22,7 @@ export function hoverTriggers() {
     const reveals = [...root.styleSheets, ...root.adoptedStyleSheets].flatMap(revealsOf);
     for (const { hovered, revealed, sibling } of reveals) {
       for (const target of root.querySelectorAll(revealed)) {
-        if (!isTuckedAway(target)) continue;
+        if (!isConcealed(target)) continue;
         /** @param {Element} element */
         const next = (element) => (sibling ? element.previousElementSibling : drawnParent(element));
         let trigger = next(target);
@@ -35,7 +35,7 @@ export function hoverTriggers() {
 }
 
 /** @param {Element} target */
-function isTuckedAway(target) {
+function isConcealed(target) {
   if (!target.checkVisibility({ visibilityProperty: true })) return true;
   if (!matches(target, HOLDS_CONTROL) && !target.querySelector(HOLDS_CONTROL)) return false;
   const box = boxOf(target);

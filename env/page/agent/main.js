@@ -5,7 +5,7 @@ import { drawsNothing } from "./blank.js";
 import { ask } from "./bridge.js";
 import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
-import { adoptRoot, findSuspects, suspects } from "./declared.js";
+import { adoptRoot, findPossibleHosts, possibleHosts } from "./declared.js";
 import { clickInPage, typeInPage } from "./dispatch.js";
 import { measureDistances, readLabelled, readTables, readTexts } from "./extract.js";
 import { frameIds } from "./frames.js";
@@ -19,7 +19,7 @@ let lastStep = -1;
 
 /** @param {{acted: boolean}} request */
 function read({ acted }) {
-  return { ...readPage(acted, ask("endStep")), suspects: findSuspects() };
+  return { ...readPage(acted, ask("endStep")), possibleHosts: findPossibleHosts() };
 }
 
 const calls = {
@@ -47,7 +47,7 @@ const calls = {
    * @returns {Promise<object>}
    */
   async settle(request) {
-    const first = request.first && carryOut(...request.first);
+    const first = request.first && runCall(...request.first);
     if (request.step !== lastStep) beginSettling(request);
     lastStep = request.step;
     const settled = await settle(request.networkIdle);
@@ -68,7 +68,7 @@ const calls = {
  * @param {unknown} argument
  * @returns {unknown}
  */
-function carryOut(name, argument) {
+function runCall(name, argument) {
   return /** @type {any} */ (calls)[name](argument);
 }
 
@@ -82,12 +82,12 @@ limitRawDocument();
    * @param {unknown} argument
    */
   call(name, argument) {
-    const result = carryOut(name, argument);
+    const result = runCall(name, argument);
     return result instanceof Promise ? result.then(JSON.stringify) : JSON.stringify(result);
   },
   /** @param {number} handle */
   element: (handle) => subjectOf(lastRead.controls[handle]),
-  suspects: () => suspects.elements,
+  possibleHosts: () => possibleHosts.elements,
   adoptRoot,
   /** @param {Element} frame @param {string} id */
   nameFrame: (frame, id) => void frameIds.set(frame, id),

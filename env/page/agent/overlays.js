@@ -1,6 +1,6 @@
 // Tells dialogs and banners from the fixed parts of a page, such as its header.
 
-import { cameByItself } from "./changes.js";
+import { appearedUnprompted } from "./changes.js";
 import { FLAG } from "./controls.js";
 import { areaOf, boxOf, holds, intersect, matches, textBetween, viewportBox } from "./dom.js";
 import { elementAt } from "./hit.js";
@@ -43,7 +43,8 @@ export function findOverlays(walk, found, acted) {
     const aboveBackdrop = backdrop !== null && usableLayers.has(layer);
     const named = isNamedLike(element, OVERLAY_NAME) || (CONSENT_WORDS.test(text) && layer.controls <= 8);
     if (!isDialog(layer) && !aboveBackdrop && !(named && usableLayers.has(layer))) continue;
-    const invited = lastOverlays?.get(element) ?? (lastOverlays !== null && acted && !cameByItself(element));
+    const invited =
+      lastOverlays?.get(element) ?? (lastOverlays !== null && acted && !appearedUnprompted(element));
     invitations.set(element, invited);
     indexOf.set(layer, overlays.length);
     const modal = aboveBackdrop || matches(element, ":modal");

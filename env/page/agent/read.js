@@ -1,10 +1,10 @@
-// Reads the document into the plain data of page.rs.
+// Reads the document into the plain data of src/page.
 
 import { changes, forgetChanges, NOTICE_LENGTH } from "./changes.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
 import { frameIds, frameMatrix } from "./frames.js";
-import { hitTest, lastingCover, scrollsClear } from "./hit.js";
+import { hitTest, permanentCover, scrollsClear } from "./hit.js";
 import { isHoneypot } from "./honeypots.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
@@ -38,7 +38,7 @@ export function readPage(acted, told) {
     forms: new Map(),
     contexts: new Map(),
   };
-  const staysCovered = lastingCover(walk.layers);
+  const staysCovered = permanentCover(walk.layers);
   const found = [];
   /** @type {number[]} For each of the walk's controls, how many before it were kept. */
   const keptBefore = [];

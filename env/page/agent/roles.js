@@ -2,7 +2,7 @@
 
 import { attribute } from "./dom.js";
 
-/** @type {Map<string, string>} ARIA's interactive roles, as the roles of page.rs. */
+/** @type {Map<string, string>} ARIA's interactive roles, as the roles of src/page. */
 const ARIA_ROLES = new Map(
   Object.entries({
     button: "button",

@@ -11,17 +11,17 @@ const UNCHECKED_MS = 50;
 const CALL_MS = 500;
 const ASK_AGAIN_MS = 3;
 const MOST_FRAMES = 8;
-const MOST_STIRRED_TURNS = 500;
+const MOST_EVENT_TURNS = 500;
 /** Transitions of these change no layout and seldom lead to anything, so no frame is awaited. */
 const PAINT_ONLY = /color|shadow|outline|fill|stroke|background|filter|text-decoration/;
 
 let framesLeft = 0;
-let stirredTurnsLeft = 0;
+let eventTurnsLeft = 0;
 
 /** @param {StepStart} request */
 export function beginSettling({ step, least, mayWrite }) {
   framesLeft = MOST_FRAMES;
-  stirredTurnsLeft = MOST_STIRRED_TURNS;
+  eventTurnsLeft = MOST_EVENT_TURNS;
   ask("beginStep", { step, least, mayWrite });
 }
 
@@ -46,7 +46,7 @@ export async function settle(networkIdle) {
     }
     if (busy) {
       await pause(1);
-    } else if (status.stirred && stirredTurnsLeft-- > 0) {
+    } else if (status.hadEvent && eventTurnsLeft-- > 0) {
       await nextTurn();
     } else if ((next === null || next > UNCHECKED_MS) && (await draw(status.virtual))) {
       await nextTurn();

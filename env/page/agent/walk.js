@@ -112,7 +112,7 @@ export function walkDocument(ignore, pairs) {
     }
     seen.end = walk.pieces.length;
     if (!inline) addText(" ");
-    if (seen.role && !seen.declared) weigh(seen, index, triggers.has(element), walk, viewport);
+    if (seen.role && !seen.declared) dropIfOnlyDelegating(seen, index, triggers.has(element), walk, viewport);
     telling?.push(seen);
     parent.controls += seen.controls + (seen.role ? 1 : 0);
     parent.fields += seen.fields + (FIELD_ROLES.has(seen.role ?? "") ? 1 : 0);
@@ -324,7 +324,7 @@ function listensForRows(parent, tag) {
  * @param {Walk} walk
  * @param {Box} viewport
  */
-function weigh(seen, index, reveals, walk, viewport) {
+function dropIfOnlyDelegating(seen, index, reveals, walk, viewport) {
   if (seen.controls === 0) return;
   const large = seen.controls > 8 || areaOf(boxOf(seen.element)) > areaOf(viewport) / 3;
   let covered = 0;

@@ -4,7 +4,7 @@ import { apply, wrap } from "./natives.js";
 
 let listensForKeys = false;
 
-export function hearsKeys() {
+export function hasKeyListeners() {
   /** @param {any} target */
   const handles = (target) => Boolean(target.onkeydown || target.onkeypress || target.onkeyup);
   /** @type {any} */

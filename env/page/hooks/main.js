@@ -4,10 +4,10 @@ import { ANSWER, declaredRoots, QUESTION } from "../shared.js";
 import { pageTask } from "../tasks/none.js";
 import { clock, installClock, rewind } from "./clock.js";
 import { installErrors } from "./errors.js";
-import { hearsKeys, installKeys } from "./keys.js";
+import { hasKeyListeners, installKeys } from "./keys.js";
 import { installListeners, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
-import { installRandom, seedRandom, stirRandom } from "./random.js";
+import { installRandom, mixIntoRandom, seedRandom } from "./random.js";
 import { holdSockets, installSockets, releaseSockets } from "./sockets.js";
 import {
   beginStep,
@@ -27,7 +27,7 @@ const send = channel.dispatchEvent.bind(channel);
 /** @type {Hooks} */
 const hooks = {
   beginStep({ step, least, mayWrite }) {
-    stirRandom(step);
+    mixIntoRandom(step);
     releaseSockets(mayWrite);
     beginStep(least);
   },
@@ -39,12 +39,12 @@ const hooks = {
     return { reactions: reactions(), task };
   },
   hasTimers,
-  hearsKeys,
+  hasKeyListeners,
   useRealClock,
   adoptRoot: (root) => void declaredRoots.set(root.host, root),
   status() {
     const status = { busy: busyWith(), next: nextTimerIn(), virtual: clock.virtual, ...activity };
-    activity.stirred = activity.awaitsFrame = false;
+    activity.hadEvent = activity.awaitsFrame = false;
     return status;
   },
   startTask({ seed, fresh }) {

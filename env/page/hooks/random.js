@@ -13,7 +13,7 @@ export function seedRandom(seed) {
  * Pages make ids from these numbers, so a later document must not draw the same ones again.
  * @param {number} salt
  */
-export function stirRandom(salt) {
+export function mixIntoRandom(salt) {
   randomState = nextRandom() ^ salt;
 }
 
@@ -27,7 +27,7 @@ function nextRandom() {
 
 export function installRandom() {
   seedRandom(SETTINGS.seed);
-  stirRandom(history.length);
-  for (const letter of location.pathname) stirRandom(letter.charCodeAt(0));
+  mixIntoRandom(history.length);
+  for (const letter of location.pathname) mixIntoRandom(letter.charCodeAt(0));
   wrap(Math, "random", () => (nextRandom() * 2 ** 21 + (nextRandom() >>> 11)) / 2 ** 53);
 }

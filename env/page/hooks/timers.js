@@ -37,7 +37,7 @@ let running = null;
 let stepStart = 0;
 let stepEnd = 0;
 /** Counts the returns to the virtual clock, each of which voids the real timers. */
-let realSpells = 0;
+let realClockPeriods = 0;
 
 /** @param {number} least The time that passes in this step even if nothing asks for it. */
 export function beginStep(least) {
@@ -49,7 +49,7 @@ export function endStep() {
   if (SETTINGS.virtual && !clock.virtual) {
     now();
     clock.virtual = true;
-    realSpells++;
+    realClockPeriods++;
   }
   advanceTo(stepEnd);
   catchUp();
@@ -128,9 +128,9 @@ function enqueue(timer) {
 
 /** @param {Timer} timer */
 function armRealTimer(timer) {
-  const spell = realSpells;
+  const period = realClockPeriods;
   const run = () => {
-    if (spell !== realSpells || timers.get(timer.id) !== timer) return;
+    if (period !== realClockPeriods || timers.get(timer.id) !== timer) return;
     running = timer;
     try {
       fire(timer);

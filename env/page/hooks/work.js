@@ -3,7 +3,7 @@
 import { apply, construct, listen, NativeProxy, realNow, watch, wrap } from "./natives.js";
 
 /** How long each kind of work is awaited, in milliseconds. */
-const PATIENCE = { promised: 2000, worker: 1000, socket: 300, stream: 100, feed: 1000, afterword: 25 };
+const TIMEOUTS = { promised: 2000, worker: 1000, socket: 300, stream: 100, feed: 1000, followUp: 25 };
 /** Methods whose promise is kept by another thread or process. */
 const PROMISING = {
   Response: ["arrayBuffer", "blob", "bytes", "formData", "json", "text"],
@@ -29,7 +29,7 @@ const nativeThen = Promise.prototype.then;
 
 /** @type {Map<object, {name: string, until: number, unanswered?: () => void}>} */
 const awaited = new Map();
-export const activity = { stirred: false, observes: false, awaitsFrame: false };
+export const activity = { hadEvent: false, observes: false, awaitsFrame: false };
 
 /** The name of some work that is still awaited, or null. */
 export function busyWith() {
@@ -47,14 +47,14 @@ export function busyWith() {
 
 /**
  * @param {string} name
- * @param {number} patience
+ * @param {number} timeout
  * @returns {() => void} Ends the wait.
  */
-function expect(name, patience) {
+function expect(name, timeout) {
   const key = {};
-  awaited.set(key, { name, until: realNow() + patience });
+  awaited.set(key, { name, until: realNow() + timeout });
   return () => {
-    activity.stirred = true;
+    activity.hadEvent = true;
     awaited.delete(key);
   };
 }
@@ -62,14 +62,14 @@ function expect(name, patience) {
 /**
  * @param {unknown} owner
  * @param {string} method
- * @param {number} patience
+ * @param {number} timeout
  * @param {(self: object) => boolean} [isAwaited]
  */
-function awaitPromiseOf(owner, method, patience, isAwaited) {
+function awaitPromiseOf(owner, method, timeout, isAwaited) {
   wrap(owner, method, (original, self, args) => {
     const promise = apply(original, self, args);
     if (isAwaited?.(self) === false) return promise;
-    const done = expect(`${method}()`, patience);
+    const done = expect(`${method}()`, timeout);
     // The page gets the derived promise, so a rejection that it ignores is still an unhandled one.
     return apply(nativeThen, promise, [
       (/** @type {unknown} */ value) => {
@@ -88,10 +88,10 @@ function awaitPromiseOf(owner, method, patience, isAwaited) {
  * @param {string} name
  * @param {EventTarget} target
  * @param {string[]} endings
- * @param {number} patience
+ * @param {number} timeout
  */
-function awaitEvent(name, target, endings, patience) {
-  const done = expect(name, patience);
+function awaitEvent(name, target, endings, timeout) {
+  const done = expect(name, timeout);
   for (let index = 0; index < endings.length; index++) listen(target, endings[index], done);
 }
 
@@ -102,10 +102,10 @@ const firstReads = new WeakMap();
  * A stream that has been read for long is a live feed, and has no end to wait for.
  * @param {object} reader
  */
-function isYoung(reader) {
+function isRecentlyOpened(reader) {
   const first = firstReads.get(reader) ?? realNow();
   firstReads.set(reader, first);
-  return realNow() - first < PATIENCE.feed;
+  return realNow() - first < TIMEOUTS.feed;
 }
 
 /** @type {WeakMap<object, () => void>} For each worker or socket, what to do when it is sent something. */
@@ -115,29 +115,29 @@ const peers = new WeakMap();
  * Awaits a reply to whatever is sent to a worker or socket, until it has once failed to give one.
  * @param {EventTarget} peer
  * @param {string} name
- * @param {number} patience
+ * @param {number} timeout
  */
-function converseWith(peer, name, patience) {
+function awaitRepliesOf(peer, name, timeout) {
   let replies = true;
   let asked = false;
   /** @param {number} wait @param {() => void} [unanswered] */
   const awaitFor = (wait, unanswered) => awaited.set(peer, { name, until: realNow() + wait, unanswered });
   peers.set(peer, () => {
     asked = true;
-    awaitFor(replies ? patience : PATIENCE.afterword, () => {
+    awaitFor(replies ? timeout : TIMEOUTS.followUp, () => {
       replies = false;
     });
   });
   const heard = () => {
     // A reply may come in parts. Messages that nobody asked for must not hold up every step.
-    if (asked) awaitFor(PATIENCE.afterword);
+    if (asked) awaitFor(TIMEOUTS.followUp);
     replies ||= asked;
     asked = false;
   };
   listen(peer, "message", heard);
   listen(peer, "error", heard);
-  listen(peer, "open", () => asked || awaitFor(PATIENCE.afterword));
-  awaitFor(PATIENCE.socket);
+  listen(peer, "open", () => asked || awaitFor(TIMEOUTS.followUp));
+  awaitFor(TIMEOUTS.socket);
 }
 
 /**
@@ -159,19 +159,19 @@ function watchConstructor(name, made) {
 export function installWork() {
   for (const [name, methods] of Object.entries(PROMISING)) {
     const prototype = /** @type {any} */ (window)[name]?.prototype;
-    for (const method of methods) awaitPromiseOf(prototype, method, PATIENCE.promised);
+    for (const method of methods) awaitPromiseOf(prototype, method, TIMEOUTS.promised);
   }
   for (const method of ["compile", "compileStreaming", "instantiate", "instantiateStreaming"]) {
-    awaitPromiseOf(WebAssembly, method, PATIENCE.promised);
+    awaitPromiseOf(WebAssembly, method, TIMEOUTS.promised);
   }
-  awaitPromiseOf(window, "createImageBitmap", PATIENCE.promised);
-  awaitPromiseOf(ReadableStreamDefaultReader.prototype, "read", PATIENCE.stream, isYoung);
+  awaitPromiseOf(window, "createImageBitmap", TIMEOUTS.promised);
+  awaitPromiseOf(ReadableStreamDefaultReader.prototype, "read", TIMEOUTS.stream, isRecentlyOpened);
 
-  awaitPromiseOf(/** @type {any} */ (window).Scheduler?.prototype, "postTask", PATIENCE.promised);
+  awaitPromiseOf(/** @type {any} */ (window).Scheduler?.prototype, "postTask", TIMEOUTS.promised);
   wrap(HTMLCanvasElement.prototype, "toBlob", (original, canvas, args) => {
     const callback = args[0];
     if (typeof callback !== "function") return apply(original, canvas, args);
-    const done = expect("toBlob()", PATIENCE.promised);
+    const done = expect("toBlob()", TIMEOUTS.promised);
     args[0] = (/** @type {Blob | null} */ blob) => {
       done();
       callback(blob);
@@ -181,29 +181,29 @@ export function installWork() {
 
   for (const method of ["open", "deleteDatabase"]) {
     watch(IDBFactory.prototype, method, (_, request) =>
-      awaitEvent("IndexedDB", request, ["success", "error", "blocked"], PATIENCE.promised),
+      awaitEvent("IndexedDB", request, ["success", "error", "blocked"], TIMEOUTS.promised),
     );
   }
   watch(IDBDatabase.prototype, "transaction", (_, transaction) =>
-    awaitEvent("IndexedDB", transaction, ["complete", "abort"], PATIENCE.promised),
+    awaitEvent("IndexedDB", transaction, ["complete", "abort"], TIMEOUTS.promised),
   );
   for (const method of ["readAsArrayBuffer", "readAsBinaryString", "readAsDataURL", "readAsText"]) {
     watch(FileReader.prototype, method, (reader) =>
-      awaitEvent("a file", reader, ["loadend"], PATIENCE.promised),
+      awaitEvent("a file", reader, ["loadend"], TIMEOUTS.promised),
     );
   }
   for (const method of ["back", "forward", "go"]) {
-    watch(History.prototype, method, () => awaitEvent("history", window, ["popstate"], PATIENCE.socket));
+    watch(History.prototype, method, () => awaitEvent("history", window, ["popstate"], TIMEOUTS.socket));
   }
 
-  watchConstructor("Worker", (worker) => converseWith(worker, "a worker", PATIENCE.worker));
-  watchConstructor("SharedWorker", (worker) => converseWith(worker.port, "a worker", PATIENCE.worker));
+  watchConstructor("Worker", (worker) => awaitRepliesOf(worker, "a worker", TIMEOUTS.worker));
+  watchConstructor("SharedWorker", (worker) => awaitRepliesOf(worker.port, "a worker", TIMEOUTS.worker));
   // The driver awaits the replies, since what it learns of a socket outlasts the document.
-  watchConstructor("WebSocket", (socket) => converseWith(socket, "a WebSocket", PATIENCE.afterword));
-  watchConstructor("EventSource", (source) => converseWith(source, "an event stream", PATIENCE.socket));
+  watchConstructor("WebSocket", (socket) => awaitRepliesOf(socket, "a WebSocket", TIMEOUTS.followUp));
+  watchConstructor("EventSource", (source) => awaitRepliesOf(source, "an event stream", TIMEOUTS.socket));
   /** @param {object} peer */
   const sent = (peer) => {
-    activity.stirred = true;
+    activity.hadEvent = true;
     peers.get(peer)?.();
   };
   watch(Worker.prototype, "postMessage", sent);
@@ -211,12 +211,12 @@ export function installWork() {
   watch(WebSocket.prototype, "send", sent);
   watch(window.ServiceWorker?.prototype, "postMessage", () => {
     if (!peers.has(navigator.serviceWorker))
-      converseWith(navigator.serviceWorker, "a worker", PATIENCE.worker);
+      awaitRepliesOf(navigator.serviceWorker, "a worker", TIMEOUTS.worker);
     sent(navigator.serviceWorker);
   });
   watch(Worker.prototype, "terminate", (worker) => awaited.delete(worker));
   listen(window, "message", () => {
-    activity.stirred = true;
+    activity.hadEvent = true;
   });
 
   const awaitFrame = () => {

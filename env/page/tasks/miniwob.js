@@ -16,7 +16,7 @@ const WIDGET = ".ui-widget, .ui-draggable, .ui-sortable, .ui-resizable, .hasDate
  */
 
 /** @type {Saved[] | null} The page's elements as they were before its first episode. */
-let furniture = null;
+let initialElements = null;
 /** How many handlers they had once that episode had begun. */
 let firstHandlers = "";
 /** @type {HTMLImageElement[]} Held, so that they stay in memory. */
@@ -28,28 +28,28 @@ export const pageTask = {
 
   start(seed) {
     const elements = document.querySelectorAll(`body, body :not(${HARNESS}, :is(${HARNESS}) *)`);
-    furniture = [...elements].map(save);
+    initialElements = [...elements].map(save);
     for (const src of contentPictures()) pictures.push(Object.assign(new Image(), { src }));
     begin(seed);
-    firstHandlers = handlerCounts(furniture);
+    firstHandlers = handlerCounts(initialElements);
   },
 
   // The page's own restart is twenty times as fast as a load, but leaves something of the last episode
   // behind. So the elements are put back first, and a page whose handlers pile up is loaded again.
   restart(seed) {
-    if (!furniture || document.querySelector(WIDGET) || furniture.some(holdsPlugin)) return false;
+    if (!initialElements || document.querySelector(WIDGET) || initialElements.some(holdsPlugin)) return false;
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-    for (const { element } of furniture) {
+    for (const { element } of initialElements) {
       if (element.scrollTop || element.scrollLeft) element.scrollTo(0, 0);
     }
-    resetFields(furniture);
-    furniture.forEach(restore);
+    resetFields(initialElements);
+    initialElements.forEach(restore);
     begin(seed);
-    return handlerCounts(furniture) === firstHandlers;
+    return handlerCounts(initialElements) === firstHandlers;
   },
 
   read() {
-    if (!furniture) return null;
+    if (!initialElements) return null;
     const utterance = wob.core.getUtterance();
     return {
       goal: typeof utterance === "string" ? utterance : utterance.utterance,

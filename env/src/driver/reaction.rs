@@ -1,12 +1,12 @@
 //! What a driver saw during one step.
 
 use crate::network::Exchange;
-use crate::page::{Page, Signal, Write};
+use crate::page::{Code, Evidence, Page, Signal, SignalKind, Write};
 
 /// How the app reacted during one step.
 #[derive(Debug, Default)]
 pub struct Reaction {
-    /// Signs of bugs. Until the oracles have run, the suspicions are among them.
+    /// Signs of bugs. Only the oracles make them; a recording repeats theirs.
     pub signals: Vec<Signal>,
     /// What was odd, but may be no bug.
     pub suspicions: Vec<Signal>,
@@ -23,6 +23,8 @@ pub struct Reaction {
     pub(crate) probe: serde_json::Value,
     /// Requests to the app that wrote or failed, from which the oracles make signals and `writes`.
     pub(crate) exchanges: Vec<Exchange>,
+    /// What went wrong in scripts and tabs, for each wait of the step in which something did.
+    pub(crate) errors: Vec<ErrorLog>,
     /// Whether we blocked a request that the app may need.
     pub(crate) blocked_request: bool,
     /// Whether the page showed the same after its calls to other origins had failed as before.
@@ -43,6 +45,80 @@ pub struct Reaction {
     pub(crate) had_dialog: bool,
 }
 
+/// What went wrong in the page's scripts or its tab during one wait, and in which circumstances.
+#[derive(Debug, Default)]
+pub(crate) struct ErrorLog {
+    pub scripts: Vec<ScriptError>,
+    pub tab_failure: Option<TabFailure>,
+    /// The last messages on the console.
+    pub console: Vec<Evidence>,
+    /// The page's text and notices when the wait ended.
+    pub shown: Vec<String>,
+    /// Whether a request was blocked, or failed for a reason that is known.
+    pub network_failed: bool,
+    /// Another site's script that the document lacks, along with whatever it defines.
+    pub missing_script: Option<String>,
+}
+
+/// An exception, or an error on the console.
+#[derive(Debug, Default)]
+pub(crate) struct ScriptError {
+    pub source: ErrorSource,
+    pub message: String,
+    pub page_url: String,
+    /// These three are as in [`Signal`].
+    pub place: String,
+    pub stack: Vec<String>,
+    pub code: Option<Code>,
+    /// The origin of the script that threw, if only other sites' scripts are on the stack.
+    pub foreign_origin: Option<String>,
+    /// Whether it came after we had blocked a request, and after the app had limited our rate.
+    pub follows_block: bool,
+    pub follows_rate_limit: bool,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) enum ErrorSource {
+    #[default]
+    Uncaught,
+    /// A rejected promise that nothing handled.
+    Rejection,
+    /// An `Error` that was caught and logged.
+    Caught,
+    /// A call of `console.error` or `console.assert`, with its line.
+    Console(Evidence),
+}
+
+/// A tab that had to be closed.
+#[derive(Debug)]
+pub(crate) struct TabFailure {
+    /// How it froze. `None` if it crashed.
+    pub hang: Option<String>,
+    pub url: String,
+    pub last_dialog: Option<String>,
+}
+
+/// What the oracles want evidence for. A driver reads no other stacks and bodies, since each costs round trips.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct EvidenceFilter {
+    /// Whether to report a logged `Error` with this message as [`ErrorSource::Caught`].
+    pub logged_error: fn(&str) -> bool,
+    /// The signal that an exchange may become, which says how much its body is worth.
+    pub exchange: fn(&Exchange) -> Option<SignalKind>,
+}
+
+impl ErrorLog {
+    pub fn last_message(&self) -> Option<&str> {
+        self.tab_failure.as_ref().map(TabFailure::message).or(self.scripts.last().map(|it| &*it.message))
+    }
+}
+
+impl TabFailure {
+    pub fn message(&self) -> &str {
+        self.hang.as_deref().unwrap_or("the tab crashed")
+    }
+}
+
 impl Reaction {
     pub(crate) fn of_refusal() -> Self {
         Self { was_refused: true, was_withheld: true, ..Self::default() }
@@ -55,7 +131,7 @@ impl Reaction {
         self.page.warnings.retain(|warning| !later.page.warnings.contains(warning));
         later.page.warnings.append(&mut self.page.warnings);
         (self.page, self.probe, self.is_dead) = (later.page, later.probe, later.is_dead);
-        self.signals.extend(later.signals);
+        self.errors.extend(later.errors);
         self.exchanges.extend(later.exchanges);
         self.functions.extend(later.functions);
         self.blocked_request |= later.blocked_request;

@@ -1,4 +1,4 @@
-//! A request to the app with its answer, and what it says about the app.
+//! A request to the app with its answer.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::graphql::{self, Failure, Operations};
 use crate::address::local_part;
-use crate::page::{SignalKind, Write};
+use crate::page::Write;
 
 /// How long to hold off after a 429 that does not say.
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
@@ -113,36 +113,6 @@ impl Exchange {
         self.answer.is_some() && self.status().is_none_or(|status| status >= 400)
     }
 
-    /// The kind of its signal, if nothing excuses the app.
-    pub fn kind(&self) -> Option<SignalKind> {
-        let file = self.path().rsplit('/').next().unwrap_or_default();
-        if file.starts_with("favicon") || file.starts_with("apple-touch-icon") {
-            return None;
-        }
-        if self.status() == Some(503) && self.retry_after().is_some() {
-            return None;
-        }
-        let is_link = self.purpose != Purpose::Call && !self.is_write();
-        match self.answer.as_ref()? {
-            Answer::HangUp | Answer::CutShort | Answer::SocketClosed(_) => Some(SignalKind::ServerError),
-            Answer::Response { status: 500.., .. } => Some(SignalKind::ServerError),
-            Answer::RedirectLoop | Answer::Response { status: 404 | 410, .. } if is_link => {
-                Some(SignalKind::BrokenLink)
-            }
-            Answer::RedirectLoop | Answer::Response { status: 404 | 405, .. } => {
-                Some(SignalKind::ClientError)
-            }
-            // A page's other refusals are the app asking for a login or for better input.
-            Answer::Response { status: 400.., .. } if self.purpose == Purpose::Call => {
-                Some(SignalKind::ClientError)
-            }
-            Answer::Response { .. } => self.graphql_failure().map(|failure| match failure.is_internal {
-                true => SignalKind::ServerError,
-                false => SignalKind::ClientError,
-            }),
-        }
-    }
-
     pub fn write(&self) -> Option<Write> {
         (self.is_new && self.is_write()).then(|| Write {
             method: self.method.clone(),
@@ -175,30 +145,11 @@ mod tests {
             if let Some(Answer::Response { headers, .. }) = &mut limited.answer {
                 headers.extend(value.map(|value| ("Retry-After".into(), value.into())));
             }
-            (limited.retry_after().map(|wait| wait.as_secs()), limited.kind())
+            limited.retry_after().map(|wait| wait.as_secs())
         };
-        assert_eq!(wait(429, Some("7")), (Some(7), None));
-        assert_eq!(wait(503, Some("Thu, 01 Jan 1970 00:00:09 GMT")), (Some(9), None));
-        assert_eq!(wait(429, None), (Some(1), None));
-        assert_eq!(wait(503, None), (None, Some(SignalKind::ServerError)));
-    }
-
-    #[test]
-    fn a_status_means_what_the_purpose_makes_of_it() {
-        use Purpose::*;
-        use SignalKind::*;
-        for (purpose, line, status, kind) in [
-            (Page, "GET /a", 404, Some(BrokenLink)),
-            (Asset, "GET /a.png", 410, Some(BrokenLink)),
-            (Call, "GET /a", 404, Some(ClientError)),
-            (Page, "POST /a", 404, Some(ClientError)),
-            (Call, "PUT /a", 503, Some(ServerError)),
-            (Page, "GET /a", 403, None),
-            (Page, "POST /a", 422, None),
-            (Asset, "GET /img/favicon-32.png?v=2", 500, None),
-            (Call, "POST /a", 201, None),
-        ] {
-            assert_eq!(exchange(purpose, line, status).kind(), kind, "{line} {status}");
-        }
+        assert_eq!(wait(429, Some("7")), Some(7));
+        assert_eq!(wait(503, Some("Thu, 01 Jan 1970 00:00:09 GMT")), Some(9));
+        assert_eq!(wait(429, None), Some(1));
+        assert_eq!(wait(503, None), None);
     }
 }

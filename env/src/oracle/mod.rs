@@ -1,26 +1,32 @@
 //! Decides which of the things that the driver saw are signs of a bug, and which are only odd.
+//!
+//! Each oracle is a file with a function `check` of plain data. [`Oracles::examine`] runs them after every step,
+//! and is the only code here that asks the driver anything.
 
+mod bad_text;
+mod blank_page;
+mod crash;
+mod dead_link;
+mod double_submit;
+mod exception;
 mod http;
-mod invariants;
-mod links;
-mod shown;
-mod thrown;
-mod typed;
+mod invariant;
+mod page_text;
+mod typed_text;
 
 use std::collections::BTreeSet;
 
-use self::links::Links;
-pub(crate) use self::thrown::{
-    is_network_failure, is_programming_error, is_the_browsers_doing, is_told_to_user,
-};
-use self::typed::Typed;
+use self::dead_link::Links;
+use self::typed_text::TypedText;
 use crate::action::{Interaction, PageVerb, Verb, Wait};
 use crate::config::{Config, Dialogs, Invariant};
-use crate::driver::{Driver, Evaluation, Reaction};
+use crate::driver::{Driver, Evaluation, EvidenceFilter, Reaction};
 use crate::error::Result;
 use crate::network::{Exchange, Purpose};
-use crate::page::{Control, Page};
-use crate::page::{Signal, SignalKind};
+use crate::page::{Control, Signal, SignalKind};
+
+pub(crate) const EVIDENCE_FILTER: EvidenceFilter =
+    EvidenceFilter { logged_error: exception::is_programming_error, exchange: http::kind_of };
 
 /// What a step did, as far as it bears on who is to blame for a missing page.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -37,7 +43,7 @@ enum Cause {
 #[derive(Debug, Default)]
 pub(crate) struct Oracles {
     invariants: Vec<Invariant>,
-    typed: Typed,
+    typed: TypedText,
     cause: Cause,
     has_written: bool,
     /// Whether the page may be older than the episode's writes, and so link to what they deleted.
@@ -51,8 +57,8 @@ pub(crate) struct Oracles {
     /// Whether this step backs out of a dialog.
     dismisses: bool,
     dismisses_native_dialogs: bool,
-    /// What was wrong with the last page. It is laid to the step that brought it, and to no later one.
-    standing: BTreeSet<String>,
+    /// What was wrong with the last page. Only the step after which it first showed reports it.
+    reported: BTreeSet<String>,
 }
 
 impl Oracles {
@@ -64,7 +70,7 @@ impl Oracles {
 
     pub fn begin_episode(&mut self) {
         self.typed.begin_episode();
-        self.standing.clear();
+        self.reported.clear();
         self.cause = Cause::Revisit;
         (self.has_written, self.is_stale, self.was_empty) = (false, false, false);
         (self.is_start, self.links, self.clicked, self.dismisses) = (true, Links::default(), None, false);
@@ -84,7 +90,7 @@ impl Oracles {
         self.clicked = clicked.map(|control| control.handle);
         self.dismisses = interaction.is(PageVerb::Escape)
             || matches!(interaction, Interaction::Keys(_, keys) if keys.iter().any(|it| it.key == "Escape"))
-            || clicked.is_some_and(|control| thrown::dismisses(&control.name));
+            || clicked.is_some_and(|control| exception::dismisses(&control.name));
         self.cause = match interaction {
             Interaction::Page(PageVerb::Back) => Cause::Back,
             Interaction::Page(PageVerb::Reload) | Interaction::Open(_) => Cause::Revisit,
@@ -95,14 +101,12 @@ impl Oracles {
     /// Completes the signals, suspicions and writes of `reaction`.
     pub async fn examine(&mut self, driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<()> {
         let is_blank = !self.was_empty && stays_blank(driver, reaction).await?;
-        self.was_empty = is_empty(&reaction.page);
+        self.was_empty = blank_page::is_empty(&reaction.page);
+        examine_errors(reaction);
         self.examine_exchanges(reaction);
-        // Beside an exception or a failed request, a blank page is only the symptom.
         let is_start = std::mem::take(&mut self.is_start);
-        // An app may need another site to start, as it does with a bundle on a CDN.
-        let is_excused = reaction.blocked_request || (is_start && reaction.lacks_other_site);
-        if is_blank && !is_excused && !reaction.signals.iter().any(|it| it.kind.is_finding()) {
-            reaction.signals.push(shown::blank_page(&reaction.page, is_start));
+        if is_blank {
+            reaction.signals.extend(blank_page::check(reaction, is_start));
         }
         if !reaction.is_dead {
             self.examine_link(driver, reaction).await?;
@@ -122,9 +126,9 @@ impl Oracles {
         if reaction.blocked_request || reaction.signals.iter().any(|it| it.kind.is_finding()) {
             return Ok(());
         }
-        let headings = driver.texts(links::HEADINGS).await?;
+        let headings = driver.texts(dead_link::HEADINGS).await?;
         let is_excused = self.is_stale || !reaction.writes.is_empty() || self.typed.is_in_address(&page.url);
-        let dead = self.links.dead_link(handle, page, &headings);
+        let dead = self.links.check(handle, page, &headings);
         reaction.signals.extend(dead.filter(|_| !is_excused));
         Ok(())
     }
@@ -146,18 +150,18 @@ impl Oracles {
                 || went_back
                 || (exchange.purpose == Purpose::Page && self.cause != Cause::Control)
                 || self.typed.is_in_address(&exchange.url);
-            reaction.signals.extend(exchange.signal(is_excused));
+            reaction.signals.extend(http::check(exchange, is_excused));
         }
-        let has_told_user = !reaction.page.errors.is_empty() || !reaction.page.notices.is_empty();
+        let shows_message = !reaction.page.errors.is_empty() || !reaction.page.notices.is_empty();
         let was_dismissed = self.dismisses || (self.dismisses_native_dialogs && reaction.had_dialog);
         for signal in &mut reaction.signals {
-            if thrown::is_cancellation(signal, was_dismissed)
-                || exchanges.iter().any(|exchange| exchange.is_refusal_behind(signal, has_told_user))
+            if exception::is_cancellation(signal, was_dismissed)
+                || exchanges.iter().any(|exchange| http::is_refusal_behind(exchange, signal, shows_message))
             {
                 signal.kind = SignalKind::ConsoleError;
             }
         }
-        reaction.signals.extend(http::double_submit(&exchanges));
+        reaction.signals.extend(double_submit::check(&exchanges));
         if reaction.navigated {
             self.is_stale = went_back;
         }
@@ -165,7 +169,7 @@ impl Oracles {
 
     async fn examine_page(&mut self, driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<()> {
         let page = &mut reaction.page;
-        let mut wrong = shown::bad_texts(page, |word| self.typed.has_word(word));
+        let mut wrong = bad_text::check(page, |word| self.typed.has_word(word));
         for invariant in &self.invariants {
             // An error page is not the page that the expression was written for.
             let evaluation =
@@ -175,13 +179,13 @@ impl Oracles {
                 };
             wrong.extend(invariant.check(evaluation, page)?);
         }
-        let before = std::mem::replace(&mut self.standing, wrong.iter().map(Signal::fingerprint).collect());
+        let before = std::mem::replace(&mut self.reported, wrong.iter().map(Signal::fingerprint).collect());
         wrong.retain(|signal| !before.contains(&signal.fingerprint()));
         if !reaction.blocked_request {
             reaction.signals.extend(wrong);
             return Ok(());
         }
-        // It stands all the same, or the next step would be blamed for what our blocking did.
+        // It counts as reported all the same, or the next step would be blamed for what our blocking did.
         let broken = wrong.iter().filter(|signal| signal.kind.is_finding());
         page.warnings.extend(
             broken.map(|it| format!("{}, but after a blocked request that is no finding", it.message)),
@@ -189,7 +193,7 @@ impl Oracles {
         Ok(())
     }
 
-    /// Parts findings from suspicions, and keeps one signal of each bug.
+    /// Separates findings from suspicions, and keeps one signal of each bug.
     fn sort(&self, reaction: &mut Reaction) {
         let mut seen = BTreeSet::new();
         for mut signal in std::mem::take(&mut reaction.signals) {
@@ -202,20 +206,22 @@ impl Oracles {
     }
 }
 
-fn is_empty(page: &Page) -> bool {
-    page.text.is_empty() && page.controls.is_empty()
+fn examine_errors(reaction: &mut Reaction) {
+    for log in std::mem::take(&mut reaction.errors) {
+        for error in &log.scripts {
+            let (signal, warning) = exception::check(error, &log);
+            let warnings = &mut reaction.page.warnings;
+            warnings.extend(warning.filter(|warning| !warnings.contains(warning)));
+            reaction.signals.push(signal);
+        }
+        reaction.signals.extend(crash::check(&log));
+    }
 }
-
 /// Whether the page shows nothing, even after it has been given time to draw.
 async fn stays_blank(driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<bool> {
-    let seems_blank = |reaction: &Reaction| {
-        let page = &reaction.page;
-        let is_served = page.url.starts_with("http") && page.status.is_some_and(|status| status < 300);
-        !reaction.is_dead && is_empty(page) && is_served && !page.loading && page.pending_requests == 0
-    };
-    if !seems_blank(reaction) || !driver.draws_nothing().await? {
+    if !blank_page::seems_blank(reaction) || !driver.draws_nothing().await? {
         return Ok(false);
     }
     reaction.follow_with(driver.perform(&Interaction::Wait(Wait::Request)).await?);
-    Ok(seems_blank(reaction) && driver.draws_nothing().await?)
+    Ok(blank_page::seems_blank(reaction) && driver.draws_nothing().await?)
 }

@@ -20,7 +20,7 @@ use crate::config::{Config, Login};
 use crate::driver::{Chromium, Dom, Driver, Network, Reaction, Recorded, StateGraph};
 use crate::error::{Error, Result};
 use crate::network::Watch;
-use crate::oracle::Oracles;
+use crate::oracle::{EVIDENCE_FILTER, Oracles};
 use crate::page::{Page, assign_ids};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Masker, Secrets, names_in};
@@ -94,7 +94,14 @@ impl Session {
             may_be_logged_in: credentials.may_log_in(),
             given_account: config.avoid_defaults.then_some(account),
             account: None,
-            driver: Box::new(Chromium::new(&config, &scope, script, credentials, secrets.clone())),
+            driver: Box::new(Chromium::new(
+                &config,
+                &scope,
+                script,
+                credentials,
+                secrets.clone(),
+                EVIDENCE_FILTER,
+            )),
             oracles: Oracles::new(&config)?,
             page: Arc::default(),
             unmasked: None,

@@ -155,7 +155,7 @@ impl Session {
             return Ok(reaction);
         }
         tracing::info!("the login page came back: logging in again");
-        let (signals, exchanges) = (take(&mut reaction.signals), take(&mut reaction.exchanges));
+        let (errors, exchanges) = (take(&mut reaction.errors), take(&mut reaction.exchanges));
         driver.set_access(Access::LoggingIn);
         let mut logged_in = login.run(driver, &self.secrets, reaction).await?;
         let is_refused = login.is_refused(driver, &mut logged_in, address).await?;
@@ -164,6 +164,6 @@ impl Session {
             return Err(Error::Login("it was lost, and its steps did not bring it back".into()));
         }
         logged_in.page.warnings.push("the login page came back, so the login was made again".into());
-        Ok(Reaction { signals, exchanges, navigated: true, ..logged_in })
+        Ok(Reaction { errors, exchanges, navigated: true, ..logged_in })
     }
 }

@@ -1,100 +1,59 @@
 //! The driver for Chromium, and the one module that knows the DevTools protocol.
 
-mod attach;
-mod blocking;
-mod browser;
-mod connection;
-mod coverage;
-mod events;
-mod exchanges;
-mod faults;
-mod frozen;
-mod gestures;
-mod input;
-mod intercept;
-mod keyboard;
-mod launch;
-mod maps;
-mod masking;
-mod network;
-mod opening;
-mod painting;
-mod questions;
-mod readiness;
-mod reading;
-mod requests;
-mod scripts;
-mod settle;
-mod shadows;
-mod sockets;
-mod standalone;
-mod storage;
-mod tabs;
-mod traffic;
-mod witness;
-mod workers;
+// No module uses one in a later group.
+mod protocol;
+mod setup;
 
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+mod page_scripts;
+
+// The parts of a running browser. Each has its own state, and none of them waits.
+mod console;
+mod input_state;
+mod instrument;
+mod network;
+mod painter;
+mod sources;
+mod step_log;
+mod targets;
+
+mod launch;
+
+// The event loop, which owns the parts.
+mod browser;
+
+mod operations;
+
+mod readiness;
+
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use ndarray::Array3;
+use serde_json::{Value, json};
+use url::Url;
 
-use self::browser::{Browser, Halt};
+use self::browser::Browser;
+pub use self::launch::BrowserInfo;
+use self::operations::{open, query, report, screenshot, step, storage};
+use self::protocol::{Interrupt, unless_gone};
 use self::readiness::Readiness;
-use super::{Access, Driver, Evaluation, Reaction};
+use self::setup::Setup;
+use super::{Access, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Network, Reaction};
 use crate::action::Interaction;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::network::{StorageItem, Watch};
-use crate::page::{Control, Hindrance, Page, Rows, SignalKind};
+use crate::network::{Call, StorageItem, StorageState, Watch};
+use crate::page::{Control, Hindrance, Page, Rows, Table};
 use crate::scope::Scope;
-use crate::secrets::{Credentials, Masker, Secrets};
-
-/// The browser that an environment would use.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct BrowserInfo {
-    /// Its executable.
-    pub path: PathBuf,
-    /// Its product name and version.
-    pub version: String,
-    /// Whether it is the headless shell, which resets about three times as fast as the full browser.
-    pub headless_shell: bool,
-    /// Whether it runs in its sandbox.
-    pub sandbox: bool,
-}
+use crate::secrets::{Credentials, Secrets};
+use crate::text::quote;
 
 /// Finds the browser, starts it to see that it works, and ends it.
 pub async fn probe_browser(config: &Config) -> Result<BrowserInfo> {
     let (process, _connection, info) = launch::launch(config).await?;
     drop(process);
     Ok(info)
-}
-
-/// What stays the same from one browser to the next.
-struct Setup {
-    config: Config,
-    scope: Scope,
-    task_script: Option<String>,
-    credentials: Credentials,
-    secrets: Secrets,
-    watch: Mutex<Watch>,
-}
-
-impl Setup {
-    fn secrets(&self) -> MutexGuard<'_, Masker> {
-        self.secrets.lock()
-    }
-
-    fn watch(&self) -> MutexGuard<'_, Watch> {
-        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// What each request to the app gets.
-    fn our_headers(&self) -> Vec<(String, String)> {
-        self.credentials.headers.iter().cloned().chain(self.watch().trace.clone()).collect()
-    }
 }
 
 /// Starts a browser when one is needed, and another when that one is lost.
@@ -109,18 +68,11 @@ pub(crate) struct Chromium {
 impl Driver for Chromium {
     async fn open(&mut self, seed: u64, url: &str) -> Result<Reaction> {
         self.honour_retry_after().await;
-        // A browser that died since the last step is no reason to fail this reset.
-        let opened = match self.browser.is_some() {
-            true => Some(self.open_in_browser(seed, url).await)
-                .filter(|it| !matches!(it, Err(Error::BrowserLost(_)))),
-            false => None,
-        };
-        let reaction = match opened {
-            Some(opened) => opened?,
-            None => {
-                self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
-                self.open_in_browser(seed, url).await?
-            }
+        let was_running = self.browser.is_some();
+        let reaction = match self.open_in_browser(seed, url).await {
+            // A browser that died since the last step is no reason to fail this reset.
+            Err(Error::BrowserLost(_)) if was_running => self.open_in_browser(seed, url).await?,
+            opened => opened?,
         };
         self.follow_up(reaction, true).await
     }
@@ -152,40 +104,90 @@ impl Driver for Chromium {
     async fn stand_by(&mut self, duration: Duration) -> Result<bool> {
         let browser = self.browser()?;
         match browser.access {
-            Access::Person => browser.log = Default::default(),
+            Access::Person => drop(browser.take_log()),
             _ => browser.access = Access::Guest,
         }
-        let until = tokio::time::Instant::now() + duration;
-        let is_gone = browser.wait_until(until, |browser| browser.tabs.is_empty()).await;
-        is_gone.map(|is_gone| !is_gone).map_err(|halt| halt.into_error("to stay open"))
+        let is_gone = browser.wait_for(duration, |browser| browser.targets.tabs.is_empty()).await;
+        is_gone.map(|is_gone| !is_gone).map_err(|interrupt| interrupt.into_error("to stay open"))
     }
 
     async fn screenshot(&mut self) -> Result<Vec<u8>> {
-        self.browser()?.masked_png().await
+        screenshot::png(self.browser()?).await.map_err(|interrupt| interrupt.into_error("a screenshot"))
     }
 
     async fn pixels(&mut self) -> Result<Array3<u8>> {
-        self.browser()?.masked_pixels().await
+        screenshot::pixels(self.browser()?).await.map_err(|interrupt| interrupt.into_error("a screenshot"))
     }
 
     async fn evaluate(&mut self, expression: &str) -> Result<Evaluation> {
-        questions::unless_gone(self.browser()?.evaluate_expression(expression).await, Evaluation::Unknown)
+        unless_gone(query::evaluate(self.browser()?, expression).await, Evaluation::Unknown)
     }
 
     async fn draws_nothing(&mut self) -> Result<bool> {
-        questions::unless_gone(self.browser()?.draws_nothing().await, false)
+        unless_gone(query::draws_nothing(self.browser()?).await, false)
     }
 
     async fn rows(&mut self, page: &Page) -> Result<Rows> {
-        standalone::unless_gone(self.browser()?.rows(page).await)
+        or_default(query::rows(self.browser()?, page).await)
     }
 
     async fn stored_items(&mut self) -> Result<Vec<StorageItem>> {
-        standalone::unless_gone(self.browser()?.call_storage("readItems()").await)
+        or_default(storage::call_storage(self.browser()?, "readItems()").await)
     }
 
     fn watch(&mut self, watch: Watch) {
         *self.setup.watch() = watch;
+    }
+}
+
+#[async_trait]
+impl Dom for Chromium {
+    async fn texts(&mut self, selector: &str) -> Result<Vec<String>> {
+        let found: Vec<Option<Vec<String>>> =
+            query::call_frames(self.browser()?, "readTexts", json!(selector)).await?;
+        let found: Option<Vec<_>> = found.into_iter().collect();
+        let malformed = || Error::InvalidSetting(format!("{} is not a CSS selector", quote(selector)));
+        Ok(found.ok_or_else(malformed)?.concat())
+    }
+
+    async fn labelled(&mut self, label: &str) -> Result<Vec<String>> {
+        Ok(query::call_frames::<Vec<String>>(self.browser()?, "readLabelled", json!(label)).await?.concat())
+    }
+
+    async fn tables(&mut self) -> Result<Vec<Table>> {
+        Ok(query::call_frames::<Vec<Table>>(self.browser()?, "readTables", Value::Null).await?.concat())
+    }
+
+    async fn distances(&mut self, controls: &[&Control], text: &str) -> Result<Vec<Option<u32>>> {
+        query::distances(self.browser()?, controls, text).await
+    }
+}
+
+#[async_trait]
+impl Network for Chromium {
+    fn set_trace(&mut self, value: &str) {
+        self.setup.watch().trace.iter_mut().for_each(|(_, old)| value.clone_into(old));
+    }
+
+    fn take_calls(&mut self) -> Vec<Call> {
+        self.browser.iter_mut().flat_map(|browser| browser.network.watched.answered.drain(..)).collect()
+    }
+
+    fn unanswered(&self) -> Vec<(&str, &str)> {
+        let exchanges = self.browser.iter().flat_map(|browser| browser.network.exchanges.unanswered());
+        exchanges.map(|exchange| (exchange.method.as_str(), exchange.url.as_str())).collect()
+    }
+
+    async fn save_storage(&mut self, state: &mut StorageState) -> Result<()> {
+        let saved = storage::save_storage(self.browser()?, state).await;
+        saved.map_err(|interrupt| interrupt.into_error("to give its cookies"))
+    }
+
+    async fn headers_for(&mut self, url: &Url) -> Result<Option<Vec<(String, String)>>> {
+        if !self.setup.scope.owns(url) {
+            return Ok(None);
+        }
+        unless_gone(storage::headers_for(self.browser()?, url).await.map(Some), None)
     }
 }
 
@@ -196,16 +198,11 @@ impl Chromium {
         task_script: Option<&str>,
         credentials: Credentials,
         secrets: Secrets,
+        filter: EvidenceFilter,
     ) -> Self {
-        let task_script = task_script.map(str::to_owned);
-        let setup = Setup {
-            config: config.clone(),
-            scope: scope.clone(),
-            task_script,
-            credentials,
-            secrets,
-            watch: Mutex::default(),
-        };
+        let (config, scope, task_script) = (config.clone(), scope.clone(), task_script.map(str::to_owned));
+        let setup =
+            Setup { config, scope, task_script, credentials, secrets, filter, watch: Mutex::default() };
         Self {
             setup: Arc::new(setup),
             browser: None,
@@ -217,13 +214,13 @@ impl Chromium {
     fn browser(&mut self) -> Result<&mut Browser> {
         let browser = self.browser.as_mut().ok_or(Error::NeedsReset)?;
         if std::mem::replace(&mut browser.access, self.access) == Access::Guest {
-            browser.log = Default::default();
+            browser.take_log();
         }
         Ok(browser)
     }
 
     async fn step(&mut self, input: &Interaction<&Control>) -> Result<Reaction> {
-        let result = self.browser()?.step(input).await;
+        let result = step::step(self.browser()?, input).await;
         self.conclude(result).await
     }
 
@@ -241,35 +238,46 @@ impl Chromium {
     }
 
     async fn open_in_browser(&mut self, seed: u64, url: &str) -> Result<Reaction> {
-        let result = self.browser()?.open(seed, url).await;
+        if self.browser.is_none() {
+            self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
+        }
+        let result = open::open(self.browser()?, seed, url).await;
         let reaction = self.conclude(result).await?;
-        match reaction.signals.last() {
-            Some(signal) if reaction.is_dead => {
-                Err(Error::StartPage { url: url.to_owned(), cause: signal.message.clone() })
-            }
-            _ => Ok(reaction),
+        match reaction.errors.last().and_then(ErrorLog::last_message).filter(|_| reaction.is_dead) {
+            Some(cause) => Err(Error::StartPage { url: url.to_owned(), cause: cause.to_owned() }),
+            None => Ok(reaction),
         }
     }
 
-    /// Sorts what cut a step short into the app's faults, which are signals, and ours, which are errors.
-    async fn conclude(&mut self, mut result: Result<Reaction, Halt>) -> Result<Reaction> {
+    /// Sorts what cut a step short into the app's faults, which are reported, and ours, which are errors.
+    async fn conclude(&mut self, mut result: Result<Reaction, Interrupt>) -> Result<Reaction> {
         if let Ok(reaction) = &mut result
-            && let Err(halt) = self.browser()?.testify(reaction).await
+            && let Err(interrupt) = report::report(self.browser()?, reaction).await
         {
-            result = Err(halt);
+            result = Err(interrupt);
         }
-        let (kind, message) = match result {
+        let hang = match result {
             Ok(reaction) => return Ok(reaction),
-            Err(Halt::Hung(message)) => (SignalKind::Hang, message),
-            Err(Halt::Crashed) => (SignalKind::Crash, "the tab crashed".to_owned()),
-            Err(halt) => {
-                let error = halt.into_error("a command");
+            Err(Interrupt::Hung(message)) => Some(message),
+            Err(Interrupt::Crashed) => None,
+            Err(interrupt) => {
+                let error = interrupt.into_error("a command");
                 if matches!(error, Error::BrowserLost(_)) {
+                    tracing::info!("the browser was lost; another starts when one is next needed");
                     self.browser = None;
                 }
                 return Err(error);
             }
         };
-        Ok(self.browser()?.give_up_tab(kind, message).await)
+        Ok(report::give_up_tab(self.browser()?, hang).await)
+    }
+}
+
+/// A page that has left or frozen gives nothing. The next step finds that out for itself.
+fn or_default<T: Default>(read: Result<T, Interrupt>) -> Result<T> {
+    match read {
+        Ok(read) => Ok(read),
+        Err(Interrupt::Failed(error @ Error::BrowserLost(_))) => Err(error),
+        Err(_) => Ok(T::default()),
     }
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Chromium;
-use super::questions::unless_gone;
-use super::settle::START_LIMIT;
+use super::operations::navigate::{START_LIMIT, is_gateway_error};
+use super::protocol::unless_gone;
 use crate::action::{Interaction, PageVerb, Wait};
 use crate::driver::{Driver, Reaction};
 use crate::error::{Error, Result};
@@ -26,16 +26,11 @@ const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const MOST_RETRIES: usize = 3;
 
 #[derive(Debug, Default)]
-pub(super) struct Readiness {
+pub(crate) struct Readiness {
     /// Before this time the app wants no more requests.
     retry_at: Option<Instant>,
     /// Whether the start page was last awaited in vain. It is then not awaited again until it has shown.
     gave_up: bool,
-}
-
-/// Whether a proxy says that the app behind it is down or starting.
-pub(super) fn is_gateway_error(status: Option<u16>) -> bool {
-    matches!(status, Some(502..=504))
 }
 
 impl Readiness {
@@ -46,15 +41,16 @@ impl Readiness {
 }
 
 impl Chromium {
-    pub(super) async fn honour_retry_after(&mut self) {
+    pub(crate) async fn honour_retry_after(&mut self) {
         if let Some(time) = self.readiness.retry_at {
+            tracing::info!("the app limits the rate of requests: waiting as it asks");
             tokio::time::sleep_until(time).await;
             self.readiness.retry_at = None;
         }
     }
 
     /// Takes note of a rate limit, and loads a page that it refused again when the time has come.
-    pub(super) async fn retry_if_limited(&mut self, mut reaction: Reaction) -> Result<Reaction> {
+    pub(crate) async fn retry_if_limited(&mut self, mut reaction: Reaction) -> Result<Reaction> {
         for retries in 0.. {
             let limited: Vec<_> = reaction.exchanges.iter().filter(|it| it.retry_after().is_some()).collect();
             if limited.is_empty() {
@@ -81,20 +77,18 @@ impl Chromium {
     }
 
     /// Waits until the start page shows the app, or until there is no more reason to think that it will.
-    pub(super) async fn await_app(&mut self, mut reaction: Reaction) -> Result<Reaction> {
+    pub(crate) async fn await_app(&mut self, mut reaction: Reaction) -> Result<Reaction> {
         if self.setup.task_script.is_some() || self.setup.config.is_joined() {
             return Ok(reaction);
         }
         let began = Instant::now();
-        while let Some(limit) = self.patience_with(&reaction).await? {
+        while let Some(limit) = self.time_to_wait(&reaction).await? {
             let is_behind_gateway = is_gateway_error(reaction.page.status);
             if self.readiness.gave_up || began.elapsed() >= limit {
                 self.readiness.gave_up = true;
                 if let Some(status) = reaction.page.status.filter(|_| is_behind_gateway) {
-                    return Err(Error::Unreachable {
-                        url: reaction.page.url,
-                        cause: format!("it answers {status}"),
-                    });
+                    let cause = format!("it answers {status}");
+                    return Err(Error::Unreachable { url: reaction.page.url, cause });
                 }
                 return Ok(reaction);
             }
@@ -111,7 +105,7 @@ impl Chromium {
     }
 
     /// How long this start page is worth waiting for, or `None` if it shows the app.
-    async fn patience_with(&mut self, reaction: &Reaction) -> Result<Option<Duration>> {
+    async fn time_to_wait(&mut self, reaction: &Reaction) -> Result<Option<Duration>> {
         let page = &reaction.page;
         if is_gateway_error(page.status) {
             return Ok(Some(GATEWAY_LIMIT));
@@ -119,15 +113,13 @@ impl Chromium {
         if reaction.is_dead || page.status >= Some(400) || !shows_no_app(page) {
             return Ok(None);
         }
-        if page.loading || page.pending_requests > 0 || self.browser()?.sockets.count() > 0 {
+        if page.loading || page.pending_requests > 0 || self.browser()?.network.sockets.count() > 0 {
             return Ok(Some(START_LIMIT));
         }
         if !self.draws_nothing().await? {
             return Ok(None);
         }
-        let browser = self.browser()?;
-        let top = browser.tabs.last().map(|tab| tab.id().to_owned()).unwrap_or_default();
-        let has_timers = unless_gone(browser.call_agent(&top, "hasTimers", Value::Null).await, true)?;
+        let has_timers = unless_gone(self.browser()?.call_top_agent("hasTimers", Value::Null).await, true)?;
         Ok(Some(if has_timers { TIMER_LIMIT } else { IDLE_LIMIT }))
     }
 }

@@ -61,7 +61,7 @@ const HEADLESS_FLAGS: &[&str] = &[
 ];
 
 /// Adds all that `config` asks for to the browser's command, and prepares its `profile` folder.
-pub(super) fn apply(command: &mut Command, config: &Config, profile: &Path) -> std::io::Result<()> {
+pub(crate) fn apply(command: &mut Command, config: &Config, profile: &Path) -> std::io::Result<()> {
     command.args(FLAGS).args(if config.headed { &[] } else { HEADLESS_FLAGS });
     command.args(config.ignore_certificate_errors.then_some("--ignore-certificate-errors"));
     command.args(&config.browser_args);

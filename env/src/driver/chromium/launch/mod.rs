@@ -1,7 +1,9 @@
 //! Finds Chromium, starts it, and makes sure that it ends.
 
+mod attach;
 mod flags;
 
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -13,8 +15,8 @@ use chromiumoxide::detection::{DetectionOptions, default_executable};
 use command_fds::{CommandFdExt, FdMapping};
 use rustix::process::{Pid, Signal};
 
-use super::connection::Connection;
-use super::{BrowserInfo, painting};
+use super::painter;
+use super::protocol::Connection;
 use crate::config::Config;
 use crate::error::{Error, Result};
 
@@ -25,9 +27,22 @@ const HEADLESS_SHELLS: [&str; 3] = ["chromium-headless-shell", "chrome-headless-
 const FULL_BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 const FOLDER_PREFIX: &str = "domgym-browser-";
 
+/// The browser that an environment would use.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BrowserInfo {
+    /// Its executable.
+    pub path: PathBuf,
+    /// Its product name and version.
+    pub version: String,
+    /// Whether it is the headless shell, which resets about three times as fast as the full browser.
+    pub headless_shell: bool,
+    /// Whether it runs in its sandbox.
+    pub sandbox: bool,
+}
+
 /// A running browser. Dropping it ends the browser and removes its profile.
 #[derive(Debug)]
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Child,
     folder: PathBuf,
     /// A forked copy of this value must leave the browser to the process that started it.
@@ -53,9 +68,9 @@ impl Drop for Process {
 }
 
 /// There is no process for a browser that somebody else runs.
-pub(super) async fn launch(config: &Config) -> Result<(Option<Process>, Connection, BrowserInfo)> {
+pub(crate) async fn launch(config: &Config) -> Result<(Option<Process>, Connection, BrowserInfo)> {
     if let Some(address) = &config.attach {
-        let mut connection = super::attach::connect(address).await?;
+        let mut connection = attach::connect(address).await?;
         let version = tokio::time::timeout(START_LIMIT, product(&mut connection)).await.ok().flatten();
         let version = version.ok_or_else(|| Error::BrowserLost("it did not say what it is".into()))?;
         let info = BrowserInfo { path: address.into(), version, headless_shell: false, sandbox: true };
@@ -76,11 +91,10 @@ pub(super) async fn launch(config: &Config) -> Result<(Option<Process>, Connecti
         spawn(&path, config, sandbox).map_err(|error| failed(error.to_string()))?;
 
     match tokio::time::timeout(START_LIMIT, product(&mut connection)).await {
-        Ok(Some(version)) => Ok((
-            Some(process),
-            connection,
-            recent_enough(BrowserInfo { path, version, headless_shell, sandbox })?,
-        )),
+        Ok(Some(version)) => {
+            let info = recent_enough(BrowserInfo { path, version, headless_shell, sandbox })?;
+            Ok((Some(process), connection, info))
+        }
         Ok(None) => {
             drop(process);
             let mut bytes = Vec::new();
@@ -89,7 +103,7 @@ pub(super) async fn launch(config: &Config) -> Result<(Option<Process>, Connecti
             if sandbox && ["sandbox", "namespace"].iter().any(|word| output.to_lowercase().contains(word)) {
                 return Err(Error::Sandbox { path });
             }
-            Err(failed(last_words(&output)))
+            Err(failed(exit_cause(&output)))
         }
         Err(_) => Err(failed(format!("no answer in {} s; is it Chromium or Chrome?", START_LIMIT.as_secs()))),
     }
@@ -135,11 +149,7 @@ fn is_headless_shell(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().contains("headless"))
 }
 
-fn spawn(
-    path: &Path,
-    config: &Config,
-    sandbox: bool,
-) -> std::io::Result<(Process, Connection, std::fs::File)> {
+fn spawn(path: &Path, config: &Config, sandbox: bool) -> std::io::Result<(Process, Connection, File)> {
     remove_abandoned_folders();
     let owner = std::process::id();
     let folder = tempfile::Builder::new().prefix(&format!("{FOLDER_PREFIX}{owner}-")).tempdir()?;
@@ -149,8 +159,8 @@ fn spawn(
     let connection = Connection::new(we_read.into(), we_write.into())?;
 
     let mut command = Command::new(path);
-    if painting::is_on_demand(config, is_headless_shell(path)) {
-        command.args(painting::FLAGS);
+    if painter::is_on_demand(config, is_headless_shell(path)) {
+        command.args(painter::FLAGS);
     }
     command.args((!sandbox).then_some("--no-sandbox"));
     flags::apply(&mut command, config, &folder.path().join("profile"))?;
@@ -183,11 +193,11 @@ fn remove_abandoned_folders() {
 }
 
 /// The line of the browser's output that best says why it quit.
-fn last_words(output: &str) -> String {
+fn exit_cause(output: &str) -> String {
     let lines = || output.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-    let telling =
+    let cause =
         lines().find(|line| line.contains("FATAL") || line.contains("DISPLAY")).or_else(|| lines().next());
-    match telling {
+    match cause {
         Some(line) => {
             let said =
                 line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, said)| said);

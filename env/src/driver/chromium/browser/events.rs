@@ -1,0 +1,187 @@
+//! Hands each event to the parts that it concerns, and answers what the browser asks.
+
+use chromiumoxide::cdp::browser_protocol::page::HandleJavaScriptDialogParams;
+use chromiumoxide::cdp::browser_protocol::target::DetachFromTargetParams;
+use chromiumoxide::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::time::Instant;
+
+use super::Browser;
+use super::commands::agent_call;
+use crate::config::Dialogs;
+use crate::driver::Access;
+use crate::driver::chromium::instrument;
+use crate::driver::chromium::network::{
+    HANDSHAKE_DIALOG, SOCKET_REPORT, handshake_headers, on_socket_report,
+};
+use crate::driver::chromium::protocol::{Message, text};
+use crate::driver::chromium::targets::{Navigation, Source, Tab, Worker};
+use crate::text::shorten;
+
+const PROMPT_ANSWER: &str = "test";
+
+impl Browser {
+    /// Takes an event, or a reply that no operation waits for.
+    pub fn dispatch(&mut self, message: Message) {
+        if let Some(command) = message.id {
+            self.painter.on_reply(&mut self.connection, &self.targets, command);
+            return self.network.watched.on_reply(&mut self.connection, command, &message);
+        }
+        let Some((domain, name)) = message.method.split_once('.') else { return };
+        let params = message.params.unwrap_or_default();
+        // These are many, and only those with a cookie or a failure are worth parsing.
+        let is_useful = || {
+            ["ookie\":\"", "\"statusCode\":4", "\"statusCode\":5"].iter().any(|it| params.get().contains(it))
+        };
+        if name == "dataReceived" || (name.ends_with("ExtraInfo") && !is_useful()) {
+            return;
+        }
+        let session = message.session_id.as_deref();
+        match (domain, session.and_then(|session| self.targets.source_of(session))) {
+            ("Debugger", _) => self.sources.on_event(name, &params),
+            ("Runtime", Some(source)) if name == "consoleAPICalled" => self.on_console(source, params),
+            (_, source) => {
+                self.on_event(
+                    domain,
+                    name,
+                    session,
+                    source,
+                    &serde_json::from_str(params.get()).unwrap_or_default(),
+                );
+            }
+        }
+    }
+
+    fn on_event(
+        &mut self,
+        domain: &str,
+        name: &str,
+        session: Option<&str>,
+        from: Option<Source>,
+        params: &Value,
+    ) {
+        let Self { connection, targets, network, log, .. } = self;
+        match (domain, name, from) {
+            ("Target", "attachedToTarget", _) if !self.setup.config.is_joined() => {
+                self.on_attach(session, params)
+            }
+            ("Target", "detachedFromTarget", _) => match targets.source_of(text(params, "/sessionId")) {
+                Some(Source::Tab(tab)) => self.forget_tab(tab),
+                Some(Source::Worker(worker)) => {
+                    let gone = targets.workers.remove(worker);
+                    network.requests.forget(|_, request| request.frame == gone.session);
+                }
+                None => {}
+            },
+            ("Fetch", ..) => {
+                if let Some(popup) = network.on_paused(connection, targets, log, self.access, session, params)
+                {
+                    self.close_tab(popup);
+                }
+            }
+            ("Network", _, Some(source)) => network.on_event(targets, log, source, name, params),
+            ("Page", _, Some(Source::Tab(tab))) => self.on_page(tab, name, params),
+            ("Runtime", "exceptionThrown" | "exceptionRevoked", Some(source)) => {
+                self.console.on_exception(targets, source, name, params);
+            }
+            ("Runtime", "bindingCalled", Some(Source::Tab(_))) => self.painter.draw_soon(connection, targets),
+            ("Runtime", "executionContextCreated", Some(Source::Tab(tab))) => {
+                // Nobody runs the clock of a frame that is not observed, so it gets the real one.
+                if let Some(agent) = targets.tabs[tab].add_world(&params["context"]) {
+                    connection.send(session, &agent_call(&agent, "useRealClock", Value::Null));
+                }
+            }
+            ("Runtime", "executionContextDestroyed" | "executionContextsCleared", Some(Source::Tab(tab))) => {
+                targets.tabs[tab].remove_world(params["executionContextUniqueId"].as_str());
+            }
+            ("Inspector", "targetCrashed", Some(Source::Tab(tab))) => targets.tabs[tab].crashed = true,
+            // A service worker that was stopped for being idle waits for us again when it is next needed.
+            ("Inspector", "targetReloadedAfterCrash", Some(Source::Worker(_))) => {
+                connection.send(session, &RunIfWaitingForDebuggerParams::default());
+            }
+            ("Input", "dragIntercepted", Some(_)) => log.drag = Some(params["data"].clone()),
+            _ => {}
+        }
+    }
+
+    fn on_console(&mut self, source: Source, call: Box<RawValue>) {
+        if !call.get().starts_with(SOCKET_REPORT) {
+            return self.console.on_call(&self.targets, self.setup.filter, source, call);
+        }
+        let report = serde_json::from_str(call.get()).unwrap_or_default();
+        let failure = on_socket_report(&self.setup.scope, &mut self.log, &report);
+        self.network.exchanges.add_socket_failure(self.targets.tab_of(source), failure);
+    }
+
+    /// `parent` is the session of the tab or worker that has made the target, if one has.
+    fn on_attach(&mut self, parent: Option<&str>, params: &Value) {
+        let Self { connection, targets, setup, .. } = self;
+        let (session, info) = (text(params, "/sessionId"), &params["targetInfo"]);
+        if targets.context.as_deref() != Some(text(info, "/browserContextId")) {
+            connection.send(Some(session), &RunIfWaitingForDebuggerParams::default());
+            connection
+                .send(parent, &DetachFromTargetParams::builder().session_id(session.to_owned()).build());
+        } else if info["type"] == "page" {
+            self.log.popups_expected = self.log.popups_expected.saturating_sub(1);
+            instrument::tab(connection, session, setup, &self.hooks, &self.painter);
+            let is_popup = !targets.tabs.is_empty();
+            let navigation = if is_popup { Navigation::Requested(Instant::now()) } else { Navigation::Idle };
+            targets.tabs.push(Tab { navigation, ..Tab::new(session, text(info, "/targetId")) });
+            targets.activity += 1;
+        } else {
+            instrument::worker(connection, session, setup, self.access);
+            let url = text(info, "/url").trim_start_matches("blob:");
+            targets.workers.push(Worker {
+                session: session.to_owned(),
+                is_service_worker: info["type"] == "service_worker",
+                is_observed: !url.starts_with("http") || setup.scope.is_near(url),
+            });
+        }
+    }
+
+    fn on_page(&mut self, index: usize, name: &str, params: &Value) {
+        let (tab, frame_id) = (&mut self.targets.tabs[index], text(params, "/frameId"));
+        match name {
+            "frameDetached" if frame_id != tab.id() => {
+                tab.frames.retain(|frame| frame.id != frame_id);
+                self.network.requests.forget(|_, request| request.frame == frame_id);
+            }
+            "frameNavigated" => self.on_commit(index, &params["frame"]),
+            "windowOpen" => self.log.popups_expected += 1,
+            "downloadWillBegin" => self.log.had_effect = true,
+            "fileChooserOpened" => self.log.file_input = params["backendNodeId"].as_i64(),
+            "javascriptDialogOpening" => self.on_dialog(index, params),
+            _ => self.targets.activity += u64::from(tab.on_page_event(name, params)),
+        }
+    }
+
+    /// Takes the new document of a frame.
+    pub fn on_commit(&mut self, index: usize, committed: &Value) {
+        let (tab, loader) = (&mut self.targets.tabs[index], text(committed, "/loaderId"));
+        let Some(frames) = tab.commit(committed, &self.setup.scope) else { return };
+        self.network
+            .requests
+            .forget(|_, request| frames.contains(&request.frame) && request.loader != loader);
+        self.targets.activity += 1;
+        if committed["id"] == tab.id() {
+            self.log.navigations += 1;
+            self.network.exchanges.new_document();
+            self.network.sockets.close_all();
+        }
+    }
+
+    fn on_dialog(&mut self, index: usize, params: &Value) {
+        let (to, message) = (Some(self.targets.tabs[index].session.as_str()), text(params, "/message"));
+        if let Some(address) = message.strip_prefix(HANDSHAKE_DIALOG) {
+            self.connection.send(to, &handshake_headers(&self.setup, address));
+            self.connection.send(to, &HandleJavaScriptDialogParams::new(true));
+        } else if self.access != Access::Guest {
+            let accept = self.setup.config.dialogs == Dialogs::Accept || params["type"] == "beforeunload";
+            let suggested = text(params, "/defaultPrompt");
+            let prompt_text = Some(if suggested.is_empty() { PROMPT_ANSWER } else { suggested }.to_owned());
+            self.connection.send(to, &HandleJavaScriptDialogParams { accept, prompt_text });
+            self.log.dialogs.push(shorten(message, 200));
+        }
+    }
+}

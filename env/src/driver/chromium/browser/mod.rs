@@ -1,0 +1,150 @@
+//! One running browser, as a state machine with no tasks or channels: every wait reads the pipe, and hands
+//! what comes to the part that it concerns.
+
+mod commands;
+mod events;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chromiumoxide::cdp::browser_protocol::target::{CloseTargetParams, DisposeBrowserContextParams};
+use tokio::time::Instant;
+
+pub(crate) use self::commands::{Command, Pending, agent_call};
+use super::console::Console;
+use super::input_state::InputState;
+use super::instrument;
+use super::launch::{Process, launch};
+use super::network::Traffic;
+use super::painter::{self, Painter};
+use super::protocol::{Connection, Interrupt, Result};
+use super::setup::Setup;
+use super::sources::Sources;
+use super::step_log::StepLog;
+use super::targets::{Tab, Targets};
+use crate::driver::Access;
+use crate::error::Error;
+
+/// The browser's own process runs no code of the app's, so it has no excuse but a busy machine.
+pub(crate) const BROWSER_LIMIT: Duration = Duration::from_secs(30);
+const MOST_DIALOGS: usize = 20;
+
+pub(crate) struct Browser {
+    pub setup: Arc<Setup>,
+    pub connection: Connection,
+    /// Dropping it ends the browser.
+    _process: Option<Process>,
+    pub access: Access,
+    /// The source of this episode's hooks.
+    pub hooks: String,
+    pub targets: Targets,
+    pub network: Traffic,
+    pub console: Console,
+    pub sources: Sources,
+    pub painter: Painter,
+    pub input: InputState,
+    pub log: StepLog,
+    /// The steps of this episode.
+    pub steps: u64,
+}
+
+impl Browser {
+    pub async fn launch(setup: Arc<Setup>) -> Result<Self, Error> {
+        let (process, mut connection, info) = launch(&setup.config).await?;
+        tracing::debug!("the browser is {}", info.version);
+        instrument::browser(&mut connection, &setup);
+        Ok(Self {
+            connection,
+            _process: process,
+            access: Access::Exploring,
+            hooks: String::new(),
+            targets: Targets::default(),
+            network: Traffic::new(setup.clone()),
+            console: Console::default(),
+            sources: Sources::default(),
+            painter: Painter::new(painter::is_on_demand(&setup.config, info.headless_shell)),
+            input: InputState::default(),
+            log: StepLog::default(),
+            steps: 0,
+            setup,
+        })
+    }
+
+    pub async fn wait_for(&mut self, limit: Duration, done: impl Fn(&Self) -> bool) -> Result<bool> {
+        self.wait_until(Instant::now() + limit, done).await
+    }
+
+    /// Handles what the browser sends until `done` holds, or until `deadline`, which gives false.
+    pub async fn wait_until(&mut self, deadline: Instant, done: impl Fn(&Self) -> bool) -> Result<bool> {
+        let mut frame_due = self.painter.next_due();
+        loop {
+            if self.targets.tabs.iter().any(|tab| tab.crashed) {
+                return Err(Interrupt::Crashed);
+            }
+            if self.log.dialogs.len() >= MOST_DIALOGS {
+                return Err(Interrupt::Hung(format!("the page opened {MOST_DIALOGS} dialogs in a row")));
+            }
+            if done(self) {
+                return Ok(true);
+            }
+            if frame_due.is_some_and(|due| due <= Instant::now()) {
+                self.painter.draw_due(&mut self.connection, &self.targets);
+                frame_due = self.painter.next_due();
+            }
+            let held_until = self.network.blocked.held_until;
+            if held_until.is_some_and(|until| until <= Instant::now()) {
+                self.network.fail_held_calls(&mut self.connection);
+                continue;
+            }
+            let wake = frame_due.into_iter().chain(held_until).fold(deadline, Instant::min);
+            let Ok(received) = tokio::time::timeout_at(wake, self.connection.receive()).await else {
+                if wake == deadline {
+                    return Ok(false);
+                }
+                continue;
+            };
+            let message = received.map_err(|_| Error::BrowserLost("its process ended".into()))?;
+            if let Some(message) = self.connection.keep_reply(message) {
+                self.dispatch(message);
+            }
+            // A page that never stops talking must not keep us past the deadline.
+            if Instant::now() > deadline && !done(self) {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// The active tab.
+    pub fn tab(&self) -> Result<&Tab> {
+        self.targets.active()
+    }
+
+    /// Gives the log of this step, and begins that of the next.
+    pub fn take_log(&mut self) -> StepLog {
+        self.network.blocked.begin_step();
+        self.network.interceptor.challenged.clear();
+        std::mem::take(&mut self.log)
+    }
+
+    pub fn close_tab(&mut self, index: usize) {
+        self.connection.send(None, &CloseTargetParams::new(self.targets.tabs[index].id().to_owned()));
+        self.forget_tab(index);
+    }
+
+    pub fn drop_context(&mut self) {
+        if let Some(context) = self.targets.context.take() {
+            self.connection.send(None, &DisposeBrowserContextParams::new(context));
+        }
+        self.targets.tabs.clear();
+        self.targets.workers.clear();
+        self.network.end_episode();
+        self.console = Console::default();
+        self.take_log();
+    }
+
+    fn forget_tab(&mut self, index: usize) {
+        let tab = self.targets.tabs.remove(index);
+        self.network.requests.forget(|_, request| tab.frame(&request.frame).is_some());
+        self.targets.activity += 1;
+    }
+}

@@ -1,0 +1,108 @@
+//! The commands that prepare a new tab or worker, which waits for them before it runs any script.
+
+use chromiumoxide::cdp::browser_protocol::fetch::{self, RequestPattern, RequestStage};
+use chromiumoxide::cdp::browser_protocol::{emulation, network, page, target};
+use chromiumoxide::cdp::js_protocol::{profiler, runtime};
+
+use super::page_scripts::{self, AGENT_WORLD};
+use super::painter::{self, Painter};
+use super::protocol::Connection;
+use super::setup::Setup;
+use crate::driver::Access;
+
+pub(crate) fn browser(wire: &mut Connection, setup: &Setup) {
+    if !setup.config.is_joined() {
+        wire.send(None, &auto_attach(&["page", "shared_worker", "service_worker"]));
+    }
+    // In somebody else's browser, only the requests of our own tabs may be touched.
+    if setup.config.attach.is_none() {
+        wire.send(None, &intercept_requests(setup));
+    }
+}
+
+pub(crate) fn tab(wire: &mut Connection, session: &str, setup: &Setup, hooks: &str, painter: &Painter) {
+    let (config, to) = (&setup.config, Some(session));
+    wire.send(to, &page::EnableParams::default());
+    wire.send(to, &runtime::EnableParams::default());
+    wire.send(to, &watch_network());
+    for (source, world) in [(hooks, None), (page_scripts::AGENT.as_str(), Some(AGENT_WORLD.to_owned()))] {
+        let mut script = page::AddScriptToEvaluateOnNewDocumentParams::new(source);
+        (script.world_name, script.run_immediately) = (world, config.is_joined().then_some(true));
+        wire.send(to, &script);
+    }
+    if config.attach.is_some() {
+        wire.send(to, &intercept_requests(setup));
+    }
+    // Its size, language and file choosers are its owner's business.
+    if config.is_joined() {
+        return;
+    }
+    wire.send(to, &auto_attach(&["worker"]));
+    if painter.on_demand {
+        let mut binding = runtime::AddBindingParams::new(painter::BINDING);
+        binding.execution_context_name = Some(AGENT_WORLD.into());
+        wire.send(to, &binding);
+    }
+    wire.send(to, &page::SetInterceptFileChooserDialogParams::new(true));
+    let [width, height] = config.viewport;
+    wire.send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false));
+    wire.send(to, &emulation::SetFocusEmulationEnabledParams::new(true));
+    wire.send(to, &emulation::SetLocaleOverrideParams { locale: Some(config.locale.clone()) });
+    if let Some(timezone) = &config.timezone {
+        wire.send(to, &emulation::SetTimezoneOverrideParams::new(timezone));
+    }
+    if config.coverage {
+        wire.send(to, &profiler::EnableParams::default());
+        // Whole functions and no counts: each is reported once, and may then be optimised.
+        wire.send(to, &profiler::StartPreciseCoverageParams::default());
+    }
+    wire.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
+}
+
+pub(crate) fn worker(wire: &mut Connection, session: &str, setup: &Setup, access: Access) {
+    let to = Some(session);
+    wire.send(to, &runtime::EnableParams::default());
+    wire.send(to, &watch_network());
+    wire.send(to, &auto_attach(&["worker"]));
+    wire.send(to, &runtime::EvaluateParams::new(page_scripts::worker_hooks(setup, access)));
+    wire.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
+}
+
+/// Makes new targets of these types wait for us before they run any script.
+fn auto_attach(types: &[&str]) -> target::SetAutoAttachParams {
+    let entries = types.iter().map(|kind| target::FilterEntry::builder().r#type(*kind).build());
+    let filter = Some(target::TargetFilter::new(entries.collect::<Vec<_>>()));
+    target::SetAutoAttachParams {
+        flatten: Some(true),
+        filter,
+        ..target::SetAutoAttachParams::new(true, true)
+    }
+}
+
+/// The body of a failed response is evidence. One that is larger than the buffer is not kept.
+fn watch_network() -> network::EnableParams {
+    let buffers = network::EnableParams::builder().max_total_buffer_size(2 << 20).max_post_data_size(1 << 16);
+    buffers.max_resource_buffer_size(1 << 18).build()
+}
+
+/// Each pause costs a round trip, so only what can navigate or write is paused unless a setting needs more.
+fn intercept_requests(setup: &Setup) -> fetch::EnableParams {
+    use network::ResourceType::{CspViolationReport, Document, Fetch, Other, Ping, Xhr};
+    let all = !setup.our_headers().is_empty() || setup.credentials.http_auth.is_some();
+    let kinds = if all {
+        vec![None]
+    } else {
+        [Document, Xhr, Fetch, Ping, CspViolationReport, Other].map(Some).into()
+    };
+    let pattern =
+        |resource_type| RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
+    let mut patterns: Vec<_> = kinds.into_iter().map(pattern).collect();
+    for watched in &setup.watch().requests {
+        patterns.extend([Document, Xhr, Fetch].map(|kind| RequestPattern {
+            url_pattern: Some(watched.wide()),
+            resource_type: Some(kind),
+            request_stage: Some(RequestStage::Response),
+        }));
+    }
+    fetch::EnableParams { patterns: Some(patterns), handle_auth_requests: Some(true) }
+}

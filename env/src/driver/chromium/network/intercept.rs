@@ -1,0 +1,215 @@
+//! Decides on requests before they leave: keeps tabs in scope, blocks the writes that nobody has allowed,
+//! and adds the user's headers and password for the app's own origins alone.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use chromiumoxide::cdp::browser_protocol::fetch::{
+    AuthChallengeResponse, AuthChallengeResponseResponse, ContinueRequestParams, ContinueWithAuthParams,
+    FulfillRequestParams, HeaderEntry,
+};
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+use url::Url;
+
+use super::{Setup, StepLog, Targets, text};
+use crate::address::origin_of;
+use crate::driver::Access;
+use crate::network::is_read;
+use crate::page::Hindrance;
+use crate::text::{shorten, words};
+
+/// We answer for this path ourselves, to have a document of an origin without asking its server.
+pub(crate) const BLANK_PATH: &str = "/.domgym-storage";
+/// In the addresses of services that only take reports. No app depends on their answers.
+const TELEMETRY_WORDS: [&str; 16] = [
+    "analytics",
+    "telemetry",
+    "collect",
+    "track",
+    "beacon",
+    "metrics",
+    "rum",
+    "ingest",
+    "envelope",
+    "sentry",
+    "segment",
+    "posthog",
+    "mixpanel",
+    "amplitude",
+    "plausible",
+    "matomo",
+];
+
+/// What to do with a paused request.
+pub(crate) enum Verdict {
+    /// Answer it with [`blank_page`].
+    ServeBlank,
+    /// The server asks for a password.
+    Authenticate(ContinueWithAuthParams),
+    /// It is paused with its response.
+    Answered { is_owned: bool },
+    /// Let it go.
+    Allow(ContinueRequestParams),
+    /// Fail it. The app does not depend on it.
+    Discard,
+    /// Fail it once the page has settled.
+    Hold,
+    /// Fail it, which blocks the step. If it was a popup's first document, close that tab.
+    Refuse { empty_popup: Option<usize> },
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Interceptor {
+    /// The origins that the login's steps have written to.
+    login_origins: FxHashSet<String>,
+    /// The requests that have been given the HTTP password in this step.
+    pub challenged: Vec<String>,
+}
+
+impl Interceptor {
+    /// Notes in `log` why a request is blocked.
+    pub fn decide(
+        &mut self,
+        setup: &Setup,
+        targets: &Targets,
+        log: &mut StepLog,
+        access: Access,
+        params: &Value,
+    ) -> Verdict {
+        let (id, url) = (text(params, "/requestId"), Url::parse(text(params, "/request/url")).ok());
+        let is_owned = url.as_ref().is_some_and(|url| setup.scope.owns(url));
+        if url.as_ref().is_some_and(|url| url.path() == BLANK_PATH) {
+            return Verdict::ServeBlank;
+        }
+        if let Some(challenge) = params.get("authChallenge") {
+            let login =
+                setup.credentials.http_auth.clone().filter(|_| is_owned && challenge["source"] != "Proxy");
+            return Verdict::Authenticate(self.answer_challenge(id, login, access));
+        }
+        if params.get("responseStatusCode").or(params.get("responseErrorReason")).is_some() {
+            return Verdict::Answered { is_owned };
+        }
+        let (kind, frame) = (text(params, "/resourceType"), text(params, "/frameId"));
+        let tab = targets.tabs.iter().position(|tab| kind == "Document" && tab.id() == frame);
+        let leaves_scope =
+            url.as_ref().filter(|url| tab.is_some() && !may_navigate(setup, access, params, url));
+        let write = url.as_ref().filter(|_| leaves_scope.is_none());
+        let hindrance = write.and_then(|url| self.forbidden_write(setup, log, access, params, url));
+        if leaves_scope.is_none() && hindrance.is_none() {
+            let headers = headers_to_send(setup, &params["request"]["headers"], is_owned);
+            return Verdict::Allow(ContinueRequestParams {
+                headers,
+                ..ContinueRequestParams::new(id.to_owned())
+            });
+        }
+        let foreign = url.as_ref().filter(|url| !setup.scope.is_served_by_app(url));
+        let frame = targets.tabs.iter().find_map(|tab| tab.frame(frame));
+        if frame.is_some_and(|frame| !frame.in_scope) || (tab.is_none() && is_report(kind, foreign)) {
+            return Verdict::Discard;
+        }
+        hindrance.into_iter().for_each(|hindrance| log.hinder(hindrance));
+        // A call to another origin may be to the app's own API, but the input has still been given.
+        if foreign.is_some() && tab.is_none() {
+            return Verdict::Hold;
+        }
+        log.refusal = Some(match leaves_scope {
+            Some(url) => format!("it leads out of scope, to {}{}", origin_of(url), shorten(url.path(), 80)),
+            None => format!("read-only mode blocked a {}", text(params, "/request/method")),
+        });
+        log.blocked_origin = url.filter(|_| tab.is_some() && !is_owned).as_ref().map(origin_of);
+        Verdict::Refuse {
+            empty_popup: tab.filter(|tab| *tab > 0 && !targets.tabs[*tab].url().starts_with("http")),
+        }
+    }
+
+    /// Why a request that may change data must not go, if it must not.
+    fn forbidden_write(
+        &mut self,
+        setup: &Setup,
+        log: &StepLog,
+        access: Access,
+        params: &Value,
+        url: &Url,
+    ) -> Option<Hindrance> {
+        let (config, request) = (&setup.config, &params["request"]);
+        // In somebody else's tab, what the app may reach is its owner's business.
+        let hindrance = match setup.scope.is_served_by_app(url) || config.is_joined() {
+            true => config.read_only.then_some(Hindrance::ReadOnly)?,
+            false if config.read_only => Hindrance::ReadOnly,
+            false => Hindrance::ForeignWrite(origin_of(url)),
+        };
+        if is_read(text(request, "/method"), request["postData"].as_str()) {
+            return None;
+        }
+        let (origin, is_apps) = (origin_of(url), setup.scope.is_served_by_app(url));
+        match access {
+            Access::Exploring => Some(hindrance),
+            // The start page may have to renew the login where it was made, but gets no further.
+            Access::LoggingIn if log.is_visit => {
+                (!is_apps && !self.login_origins.contains(&origin)).then_some(hindrance)
+            }
+            Access::LoggingIn => {
+                self.login_origins.insert(origin);
+                None
+            }
+            Access::Person | Access::Guest => None,
+        }
+    }
+
+    fn answer_challenge(
+        &mut self,
+        id: &str,
+        login: Option<(String, String)>,
+        access: Access,
+    ) -> ContinueWithAuthParams {
+        let mut response = AuthChallengeResponse::new(match access {
+            Access::Person | Access::Guest => AuthChallengeResponseResponse::Default,
+            _ => AuthChallengeResponseResponse::CancelAuth,
+        });
+        // A second challenge for one request means that the password is wrong.
+        if let Some((username, password)) = login.filter(|_| self.challenged.iter().all(|it| it != id)) {
+            response.response = AuthChallengeResponseResponse::ProvideCredentials;
+            (response.username, response.password) = (Some(username), Some(password));
+            self.challenged.push(id.to_owned());
+        }
+        ContinueWithAuthParams::new(id.to_owned(), response)
+    }
+}
+
+pub(crate) fn blank_page(paused: String) -> FulfillRequestParams {
+    let mut answer = FulfillRequestParams::new(paused, 200);
+    answer.response_headers = Some(vec![HeaderEntry::new("Content-Type", "text/html")]);
+    answer.body = Some(BASE64_STANDARD.encode("<link rel=icon href=data:,>").into());
+    answer
+}
+
+fn may_navigate(setup: &Setup, access: Access, params: &Value, url: &Url) -> bool {
+    match access {
+        Access::Person | Access::Guest => true,
+        Access::LoggingIn => setup.scope.owns(url),
+        // The app may send a visitor past `include`, as it does to its login page.
+        Access::Exploring if params["redirectedRequestId"].is_string() => setup.scope.may_request(url),
+        Access::Exploring => setup.scope.may_visit(url),
+    }
+}
+
+/// Whether the app works the same without the request: a page cannot read the answer to a beacon.
+fn is_report(resource_type: &str, foreign: Option<&Url>) -> bool {
+    let is_telemetry = |url: &Url| {
+        words(&url[..url::Position::AfterPath]).iter().any(|word| TELEMETRY_WORDS.contains(&word.as_str()))
+    };
+    matches!(resource_type, "Ping" | "CSPViolationReport") || foreign.is_some_and(is_telemetry)
+}
+
+/// The request's headers with ours for the app, and without them for anyone else: those that are set
+/// for a socket's handshake may reach a request that begins at the same moment.
+fn headers_to_send(setup: &Setup, theirs: &Value, is_owned: bool) -> Option<Vec<HeaderEntry>> {
+    let ours = Some(setup.our_headers()).filter(|ours| !ours.is_empty())?;
+    let is_ours = |name: &str, value: &Value| {
+        ours.iter().any(|(own, secret)| own.eq_ignore_ascii_case(name) && (is_owned || value == secret))
+    };
+    let kept = theirs.as_object()?.iter().filter(|(name, value)| !is_ours(name, value));
+    let mut headers: Vec<_> =
+        kept.map(|(name, value)| HeaderEntry::new(name, value.as_str().unwrap_or_default())).collect();
+    headers.extend(ours.iter().filter(|_| is_owned).map(|(name, value)| HeaderEntry::new(name, value)));
+    Some(headers)
+}

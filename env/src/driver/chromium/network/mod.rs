@@ -1,0 +1,228 @@
+//! The page's network traffic. This file hands each event to the parts that need it.
+
+mod blocked;
+mod exchanges;
+mod intercept;
+mod requests;
+mod sockets;
+mod watched;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::time::Instant;
+use url::Url;
+
+use self::blocked::{BlockedCalls, abort};
+use self::exchanges::Exchanges;
+pub(crate) use self::intercept::BLANK_PATH;
+use self::intercept::{Interceptor, Verdict};
+use self::requests::{Request, Requests};
+use self::sockets::Sockets;
+pub(crate) use self::sockets::{HANDSHAKE_DIALOG, SOCKET_REPORT, handshake_headers, on_socket_report};
+use self::watched::WatchedCalls;
+use super::protocol::{Connection, text};
+use super::setup::Setup;
+use super::step_log::StepLog;
+use super::targets::{Navigation, Source, Targets};
+use crate::address::origin_of;
+use crate::driver::Access;
+use crate::network::is_read;
+
+pub(crate) struct Traffic {
+    setup: Arc<Setup>,
+    pub requests: Requests,
+    pub sockets: Sockets,
+    pub exchanges: Exchanges,
+    pub interceptor: Interceptor,
+    pub blocked: BlockedCalls,
+    pub watched: WatchedCalls,
+}
+
+impl Traffic {
+    pub fn new(setup: Arc<Setup>) -> Self {
+        let (requests, sockets, exchanges, interceptor, blocked, watched) = Default::default();
+        Self { setup, requests, sockets, exchanges, interceptor, blocked, watched }
+    }
+
+    /// Forgets an episode's traffic, but not what has been learned about the app.
+    pub fn end_episode(&mut self) {
+        self.requests.forget(|_, _| true);
+        self.sockets.close_all();
+        (self.exchanges, self.blocked, self.watched) = Default::default();
+    }
+
+    /// Takes an event of the `Fetch` domain: a request that is paused. Gives the popup to close, if
+    /// this refused its first document.
+    pub fn on_paused(
+        &mut self,
+        connection: &mut Connection,
+        targets: &Targets,
+        log: &mut StepLog,
+        access: Access,
+        session: Option<&str>,
+        params: &Value,
+    ) -> Option<usize> {
+        let (id, request) = (text(params, "/requestId").to_owned(), text(params, "/networkId"));
+        match self.interceptor.decide(&self.setup, targets, log, access, params) {
+            Verdict::ServeBlank => drop(connection.send(session, &intercept::blank_page(id))),
+            Verdict::Authenticate(answer) => drop(connection.send(session, &answer)),
+            Verdict::Answered { is_owned } => {
+                let (method, url) = (text(params, "/request/method"), text(params, "/request/url"));
+                let is_watched =
+                    is_owned && self.setup.watch().requests.iter().any(|it| it.matches(method, url));
+                self.watched.on_answer(connection, session, params, is_watched);
+            }
+            Verdict::Allow(go_on) => drop(connection.send(session, &go_on)),
+            Verdict::Discard => {
+                self.exchanges.forget(request);
+                abort(connection, session, id);
+            }
+            Verdict::Hold => {
+                self.exchanges.forget(request);
+                self.blocked.hold(connection, &mut self.requests, session, id, request);
+            }
+            Verdict::Refuse { empty_popup } => {
+                self.exchanges.forget(request);
+                abort(connection, session, id);
+                self.blocked.note(request, true);
+                return empty_popup;
+            }
+        }
+        None
+    }
+
+    /// Lets the held calls fail, and tells whether there were any.
+    pub fn fail_held_calls(&mut self, connection: &mut Connection) -> bool {
+        self.blocked.fail_held(connection, &mut self.requests)
+    }
+
+    /// Takes an event of the `Network` domain.
+    pub fn on_event(
+        &mut self,
+        targets: &mut Targets,
+        log: &mut StepLog,
+        source: Source,
+        name: &str,
+        params: &Value,
+    ) {
+        let (id, kind, scope) = (text(params, "/requestId"), text(params, "/type"), &self.setup.scope);
+        let session = targets.session_of(source);
+        match name {
+            _ if name.starts_with("webSocket") => {
+                let failure = self.sockets.on_event(scope, name, params);
+                self.exchanges.add_socket_failure(targets.tab_of(source), failure);
+            }
+            "requestWillBeSent" => {
+                if params["redirectResponse"].is_object() {
+                    self.exchanges.answer(session, id, &params["redirectResponse"], false);
+                }
+                self.exchanges.begin(scope, targets, source, params);
+                self.on_request(targets, log, source, params);
+            }
+            "responseReceived" => {
+                let status = params["response"]["status"].as_u64().unwrap_or_default() as u16;
+                self.exchanges.end_foreign(id, status >= 400);
+                self.exchanges.answer(session, id, &params["response"], true);
+                let Some(request) = self.requests.get(id) else { return };
+                if let Some(tab) = targets.loaded_by(kind, &request.frame) {
+                    tab.response = request.url.starts_with("http").then(|| (request.loader.clone(), status));
+                }
+                log.failed_requests += u32::from(status >= 400);
+                // The page awaits the bodies that it reads. One that it never reads never finishes.
+                if matches!(kind, "Fetch" | "EventSource") {
+                    self.requests.answered(id, Instant::now());
+                }
+            }
+            "requestWillBeSentExtraInfo" => self.note_tokens(&params["headers"]),
+            "responseReceivedExtraInfo" => {
+                self.exchanges.note_raw_answer(id, params);
+                self.note_tokens(&params["headers"]);
+            }
+            "loadingFinished" => {
+                self.exchanges.end_foreign(id, false);
+                self.exchanges.end(log, session, id, "");
+                self.requests.answered(id, Instant::now());
+            }
+            "loadingFailed" => {
+                let error = text(params, "/errorText");
+                self.exchanges.end_foreign(id, true);
+                self.exchanges.end(log, session, id, error);
+                let Some(request) = self.requests.get(id) else { return };
+                // A download, an empty response or a refusal of ours: the old page stays.
+                if error == "net::ERR_ABORTED"
+                    && let Some(tab) = targets.loaded_by(kind, &request.frame)
+                {
+                    tab.navigation = Navigation::Idle;
+                }
+                let of_app = Url::parse(&request.url).is_ok_and(|url| url.origin() == scope.start().origin());
+                log.app_down |= of_app && error == "net::ERR_CONNECTION_REFUSED";
+                log.failed_requests += u32::from(params["canceled"] != true);
+                self.requests.forget(|open, _| open == id);
+            }
+            _ => {}
+        }
+    }
+
+    fn on_request(&mut self, targets: &mut Targets, log: &mut StepLog, source: Source, params: &Value) {
+        let [id, kind, url, method, frame, loader] =
+            ["/requestId", "/type", "/request/url", "/request/method", "/frameId", "/loaderId"]
+                .map(|at| text(params, at));
+        let shapes_page = matches!(kind, "Document" | "Stylesheet" | "Script" | "Image" | "Font");
+        let is_call = matches!(kind, "XHR" | "Fetch");
+        // A worker's script has no loader, and its end may be reported to nobody.
+        let is_worker = matches!(source, Source::Worker(_));
+        if !(shapes_page || is_call || kind == "EventSource")
+            || (loader.is_empty() && !(is_worker && is_call))
+            || url.starts_with("data:")
+        {
+            return;
+        }
+        self.note_tokens(&params["request"]["headers"]);
+        let (scope, address) = (&self.setup.scope, Url::parse(url).ok());
+        let is_owned = address.as_ref().is_some_and(|url| scope.owns(url));
+        let is_apps = address.as_ref().is_some_and(|url| scope.is_served_by_app(url));
+        let is_observed = targets.observes(source, frame) && (is_owned || kind != "Document");
+        let is_read = is_read(method, params["request"]["postData"].as_str());
+        log.had_effect |= is_observed && is_apps && !is_read;
+        let reads_elsewhere = is_observed && is_call && is_read && !is_apps && url.starts_with("http");
+        if let Some(origin) = address.filter(|_| reads_elsewhere).as_ref().map(origin_of) {
+            log.warn(format!(
+                "the app calls {origin}; if that is its own API, allow it so that its failures count"
+            ));
+        }
+        let owner = if is_worker { targets.session_of(source) } else { frame };
+        let mut request =
+            Request::new(method.into(), url.into(), owner.into(), loader.into(), Instant::now());
+        if let Some(tab) = targets.loaded_by(kind, frame) {
+            tab.navigation = Navigation::Started;
+            request.mark_as_page();
+        }
+        if self.requests.sent(id.to_owned(), request, is_observed && !self.blocked.is_held(id)) {
+            targets.activity += 1;
+        }
+    }
+
+    /// Learns the cookies and tokens in a request's or response's headers, so that they can be masked.
+    fn note_tokens(&mut self, headers: &Value) {
+        for (name, value) in headers.as_object().into_iter().flatten() {
+            let (name, value) = (name.to_ascii_lowercase(), value.as_str().unwrap_or_default());
+            let tokens: Vec<&str> = match name.as_str() {
+                "cookie" => value.split(';').filter_map(cookie_value).collect(),
+                "set-cookie" => {
+                    value.lines().filter_map(|line| cookie_value(line.split(';').next()?)).collect()
+                }
+                _ if ["authorization", "token", "csrf", "api-key"].iter().any(|word| name.contains(word)) => {
+                    value.split(' ').collect()
+                }
+                _ => continue,
+            };
+            let mut secrets = self.setup.secrets.lock();
+            tokens.into_iter().for_each(|token| secrets.add_issued(token));
+        }
+    }
+}
+
+fn cookie_value(pair: &str) -> Option<&str> {
+    pair.split_once('=').map(|(_, value)| value)
+}

@@ -1,0 +1,111 @@
+//! Which JavaScript functions have run.
+
+use std::hash::Hasher;
+
+use chromiumoxide::cdp::js_protocol::profiler::TakePreciseCoverageParams;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use super::{Browser, Result, SCRIPT_SCHEME, unless_stale};
+use crate::address::local_part;
+use crate::text::{StableHasher, fold_address};
+
+/// Our scripts, and those of the browser's own pages and extensions.
+const FOREIGN_SCHEMES: [&str; 4] = [SCRIPT_SCHEME, "chrome:", "chrome-error:", "chrome-extension:"];
+
+/// A key for each function that first ran since the last call.
+pub(super) async fn take_coverage(browser: &mut Browser) -> Result<Vec<u64>> {
+    if !browser.setup.config.coverage {
+        return Ok(Vec::new());
+    }
+    let coverage = unless_stale(browser.call_page(&TakePreciseCoverageParams::default()).await)?;
+    Ok(coverage.iter().flat_map(Coverage::keys).collect())
+}
+
+/// The reply to `Profiler.takePreciseCoverage`.
+#[derive(Debug, Default, Deserialize)]
+struct Coverage {
+    result: Vec<Script>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Script {
+    url: String,
+    functions: Vec<Function>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Function {
+    function_name: String,
+    ranges: Vec<Range>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Range {
+    start_offset: u64,
+    end_offset: u64,
+    count: u64,
+}
+
+impl Coverage {
+    /// A key for each function, the same across page loads and copies of the app.
+    fn keys(&self) -> impl Iterator<Item = u64> {
+        // Scripts with no address are ours, or were made up by `eval` and cannot be known again.
+        let scripts = self.result.iter().filter(|script| !script.url.is_empty());
+        let is_the_apps =
+            |script: &&Script| !FOREIGN_SCHEMES.iter().any(|scheme| script.url.starts_with(scheme));
+        scripts.filter(is_the_apps).flat_map(Script::keys)
+    }
+}
+
+impl Script {
+    fn keys(&self) -> impl Iterator<Item = u64> {
+        let path = local_part(&self.url).split(['?', '#']).next().unwrap_or_default();
+        let is_file = path.ends_with(".js") || path.ends_with(".mjs");
+        let mut of_script = StableHasher::default();
+        // A template repeats its inline scripts at any number of addresses.
+        if is_file {
+            of_script.text(&fold_address(path));
+        }
+        let ran = self.functions.iter().filter_map(|function| {
+            Some((function.function_name.as_str(), function.ranges.first().filter(|range| range.count > 0)?))
+        });
+        // A script's top level is no function, and inline data changes its length on each load.
+        let is_top = |(name, range): &(&str, &Range)| range.start_offset == 0 && name.is_empty();
+        let is_loading = ran.clone().any(|function| is_top(&function));
+        let mut seen: FxHashMap<(&str, u64), u64> = FxHashMap::default();
+        ran.filter(move |function| !is_top(function)).map(move |(name, range)| {
+            let mut key = of_script;
+            key.text(name);
+            // Inline data also moves the functions after it. So an offset is used only where nothing else
+            // tells two functions apart: neither a name of their own, nor their order as the script loads.
+            if is_file || (!is_loading && (name.is_empty() || name.contains('.'))) {
+                return key.number(range.start_offset).number(range.end_offset).finish();
+            }
+            let length = range.end_offset.saturating_sub(range.start_offset);
+            let rank = seen.entry((name, length)).or_default();
+            *rank += 1;
+            key.text("inline").number(length).number(*rank).finish()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_browsers_own_scripts_are_no_code_of_the_app() {
+        let count = |url: &str| {
+            let ranges = vec![Range { start_offset: 5, end_offset: 20, count: 1 }];
+            let functions = vec![Function { function_name: "show".into(), ranges }];
+            Coverage { result: vec![Script { url: url.into(), functions }] }.keys().count()
+        };
+        assert_eq!(
+            ["http://a/", "chrome-error://chromewebdata/", "chrome://resources/a.js"].map(count),
+            [1, 0, 0]
+        );
+    }
+}

@@ -1,0 +1,31 @@
+//! The settings that every part of the driver reads.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::config::Config;
+use crate::driver::EvidenceFilter;
+use crate::network::Watch;
+use crate::scope::Scope;
+use crate::secrets::{Credentials, Secrets};
+
+/// What stays the same from one browser to the next.
+pub(crate) struct Setup {
+    pub config: Config,
+    pub scope: Scope,
+    pub task_script: Option<String>,
+    pub credentials: Credentials,
+    pub secrets: Secrets,
+    pub filter: EvidenceFilter,
+    pub watch: Mutex<Watch>,
+}
+
+impl Setup {
+    pub fn watch(&self) -> MutexGuard<'_, Watch> {
+        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What each request to the app gets.
+    pub fn our_headers(&self) -> Vec<(String, String)> {
+        self.credentials.headers.iter().cloned().chain(self.watch().trace.clone()).collect()
+    }
+}
