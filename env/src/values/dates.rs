@@ -9,7 +9,6 @@ use rand::rngs::ChaCha8Rng;
 use regex::{Captures, Regex};
 
 use super::grid::{Bounds, Grid};
-use super::meaning::Meaning;
 use super::{Request, expression, field_of, numbers};
 use crate::page::{Control, Field, Flag};
 
@@ -53,30 +52,6 @@ enum Unit {
 /// Whether a text field spells out a format such as `DD/MM/YYYY`.
 pub(super) fn shows_format(control: &Control) -> bool {
     hints(control).any(|hint| MASK.is_match(&hint))
-}
-
-/// The moment in each format that the field may want, the likeliest first.
-pub(super) fn shapes(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String> {
-    let layouts: &[&str] = match request.meaning {
-        Meaning::Time => &["%H:%M", "%Y-%m-%d %H:%M:%S", "%H:%M:%S", "%I:%M %p", "%Y-%m-%d"],
-        Meaning::CardExpiry => &["%m/%y", "%m/%Y", "%m%y"],
-        _ => &["%Y-%m-%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y%m%d", "%Y-%m-%d %H:%M"],
-    };
-    let stated = Format::native(request.field).or_else(|| request.demands.date_format.clone());
-    let formats = match stated.or_else(|| Format::shown(request.control)) {
-        Some(format) => vec![format],
-        None => layouts.iter().map(|layout| Format::new(layout)).collect(),
-    };
-    let days = match request.meaning {
-        Meaning::Birthday => (-50 * 365, -25 * 365),
-        Meaning::CardExpiry => (400, 1200),
-        _ if request.demands.past => (-60, -2),
-        _ => (2, 60),
-    };
-    // Many fields take only the past, or only the future, without saying so.
-    let stretches = [days, (-60, -2)];
-    let tries = stretches.iter().flat_map(|days| formats.iter().map(move |format| (format, *days)));
-    tries.map(|(format, days)| format.write(format.pick(request, days, rng))).collect()
 }
 
 impl Format {
@@ -181,7 +156,7 @@ impl Format {
         strtime::format(format!("{}{seconds}", self.layout), datetime).unwrap_or_default()
     }
 
-    fn new(layout: &str) -> Self {
+    pub fn new(layout: &str) -> Self {
         let unit = match (layout.contains('d'), layout.contains("%M")) {
             _ if layout.contains("%V") => Unit::Week,
             (true, true) => Unit::Instant,
@@ -193,7 +168,7 @@ impl Format {
     }
 
     /// A moment some `days` from today, or in office hours, as far as the field allows.
-    fn pick(&self, request: &Request, days: (i32, i32), rng: &mut ChaCha8Rng) -> i128 {
+    pub fn pick(&self, request: &Request, days: (i32, i32), rng: &mut ChaCha8Rng) -> i128 {
         let from_today = |days: i32| {
             self.of_day(request.today.saturating_add(SignedDuration::from_hours(24 * i64::from(days))))
         };
@@ -201,7 +176,7 @@ impl Format {
         let usual = match self.unit {
             Unit::Clock => (9 * HOUR, 17 * HOUR),
             _ => {
-                grid = grid.preferring(request.demands.date.map(|day| self.of_day(day)));
+                grid = grid.preferring(request.constraints.date.map(|day| self.of_day(day)));
                 (from_today(days.0), from_today(days.1))
             }
         };

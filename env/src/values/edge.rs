@@ -2,8 +2,8 @@
 
 use jiff::civil::date;
 
+use super::constraints::LONGEST;
 use super::dates::Format;
-use super::demands::LONGEST;
 use super::grid::Grid;
 use super::meaning::Meaning;
 use super::{field_of, is_parsed, numbers};

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::grid::Side;
 use super::meaning::{Meaning, spaced};
 use super::{expression, field_of};
 use crate::page::{Control, ControlId, Flag, Page, Role};
@@ -33,13 +34,6 @@ pub(super) struct Form<'a> {
     pub page: &'a Page,
     id: Option<u32>,
     entries: Vec<Entry<'a>>,
-}
-
-/// Which end of a range a field is, with the text in the other end's field.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Side<'a> {
-    Start(&'a str),
-    End(&'a str),
 }
 
 struct Entry<'a> {

@@ -3,7 +3,12 @@
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
-use super::form::Side;
+/// Which end of a range a field is, with the text in the other end's field.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Side<'a> {
+    Start(&'a str),
+    End(&'a str),
+}
 
 /// Limits that are both included. Either may be missing.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,9 +49,9 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// This grid within `wish`, if any of its points lie there.
-    pub fn preferring(self, wish: Bounds<i128>) -> Self {
-        let narrowed = Self { bounds: self.bounds.narrowed(wish), ..self };
+    /// This grid within `preferred`, if any of its points lie there.
+    pub fn preferring(self, preferred: Bounds<i128>) -> Self {
+        let narrowed = Self { bounds: self.bounds.narrowed(preferred), ..self };
         if narrowed.is_empty() { self } else { narrowed }
     }
 
@@ -67,7 +72,7 @@ impl Grid {
         self.bounds.high.map(|high| self.round_down(high))
     }
 
-    /// A point in the `usual` stretch, which slides as far as it must to lie within the bounds.
+    /// A point in the `usual` range, which slides as far as it must to lie within the bounds.
     ///
     /// The start of a range comes from its first half and the end from its second, and each keeps to its
     /// side of the other end, which `parse` reads.

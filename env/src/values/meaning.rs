@@ -114,31 +114,31 @@ const WORDS: &[(Meaning, &str, &str)] = &[
 impl Meaning {
     pub fn of(control: &Control) -> Self {
         let field = field_of(control);
-        let told = Self::of_autocomplete(&field.autocomplete).or_else(|| Self::of_words(control));
-        let numeric = told.filter(|told| told.is_number() || told.is_digits());
+        let hinted = Self::of_autocomplete(&field.autocomplete).or_else(|| Self::of_words(control));
+        let numeric = hinted.filter(|hinted| hinted.is_number() || hinted.is_digits());
         match (field.kind.as_str(), field.input_mode.as_str()) {
-            ("password", _) => told.filter(|told| *told == Self::OneTimeCode).unwrap_or(Self::Password),
+            ("password", _) => hinted.filter(|hinted| *hinted == Self::OneTimeCode).unwrap_or(Self::Password),
             ("number" | "range", _) => numeric.unwrap_or(Self::Number),
-            ("date" | "datetime-local" | "month" | "week", _) => {
-                told.filter(|told| matches!(told, Self::Birthday | Self::CardExpiry)).unwrap_or(Self::Date)
-            }
+            ("date" | "datetime-local" | "month" | "week", _) => hinted
+                .filter(|hinted| matches!(hinted, Self::Birthday | Self::CardExpiry))
+                .unwrap_or(Self::Date),
             ("time", _) => Self::Time,
             ("color", _) => Self::Color,
             ("email", _) | (_, "email") => Self::Email,
             ("url", _) | (_, "url") => Self::Url,
             ("search", _) | (_, "search") => Self::Search,
-            ("textarea" | "richtext", _) => told
-                .filter(|told| matches!(told, Self::Json | Self::Street | Self::Url))
+            ("textarea" | "richtext", _) => hinted
+                .filter(|hinted| matches!(hinted, Self::Json | Self::Street | Self::Url))
                 .unwrap_or(Self::Prose),
-            _ if !told.is_some_and(Self::is_moment) && dates::shows_format(control) => Self::Date,
+            _ if !hinted.is_some_and(Self::is_moment) && dates::shows_format(control) => Self::Date,
             // Pages use both only to get a keypad, for card numbers and dates too.
             ("tel", _) | (_, "tel") => {
-                numeric.or(told.filter(|told| told.is_moment())).unwrap_or(Self::Phone)
+                numeric.or(hinted.filter(|hinted| hinted.is_moment())).unwrap_or(Self::Phone)
             }
             (_, "numeric" | "decimal") => {
-                numeric.or(told.filter(|told| told.is_moment())).unwrap_or(Self::Number)
+                numeric.or(hinted.filter(|hinted| hinted.is_moment())).unwrap_or(Self::Number)
             }
-            _ => told.unwrap_or(Self::Text),
+            _ => hinted.unwrap_or(Self::Text),
         }
     }
 

@@ -1,18 +1,19 @@
 //! What to type into a field: pure functions of the page's plain data and a seed.
 //!
-//! A field's *meaning* says what it is for, and its *demands* what it accepts. Each meaning has several
-//! shapes, and the first that meets the demands is typed. A refusal that teaches nothing moves on to the next.
+//! A field's *meaning* says what it is for, and its *constraints* what it accepts. Each meaning has several
+//! candidates, and the first that meets the constraints is typed. If the app refuses it without a reason, the
+//! next is.
 
+mod candidates;
+mod constraints;
 mod data;
 mod dates;
-mod demands;
 mod edge;
 mod form;
 mod grid;
 mod meaning;
 mod numbers;
 mod pattern;
-mod shapes;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -25,8 +26,9 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use self::demands::Demands;
-use self::form::{Form, Side};
+use self::constraints::Constraints;
+use self::form::Form;
+use self::grid::Side;
 use self::meaning::Meaning;
 use self::pattern::Pattern;
 use crate::action::Value;
@@ -162,11 +164,11 @@ impl Values {
             control,
             field,
             meaning,
-            demands: history.demands.within(field),
+            constraints: history.constraints.within(field),
             side: form.side_of(control),
             today: self.today,
         };
-        request.answer(history.shape, &mut self.rng)
+        request.answer(history.candidate, &mut self.rng)
     }
 
     /// Takes in what the app says about `control`. True if it refused the last plausible value.
@@ -174,17 +176,17 @@ impl Values {
         let errors = form.errors_about(control);
         let field = field_of(control);
         // Servers send a refused password back empty. Any other empty field is only missing its value.
-        let judged = field.kind == "password" || self.held_by(control).is_some();
+        let was_submitted = field.kind == "password" || self.held_by(control).is_some();
         let refused = (control.is(Flag::Invalid) || !errors.is_empty())
-            && judged
+            && was_submitted
             && self.last_plausible(control).is_some();
         let history = self.fields.entry(control.id).or_default();
-        let before = history.demands.clone();
+        let before = history.constraints.clone();
         for text in [&control.name, &field.placeholder, &field.message].into_iter().chain(errors) {
-            history.demands.read(text);
+            history.constraints.read(text);
         }
-        if refused && history.demands == before {
-            history.shape += 1;
+        if refused && history.constraints == before {
+            history.candidate += 1;
         }
         refused
     }
@@ -238,10 +240,10 @@ impl Value {
 #[derive(Default)]
 struct History {
     typed: Option<Value>,
-    /// Apps show one complaint at a time, so demands add up.
-    demands: Demands,
-    /// How many shapes have been refused for no reason that could be read.
-    shape: usize,
+    /// Apps show one complaint at a time, so constraints add up.
+    constraints: Constraints,
+    /// How many candidates have been refused for no reason that could be read.
+    candidate: usize,
     next_row: usize,
 }
 
@@ -251,40 +253,40 @@ struct Request<'a> {
     control: &'a Control,
     field: &'a Field,
     meaning: Meaning,
-    demands: Demands,
+    constraints: Constraints,
     side: Option<Side<'a>>,
     today: Date,
 }
 
 impl Request<'_> {
-    /// The value in the `shape`-th form that fits, going round.
-    fn answer(&self, shape: usize, rng: &mut ChaCha8Rng) -> Value {
-        let recipe = if self.demands.taken { "unique" } else { self.meaning.name() };
+    /// The `candidate`-th value that fits, starting over after the last.
+    fn answer(&self, candidate: usize, rng: &mut ChaCha8Rng) -> Value {
+        let recipe = if self.constraints.taken { "unique" } else { self.meaning.name() };
         // Such a field often takes only what it lists, and a made-up word brings up nothing.
-        if self.field.suggests && self.meaning.names_a_thing() && shape.is_multiple_of(2) {
+        if self.field.suggests && self.meaning.names_a_thing() && candidate.is_multiple_of(2) {
             return Value::new(COMMON_LETTERS[rng.random_range(..COMMON_LETTERS.len())], "letter");
         }
-        let mut shapes = shapes::shapes(self, rng);
+        let mut candidates = candidates::candidates(self, rng);
         if is_parsed(self.field) {
-            return Value::new(shapes.swap_remove(shape % shapes.len()), recipe);
+            return Value::new(candidates.swap_remove(candidate % candidates.len()), recipe);
         }
         let pattern = Pattern::new(&self.field.pattern);
         let matches = |text: &str| pattern.as_ref().is_none_or(|pattern| pattern.matches(text));
-        let fits = |text: &str| self.demands.lengths().contains(&length_of(text));
-        let fitting: Vec<_> = shapes.iter().filter(|text| fits(text) && matches(text)).collect();
+        let fits = |text: &str| self.constraints.lengths().contains(&length_of(text));
+        let fitting: Vec<_> = candidates.iter().filter(|text| fits(text) && matches(text)).collect();
         if !fitting.is_empty() {
-            return Value::new(fitting[shape % fitting.len()].clone(), recipe);
+            return Value::new(fitting[candidate % fitting.len()].clone(), recipe);
         }
-        let harmless = |text: &str| shapes::is_harmless(text, self.meaning);
+        let harmless = |text: &str| candidates::is_harmless(text, self.meaning);
         // The attributes decide whether the browser submits, and the app's text may have been misread.
-        let lengths = [self.demands.lengths(), Demands::default().within(self.field).lengths()];
+        let lengths = [self.constraints.lengths(), Constraints::default().within(self.field).lengths()];
         let sampled = pattern
             .and_then(|pattern| lengths.iter().find_map(|lengths| pattern.sample(lengths, harmless, rng)));
         match sampled {
-            Some(text) => Value::new(text, if self.demands.taken { recipe } else { "pattern" }),
+            Some(text) => Value::new(text, if self.constraints.taken { recipe } else { "pattern" }),
             None => {
-                let allowed = shapes.iter().position(|text| lengths[1].contains(&length_of(text)));
-                Value::new(shapes.swap_remove(allowed.unwrap_or(0)), recipe)
+                let allowed = candidates.iter().position(|text| lengths[1].contains(&length_of(text)));
+                Value::new(candidates.swap_remove(allowed.unwrap_or(0)), recipe)
             }
         }
     }

@@ -10,7 +10,7 @@ use rand::rngs::ChaCha8Rng;
 use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
-use super::demands::LONGEST;
+use super::constraints::LONGEST;
 use super::length_of;
 
 const COMPILED_BYTES: usize = 1 << 20;

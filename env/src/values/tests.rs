@@ -376,6 +376,22 @@ fn uploads_follow_accept() {
     }
 }
 
+#[test]
+fn uploaded_pictures_archives_and_sounds_can_be_read() {
+    for extension in [".png", ".jpg", ".gif", ".webp", ".ico"] {
+        let picture = image::load_from_memory(&upload(extension).bytes).unwrap().into_luma8();
+        assert_eq!(picture.dimensions(), (256, 256));
+        assert!(picture.get_pixel(16, 16)[0] + 50 < picture.get_pixel(48, 16)[0], "{extension}");
+    }
+    for (extension, part) in [(".zip", "test.txt"), (".docx", "word/document.xml")] {
+        let mut archive = zip::ZipArchive::new(std::io::Cursor::new(upload(extension).bytes)).unwrap();
+        assert!(
+            std::io::read_to_string(archive.by_name(part).unwrap()).unwrap().contains("This is a test file.")
+        );
+    }
+    assert_eq!(hound::WavReader::new(&upload(".wav").bytes[..]).unwrap().duration(), 8000);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

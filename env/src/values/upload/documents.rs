@@ -1,27 +1,27 @@
 //! A PDF, a ZIP archive, and the Word and Excel files that are built on ZIP.
 
-use super::{TEXT, crc32, longs, shorts};
+use std::io::{Cursor, Write};
+
+use pdf_writer::{Content, Name, Pdf, Rect, Ref, Str};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
+
+use super::TEXT;
 
 const SCHEMAS: &str = "http://schemas.openxmlformats.org";
 const OFFICE: &str = "application/vnd.openxmlformats-officedocument";
 
 pub(super) fn pdf() -> Vec<u8> {
-    let drawing = "BT /F1 24 Tf 72 720 Td (This is a test file.) Tj ET";
-    let objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 4 0 R /Resources << /Font << /F1 5 0 R >> >> >>",
-        &format!("<< /Length {} >>\nstream\n{drawing}\nendstream", drawing.len()),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
-    ];
-    let size = objects.len() + 1;
-    let mut file = String::from("%PDF-1.4\n");
-    let mut index = format!("xref\n0 {size}\n0000000000 65535 f \n");
-    for (number, object) in (1..).zip(objects) {
-        index += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
-    }
-    format!("{file}{index}trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n", file.len()).into()
+    let [catalog, pages, page, contents, font] = [1, 2, 3, 4, 5].map(Ref::new);
+    let (mut pdf, mut drawing, font_name) = (Pdf::new(), Content::new(), Name(b"F1"));
+    drawing.begin_text().set_font(font_name, 24.0).next_line(72.0, 720.0);
+    drawing.show(Str(b"This is a test file.")).end_text();
+    pdf.catalog(catalog).pages(pages);
+    pdf.pages(pages).kids([page]).count(1).media_box(Rect::new(0.0, 0.0, 595.0, 842.0));
+    pdf.page(page).parent(pages).contents(contents).resources().fonts().pair(font_name, font);
+    pdf.stream(contents, &drawing.finish());
+    pdf.type1_font(font).base_font(Name(b"Helvetica"));
+    pdf.finish()
 }
 
 pub(super) fn archive() -> Vec<u8> {
@@ -79,18 +79,15 @@ fn relationship(kind: &str, target: &str) -> String {
 
 /// An archive of `files`, stored without compression.
 fn zip(files: &[(&str, String)]) -> Vec<u8> {
-    const VERSION: usize = 20;
-    const NEW_YEAR_1980: usize = 0x21;
-    let (mut entries, mut directory) = (Vec::new(), Vec::new());
-    for (name, text) in files {
-        let (name, data) = (name.as_bytes(), text.as_bytes());
-        let sizes = longs(&[crc32(data) as usize, data.len(), data.len()]);
-        let header = [shorts(&[VERSION, 0, 0, 0, NEW_YEAR_1980]), sizes, shorts(&[name.len(), 0])].concat();
-        let place = longs(&[entries.len()]);
-        directory.extend([b"PK\x01\x02", &shorts(&[VERSION])[..], &header, &[0; 10], &place, name].concat());
-        entries.extend([b"PK\x03\x04", &header[..], name, data].concat());
-    }
-    let counts = shorts(&[0, 0, files.len(), files.len()]);
-    [&entries[..], &directory, b"PK\x05\x06", &counts, &longs(&[directory.len(), entries.len()]), &[0; 2]]
-        .concat()
+    // A fixed date keeps the bytes the same on every run.
+    let options = SimpleFileOptions::default().last_modified_time(DateTime::default());
+    let write = || {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, text) in files {
+            archive.start_file(*name, options.compression_method(CompressionMethod::Stored))?;
+            archive.write_all(text.as_bytes())?;
+        }
+        archive.finish()
+    };
+    write().expect("memory takes any write").into_inner()
 }

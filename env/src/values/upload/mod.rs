@@ -3,6 +3,8 @@
 mod documents;
 mod media;
 
+use image::ImageFormat::{Gif, Ico, Jpeg, Png, WebP};
+
 /// A file to upload.
 pub(crate) struct Upload {
     pub name: String,
@@ -17,7 +19,7 @@ pub(crate) fn upload(accept: &str) -> Upload {
     let accept = accept.to_ascii_lowercase();
     let wanted: Vec<_> = accept.split([',', ' ', ';']).filter(|token| !token.is_empty()).collect();
     let known = wanted.iter().chain(wanted.is_empty().then_some(&"*/*")).find_map(|token| {
-        TYPES.iter().find_map(|file_type| Some((file_type.extension_for(token)?, file_type.content.bytes())))
+        TYPES.iter().find_map(|file_type| Some((file_type.extension_for(token)?, (file_type.make)())))
     });
     let (extension, bytes) = known.unwrap_or_else(|| {
         let plain = |extension: &&str| {
@@ -45,10 +47,10 @@ pub struct Sample {
 
 /// Every type that can be uploaded. For a wildcard such as `image/*`, the first of its kind is taken.
 pub fn samples() -> impl Iterator<Item = Sample> {
-    TYPES.iter().map(|FileType { extensions, media_types, content }| Sample {
-        extensions,
-        media_types,
-        bytes: content.bytes(),
+    TYPES.iter().map(|it| Sample {
+        extensions: it.extensions,
+        media_types: it.media_types,
+        bytes: (it.make)(),
     })
 }
 
@@ -61,61 +63,60 @@ const CALENDAR: &str = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//domgym//test
 
 /// For a wildcard such as `image/*`, the first of its kind is taken.
 const TYPES: &[FileType] = &[
-    made(&["png"], &["image/png", "image/x-png"], media::png),
-    made(&["jpg", "jpeg"], &["image/jpeg", "image/jpg"], media::jpeg),
-    made(&["gif"], &["image/gif"], media::gif),
-    made(&["webp"], &["image/webp"], media::webp),
-    made(&["ico"], &["image/x-icon", "image/vnd.microsoft.icon"], media::icon),
-    text(&["svg"], &["image/svg+xml"], SVG),
-    made(&["wav"], &["audio/wav", "audio/x-wav", "audio/wave"], media::wav),
-    made(&["mp3"], &["audio/mpeg", "audio/mp3"], media::mp3),
-    made(&["pdf"], &["application/pdf"], documents::pdf),
-    made(&["zip"], &["application/zip", "application/x-zip-compressed"], documents::archive),
-    made(
+    file_type(&["png"], &["image/png", "image/x-png"], || media::picture(Png)),
+    file_type(&["jpg", "jpeg"], &["image/jpeg", "image/jpg"], || media::picture(Jpeg)),
+    file_type(&["gif"], &["image/gif"], || media::picture(Gif)),
+    file_type(&["webp"], &["image/webp"], || media::picture(WebP)),
+    file_type(&["ico"], &["image/x-icon", "image/vnd.microsoft.icon"], || media::picture(Ico)),
+    file_type(&["svg"], &["image/svg+xml"], || SVG.into()),
+    file_type(&["wav"], &["audio/wav", "audio/x-wav", "audio/wave"], media::wav),
+    file_type(&["mp3"], &["audio/mpeg", "audio/mp3"], media::mp3),
+    file_type(&["pdf"], &["application/pdf"], documents::pdf),
+    file_type(&["zip"], &["application/zip", "application/x-zip-compressed"], documents::archive),
+    file_type(
         &["docx"],
         &["application/vnd.openxmlformats-officedocument.wordprocessingml.document"],
         documents::docx,
     ),
-    made(&["xlsx"], &["application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"], documents::xlsx),
-    text(&["txt", "text", "log"], &["text/plain"], TEXT),
-    text(&["csv"], &["text/csv", "application/csv"], "name,email\r\nTest User,test@example.com\r\n"),
-    text(&["tsv"], &["text/tab-separated-values"], "name\temail\nTest User\ttest@example.com\n"),
-    text(&["json"], &["application/json", "text/json"], "{\"name\": \"Test\"}\n"),
-    text(&["xml"], &["application/xml", "text/xml"], "<?xml version=\"1.0\"?>\n<test>Test</test>\n"),
-    text(&["yaml", "yml"], &["application/yaml", "application/x-yaml", "text/yaml"], "name: Test\n"),
-    text(&["md", "markdown"], &["text/markdown"], "# Test\n\nThis is a test file.\n"),
-    text(
-        &["html", "htm"],
-        &["text/html"],
-        "<!doctype html>\n<title>Test</title>\n<p>This is a test file.</p>\n",
+    file_type(
+        &["xlsx"],
+        &["application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"],
+        documents::xlsx,
     ),
-    text(&["ics"], &["text/calendar"], CALENDAR),
-    text(
-        &["vcf"],
-        &["text/vcard"],
-        "BEGIN:VCARD\r\nVERSION:3.0\r\nN:User;Test;;;\r\nFN:Test User\r\nEND:VCARD\r\n",
-    ),
+    file_type(&["txt", "text", "log"], &["text/plain"], || TEXT.into()),
+    file_type(&["csv"], &["text/csv", "application/csv"], || {
+        "name,email\r\nTest User,test@example.com\r\n".into()
+    }),
+    file_type(&["tsv"], &["text/tab-separated-values"], || {
+        "name\temail\nTest User\ttest@example.com\n".into()
+    }),
+    file_type(&["json"], &["application/json", "text/json"], || "{\"name\": \"Test\"}\n".into()),
+    file_type(&["xml"], &["application/xml", "text/xml"], || {
+        "<?xml version=\"1.0\"?>\n<test>Test</test>\n".into()
+    }),
+    file_type(&["yaml", "yml"], &["application/yaml", "application/x-yaml", "text/yaml"], || {
+        "name: Test\n".into()
+    }),
+    file_type(&["md", "markdown"], &["text/markdown"], || "# Test\n\nThis is a test file.\n".into()),
+    file_type(&["html", "htm"], &["text/html"], || {
+        "<!doctype html>\n<title>Test</title>\n<p>This is a test file.</p>\n".into()
+    }),
+    file_type(&["ics"], &["text/calendar"], || CALENDAR.into()),
+    file_type(&["vcf"], &["text/vcard"], || {
+        "BEGIN:VCARD\r\nVERSION:3.0\r\nN:User;Test;;;\r\nFN:Test User\r\nEND:VCARD\r\n".into()
+    }),
 ];
 
 struct FileType {
     extensions: &'static [&'static str],
     media_types: &'static [&'static str],
-    content: Content,
-}
-
-enum Content {
-    Text(&'static str),
-    Made(fn() -> Vec<u8>),
+    make: fn() -> Vec<u8>,
 }
 
 type Names = &'static [&'static str];
 
-const fn text(extensions: Names, media_types: Names, text: &'static str) -> FileType {
-    FileType { extensions, media_types, content: Content::Text(text) }
-}
-
-const fn made(extensions: Names, media_types: Names, make: fn() -> Vec<u8>) -> FileType {
-    FileType { extensions, media_types, content: Content::Made(make) }
+const fn file_type(extensions: Names, media_types: Names, make: fn() -> Vec<u8>) -> FileType {
+    FileType { extensions, media_types, make }
 }
 
 impl FileType {
@@ -127,29 +128,4 @@ impl FileType {
         let named = self.extensions.iter().find(|extension| token.rsplit('.').next() == Some(**extension));
         named.or((in_group || self.media_types.contains(&token)).then(|| &self.extensions[0])).copied()
     }
-}
-
-impl Content {
-    fn bytes(&self) -> Vec<u8> {
-        match self {
-            Self::Text(text) => text.as_bytes().to_vec(),
-            Self::Made(make) => make(),
-        }
-    }
-}
-
-/// The checksum of PNG and ZIP.
-fn crc32(bytes: &[u8]) -> u32 {
-    let shift = |crc: u32, _| (crc >> 1) ^ (0xedb8_8320 * (crc & 1));
-    !bytes.iter().fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), shift))
-}
-
-/// Two bytes for each number, the low one first.
-fn shorts(numbers: &[usize]) -> Vec<u8> {
-    numbers.iter().flat_map(|number| (*number as u16).to_le_bytes()).collect()
-}
-
-/// Four bytes for each number, the lowest first.
-fn longs(numbers: &[usize]) -> Vec<u8> {
-    numbers.iter().flat_map(|number| (*number as u32).to_le_bytes()).collect()
 }

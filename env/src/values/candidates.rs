@@ -8,9 +8,12 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use regex::Regex;
 
-use super::demands::{Alphabet, Case, Demands, Kind};
-use super::meaning::Meaning;
-use super::{Request, dates, expression, is_parsed, numbers};
+use super::constraints::{Alphabet, Case, Constraints, Kind};
+use super::dates::Format;
+use super::grid::{Bounds, Grid};
+use super::meaning::{Meaning, spaced};
+use super::numbers::{self, DECIMALS, ONE};
+use super::{Request, expression, is_parsed};
 use crate::page::Flag;
 use crate::text::{is_ideograph, word_spans};
 
@@ -24,18 +27,20 @@ const CARDS: [&str; 5] =
     ["4242424242424242", "4242 4242 4242 4242", "4111-1111-1111-1111", "5555555555554444", "378282246310005"];
 
 /// At least one value for the field. Those that can be stretched or cut have an allowed length.
-pub(super) fn shapes(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String> {
-    let Request { control, field, demands, .. } = request;
+pub(super) fn candidates(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String> {
+    let Request { control, field, constraints, .. } = request;
     let chinese = control.name.chars().chain(field.placeholder.chars()).any(is_ideograph);
     let meaning = asked_for(request);
     if meaning.is_moment() {
-        return dates::shapes(request, rng);
+        return date_candidates(request, rng);
     }
-    let mut shapes = match meaning {
-        _ if meaning.is_number() => return numbers::shapes(request, rng),
-        Meaning::Email => return addresses(demands, rng, |tag, domain| format!("test{tag}@{domain}")),
-        Meaning::Url => return addresses(demands, rng, |tag, domain| format!("https://{domain}/test{tag}")),
-        Meaning::Domain => return addresses(demands, rng, |tag, domain| format!("test{tag}.{domain}")),
+    let mut candidates = match meaning {
+        _ if meaning.is_number() => return number_candidates(request, rng),
+        Meaning::Email => return addresses(constraints, rng, |tag, domain| format!("test{tag}@{domain}")),
+        Meaning::Url => {
+            return addresses(constraints, rng, |tag, domain| format!("https://{domain}/test{tag}"));
+        }
+        Meaning::Domain => return addresses(constraints, rng, |tag, domain| format!("test{tag}.{domain}")),
         Meaning::Color if is_parsed(field) => return vec![format!("#{:06x}", rng.random_range(0..1 << 24))],
         Meaning::Phone => phones(request, chinese, rng),
         Meaning::Card => CARDS.map(String::from).into(),
@@ -44,18 +49,18 @@ pub(super) fn shapes(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String> {
             templates => templates.iter().map(|template| fill(template, rng)).collect(),
         },
     };
-    if demands.alphabet == Some(Alphabet::Digits) || field.kind == "number" {
-        shapes.retain(|text| text.bytes().all(|byte| byte.is_ascii_digit()));
+    if constraints.alphabet == Some(Alphabet::Digits) || field.kind == "number" {
+        candidates.retain(|text| text.bytes().all(|byte| byte.is_ascii_digit()));
     }
-    let fits = |text: &String| demands.lengths().contains(&text.len());
-    if matches!(meaning, Meaning::OneTimeCode | Meaning::PostalCode) && !shapes.iter().any(fits) {
-        shapes.push(random(DIGITS, *demands.lengths().start(), rng));
+    let fits = |text: &String| constraints.lengths().contains(&text.len());
+    if matches!(meaning, Meaning::OneTimeCode | Meaning::PostalCode) && !candidates.iter().any(fits) {
+        candidates.push(random(DIGITS, *constraints.lengths().start(), rng));
     }
     if field.kind == "number" {
         let allowed = numbers::grid(control);
-        shapes.retain(|text| numbers::parse(text).is_some_and(|number| allowed.holds(number)));
+        candidates.retain(|text| numbers::parse(text).is_some_and(|number| allowed.holds(number)));
     }
-    if shapes.is_empty() { numbers::shapes(request, rng) } else { shapes }
+    if candidates.is_empty() { number_candidates(request, rng) } else { candidates }
 }
 
 /// Whether random `text` is safe to hand to an app that may write to it, fetch it or charge it.
@@ -74,14 +79,14 @@ pub(super) fn is_harmless(text: &str, meaning: Meaning) -> bool {
 /// The meaning, unless the label said little and the app's text says more.
 fn asked_for(request: &Request) -> Meaning {
     let vague = matches!(request.meaning, Meaning::Text | Meaning::Identifier | Meaning::Username);
-    let Demands { kind, number, .. } = request.demands;
+    let Constraints { kind, number, .. } = request.constraints;
     match kind {
         Some(Kind::Email) if vague => Meaning::Email,
         Some(Kind::Url) if vague || request.meaning == Meaning::Street => Meaning::Url,
         Some(Kind::Number) if vague => Meaning::Number,
         _ if vague
             && (number.low.is_some() || number.high.is_some())
-            && request.demands.length.high.is_none() =>
+            && request.constraints.length.high.is_none() =>
         {
             Meaning::Number
         }
@@ -109,8 +114,8 @@ fn formal(meaning: Meaning, chinese: bool) -> &'static [&'static str] {
 
 fn free_text(request: &Request, meaning: Meaning, chinese: bool, rng: &mut ChaCha8Rng) -> Vec<String> {
     let templates: &[&str] = match meaning {
-        _ if request.demands.alphabet == Some(Alphabet::Digits) => &["~~~~~~"],
-        _ if request.demands.alphabet == Some(Alphabet::Chinese) => &["测试¤¤"],
+        _ if request.constraints.alphabet == Some(Alphabet::Digits) => &["~~~~~~"],
+        _ if request.constraints.alphabet == Some(Alphabet::Chinese) => &["测试¤¤"],
         Meaning::Password => {
             &["Test~!^^*~#^^^", "Test~@^^*~@^^^", "Test~^^*~^^^", "Test~!^*", "Test~!^^*~#^^^-^^*~^^^^^"]
         }
@@ -128,7 +133,7 @@ fn free_text(request: &Request, meaning: Meaning, chinese: bool, rng: &mut ChaCh
         Meaning::City if chinese => &["测试市", "Testville"],
         Meaning::City => &["Testville"],
         Meaning::Region if chinese => &["测试省", "北京"],
-        Meaning::Region if *request.demands.lengths().end() < 10 => &["CA"],
+        Meaning::Region if *request.constraints.lengths().end() < 10 => &["CA"],
         Meaning::Region => &["Test State", "CA", "California"],
         Meaning::Search => &["test"],
         Meaning::Prose if chinese => &["这是一段自动填写的测试内容 ^^^^^^", "This is test text ^^^^^^"],
@@ -154,31 +159,31 @@ fn free_text(request: &Request, meaning: Meaning, chinese: bool, rng: &mut ChaCh
             texts.splice(..0, word_of_page(request, rng)).for_each(drop)
         }
         Meaning::Text | Meaning::Identifier => texts.splice(..0, like_example(request, rng)).for_each(drop),
-        _ if request.demands.taken => texts.iter_mut().for_each(|text| *text += &random(LETTERS, 6, rng)),
+        _ if request.constraints.taken => texts.iter_mut().for_each(|text| *text += &random(LETTERS, 6, rng)),
         _ => {}
     }
     // Cutting an address could make it somebody's.
     let is_address = |text: &str| text.contains("example.com");
     let fitted = texts.into_iter().filter_map(|text| match is_address(&text) {
-        true => request.demands.alphabet.is_none().then_some(text),
-        false => Some(fit(&text, &request.demands, rng)),
+        true => request.constraints.alphabet.is_none().then_some(text),
+        false => Some(fit(&text, &request.constraints, rng)),
     });
     fitted.collect()
 }
 
 /// `text` with only allowed characters, and stretched or cut to an allowed length.
-fn fit(text: &str, demands: &Demands, rng: &mut ChaCha8Rng) -> String {
-    let allowed = |c: &char| match demands.alphabet {
+fn fit(text: &str, constraints: &Constraints, rng: &mut ChaCha8Rng) -> String {
+    let allowed = |c: &char| match constraints.alphabet {
         Some(Alphabet::Letters) => c.is_ascii_alphabetic(),
         Some(Alphabet::Digits) => c.is_ascii_digit(),
         Some(Alphabet::Alphanumeric) => c.is_ascii_alphanumeric(),
         Some(Alphabet::Chinese) => is_ideograph(*c),
-        None => !(demands.no_spaces && *c == ' '),
+        None => !(constraints.no_spaces && *c == ' '),
     };
-    let missing_words = demands.words.saturating_sub(text.split(' ').count());
+    let missing_words = constraints.words.saturating_sub(text.split(' ').count());
     let mut chars: Vec<_> =
         text.chars().chain(" test".repeat(missing_words).chars()).filter(allowed).collect();
-    let padding = match demands.alphabet {
+    let padding = match constraints.alphabet {
         Some(Alphabet::Chinese) => HANZI,
         Some(Alphabet::Digits) => DIGITS,
         None if chars.iter().all(char::is_ascii_digit) => DIGITS,
@@ -187,7 +192,7 @@ fn fit(text: &str, demands: &Demands, rng: &mut ChaCha8Rng) -> String {
         }
         _ => LETTERS,
     };
-    let (shortest, longest) = demands.lengths().into_inner();
+    let (shortest, longest) = constraints.lengths().into_inner();
     while chars.contains(&' ') && chars.len() < shortest {
         chars.extend(" test".chars());
     }
@@ -199,7 +204,7 @@ fn fit(text: &str, demands: &Demands, rng: &mut ChaCha8Rng) -> String {
         chars.drain(longest - kept_end..chars.len() - kept_end);
     }
     let text: String = chars.into_iter().collect();
-    match demands.case {
+    match constraints.case {
         Some(Case::Lower) => text.to_ascii_lowercase(),
         Some(Case::Upper) => text.to_ascii_uppercase(),
         None => text,
@@ -207,8 +212,12 @@ fn fit(text: &str, demands: &Demands, rng: &mut ChaCha8Rng) -> String {
 }
 
 /// An address at each reserved domain, with a random tag as long as the lengths need.
-fn addresses(demands: &Demands, rng: &mut ChaCha8Rng, write: fn(&str, &str) -> String) -> Vec<String> {
-    let (shortest, longest) = demands.lengths().into_inner();
+fn addresses(
+    constraints: &Constraints,
+    rng: &mut ChaCha8Rng,
+    write: fn(&str, &str) -> String,
+) -> Vec<String> {
+    let (shortest, longest) = constraints.lengths().into_inner();
     let address = |domain: &str| {
         let fixed = write("", domain).len();
         let tag = shortest.saturating_sub(fixed).max(8).min(longest.saturating_sub(fixed));
@@ -309,4 +318,80 @@ fn fill(template: &str, rng: &mut ChaCha8Rng) -> String {
 fn random(alphabet: &str, length: usize, rng: &mut ChaCha8Rng) -> String {
     let size = alphabet.chars().count();
     (0..length).filter_map(|_| alphabet.chars().nth(rng.random_range(0..size))).collect()
+}
+
+/// The moment in each format that the field may want, the likeliest first.
+fn date_candidates(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String> {
+    let layouts: &[&str] = match request.meaning {
+        Meaning::Time => &["%H:%M", "%Y-%m-%d %H:%M:%S", "%H:%M:%S", "%I:%M %p", "%Y-%m-%d"],
+        Meaning::CardExpiry => &["%m/%y", "%m/%Y", "%m%y"],
+        _ => &["%Y-%m-%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y%m%d", "%Y-%m-%d %H:%M"],
+    };
+    let stated = Format::native(request.field).or_else(|| request.constraints.date_format.clone());
+    let formats = match stated.or_else(|| Format::shown(request.control)) {
+        Some(format) => vec![format],
+        None => layouts.iter().map(|layout| Format::new(layout)).collect(),
+    };
+    let days = match request.meaning {
+        Meaning::Birthday => (-50 * 365, -25 * 365),
+        Meaning::CardExpiry => (400, 1200),
+        _ if request.constraints.past => (-60, -2),
+        _ => (2, 60),
+    };
+    // Many fields take only the past, or only the future, without saying so.
+    let ranges = [days, (-60, -2)];
+    let tries = ranges.iter().flat_map(|days| formats.iter().map(move |format| (format, *days)));
+    tries.map(|(format, days)| format.write(format.pick(request, days, rng))).collect()
+}
+
+/// A usual number for the field first, then a small one and a large one in case that is refused.
+fn number_candidates(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String> {
+    let Request { control, field, constraints, .. } = request;
+    let mut grid = numbers::grid(control);
+    if field.step == "any" || (field.kind != "number" && field.step.is_empty()) {
+        // Any number will do, so take the roundest that there is room for.
+        let bounds = grid.bounds.narrowed(constraints.number);
+        let mut grids =
+            (0..=DECIMALS as u32).rev().map(|power| Grid { bounds, base: 0, step: 10_i128.pow(power) });
+        grid = grids.find(|grid| !grid.is_empty()).unwrap_or(grid);
+    }
+    let digits = constraints.length.map(|length| 10_i128.pow(length.clamp(1, 18) as u32) * ONE);
+    let of_length = Bounds {
+        low: digits.low.map(|low| low / 10).filter(|low| *low > ONE),
+        high: digits.high.map(|high| high - ONE),
+    };
+    let grid = grid.preferring(constraints.number).preferring(of_length);
+    let usual = if constraints.taken { (1000, 999_999) } else { usual_numbers(request) };
+    let mut pick =
+        |(low, high)| numbers::write(grid.pick((low * ONE, high * ONE), request.side, numbers::parse, rng));
+    let mut candidates = vec![pick(usual), pick((1, 1)), pick((100, 999))];
+    match request.meaning {
+        _ if is_parsed(field) => {}
+        Meaning::Amount if !candidates[0].contains('.') => {
+            candidates.insert(1, format!("{}.00", candidates[0]))
+        }
+        Meaning::Month => candidates[0] = format!("{:0>2}", candidates[0]),
+        Meaning::Year if constraints.lengths().end() == &2 => {
+            candidates[0] = format!("{:02}", usual.0.rem_euclid(100));
+        }
+        _ => {}
+    }
+    candidates
+}
+
+fn usual_numbers(request: &Request) -> (i128, i128) {
+    let year = i128::from(request.today.year());
+    let words =
+        spaced(&format!("{} {} {}", request.control.name, request.field.key, request.field.autocomplete));
+    let mentions = |parts: &[&str]| parts.iter().any(|part| words.contains(part));
+    match request.meaning {
+        Meaning::Age => (25, 60),
+        Meaning::Amount => (10, 99),
+        Meaning::Month => (1, 12),
+        Meaning::Port => (8000, 8999),
+        Meaning::Year if mentions(&["birth", "bday", "dob", "出生"]) => (year - 50, year - 25),
+        Meaning::Year if mentions(&["exp", "有效"]) => (year + 1, year + 3),
+        Meaning::Year => (year - 1, year),
+        _ => (2, 9),
+    }
 }

@@ -70,7 +70,7 @@ expressions! {
 
 /// What the app has said that a field accepts.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Demands {
+pub(super) struct Constraints {
     pub length: Bounds<usize>,
     pub words: usize,
     /// In the fixed point of [`numbers`].
@@ -109,7 +109,7 @@ pub(super) enum Kind {
     Url,
 }
 
-impl Demands {
+impl Constraints {
     /// Adds what `text` asks for. Where it contradicts earlier text, it wins.
     pub fn read(&mut self, text: &str) {
         let text = text.to_lowercase();
@@ -129,7 +129,7 @@ impl Demands {
         }
     }
 
-    /// These demands, giving way to the lengths that the browser enforces.
+    /// These constraints, giving way to the lengths that the browser enforces.
     pub fn within(&self, field: &Field) -> Self {
         let enforced = Bounds { low: field.min_length, high: field.max_length };
         Self { length: enforced.narrowed(self.length), ..self.clone() }
