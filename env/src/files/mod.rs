@@ -1,6 +1,6 @@
-//! Reads the YAML files that users write, however their editor saved them.
+//! Reads the YAML files that users write.
 
-mod mistake;
+mod error;
 mod node;
 mod reader;
 mod short;
@@ -13,14 +13,20 @@ use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use self::mistake::unknown_name;
+pub use self::error::unknown_name;
 use self::node::Node;
 pub use self::short::{Scalar, Short};
 use crate::error::{Error, Result};
 
 const MAX_BYTES: u64 = 16 << 20;
 
-/// Reads a YAML or JSON file in UTF-8 or UTF-16, with or without a byte order mark.
+/// A no-break space in a line's indentation, after its key, or between the items of `[ ]` or `{ }`. Copying from a
+/// web page brings them, and YAML would silently read one as a part of the key or the value.
+static STRAY_SPACE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^[ -]*(?:[^:#"'\n]*: *)?(?:[\[{](?:[^"'\n]*[:,])? *)?\u{a0}"#).expect("a fixed pattern")
+});
+
+/// Reads a YAML or JSON file in UTF-8, or in UTF-16 with a byte order mark.
 ///
 /// Text is taken as it is written, numbers may stand in quotes, one value may stand for a list, and `<<` merges
 /// maps. An error names the file and the line, and for an unknown key the nearest right one.
@@ -40,7 +46,7 @@ pub fn read_storage_state(path: &Path) -> Result<crate::network::StorageState> {
     from_json(&json).map_err(|cause| invalid(cause.split(", but found").next().unwrap_or_default()))
 }
 
-/// Reads a text file in UTF-8 or UTF-16, with or without a byte order mark.
+/// Reads a text file in UTF-8, or in UTF-16 with a byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     decode(&read_bytes(path)?).map_err(|cause| Error::InvalidFile { path: path.to_owned(), cause })
 }
@@ -60,18 +66,22 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 /// Parses YAML or JSON text, with the messages of [`read_yaml`].
 pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    // DOS editors end a file with Ctrl-Z.
-    let text = unpasted(text.trim_end_matches('\u{1a}'));
-    let mut root = match Node::of_yaml(&text) {
+    if let Some(found) = STRAY_SPACE.find(text) {
+        let line = text[..found.end()].lines().count();
+        return Err(format!(
+            "line {line}: a no-break space (U+00A0) stands where YAML needs an ordinary space"
+        ));
+    }
+    let mut root = match Node::of_yaml(text) {
         Ok(root) => root,
         // JSON escapes an emoji as two halves, which YAML refuses.
         Err(error) => {
-            return read_json(serde_json::from_str(&text).map_err(|_| syntax_error(&text, &error))?);
+            return read_json(serde_json::from_str(text).map_err(|_| syntax_error(text, &error))?);
         }
     };
-    reader::read(&root).map_err(|mistake| match mistake.node.and_then(|node| root.line_of(node, &text)) {
-        Some(line) => format!("line {line}: {mistake}"),
-        None => mistake.to_string(),
+    reader::read(&root).map_err(|error| match error.node.and_then(|node| root.line_of(node, text)) {
+        Some(line) => format!("line {line}: {error}"),
+        None => error.to_string(),
     })
 }
 
@@ -81,16 +91,25 @@ pub fn from_json<T: DeserializeOwned>(value: &serde_json::Value) -> Result<T, St
 }
 
 fn read_json<T: DeserializeOwned>(root: Node) -> Result<T, String> {
-    reader::read(&root).map_err(|mistake| mistake.to_string())
+    reader::read(&root).map_err(|error| error.to_string())
 }
 
 fn syntax_error(text: &str, error: &serde_norway::Error) -> String {
+    let is_refused = |c: char| c.is_ascii_control() && !matches!(c, '\t' | '\n' | '\r');
+    if let Some((at, found)) = text.char_indices().find(|(_, c)| is_refused(*c)) {
+        let (line, code) = (text[..=at].lines().count(), found as u32);
+        return format!(
+            "line {line}: holds the control character U+{code:04X}; save the file as plain UTF-8"
+        );
+    }
     let message = error.to_string();
     let Some(location) = error.location() else { return message };
     let position = format!(" at line {} column {}", location.line(), location.column());
     let line = text.lines().nth(location.line().saturating_sub(1)).unwrap_or_default();
     let cause = if line.trim_start_matches(' ').starts_with('\t') {
         "indented with a tab, where YAML takes only spaces".to_owned()
+    } else if line.starts_with("```") {
+        "a Markdown code fence is not YAML; delete the line".to_owned()
     } else if line.contains("${") && message.starts_with("did not find expected") {
         "inside { } or [ ], a value that holds ${…} must stand in quotes".to_owned()
     } else {
@@ -99,28 +118,11 @@ fn syntax_error(text: &str, error: &serde_norway::Error) -> String {
     format!("line {}: {cause}", location.line())
 }
 
-/// Undoes what copying from a web page adds: a code fence, and no-break spaces around a line's key.
-fn unpasted(text: &str) -> String {
-    static ADDED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?mR)^```[a-z]*$|^[ \u{a0}-]*(?:[A-Za-z0-9_-]+:[ \u{a0}]*)?").expect("a fixed pattern")
-    });
-    let mend = |found: &regex::Captures| match &found[0] {
-        fence if fence.starts_with('`') => String::new(),
-        head => head.replace('\u{a0}', " "),
-    };
-    ADDED.replace_all(text, mend).into_owned()
-}
-
 fn decode(bytes: &[u8]) -> Result<String, String> {
-    // YAML tells UTF-16 without a mark by the zero byte in its first character.
-    let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [0, _, ..] => (encoding_rs::UTF_16BE, 0),
-        [_, 0, ..] => (encoding_rs::UTF_16LE, 0),
-        _ => (encoding_rs::UTF_8, 0),
-    });
-    let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
-    if malformed {
-        let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    // UTF-16 without its mark would pass for UTF-8 that is full of zero bytes.
+    if malformed || text.contains('\0') {
+        let line = text.split(['\u{fffd}', '\0']).next().unwrap_or_default().matches('\n').count() + 1;
         return Err(format!("line {line}: not valid {}; save the file as UTF-8", encoding.name()));
     }
     Ok(text.into_owned())
@@ -143,17 +145,37 @@ mod tests {
         let expected = Config { max_steps: 7, ..Config::new("http://localhost/购物车") };
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-        let saved: [Vec<u8>; 6] = [
-            format!("```yaml\n{}```\n", text.replace(' ', "\u{a0}")).into(),
+        let saved: [Vec<u8>; 4] = [
             text.into(),
             marked.clone().into(),
             utf16(&marked, u16::to_le_bytes),
             utf16(&marked, u16::to_be_bytes),
-            utf16(text, u16::to_le_bytes),
         ];
         for bytes in saved {
             assert_eq!(read(&bytes), Ok(expected.clone()));
         }
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_read_as_meant_is_refused() {
+        for (text, line, cause) in [
+            ("url: x\ndata:\n\u{a0}\u{a0}name: [Ann]", 3, "no-break space"),
+            ("url:\u{a0}x", 1, "no-break space"),
+            ("url: x\r\navoid:\r\n  -\u{a0}Export", 3, "no-break space"),
+            ("url: x\ndata:\n  first name: \u{a0}Ann", 3, "no-break space"),
+            ("url: x\ndata: {a: b,\u{a0}c: d}", 2, "no-break space"),
+            ("```yaml\nurl: x\n```", 1, "code fence"),
+            ("url: x\nmax_steps: 7\n\u{1a}", 3, "U+001A"),
+            ("u\0r\0l\0:\0 \0x\0", 1, "save the file as UTF-8"),
+        ] {
+            let error = read(text.as_bytes()).unwrap_err();
+            assert!(
+                error.starts_with(&format!("line {line}: ")) && error.contains(cause),
+                "{text:?}: {error}"
+            );
+        }
+        let inside = read("url: x\navoid:\n  - 5\u{a0}€\n  - 'Total:\u{a0}5'".as_bytes());
+        assert_eq!(inside.unwrap().avoid, ["5\u{a0}€", "Total:\u{a0}5"]);
     }
 
     #[test]

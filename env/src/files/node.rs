@@ -34,7 +34,7 @@ impl Node {
     pub fn of_yaml(text: &str) -> Result<Self, serde_norway::Error> {
         let mut root: Self = serde_norway::from_str(text)?;
         if !matches!(root.shape, Shape::Null) {
-            Rereading { node: &mut root, count: &mut 0, stop_at: None }
+            SecondPass { node: &mut root, count: &mut 0, stop_at: None }
                 .deserialize(serde_norway::Deserializer::from_str(text))?;
         }
         Ok(root)
@@ -42,8 +42,8 @@ impl Node {
 
     /// The line of the node that has this number. `self` must be the root of `text`.
     pub fn line_of(&mut self, number: usize, text: &str) -> Option<usize> {
-        let rereading = Rereading { node: self, count: &mut 0, stop_at: Some(number) };
-        Some(rereading.deserialize(serde_norway::Deserializer::from_str(text)).err()?.location()?.line())
+        let pass = SecondPass { node: self, count: &mut 0, stop_at: Some(number) };
+        Some(pass.deserialize(serde_norway::Deserializer::from_str(text)).err()?.location()?.line())
     }
 
     /// The pairs of a map, with those that its `<<` keys bring in. `Err` is a `<<` value that is no map.
@@ -72,13 +72,13 @@ impl Node {
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Shaping)
+        deserializer.deserialize_any(NodeVisitor)
     }
 }
 
-struct Shaping;
+struct NodeVisitor;
 
-impl<'de> Visitor<'de> for Shaping {
+impl<'de> Visitor<'de> for NodeVisitor {
     type Value = Node;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -137,22 +137,22 @@ impl<'de> Visitor<'de> for Shaping {
 }
 
 /// Numbers the nodes of a document whose shape is known, and takes their texts.
-struct Rereading<'a> {
+struct SecondPass<'a> {
     node: &'a mut Node,
     count: &'a mut usize,
     /// The node at which to fail, so that the error gives its position.
     stop_at: Option<usize>,
 }
 
-impl Rereading<'_> {
-    fn arrive<E: de::Error>(&mut self) -> Result<(), E> {
+impl SecondPass<'_> {
+    fn count_node<E: de::Error>(&mut self) -> Result<(), E> {
         self.node.number = *self.count;
         *self.count += 1;
         if self.stop_at == Some(self.node.number) { Err(E::custom("found")) } else { Ok(()) }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Rereading<'_> {
+impl<'de> DeserializeSeed<'de> for SecondPass<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -163,7 +163,7 @@ impl<'de> DeserializeSeed<'de> for Rereading<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Rereading<'_> {
+impl<'de> Visitor<'de> for SecondPass<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -172,24 +172,24 @@ impl<'de> Visitor<'de> for Rereading<'_> {
 
     fn visit_str<E: de::Error>(mut self, text: &str) -> Result<(), E> {
         self.node.text = Some(text.to_owned());
-        self.arrive()
+        self.count_node()
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
-        self.arrive()?;
+        self.count_node()?;
         let Shape::List(items) = &mut self.node.shape else { return IgnoredAny.visit_seq(list).map(drop) };
         for node in items {
-            list.next_element_seed(Rereading { node, count: self.count, stop_at: self.stop_at })?;
+            list.next_element_seed(SecondPass { node, count: self.count, stop_at: self.stop_at })?;
         }
         Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
-        self.arrive()?;
+        self.count_node()?;
         let Shape::Map(pairs) = &mut self.node.shape else { return IgnoredAny.visit_map(map).map(drop) };
         for (key, value) in pairs {
-            map.next_key_seed(Rereading { node: key, count: self.count, stop_at: self.stop_at })?;
-            map.next_value_seed(Rereading { node: value, count: self.count, stop_at: self.stop_at })?;
+            map.next_key_seed(SecondPass { node: key, count: self.count, stop_at: self.stop_at })?;
+            map.next_value_seed(SecondPass { node: value, count: self.count, stop_at: self.stop_at })?;
         }
         Ok(())
     }

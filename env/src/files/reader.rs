@@ -4,17 +4,17 @@
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error, IntoDeserializer, Unexpected, Visitor};
 
-use super::mistake::Mistake;
+use super::error::ValueError;
 use super::node::{Node, Shape};
 use super::short::AS_WRITTEN;
 
-type Result<T> = std::result::Result<T, Mistake>;
+type Result<T> = std::result::Result<T, ValueError>;
 
 /// Top-level keys that begin so only hold anchors, as in Docker Compose.
 const EXTENSION: &str = "x-";
 
 pub(super) fn read<T: DeserializeOwned>(root: &Node) -> Result<T> {
-    T::deserialize(Reader { node: root, is_root: true }).map_err(|mistake| mistake.at(root))
+    T::deserialize(Reader { node: root, is_root: true }).map_err(|error| error.at(root))
 }
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ struct Reader<'a> {
 }
 
 fn read_inner<'de, S: DeserializeSeed<'de>>(seed: S, node: &Node) -> Result<S::Value> {
-    seed.deserialize(Reader { node, is_root: false }).map_err(|mistake| mistake.at(node))
+    seed.deserialize(Reader { node, is_root: false }).map_err(|error| error.at(node))
 }
 
 impl<'a> Reader<'a> {
@@ -39,14 +39,14 @@ impl<'a> Reader<'a> {
             Shape::Map(_) => Unexpected::Map,
             _ => Unexpected::Str(self.text()),
         };
-        Err(Mistake::invalid_type(found, expected))
+        Err(ValueError::invalid_type(found, expected))
     }
 
     fn pairs(self) -> Result<Pairs<'a>> {
         let mut entries = match self.node.shape {
             Shape::Null => Vec::new(),
             _ => (self.node.entries())
-                .map_err(|node| Mistake::custom("`<<` takes a map, or a list of maps").at(node))?,
+                .map_err(|node| ValueError::custom("`<<` takes a map, or a list of maps").at(node))?,
         };
         let is_extension = |key: &Node| key.text.as_ref().is_some_and(|key| key.starts_with(EXTENSION));
         entries.retain(|(key, _)| !(self.is_root && is_extension(key)));
@@ -92,7 +92,7 @@ macro_rules! forward {
 }
 
 impl<'de> de::Deserializer<'de> for Reader<'_> {
-    type Error = Mistake;
+    type Error = ValueError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self.node.shape {
@@ -136,7 +136,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         let value = visitor.visit_seq(&mut items)?;
         match items.taken {
             taken if taken < nodes.len() => {
-                Err(Mistake::invalid_length(nodes.len(), &format!("a list of {taken} values").as_str()))
+                Err(ValueError::invalid_length(nodes.len(), &format!("a list of {taken} values").as_str()))
             }
             _ => Ok(value),
         }
@@ -197,14 +197,14 @@ struct Items<'a> {
 }
 
 impl<'de> de::SeqAccess<'de> for Items<'_> {
-    type Error = Mistake;
+    type Error = ValueError;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let index = self.taken;
         let Some(node) = self.nodes.get(index) else { return Ok(None) };
         self.taken += 1;
         let item = read_inner(seed, node).map(Some);
-        item.map_err(|mistake| if self.is_list { mistake.under(format_args!("[{index}]")) } else { mistake })
+        item.map_err(|error| if self.is_list { error.under(format_args!("[{index}]")) } else { error })
     }
 }
 
@@ -214,7 +214,7 @@ struct Pairs<'a> {
 }
 
 impl<'de> de::MapAccess<'de> for Pairs<'_> {
-    type Error = Mistake;
+    type Error = ValueError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         self.current = self.rest.next();
@@ -222,8 +222,8 @@ impl<'de> de::MapAccess<'de> for Pairs<'_> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        let (key, value) = self.current.ok_or_else(|| Mistake::custom("a value has no key"))?;
+        let (key, value) = self.current.ok_or_else(|| ValueError::custom("a value has no key"))?;
         let key = key.text.as_deref().unwrap_or("?");
-        read_inner(seed, value).map_err(|mistake| mistake.under(format_args!(".{key}")))
+        read_inner(seed, value).map_err(|error| error.under(format_args!(".{key}")))
     }
 }

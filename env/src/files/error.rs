@@ -10,7 +10,7 @@ use crate::text::{printable, quote, shorten};
 const QUOTED_LENGTH: usize = 60;
 
 #[derive(Debug)]
-pub(super) struct Mistake {
+pub(super) struct ValueError {
     cause: String,
     /// The keys that lead to it, such as `.login.steps[0]`.
     path: String,
@@ -18,7 +18,7 @@ pub(super) struct Mistake {
     pub node: Option<usize>,
 }
 
-impl Mistake {
+impl ValueError {
     pub fn at(self, node: &Node) -> Self {
         Self { node: self.node.or(Some(node.number)), ..self }
     }
@@ -28,7 +28,7 @@ impl Mistake {
     }
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for ValueError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.path.strip_prefix('.').unwrap_or(&self.path) {
             "" => f.write_str(&self.cause),
@@ -37,9 +37,9 @@ impl fmt::Display for Mistake {
     }
 }
 
-impl std::error::Error for Mistake {}
+impl std::error::Error for ValueError {}
 
-impl de::Error for Mistake {
+impl de::Error for ValueError {
     fn custom<T: fmt::Display>(cause: T) -> Self {
         Self { cause: cause.to_string(), path: String::new(), node: None }
     }
