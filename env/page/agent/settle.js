@@ -93,13 +93,13 @@ async function draw(virtual) {
   return true;
 }
 
-/** @param {number} patience */
-async function nextFrame(patience) {
+/** @param {number} timeout */
+async function nextFrame(timeout) {
   /** @type {((nothing: "") => void) | undefined} Present where the driver draws the frames. */
   const askDriver = /** @type {any} */ (window).domgymDraw;
   // The driver's frame can pass before the browser has heard that this page wants one.
   const asking = askDriver && setInterval(askDriver, ASK_AGAIN_MS, "");
-  await within(patience, (done) => {
+  await within(timeout, (done) => {
     requestAnimationFrame(done);
     askDriver?.("");
   });

@@ -20,7 +20,7 @@ const LOADING_CLASS = /(^|[\s_-])(spinner|loader|loading|skeleton)($|\s)/i;
 const DRAG_CLASS = /(^|[\s_-])(draggable|sortable-handle|drag-handle)($|[\s_-])/i;
 const DROP_CLASS = /droppable|drop-?zone|drop-?target/i;
 /** Tried first, since most classes match none of the above. */
-const TELLING_CLASS =
+const HINT_CLASS =
   /error|danger|invalid|toast|snack|noti|flash|success|spinner|load|skel|drag|drop|sortable/i;
 export const OVERLAY_NAME = /modal|dialog|popup|overlay|lightbox|consent|cookie|backdrop/i;
 const PRESSES = REACTS.click | REACTS.doubleClick | REACTS.rightClick;
@@ -96,7 +96,7 @@ export function walkDocument(ignore, pairs) {
     }
 
     seen.reacts |= (reactions.get(element) ?? 0) | (triggers.has(element) ? REACTS.hover : 0);
-    const telling = noteClass(seen, ariaRole, visible && !seen.transparent, walk);
+    const messages = noteClass(seen, ariaRole, visible && !seen.transparent, walk);
     const index = walk.controls.length;
     if (visible) classify(seen, parent, ariaRole);
     if (seen.role) walk.controls.push(seen);
@@ -113,7 +113,7 @@ export function walkDocument(ignore, pairs) {
     seen.end = walk.pieces.length;
     if (!inline) addText(" ");
     if (seen.role && !seen.declared) dropIfOnlyDelegating(seen, index, triggers.has(element), walk, viewport);
-    telling?.push(seen);
+    messages?.push(seen);
     parent.controls += seen.controls + (seen.role ? 1 : 0);
     parent.fields += seen.fields + (FIELD_ROLES.has(seen.role ?? "") ? 1 : 0);
   };
@@ -258,17 +258,17 @@ export function isDialog(seen) {
 function noteClass(seen, ariaRole, shown, walk) {
   const { element, tag } = seen;
   const classes = attribute(element, "class");
-  const telling = TELLING_CLASS.test(classes);
-  if (telling && DRAG_CLASS.test(classes)) seen.reacts |= REACTS.drag;
-  if (telling && DROP_CLASS.test(classes)) seen.reacts |= REACTS.drop;
+  const hasHint = HINT_CLASS.test(classes);
+  if (hasHint && DRAG_CLASS.test(classes)) seen.reacts |= REACTS.drag;
+  if (hasHint && DROP_CLASS.test(classes)) seen.reacts |= REACTS.drop;
   if (!shown) return null;
   const spins =
-    (telling && LOADING_CLASS.test(classes)) ||
+    (hasHint && LOADING_CLASS.test(classes)) ||
     ((tag === "progress" || ariaRole === "progressbar") && !matches(element, "[value], [aria-valuenow]")) ||
     element.ariaBusy === "true";
   if (spins && areaOf(intersect(boxOf(element), seen.clip.shown)) > 4) walk.loading = true;
-  if (telling && ERROR_CLASS.test(classes)) return walk.errors;
-  if (telling && NOTICE_CLASS.test(classes)) return walk.notices;
+  if (hasHint && ERROR_CLASS.test(classes)) return walk.errors;
+  if (hasHint && NOTICE_CLASS.test(classes)) return walk.notices;
   return ariaRole === "alert" ? walk.errors : ariaRole === "status" ? walk.notices : null;
 }
 
