@@ -351,7 +351,7 @@ impl Env {
 
         let (verb, subject) = match chosen {
             Some((action, subject)) => (action.verb_name(), subject),
-            None => (record.interaction.verb_name(), Subject::of_record(&record, &before.view.page)),
+            None => (record.interaction.verb_name(), Subject::of_record(&record, &before.view)),
         };
         let record = Arc::new(record);
         // Layout 1's models were trained with every first visit as novel, whether or not it pays.
@@ -361,7 +361,7 @@ impl Env {
         let achieved =
             Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
         let terminated = reaction.is_dead || progress.success.is_some();
-        let truncated = !terminated && self.memory.steps() >= self.config().max_steps;
+        let truncated = !terminated && self.memory.steps >= self.config().max_steps;
         if terminated || truncated {
             self.session.end_episode();
         }
@@ -406,7 +406,7 @@ impl Env {
         screenshot: Option<Arc<Array3<u8>>>,
     ) -> Arc<Observation> {
         let page = self.session.page().clone();
-        self.seen.states.arrive(self.memory.state(), &page);
+        self.seen.states.arrive(self.memory.state, &page);
         let mut observation = Observation::new(page, goal, pending, &self.memory, self.config());
         let driver = self.session.driver();
         if !driver.is_live() && pending.is_none() {

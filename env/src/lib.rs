@@ -73,8 +73,9 @@ pub use env::{Env, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View, layout};
 pub use page::{
-    COMMAND_KEYS, Choice, Code, Control, ControlId, Evidence, EvidenceSource, Field, Flag, Flags, Hindrance,
-    Identity, Match, Overlay, Page, Role, Scroll, Signal, SignalKind, Surface, Table, Write, slider_key,
+    COMMAND_KEYS, Choice, Code, Control, ControlId, Evidence, EvidenceSource, Field, Flag, Flags,
+    FormProgress, Hindrance, Identity, Match, Overlay, Page, Role, Scroll, Signal, SignalKind, Surface,
+    Table, Write, slider_key,
 };
 pub use reward::Reward;
 pub use scope::Scope;

@@ -3,7 +3,6 @@
 #![allow(missing_docs, reason = "this crate is not a public API")]
 
 mod explore;
-mod graph;
 pub mod options;
 mod progress;
 pub mod report;

@@ -15,9 +15,9 @@ use domgym_check::text::counted;
 use domgym_env::text::{StableHasher, printable};
 use domgym_env::{Config, Env};
 use domgym_policy::Policy;
+use domgym_policy::search::Graph;
 
 use crate::explore::{Explorer, explore};
-use crate::graph::Graph;
 use crate::options::{PolicyKind, RunOptions};
 use crate::progress::Progress;
 use crate::store::event::{Event, Invocation};
@@ -238,7 +238,7 @@ impl Earlier {
         baseline.mark(&mut report);
         let mut findings = report.findings;
         findings.retain(|finding| finding.confirmed);
-        Ok(Self { graph: run_state.graph.bequeath(), findings })
+        Ok(Self { graph: run_state.graph.for_next_run(), findings })
     }
 }
 

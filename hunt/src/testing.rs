@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::store::format::{
     DecisionSource, Durations, EndReason, FORMAT, Finding, ReplayStatus, Report, RunInfo,
 };
-use crate::store::trajectory::{Footstep, Spot, Trail};
+use crate::store::trajectory::{Location, Trajectory, Transition};
 
 /// Property tests draw the same cases on every run.
 pub fn seeded() -> Config {
@@ -28,10 +28,10 @@ pub fn clicks(letters: &str) -> Vec<Arc<Record>> {
 }
 
 /// The same as steps of an episode. `W`, `V` and `D` write.
-pub fn trail(letters: &str) -> Trail {
+pub fn trajectory(letters: &str) -> Trajectory {
     let step = |record: Arc<Record>| {
         let wrote = "WVD".contains(&record.description);
-        Footstep { record, from: 0, to: Spot::default(), wrote }
+        Transition { record, from: 0, to: Location::default(), wrote }
     };
     clicks(letters).into_iter().map(step).collect()
 }

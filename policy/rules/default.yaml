@@ -1,4 +1,4 @@
-# The built-in rules, in order of priority. docs/policies.md describes the language.
+# The built-in rules, in order of priority. docs/reference/rules.md describes the language.
 #
 # Rules of 0.6 and above do what every app needs done in the same way. Those below leave the choice to the
 # model, and act when there is none or when it fails.

@@ -1,6 +1,9 @@
 //! What every policy is, and what it answers.
 
-use domgym_env::{Action, Observation};
+use std::sync::Arc;
+
+use domgym_env::{Action, Observation, Record};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -11,40 +14,70 @@ pub trait Policy: Send {
     ///
     /// The caller need not take it, and may ask again: a policy learns only from the observation's history.
     fn decide(&mut self, observation: &Observation) -> Result<Decision>;
+
+    /// Shows it the start page of an episode whose first steps the search may take. Unless this is overridden,
+    /// it is asked to decide and the answer is dropped.
+    fn start_episode(&mut self, observation: &Observation) -> Result<()> {
+        self.decide(observation).map(drop)
+    }
 }
 
-/// An action, with who chose it, how surely and why.
+/// An action, with who chose it, how confidently and why.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Decision {
+pub struct Decision<A = Action> {
     /// What to do.
-    pub action: Action,
+    pub action: A,
     /// Who chose it.
     pub source: Source,
-    /// From 0 to 1: a rule's confidence, or the probability with which the action was drawn.
+    /// From 0 to 1: a rule's confidence, the probability with which the action was drawn, or a gesture's score.
     pub confidence: f32,
     /// Why, in one line that is safe to print. A rule's reason starts with its name.
     pub reason: String,
 }
 
-/// Who made a decision.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// A step as an environment takes it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Move {
+    /// By [`Env::step`](domgym_env::Env::step).
+    Act(Action),
+    /// By [`Env::replay`](domgym_env::Env::replay).
+    Replay(Arc<Record>),
+}
+
+/// Who decided a step.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Source {
     /// A rule.
     Rule,
-    /// The model.
+    /// The model, or a custom policy.
     Model,
-    /// Chance.
+    /// A random draw.
     Random,
+    /// The search, which pressed keys or drew a stroke.
+    Gesture,
+    /// The search, on its way back to a state with untried actions.
+    Return,
 }
 
-impl Source {
-    /// The name used in reports and Python.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Rule => "rule",
-            Self::Model => "model",
-            Self::Random => "random",
-        }
+impl Decision {
+    pub(crate) fn map(self, to_move: impl FnOnce(Action) -> Move) -> Decision<Move> {
+        let Self { action, source, confidence, reason } = self;
+        Decision { action: to_move(action), source, confidence, reason }
     }
 }

@@ -32,7 +32,7 @@ impl Error {
     /// The next step for the user, where there is a usual one.
     pub fn hint(&self) -> Option<String> {
         let hint = match self {
-            Self::Rules { .. } => "docs/policies.md describes the rules file",
+            Self::Rules { .. } => "docs/reference/rules.md describes the rules file",
             Self::Model { .. } => {
                 "give \"explorer\", or an ONNX file written by this version's `domgym train`"
             }

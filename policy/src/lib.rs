@@ -1,4 +1,5 @@
 //! Policies for domgym: from an observation to a decision, by rules, by a model, by both, or at random.
+//! The [`search`] leads any of them to what a run has not tried.
 //!
 //! ```
 //! use domgym_env::{Config, Observation, Page};
@@ -20,13 +21,13 @@ mod memory;
 mod model;
 mod random;
 mod rules;
+pub mod search;
+pub mod trajectory;
+mod verb;
 
-pub use decision::{Decision, Policy, Source};
+pub use decision::{Decision, Move, Policy, Source};
 pub use error::{Error, Result};
-pub use hybrid::{Chaperone, Hybrid};
+pub use hybrid::Hybrid;
 pub use model::{Model, ModelPolicy, RuntimeInfo, probe_runtime, set_runtime_library};
 pub use random::Random;
-pub use rules::{RulePolicy, Rules, names_a_language};
-
-/// The confidence at or above which a rule acts without the model being asked.
-pub const DEFAULT_THRESHOLD: f32 = 0.6;
+pub use rules::{DEFAULT_THRESHOLD, RulePolicy, Rules};

@@ -77,6 +77,11 @@ impl PythonPolicy {
 }
 
 impl Policy for PythonPolicy {
+    /// Every answer of `act` is taken.
+    fn start_episode(&mut self, _: &Observation) -> domgym_policy::Result<()> {
+        Ok(())
+    }
+
     fn decide(&mut self, observation: &Observation) -> domgym_policy::Result<Decision> {
         let action = Python::try_attach(|py| match self.call(py, observation) {
             Ok(index) => Ok(Action::from_index(index)),

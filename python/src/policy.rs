@@ -43,7 +43,7 @@ impl Policy {
         page: PyReadonlyArray1<'py, f32>,
         history: PyReadonlyArray2<'py, f32>,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let logits = locked(&self.0).logits(elements.as_array(), page.as_array(), history.as_array());
+        let logits = locked(&self.0).model.logits(elements.as_array(), page.as_array(), history.as_array());
         Ok(logits.map_err(errors::from_policy)?.into_pyarray(py))
     }
 }
@@ -67,31 +67,32 @@ impl Hybrid {
     fn decide(&self, env: &Env) -> PyResult<(usize, &'static str, f64, String)> {
         let observation = env.observation()?;
         let decision = locked(&self.0).decide(&observation).map_err(errors::from_policy)?;
-        Ok((decision.action.index(), decision.source.name(), shortest(decision.confidence), decision.reason))
+        Ok((decision.action.index(), decision.source.into(), shortest(decision.confidence), decision.reason))
     }
 }
 
 /// The hybrid's rules, around a model that PyTorch runs.
 #[pyclass(module = "domgym._native", frozen)]
-pub struct Chaperone(Mutex<domgym_policy::Chaperone>);
+pub struct Chaperone(Mutex<domgym_policy::RulePolicy>);
 
 #[pymethods]
 impl Chaperone {
     #[new]
     fn new(rules: Option<PathBuf>, threshold: f32, seed: u64) -> PyResult<Self> {
         let rules = rules.map_or_else(|| Ok(Rules::builtin()), |path| Rules::load(&path));
-        let chaperone = rules.and_then(|rules| domgym_policy::Chaperone::new(rules, threshold, seed));
+        let chaperone =
+            rules.and_then(|rules| domgym_policy::RulePolicy::with_threshold(rules, threshold, seed));
         Ok(Self(Mutex::new(chaperone.map_err(errors::from_policy)?)))
     }
 
     fn step_in(&self, env: &Env) -> PyResult<Option<usize>> {
-        let decision = locked(&self.0).step_in(&*env.observation()?).map_err(errors::from_policy)?;
+        let decision = locked(&self.0).decide_if_confident(&*env.observation()?);
         Ok(decision.map(|decision| decision.action.index()))
     }
 
     fn overrule(&self, env: &Env, action: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
         let (observation, action) = (env.observation()?, env.action(action)?);
-        let decision = locked(&self.0).overrule(&observation, action).map_err(errors::from_policy)?;
+        let decision = locked(&self.0).break_loop(&observation, action).map_err(errors::from_policy)?;
         Ok(decision.map(|decision| decision.action.index()))
     }
 

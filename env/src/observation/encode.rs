@@ -1,4 +1,4 @@
-//! The readable twin as numbers. Training and inference both get their arrays from here.
+//! Encodes a [`View`] as numbers. Training and inference both get their arrays from here.
 
 use std::sync::LazyLock;
 
@@ -13,8 +13,7 @@ use super::row::Row;
 use super::view::{Item, Label, Slot, Tries, View};
 use crate::action::{Outcome, PageVerb, Verb};
 use crate::config::Config;
-use crate::page::is_in_row;
-use crate::page::{Control, Flag, Role};
+use crate::page::{Control, Flag, FormProgress, Role, is_in_row};
 use crate::text::words;
 
 const NAME_WIDTH: usize = 24;
@@ -30,7 +29,7 @@ const TWO_PICK_VERBS: [Verb; 3] = [Verb::Type, Verb::Select, Verb::Drag];
 pub(super) static ELEMENT_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let slot = Slot { item: Item::Choice { index: 0, text: String::new() }, tries: Tries::default() };
     let view = View { slots: vec![slot], ..View::default() };
-    Row::names_of(|row| write_slot(row, &Scene::new(&view, None), 0))
+    Row::names_of(|row| write_slot(row, &PageSummary::new(&view, None), 0))
 });
 pub(super) static PAGE_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(|| {
     Row::names_of(|row| write_page(row, &View::default(), None, &Memory::default(), &Config::default()))
@@ -39,9 +38,9 @@ pub(super) static HISTORY_COLUMNS: LazyLock<Vec<String>> =
     LazyLock::new(|| Row::names_of(|row| write_past(row, None)));
 
 pub(super) fn elements(view: &View, goal: Option<&Goal>, slots: usize) -> Array2<f32> {
-    let scene = Scene::new(view, goal);
+    let summary = PageSummary::new(view, goal);
     matrix(slots, ELEMENT_COLUMNS.len(), |row| {
-        (0..view.slots.len()).for_each(|slot| write_slot(row, &scene, slot))
+        (0..view.slots.len()).for_each(|slot| write_slot(row, &summary, slot))
     })
 }
 
@@ -53,7 +52,7 @@ pub(super) fn page(view: &View, goal: Option<&Goal>, memory: &Memory, config: &C
 
 pub(super) fn history(memory: &Memory) -> Array2<f32> {
     matrix(HISTORY_ROWS, HISTORY_COLUMNS.len(), |row| {
-        memory.past().for_each(|past| write_past(row, Some(past)))
+        memory.history.iter().for_each(|past| write_past(row, Some(past)))
     })
 }
 
@@ -66,7 +65,7 @@ fn matrix(rows: usize, columns: usize, write: impl FnOnce(&mut Row)) -> Array2<f
 }
 
 /// What the rows of one observation have in common.
-struct Scene<'a> {
+struct PageSummary<'a> {
     view: &'a View,
     fit: Fit<'a>,
     /// For each control, how many of its role stand before it at its place in the tree.
@@ -76,39 +75,26 @@ struct Scene<'a> {
     families: FxHashMap<u32, usize>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-struct FormProgress {
-    fields: usize,
-    filled: usize,
-    /// Fields that are required and empty, or invalid.
-    wanting: usize,
-}
-
-impl<'a> Scene<'a> {
+impl<'a> PageSummary<'a> {
     fn new(view: &'a View, goal: Option<&'a Goal<'a>>) -> Self {
         let (ranks, places, forms, families) = Default::default();
-        let mut scene = Self { view, fit: Fit::new(view, goal), ranks, places, forms, families };
+        let mut summary = Self { view, fit: Fit::new(view, goal), ranks, places, forms, families };
         for control in &view.page.controls {
-            let earlier = scene.places.entry(control.place).or_default();
-            scene.ranks.push(*earlier);
+            let earlier = summary.places.entry(control.place).or_default();
+            summary.ranks.push(*earlier);
             *earlier += 1;
         }
         for control in view.page.controls.iter().filter(|control| control.usable()) {
-            *scene.families.entry(control.family).or_default() += 1;
-            let form = scene.forms.entry(control.form).or_default();
-            let is_field = matches!(control.role, Role::Textbox | Role::Select | Role::File);
-            form.fields += usize::from(is_field);
-            form.filled += usize::from(is_field && !control.is(Flag::Empty));
-            let missing = control.is(Flag::Required) && control.is(Flag::Empty);
-            form.wanting += usize::from(missing || control.is(Flag::Invalid));
+            *summary.families.entry(control.family).or_default() += 1;
+            summary.forms.entry(control.form).or_default().add(control);
         }
-        scene
+        summary
     }
 }
 
-fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
+fn write_slot(row: &mut Row, summary: &PageSummary, index: usize) {
     static NO_CONTROL: LazyLock<Control> = LazyLock::new(Control::default);
-    let (view, slot) = (scene.view, &scene.view.slots[index]);
+    let (view, slot) = (summary.view, &summary.view.slots[index]);
     let held = view.control(index);
     let control = held.unwrap_or(&NO_CONTROL);
     let (text, chosen) = match &slot.item {
@@ -138,10 +124,10 @@ fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
     let overlay = control.overlay.and_then(|overlay| view.page.overlays.get(overlay));
     row.flag("in_overlay", overlay.is_some());
     row.flag("in_uninvited", overlay.is_some_and(|overlay| !overlay.invited));
-    row.count("family_size", held.and_then(|held| scene.families.get(&held.family)).copied().unwrap_or(0));
-    row.count("place_size", held.and_then(|held| scene.places.get(&held.place)).copied().unwrap_or(0));
+    row.count("family_size", held.and_then(|held| summary.families.get(&held.family)).copied().unwrap_or(0));
+    row.count("place_size", held.and_then(|held| summary.places.get(&held.place)).copied().unwrap_or(0));
     let rank = match slot.item {
-        Item::Control(index) => Some(scene.ranks[index]),
+        Item::Control(index) => Some(summary.ranks[index]),
         Item::Choice { index, .. } => Some(index),
         Item::Span { .. } => None,
     };
@@ -154,14 +140,14 @@ fn write_slot(row: &mut Row, scene: &Scene, index: usize) {
         control.href.as_ref().is_some_and(|href| is_same_document(href, &view.page.url)),
     );
 
-    let form = held.and_then(|held| scene.forms.get(&held.form)).copied().unwrap_or_default();
+    let form = held.and_then(|held| summary.forms.get(&held.form)).copied().unwrap_or_default();
     row.flag("form.member", control.form.is_some());
     row.count("form.fields", form.fields);
     row.share("form.filled", form.filled as f32, form.fields as f32);
-    row.flag("form.wanting", form.wanting > 0);
+    row.flag("form.wanting", form.missing + form.invalid > 0);
 
     write_tries(row, slot.tries);
-    scene.fit.write(row, &slot.item, control, text, rank);
+    summary.fit.write(row, &slot.item, control, text, rank);
     row.flags("means", MEANINGS.iter().map(|(name, ..)| *name).zip(meanings(text)));
     row.count("name.length", text.chars().count());
     row.flag("name.digits", text.contains(char::is_numeric));
@@ -201,8 +187,8 @@ fn write_page(row: &mut Row, view: &View, goal: Option<&Goal>, memory: &Memory, 
     row.flag("can_go_back", page.can_go_back);
     row.count("state.visits", view.state_visits as usize);
     row.flag("state.new", view.state_visits == 1);
-    row.share("episode.elapsed", memory.steps() as f32, config.max_steps as f32);
-    row.count("episode.since_novelty", memory.steps_since_novelty() as usize);
+    row.share("episode.elapsed", memory.steps as f32, config.max_steps as f32);
+    row.count("episode.since_novelty", memory.steps_since_novelty as usize);
 
     let usable =
         || (0..view.slots.len()).filter_map(|slot| Some((view.control(slot)?, view.slots[slot].tries)));

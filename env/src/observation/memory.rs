@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::states::StateCounter;
-use super::view::Tries;
+use super::view::{Tries, View};
 use crate::action::{Outcome, PageVerb, Record};
 use crate::address::local_part;
 use crate::page::{Control, Page, Signal, state_of};
@@ -31,10 +31,11 @@ impl Subject {
     }
 
     /// Keys in an editor are no try of it: typing into it is still to be done.
-    pub fn of_record(record: &Record, page: &Page) -> Self {
-        let target = record.target().filter(|_| !record.interaction.is_gesture());
-        let control = target.and_then(|target| page.controls.iter().find(|control| control.id == target.id));
-        control.map(Self::control).unwrap_or_default()
+    pub fn of_record(record: &Record, view: &View) -> Self {
+        view.target_of(record)
+            .filter(|_| !record.interaction.is_gesture())
+            .map(Self::control)
+            .unwrap_or_default()
     }
 
     pub fn argument(control: &Control, text: &str) -> Self {
@@ -53,21 +54,16 @@ pub(crate) struct Past {
     pub new_functions: u32,
 }
 
-/// How the actions at one place in the tree have paid.
+/// What the actions on one subject, or at one place in the tree, have reached.
 #[derive(Debug, Clone, Copy, Default)]
-struct PlaceTally {
-    total: u32,
-    fruitless: u32,
-    functions: f32,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Tally {
+struct Count {
     total: u32,
     novel: u32,
-    last: Option<Outcome>,
-    episode: u32,
-    step: u32,
+    since_novel: u32,
+    /// A running mean of the new functions.
+    functions: f32,
+    /// The outcome of the latest, with its episode and step.
+    last: Option<(Outcome, u32, u32)>,
 }
 
 #[derive(Debug, Default)]
@@ -79,19 +75,19 @@ pub(crate) struct Memory {
     functions: FxHashSet<u64>,
     findings: FxHashSet<String>,
     addresses: FxHashSet<u64>,
-    tallies: FxHashMap<u32, Tally>,
+    subjects: FxHashMap<u32, Count>,
     families: FxHashMap<u32, u32>,
-    places: FxHashMap<u32, PlaceTally>,
-    /// For each control of the present page, the step that brought it up: 0 if it was there from the start.
+    places: FxHashMap<u32, Count>,
+    /// For each control of the present page, the step at which it appeared: 0 if it was there from the start.
     shown_since: FxHashMap<u32, u32>,
-    tries_in_state: FxHashMap<(u32, u32), u32>,
-    /// Counts by state, subject and verb.
-    actions: FxHashMap<(u32, u32, &'static str), u32>,
-    history: VecDeque<Past>,
-    state: u32,
+    /// The count of each verb, by state and subject.
+    verbs: FxHashMap<(u32, u32), FxHashMap<&'static str, u32>>,
+    /// The last steps, latest first.
+    pub history: VecDeque<Past>,
+    pub state: u32,
     episode: u32,
-    steps: u32,
-    steps_since_novelty: u32,
+    pub steps: u32,
+    pub steps_since_novelty: u32,
 }
 
 impl Memory {
@@ -131,23 +127,17 @@ impl Memory {
     pub fn add_step(&mut self, from: u32, subject: Subject, past: Past) -> bool {
         self.steps += 1;
         self.steps_since_novelty = if past.novel { 0 } else { self.steps_since_novelty + 1 };
-        let tally = self.tallies.entry(subject.id).or_default();
-        *tally = Tally {
-            total: tally.total + 1,
-            novel: tally.novel + u32::from(past.novel),
-            last: Some(past.record.outcome),
-            episode: self.episode,
-            step: self.steps,
-        };
+        for count in
+            [self.subjects.entry(subject.id).or_default(), self.places.entry(subject.place).or_default()]
+        {
+            count.total += 1;
+            count.novel += u32::from(past.novel);
+            count.since_novel = if past.novel { 0 } else { count.since_novel + 1 };
+            count.functions = (count.functions + past.new_functions as f32) / 2.0;
+            count.last = Some((past.record.outcome, self.episode, self.steps));
+        }
         *self.families.entry(subject.family).or_default() += 1;
-        let place = self.places.entry(subject.place).or_default();
-        *place = PlaceTally {
-            total: place.total + 1,
-            fruitless: if past.novel { 0 } else { place.fruitless + 1 },
-            functions: (place.functions + past.new_functions as f32) / 2.0,
-        };
-        *self.tries_in_state.entry((from, subject.id)).or_default() += 1;
-        let count = self.actions.entry((from, subject.id, past.verb)).or_default();
+        let count = self.verbs.entry((from, subject.id)).or_default().entry(past.verb).or_default();
         *count += 1;
         self.history.push_front(past);
         self.history.truncate(HISTORY_ROWS);
@@ -155,51 +145,33 @@ impl Memory {
     }
 
     pub fn tries(&self, subject: Subject, href: Option<&str>) -> Tries {
-        let tally = self.tallies.get(&subject.id).copied().unwrap_or_default();
+        let own = self.subjects.get(&subject.id).copied().unwrap_or_default();
         let place = self.places.get(&subject.place).copied().unwrap_or_default();
         let since = self.shown_since.get(&subject.id).filter(|since| **since > 0);
         Tries {
             nearby: place.total,
-            nearby_fruitless: place.fruitless,
+            nearby_fruitless: place.since_novel,
             nearby_functions: place.functions.ceil() as u32,
             shown_for: since.map(|since| self.steps.saturating_sub(*since)),
-            total: tally.total,
-            here: self.tries_in_state.get(&(self.state, subject.id)).copied().unwrap_or(0),
+            total: own.total,
+            here: self.verbs.get(&(self.state, subject.id)).map_or(0, |verbs| verbs.values().sum()),
             alike: self.families.get(&subject.family).copied().unwrap_or(0),
-            novel: tally.novel,
-            last: tally.last,
-            age: (tally.total > 0 && tally.episode == self.episode).then(|| self.steps - tally.step),
+            novel: own.novel,
+            last: own.last.map(|(outcome, ..)| outcome),
+            age: own.last.and_then(|(_, episode, step)| (episode == self.episode).then(|| self.steps - step)),
             visited: href.is_some_and(|href| self.addresses.contains(&hash(local_part(href)))),
         }
     }
 
     pub fn page_tries(&self) -> Vec<u32> {
-        let count = |verb: &PageVerb| self.actions.get(&(self.state, Subject::default().id, verb.name()));
-        PageVerb::ALL.iter().map(|verb| count(verb).copied().unwrap_or(0)).collect()
-    }
-
-    pub fn state(&self) -> u32 {
-        self.state
+        let verbs = self.verbs.get(&(self.state, Subject::default().id));
+        PageVerb::ALL
+            .iter()
+            .map(|verb| verbs.and_then(|it| it.get(verb.name())).copied().unwrap_or(0))
+            .collect()
     }
 
     pub fn state_visits(&self) -> u32 {
         self.states.get(&self.state).copied().unwrap_or(0)
-    }
-
-    pub fn steps(&self) -> u32 {
-        self.steps
-    }
-
-    pub fn steps_since_novelty(&self) -> u32 {
-        self.steps_since_novelty
-    }
-
-    /// The last steps, latest first.
-    pub fn past(&self) -> impl Iterator<Item = &Past> {
-        self.history.iter()
-    }
-
-    pub fn history(&self) -> impl Iterator<Item = &Arc<Record>> {
-        self.past().map(|past| &past.record)
     }
 }

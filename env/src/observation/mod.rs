@@ -65,10 +65,10 @@ impl Observation {
             goal: goal.map(str::to_owned),
             pending: pending.map(|pending| pending.verb),
             labels: labels::of(&page),
-            state: memory.state(),
+            state: memory.state,
             state_visits: memory.state_visits(),
             page_tries: memory.page_tries(),
-            history: memory.history().cloned().collect(),
+            history: memory.history.iter().map(|past| past.record.clone()).collect(),
             page,
         };
         Self {

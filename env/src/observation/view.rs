@@ -1,4 +1,4 @@
-//! The readable twin of the arrays.
+//! An observation in readable form. The arrays are encoded from it.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ pub struct View {
     pub pending: Option<Verb>,
     /// What kind of page this is.
     pub labels: Vec<Label>,
-    /// Names the state. Near-duplicates of a page share it.
+    /// Identifies the state. Near-duplicates of a page share it.
     pub state: u32,
     /// How many steps have ended in this state, this one included.
     pub state_visits: u32,
@@ -62,7 +62,7 @@ pub enum Item {
     },
 }
 
-/// How often a control or an argument was tried, and to what effect.
+/// How often this environment has tried a control or an argument, and to what effect. Rules and models both read it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Tries {
     /// Actions on it, in any state.
@@ -85,7 +85,7 @@ pub struct Tries {
     pub nearby_fruitless: u32,
     /// The new functions that they ran: a mean in which each counts half as much as the next.
     pub nearby_functions: u32,
-    /// The steps since the one that brought it up, unless it was there when the episode began.
+    /// The steps since it appeared, unless it was there when the episode began.
     pub shown_for: Option<u32>,
 }
 
@@ -131,6 +131,12 @@ impl View {
     pub fn control_of(&self, action: Action) -> Option<&Control> {
         let Action::Slot(slot, _) = action else { return None };
         self.control(slot)
+    }
+
+    /// The control that `record` acted on, if this page has it.
+    pub fn target_of(&self, record: &Record) -> Option<&Control> {
+        let target = record.target()?;
+        self.page.controls.iter().find(|control| control.id == target.id)
     }
 
     /// Whether the page has `label`.

@@ -1,6 +1,7 @@
 //! A page as plain data: what a driver reports, and what rules and people read.
 
 mod control;
+mod form;
 mod identity;
 mod login;
 mod signal;
@@ -9,6 +10,7 @@ mod table;
 use serde::{Deserialize, Serialize};
 
 pub use self::control::{Choice, Control, ControlId, Field, Flag, Flags, Role, slider_key};
+pub use self::form::FormProgress;
 pub(crate) use self::identity::{
     assign_ids, is_in_row, is_named_by_data, is_offered, is_selected_tab, state_of,
 };

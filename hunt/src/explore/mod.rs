@@ -1,27 +1,26 @@
-//! Exploring: workers that each step a browser of their own, and share one ledger and one budget.
+//! Exploring: workers that each step a browser of their own, and share one state and one budget.
 
-mod guide;
-mod noting;
+mod events;
 mod worker;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::time::{Duration, Instant};
 
 use domgym_check::error::Result;
 use domgym_check::ignore::Ignore;
-use domgym_check::request_check::Auditor;
 use domgym_check::text::rounded;
 use domgym_env::{Env, Start};
-use domgym_policy::Policy;
+use domgym_policy::search::Graph;
 use futures_util::future::try_join_all;
 
-use self::worker::Worker;
+pub use self::worker::Explorer;
 use crate::options::Budget;
 use crate::progress::Progress;
 use crate::retry::{app_down, explain_failure, reset_with_retries};
 use crate::store::event::Event;
 use crate::store::folder::RunFolder;
 use crate::store::format::{Cause, EndReason};
+use crate::store::state::RunState;
 use crate::triage::baseline::Baseline;
 
 /// How long the steps in flight may go on once the time is up.
@@ -29,23 +28,8 @@ const STEP_GRACE: Duration = Duration::from_secs(1);
 /// How much longer than ever before the start page may take to load once the time is up.
 const START_GRACE: Duration = Duration::from_secs(8);
 
-/// An environment and the policy that follows it.
-pub struct Explorer {
-    pub env: Env,
-    pub auditor: Auditor,
-    pub policy: Box<dyn Policy>,
-    /// False if the policy acts alone.
-    pub search: bool,
-    /// Of its first episode.
-    pub seed: u64,
-    /// That episode, if it has begun.
-    pub start: Option<Start>,
-    /// How long it took to begin, with the start of the browser.
-    pub start_time: Duration,
-}
-
 /// What the workers share. They take turns on one thread, and borrow nothing across a wait.
-struct Hunt<'a> {
+struct Exploration<'a> {
     folder: RefCell<&'a mut RunFolder>,
     progress: RefCell<&'a mut dyn Progress>,
     states: RefCell<domgym_env::StateCounter>,
@@ -69,7 +53,7 @@ pub async fn explore(
     baseline: &Baseline,
     progress: &mut dyn Progress,
 ) -> Result<EndReason> {
-    let hunt = Hunt {
+    let run = Exploration {
         earlier_seconds: folder.state.now.seconds,
         folder: folder.into(),
         progress: RefCell::new(progress),
@@ -83,31 +67,39 @@ pub async fn explore(
             explorers.iter().map(|explorer| explorer.start_time).max().unwrap_or_default(),
         ),
     };
-    if let Some(ending) = hunt.spent() {
+    if let Some(ending) = run.spent() {
         return Ok(ending);
     }
-    let workers = (0..).zip(&mut *explorers).map(|(number, explorer)| Worker::run(number, explorer, &hunt));
-    let worked = hunt.until_time_is_up(STEP_GRACE, try_join_all(workers)).await.transpose()?;
+    let workers = (0..).zip(&mut *explorers).map(|(number, explorer)| explorer.run(number, &run));
+    let worked = run.until_time_is_up(STEP_GRACE, try_join_all(workers)).await.transpose()?;
     if worked.is_none() {
         // A tab that is still busy with its step would hold the next load up.
         explorers.iter_mut().for_each(|explorer| explorer.env.session_mut().close_browser());
-        hunt.steps_under_way.set(0);
+        run.steps_under_way.set(0);
     }
-    let (ending, seconds) = (hunt.spent().unwrap_or(EndReason::Steps), hunt.seconds());
-    hunt.check_apps(explorers).await?;
+    let (ending, seconds) = (run.spent().unwrap_or(EndReason::Steps), run.seconds());
+    run.check_apps(explorers).await?;
     if worked.is_none() {
-        hunt.record(Event::TimedOut(seconds))?;
+        run.record(Event::TimedOut(seconds))?;
     }
     Ok(ending)
 }
 
-impl Hunt<'_> {
+impl Exploration<'_> {
+    fn state(&self) -> Ref<'_, RunState> {
+        Ref::map(self.folder.borrow(), |folder| &folder.state)
+    }
+
+    fn graph(&self) -> RefMut<'_, Graph> {
+        RefMut::map(self.folder.borrow_mut(), |folder| &mut folder.state.graph)
+    }
+
     fn seconds(&self) -> f64 {
         rounded(self.earlier_seconds + self.began.elapsed().as_secs_f64())
     }
 
     fn spent(&self) -> Option<EndReason> {
-        let steps = self.folder.borrow().state.now.step + self.steps_under_way.get();
+        let steps = self.state().now.step + self.steps_under_way.get();
         if self.budget.steps.is_some_and(|limit| steps >= limit) {
             return Some(EndReason::Steps);
         }
@@ -141,7 +133,7 @@ impl Hunt<'_> {
             try_join_all(explorers.iter_mut().map(|explorer| self.restart(&mut explorer.env, 0, None)));
         let loaded = self.until_time_is_up(grace, loads).await.transpose()?;
         // An app that has asked us to wait is up.
-        let is_limiting = !self.folder.borrow().state.health.is_new(&(Cause::RateLimit, None));
+        let is_limiting = !self.state().health.is_new(&(Cause::RateLimit, None));
         match loaded.is_some() || is_limiting {
             true => Ok(()),
             false => Err(app_down(&format!("its start page did not load within {} s", grace.as_secs()))),

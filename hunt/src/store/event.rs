@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use domgym_env::{Config, Signal};
+use domgym_policy::search::{Discovery, Feedback, Graph};
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{Discovery, Graph, Offer};
 use crate::options::RunOptions;
 use crate::store::format::{Cause, Evidence, Finding, Rate, ReplayStatus, Retested, RunInfo, StepLine};
-use crate::store::trajectory::{Spot, Trail};
+use crate::store::trajectory::{Location, Trajectory};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,13 +68,10 @@ pub struct EpisodeEvent {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StepEvent {
     pub line: StepLine,
-    pub offer: Option<Offer>,
-    /// If the tab froze or crashed, the kind of action that is to blame.
-    pub culprit: Option<u32>,
+    #[serde(flatten)]
+    pub feedback: Feedback,
     /// Whether the control is of a sort that must do something when it is clicked.
     pub must_act: bool,
-    /// If it sent a form that it had filled with plausible values, whether that was refused.
-    pub refused: Option<bool>,
     #[serde(rename = "sight")]
     pub observed: Observed,
 }
@@ -83,7 +80,8 @@ pub struct StepEvent {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Observed {
-    pub spot: Spot,
+    #[serde(rename = "spot")]
+    pub location: Location,
     /// None if the page was not read anew.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub discovery: Option<Discovery>,
@@ -145,7 +143,7 @@ pub struct Verdict {
     /// The fewest steps that showed it.
     pub shown: Occurrence,
     /// Without `app.reset`: the steps with every write left in, if there were any.
-    pub with_writes: Option<Trail>,
+    pub with_writes: Option<Trajectory>,
     #[serde(rename = "pictures")]
     pub screenshots: Vec<Evidence>,
     pub explored_steps: usize,
@@ -164,7 +162,7 @@ pub struct Occurrence {
     pub start_page: usize,
     pub seed: u64,
     #[serde(rename = "trail")]
-    pub steps: Trail,
+    pub steps: Trajectory,
 }
 
 impl PageHealth {

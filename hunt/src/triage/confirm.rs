@@ -19,7 +19,7 @@ use crate::store::event::{Event, Occurrence, Verdict};
 use crate::store::folder::RunFolder;
 use crate::store::format::{Rate, ServerData};
 use crate::store::state::Group;
-use crate::store::trajectory::{Footstep, Trail, since_last_visit};
+use crate::store::trajectory::{Trajectory, Transition, since_last_visit};
 
 /// With less time than this for a finding, shrinking is left for later. A heavy app needs most of it to confirm.
 const TIME_TO_SHRINK_AT_ONCE: Duration = Duration::from_secs(20);
@@ -50,7 +50,7 @@ struct Pending {
     /// Whether any of them got to take the last step.
     was_followed: bool,
     /// Steps that showed it on the virtual clock, and the occurrence that they came from.
-    candidate: Option<(Trail, Occurrence)>,
+    candidate: Option<(Trajectory, Occurrence)>,
 }
 
 impl Triage {
@@ -276,15 +276,15 @@ fn store_reproduced(folder: &mut RunFolder, mut verdict: Verdict, misses: u32) -
 }
 
 /// A few explored steps that may show the bug as they are, to try in place of a search in `explored`.
-fn direct_try<'g>(group: &'g Group, explored: &Occurrence) -> Option<&'g [Footstep]> {
+fn direct_try<'g>(group: &'g Group, explored: &Occurrence) -> Option<&'g [Transition]> {
     let shortest = group.shortest().filter(|shortest| shortest.start_page == explored.start_page)?;
     let steps = since_last_visit(&shortest.steps);
     (explored.steps.len() > 1 && steps.len() <= LONGEST_DIRECT_TRY).then_some(steps)
 }
 
 /// Whether one of the `explored` steps wrote to the server, other than a last one that `shorter` ends with too.
-fn wrote_more(explored: &[Footstep], shorter: &[Footstep]) -> bool {
-    let control = |step: &Footstep| step.record.target().map(|target| target.id);
+fn wrote_more(explored: &[Transition], shorter: &[Transition]) -> bool {
+    let control = |step: &Transition| step.record.target().map(|target| target.id);
     let ends = explored.last().zip(shorter.last());
     let keeps_last = ends.is_some_and(|(last, kept)| kept.wrote && control(last) == control(kept));
     explored.iter().rev().skip(usize::from(keeps_last)).any(|step| step.wrote)
@@ -292,11 +292,11 @@ fn wrote_more(explored: &[Footstep], shorter: &[Footstep]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::trail;
+    use crate::testing::trajectory;
 
     #[test]
     fn a_write_in_the_last_step_counts_once_shrinking_has_lost_it() {
-        let wrote_more = |explored, shorter| super::wrote_more(&trail(explored), &trail(shorter));
+        let wrote_more = |explored, shorter| super::wrote_more(&trajectory(explored), &trajectory(shorter));
         assert!(wrote_more("aW", "") && wrote_more("aW", "a") && wrote_more("VW", "W"));
         assert!(!wrote_more("aW", "W") && !wrote_more("ab", ""));
     }

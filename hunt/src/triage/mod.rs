@@ -33,7 +33,7 @@ use crate::store::event::Verdict;
 use crate::store::folder::{RunFolder, write_file};
 use crate::store::format::{Evidence, ReplayStatus, ServerData};
 use crate::store::state::{Group, RunState};
-use crate::store::trajectory::{Footstep, records};
+use crate::store::trajectory::{Transition, records};
 
 /// The two browsers in which a run replays its findings.
 pub(crate) struct Triage {
@@ -98,7 +98,7 @@ impl Triage {
         folder: &RunFolder,
         group: &Group,
         verdict: &mut Verdict,
-        steps: &[Footstep],
+        steps: &[Transition],
     ) -> Result<Option<Replay>> {
         let bug = Bug::new(group, &verdict.shown);
         verdict.replays += 1;

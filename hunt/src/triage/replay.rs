@@ -7,16 +7,16 @@ use domgym_check::error::Result;
 use domgym_check::request_check::{Auditor, Audits, Move};
 use domgym_check::text::counted;
 use domgym_env::{Clock, Config, Env, Fault, Identity, Label, Record, Signal, SignalKind, Start, Step, View};
+use domgym_policy::search::Graph;
 
 use super::shrinker::{Reproducer, Shrinker, Taken};
 use super::validity::NormalBehaviour;
-use crate::graph::Graph;
 use crate::retry::{app_failure, explain_failure, reset_with_retries};
 use crate::store::event::Occurrence;
 use crate::store::format::Finding;
 use crate::store::state::Group;
 use crate::store::trajectory::{
-    Footstep, Spot, Trail, accepted_writes, found_page_gone, signals_of, touched_page,
+    Location, Trajectory, Transition, accepted_writes, found_page_gone, signals_of, touched_page,
 };
 
 /// How often one replay is begun again after the browser has failed.
@@ -172,7 +172,7 @@ impl Replayer {
         let mut replay = Replay::at_start(&start, &self.normal);
         replay.signal = bug.among(&replay.all_signals, false).filter(|_| not_before.is_none());
         let app = self.env.config().url.clone();
-        let mut spot = Spot::first(&app, &replay.last_view);
+        let mut location = Location::first(&app, &replay.last_view);
         let (last, wait) = (steps.len().saturating_sub(1), is_thorough.then(|| Arc::new(Record::wait())));
         self.took_last_step |= steps.is_empty() && !is_thorough;
         for (position, record) in steps.iter().chain(&wait).enumerate() {
@@ -194,9 +194,9 @@ impl Replayer {
                     break;
                 }
             };
-            let from = spot.state;
-            spot = spot.after(&app, &step);
-            replay.add(&step, from, &spot, &self.normal);
+            let from = location.state;
+            location = location.after(&app, &step);
+            replay.add(&step, from, &location, &self.normal);
             replay.signal =
                 bug.among(&replay.last_signals, position >= last).filter(|_| Some(position) >= not_before);
             self.took_last_step |= touched_page(&step.record) && position == last;
@@ -233,7 +233,7 @@ impl Replayer {
 
 impl Replay {
     /// The steps that were taken.
-    pub fn taken(&self) -> Trail {
+    pub fn taken(&self) -> Trajectory {
         self.steps.iter().flatten().cloned().collect()
     }
 
@@ -250,14 +250,14 @@ impl Replay {
         }
     }
 
-    fn add(&mut self, step: &Step, from: u32, to: &Spot, normal: &NormalBehaviour) {
+    fn add(&mut self, step: &Step, from: u32, to: &Location, normal: &NormalBehaviour) {
         let (record, wrote) = (&step.record, !accepted_writes(step).is_empty());
         if found_page_gone(step) {
             self.blocked.get_or_insert((self.steps.len(), "it is an error page now".to_owned()));
         } else if !touched_page(record) {
             self.blocked.get_or_insert((self.steps.len(), record.obstacle.clone().unwrap_or_default()));
         }
-        self.steps.push(touched_page(record).then(|| Footstep {
+        self.steps.push(touched_page(record).then(|| Transition {
             record: record.clone(),
             from,
             to: to.clone(),
@@ -305,7 +305,7 @@ impl<'a> Bug<'a> {
 }
 
 impl<'a> Retries<'a> {
-    pub fn shrinker(self, graph: &'a Graph, steps: &'a mut Trail) -> Shrinker<'a, Self> {
+    pub fn shrinker(self, graph: &'a Graph, steps: &'a mut Trajectory) -> Shrinker<'a, Self> {
         let start_page = self.bug.start_page;
         Shrinker::new(self, graph, start_page, steps)
     }

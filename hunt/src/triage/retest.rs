@@ -16,7 +16,7 @@ use crate::progress::Progress;
 use crate::store::event::{Event, Occurrence, Verdict};
 use crate::store::folder::RunFolder;
 use crate::store::format::{Finding, FixStatus, Rate, Report, Retested, Shrinking, Variant};
-use crate::store::trajectory::{Footstep, Spot};
+use crate::store::trajectory::{Location, Transition};
 
 const MESSAGE_LENGTH: usize = 200;
 
@@ -133,7 +133,7 @@ fn inherited_verdict(verdict: Verdict, finding: &Finding, status: FixStatus) -> 
     let Finding { start_page, seed, steps, shrinking, .. } = finding;
     let step = |(position, record)| {
         let wrote = shrinking.kept_writes.contains(&position);
-        Footstep { record: Arc::clone(record), from: 0, to: Spot::default(), wrote }
+        Transition { record: Arc::clone(record), from: 0, to: Location::default(), wrote }
     };
     let has_writes = finding.shortcut.is_some() || !shrinking.kept_writes.is_empty();
     let minimal = shrinking.minimal && status == FixStatus::StillThere;

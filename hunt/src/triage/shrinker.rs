@@ -5,11 +5,11 @@ use std::sync::Arc;
 use domgym_check::error::Result;
 use domgym_env::text::shorten;
 use domgym_env::{Outcome, Record};
+use domgym_policy::search::Graph;
 use rustc_hash::FxHashSet;
 
-use crate::graph::Graph;
 use crate::store::format::Steps;
-use crate::store::trajectory::{Footstep, Spot, Trail, records};
+use crate::store::trajectory::{Location, Trajectory, Transition, records};
 
 /// Up to this length every two steps are also dropped together, as a switch that was turned on and off.
 const PAIRS_UP_TO: usize = 6;
@@ -19,7 +19,7 @@ const DETOURS_UP_TO: usize = 12;
 const STEPS_THAT_WRITE_AGAIN: usize = 600;
 
 /// For each step up to the one that showed the bug: what it did, or None if it could not be taken.
-pub type Taken = Vec<Option<Footstep>>;
+pub type Taken = Vec<Option<Transition>>;
 
 /// Replays steps, and watches for one bug.
 pub trait Reproducer {
@@ -32,7 +32,7 @@ pub struct Shrinker<'a, R> {
     reproducer: R,
     graph: &'a Graph,
     start_page: usize,
-    best: &'a mut Trail,
+    best: &'a mut Trajectory,
     /// Whether every step that wrote must stay, and must still write.
     keeps_writes: bool,
     /// How many steps lead up to a write that cannot be repeated. No replay can show one of them to be needless.
@@ -44,7 +44,7 @@ pub struct Shrinker<'a, R> {
 }
 
 impl<'a, R: Reproducer> Shrinker<'a, R> {
-    pub fn new(reproducer: R, graph: &'a Graph, start_page: usize, best: &'a mut Trail) -> Self {
+    pub fn new(reproducer: R, graph: &'a Graph, start_page: usize, best: &'a mut Trajectory) -> Self {
         let (keeps_writes, frozen, failed) = Default::default();
         Self { reproducer, graph, start_page, best, keeps_writes, frozen, failed, steps_left: usize::MAX }
     }
@@ -56,7 +56,7 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
         loop {
             let (earlier, tail) = explored.split_at(explored.len().saturating_sub(length));
             let Some(last) = earlier.last() else { return self.attempt(tail.to_vec()).await };
-            let mut prefixes = vec![Trail::new()];
+            let mut prefixes = vec![Trajectory::new()];
             prefixes.extend(visit(0, &last.to).map(|step| vec![step]));
             prefixes.extend(self.known_path(&last.to).filter(|way| way.len() < earlier.len()));
             for prefix in prefixes {
@@ -71,14 +71,14 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
     /// Shrinks steps that show the bug until none can be dropped and no known short cut works.
     pub async fn shrink(&mut self) -> Result<()> {
         // Steps that did nothing are the likeliest to be needless.
-        let is_idle = |step: &Footstep| step.record.outcome == Outcome::NoEffect && !step.wrote;
+        let is_idle = |step: &Transition| step.record.outcome == Outcome::NoEffect && !step.wrote;
         let idle: Vec<_> = self.movable().filter(|position| is_idle(&self.best[*position])).collect();
         if idle.len() > 1 {
             self.attempt_without(&idle).await?;
         }
         // A bug that comes with loading a page may need nothing but its address.
         let arrival = self.best.last().filter(|_| self.best.len() > 1);
-        let has_moved = |last: &&Footstep| last.to.url != self.best[self.best.len() - 2].to.url;
+        let has_moved = |last: &&Transition| last.to.url != self.best[self.best.len() - 2].to.url;
         if let Some(open) =
             arrival.filter(has_moved).and_then(|last| visit(0, &last.to)).filter(|_| !self.keeps_writes)
         {
@@ -166,7 +166,7 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
     async fn cut_detours(&mut self) -> Result<()> {
         let mut end = self.movable().end;
         while end > self.frozen + 1 {
-            let is_fixed = |step: &Footstep| self.keeps_writes && step.wrote;
+            let is_fixed = |step: &Transition| self.keeps_writes && step.wrote;
             let first = self.best[..end].iter().rposition(is_fixed).map_or(0, |at| at + 1).max(self.frozen);
             let starts = if self.movable().len() <= DETOURS_UP_TO {
                 first..end - 1
@@ -186,9 +186,9 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
         Ok(())
     }
 
-    async fn replace(&mut self, span: std::ops::Range<usize>, to: &Spot) -> Result<bool> {
+    async fn replace(&mut self, span: std::ops::Range<usize>, to: &Location) -> Result<bool> {
         let from = self.best[span.start].from;
-        let mut cuts: Vec<Trail> =
+        let mut cuts: Vec<Trajectory> =
             self.hop(from, to).into_iter().chain(visit(from, to)).map(|step| vec![step]).collect();
         cuts.extend(self.known_path(to).filter(|way| span.start == 0 && way.len() < span.len()));
         for cut in cuts {
@@ -212,12 +212,12 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
         Ok(())
     }
 
-    fn hop(&self, from: u32, to: &Spot) -> Option<Footstep> {
-        self.graph.hop(from, to.state).map(|record| planned(record.clone(), from, to))
+    fn hop(&self, from: u32, to: &Location) -> Option<Transition> {
+        self.graph.step_between(from, to.state).map(|record| planned(record.clone(), from, to))
     }
 
-    fn known_path(&self, to: &Spot) -> Option<Trail> {
-        let steps: &Steps = self.graph.trail(self.start_page, to.state)?;
+    fn known_path(&self, to: &Location) -> Option<Trajectory> {
+        let steps: &Steps = self.graph.shortest_path(self.start_page, to.state)?;
         Some(steps.iter().map(|record| planned(record.clone(), 0, to)).collect())
     }
 
@@ -229,8 +229,8 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
     }
 
     /// Replays `candidate`. If the bug shows, the steps that were taken become the best.
-    async fn attempt(&mut self, candidate: Trail) -> Result<bool> {
-        let name = |step: &Footstep| {
+    async fn attempt(&mut self, candidate: Trajectory) -> Result<bool> {
+        let name = |step: &Transition| {
             format!("{} {:?}", step.record.description, step.record.target().map(|it| it.id))
         };
         let names: Vec<_> = candidate.iter().map(name).collect();
@@ -252,11 +252,11 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
         Ok(true)
     }
 
-    fn adopt(&mut self, mut candidate: Trail, taken: Taken) {
+    fn adopt(&mut self, mut candidate: Trajectory, taken: Taken) {
         candidate.truncate(self.frozen);
         candidate.extend(taken.into_iter().skip(self.frozen).flatten());
         if candidate.len() < self.best.len() {
-            let is_gone = |step: &&Footstep| {
+            let is_gone = |step: &&Transition| {
                 candidate.iter().all(|it| it.record.description != step.record.description)
             };
             let gone: Vec<_> =
@@ -269,11 +269,11 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
 }
 
 /// Keeps only the steps on the pages of each write and of the last step, and opens those pages by address.
-fn skeleton(trail: &[Footstep]) -> Trail {
-    let mut skeleton = Trail::new();
-    for span in trail.split_inclusive(|step| step.wrote) {
+fn skeleton(trajectory: &[Transition]) -> Trajectory {
+    let mut skeleton = Trajectory::new();
+    for span in trajectory.split_inclusive(|step| step.wrote) {
         let opens_page =
-            |step: &Footstep| step.record.outcome == Outcome::Navigated && step.to.can_be_visited;
+            |step: &Transition| step.record.outcome == Outcome::Navigated && step.to.can_be_visited;
         let opening = span[..span.len() - 1].iter().rposition(opens_page).filter(|at| *at > 0);
         skeleton.extend(opening.and_then(|at| visit(span[0].from, &span[at].to)));
         skeleton.extend_from_slice(&span[opening.map_or(0, |at| at + 1)..]);
@@ -282,20 +282,20 @@ fn skeleton(trail: &[Footstep]) -> Trail {
 }
 
 /// The position of the last step that wrote.
-fn last_write(trail: &[Footstep]) -> Option<usize> {
-    trail.iter().rposition(|step| step.wrote)
+fn last_write(trajectory: &[Transition]) -> Option<usize> {
+    trajectory.iter().rposition(|step| step.wrote)
 }
 
-fn is_write_lost(explored: &Footstep, taken: &Option<Footstep>) -> bool {
+fn is_write_lost(explored: &Transition, taken: &Option<Transition>) -> bool {
     explored.wrote && !taken.as_ref().is_some_and(|taken| taken.wrote)
 }
 
-fn visit(from: u32, to: &Spot) -> Option<Footstep> {
+fn visit(from: u32, to: &Location) -> Option<Transition> {
     to.can_be_visited.then(|| planned(Arc::new(Record::visit(&to.url)), from, to))
 }
 
-fn planned(record: Arc<Record>, from: u32, to: &Spot) -> Footstep {
-    Footstep { record, from, to: to.clone(), wrote: false }
+fn planned(record: Arc<Record>, from: u32, to: &Location) -> Transition {
+    Transition { record, from, to: to.clone(), wrote: false }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! How far each form has got.
+//! Follows the attempts at each form, for the rules' `form` conditions.
 //!
 //! An *attempt* runs from the first entry in a form until it is submitted or left. Attempts are counted
 //! for each kind of field, and a form has the median of its fields' counts. So a form that every page
@@ -6,35 +6,37 @@
 
 use std::collections::{HashMap, HashSet};
 
-use domgym_env::{Control, ControlId, Flag, Outcome, Page, Record, Role, Verb};
+use domgym_env::{Control, ControlId, Flag, FormProgress, Outcome, Page, Record, Role, Verb};
 use serde::Deserialize;
 
 use super::grouping::{forms_of, is_field};
-use super::likeness;
+use super::hash_without_digits;
+use crate::trajectory::is_filling;
 
 /// An attempt is over after this many steps without an entry.
 const MAX_IDLE_STEPS: u32 = 4;
-const ENTRY_VERBS: [Verb; 5] = [Verb::Type, Verb::TypeEdge, Verb::Clear, Verb::Select, Verb::Upload];
 
 #[derive(Debug, Default)]
-pub(crate) struct Forms {
+pub(crate) struct FormAttempts {
     attempt: Option<Attempt>,
-    /// The fields of the form that was submitted last, while it stands there with a complaint.
+    /// The fields of the form that was submitted last, while it still shows with an error.
     refused: HashSet<u64>,
     refusals: u32,
     attempts: HashMap<u64, u32>,
-    just_filled: Option<ControlId>,
+    /// The field that the last step gave a value.
+    pub just_filled: Option<ControlId>,
+    /// The index of the attempt's latest field among the page's controls.
+    last_filled: usize,
     forms: Vec<Form>,
-    /// One for each control of the page.
-    members: Vec<Member>,
+    /// For each control of the page, the index of its form.
+    members: Vec<Option<usize>>,
 }
 
 /// What rules can ask about a form. The default is that of a control outside any.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct FormState {
     pub status: Status,
-    /// Required fields that can be filled and are empty.
-    pub missing: usize,
+    pub progress: FormProgress,
     /// Whether its way of submitting is disabled.
     pub locked: bool,
     /// Attempts that are over.
@@ -53,7 +55,7 @@ pub(crate) enum Status {
     None,
     Idle,
     Begun,
-    /// Submitted, still there, and complaining.
+    /// Submitted, and still there with an error.
     Refused,
 }
 
@@ -65,14 +67,6 @@ struct Form {
     is_marked: bool,
     has_invalid_field: bool,
     state: FormState,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Member {
-    form: Option<usize>,
-    filled: bool,
-    empty: bool,
-    is_last_filled: bool,
 }
 
 #[derive(Debug, Default)]
@@ -90,7 +84,7 @@ enum Effect {
     Nothing,
 }
 
-impl Forms {
+impl FormAttempts {
     /// The state of the form that holds the control with this index.
     pub fn state(&self, index: usize) -> FormState {
         self.form_of(index).map(|form| form.state).unwrap_or_default()
@@ -101,34 +95,24 @@ impl Forms {
     }
 
     /// Whether something was entered in this control during the present attempt.
-    pub fn is_filled(&self, index: usize) -> bool {
-        self.members.get(index).is_some_and(|member| member.filled)
-    }
-
-    /// Whether it is an empty field that has not had its turn. One that drops its value gets no second.
-    pub fn is_unfilled(&self, index: usize) -> bool {
-        self.members.get(index).is_some_and(|member| member.empty && !member.filled)
-    }
-
-    pub fn just_filled(&self) -> Option<ControlId> {
-        self.just_filled
+    pub fn is_filled(&self, control: &Control) -> bool {
+        self.attempt.as_ref().is_some_and(|attempt| attempt.filled.contains(&control.id))
     }
 
     /// In controls. What comes before the field counts double, since buttons tend to follow their fields.
     pub fn distance_from_last_filled(&self, index: usize) -> usize {
-        let last = self.members.iter().position(|member| member.is_last_filled).unwrap_or(0);
-        index.checked_sub(last).unwrap_or_else(|| 2 * (last - index))
+        index.checked_sub(self.last_filled).unwrap_or_else(|| 2 * (self.last_filled - index))
     }
 
     /// Takes in a page that no known step led to.
-    pub(super) fn arrive(&mut self, page: &Page) {
+    pub(super) fn show(&mut self, page: &Page) {
         self.just_filled = None;
-        self.survey(page);
-        self.assess(page);
+        self.find_forms(page);
+        self.update_states(page);
     }
 
     /// Takes in the step from `before`, the page seen last, to `page`.
-    pub(super) fn follow(
+    pub(super) fn add_step(
         &mut self,
         before: &Page,
         record: &Record,
@@ -142,7 +126,7 @@ impl Forms {
             let effect = effect(control, form, record, before, page, appeared);
             Some((effect, control, form.keys.iter().copied().collect::<HashSet<_>>()))
         });
-        self.survey(page);
+        self.find_forms(page);
         self.just_filled = None;
         match acted_on {
             Some((Effect::Entry, control, mut keys)) => {
@@ -153,11 +137,11 @@ impl Forms {
             Some((Effect::Submission, _, keys)) => self.submit(keys, before, page),
             Some((Effect::Nothing, ..)) | None => self.idle(record),
         }
-        self.assess(page);
+        self.update_states(page);
     }
 
     fn form_of(&self, index: usize) -> Option<&Form> {
-        self.forms.get(self.members.get(index)?.form?)
+        self.forms.get((*self.members.get(index)?)?)
     }
 
     fn enter(&mut self, id: ControlId, keys: HashSet<u64>) {
@@ -174,9 +158,9 @@ impl Forms {
     fn submit(&mut self, keys: HashSet<u64>, before: &Page, page: &Page) {
         let was_refused = !self.refused.is_disjoint(&keys);
         // A message that was there before the first submission is about something else.
-        let complains = page.errors.iter().any(|error| was_refused || !before.errors.contains(error));
+        let has_error = page.errors.iter().any(|error| was_refused || !before.errors.contains(error));
         let is_refused =
-            self.forms.iter().any(|form| form.shares(&keys) && (complains || form.has_invalid_field));
+            self.forms.iter().any(|form| form.shares(&keys) && (has_error || form.has_invalid_field));
         self.refusals = if was_refused { self.refusals + 1 } else { 1 };
         self.refused = if is_refused { keys.clone() } else { HashSet::new() };
         self.attempt.get_or_insert_default().keys.extend(keys);
@@ -197,20 +181,18 @@ impl Forms {
         }
     }
 
-    /// Finds the page's forms.
-    fn survey(&mut self, page: &Page) {
+    fn find_forms(&mut self, page: &Page) {
         let controls = &page.controls;
-        let member = |control: &Control| Member { empty: control.is(Flag::Empty), ..Member::default() };
-        self.members = controls.iter().map(member).collect();
+        self.members = vec![None; controls.len()];
         self.forms.clear();
         for indices in forms_of(controls) {
-            indices.iter().for_each(|index| self.members[*index].form = Some(self.forms.len()));
+            indices.iter().for_each(|index| self.members[*index] = Some(self.forms.len()));
             self.forms.push(Form::new(&indices, controls));
         }
     }
 
-    /// Brings what is remembered to bear on the page's forms.
-    fn assess(&mut self, page: &Page) {
+    /// Gives each of the page's forms its state, from the attempts so far.
+    fn update_states(&mut self, page: &Page) {
         let is_shown = |keys: &HashSet<u64>| self.forms.iter().any(|form| form.shares(keys));
         if !is_shown(&self.refused) {
             self.refused.clear();
@@ -219,10 +201,7 @@ impl Forms {
             self.end_attempt();
         }
         let filled = self.attempt.as_ref().map_or(&[][..], |attempt| &attempt.filled);
-        for (member, control) in self.members.iter_mut().zip(&page.controls) {
-            member.filled = filled.contains(&control.id);
-            member.is_last_filled = filled.last() == Some(&control.id);
-        }
+        self.last_filled = page.controls.iter().position(|it| filled.last() == Some(&it.id)).unwrap_or(0);
         for form in &mut self.forms {
             let is_begun = self.attempt.as_ref().is_some_and(|attempt| form.shares(&attempt.keys));
             let is_refused = form.shares(&self.refused);
@@ -251,18 +230,18 @@ impl Form {
         let submit = members().find(|control| control.is(Flag::Submit));
         // The button tells "Add user" from "Add group" when each asks only for a name.
         let purpose = submit.map_or("", |submit| &submit.name);
-        let keys = naming.map(|field| likeness(field.role, &[lasting_name(field), purpose]));
+        let keys = naming.map(|field| hash_without_digits(field.role, &[stable_name(field), purpose]));
         let is_button = |control: &&Control| {
             if submit.is_some() { control.is(Flag::Submit) } else { control.role == Role::Button }
         };
-        let is_missing =
-            |field: &&Control| field.is(Flag::Required) && field.is(Flag::Empty) && field.usable();
+        let mut progress = FormProgress::default();
+        members().for_each(|control| progress.add(control));
         Self {
             keys: keys.collect(),
             is_marked: members().any(|control| control.form.is_some() || control.overlay.is_some()),
             has_invalid_field: members().any(|control| control.is(Flag::Invalid)),
             state: FormState {
-                missing: members().filter(is_missing).count(),
+                progress,
                 locked: members().rfind(is_button).is_some_and(|button| button.is(Flag::Disabled)),
                 ..FormState::default()
             },
@@ -285,7 +264,7 @@ fn find_again(field: &Control, page: &Page, appeared: &HashSet<ControlId>) -> Op
 }
 
 /// A label may take in an error message, so the field's attribute is better, unless that looks generated.
-fn lasting_name(field: &Control) -> &str {
+fn stable_name(field: &Control) -> &str {
     let attribute = field.field.as_ref().and_then(|field| field.key.split_whitespace().next());
     attribute.filter(|key| !key.contains(|c: char| c.is_ascii_digit() || c == ':')).unwrap_or(&field.name)
 }
@@ -301,8 +280,7 @@ fn effect(
     let is = |verb: Verb| record.interaction.verb() == Some(verb);
     let now = page.controls.iter().find(|now| now.id == control.id);
     let is_begun = form.state.status != Status::Idle;
-    let is_tick = is(Verb::Click) && matches!(control.role, Role::Checkbox | Role::Radio);
-    if is_tick || ENTRY_VERBS.into_iter().any(is) {
+    if is_filling(record) && control.role != Role::Option {
         // Outside a marked form, a box or a select mostly acts at once, with nothing to submit.
         let begins = form.is_marked || matches!(control.role, Role::Textbox | Role::File);
         return if is_begun || begins { Effect::Entry } else { Effect::Nothing };

@@ -35,7 +35,7 @@ pub(super) fn is_field(control: &Control) -> bool {
     )
 }
 
-/// Stretches of controls that are in no marked form, and have nothing between them that parts forms.
+/// Stretches of controls that are in no marked form, and have nothing between them that separates forms.
 fn unmarked_runs(controls: &[Control]) -> Vec<Vec<usize>> {
     let region = |control: &Control| (control.overlay, control.is(Flag::Navigation));
     let is_search = |control: &Control| control.field.as_ref().is_some_and(|field| field.kind == "search");

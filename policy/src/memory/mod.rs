@@ -1,9 +1,9 @@
-//! What a policy remembers of an episode. It is all read from the observations' history, so it is the
+//! What the rules remember of an episode. It is all read from the observations' history, so it is the
 //! same whoever chose the actions.
 
 mod forms;
 mod grouping;
-mod trail;
+mod loops;
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,14 +11,15 @@ use std::sync::Arc;
 
 use domgym_env::{Action, Control, ControlId, Outcome, Record, Role, Verb, View};
 
-pub(crate) use self::forms::{FormState, Forms, Status};
-use self::trail::Trail;
+pub(crate) use self::forms::{FormAttempts, FormState, Status};
+pub(crate) use self::loops::ActionId;
+use self::loops::RecentSteps;
 
 #[derive(Debug, Default)]
 pub(crate) struct Memory {
     previous: Option<View>,
-    forms: Forms,
-    trail: Trail,
+    pub forms: FormAttempts,
+    recent: RecentSteps,
     appeared: HashSet<ControlId>,
     /// The hashes of each verb with the kind of control that it was used on.
     used: HashSet<u64>,
@@ -26,55 +27,44 @@ pub(crate) struct Memory {
     places: HashMap<u64, usize>,
 }
 
-/// How an observation follows from the one before it.
+/// What has happened since the last observation.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Seen<'a> {
-    /// It is the first of an episode.
+pub(crate) enum Since<'a> {
+    /// An episode has begun.
     Start,
-    /// It is the same one.
-    Again,
-    /// This one step lies between them.
+    /// It is the same observation.
+    Nothing,
+    /// This one step.
     Step(&'a Record),
-    /// Steps lie between them that the policy was not shown.
+    /// Steps that the policy was not shown.
     Gap,
 }
 
-/// An action named by what it acts on, since slots change from step to step.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Move {
-    verb: Option<&'static str>,
-    target: Option<ControlId>,
-}
-
 impl Memory {
-    pub fn observe<'a>(&mut self, view: &'a View) -> Seen<'a> {
-        let seen = match (&self.previous, view.history.first()) {
-            (_, None) => Seen::Start,
+    pub fn observe<'a>(&mut self, view: &'a View) -> Since<'a> {
+        let since = match (&self.previous, view.history.first()) {
+            (_, None) => Since::Start,
             (Some(previous), _) if same_record(previous.history.first(), view.history.first()) => {
-                return Seen::Again;
+                return Since::Nothing;
             }
             (Some(previous), Some(record)) if same_record(previous.history.first(), view.history.get(1)) => {
-                Seen::Step(record)
+                Since::Step(record)
             }
-            _ => Seen::Gap,
+            _ => Since::Gap,
         };
-        match (seen, self.previous.take()) {
-            (Seen::Step(record), Some(previous)) => self.follow(&previous, record, view),
-            (Seen::Start, _) => {
+        match (since, self.previous.take()) {
+            (Since::Step(record), Some(previous)) => self.add_step(&previous, record, view),
+            (Since::Start, _) => {
                 *self = Self::default();
-                self.forms.arrive(&view.page);
+                self.forms.show(&view.page);
             }
             _ => {
                 self.appeared.clear();
-                self.forms.arrive(&view.page);
+                self.forms.show(&view.page);
             }
         }
         self.previous = Some(view.clone());
-        seen
-    }
-
-    pub fn forms(&self) -> &Forms {
-        &self.forms
+        since
     }
 
     /// Whether the last action brought `control` onto the page that it was taken on.
@@ -83,30 +73,32 @@ impl Memory {
     }
 
     pub fn has_used(&self, verb: Verb, control: &Control) -> bool {
-        self.used.contains(&usage(verb.name(), control.role, &control.path, &control.name))
+        self.used.contains(&hash_without_digits((Some(verb), control.role, &control.path), &[&control.name]))
     }
 
     /// How many actions went to controls of this role and place: one menu, one toolbar, one column.
     pub fn actions_around(&self, control: &Control) -> usize {
-        self.places.get(&likeness(control.role, &[&control.path])).copied().unwrap_or(0)
+        self.places.get(&hash_without_digits(control.role, &[&control.path])).copied().unwrap_or(0)
     }
 
     /// What completes the last step never loops: a second pick, or the submission of what was just
     /// entered. Such a loop is broken at its first half.
     pub fn would_loop(&self, view: &View, action: Action) -> bool {
-        let submits = self.forms.just_filled().is_some_and(|field| match action {
+        let submits = self.forms.just_filled.is_some_and(|field| match action {
             Action::Slot(slot, Verb::Click) => {
                 view.control(slot).is_some_and(|control| control.role == Role::Button && control.id != field)
             }
             Action::Slot(_, verb) => verb == Verb::Enter,
             Action::Page(_) => false,
         });
-        view.pending.is_none() && !submits && self.trail.would_loop(view.state, Move::intended(view, action))
+        view.pending.is_none()
+            && !submits
+            && self.recent.would_loop(view.state, ActionId::of_action(view, action))
     }
 
-    fn follow(&mut self, previous: &View, record: &Record, view: &View) {
+    fn add_step(&mut self, previous: &View, record: &Record, view: &View) {
         if record.outcome == Outcome::Pending {
-            return self.forms.arrive(&view.page);
+            return self.forms.show(&view.page);
         }
         self.appeared.clear();
         if record.outcome != Outcome::Navigated {
@@ -114,58 +106,37 @@ impl Memory {
             self.appeared
                 .extend(view.page.controls.iter().map(|now| now.id).filter(|id| !before.contains(id)));
         }
-        let taken = Move::taken(record);
-        if let Some(target) = record.target() {
-            self.used.insert(usage(record.interaction.verb_name(), target.role, &target.path, &target.name));
-            *self.places.entry(likeness(target.role, &[&target.path])).or_default() += 1;
+        let target = record.target();
+        if let Some(target) = target {
+            self.used.insert(hash_without_digits(
+                (record.interaction.verb(), target.role, &target.path),
+                &[&target.name],
+            ));
+            *self.places.entry(hash_without_digits(target.role, &[&target.path])).or_default() += 1;
         }
         let is_new_state = view.state != previous.state && view.state_visits == 1;
         let novel_tries = |view: &View| {
-            let slot =
-                (0..view.slots.len()).find(|slot| view.control(*slot).map(|held| held.id) == taken.target);
+            let slot = (0..view.slots.len())
+                .find(|slot| view.control(*slot).map(|held| held.id) == target.map(|it| it.id));
             slot.map(|slot| view.slots[slot].tries.novel)
         };
         let ran_new_code = novel_tries(previous).zip(novel_tries(view)).is_some_and(|(then, now)| now > then);
         if is_new_state || ran_new_code {
-            self.trail.clear();
+            self.recent.clear();
         } else {
-            self.trail.push(previous.state, taken, record.outcome);
+            self.recent.push(previous.state, ActionId::of_record(record), record.outcome);
         }
-        self.forms.follow(&previous.page, record, &view.page, &self.appeared);
+        self.forms.add_step(&previous.page, record, &view.page, &self.appeared);
     }
 }
 
-impl Move {
-    /// How history will record `action`. A second pick goes down as the action that it completes.
-    pub fn intended(view: &View, action: Action) -> Self {
-        let (verb, slot) = match (action, view.pending) {
-            (Action::Page(verb), _) => (verb.name(), None),
-            (Action::Slot(_, Verb::Pick), Some(pending)) => (pending.name(), Some(0)),
-            (Action::Slot(slot, verb), _) => (verb.name(), Some(slot)),
-        };
-        Self { verb: Some(verb), target: slot.and_then(|slot| view.control(slot)).map(|control| control.id) }
-    }
-
-    pub fn taken(record: &Record) -> Self {
-        let mut verbs = (0..Action::count(1)).map(|index| Action::from_index(index).verb_name());
-        Self {
-            verb: verbs.find(|verb| *verb == record.interaction.verb_name()),
-            target: record.target().map(|target| target.id),
-        }
-    }
-}
-
-/// Two steps can have equal records, so only identity tells a new step from the same one seen again.
+/// Two steps can have equal records, so only identity tells a new step from the same one since again.
 fn same_record(a: Option<&Arc<Record>>, b: Option<&Arc<Record>>) -> bool {
     a.map(Arc::as_ptr) == b.map(Arc::as_ptr)
 }
 
-fn usage(verb: &str, role: Role, path: &str, name: &str) -> u64 {
-    likeness((verb, role, path), &[name])
-}
-
 /// A hash that leaves out the digits of `texts`, which only number the rows of a list.
-fn likeness(exact: impl Hash, texts: &[&str]) -> u64 {
+fn hash_without_digits(exact: impl Hash, texts: &[&str]) -> u64 {
     let mut hasher = DefaultHasher::new();
     exact.hash(&mut hasher);
     for text in texts {

@@ -4,15 +4,16 @@ mod policy;
 mod runtime;
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::{ErrorKind, Read};
-use std::path::Path;
+use std::sync::LazyLock;
 
 use domgym_env::text::{printable, quote};
 use domgym_env::{Action, layout};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
 pub use self::policy::ModelPolicy;
-use self::runtime::{Graph, Port, Session};
+use self::runtime::{ANY, Port, Session};
 pub use self::runtime::{RuntimeInfo, probe_runtime, set_runtime_library};
 use crate::error::{Error, Result};
 
@@ -26,6 +27,10 @@ const WEIGHTS_KEY: &str = "domgym.weights.1";
 const INPUTS: [&str; 3] = ["elements", "page", "history"];
 const OUTPUT: &str = "logits";
 const MAX_BYTES: u64 = 1 << 30;
+/// How many columns each of the inputs has.
+static COLUMNS: LazyLock<[usize; 3]> = LazyLock::new(|| {
+    [layout::element_columns(), layout::page_columns(), layout::history_columns()].map(|it| it.len())
+});
 
 /// A network that gives each action a logit. It runs on the calling thread.
 #[derive(Debug)]
@@ -34,39 +39,41 @@ pub struct Model {
     session: Session,
     /// Whether rows of padding are known to change no other logit.
     ignores_padding: bool,
-    element_columns: usize,
-    page_columns: usize,
-    history_shape: (usize, usize),
 }
 
 impl Model {
     /// Loads a shipped model (`explorer`, `miniwob`) or an ONNX file, and checks that it fits the observations.
     pub fn load(name_or_path: &str) -> Result<Self> {
         let name = printable(name_or_path);
-        let invalid = |cause: String| Error::Model { name: name.clone(), cause };
-        let bytes = Self::read(name_or_path)?;
-        let graph = match bytes {
-            Cow::Borrowed(shipped) => Graph::Bytes(shipped),
-            Cow::Owned(_) => Graph::File(Path::new(name_or_path)),
-        };
-        let session = Session::open(graph)?
-            .map_err(|cause| invalid(format!("is not an ONNX file that can be run: {cause}")))?;
-        let mut model = Self {
-            name,
-            ignores_padding: session.metadata(WEIGHTS_KEY).is_some(),
-            session,
-            element_columns: layout::element_columns().len(),
-            page_columns: layout::page_columns().len(),
-            history_shape: (layout::HISTORY_ROWS, layout::history_columns().len()),
-        };
+        let session =
+            Session::open(Self::read(name_or_path)?, name_or_path)?.map_err(|cause| Error::Model {
+                name: name.clone(),
+                cause: format!("is not an ONNX file that can be run: {cause}"),
+            })?;
+        let mut model = Self { name, ignores_padding: session.metadata(WEIGHTS_KEY).is_some(), session };
         model.check_layout().and_then(|()| model.check_ports()).map_err(|cause| model.error(cause))?;
-        model.try_out()?;
+        model.check_output()?;
         Ok(model)
     }
 
     /// The ONNX file of a shipped model, or the one at a path.
     pub fn read(name_or_path: &str) -> Result<Cow<'static, [u8]>> {
-        read(name_or_path).map_err(|cause| Error::Model { name: printable(name_or_path), cause })
+        if let Some((_, bytes)) = SHIPPED.iter().find(|(name, _)| *name == name_or_path) {
+            return Ok(Cow::Borrowed(bytes));
+        }
+        let mut bytes = Vec::new();
+        let cause = match File::open(name_or_path)
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        {
+            Ok(0) => "is an empty file".to_owned(),
+            Ok(size) if size as u64 > MAX_BYTES => format!("is larger than {} GB", MAX_BYTES >> 30),
+            Ok(_) => return Ok(Cow::Owned(bytes)),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                "is neither a file nor the name of a shipped model".to_owned()
+            }
+            Err(error) => format!("cannot be read: {error}"),
+        };
+        Err(Error::Model { name: printable(name_or_path), cause })
     }
 
     /// The unmasked logit of each of the `Action::count(rows)` actions. Those of padding rows are `-inf`.
@@ -77,23 +84,19 @@ impl Model {
         history: ArrayView2<f32>,
     ) -> Result<Vec<f32>> {
         let rows = elements.nrows();
-        check_shape("elements", elements.shape(), &[rows.max(1), self.element_columns])?;
-        check_shape("page", page.shape(), &[self.page_columns])?;
-        check_shape("history", history.shape(), &[self.history_shape.0, self.history_shape.1])?;
-
+        let given = [elements.shape(), page.shape(), history.shape()];
+        for ((name, needed), shape) in input_shapes(rows.max(1)).zip(given) {
+            if shape != needed {
+                return Err(Error::Invalid(format!(
+                    "`{name}` has the shape {shape:?}, but {needed:?} is needed"
+                )));
+            }
+        }
         let used = elements.column(0).iter().rposition(|present| *present != 0.0).map_or(0, |last| last + 1);
         // Attention costs the square of the rows. But another network may pool over all, as it was trained to.
         let sent = if self.ignores_padding { used.max(1) } else { rows };
-        let trimmed = elements.slice(s![..sent, ..]);
-        let (trimmed, page, history) =
-            (trimmed.as_standard_layout(), page.as_standard_layout(), history.as_standard_layout());
-        let [elements_name, page_name, history_name] = INPUTS;
-        let inputs: [runtime::Input; 3] = [
-            (elements_name, &[1, sent, self.element_columns], trimmed.as_slice().unwrap_or_default()),
-            (page_name, &[1, self.page_columns], page.as_slice().unwrap_or_default()),
-            (history_name, &[1, history.nrows(), history.ncols()], history.as_slice().unwrap_or_default()),
-        ];
-        let outcome = self.session.run(&inputs, OUTPUT);
+        let arrays = [elements.slice(s![..sent, ..]).into_dyn(), page.into_dyn(), history.into_dyn()];
+        let outcome = self.session.run(INPUTS.into_iter().zip(arrays), OUTPUT);
         let mut logits = outcome.map_err(|cause| self.error(format!("failed to run: {cause}")))?;
         if logits.len() != Action::count(sent) {
             let (given, needed) = (logits.len(), Action::count(sent));
@@ -131,12 +134,7 @@ impl Model {
         if let Some(extra) = inputs.iter().find(|port| !INPUTS.contains(&port.name.as_str())) {
             return Err(format!("has an input `{}`, but the inputs are {}", extra.name, INPUTS.join(", ")));
         }
-        let shapes: [&[Option<usize>]; 3] = [
-            &[None, Some(self.element_columns)],
-            &[Some(self.page_columns)],
-            &[Some(self.history_shape.0), Some(self.history_shape.1)],
-        ];
-        INPUTS.iter().zip(shapes).try_for_each(|(name, shape)| check_input(&inputs, name, shape))?;
+        input_shapes(ANY).try_for_each(|(name, shape)| check_input(&inputs, name, &shape))?;
         if !self.session.outputs().iter().any(|port| port.name == OUTPUT && port.shape.is_some()) {
             return Err(format!("has no float32 output `{OUTPUT}`"));
         }
@@ -144,12 +142,12 @@ impl Model {
     }
 
     /// A size that was fixed inside the graph, and weights that have diverged, show only when it runs.
-    fn try_out(&mut self) -> Result<()> {
+    fn check_output(&mut self) -> Result<()> {
         let mut has_decided = false;
         for (rows, value) in [(1, 0.0), (3, 0.5)] {
-            let page = Array1::from_elem(self.page_columns, value);
-            let history = Array2::from_elem(self.history_shape, value);
-            let mut elements = Array2::from_elem((rows, self.element_columns), value);
+            let page = Array1::from_elem(COLUMNS[1], value);
+            let history = Array2::from_elem((layout::HISTORY_ROWS, COLUMNS[2]), value);
+            let mut elements = Array2::from_elem((rows, COLUMNS[0]), value);
             elements.column_mut(0).fill(1.0);
             let logits = self.logits(elements.view(), page.view(), history.view())?;
             has_decided |= policy::choose(&logits, &vec![1; logits.len()], None).is_some();
@@ -158,47 +156,22 @@ impl Model {
     }
 }
 
-fn read(name_or_path: &str) -> Result<Cow<'static, [u8]>, String> {
-    if let Some((_, bytes)) = SHIPPED.iter().find(|(name, _)| *name == name_or_path) {
-        return Ok(Cow::Borrowed(bytes));
-    }
-    let mut bytes = Vec::new();
-    match std::fs::File::open(name_or_path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-    {
-        Ok(0) => Err("is an empty file".to_owned()),
-        Ok(size) if size as u64 > MAX_BYTES => Err(format!("is larger than {} GB", MAX_BYTES >> 30)),
-        Ok(_) => Ok(Cow::Owned(bytes)),
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            Err("is neither a file nor the name of a shipped model".to_owned())
-        }
-        Err(error) => Err(format!("cannot be read: {error}")),
-    }
+/// The name and shape of each input, less the batch axis, for so many `rows` of elements.
+fn input_shapes(rows: usize) -> impl Iterator<Item = (&'static str, Vec<usize>)> {
+    let [elements, page, history] = *COLUMNS;
+    INPUTS.into_iter().zip([vec![rows, elements], vec![page], vec![layout::HISTORY_ROWS, history]])
 }
 
-/// `needed` leaves out the batch axis. `None` is an axis that must be dynamic.
-fn check_input(inputs: &[Port], name: &str, needed: &[Option<usize>]) -> Result<(), String> {
+fn check_input(inputs: &[Port], name: &str, needed: &[usize]) -> Result<(), String> {
     let port = inputs.iter().find(|port| port.name == name).ok_or(format!("has no input `{name}`"))?;
     let shape = port.shape.as_ref().ok_or(format!("has an input `{name}` that is not float32"))?;
-    let sizes: Vec<Option<usize>> = shape.iter().map(|size| usize::try_from(*size).ok()).collect();
-    let fits = sizes.split_first().is_some_and(|(batch, rest)| {
-        batch.is_none_or(|size| size == 1)
-            && rest.len() == needed.len()
-            && rest.iter().zip(needed).all(|(size, needed)| size.is_none() || size == needed)
-    });
-    if fits {
+    let fits = |(size, needed): (&usize, &usize)| *size == ANY || size == needed;
+    if shape.len() == needed.len() + 1 && shape.iter().zip([1].iter().chain(needed)).all(fits) {
         return Ok(());
     }
-    let written = |sizes: &[Option<usize>]| {
-        let axes: Vec<_> =
-            sizes.iter().map(|size| size.map_or("any".into(), |size| size.to_string())).collect();
-        axes.join(", ")
+    let list = |sizes: &[usize]| {
+        let axes = sizes.iter().map(|size| if *size == ANY { "any".into() } else { size.to_string() });
+        axes.collect::<Vec<_>>().join(", ")
     };
-    Err(format!("takes `{name}` of shape [{}], but [any, {}] is needed", written(&sizes), written(needed)))
-}
-
-fn check_shape(name: &str, shape: &[usize], needed: &[usize]) -> Result<()> {
-    if shape == needed {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("`{name}` has the shape {shape:?}, but {needed:?} is needed")))
+    Err(format!("takes `{name}` of shape [{}], but [any, {}] is needed", list(shape), list(needed)))
 }

@@ -13,7 +13,8 @@ use crate::random::{count_actions, empty_mask, generator};
 /// A model alone, with no rules and no guard against loops.
 #[derive(Debug)]
 pub struct ModelPolicy {
-    model: Model,
+    /// The network.
+    pub model: Model,
     rng: ChaCha8Rng,
 }
 
@@ -67,16 +68,6 @@ impl ModelPolicy {
         }
         let point = (!deterministic).then(|| self.rng.random());
         choose(logits, mask, point).ok_or_else(|| self.model.not_finite())
-    }
-
-    /// See [`Model::logits`].
-    pub fn logits(
-        &mut self,
-        elements: ArrayView2<f32>,
-        page: ArrayView1<f32>,
-        history: ArrayView2<f32>,
-    ) -> Result<Vec<f32>> {
-        self.model.logits(elements, page, history)
     }
 }
 

@@ -1,17 +1,21 @@
 //! ONNX Runtime. No other module knows ort.
 
+use std::borrow::Cow;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use domgym_env::text::{printable, shorten};
+use ndarray::ArrayViewD;
 use ort::LoadDynamicError;
 use ort::environment::Environment;
 use ort::logging::LogLevel;
-use ort::value::{Outlet, TensorElementType, TensorRef};
+use ort::value::{Outlet, Shape, Tensor, TensorElementType};
 
 use crate::error::{Error, Result};
 
+/// The size of a dynamic axis.
+pub(super) const ANY: usize = usize::MAX;
 const MESSAGE_LENGTH: usize = 300;
 
 static RUNTIME: Mutex<Runtime> = Mutex::new(Runtime { library: None, loaded: None });
@@ -44,24 +48,14 @@ pub(super) struct Session(ort::session::Session);
 /// An input or output of a graph.
 pub(super) struct Port {
     pub name: String,
-    /// `None` unless it is a float32 tensor. A dynamic axis is negative.
-    pub shape: Option<Vec<i64>>,
-}
-
-/// The name, shape and row-major data of an input.
-pub(super) type Input<'a> = (&'static str, &'a [usize], &'a [f32]);
-
-/// Where a graph is.
-#[derive(Clone, Copy)]
-pub(super) enum Graph<'a> {
-    Bytes(&'a [u8]),
-    /// Weights that it keeps in other files are looked for beside it.
-    File(&'a Path),
+    /// `None` unless it is a float32 tensor.
+    pub shape: Option<Vec<usize>>,
 }
 
 impl Session {
-    /// The outer error is the runtime's, the inner one the graph's.
-    pub fn open(graph: Graph) -> Result<Result<Self, String>> {
+    /// Opens a shipped model, which is borrowed, or else the one at `path`. The outer error is the runtime's, the
+    /// inner one the graph's.
+    pub fn open(graph: Cow<'static, [u8]>, path: &str) -> Result<Result<Self, String>> {
         let (environment, _) = load()?;
         let open = || -> ort::Result<_> {
             // The graphs are small, and the cores belong to the browser.
@@ -74,8 +68,9 @@ impl Session {
                 .with_memory_pattern(false)?
                 .with_log_level(LogLevel::Fatal)?;
             match graph {
-                Graph::Bytes(bytes) => builder.commit_from_memory(bytes),
-                Graph::File(path) => builder.commit_from_file(path),
+                Cow::Borrowed(bytes) => builder.commit_from_memory(bytes),
+                // Weights that it keeps in other files are looked for beside it.
+                Cow::Owned(_) => builder.commit_from_file(path),
             }
         };
         Ok(open().map(Self).map_err(cause))
@@ -93,12 +88,17 @@ impl Session {
         self.0.outputs().iter().map(port).collect()
     }
 
-    pub fn run(&mut self, inputs: &[Input], output: &str) -> Result<Vec<f32>, String> {
-        let tensors = inputs
-            .iter()
-            .map(|&(name, shape, data)| Ok((name, TensorRef::from_array_view((shape, data))?)))
-            .collect::<ort::Result<Vec<_>>>()
-            .map_err(cause)?;
+    /// Runs a batch of one.
+    pub fn run<'a>(
+        &mut self,
+        inputs: impl Iterator<Item = (&'a str, ArrayViewD<'a, f32>)>,
+        output: &str,
+    ) -> Result<Vec<f32>, String> {
+        let tensor = |(name, array): (&'a str, ArrayViewD<f32>)| {
+            let data = array.as_standard_layout().into_owned().into_raw_vec_and_offset().0;
+            Ok((name, Tensor::from_array(([&[1], array.shape()].concat(), data))?))
+        };
+        let tensors = inputs.map(tensor).collect::<ort::Result<Vec<_>>>().map_err(cause)?;
         let outputs = self.0.run(tensors).map_err(cause)?;
         let value = outputs.get(output).ok_or_else(|| format!("it gave no `{output}`"))?;
         Ok(value.try_extract_tensor::<f32>().map_err(cause)?.1.to_vec())
@@ -125,7 +125,7 @@ fn load() -> Result<(Environment, RuntimeInfo)> {
     let builder = ort::init_from(&path).map_err(|error| failed(load_cause(&error, &path)))?;
     let environment =
         builder.with_name("domgym").with_telemetry(false).build().map_err(|error| failed(cause(error)))?;
-    // Failures come back as errors; logged as well, they would be told twice.
+    // Failures come back as errors; logged as well, they would show twice.
     environment.set_log_level(LogLevel::Fatal);
     let info = RuntimeInfo { version: version(ort::info(), &path), path };
     Ok(runtime.loaded.insert((environment, info)).clone())
@@ -162,7 +162,8 @@ fn version(build_info: &str, path: &Path) -> String {
 
 fn port(outlet: &Outlet) -> Port {
     let is_float = outlet.dtype().tensor_type() == Some(TensorElementType::Float32);
-    let shape = outlet.dtype().tensor_shape().filter(|_| is_float).map(|shape| shape.to_vec());
+    let sizes = |shape: &Shape| shape.iter().map(|size| usize::try_from(*size).unwrap_or(ANY)).collect();
+    let shape = outlet.dtype().tensor_shape().filter(|_| is_float).map(sizes);
     Port { name: printable(outlet.name()), shape }
 }
 

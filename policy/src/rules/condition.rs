@@ -5,15 +5,14 @@ use std::cell::OnceCell;
 use domgym_env::{Control, Flag, Item, Label, Role, Tries, Verb, View};
 use serde::Deserialize;
 
-use super::file::List;
 use super::pattern::{Pattern, Text};
 use crate::memory::{FormState, Memory, Status};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "conditions on the page, such as `labels: loading`")]
 pub(super) struct PageCondition {
-    labels: List<Label>,
-    not_labels: List<Label>,
+    labels: Vec<Label>,
+    not_labels: Vec<Label>,
     url: Option<Pattern>,
     not_url: Option<Pattern>,
     text: Option<Pattern>,
@@ -24,17 +23,18 @@ pub(super) struct PageCondition {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "conditions on a control, such as `role: button`")]
 pub(super) struct ControlCondition {
-    role: List<Role>,
-    flags: List<Flag>,
-    not_flags: List<Flag>,
+    role: Vec<Role>,
+    flags: Vec<Flag>,
+    not_flags: Vec<Flag>,
     name: Option<Pattern>,
     not_name: Option<Pattern>,
     about: Option<Pattern>,
     not_about: Option<Pattern>,
     near: Option<Pattern>,
-    overlay: List<Layer>,
-    untried: List<Untried>,
+    overlay: Vec<Layer>,
+    untried: Vec<Untried>,
     appeared: Option<bool>,
+    /// Empty, and not filled in this attempt. A field that drops its value gets no second try.
     unfilled: Option<bool>,
     filled: Option<bool>,
     form: Option<FormCondition>,
@@ -43,7 +43,7 @@ pub(super) struct ControlCondition {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "conditions on a form, such as `status: begun`")]
 struct FormCondition {
-    status: List<Status>,
+    status: Vec<Status>,
     complete: Option<bool>,
     locked: Option<bool>,
     min_attempts: Option<u32>,
@@ -77,7 +77,7 @@ enum Untried {
 }
 
 /// One observation, prepared for all rules to look at.
-pub(super) struct Scene<'a> {
+pub(super) struct Context<'a> {
     pub view: &'a View,
     pub memory: &'a Memory,
     pub candidates: Vec<Candidate<'a>>,
@@ -97,7 +97,7 @@ pub(super) struct Candidate<'a> {
     hints: OnceCell<Vec<Text<'a>>>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Context<'a> {
     pub fn new(view: &'a View, memory: &'a Memory) -> Self {
         let candidates = view.slots.iter().enumerate().filter_map(|(slot, held)| {
             let Item::Control(index) = held.item else { return None };
@@ -124,14 +124,14 @@ impl Candidate<'_> {
 }
 
 impl PageCondition {
-    pub fn holds(&self, scene: &Scene) -> bool {
-        self.labels.iter().all(|label| scene.view.has(*label))
-            && !self.not_labels.iter().any(|label| scene.view.has(*label))
-            && agrees(self.filling, || scene.memory.forms().is_filling())
-            && self.url.iter().all(|pattern| pattern.matches(&scene.url))
-            && !self.not_url.iter().any(|pattern| pattern.matches(&scene.url))
-            && self.text.iter().all(|pattern| pattern.matches(&scene.text))
-            && !self.not_text.iter().any(|pattern| pattern.matches(&scene.text))
+    pub fn holds(&self, context: &Context) -> bool {
+        self.labels.iter().all(|label| context.view.has(*label))
+            && !self.not_labels.iter().any(|label| context.view.has(*label))
+            && agrees(self.filling, || context.memory.forms.is_filling())
+            && self.url.iter().all(|pattern| pattern.matches(&context.url))
+            && !self.not_url.iter().any(|pattern| pattern.matches(&context.url))
+            && self.text.iter().all(|pattern| pattern.matches(&context.text))
+            && !self.not_text.iter().any(|pattern| pattern.matches(&context.text))
     }
 
     pub fn patterns(&mut self) -> impl Iterator<Item = &mut Pattern> {
@@ -141,18 +141,18 @@ impl PageCondition {
 
 impl ControlCondition {
     /// How closely the candidate's name matches, if every condition holds. Text is looked at last.
-    pub fn closeness(&self, candidate: &Candidate, verb: Verb, scene: &Scene) -> Option<f32> {
+    pub fn closeness(&self, candidate: &Candidate, verb: Verb, context: &Context) -> Option<f32> {
         let Candidate { control, index, .. } = *candidate;
-        let forms = scene.memory.forms();
+        let forms = &context.memory.forms;
         let holds = is_among(&self.role, control.role)
             && self.flags.iter().all(|flag| control.is(*flag))
             && !self.not_flags.iter().any(|flag| control.is(*flag))
-            && is_among(&self.overlay, Layer::of(control, scene.view))
+            && is_among(&self.overlay, Layer::of(control, context.view))
             && self.form.iter().all(|condition| condition.holds(forms.state(index)))
-            && agrees(self.unfilled, || forms.is_unfilled(index))
-            && agrees(self.filled, || forms.is_filled(index))
-            && agrees(self.appeared, || scene.memory.has_appeared(control))
-            && self.untried.iter().all(|untried| untried.holds(candidate, verb, scene.memory))
+            && agrees(self.unfilled, || control.is(Flag::Empty) && !forms.is_filled(control))
+            && agrees(self.filled, || forms.is_filled(control))
+            && agrees(self.appeared, || context.memory.has_appeared(control))
+            && self.untried.iter().all(|untried| untried.holds(candidate, verb, context.memory))
             && !self.not_name.iter().any(|pattern| pattern.matches(&candidate.name))
             && self.about.iter().all(|pattern| candidate.is_about(pattern))
             && !self.not_about.iter().any(|pattern| candidate.is_about(pattern))
@@ -175,7 +175,7 @@ impl FormCondition {
             (least.unwrap_or(0)..=most.unwrap_or(u32::MAX)).contains(&count)
         };
         is_among(&self.status, form.status)
-            && agrees(self.complete, || form.missing == 0)
+            && agrees(self.complete, || form.progress.missing == 0)
             && agrees(self.locked, || form.locked)
             && within(form.attempts, self.min_attempts, self.max_attempts)
             && within(form.refusals, self.min_refusals, self.max_refusals)

@@ -1,24 +1,23 @@
 //! The rules file as it is written, and how one file extends another.
 
 use std::fmt;
-use std::marker::PhantomData;
-use std::ops::Deref;
-use std::sync::LazyLock;
 
+use domgym_env::Verb;
+use domgym_env::files::parse_yaml;
 use domgym_env::text::{printable, quote};
-use domgym_env::{PageVerb, Verb};
-use serde::de::{self, IntoDeserializer};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, de};
 
 use super::condition::{ControlCondition, PageCondition};
-use super::pattern::{Pattern, WordLists};
+use super::pattern::{Pattern, WordLists, unknown};
+use crate::verb::AnyVerb;
 
 const FORMAT: u32 = 1;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "keys such as `extends`, `words` and `rules`")]
 pub(super) struct File {
-    format: Option<u32>,
+    #[serde(rename = "format")]
+    _format: Option<u32>,
     pub extends: Option<Base>,
     #[serde(deserialize_with = "unique_lists")]
     pub words: WordLists,
@@ -26,14 +25,8 @@ pub(super) struct File {
     add_words: WordLists,
     #[serde(deserialize_with = "unique_lists")]
     remove_words: WordLists,
-    disable: List<String>,
-    rules: Vec<Rule>,
-}
-
-/// What can still be read of a file in a format to come.
-#[derive(Debug, Deserialize)]
-pub(super) struct Header {
-    format: Option<u32>,
+    disable: Vec<String>,
+    pub rules: Vec<Rule>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -56,7 +49,7 @@ pub(super) struct Rule {
     #[serde(default)]
     pub order: Order,
     #[serde(rename = "do")]
-    pub deed: Deed,
+    pub verb: AnyVerb,
     pub pick: Option<Pattern>,
     pub confidence: f32,
     #[serde(default)]
@@ -88,45 +81,28 @@ pub(super) enum Expect {
     Gone,
 }
 
-/// A rule's verb.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Deed {
-    Page(PageVerb),
-    Control(Verb),
-}
-
-/// Values that may be written as a list, or alone if there is one.
-#[derive(Debug, Clone)]
-pub(super) struct List<T>(pub Vec<T>);
-
-impl Header {
-    pub fn check(&self) -> Result<(), String> {
-        match self.format {
-            None | Some(FORMAT) => Ok(()),
-            Some(format) if format > FORMAT => {
-                Err(format!("has format {format}, but this version reads format {FORMAT}; upgrade domgym"))
-            }
-            Some(format) => {
-                Err(format!("has format {format}, which does not exist; write `format: {FORMAT}`"))
-            }
-        }
+/// It comes before the file is read: a newer format has keys that are unknown here, but its number is the real cause.
+pub(super) fn check_format(text: &str) -> Result<(), String> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    match parse_yaml(text).map_or(FORMAT, |Header { format }| format) {
+        FORMAT => Ok(()),
+        0 => Err(format!("has format 0, which does not exist; write `format: {FORMAT}`")),
+        format => Err(format!("has format {format}, but this version reads format {FORMAT}; upgrade domgym")),
     }
 }
 
 impl File {
-    pub fn without_rules(self) -> Self {
-        Self { rules: Vec::new(), ..self }
-    }
-
-    /// This file's rules laid over those of `base`, checked, compiled and in order of priority.
+    /// This file's rules merged into those of `base`, checked, compiled and in order of priority.
     pub fn resolve(self, base: Self) -> Result<Vec<Rule>, String> {
-        Header { format: self.format }.check()?;
         let mut lists = base.words;
         lists.extend(self.words);
-        for (name, List(added)) in self.add_words {
+        for (name, added) in self.add_words {
             list_to_change(&mut lists, &name).map_err(|cause| format!("add_words: {cause}"))?.extend(added);
         }
-        for (name, List(removed)) in self.remove_words {
+        for (name, removed) in self.remove_words {
             remove_words(&mut lists, &name, &removed).map_err(|cause| format!("remove_words: {cause}"))?;
         }
 
@@ -156,7 +132,7 @@ impl Rule {
         if self.patience == 0 {
             return Err("patience must be at least 1".to_owned());
         }
-        if let Deed::Page(verb) = self.deed
+        if let AnyVerb::Page(verb) = self.verb
             && (self.control.is_some() || !self.prefer.is_empty())
         {
             return Err(format!(
@@ -164,7 +140,8 @@ impl Rule {
                 verb.name()
             ));
         }
-        if self.pick.is_some() && !matches!(self.deed, Deed::Control(Verb::Select | Verb::Drag | Verb::Type))
+        if self.pick.is_some()
+            && !matches!(self.verb, AnyVerb::Control(Verb::Select | Verb::Drag | Verb::Type))
         {
             return Err("only `select`, `drag` and `type` take a `pick`".to_owned());
         }
@@ -181,16 +158,7 @@ impl Rule {
     }
 }
 
-/// Says that there is no such `noun`, and which there are.
-pub(super) fn unknown<'a>(noun: &str, name: &str, known: impl Iterator<Item = &'a String>) -> String {
-    let known: Vec<_> = known.map(|name| printable(name)).collect();
-    match known.as_slice() {
-        [] => format!("unknown {noun} {}; without `extends: default` there are none", quote(name)),
-        _ => format!("unknown {noun} {}; the {noun}s are {}", quote(name), known.join(", ")),
-    }
-}
-
-/// A rule takes the place of its namesake. New rules go first, since they were written to be obeyed.
+/// A rule replaces one of the same name. New rules go first, since they were written to be obeyed.
 fn merge(mut rules: Vec<Rule>, added: Vec<Rule>) -> Result<Vec<Rule>, String> {
     if let Some((_, rule)) =
         added.iter().enumerate().find(|(index, rule)| position(&added, &rule.name) != Some(*index))
@@ -229,7 +197,7 @@ fn unknown_rule(rules: &[Rule], name: &str) -> String {
 
 fn list_to_change<'a>(lists: &'a mut WordLists, name: &str) -> Result<&'a mut Vec<String>, String> {
     let missing = unknown("word list", name, lists.keys());
-    lists.get_mut(name).map(|list| &mut list.0).ok_or(missing)
+    lists.get_mut(name).ok_or(missing)
 }
 
 fn remove_words(lists: &mut WordLists, name: &str, removed: &[String]) -> Result<(), String> {
@@ -266,75 +234,4 @@ fn unique_lists<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WordLists,
         }
     }
     deserializer.deserialize_map(Visitor)
-}
-
-impl Deed {
-    fn all() -> impl Iterator<Item = (&'static str, Self)> {
-        // A pick is the second half of the verb that asked for it.
-        let verbs = Verb::ALL.iter().filter(|verb| **verb != Verb::Pick);
-        let page_verbs = PageVerb::ALL.iter().map(|verb| (verb.name(), Self::Page(*verb)));
-        verbs.map(|verb| (verb.name(), Self::Control(*verb))).chain(page_verbs)
-    }
-}
-
-impl<'de> Deserialize<'de> for Deed {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| Deed::all().map(|(name, _)| name).collect());
-        // An error raised inside a visitor gets the line of the value, and not that of its rule.
-        struct Visitor;
-        impl de::Visitor<'_> for Visitor {
-            type Value = Deed;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("one verb, such as `click`")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Deed, E> {
-                let found = Deed::all().find(|(name, _)| *name == text);
-                found.map(|(_, deed)| deed).ok_or_else(|| E::unknown_variant(text, &NAMES))
-            }
-        }
-        deserializer.deserialize_str(Visitor)
-    }
-}
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // An untagged enum would lose the line and the nearest right name.
-        struct Visitor<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
-            type Value = Vec<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("text, or a list such as [a, b]")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
-                T::deserialize(text.into_deserializer()).map(|value| vec![value])
-            }
-
-            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Vec<T>, E> {
-                self.visit_str(&number.to_string())
-            }
-
-            fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
-                std::iter::from_fn(|| items.next_element().transpose()).collect()
-            }
-        }
-        deserializer.deserialize_any(Visitor(PhantomData)).map(Self)
-    }
 }

@@ -3,22 +3,20 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use domgym_env::text::{quote, words};
+use domgym_env::text::{printable, quote, words};
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
-
-use super::file::{List, unknown};
 
 /// The closeness of a match that covers next to none of the text: at its start, and further in.
 const LEADING: f32 = 0.85;
 const INNER: f32 = 0.6;
 
 /// Word lists by name.
-pub(super) type WordLists = BTreeMap<String, List<String>>;
+pub(super) type WordLists = BTreeMap<String, Vec<String>>;
 
 /// Alternatives, each a phrase, a `$list` or a `/regular expression/`. It matches nothing until compiled.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(from = "List<String>")]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(from = "Vec<String>")]
 pub(super) struct Pattern {
     entries: Vec<String>,
     by_first_word: HashMap<String, Vec<Vec<String>>>,
@@ -40,9 +38,9 @@ impl<'a> Text<'a> {
     }
 }
 
-impl From<List<String>> for Pattern {
-    fn from(List(entries): List<String>) -> Self {
-        Self { entries, by_first_word: HashMap::new(), symbols: Vec::new(), expressions: Vec::new() }
+impl From<Vec<String>> for Pattern {
+    fn from(entries: Vec<String>) -> Self {
+        Self { entries, ..Self::default() }
     }
 }
 
@@ -110,6 +108,15 @@ impl Pattern {
     }
 }
 
+/// Says that there is no such `noun`, and which there are.
+pub(super) fn unknown<'a>(noun: &str, name: &str, known: impl Iterator<Item = &'a String>) -> String {
+    let known: Vec<_> = known.map(|name| printable(name)).collect();
+    match known.as_slice() {
+        [] => format!("unknown {noun} {}; without `extends: default` there are none", quote(name)),
+        _ => format!("unknown {noun} {}; the {noun}s are {}", quote(name), known.join(", ")),
+    }
+}
+
 /// A price such as `$5` is a phrase.
 fn list_name(entry: &str) -> Option<&str> {
     entry.trim().strip_prefix('$').filter(|name| name.starts_with(char::is_alphabetic))
@@ -121,9 +128,9 @@ mod tests {
 
     #[test]
     fn closeness_falls_with_the_share_and_place_of_the_match() {
-        let lists = WordLists::from([("save".to_owned(), List(vec!["save".into(), "保存".into()]))]);
+        let lists = WordLists::from([("save".to_owned(), vec!["save".into(), "保存".into()])]);
         let entries = ["$save", "sign up", "×", "$5", r"/^order \d+$/"];
-        let mut pattern = Pattern::from(List(entries.map(String::from).to_vec()));
+        let mut pattern = Pattern::from(entries.map(String::from).to_vec());
         pattern.compile(&lists).unwrap();
         let cases = [
             ("SAVE", Some(100)),

@@ -241,7 +241,7 @@ fn a_rule_that_loops_gives_way_to_chance() {
     let mut policy = RulePolicy::new(load_rules(EAGER).unwrap(), 1);
     let decisions = stay(&mut policy, &page(&[("button", "Toggle", "")]), Outcome::Changed, 3);
     assert_eq!(
-        decisions.iter().map(|decision| decision.source.name()).collect::<Vec<_>>(),
+        decisions.iter().map(|decision| <&str>::from(decision.source)).collect::<Vec<_>>(),
         ["rule", "rule", "random"]
     );
     assert_ne!(decisions[2].action, decisions[0].action);

@@ -111,7 +111,7 @@ fn mistakes_name_the_file_the_place_and_the_cause() {
 
 #[test]
 fn the_manuals_examples_load() {
-    let manual = include_str!("../../../docs/policies.md");
+    let manual = include_str!("../../../docs/reference/rules.md");
     let examples: Vec<_> =
         manual.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!examples.is_empty());

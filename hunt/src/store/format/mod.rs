@@ -6,7 +6,6 @@
 mod coverage;
 mod exit;
 mod finding;
-mod graph;
 mod limitation;
 mod rate;
 mod report;
@@ -15,10 +14,11 @@ mod step;
 use std::path::Path;
 
 use domgym_check::error::Error;
+pub use domgym_policy::Source as DecisionSource;
+pub use domgym_policy::search::{Controls, StateMap, Unreached};
 
 pub use self::coverage::*;
 pub use self::finding::*;
-pub use self::graph::*;
 pub use self::limitation::*;
 pub use self::rate::*;
 pub use self::report::*;

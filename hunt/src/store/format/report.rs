@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Cause, Controls, DecisionSource, Diversity, Evidence, FORMAT, Finding, FixStatus, Graph, Limitation,
-    Retested, TimelinePoint, Unreached, unreadable,
+    Cause, Controls, DecisionSource, Diversity, Evidence, FORMAT, Finding, FixStatus, Limitation, Retested,
+    StateMap, TimelinePoint, Unreached, unreadable,
 };
 use crate::options::{FailOn, PolicyKind};
 
@@ -73,7 +73,7 @@ pub struct Report {
     /// How much had been reached at points of the run, the last step among them.
     #[schemars(length(max = 500))]
     pub timeline: Vec<TimelinePoint>,
-    pub graph: Graph,
+    pub graph: StateMap,
     /// Controls that were seen and never used, nor was any like them.
     #[schemars(length(max = 500))]
     pub unreached: Vec<Unreached>,

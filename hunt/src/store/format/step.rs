@@ -9,7 +9,7 @@ use domgym_check::error::Result;
 use domgym_env::{Record, Reward};
 use serde::{Deserialize, Serialize};
 
-use super::unreadable;
+use super::{DecisionSource, unreadable};
 
 pub const STEPS_FILE: &str = "steps.jsonl";
 
@@ -44,30 +44,6 @@ pub struct StepDecision {
     /// From 0 to 1.
     pub confidence: f32,
     pub reason: String,
-}
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    schemars::JsonSchema,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum DecisionSource {
-    Rule,
-    Model,
-    Random,
-    /// The search, which pressed keys or drew.
-    Gesture,
-    /// The search, on its way back to a state with untried actions.
-    Return,
 }
 
 impl StepLine {

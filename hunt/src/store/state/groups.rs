@@ -77,7 +77,7 @@ impl Groups {
                 let (group, identity) = (&mut self.list[*position], signal.identity());
                 if !identity.is_among(&group.identities) {
                     let Episode { start_page, seed, .. } = *episode;
-                    group.variants.push(Occurrence { start_page, seed, steps: episode.trail.clone() });
+                    group.variants.push(Occurrence { start_page, seed, steps: episode.trajectory.clone() });
                 }
                 group.identities.push(identity);
                 group
@@ -96,7 +96,7 @@ impl Groups {
 
     /// Notes the last step of `episode`, a click on a control that must do something.
     pub(super) fn note_click(&mut self, subject: u32, episode: &Episode, now: RunPoint) {
-        let Some(click) = episode.trail.last() else { return };
+        let Some(click) = episode.trajectory.last() else { return };
         if click.record.outcome != Outcome::NoEffect {
             self.idle.insert(subject, None);
             return;
@@ -130,10 +130,10 @@ impl Group {
         Self { id, signal, identities, variants, count, first_seen, first, shorter, verdict }
     }
 
-    fn count_occurrence(&mut self, Episode { start_page, seed, trail, .. }: &Episode) {
+    fn count_occurrence(&mut self, Episode { start_page, seed, trajectory, .. }: &Episode) {
         self.count += 1;
         // A suspicion is never shrunk, so its steps before the last opened address are dropped here.
-        let steps = if self.signal.kind.is_finding() { trail } else { since_last_visit(trail) };
+        let steps = if self.signal.kind.is_finding() { trajectory } else { since_last_visit(trajectory) };
         if self.shortest().is_none_or(|known| steps.len() < known.steps.len()) {
             let slot = if self.first.is_none() { &mut self.first } else { &mut self.shorter };
             *slot = Some(Occurrence { start_page: *start_page, seed: *seed, steps: steps.to_vec() });

@@ -9,7 +9,7 @@ mod to_report;
 
 use std::collections::BTreeMap;
 
-use domgym_env::Outcome;
+use domgym_policy::search::{ActionKeys, Graph};
 
 pub use self::groups::{Group, Groups};
 use self::health::AppHealth;
@@ -17,10 +17,9 @@ pub use self::health::obstacles;
 use self::login_wall::LoginWall;
 use self::rates::Rates;
 use self::stats::Stats;
-use crate::graph::{Graph, Offer};
 use crate::store::event::{EpisodeEvent, Event, Invocation, Observed, PageHealth, StepEvent};
 use crate::store::format::{Finding, Retested, RunPoint};
-use crate::store::trajectory::{Footstep, Spot, Trail, touched_page};
+use crate::store::trajectory::{Location, Trajectory, Transition, touched_page};
 
 const MOST_WARNINGS: usize = 50;
 /// Of warnings that end alike, so that many of one sort cannot crowd out the rest.
@@ -57,12 +56,12 @@ pub struct Episode {
     pub number: u64,
     pub start_page: usize,
     pub seed: u64,
-    pub spot: Spot,
-    pub trail: Trail,
+    pub location: Location,
+    pub trajectory: Trajectory,
     /// Of the page that it is on.
     pub health: PageHealth,
     /// Whether its last step reached new code, a new layout, a new write or a new finding.
-    pub fruitful: bool,
+    pub is_novel: bool,
     actions: Vec<u32>,
 }
 
@@ -102,65 +101,51 @@ impl RunState {
         self.now.seconds = seconds;
         let mut episode = Episode { number: self.episodes, start_page, seed, ..Episode::default() };
         self.rates.count(start_page as u32, observed.signals.iter().map(|(id, _)| id));
-        episode.fruitful = self.observe(observed, &mut episode);
+        episode.is_novel = self.observe(observed, &mut episode);
         self.running.insert(worker, episode);
     }
 
-    fn step(&mut self, StepEvent { line, offer, culprit, must_act, refused, observed }: StepEvent) {
+    fn step(&mut self, StepEvent { line, feedback, must_act, observed }: StepEvent) {
         let mut episode = self.running.remove(&line.worker).unwrap_or_default();
         self.now = RunPoint { step: line.step, seconds: line.seconds };
         let known_writes = self.stats.writes.len();
-        self.stats.count(&line, offer.as_ref(), &mut episode.actions);
+        self.stats.count(&line, feedback.keys, &mut episode.actions);
         let touched = touched_page(&line.record);
         if touched {
-            let kind = offer.map_or_else(|| Offer::of_address(&observed.spot.url).kind, |offer| offer.kind);
+            let kind = feedback.keys.unwrap_or_else(|| ActionKeys::of_address(&observed.location.url)).kind;
             self.rates.count(kind, line.findings.iter());
             let (record, wrote) = (line.record.clone(), !line.writes.is_empty());
-            episode.trail.push(Footstep {
+            episode.trajectory.push(Transition {
                 record,
-                from: episode.spot.state,
-                to: observed.spot.clone(),
+                from: episode.location.state,
+                to: observed.location.clone(),
                 wrote,
             });
         }
-        episode.fruitful = self.observe(observed, &mut episode) || self.stats.writes.len() > known_writes;
-        if let Some(offer) = offer.filter(|_| line.record.outcome != Outcome::Pending) {
-            self.graph.tries.note(&offer, episode.fruitful);
-            if line.writes.iter().any(|route| route.starts_with("POST")) {
-                self.graph.tries.note_write(offer.kind);
-            }
-            if let domgym_env::Interaction::Type(_, domgym_env::Value { recipe, .. }) =
-                &line.record.interaction
-                && offer.after.is_some()
-            {
-                let workers = self.invocation.as_ref().map_or(1, |call| call.info.workers);
-                self.graph.tries.note_edge(offer.kind, recipe, workers);
-            }
-            refused.into_iter().for_each(|refused| self.graph.tries.note_sending(offer.subject, refused));
-            if must_act && touched {
-                self.groups.note_click(offer.subject, &episode, self.now);
-            }
+        episode.is_novel = self.observe(observed, &mut episode) || self.stats.writes.len() > known_writes;
+        let workers = self.invocation.as_ref().map_or(1, |call| call.info.workers);
+        let url = &episode.location.url;
+        self.graph.counts.add_step(&line.record, feedback, url, &line.writes, episode.is_novel, workers);
+        if let Some(keys) = feedback.keys.filter(|_| must_act && touched) {
+            self.groups.note_click(keys.subject, &episode, self.now);
         }
-        // Only now, or a link's first try would seem its second.
-        self.graph.tries.note_address(&episode.spot.url);
-        culprit.into_iter().for_each(|kind| self.graph.tries.note_hang(kind));
         self.running.insert(line.worker, episode);
     }
 
     /// True if the page had new code, a new layout or a new finding.
     fn observe(&mut self, observed: Observed, episode: &mut Episode) -> bool {
-        let Observed { spot, discovery, like, functions, signals, ignored, login, health, obstacles } =
+        let Observed { location, discovery, like, functions, signals, ignored, login, health, obstacles } =
             observed;
         self.health.note(health, obstacles);
         episode.health = health;
         let (known_functions, known_findings) = (self.stats.functions.len(), self.groups.finding_count());
         self.stats.functions.extend(functions);
         let new_layout = discovery.is_some_and(|found| {
-            self.stats.states.insert(self.graph.distinct.settle(spot.state, like));
-            self.stats.routes.insert(Offer::of_address(&spot.url).kind);
-            self.graph.arrive(&spot, found, episode.start_page, &episode.trail, self.now.step)
+            self.stats.states.insert(self.graph.merge_state(location.state, like));
+            self.stats.routes.insert(ActionKeys::of_address(&location.url).kind);
+            self.graph.add_page(&location, found, episode.start_page, &episode.trajectory, self.now.step)
         });
-        episode.spot = spot;
+        episode.location = location;
         for (id, signal) in signals {
             self.groups.add(id, signal, episode, self.now);
         }

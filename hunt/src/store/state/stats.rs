@@ -6,9 +6,9 @@ use std::hash::Hasher;
 use domgym_check::text::rounded;
 use domgym_env::text::StableHasher;
 use domgym_env::{Outcome, Record};
+use domgym_policy::search::ActionKeys;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::Offer;
 use crate::store::format::{DecisionSource, Diversity, RunPoint, StepLine, TimelinePoint};
 
 const MOST_POINTS: usize = 500;
@@ -31,7 +31,7 @@ pub struct Stats {
 
 impl Stats {
     /// Counts a step. `recent` holds the last actions of its episode.
-    pub(super) fn count(&mut self, line: &StepLine, offer: Option<&Offer>, recent: &mut Vec<u32>) {
+    pub(super) fn count(&mut self, line: &StepLine, keys: Option<ActionKeys>, recent: &mut Vec<u32>) {
         *self.decisions.entry(line.decision.source).or_default() += 1;
         *self.outcomes.entry(line.record.outcome).or_default() += 1;
         for route in &line.writes {
@@ -41,7 +41,7 @@ impl Stats {
         if line.record.outcome == Outcome::Pending {
             return;
         }
-        let action = offer.map_or_else(|| verb_key(&line.record), |offer| offer.kind);
+        let action = keys.map_or_else(|| verb_key(&line.record), |keys| keys.kind);
         *self.actions.entry(action).or_default() += 1;
         *self.state_visits.entry(line.state).or_default() += 1;
         recent.push(action);

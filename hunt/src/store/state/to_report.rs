@@ -58,7 +58,7 @@ impl RunState {
             retested: self.retested.clone(),
             evidence,
             timeline: stats.timeline(self.now, self.groups.finding_count()),
-            graph: self.graph.reported(),
+            graph: self.graph.map(),
             unreached: self.graph.unreached(),
             settings: invocation.settings,
         };
@@ -97,7 +97,7 @@ impl RunState {
             count: group.count,
             rate: Some(self.rates.overall(&group.id)).filter(|rate| is_finding && rate.shown > 0),
             first_seen: group.first_seen,
-            state: last_explored.map(|step| self.graph.distinct.of(step.from)),
+            state: last_explored.map(|step| self.graph.reported_state(step.from, None)),
             known: false,
             confirmed: replay == ReplayStatus::Reproduced,
             replay,

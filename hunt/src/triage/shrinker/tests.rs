@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::testing::{letters, trail};
+use crate::testing::{letters, trajectory};
 
 /// An app with one step for each letter, whose bug shows once the steps so far satisfy `shows`.
 /// `W` and `V` write. `D` wrote, but cannot be taken again. `w` must come before `W`.
@@ -16,7 +16,7 @@ impl<F: Fn(&str) -> bool> Reproducer for App<F> {
             }
             let is_blocked = letter == 'D' || (letter == 'W' && !done.contains('w'));
             done.extend((!is_blocked).then_some(letter));
-            taken.push(trail(&letter.to_string()).pop().filter(|_| !is_blocked));
+            taken.push(trajectory(&letter.to_string()).pop().filter(|_| !is_blocked));
         }
         Ok(self.0(&done).then_some(taken))
     }
@@ -27,7 +27,7 @@ fn in_order(needed: &str) -> impl Fn(&str) -> bool {
 }
 
 fn check(shows: impl Fn(&str) -> bool, explored: &str, keeps_writes: bool) -> Option<String> {
-    let (graph, mut best) = (Graph::default(), trail(explored));
+    let (graph, mut best) = (Graph::default(), trajectory(explored));
     let mut shrinker = Shrinker::new(App(shows), &graph, 0, &mut best);
     let work = async {
         match keeps_writes {
@@ -72,10 +72,10 @@ fn the_way_to_a_write_that_cannot_be_made_again_stays_whole() {
 
 #[test]
 fn a_skeleton_opens_the_page_of_each_write_by_its_address() {
-    let mut steps = trail("abcWdefZ");
+    let mut steps = trajectory("abcWdefZ");
     for (at, url) in [(0, "/first"), (1, "/form"), (5, "/list")] {
         Arc::make_mut(&mut steps[at].record).outcome = Outcome::Navigated;
-        steps[at].to = Spot { state: 0, url: url.into(), can_be_visited: true };
+        steps[at].to = Location { state: 0, url: url.into(), can_be_visited: true };
     }
     assert_eq!(letters(&records(&skeleton(&steps))), "open /formcWopen /listfZ");
 }

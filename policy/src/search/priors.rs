@@ -1,21 +1,22 @@
-//! How much an action promises before it is tried.
+//! How promising an action is before it has been tried.
 
 use domgym_env::{Control, Flag, Role, Verb, View, local_part};
-use domgym_policy::names_a_language;
+
+use crate::rules::names_a_language;
 
 /// In another language every control seems new, and no rule can read it.
-const LANGUAGE_WEIGHT: f32 = 0.02;
+const LANGUAGE_PRIOR: f32 = 0.02;
 
 /// From 0 to 1. `option` is that of a select.
-pub fn weight_of(view: &View, control: &Control, verb: Verb, option: &str) -> f32 {
+pub(super) fn prior(view: &View, control: &Control, verb: Verb, option: &str) -> f32 {
     match verb {
         // Typing focuses a field too, so a click adds only what a picker would show.
         Verb::Click if control.role == Role::Textbox => 0.1,
-        Verb::Click if switches_language(view, control) => LANGUAGE_WEIGHT,
-        Verb::Select if names_a_language(option) => LANGUAGE_WEIGHT,
+        Verb::Click if switches_language(view, control) => LANGUAGE_PRIOR,
+        Verb::Select if names_a_language(option) => LANGUAGE_PRIOR,
         Verb::Click if only_reloads(view, control) => 0.25,
         // A form is best submitted after it has been filled.
-        Verb::Click if control.is(Flag::Submit) && has_fields(view, control.form) => 0.45,
+        Verb::Click if control.is(Flag::Submit) && form_has_fields(view, control) => 0.45,
         Verb::Click | Verb::Type | Verb::Upload | Verb::Select => 1.0,
         Verb::DoubleClick | Verb::RightClick | Verb::Drag => 0.6,
         Verb::Hover | Verb::Enter | Verb::TypeEdge => 0.3,
@@ -24,9 +25,10 @@ pub fn weight_of(view: &View, control: &Control, verb: Verb, option: &str) -> f3
     }
 }
 
-pub fn has_fields(view: &View, form: Option<u32>) -> bool {
-    let is_field = |role| matches!(role, Role::Textbox | Role::Select | Role::File | Role::Radio);
-    view.page.controls.iter().any(|control| control.form == form && is_field(control.role))
+pub(super) fn form_has_fields(view: &View, control: &Control) -> bool {
+    view.page
+        .form_of(control)
+        .any(|it| matches!(it.role, Role::Textbox | Role::Select | Role::File | Role::Radio))
 }
 
 fn switches_language(view: &View, control: &Control) -> bool {

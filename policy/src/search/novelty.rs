@@ -1,0 +1,181 @@
+//! Counts what a run has tried, and scores each action by how new it still is.
+//!
+//! A step is *novel* if it reached new code, a new layout, a new writing route or a new finding.
+
+use domgym_env::{Interaction, Outcome, Record};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::keys::{ActionKeys, key};
+
+/// The highest score of a repeat, where something never tried scores up to 1.
+pub(super) const REPEAT_SCORE: f32 = 0.002;
+/// A link to a new kind of address, when one of the same name has been followed from its place.
+const SAME_LINK_NAME: f32 = 0.6;
+const OTHER_VARIANT: f32 = 0.3;
+const OTHER_CONTEXT: f32 = 0.15;
+const TRIED_BY_EARLIER_RUN: f32 = 0.4;
+/// No field has more edge values than this.
+const EDGE_VALUES: u32 = 16;
+/// After this many tries in a row at one place that were not novel, its other controls score half.
+const HALF_LIFE: f32 = 2.0;
+/// Edge values seldom reach new code, so their score decays more slowly.
+const EDGE_HALF_LIFE: f32 = 4.0;
+/// Two whole attempts at a form, each with its corrections.
+const MAX_REFUSALS: u32 = 8;
+
+/// What all the workers of a run have tried. An observation's [`Tries`](domgym_env::Tries) are one environment's.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ActionCounts {
+    /// By any key of an action.
+    #[serde(skip)]
+    counts: FxHashMap<u32, Count>,
+    /// The kinds and subjects that the runs before this one tried.
+    earlier: FxHashSet<u32>,
+}
+
+/// What a step showed about its action, beyond its record.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Feedback {
+    /// None if the step opened an address, or its control was not found.
+    #[serde(rename = "offer")]
+    pub keys: Option<ActionKeys>,
+    /// If the tab froze or crashed, the kind of action that caused it.
+    #[serde(rename = "culprit")]
+    pub(super) hung_by: Option<u32>,
+    /// If it submitted a form that was filled with plausible values, whether that was refused.
+    pub(super) refused: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Count {
+    pub tries: u32,
+    pub novel: u32,
+    /// Tries since the last novel one.
+    pub since_novel: u32,
+    pub has_posted: bool,
+    hangs: u32,
+    /// For a form's button.
+    refusals: u32,
+    was_accepted: bool,
+    /// For a field, the edge values that it was given again.
+    repeats: u32,
+}
+
+impl ActionCounts {
+    /// Counts a step that ended at `url`, in a run with so many `workers`. `writes` are the accepted ones,
+    /// such as `POST /orders`.
+    pub fn add_step(
+        &mut self,
+        record: &Record,
+        feedback: Feedback,
+        url: &str,
+        writes: &[String],
+        is_novel: bool,
+        workers: u32,
+    ) {
+        if let Some(keys) = feedback.keys.filter(|_| record.outcome != Outcome::Pending) {
+            self.add_try(&keys, is_novel);
+            self.entry(keys.kind).has_posted |= writes.iter().any(|route| route.starts_with("POST"));
+            if let (Interaction::Type(_, value), Some(_)) = (&record.interaction, keys.valid_kind) {
+                self.add_edge_value(keys.kind, &value.recipe, workers);
+            }
+            let button = self.entry(keys.subject);
+            button.refusals += u32::from(feedback.refused == Some(true));
+            button.was_accepted |= feedback.refused == Some(false);
+        }
+        // Links to `url` now lead nowhere new. This comes second, or a link's first try would count twice.
+        let link = ActionKeys::of_address(url);
+        for key in [link.kind, link.variant] {
+            self.entry(key).tries = self.get(key).tries.max(1);
+        }
+        if let Some(kind) = feedback.hung_by {
+            self.entry(kind).hangs += 1;
+        }
+    }
+
+    /// From 0 to 1.
+    pub(super) fn score(&self, keys: &ActionKeys) -> f32 {
+        if self.is_excluded(keys) {
+            return 0.0;
+        }
+        let kind = self.get(keys.kind);
+        let novelty = if keys.valid_kind.is_some() && kind.tries < EDGE_VALUES {
+            return keys.prior / (1.0 + kind.since_novel as f32 / EDGE_HALF_LIFE);
+        } else if kind.tries == 0 {
+            let same_name = keys.link_name.map(|key| self.get(key)).filter(|count| count.tries > 0);
+            let novelty = same_name.map_or(1.0, |count| SAME_LINK_NAME / (1 + 2 * count.since_novel) as f32);
+            if self.earlier.contains(&keys.kind) { TRIED_BY_EARLIER_RUN * novelty } else { novelty }
+        } else if !self.has_tried(keys.variant) {
+            OTHER_VARIANT / (1 + kind.since_novel) as f32
+        } else if !self.has_tried(keys.context) {
+            OTHER_CONTEXT / (1 + kind.since_novel) as f32
+        } else {
+            0.0
+        };
+        let decay = 1.0 / (1.0 + self.get(keys.place).since_novel as f32 / HALF_LIFE);
+        keys.prior * (novelty * decay).max(REPEAT_SCORE / (1 + self.get(keys.context).tries) as f32)
+    }
+
+    /// Whether no policy may take it: it is known to hang, or is an edge value ahead of a valid one.
+    pub(super) fn is_excluded(&self, keys: &ActionKeys) -> bool {
+        self.hangs(keys.kind) || keys.valid_kind.is_some_and(|valid| !self.has_tried(valid))
+    }
+
+    /// One hang is enough, unless the action has also been seen to work.
+    pub(super) fn hangs(&self, kind: u32) -> bool {
+        let Count { tries, hangs, .. } = self.get(kind);
+        hangs >= tries.clamp(1, 2)
+    }
+
+    /// Whether the form of the button with this subject wants something that cannot be made up.
+    pub(super) fn is_always_refused(&self, subject: u32) -> bool {
+        let count = self.get(subject);
+        !count.was_accepted && count.refusals >= MAX_REFUSALS
+    }
+
+    pub(super) fn has_tried(&self, key: u32) -> bool {
+        self.get(key).tries > 0
+    }
+
+    /// Whether this run or an earlier one has used the subject.
+    pub(super) fn has_used(&self, subject: u32) -> bool {
+        self.has_tried(subject) || self.earlier.contains(&subject)
+    }
+
+    pub(super) fn get(&self, key: u32) -> Count {
+        self.counts.get(&key).copied().unwrap_or_default()
+    }
+
+    /// Keeps only which of `keys` were tried. The next run tries those again, since the app has changed, but later.
+    pub(super) fn reset_for_next_run(&mut self, keys: impl Iterator<Item = u32>) {
+        let counts = std::mem::take(&mut self.counts);
+        self.earlier.extend(keys.filter(|key| counts.contains_key(key)));
+    }
+
+    pub(super) fn add_try(&mut self, keys: &ActionKeys, is_novel: bool) {
+        let all = [keys.subject, keys.kind, keys.variant, keys.context, keys.place];
+        for key in all.into_iter().chain(keys.link_name).collect::<FxHashSet<_>>() {
+            let count = self.entry(key);
+            count.tries += 1;
+            count.novel += u32::from(is_novel);
+            count.since_novel = if is_novel { 0 } else { count.since_novel + 1 };
+        }
+    }
+
+    /// Each worker gives a field all its edge values before it repeats one, but does not know what the others gave.
+    fn add_edge_value(&mut self, kind: u32, recipe: &str, workers: u32) {
+        let value = self.entry(key(kind, &[recipe]));
+        value.tries += 1;
+        let is_repeat = value.tries > 1;
+        let field = self.entry(kind);
+        field.repeats += u32::from(is_repeat);
+        if field.repeats > 4 * workers.saturating_sub(1) {
+            field.tries = field.tries.max(EDGE_VALUES);
+        }
+    }
+
+    fn entry(&mut self, key: u32) -> &mut Count {
+        self.counts.entry(key).or_default()
+    }
+}
