@@ -173,6 +173,14 @@ async fn things_are_dragged_natively_and_by_the_mouse() {
 }
 
 #[tokio::test]
+async fn a_drag_that_carries_no_data_drops_and_frees_the_mouse() {
+    let html = r#"<p draggable=true>Card</p><p ondragover="return false" ondrop="out.append('dropped ')">Done</p>
+        <button onclick="out.append('clicked')">Next</button>"#;
+    let drag = [r#"drag clickable "Card""#, r#"drag clickable "Card" onto clickable "Done""#];
+    check(html, &[drag[0], drag[1], r#"click button "Next""#], "dropped clicked").await;
+}
+
+#[tokio::test]
 async fn a_pane_scrolls_by_itself() {
     let html = r#"<div aria-label=Terms style="height:100px;overflow:auto" onscroll="out.textContent = scrollTop">
         <div style="height:900px"></div></div>"#;
