@@ -58,7 +58,8 @@ def explore(
               `workers=1`. The observation is that of `DomGym/Explore-v0`. The report calls the policy
               `"custom"`. To resume its run, pass it again.
         search: With `True`, which is the default unless the file says otherwise, the search narrows the
-            mask to what is worth trying, and takes some steps itself. With `False`, the policy acts alone.
+            mask to what is worth trying, takes some steps itself, and may double a click. With `False`,
+            the policy acts alone.
         config: The configuration file; by default `./domgym.yaml`, if it is there.
         settings: Any key of that file, such as `steps`, `time`, `seed`, `out` or `login`, and the flags
             `resume`, `from_` and `update_baseline`. They override the file; `allow` and `ignore` add to it.

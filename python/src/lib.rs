@@ -34,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use crate::explore::explore;
     #[pymodule_export]
-    use crate::policy::{Chaperone, Hybrid, Policy, model_bytes};
+    use crate::policy::{Hybrid, Policy, RulePolicy, model_bytes};
     #[pymodule_export]
     use crate::scenario::ScenarioTask;
     #[pymodule_export]

@@ -71,33 +71,33 @@ impl Hybrid {
     }
 }
 
-/// The hybrid's rules, around a model that PyTorch runs.
+/// The hybrid's rules, alone or around a model that PyTorch runs.
 #[pyclass(module = "domgym._native", frozen)]
-pub struct Chaperone(Mutex<domgym_policy::RulePolicy>);
+pub struct RulePolicy(Mutex<domgym_policy::RulePolicy>);
 
 #[pymethods]
-impl Chaperone {
+impl RulePolicy {
     #[new]
     fn new(rules: Option<PathBuf>, threshold: f32, seed: u64) -> PyResult<Self> {
         let rules = rules.map_or_else(|| Ok(Rules::builtin()), |path| Rules::load(&path));
-        let chaperone =
+        let policy =
             rules.and_then(|rules| domgym_policy::RulePolicy::with_threshold(rules, threshold, seed));
-        Ok(Self(Mutex::new(chaperone.map_err(errors::from_policy)?)))
+        Ok(Self(Mutex::new(policy.map_err(errors::from_policy)?)))
     }
 
-    fn step_in(&self, env: &Env) -> PyResult<Option<usize>> {
+    fn decide_if_confident(&self, env: &Env) -> PyResult<Option<usize>> {
         let decision = locked(&self.0).decide_if_confident(&*env.observation()?);
         Ok(decision.map(|decision| decision.action.index()))
     }
 
-    fn overrule(&self, env: &Env, action: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
+    fn break_loop(&self, env: &Env, action: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
         let (observation, action) = (env.observation()?, env.action(action)?);
         let decision = locked(&self.0).break_loop(&observation, action).map_err(errors::from_policy)?;
         Ok(decision.map(|decision| decision.action.index()))
     }
 
-    fn fall_back(&self, env: &Env) -> PyResult<usize> {
-        let decision = locked(&self.0).fall_back(&*env.observation()?, "no model is asked");
+    fn decide(&self, env: &Env) -> PyResult<usize> {
+        let decision = locked(&self.0).decide(&*env.observation()?);
         Ok(decision.map_err(errors::from_policy)?.action.index())
     }
 }

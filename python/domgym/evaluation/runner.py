@@ -69,5 +69,5 @@ class EpisodeRunner:
         if self._policy == "hybrid":
             hybrid = Hybrid(model=self._model, threshold=self._threshold, seed=seed)
             return lambda *_: hybrid.decide(env).action
-        rules = _native.Chaperone(None, _native.DEFAULT_THRESHOLD, seed % 2**64)
-        return lambda *_: rules.fall_back(env._core) if (sure := rules.step_in(env._core)) is None else sure
+        rules = _native.RulePolicy(None, _native.DEFAULT_THRESHOLD, seed % 2**64)
+        return lambda *_: rules.decide(env._core)

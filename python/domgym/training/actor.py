@@ -41,7 +41,7 @@ class Actor:
         self._settings = settings
         self._random = random
         self._in_hybrid = in_hybrid
-        self._rules = _native.Chaperone(settings.rules, settings.threshold, self.seed)
+        self._rules = _native.RulePolicy(settings.rules, settings.threshold, self.seed)
         self._typing = GuidedTyping()
         self._is_guided = False
         self._chosen: Sample | None = None
@@ -53,8 +53,8 @@ class Actor:
     def choose(self, network: Network, state: State, env: BrowserEnv) -> int:
         """The next action: a rule's, or the model's draw."""
         self._chosen = None
-        if self._in_hybrid and (rule_action := self._rules.step_in(env._core)) is not None:
-            return rule_action
+        if self._in_hybrid and (ruled := self._rules.decide_if_confident(env._core)) is not None:
+            return ruled
         log_probabilities, value = predict(network, state)
         # The largest of the logits plus Gumbel noise is a draw from their distribution.
         noisy = log_probabilities + self._random.gumbel(size=len(state.mask))
@@ -64,13 +64,12 @@ class Actor:
             return self._episode[-1].action
         action = int(noisy.argmax())
         self._chosen = Sample(state, action, float(log_probabilities[action]), value)
-        instead = self._rules.overrule(env._core, action) if self._in_hybrid else None
+        instead = self._rules.break_loop(env._core, action) if self._in_hybrid else None
         return action if instead is None else instead
 
     def demonstrate(self, state: State, env: BrowserEnv) -> int:
         """What the rules alone do, kept as a sample."""
-        rule_action = self._rules.step_in(env._core)
-        self._chosen = Sample(state, self._rules.fall_back(env._core) if rule_action is None else rule_action)
+        self._chosen = Sample(state, self._rules.decide(env._core))
         return self._chosen.action
 
     def add_step(self, reward: float, withheld: float = 0.0) -> None:
