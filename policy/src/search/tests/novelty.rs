@@ -104,7 +104,11 @@ fn a_form_is_given_up_only_if_it_was_never_accepted() {
 #[test]
 fn keys_are_stored_as_they_were_released() {
     let keys = keys_at("/", [link("History", "/one/history"), json!({"role": "button", "name": "Save"})]);
-    assert_eq!(serde_json::to_string(&keys).unwrap(), r#"GOLDEN"#);
+    let stored = [
+        r#"{"subject":2247845862,"kind":2247845862,"variant":1217311270,"context":994240080,"place":812865493,"namesakes":3286067264,"is_furniture":false,"weight":1.0}"#,
+        r#"{"subject":425780695,"kind":258433864,"variant":2733097067,"context":3484527144,"place":606185304,"is_furniture":true,"weight":1.0}"#,
+    ];
+    assert_eq!(keys.map(|keys| serde_json::to_string(&keys).unwrap()), stored);
 }
 
 proptest! {

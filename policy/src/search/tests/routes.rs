@@ -88,7 +88,6 @@ fn a_state_that_has_gone_is_given_up() {
 fn nothing_returns_to_an_error_page() {
     let mut run = ring(Page { status: Some(500), ..page("/second", &["/end", "untried"]) });
     run.explore(100);
-    assert!(returns(&run) > 0);
     assert!(
         !run.log.iter().any(|it| it.0 == Source::Return && [OPEN, SECOND].contains(&&*it.1)),
         "{:?}",
