@@ -82,7 +82,7 @@ pub struct Report {
     pub settings: Config,
 }
 
-// What a run was asked to do.
+/// What a run was asked to do.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunInfo {
     /// The start page.
