@@ -48,3 +48,9 @@ def test_links_resolve(page: Path) -> None:
 def test_the_index_lists_every_page() -> None:
     index = ROOT / "docs/README.md"
     assert set(DOCS) - {file for file, _ in links(index)} == {index}
+
+
+def test_the_paths_in_contributing_exist() -> None:
+    paths = re.findall(r"`([\w.]+/[\w./-]+)`", (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8"))
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
