@@ -37,6 +37,3 @@ pub mod skills;
 
 #[cfg(test)]
 mod testing;
-
-// TEMPORARY
-pub use domgym_env::duration;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use domgym_env::duration::Time;
 use domgym_env::network::RequestPattern;
 use domgym_env::text::{printable, quote, shorten};
-use domgym_env::{Action, Env, Evidence, EvidenceSource, Record, Session, Signal, SignalKind, Step};
+use domgym_env::{Env, Evidence, EvidenceSource, Session, Signal, SignalKind, Step};
+use domgym_policy::Move;
 use serde::Deserialize;
 
 use crate::assertions::{
@@ -69,13 +70,6 @@ pub struct RequestChecker {
     variables: Variables,
     /// About checks that could not be verified.
     pub warnings: Vec<String>,
-}
-
-/// A step to take.
-#[derive(Clone, Copy)]
-pub enum Move<'a> {
-    Act(Action),
-    Replay(&'a Record),
 }
 
 impl TryFrom<RequestCheckKeys> for RequestCheck {
@@ -141,11 +135,8 @@ impl RequestChecker {
         for check in list {
             checker.variables.import(&check.environment);
             checker.variables.add_secrets(&check.environment, env.session().secrets());
-            checker.checks.push((
-                check.clone(),
-                EvidenceContext::new(folder, check.callback_port)?,
-                Vec::new(),
-            ));
+            let context = EvidenceContext::new(folder, check.callback_port)?;
+            checker.checks.push((check.clone(), context, Vec::new()));
             requests.extend(check.verification.watched().chain([check.when.clone()]));
         }
         if !list.is_empty() {
@@ -155,12 +146,12 @@ impl RequestChecker {
     }
 
     /// Takes a step, and adds a signal for each check that it makes fail.
-    pub async fn step(&mut self, env: &mut Env, step: Move<'_>) -> domgym_env::Result<Step> {
+    pub async fn step(&mut self, env: &mut Env, step: &Move) -> domgym_env::Result<Step> {
         if !self.checks.is_empty() && env.is_running() {
             self.prepare(env.session_mut()).await?;
         }
         let mut step = match step {
-            Move::Act(action) => env.step(action).await?,
+            Move::Act(action) => env.step(*action).await?,
             Move::Replay(record) => env.replay(record).await?,
         };
         self.verify(env, &mut step).await.map_err(|error| domgym_env::Error::Task(error.message))?;
@@ -182,11 +173,9 @@ impl RequestChecker {
     async fn prepare(&mut self, session: &mut Session) -> domgym_env::Result<()> {
         // The answer to a slow request belongs with the page that sent it.
         let open = session.network().unanswered();
-        if self
-            .checks
-            .iter()
-            .any(|(check, ..)| open.iter().any(|(method, url)| check.when.matches(method, url)))
-        {
+        let is_open =
+            |request: &RequestPattern| open.iter().any(|(method, url)| request.matches(method, url));
+        if self.checks.iter().any(|(check, ..)| is_open(&check.when)) {
             return Ok(());
         }
         let trace = new_trace_id();
@@ -215,7 +204,8 @@ impl RequestChecker {
             }
             let (mut variables, mut store) = (self.variables.clone(), Store::default());
             for (name, found) in check.capture.names().zip(captured.iter()) {
-                store.add_variable(name, found, &mut variables, env.session().secrets())?;
+                let id = store.add(name, found, None, env.session().secrets())?;
+                variables.set(name, found.to_variable(Some(id)));
             }
             let (name, url) = (quote(&check.name), &step.observation.view.page.url);
             for result in check.verification.run(env, context, &mut variables, &mut store, false).await? {
@@ -229,14 +219,5 @@ impl RequestChecker {
             }
         }
         Ok(())
-    }
-}
-
-// TEMPORARY
-pub use self::{RequestChecker as Auditor, RequestChecks as Audits};
-impl RequestChecker {
-    // TEMPORARY
-    pub fn doubt_about(&self, place: &str) -> Option<String> {
-        self.why_unverified(place)
     }
 }

@@ -24,7 +24,7 @@ pub struct Settings {
     pub is_file_named: bool,
     pub ignore: Vec<String>,
     /// They may hold passwords, so a run reads them from the file again instead of storing them.
-    pub audits: RequestChecks,
+    pub request_checks: RequestChecks,
     pub agent: AgentSettings,
 }
 
@@ -41,10 +41,10 @@ pub struct AgentSettings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (file, is_file_named, ignore, audits, agent) = Default::default();
+        let (file, is_file_named, ignore, request_checks, agent) = Default::default();
         // A run gains nothing from seeing again what an earlier episode saw.
         let env = Config { novelty: Novelty::Run, ..Config::default() };
-        Self { env, file, is_file_named, ignore, audits, agent }
+        Self { env, file, is_file_named, ignore, request_checks, agent }
     }
 }
 
@@ -58,7 +58,7 @@ impl Settings {
             let joined = app.folder.as_ref().map_or(folder.to_owned(), |given| folder.join(given));
             app.folder = Some(joined).filter(|joined| joined != Path::new(""));
         }
-        self.audits.folder = folder.to_owned();
+        self.request_checks.folder = folder.to_owned();
         self.agent.models.cache = self.agent.models.cache.map(|cache| folder.join(cache));
         self.agent.folder = folder.to_owned();
         self
@@ -86,7 +86,7 @@ impl Settings {
         // The browser gives each host its own cookies.
         self.env.is_guest = before.env.is_guest;
         self.env.data.retain(|key, _| !domgym_env::names_secret(key));
-        self.audits.list.clear();
+        self.request_checks.list.clear();
         self.agent.sources = Default::default();
         if let Some(file) = self.file.as_ref().filter(|_| *self != before) {
             let (file, host) = (file.display(), host_of(&self.env.url).unwrap_or("a local app".into()));

@@ -113,9 +113,8 @@ impl ScenarioTask {
             _ if step.terminated || step.record.outcome == Outcome::Pending => {}
             (None, _) if is_picking => {}
             (Some(_), _) => {
-                done = episode
-                    .is_done_by(&step.record, &before, env.session().secrets())
-                    .then(StepOutcome::default);
+                let is_done = episode.is_done_by(&step.record, &before, env.session().secrets());
+                done = is_done.then(StepOutcome::default);
             }
             (None, Some(next)) => {
                 if let (true, Ok(job)) = (is_assertion(&next.kind), next.kind.job(&run.variables)) {

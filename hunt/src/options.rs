@@ -5,9 +5,9 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use domgym_check::duration::Time;
 use domgym_check::error::{Error, Result};
 use domgym_check::settings::{SHIPPED_MODEL, resolve_name};
+use domgym_env::duration::Time;
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -9,7 +9,7 @@ use domgym_check::ignore::Ignore;
 use domgym_check::interrupt::{Interrupt, Interrupts};
 use domgym_check::output::{check_unused, holds_run};
 use domgym_check::paint::Paint;
-use domgym_check::request_check::Auditor;
+use domgym_check::request_check::RequestChecker;
 use domgym_check::settings::Settings;
 use domgym_check::text::counted;
 use domgym_env::text::{StableHasher, printable};
@@ -100,7 +100,7 @@ pub async fn run(
     announce(&invocation, &folder, progress);
     folder.record(Event::Started(Box::new(invocation)))?;
 
-    let triage = Triage::new(config, &settings.audits, fresh_seed)?;
+    let triage = Triage::new(config, &settings.request_checks, fresh_seed)?;
     let mut run = Run { options, folder, baseline, ignore, triage, progress, interrupts, warning: None };
     let ended = run.work(&mut explorers, earlier).await;
     run.triage.close().await;
@@ -260,7 +260,7 @@ fn explorers(
             (None, seed) => options.load_policy(seed)?,
         };
         Ok(Explorer {
-            auditor: Auditor::attach(&settings.audits, &mut env)?,
+            checker: RequestChecker::attach(&settings.request_checks, &mut env)?,
             env,
             policy,
             search: options.search.unwrap_or(true),

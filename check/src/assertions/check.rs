@@ -53,12 +53,20 @@ struct Literal {
     value: String,
 }
 
+/// Where operands get their values.
+struct Values<'a> {
+    variables: &'a Variables,
+    decimal: Option<DecimalMark>,
+}
+
+/// A verdict with its message, or why there can be none.
+type Evaluation = Result<(Verdict, String), String>;
+
 impl TryFrom<CheckKeys> for Check {
     type Error = String;
 
-    fn try_from(
-        CheckKeys { name, equal, sum, sequence, r#as: compare_as, zone }: CheckKeys,
-    ) -> Result<Self, String> {
+    fn try_from(keys: CheckKeys) -> Result<Self, String> {
+        let CheckKeys { name, equal, sum, sequence, r#as: compare_as, zone } = keys;
         if equal.is_none() && (compare_as.is_some() || zone.is_some()) {
             return Err("`as` and `zone` belong to `equal`".into());
         }
@@ -90,14 +98,9 @@ impl Check {
 
     /// Those, and the names in its texts.
     pub fn names(&self) -> Vec<&str> {
-        let mut names = self.operands();
-        if let Assertion::Equal(operands) = &self.assertion {
-            let texts = operands
-                .iter()
-                .filter_map(|it| if let Operand::Value(text) = it { Some(text) } else { None });
-            names.extend(texts.flat_map(placeholders));
-        }
-        names
+        let operands = if let Assertion::Equal(operands) = &self.assertion { &operands[..] } else { &[] };
+        let texts = operands.iter().filter_map(Operand::text);
+        self.operands().into_iter().chain(texts.flat_map(placeholders)).collect()
     }
 
     pub fn title(&self) -> String {
@@ -110,48 +113,38 @@ impl Check {
 
     /// `decimal` settles the spellings of sources that have no mark of their own.
     pub fn evaluate(&self, variables: &Variables, decimal: Option<DecimalMark>) -> CheckResult {
+        let values = Values { variables, decimal };
         let result = match &self.assertion {
-            Assertion::Equal(operands) => self.evaluate_equal(operands, variables, decimal),
-            Assertion::Sum(sum) => evaluate_sum(sum, variables, decimal),
-            Assertion::Sequence(sequence) => {
-                variables.all(&sequence.of).map(|states| sequence.evaluate(states))
-            }
+            Assertion::Equal(operands) => self.evaluate_equal(operands, &values),
+            Assertion::Sum(sum) => evaluate_sum(sum, &values),
+            Assertion::Sequence(states) => variables.all(&states.of).map(|found| states.evaluate(found)),
         };
         let (mut verdict, mut message) = result.unwrap_or_else(|why| (Verdict::Unverified, why));
         let cited = || self.names().into_iter().filter_map(|name| variables.get(name));
-        if verdict != Verdict::Unverified && cited().any(|variable| variable.source == Some(Source::Model)) {
-            (verdict, message) =
-                (Verdict::Unverified, format!("{message}, but a model's opinion decides nothing"));
-        } else if verdict == Verdict::Passed && cited().all(|variable| variable.source <= Some(Source::Page))
-        {
-            (verdict, message) =
-                (Verdict::Unverified, format!("{message}, but no source is better than the page"));
+        if verdict != Verdict::Unverified && cited().any(|it| it.source == Some(Source::Model)) {
+            (verdict, message) = (Verdict::Unverified, message + ", but a model's opinion decides nothing");
+        } else if verdict == Verdict::Passed && cited().all(|it| it.source <= Some(Source::Page)) {
+            (verdict, message) = (Verdict::Unverified, message + ", but no source is better than the page");
         }
         let evidence = distinct(cited().filter_map(|variable| variable.id.as_ref()));
         CheckResult { check: self.title(), verdict, message, evidence }
     }
 
-    fn evaluate_equal(
-        &self,
-        operands: &[Operand],
-        variables: &Variables,
-        decimal: Option<DecimalMark>,
-    ) -> Result<(Verdict, String), String> {
+    fn evaluate_equal(&self, operands: &[Operand], values: &Values) -> Evaluation {
         let (mut sides, mut missing) = (Vec::new(), Vec::new());
         for operand in operands {
-            match operand.side(variables, decimal) {
+            match values.side(operand) {
                 Ok(side) => sides.push(side),
                 Err(why) => missing.push(why),
             }
         }
-        let description = joined(sides.iter().map(|side| &side.description), ", ");
+        let shown = joined(sides.iter().map(|side| &side.description), ", ");
         let are_equal = are_equal(&sides, self.compare_as, self.zone);
         if !missing.is_empty() {
-            missing
-                .extend((are_equal == Ok(false)).then(|| format!("the rest differ already: {description}")));
+            missing.extend((are_equal == Ok(false)).then(|| format!("the rest differ already: {shown}")));
             return Err(missing.join("; "));
         }
-        Ok((if are_equal? { Verdict::Passed } else { Verdict::Failed }, description))
+        Ok((if are_equal? { Verdict::Passed } else { Verdict::Failed }, shown))
     }
 }
 
@@ -169,60 +162,54 @@ impl Operand {
         if let Self::Name(name) = self { Some(name) } else { None }
     }
 
+    fn text(&self) -> Option<&str> {
+        if let Self::Value(text) = self { Some(text) } else { None }
+    }
+
     fn title(&self) -> String {
         match self {
             Self::Name(text) | Self::Number(text) => text.clone(),
             Self::Value(template) => quote(template),
         }
     }
+}
 
-    fn side(&self, variables: &Variables, decimal: Option<DecimalMark>) -> Result<Side, String> {
-        let scalar = match self {
-            Self::Name(name) => return named_side(name, variables, decimal),
-            Self::Number(number) => Scalar::number(number),
-            Self::Value(template) => Scalar::text(variables.fill(template, Escape::Plain)?),
+impl Values<'_> {
+    fn side(&self, operand: &Operand) -> Result<Side, String> {
+        let scalar = match operand {
+            Operand::Name(name) => return self.named(name),
+            Operand::Number(number) => Scalar::number(number),
+            Operand::Value(text) => Scalar::text(self.variables.fill(text, Escape::Plain)?),
         };
         let description = format!("{} is expected", scalar.shown());
-        Ok(Side { description, source: None, has_mark: false, reading: read(&scalar, decimal), scalar })
+        Ok(Side { description, source: None, has_mark: false, reading: read(&scalar, self.decimal), scalar })
+    }
+
+    fn named(&self, name: &str) -> Result<Side, String> {
+        let scalar = self.variables.one(name)?.clone();
+        let (source, own_mark) = self.variables.get(name).map_or((None, None), |it| (it.source, it.decimal));
+        let origin = source.map(|source| format!(" ({source})")).unwrap_or_default();
+        let description = format!("{name} is {}{origin}", scalar.shown());
+        // The scenario's mark is for its amounts, and does not say which values those are.
+        let has_mark = own_mark.is_some() && own_mark != self.decimal;
+        Ok(Side { description, source, has_mark, reading: read(&scalar, own_mark.or(self.decimal)), scalar })
     }
 }
 
-fn named_side(name: &str, variables: &Variables, decimal: Option<DecimalMark>) -> Result<Side, String> {
-    let (scalar, variable) = (variables.one(name)?.clone(), variables.get(name));
-    let (source, own_mark) =
-        (variable.and_then(|variable| variable.source), variable.and_then(|variable| variable.decimal));
-    let origin = source.map(|source| format!(" ({source})")).unwrap_or_default();
-    Ok(Side {
-        description: format!("{name} is {}{origin}", scalar.shown()),
-        source,
-        reading: read(&scalar, own_mark.or(decimal)),
-        // The scenario's mark is for its amounts, and does not say which values those are.
-        has_mark: own_mark.is_some() && own_mark != decimal,
-        scalar,
-    })
-}
-
-fn evaluate_sum(
-    sum: &Sum,
-    variables: &Variables,
-    decimal: Option<DecimalMark>,
-) -> Result<(Verdict, String), String> {
-    let sides: Vec<_> =
-        sum.names().map(|name| named_side(name, variables, decimal)).collect::<Result<_, _>>()?;
-    let description = joined(sides.iter().map(|side| &side.description), ", ");
+fn evaluate_sum(sum: &Sum, values: &Values) -> Evaluation {
+    let sides: Vec<_> = sum.names().map(|name| values.named(name)).collect::<Result<_, _>>()?;
+    let shown = joined(sides.iter().map(|side| &side.description), ", ");
     let amounts: Vec<_> = sides.iter().map(Side::amount).collect::<Result<_, _>>()?;
     let Some(amounts) = amounts.into_iter().collect::<Option<Vec<_>>>() else {
-        return Ok((Verdict::Failed, format!("not all of these are numbers: {description}")));
+        return Ok((Verdict::Failed, format!("not all of these are numbers: {shown}")));
     };
     if !have_one_currency(&amounts) {
-        return Ok((Verdict::Failed, format!("the currencies differ: {description}")));
+        return Ok((Verdict::Failed, format!("the currencies differ: {shown}")));
     }
     let value =
         |name: &str| Ok(sum.names().position(|it| it == name).map_or(Decimal::ZERO, |at| amounts[at].value));
     Ok(match sum.sides(value)? {
-        [left, right] if left == right => (Verdict::Passed, format!("both sides are {left}: {description}")),
-        [left, right] => {
-            (Verdict::Failed, format!("the left side is {left} and the right {right}: {description}"))
-        }
+        [left, right] if left == right => (Verdict::Passed, format!("both sides are {left}: {shown}")),
+        [left, right] => (Verdict::Failed, format!("the left side is {left} and the right {right}: {shown}")),
     })
 }

@@ -370,8 +370,21 @@ proptest! {
     }
 
     #[test]
-    fn any_text_is_read_or_refused(text in "[-+*=() .,'’$€元a0-9]{0,40}") {
-        prop_assert!(!amount(&text, None).is_empty());
-        prop_assert!(text.parse::<sum::Sum>().is_err() || text.contains('='));
+    fn an_amount_has_the_digits_and_the_sign_of_its_text(text in "(Total )?[-(]?[$€]?[0-9]{1,4}([ .,'][0-9]{1,4}){0,2}[-)元]?") {
+        let digits = |text: &str| text.matches(char::is_numeric).collect::<String>().trim_start_matches('0').to_owned();
+        if let Reading::Amount(amount) = read_amount(&Scalar::text(&text), Some(DecimalMark::Point)) {
+            prop_assert_eq!(digits(&amount.value.to_string()), digits(&text));
+            prop_assert!(amount.value >= Decimal::ZERO || text.contains(['-', '(']));
+        }
+    }
+
+    #[test]
+    fn a_sum_comes_to_what_its_terms_do(terms in prop::collection::vec((any::<bool>(), 0..99i64, -99..99i64), 1..5)) {
+        let sign = |is_negative| if is_negative { "-" } else { "+" };
+        let left: String = (0..).zip(&terms).map(|(at, it)| format!(" {} {} * v{at}", sign(it.0), it.1)).collect();
+        let total: i64 = terms.iter().map(|(is_negative, factor, value)| if *is_negative { -factor * value } else { factor * value }).sum();
+        let sum: sum::Sum = format!("{left} = 7").parse().unwrap();
+        let sides = sum.sides(|name| Ok(terms[name[1..].parse::<usize>().unwrap()].2.into()));
+        prop_assert_eq!(sides, Ok([total.into(), 7.into()]));
     }
 }

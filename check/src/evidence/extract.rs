@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_json_path::{JsonPath, NormalizedPath, PathElement};
 
-use super::MOST_VALUES;
+use super::{Fields, MOST_VALUES};
 use crate::assertions::{
     AmountReading, DecimalMark, Escape, Field, Scalar, Variables, placeholders, read_amount, with_stand_in,
 };
@@ -70,23 +70,13 @@ impl Extraction {
     }
 
     /// The values in some texts. `nothing` says what it means that there are none.
-    pub fn of_documents(
-        &self,
-        documents: &[&str],
-        variables: &Variables,
-        nothing: &str,
-    ) -> Result<Vec<Field>, String> {
+    pub fn of_documents(&self, documents: &[&str], variables: &Variables, nothing: &str) -> Fields {
         let values = documents.iter().map(|document| Scalar::text(*document)).collect();
         self.of_fields(Field::only(values), variables, nothing)
     }
 
     /// A path or a pattern works on the first field.
-    pub fn of_fields(
-        &self,
-        mut fields: Vec<Field>,
-        variables: &Variables,
-        nothing: &str,
-    ) -> Result<Vec<Field>, String> {
+    pub fn of_fields(&self, mut fields: Vec<Field>, variables: &Variables, nothing: &str) -> Fields {
         fn first(fields: &[Field]) -> &[Scalar] {
             fields.first().map_or(&[], |field| &field.values)
         }

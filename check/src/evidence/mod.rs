@@ -25,6 +25,9 @@ use crate::assertions::{DecimalMark, Field, Source, Variable};
 /// The most rows, lines or matches that one piece holds.
 const MOST_VALUES: usize = 1000;
 
+/// The values, or why there are none.
+type Fields = Result<Vec<Field>, String>;
+
 /// What a source gave, before it is masked and stored.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RawEvidence {
@@ -32,8 +35,7 @@ pub struct RawEvidence {
     /// What was asked of the source.
     pub query: String,
     pub raw: String,
-    /// The values, or why there are none.
-    pub fields: Result<Vec<Field>, String>,
+    pub fields: Fields,
     pub decimal: Option<DecimalMark>,
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::extract::{Extraction, Pick};
 use super::sql::{Dialect, Query};
-use super::{EvidenceContext, MOST_VALUES, RawEvidence, Request, database, log};
+use super::{EvidenceContext, Fields, MOST_VALUES, RawEvidence, Request, database, log};
 use crate::address::absolute;
 use crate::assertions::{DecimalMark, Escape, Field, Scalar, Source, Variables, placeholders, with_stand_in};
 use crate::text::joined;
@@ -75,34 +75,26 @@ impl TryFrom<SpecKeys> for Spec {
     type Error = String;
 
     fn try_from(mut keys: SpecKeys) -> Result<Self, String> {
-        let (location, origin) = match [keys.api, keys.get, keys.callback, keys.log, keys.db] {
-            [Some(request), None, None, None, None] => {
-                (request, Origin::Api(keys.of.take().unwrap_or_default()))
-            }
-            [None, Some(url), None, None, None] => (
-                url,
-                Origin::Get(keys.headers.take().unwrap_or_default(), keys.of.take().unwrap_or_default()),
-            ),
-            [None, None, Some(request), None, None] => (request, Origin::Callback),
-            [None, None, None, Some(file), None] => {
-                (file, Origin::Log { by_trace: keys.trace.take().unwrap_or(true) })
-            }
-            [None, None, None, None, Some(address)] if keys.r#where.0.is_empty() => {
+        let given = [&keys.api, &keys.get, &keys.callback, &keys.log, &keys.db];
+        let [location] = given.into_iter().flatten().collect::<Vec<_>>()[..] else {
+            return Err("evidence must have exactly one of api, get, callback, log and db".into());
+        };
+        let mut part = || keys.of.take().unwrap_or_default();
+        let origin = match given {
+            [Some(_), ..] => Origin::Api(part()),
+            [_, Some(_), ..] => Origin::Get(keys.headers.take().unwrap_or_default(), part()),
+            [_, _, Some(_), ..] => Origin::Callback,
+            [.., Some(_), _] => Origin::Log { by_trace: keys.trace.take().unwrap_or(true) },
+            _ if !keys.r#where.0.is_empty() => return Err("with `db`, conditions belong in the query".into()),
+            _ => {
                 let sql = keys.sql.take().ok_or("`db` needs a query in `sql`")?;
-                let dialect = if address.starts_with("${") {
-                    Dialect::Postgres
-                } else {
-                    database::dialect_of(&address)?
-                };
-                (address, Origin::Database { bound: Query::parse(&sql, dialect)?.names, sql })
+                let is_variable = location.starts_with("${");
+                let dialect = if is_variable { Dialect::Postgres } else { database::dialect_of(location)? };
+                Origin::Database { bound: Query::parse(&sql, dialect)?.names, sql }
             }
-            [None, None, None, None, Some(_)] => {
-                return Err("with `db`, conditions belong in the query".into());
-            }
-            _ => return Err("evidence must have exactly one of api, get, callback, log and db".into()),
         };
         if matches!(origin, Origin::Api(_) | Origin::Callback) {
-            with_stand_in(&location, "x").parse::<RequestPattern>()?;
+            with_stand_in(location, "x").parse::<RequestPattern>()?;
         }
         let unused = [keys.sql.map(|_| "sql"), keys.of.map(|_| "of"), keys.headers.map(|_| "headers")];
         if let Some(key) = unused.into_iter().flatten().next().or(keys.trace.map(|_| "trace")) {
@@ -112,7 +104,7 @@ impl TryFrom<SpecKeys> for Spec {
         let scale = scale.map(|scale| scale.ok_or("`scale` must be a number such as 0.01")).transpose()?;
         let extraction = Extraction::new(keys.path, keys.pattern, keys.r#where)?;
         let extraction = Extraction { pick: keys.pick, scale, decimal: keys.decimal, ..extraction };
-        Ok(Self { origin, location, extraction })
+        Ok(Self { origin, location: location.clone(), extraction })
     }
 }
 
@@ -143,10 +135,8 @@ impl Spec {
     }
 
     pub fn log_file(&self, variables: &Variables) -> Option<String> {
-        variables
-            .fill(&self.location, Escape::Plain)
-            .ok()
-            .filter(|_| matches!(self.origin, Origin::Log { .. }))
+        let Origin::Log { .. } = self.origin else { return None };
+        variables.fill(&self.location, Escape::Plain).ok()
     }
 
     /// Asks the source once. `decimal` is the mark to go by if it has none of its own.
@@ -167,10 +157,10 @@ impl Spec {
         };
         let decimal = self.extraction.decimal.or(decimal);
         let found = RawEvidence { decimal, ..RawEvidence::new(source, database::shown(&self.location)) };
-        let mut fetch =
-            Fetch { found, extraction: Extraction { decimal, ..self.extraction.clone() }, variables };
+        let extraction = Extraction { decimal, ..self.extraction.clone() };
+        let mut fetch = Fetch { found, extraction, variables, context };
         let fields = match variables.fill(&self.location, escape) {
-            Ok(location) => fetch.read(&self.origin, &location, session, context).await,
+            Ok(location) => fetch.read(&self.origin, &location, session).await,
             Err(problem) => Err(problem),
         };
         RawEvidence { fields, ..fetch.found }
@@ -182,18 +172,12 @@ struct Fetch<'a> {
     found: RawEvidence,
     extraction: Extraction,
     variables: &'a Variables,
+    context: &'a EvidenceContext,
 }
 
-type Fields = Result<Vec<Field>, String>;
-
 impl Fetch<'_> {
-    async fn read(
-        &mut self,
-        origin: &Origin,
-        location: &str,
-        session: &mut Session,
-        context: &EvidenceContext,
-    ) -> Fields {
+    async fn read(&mut self, origin: &Origin, location: &str, session: &mut Session) -> Fields {
+        let context = self.context;
         match origin {
             Origin::Api(part) => self.among(&context.calls, location, *part, "the page made no such request"),
             Origin::Callback => {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::RawEvidence;
-use crate::assertions::{Source, Variables, hex};
+use crate::assertions::{Source, hex};
 use crate::error::{Error, Result};
 use crate::output::replace_file;
 
@@ -66,7 +66,7 @@ impl Store {
         self.pieces.iter().find(|piece| piece.id == id)
     }
 
-    /// Stores what was found without its secrets, and returns its id.
+    /// Stores what was found without its secrets, and returns the id of the piece.
     pub fn add(
         &mut self,
         name: &str,
@@ -105,19 +105,6 @@ impl Store {
                 .map_err(|error| Error::cannot_write(&folder.join(STORE_FILE), &error))?;
         }
         self.pieces.push(piece);
-        Ok(id)
-    }
-
-    /// Also makes it the variable `name`.
-    pub fn add_variable(
-        &mut self,
-        name: &str,
-        found: &RawEvidence,
-        variables: &mut Variables,
-        secrets: &Secrets,
-    ) -> Result<String> {
-        let id = self.add(name, found, None, secrets)?;
-        variables.set(name, found.to_variable(Some(id.clone())));
         Ok(id)
     }
 }

@@ -104,7 +104,7 @@ impl Verification {
         let found = self.poll(env, context, variables, runs_page).await?;
         let secrets = env.session().secrets();
         for ((name, _), found) in self.evidence().zip(found) {
-            store.add_variable(name, &found, variables, secrets)?;
+            variables.set(name, found.to_variable(Some(store.add(name, &found, None, secrets)?)));
         }
         let evaluate = |check: &Check| {
             let result = check.evaluate(variables, self.decimal);

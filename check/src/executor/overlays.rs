@@ -74,12 +74,10 @@ impl OverlayCloser {
         }
         let hybrid = match &mut self.0 {
             Some(hybrid) => hybrid,
-            vacant => vacant.insert(Hybrid::new(
-                Rules::clearing(),
-                Model::load(SHIPPED_MODEL)?,
-                DEFAULT_THRESHOLD,
-                0,
-            )?),
+            vacant => {
+                let model = Model::load(SHIPPED_MODEL)?;
+                vacant.insert(Hybrid::new(Rules::clearing(), model, DEFAULT_THRESHOLD, 0)?)
+            }
         };
         let mut among = |actions: &[Action]| {
             let mut narrowed = observation.clone();

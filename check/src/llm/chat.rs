@@ -30,7 +30,10 @@ pub struct Endpoint {
     can_require: AtomicBool,
 }
 
-/// The tools that go with it are the variants of an enum, whose doc comments the model reads.
+/// An enum with a variant for each function that the model may call. The model reads their doc comments.
+pub trait Tools: DeserializeOwned + JsonSchema {}
+impl<T: DeserializeOwned + JsonSchema> Tools for T {}
+
 pub struct Question<'a> {
     /// Ours alone: nothing from a page ever goes here.
     pub instructions: &'static str,
@@ -58,10 +61,7 @@ impl Endpoint {
     }
 
     /// The inner error says what is wrong with the model's reply, in words that can be sent back to it.
-    pub async fn ask<T: DeserializeOwned + JsonSchema>(
-        &self,
-        question: &Question<'_>,
-    ) -> Result<Result<T, String>> {
+    pub async fn ask<T: Tools>(&self, question: &Question<'_>) -> Result<Result<T, String>> {
         let (tools, mut attempt) = (definitions::<T>(question.without), 1);
         let cause = loop {
             match self.post(question, &tools).await {

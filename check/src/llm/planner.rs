@@ -131,10 +131,8 @@ impl Planner<'_> {
                 let control = number.map(numbered).transpose()?.map(|it| (it.id, it.name.clone()));
                 Ok(PlannedStep { tool, control, text })
             };
-            let step = match endpoint
-                .ask(&Question { instructions: INSTRUCTIONS, data, picture: None, without })
-                .await?
-            {
+            let question = Question { instructions: INSTRUCTIONS, data, picture: None, without };
+            let step = match endpoint.ask(&question).await? {
                 Ok(Tool::Done {}) => return Ok(None),
                 Ok(Tool::GiveUp { reason }) => {
                     return Ok(Some(format!("the model gave up: {}", quote(&reason))));

@@ -7,10 +7,9 @@ use domgym_env::{Env, Flag, Interaction, Session};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::chat::{Endpoint, Question};
+use super::chat::{Endpoint, Question, Tools};
 use super::{Llm, required};
 use crate::assertions::{Field, Scalar, Source};
 use crate::error::Result;
@@ -80,9 +79,8 @@ impl Llm {
             false => (IN_PIXELS, json!({"find": find, "width": width, "height": height}), None),
         };
         let (width, height) = (width as f32, height as f32);
-        let [x, y] = match ask_twice(locator, Question { instructions, data, picture: Some(&png), without })
-            .await?
-        {
+        let question = Question { instructions, data, picture: Some(&png), without };
+        let [x, y] = match ask_twice(locator, question).await? {
             Ok(PointTool::Point { x, y }) if !is_normalized => [x, y],
             Ok(PointTool::Point { x, y } | PointTool::PointNormalized { x, y }) => {
                 [x * width / 1000.0, y * height / 1000.0]
@@ -125,10 +123,7 @@ impl Llm {
 }
 
 /// Asks again if the first reply is no valid call.
-async fn ask_twice<T: DeserializeOwned + JsonSchema>(
-    endpoint: &Endpoint,
-    question: Question<'_>,
-) -> Result<Result<T, String>> {
+async fn ask_twice<T: Tools>(endpoint: &Endpoint, question: Question<'_>) -> Result<Result<T, String>> {
     if let Ok(call) = endpoint.ask(&question).await? {
         return Ok(Ok(call));
     }

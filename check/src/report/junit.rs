@@ -9,9 +9,15 @@ use crate::text::{legible, one_line};
 pub struct Case {
     pub class: String,
     pub name: String,
-    /// `failure`, `error` or `skipped`, with its message.
-    pub result: Option<(&'static str, String)>,
+    /// With its message. There is none if the case passed.
+    pub result: Option<(Problem, String)>,
     pub details: String,
+}
+
+pub enum Problem {
+    Failure,
+    Error,
+    Skipped,
 }
 
 pub fn suite(cases: &[Case], seconds: f64, started: &str) -> String {
@@ -32,9 +38,9 @@ impl Case {
     fn to_junit(&self) -> TestCase {
         let mut status = match &self.result {
             None => TestCaseStatus::success(),
-            Some(("failure", _)) => TestCaseStatus::non_success(NonSuccessKind::Failure),
-            Some(("skipped", _)) => TestCaseStatus::skipped(),
-            Some(_) => TestCaseStatus::non_success(NonSuccessKind::Error),
+            Some((Problem::Failure, _)) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Some((Problem::Skipped, _)) => TestCaseStatus::skipped(),
+            Some((Problem::Error, _)) => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
         if let Some((_, message)) = &self.result {
             // Its filter for terminal escapes would drop a tab.

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::junit::Case;
+use self::junit::{Case, Problem};
 use crate::assertions::Verdict;
 use crate::error::{Error, Exit, Result};
 use crate::evidence::StoredEvidence;
@@ -91,15 +91,15 @@ impl CheckReport {
             Case {
                 result: match result.verdict {
                     Verdict::Passed => None,
-                    Verdict::Failed => Some(("failure", message)),
-                    Verdict::Unverified => Some(("error", format!("unverified: {message}"))),
+                    Verdict::Failed => Some((Problem::Failure, message)),
+                    Verdict::Unverified => Some((Problem::Error, format!("unverified: {message}"))),
                 },
                 details: joined(checks.chain(cited), "\n"),
                 ..Case::passed(if result.page_only { "page-only" } else { "scenario" }, result.title())
             }
         };
         let unrun = (self.scenarios.len() < self.planned).then(|| Case {
-            result: Some(("error", "the run was cut short".into())),
+            result: Some((Problem::Error, "the run was cut short".into())),
             ..Case::passed("run", "every scenario was run".into())
         });
         let cases: Vec<_> = self.scenarios.iter().map(case).chain(unrun).collect();

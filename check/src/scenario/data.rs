@@ -1,11 +1,10 @@
 //! Data sets: rows of values in YAML, JSON, or CSV as spreadsheets save it.
 
-use std::borrow::Cow;
 use std::path::Path;
 
-use domgym_env::files::{read_bytes, read_text, read_yaml};
+use domgym_env::files::{read_bytes, read_yaml};
 use domgym_env::text::{quote, words};
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use rust_decimal::Decimal;
 
 use crate::assertions::{AmountReading, Scalar, read_amount};
@@ -40,22 +39,22 @@ impl DataSet {
             return Err(invalid("is a spreadsheet's own file; save it as CSV".into()));
         }
         let (file, mut warnings) = (path.display(), Vec::new());
-        let text = match encoding {
-            Some(label) => {
-                let encoding = Encoding::for_label(label.as_bytes());
-                encoding.ok_or_else(|| invalid(format!("{} is no encoding", quote(label))))?.decode(&bytes).0
-            }
-            // Excel's plain CSV is in the system's old code page.
-            None => read_text(path).map(Cow::Owned).unwrap_or_else(|_| {
-                let mut detector = chardetng::EncodingDetector::new();
-                detector.feed(&bytes, true);
-                let (text, guess, _) = detector.guess(None, false).decode(&bytes);
-                let name = guess.name();
-                warnings
-                    .push(format!("{file} is not UTF-8, and was read as {name}; `encoding` names another"));
-                text
-            }),
+        let named = |label: &str| {
+            Encoding::for_label(label.as_bytes()).ok_or(format!("{} is no encoding", quote(label)))
         };
+        // A byte order mark overrides both.
+        let (text, used, is_malformed) =
+            encoding.map_or_else(|| Ok(guess(&bytes)), named).map_err(invalid)?.decode(&bytes);
+        if text.lines().next().is_some_and(|line| line.contains('\0')) {
+            return Err(invalid(
+                "has zero bytes; for UTF-16 without a byte order mark, set `encoding`".into(),
+            ));
+        }
+        // UTF-16 has UTF-8 as its `output_encoding`.
+        if encoding.is_none() && (is_malformed || used.output_encoding() != UTF_8) {
+            let name = used.name();
+            warnings.push(format!("{file} is not UTF-8, and was read as {name}; `encoding` names another"));
+        }
         let mut rows = parse_csv(&text, wanted).map_err(invalid)?;
         if ends_with_totals(&rows) {
             rows.pop();
@@ -93,6 +92,13 @@ pub fn column_name(header: &str) -> String {
     })
 }
 
+/// UTF-8 if the bytes are valid as that. Excel's plain CSV is in the system's old code page.
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let mut detector = chardetng::EncodingDetector::new();
+    detector.feed(bytes, true);
+    detector.guess(None, true)
+}
+
 fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
     let text = text.trim_end_matches('\u{1a}');
     let wanted: Vec<_> = wanted.iter().map(|name| column_name(name)).collect();
@@ -109,9 +115,8 @@ fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
     let Some((table, at)) = candidates.max_by_key(fit) else { return Ok(Vec::new()) };
     let (line, header) = &table[at];
     let names: Vec<_> = header.iter().map(|cell| column_name(cell)).collect();
-    if let Some(twice) =
-        (0..names.len()).find(|at| !names[*at].is_empty() && names[..*at].contains(&names[*at]))
-    {
+    let is_repeated = |at: &usize| !names[*at].is_empty() && names[..*at].contains(&names[*at]);
+    if let Some(twice) = (0..names.len()).find(is_repeated) {
         return Err(format!("line {line}: two columns are named `{}`", names[twice]));
     }
     let row = |(line, cells): &(u64, Vec<String>)| {
@@ -195,6 +200,26 @@ mod tests {
         ] {
             assert_eq!(read(name, bytes), Ok(expected.clone()), "{}", String::from_utf8_lossy(bytes));
         }
+    }
+
+    #[test]
+    fn only_a_guessed_encoding_gives_a_warning() {
+        let read = |bytes: &[u8], encoding| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, bytes).unwrap();
+            let set = DataSet::read(file.path(), encoding, &[]).map_err(|error| error.message)?;
+            Ok::<_, String>((set.rows[0][0].1.clone(), set.warnings.len()))
+        };
+        let text = "city\n北京市海淀区中关村大街";
+        let (city, gbk) = (text[5..].to_owned(), encoding_rs::GBK.encode(text).0);
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(read(text.as_bytes(), None), Ok((city.clone(), 0)));
+        assert_eq!(read(b"city\nOslo", None), Ok(("Oslo".into(), 0)));
+        assert_eq!(read(&[b"\xff\xfe", &utf16[..]].concat(), None), Ok((city.clone(), 0)));
+        assert_eq!(read(&gbk, None), Ok((city.clone(), 1)));
+        assert_eq!(read(&gbk, Some("gbk")), Ok((city.clone(), 0)));
+        assert_eq!(read(&utf16, Some("utf-16le")), Ok((city, 0)));
+        assert!(read(&utf16, None).unwrap_err().contains("set `encoding`"));
     }
 
     #[test]

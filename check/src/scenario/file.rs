@@ -188,10 +188,8 @@ impl Scenario {
             cell(&row, name).into_iter().for_each(|value| variables.set_text(name, value));
         }
         if let Some(name) = self.keys.parameters.names().find(|name| cell(&row, name).is_none()) {
-            return Err(format!(
-                "{} is a skill, and only a caller can give its `{name}`",
-                self.path.display()
-            ));
+            let file = self.path.display();
+            return Err(format!("{file} is a skill, and only a caller can give its `{name}`"));
         }
         for (name, text) in self.keys.variables.iter().filter(|(name, _)| cell(&row, name).is_none()) {
             variables.set_text(name, variables.fill(text, Escape::Plain)?);
@@ -222,11 +220,9 @@ impl Scenario {
         let mut scope =
             Scope { scenario: self, known: BUILT_IN.into(), columns: Vec::new(), environment: Vec::new() };
         self.verification.refuse_as_location(self.keys.parameters.names())?;
-        self.keys
-            .fresh
-            .names()
-            .chain(self.keys.parameters.names())
-            .try_for_each(|name| scope.define(name))?;
+        for name in self.keys.fresh.names().chain(self.keys.parameters.names()) {
+            scope.define(name)?;
+        }
         for (name, text) in self.keys.variables.iter() {
             scope.need(placeholders(text), &format!("the variable `{name}`"))?;
             scope.define(name)?;

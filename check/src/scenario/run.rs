@@ -150,10 +150,9 @@ impl ScenarioRun {
 
     /// Does the next step, which is of this `kind`.
     pub async fn perform(&mut self, env: &mut Env, kind: &StepKind, limit: Duration) -> Result<StepOutcome> {
+        let cached = self.positions.get(&self.result.steps.len());
         match kind.job(&self.variables) {
-            Ok(job) => {
-                self.executor.perform(env, &job, limit, self.positions.get(&self.result.steps.len())).await
-            }
+            Ok(job) => self.executor.perform(env, &job, limit, cached).await,
             Err(cause) => Ok(StepOutcome::failed(cause)),
         }
     }
@@ -175,9 +174,8 @@ impl ScenarioRun {
         }
         let number = index + 1;
         for text in outcome.dismissed.iter().map(|text| quote(text)) {
-            self.result
-                .warnings
-                .push(format!("step {number} closed {text}, which the app had shown after a step"));
+            let warning = format!("step {number} closed {text}, which the app had shown after a step");
+            self.result.warnings.push(warning);
         }
         let (control, position) = outcome.control.unzip();
         self.positions.extend(position.map(|position| (index, position)));
@@ -271,12 +269,8 @@ impl ScenarioRun {
         let line = signal_line(&signal);
         let raw = joined([&line].into_iter().chain(signal.evidence.iter().map(|it| &it.content)), "\n\n");
         let source = if signal.kind == SignalKind::ServerError { Source::Api } else { Source::Page };
-        let id = store.add(
-            "the app's failure",
-            &RawEvidence::of_text(source, &signal.url, raw),
-            None,
-            &self.secrets,
-        )?;
+        let found = RawEvidence::of_text(source, &signal.url, raw);
+        let id = store.add("the app's failure", &found, None, &self.secrets)?;
         let failure = format!("the app failed ({line}); if that is meant, name it in `expected_errors`");
         Ok(Some((self.secrets.masked(&failure), id)))
     }

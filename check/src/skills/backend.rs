@@ -113,10 +113,8 @@ impl SkillContext {
         Ok(Posted { status, body })
     }
 
-    pub async fn query_data(
-        &mut self,
-        QueryData { source, r#where: filters, page }: QueryData,
-    ) -> Result<Rows> {
+    pub async fn query_data(&mut self, query: QueryData) -> Result<Rows> {
+        let QueryData { source, r#where: filters, page } = query;
         let wanted: Vec<_> = filters.keys().map(String::as_str).collect();
         let set = DataSet::read(self.source(SourceKind::Data, &source)?.as_ref(), None, &wanted)?;
         let columns: Vec<_> = set.rows.iter().take(1).flatten().map(|(column, _)| column.clone()).collect();

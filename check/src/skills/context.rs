@@ -11,6 +11,7 @@ use domgym_env::{Config, Env, Page};
 use super::hunter::Hunter;
 use super::reply::{Code, Failure, Gathered, Result, Window};
 use crate::assertions::{CheckResult, Variables};
+use crate::error::Error;
 use crate::evidence::{EvidenceContext, NamedSources, RawEvidence, Store, TraceHeader, new_trace_id};
 use crate::executor::Executor;
 use crate::llm::Llm;
@@ -81,11 +82,7 @@ impl Browser {
 }
 
 impl SkillContext {
-    pub fn new(
-        settings: Settings,
-        out: Option<PathBuf>,
-        hunter: Box<dyn Hunter>,
-    ) -> crate::error::Result<Self> {
+    pub fn new(settings: Settings, out: Option<PathBuf>, hunter: Box<dyn Hunter>) -> Result<Self, Error> {
         out.as_deref().map(output::check_unused).transpose()?;
         if !settings.env.url.is_empty() {
             Env::new(Config { test_copy: true, ..settings.env.clone() })?;

@@ -19,7 +19,7 @@ use crate::schema::schema_of;
 const LIMIT: Duration = Duration::from_secs(900);
 
 /// The skill that `scenario` defines, beside the `others`.
-pub fn skill_of(scenario: &Scenario, others: &[Skill]) -> crate::error::Result<Skill> {
+pub fn skill_of(scenario: &Scenario, others: &[Skill]) -> Result<Skill, Error> {
     let invalid = |cause: &str| Err(Error::usage(format!("{}: {cause}", scenario.path.display())));
     let (name, keys) = (&scenario.name, &scenario.keys);
     if !(1..=64).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))

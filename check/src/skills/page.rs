@@ -185,10 +185,8 @@ impl SkillContext {
         self.shown()
     }
 
-    pub async fn inspect(
-        &mut self,
-        Inspect { filter, page: window, text_offset }: Inspect,
-    ) -> Result<Inspected> {
+    pub async fn inspect(&mut self, inspect: Inspect) -> Result<Inspected> {
+        let Inspect { filter, page: window, text_offset } = inspect;
         let browser = self.browser.running()?;
         browser.executor.wait(&mut browser.env, Duration::ZERO).await?;
         let page = browser.page();
@@ -252,10 +250,8 @@ impl SkillContext {
         self.perform(job, Duration::from_secs_f64(seconds)).await.and_then(stepped)
     }
 
-    pub async fn read_value(
-        &mut self,
-        ReadValue { label, selector, url, pattern, page }: ReadValue,
-    ) -> Result<Gathered> {
+    pub async fn read_value(&mut self, read: ReadValue) -> Result<Gathered> {
+        let ReadValue { label, selector, url, pattern, page } = read;
         let capture = parse(&json!({
             "label": label.as_deref().map(without_article).map(literal),
             "selector": selector.as_deref().map(literal),
@@ -271,20 +267,14 @@ impl SkillContext {
         let session = self.browser.running()?.env.session_mut();
         let mut tables = session.dom().tables().await?;
         for Table { name, head, rows } in &mut tables {
-            rows.iter_mut()
-                .flatten()
-                .chain(head)
-                .chain([name])
-                .for_each(|it| *it = session.secrets().masked(it));
+            let texts = rows.iter_mut().flatten().chain(head).chain([name]);
+            texts.for_each(|text| *text = session.secrets().masked(text));
         }
         tables.retain(|table| texts(table).any(|it| it.to_lowercase().contains(&containing.to_lowercase())));
         let [Table { head, rows, .. }] = &tables[..] else {
-            let starts =
-                joined(tables.iter().take(8).map(|it| format!("; {}", quote(&joined(texts(it), " ")))), "");
-            return Err(Failure::not_done(format!(
-                "{} tables fit, where one is needed{starts}",
-                tables.len()
-            )));
+            let start = |table| format!("; {}", quote(&joined(texts(table), " ")));
+            let (count, starts) = (tables.len(), tables.iter().take(8).map(start).collect::<String>());
+            return Err(Failure::not_done(format!("{count} tables fit, where one is needed{starts}")));
         };
         let (mut columns, mut fields) = (Vec::new(), Vec::new());
         for at in 0..rows.iter().chain([head]).map(Vec::len).max().unwrap_or_default() {
@@ -331,18 +321,15 @@ impl SkillContext {
     async fn interact_or_point(&mut self, interaction: Interaction<Locator>) -> Result<(Stepped, bool)> {
         let target = interaction.control().map(Locator::name).unwrap_or_default().to_owned();
         let outcome = self.perform(Job::Do(Instruction::Interact(interaction)), self.step_limit()).await?;
-        let Some(failure) =
-            outcome.failure.as_ref().filter(|_| outcome.found_nothing && self.llm.can_locate())
-        else {
+        let may_point = outcome.found_nothing && self.llm.can_locate();
+        let (Some(failure), true) = (&outcome.failure, may_point) else {
             return Ok((stepped(outcome)?, false));
         };
         let Browser { env, executor, .. } = self.browser.opened()?;
         let clicked = self.llm.click_in_picture(executor, env, &target).await?;
         let clicked = clicked.map_err(|cause| Failure::not_done(format!("{failure}; {cause}")))?;
-        Ok((
-            Stepped { control: Some(format!("{clicked}, where a model sees it")), cleared: outcome.cleared },
-            true,
-        ))
+        let control = Some(format!("{clicked}, where a model sees it"));
+        Ok((Stepped { control, cleared: outcome.cleared }, true))
     }
 
     /// Does `job`, and stores the evidence that it gives.

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::error::{Error, Exit};
 use crate::text::{control_line, signal_line};
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 const USUAL_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 200;

@@ -16,6 +16,7 @@ use super::hunter::Hunter;
 use super::manifest::Skill;
 use super::reply::{Changes, Code, Failure, Reply, Result};
 use super::{catalog, custom};
+use crate::error::Error;
 use crate::scenario::{Scenario, scenarios};
 use crate::settings::Settings;
 use crate::yaml::suggestion;
@@ -41,11 +42,7 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(
-        settings: Settings,
-        out: Option<PathBuf>,
-        hunter: Box<dyn Hunter>,
-    ) -> crate::error::Result<Self> {
+    pub fn new(settings: Settings, out: Option<PathBuf>, hunter: Box<dyn Hunter>) -> Result<Self, Error> {
         let paths: Vec<_> =
             settings.agent.skills.iter().map(|path| settings.agent.folder.join(path)).collect();
         let customs = if paths.is_empty() { Vec::new() } else { scenarios(&paths, &[])? };
@@ -108,10 +105,8 @@ impl Worker {
     async fn run(&mut self, name: &str, arguments: &Value, before: &mut Arc<Page>) -> Result<Value> {
         let Some(skill) = self.skills.iter().find(|skill| skill.name == name) else {
             let advice = suggestion(name, self.skills.iter().map(|skill| skill.name.as_str()));
-            return Err(Failure::new(
-                Code::UnknownSkill,
-                format!("there is no skill {}{advice}", quote(name)),
-            ));
+            let message = format!("there is no skill {}{advice}", quote(name));
+            return Err(Failure::new(Code::UnknownSkill, message));
         };
         let context = &mut self.context;
         let work = async {

@@ -63,7 +63,7 @@ mod tests {
         let mut loaded =
             Configuration::load(Some(&path)).unwrap_or_else(|error| panic!("{error} in\n{text}"));
         Env::new(loaded.settings.env.clone()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-        (loaded.settings.file, loaded.settings.audits.folder, loaded.settings.agent.folder) =
+        (loaded.settings.file, loaded.settings.request_checks.folder, loaded.settings.agent.folder) =
             Default::default();
         loaded.settings.is_file_named = false;
         loaded

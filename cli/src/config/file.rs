@@ -51,7 +51,7 @@ own_keys! {
     fail_on => run.fail_on,
     baseline => run.baseline,
     ignore => run.ignore,
-    checks => settings.audits.list,
+    checks => settings.request_checks.list,
     models => settings.agent.models,
     sources => settings.agent.sources,
     skills => settings.agent.skills,

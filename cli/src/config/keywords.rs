@@ -20,7 +20,7 @@ impl Keywords {
     /// Replaces what `settings` say for each key that is given.
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         if self.0.contains_key("checks") {
-            settings.audits = self.configuration()?.settings.audits;
+            settings.request_checks = self.configuration()?.settings.request_checks;
         }
         let mut env = json!(settings.env);
         let changes: Vec<_> = self.0.iter().filter(|(key, _)| env.get(key).is_some()).collect();

@@ -7,12 +7,12 @@ use std::net::Ipv4Addr;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use domgym_check::duration::Time;
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::paint::Paint;
 use domgym_check::settings::Settings;
 use domgym_env::App;
+use domgym_env::duration::Time;
 use domgym_hunt::options::{PolicyKind, RunOptions};
 use domgym_hunt::store::format::EndReason;
 use tokio::net::TcpListener;

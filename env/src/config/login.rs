@@ -4,9 +4,10 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::action::{Interaction, Verb};
+use crate::action::Interaction;
 use crate::locator::Locator;
-use crate::steps::{Instruction, StepKeys};
+use crate::steps::Instruction::{self, Interact, See};
+use crate::steps::StepKeys;
 
 /// A name and password for HTTP authentication. Both may hold `${VARIABLE}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ impl Login {
     /// The texts that its steps type.
     pub(crate) fn typed_texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         self.steps.iter_mut().filter_map(|step| match &mut step.0 {
-            Instruction::Interact(Interaction::Type(_, value)) => Some(&mut value.text),
+            Interact(Interaction::Type(_, value)) => Some(&mut value.text),
             _ => None,
         })
     }
@@ -61,23 +62,19 @@ impl TryFrom<StepKeys<IgnoredAny>> for LoginStep {
             || keys.timeout.is_some()
             || !keys.expected_errors.is_empty();
         let is_narrowed = |it: &Locator| it.near.is_some() || it.role.is_some() || it.nth.is_some();
-        match &keys.take_instructions()?[..] {
+        let refusal = match &keys.take_instructions()?[..] {
             [step] if step.locator().is_some_and(is_narrowed) => {
-                Err("a login names a control by its name alone; `near`, `role` and `nth` are for scenarios"
-                    .into())
+                "a login names a control by its name alone; `near`, `role` and `nth` are for scenarios"
             }
-            [Instruction::Interact(Interaction::Open(_))] => {
-                Err("a login cannot have an `open` step; give its page in `login.url`".into())
+            [Interact(Interaction::Open(_))] => {
+                "a login cannot have an `open` step; give its page in `login.url`"
             }
-            [step @ (Instruction::Interact(_) | Instruction::See(_))] if !is_for_scenario => {
-                Ok(Self(step.clone()))
+            [step @ (Interact(_) | See(_))] if !is_for_scenario => return Ok(Self(step.clone())),
+            _ => {
+                "a login step must have exactly one of type, select, click, hover, press, enter and see, and no other key"
             }
-            _ => Err(
-                "a login step must have exactly one of type, select, click, hover, press, enter and see, \
-                      and no other key"
-                    .into(),
-            ),
-        }
+        };
+        Err(refusal.into())
     }
 }
 
@@ -85,19 +82,13 @@ impl Serialize for LoginStep {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let name = self.0.locator().map(Locator::name);
         let (key, value) = match &self.0 {
-            Instruction::See(text) => ("see", json!(text)),
-            Instruction::Interact(Interaction::On(_, verb @ (Verb::Click | Verb::Hover | Verb::Enter))) => {
-                (verb.name(), json!(name))
-            }
-            Instruction::Interact(Interaction::Type(_, value)) => {
-                ("type", json!({"into": name, "text": value.text}))
-            }
-            Instruction::Interact(Interaction::Select(_, option)) => {
+            See(text) => ("see", json!(text)),
+            Interact(Interaction::On(_, verb)) => (verb.name(), json!(name)),
+            Interact(Interaction::Type(_, value)) => ("type", json!({"into": name, "text": value.text})),
+            Interact(Interaction::Select(_, option)) => {
                 ("select", json!({"from": name, "option": option.text}))
             }
-            Instruction::Interact(keys @ Interaction::Keys(..)) => {
-                ("press", json!({"key": keys.argument(), "in": name}))
-            }
+            Interact(keys @ Interaction::Keys(..)) => ("press", json!({"key": keys.argument(), "in": name})),
             other => return Err(serde::ser::Error::custom(format!("a login cannot {other}"))),
         };
         // Stored settings have these keys in every step.

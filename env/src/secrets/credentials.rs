@@ -67,9 +67,7 @@ impl Credentials {
         for (name, value) in &config.cookies {
             let value = masker.expand(value)?;
             if !is_token(name) || value.contains(|c: char| c == ';' || c.is_control()) {
-                return Err(Error::InvalidSetting(format!(
-                    "the cookie {name:?} has a character that cookies cannot hold"
-                )));
+                return Err(unusable("cookie", name));
             }
             state.cookies.push(Cookie::for_host(start, name, value));
         }
@@ -81,9 +79,7 @@ impl Credentials {
         for (name, value) in &config.headers {
             let value = masker.expand(value)?.trim().to_owned();
             if !is_token(name) || value.contains(char::is_control) {
-                return Err(Error::InvalidSetting(format!(
-                    "the header {name:?} has a character that headers cannot hold"
-                )));
+                return Err(unusable("header", name));
             }
             value.split(' ').for_each(|part| masker.add_issued(part));
             // The last word, since the first may be a scheme such as `Bearer`.
@@ -130,6 +126,10 @@ impl Config {
             || self.cookies.keys().any(holds_session)
             || self.headers.keys().any(|name| authorises(name))
     }
+}
+
+fn unusable(kind: &str, name: &str) -> Error {
+    Error::InvalidSetting(format!("the {kind} {name:?} has a character that {kind}s cannot hold"))
 }
 
 fn authorises(header: &str) -> bool {

@@ -146,13 +146,8 @@ impl Login {
                 }
             };
             let Some(input) = input else { continue };
-            if let Some(control) = input.control() {
-                tracing::info!(
-                    "login step {number}: {} on {}",
-                    input.verb_name(),
-                    secrets.masked(&control.to_string())
-                );
-            }
+            let control = input.control().map(|control| secrets.masked(&control.to_string()));
+            tracing::info!("login step {number}: {} {}", input.verb_name(), control.unwrap_or_default());
             reaction = driver.perform(&input).await?;
             functions.append(&mut reaction.functions);
             if let Some(obstacle) = reaction.obstacle.take() {

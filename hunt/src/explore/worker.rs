@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
-use domgym_check::request_check::{self, Auditor};
+use domgym_check::request_check::RequestChecker;
 use domgym_env::Error::{Login, Redirected, StartPage};
 use domgym_env::{Env, Fault, Start};
 use domgym_policy::search::{Next, Route, Scheduler};
-use domgym_policy::{Move, Policy, Source};
+use domgym_policy::{Policy, Source};
 
 use super::Exploration;
 use super::events::Recorder;
@@ -18,7 +18,7 @@ const MAX_FALSE_STARTS: u32 = 5;
 /// An environment and the policy that acts in it.
 pub struct Explorer {
     pub env: Env,
-    pub auditor: Auditor,
+    pub checker: RequestChecker,
     pub policy: Box<dyn Policy>,
     /// False if the policy acts alone.
     pub search: bool,
@@ -90,13 +90,10 @@ impl Explorer {
                 Next::Step(decision) => decision,
                 Next::Restart(route) => return Ok(EpisodeEnd::Done(route)),
             };
-            let action = match &decision.action {
-                Move::Act(action) => request_check::Move::Act(*action),
-                Move::Replay(record) => request_check::Move::Replay(record),
-            };
-            let error = match run.await_step(self.auditor.step(&mut self.env, action)).await {
+            let action = &decision.action;
+            let error = match run.await_step(self.checker.step(&mut self.env, action)).await {
                 Ok(step) => {
-                    self.auditor.warnings.drain(..).try_for_each(|warning| run.warn(&warning))?;
+                    self.checker.warnings.drain(..).try_for_each(|warning| run.warn(&warning))?;
                     recorder.step(&step, decision, &mut scheduler)?;
                     at_first_step = false;
                     continue;

@@ -1,7 +1,7 @@
 //! JUnit XML: one test case for each finding, and one for the run itself.
 
 use domgym_check::error::Exit;
-use domgym_check::report::junit::{Case, suite};
+use domgym_check::report::junit::{Case, Problem, suite};
 use domgym_env::text::shorten;
 
 use super::labels;
@@ -24,7 +24,7 @@ fn run_case(report: &Report) -> Case {
         labels::inconclusive(report, str::to_owned).filter(|_| report.exit() == Exit::CouldNotRun);
     let (reason, hint) = inconclusive.unzip();
     Case {
-        result: reason.map(|reason| ("error", reason)),
+        result: reason.map(|reason| (Problem::Error, reason)),
         details: report.error.clone().or(hint.flatten()).unwrap_or_default(),
         // Without the address, whose port may differ from run to run.
         ..Case::passed("run", "the app was explored".into())
@@ -38,8 +38,11 @@ fn finding_case(finding: &Finding, fails: bool) -> Case {
     lines.extend((stack.is_empty() && !place.is_empty()).then(|| format!("    at {place}")));
     lines.push(format!("\nOn {url}, {}. Steps:", labels::status_and_rate(finding)));
     lines.extend((1..).zip(labels::steps(finding)).map(|(number, step)| format!("{number}. {step}")));
-    let result =
-        if fails { ("failure", message.clone()) } else { ("skipped", labels::status(finding).into()) };
+    let result = if fails {
+        (Problem::Failure, message.clone())
+    } else {
+        (Problem::Skipped, labels::status(finding).into())
+    };
     Case { result: Some(result), details: lines.join("\n"), ..Case::passed(kind.name(), name(message, id)) }
 }
 

@@ -19,7 +19,7 @@ mod shrink;
 use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
-use domgym_check::request_check::Audits;
+use domgym_check::request_check::RequestChecks;
 use domgym_env::{Clock, Config, Fault, Signal};
 use tokio::time::Instant;
 
@@ -48,10 +48,10 @@ pub(crate) struct Triage {
 pub(crate) struct Queue([Vec<String>; 2]);
 
 impl Triage {
-    pub fn new(config: &Config, audits: &Audits, seed: u64) -> Result<Self> {
+    pub fn new(config: &Config, checks: &RequestChecks, seed: u64) -> Result<Self> {
         Ok(Self {
-            fast: Replayer::new(config, audits, config.clock, seed.rotate_left(20))?,
-            real: Replayer::new(config, audits, Clock::Real, !seed.rotate_left(20))?,
+            fast: Replayer::new(config, checks, config.clock, seed.rotate_left(20))?,
+            real: Replayer::new(config, checks, Clock::Real, !seed.rotate_left(20))?,
             server: ServerData::of(config),
         })
     }

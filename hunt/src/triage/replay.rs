@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use domgym_check::error::Result;
-use domgym_check::request_check::{Auditor, Audits, Move};
+use domgym_check::request_check::{RequestChecker, RequestChecks};
 use domgym_check::text::counted;
 use domgym_env::{Clock, Config, Env, Fault, Identity, Label, Record, Signal, SignalKind, Start, Step, View};
+use domgym_policy::Move;
 use domgym_policy::search::Graph;
 
 use super::shrinker::{Reproducer, Shrinker, Taken};
@@ -25,7 +26,7 @@ const MOST_RESTARTS: u32 = 2;
 /// The app in a browser that is started when it is first needed.
 pub struct Replayer {
     env: Env,
-    pub auditor: Auditor,
+    pub checker: RequestChecker,
     /// Of the next replay's fresh values.
     value_seed: u64,
     pub normal: NormalBehaviour,
@@ -107,12 +108,12 @@ pub struct Retries<'a> {
 }
 
 impl Replayer {
-    pub fn new(config: &Config, audits: &Audits, clock: Clock, value_seed: u64) -> Result<Self> {
+    pub fn new(config: &Config, checks: &RequestChecks, clock: Clock, value_seed: u64) -> Result<Self> {
         let config =
             Config { clock, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
         let mut env = Env::new(config)?;
         Ok(Self {
-            auditor: Auditor::attach(audits, &mut env)?,
+            checker: RequestChecker::attach(checks, &mut env)?,
             env,
             value_seed,
             normal: NormalBehaviour::default(),
@@ -182,18 +183,19 @@ impl Replayer {
             if is_thorough && position == last {
                 replay.before = self.screenshot().await;
             }
-            let step = match self.auditor.step(&mut self.env, Move::Replay(record)).await {
-                Ok(step) => step,
-                Err(error @ domgym_env::Error::Login(_)) => return Err(error),
-                Err(error) if error.fault() != Fault::App => return Err(error),
-                Err(error) => {
-                    if matches!(error, domgym_env::Error::Unreachable { .. }) {
-                        replay.invalid.get_or_insert(error.to_string());
+            let step =
+                match self.checker.step(&mut self.env, &Move::Replay(Record::clone(record).into())).await {
+                    Ok(step) => step,
+                    Err(error @ domgym_env::Error::Login(_)) => return Err(error),
+                    Err(error) if error.fault() != Fault::App => return Err(error),
+                    Err(error) => {
+                        if matches!(error, domgym_env::Error::Unreachable { .. }) {
+                            replay.invalid.get_or_insert(error.to_string());
+                        }
+                        replay.blocked.get_or_insert((position, error.to_string()));
+                        break;
                     }
-                    replay.blocked.get_or_insert((position, error.to_string()));
-                    break;
-                }
-            };
+                };
             let from = location.state;
             location = location.after(&app, &step);
             replay.add(&step, from, &location, &self.normal);

@@ -56,7 +56,8 @@ impl<'a> Retester<'a> {
         ignore: &'a Ignore,
     ) -> Result<Self> {
         // The server may hold the values of the last replay, so these are drawn anew.
-        let mut replayer = Replayer::new(&settings.env, &settings.audits, Clock::Real, rand::random())?;
+        let mut replayer =
+            Replayer::new(&settings.env, &settings.request_checks, Clock::Real, rand::random())?;
         replayer.normal = NormalBehaviour::of(report);
         Ok(Self { replayer, known: KnownBugs { findings: &report.findings, baseline, ignore } })
     }
@@ -186,7 +187,7 @@ async fn retest_steps(replayer: &mut Replayer, finding: &Finding, known: KnownBu
 
 async fn retest_once(replayer: &mut Replayer, finding: &Finding, known: KnownBugs<'_>) -> Result<Retest> {
     let bug = Bug::earlier(finding);
-    replayer.auditor.warnings.clear();
+    replayer.checker.warnings.clear();
     let mut replay = replayer.replay_with_screenshots(bug, &finding.steps).await?;
     let mut other = known.other_failure(finding, &replay);
     let (mut unreached, blocked) = (why_unreached(finding, &replay), blocked_step(finding, &replay));
@@ -195,7 +196,7 @@ async fn retest_once(replayer: &mut Replayer, finding: &Finding, known: KnownBug
         other = known.other_failure(finding, &replay);
         unreached = unreached.or(replay.invalid.clone());
     }
-    let blocked = blocked.or_else(|| replayer.auditor.doubt_about(&finding.place));
+    let blocked = blocked.or_else(|| replayer.checker.why_unverified(&finding.place));
     let (status, rate, detail) = match (&replay.signal, unreached, &other, blocked) {
         (Some(_), ..) => (FixStatus::StillThere, Rate::HIT, None),
         (None, None, Some(other), _) => (FixStatus::Changed, Rate::default(), Some(describe(other))),

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use self::address::after_scheme;
 pub use self::address::{dialect_of, passwords, shown};
-use super::in_full;
 use super::sql::{Dialect, Query};
+use super::{Fields, in_full};
 use crate::assertions::{Field, Scalar};
 
 const LIMIT: Duration = Duration::from_secs(10);
@@ -22,12 +22,7 @@ type Failure = Box<dyn Error + Send + Sync>;
 type Rows = (Vec<String>, Vec<Vec<Scalar>>);
 
 /// One field for each column. A file's path starts at `folder`.
-pub async fn read(
-    address: &str,
-    folder: &Path,
-    query: &Query,
-    values: Vec<Scalar>,
-) -> Result<Vec<Field>, String> {
+pub async fn read(address: &str, folder: &Path, query: &Query, values: Vec<Scalar>) -> Fields {
     domgym_env::network::choose_cryptography();
     let reading = async {
         match dialect_of(address)? {
@@ -49,11 +44,8 @@ pub async fn read(
 /// The failure to report when no way of connecting worked: the first one that is a server's own refusal, since
 /// that says more than that the server has no TLS.
 fn best_failure<E: Into<Failure>>(failures: Vec<E>, is_from_server: impl Fn(&E) -> bool) -> Failure {
-    failures
-        .into_iter()
-        .rev()
-        .max_by_key(is_from_server)
-        .map_or("the address names no server".into(), Into::into)
+    let best = failures.into_iter().rev().max_by_key(is_from_server);
+    best.map_or("the address names no server".into(), Into::into)
 }
 
 /// A file that an address names: from `folder`, or else from the working folder, as an app's own address is meant.

@@ -136,6 +136,8 @@ fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     }
 }
 
+type Signed = Result<HandshakeSignatureValid, Error>;
+
 /// Checks as much as the mode asks for. Rustls itself offers only all of it.
 #[derive(Debug)]
 struct Verifier {
@@ -174,7 +176,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
+    ) -> Signed {
         let verified = crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms);
         verified.or_else(|error| self.excuse(certificate, error))
     }
@@ -184,7 +186,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
+    ) -> Signed {
         let verified = crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms);
         verified.or_else(|error| self.excuse(certificate, error))
     }
@@ -196,11 +198,7 @@ impl ServerCertVerifier for Verifier {
 
 impl Verifier {
     /// Where any certificate will do, so does one of X.509's first version, which rustls cannot read.
-    fn excuse(
-        &self,
-        certificate: &CertificateDer<'_>,
-        error: Error,
-    ) -> Result<HandshakeSignatureValid, Error> {
+    fn excuse(&self, certificate: &CertificateDer<'_>, error: Error) -> Signed {
         let is_excused = self.mode < Mode::VerifyCa && ParsedCertificate::try_from(certificate).is_err();
         is_excused.then(HandshakeSignatureValid::assertion).ok_or(error)
     }
