@@ -23,7 +23,6 @@ mod random;
 mod rules;
 pub mod search;
 pub mod trajectory;
-mod verb;
 
 pub use decision::{Decision, Move, Policy, Source};
 pub use error::{Error, Result};

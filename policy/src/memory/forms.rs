@@ -7,6 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use domgym_env::{Control, ControlId, Flag, FormProgress, Outcome, Page, Record, Role, Verb};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::grouping::{forms_of, is_field};
@@ -205,10 +206,8 @@ impl FormAttempts {
         for form in &mut self.forms {
             let is_begun = self.attempt.as_ref().is_some_and(|attempt| form.shares(&attempt.keys));
             let is_refused = form.shares(&self.refused);
-            let mut attempts: Vec<u32> =
-                form.keys.iter().map(|key| self.attempts.get(key).copied().unwrap_or(0)).collect();
-            attempts.sort_unstable();
-            form.state.attempts = attempts.get(attempts.len().saturating_sub(1) / 2).copied().unwrap_or(0);
+            let attempts = form.keys.iter().map(|key| self.attempts.get(key).copied().unwrap_or(0));
+            form.state.attempts = attempts.sorted().nth(form.keys.len().saturating_sub(1) / 2).unwrap_or(0);
             form.state.refusals = if is_refused { self.refusals } else { 0 };
             form.state.filled = if is_begun { filled.len() } else { 0 };
             form.state.status = match (is_begun, is_refused) {
@@ -236,15 +235,12 @@ impl Form {
         };
         let mut progress = FormProgress::default();
         members().for_each(|control| progress.add(control));
+        let locked = members().rfind(is_button).is_some_and(|button| button.is(Flag::Disabled));
         Self {
             keys: keys.collect(),
             is_marked: members().any(|control| control.form.is_some() || control.overlay.is_some()),
             has_invalid_field: members().any(|control| control.is(Flag::Invalid)),
-            state: FormState {
-                progress,
-                locked: members().rfind(is_button).is_some_and(|button| button.is(Flag::Disabled)),
-                ..FormState::default()
-            },
+            state: FormState { progress, locked, ..FormState::default() },
         }
     }
 

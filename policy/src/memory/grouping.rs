@@ -1,22 +1,15 @@
 //! Which controls make up a form, on pages that say so and on those that do not.
 
 use domgym_env::{Control, Flag, Role};
+use itertools::Itertools;
 
 /// This many links in a row are a menu or a list, which ends a form that the page did not mark.
 const LINKS_BETWEEN_FORMS: usize = 3;
 
 /// The controls of each form, as indices in document order. Every form has a field.
 pub(super) fn forms_of(controls: &[Control]) -> Vec<Vec<usize>> {
-    let mut marked: Vec<(u32, Vec<usize>)> = Vec::new();
-    for (index, number) in
-        controls.iter().enumerate().filter_map(|(index, control)| Some((index, control.form?)))
-    {
-        match marked.iter_mut().rev().find(|(known, _)| *known == number) {
-            Some((_, members)) => members.push(index),
-            None => marked.push((number, vec![index])),
-        }
-    }
-    let mut forms: Vec<Vec<usize>> = marked.into_iter().map(|(_, members)| members).collect();
+    let marked = controls.iter().enumerate().filter_map(|(index, control)| Some((control.form?, index)));
+    let mut forms: Vec<Vec<usize>> = marked.into_group_map().into_values().sorted().collect();
     for run in unmarked_runs(controls) {
         if run.iter().any(|index| is_field(&controls[*index])) {
             forms.push(run);
@@ -51,10 +44,9 @@ fn unmarked_runs(controls: &[Control]) -> Vec<Vec<usize>> {
         let before = index.checked_sub(1).map(|before| &controls[before]);
         // A dialog is one form, whatever its header and footer are marked as.
         let is_apart = before.is_some_and(|before| match control.overlay {
-            Some(_) => before.form.is_some() || before.overlay != control.overlay,
-            None => {
-                before.form.is_some() || region(before) != region(control) || links == LINKS_BETWEEN_FORMS
-            }
+            _ if before.form.is_some() => true,
+            Some(_) => before.overlay != control.overlay,
+            None => region(before) != region(control) || links == LINKS_BETWEEN_FORMS,
         });
         match runs.last_mut() {
             Some(run) if !is_apart => run.push(index),

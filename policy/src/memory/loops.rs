@@ -4,13 +4,18 @@ use std::collections::VecDeque;
 
 use domgym_env::{Action, ControlId, Interaction, Outcome, PageVerb, Record, Verb, View};
 
-use crate::verb::AnyVerb;
-
 /// Older steps are forgotten, so that no action is ruled out for good.
 const LENGTH: usize = 30;
 const LONGEST_CYCLE: usize = 6;
 const MAX_REPEATS: usize = 3;
 const MAX_IDLE_REPEATS: usize = 2;
+
+/// A verb of the flat action space, apart from the slot that it is applied to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AnyVerb {
+    Page(PageVerb),
+    Control(Verb),
+}
 
 /// An action named by what it acts on, since slots change from step to step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use domgym_env::{Action, Control, ControlId, Outcome, Record, Role, Verb, View};
 
 pub(crate) use self::forms::{FormAttempts, FormState, Status};
-pub(crate) use self::loops::ActionId;
 use self::loops::RecentSteps;
+pub(crate) use self::loops::{ActionId, AnyVerb};
 
 #[derive(Debug, Default)]
 pub(crate) struct Memory {
@@ -42,28 +42,24 @@ pub(crate) enum Since<'a> {
 
 impl Memory {
     pub fn observe<'a>(&mut self, view: &'a View) -> Since<'a> {
-        let since = match (&self.previous, view.history.first()) {
-            (_, None) => Since::Start,
-            (Some(previous), _) if same_record(previous.history.first(), view.history.first()) => {
-                return Since::Nothing;
-            }
-            (Some(previous), Some(record)) if same_record(previous.history.first(), view.history.get(1)) => {
-                Since::Step(record)
-            }
-            _ => Since::Gap,
+        let is_last_seen = |age| {
+            self.previous.as_ref().is_some_and(|it| same_record(it.history.first(), view.history.get(age)))
         };
-        match (since, self.previous.take()) {
-            (Since::Step(record), Some(previous)) => self.add_step(&previous, record, view),
-            (Since::Start, _) => {
-                *self = Self::default();
-                self.forms.show(&view.page);
-            }
-            _ => {
-                self.appeared.clear();
-                self.forms.show(&view.page);
-            }
+        let since = match view.history.first() {
+            None => Since::Start,
+            Some(_) if is_last_seen(0) => return Since::Nothing,
+            Some(record) if is_last_seen(1) => Since::Step(record),
+            Some(_) => Since::Gap,
+        };
+        if matches!(since, Since::Start) {
+            *self = Self::default();
         }
-        self.previous = Some(view.clone());
+        if let (Since::Step(record), Some(previous)) = (since, self.previous.replace(view.clone())) {
+            self.add_step(&previous, record, view);
+        } else {
+            self.appeared.clear();
+            self.forms.show(&view.page);
+        }
         since
     }
 
@@ -108,10 +104,8 @@ impl Memory {
         }
         let target = record.target();
         if let Some(target) = target {
-            self.used.insert(hash_without_digits(
-                (record.interaction.verb(), target.role, &target.path),
-                &[&target.name],
-            ));
+            let exact = (record.interaction.verb(), target.role, &target.path);
+            self.used.insert(hash_without_digits(exact, &[&target.name]));
             *self.places.entry(hash_without_digits(target.role, &[&target.path])).or_default() += 1;
         }
         let is_new_state = view.state != previous.state && view.state_visits == 1;
@@ -130,7 +124,7 @@ impl Memory {
     }
 }
 
-/// Two steps can have equal records, so only identity tells a new step from the same one since again.
+/// Two steps can have equal records, so only identity distinguishes a new step from one that was seen before.
 fn same_record(a: Option<&Arc<Record>>, b: Option<&Arc<Record>>) -> bool {
     a.map(Arc::as_ptr) == b.map(Arc::as_ptr)
 }

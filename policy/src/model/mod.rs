@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 use domgym_env::text::{printable, quote};
 use domgym_env::{Action, layout};
+use itertools::Itertools;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
 pub use self::policy::ModelPolicy;
@@ -44,14 +45,14 @@ pub struct Model {
 impl Model {
     /// Loads a shipped model (`explorer`, `miniwob`) or an ONNX file, and checks that it fits the observations.
     pub fn load(name_or_path: &str) -> Result<Self> {
-        let name = printable(name_or_path);
-        let session =
-            Session::open(Self::read(name_or_path)?, name_or_path)?.map_err(|cause| Error::Model {
-                name: name.clone(),
-                cause: format!("is not an ONNX file that can be run: {cause}"),
-            })?;
+        let name = name_or_path.to_owned();
+        let session = Session::open(Self::read(name_or_path)?, name_or_path)?
+            .map_err(|cause| invalid(&name, format!("is not an ONNX file that can be run: {cause}")))?;
         let mut model = Self { name, ignores_padding: session.metadata(WEIGHTS_KEY).is_some(), session };
-        model.check_layout().and_then(|()| model.check_ports()).map_err(|cause| model.error(cause))?;
+        model
+            .check_layout()
+            .and_then(|()| model.check_ports())
+            .map_err(|cause| invalid(&model.name, cause))?;
         model.check_output()?;
         Ok(model)
     }
@@ -62,9 +63,8 @@ impl Model {
             return Ok(Cow::Borrowed(bytes));
         }
         let mut bytes = Vec::new();
-        let cause = match File::open(name_or_path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        {
+        let read = File::open(name_or_path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        let cause = match read {
             Ok(0) => "is an empty file".to_owned(),
             Ok(size) if size as u64 > MAX_BYTES => format!("is larger than {} GB", MAX_BYTES >> 30),
             Ok(_) => return Ok(Cow::Owned(bytes)),
@@ -73,7 +73,7 @@ impl Model {
             }
             Err(error) => format!("cannot be read: {error}"),
         };
-        Err(Error::Model { name: printable(name_or_path), cause })
+        Err(invalid(name_or_path, cause))
     }
 
     /// The unmasked logit of each of the `Action::count(rows)` actions. Those of padding rows are `-inf`.
@@ -87,9 +87,8 @@ impl Model {
         let given = [elements.shape(), page.shape(), history.shape()];
         for ((name, needed), shape) in input_shapes(rows.max(1)).zip(given) {
             if shape != needed {
-                return Err(Error::Invalid(format!(
-                    "`{name}` has the shape {shape:?}, but {needed:?} is needed"
-                )));
+                let message = format!("`{name}` has the shape {shape:?}, but {needed:?} is needed");
+                return Err(Error::Invalid(message));
             }
         }
         let used = elements.column(0).iter().rposition(|present| *present != 0.0).map_or(0, |last| last + 1);
@@ -97,24 +96,22 @@ impl Model {
         let sent = if self.ignores_padding { used.max(1) } else { rows };
         let arrays = [elements.slice(s![..sent, ..]).into_dyn(), page.into_dyn(), history.into_dyn()];
         let outcome = self.session.run(INPUTS.into_iter().zip(arrays), OUTPUT);
-        let mut logits = outcome.map_err(|cause| self.error(format!("failed to run: {cause}")))?;
+        let mut logits = outcome.map_err(|cause| invalid(&self.name, format!("failed to run: {cause}")))?;
         if logits.len() != Action::count(sent) {
             let (given, needed) = (logits.len(), Action::count(sent));
-            return Err(self.error(format!("gives {given} logits for a page with {needed} actions")));
+            return Err(invalid(
+                &self.name,
+                format!("gives {given} logits for a page with {needed} actions"),
+            ));
         }
         logits.truncate(Action::count(used));
         logits.resize(Action::count(rows), f32::NEG_INFINITY);
         Ok(logits)
     }
 
-    fn error(&self, cause: String) -> Error {
-        Error::Model { name: self.name.clone(), cause }
-    }
-
     fn not_finite(&self) -> Error {
-        self.error(
-            "gives logits that are not finite (NaN or infinite), as a network that has diverged does".into(),
-        )
+        let cause = "gives logits that are not finite (NaN or infinite), as a network that has diverged does";
+        invalid(&self.name, cause.into())
     }
 
     fn check_layout(&self) -> Result<(), String> {
@@ -130,12 +127,12 @@ impl Model {
     }
 
     fn check_ports(&self) -> Result<(), String> {
-        let inputs = self.session.inputs();
+        let [inputs, outputs] = self.session.ports();
         if let Some(extra) = inputs.iter().find(|port| !INPUTS.contains(&port.name.as_str())) {
             return Err(format!("has an input `{}`, but the inputs are {}", extra.name, INPUTS.join(", ")));
         }
         input_shapes(ANY).try_for_each(|(name, shape)| check_input(&inputs, name, &shape))?;
-        if !self.session.outputs().iter().any(|port| port.name == OUTPUT && port.shape.is_some()) {
+        if !outputs.iter().any(|port| port.name == OUTPUT && port.shape.is_some()) {
             return Err(format!("has no float32 output `{OUTPUT}`"));
         }
         Ok(())
@@ -156,6 +153,10 @@ impl Model {
     }
 }
 
+fn invalid(model: &str, cause: String) -> Error {
+    Error::Model { name: printable(model), cause }
+}
+
 /// The name and shape of each input, less the batch axis, for so many `rows` of elements.
 fn input_shapes(rows: usize) -> impl Iterator<Item = (&'static str, Vec<usize>)> {
     let [elements, page, history] = *COLUMNS;
@@ -169,9 +170,7 @@ fn check_input(inputs: &[Port], name: &str, needed: &[usize]) -> Result<(), Stri
     if shape.len() == needed.len() + 1 && shape.iter().zip([1].iter().chain(needed)).all(fits) {
         return Ok(());
     }
-    let list = |sizes: &[usize]| {
-        let axes = sizes.iter().map(|size| if *size == ANY { "any".into() } else { size.to_string() });
-        axes.collect::<Vec<_>>().join(", ")
-    };
+    let axis = |size: &usize| if *size == ANY { "any".into() } else { size.to_string() };
+    let list = |sizes: &[usize]| sizes.iter().map(axis).join(", ");
     Err(format!("takes `{name}` of shape [{}], but [any, {}] is needed", list(shape), list(needed)))
 }

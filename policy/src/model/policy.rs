@@ -58,10 +58,9 @@ impl ModelPolicy {
 
     fn draw(&mut self, logits: &[f32], mask: &[i8], deterministic: bool) -> Result<(usize, f32)> {
         if mask.len() != logits.len() {
-            let (given, needed) = (mask.len(), logits.len());
-            return Err(Error::Invalid(format!(
-                "the mask has {given} entries, but there are {needed} actions"
-            )));
+            let message =
+                format!("the mask has {} entries, but there are {} actions", mask.len(), logits.len());
+            return Err(Error::Invalid(message));
         }
         if mask.iter().all(|allowed| *allowed == 0) {
             return Err(empty_mask());

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use domgym_env::text::{printable, shorten};
 use ndarray::ArrayViewD;
@@ -11,6 +10,7 @@ use ort::LoadDynamicError;
 use ort::environment::Environment;
 use ort::logging::LogLevel;
 use ort::value::{Outlet, Shape, Tensor, TensorElementType};
+use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 
@@ -33,7 +33,7 @@ pub struct RuntimeInfo {
 ///
 /// Nothing is loaded until a model is, and a process keeps the first library that loads.
 pub fn set_runtime_library(path: PathBuf) {
-    RUNTIME.lock().unwrap_or_else(PoisonError::into_inner).library = Some(path);
+    RUNTIME.lock().library = Some(path);
 }
 
 /// Loads ONNX Runtime, if that has not happened yet, and says which it is.
@@ -80,12 +80,9 @@ impl Session {
         self.0.metadata().ok()?.custom(key)
     }
 
-    pub fn inputs(&self) -> Vec<Port> {
-        self.0.inputs().iter().map(port).collect()
-    }
-
-    pub fn outputs(&self) -> Vec<Port> {
-        self.0.outputs().iter().map(port).collect()
+    /// Its inputs, and its outputs.
+    pub fn ports(&self) -> [Vec<Port>; 2] {
+        [self.0.inputs(), self.0.outputs()].map(|outlets| outlets.iter().map(port).collect())
     }
 
     /// Runs a batch of one.
@@ -113,7 +110,7 @@ struct Runtime {
 
 /// Every other call into ort must follow this one, since ort panics if it has to find the library itself.
 fn load() -> Result<(Environment, RuntimeInfo)> {
-    let mut runtime = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut runtime = RUNTIME.lock();
     if let Some(loaded) = &runtime.loaded {
         return Ok(loaded.clone());
     }

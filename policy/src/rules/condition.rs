@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use domgym_env::{Control, Flag, Item, Label, Role, Tries, Verb, View};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::pattern::{Pattern, Text};
 use crate::memory::{FormState, Memory, Status};
@@ -11,7 +11,9 @@ use crate::memory::{FormState, Memory, Status};
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "conditions on the page, such as `labels: loading`")]
 pub(super) struct PageCondition {
+    #[serde(deserialize_with = "list")]
     labels: Vec<Label>,
+    #[serde(deserialize_with = "list")]
     not_labels: Vec<Label>,
     url: Option<Pattern>,
     not_url: Option<Pattern>,
@@ -23,15 +25,20 @@ pub(super) struct PageCondition {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "conditions on a control, such as `role: button`")]
 pub(super) struct ControlCondition {
+    #[serde(deserialize_with = "list")]
     role: Vec<Role>,
+    #[serde(deserialize_with = "list")]
     flags: Vec<Flag>,
+    #[serde(deserialize_with = "list")]
     not_flags: Vec<Flag>,
     name: Option<Pattern>,
     not_name: Option<Pattern>,
     about: Option<Pattern>,
     not_about: Option<Pattern>,
     near: Option<Pattern>,
+    #[serde(deserialize_with = "list")]
     overlay: Vec<Layer>,
+    #[serde(deserialize_with = "list")]
     untried: Vec<Untried>,
     appeared: Option<bool>,
     /// Empty, and not filled in this attempt. A field that drops its value gets no second try.
@@ -43,6 +50,7 @@ pub(super) struct ControlCondition {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "conditions on a form, such as `status: begun`")]
 struct FormCondition {
+    #[serde(deserialize_with = "list")]
     status: Vec<Status>,
     complete: Option<bool>,
     locked: Option<bool>,
@@ -112,13 +120,8 @@ impl<'a> Context<'a> {
 
 impl Candidate<'_> {
     fn is_about(&self, pattern: &Pattern) -> bool {
-        let hints = self.hints.get_or_init(|| {
-            let field = self.control.field.iter();
-            field
-                .flat_map(|field| [&field.kind, &field.key, &field.placeholder])
-                .map(|hint| Text::new(hint))
-                .collect()
-        });
+        let hints = self.control.field.iter().flat_map(|field| [&field.kind, &field.key, &field.placeholder]);
+        let hints = self.hints.get_or_init(|| hints.map(|hint| Text::new(hint)).collect());
         pattern.matches(&self.name) || hints.iter().any(|hint| pattern.matches(hint))
     }
 }
@@ -204,6 +207,12 @@ impl Untried {
             Self::Destination => !tries.visited,
         }
     }
+}
+
+/// The reader takes a key with no value for an empty list, with which a rule would match everything.
+fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    Option::deserialize(deserializer)?
+        .ok_or_else(|| de::Error::custom("needs a value, or a list such as [a, b]"))
 }
 
 /// An empty list asks nothing.

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
-use domgym_env::Verb;
-use domgym_env::files::parse_yaml;
+use domgym_env::files::{parse_yaml, unknown_name};
 use domgym_env::text::{printable, quote};
+use domgym_env::{PageVerb, Verb};
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de};
 
 use super::condition::{ControlCondition, PageCondition};
 use super::pattern::{Pattern, WordLists, unknown};
-use crate::verb::AnyVerb;
+use crate::memory::AnyVerb;
 
 const FORMAT: u32 = 1;
 
@@ -48,7 +49,7 @@ pub(super) struct Rule {
     pub prefer: Vec<ControlCondition>,
     #[serde(default)]
     pub order: Order,
-    #[serde(rename = "do")]
+    #[serde(rename = "do", deserialize_with = "verb")]
     pub verb: AnyVerb,
     pub pick: Option<Pattern>,
     pub confidence: f32,
@@ -135,14 +136,11 @@ impl Rule {
         if let AnyVerb::Page(verb) = self.verb
             && (self.control.is_some() || !self.prefer.is_empty())
         {
-            return Err(format!(
-                "`{}` acts on the whole page, so it takes no `control` or `prefer`",
-                verb.name()
-            ));
+            let verb = verb.name();
+            return Err(format!("`{verb}` acts on the whole page, so it takes no `control` or `prefer`"));
         }
-        if self.pick.is_some()
-            && !matches!(self.verb, AnyVerb::Control(Verb::Select | Verb::Drag | Verb::Type))
-        {
+        let picks = matches!(self.verb, AnyVerb::Control(Verb::Select | Verb::Drag | Verb::Type));
+        if self.pick.is_some() && !picks {
             return Err("only `select`, `drag` and `type` take a `pick`".to_owned());
         }
         // Both are shown in reasons.
@@ -150,20 +148,15 @@ impl Rule {
         self.why = self.why.as_deref().map(|why| printable(why.trim()));
 
         let controls = self.control.iter_mut().chain(&mut self.prefer).flat_map(ControlCondition::patterns);
-        self.page
-            .patterns()
-            .chain(controls)
-            .chain(&mut self.pick)
-            .try_for_each(|pattern| pattern.compile(lists))
+        let mut patterns = self.page.patterns().chain(controls).chain(&mut self.pick);
+        patterns.try_for_each(|pattern| pattern.compile(lists))
     }
 }
 
 /// A rule replaces one of the same name. New rules go first, since they were written to be obeyed.
 fn merge(mut rules: Vec<Rule>, added: Vec<Rule>) -> Result<Vec<Rule>, String> {
-    if let Some((_, rule)) =
-        added.iter().enumerate().find(|(index, rule)| position(&added, &rule.name) != Some(*index))
-    {
-        return Err(format!("rule {} is there twice; give each its own name", quote(&rule.name)));
+    if let Some(name) = added.iter().map(|rule| &rule.name).duplicates().next() {
+        return Err(format!("rule {} is there twice; give each its own name", quote(name)));
     }
     let moves: Vec<_> =
         added.iter().filter_map(|rule| Some((rule.name.clone(), rule.after.clone()?))).collect();
@@ -213,6 +206,16 @@ fn once() -> u32 {
     1
 }
 
+/// No rule can name `pick`, which is the second half of the verb that asked for it.
+fn verb<'de, D: Deserializer<'de>>(deserializer: D) -> Result<AnyVerb, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let on_control = Verb::ALL.iter().filter(|verb| **verb != Verb::Pick).map(|it| it.name());
+    let names: Vec<_> = on_control.chain(PageVerb::ALL.iter().map(|it| it.name())).collect();
+    let verb = name.parse().map(AnyVerb::Control).or_else(|_| name.parse().map(AnyVerb::Page)).ok();
+    verb.filter(|_| names.contains(&&*name))
+        .ok_or_else(|| de::Error::custom(unknown_name("value", &name, &names)))
+}
+
 /// A plain map would let a second list of the same name silently replace the first.
 fn unique_lists<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WordLists, D::Error> {
     struct Visitor;
@@ -225,9 +228,11 @@ fn unique_lists<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WordLists,
 
         fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<WordLists, A::Error> {
             let mut lists = WordLists::new();
-            while let Some((name, list)) = map.next_entry::<String, _>()? {
+            while let Some((name, list)) = map.next_entry::<String, Option<_>>()? {
+                let wrong = |cause| de::Error::custom(format!("the list {} {cause}", quote(&name)));
+                let list = list.ok_or_else(|| wrong("has no value; `[]` turns it off"))?;
                 if lists.insert(name.clone(), list).is_some() {
-                    return Err(de::Error::custom(format!("the list {} is there twice", quote(&name))));
+                    return Err(wrong("is there twice"));
                 }
             }
             Ok(lists)

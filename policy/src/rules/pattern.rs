@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
 use domgym_env::text::{printable, quote, words};
+use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
@@ -88,8 +89,7 @@ impl Pattern {
         if list_name(entry).is_some() {
             return Err(format!("{} names another list, which only a rule can", quote(entry)));
         }
-        let source = entry.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
-        if let Some(source) = source {
+        if let Some(source) = entry.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
             let expression = RegexBuilder::new(source).case_insensitive(true).build().map_err(|error| {
                 // The message draws the expression over several lines, and ends with the cause.
                 let message = error.to_string();
@@ -110,10 +110,9 @@ impl Pattern {
 
 /// Says that there is no such `noun`, and which there are.
 pub(super) fn unknown<'a>(noun: &str, name: &str, known: impl Iterator<Item = &'a String>) -> String {
-    let known: Vec<_> = known.map(|name| printable(name)).collect();
-    match known.as_slice() {
-        [] => format!("unknown {noun} {}; without `extends: default` there are none", quote(name)),
-        _ => format!("unknown {noun} {}; the {noun}s are {}", quote(name), known.join(", ")),
+    match known.map(|name| printable(name)).join(", ").as_str() {
+        "" => format!("unknown {noun} {}; without `extends: default` there are none", quote(name)),
+        known => format!("unknown {noun} {}; the {noun}s are {known}", quote(name)),
     }
 }
 

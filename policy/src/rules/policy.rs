@@ -13,9 +13,8 @@ use super::pattern::Text;
 use super::success::{Subject, SuccessRate};
 use crate::decision::{Decision, Policy, Source};
 use crate::error::{Error, Result};
-use crate::memory::{ActionId, Memory, Since};
+use crate::memory::{ActionId, AnyVerb, Memory, Since};
 use crate::random::{draw, generator};
-use crate::verb::AnyVerb;
 
 /// The confidence at or above which a rule acts without the model being asked.
 pub const DEFAULT_THRESHOLD: f32 = 0.6;
@@ -122,17 +121,14 @@ impl RulePolicy {
             if best.as_ref().is_some_and(|best| best.confidence >= ceiling) {
                 continue;
             }
-            let Some((action, subject, closeness)) =
-                best_action(rule, success, observation, &context, &mut self.rng)
-            else {
-                continue;
-            };
-            let proposal =
-                Proposal { confidence: ceiling * closeness, rule: index, action, subject, closeness };
-            if proposal.confidence >= self.threshold {
+            let found = best_action(rule, success, observation, &context, &mut self.rng);
+            let Some((action, subject, closeness)) = found else { continue };
+            let confidence = ceiling * closeness;
+            let proposal = Proposal { confidence, rule: index, action, subject, closeness };
+            if confidence >= self.threshold {
                 return Some(proposal);
             }
-            best = best.filter(|best| best.confidence >= proposal.confidence).or(Some(proposal));
+            best = best.filter(|best| best.confidence >= confidence).or(Some(proposal));
         }
         best
     }
@@ -172,9 +168,7 @@ impl RulePolicy {
                 if let Some(field) = self.memory.forms.just_filled {
                     self.successes.iter_mut().for_each(|success| success.retry_controls(field));
                 }
-                if let Some((proposal, _)) =
-                    awaited.filter(|(_, intended)| *intended == ActionId::of_record(record))
-                {
+                if let Some((proposal, _)) = awaited.filter(|(_, id)| *id == ActionId::of_record(record)) {
                     self.count_outcome(proposal, record, view);
                 }
             }
@@ -187,9 +181,7 @@ impl RulePolicy {
             (Outcome::Pending, ..) => return self.half_done = Some(proposal),
             (Outcome::Blocked, ..) => false,
             (outcome, Expect::Effect, _) => outcome != Outcome::NoEffect,
-            (_, Expect::Gone, Subject::Control(id)) => {
-                view.page.controls.iter().all(|control| control.id != *id)
-            }
+            (_, Expect::Gone, Subject::Control(id)) => view.page.controls.iter().all(|it| it.id != *id),
             (_, Expect::Gone, Subject::Page(_)) => !rule.page.holds(&Context::new(view, &self.memory)),
         };
         let success = &mut self.successes[proposal.rule];

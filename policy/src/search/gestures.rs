@@ -6,6 +6,7 @@ use domgym_env::{Action, Config, Control, Flag, Interaction, Item, Page, Record,
 
 use super::keys::{ActionKeys, key};
 use super::novelty::ActionCounts;
+use crate::decision::{Decision, Move, Source};
 
 /// Each sequence works in any state of the text. None uses the clipboard, which is the user's.
 const EDITOR_KEYS: [&str; 10] = [
@@ -57,9 +58,16 @@ pub(super) struct Gestures {
 
 /// A gesture that could be made now.
 pub(super) struct Gesture {
-    pub interaction: Interaction<usize>,
+    interaction: Interaction<usize>,
     pub score: f32,
-    pub reason: &'static str,
+    reason: &'static str,
+}
+
+impl Gesture {
+    pub fn decision(self, page: &Page) -> Decision<Move> {
+        let action = Move::Replay(Record::new(page, &self.interaction).into());
+        Decision { action, source: Source::Gesture, confidence: self.score, reason: self.reason.into() }
+    }
 }
 
 impl Gestures {
@@ -191,10 +199,8 @@ fn keyboard_place(editor: Option<&Control>) -> u32 {
 
 /// The kind is one drawing, and the place all drawings with its tag.
 fn stroke_keys(surface: &Surface) -> ActionKeys {
-    ActionKeys::plain(
-        key(8, &[&surface.path]),
-        key(9, &[surface.path.rsplit('>').next().unwrap_or_default()]),
-    )
+    let tag = surface.path.rsplit('>').next().unwrap_or_default();
+    ActionKeys::plain(key(8, &[&surface.path]), key(9, &[tag]))
 }
 
 fn points(surface: &Surface, shares: &[[f32; 2]]) -> Vec<[u16; 2]> {

@@ -307,11 +307,9 @@ impl Graph {
 impl Edge {
     /// Keeps a path that is shorter than all that still work. The first stays, as it may prepare the most.
     fn add_path(&mut self, steps: &[&Transition]) {
-        if self
-            .paths
-            .iter()
-            .any(|path| path.steps.len() <= steps.len() && path.reliability.cost(1.0).is_some())
-        {
+        let is_as_good =
+            |path: &Path| path.steps.len() <= steps.len() && path.reliability.cost(1.0).is_some();
+        if self.paths.iter().any(is_as_good) {
             return;
         }
         if self.paths.len() == MAX_PATHS {

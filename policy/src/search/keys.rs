@@ -7,6 +7,7 @@ use domgym_env::{
     Action, COMMAND_KEYS, Control, Flag, Interaction, Observation, PageVerb, Record, Role, Verb, View,
     address_shape, local_part,
 };
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::priors::{form_has_fields, prior};
@@ -177,7 +178,7 @@ fn without_carried_filters(address: &str, here: &str) -> String {
         let is_command = COMMAND_KEYS.contains(&pair.split('=').next().unwrap_or_default());
         path != own_path && !is_command && own_query.split(['&', '#']).any(|own| own == *pair)
     };
-    match query.split('&').filter(|pair| !is_carried(pair)).collect::<Vec<_>>().join("&") {
+    match query.split('&').filter(|pair| !is_carried(pair)).join("&") {
         kept if kept.is_empty() => path.to_owned(),
         kept => format!("{path}?{kept}"),
     }

@@ -2,7 +2,8 @@
 
 #![allow(missing_docs, reason = "the other fields need no words")]
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,8 +41,8 @@ impl Graph {
         let reported = |node: &Node| self.reported_state(node.state.id, None);
         let state = |node: &Node| {
             let subjects = node.actions.values().map(|keys| keys.subject);
-            let untried: FxHashSet<_> = subjects.filter(|subject| !self.counts.has_used(*subject)).collect();
-            State { untried: untried.len(), ..node.state.clone() }
+            let untried = subjects.filter(|subject| !self.counts.has_used(*subject)).unique().count();
+            State { untried, ..node.state.clone() }
         };
         let (own, merged): (Vec<_>, Vec<_>) =
             self.nodes.iter().partition(|node| reported(node) == node.state.id);
@@ -75,11 +76,11 @@ impl Graph {
 
     pub fn unreached(&self) -> Vec<Unreached> {
         let unused = self.controls.iter().filter(|(subject, _)| !self.counts.has_used(**subject));
-        let mut unused: Vec<_> = unused.map(|(_, seen)| seen).collect();
-        unused.sort_by_key(|seen| (self.positions.get(&seen.state), seen.why, &seen.description));
+        let unused = unused.map(|(_, seen)| seen);
+        let unused = unused.sorted_by_key(|it| (self.positions.get(&it.state), it.why, &it.description));
         let reported =
             |it: &Unreached| Unreached { state: self.reported_state(it.state, None), ..it.clone() };
-        unused.into_iter().take(MAX_UNREACHED).map(reported).collect()
+        unused.take(MAX_UNREACHED).map(reported).collect()
     }
 
     pub fn controls(&self) -> Controls {

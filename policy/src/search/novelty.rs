@@ -3,6 +3,7 @@
 //! A step is *novel* if it reached new code, a new layout, a new writing route or a new finding.
 
 use domgym_env::{Interaction, Outcome, Record};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -155,7 +156,7 @@ impl ActionCounts {
 
     pub(super) fn add_try(&mut self, keys: &ActionKeys, is_novel: bool) {
         let all = [keys.subject, keys.kind, keys.variant, keys.context, keys.place];
-        for key in all.into_iter().chain(keys.link_name).collect::<FxHashSet<_>>() {
+        for key in all.into_iter().chain(keys.link_name).unique() {
             let count = self.entry(key);
             count.tries += 1;
             count.novel += u32::from(is_novel);

@@ -5,6 +5,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use domgym_env::{Label, Outcome, Record, View};
+use itertools::Itertools;
 use tracing::info;
 
 use super::graph::{Graph, MAX_FAILED_RETURNS, Node, Reliability, Returns, State};
@@ -224,9 +225,8 @@ fn is_error_page(node: &Node) -> bool {
 }
 
 fn best_scores(node: &Node, counts: &ActionCounts) -> [f32; 3] {
-    let mut scores: Vec<_> = node.actions.values().map(|keys| counts.score(keys)).chain([0.0; 3]).collect();
-    scores.sort_unstable_by(|a, b| b.total_cmp(a));
-    [scores[0], scores[1], scores[2]]
+    let scores = node.actions.values().map(|keys| counts.score(keys)).chain([0.0; 3]);
+    scores.k_largest_by(3, f32::total_cmp).next_array().unwrap_or_default()
 }
 
 /// The score per step of going to a state at this cost and taking its best actions. Unknown counts as best.

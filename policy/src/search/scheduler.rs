@@ -6,8 +6,10 @@ use domgym_env::{
     Action, Config, Flag, Item, Label, Observation, Outcome, PageVerb, Record, SignalKind, Step, Verb, View,
 };
 
+use itertools::Itertools;
+
 use super::form::FormBudget;
-use super::gestures::{self, Gesture, Gestures};
+use super::gestures::{self, Gestures};
 use super::graph::{Discovery, Graph};
 use super::keys::{ActionKeys, Candidate, candidates};
 use super::novelty::{ActionCounts, Feedback, REPEAT_SCORE};
@@ -66,7 +68,7 @@ enum Plan {
     /// The policy chooses among all actions that are not excluded.
     Free,
     Among(Vec<Action>),
-    Gesture(Gesture),
+    Gesture(Decision<Move>),
     Return(Route),
 }
 
@@ -126,21 +128,12 @@ impl Scheduler {
                     (self.free_steps, self.form) = Default::default();
                     continue;
                 }
-                Plan::Gesture(Gesture { interaction, score, reason }) => Decision {
-                    action: Move::Replay(Record::new(&self.observation.view.page, &interaction).into()),
-                    source: Source::Gesture,
-                    confidence: score,
-                    reason: reason.to_owned(),
-                },
+                Plan::Gesture(decision) => decision,
                 Plan::Free => {
                     let excluded = self.candidates.iter().filter(|(_, keys)| graph.counts.is_excluded(keys));
                     let excluded: Vec<_> = excluded.map(|(action, _)| *action).collect();
-                    self.ask(
-                        &graph.counts,
-                        policy,
-                        |action| action == WAIT || !excluded.contains(&action),
-                        "",
-                    )?
+                    let keep = |action| action == WAIT || !excluded.contains(&action);
+                    self.ask(&graph.counts, policy, keep, "")?
                 }
                 Plan::Among(actions) => {
                     let note = "; offered only what is least tried";
@@ -225,7 +218,7 @@ impl Scheduler {
         if !has_returned {
             let gesture = self.gestures.best(counts, &view.page, has_new_tool);
             if let Some(gesture) = gesture.filter(|it| it.score >= MIN_GESTURE_SCORE.max(best * TOP_SHARE)) {
-                return Plan::Gesture(gesture);
+                return Plan::Gesture(gesture.decision(&view.page));
             }
             if is_novel && best > MIN_SCORE_AFTER_NOVELTY {
                 let mut actions = with_score(&|score| score > MIN_SCORE_AFTER_NOVELTY);
@@ -299,14 +292,14 @@ impl Scheduler {
 fn untried_options(counts: &ActionCounts, view: &View) -> Vec<Action> {
     let Some(select) = view.control(0) else { return Vec::new() };
     let untried_by = |key: fn(ActionKeys) -> u32| -> Vec<Action> {
-        let untried = view.slots.iter().enumerate().filter(|(_, slot)| match &slot.item {
+        let untried = view.slots.iter().positions(|slot| match &slot.item {
             Item::Choice { index, text } => {
                 select.options.get(*index).is_some_and(|option| !option.selected)
                     && !counts.has_tried(key(ActionKeys::of_control(view, select, Verb::Select, text)))
             }
             _ => false,
         });
-        untried.map(|(slot, _)| Action::Slot(slot, Verb::Pick)).collect()
+        untried.map(|slot| Action::Slot(slot, Verb::Pick)).collect()
     };
     let never = untried_by(|keys| keys.variant);
     if never.is_empty() { untried_by(|keys| keys.context) } else { never }

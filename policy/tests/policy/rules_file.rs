@@ -82,6 +82,11 @@ fn mistakes_name_the_file_the_place_and_the_cause() {
             rule("do: click\n    contrl: {}"),
             "line 5: rules[0]: unknown key `contrl`; did you mean `control`?",
         ),
+        (rule("do: pick"), "line 4: rules[0].do: unknown value `pick`"),
+        (rule("do: click\n    control: {role: }"), "line 5: rules[0].control.role: needs a value"),
+        (rule("do: wait\n    page:\n      labels:"), "rules[0].page.labels: needs a value"),
+        (rule("do: click\n    control: {form: {status: }}"), "control.form.status: needs a value"),
+        ("extends: default\nwords:\n  commit:".into(), "the list \"commit\" has no value"),
         (rule("why: no verb"), "`do` is missing"),
         (
             rule("do: click\n    control: {name: '/(a/'}"),
