@@ -9,13 +9,14 @@ use domgym_check::error::{Error, Result};
 use domgym_check::settings::{SHIPPED_MODEL, resolve_name};
 use domgym_env::duration::Time;
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const DEFAULT_BUDGET: Budget = Budget { steps: Some(2000), time: Some(Duration::from_secs(300)) };
 const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(300);
 /// Each has a browser of its own.
-const MOST_WORKERS: u32 = 64;
+const MAX_WORKERS: u32 = 64;
 
 /// How to explore. Each is a flag, with this help text, and a key of the same name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -123,12 +124,8 @@ pub struct Budget {
 impl RunOptions {
     /// These options, with `fallback`'s for those that are not set.
     pub fn or(self, fallback: Self) -> Self {
-        let mut ignore = fallback.ignore;
-        for pattern in self.ignore {
-            ignore.extend((!ignore.contains(&pattern)).then_some(pattern));
-        }
         Self {
-            ignore,
+            ignore: fallback.ignore.into_iter().chain(self.ignore).unique().collect(),
             workers: self.workers.or(fallback.workers),
             fail_on: self.fail_on.or(fallback.fail_on),
             baseline: self.baseline.or(fallback.baseline),
@@ -191,8 +188,8 @@ impl RunOptions {
 
     pub fn validate(&self) -> Result<()> {
         match self.workers() {
-            ..=MOST_WORKERS => Ok(()),
-            workers => Err(Error::usage(format!("workers is {workers}, but the limit is {MOST_WORKERS}"))),
+            ..=MAX_WORKERS => Ok(()),
+            workers => Err(Error::usage(format!("workers is {workers}, but the limit is {MAX_WORKERS}"))),
         }
     }
 
@@ -240,7 +237,7 @@ impl fmt::Display for Budget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let steps = self.steps.map(|steps| domgym_check::text::counted(steps, "step"));
         let time = self.time.map(|time| humantime::format_duration(time).to_string());
-        f.write_str(&steps.into_iter().chain(time).collect::<Vec<_>>().join(" or "))
+        f.write_str(&steps.into_iter().chain(time).join(" or "))
     }
 }
 

@@ -15,10 +15,9 @@ pub trait Progress {
 
     /// A new finding was seen.
     fn found(&mut self, signal: &Signal);
-}
 
-impl dyn Progress + '_ {
-    pub(crate) fn explored(&mut self, state: &RunState, budget: Budget) {
+    /// Shows how far exploring has got.
+    fn explored(&mut self, state: &RunState, budget: Budget) {
         let by_steps = budget.steps.map_or(0.0, |steps| state.now.step as f64 / steps as f64);
         let by_time = budget.time.map_or(0.0, |time| state.now.seconds / time.as_secs_f64());
         let counts = [
@@ -31,7 +30,7 @@ impl dyn Progress + '_ {
     }
 
     /// Shows that `activity` is done for `done` of `total` findings.
-    pub(crate) fn finding(&mut self, activity: &'static str, done: usize, total: usize) {
+    fn finding(&mut self, activity: &'static str, done: usize, total: usize) {
         self.show(activity, done as f64 / total as f64, format!("finding {} of {total}", done + 1));
     }
 }

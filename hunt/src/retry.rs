@@ -23,10 +23,6 @@ impl Backoff {
         Self { limit, since: None, pause: FIRST_PAUSE }
     }
 
-    pub fn has_begun(&self) -> bool {
-        self.since.is_some()
-    }
-
     /// The pause before the next try, or None if it is time to give up.
     pub fn next_pause(&mut self) -> Option<Duration> {
         let left = self.limit.checked_sub(self.since.get_or_insert_with(Instant::now).elapsed())?;
@@ -50,14 +46,17 @@ pub async fn reset_with_retries(
             }
             Err(error) => error,
         };
-        // Another try could lock the account.
-        let is_final = matches!(error, domgym_env::Error::Login(_)) || error.fault() == Fault::Usage;
-        match backoff.next_pause().filter(|_| !is_final) {
+        match backoff.next_pause().filter(|_| !is_final(&error)) {
             Some(pause) => sleep(pause).await,
             None => return Err(error),
         }
         failure.get_or_insert(error);
     }
+}
+
+/// Whether trying again is of no use, or could lock the account.
+pub fn is_final(error: &domgym_env::Error) -> bool {
+    matches!(error, domgym_env::Error::Login(_)) || error.fault() == Fault::Usage
 }
 
 /// The error of a [`reset_with_retries`], in the words that the user sees.

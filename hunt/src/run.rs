@@ -1,7 +1,7 @@
 //! `domgym explore` from start to end: load, retest, explore, confirm, report.
 
 use std::hash::Hasher;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use domgym_check::error::{Error, Result};
@@ -56,11 +56,8 @@ struct Run<'a> {
     warning: Option<String>,
 }
 
-/// The run that this one starts from.
-struct Earlier {
-    graph: Graph,
-    findings: Vec<Finding>,
-}
+/// The graph and the confirmed findings of the run that this one starts from.
+type Earlier = (Graph, Vec<Finding>);
 
 /// Explores an app, and confirms what it finds. `policies` replaces the policy that `options` name.
 ///
@@ -77,7 +74,7 @@ pub async fn run(
     let options = &RunOptions { policy, ..options.clone() };
     let ignore = Ignore::new(&options.ignore)?;
     let baseline = Baseline::load(options.baseline.as_deref(), options.one_off.update_baseline)?;
-    let earlier = options.one_off.from.as_deref().map(|from| Earlier::read(from, &baseline)).transpose()?;
+    let earlier = options.one_off.from.as_deref().map(|from| read_earlier(from, &baseline)).transpose()?;
     let resumed = match options.out.as_deref() {
         Some(out) if options.one_off.resume && holds_run(out) => Some(RunFolder::open(out)?),
         out => out.map(check_unused).transpose().map(|_| None)?,
@@ -112,7 +109,7 @@ pub async fn run(
 
 impl Run<'_> {
     async fn work(&mut self, explorers: &mut [Explorer], earlier: Option<Earlier>) -> Result<EndReason> {
-        if let Some(Earlier { graph, findings }) = earlier {
+        if let Some((graph, findings)) = earlier {
             if !self.folder.state.has_inherited_graph && self.folder.state.episodes == 0 {
                 self.folder.record(Event::InheritedGraph(Box::new(graph)))?;
             }
@@ -207,12 +204,9 @@ impl Run<'_> {
     fn finish(mut self, ended: Result<EndReason>) -> Result<Finished> {
         let mut report = self.report(ended.as_ref().copied());
         let updated = self.update_baseline(&mut report);
-        if let Err(error) =
-            self.folder.save(&report).and_then(|()| crate::report::write(&self.folder.path, &report))
-        {
-            // On a full disk, the write that failed first says the most.
-            return Err(ended.err().unwrap_or(error));
-        }
+        let saved = self.folder.save(&report).and_then(|()| crate::report::write(&self.folder.path, &report));
+        // On a full disk, the write that failed first says the most.
+        saved.map_err(|error| ended.clone().err().unwrap_or(error))?;
         Ok(Finished { report, folder: self.folder.path, error: ended.and(updated).err() })
     }
 
@@ -231,15 +225,12 @@ impl Run<'_> {
     }
 }
 
-impl Earlier {
-    fn read(folder: &std::path::Path, baseline: &Baseline) -> Result<Self> {
-        let run_state = RunFolder::read(folder)?;
-        let mut report = run_state.report(Ok(EndReason::Interrupted));
-        baseline.mark(&mut report);
-        let mut findings = report.findings;
-        findings.retain(|finding| finding.confirmed);
-        Ok(Self { graph: run_state.graph.for_next_run(), findings })
-    }
+fn read_earlier(folder: &Path, baseline: &Baseline) -> Result<Earlier> {
+    let state = RunFolder::read(folder)?;
+    let mut report = state.report(Ok(EndReason::Interrupted));
+    baseline.mark(&mut report);
+    report.findings.retain(|finding| finding.confirmed);
+    Ok((state.graph.for_next_run(), report.findings))
 }
 
 /// A seed of its own for each worker, and for each resumed run: the app has the earlier values already.

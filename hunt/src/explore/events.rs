@@ -41,11 +41,9 @@ impl Recorder<'_, '_> {
         let (before, view, record) = (&before.view, &step.observation.view, &step.record);
         let Decision { source, confidence, reason, .. } = decision;
         let (number, by): (_, &str) = (run.state().now.step + 1, source.into());
-        tracing::info!(
-            "step {number}: {} ({}), by {by}: {reason}",
-            record.description,
-            record.outcome.name()
-        );
+        let (action, outcome) = (&record.description, record.outcome.name());
+        let worker = (self.worker > 0).then_some(self.worker);
+        tracing::info!(worker, "step {number}: {action} ({outcome}), by {by}: {reason}");
 
         let (discovery, feedback) = scheduler.observe(&run.state().graph, step);
         run.states.borrow_mut().note(record);
@@ -110,6 +108,7 @@ impl Recorder<'_, '_> {
         let (state, mut findings) = (self.run.state(), Vec::new());
         for signal in signals {
             if let Some(pattern) = self.run.ignore.matching(signal.kind, &signal.message, &signal.place) {
+                tracing::info!("ignored, since it matches {pattern}: {}", signal.message);
                 observed.ignored.push(pattern.to_owned());
                 continue;
             }
@@ -122,6 +121,9 @@ impl Recorder<'_, '_> {
                 }
                 continue;
             };
+            if is_new {
+                tracing::info!("{id} is new: {}: {}", signal.kind.name(), signal.message);
+            }
             if signal.kind.is_finding() {
                 findings.push(id.clone());
                 if is_new {

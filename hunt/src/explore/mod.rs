@@ -53,6 +53,7 @@ pub async fn explore(
     baseline: &Baseline,
     progress: &mut dyn Progress,
 ) -> Result<EndReason> {
+    let slowest_start = explorers.iter().map(|explorer| explorer.start_time).max().unwrap_or_default();
     let run = Exploration {
         earlier_seconds: folder.state.now.seconds,
         folder: folder.into(),
@@ -63,9 +64,7 @@ pub async fn explore(
         budget,
         began: Instant::now(),
         steps_under_way: Cell::new(0),
-        slowest_start: Cell::new(
-            explorers.iter().map(|explorer| explorer.start_time).max().unwrap_or_default(),
-        ),
+        slowest_start: Cell::new(slowest_start),
     };
     if let Some(ending) = run.spent() {
         return Ok(ending);

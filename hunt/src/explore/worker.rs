@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
 use domgym_check::request_check::RequestChecker;
-use domgym_env::Error::{Login, Redirected, StartPage};
-use domgym_env::{Env, Fault, Start};
+use domgym_env::Error::{Redirected, StartPage};
+use domgym_env::{Env, Start};
 use domgym_policy::search::{Next, Route, Scheduler};
 use domgym_policy::{Policy, Source};
 
 use super::Exploration;
 use super::events::Recorder;
+use crate::retry::is_final;
 
 /// An episode that fails at its first step spends no steps, so the budget alone would not end the run.
 const MAX_FALSE_STARTS: u32 = 5;
@@ -106,7 +107,7 @@ impl Explorer {
                 StartPage { .. } | Redirected { .. } if decision.source == Source::Return => {
                     Ok(EpisodeEnd::Done(None))
                 }
-                _ if matches!(error, Login(_)) || error.fault() == Fault::Usage => Err(error.into()),
+                _ if is_final(&error) => Err(error.into()),
                 _ => Ok(EpisodeEnd::Failed { error: error.into(), at_first_step }),
             };
         }

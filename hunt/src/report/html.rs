@@ -5,15 +5,16 @@ use std::path::{Component, Path};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use domgym_env::{Outcome, SignalKind};
+use itertools::Itertools;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{labels, markdown, playwright, render};
 use crate::store::format::{DecisionSource, Report, StepLine};
 
 /// Past these, the page would be slow to open. `steps.jsonl` and `evidence/` hold the rest.
-const MOST_STEPS: usize = 200_000;
-const MOST_SCREENSHOT_BYTES: usize = 16 << 20;
+const MAX_STEPS: usize = 200_000;
+const MAX_SCREENSHOT_BYTES: usize = 16 << 20;
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 
 const STYLES: [&str; 2] = [domgym_check::report::STYLE, include_str!("page/views.css")];
@@ -41,37 +42,16 @@ struct Data<'a> {
     /// Why there is no verdict, and the next step.
     inconclusive: Option<(String, Option<String>)>,
     kinds: BTreeMap<SignalKind, &'static str>,
-    extras: BTreeMap<&'a str, Extra>,
-    screenshots: Screenshots<'a>,
+    /// What the other formats say of each finding.
+    extras: BTreeMap<&'a str, Value>,
+    screenshots: Value,
     log: Log,
 }
 
-/// What the other formats say of a finding.
-#[derive(Serialize)]
-struct Extra {
-    status: &'static str,
-    issue: String,
-    test: Option<Test>,
-}
-
-#[derive(Serialize)]
-struct Test {
-    file: String,
-    source: String,
-}
-
-#[derive(Default, Serialize)]
-struct Screenshots<'a> {
-    /// In Base64, each once.
-    files: Table,
-    /// By the id of their evidence.
-    positions: BTreeMap<&'a str, usize>,
-}
-
 /// The steps, with each distinct text stored once.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Log {
-    texts: Table,
+    texts: Vec<String>,
     rows: Vec<Row>,
 }
 
@@ -79,7 +59,7 @@ struct Log {
 #[derive(Serialize)]
 struct Row(u64, u64, usize, Outcome, DecisionSource, u8, usize, u32, Vec<String>);
 
-/// Distinct texts, written as a list in the order first added.
+/// Distinct texts, each with its position in the order first added.
 #[derive(Default)]
 struct Table(HashMap<String, usize>);
 
@@ -90,12 +70,10 @@ pub fn page(
     read: impl Fn(&str) -> Option<Vec<u8>>,
 ) -> String {
     let extras = report.all_findings().map(|finding| {
-        let test = finding.kind.is_finding().then(|| Test {
-            file: format!("{}/{}", playwright::FOLDER, playwright::file_name(finding)),
-            source: playwright::test(report, finding),
-        });
-        let extra = Extra { status: labels::status(finding), issue: markdown::issue(finding), test };
-        (finding.id.as_str(), extra)
+        let file = format!("{}/{}", playwright::FOLDER, playwright::file_name(finding));
+        let test = || json!({"file": file, "source": playwright::test(report, finding)});
+        let (issue, test) = (markdown::issue(finding), finding.kind.is_finding().then(test));
+        (finding.id.as_str(), json!({"status": labels::status(finding), "issue": issue, "test": test}))
     });
     let data = Data {
         report,
@@ -110,10 +88,8 @@ pub fn page(
     // With no `<` in it, nothing can end the element that holds it, or open a comment.
     let data = serde_json::to_string(&data).expect("every key is text").replace('<', r"\u003c");
     let script: String = MODULES.into_iter().flat_map(without_imports).collect();
-    render(
-        include_str!("page/index.html"),
-        json!({"styles": STYLES.concat(), "script": script, "data": data}),
-    )
+    let values = json!({"styles": STYLES.concat(), "script": script, "data": data});
+    render(include_str!("page/index.html"), values)
 }
 
 fn without_imports(module: &str) -> impl Iterator<Item = &str> {
@@ -122,36 +98,34 @@ fn without_imports(module: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Those of the first findings come first, in case there is no room for all.
-fn screenshots(report: &Report, read: impl Fn(&str) -> Option<Vec<u8>>) -> Screenshots<'_> {
+fn screenshots(report: &Report, read: impl Fn(&str) -> Option<Vec<u8>>) -> Value {
     let paths: HashMap<&str, &str> =
         report.evidence.iter().filter_map(|piece| Some((&*piece.id, piece.picture.as_deref()?))).collect();
     let is_inside =
         |path: &&&str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-    let (mut screenshots, mut room) = (Screenshots::default(), MOST_SCREENSHOT_BYTES);
+    let (mut files, mut positions, mut room) = (Table::default(), BTreeMap::new(), MAX_SCREENSHOT_BYTES);
     for id in report.all_findings().flat_map(|finding| &finding.evidence) {
         let bytes = paths.get(id.as_str()).filter(is_inside).and_then(|path| read(path));
-        let Some(bytes) = bytes.filter(|bytes| bytes.starts_with(PNG_SIGNATURE) && bytes.len() <= room)
-        else {
-            continue;
-        };
-        let stored = screenshots.files.0.len();
-        let position = screenshots.files.add(BASE64_STANDARD.encode(&bytes));
+        let fits = |bytes: &Vec<u8>| bytes.starts_with(PNG_SIGNATURE) && bytes.len() <= room;
+        let Some(bytes) = bytes.filter(fits) else { continue };
+        let stored = files.0.len();
+        let position = files.add(BASE64_STANDARD.encode(&bytes));
         room -= if position == stored { bytes.len() } else { 0 };
-        screenshots.positions.insert(id, position);
+        positions.insert(id, position);
     }
-    screenshots
+    json!({"files": files.into_list(), "positions": positions})
 }
 
 fn log(steps: impl Iterator<Item = StepLine>) -> Log {
-    let mut log = Log::default();
-    for StepLine { step, episode, record, decision, state, findings, .. } in steps.take(MOST_STEPS) {
+    let (mut texts, mut rows) = (Table::default(), Vec::new());
+    for StepLine { step, episode, record, decision, state, findings, .. } in steps.take(MAX_STEPS) {
         let obstacle = record.obstacle.as_ref().map(|obstacle| format!(" ({obstacle})"));
-        let action = log.texts.add(format!("{}{}", record.description, obstacle.unwrap_or_default()));
-        let (percent, reason) = ((decision.confidence * 100.0).round() as u8, log.texts.add(decision.reason));
+        let action = texts.add(format!("{}{}", record.description, obstacle.unwrap_or_default()));
+        let (percent, reason) = ((decision.confidence * 100.0).round() as u8, texts.add(decision.reason));
         let (outcome, source) = (record.outcome, decision.source);
-        log.rows.push(Row(step, episode, action, outcome, source, percent, reason, state, findings));
+        rows.push(Row(step, episode, action, outcome, source, percent, reason, state, findings));
     }
-    log
+    Log { texts: texts.into_list(), rows }
 }
 
 impl Table {
@@ -159,11 +133,8 @@ impl Table {
         let next = self.0.len();
         *self.0.entry(text).or_insert(next)
     }
-}
 
-impl Serialize for Table {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let in_order: BTreeMap<_, _> = self.0.iter().map(|(text, position)| (position, text)).collect();
-        serializer.collect_seq(in_order.values())
+    fn into_list(self) -> Vec<String> {
+        self.0.into_iter().sorted_by_key(|(_, position)| *position).map(|(text, _)| text).collect()
     }
 }

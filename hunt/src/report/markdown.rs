@@ -4,13 +4,14 @@
 
 use domgym_check::text::{counted, legible, one_line};
 use domgym_env::text::shorten;
+use itertools::Itertools;
 
 use super::labels;
 use crate::store::format::{Finding, Report, RunInfo};
 
-const MOST_FINDINGS: usize = 10;
-const MOST_STEPS: usize = 10;
-const MOST_WARNINGS: usize = 5;
+const MAX_FINDINGS: usize = 10;
+const MAX_STEPS: usize = 10;
+const MAX_WARNINGS: usize = 5;
 const LINE_LENGTH: usize = 200;
 
 /// Short enough for a comment on a pull request, whatever the run found.
@@ -30,11 +31,11 @@ pub fn summary(report: &Report) -> String {
 
     let failing_suspicions = report.failures().filter(|failure| !failure.kind.is_finding());
     let new: Vec<_> = report.findings.iter().filter(|it| !it.known).chain(failing_suspicions).collect();
-    for finding in new.iter().take(MOST_FINDINGS) {
+    for finding in new.iter().take(MAX_FINDINGS) {
         let (kind, status) = (labels::kind_name(finding.kind), labels::status_and_rate(finding));
         let (id, message) = (code(&finding.id), code(&finding.message));
         blocks.push(format!("**{kind}**, {status} ({id})\\\n{message}\\\nOn {}", location(finding)));
-        blocks.push(numbered_steps(finding, MOST_STEPS));
+        blocks.push(numbered_steps(finding, MAX_STEPS));
     }
 
     let fixed = report.fixed().count();
@@ -42,7 +43,7 @@ pub fn summary(report: &Report) -> String {
         blocks.push(format!("Fixed since the earlier run: {}.", counted(fixed, "finding")));
     }
     let rest =
-        [(new.len().saturating_sub(MOST_FINDINGS), "more finding"), (report.suspicions.len(), "suspicion")];
+        [(new.len().saturating_sub(MAX_FINDINGS), "more finding"), (report.suspicions.len(), "suspicion")];
     let rest = rest.iter().filter(|(count, _)| *count > 0);
     let rest: String = rest.map(|(count, noun)| format!("{}, ", counted(*count, noun))).collect();
     blocks.push(format!("`report.html` has {rest}the evidence and the coverage."));
@@ -72,8 +73,8 @@ fn warnings(report: &Report) -> Option<String> {
     let is_other =
         |warning: &&String| report.limitations.iter().all(|it| it.sentence(str::to_owned) != **warning);
     let others: Vec<_> = report.warnings.iter().filter(is_other).collect();
-    lines.extend(others.iter().take(MOST_WARNINGS).map(|warning| code(warning)));
-    let more = others.len().saturating_sub(MOST_WARNINGS);
+    lines.extend(others.iter().take(MAX_WARNINGS).map(|warning| code(warning)));
+    let more = others.len().saturating_sub(MAX_WARNINGS);
     lines.extend((more > 0).then(|| format!("And {}.", counted(more, "more warning"))));
     (!lines.is_empty()).then(|| format!("What held the run back:\n\n- {}", lines.join("\n- ")))
 }
@@ -88,7 +89,7 @@ fn numbered_steps(finding: &Finding, most: usize) -> String {
     let steps: Vec<_> = labels::steps(finding).collect();
     let mut lines: Vec<_> = steps.iter().take(most).map(|step| code(step)).collect();
     lines.extend((steps.len() > most).then(|| format!("and {} more", steps.len() - most)));
-    (1..).zip(lines).map(|(number, line)| format!("{number}. {line}")).collect::<Vec<_>>().join("\n")
+    (1..).zip(lines).map(|(number, line)| format!("{number}. {line}")).join("\n")
 }
 
 fn code(text: &str) -> String {

@@ -65,7 +65,19 @@ fn junit_reads_like_this() {
 
 #[test]
 fn the_published_schema_changes_only_on_purpose() {
-    insta::assert_snapshot!("schema", format!("{:#}", schema::schema().as_value()));
+    insta::assert_snapshot!("schema", format!("{:#}", schema::schema()));
+}
+
+#[test]
+fn the_schema_keeps_the_definitions_of_the_first_release() {
+    let schema = schema::schema();
+    for name in "identity id kind cause outcome when finding step target evidence state".split(' ') {
+        assert!(schema["$defs"][name].is_object(), "{name}");
+    }
+    for reference in schema.to_string().split("\"$ref\":\"#").skip(1) {
+        let pointer = reference.split('"').next().unwrap();
+        assert!(schema.pointer(pointer).is_some(), "{pointer}");
+    }
 }
 
 #[test]

@@ -7,14 +7,15 @@ use domgym_check::paint::Paint;
 use domgym_check::text::counted;
 use domgym_env::SignalKind;
 use domgym_env::text::{printable, shorten};
+use itertools::Itertools;
 use strum::VariantArray;
 
 use super::labels;
 use crate::store::format::{DecisionSource, EndReason, Finding, FixStatus, ReplayStatus, Report};
 
-const MOST_FINDINGS: usize = 12;
-const MOST_SUSPICIONS: usize = 5;
-const MOST_STEPS: usize = 12;
+const MAX_FINDINGS: usize = 12;
+const MAX_SUSPICIONS: usize = 5;
+const MAX_STEPS: usize = 12;
 const MESSAGE_LENGTH: usize = 300;
 const SUSPICION_LENGTH: usize = 90;
 
@@ -22,12 +23,12 @@ const SUSPICION_LENGTH: usize = 90;
 pub fn summary(report: &Report, folder: &Path, paint: Paint) -> String {
     let mut lines = vec![String::new()];
     let new: Vec<_> = report.findings.iter().filter(|finding| !finding.known).collect();
-    for finding in new.iter().take(MOST_FINDINGS) {
+    for finding in new.iter().take(MAX_FINDINGS) {
         lines.extend(describe(finding, paint));
         lines.push(String::new());
     }
-    if new.len() > MOST_FINDINGS {
-        lines.push(format!("… and {} more in the report\n", new.len() - MOST_FINDINGS));
+    if new.len() > MAX_FINDINGS {
+        lines.push(format!("… and {} more in the report\n", new.len() - MAX_FINDINGS));
     }
     lines.extend(suspicions(report, paint));
     let end = match report.ended {
@@ -43,17 +44,18 @@ pub fn summary(report: &Report, folder: &Path, paint: Paint) -> String {
         counted(report.writes.len(), "writing route"),
         counted(report.functions, "JavaScript function"),
     ];
-    let ignored = report.ignored.iter().map(|(pattern, count)| format!("{count} by {}", printable(pattern)));
-    let limitations =
+    let mut ignored =
+        report.ignored.iter().map(|(pattern, count)| format!("{count} by {}", printable(pattern)));
+    let mut limitations =
         report.limitations.iter().map(|it| paint.caution(printable(&it.sentence(str::to_owned))));
     let rows = [
         ("Explored", explored),
         ("Reached", reached.join(", ")),
         ("Used", labels::controls(report).unwrap_or_default()),
-        ("Hindered", limitations.collect::<Vec<_>>().join("\n          ")),
+        ("Hindered", limitations.join("\n          ")),
         ("Decided", decisions(report)),
         ("Earlier", retested(report)),
-        ("Ignored", ignored.collect::<Vec<_>>().join(", ")),
+        ("Ignored", ignored.join(", ")),
         ("Findings", verdict(report, paint)),
         ("Report", printable(&folder.join(HTML_FILE).display().to_string())),
     ];
@@ -79,10 +81,10 @@ fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     });
     let mut lines = vec![format!("{kind}: {}", paint.strong(line(&finding.message)))];
     lines.push(format!("  {}", paint.faint(format!("at {}, {seen}, id {}", line(place), finding.id))));
-    let is_too_long = finding.steps.len() > MOST_STEPS;
+    let is_too_long = finding.steps.len() > MAX_STEPS;
     let steps = finding.shortcut.as_ref().filter(|_| is_too_long).unwrap_or(&finding.steps);
     // An unconfirmed finding has the steps of a whole episode, most of which do not matter.
-    let skipped = steps.len().saturating_sub(if finding.confirmed { MOST_STEPS } else { 3 });
+    let skipped = steps.len().saturating_sub(if finding.confirmed { MAX_STEPS } else { 3 });
     if finding.start_page > 0 {
         lines.push(format!("   from {}", line(&finding.start_url)));
     }
@@ -111,28 +113,26 @@ fn suspicions(report: &Report, paint: Paint) -> Vec<String> {
         return Vec::new();
     }
     let mut lines = vec![paint.strong("Suspicious, but perhaps no bug:")];
-    lines.extend(new.iter().take(MOST_SUSPICIONS).map(|suspicion| {
+    lines.extend(new.iter().take(MAX_SUSPICIONS).map(|suspicion| {
         let message = printable(&shorten(&suspicion.message, SUSPICION_LENGTH));
         format!("  {}: {message}", paint.caution(suspicion.kind.name()))
     }));
-    if new.len() > MOST_SUSPICIONS {
-        lines.push(format!("  … and {} more in the report", new.len() - MOST_SUSPICIONS));
+    if new.len() > MAX_SUSPICIONS {
+        lines.push(format!("  … and {} more in the report", new.len() - MAX_SUSPICIONS));
     }
     lines.push(String::new());
     lines
 }
 
 fn retested(report: &Report) -> String {
-    let counts = FixStatus::VARIANTS.iter().filter_map(|&status| {
-        let count = report.retested.iter().filter(|earlier| earlier.result == status).count();
-        (count > 0).then(|| format!("{count} {}", status.words()))
-    });
-    counts.collect::<Vec<_>>().join(", ")
+    let count = |status| report.retested.iter().filter(|earlier| earlier.result == status).count();
+    let occurring = FixStatus::VARIANTS.iter().filter(|status| count(**status) > 0);
+    occurring.map(|status| format!("{} {}", count(*status), status.words())).join(", ")
 }
 
 fn decisions(report: &Report) -> String {
-    let mut used: Vec<_> = report.decisions.iter().filter(|(_, count)| **count > 0).collect();
-    used.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let used = report.decisions.iter().filter(|(_, count)| **count > 0);
+    let used = used.sorted_by_key(|(_, count)| std::cmp::Reverse(**count));
     let words = |source: &DecisionSource| match source {
         DecisionSource::Rule => "by rule",
         DecisionSource::Model => "by model",
@@ -140,17 +140,14 @@ fn decisions(report: &Report) -> String {
         DecisionSource::Gesture => "as gestures",
         DecisionSource::Return => "to return",
     };
-    let mut parts: Vec<_> = used.iter().map(|(source, count)| format!("{count} {}", words(source))).collect();
-    parts.push(format!("seed {}", report.info.seed));
-    parts.join(", ")
+    let parts = used.map(|(source, count)| format!("{count} {}", words(source)));
+    parts.chain([format!("seed {}", report.info.seed)]).join(", ")
 }
 
 fn verdict(report: &Report, paint: Paint) -> String {
-    if let Some(why) = report.inconclusive(str::to_owned).filter(|_| report.findings.is_empty()) {
-        return paint.bad(format!("none, but {}", why.reason));
-    }
     if report.findings.is_empty() {
-        return paint.good("none");
+        let why = report.inconclusive(str::to_owned);
+        return why.map_or_else(|| paint.good("none"), |why| paint.bad(format!("none, but {}", why.reason)));
     }
     let (known, new): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| finding.known);
     let with = |replay| new.iter().filter(|finding| finding.replay == replay).count();

@@ -122,7 +122,7 @@ pub enum PageHealth {
 }
 
 /// What one page says about whether the run has got past the login.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LoginSign {
     /// An episode began at a login page.

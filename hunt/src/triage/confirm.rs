@@ -30,13 +30,13 @@ const LONGEST_FALLBACK: usize = 16;
 /// How long replays may fail in a row before the findings that are left stay unfinished.
 const DOWNTIME_LIMIT: Duration = Duration::from_secs(45);
 /// More could lock the account. The pause is long, so that these few tries span a restart of the app.
-const MOST_FAILED_LOGINS: u32 = 3;
+const MAX_FAILED_LOGINS: u32 = 3;
 const LOGIN_PAUSE: Duration = Duration::from_secs(15);
 /// What was seen only once is mostly a fluke, or needs data that has gone. Its further tries are limited.
-const MOST_TRIES_IF_SEEN_ONCE: u32 = 16;
+const MAX_TRIES_IF_SEEN_ONCE: u32 = 16;
 const TIME_IF_SEEN_ONCE: Duration = Duration::from_secs(60);
 /// For steps that no try could follow to their end, as when their data has gone.
-const MOST_TRIES_IF_UNFOLLOWED: u32 = 3;
+const MAX_TRIES_IF_UNFOLLOWED: u32 = 3;
 
 /// A finding that has no verdict yet.
 struct Pending {
@@ -80,7 +80,7 @@ impl Triage {
                 |group: &Group| group.verdict.as_ref().is_some_and(|verdict| !verdict.closed);
             let must_yield = pending.misses > 0 && folder.state.groups.findings().any(needs_shrinking);
             let is_late = left() <= if must_yield { time_for_shrinking } else { Duration::ZERO };
-            if pending.has_had_its_tries() || (may_be_fluke && (time_for_flukes.is_zero() || is_late)) {
+            if pending.is_out_of_tries() || (may_be_fluke && (time_for_flukes.is_zero() || is_late)) {
                 pending.store_not_reproduced(folder)?;
                 continue;
             }
@@ -112,7 +112,7 @@ impl Triage {
                     }
                 }
                 Ok(Err(error)) if is_transient(&error) => {
-                    if !backoff.has_begun() {
+                    if failure.is_none() {
                         progress.line(&format!("  waiting for the app: {}", printable(&error.message)));
                     }
                     let Some(pause) = self.pause_after_failure(&mut backoff) else { return Ok(Some(error)) };
@@ -130,7 +130,7 @@ impl Triage {
     fn pause_after_failure(&self, backoff: &mut Backoff) -> Option<Duration> {
         match self.fast.failed_logins + self.real.failed_logins {
             0 => backoff.next_pause(),
-            MOST_FAILED_LOGINS.. => None,
+            MAX_FAILED_LOGINS.. => None,
             _ => backoff.next_pause().map(|_| LOGIN_PAUSE),
         }
     }
@@ -243,13 +243,13 @@ impl Pending {
     fn new(group: &Group, explored: Rate) -> Self {
         // The number only matters once a try has missed.
         let (needed, was_seen_once) = ((explored + Rate::MISS).tries_needed(), explored.shown <= 1);
-        let misses_needed = if was_seen_once { needed.min(MOST_TRIES_IF_SEEN_ONCE) } else { needed };
+        let misses_needed = if was_seen_once { needed.min(MAX_TRIES_IF_SEEN_ONCE) } else { needed };
         let (group, verdict) = (group.clone(), Verdict::new(&group.id, &group.signal));
         Self { group, verdict, was_seen_once, misses: 0, misses_needed, was_followed: false, candidate: None }
     }
 
-    fn has_had_its_tries(&self) -> bool {
-        self.misses >= self.misses_needed || (!self.was_followed && self.misses >= MOST_TRIES_IF_UNFOLLOWED)
+    fn is_out_of_tries(&self) -> bool {
+        self.misses >= self.misses_needed || (!self.was_followed && self.misses >= MAX_TRIES_IF_UNFOLLOWED)
     }
 
     fn begin_at(&mut self, explored: &Occurrence) {

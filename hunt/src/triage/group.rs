@@ -9,10 +9,10 @@ use super::baseline::Baseline;
 use crate::store::state::{Group, Groups};
 
 /// Of findings that the baseline does not know, and as many again of suspicions.
-const MOST_GROUPS: usize = 500;
+const MAX_GROUPS: usize = 500;
 /// An invariant that breaks on more pages than this is assumed to be one bug in something that they share.
-const MOST_PAGES: usize = 5;
-const MOST_IDENTITIES: usize = 500;
+const MAX_PAGES: usize = 5;
+const MAX_IDENTITIES: usize = 500;
 
 /// The group that a signal belongs to.
 #[derive(Debug, PartialEq)]
@@ -30,14 +30,14 @@ pub fn assign(groups: &Groups, signal: &Signal, baseline: &Baseline) -> Option<A
     let signal_is_known = baseline.knows(&identity);
     // A signal that the baseline does not know must not hide in a group that it does.
     let mut related = groups.iter().filter(|it| is_related(it, &identity) && is_known(it) == signal_is_known);
-    let skipped = if identity.is_of_invariant() { MOST_PAGES - 1 } else { 0 };
+    let skipped = if identity.is_of_invariant() { MAX_PAGES - 1 } else { 0 };
     if let Some(group) = find(groups, &identity).or_else(|| related.nth(skipped)) {
         let is_repeat = group.identities.iter().any(|known| known.repeats(&identity));
-        let adds_identity = !is_repeat && group.identities.len() < MOST_IDENTITIES;
+        let adds_identity = !is_repeat && group.identities.len() < MAX_IDENTITIES;
         return Some(Assignment { id: group.id.clone(), is_new: false, adds_identity });
     }
     let peers = || groups.iter().filter(|it| it.signal.kind.is_finding() == signal.kind.is_finding());
-    let is_full = peers().count() >= MOST_GROUPS && peers().filter(|it| !is_known(it)).count() >= MOST_GROUPS;
+    let is_full = peers().count() >= MAX_GROUPS && peers().filter(|it| !is_known(it)).count() >= MAX_GROUPS;
     // Two callers of one function have one id, so it is hashed again until it is free.
     let rehash = |id: &String| Some(format!("{:012x}", StableHasher::default().text(id).finish() >> 16));
     let id = std::iter::successors(Some(identity.id()), rehash).find(|id| groups.get(id).is_none())?;
@@ -122,9 +122,9 @@ mod tests {
             number.to_string().bytes().map(|digit| char::from(digit + 60)).collect::<String>()
         };
         let signals: Vec<_> =
-            (0..MOST_GROUPS + 3).map(|number| failed(&format!("/{}", name(number)))).collect();
-        let [first, last] = [0, MOST_GROUPS + 2].map(|position| signals[position].fingerprint());
+            (0..MAX_GROUPS + 3).map(|number| failed(&format!("/{}", name(number)))).collect();
+        let [first, last] = [0, MAX_GROUPS + 2].map(|position| signals[position].fingerprint());
         let positions = grouped(&signals, &format!("findings: [id: '{first}', id: '{last}']"));
-        assert_eq!(positions[MOST_GROUPS..], [Some(MOST_GROUPS), None, Some(MOST_GROUPS + 1)]);
+        assert_eq!(positions[MAX_GROUPS..], [Some(MAX_GROUPS), None, Some(MAX_GROUPS + 1)]);
     }
 }

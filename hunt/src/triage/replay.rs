@@ -21,7 +21,7 @@ use crate::store::trajectory::{
 };
 
 /// How often one replay is begun again after the browser has failed.
-const MOST_RESTARTS: u32 = 2;
+const MAX_RESTARTS: u32 = 2;
 
 /// The app in a browser that is started when it is first needed.
 pub struct Replayer {
@@ -145,7 +145,7 @@ impl Replayer {
         let replay = loop {
             match self.run_once(plan).await {
                 Ok(replay) => break replay,
-                Err(error) if error.fault() == Fault::Browser && restarts < MOST_RESTARTS => {
+                Err(error) if error.fault() == Fault::Browser && restarts < MAX_RESTARTS => {
                     restarts += 1;
                     self.warnings.push(format!("a replay was begun again: {error}"));
                 }
@@ -159,11 +159,8 @@ impl Replayer {
         self.invalid_miss =
             self.invalid_miss.take().or(replay.invalid.clone().filter(|_| replay.signal.is_none()));
         let (steps, clock) = (counted(plan.steps.len(), "step"), self.env.config().clock.name());
-        tracing::info!(
-            "finding {}: replayed {steps} on the {clock} clock: {}",
-            plan.bug.id,
-            replay.summary()
-        );
+        let (id, result) = (plan.bug.id, replay.summary());
+        tracing::info!("finding {id}: replayed {steps} on the {clock} clock: {result}");
         Ok(replay)
     }
 
@@ -259,12 +256,8 @@ impl Replay {
         } else if !touched_page(record) {
             self.blocked.get_or_insert((self.steps.len(), record.obstacle.clone().unwrap_or_default()));
         }
-        self.steps.push(touched_page(record).then(|| Transition {
-            record: record.clone(),
-            from,
-            to: to.clone(),
-            wrote,
-        }));
+        let transition = Transition { record: record.clone(), from, to: to.clone(), wrote };
+        self.steps.push(touched_page(record).then_some(transition));
         self.last_view = step.observation.view.clone();
         self.last_signals = signals_of(step).cloned().collect();
         self.all_signals.extend_from_slice(&self.last_signals);

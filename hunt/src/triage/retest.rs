@@ -156,9 +156,8 @@ fn inherited_verdict(verdict: Verdict, finding: &Finding, status: FixStatus) -> 
 /// That must hold for each of its callers, since a fix may be in one of them.
 async fn retest(replayer: &mut Replayer, finding: &Finding, known: KnownBugs<'_>) -> Result<Retest> {
     let own = retest_steps(replayer, finding, known).await?;
-    for Variant { start_page, seed, steps } in
-        finding.variants.iter().filter(|_| own.status == FixStatus::Fixed).cloned()
-    {
+    let variants = finding.variants.iter().filter(|_| own.status == FixStatus::Fixed);
+    for Variant { start_page, seed, steps } in variants.cloned() {
         let shrinking = Shrinking::default();
         let variant = Finding { start_page, seed, steps, shortcut: None, shrinking, ..finding.clone() };
         let retest = retest_steps(replayer, &variant, known).await?;

@@ -14,7 +14,7 @@ use crate::store::state::Group;
 use crate::store::trajectory::records;
 
 /// Of each shorter list of steps, for an intermittent bug. A miss only leaves a step in that could go.
-const MOST_TRIES: u32 = 10;
+const MAX_TRIES: u32 = 10;
 
 /// The work on one finding.
 struct Job<'a> {
@@ -140,7 +140,7 @@ impl Job<'_> {
     fn tries(&self) -> u32 {
         let (rates, id) = (&self.folder.state.rates, &self.group.id);
         if rates.replayed(id).is_intermittent() {
-            rates.overall(id).tries_needed().clamp(2, MOST_TRIES)
+            rates.overall(id).tries_needed().clamp(2, MAX_TRIES)
         } else {
             1
         }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use domgym_check::error::Result;
 use domgym_env::text::shorten;
-use domgym_env::{Outcome, Record};
+use domgym_env::{ControlId, Outcome, Record};
 use domgym_policy::search::Graph;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::store::format::Steps;
 use crate::store::trajectory::{Location, Trajectory, Transition, records};
 
 /// Up to this length every two steps are also dropped together, as a switch that was turned on and off.
@@ -38,7 +38,7 @@ pub struct Shrinker<'a, R> {
     /// How many steps lead up to a write that cannot be repeated. No replay can show one of them to be needless.
     frozen: usize,
     /// The candidates that did not show the bug.
-    failed: FxHashSet<Vec<String>>,
+    failed: FxHashSet<Vec<(String, Option<ControlId>)>>,
     /// How many more steps may be replayed.
     steps_left: usize,
 }
@@ -77,11 +77,9 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
             self.attempt_without(&idle).await?;
         }
         // A bug that comes with loading a page may need nothing but its address.
-        let arrival = self.best.last().filter(|_| self.best.len() > 1);
+        let arrival = self.best.last().filter(|_| self.best.len() > 1 && !self.keeps_writes);
         let has_moved = |last: &&Transition| last.to.url != self.best[self.best.len() - 2].to.url;
-        if let Some(open) =
-            arrival.filter(has_moved).and_then(|last| visit(0, &last.to)).filter(|_| !self.keeps_writes)
-        {
+        if let Some(open) = arrival.filter(has_moved).and_then(|last| visit(0, &last.to)) {
             self.attempt(vec![open]).await?;
         }
         let mut length = usize::MAX;
@@ -152,17 +150,15 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
 
     async fn drop_pairs(&mut self) -> Result<()> {
         let movable = if self.movable().len() <= PAIRS_UP_TO { self.movable() } else { 0..0 };
-        for first in movable.clone() {
-            for second in first + 1..movable.end {
-                if self.attempt_without(&[first, second]).await? {
-                    return Ok(());
-                }
+        for pair in movable.array_combinations::<2>() {
+            if self.attempt_without(&pair).await? {
+                break;
             }
         }
         Ok(())
     }
 
-    /// Replaces spanes by fewer steps that the graph knows to lead to the same state.
+    /// Replaces spans by fewer steps that the graph knows to lead to the same state.
     async fn cut_detours(&mut self) -> Result<()> {
         let mut end = self.movable().end;
         while end > self.frozen + 1 {
@@ -217,7 +213,7 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
     }
 
     fn known_path(&self, to: &Location) -> Option<Trajectory> {
-        let steps: &Steps = self.graph.shortest_path(self.start_page, to.state)?;
+        let steps = self.graph.shortest_path(self.start_page, to.state)?;
         Some(steps.iter().map(|record| planned(record.clone(), 0, to)).collect())
     }
 
@@ -230,9 +226,7 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
 
     /// Replays `candidate`. If the bug shows, the steps that were taken become the best.
     async fn attempt(&mut self, candidate: Trajectory) -> Result<bool> {
-        let name = |step: &Transition| {
-            format!("{} {:?}", step.record.description, step.record.target().map(|it| it.id))
-        };
+        let name = |it: &Transition| (it.record.description.clone(), it.record.target().map(|it| it.id));
         let names: Vec<_> = candidate.iter().map(name).collect();
         if self.steps_left == 0 || self.failed.contains(&names) {
             return Ok(false);
@@ -256,12 +250,9 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
         candidate.truncate(self.frozen);
         candidate.extend(taken.into_iter().skip(self.frozen).flatten());
         if candidate.len() < self.best.len() {
-            let is_gone = |step: &&Transition| {
-                candidate.iter().all(|it| it.record.description != step.record.description)
-            };
-            let gone: Vec<_> =
-                self.best.iter().filter(is_gone).map(|step| &*step.record.description).collect();
-            let gone = if gone.is_empty() { "repeats".into() } else { shorten(&gone.join("; "), 300) };
+            let is_gone = |text: &&String| candidate.iter().all(|step| step.record.description != **text);
+            let gone = self.best.iter().map(|step| &step.record.description).filter(is_gone).join("; ");
+            let gone = if gone.is_empty() { "repeats".into() } else { shorten(&gone, 300) };
             tracing::info!("shrunk from {} steps to {}, without: {gone}", self.best.len(), candidate.len());
         }
         *self.best = candidate;

@@ -2,7 +2,7 @@
 
 import { report } from "./data.js";
 import { el, fill, firstOf, section, svg } from "./dom.js";
-import { counted, duration, number } from "./format.js";
+import { counted, duration, largestFirst, number } from "./format.js";
 
 /** @typedef {"functions" | "states" | "routes" | "writes" | "findings"} Measure */
 /** @type {[Measure, string][]} */
@@ -17,34 +17,24 @@ const MEASURES = [
 const LATE = 0.2;
 
 export function coverageView() {
-  const charts = el("div", { class: "charts" });
-  /** @param {"step" | "seconds"} axis */
-  const draw = (axis) =>
-    fill(
-      charts,
-      MEASURES.map(([measure, title]) => chart(measure, title, axis)),
-    );
-  const axis = el(
-    "select",
-    { "aria-label": "Horizontal axis", change: () => draw(axis.value === "step" ? "step" : "seconds") },
-    el("option", { value: "step" }, "By step"),
-    el("option", { value: "seconds" }, "By time"),
-  );
-  const writes = Object.entries(report.writes).sort((a, b) => b[1] - a[1]);
+  const charts = el("div.charts");
+  const draw = () => {
+    const unit = axis.value === "step" ? "step" : "seconds";
+    const figures = MEASURES.map(([measure, title]) => chart(measure, title, unit));
+    return fill(charts, figures);
+  };
+  const options = [el("option", { value: "step" }, "By step"), el("option", { value: "seconds" }, "By time")];
+  const axis = el("select", { "aria-label": "Horizontal axis", change: draw }, options);
+  const writes = largestFirst(report.writes);
   return section(
     "coverage",
     "Coverage",
     trendNote(),
-    report.timeline.length > 0 && [el("div", { class: "filters" }, axis), draw("step")],
+    report.timeline.length > 0 && [el("div.filters", axis), draw()],
     writes.length > 0 && [
-      el("h3", {}, "Writes that the app accepted"),
-      firstOf(el("ul", { class: "panel rows" }), writes, 6, ([route, count]) =>
-        el(
-          "li",
-          { class: "spread" },
-          el("code", {}, route),
-          el("span", { class: "faint" }, counted(count, "time")),
-        ),
+      el("h3", "Writes that the app accepted"),
+      firstOf(el("ul.panel.rows"), writes, 6, ([route, count]) =>
+        el("li.spread", el("code", route), el("span.faint", counted(count, "time"))),
       ),
     ],
   );
@@ -75,11 +65,7 @@ function chart(measure, title, axis) {
   const y = (moment) => 100 - (96 * moment[measure]) / top;
   const line = `M0 100${timeline.map((moment) => `H${x(moment).toFixed(2)}V${y(moment).toFixed(2)}`).join("")}H100`;
   const end = axis === "step" ? counted(last.step, "step") : duration(last.seconds);
-  const [value, when, cursor] = [
-    el("strong"),
-    el("span", { class: "faint" }),
-    svg("path", { class: "cursor" }),
-  ];
+  const [value, when, cursor] = [el("strong"), el("span.faint"), svg("path", { class: "cursor" })];
   /** @param {Moment} [moment] */
   const read = (moment) => {
     fill(value, number((moment ?? last)[measure]));
@@ -101,11 +87,6 @@ function chart(measure, title, axis) {
     cursor,
   );
   read();
-  return el(
-    "figure",
-    { class: `panel chart ${measure}` },
-    el("figcaption", {}, el("div", { class: "faint" }, title), value),
-    plot,
-    el("div", { class: "spread faint" }, el("span", {}, "0"), when),
-  );
+  const caption = el("figcaption", el("div.faint", title), value);
+  return el(`figure.panel.chart.${measure}`, caption, plot, el("div.spread.faint", el("span", "0"), when));
 }

@@ -7,14 +7,18 @@ const COPIED_MS = 1500;
 /** @typedef {Record<string, string | number | boolean | ((event: any) => void)>} Attributes */
 
 /**
- * An element. An attribute that is a function listens for the event of that name.
+ * An element, as in `el("p.notice.warn", { role: "alert" }, "text")`. The classes and the attributes are optional.
+ * An attribute that is a function listens for the event of that name.
  * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Attributes} attributes
- * @param {Child[]} children
+ * @param {Tag | `${Tag}.${string}`} selector
+ * @param {[Attributes, ...Child[]] | Child[]} content
  */
-export function el(tag, attributes = {}, ...children) {
-  return fill(withAttributes(document.createElement(tag), attributes), children);
+export function el(selector, ...content) {
+  const [tag, ...classes] = selector.split(".");
+  const attributes = /** @type {Attributes} */ (content[0]?.constructor === Object ? content.shift() : {});
+  const element = withAttributes(document.createElement(/** @type {Tag} */ (tag)), attributes);
+  if (classes.length) element.classList.add(...classes);
+  return fill(element, /** @type {Child[]} */ (content));
 }
 
 /**
@@ -37,10 +41,8 @@ export function fill(parent, ...children) {
   /** @param {Child} child */
   const add = (child) => {
     if (Array.isArray(child)) child.forEach(add);
-    else if (child)
-      parent.append(
-        typeof child === "string" ? child.replace(/\r\n/g, "\n").replace(UNSAFE, "\ufffd") : child,
-      );
+    else if (child instanceof Node) parent.append(child);
+    else if (child) parent.append(child.replace(/\r\n/g, "\n").replace(UNSAFE, "\ufffd"));
   };
   parent.replaceChildren();
   add(children);
@@ -67,13 +69,8 @@ function withAttributes(element, attributes) {
  * @param {Child[]} children
  */
 export function section(id, title, lead, ...children) {
-  return el(
-    "section",
-    { id, "aria-label": title },
-    el("h2", {}, title),
-    lead && el("p", { class: "lead" }, lead),
-    children,
-  );
+  const heading = [el("h2", title), lead && el("p.lead", lead)];
+  return el("section", { id, "aria-label": title }, heading, children);
 }
 
 /**
@@ -83,7 +80,7 @@ export function section(id, title, lead, ...children) {
  * @param {() => Child} content
  */
 export function disclosure(attributes, summary, content) {
-  const body = el("div", { class: "body" });
+  const body = el("div.body");
   const make = () => void (body.hasChildNodes() || fill(body, content()));
   if (attributes.open) make();
   return el("details", { ...attributes, toggle: make }, el("summary", { click: make }, summary), body);
@@ -102,18 +99,14 @@ export function firstOf(list, items, most, show) {
     list.append(...items.slice(most).map(show));
     button.remove();
   };
-  const button = el("button", { class: "more", click: more }, `Show ${items.length - most} more`);
+  const button = el("button.more", { click: more }, `Show ${items.length - most} more`);
   return [fill(list, items.slice(0, most).map(show)), items.length > most && button];
 }
 
 /** @param {[string, Child][]} pairs Those without a value are left out. */
 export function facts(pairs) {
-  const shown = pairs.filter(([, value]) => value);
-  return el(
-    "dl",
-    { class: "facts" },
-    shown.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
-  );
+  const items = pairs.map(([name, value]) => value && [el("dt", name), el("dd", value)]);
+  return el("dl.facts", items);
 }
 
 /**
@@ -136,7 +129,7 @@ export function copyButton(label, text) {
 
 /** @param {string} text */
 function copyBySelection(text) {
-  const field = document.body.appendChild(el("textarea", { class: "unseen" }));
+  const field = document.body.appendChild(el("textarea.unseen"));
   field.value = text;
   field.select();
   const copied = document.execCommand("copy");

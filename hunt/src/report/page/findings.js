@@ -1,23 +1,13 @@
 // Findings and suspicions: a card for each, with its steps, pictures and evidence.
 
-import { data, evidenceById, report } from "./data.js";
+import { data, evidenceById, report, severity, stateLink, stepLink } from "./data.js";
 import { copyButton, disclosure, el, facts, section } from "./dom.js";
-import {
-  abbreviated,
-  action,
-  capital,
-  counted,
-  duration,
-  inWords,
-  number,
-  severity,
-  stateLink,
-} from "./format.js";
+import { abbreviated, action, capital, counted, duration, inWords, number } from "./format.js";
 
 /** Of a longer list of steps, only the end is shown at first. */
 const LAST_STEPS = 12;
 /** With more findings than this, the list comes first and each is opened on request. */
-const MOST_OPEN = 2;
+const MAX_OPEN = 2;
 const PREVIEWED_STEPS = 4;
 /** @type {Record<string, string>} */
 const CAPTIONS = { "screenshot-before": "Before the last step", "screenshot-after": "After it" };
@@ -35,23 +25,11 @@ export function findingsView() {
   const further = el("a", { href: "#coverage" }, "See how far the run got.");
   const earlier = rechecked.map(({ kind, message, result }) => {
     const [color, word] = FIX_STATUSES[result];
-    return el(
-      "li",
-      {},
-      el("span", { class: `tag ${color}` }, word),
-      ` ${data.kinds[kind]}: `,
-      el("bdi", {}, message),
-    );
+    return el("li", el(`span.tag.${color}`, word), ` ${data.kinds[kind]}: `, el("bdi", message));
   });
-  return section(
-    "findings",
-    "Findings",
-    "",
-    findings.length
-      ? findings.map((finding) => card(finding, findings.length <= MOST_OPEN))
-      : el("p", { class: "panel" }, none, further),
-    earlier.length > 0 && [el("h3", {}, "From the earlier run"), el("ul", { class: "panel rows" }, earlier)],
-  );
+  const cards = findings.map((finding) => card(finding, findings.length <= MAX_OPEN));
+  const retested = earlier.length > 0 && [el("h3", "From the earlier run"), el("ul.panel.rows", earlier)];
+  return section("findings", "Findings", "", cards.length ? cards : el("p.panel", none, further), retested);
 }
 
 export function suspicionsView() {
@@ -68,19 +46,16 @@ function card(finding, open) {
   const length = finding.steps.length ? counted(finding.steps.length, "step") : "on load";
   const isSuspicion = finding.replay === "not-tried";
   const status = finding.known ? "known" : finding.confirmed ? "confirmed" : !isSuspicion && "unconfirmed";
-  const rate =
-    finding.rate &&
-    finding.rate.shown < finding.rate.tries &&
-    `${finding.rate.shown} of ${finding.rate.tries} tries`;
+  const { shown = 0, tries = 0 } = finding.rate ?? {};
+  const rate = shown < tries && `${shown} of ${tries} tries`;
   const summary = [
-    el("span", { class: `tag ${severity(finding)}` }, data.kinds[finding.kind]),
-    el("bdi", { class: "message" }, finding.message),
-    el("span", { class: "faint brief" }, [status, rate, length].filter(Boolean).join(" · ")),
-    finding.steps.length > 0 && el("span", { class: "faint glimpse" }, lastSteps(finding)),
+    el(`span.tag.${severity(finding)}`, data.kinds[finding.kind]),
+    el("bdi.message", finding.message),
+    el("span.faint.brief", [status, rate, length].filter(Boolean).join(" · ")),
+    finding.steps.length > 0 && el("span.faint.glimpse", lastSteps(finding)),
   ];
-  return disclosure({ id: `finding-${finding.id}`, class: `card ${severity(finding)}`, open }, summary, () =>
-    findingDetails(finding),
-  );
+  const attributes = { id: `finding-${finding.id}`, class: `card ${severity(finding)}`, open };
+  return disclosure(attributes, summary, () => findingDetails(finding));
 }
 
 /** @param {Finding} finding */
@@ -91,56 +66,46 @@ function lastSteps({ steps }) {
 
 /** @param {Finding} finding */
 function findingDetails(finding) {
-  const { id, first_seen: first } = finding;
+  const { id, rate, shortcut, first_seen: first } = finding;
   const { status, issue, test } = data.extras[id];
   const pieces = finding.evidence.flatMap((id) => evidenceById.get(id) ?? []);
   const texts = pieces.filter((piece) => piece.content !== null);
-  const shots = pieces.filter((piece) => piece.picture !== null);
+  const shots = pieces.filter((piece) => piece.picture !== null).map((piece) => screenshot(piece, finding));
   const needsStack = finding.stack.length > 0 && !texts.some((piece) => piece.source === "stack");
-  const firstStep = el("a", { href: `#step-${first.step}` }, `step ${number(first.step)}`);
   const when = first.step
-    ? ["at ", firstStep, `, after ${duration(first.seconds)}`]
+    ? ["at ", stepLink(first.step), `, after ${duration(first.seconds)}`]
     : "as the start page loaded";
   const way = [
-    el("h3", {}, "Steps to reproduce"),
+    el("h3", "Steps to reproduce"),
     stepList(finding, finding.steps, finding.shrinking.kept_writes),
-    el("p", { class: "faint" }, `${capital(status)}. ${shrinkingNote(finding)}`),
-    finding.shortcut &&
+    el("p.faint", `${capital(status)}. ${shrinkingNote(finding)}`),
+    shortcut &&
       disclosure({ class: "piece" }, "Fewer steps, with the data that the run left on the server", () =>
-        stepList(finding, finding.shortcut ?? [], []),
+        stepList(finding, shortcut, []),
       ),
   ];
   const where = facts([
-    ["Page", el("code", {}, finding.url)],
-    ["Place", finding.place && el("code", {}, finding.place)],
+    ["Page", el("code", finding.url)],
+    ["Place", finding.place && el("code", finding.place)],
     ["State", finding.state !== null && stateLink(finding.state)],
     ["Seen", [`${counted(finding.count, "time")}, first `, when]],
-    [
-      "Rate",
-      finding.rate && `Showed in ${number(finding.rate.shown)} of ${number(finding.rate.tries)} tries`,
-    ],
-    ["Id", el("code", {}, id)],
+    ["Rate", rate && `Showed in ${number(rate.shown)} of ${number(rate.tries)} tries`],
+    ["Id", el("code", id)],
   ]);
   return [
-    el("div", { class: "halves" }, el("div", {}, way), where),
-    shots.length > 0 &&
-      el(
-        "div",
-        { class: "shots" },
-        shots.map((piece) => screenshot(piece, finding)),
-      ),
-    (texts.length > 0 || needsStack) && el("h3", {}, "Evidence"),
+    el("div.halves", el("div", way), where),
+    shots.length > 0 && el("div.shots", shots),
+    (texts.length > 0 || needsStack) && el("h3", "Evidence"),
     needsStack && listing("Stack", "", finding.stack.join("\n"), true),
     texts.map((piece, index) =>
       listing(capital(piece.source), `${piece.id} · ${piece.time}`, piece.content ?? "", index < 2),
     ),
-    test && [el("h3", {}, "Regression test"), listing("Playwright", test.file, test.source, false)],
+    test && [el("h3", "Regression test"), listing("Playwright", test.file, test.source, false)],
     el(
-      "div",
-      { class: "buttons" },
+      "div.buttons",
       copyButton("Copy as an issue", issue),
       test && copyButton("Copy the replay command", `domgym replay . ${id}`),
-      test && el("span", { class: "faint" }, "to run in this report's folder"),
+      test && el("span.faint", "to run in this report's folder"),
     ),
   ];
 }
@@ -152,19 +117,15 @@ function findingDetails(finding) {
  */
 function stepList(finding, steps, writes) {
   const items = steps.map(({ description }, index) => {
-    const kept =
-      writes.includes(index) && el("span", { class: "faint" }, " (kept, since it wrote to the server)");
-    return el("li", { value: index + 1 }, action(capital(description)), kept);
+    const kept = writes.includes(index) && el("span.faint", " (kept, since it wrote to the server)");
+    return el("li", { value: index + 1 }, action(description), kept);
   });
   const earlier = items.slice(0, -LAST_STEPS);
-  const show = el(
-    "button",
-    { click: () => gap.replaceWith(...earlier) },
-    `Show ${counted(earlier.length, "earlier step")}`,
-  );
-  const gap = el("li", { class: "unnumbered" }, show);
-  const start = el("li", { class: "unnumbered" }, "Open ", el("code", {}, finding.start_url));
-  return el("ol", { class: "way" }, start, earlier.length > 0 && gap, items.slice(-LAST_STEPS));
+  const label = `Show ${counted(earlier.length, "earlier step")}`;
+  const show = el("button", { click: () => gap.replaceWith(...earlier) }, label);
+  const gap = el("li.unnumbered", show);
+  const start = el("li.unnumbered", "Open ", el("code", finding.start_url));
+  return el("ol.way", start, earlier.length > 0 && gap, items.slice(-LAST_STEPS));
 }
 
 /** @param {Finding} finding */
@@ -185,7 +146,7 @@ function shrinkingNote({ confirmed, steps, shrinking: { explored_steps: explored
  * @param {boolean} open
  */
 function listing(title, note, text, open) {
-  const summary = [title, " ", el("span", { class: "faint" }, note)];
+  const summary = [title, " ", el("span.faint", note)];
   return disclosure({ class: "piece", open }, summary, () => el("pre", { tabindex: 0 }, text));
 }
 
@@ -204,17 +165,7 @@ function screenshot(piece, finding) {
     document.body.appendChild(dialog).showModal();
   };
   const shown = file
-    ? el("button", { class: "shot", title: "Enlarge", click: enlarge }, image())
-    : el(
-        "p",
-        { class: "panel faint" },
-        "This picture is not in the page. See ",
-        el("code", {}, piece.picture),
-      );
-  return el(
-    "figure",
-    {},
-    shown,
-    el("figcaption", {}, caption, " ", el("span", { class: "faint" }, piece.id)),
-  );
+    ? el("button.shot", { title: "Enlarge", click: enlarge }, image())
+    : el("p.panel.faint", "This picture is not in the page. See ", el("code", piece.picture));
+  return el("figure", shown, el("figcaption", caption, " ", el("span.faint", piece.id)));
 }

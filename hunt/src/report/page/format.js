@@ -1,6 +1,5 @@
-// Formats numbers, times, actions and links.
+// Formats numbers, times and actions.
 
-import { data, stateNumbers, statesById } from "./data.js";
 import { el } from "./dom.js";
 
 const NUMBERS = new Intl.NumberFormat("en");
@@ -38,43 +37,16 @@ export function capital(text) {
 
 /** @param {string} description An action or a control, whose quoted names are set off. */
 export function action(description) {
-  const parts = description.split(/("(?:[^"\\]|\\.)*")/);
-  return parts.map((part, index) => (index % 2 ? el("bdi", { class: "quoted" }, part) : part));
+  const parts = capital(description).split(/("(?:[^"\\]|\\.)*")/);
+  return parts.map((part, index) => (index % 2 ? el("bdi.quoted", part) : part));
 }
 
 /** @param {string} description An action, where room is short. A control's name says more than its role. */
 export function abbreviated(description) {
   return description.replace(/(^click|^hover over| into| in) \w+ (?="(?:[^"\\]|\\.)*"$)/, "$1 ");
 }
-
-/** @param {Finding} finding */
-export function severity(finding) {
-  if (finding.known || finding.replay === "not-tried") return "plain";
-  return finding.confirmed ? "bad" : "warn";
-}
-
-/** @param {Finding} finding */
-export function findingLink(finding) {
-  return el(
-    "a",
-    { href: `#finding-${finding.id}`, class: `tag ${severity(finding)}` },
-    data.kinds[finding.kind],
-  );
-}
-
-/** @param {number} id */
-export function stateLink(id) {
-  const title = statesById.get(id)?.url;
-  return (
-    title !== undefined &&
-    el("a", { href: `#state-${stateNumbers.get(id)}`, class: "state-link", title }, stateName(id))
-  );
-}
-
-/** @param {number} id */
-export function stateName(id) {
-  return [
-    el("span", { class: "faint" }, `#${stateNumbers.get(id)} `),
-    el("bdi", {}, statesById.get(id)?.url),
-  ];
+/** @param {Record<string, number>} counts Those of 0 are left out. */
+export function largestFirst(counts) {
+  const entries = Object.entries(counts).filter(([, count]) => count > 0);
+  return entries.sort((a, b) => b[1] - a[1]);
 }

@@ -3,7 +3,7 @@
 import { report, statesById } from "./data.js";
 
 /** More would be slow to draw, and no easier to read. */
-const MOST_DRAWN = 300;
+const MAX_DRAWN = 300;
 
 const knownEdges = report.graph.edges.filter(({ from, to }) => statesById.has(from) && statesById.has(to));
 export const edgesFrom = Map.groupBy(knownEdges, (edge) => edge.from);
@@ -51,7 +51,7 @@ export function layOut(required) {
   };
   required.filter((id) => statesById.has(id)).forEach(include);
   for (const { id } of report.graph.states.toSorted((a, b) => b.visits - a.visits)) {
-    if (drawn.size < MOST_DRAWN) include(id);
+    if (drawn.size < MAX_DRAWN) include(id);
   }
 
   const children = Map.groupBy(

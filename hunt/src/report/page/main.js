@@ -1,10 +1,10 @@
 // Puts the views together, and follows the links between them.
 
 import { coverageView } from "./coverage.js";
-import { data, report } from "./data.js";
+import { data, report, severity } from "./data.js";
 import { disclosure, el, facts, section } from "./dom.js";
 import { findingsView, suspicionsView } from "./findings.js";
-import { capital, counted, duration, number, severity } from "./format.js";
+import { capital, counted, duration, number } from "./format.js";
 import { mapView, selectState } from "./map.js";
 import { showStep, stepsView } from "./steps.js";
 import { unreachedView } from "./unreached.js";
@@ -18,12 +18,8 @@ const END_REASONS = {
 };
 
 function banner() {
-  const severities = report.findings.map(severity);
-  const color = severities.includes("bad")
-    ? "bad"
-    : severities.includes("warn") || data.inconclusive
-      ? "warn"
-      : "good";
+  const worst = ["bad", "warn"].find((level) => report.findings.some((it) => severity(it) === level));
+  const color = worst ?? (data.inconclusive ? "warn" : "good");
   const started = new Date(report.started).toLocaleString("en-GB", {
     dateStyle: "medium",
     timeStyle: "short",
@@ -37,48 +33,30 @@ function banner() {
     seen > 0 && `${number(used)} of ${counted(seen, "kind")} of control used`,
     `${counted(report.functions, "function")} run`,
   ].filter(Boolean);
+  const [reason, hint] = data.inconclusive ?? [];
   return el(
     "header",
-    {},
-    el(
-      "p",
-      { class: "faint" },
-      el("b", {}, "domgym"),
-      " explored ",
-      el("code", {}, report.url),
-      ` on ${started}`,
-    ),
+    el("p.faint", el("b", "domgym"), " explored ", el("code", report.url), ` on ${started}`),
     el("h1", { class: color }, data.verdict),
-    el("p", { class: "figures" }, figures.join(" · ")),
-    data.inconclusive &&
-      el(
-        "p",
-        { class: "notice bad", role: "alert" },
-        el("b", {}, data.inconclusive[0]),
-        " ",
-        el("bdi", {}, report.error ?? data.inconclusive[1]),
-      ),
-    report.warnings.map((warning) => el("p", { class: "notice warn" }, capital(warning))),
+    el("p.figures", figures.join(" · ")),
+    reason && el("p.notice.bad", { role: "alert" }, el("b", reason), " ", el("bdi", report.error ?? hint)),
+    report.warnings.map((warning) => el("p.notice.warn", capital(warning))),
   );
 }
 
 function runView() {
   const { diversity, duration: took } = report;
   const ignored = Object.entries(report.ignored).map(([pattern, count]) =>
-    el("div", {}, el("code", {}, pattern), ` matched ${counted(count, "time")}`),
+    el("div", el("code", pattern), ` matched ${counted(count, "time")}`),
   );
+  const explored = `${counted(report.steps, "step")} in ${counted(report.episodes, "episode")}`;
+  const [actions, states] = [diversity.action_entropy, diversity.state_entropy].map((it) => it.toFixed(1));
   const about = facts([
     ["Policy", `${report.policy}, seed ${data.seed}, ${counted(report.workers, "worker")}`],
-    [
-      "Exploring",
-      `${counted(report.steps, "step")} in ${counted(report.episodes, "episode")}, ${duration(took.exploring)}`,
-    ],
+    ["Exploring", `${explored}, ${duration(took.exploring)}`],
     ["Confirming", took.confirming > 0 && duration(took.confirming)],
     ["Ended", END_REASONS[report.ended]],
-    [
-      "Entropy",
-      `${diversity.action_entropy.toFixed(1)} bits of actions, ${diversity.state_entropy.toFixed(1)} of states`,
-    ],
+    ["Entropy", `${actions} bits of actions, ${states} of states`],
     ["Variety", `${counted(diversity.action_trigrams, "distinct run")} of three actions`],
     ["Ignored", ignored.length > 0 && ignored],
     ["Version", `domgym ${report.version}`],
@@ -86,7 +64,7 @@ function runView() {
   const settings = disclosure({ class: "piece" }, "Settings", () =>
     el("pre", { tabindex: 0 }, JSON.stringify(report.settings, null, 2)),
   );
-  return section("run", "The run", "", el("div", { class: "panel" }, about, settings));
+  return section("run", "The run", "", el("div.panel", about, settings));
 }
 
 /** @param {string} hash Such as `#finding-ID`, `#state-3` or `#step-12`. */
@@ -115,19 +93,11 @@ const views = [
 ];
 const tabs = views.map(
   ([name, view, count]) =>
-    view &&
-    el("a", { href: `#${view.id}` }, name, !!count && [" ", el("span", { class: "count" }, number(count))]),
+    view && el("a", { href: `#${view.id}` }, name, !!count && [" ", el("span.count", number(count))]),
 );
 document.title = `${data.verdict} · domgym`;
-document.body.append(
-  banner(),
-  el("nav", {}, el("div", { class: "tabs" }, tabs)),
-  el(
-    "main",
-    {},
-    views.map(([, view]) => view),
-  ),
-);
+const sections = views.map(([, view]) => view);
+document.body.append(banner(), el("nav", el("div.tabs", tabs)), el("main", sections));
 
 addEventListener("hashchange", () => follow(location.hash));
 // A link to where the address already points changes no hash.

@@ -1,18 +1,8 @@
 // The map of states, and what is known of the one that is selected.
 
-import { report, stateNumbers, statesById } from "./data.js";
+import { findingLink, report, stateLink, stateName, stateNumbers, statesById, stepLink } from "./data.js";
 import { el, facts, fill, firstOf, section, svg } from "./dom.js";
-import {
-  abbreviated,
-  action,
-  capital,
-  counted,
-  findingLink,
-  inWords,
-  number,
-  stateLink,
-  stateName,
-} from "./format.js";
+import { abbreviated, action, counted, inWords, number } from "./format.js";
 import { edgesFrom, edgesTo, layOut, parentEdges, pathTo } from "./layout.js";
 
 /** In pixels: a state's box, and the cell of the grid that it stands in. */
@@ -21,8 +11,8 @@ const CELL = { width: 180, height: 52 };
 const MARGIN = 14;
 
 const findingsIn = Map.groupBy(report.findings, (finding) => finding.state);
-const drawing = el("div", { class: "panel stage" });
-const sidebar = el("aside", { class: "panel", "aria-label": "Selected state" });
+const drawing = el("div.panel.stage");
+const sidebar = el("aside.panel", { "aria-label": "Selected state" });
 const drawnNote = el("span");
 
 export function mapView() {
@@ -32,17 +22,11 @@ export function mapView() {
   const lead =
     "Each state hangs on the shortest known way to it. Select one to see its other ways in and out.";
   const legend = [
-    el("span", {}, el("i", { class: "swatch bad" }), "has findings"),
-    el("span", {}, el("i", { class: "swatch untried" }), "has untried controls"),
+    el("span", el("i.swatch.bad"), "has findings"),
+    el("span", el("i.swatch.untried"), "has untried controls"),
     drawnNote,
   ];
-  return section(
-    "map",
-    "Map of states",
-    lead,
-    el("div", { class: "atlas" }, drawing, sidebar),
-    el("p", { class: "legend" }, legend),
-  );
+  return section("map", "Map of states", lead, el("div.atlas", drawing, sidebar), el("p.legend", legend));
 }
 
 /**
@@ -58,7 +42,8 @@ export function selectState(id) {
     const { column = 0, row = 0 } = places.get(id) ?? {};
     return { x: MARGIN + column * CELL.width, y: MARGIN + row * CELL.height };
   };
-  const corners = [...places.keys()].map(corner);
+  const drawn = [...places.keys()];
+  const corners = drawn.map(corner);
   const width = Math.max(...corners.map(({ x }) => x)) + CELL.width + MARGIN;
   const height = Math.max(...corners.map(({ y }) => y)) + BOX.height + MARGIN;
 
@@ -80,22 +65,17 @@ export function selectState(id) {
     (edge) => places.has(edge.from) && places.has(edge.to) && parentEdges.get(edge.to) !== edge,
   );
   const links = [
-    [...places.keys()].flatMap((id) => parentEdges.get(id) ?? []).map((edge) => link(edge, "branch")),
+    drawn.flatMap((id) => parentEdges.get(id) ?? []).map((edge) => link(edge, "branch")),
     others.map((edge) => link(edge, "other")),
     pathTo(id).map((edge) => link(edge, "trail")),
   ];
-  const boxes = new Map(
-    [...places.keys()].map((other) => [other, stateBox(other, corner(other), other === id)]),
-  );
+  const boxes = new Map(drawn.map((other) => [other, stateBox(other, corner(other), other === id)]));
   const { scrollLeft, scrollTop } = drawing;
   fill(drawing, svg("svg", { width, height, "aria-hidden": "true" }, links), [...boxes.values()]);
   drawing.scrollTo(scrollLeft, scrollTop);
   fill(sidebar, stateFacts(state));
-  fill(
-    drawnNote,
-    places.size < statesById.size &&
-      `${number(places.size)} of ${counted(statesById.size, "state")} are drawn.`,
-  );
+  const note = `${number(places.size)} of ${counted(statesById.size, "state")} are drawn.`;
+  fill(drawnNote, places.size < statesById.size && note);
   return boxes.get(id);
 }
 
@@ -114,34 +94,27 @@ function stateBox(id, { x, y }, isSelected) {
     title: `${url}\n${arrival}`,
     click: () => selectState(id)?.focus({ preventScroll: true }),
   };
-  return el("button", attributes, el("span", {}, stateName(id)), el("small", {}, abbreviated(arrival)));
+  return el("button", attributes, el("span", stateName(id)), el("small", abbreviated(arrival)));
 }
 
 /** @param {State} state */
 function stateFacts({ id, title, url, labels, visits, first_step: first, untried }) {
-  const way = pathTo(id).map((edge) => el("li", {}, action(capital(edge.description))));
+  const way = pathTo(id).map((edge) => el("li", action(edge.description)));
   const exits = (edgesFrom.get(id) ?? []).toSorted((a, b) => b.count - a.count);
   return [
-    el("h3", {}, `#${stateNumbers.get(id)} `, el("bdi", {}, title)),
+    el("h3", `#${stateNumbers.get(id)} `, el("bdi", title)),
     facts([
-      ["Address", el("code", {}, url)],
+      ["Address", el("code", url)],
       ["Looks like", labels.map(inWords).join(", ")],
-      [
-        "Visits",
-        [
-          number(visits),
-          visits > 0 &&
-            first > 0 && [", first at ", el("a", { href: `#step-${first}` }, `step ${number(first)}`)],
-        ],
-      ],
+      ["Visits", [number(visits), visits > 0 && first > 0 && [", first at ", stepLink(first)]]],
       ["Untried", untried > 0 && `${counted(untried, "kind")} of control`],
       ["Findings", findingsIn.get(id)?.map((finding) => [findingLink(finding), " "])],
     ]),
-    way.length > 0 && [el("h3", {}, "Shortest way here"), el("ol", { class: "way" }, way)],
+    way.length > 0 && [el("h3", "Shortest way here"), el("ol.way", way)],
     exits.length > 0 && [
-      el("h3", {}, "Ways out"),
-      firstOf(el("ul", { class: "rows" }), exits, 8, (edge) =>
-        el("li", {}, action(capital(edge.description)), " → ", stateLink(edge.to)),
+      el("h3", "Ways out"),
+      firstOf(el("ul.rows"), exits, 8, (edge) =>
+        el("li", action(edge.description), " → ", stateLink(edge.to)),
       ),
     ],
   ];

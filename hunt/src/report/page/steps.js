@@ -1,8 +1,8 @@
 // Every step, with who decided it and why. One page of them is drawn at a time.
 
-import { data, findingsById, report } from "./data.js";
+import { data, findingLink, findingsById, report, stateLink } from "./data.js";
 import { el, fill, firstOf, section } from "./dom.js";
-import { action, capital, counted, findingLink, inWords, number, stateLink } from "./format.js";
+import { action, capital, counted, inWords, largestFirst, number } from "./format.js";
 
 const PAGE_ROWS = 25;
 /** How a rule's confidence came about, which is shown on request. */
@@ -20,7 +20,7 @@ const byDecider = choice("Decided by", "Any decider", report.decisions);
 const byOutcome = choice("Outcome", "Any outcome", report.outcomes);
 const withFindings = el("input", { type: "checkbox", change: applyFilters });
 const tableBody = el("tbody");
-const range = el("span", { class: "faint", role: "status" });
+const range = el("span.faint", { role: "status" });
 const pageButtons = [
   el("button", { click: () => showPage(0) }, "First"),
   el("button", { click: () => showPage(pageNumber - 1) }, "Previous"),
@@ -42,18 +42,10 @@ export function stepsView() {
   /** @param {Row[]} group */
   const reason = (group) => {
     const [, , , , decider, , text] = group[0];
-    const why = el("span", {}, el("i", { class: `swatch ${decider}`, title: decider }), plainReasons[text]);
-    return el("li", { class: "spread" }, why, el("span", { class: "faint" }, number(group.length)));
+    const why = el("span", el(`i.swatch.${decider}`, { title: decider }), plainReasons[text]);
+    return el("li.spread", why, el("span.faint", number(group.length)));
   };
-  const head = el(
-    "thead",
-    {},
-    el(
-      "tr",
-      {},
-      COLUMNS.map((name) => el("th", {}, name)),
-    ),
-  );
+  const headings = COLUMNS.map((name) => el("th", name));
   const cut = `This page holds ${number(rows.length)} of ${counted(report.steps, "step")}. The run's folder has them all, in steps.jsonl.`;
   return section(
     "steps",
@@ -61,31 +53,13 @@ export function stepsView() {
     rows.length < report.steps ? cut : "",
     rows.length > 0 && [
       el(
-        "div",
-        { class: "halves" },
-        el(
-          "div",
-          { class: "panel" },
-          shares("Who decided", report.decisions),
-          shares("What came of it", report.outcomes),
-        ),
-        el(
-          "div",
-          { class: "panel" },
-          el("h3", {}, "Commonest reasons"),
-          firstOf(el("ul", { class: "rows" }), reasons, 5, reason),
-        ),
+        "div.halves",
+        el("div.panel", shares("Who decided", report.decisions), shares("What came of it", report.outcomes)),
+        el("div.panel", el("h3", "Commonest reasons"), firstOf(el("ul.rows"), reasons, 5, reason)),
       ),
-      el(
-        "div",
-        { class: "filters" },
-        search,
-        byDecider,
-        byOutcome,
-        el("label", {}, withFindings, " With findings"),
-      ),
-      el("div", { class: "panel log" }, el("table", {}, head, tableBody)),
-      el("div", { class: "buttons" }, pageButtons, range),
+      el("div.filters", search, byDecider, byOutcome, el("label", withFindings, " With findings")),
+      el("div.panel.log", el("table", el("thead", el("tr", headings)), tableBody)),
+      el("div.buttons", pageButtons, range),
     ],
   );
 }
@@ -125,12 +99,8 @@ function showPage(wanted) {
   const from = pageNumber * PAGE_ROWS;
   const shown = matching.slice(from, from + PAGE_ROWS);
   fill(tableBody, shown.map(stepRow));
-  fill(
-    range,
-    shown.length
-      ? `${number(from + 1)} to ${number(from + shown.length)} of ${number(matching.length)}`
-      : "No step matches",
-  );
+  const span = `${number(from + 1)} to ${number(from + shown.length)} of ${number(matching.length)}`;
+  fill(range, shown.length ? span : "No step matches");
   for (const [index, button] of pageButtons.entries())
     button.disabled = pageNumber === (index < 2 ? 0 : last);
 }
@@ -139,22 +109,14 @@ function showPage(wanted) {
 function stepRow([step, episode, taken, outcome, decider, percent, reason, state, ids]) {
   const links = ids.flatMap((id) => findingsById.get(id) ?? []).map((finding) => [" ", findingLink(finding)]);
   const cells = [
-    [number(step), el("small", { class: "faint" }, ` ep. ${episode}`)],
-    [action(capital(texts[taken])), links],
+    [number(step), el("small.faint", ` ep. ${episode}`)],
+    [action(texts[taken]), links],
     inWords(outcome),
-    [
-      el("i", { class: `swatch ${decider}` }),
-      decider,
-      el("span", { class: "faint", title: "Confidence" }, ` ${percent}%`),
-    ],
+    [el(`i.swatch.${decider}`), decider, el("span.faint", { title: "Confidence" }, ` ${percent}%`)],
     el("span", { title: texts[reason] }, texts[reason].replace(CONFIDENCE_DETAIL, "")),
     stateLink(state),
-  ];
-  return el(
-    "tr",
-    {},
-    cells.map((cell) => el("td", {}, cell)),
-  );
+  ].map((cell) => el("td", cell));
+  return el("tr", cells);
 }
 
 /**
@@ -164,12 +126,8 @@ function stepRow([step, episode, taken, outcome, decider, percent, reason, state
  */
 function choice(label, any, counts) {
   const options = largestFirst(counts).map(([value]) => el("option", { value }, capital(inWords(value))));
-  return el(
-    "select",
-    { "aria-label": label, change: applyFilters },
-    el("option", { value: "" }, any),
-    options,
-  );
+  options.unshift(el("option", { value: "" }, any));
+  return el("select", { "aria-label": label, change: applyFilters }, options);
 }
 
 /**
@@ -180,14 +138,7 @@ function shares(title, counts) {
   const parts = largestFirst(counts);
   const bar = parts.map(([name, count]) => el("i", { class: name, style: `flex-grow:${count}` }));
   const legend = parts.map(([name, count]) =>
-    el("span", {}, el("i", { class: `swatch ${name}` }), `${inWords(name)} ${number(count)}`),
+    el("span", el(`i.swatch.${name}`), `${inWords(name)} ${number(count)}`),
   );
-  return [el("h3", {}, title), el("div", { class: "bar" }, bar), el("p", { class: "legend" }, legend)];
-}
-
-/** @param {Record<string, number>} counts */
-function largestFirst(counts) {
-  return Object.entries(counts)
-    .filter(([, count]) => count > 0)
-    .sort((a, b) => b[1] - a[1]);
+  return [el("h3", title), el("div.bar", bar), el("p.legend", legend)];
 }

@@ -1,8 +1,8 @@
 // The controls that the run saw and never used, by the reason for it.
 
-import { report } from "./data.js";
+import { report, stateLink } from "./data.js";
 import { el, firstOf, section } from "./dom.js";
-import { action, capital, number, stateLink } from "./format.js";
+import { action, number } from "./format.js";
 
 const REASONS = [
   ["untried", "Not yet tried", "The run ended first. Give it more steps or time."],
@@ -17,12 +17,11 @@ export function unreachedView() {
     const controls = groups.get(why);
     if (!controls) return null;
     return el(
-      "div",
-      { class: "panel" },
-      el("h3", {}, title, " ", el("span", { class: "count" }, number(controls.length))),
-      el("p", { class: "lead" }, meaning),
-      firstOf(el("ul", { class: "rows" }), controls, 8, ({ description, state }) =>
-        el("li", { class: "spread" }, el("span", {}, action(capital(description))), stateLink(state)),
+      "div.panel",
+      el("h3", title, " ", el("span.count", number(controls.length))),
+      el("p.lead", meaning),
+      firstOf(el("ul.rows"), controls, 8, ({ description, state }) =>
+        el("li.spread", el("span", action(description)), stateLink(state)),
       ),
     );
   });
@@ -31,5 +30,5 @@ export function unreachedView() {
     : report.steps
       ? "The run used every kind of control that it saw."
       : "The run took no steps.";
-  return section("unreached", "Seen but never reached", lead, el("div", { class: "halves" }, lists));
+  return section("unreached", "Seen but never reached", lead, el("div.halves", lists));
 }

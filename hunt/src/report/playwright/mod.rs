@@ -14,6 +14,7 @@ use domgym_check::error::Result;
 use domgym_check::text::one_line;
 use domgym_env::SignalKind;
 use domgym_env::text::shorten;
+use itertools::Itertools;
 use serde_json::json;
 use url::Url;
 
@@ -87,7 +88,7 @@ pub fn test(report: &Report, finding: &Finding) -> String {
         "confirmed": finding.confirmed,
         "check": is_check(finding),
         "server": finding.shrinking.server,
-        "variables": script.variables().join(", "),
+        "variables": script.variables.iter().join(", "),
         "options": options,
         "setup": setup,
         "bug": bug(report, finding),
@@ -145,10 +146,8 @@ fn bug(report: &Report, finding: &Finding) -> String {
 fn samples() -> String {
     let line = |sample: domgym_env::Sample| {
         let base64 = BASE64_STANDARD.encode(&sample.bytes);
-        format!(
-            "  {},\n",
-            json!({"extensions": sample.extensions, "types": sample.media_types, "base64": base64})
-        )
+        let sample = json!({"extensions": sample.extensions, "types": sample.media_types, "base64": base64});
+        format!("  {sample},\n")
     };
     let lines: String = domgym_env::samples().map(line).collect();
     format!("// The files that the explorer uploads.\n\nexport const SAMPLES = [\n{lines}];\n")

@@ -5,23 +5,20 @@ use std::collections::BTreeSet;
 use domgym_check::text::is_unruly;
 use domgym_env::MASK;
 use domgym_env::template::{self, Part, Syntax};
+use itertools::Itertools;
 use url::{Position, Url};
 
 /// What the expressions of one test have in common.
 pub struct Script {
     /// The app's address, if it has an origin.
     base: Option<Url>,
-    variables: BTreeSet<String>,
+    /// The environment variables that the expressions so far cannot do without.
+    pub variables: BTreeSet<String>,
 }
 
 impl Script {
     pub fn new(app: Option<Url>) -> Self {
         Self { base: app.filter(|url| url.origin().is_tuple()), variables: BTreeSet::new() }
-    }
-
-    /// The environment variables that the expressions so far cannot do without.
-    pub fn variables(&self) -> Vec<&str> {
-        self.variables.iter().map(String::as_str).collect()
     }
 
     pub fn origin(&self) -> Option<String> {
@@ -92,9 +89,8 @@ pub fn string(text: &str) -> String {
 
 /// An object literal, of keys and values that are expressions already.
 pub fn object(fields: impl IntoIterator<Item = (impl AsRef<str>, String)>) -> String {
-    let fields: Vec<_> =
-        fields.into_iter().map(|(key, value)| format!("{}: {value}", key.as_ref())).collect();
-    format!("{{ {} }}", fields.join(", "))
+    let fields = fields.into_iter().map(|(key, value)| format!("{}: {value}", key.as_ref())).join(", ");
+    format!("{{ {fields} }}")
 }
 
 /// `DOMGYM_SECRET_USER_NAME` for `User name:`. A shell takes only ASCII, so other letters go by their numbers.
@@ -125,7 +121,10 @@ mod tests {
         ] {
             assert_eq!(script.setting(setting, purpose), expression);
         }
-        assert_eq!(script.variables(), ["DOMGYM_SECRET_5BC67801", "DOMGYM_SECRET_USER_NAME", "TOKEN"]);
+        assert_eq!(
+            Vec::from_iter(script.variables),
+            ["DOMGYM_SECRET_5BC67801", "DOMGYM_SECRET_USER_NAME", "TOKEN"]
+        );
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use domgym_env::locator::Locator;
 use domgym_env::steps::Instruction;
 use domgym_env::{Config, Dialogs, HttpAuth, Interaction, LoginStep, Verb};
+use itertools::Itertools;
 use url::Url;
 
 use super::script::{Script, object, string};
@@ -28,11 +29,8 @@ pub fn options(script: &mut Script, settings: &Config) -> Vec<(&'static str, Str
     let state = settings.storage_state.as_ref().filter(|_| settings.login.is_none());
     let state =
         state.map(|path| format!("process.env.DOMGYM_STORAGE_STATE || {}", string(&path.to_string_lossy())));
-    let flags: Vec<_> = settings.browser_args.iter().map(|flag| string(flag)).collect();
-    let launch = [
-        ("executablePath", "process.env.DOMGYM_BROWSER".into()),
-        ("args", format!("[{}]", flags.join(", "))),
-    ];
+    let flags = settings.browser_args.iter().map(|flag| string(flag)).join(", ");
+    let launch = [("executablePath", "process.env.DOMGYM_BROWSER".into()), ("args", format!("[{flags}]"))];
     let options = [
         ("baseURL", base),
         ("viewport", Some(object([("width", width), ("height", height)]))),
@@ -54,8 +52,8 @@ pub fn base_url(script: &Script) -> Option<String> {
 pub fn preparations(script: &mut Script, settings: &Config, seed: u64) -> Vec<String> {
     let mut calls = vec![format!("seedRandom({seed})")];
     let absolute = settings.start_pages.iter().filter(|page| page.contains("://"));
-    let others: Vec<_> = settings.allow.iter().chain(absolute).filter_map(|other| origin(other)).collect();
-    let others = if others.is_empty() { String::new() } else { format!("[{}]", others.join(", ")) };
+    let others = settings.allow.iter().chain(absolute).filter_map(|other| origin(other)).join(", ");
+    let others = if others.is_empty() { others } else { format!("[{others}]") };
     if !settings.cookies.is_empty() {
         calls.push(format!("setCookies({})", secrets(script, &settings.cookies, "cookie")));
     }
@@ -101,9 +99,7 @@ fn login_call(script: &mut Script, step: &LoginStep) -> String {
 }
 
 fn secrets(script: &mut Script, values: &BTreeMap<String, String>, kind: &str) -> String {
-    object(
-        values.iter().map(|(name, value)| (string(name), script.setting(value, &format!("{kind} {name}")))),
-    )
+    object(values.iter().map(|(name, text)| (string(name), script.setting(text, &format!("{kind} {name}")))))
 }
 
 fn origin(allowed: &str) -> Option<String> {

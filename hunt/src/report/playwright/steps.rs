@@ -2,6 +2,8 @@
 
 use domgym_env::{Interaction, PageVerb, Record, Role, Target, Verb, slider_key};
 
+use itertools::Itertools;
+
 use super::script::{Script, object, string};
 
 const FRAME: &str = "iframe>";
@@ -52,14 +54,8 @@ fn call(script: &mut Script, interaction: &Interaction<Target>) -> Option<String
         Page(PageVerb::Back) => "goBack()".into(),
         Page(PageVerb::Reload) => "reload()".into(),
         Page(verb) => press(verb.key()?),
-        Keys(_, chords) => {
-            let keys: Vec<_> = chords.iter().map(|chord| string(&chord.to_string())).collect();
-            format!("press({})", keys.join(", "))
-        }
-        Stroke(points) => {
-            let points: Vec<_> = points.iter().map(|[x, y]| format!("[{x}, {y}]")).collect();
-            format!("stroke({})", points.join(", "))
-        }
+        Keys(_, chords) => format!("press({})", chords.iter().map(|it| string(&it.to_string())).join(", ")),
+        Stroke(points) => format!("stroke({})", points.iter().map(|[x, y]| format!("[{x}, {y}]")).join(", ")),
         Open(address) => format!("goto({})", script.address(address)),
     })
 }

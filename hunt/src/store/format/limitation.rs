@@ -1,6 +1,7 @@
 //! What kept a run from seeing all of the app, and what the user can do about it.
 
 use domgym_check::text::counted;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -64,9 +65,8 @@ impl Cause {
     pub(super) fn hint(self, origins: &[&str], quote: Quote) -> String {
         match self {
             Self::ForeignWrite => {
-                let flags: Vec<_> =
-                    origins.iter().map(|origin| quote(&format!("--allow {origin}"))).collect();
-                format!("if that is a test copy too, pass {}", flags.join(" "))
+                let flags = origins.iter().map(|origin| quote(&format!("--allow {origin}"))).join(" ");
+                format!("if that is a test copy too, pass {flags}")
             }
             Self::ReadOnly => format!("explore a test copy without {}", quote("read_only")),
             Self::RateLimit => "lift the limit on the test copy, or use fewer workers".into(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The accepted chance that a bug which is there stays hidden in every try.
 const RISK: f64 = 0.01;
-const MOST_TRIES: u32 = 60;
+const MAX_TRIES: u32 = 60;
 
 /// In how many tries a bug showed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -33,7 +33,7 @@ impl Rate {
             hidden *= (misses + f64::from(*count)) / (tries + 1.0 + f64::from(*count));
             hidden < RISK
         };
-        (1..MOST_TRIES).find(is_enough).unwrap_or(MOST_TRIES)
+        (1..MAX_TRIES).find(is_enough).unwrap_or(MAX_TRIES)
     }
 }
 
@@ -70,7 +70,7 @@ mod tests {
         fn a_bug_at_the_rate_seen_is_seldom_missed(shown in 1u32..200, misses in 0u32..600) {
             let rate = Rate { shown, tries: shown + misses };
             let hidden = (f64::from(misses) / f64::from(rate.tries)).powi(rate.tries_needed() as i32);
-            prop_assert!(hidden < 2.0 * RISK || rate.tries_needed() == MOST_TRIES);
+            prop_assert!(hidden < 2.0 * RISK || rate.tries_needed() == MAX_TRIES);
         }
     }
 }

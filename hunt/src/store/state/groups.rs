@@ -94,8 +94,8 @@ impl Groups {
         group.verdict = Some(verdict);
     }
 
-    /// Notes the last step of `episode`, a click on a control that must do something.
-    pub(super) fn note_click(&mut self, subject: u32, episode: &Episode, now: RunPoint) {
+    /// Counts the last step of `episode`, a click on a control that must do something.
+    pub(super) fn add_click(&mut self, subject: u32, episode: &Episode, now: RunPoint) {
         let Some(click) = episode.trajectory.last() else { return };
         if click.record.outcome != Outcome::NoEffect {
             self.idle.insert(subject, None);

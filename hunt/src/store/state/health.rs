@@ -12,7 +12,7 @@ use crate::store::trajectory::{accepted_writes, is_filling};
 const PAGES_PER_SHOWN: u64 = 10;
 /// A page with less text than this, and no control that works, is only the frame of an app.
 const CONTENT_LENGTH: usize = 500;
-const MOST_ORIGINS: usize = 20;
+const MAX_ORIGINS: usize = 20;
 const FAILURE_WORDS: [&str; 11] = [
     "failed to fetch",
     "failed to load",
@@ -93,7 +93,7 @@ impl PageHealth {
 }
 
 impl AppHealth {
-    pub(super) fn note(&mut self, health: PageHealth, obstacles: Vec<Obstacle>) {
+    pub(super) fn add_page(&mut self, health: PageHealth, obstacles: Vec<Obstacle>) {
         self.pages += 1;
         match health {
             PageHealth::Worked => self.has_worked = true,
@@ -114,12 +114,7 @@ impl AppHealth {
     }
 
     pub(super) fn limitations(&self) -> impl Iterator<Item = Limitation> {
-        let all = self.obstacles.iter();
-        all.map(|((cause, origin), count)| Limitation {
-            cause: *cause,
-            origin: origin.clone(),
-            count: *count,
-        })
+        self.obstacles.clone().into_iter().map(|((cause, origin), count)| Limitation { cause, origin, count })
     }
 
     /// Why a run of so many `steps` says nothing about the app, if it does not.
@@ -131,8 +126,7 @@ impl AppHealth {
     }
 
     fn has_room_for(&self, (_, origin): &Obstacle) -> bool {
-        origin.is_none()
-            || self.obstacles.keys().filter(|(_, origin)| origin.is_some()).count() < MOST_ORIGINS
+        origin.is_none() || self.obstacles.keys().filter(|(_, origin)| origin.is_some()).count() < MAX_ORIGINS
     }
 }
 
@@ -173,7 +167,7 @@ mod tests {
     fn unexplored(pages: &[(PageHealth, usize)]) -> Option<Cause> {
         let mut app = AppHealth::default();
         let all = pages.iter().flat_map(|(health, count)| std::iter::repeat_n(*health, *count));
-        all.for_each(|health| app.note(health, Vec::new()));
+        all.for_each(|health| app.add_page(health, Vec::new()));
         app.unexplored(app.pages - 1)
     }
 

@@ -1,6 +1,6 @@
 //! Decides whether a run began at a login page and never got past it.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use domgym_env::{Control, Flag, Label, Verb, View};
 
@@ -11,9 +11,7 @@ const PUBLIC_PAGES: usize = 3;
 
 #[derive(Debug, Default)]
 pub struct LoginWall {
-    asked: bool,
-    inside: bool,
-    public: BTreeSet<String>,
+    pub(super) signs: HashSet<LoginSign>,
 }
 
 impl LoginWall {
@@ -38,24 +36,19 @@ impl LoginWall {
         let url = url::Url::parse(&page.url).ok()?;
         let route = url.fragment().filter(|fragment| fragment.contains('/')).unwrap_or_default();
         let path = format!("{}{route}", url.path());
-        (!page.is_around_login(&path) && !self.public.contains(&path)).then_some(LoginSign::Public(path))
-    }
-
-    pub fn note(&mut self, sign: LoginSign) {
-        match sign {
-            LoginSign::Asked => self.asked = true,
-            LoginSign::Inside => self.inside = true,
-            LoginSign::Public(path) => drop(self.public.insert(path)),
-        }
+        (!page.is_around_login(&path))
+            .then_some(LoginSign::Public(path))
+            .filter(|it| !self.signs.contains(it))
     }
 
     pub fn is_stuck(&self) -> bool {
-        self.asked && self.is_undecided()
+        self.signs.contains(&LoginSign::Asked) && self.is_undecided()
     }
 
     fn is_undecided(&self) -> bool {
         // The login page itself may be among the public ones.
-        !self.inside && self.public.len() <= PUBLIC_PAGES
+        let public = self.signs.iter().filter(|sign| matches!(sign, LoginSign::Public(_))).count();
+        !self.signs.contains(&LoginSign::Inside) && public <= PUBLIC_PAGES
     }
 }
 
@@ -64,8 +57,7 @@ fn has_logged_in(before: &View, view: &View) -> bool {
     let Some(record) = view.history.first().filter(|_| passwords(view).next().is_none()) else {
         return false;
     };
-    let id = record.target().map(|target| target.id);
-    let Some(control) = before.page.controls.iter().find(|it| Some(it.id) == id) else { return false };
+    let Some(control) = before.target_of(record) else { return false };
     if passwords(before).next().is_some() {
         let submits = record.interaction.verb() == Some(Verb::Enter) || control.submits_login();
         return submits && passwords(before).any(|it| !it.is(Flag::Empty) && it.form == control.form);

@@ -21,9 +21,9 @@ use crate::store::event::{EpisodeEvent, Event, Invocation, Observed, PageHealth,
 use crate::store::format::{Finding, Retested, RunPoint};
 use crate::store::trajectory::{Location, Trajectory, Transition, touched_page};
 
-const MOST_WARNINGS: usize = 50;
+const MAX_WARNINGS: usize = 50;
 /// Of warnings that end alike, so that many of one sort cannot crowd out the rest.
-const MOST_ALIKE: usize = 10;
+const MAX_ALIKE: usize = 10;
 const WARNING_ENDING: usize = 24;
 
 #[derive(Debug, Default)]
@@ -76,7 +76,7 @@ impl RunState {
             Event::Step(event) => self.step(*event),
             Event::TimedOut(seconds) => self.now.seconds = seconds,
             Event::Verdict(verdict) => self.groups.set_verdict(*verdict),
-            Event::ReplayRate(id, replays) => self.rates.note_replays(id, replays),
+            Event::ReplayRate(id, replays) => self.rates.set_replayed(id, replays),
             Event::ReplayTime(seconds) => self.replay_seconds += seconds,
             Event::Warning(warning) => self.warnings.push(warning),
         }
@@ -91,8 +91,8 @@ impl RunState {
     pub(super) fn has_room_for_warning(&self, warning: &str) -> bool {
         let ending = &warning.as_bytes()[warning.len().saturating_sub(WARNING_ENDING)..];
         let alike = || self.warnings.iter().filter(|known| known.as_bytes().ends_with(ending));
-        self.warnings.len() < MOST_WARNINGS
-            && alike().count() < MOST_ALIKE
+        self.warnings.len() < MAX_WARNINGS
+            && alike().count() < MAX_ALIKE
             && alike().all(|known| known != warning)
     }
 
@@ -115,19 +115,15 @@ impl RunState {
             let kind = feedback.keys.unwrap_or_else(|| ActionKeys::of_address(&observed.location.url)).kind;
             self.rates.count(kind, line.findings.iter());
             let (record, wrote) = (line.record.clone(), !line.writes.is_empty());
-            episode.trajectory.push(Transition {
-                record,
-                from: episode.location.state,
-                to: observed.location.clone(),
-                wrote,
-            });
+            let (from, to) = (episode.location.state, observed.location.clone());
+            episode.trajectory.push(Transition { record, from, to, wrote });
         }
         episode.is_novel = self.observe(observed, &mut episode) || self.stats.writes.len() > known_writes;
         let workers = self.invocation.as_ref().map_or(1, |call| call.info.workers);
         let url = &episode.location.url;
         self.graph.counts.add_step(&line.record, feedback, url, &line.writes, episode.is_novel, workers);
         if let Some(keys) = feedback.keys.filter(|_| must_act && touched) {
-            self.groups.note_click(keys.subject, &episode, self.now);
+            self.groups.add_click(keys.subject, &episode, self.now);
         }
         self.running.insert(line.worker, episode);
     }
@@ -136,7 +132,7 @@ impl RunState {
     fn observe(&mut self, observed: Observed, episode: &mut Episode) -> bool {
         let Observed { location, discovery, like, functions, signals, ignored, login, health, obstacles } =
             observed;
-        self.health.note(health, obstacles);
+        self.health.add_page(health, obstacles);
         episode.health = health;
         let (known_functions, known_findings) = (self.stats.functions.len(), self.groups.finding_count());
         self.stats.functions.extend(functions);
@@ -152,8 +148,8 @@ impl RunState {
         for pattern in ignored {
             *self.ignored.entry(pattern).or_default() += 1;
         }
-        login.into_iter().for_each(|sign| self.login_wall.note(sign));
-        self.stats.mark(self.now, self.groups.finding_count());
+        self.login_wall.signs.extend(login);
+        self.stats.add_point(self.now, self.groups.finding_count());
         new_layout
             || self.stats.functions.len() > known_functions
             || self.groups.finding_count() > known_findings

@@ -30,7 +30,7 @@ impl Rates {
         }
     }
 
-    pub(super) fn note_replays(&mut self, id: String, replays: Rate) {
+    pub(super) fn set_replayed(&mut self, id: String, replays: Rate) {
         self.replayed.insert(id, replays);
     }
 
@@ -80,7 +80,7 @@ mod tests {
             rates.count(1, [&id, &id].into_iter().filter(|_| click % 4 == 0));
             rates.count(2, std::iter::empty());
         }
-        rates.note_replays(id.clone(), Rate { shown, tries });
+        rates.set_replayed(id.clone(), Rate { shown, tries });
         (rates.overall(&id).to_string(), rates.is_measured(&id))
     }
 

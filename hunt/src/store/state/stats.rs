@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::store::format::{DecisionSource, Diversity, RunPoint, StepLine, TimelinePoint};
 
-const MOST_POINTS: usize = 500;
+const MAX_POINTS: usize = 500;
 
 #[derive(Debug, Default)]
 pub struct Stats {
@@ -48,7 +48,7 @@ impl Stats {
         self.trigrams.extend(recent.last_chunk::<3>());
     }
 
-    pub(super) fn mark(&mut self, now: RunPoint, findings: usize) {
+    pub(super) fn add_point(&mut self, now: RunPoint, findings: usize) {
         let point = self.point(now, findings);
         let is_same = |last: &TimelinePoint| TimelinePoint { at: now, ..*last } == point;
         if !self.points.last().is_some_and(is_same) {
@@ -57,20 +57,18 @@ impl Stats {
     }
 
     pub(super) fn timeline(&self, now: RunPoint, findings: usize) -> Vec<TimelinePoint> {
-        let interval = self.points.len().div_ceil(MOST_POINTS - 1).max(1);
+        let interval = self.points.len().div_ceil(MAX_POINTS - 1).max(1);
         let earlier = self.points.iter().step_by(interval).filter(|point| point.at.step < now.step);
         earlier.copied().chain([self.point(now, findings)]).collect()
     }
 
     pub(super) fn diversity(&self, first_fault: Option<RunPoint>) -> Diversity {
-        let count = |outcome| self.outcomes.get(&outcome).copied().unwrap_or(0) as f64;
+        let no_effect = self.outcomes.get(&Outcome::NoEffect).copied().unwrap_or(0) as f64;
         Diversity {
             action_entropy: entropy(&self.actions),
             state_entropy: entropy(&self.state_visits),
             action_trigrams: self.trigrams.len(),
-            no_effect_share: rounded(
-                count(Outcome::NoEffect) / self.outcomes.values().sum::<u64>().max(1) as f64,
-            ),
+            no_effect_share: rounded(no_effect / self.outcomes.values().sum::<u64>().max(1) as f64),
             first_fault,
         }
     }
@@ -107,10 +105,10 @@ mod tests {
         let mut stats = Stats::default();
         for step in 0..5000 {
             stats.functions.insert(step);
-            stats.mark(RunPoint { step, seconds: 0.0 }, 0);
+            stats.add_point(RunPoint { step, seconds: 0.0 }, 0);
         }
         let timeline = stats.timeline(RunPoint { step: 6000, seconds: 1.0 }, 0);
-        assert!((400..=MOST_POINTS).contains(&timeline.len()));
+        assert!((400..=MAX_POINTS).contains(&timeline.len()));
         assert_eq!(timeline.last().map(|last| (last.at.step, last.functions)), Some((6000, 5000)));
     }
 }

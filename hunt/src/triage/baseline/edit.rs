@@ -15,7 +15,7 @@ use crate::store::format::{FORMAT, Finding};
 
 const HEADER: &str = "# Findings that do not fail a run. Delete an entry once its bug is fixed.\n";
 /// The most symbolic links that are followed, as in Linux.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// What becomes of an entry of `findings`.
 #[derive(Debug, PartialEq)]
@@ -152,5 +152,5 @@ pub(super) fn write(path: &Path, text: &str) -> std::io::Result<()> {
 /// The file that `path` leads to, which need not exist.
 fn resolve_links(path: &Path) -> PathBuf {
     let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS).last().unwrap_or_default()
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
 }

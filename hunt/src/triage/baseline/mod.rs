@@ -10,6 +10,7 @@ use domgym_check::error::{Error, Result};
 use domgym_env::files::{read_text, read_yaml};
 use domgym_env::text::printable;
 use domgym_env::{Identity, Match, Signal, SignalKind};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use self::edit::Edit;
@@ -106,11 +107,9 @@ impl Baseline {
         let all: Vec<_> = report.all_findings().collect();
         let (bugs, covered) = self.match_up(&all);
         let is_known = |finding: usize| {
-            let own = || bugs.iter().enumerate().filter(|(_, (owner, _))| *owner == finding);
-            let own_bugs: Vec<_> =
-                own().filter(|(bug, _)| covered.iter().any(|it| it.contains(bug))).collect();
-            own()
-                .all(|(_, (_, bug))| own_bugs.iter().any(|(_, (_, known))| known.compare(bug) == Match::Same))
+            let own = || bugs.iter().positions(|(owner, _)| *owner == finding);
+            let listed: Vec<_> = own().filter(|bug| covered.iter().any(|it| it.contains(bug))).collect();
+            own().all(|bug| listed.iter().any(|known| bugs[*known].1.compare(&bugs[bug].1) == Match::Same))
         };
         let known: Vec<_> = (0..all.len()).map(is_known).collect();
         let warning = |(owner, bug): &(usize, Identity)| {
@@ -124,9 +123,8 @@ impl Baseline {
                 printable(&like.id)
             ))
         };
-        let mut warnings: Vec<_> =
-            bugs.iter().filter(|(owner, _)| all[*owner].confirmed).filter_map(warning).collect();
-        warnings.dedup();
+        let confirmed = bugs.iter().filter(|(owner, _)| all[*owner].confirmed);
+        let warnings: Vec<_> = confirmed.filter_map(warning).dedup().collect();
         report.warnings.retain(|warning| !warning.contains(" may be the baseline's "));
         report.warnings.extend(warnings);
         for (finding, known) in report.findings.iter_mut().chain(&mut report.suspicions).zip(known) {
@@ -149,12 +147,10 @@ impl Baseline {
             // An invariant's entry with no page is for every page, which one run need not visit.
             let is_one_bug =
                 identities.iter().all(|it| it.is_grouped_with(&identities[0]) && !it.is_of_invariant());
-            match () {
-                () if own_bugs.is_empty() && is_fixed => Edit::Remove,
-                () if !own_bugs.is_empty() && known.identity.is_empty() && is_one_bug => {
-                    Edit::Identify(identities)
-                }
-                () => Edit::Keep,
+            match own_bugs.is_empty() {
+                true if is_fixed => Edit::Remove,
+                false if known.identity.is_empty() && is_one_bug => Edit::Identify(identities),
+                _ => Edit::Keep,
             }
         };
         let entries = &self.entries[..self.findings];
@@ -191,17 +187,14 @@ impl Baseline {
         // An entry is about the bugs that it fits best, of those that no other entry fits better.
         let candidates = |row: &Vec<Fit>| {
             let top = row.iter().max().copied();
-            (0..bugs.len())
-                .filter(|bug| row[*bug] == best[*bug] && Some(row[*bug]) == top)
-                .collect::<Vec<_>>()
+            (0..bugs.len()).filter(|bug| row[*bug] == best[*bug] && Some(row[*bug]) == top).collect_vec()
         };
         let wanted: Vec<_> = fits.iter().map(candidates).collect();
         let granted = |(row, own): (&Vec<Fit>, &Vec<usize>)| {
-            let mut owners: Vec<_> = own.iter().map(|bug| bugs[*bug].0).collect();
-            owners.dedup();
+            let owners = own.iter().map(|bug| bugs[*bug].0).dedup().count();
             let is_sure = own.iter().all(|bug| row[*bug] == Fit::Sure);
             let rivals = || wanted.iter().filter(|other| other.iter().any(|bug| own.contains(bug))).count();
-            if is_sure || owners.len() <= rivals() { own.clone() } else { Vec::new() }
+            if is_sure || owners <= rivals() { own.clone() } else { Vec::new() }
         };
         let covered = fits.iter().zip(&wanted).map(granted).collect();
         (bugs, covered)
