@@ -1,20 +1,16 @@
-//! Web addresses: reading them, taking them apart, and telling a local one.
+//! Web addresses: reading them, taking them apart, and recognizing a local one.
 
 use std::net::Ipv4Addr;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use url::{Host, Url};
 
 use crate::error::{Error, Result};
 use crate::text::fold_address;
 
-static USER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(\s*(?:[A-Za-z]+://)?)[^/?#]*@").expect("a fixed pattern"));
-
 /// An address, however malformed, without its `name:password@`.
 pub(crate) fn hide_password(address: &str) -> String {
-    USER.replace(address, "$1").into_owned()
+    regex!(r"^(\s*(?:[A-Za-z]+://)?)[^/?#]*@").replace(address, "$1").into_owned()
 }
 
 /// Reads an address as people type it: `localhost:3000` is `http://localhost:3000/`.
@@ -37,6 +33,11 @@ pub(crate) fn parse_url(text: &str) -> Result<Url> {
         "http" | "https" | "file" => Ok(url),
         other => Err(invalid(&format!("its scheme is {other}, not http or https"))),
     }
+}
+
+/// Reads an address that is given in full or relative to `base`.
+pub(crate) fn join_url(base: &Url, text: &str) -> Result<Url> {
+    base.join(text).map_err(|error| Error::InvalidUrl { url: hide_password(text), cause: error.to_string() })
 }
 
 pub(crate) fn origin_of(url: &Url) -> String {

@@ -30,10 +30,7 @@ pub struct Env {
     /// The goal that was set, in an environment that has no task.
     goal: Option<String>,
     recording: Option<StateGraph>,
-    memory: Memory,
-    seen: Seen,
-    seed: Option<u64>,
-    episodes: u64,
+    run: Run,
     observation: Option<Arc<Observation>>,
     /// True during a reset or a step, so that one that fails or is dropped ends the episode.
     is_busy: bool,
@@ -94,8 +91,13 @@ pub struct Totals {
     pub states: usize,
 }
 
+/// Everything that a reset with a seed forgets.
 #[derive(Debug, Default)]
-struct Seen {
+struct Run {
+    seed: Option<u64>,
+    episodes: u64,
+    memory: Memory,
+    /// For the [`Totals`], since the memory may last only an episode.
     functions: FxHashSet<u64>,
     states: StateCounter,
 }
@@ -103,17 +105,17 @@ struct Seen {
 impl Env {
     /// An environment that rewards exploring.
     pub fn new(config: Config) -> Result<Self> {
-        Ok(Self::around(Session::new(config)?, None))
+        Ok(Self::on_session(Session::new(config)?, None))
     }
 
     /// An environment with a task's goal, reward and ending.
     pub fn with_task(config: Config, task: Box<dyn Task>) -> Result<Self> {
-        Ok(Self::around(Session::with_script(config, task.script())?, Some(task)))
+        Ok(Self::on_session(Session::with_script(config, task.script())?, Some(task)))
     }
 
     /// An environment that plays a recorded graph, with no browser. It allows only what was recorded.
     pub fn on_graph(config: Config, graph: Arc<StateGraph>) -> Result<Self> {
-        Ok(Self::around(Session::on_graph(config, graph)?, None))
+        Ok(Self::on_session(Session::on_graph(config, graph)?, None))
     }
 
     /// Begins an episode on the start page, with a clean browser state.
@@ -121,14 +123,15 @@ impl Env {
     /// A seed restarts every random stream and forgets what has been seen. Without one, this is the
     /// next episode of the last seed.
     pub async fn reset(&mut self, seed: Option<u64>) -> Result<Start> {
-        let episode = if seed.is_some() { 0 } else { self.episodes as usize };
+        let episode = if seed.is_some() { 0 } else { self.run.episodes as usize };
         self.reset_on(episode % self.session.scope().start_pages().len(), seed).await
     }
 
     /// As [`reset`](Self::reset), on a chosen start page instead of the one whose turn it is.
     pub async fn reset_on(&mut self, start_page: usize, seed: Option<u64>) -> Result<Start> {
-        if seed.is_some() || self.seed.is_none() {
-            self.restart_from(seed.unwrap_or_else(rand::random));
+        self.session.scope().start_page(start_page)?;
+        if seed.is_some() || self.run.seed.is_none() {
+            self.run = Run { seed: Some(seed.unwrap_or_else(rand::random)), ..Run::default() };
         }
         let seed = self.episode_seed();
         self.begin(start_page, seed, seed).await
@@ -137,7 +140,8 @@ impl Env {
     /// Begins again the episode that had this [`Start::seed`], to replay its steps. Values that must be
     /// fresh are drawn from `value_seed`, since a server may still hold those of an earlier replay.
     pub async fn reset_for_replay(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Start> {
-        self.restart_from(seed);
+        self.session.scope().start_page(start_page)?;
+        self.run = Run { seed: Some(seed), ..Run::default() };
         self.begin(start_page, seed, value_seed).await
     }
 
@@ -227,7 +231,7 @@ impl Env {
 
     /// How much has been reached since the last reset with a seed.
     pub fn totals(&self) -> Totals {
-        Totals { functions: self.seen.functions.len(), states: self.seen.states.count() }
+        Totals { functions: self.run.functions.len(), states: self.run.states.count() }
     }
 
     /// The browser and the app beneath: their scope, secrets, traffic and screenshots.
@@ -255,54 +259,37 @@ impl Env {
         self.session.close();
     }
 
-    fn around(session: Session, task: Option<Box<dyn Task>>) -> Self {
-        let (probe, goal, recording, memory, seen, seed, observation) = Default::default();
-        Self {
-            session,
-            task,
-            probe,
-            goal,
-            recording,
-            memory,
-            seen,
-            seed,
-            episodes: 0,
-            observation,
-            is_busy: false,
-        }
-    }
-
-    fn restart_from(&mut self, seed: u64) {
-        (self.seed, self.episodes, self.seen, self.memory) =
-            (Some(seed), 0, Seen::default(), Memory::default());
+    fn on_session(session: Session, task: Option<Box<dyn Task>>) -> Self {
+        let (probe, goal, recording, run, observation) = Default::default();
+        Self { session, task, probe, goal, recording, run, observation, is_busy: false }
     }
 
     /// The first episode gets the seed itself, so that a task draws the problem that it is known by.
     fn episode_seed(&self) -> u64 {
-        let (seed, worker) = (self.seed.unwrap_or_default(), self.config().worker);
-        if self.episodes == 0 && worker == 0 {
+        let (seed, worker) = (self.run.seed.unwrap_or_default(), self.config().worker);
+        if self.run.episodes == 0 && worker == 0 {
             return seed;
         }
         // JavaScript's numbers hold 53 bits.
-        StableHasher::default().number(seed).number(worker.into()).number(self.episodes).finish() >> 11
+        StableHasher::default().number(seed).number(worker.into()).number(self.run.episodes).finish() >> 11
     }
 
     async fn begin(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Start> {
         self.is_busy = true;
         match self.config().novelty {
-            Novelty::Episode => self.memory = Memory::default(),
-            Novelty::Run => self.memory.next_episode(),
+            Novelty::Episode => self.run.memory = Memory::default(),
+            Novelty::Run => self.run.memory.next_episode(),
         }
-        self.episodes += 1;
+        self.run.episodes += 1;
         self.task.iter_mut().for_each(|task| task.begin(seed));
 
         let mut reaction = self.session.open(start_page, seed, value_seed).await?;
-        self.session.values()?.go_on_from(self.memory.spent_edges.clone());
+        self.session.values()?.spent_edges = self.run.memory.spent_edges.clone();
         let (progress, pixels) = self.read(&mut reaction).await?;
         self.recording.iter_mut().for_each(|graph| graph.add_start(self.session.page(), &reaction));
-        self.memory.arrive(self.session.page());
-        self.memory.add_functions(&reaction.functions);
-        self.memory.add_findings(&reaction.signals);
+        self.run.memory.arrive(self.session.page());
+        self.run.memory.add_functions(&reaction.functions);
+        self.run.memory.add_findings(&reaction.signals);
         let observation = self.observe(progress.goal.as_deref(), None, pixels);
         self.is_busy = false;
         let Reaction { functions, signals, suspicions, .. } = reaction;
@@ -333,19 +320,19 @@ impl Env {
                 self.progress_on(&Page { notices: Vec::new(), failed_requests: 0, ..(*page).clone() })?;
         } else if !reaction.was_refused && !reaction.is_dead {
             (progress, pixels) = self.read(&mut reaction).await?;
-            self.seen.states.note(&record);
-            self.memory.distinct_states.note(&record);
-            new_state = self.memory.arrive(&page);
-            first_visit = self.memory.state_visits() == 1;
+            self.run.states.note(&record);
+            self.run.memory.distinct_states.note(&record);
+            new_state = self.run.memory.arrive(&page);
+            first_visit = self.run.memory.state_visits() == 1;
         }
-        let new_functions = self.memory.add_functions(&reaction.functions);
-        let new_findings = self.memory.add_findings(&reaction.signals);
+        let new_functions = self.run.memory.add_functions(&reaction.functions);
+        let new_findings = self.run.memory.add_findings(&reaction.signals);
         if record.outcome == Outcome::NoEffect && (new_functions > 0 || progress.success.is_some()) {
             record.outcome = Outcome::Changed;
         }
-        self.recording
-            .iter_mut()
-            .for_each(|graph| graph.add_step(&before.view.page, &record, &page, &reaction));
+        if let Some(graph) = &mut self.recording {
+            graph.add_step(&before.view.page, &record, &page, &reaction);
+        }
         let (outcome, obstacle) = (record.outcome, record.obstacle.as_deref());
         tracing::debug!(obstacle = obstacle.map(printable), "{}: {}", record.description, outcome.name());
 
@@ -357,11 +344,11 @@ impl Env {
         // Layout 1's models were trained with every first visit as novel, whether or not it pays.
         let novel = first_visit || new_functions > 0 || new_findings > 0;
         let past = Past { verb, record: record.clone(), novel, new_functions };
-        let repeated = self.memory.add_step(before.view.state, subject, past) && pending.is_none();
+        let repeated = self.run.memory.add_step(before.view.state, subject, past) && pending.is_none();
         let achieved =
             Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
         let terminated = reaction.is_dead || progress.success.is_some();
-        let truncated = !terminated && self.memory.steps >= self.config().max_steps;
+        let truncated = !terminated && self.run.memory.steps >= self.config().max_steps;
         if terminated || truncated {
             self.session.end_episode();
         }
@@ -384,7 +371,7 @@ impl Env {
 
     /// How the task stands on the page that has just been seen, and its pixels if they are wanted.
     async fn read(&mut self, reaction: &mut Reaction) -> Result<(Progress, Option<Arc<Array3<u8>>>)> {
-        self.seen.functions.extend(&reaction.functions);
+        self.run.functions.extend(&reaction.functions);
         self.probe = reaction.probe.take();
         let progress = self.progress_on(&self.session.page().clone())?;
         let pixels =
@@ -406,8 +393,8 @@ impl Env {
         screenshot: Option<Arc<Array3<u8>>>,
     ) -> Arc<Observation> {
         let page = self.session.page().clone();
-        self.seen.states.arrive(self.memory.state, &page);
-        let mut observation = Observation::new(page, goal, pending, &self.memory, self.config());
+        self.run.states.arrive(self.run.memory.state, &page);
+        let mut observation = Observation::new(page, goal, pending, &self.run.memory, self.config());
         let driver = self.session.driver();
         if !driver.is_live() && pending.is_none() {
             observation.restrict(|view, action| driver.knows(action.verb_name(), view.control_of(action)));

@@ -58,7 +58,7 @@ pub enum Error {
     Task(String),
 }
 
-/// Whose move it is after an [`Error`]. It decides the exit code and the Python exception.
+/// Where the cause of an [`Error`] lies. It decides the exit code and the Python exception.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
     /// A wrong call, setting or file.

@@ -21,7 +21,7 @@
 //! with the runtime that started its browser. Dropping a call's future is safe: it ends the episode.
 
 #[macro_use]
-mod named;
+mod macros;
 
 // Each module uses only those above it. `docs/architecture.md` says what they are for.
 mod error;
@@ -82,4 +82,4 @@ pub use scope::Scope;
 pub use secrets::{MASK, Secrets, names_secret};
 pub use session::{Session, ShellCommand, record_login};
 pub use task::{MiniWob, Progress, Task};
-pub use values::{Sample, samples};
+pub use values::{SAMPLES, Sample};

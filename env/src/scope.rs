@@ -1,9 +1,10 @@
 //! Where the agent may go, and what it must leave alone.
 
+use itertools::Itertools;
 use regex::{RegexSet, RegexSetBuilder};
 use url::{Host, Url};
 
-use crate::address::{is_local, origin_of, parse_url};
+use crate::address::{is_local, join_url, origin_of, parse_url};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::{Control, Flag, Page};
@@ -18,7 +19,7 @@ pub(crate) const ENDING_AN_ACCOUNT: &str = concat!(
     r"|удалить (мой |мою )?(аккаунт|уч[её]тную запись)|アカウント[をの]?削除|退会|계정 ?삭제|회원 ?탈퇴|(删除|注销|停用)(我的)?[账帐][户号]"
 );
 /// Signing out, changing a password, deleting an account: each would end the login for good.
-pub(crate) const DEFAULT_AVOID: [&str; 5] = [
+const DEFAULT_AVOID: [&str; 5] = [
     r"(^|[^a-z])(log|sign)[ _-]?(out|off)($|[^a-z])|退出登录|^退出$|登出|注销",
     r"abmelden|ausloggen|déconne(xion|cter)|cerrar sesión|uitloggen|wyloguj|^(sair|esci|выйти)$|ログアウト|로그아웃",
     r"(change|update)[ _-]?((my|your) )?password|password[ _/-]?change|(修改|更改)密码",
@@ -50,15 +51,10 @@ impl Scope {
         }
         let mut start_pages = vec![start];
         for page in &config.start_pages {
-            let invalid =
-                |error: url::ParseError| Error::InvalidUrl { url: page.clone(), cause: error.to_string() };
-            let joined = start_pages[0].join(page).map_err(invalid)?;
+            let joined = join_url(&start_pages[0], page)?;
             // `localhost:3000` reads as a scheme and a path.
-            let url = parse_url(if joined.has_host() || joined.scheme() == "file" {
-                joined.as_str()
-            } else {
-                page
-            })?;
+            let is_whole = joined.has_host() || joined.scheme() == "file";
+            let url = parse_url(if is_whole { joined.as_str() } else { page })?;
             origins.extend(twin_origins(&url));
             start_pages.push(url);
         }
@@ -88,6 +84,11 @@ impl Scope {
         &self.start_pages
     }
 
+    pub(crate) fn start_page(&self, number: usize) -> Result<&Url> {
+        let missing = || Error::InvalidSetting(format!("there is no start page number {number}"));
+        self.start_pages.get(number).ok_or_else(missing)
+    }
+
     /// Whether `url` belongs to the app.
     pub(crate) fn owns(&self, url: &Url) -> bool {
         self.origins.contains(&origin_of(url))
@@ -113,7 +114,7 @@ impl Scope {
     /// or from a development server on this machine.
     pub(crate) fn is_near(&self, address: &str) -> bool {
         let site = |url: &Url| match url.domain() {
-            Some(domain) => domain.rsplit('.').take(2).collect::<Vec<_>>().join("."),
+            Some(domain) => domain.rsplit('.').take(2).join("."),
             None => url.host_str().unwrap_or_default().to_owned(),
         };
         let is_bundled = |url: &Url| url.scheme().starts_with("webpack");
@@ -156,19 +157,18 @@ impl Scope {
     }
 
     fn forbids(&self, control: &Control) -> bool {
-        let leads_astray = |href: &String| match Url::parse(href) {
+        let leaves_scope = |href: &String| match Url::parse(href) {
             Ok(url) => !matches!(url.scheme(), "javascript" | "blob" | "data") && !self.may_visit(&url),
             Err(_) => true,
         };
-        self.avoid.is_match(&control.name) || control.href.as_ref().is_some_and(leads_astray)
+        self.avoid.is_match(&control.name) || control.href.as_ref().is_some_and(leaves_scope)
     }
 }
 
 impl Page {
     /// Enter in a field presses the first submit control of its form.
     pub(crate) fn forbids_enter_in(&self, field: &Control) -> bool {
-        let submits = |control: &&Control| control.form == field.form && control.is(Flag::Submit);
-        field.form.is_some() && self.controls.iter().find(submits).is_some_and(|it| it.is(Flag::Forbidden))
+        field.form.is_some() && self.submit_button(field).is_some_and(|button| button.is(Flag::Forbidden))
     }
 }
 
@@ -193,7 +193,7 @@ fn is_under(path: &str, prefix: &str) -> bool {
 
 impl Config {
     /// Whether actions that nobody wrote may be taken at `url`, when the start page is `start`.
-    pub(crate) fn may_explore(&self, url: &Url, start: &Url) -> bool {
+    fn may_explore(&self, url: &Url, start: &Url) -> bool {
         self.test_copy
             || self.read_only
             || is_local(url)
@@ -216,9 +216,8 @@ mod tests {
     use super::*;
 
     fn may_visit(config: &Config, url: &str) -> bool {
-        Scope::new(&Config { read_only: true, ..config.clone() })
-            .unwrap()
-            .may_visit(&Url::parse(url).unwrap())
+        let read_only = !is_local(&parse_url(&config.url).unwrap());
+        Scope::new(&Config { read_only, ..config.clone() }).unwrap().may_visit(&Url::parse(url).unwrap())
     }
 
     #[test]

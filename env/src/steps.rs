@@ -163,23 +163,16 @@ impl Instruction {
 
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let interaction = match self {
-            Self::Interact(interaction) => interaction,
-            Self::See(text) => return write!(f, "see {}", quote(text)),
-            Self::NotSee(text) => return write!(f, "do not see {}", quote(text)),
-            Self::Wait(time) => return write!(f, "wait {}", humantime::format_duration(*time)),
-        };
-        let argument = interaction.argument().unwrap_or_default();
-        match interaction {
-            Interaction::On(control, Verb::Enter) => write!(f, "press Enter in {control}"),
-            Interaction::On(control, Verb::Hover) => write!(f, "hover over {control}"),
-            Interaction::On(control, verb) => write!(f, "{} {control}", verb.name()),
-            Interaction::Type(field, _) => write!(f, "type {} into {field}", quote(&argument)),
-            Interaction::Select(list, _) => write!(f, "select {} from {list}", quote(&argument)),
-            Interaction::Keys(Some(control), _) => write!(f, "press {argument} in {control}"),
-            Interaction::Keys(None, _) => write!(f, "press {argument}"),
-            Interaction::Open(address) => write!(f, "open {}", printable(address)),
-            other => f.write_str(other.verb_name()),
+        match self {
+            // These two read as the user wrote them, and not as a record does.
+            Self::Interact(Interaction::Select(list, option)) => {
+                write!(f, "select {} from {list}", quote(&option.text))
+            }
+            Self::Interact(Interaction::Open(address)) => write!(f, "open {}", printable(address)),
+            Self::Interact(interaction) => write!(f, "{interaction}"),
+            Self::See(text) => write!(f, "see {}", quote(text)),
+            Self::NotSee(text) => write!(f, "do not see {}", quote(text)),
+            Self::Wait(time) => write!(f, "wait {}", humantime::format_duration(*time)),
         }
     }
 }

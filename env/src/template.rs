@@ -1,11 +1,6 @@
 //! Text with `${name}` placeholders in it, in which `$${` stands for a plain `${`.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$\$\{|\$\{([^{}]*)\}").expect("a fixed pattern"));
+use regex::regex;
 
 /// What counts as a name between `${` and `}`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,7 +23,7 @@ pub enum Part<'a> {
 /// The pieces of `template`, in order. No text is empty, but two may follow each other.
 pub fn parts(template: &str, syntax: Syntax) -> Vec<Part<'_>> {
     let (mut parts, mut copied) = (Vec::new(), 0);
-    for found in PLACEHOLDER.captures_iter(template) {
+    for found in regex!(r"\$\$\{|\$\{([^{}]*)\}").captures_iter(template) {
         let part = match (found.get(1).map(|name| name.as_str()), syntax) {
             (None, _) => Part::Text("${"),
             (Some(name), Syntax::Scenario) => Part::Name(name.trim()),

@@ -1,5 +1,6 @@
 //! Text from pages, in any script: splitting, hashing, folding and showing it safely.
 
+use std::borrow::Cow;
 use std::hash::Hasher;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
@@ -87,7 +88,11 @@ pub fn fold_variable_parts(text: &str) -> String {
 
 /// As [`fold_variable_parts`], for text that may hold an address. The digits of `%C3%BC` are no id.
 pub fn fold_address(text: &str) -> String {
-    fold_variable_parts(&printable(&percent_decode_str(text).decode_utf8_lossy()))
+    fold_variable_parts(&printable(&percent_decoded(text)))
+}
+
+pub(crate) fn percent_decoded(text: &str) -> Cow<'_, str> {
+    percent_decode_str(text).decode_utf8_lossy()
 }
 
 /// FNV-1a with a final mix. Features, ids and seeds are stored, so their hash must never change.

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 use std::convert::Infallible;
+use std::fmt;
 use std::time::Duration;
+
+use itertools::Itertools;
 
 use super::flat::{PageVerb, Verb};
 use super::keys::Chord;
@@ -33,7 +36,8 @@ pub enum Interaction<C> {
     Open(String),
     /// Waits in real time.
     Wait(Wait),
-    /// An action that the mask did not allow. It is only ever recorded.
+    /// An action that reached no control: the mask did not allow it, or its replay was refused. It is only
+    /// ever recorded.
     Masked(Verb),
 }
 
@@ -131,10 +135,8 @@ impl<C> Interaction<C> {
         Some(match self {
             Self::Type(_, Value { text, .. }) | Self::Select(_, OptionRef { text, .. }) => text.into(),
             Self::Open(address) => address.into(),
-            Self::Keys(_, keys) => keys.iter().map(Chord::to_string).collect::<Vec<_>>().join(" ").into(),
-            Self::Stroke(points) => {
-                points.iter().map(|[x, y]| format!("{x},{y}")).collect::<Vec<_>>().join(" ").into()
-            }
+            Self::Keys(_, keys) => keys.iter().join(" ").into(),
+            Self::Stroke(points) => points.iter().map(|[x, y]| format!("{x},{y}")).join(" ").into(),
             _ => return None,
         })
     }
@@ -170,23 +172,32 @@ impl<C> Interaction<C> {
 impl Interaction<usize> {
     /// In plain words that fit one control of `page`, such as `click button "Edit" near "milk"`.
     pub fn describe(&self, page: &Page) -> String {
-        let named = |index: &usize| page.describe(*index);
+        let name = |index: &usize| match self {
+            Self::Keys(..) => page.controls[*index].to_string(),
+            _ => page.describe(*index),
+        };
+        self.map(name).to_string()
+    }
+}
+
+impl<C: fmt::Display> fmt::Display for Interaction<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let argument = self.argument().unwrap_or_default();
         match self {
-            Self::On(control, verb) => format!("{} {}", verb.phrase(), named(control)),
+            Self::On(control, verb) => write!(f, "{} {control}", verb.phrase()),
             Self::Type(field, value) => {
                 let kind = if value.is_edge() { "the edge value " } else { "" };
-                format!("type {kind}{} into {}", quote(&argument), named(field))
+                write!(f, "type {kind}{} into {field}", quote(&argument))
             }
-            Self::Select(list, _) => format!("select {} in {}", quote(&argument), named(list)),
-            Self::Drag(dragged, onto) => format!("drag {} onto {}", named(dragged), named(onto)),
-            Self::Page(verb) => verb.phrase().to_owned(),
-            Self::Keys(Some(index), _) => format!("press {argument} in {}", page.controls[*index]),
-            Self::Keys(None, _) => format!("press {argument}"),
-            Self::Stroke(points) if points.len() == 1 => format!("click at {argument}"),
-            Self::Stroke(_) => format!("drag the pointer from {}", argument.replace(' ', " to ")),
-            Self::Open(address) => format!("open {}", printable(&shorten(address, 200))),
-            Self::Wait(_) | Self::Masked(_) => self.verb_name().to_owned(),
+            Self::Select(list, _) => write!(f, "select {} in {list}", quote(&argument)),
+            Self::Drag(dragged, onto) => write!(f, "drag {dragged} onto {onto}"),
+            Self::Page(verb) => f.write_str(verb.phrase()),
+            Self::Keys(Some(control), _) => write!(f, "press {argument} in {control}"),
+            Self::Keys(None, _) => write!(f, "press {argument}"),
+            Self::Stroke(points) if points.len() == 1 => write!(f, "click at {argument}"),
+            Self::Stroke(_) => write!(f, "drag the pointer from {}", argument.replace(' ', " to ")),
+            Self::Open(address) => write!(f, "open {}", printable(&shorten(address, 200))),
+            Self::Wait(_) | Self::Masked(_) => f.write_str(self.verb_name()),
         }
     }
 }

@@ -57,8 +57,8 @@ impl Chord {
 
 impl fmt::Display for Chord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let held = MODIFIERS.iter().enumerate().filter(|(bit, _)| self.modifiers & 1 << bit != 0);
-        held.into_iter().try_for_each(|(_, name)| write!(f, "{name}+"))?;
+        let mut held = MODIFIERS.iter().enumerate().filter(|(bit, _)| self.modifiers & 1 << bit != 0);
+        held.try_for_each(|(_, name)| write!(f, "{name}+"))?;
         f.write_str(if self.key == " " { "Space" } else { &self.key })
     }
 }

@@ -7,9 +7,8 @@ mod short;
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -19,12 +18,6 @@ pub use self::short::{Scalar, Short};
 use crate::error::{Error, Result};
 
 const MAX_BYTES: u64 = 16 << 20;
-
-/// A no-break space in a line's indentation, after its key, or between the items of `[ ]` or `{ }`. Copying from a
-/// web page brings them, and YAML would silently read one as a part of the key or the value.
-static STRAY_SPACE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^[ -]*(?:[^:#"'\n]*: *)?(?:[\[{](?:[^"'\n]*[:,])? *)?\u{a0}"#).expect("a fixed pattern")
-});
 
 /// Reads a YAML or JSON file in UTF-8, or in UTF-16 with a byte order mark.
 ///
@@ -66,7 +59,10 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 /// Parses YAML or JSON text, with the messages of [`read_yaml`].
 pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    if let Some(found) = STRAY_SPACE.find(text) {
+    // A no-break space in a line's indentation, after its key, or between the items of `[ ]` or `{ }`. Copying
+    // from a web page brings them, and YAML would silently read one as a part of the key or the value.
+    let stray_space = regex!(r#"(?m)^[ -]*(?:[^:#"'\n]*: *)?(?:[\[{](?:[^"'\n]*[:,])? *)?\u{a0}"#);
+    if let Some(found) = stray_space.find(text) {
         let line = text[..found.end()].lines().count();
         return Err(format!(
             "line {line}: a no-break space (U+00A0) stands where YAML needs an ordinary space"

@@ -12,6 +12,7 @@ mod text;
 use std::fmt;
 use std::num::NonZeroUsize;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 pub use self::name::{Closeness, closeness};
@@ -77,6 +78,6 @@ impl fmt::Display for Locator {
             self.near.as_ref().map(|near| format!("near {}", quote(near))),
             self.nth.map(|nth| format!("number {nth}")),
         ];
-        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+        f.write_str(&parts.into_iter().flatten().join(" "))
     }
 }

@@ -1,7 +1,7 @@
 //! Finds a recorded control again, after a reload, new generated ids or a small redesign.
 
 use crate::action::Target;
-use crate::page::{Control, Page};
+use crate::page::Page;
 use crate::text::{fold_variable_parts, quote, words};
 
 /// The least similarity that counts. A control that is the same in every feature has 1.
@@ -25,7 +25,10 @@ pub(crate) fn find_recorded(target: &Target, page: &Page) -> Result<usize, Strin
         ranked.retain(|(_, index)| is_exact(*index));
     }
     let wanted = format!("{} {}", target.role.name(), quote(&target.name));
-    let show = |index: usize| describe_place(&page.controls[index]);
+    let show = |index: usize| {
+        let control = &page.controls[index];
+        format!("{control} at {}, {}", control.rect[0], control.rect[1])
+    };
     match ranked[..] {
         [] => Err(format!("{wanted} is not on the page, which has no controls")),
         [(best, index), ..] if best < GOOD_ENOUGH => {
@@ -73,13 +76,10 @@ fn path_similarity(a: &str, b: &str) -> f32 {
     1.0 - strsim::generic_levenshtein(&a, &b) as f32 / a.len().max(b.len()) as f32
 }
 
-fn describe_place(control: &Control) -> String {
-    format!("{control} at {}, {}", control.rect[0], control.rect[1])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::page::Control;
     use crate::page::Role;
 
     /// Buttons, each as name, context, path and top edge.

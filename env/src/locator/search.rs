@@ -1,6 +1,6 @@
 //! Picks the one control that a [`Locator`] means, or says why there is none.
 
-use std::cmp::Reverse;
+use itertools::Itertools;
 
 use super::name::{Closeness, closeness};
 use super::{Locator, description};
@@ -58,13 +58,13 @@ impl<'a> Candidates<'a> {
         found.near.clone_from(&locator.near);
         // If some control has the whole name, one that has only a part of it is not meant, however near it is.
         let named = unmasked.controls.iter().enumerate().filter(suitable).filter_map(by_name);
-        let named = best(named, |(_, closeness)| *closeness);
+        let named = named.max_set_by_key(|(_, closeness)| *closeness);
         if let Some((_, closeness)) = named.first() {
             (found.closeness, found.indices) = (*closeness, named.iter().map(|(index, _)| *index).collect());
             return Ok(found);
         }
         let described = controls().filter(|_| locator.is_description).filter_map(by_description);
-        let described = best(described, |(_, fit)| fit.score);
+        let described = described.max_set_by_key(|(_, fit)| fit.score);
         let Some((_, fit)) = described.last() else {
             let advice = suggestions(name, controls().map(|(_, control)| control));
             return Err(Miss::NotFound(format!("nothing is named {}{advice}", quote(name))));
@@ -81,7 +81,7 @@ impl<'a> Candidates<'a> {
     /// Keeps those that are closest to the text [`near`](Self::near), given the distance of each from it.
     pub fn keep_nearest(&mut self, distances: &[Option<u32>]) -> Result<(), Miss> {
         let measured = self.indices.iter().zip(distances).filter_map(|(index, it)| Some((*index, (*it)?)));
-        let nearest = best(measured, |(_, distance)| Reverse(*distance));
+        let nearest = measured.min_set_by_key(|(_, distance)| *distance);
         if nearest.is_empty() {
             let near = quote(self.near.as_deref().unwrap_or_default());
             return Err(Miss::NotFound(format!("none of these is near {near}: {}", self.list())));
@@ -106,7 +106,7 @@ impl<'a> Candidates<'a> {
             let is_in_dialog = overlay.is_some_and(|overlay| overlay.modal) && !control.is(Flag::Covered);
             (!is_in_popup, is_in_dialog, suits(self.interaction, control.role), state)
         };
-        self.indices = best(self.indices.iter().copied(), rank);
+        self.indices = self.indices.iter().copied().max_set_by_key(rank);
         let index = match (self.locator.nth, &self.indices[..]) {
             (Some(nth), all) => *all
                 .get(nth.get() - 1)
@@ -141,7 +141,7 @@ impl<'a> Candidates<'a> {
         };
         let count = self.indices.len();
         let more = (count > MOST_LISTED).then(|| format!("and {} more", count - MOST_LISTED));
-        self.controls().into_iter().take(MOST_LISTED).map(one).chain(more).collect::<Vec<_>>().join(", ")
+        self.controls().into_iter().take(MOST_LISTED).map(one).chain(more).join(", ")
     }
 }
 
@@ -159,10 +159,9 @@ pub(crate) fn find_in_login<'a>(page: &'a Page, step: &Interaction<Locator>) -> 
         let closeness = closeness(control, name).min(Some(Closeness::Whole));
         (closeness, control.is(Flag::Submit), control.role == Role::Button, control.name == name)
     };
-    let equals = best(usable.iter().copied().filter(|control| closeness(control, name).is_some()), rank);
-    let list = |controls: &[&Control]| {
-        controls.iter().take(MOST_LISTED).map(ToString::to_string).collect::<Vec<_>>().join(", ")
-    };
+    let equals =
+        usable.iter().copied().filter(|control| closeness(control, name).is_some()).max_set_by_key(rank);
+    let list = |controls: &[&Control]| controls.iter().take(MOST_LISTED).join(", ");
     match equals[..] {
         [only] => Ok(only),
         [] if usable.is_empty() => Err(format!("the page has nothing like {}", quote(name))),
@@ -186,14 +185,6 @@ fn suits(interaction: &Interaction<Locator>, role: Role) -> Option<bool> {
     }
 }
 
-/// All the items that share the highest rank, in their order.
-fn best<T, R: Ord>(items: impl Iterator<Item = T>, rank: impl Fn(&T) -> R) -> Vec<T> {
-    let mut items: Vec<T> = items.collect();
-    let highest = items.iter().map(&rank).max();
-    items.retain(|item| Some(rank(item)) == highest);
-    items
-}
-
 fn suggestions<'a>(name: &str, controls: impl Iterator<Item = &'a Control>) -> String {
     let similarity = |control: &Control| {
         let (a, b) = (name.to_lowercase(), control.name.to_lowercase());
@@ -201,12 +192,9 @@ fn suggestions<'a>(name: &str, controls: impl Iterator<Item = &'a Control>) -> S
     };
     let mut scored: Vec<_> = controls.map(|control| (similarity(control), control.to_string())).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-    scored.dedup_by(|a, b| a.1 == b.1);
-    let names: Vec<_> = scored.into_iter().take(MOST_SUGGESTED).map(|(_, name)| name).collect();
-    if names.is_empty() {
-        ", and the page has no control of that kind".into()
-    } else {
-        format!("; the nearest are {}", names.join(", "))
+    match scored.into_iter().map(|(_, name)| name).dedup().take(MOST_SUGGESTED).join(", ") {
+        names if names.is_empty() => ", and the page has no control of that kind".into(),
+        names => format!("; the nearest are {names}"),
     }
 }
 

@@ -7,10 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::Fit;
 use super::goal::Goal;
+use super::labels::Label;
 use super::lexicon::{MEANINGS, meanings};
 use super::memory::{HISTORY_ROWS, Memory, Past};
 use super::row::Row;
-use super::view::{Item, Label, Slot, Tries, View};
+use super::view::{Item, Slot, Tries, View};
 use crate::action::{Outcome, PageVerb, Verb};
 use crate::config::Config;
 use crate::page::{Control, Flag, FormProgress, Role, is_in_row};
@@ -135,10 +136,8 @@ fn write_slot(row: &mut Row, summary: &PageSummary, index: usize) {
     row.flag("in_row", is_in_row(control));
     row.number("appeared", slot.tries.shown_for.map_or(0.0, |steps| 1.0 / (1.0 + steps as f32)));
     row.flag("has_address", control.href.is_some());
-    row.flag(
-        "leads_within_page",
-        control.href.as_ref().is_some_and(|href| is_same_document(href, &view.page.url)),
-    );
+    let is_same_document = |href: &String| href.split('#').next() == view.page.url.split('#').next();
+    row.flag("leads_within_page", control.href.as_ref().is_some_and(is_same_document));
 
     let form = held.and_then(|held| summary.forms.get(&held.form)).copied().unwrap_or_default();
     row.flag("form.member", control.form.is_some());
@@ -240,8 +239,4 @@ fn write_past(row: &mut Row, past: Option<&Past>) {
         "role",
         [Role::Button, Role::Link, Role::Textbox].map(|each| (each.name(), role == Some(each))),
     );
-}
-
-fn is_same_document(href: &str, url: &str) -> bool {
-    href.split('#').next() == url.split('#').next()
 }

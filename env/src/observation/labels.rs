@@ -2,12 +2,39 @@
 
 use rustc_hash::FxHashMap;
 
-use super::view::Label;
-use crate::page::is_in_row;
-use crate::page::{Flag, Page, Role};
+use crate::page::{Flag, Page, Role, is_in_row};
 
 const CONSENT_WORDS: [&str; 5] = ["cookie", "consent", "privacy", "隐私", "个人信息"];
 const ROWS_OF_A_LIST: u32 = 3;
+
+named_enum! {
+    "snake_case",
+    /// What kind of page is showing. Several can hold at once.
+    pub enum Label {
+        /// A form with one password field and little else.
+        LoginForm,
+        /// Fields to fill.
+        Form,
+        /// An overlay keeps input from the page.
+        Modal,
+        /// An overlay came uninvited.
+        Uninvited,
+        /// An overlay asks about cookies or privacy.
+        Consent,
+        /// The page shows an error message.
+        Error,
+        /// The document itself came with a status of 400 or more.
+        ErrorPage,
+        /// A spinner or a busy region shows.
+        Loading,
+        /// There is a navigation bar.
+        Navigation,
+        /// There are repeated rows of controls.
+        List,
+        /// No control can be used.
+        DeadEnd,
+    }
+}
 
 pub(super) fn of(page: &Page) -> Vec<Label> {
     let usable = || page.controls.iter().filter(|control| control.usable());

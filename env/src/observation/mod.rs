@@ -1,4 +1,4 @@
-//! What a policy sees: three layers of numbers, a mask, and their readable twin.
+//! What a policy sees: three layers of numbers, a mask, and the same in readable form.
 
 mod decode;
 mod encode;
@@ -18,10 +18,11 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Array3};
 
+pub use self::labels::Label;
 pub(crate) use self::memory::{Memory, Past, Subject};
 pub(crate) use self::slots::Pending;
 pub use self::states::StateCounter;
-pub use self::view::{Item, Label, Slot, Tries, View};
+pub use self::view::{Item, Slot, Tries, View};
 use crate::action::Action;
 use crate::config::Config;
 use crate::page::Page;

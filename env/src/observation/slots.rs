@@ -1,5 +1,6 @@
 //! Decides what the rows of the element layer hold.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::goal::Goal;
@@ -82,11 +83,8 @@ fn keep_best(slots: Vec<Slot>, room: usize, page: &Page, goal: Option<&Goal>) ->
             (false, i64::from(slot.tries.total) - 100 * named(text))
         }
     };
-    let mut ranked: Vec<_> = slots.iter().map(cost).zip(0..).collect();
-    ranked.select_nth_unstable(room);
-    let mut kept = vec![false; slots.len()];
-    ranked[..room].iter().for_each(|(_, index)| kept[*index] = true);
-    slots.into_iter().zip(kept).filter_map(|(slot, kept)| kept.then_some(slot)).collect()
+    let kept = slots.iter().map(cost).zip(0..).k_smallest(room).map(|(_, index): (_, usize)| index);
+    kept.sorted().map(|index| slots[index].clone()).collect()
 }
 
 fn control_cost(control: &Control, tries: Tries) -> i64 {

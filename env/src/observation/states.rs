@@ -163,12 +163,8 @@ impl Features {
             if let Some(source) = opened {
                 // Each fold and tab holds something else, however alike their names are.
                 let keys = vec![joined(source, hash(&fold_variable_parts(&control.name)))];
-                features.names.push(Name {
-                    source,
-                    words: words_of(&control.name),
-                    keys,
-                    allowance: MOST_NAMES,
-                });
+                let words = words_of(&control.name);
+                features.names.push(Name { source, words, keys, allowance: MOST_NAMES });
             }
         }
         features

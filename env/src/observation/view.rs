@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::labels::Label;
 use crate::action::{Action, Outcome, Record, Verb};
 use crate::page::{Control, Page};
 use crate::text::quote;
@@ -87,35 +88,6 @@ pub struct Tries {
     pub nearby_functions: u32,
     /// The steps since it appeared, unless it was there when the episode began.
     pub shown_for: Option<u32>,
-}
-
-named_enum! {
-    "snake_case",
-    /// What kind of page is showing. Several can hold at once.
-    pub enum Label {
-        /// A form with one password field and little else.
-        LoginForm,
-        /// Fields to fill.
-        Form,
-        /// An overlay keeps input from the page.
-        Modal,
-        /// An overlay came uninvited.
-        Uninvited,
-        /// An overlay asks about cookies or privacy.
-        Consent,
-        /// The page shows an error message.
-        Error,
-        /// The document itself came with a status of 400 or more.
-        ErrorPage,
-        /// A spinner or a busy region shows.
-        Loading,
-        /// There is a navigation bar.
-        Navigation,
-        /// There are repeated rows of controls.
-        List,
-        /// No control can be used.
-        DeadEnd,
-    }
 }
 
 impl View {

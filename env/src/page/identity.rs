@@ -2,6 +2,7 @@
 
 use std::hash::Hasher;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::address::{address_shape, local_part};
@@ -41,14 +42,11 @@ pub(crate) fn assign_ids(page: &mut Page) {
 /// and whether an overlay or an error shows. More rows, other dates and typed values change nothing.
 /// Stored graphs are keyed by it. [`StateCounter`](crate::StateCounter) says which states are new.
 pub(crate) fn state_of(page: &Page) -> u32 {
-    let mut kinds: Vec<u64> = page.controls.iter().filter_map(|control| kind_of(control, page)).collect();
-    kinds.sort_unstable();
-    kinds.dedup();
     let mut hasher = StableHasher::default();
     hasher.text(&address_shape(local_part(&page.url)));
     hasher.number(page.overlays.len() as u64).number(u64::from(!page.errors.is_empty()));
     hasher.number(page.status.map_or(0, |status| u64::from(status >= 400)));
-    for kind in kinds {
+    for kind in page.controls.iter().filter_map(|control| kind_of(control, page)).sorted().dedup() {
         hasher.number(kind);
     }
     hasher.finish() as u32

@@ -1,4 +1,6 @@
-//! Tells a page that is there to log in from one that merely offers to.
+//! Recognizes a login page, as opposed to a page that merely has a link or a box for logging in.
+
+use itertools::Itertools;
 
 use crate::address::local_part;
 use crate::page::{Control, Flag, Page, Role};
@@ -123,7 +125,7 @@ pub(crate) fn says_log_in(text: &str) -> bool {
 
 /// The path and the fragment: a query may name the login page only to come back to it.
 pub(crate) fn route(url: &str) -> String {
-    local_part(url).split('#').filter_map(|part| part.split('?').next()).collect::<Vec<_>>().join(" ")
+    local_part(url).split('#').filter_map(|part| part.split('?').next()).join(" ")
 }
 
 fn mentions(text: &str, parts: &[&str]) -> bool {

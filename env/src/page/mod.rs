@@ -5,7 +5,6 @@ mod form;
 mod identity;
 mod login;
 mod signal;
-mod table;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +18,6 @@ pub(crate) use self::signal::is_script_file;
 pub use self::signal::{
     COMMAND_KEYS, Code, Evidence, EvidenceSource, Identity, Match, Signal, SignalKind, Write,
 };
-pub use self::table::Table;
-pub(crate) use self::table::{Row, Rows};
 
 /// Everything seen on a page at the end of a step, frames included.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -116,4 +113,31 @@ pub struct Surface {
     pub rect: [f32; 4],
     /// Its place in the tree, as tag names from the root.
     pub path: String,
+}
+
+/// A table on the page. Tables and lists are read only when they are asked for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    /// Its caption or label.
+    pub name: String,
+    /// Its first row, if that is one of column headers.
+    pub head: Vec<String>,
+    /// The text of each cell of the other rows.
+    pub rows: Vec<Vec<String>>,
+}
+
+/// The rows of a page's tables and lists.
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Rows {
+    pub headings: Vec<String>,
+    pub rows: Vec<Row>,
+    /// For each control, the index of its row.
+    pub places: Vec<Option<usize>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Row {
+    pub text: String,
+    pub in_table: bool,
+    pub is_header: bool,
 }

@@ -8,6 +8,7 @@ use super::tokens::{names_in, names_secret, tokens_in};
 use crate::config::{Config, HttpAuth};
 use crate::error::{Error, Result};
 use crate::network::{Cookie, StorageState};
+use crate::text::percent_decoded;
 
 /// The settings with their variables and files read in. It has no `Debug`, so it cannot be printed.
 #[derive(Clone, Default)]
@@ -49,12 +50,24 @@ impl Config {
     pub(crate) fn take_credentials_from_url(&mut self) -> Result<()> {
         let mut url = crate::address::parse_url(&self.url)?;
         if let Some(password) = url.password() {
-            let plain = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+            let plain = |text| percent_decoded(text).into_owned();
             self.http_auth = Some(HttpAuth { username: plain(url.username()), password: plain(password) });
             let _ = (url.set_password(None), url.set_username(""));
             self.url = url.into();
         }
         Ok(())
+    }
+
+    /// Whether the user meant the browser to start past the app's login page. A cookie or a header may be
+    /// for something else, and HTTP authentication often guards a whole test site.
+    pub(crate) fn claims_session(&self) -> bool {
+        let holds_session = |name: &String| {
+            let words = ["sess", "sid", "login", "jwt", "user", "remember"];
+            authorises(name) || words.iter().any(|word| name.to_lowercase().contains(word))
+        };
+        self.storage_state.is_some()
+            || self.cookies.keys().any(holds_session)
+            || self.headers.keys().any(|name| authorises(name))
     }
 }
 
@@ -111,20 +124,6 @@ impl Credentials {
         self.state != StorageState::default()
             || self.http_auth.is_some()
             || self.headers.iter().any(|(name, _)| authorises(name))
-    }
-}
-
-impl Config {
-    /// Whether the user meant the browser to start past the app's login page. A cookie or a header may be
-    /// for something else, and HTTP authentication often guards a whole test site.
-    pub(crate) fn claims_session(&self) -> bool {
-        let holds_session = |name: &String| {
-            let words = ["sess", "sid", "login", "jwt", "user", "remember"];
-            authorises(name) || words.iter().any(|word| name.to_lowercase().contains(word))
-        };
-        self.storage_state.is_some()
-            || self.cookies.keys().any(holds_session)
-            || self.headers.keys().any(|name| authorises(name))
     }
 }
 

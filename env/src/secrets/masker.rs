@@ -1,8 +1,10 @@
 //! Knows the secrets, and replaces them in text, pages, signals and errors.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
+use itertools::chain;
 use regex::Regex;
 
 use super::tokens::{names_secret, tokens_in};
@@ -11,7 +13,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::page::{Page, Signal};
 use crate::template::{self, Syntax};
-use crate::text::shorten;
+use crate::text::{percent_decoded, shorten};
 
 /// What stands for a secret in every output.
 pub const MASK: &str = "[secret]";
@@ -125,7 +127,7 @@ impl Masker {
             && (mixed_case || value.contains(char::is_numeric));
         if is_token && !self.issued.iter().any(|known| known == value) {
             self.issued.push_front(value.to_owned());
-            let decoded = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
+            let decoded = percent_decoded(value);
             if decoded != value {
                 self.issued.push_front(decoded.into_owned());
             }
@@ -133,14 +135,14 @@ impl Masker {
         }
     }
 
-    pub(crate) fn add_saved(&mut self, token: &str) {
+    pub fn add_saved(&mut self, token: &str) {
         if self.saved.len() < MOST_SAVED_TOKENS && !self.saved.iter().any(|known| known == token) {
             self.saved.push(token.to_owned());
         }
     }
 
     /// Notes the tokens in an item that the running app has stored.
-    pub(crate) fn add_stored(&mut self, name: &str, value: &str) {
+    pub fn add_stored(&mut self, name: &str, value: &str) {
         for token in tokens_in(name, value, false) {
             self.issued.retain(|known| *known != token);
             self.issued.push_front(token);
@@ -165,9 +167,7 @@ impl Masker {
                 *text = text.split_inclusive('…').map(|piece| without_cut(piece, secret)).collect();
             }
         }
-        if let std::borrow::Cow::Owned(masked) =
-            RECOGNIZABLE.replace_all(text, format_args!("${{1}}{MASK}").to_string())
-        {
+        if let Cow::Owned(masked) = RECOGNIZABLE.replace_all(text, format!("${{1}}{MASK}")) {
             *text = masked;
         }
     }
@@ -179,30 +179,18 @@ impl Masker {
             let field =
                 control.field.iter_mut().flat_map(|field| [&mut field.message, &mut field.placeholder]);
             let options = control.options.iter_mut().map(|option| &mut option.text);
-            [&mut control.name, &mut control.context, &mut control.value]
-                .into_iter()
-                .chain(&mut control.href)
-                .chain(field)
-                .chain(options)
+            let own = [&mut control.name, &mut control.context, &mut control.value];
+            chain!(own, &mut control.href, field, options)
         });
-        let texts = [&mut page.url, &mut page.title, &mut page.text].into_iter();
-        texts
-            .chain(lists)
-            .chain(overlays)
-            .chain(controls)
-            .filter(|text| !text.is_empty())
-            .for_each(|text| self.mask(text));
+        let texts = chain!([&mut page.url, &mut page.title, &mut page.text], lists, overlays, controls);
+        texts.filter(|text| !text.is_empty()).for_each(|text| self.mask(text));
     }
 
     pub fn mask_error(&self, mut error: Error) -> Error {
         use Error::*;
         match &mut error {
-            Unreachable { url, .. }
-            | Certificate { url, .. }
-            | StartPage { url, .. }
-            | Redirected { url, .. } => {
-                self.mask(url);
-            }
+            Unreachable { url, .. } | Certificate { url, .. } => self.mask(url),
+            StartPage { url, .. } | Redirected { url, .. } => self.mask(url),
             AppCommand(cause) | Login(cause) => self.mask(cause),
             _ => {}
         }

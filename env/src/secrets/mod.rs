@@ -4,7 +4,9 @@ mod credentials;
 mod masker;
 mod tokens;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::credentials::Credentials;
 pub use self::masker::MASK;
@@ -39,6 +41,6 @@ impl Secrets {
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, Masker> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

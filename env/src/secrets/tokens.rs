@@ -1,43 +1,34 @@
 //! What a browser's storage and cookies say about a login: its tokens, and the account's name.
 
-use std::sync::LazyLock;
-
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
+
+use crate::text::percent_decoded;
 
 /// JSON in a string in JSON, and so on.
 const DEPTH: usize = 16;
 const SHORTEST_NAMED_TOKEN: usize = 8;
 const SHORTEST_BARE_TOKEN: usize = 16;
 
-/// The name of a field whose value is a secret.
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"(?:^|[^a-z])(?:pass|pw|pin|otp|cv[cv])(?:$|[^a-z])";
-    Regex::new(&format!("pass ?(?:word|wd|code|phrase|wort)|pwd|secret|token|(?:api|access|private)[ _-]?key|密码|口令|{words}"))
-        .expect("a fixed pattern")
-});
-
-static LOGIN_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:auth|authorization|session|sid|jwt|credentials?|bearer|refresh|access|oidc)(?:\b|_|id|key|state)",
-    )
-});
-/// Beside a token stand things that the app shows, and that are no secrets.
-static PLAIN_KEY: LazyLock<Regex> =
-    LazyLock::new(|| pattern("(?:id|name|e-?mail|type|scope|url|uri|version|title|slug)$"));
-static NAME_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        "^(?:(?:current|preferred|unique|display|auth)?[_-]?(?:user[_-]?name|user|login|e-?mail)|upn|(?:unique|display|full)_?name)$",
-    )
-});
-static USER_KEY: LazyLock<Regex> = LazyLock::new(|| pattern("user|auth|session|profile|account|jwt"));
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\w+=~-][\w.+/=~|:%-]*$"));
-static NO_TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d{4}-\d\d-\d\d|://|^[\d.]+$"));
+patterns! { ignoring_case:
+    LOGIN_KEY = r"(?:auth|authorization|session|sid|jwt|credentials?|bearer|refresh|access|oidc)(?:\b|_|id|key|state)";
+    /// Beside a token stand things that the app shows, and that are no secrets.
+    PLAIN_KEY = "(?:id|name|e-?mail|type|scope|url|uri|version|title|slug)$";
+    NAME_KEY = "^(?:(?:current|preferred|unique|display|auth)?[_-]?(?:user[_-]?name|user|login|e-?mail)|upn|(?:unique|display|full)_?name)$";
+    USER_KEY = "user|auth|session|profile|account|jwt";
+    TOKEN = r"^[\w+=~-][\w.+/=~|:%-]*$";
+    NO_TOKEN = r"^\d{4}-\d\d-\d\d|://|^[\d.]+$";
+}
 
 /// Whether the values under this key, such as `password`, are secrets.
 pub fn names_secret(key: &str) -> bool {
-    SECRET_NAME.is_match(&key.to_lowercase())
+    let anywhere = regex!(
+        "pass ?(?:word|wd|code|phrase|wort)|pwd|secret|token|(?:api|access|private)[ _-]?key|密码|口令"
+    );
+    let as_word = regex!("(?:^|[^a-z])(?:pass|pw|pin|otp|cv[cv])(?:$|[^a-z])");
+    let key = key.to_lowercase();
+    anywhere.is_match(&key) || as_word.is_match(&key)
 }
 
 /// The tokens inside the value that is stored under `name`. In a `saved` login, anything that looks random is
@@ -93,7 +84,7 @@ fn claims_of(text: &str) -> Option<Value> {
 fn walk(keys: &mut Vec<String>, value: &Value, visit: &mut impl FnMut(&[String], &str)) {
     match value {
         Value::String(text) => {
-            let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+            let decoded = percent_decoded(text);
             let parse = |text: &str| serde_json::from_str::<Value>(text).ok().filter(|it| !it.is_number());
             match parse(text).or_else(|| parse(&decoded)).filter(|_| keys.len() < DEPTH) {
                 Some(inner) => walk(keys, &inner, visit),
@@ -112,7 +103,7 @@ fn walk(keys: &mut Vec<String>, value: &Value, visit: &mut impl FnMut(&[String],
     }
 }
 
-fn pattern(source: &str) -> Regex {
+fn ignoring_case(source: &str) -> Regex {
     Regex::new(&format!("(?i-u){source}")).expect("a fixed pattern")
 }
 

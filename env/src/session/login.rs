@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use tokio::time::Instant;
 use url::Url;
 
 use crate::action::{Interaction, Verb, Wait};
-use crate::config::{Login, LoginStep};
+use crate::address::join_url;
+use crate::config::Login;
 use crate::driver::{Driver, Reaction};
 use crate::error::{Error, Result};
 use crate::locator::{Locator, find_in_login};
@@ -19,21 +21,32 @@ use crate::text::{quote, words};
 const STEP_LIMIT: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
-impl Login {
-    /// The same with the variables in its texts filled in.
-    pub(crate) fn prepared(&self, masker: &mut Masker) -> Result<Self> {
-        let mut login = self.clone();
+/// The login of the settings, with its variables filled in and its address in full.
+pub(super) struct ReadyLogin {
+    pub address: Url,
+    /// False if the start page stands in for a login page.
+    has_own_page: bool,
+    steps: Vec<Instruction>,
+    /// The login page, as it was when the steps were first taken on it.
+    pub first_page: Option<Page>,
+}
+
+impl ReadyLogin {
+    pub fn new(login: &Login, start: &Url, masker: &mut Masker) -> Result<Self> {
+        let mut login = login.clone();
         if login.steps.is_empty() {
             return Err(Error::InvalidSetting("login has no steps".into()));
         }
         for text in login.typed_texts_mut() {
             *text = masker.expand(text)?;
         }
-        Ok(login)
+        let address = join_url(start, login.url.as_deref().unwrap_or_default())?;
+        let steps = login.steps.into_iter().map(|step| step.0).collect();
+        Ok(Self { address, has_own_page: login.url.is_some(), steps, first_page: None })
     }
 
     /// What the steps type, but for passwords and the like.
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.interactions().filter_map(|step| match step {
             Interaction::Type(field, value) if !names_secret(field.name()) => Some(value.text.as_str()),
             _ => None,
@@ -43,7 +56,7 @@ impl Login {
     fn interactions(&self) -> impl Iterator<Item = &Interaction<Locator>> {
         self.steps
             .iter()
-            .filter_map(|step| if let Instruction::Interact(it) = &step.0 { Some(it) } else { None })
+            .filter_map(|step| if let Instruction::Interact(it) = step { Some(it) } else { None })
     }
 
     /// Its interactions from the first that types.
@@ -51,28 +64,22 @@ impl Login {
         self.interactions().skip_while(|step| !matches!(step, Interaction::Type(..)))
     }
 
-    pub(crate) fn address(&self, start: &Url) -> Result<Url> {
-        let given = self.url.as_deref().unwrap_or_default();
-        start
-            .join(given)
-            .map_err(|error| Error::InvalidUrl { url: given.to_owned(), cause: error.to_string() })
-    }
-
     /// Whether `page` has the first field that the steps fill.
-    pub(crate) fn begins_on(&self, page: &Page) -> bool {
+    pub fn begins_on(&self, page: &Page) -> bool {
         self.form_steps().next().is_some_and(|first| find_in_login(page, first).is_ok())
     }
 
     /// Whether `page` asks for this login, and is not just another form with a like field.
-    pub(crate) fn is_asked_on(&self, page: &Page, address: &Url) -> bool {
-        let at_address = self.url.is_some() && page.url == address.as_str();
+    pub fn is_asked_on(&self, page: &Page) -> bool {
+        let at_address = self.has_own_page && page.url == self.address.as_str();
         let button = self.form_steps().find(|step| step.verb() == Some(Verb::Click));
         let has_button = || button.is_none_or(|click| find_in_login(page, click).is_ok());
         (at_address || (page.has_login_form() && has_button())) && self.begins_on(page)
     }
 
-    /// These steps for `page`, if it is the login page `known` in other words, as after a change of language.
-    pub(crate) fn reworded(&self, known: &Page, page: &Page) -> Option<Self> {
+    /// These steps for `page`, if it is the first login page in other words, as after a change of language.
+    pub fn reworded(&self, page: &Page) -> Option<Self> {
+        let known = self.first_page.as_ref()?;
         let place = |page: &Page| words(&route(&page.url));
         if !page.has_login_form() || place(page) != place(known) {
             return None;
@@ -84,26 +91,23 @@ impl Login {
         }
         let rename = |step: &Interaction<Locator>| {
             let twin = find_in_login(known, step).ok().and_then(|control| twin_of(control, known, page));
-            let renamed = step.map(|old| twin.map_or_else(|| old.clone(), |twin| Locator::named(&twin.name)));
-            LoginStep(Instruction::Interact(renamed))
+            Instruction::Interact(
+                step.map(|old| twin.map_or_else(|| old.clone(), |twin| Locator::named(&twin.name))),
+            )
         };
         // The `see` steps are left out, since their texts are in other words too.
-        Some(Self { url: self.url.clone(), steps: self.interactions().map(rename).collect() })
+        let steps = self.interactions().map(rename).collect();
+        Some(Self { address: self.address.clone(), steps, first_page: None, ..*self })
     }
 
     /// Whether the page that the steps led to still asks for the login, after it has had time to answer.
     /// A last step `see` has shown that they worked.
-    pub(crate) async fn is_refused(
-        &self,
-        driver: &mut dyn Driver,
-        end: &mut Reaction,
-        address: &Url,
-    ) -> Result<bool> {
-        if self.steps.last().is_some_and(|step| matches!(step.0, Instruction::See(_))) {
+    pub async fn is_refused(&self, driver: &mut dyn Driver, end: &mut Reaction) -> Result<bool> {
+        if self.steps.last().is_some_and(|step| matches!(step, Instruction::See(_))) {
             return Ok(false);
         }
         let deadline = Instant::now() + STEP_LIMIT;
-        while self.is_asked_on(&end.page, address) {
+        while self.is_asked_on(&end.page) {
             if Instant::now() > deadline {
                 return Ok(true);
             }
@@ -111,7 +115,7 @@ impl Login {
             // The message may be gone by the end of the wait.
             let said = std::mem::take(&mut end.page.errors);
             end.follow_with(driver.perform(&Interaction::Wait(Wait::Request)).await?);
-            if end.page.errors.is_empty() && self.is_asked_on(&end.page, address) {
+            if end.page.errors.is_empty() && self.is_asked_on(&end.page) {
                 end.page.errors = said;
             }
         }
@@ -119,7 +123,7 @@ impl Login {
     }
 
     /// Takes the steps, from the login page that `reaction` shows to wherever they lead.
-    pub(crate) async fn run(
+    pub async fn run(
         &self,
         driver: &mut dyn Driver,
         secrets: &Secrets,
@@ -133,7 +137,7 @@ impl Login {
             };
             let deadline = Instant::now() + STEP_LIMIT;
             let input = loop {
-                match resolve(&step.0, &reaction.page, secrets) {
+                match resolve(step, &reaction.page, secrets) {
                     Ok(input) => break input,
                     Err(cause) if Instant::now() > deadline || reaction.is_dead => {
                         return Err(failure(&reaction.page, cause));
@@ -147,7 +151,7 @@ impl Login {
             };
             let Some(input) = input else { continue };
             let control = input.control().map(|control| secrets.masked(&control.to_string()));
-            tracing::info!("login step {number}: {} {}", input.verb_name(), control.unwrap_or_default());
+            tracing::debug!("login step {number}: {} {}", input.verb_name(), control.unwrap_or_default());
             reaction = driver.perform(&input).await?;
             functions.append(&mut reaction.functions);
             if let Some(obstacle) = reaction.obstacle.take() {
@@ -164,7 +168,7 @@ fn resolve<'a>(
     page: &'a Page,
     secrets: &Secrets,
 ) -> Result<Option<Interaction<&'a Control>>, String> {
-    let fold = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    let fold = |text: &str| text.split_whitespace().join(" ").to_lowercase();
     let mut input = match step {
         Instruction::Interact(interaction) => interaction.try_map(|_| find_in_login(page, interaction))?,
         Instruction::See(text) if !fold(&page.text).contains(&fold(text)) => {

@@ -2,7 +2,6 @@
 
 mod account;
 mod app;
-mod locate;
 mod login;
 mod opening;
 mod stepping;
@@ -10,13 +9,12 @@ mod stepping;
 use std::sync::Arc;
 use std::time::Duration;
 
-use url::Url;
-
 use self::account::Account;
 use self::app::RunningApp;
 pub use self::app::ShellCommand;
+use self::login::ReadyLogin;
 pub use self::opening::record_login;
-use crate::config::{Config, Login};
+use crate::config::Config;
 use crate::driver::{Chromium, Dom, Driver, Network, Reaction, Recorded, StateGraph};
 use crate::error::{Error, Result};
 use crate::network::Watch;
@@ -39,10 +37,7 @@ pub struct Session {
     app: Option<RunningApp>,
     /// Whether the app has been reset for an episode that is yet to begin.
     is_prepared: bool,
-    /// With the address of its page.
-    login: Option<(Login, Url)>,
-    /// The login page, as it was when the steps were first taken on it.
-    login_page: Option<Page>,
+    login: Option<ReadyLogin>,
     may_be_logged_in: bool,
     /// What the settings say about the account, and what this episode has shown. `None` if it is not guarded.
     given_account: Option<Account>,
@@ -76,32 +71,24 @@ impl Session {
         config.url = start.to_string();
         let mut masker = Masker::new(&config);
         let credentials = Credentials::new(&config, start, &mut masker)?;
-        let login = match &config.login {
-            Some(login) => Some((login.prepared(&mut masker)?, login.address(start)?)),
-            None => None,
-        };
+        let login =
+            config.login.as_ref().map(|login| ReadyLogin::new(login, start, &mut masker)).transpose()?;
+        let may_be_logged_in = credentials.may_log_in();
         let has_account = login.is_some() || config.attach.is_some() || !config.account.is_empty();
-        let mut account = Account::new(has_account || credentials.may_log_in());
-        let typed = login.iter().flat_map(|(login, _)| login.names()).map(str::to_owned);
+        let mut account = Account::new(has_account || may_be_logged_in);
+        let typed = login.iter().flat_map(ReadyLogin::names).map(str::to_owned);
         let names = config.account.iter().cloned().chain(typed).chain(credentials.names());
         names.for_each(|name| account.add_name(&name));
         let secrets = Secrets::new(masker);
+        let driver = Chromium::new(&config, &scope, script, credentials, secrets.clone(), EVIDENCE_FILTER);
         Ok(Self {
             app: config.app.as_ref().map(|app| RunningApp::new(app, start, is_shared)).transpose()?,
             is_prepared: false,
             login,
-            login_page: None,
-            may_be_logged_in: credentials.may_log_in(),
+            may_be_logged_in,
             given_account: config.avoid_defaults.then_some(account),
             account: None,
-            driver: Box::new(Chromium::new(
-                &config,
-                &scope,
-                script,
-                credentials,
-                secrets.clone(),
-                EVIDENCE_FILTER,
-            )),
+            driver: Box::new(driver),
             oracles: Oracles::new(&config)?,
             page: Arc::default(),
             unmasked: None,

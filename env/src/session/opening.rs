@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Session;
 use crate::action::Interaction;
+use crate::address::hide_password;
 use crate::config::{Clock, Config};
 use crate::driver::{Access, Reaction};
 use crate::error::{Error, Result};
@@ -53,10 +54,9 @@ impl Session {
     /// `start_page` is 0 for `url`, and from 1 on one of `start_pages`. `seed` is for the page's randomness,
     /// and `value_seed` for the values that are typed.
     pub async fn open(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Reaction> {
-        let missing = || Error::InvalidSetting(format!("there is no start page number {start_page}"));
-        let url = self.scope.start_pages().get(start_page).ok_or_else(missing)?.to_string();
+        let url = self.scope.start_page(start_page)?.to_string();
         self.end_episode();
-        tracing::debug!("opening {} with seed {seed}", self.secrets.masked(&url));
+        tracing::debug!("opening {} with seed {seed}", self.secrets.masked(&hide_password(&url)));
         let opened = match self.driver.is_live() {
             true => self.enter(seed, url).await,
             false => self.driver.open(seed, &url).await,
@@ -119,23 +119,23 @@ impl Session {
 
     async fn log_in_and_visit(&mut self, seed: u64, url: &str) -> Result<Reaction> {
         let driver = &mut *self.driver;
-        let Some((login, address)) = &self.login else { return driver.open(seed, url).await };
+        let Some(login) = &mut self.login else { return driver.open(seed, url).await };
         driver.set_access(Access::LoggingIn);
-        let mut reaction = driver.open(seed, address.as_str()).await?;
+        let mut reaction = driver.open(seed, login.address.as_str()).await?;
         let is_asked = login.begins_on(&reaction.page);
-        if self.login_page.is_none() && is_asked {
-            self.login_page = Some(reaction.page.clone());
+        if login.first_page.is_none() && is_asked {
+            login.first_page = Some(reaction.page.clone());
         }
         let mut is_refused = false;
         // A saved state may have done the work already.
         if is_asked || !self.may_be_logged_in {
             tracing::info!("logging in");
             reaction = login.run(driver, &self.secrets, reaction).await?;
-            is_refused = login.is_refused(driver, &mut reaction, address).await?;
+            is_refused = login.is_refused(driver, &mut reaction).await?;
         }
         let mut start = driver.perform(&Interaction::Open(url.to_owned())).await?;
         driver.set_access(Access::Exploring);
-        if is_refused || login.is_asked_on(&start.page, address) {
+        if is_refused || login.is_asked_on(&start.page) {
             let said = reaction.page.errors.first().map(|error| format!("; it said {}", quote(error)));
             let cause = format!("after its steps the app still asks for it{}", said.unwrap_or_default());
             return Err(Error::Login(cause));
@@ -146,19 +146,19 @@ impl Session {
 
     /// Logs in again if `reaction` shows the login page.
     pub(super) async fn keep_login(&mut self, mut reaction: Reaction) -> Result<Reaction> {
-        let Some((login, address)) = self.login.as_ref().filter(|_| self.config.relogin) else {
+        let Some(login) = self.login.as_ref().filter(|_| self.config.relogin) else {
             return Ok(reaction);
         };
-        let reworded = self.login_page.as_ref().and_then(|known| login.reworded(known, &reaction.page));
+        let reworded = login.reworded(&reaction.page);
         let (login, driver) = (reworded.as_ref().unwrap_or(login), &mut *self.driver);
-        if !login.is_asked_on(&reaction.page, address) {
+        if !login.is_asked_on(&reaction.page) {
             return Ok(reaction);
         }
         tracing::info!("the login page came back: logging in again");
         let (errors, exchanges) = (take(&mut reaction.errors), take(&mut reaction.exchanges));
         driver.set_access(Access::LoggingIn);
         let mut logged_in = login.run(driver, &self.secrets, reaction).await?;
-        let is_refused = login.is_refused(driver, &mut logged_in, address).await?;
+        let is_refused = login.is_refused(driver, &mut logged_in).await?;
         driver.set_access(Access::Exploring);
         if is_refused {
             return Err(Error::Login("it was lost, and its steps did not bring it back".into()));

@@ -4,7 +4,7 @@ use super::Session;
 use crate::action::{Interaction, Outcome, PageVerb, Record, Value, Verb, Wait};
 use crate::driver::Reaction;
 use crate::error::{Error, Result};
-use crate::locator::find_recorded;
+use crate::locator::{Candidates, Closeness, Locator, Miss, find_recorded};
 use crate::page::{Control, Flag, Page, Role};
 use crate::secrets::{MASK, names_secret};
 use crate::text::quote;
@@ -45,6 +45,32 @@ impl Session {
     /// Does a recorded interaction again, on the control that its target has become. If there is no such
     /// control, or two fit equally well, the outcome is [`Outcome::Blocked`].
     pub async fn replay(&mut self, record: &Record) -> Result<(Record, Reaction)> {
+        let (mut taken, reaction) = self.perform_recorded(record).await?;
+        // Without its target, the record does not count as a try of that control.
+        if let Some(verb) = record.interaction.verb().filter(|_| reaction.was_refused) {
+            taken.interaction = Interaction::Masked(verb);
+            taken.description.clone_from(&record.description);
+        }
+        Ok((taken, reaction))
+    }
+
+    /// The index on the present [`page`](Self::page) of the control that `interaction` names, and how well its
+    /// name matches. The control may be disabled, covered or out of scope.
+    pub async fn locate(
+        &mut self,
+        interaction: &Interaction<Locator>,
+    ) -> Result<Result<(usize, Closeness), Miss>> {
+        let page = self.page.clone();
+        let mut candidates = match Candidates::new(&page, self.unmasked_page(), interaction) {
+            Ok(candidates) => candidates,
+            Err(miss) => return Ok(Err(miss)),
+        };
+        let Some(near) = &candidates.near else { return Ok(candidates.choose()) };
+        let distances = self.dom().distances(&candidates.controls(), near).await?;
+        Ok(candidates.keep_nearest(&distances).and_then(|()| candidates.choose()))
+    }
+
+    async fn perform_recorded(&mut self, record: &Record) -> Result<(Record, Reaction)> {
         let page = self.page.clone();
         let values = self.values()?;
         let mut interaction = match record.interaction.try_map(|target| find_recorded(target, &page)) {
@@ -106,12 +132,15 @@ impl Session {
             other => key == "Enter" && other.verb() == Some(Verb::Enter),
         };
         let focused = || page.controls.iter().find(|control| control.is(Flag::Focused));
-        let activated = || focused().filter(|_| presses("Enter") || presses(" "));
-        if let Some(control) = interaction.control().copied().or_else(activated) {
+        let activates = presses("Enter") || presses(" ");
+        if let Some(control) = interaction.control().copied().or_else(|| focused().filter(|_| activates)) {
             if !control.usable() {
                 return Err(format!("{control} is disabled, covered or out of scope"));
             }
-            let submits = presses("Enter") && !matches!(control.role, Role::Button | Role::Link);
+            // An earlier key of several, such as Tab, may have moved the focus to the form's button.
+            let has_several = matches!(&interaction, Interaction::Keys(_, keys) if keys.len() > 1);
+            let submits = (presses("Enter") && !matches!(control.role, Role::Button | Role::Link))
+                || (has_several && activates);
             if submits && page.forbids_enter_in(control) {
                 return Err(format!("the form of {control} is out of scope"));
             }

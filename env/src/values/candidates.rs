@@ -1,19 +1,17 @@
 //! The values that each meaning can take, the likeliest first. All are plainly test data, and none
 //! names a host, mailbox or card that belongs to anyone.
 
-use std::sync::LazyLock;
-
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
-use regex::Regex;
+use regex::regex;
 
 use super::constraints::{Alphabet, Case, Constraints, Kind};
 use super::dates::Format;
 use super::grid::{Bounds, Grid};
 use super::meaning::{Meaning, spaced};
 use super::numbers::{self, DECIMALS, ONE};
-use super::{Request, expression, is_parsed};
+use super::{Request, is_parsed};
 use crate::page::Flag;
 use crate::text::{is_ideograph, word_spans};
 
@@ -44,7 +42,7 @@ pub(super) fn candidates(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String>
         Meaning::Color if is_parsed(field) => return vec![format!("#{:06x}", rng.random_range(0..1 << 24))],
         Meaning::Phone => phones(request, chinese, rng),
         Meaning::Card => CARDS.map(String::from).into(),
-        _ => match formal(meaning, chinese) {
+        _ => match fixed_templates(meaning, chinese) {
             [] => free_text(request, meaning, chinese, rng),
             templates => templates.iter().map(|template| fill(template, rng)).collect(),
         },
@@ -65,37 +63,33 @@ pub(super) fn candidates(request: &Request, rng: &mut ChaCha8Rng) -> Vec<String>
 
 /// Whether random `text` is safe to hand to an app that may write to it, fetch it or charge it.
 pub(super) fn is_harmless(text: &str, meaning: Meaning) -> bool {
-    static HOST: LazyLock<Regex> = LazyLock::new(|| expression(r"(?:@[^@./]+\.|://)[^/@]*"));
-    static RESERVED: LazyLock<Regex> = LazyLock::new(|| expression(r"(\.test|[@./]example\.(com|org|net))$"));
+    let host = regex!(r"(?:@[^@./]+\.|://)[^/@]*");
+    let reserved = regex!(r"(\.test|[@./]example\.(com|org|net))$");
     let text = text.to_lowercase();
     match meaning {
         Meaning::Card | Meaning::Iban | Meaning::IpAddress => false,
-        Meaning::Domain => RESERVED.is_match(&text),
-        Meaning::Email | Meaning::Url if !HOST.is_match(&text) => false,
-        _ => HOST.find_iter(&text).all(|host| RESERVED.is_match(host.as_str())),
+        Meaning::Domain => reserved.is_match(&text),
+        Meaning::Email | Meaning::Url if !host.is_match(&text) => false,
+        _ => host.find_iter(&text).all(|found| reserved.is_match(found.as_str())),
     }
 }
 
 /// The meaning, unless the label said little and the app's text says more.
 fn asked_for(request: &Request) -> Meaning {
     let vague = matches!(request.meaning, Meaning::Text | Meaning::Identifier | Meaning::Username);
-    let Constraints { kind, number, .. } = request.constraints;
+    let Constraints { kind, number, length, .. } = request.constraints;
+    let has_range = number != Bounds::default() && length.high.is_none();
     match kind {
         Some(Kind::Email) if vague => Meaning::Email,
         Some(Kind::Url) if vague || request.meaning == Meaning::Street => Meaning::Url,
         Some(Kind::Number) if vague => Meaning::Number,
-        _ if vague
-            && (number.low.is_some() || number.high.is_some())
-            && request.constraints.length.high.is_none() =>
-        {
-            Meaning::Number
-        }
+        _ if vague && has_range => Meaning::Number,
         _ => request.meaning,
     }
 }
 
 /// Templates for [`fill`] of values whose form is fixed, and which cannot be cut or stretched.
-fn formal(meaning: Meaning, chinese: bool) -> &'static [&'static str] {
+fn fixed_templates(meaning: Meaning, chinese: bool) -> &'static [&'static str] {
     match meaning {
         Meaning::PostalCode if chinese => &["100000", "12345"],
         Meaning::PostalCode => &["12345", "SW1A 1AA", "K1A 0B1", "1234", "123456", "12345-6789", "1234 AB"],
@@ -264,8 +258,8 @@ fn phones(request: &Request, chinese: bool, rng: &mut ChaCha8Rng) -> Vec<String>
 fn word_of_page(request: &Request, rng: &mut ChaCha8Rng) -> Option<String> {
     const MOST_WORDS: usize = 2000;
     let Request { page, control, .. } = request;
-    let furniture = page.controls.iter().filter(|other| other.is(Flag::Navigation) || other.is(Flag::Submit));
-    let furniture: Vec<_> = furniture.chain([*control]).map(|other| other.name.as_str()).collect();
+    let menus = page.controls.iter().filter(|other| other.is(Flag::Navigation) || other.is(Flag::Submit));
+    let excluded: Vec<_> = menus.chain([*control]).map(|other| other.name.as_str()).collect();
     let words = word_spans(&page.text).take(MOST_WORDS).filter_map(|(start, word)| {
         if word.starts_with(is_ideograph) {
             let next = page.text[start + word.len()..].chars().next().filter(|next| is_ideograph(*next))?;
@@ -275,20 +269,17 @@ fn word_of_page(request: &Request, rng: &mut ChaCha8Rng) -> Option<String> {
     });
     let words: Vec<_> = words.collect();
     let mut draws = (0..8).filter_map(|_| words.choose(rng));
-    draws.find(|word| !furniture.iter().any(|name| name.contains(**word))).map(|word| (*word).to_owned())
+    draws.find(|word| !excluded.iter().any(|name| name.contains(**word))).map(|word| (*word).to_owned())
 }
 
 /// A code shaped like the example or mask that the field shows, such as `AB-1234` or `XXX-###`.
 fn like_example(request: &Request, rng: &mut ChaCha8Rng) -> Option<String> {
-    static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
-        expression(concat!(
-            r#"(?:^|(?i:e\.g\.|example|like|format|such as)|如|格式为?)[:：,， "“]*"#,
-            r#"([A-Z0-9#]+(?:[-/_][A-Z0-9#]+)*)(?:$|[ )）"”,，.。])"#
-        ))
-    });
+    let pattern = regex!(
+        r#"(?:^|(?i:e\.g\.|example|like|format|such as)|如|格式为?)[:：,， "“]*([A-Z0-9#]+(?:[-/_][A-Z0-9#]+)*)(?:$|[ )）"”,，.。])"#
+    );
     let Request { field, control, .. } = request;
     let example = [&field.message, &field.placeholder, &control.name].into_iter().find_map(|hint| {
-        let mut found = EXAMPLE.captures_iter(hint).filter_map(|found| found.get(1));
+        let mut found = pattern.captures_iter(hint).filter_map(|found| found.get(1));
         let coded = |text: &str| text.len() > 3 && text.contains(|c: char| !c.is_ascii_uppercase());
         found.find(|code| coded(code.as_str()) && (code.start() > 0 || code.end() == hint.len()))
     })?;

@@ -1,10 +1,8 @@
 //! What a field accepts, read from the app's labels, help and error text in English or Chinese.
 
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
 
 use jiff::civil::Date;
-use regex::Regex;
 
 use super::dates::Format;
 use super::expression;
@@ -15,14 +13,7 @@ use crate::page::Field;
 /// No value is longer, whatever a page asks for.
 pub(super) const LONGEST: usize = 10_000;
 
-/// Declares expressions that are compiled on first use.
-macro_rules! expressions {
-    ($($name:ident = $source:expr;)+) => {
-        $(static $name: LazyLock<Regex> = LazyLock::new(|| expression($source));)+
-    };
-}
-
-expressions! {
+patterns! { expression:
     CLAUSE_END = r"[;!。；！，\n]|\.(?: |$)";
     ABBREVIATION = r"\b(min|max)\.";
     SO_MANY_OR_MORE = r"(\d+)(?: or more|\+)";

@@ -1,12 +1,10 @@
 //! Dates and times: in HTML's value formats, or in the format that a text field shows.
 
-use std::sync::LazyLock;
-
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time, date};
 use jiff::fmt::strtime;
 use rand::rngs::ChaCha8Rng;
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::grid::{Bounds, Grid};
 use super::{Request, expression, field_of, numbers};
@@ -19,16 +17,18 @@ const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 /// Weeks count from the Monday before the epoch.
 const FIRST_MONDAY: i128 = -3 * DAY;
 
-static MASK: LazyLock<Regex> = LazyLock::new(|| {
+patterns! { expression:
+    MASK = &mask_pattern();
+    MASK_PART = "yyyy|yy|:mm|m{1,4}|dd?|hh?|ss|am/pm|am|pm|aa?|t";
+    EXAMPLE = r"\b(?:\d{4}([-/.])\d\d[-/.]\d\d|(\d\d?)([-/.])\d\d?[-/.]\d{4})\b";
+}
+
+fn mask_pattern() -> String {
     let part = "(?:yyyy|yy|m{1,4}|dd?)";
     let clock = r"hh?:mm(?::ss)?(?: ?(?:am/pm|am|pm|aa?)\b)?";
     let day = format!("yyyymmdd|ddmmyyyy|mmddyyyy|{part}(?:(?: ?[-/.年月] ?|,? ){part}){{1,2}}[日月]?");
-    expression(&format!(r"\b(?:(?:{day})(?:[ t]{clock})?|{clock})(?:[^a-z]|$)"))
-});
-static MASK_PART: LazyLock<Regex> =
-    LazyLock::new(|| expression("yyyy|yy|:mm|m{1,4}|dd?|hh?|ss|am/pm|am|pm|aa?|t"));
-static EXAMPLE: LazyLock<Regex> =
-    LazyLock::new(|| expression(r"\b(?:\d{4}([-/.])\d\d[-/.]\d\d|(\d\d?)([-/.])\d\d?[-/.]\d{4})\b"));
+    format!(r"\b(?:(?:{day})(?:[ t]{clock})?|{clock})(?:[^a-z]|$)")
+}
 
 /// How a moment is written. Moments are whole numbers of the format's unit.
 #[derive(Debug, Clone, PartialEq)]

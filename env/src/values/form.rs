@@ -1,9 +1,5 @@
 //! How a field relates to the others of its form: repeats, ranges, signing in.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::grid::Side;
 use super::meaning::{Meaning, spaced};
 use super::{expression, field_of};
@@ -12,22 +8,15 @@ use crate::page::{Control, ControlId, Flag, Page, Role};
 /// Only this many fields on each side are looked at, since a grid can have thousands.
 const REACH: usize = 12;
 
-static REPEAT: LazyLock<Regex> = LazyLock::new(|| {
-    expression(r"\b(repeat|confirm(ation)?|again|re ?(type|enter)|verify)\b|确认|再次|重复|再输")
-});
-static CURRENT: LazyLock<Regex> =
-    LazyLock::new(|| expression(r"\b(current|old|existing)\b|[旧原]始?密码|当前密码"));
-static NEW: LazyLock<Regex> = LazyLock::new(|| expression(r"\bnew\b|新"));
-static START: LazyLock<Regex> = LazyLock::new(|| {
-    expression(r"\b(starts?|from|begins?|since|check ?in|pick ?up|min(imum)?)\b|开始|起始|入住|最[低小]")
-});
-static END: LazyLock<Regex> = LazyLock::new(|| {
-    expression(
-        r"\b(ends?|to|until|due|check ?out|return|drop ?off|max(imum)?)\b|结束|截止|退房|返[回程]|最[高大]",
-    )
-});
-/// A guest arrives first and a traveller departs first, so only their order on the page tells.
-static EITHER_END: LazyLock<Regex> = LazyLock::new(|| expression(r"\b(arriv|depart)|出发|到达"));
+patterns! { expression:
+    REPEAT = r"\b(repeat|confirm(ation)?|again|re ?(type|enter)|verify)\b|确认|再次|重复|再输";
+    CURRENT = r"\b(current|old|existing)\b|[旧原]始?密码|当前密码";
+    NEW = r"\bnew\b|新";
+    START = r"\b(starts?|from|begins?|since|check ?in|pick ?up|min(imum)?)\b|开始|起始|入住|最[低小]";
+    END = r"\b(ends?|to|until|due|check ?out|return|drop ?off|max(imum)?)\b|结束|截止|退房|返[回程]|最[高大]";
+    /// A guest arrives first and a traveller departs first, so only their order on the page decides.
+    EITHER_END = r"\b(arriv|depart)|出发|到达";
+}
 
 /// The text fields around one control that share its form.
 pub(super) struct Form<'a> {
@@ -149,11 +138,8 @@ impl<'a> Form<'a> {
         let claimed = |error: &str| {
             self.controls().any(|other| names(error, other) || field_of(other).message.contains(error))
         };
-        self.page
-            .errors
-            .iter()
-            .filter(|error| names(error, control) || (unexplained && !claimed(error)))
-            .collect()
+        let is_about = |error: &&String| names(error, control) || (unexplained && !claimed(error));
+        self.page.errors.iter().filter(is_about).collect()
     }
 
     fn signs_in(&self) -> bool {

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use regex::RegexSet;
+use regex::{RegexSet, regex};
 
-use super::{dates, expression, field_of};
+use super::{dates, field_of};
 use crate::page::Control;
 
 named_enum! {
@@ -211,12 +211,11 @@ impl Meaning {
                 WORDS.iter().map(|(_, english, chinese)| format!(r"(?-u:\b)(?:{english})(?-u:\b)|{chinese}"));
             RegexSet::new(rows).expect("the built-in words are valid")
         });
-        static ADDRESS: LazyLock<regex::Regex> = LazyLock::new(|| expression(r"[a-z0-9]@[a-z0-9-]+\.[a-z]"));
         let field = field_of(control);
         let of_text = |text: &str| ROWS.matches(&spaced(text)).iter().next().map(|row| WORDS[row].0);
         let of_example = |text: &str| match text {
             _ if text.starts_with("http://") || text.starts_with("https://") => Some(Self::Url),
-            _ => ADDRESS.is_match(text).then_some(Self::Email),
+            _ => regex!(r"[a-z0-9]@[a-z0-9-]+\.[a-z]").is_match(text).then_some(Self::Email),
         };
         // Nearly every generated `id` would read as an identifier.
         let of_key = |key| of_text(key).filter(|meaning| *meaning != Self::Identifier);

@@ -19,9 +19,10 @@ mod tests;
 mod upload;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use jiff::civil::Date;
+use parking_lot::Mutex;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -36,7 +37,7 @@ use crate::page::{Control, ControlId, Field, Flag, Page};
 
 pub(crate) use self::data::DataSets;
 pub(crate) use self::upload::upload;
-pub use self::upload::{Sample, samples};
+pub use self::upload::{SAMPLES, Sample};
 
 /// Many words hold them, and many begin with them.
 const COMMON_LETTERS: [&str; 3] = ["a", "e", "s"];
@@ -51,7 +52,8 @@ pub(crate) struct Values {
     account: BTreeMap<Meaning, String>,
     /// In a replay, what each recorded value has become.
     remade: BTreeMap<String, String>,
-    spent_edges: SpentEdges,
+    /// An environment sets it, to leave out the edge values that earlier episodes have had.
+    pub spent_edges: SpentEdges,
 }
 
 /// The names of the edge values that each family of fields has had. They may outlast an episode.
@@ -60,20 +62,8 @@ pub(crate) type SpentEdges = Arc<Mutex<BTreeMap<u32, Vec<&'static str>>>>;
 impl Values {
     pub fn new(seed: u64, data: &DataSets, today: Date) -> Self {
         let (fields, account, remade, spent_edges) = Default::default();
-        Self {
-            rng: ChaCha8Rng::seed_from_u64(seed),
-            data: data.clone(),
-            today,
-            fields,
-            account,
-            remade,
-            spent_edges,
-        }
-    }
-
-    /// Leaves out the edge values that earlier episodes have had.
-    pub fn go_on_from(&mut self, spent_edges: SpentEdges) {
-        self.spent_edges = spent_edges;
+        let rng = ChaCha8Rng::seed_from_u64(seed);
+        Self { rng, data: data.clone(), today, fields, account, remade, spent_edges }
     }
 
     /// A value that `control` is likely to accept.
@@ -88,7 +78,7 @@ impl Values {
     pub fn edge(&mut self, control: &Control) -> Value {
         let edges = edge::edges(control);
         let history = self.fields.entry(control.id).or_default();
-        let mut spent = self.spent_edges.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spent = self.spent_edges.lock();
         let spent = spent.entry(control.family).or_default();
         if edges.iter().all(|(name, _)| spent.contains(name)) {
             spent.clear();
@@ -121,12 +111,12 @@ impl Values {
     /// Forbids the name and the password in a form that edits an account without asking for its present
     /// password, as an administrator's does. It may be the account that is logged in.
     pub fn guard_accounts(&self, page: &mut Page) {
-        let is_password = |control: &&Control| field_of(control).kind == "password";
         let is_ours = |control: &Control| {
             let typed = self.fields.get(&control.id).and_then(|history| history.typed.as_ref());
             typed.is_some_and(|typed| typed.text.trim().eq_ignore_ascii_case(control.value.trim()))
         };
-        let forms = page.controls.iter().filter(is_password).map(|password| Form::around(page, password));
+        let passwords = page.controls.iter().filter(|control| control.is_password());
+        let forms = passwords.map(|password| Form::around(page, password));
         let guarded: Vec<_> = forms.flat_map(|form| form.credentials_of_another(is_ours)).collect();
         for control in page.controls.iter_mut().filter(|control| guarded.contains(&control.id)) {
             control.flags.set(Flag::Forbidden, true);
@@ -176,7 +166,7 @@ impl Values {
         let errors = form.errors_about(control);
         let field = field_of(control);
         // Servers send a refused password back empty. Any other empty field is only missing its value.
-        let was_submitted = field.kind == "password" || self.held_by(control).is_some();
+        let was_submitted = control.is_password() || self.held_by(control).is_some();
         let refused = (control.is(Flag::Invalid) || !errors.is_empty())
             && was_submitted
             && self.last_plausible(control).is_some();

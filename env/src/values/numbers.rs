@@ -1,8 +1,7 @@
 //! Numbers within `min`, `max` and `step`. They are kept in fixed point, so that a step of 0.1 is exact.
 
-use super::grid::{Bounds, Grid};
-
 use super::field_of;
+use super::grid::{Bounds, Grid};
 use crate::page::{Control, Flag};
 
 pub(super) const DECIMALS: usize = 12;

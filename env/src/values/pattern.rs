@@ -81,7 +81,7 @@ impl Pattern {
             (PRINTABLE, 12),
         ];
         searches.into_iter().find_map(|(characters, spread)| {
-            let tree = tame(&tree, characters, spread);
+            let tree = bounded(&tree, characters, spread);
             let longest = tree.properties().maximum_len().filter(|longest| *longest <= 4 * LONGEST)?;
             let generator = rand_regex::Regex::with_hir(tree, 0).ok()?;
             let samples = SAMPLES.min(20 * LONGEST / longest.max(1));
@@ -100,16 +100,16 @@ fn compile(source: &str) -> Option<Regex> {
 }
 
 /// `tree` without anchors, with at most `spread` optional repeats, and with only `characters` where it allows any.
-fn tame(tree: &Hir, characters: Characters, spread: u32) -> Hir {
-    let each = |trees: &[Hir]| trees.iter().map(|tree| tame(tree, characters, spread)).collect();
+fn bounded(tree: &Hir, characters: Characters, spread: u32) -> Hir {
+    let each = |trees: &[Hir]| trees.iter().map(|tree| bounded(tree, characters, spread)).collect();
     match tree.kind() {
         HirKind::Look(_) => Hir::empty(),
-        HirKind::Capture(capture) => tame(&capture.sub, characters, spread),
+        HirKind::Capture(capture) => bounded(&capture.sub, characters, spread),
         HirKind::Concat(parts) => Hir::concat(each(parts)),
         HirKind::Alternation(choices) => Hir::alternation(each(choices)),
         HirKind::Repetition(repeat) => {
             // Repeats within repeats multiply.
-            let sub = tame(&repeat.sub, characters, spread.min(6));
+            let sub = bounded(&repeat.sub, characters, spread.min(6));
             let most = repeat.min.saturating_add(spread).min(repeat.max.unwrap_or(u32::MAX));
             Hir::repetition(Repetition { min: repeat.min, max: Some(most), greedy: true, sub: Box::new(sub) })
         }

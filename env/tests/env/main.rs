@@ -2,15 +2,16 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
 
-mod access;
-mod acting;
-mod faults;
-mod hidden;
-mod identifying;
-mod judging;
-mod painting;
-mod seeing;
+mod actions;
+mod controls;
+mod failures;
+mod frames;
+mod hidden_failures;
+mod login;
+mod oracles;
 mod session;
+mod settings;
 mod settling;
-mod starting;
+mod signal_identity;
+mod startup;
 mod support;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use domgym_env::Clock;
 
-use crate::support::Visit;
+use crate::support::Episode;
 
 /// Clicks a button that runs `code`, which must lead to a call of `done()` within that one step.
 async fn check_on(clock: Clock, code: &str) {
@@ -20,9 +20,13 @@ async fn check_on(clock: Clock, code: &str) {
         ("/empty.js", ""),
         ("/frame", "<script>setTimeout(() => parent.postMessage(1, '*'), 300)</script>"),
     ];
-    let mut visit = Visit::configured(&pages, |config, _| config.clock = clock).await;
-    let step = visit.click("Go").await;
-    assert_eq!((visit.text(), step.signals, &visit.now().warnings), ("Go done", vec![], &vec![]), "{code}");
+    let mut episode = Episode::configured(&pages, |config, _| config.clock = clock).await;
+    let step = episode.click("Go").await;
+    assert_eq!(
+        (episode.text(), step.signals, &episode.now().warnings),
+        ("Go done", vec![], &vec![]),
+        "{code}"
+    );
 }
 
 macro_rules! settles_after {
@@ -74,22 +78,28 @@ async fn a_navigation_that_a_timer_starts_is_followed() {
             "<img src=/slow/100><script>onload = () => setTimeout(() => document.body.append('Arrived'), 300)</script>",
         ),
     ];
-    let mut visit = Visit::pages(&pages).await;
-    visit.click("Go").await;
-    assert_eq!(visit.text(), "Arrived");
+    let mut episode = Episode::pages(&pages).await;
+    episode.click("Go").await;
+    assert_eq!(episode.text(), "Arrived");
 }
 
 #[tokio::test]
 async fn a_long_poll_is_named_once_and_not_awaited_again() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<button onclick="setTimeout(() => textContent = 'Done', 300)">Go</button><script>fetch('/slow/90000')</script>"#,
     )
     .await;
-    assert_eq!(visit.now().warnings, ["GET /slow/90000 is slow or stays open, so steps do not wait for it"]);
-    visit.act("reload").await;
-    assert!(visit.now().warnings.is_empty());
-    visit.click("Go").await;
-    assert_eq!((visit.text(), visit.now().pending_requests, visit.now().warnings.len()), ("Done", 1, 0));
+    assert_eq!(
+        episode.now().warnings,
+        ["GET /slow/90000 is slow or stays open, so steps do not wait for it"]
+    );
+    episode.act("reload").await;
+    assert!(episode.now().warnings.is_empty());
+    episode.click("Go").await;
+    assert_eq!(
+        (episode.text(), episode.now().pending_requests, episode.now().warnings.len()),
+        ("Done", 1, 0)
+    );
 }
 
 #[tokio::test]
@@ -101,40 +111,40 @@ async fn an_event_streams_first_message_is_seen() {
         ),
         ("/events", "Content-Type: text/event-stream\n\ndata: hello\n\n"),
     ];
-    assert_eq!(Visit::pages(&pages).await.text(), "hello");
+    assert_eq!(Episode::pages(&pages).await.text(), "hello");
 }
 
 #[tokio::test]
 async fn a_page_that_never_goes_still_ticks_once_a_step() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         "<p id=out></p><script>let ticks = 0; setInterval(() => out.textContent = ++ticks, 16)
         ;(function spin() { requestAnimationFrame(spin) })(); (function loop() { setTimeout(loop) })()</script>",
     )
     .await;
-    let before: u32 = visit.text().parse().unwrap();
-    visit.act("wait").await;
-    let ticks = visit.text().parse::<u32>().unwrap() - before;
-    assert!((1..=2).contains(&ticks) && visit.now().warnings.is_empty(), "{ticks} ticks");
+    let before: u32 = episode.text().parse().unwrap();
+    episode.act("wait").await;
+    let ticks = episode.text().parse::<u32>().unwrap() - before;
+    assert!((1..=2).contains(&ticks) && episode.now().warnings.is_empty(), "{ticks} ticks");
 }
 
 #[tokio::test]
 async fn a_toast_that_came_and_went_is_recorded_and_a_lasting_one_stays() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<button onclick="toast('Saved', 1000); toast('Undo?', 5000)">Go</button><script>function toast(text, time) {
         const note = document.body.appendChild(document.createElement('div')); note.role = 'status'
         note.textContent = text; setTimeout(() => note.remove(), time) }</script>"#,
     )
     .await;
-    visit.click("Go").await;
+    episode.click("Go").await;
     assert_eq!(
-        (visit.text(), &visit.now().notices),
+        (episode.text(), &episode.now().notices),
         ("Go Undo?", &vec!["Saved".to_owned(), "Undo?".to_owned()])
     );
 }
 
 #[tokio::test]
 async fn frames_still_come_after_a_colour_faded_on_a_busy_page() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<div id=box style="background: green; transition: background-color 3s">Saved</div>
         <button onclick="box.style.background = 'red'; block(); fetch('/slow/200')">Fade</button>
         <button onclick="new ResizeObserver(() => out.append('drawn')).observe(box)">Draw</button><p id=out></p>
@@ -142,66 +152,66 @@ async fn frames_still_come_after_a_colour_faded_on_a_busy_page() {
           const request = new XMLHttpRequest(); request.open('GET', '/slow/350', false); request.send() }</script>"#,
     )
     .await;
-    visit.click("Fade").await;
-    visit.click("Draw").await;
-    assert_eq!(visit.text(), "Saved Fade Draw drawn");
+    episode.click("Fade").await;
+    episode.click("Draw").await;
+    assert_eq!(episode.text(), "Saved Fade Draw drawn");
 }
 
 #[tokio::test]
 async fn another_sites_slow_frame_is_not_awaited() {
-    let visit = Visit::page(r#"<iframe src="{{other}}/slow/90000"></iframe><button>Go</button>"#).await;
-    assert_eq!((visit.usable().len(), visit.now().warnings.len()), (1, 0));
+    let episode = Episode::page(r#"<iframe src="{{other}}/slow/90000"></iframe><button>Go</button>"#).await;
+    assert_eq!((episode.usable().len(), episode.now().warnings.len()), (1, 0));
 }
 
 #[tokio::test]
 async fn a_page_that_never_comes_is_given_up_and_named() {
-    let mut visit = Visit::page(r#"<a href="/slow/90000">Report</a>"#).await;
-    visit.act(r#"click link "Report""#).await;
-    assert_eq!(visit.text(), "Report");
-    assert!(visit.now().warnings.iter().any(|warning| warning.ends_with("waiting for: GET /slow/90000")));
+    let mut episode = Episode::page(r#"<a href="/slow/90000">Report</a>"#).await;
+    episode.act(r#"click link "Report""#).await;
+    assert_eq!(episode.text(), "Report");
+    assert!(episode.now().warnings.iter().any(|warning| warning.ends_with("waiting for: GET /slow/90000")));
 }
 
 #[tokio::test]
 async fn a_page_that_reloads_itself_for_ever_is_still_read() {
-    let visit =
-        Visit::page("<button>Go</button><script>setTimeout(() => location.reload(), 1000)</script>").await;
-    assert_eq!(visit.usable(), [r#"button "Go""#]);
+    let episode =
+        Episode::page("<button>Go</button><script>setTimeout(() => location.reload(), 1000)</script>").await;
+    assert_eq!(episode.usable(), [r#"button "Go""#]);
 }
 
 #[tokio::test]
 async fn the_same_seed_gives_the_same_random_numbers_and_dates() {
     let page = [("/", "<script>document.write(Math.random(), ' ', new Date().toISOString())</script>")];
-    let mut visit =
-        Visit::configured(&page, |config, _| config.start_time = Some("2030-01-31T09:00:00Z".into())).await;
-    let first = visit.text().to_owned();
+    let mut episode =
+        Episode::configured(&page, |config, _| config.start_time = Some("2030-01-31T09:00:00Z".into())).await;
+    let first = episode.text().to_owned();
     assert!(first.ends_with("2030-01-31T09:00:00.000Z"), "{first}");
-    visit.env.reset(None).await.unwrap();
-    assert_ne!(visit.text(), first);
-    visit.env.reset(Some(1)).await.unwrap();
-    assert_eq!(visit.text(), first);
+    episode.env.reset(None).await.unwrap();
+    assert_ne!(episode.text(), first);
+    episode.env.reset(Some(1)).await.unwrap();
+    assert_eq!(episode.text(), first);
 }
 
 #[tokio::test]
 async fn lingering_shows_what_comes_later_and_the_episode_goes_on() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<button onclick="setTimeout(() => out.append('late '), 2100)">Slow</button>
         <button onclick="setTimeout(() => out.append('soon'), 1500)">Quick</button><p id=out></p>"#,
     )
     .await;
-    visit.click("Slow").await;
-    assert_eq!(visit.text(), "Slow Quick");
-    assert_eq!(visit.env.linger(Duration::from_secs(3)).await.unwrap().text, "Slow Quick late");
-    visit.click("Quick").await;
-    assert_eq!(visit.text(), "Slow Quick late soon");
+    episode.click("Slow").await;
+    assert_eq!(episode.text(), "Slow Quick");
+    assert_eq!(episode.env.linger(Duration::from_secs(3)).await.unwrap().text, "Slow Quick late");
+    episode.click("Quick").await;
+    assert_eq!(episode.text(), "Slow Quick late soon");
 }
 
 #[tokio::test]
 async fn an_autosave_that_an_older_interval_starts_is_awaited() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<button onclick="edited = true">Edit</button><p id=out></p><script>let edited = false
         setInterval(() => { if (edited) setTimeout(() => out.append('Saved'), 800); edited = false }, 400)</script>"#,
     )
     .await;
-    visit.click("Edit").await;
-    assert_eq!(visit.text(), "Edit Saved");
+    episode.click("Edit").await;
+    assert_eq!(episode.text(), "Edit Saved");
 }

@@ -8,6 +8,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, Response};
+use domgym_env::files::parse_yaml;
 use domgym_env::{Config, Control, Env, Observation, Page, Step};
 
 /// Pages by path. Besides them, `/status/CODE` answers with that status and `/slow/MS` that late.
@@ -72,6 +73,11 @@ impl Site {
     }
 }
 
+/// The settings for `site`, with the keys of `yaml`.
+pub fn config(site: &Site, yaml: &str) -> Config {
+    Config { url: site.origin.clone(), ..parse_yaml(yaml).expect("the settings are valid") }
+}
+
 async fn answer(State(shared): State<Arc<Shared>>, request: Request) -> Response<Body> {
     let (parts, body) = request.into_parts();
     let body = axum::body::to_bytes(body, 1 << 20).await.unwrap();
@@ -104,12 +110,12 @@ async fn answer(State(shared): State<Arc<Shared>>, request: Request) -> Response
 }
 
 /// An environment in its first episode.
-pub struct Visit {
+pub struct Episode {
     pub site: Site,
     pub env: Env,
 }
 
-impl Visit {
+impl Episode {
     pub async fn page(html: &str) -> Self {
         Self::pages(&[("/", html)]).await
     }

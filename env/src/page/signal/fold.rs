@@ -1,11 +1,11 @@
 //! Normalizes messages, routes and file names: removes what differs between occurrences of one bug.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
 
-use percent_encoding::percent_decode_str;
-use regex::{Captures, Regex};
+use itertools::Itertools;
+use regex::{Captures, regex};
 
-use crate::text::{fold_address, printable};
+use crate::text::{fold_address, percent_decoded, printable};
 
 /// Words whose number is part of a name (`oauth2`), and not the id of a record (`issue7`).
 const NUMBERED_NAMES: [&str; 19] = [
@@ -20,25 +20,22 @@ pub const COMMAND_KEYS: [&str; 12] =
 /// More such keys, which select the code that handles a request.
 const CONTROLLER_KEYS: [&str; 6] = ["act", "c", "controller", "option", "r", "template"];
 
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a fixed pattern")
+/// `text` without origins, queries, e-mail addresses and quotations. The property that a `TypeError` names stays.
+pub(super) fn without_values(text: &str) -> Cow<'_, str> {
+    let value = regex!(
+        r#"((?:reading|setting|property) '[^']*')|https?://[^/\s]+|\?[^\s=]+=\S*|[^\s@]+@[^\s@]+|"[^\n]*"|\B'[^'\n]*'"#
+    );
+    value.replace_all(text, "$1")
 }
-
-/// Origins, queries, e-mail addresses and quotations, but not the property that a `TypeError` names.
-pub(super) static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    let kept = r"((?:reading|setting|property) '[^']*')";
-    pattern(&format!(r#"{kept}|https?://[^/\s]+|\?[^\s=]+=\S*|[^\s@]+@[^\s@]+|"[^\n]*"|\B'[^'\n]*'"#))
-});
 
 /// `text` without values, such as numbers, quotations and what was typed.
 pub(super) fn message(text: &str, typed: &[String]) -> String {
     // The browser adds this to one and the same error only at times.
-    static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"Failed to execute '\w+' on '\w+': "));
+    let incidental = regex!(r"Failed to execute '\w+' on '\w+': ");
     let text = untyped(text, typed);
-    let text = without_minified_names(&INCIDENTAL.replace(&text, ""));
-    let text = VARIABLE.replace_all(&text, "$1");
+    let text = without_minified_names(&incidental.replace(&text, ""));
     let fold = |word: &str| if word.starts_with('/') { path(word, &[]) } else { fold_address(word) };
-    text.split_whitespace().map(fold).collect::<Vec<_>>().join(" ")
+    without_values(&text).split_whitespace().map(fold).join(" ")
 }
 
 /// `text` with 0 for each typed part. Part of a longer word is there by chance, as is the browser's `undefined`.
@@ -58,19 +55,17 @@ fn untyped(text: &str, typed: &[String]) -> String {
 
 /// V8 quotes code in some messages, and an error's class may begin one. A minifier renames both.
 fn without_minified_names(text: &str) -> String {
-    static QUOTED_CODE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^[\w$]{1,3}: |(?:TypeError: |^).* is not (?:a function|a constructor|(?:async )?iterable)|\b\w{1,2} is not defined",
-        )
-    });
-    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r" is not .*|\.?[\w$]+"));
+    let quoted_code = regex!(
+        r"^[\w$]{1,3}: |(?:TypeError: |^).* is not (?:a function|a constructor|(?:async )?iterable)|\b\w{1,2} is not defined"
+    );
+    let names = regex!(r" is not .*|\.?[\w$]+");
     let erase = |name: &Captures| match &name[0] {
         short if short.len() <= 3 && short.starts_with('.') => "._".to_owned(),
         short if short.len() <= 3 => "_".to_owned(),
         other => other.to_owned(),
     };
-    QUOTED_CODE
-        .replace_all(text, |code: &Captures| NAME.replace_all(&code[0], erase).into_owned())
+    quoted_code
+        .replace_all(text, |code: &Captures| names.replace_all(&code[0], erase).into_owned())
         .into_owned()
 }
 
@@ -90,48 +85,41 @@ pub(super) fn path(path: &str, typed: &[String]) -> String {
     // A typed text may hold a slash.
     match typed.iter().find(|part| part.contains('/') && path.contains(*part)) {
         Some(part) => self::path(&path.replace(part, "0"), typed),
-        None => segments.iter().enumerate().map(fold).collect::<Vec<_>>().join("/"),
+        None => segments.iter().enumerate().map(fold).join("/"),
     }
 }
 
 fn segment(text: &str) -> String {
-    static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[vV]\d{1,2}(?:[._]\d+)*(?:[a-z]+\d*)?$"));
-    static UUID: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"));
-    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{Alphabetic}\p{N}]+"));
+    let version = regex!(r"^[vV]\d{1,2}(?:[._]\d+)*(?:[a-z]+\d*)?$");
+    let uuid = regex!(r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b");
+    let words = regex!(r"[\p{Alphabetic}\p{N}]+");
     // The groups of a date or a decimal are one part, however many there are.
-    static GROUPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"#(?:[-.,:]#)+"));
-    let text = printable(&percent_decode_str(text).decode_utf8_lossy());
-    if VERSION.is_match(&text) {
+    let groups = regex!(r"#(?:[-.,:]#)+");
+    let text = printable(&percent_decoded(text));
+    if version.is_match(&text) {
         return text;
     }
-    let text = UUID.replace_all(&text, "#");
-    GROUPS.replace_all(&WORD.replace_all(&text, |found: &Captures| word(&found[0])), "#").into_owned()
+    let text = uuid.replace_all(&text, "#");
+    groups.replace_all(&words.replace_all(&text, |found: &Captures| word(&found[0])), "#").into_owned()
 }
 
 fn word(word: &str) -> String {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^(?:v\d{1,2}|[23](?:d|ds|fa)|[a-z]\d{1,2}[g-z]|[bc]2[bc])$"));
+    let name = regex!(r"^(?:v\d{1,2}|[23](?:d|ds|fa)|[a-z]\d{1,2}[g-z]|[bc]2[bc])$");
     // Such as `ordersV2` or `s3upload`: random ids seldom have so few digits and so many small letters in a row.
-    static SPELLED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z]*\d{1,2}[A-Za-z]*$"));
-    static LETTERS: LazyLock<Regex> = LazyLock::new(|| pattern(r"[a-z]{5}"));
+    let spelled = regex!(r"^[A-Za-z]*\d{1,2}[A-Za-z]*$");
+    let letters = regex!(r"[a-z]{5}");
     let is_hex = |least| word.len() >= least && word.chars().all(|c| c.is_ascii_hexdigit());
     let stem = word.trim_end_matches(char::is_numeric);
     let is_plain = !stem.chars().skip(1).any(char::is_uppercase) || !stem.chars().any(char::is_lowercase);
+    let is_irregular = stem.contains(char::is_numeric) || !is_plain;
+    let is_name = !word.contains(char::is_numeric) || name.is_match(word);
+    let is_numbered_name =
+        NUMBERED_NAMES.contains(&stem.to_lowercase().as_str()) && word.len() - stem.len() <= 3;
+    let is_spelled = !is_hex(4) && is_irregular && spelled.is_match(word) && letters.is_match(word);
     match () {
         () if is_hex(8) => "#".to_owned(),
-        () if !word.contains(char::is_numeric) || NAME.is_match(word) => word.to_owned(),
-        () if NUMBERED_NAMES.contains(&stem.to_lowercase().as_str()) && word.len() - stem.len() <= 3 => {
-            word.to_owned()
-        }
-        () if !is_hex(4)
-            && (stem.contains(char::is_numeric) || !is_plain)
-            && SPELLED.is_match(word)
-            && LETTERS.is_match(word) =>
-        {
-            word.to_owned()
-        }
-        () if is_hex(4) || stem.contains(char::is_numeric) || !is_plain => "#".to_owned(),
+        () if is_name || is_numbered_name || is_spelled => word.to_owned(),
+        () if is_hex(4) || is_irregular => "#".to_owned(),
         () => format!("{stem}#"),
     }
 }
@@ -149,21 +137,18 @@ pub(super) fn command(url: &str, typed: &[String]) -> String {
                 && !typed.iter().any(|part| part == value)
         })
     };
-    let mut pairs: Vec<_> = query.split('&').filter(is_command).collect();
-    pairs.sort_unstable();
-    pairs.join("&")
+    query.split('&').filter(is_command).sorted().join("&")
 }
 
 /// A script's path without the hash that a bundler ends its name with.
 pub(super) fn file(file: &str) -> String {
-    static BUILD_HASH: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"([/.-])([A-Za-z0-9_-]{8})((?:\.chunk|\.min|\.bundle)?\.m?js)$"));
+    let build_hash = regex!(r"([/.-])([A-Za-z0-9_-]{8})((?:\.chunk|\.min|\.bundle)?\.m?js)$");
     let erase = |found: &Captures| {
         // `Checkout` is a name.
         let is_hash = found[2].contains(char::is_numeric) || found[2][1..].contains(char::is_uppercase);
         if is_hash { format!("{}0{}", &found[1], &found[3]) } else { found[0].to_owned() }
     };
-    path(&BUILD_HASH.replace(file, erase), &[])
+    path(&build_hash.replace(file, erase), &[])
 }
 
 #[cfg(test)]

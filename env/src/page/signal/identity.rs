@@ -2,6 +2,7 @@
 
 use std::hash::Hasher;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -257,11 +258,8 @@ impl Identity {
         }
         if ours.shape != theirs.shape {
             // An edit has changed the words around it, but the same click fails in the same statement.
-            return if ours.trigger.is_some() && ours.trigger == theirs.trigger {
-                Match::Same
-            } else {
-                Match::Unsure
-            };
+            let has_same_trigger = ours.trigger.is_some() && ours.trigger == theirs.trigger;
+            return if has_same_trigger { Match::Same } else { Match::Unsure };
         }
         let is_same_function = match ours.button.as_ref().zip(theirs.button.as_ref()) {
             Some((a, b)) if a != b && ours.copy == theirs.copy => return Match::OtherCaller,
@@ -317,7 +315,7 @@ fn typed_text(segment: &str) -> Option<&str> {
 }
 
 fn untyped(route: &str) -> String {
-    route.split('/').map(|segment| typed_text(segment).map_or(segment, |_| "#")).collect::<Vec<_>>().join("/")
+    route.split('/').map(|segment| typed_text(segment).map_or(segment, |_| "#")).join("/")
 }
 
 fn is_zero(number: &u32) -> bool {

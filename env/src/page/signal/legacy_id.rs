@@ -2,19 +2,16 @@
 
 use std::hash::Hasher;
 
-use super::fold::VARIABLE;
+use itertools::Itertools;
+
+use super::fold::without_values;
 use super::{Signal, SignalKind, is_script_file, split_frame, split_position};
 use crate::text::{StableHasher, fold_address};
 
 /// Each id that the signal may have had. That version read fewer source maps, and knew less typed text.
 pub(super) fn ids(signal: &Signal) -> Vec<String> {
-    let mut ids = Vec::new();
-    for place in places(signal) {
-        ids.extend([&signal.typed[..], &[]].map(|typed| id(signal, place, typed)));
-    }
-    ids.sort();
-    ids.dedup();
-    ids
+    let ids = places(signal).flat_map(|place| [id(signal, place, &signal.typed), id(signal, place, &[])]);
+    ids.sorted().dedup().collect()
 }
 
 /// The place, the innermost frame's, and that frame's before a source map moved it.
@@ -26,7 +23,7 @@ fn places(signal: &Signal) -> impl Iterator<Item = &str> {
 
 fn id(signal: &Signal, place: &str, typed: &[String]) -> String {
     let untyped = |text: &str| typed.iter().fold(text.to_owned(), |text, part| text.replace(part, "0"));
-    let fold = |text: &str| fold_address(&VARIABLE.replace_all(&untyped(text), "$1"));
+    let fold = |text: &str| fold_address(&without_values(&untyped(text)));
     let mut hasher = StableHasher::default();
     hasher.text(signal.kind.name());
     match signal.kind {

@@ -6,8 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::sync::LazyLock;
-
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::page::{Control, Flag, Page, Role, Row, Rows, route};
@@ -15,43 +14,30 @@ use crate::text::words;
 
 const MOST_NAMES: usize = 32;
 
-/// What removes an account, or takes rights from it.
-static ENDING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+patterns! { ignoring_case:
+    /// What removes an account, or takes rights from it.
+    ENDING = concat!(
         r"\b(delete|remove|destroy|erase|trash|deactivate|disable|suspend|ban|block|lock|archive|demote|",
         r"downgrade|revoke|kick|leave|anonymi[sz]e|inactive|transfer|(make|set as|change to) ",
         r"(a )?(user|member|viewer|guest|editor|regular)|löschen|entfernen|deaktivieren|sperren|supprimer|",
         r"désactiver|eliminar|borrar|desactivar|excluir)\b|删除|移除|禁用|停用|封禁|削除|удалить"
-    ))
-});
-static CLOSING: LazyLock<Regex> = LazyLock::new(|| pattern(crate::scope::ENDING_AN_ACCOUNT));
-static RIGHTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    );
+    CLOSING = crate::scope::ENDING_AN_ACCOUNT;
+    RIGHTS = concat!(
         r"\b(admin(istrator)?s?|super ?user|staff|roles?|groups?|permissions?|privileges?|access level|active|",
         r"enabled|disabled|locked|status|rollen?|gruppen?|rôles?|groupes?)\b|角色|权限|管理员|启用|状态"
-    ))
-});
-static USERS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(users?|user ?(names?|manager|list)|staff|admins|administrators|benutzer|utilisateurs?|usuarios?)\b|用户",
-    )
-});
-/// These may be the app's data too, as bank accounts are.
-static PEOPLE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b(members?|accounts?|people|team|collaborators|roles|permissions|profile)\b|成员|[账帐][户号]")
-});
-static ROLES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(permissions?|privileges|access control|acl|roles?)\b|权限|角色"));
-static GROUPS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bgroups?\b"));
-static CREATING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*(new|add|create)\b"));
-static ALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(all|everyone|alle|tout|todos)\b|全[选部]"));
-static SELECTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(select|check|toggle|mark)\b|全选"));
-static NAME_FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"user|log ?in|e ?mail|用户名|[账帐]号|邮箱"));
-static GREETING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:(?:logged|signed) in as:?|(welcome(?: back)?|hello|hi|howdy),) ([\w.@+-]*\w)(?:[\w ]{0,40}\(([\w.@+-]+)\))?",
-    )
-});
+    );
+    USERS = r"\b(users?|user ?(names?|manager|list)|staff|admins|administrators|benutzer|utilisateurs?|usuarios?)\b|用户";
+    /// These may be the app's data too, as bank accounts are.
+    PEOPLE = r"\b(members?|accounts?|people|team|collaborators|roles|permissions|profile)\b|成员|[账帐][户号]";
+    ROLES = r"\b(permissions?|privileges|access control|acl|roles?)\b|权限|角色";
+    GROUPS = r"\bgroups?\b";
+    CREATING = r"^\W*(new|add|create)\b";
+    ALL = r"\b(all|everyone|alle|tout|todos)\b|全[选部]";
+    SELECTING = r"\b(select|check|toggle|mark)\b|全选";
+    NAME_FIELD = r"user|log ?in|e ?mail|用户名|[账帐]号|邮箱";
+    GREETING = r"(?:(?:logged|signed) in as:?|(welcome(?: back)?|hello|hi|howdy),) ([\w.@+-]*\w)(?:[\w ]{0,40}\(([\w.@+-]+)\))?";
+}
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Account {
@@ -141,10 +127,10 @@ impl Account {
                 true => is_choice(control) || ends(control) || says(&SELECTING, &control.name),
                 false => is_choice(control) && row.is_some_and(|row| row.is_header),
             };
-            let is_password = control.field.as_ref().is_some_and(|field| field.kind == "password");
             let changes_own = harms
                 || self.is_held_by(control)
-                || (has_rights && (is_choice(control) || is_password || control.role == Role::Select));
+                || (has_rights
+                    && (is_choice(control) || control.is_password() || control.role == Role::Select));
             // A bare "Delete" under the heading "Delete account".
             let closes = offers_closing && ends(control) && row.is_none_or(|row| CLOSING.is_match(&row.text));
             if closes || !self.is_logged_in {
@@ -156,11 +142,10 @@ impl Account {
                 || (is_own_page && changes_own)
                 || (ends(control) && self.is_in(&control.name))
         };
-        let forbidden: Vec<_> =
-            page.controls.iter().enumerate().map(|(index, control)| is_off_limits(index, control)).collect();
-        for (control, _) in page.controls.iter_mut().zip(forbidden).filter(|(_, is_forbidden)| *is_forbidden)
-        {
-            control.flags.set(Flag::Forbidden, true);
+        for (index, control) in page.controls.iter_mut().enumerate() {
+            if is_off_limits(index, control) {
+                control.flags.set(Flag::Forbidden, true);
+            }
         }
     }
 
@@ -206,7 +191,7 @@ fn subject(page: &Page, rows: &Rows) -> String {
     };
     let path = route(&page.url);
     let parts = rows.headings.iter().map(String::as_str).chain([title]).chain(path.rsplit('/').find(is_noun));
-    parts.collect::<Vec<_>>().join(" / ")
+    parts.format(" / ").to_string()
 }
 
 /// Whether the page sets the rights of existing roles or groups, any of which may be the account's.
@@ -255,6 +240,6 @@ fn says(pattern: &Regex, text: &str) -> bool {
     pattern.is_match(&words(text).join(" ")) || (!text.is_ascii() && pattern.is_match(text))
 }
 
-fn pattern(source: &str) -> Regex {
+fn ignoring_case(source: &str) -> Regex {
     Regex::new(&format!("(?i){source}")).expect("a fixed pattern")
 }

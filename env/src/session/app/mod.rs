@@ -15,7 +15,7 @@ use self::probe::{answers, is_taken};
 pub use self::process::ShellCommand;
 use self::process::{GRACE, Group, POLL};
 use self::sharing::{Claim, ResetLock};
-use crate::address::origin_of;
+use crate::address::{join_url, origin_of, parse_url};
 use crate::config::{App, Config};
 use crate::error::{Error, Result};
 use crate::secrets::Secrets;
@@ -48,7 +48,7 @@ impl Config {
             true => (std::net::TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()))
                 .map_err(|error| Error::AppCommand(format!("no port is free: {error}")))?
                 .port(),
-            false => crate::address::parse_url(&texts[0].replace("{worker}", &self.worker.to_string()))?
+            false => parse_url(&texts[0].replace("{worker}", &self.worker.to_string()))?
                 .port_or_known_default()
                 .unwrap_or_default(),
         };
@@ -61,10 +61,7 @@ impl Config {
 
 impl RunningApp {
     pub fn new(settings: &App, start: &Url, shared: bool) -> Result<Self> {
-        let given = settings.ready.as_deref().unwrap_or_default();
-        let ready = start
-            .join(given)
-            .map_err(|error| Error::InvalidUrl { url: given.into(), cause: error.to_string() })?;
+        let ready = join_url(start, settings.ready.as_deref().unwrap_or_default())?;
         let reset_lock = shared.then(|| ResetLock::of(start));
         let (settings, start) = (settings.clone(), start.clone());
         Ok(Self { settings, start, ready, claim: None, process: None, leftovers: None, reset_lock })
@@ -72,13 +69,13 @@ impl RunningApp {
 
     /// Starts the app if it is not running, and resets it.
     pub async fn prepare(&mut self, secrets: &Secrets) -> Result<()> {
-        let _alone = match &self.reset_lock {
+        let _exclusive = match &self.reset_lock {
             Some(reset_lock) => Some(reset_lock.take(true).await?),
             None => None,
         };
         let is_exclusive = self.settings.start.is_some() && !self.settings.reuse;
         if is_exclusive && !Claim::is_held(&self.claim_path()) {
-            self.require_vacancy().await?;
+            self.require_free_port().await?;
         }
         if let Some(start) = self.settings.start.clone()
             && !answers(&self.ready).await
@@ -112,7 +109,7 @@ impl RunningApp {
     }
 
     /// Refuses an app that may be the developer's own. One that is shutting down gets time to go.
-    async fn require_vacancy(&self) -> Result<()> {
+    async fn require_free_port(&self) -> Result<()> {
         let deadline = Instant::now() + GRACE;
         for url in [&self.start, &self.ready] {
             while is_taken(url).await {

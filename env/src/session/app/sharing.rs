@@ -59,17 +59,17 @@ impl ResetLock {
         Self { stem: stem(&origin_of(start)) }
     }
 
-    pub async fn take(&self, alone: bool) -> Result<File> {
-        // Whoever waits for the room holds the door, so a reset is not starved by a stream of steps.
-        let _door = self.lock("door", true).await?;
-        self.lock("room", alone).await
+    pub async fn take(&self, is_exclusive: bool) -> Result<File> {
+        // Whoever waits for the second lock holds the first, so a reset is not starved by a stream of steps.
+        let _queue = self.lock("door", true).await?;
+        self.lock("room", is_exclusive).await
     }
 
-    async fn lock(&self, name: &str, alone: bool) -> Result<File> {
+    async fn lock(&self, name: &str, is_exclusive: bool) -> Result<File> {
         let path = self.stem.with_extension(name);
         let file = open(&path)?;
         loop {
-            match if alone { file.try_lock() } else { file.try_lock_shared() } {
+            match if is_exclusive { file.try_lock() } else { file.try_lock_shared() } {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::WouldBlock) => sleep(Duration::from_millis(1)).await,
                 Err(TryLockError::Error(error)) => return Err(cannot_lock(&path, &error)),

@@ -19,7 +19,7 @@ pub(crate) fn upload(accept: &str) -> Upload {
     let accept = accept.to_ascii_lowercase();
     let wanted: Vec<_> = accept.split([',', ' ', ';']).filter(|token| !token.is_empty()).collect();
     let known = wanted.iter().chain(wanted.is_empty().then_some(&"*/*")).find_map(|token| {
-        TYPES.iter().find_map(|file_type| Some((file_type.extension_for(token)?, (file_type.make)())))
+        SAMPLES.iter().find_map(|sample| Some((sample.extension_for(token)?, (sample.make)())))
     });
     let (extension, bytes) = known.unwrap_or_else(|| {
         let plain = |extension: &&str| {
@@ -29,8 +29,8 @@ pub(crate) fn upload(accept: &str) -> Upload {
         let extension = wanted.iter().filter_map(|token| token.strip_prefix('.')).find(plain);
         (extension.unwrap_or("txt"), TEXT.into())
     });
-    let file_type = TYPES.iter().find(|file_type| file_type.extensions.contains(&extension));
-    let media_type = file_type.map_or("", |file_type| file_type.media_types[0]);
+    let sample = SAMPLES.iter().find(|sample| sample.extensions.contains(&extension));
+    let media_type = sample.map_or("", |sample| sample.media_types[0]);
     Upload { name: format!("test.{extension}"), media_type, bytes }
 }
 
@@ -41,17 +41,8 @@ pub struct Sample {
     pub extensions: Names,
     /// Its media types, the usual one first.
     pub media_types: Names,
-    /// A small, valid file.
-    pub bytes: Vec<u8>,
-}
-
-/// Every type that can be uploaded. For a wildcard such as `image/*`, the first of its kind is taken.
-pub fn samples() -> impl Iterator<Item = Sample> {
-    TYPES.iter().map(|it| Sample {
-        extensions: it.extensions,
-        media_types: it.media_types,
-        bytes: (it.make)(),
-    })
+    /// Makes a small, valid file.
+    pub make: fn() -> Vec<u8>,
 }
 
 const TEXT: &str = "This is a test file.\n";
@@ -61,65 +52,57 @@ const CALENDAR: &str = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//domgym//test
     UID:test@example.com\r\nDTSTAMP:20300101T000000Z\r\nDTSTART:20300101T090000Z\r\nSUMMARY:Test\r\n\
     END:VEVENT\r\nEND:VCALENDAR\r\n";
 
-/// For a wildcard such as `image/*`, the first of its kind is taken.
-const TYPES: &[FileType] = &[
-    file_type(&["png"], &["image/png", "image/x-png"], || media::picture(Png)),
-    file_type(&["jpg", "jpeg"], &["image/jpeg", "image/jpg"], || media::picture(Jpeg)),
-    file_type(&["gif"], &["image/gif"], || media::picture(Gif)),
-    file_type(&["webp"], &["image/webp"], || media::picture(WebP)),
-    file_type(&["ico"], &["image/x-icon", "image/vnd.microsoft.icon"], || media::picture(Ico)),
-    file_type(&["svg"], &["image/svg+xml"], || SVG.into()),
-    file_type(&["wav"], &["audio/wav", "audio/x-wav", "audio/wave"], media::wav),
-    file_type(&["mp3"], &["audio/mpeg", "audio/mp3"], media::mp3),
-    file_type(&["pdf"], &["application/pdf"], documents::pdf),
-    file_type(&["zip"], &["application/zip", "application/x-zip-compressed"], documents::archive),
-    file_type(
+/// Every type that can be uploaded. For a wildcard such as `image/*`, the first of its kind is taken.
+pub const SAMPLES: &[Sample] = &[
+    sample(&["png"], &["image/png", "image/x-png"], || media::picture(Png)),
+    sample(&["jpg", "jpeg"], &["image/jpeg", "image/jpg"], || media::picture(Jpeg)),
+    sample(&["gif"], &["image/gif"], || media::picture(Gif)),
+    sample(&["webp"], &["image/webp"], || media::picture(WebP)),
+    sample(&["ico"], &["image/x-icon", "image/vnd.microsoft.icon"], || media::picture(Ico)),
+    sample(&["svg"], &["image/svg+xml"], || SVG.into()),
+    sample(&["wav"], &["audio/wav", "audio/x-wav", "audio/wave"], media::wav),
+    sample(&["mp3"], &["audio/mpeg", "audio/mp3"], media::mp3),
+    sample(&["pdf"], &["application/pdf"], documents::pdf),
+    sample(&["zip"], &["application/zip", "application/x-zip-compressed"], documents::archive),
+    sample(
         &["docx"],
         &["application/vnd.openxmlformats-officedocument.wordprocessingml.document"],
         documents::docx,
     ),
-    file_type(
+    sample(
         &["xlsx"],
         &["application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"],
         documents::xlsx,
     ),
-    file_type(&["txt", "text", "log"], &["text/plain"], || TEXT.into()),
-    file_type(&["csv"], &["text/csv", "application/csv"], || {
+    sample(&["txt", "text", "log"], &["text/plain"], || TEXT.into()),
+    sample(&["csv"], &["text/csv", "application/csv"], || {
         "name,email\r\nTest User,test@example.com\r\n".into()
     }),
-    file_type(&["tsv"], &["text/tab-separated-values"], || {
-        "name\temail\nTest User\ttest@example.com\n".into()
-    }),
-    file_type(&["json"], &["application/json", "text/json"], || "{\"name\": \"Test\"}\n".into()),
-    file_type(&["xml"], &["application/xml", "text/xml"], || {
+    sample(&["tsv"], &["text/tab-separated-values"], || "name\temail\nTest User\ttest@example.com\n".into()),
+    sample(&["json"], &["application/json", "text/json"], || "{\"name\": \"Test\"}\n".into()),
+    sample(&["xml"], &["application/xml", "text/xml"], || {
         "<?xml version=\"1.0\"?>\n<test>Test</test>\n".into()
     }),
-    file_type(&["yaml", "yml"], &["application/yaml", "application/x-yaml", "text/yaml"], || {
+    sample(&["yaml", "yml"], &["application/yaml", "application/x-yaml", "text/yaml"], || {
         "name: Test\n".into()
     }),
-    file_type(&["md", "markdown"], &["text/markdown"], || "# Test\n\nThis is a test file.\n".into()),
-    file_type(&["html", "htm"], &["text/html"], || {
+    sample(&["md", "markdown"], &["text/markdown"], || "# Test\n\nThis is a test file.\n".into()),
+    sample(&["html", "htm"], &["text/html"], || {
         "<!doctype html>\n<title>Test</title>\n<p>This is a test file.</p>\n".into()
     }),
-    file_type(&["ics"], &["text/calendar"], || CALENDAR.into()),
-    file_type(&["vcf"], &["text/vcard"], || {
+    sample(&["ics"], &["text/calendar"], || CALENDAR.into()),
+    sample(&["vcf"], &["text/vcard"], || {
         "BEGIN:VCARD\r\nVERSION:3.0\r\nN:User;Test;;;\r\nFN:Test User\r\nEND:VCARD\r\n".into()
     }),
 ];
 
-struct FileType {
-    extensions: &'static [&'static str],
-    media_types: &'static [&'static str],
-    make: fn() -> Vec<u8>,
-}
-
 type Names = &'static [&'static str];
 
-const fn file_type(extensions: Names, media_types: Names, make: fn() -> Vec<u8>) -> FileType {
-    FileType { extensions, media_types, make }
+const fn sample(extensions: Names, media_types: Names, make: fn() -> Vec<u8>) -> Sample {
+    Sample { extensions, media_types, make }
 }
 
-impl FileType {
+impl Sample {
     /// The extension to use, if this type is what one entry of `accept` asks for.
     fn extension_for(&self, token: &str) -> Option<&'static str> {
         let in_group = token

@@ -144,11 +144,11 @@ fn bug(report: &Report, finding: &Finding) -> String {
 }
 
 fn samples() -> String {
-    let line = |sample: domgym_env::Sample| {
-        let base64 = BASE64_STANDARD.encode(&sample.bytes);
+    let line = |sample: &domgym_env::Sample| {
+        let base64 = BASE64_STANDARD.encode((sample.make)());
         let sample = json!({"extensions": sample.extensions, "types": sample.media_types, "base64": base64});
         format!("  {sample},\n")
     };
-    let lines: String = domgym_env::samples().map(line).collect();
+    let lines: String = domgym_env::SAMPLES.iter().map(line).collect();
     format!("// The files that the explorer uploads.\n\nexport const SAMPLES = [\n{lines}];\n")
 }

@@ -1,13 +1,12 @@
-//! Logging in, staying logged in, keeping secrets, and starting and resetting the app.
+//! Logging in, staying logged in, and keeping secrets.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use axum::http::HeaderMap;
-use domgym_env::files::parse_yaml;
 use domgym_env::{Config, Env, Error, record_login};
 
-use crate::support::{Site, Visit};
+use crate::support::{Episode, Site, config};
 
 /// Cargo sets this for tests, and a test may not set a variable while others run.
 const PASSWORD: &str = env!("CARGO_PKG_DESCRIPTION");
@@ -24,10 +23,6 @@ const FORM: &str = r#"<a href="/login">Log in</a><form method=post action=/login
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
-
-fn config(site: &Site, yaml: &str) -> Config {
-    Config { url: site.origin.clone(), ..parse_yaml(yaml).expect("the settings are valid") }
 }
 
 /// An app whose start page shows its session cookie. Raising the number ends every session.
@@ -64,12 +59,12 @@ async fn app_with_login_form(form: String) -> (Site, Arc<AtomicU32>) {
 async fn steps_log_in_and_do_so_again_when_the_login_is_lost() {
     let (site, generation) = app_with_login().await;
     let config = Config { read_only: true, ..config(&site, STEPS) };
-    let mut visit = Visit::of(site, config).await;
-    assert!(visit.text().starts_with("Welcome") && !visit.now().can_go_back);
+    let mut episode = Episode::of(site, config).await;
+    assert!(episode.text().starts_with("Welcome") && !episode.now().can_go_back);
     generation.fetch_add(1, Ordering::SeqCst);
-    visit.act(r#"click link "Home""#).await;
-    assert!(visit.text().starts_with("Welcome"), "{}", visit.text());
-    assert_eq!(visit.site.requests().iter().filter(|line| *line == "POST /login").count(), 2);
+    episode.act(r#"click link "Home""#).await;
+    assert!(episode.text().starts_with("Welcome"), "{}", episode.text());
+    assert_eq!(episode.site.requests().iter().filter(|line| *line == "POST /login").count(), 2);
 }
 
 #[tokio::test]
@@ -80,22 +75,22 @@ async fn a_login_is_made_again_in_another_language() {
     }</script>";
     let (site, generation) = app_with_login_form(format!("{FORM}{script}")).await;
     let config = config(&site, &format!("{STEPS}    - see: Welcome"));
-    let mut visit = Visit::of(site, config).await;
+    let mut episode = Episode::of(site, config).await;
     generation.fetch_add(1, Ordering::SeqCst);
-    visit.act(r#"click link "Home""#).await;
-    assert!(visit.text().starts_with("Welcome"), "{}", visit.text());
+    episode.act(r#"click link "Home""#).await;
+    assert!(episode.text().starts_with("Welcome"), "{}", episode.text());
 }
 
 #[tokio::test]
 async fn passwords_and_issued_cookies_reach_no_output() {
     let (site, _) = app_with_login().await;
     let config = config(&site, STEPS);
-    let mut visit = Visit::of(site, config).await;
-    visit.act(r#"click link "Home""#).await;
-    let step = visit.click("Fail").await;
+    let mut episode = Episode::of(site, config).await;
+    episode.act(r#"click link "Home""#).await;
+    let step = episode.click("Fail").await;
     assert_eq!(step.signals[0].message, "Error: bad [secret]");
-    assert_eq!(visit.text(), "Welcome [secret] [secret] Home Fail");
-    let everything = format!("{step:?} {:?}", visit.env.config());
+    assert_eq!(episode.text(), "Welcome [secret] [secret] Home Fail");
+    let everything = format!("{step:?} {:?}", episode.env.config());
     assert!(!everything.contains("7f3a9c0e") && !everything.contains(PASSWORD));
 }
 
@@ -134,24 +129,24 @@ async fn a_secret_of_the_data_is_typed_but_not_recorded_and_a_masked_address_is_
     let html = "<input aria-label='API key' oninput='out.textContent = value.length'><a href=/admin/>Staff</a><p id=out>";
     let site = Site::new(&[("/", html), ("/admin/", "<p>Staff only")]).await;
     let config = config(&site, "data: {api key: [admin]}");
-    let mut visit = Visit::of(site, config).await;
-    let typed = visit.act(r#"type into textbox "API key""#).await;
-    let opened = visit.act(r#"click link "Staff""#).await;
+    let mut episode = Episode::of(site, config).await;
+    let typed = episode.act(r#"type into textbox "API key""#).await;
+    let opened = episode.act(r#"click link "Staff""#).await;
     assert!(!format!("{typed:?} {opened:?}").contains("admin"));
-    let masked = domgym_env::Record::visit(&visit.now().url);
-    assert_eq!(visit.env.replay(&masked).await.unwrap().record.outcome, domgym_env::Outcome::Blocked);
-    visit.env.reset(None).await.unwrap();
-    visit.env.replay(&typed.record).await.unwrap();
-    assert!(visit.text().ends_with('5'), "{}", visit.text());
-    visit.env.replay(&opened.record).await.unwrap();
-    assert_eq!(visit.text(), "Staff only");
+    let masked = domgym_env::Record::visit(&episode.now().url);
+    assert_eq!(episode.env.replay(&masked).await.unwrap().record.outcome, domgym_env::Outcome::Blocked);
+    episode.env.reset(None).await.unwrap();
+    episode.env.replay(&typed.record).await.unwrap();
+    assert!(episode.text().ends_with('5'), "{}", episode.text());
+    episode.env.replay(&opened.record).await.unwrap();
+    assert_eq!(episode.text(), "Staff only");
 }
 
 #[tokio::test]
 async fn enter_does_not_submit_a_form_that_is_avoided() {
     let html = "<form><input aria-label=Reason value=a><button>Delete my account</button></form>
         <form><input aria-label=Name value=a><button>Save</button><button>Sign out</button></form>";
-    let mut offered = Visit::page(html).await.offered();
+    let mut offered = Episode::page(html).await.offered();
     offered.retain(|action| action.contains("Enter"));
     assert!(matches!(&offered[..], [only] if only.contains("Name")), "{offered:?}");
 }
@@ -176,10 +171,10 @@ async fn a_recorded_login_is_restored_from_its_file() {
     });
     let config =
         Config { storage_state: Some(file.path().into()), ..Config::new(format!("{}/theme", site.origin)) };
-    let mut visit = Visit::of(site, config).await;
-    assert_eq!(visit.text(), "dark Home");
-    visit.act(r#"click link "Home""#).await;
-    assert!(visit.text().starts_with("Welcome"));
+    let mut episode = Episode::of(site, config).await;
+    assert_eq!(episode.text(), "dark Home");
+    episode.act(r#"click link "Home""#).await;
+    assert!(episode.text().starts_with("Welcome"));
 }
 
 #[tokio::test]
@@ -188,11 +183,11 @@ async fn headers_and_cookies_go_to_the_app_alone() {
         Site::new(&[("/", "<script>fetch('/ours'); fetch('{{other}}/theirs', {mode: 'no-cors'})</script>")])
             .await;
     let config = config(&site, "headers: {X-Api-Key: abc}\ncookies: {team: blue}");
-    let visit = Visit::of(site, config).await;
-    let sent = |line| ["x-api-key", "cookie"].map(|name| visit.site.header(line, name));
+    let episode = Episode::of(site, config).await;
+    let sent = |line| ["x-api-key", "cookie"].map(|name| episode.site.header(line, name));
     assert_eq!(sent("GET /ours"), [Some("abc".into()), Some("team=blue".into())]);
     assert_eq!(sent("GET /theirs"), [None, None]);
-    assert!(visit.now().warnings[0].starts_with(&format!("the app calls {};", visit.site.other)));
+    assert!(episode.now().warnings[0].starts_with(&format!("the app calls {};", episode.site.other)));
 }
 
 #[tokio::test]
@@ -205,80 +200,6 @@ async fn http_auth_is_answered_once() {
     let wrong = config(&site, "http_auth: {username: ann, password: guess}");
     assert!(matches!(Env::new(wrong).unwrap().reset(None).await, Err(Error::Login(_))));
     let config = Config::new(site.origin.replace("://", "://ann:p%40ss@"));
-    let visit = Visit::of(site, config).await;
-    assert_eq!((visit.text(), &visit.env.config().url), ("Inside", &format!("{}/", visit.site.origin)));
-}
-
-#[tokio::test]
-async fn episodes_begin_on_each_start_page_in_turn() {
-    let pages = [("/", "<p>One"), ("/two", "<p>Two")];
-    let mut visit = Visit::configured(&pages, |config, _| config.start_pages = vec!["two".into()]).await;
-    for text in ["Two", "One"] {
-        visit.env.reset(None).await.unwrap();
-        assert_eq!(visit.text(), text);
-    }
-}
-
-#[tokio::test]
-async fn a_start_page_that_is_missing_is_an_error_or_at_least_a_warning() {
-    let site = Site::new(&[("/", "Status: 404\n\n<a href=/home>Home</a>")]).await;
-    for status in [400, 403, 404] {
-        let url = format!("{}/status/{status}?token=", site.origin);
-        let error = Env::new(Config::new(format!("{url}abcdefgh"))).unwrap().reset(None).await.unwrap_err();
-        assert_eq!(error.to_string(), format!("{url}[secret] cannot be opened: it answers {status}"));
-    }
-    let config = site.config();
-    assert_eq!(
-        Visit::of(site, config).await.now().warnings,
-        ["the start page answers 404; is its address right?"]
-    );
-}
-
-#[tokio::test]
-async fn locale_time_zone_viewport_and_pixels_are_as_set() {
-    let html = "<body style='background:#f80'><script>document.write(navigator.language, ' ', (1.5).toLocaleString(), ' ',
-        new Date(0).getHours(), ' ', innerWidth)</script>";
-    let site = Site::new(&[("/", html)]).await;
-    let settings =
-        config(&site, "locale: de-DE\ntimezone: Asia/Tokyo\nviewport: [400, 300]\nscreenshot: true");
-    let visit = Visit::of(site, settings).await;
-    assert_eq!(visit.text(), "de-DE 1,5 9 400");
-    let pixels = visit.observation().screenshot.as_ref().unwrap();
-    assert_eq!(
-        (pixels.dim(), [0, 1, 2].map(|colour| pixels[(299, 399, colour)])),
-        ((300, 400, 3), [255, 136, 0])
-    );
-    let error = Env::new(config(&visit.site, "timezone: Mars")).unwrap().reset(None).await.unwrap_err();
-    assert!(matches!(error, Error::InvalidSetting(_)), "{error}");
-}
-
-#[tokio::test]
-async fn each_env_starts_resets_and_ends_its_own_copy_of_the_app() {
-    let folder = tempfile::tempdir().unwrap();
-    let yaml = r#"
-        url: "127.0.0.1:{port}/{worker}.html"
-        app:
-          start: exec python3 -m http.server --bind 127.0.0.1 {port}
-          reset: echo "copy {worker}" >> {worker}.html"#;
-    let mut envs = Vec::new();
-    for worker in [1, 2] {
-        let mut config = Config { worker, ..parse_yaml(yaml).unwrap() };
-        config.app.as_mut().unwrap().folder = Some(folder.path().into());
-        let mut env = Env::new(config).unwrap();
-        env.reset(None).await.unwrap();
-        let text = env.reset(None).await.unwrap().observation.view.page.text.clone();
-        assert_eq!(text, format!("copy {worker} copy {worker}"));
-        envs.push(env);
-    }
-    let address = url::Url::parse(&envs[0].config().url).unwrap().socket_addrs(|| None).unwrap();
-    assert!(std::net::TcpStream::connect(&*address).is_ok());
-    envs[0].close().await;
-    assert!(std::net::TcpStream::connect(&*address).is_err());
-}
-
-#[tokio::test]
-async fn a_command_that_fails_is_quoted() {
-    let config = parse_yaml("url: '127.0.0.1:{port}'\napp: {start: 'echo no database >&2; exit 4'}").unwrap();
-    let message = Env::new(config).unwrap().reset(None).await.unwrap_err().to_string();
-    assert_eq!(message, "the app's command failed: app.start ended with an error; it last said: no database");
+    let episode = Episode::of(site, config).await;
+    assert_eq!((episode.text(), &episode.env.config().url), ("Inside", &format!("{}/", episode.site.origin)));
 }

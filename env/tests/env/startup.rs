@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use domgym_env::{Env, Hindrance, SignalKind};
 
-use crate::support::{Site, Visit};
+use crate::support::{Episode, Site};
 
 /// Gives `answer` to the first request for `path`, and a page to the later ones.
 fn refuse_once(site: &Site, path: &str, answer: &'static str) {
@@ -54,42 +54,42 @@ async fn a_start_page_that_stays_white_is_a_bug_unless_another_site_is_missing()
 
 #[tokio::test]
 async fn a_page_that_a_rate_limit_refused_is_loaded_when_its_time_has_come() {
-    let mut visit = Visit::page("<a href=/next>Next</a>").await;
+    let mut episode = Episode::page("<a href=/next>Next</a>").await;
     for answer in ["Status: 429\nRetry-After: 1\n\n<p>Slow down", "Status: 503\nRetry-After: 0\n\n<p>Busy"] {
-        refuse_once(&visit.site, "/next", answer);
-        let step = visit.act(r#"click link "Next""#).await;
-        assert_eq!((visit.now().status, step.signals.len()), (Some(200), 0));
-        assert_eq!(visit.now().hindrances, [Hindrance::RateLimit]);
+        refuse_once(&episode.site, "/next", answer);
+        let step = episode.act(r#"click link "Next""#).await;
+        assert_eq!((episode.now().status, step.signals.len()), (Some(200), 0));
+        assert_eq!(episode.now().hindrances, [Hindrance::RateLimit]);
     }
 }
 
 #[tokio::test]
 async fn a_long_answer_that_is_no_page_is_cut_short() {
-    let mut visit = Visit::page("<a href=/dump>Dump</a>").await;
-    visit.site.route("/dump", |_, _| {
+    let mut episode = Episode::page("<a href=/dump>Dump</a>").await;
+    episode.site.route("/dump", |_, _| {
         format!("Content-Type: application/json\n\n[{}0]", r#"{"a": "b c"}, "#.repeat(800_000))
     });
-    assert_eq!(visit.act(r#"click link "Dump""#).await.signals, []);
-    assert!(visit.text().contains(r#"[{"a": "b c"}"#));
-    assert!(visit.now().scroll.document_height < 100_000.0);
+    assert_eq!(episode.act(r#"click link "Dump""#).await.signals, []);
+    assert!(episode.text().contains(r#"[{"a": "b c"}"#));
+    assert!(episode.now().scroll.document_height < 100_000.0);
 }
 
 #[tokio::test]
 async fn a_live_feed_holds_up_no_step_for_long() {
     let html = "<button>Go</button><script>const feed = new ReadableStream({pull: to =>
         fetch('data:,').then(() => to.enqueue(1))}).getReader(); (async () => { for (;;) await feed.read() })()</script>";
-    let mut visit = Visit::page(html).await;
-    visit.click("Go").await;
-    assert_eq!(visit.now().warnings, [""; 0]);
+    let mut episode = Episode::page(html).await;
+    episode.click("Go").await;
+    assert_eq!(episode.now().warnings, [""; 0]);
 }
 
 #[tokio::test]
 async fn a_request_that_is_slow_at_every_reset_is_no_poll() {
     let html =
         "<p id=out>Waiting</p><script>fetch('/slow/300').then(() => out.textContent = 'Loaded')</script>";
-    let mut visit = Visit::page(html).await;
+    let mut episode = Episode::page(html).await;
     for _ in 0..3 {
-        visit.env.reset(Some(1)).await.unwrap();
-        assert_eq!(visit.text(), "Loaded");
+        episode.env.reset(Some(1)).await.unwrap();
+        assert_eq!(episode.text(), "Loaded");
     }
 }

@@ -1,4 +1,4 @@
-//! Enums whose variants have a fixed order and a public name.
+//! Declarations that many modules repeat.
 
 /// Gives a fieldless enum `ALL` and `name()`, and the same names in files. `$case` is as in serde's `rename_all`.
 macro_rules! named_enum {
@@ -21,4 +21,12 @@ macro_rules! named_enum {
             }
         }
     };
+}
+
+/// Declares regular expressions that `$compile` builds on first use. For a plain literal, use `regex::regex!`.
+macro_rules! patterns {
+    ($compile:ident: $($(#[$meta:meta])* $name:ident = $source:expr;)+) => {$(
+        $(#[$meta])*
+        static $name: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| $compile($source));
+    )+};
 }

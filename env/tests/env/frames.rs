@@ -2,7 +2,7 @@
 
 use domgym_env::Clock;
 
-use crate::support::Visit;
+use crate::support::Episode;
 
 #[tokio::test]
 async fn pixels_show_the_present_page_across_changes_navigations_and_popups() {
@@ -13,8 +13,8 @@ async fn pixels_show_the_present_page_across_changes_navigations_and_popups() {
     ];
     let (red, green, blue) = ([255, 0, 0], [0, 255, 0], [0, 0, 255]);
     for clock in [Clock::Virtual, Clock::Real] {
-        let mut visit =
-            Visit::configured(&pages, |config, _| (config.screenshot, config.clock) = (true, clock)).await;
+        let mut episode =
+            Episode::configured(&pages, |config, _| (config.screenshot, config.clock) = (true, clock)).await;
         for (action, colour) in [
             ("wait", red),
             (r#"click button "Paint""#, green),
@@ -22,7 +22,7 @@ async fn pixels_show_the_present_page_across_changes_navigations_and_popups() {
             (r#"click link "Popup""#, red),
             ("go back", blue),
         ] {
-            let pixels = visit.act(action).await.observation.screenshot.clone().unwrap();
+            let pixels = episode.act(action).await.observation.screenshot.clone().unwrap();
             assert_eq!(pixels.dim(), (800, 1280, 3));
             assert_eq!([0, 1, 2].map(|channel| pixels[[790, 1270, channel]]), colour, "{action}");
         }
@@ -31,7 +31,7 @@ async fn pixels_show_the_present_page_across_changes_navigations_and_popups() {
 
 #[tokio::test]
 async fn what_comes_with_a_frame_arrives_within_the_step() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<button onclick="out.append('moved'); pane.scrollTop = 50">Scroll</button>
         <button onclick="decode()">Decode</button>
         <div id=pane style="height:50px; overflow:auto" onscroll="out.append(' scrolled')"><p style=height:500px></div>
@@ -42,8 +42,8 @@ async fn what_comes_with_a_frame_arrives_within_the_step() {
         }</script>"#,
     )
     .await;
-    visit.click("Scroll").await;
-    assert!(visit.text().ends_with("moved scrolled"), "{}", visit.text());
-    visit.click("Decode").await;
-    assert!(visit.text().ends_with("decoded"), "{}", visit.text());
+    episode.click("Scroll").await;
+    assert!(episode.text().ends_with("moved scrolled"), "{}", episode.text());
+    episode.click("Decode").await;
+    assert!(episode.text().ends_with("decoded"), "{}", episode.text());
 }

@@ -11,8 +11,8 @@ use futures_util::StreamExt;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
-use crate::judging::{check, told};
-use crate::support::{Site, Visit};
+use crate::oracles::{check, reported};
+use crate::support::{Episode, Site};
 
 const NO_X: &str = "exception: TypeError: Cannot read properties of null (reading 'x')";
 
@@ -99,8 +99,8 @@ async fn a_cancellation_is_only_a_suspicion() {
         ("Promise.reject('no such order')", &["rejection: no such order"]),
     ];
     check(&[], "", cases).await;
-    let mut visit = Visit::page("<button onclick=Promise.reject()>Cancel</button>").await;
-    assert_eq!(told(&visit.click("Cancel").await), ["console-error: undefined"]);
+    let mut episode = Episode::page("<button onclick=Promise.reject()>Cancel</button>").await;
+    assert_eq!(reported(&episode.click("Cancel").await), ["console-error: undefined"]);
 }
 
 #[tokio::test]
@@ -115,7 +115,7 @@ async fn workers_of_every_kind_are_watched() {
     ];
     let site = Site::new(&[("/w.js", code), ("/", "Ready")]).await;
     let config = site.config();
-    let mut visit = Visit::of(site, config).await;
+    let mut episode = Episode::of(site, config).await;
     for start in starts {
         let html = format!(
             "<script type=module>{start}; window.to = to; document.body.hidden = false</script><body hidden>
@@ -123,13 +123,13 @@ async fn workers_of_every_kind_are_watched() {
             <button onclick=\"to.postMessage(`fetch('/status/500')`)\">Fail</button>
             <button onclick=\"to.postMessage(`fetch('/')`)\">Work</button>"
         );
-        visit.site.route("/", move |_, _| html.clone());
-        visit.env.reset(None).await.unwrap();
-        assert_eq!(told(&visit.click("Work").await), [""; 0], "{start}");
+        episode.site.route("/", move |_, _| html.clone());
+        episode.env.reset(None).await.unwrap();
+        assert_eq!(reported(&episode.click("Work").await), [""; 0], "{start}");
         let rejection = NO_X.replace("exception", "rejection");
-        assert_eq!(told(&visit.click("Throw").await), [rejection], "{start}");
+        assert_eq!(reported(&episode.click("Throw").await), [rejection], "{start}");
         assert_eq!(
-            told(&visit.click("Fail").await),
+            reported(&episode.click("Fail").await),
             ["server-error: GET /status/500 answered 500"],
             "{start}"
         );
@@ -154,7 +154,7 @@ async fn a_failure_that_the_page_is_not_told_of_is_a_server_error() {
 }
 
 #[tokio::test]
-async fn graphql_is_judged_by_its_bodies() {
+async fn graphql_is_checked_by_its_bodies() {
     let button = |name: &str, query: &str| {
         let body = format!("JSON.stringify({{query: '{query}'}})");
         format!(
@@ -173,14 +173,14 @@ async fn graphql_is_judged_by_its_bodies() {
         )
     });
     let config = domgym_env::Config { read_only: true, ..site.config() };
-    let mut visit = Visit::of(site, config).await;
-    let read = visit.click("Read").await;
-    assert_eq!((told(&read).len(), read.writes.len(), &read.record.obstacle), (0, 0, &None));
+    let mut episode = Episode::of(site, config).await;
+    let read = episode.click("Read").await;
+    assert_eq!((reported(&read).len(), read.writes.len(), &read.record.obstacle), (0, 0, &None));
     let crash = ["server-error: POST /graphql Sum answered 200 with the error: Unexpected error."];
-    assert_eq!(told(&visit.click("Crash").await), crash);
-    visit.click("Save").await;
-    assert_eq!(visit.now().hindrances, [Hindrance::ReadOnly]);
-    assert_eq!(visit.site.requests().iter().filter(|line| *line == "POST /graphql").count(), 2);
+    assert_eq!(reported(&episode.click("Crash").await), crash);
+    episode.click("Save").await;
+    assert_eq!(episode.now().hindrances, [Hindrance::ReadOnly]);
+    assert_eq!(episode.site.requests().iter().filter(|line| *line == "POST /graphql").count(), 2);
 }
 
 #[tokio::test]
@@ -189,7 +189,7 @@ async fn a_link_that_a_router_follows_must_lead_somewhere() {
         <a href=#/guide>Guide</a> <a href=#/404>Our 404 page</a><h1 id=h>Home</h1><script>
         onclick = e => { if (e.target.className) { e.preventDefault(); fetch(e.target.href) } }
         onhashchange = () => h.textContent = location.hash == '#/guide' ? 'Handling 404 errors' : 'Page not found'</script>";
-    let mut visit = Visit::pages(&[("/", html), ("/there", "<p>Here")]).await;
+    let mut episode = Episode::pages(&[("/", html), ("/there", "<p>Here")]).await;
     for (link, expected) in [
         ("Gone", &["broken-link: GET /gone answered 404"][..]),
         ("There", &[]),
@@ -197,7 +197,7 @@ async fn a_link_that_a_router_follows_must_lead_somewhere() {
         ("Guide", &[]),
         ("Our 404 page", &[]),
     ] {
-        assert_eq!(told(&visit.act(&format!("click link \"{link}\"")).await), expected);
+        assert_eq!(reported(&episode.act(&format!("click link \"{link}\"")).await), expected);
     }
 }
 
@@ -209,9 +209,9 @@ async fn a_socket_is_awaited_and_its_failure_is_a_server_error() {
         (&send(&address, "1000"), &[]),
     ];
     check(&[], "", cases).await;
-    let visit =
-        Visit::page(&format!("<p id=out>Joining</p><script>{}</script>", send(&address, "Joined"))).await;
-    assert_eq!(visit.text(), "Joined");
+    let episode =
+        Episode::page(&format!("<p id=out>Joining</p><script>{}</script>", send(&address, "Joined"))).await;
+    assert_eq!(episode.text(), "Joined");
 }
 
 #[tokio::test]
@@ -220,15 +220,15 @@ async fn headers_and_messages_go_only_to_the_apps_sockets() {
     let sends = send(&format!("ws://localhost:{port}/theirs"), "1001")
         + &send(&format!("ws://127.0.0.1:{port}/ours"), "1000");
     let html = format!("<button onclick=\"{sends}\">Send</button>");
-    let mut visit = Visit::configured(&[("/", &html)], |config, _| {
+    let mut episode = Episode::configured(&[("/", &html)], |config, _| {
         config.allow.push(format!("127.0.0.1:{port}"));
         config.headers.insert("X-Key".into(), "opensesame".into());
     })
     .await;
-    visit.click("Send").await;
+    episode.click("Send").await;
     assert_eq!(*heard.lock().unwrap(), [r#"/ours "opensesame""#, "1000"]);
-    assert_eq!(visit.now().hindrances, [Hindrance::ForeignWrite(format!("http://localhost:{port}"))]);
-    assert_eq!(visit.now().notices, [""; 0]);
+    assert_eq!(episode.now().hindrances, [Hindrance::ForeignWrite(format!("http://localhost:{port}"))]);
+    assert_eq!(episode.now().notices, [""; 0]);
 }
 
 #[tokio::test]
@@ -242,13 +242,16 @@ async fn no_write_reaches_an_origin_that_nobody_allowed() {
         let allow = |config: &mut domgym_env::Config, site: &Site| {
             config.allow.extend(is_allowed.then(|| site.other.clone()))
         };
-        let mut visit = Visit::configured(&pages, allow).await;
+        let mut episode = Episode::configured(&pages, allow).await;
         for button in ["Call", "Work", "Send"] {
-            let step = visit.click(button).await;
-            let blocked = [Hindrance::ForeignWrite(visit.site.other.clone())];
-            assert!(is_allowed || (step.signals.is_empty() && visit.now().hindrances == blocked), "{button}");
+            let step = episode.click(button).await;
+            let blocked = [Hindrance::ForeignWrite(episode.site.other.clone())];
+            assert!(
+                is_allowed || (step.signals.is_empty() && episode.now().hindrances == blocked),
+                "{button}"
+            );
         }
-        let writes = visit.site.requests().iter().filter(|line| line.starts_with("POST")).count();
+        let writes = episode.site.requests().iter().filter(|line| line.starts_with("POST")).count();
         assert_eq!(writes, if is_allowed { 4 } else { 0 });
     }
 }
@@ -256,11 +259,11 @@ async fn no_write_reaches_an_origin_that_nobody_allowed() {
 #[tokio::test]
 async fn repeated_noise_hides_no_later_bug() {
     let html = "<button onclick=\"for (let i = 0; i < 2500; i++) setTimeout(() => { throw 'noise' }); setTimeout(() => null.x, 5)\">Go</button>";
-    let mut visit = Visit::page(html).await;
-    let step = visit.click("Go").await;
-    assert_eq!(told(&step), ["exception: noise", NO_X]);
+    let mut episode = Episode::page(html).await;
+    let step = episode.click("Go").await;
+    assert_eq!(reported(&step), ["exception: noise", NO_X]);
     assert!(
-        step.signals.iter().all(|it| it.kind == SignalKind::Exception) && visit.now().hindrances.is_empty()
+        step.signals.iter().all(|it| it.kind == SignalKind::Exception) && episode.now().hindrances.is_empty()
     );
 }
 
@@ -290,9 +293,9 @@ async fn after_a_login_the_start_page_writes_only_where_the_login_did() {
         ("/", "<p>Home<script>fetch('{{other}}/seen', {method: 'POST'}).catch(() => 0)</script>"),
     ];
     let login = domgym_env::files::parse_yaml("{url: /login, steps: [click: Log in]}").unwrap();
-    let visit = Visit::configured(&pages, |config, _| config.login = Some(login)).await;
-    assert_eq!(visit.now().hindrances, [Hindrance::ForeignWrite(visit.site.other.clone())]);
-    assert!(!visit.site.requests().contains(&"POST /seen".to_owned()));
+    let episode = Episode::configured(&pages, |config, _| config.login = Some(login)).await;
+    assert_eq!(episode.now().hindrances, [Hindrance::ForeignWrite(episode.site.other.clone())]);
+    assert!(!episode.site.requests().contains(&"POST /seen".to_owned()));
 }
 
 #[tokio::test]
@@ -300,5 +303,5 @@ async fn a_port_of_the_apps_where_nothing_answers_holds_the_step_back() {
     let reserved = tokio::net::TcpSocket::new_v4().unwrap();
     reserved.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let html = format!("<p>Orders<script>fetch('http://{}/orders')</script>", reserved.local_addr().unwrap());
-    assert_eq!(Visit::page(&html).await.now().hindrances, [Hindrance::Unreachable]);
+    assert_eq!(Episode::page(&html).await.now().hindrances, [Hindrance::Unreachable]);
 }

@@ -2,11 +2,11 @@
 
 use domgym_env::{Config, Env, Error, Outcome, SignalKind};
 
-use crate::support::{Site, Visit};
+use crate::support::{Episode, Site};
 
 async fn signals_of(code: &str) -> Vec<(SignalKind, String)> {
-    let mut visit = Visit::page(&format!("<button onclick=\"{code}\">Go</button>")).await;
-    visit.click("Go").await.signals.into_iter().map(|signal| (signal.kind, signal.message)).collect()
+    let mut episode = Episode::page(&format!("<button onclick=\"{code}\">Go</button>")).await;
+    episode.click("Go").await.signals.into_iter().map(|signal| (signal.kind, signal.message)).collect()
 }
 
 #[tokio::test]
@@ -43,13 +43,13 @@ async fn a_frozen_or_crashed_tab_ends_the_episode_and_the_next_one_works() {
     let html = r#"<button onclick="for (;;);">Freeze</button>
         <button onclick="for (const all = []; ; ) all.push(new Array(1e6).fill(0.5))">Crash</button>"#;
     let small_heap = "--js-flags=--max-old-space-size=64".to_owned();
-    let mut visit =
-        Visit::configured(&[("/", html)], |config, _| config.browser_args = vec![small_heap]).await;
+    let mut episode =
+        Episode::configured(&[("/", html)], |config, _| config.browser_args = vec![small_heap]).await;
     for (button, kind) in [("Freeze", SignalKind::Hang), ("Crash", SignalKind::Crash)] {
-        let step = visit.click(button).await;
+        let step = episode.click(button).await;
         assert_eq!((step.terminated, step.signals[0].kind), (true, kind));
-        assert!(matches!(visit.try_act("wait").await, Err(Error::NeedsReset)));
-        visit.env.reset(None).await.unwrap();
+        assert!(matches!(episode.try_act("wait").await, Err(Error::NeedsReset)));
+        episode.env.reset(None).await.unwrap();
     }
 }
 
@@ -64,13 +64,13 @@ async fn dialogs_printing_downloads_and_auth_prompts_do_not_hold_a_step() {
         ("/export", "Content-Disposition: attachment; filename=a.csv\n\na,b"),
         ("/staff", "Status: 401\nWWW-Authenticate: Basic realm=\"staff\"\n\n<p>Sign in"),
     ];
-    let mut visit = Visit::pages(&pages).await;
-    visit.click("Rename").await;
-    assert_eq!(visit.now().notices, ["Hello", "Sure?", "Name?"]);
-    assert_eq!(visit.act(r#"click link "Export""#).await.record.outcome, Outcome::Changed);
-    assert_eq!(visit.text(), "test Export Staff");
-    visit.act(r#"click link "Staff""#).await;
-    assert_eq!((visit.now().status, visit.now().can_go_back), (Some(401), true));
+    let mut episode = Episode::pages(&pages).await;
+    episode.click("Rename").await;
+    assert_eq!(episode.now().notices, ["Hello", "Sure?", "Name?"]);
+    assert_eq!(episode.act(r#"click link "Export""#).await.record.outcome, Outcome::Changed);
+    assert_eq!(episode.text(), "test Export Staff");
+    episode.act(r#"click link "Staff""#).await;
+    assert_eq!((episode.now().status, episode.now().can_go_back), (Some(401), true));
 }
 
 #[tokio::test]
@@ -84,17 +84,17 @@ async fn other_sites_and_signing_out_are_never_reached() {
         ),
         ("/hop", "Status: 302\nLocation: {{other}}/away\n\n"),
     ];
-    let mut visit = Visit::pages(&pages).await;
-    assert_eq!(visit.usable(), [r#"button "Share""#, r#"button "Docs""#, r#"button "Hop""#]);
+    let mut episode = Episode::pages(&pages).await;
+    assert_eq!(episode.usable(), [r#"button "Share""#, r#"button "Docs""#, r#"button "Hop""#]);
     for button in ["Share", "Docs", "Hop"] {
-        let record = visit.click(button).await.record;
+        let record = episode.click(button).await.record;
         assert!(
             record.outcome == Outcome::Blocked && record.obstacle.as_ref().unwrap().contains("out of scope"),
             "{record:?}"
         );
-        assert_eq!(visit.now().url, format!("{}/", visit.site.origin));
+        assert_eq!(episode.now().url, format!("{}/", episode.site.origin));
     }
-    assert!(!visit.site.requests().contains(&"GET /away".to_owned()));
+    assert!(!episode.site.requests().contains(&"GET /away".to_owned()));
 }
 
 #[tokio::test]
@@ -104,33 +104,33 @@ async fn read_only_mode_lets_no_write_through_and_blames_the_app_for_none() {
         r#"<form method=post action=/save><button>Save</button></form>
         <button onclick="fetch('/item', {method: 'DELETE'})">Delete</button><button onclick="fetch('/item')">Get</button>"#,
     )];
-    let mut visit = Visit::configured(&page, |config, _| config.read_only = true).await;
+    let mut episode = Episode::configured(&page, |config, _| config.read_only = true).await;
     for button in ["Save", "Delete"] {
-        let step = visit.click(button).await;
+        let step = episode.click(button).await;
         assert_eq!((step.record.outcome, step.signals), (Outcome::Blocked, vec![]));
     }
-    visit.click("Get").await;
-    assert!(visit.site.requests().iter().all(|line| line.starts_with("GET")));
-    assert!(visit.site.requests().contains(&"GET /item".to_owned()));
+    episode.click("Get").await;
+    assert!(episode.site.requests().iter().all(|line| line.starts_with("GET")));
+    assert!(episode.site.requests().contains(&"GET /item".to_owned()));
 }
 
 #[tokio::test]
 async fn each_episode_starts_clean() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         "<script>document.write(`[${localStorage.a}, ${document.cookie}]`); localStorage.a = 1; document.cookie = 'b=1'</script>",
     )
     .await;
-    visit.env.reset(None).await.unwrap();
-    assert_eq!(visit.text(), "[undefined, ]");
+    episode.env.reset(None).await.unwrap();
+    assert_eq!(episode.text(), "[undefined, ]");
 }
 
 #[tokio::test]
 async fn an_app_that_goes_down_is_an_error() {
-    let mut visit = Visit::page(r#"<button onclick="fetch('/data')">Load</button>"#).await;
-    visit.site.stop().await;
-    assert!(matches!(visit.try_act(r#"click button "Load""#).await, Err(Error::Unreachable { .. })));
-    let message = visit.env.reset(None).await.unwrap_err().to_string();
-    assert_eq!(message, format!("nothing answers at {}/ (connection refused)", visit.site.origin));
+    let mut episode = Episode::page(r#"<button onclick="fetch('/data')">Load</button>"#).await;
+    episode.site.stop().await;
+    assert!(matches!(episode.try_act(r#"click button "Load""#).await, Err(Error::Unreachable { .. })));
+    let message = episode.env.reset(None).await.unwrap_err().to_string();
+    assert_eq!(message, format!("nothing answers at {}/ (connection refused)", episode.site.origin));
 }
 
 #[tokio::test]

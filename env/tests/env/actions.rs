@@ -2,16 +2,16 @@
 
 use domgym_env::{Action, InputMode, Interaction, Outcome, Verb};
 
-use crate::support::Visit;
+use crate::support::Episode;
 
 /// Takes the actions, and compares what the page wrote into `#out`, which it gets as its last element.
 async fn check(html: &str, actions: &[&str], written: &str) {
-    let mut visit = Visit::page(&format!("{html}<p>out: <span id=out></span>")).await;
+    let mut episode = Episode::page(&format!("{html}<p>out: <span id=out></span>")).await;
     for action in actions {
-        let step = visit.act(action).await;
+        let step = episode.act(action).await;
         assert_eq!(step.record.obstacle, None, "{action}");
     }
-    assert_eq!(visit.text().rsplit_once("out:").unwrap().1.trim(), written);
+    assert_eq!(episode.text().rsplit_once("out:").unwrap().1.trim(), written);
 }
 
 #[tokio::test]
@@ -33,15 +33,15 @@ async fn input_from_inside_the_page_leaves_the_same_page_as_trusted_input() {
     let mut seen = Vec::new();
     for (input, trusted) in [(InputMode::Trusted, "true"), (InputMode::Page, "false")] {
         let pages = [("/", form), ("/done", "<p>Thanks")];
-        let mut visit = Visit::configured(&pages, |config, _| config.input = input).await;
-        visit.act(r#"type into textbox "Title""#).await;
-        visit.act(r#"click checkbox "Agree""#).await;
-        visit.click("Later").await;
-        assert!(visit.text().ends_with("changed pointerdown mousedown focus mouseup click"));
-        assert_eq!(visit.now().title, trusted);
-        assert_eq!(visit.click("Send").await.record.outcome, Outcome::Navigated);
-        assert_eq!(visit.text(), "Thanks");
-        seen.extend(visit.site.requests().into_iter().filter(|line| line.contains("agreed=on")));
+        let mut episode = Episode::configured(&pages, |config, _| config.input = input).await;
+        episode.act(r#"type into textbox "Title""#).await;
+        episode.act(r#"click checkbox "Agree""#).await;
+        episode.click("Later").await;
+        assert!(episode.text().ends_with("changed pointerdown mousedown focus mouseup click"));
+        assert_eq!(episode.now().title, trusted);
+        assert_eq!(episode.click("Send").await.record.outcome, Outcome::Navigated);
+        assert_eq!(episode.text(), "Thanks");
+        seen.extend(episode.site.requests().into_iter().filter(|line| line.contains("agreed=on")));
     }
     assert_eq!(seen, [seen[0].clone(), seen[0].clone()]);
 }
@@ -80,14 +80,14 @@ async fn a_hover_menu_is_found_however_it_is_hidden() {
 
 #[tokio::test]
 async fn typing_replaces_the_text_and_presses_a_key() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<input aria-label=Title value=old onkeyup="out.textContent = event.isTrusted && value">
         <div contenteditable aria-label=Body><p>old</p></div><input type=date aria-label=Day min=2031-03-01 max=2031-03-01>
         <p id=out></p>"#,
     )
     .await;
     for field in ["Title", "Body", "Day"] {
-        let typed = visit
+        let typed = episode
             .act(&format!("type into textbox \"{field}\""))
             .await
             .record
@@ -95,13 +95,13 @@ async fn typing_replaces_the_text_and_presses_a_key() {
             .argument()
             .unwrap()
             .into_owned();
-        assert_eq!(visit.control(field).value, typed);
+        assert_eq!(episode.control(field).value, typed);
     }
-    assert!(visit.text().ends_with(&visit.control("Title").value));
-    assert_eq!(visit.control("Day").value, "2031-03-01");
+    assert!(episode.text().ends_with(&episode.control("Title").value));
+    assert_eq!(episode.control("Day").value, "2031-03-01");
     for field in ["Title", "Body", "Day"] {
-        visit.act(&format!("clear textbox \"{field}\"")).await;
-        assert_eq!(visit.control(field).value, "");
+        episode.act(&format!("clear textbox \"{field}\"")).await;
+        assert_eq!(episode.control(field).value, "");
     }
 }
 
@@ -129,16 +129,16 @@ async fn keys_reach_the_focused_control() {
 
 #[tokio::test]
 async fn an_option_is_a_second_pick_and_the_first_leaves_the_page_alone() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<select aria-label=Plan onfocus="out.append('focus ')" onchange="out.append(value)">
         <option>free<option disabled>legacy<option>team</select><p id=out></p>"#,
     )
     .await;
-    assert_eq!(visit.act(r#"select in select "Plan""#).await.record.outcome, Outcome::Pending);
-    assert_eq!(visit.offered(), [r#"select "free" in select "Plan""#, r#"select "team" in select "Plan""#]);
-    assert_eq!(visit.text(), "");
-    visit.act(r#"select "team" in select "Plan""#).await;
-    assert_eq!((visit.text(), visit.control("Plan").value.as_str()), ("focus team", "team"));
+    assert_eq!(episode.act(r#"select in select "Plan""#).await.record.outcome, Outcome::Pending);
+    assert_eq!(episode.offered(), [r#"select "free" in select "Plan""#, r#"select "team" in select "Plan""#]);
+    assert_eq!(episode.text(), "");
+    episode.act(r#"select "team" in select "Plan""#).await;
+    assert_eq!((episode.text(), episode.control("Plan").value.as_str()), ("focus team", "team"));
 }
 
 #[tokio::test]
@@ -195,13 +195,13 @@ async fn a_pane_scrolls_by_itself() {
 #[tokio::test]
 async fn back_and_reload_stay_within_the_episode() {
     let counter = "<script>document.write(sessionStorage.loads = +(sessionStorage.loads ?? 0) + 1)</script>";
-    let mut visit = Visit::pages(&[("/", r#"<a href="/next">Next</a>"#), ("/next", counter)]).await;
-    assert!(!visit.offered().contains(&"go back".to_owned()));
-    visit.act(r#"click link "Next""#).await;
-    assert_eq!((visit.act("reload").await.record.outcome, visit.text()), (Outcome::Navigated, "2"));
-    visit.act("go back").await;
-    assert_eq!(visit.text(), "Next");
-    assert!(!visit.now().can_go_back);
+    let mut episode = Episode::pages(&[("/", r#"<a href="/next">Next</a>"#), ("/next", counter)]).await;
+    assert!(!episode.offered().contains(&"go back".to_owned()));
+    episode.act(r#"click link "Next""#).await;
+    assert_eq!((episode.act("reload").await.record.outcome, episode.text()), (Outcome::Navigated, "2"));
+    episode.act("go back").await;
+    assert_eq!(episode.text(), "Next");
+    assert!(!episode.now().can_go_back);
 }
 
 #[tokio::test]
@@ -213,33 +213,33 @@ async fn a_popup_becomes_the_page_until_it_closes() {
         ),
         ("/popup", r#"<button onclick="opener.out.append('picked'); window.close()">Pick</button>"#),
     ];
-    let mut visit = Visit::pages(&pages).await;
-    assert_eq!(visit.click("Choose").await.record.outcome, Outcome::Navigated);
-    visit.click("Pick").await;
-    assert_eq!(visit.text(), "Choose Tab picked");
-    visit.act(r#"click link "Tab""#).await;
-    assert_eq!(visit.text(), "Pick");
-    visit.act("go back").await;
-    assert_eq!(visit.text(), "Choose Tab picked");
+    let mut episode = Episode::pages(&pages).await;
+    assert_eq!(episode.click("Choose").await.record.outcome, Outcome::Navigated);
+    episode.click("Pick").await;
+    assert_eq!(episode.text(), "Choose Tab picked");
+    episode.act(r#"click link "Tab""#).await;
+    assert_eq!(episode.text(), "Pick");
+    episode.act("go back").await;
+    assert_eq!(episode.text(), "Choose Tab picked");
 }
 
 #[tokio::test]
 async fn outcomes_and_rewards_tell_what_an_action_did() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<button>Dead</button><button onclick="quiet()">Quiet</button><p id=clock></p>
         <script>function quiet() {} setInterval(() => clock.textContent = Date.now(), 100)</script>"#,
     )
     .await;
-    let dead = visit.click("Dead").await;
+    let dead = episode.click("Dead").await;
     assert_eq!((dead.record.outcome, dead.reward.total()), (Outcome::NoEffect, -0.1));
-    let first = visit.click("Quiet").await;
+    let first = episode.click("Quiet").await;
     assert_eq!((first.record.outcome, first.new_functions), (Outcome::Changed, 1));
-    let again = visit.click("Quiet").await;
+    let again = episode.click("Quiet").await;
     assert_eq!(
         (again.record.outcome, again.reward.no_effect, again.reward.repeat),
         (Outcome::NoEffect, -0.1, -0.1)
     );
-    let masked = visit.env.step(Action::Slot(9, Verb::Click)).await.unwrap();
+    let masked = episode.env.step(Action::Slot(9, Verb::Click)).await.unwrap();
     assert_eq!(masked.record.outcome, Outcome::Blocked);
 }
 
@@ -247,16 +247,17 @@ async fn outcomes_and_rewards_tell_what_an_action_did() {
 async fn an_inline_script_that_another_page_has_run_is_no_new_code() {
     let page = r#"<a href=/same>Same</a><a href=/other>Other</a><script>(function greet() {})()</script>"#;
     let other = "<script>(function part() {})()</script>";
-    let mut visit = Visit::pages(&[("/", page), ("/same", page), ("/other", other)]).await;
-    assert_eq!(visit.act(r#"click link "Same""#).await.new_functions, 0);
-    assert_eq!(visit.act(r#"click link "Other""#).await.new_functions, 1);
+    let mut episode = Episode::pages(&[("/", page), ("/same", page), ("/other", other)]).await;
+    assert_eq!(episode.act(r#"click link "Same""#).await.new_functions, 0);
+    assert_eq!(episode.act(r#"click link "Other""#).await.new_functions, 1);
 }
 
 #[tokio::test]
 async fn a_recorded_action_is_replayed_on_a_page_with_other_ids_and_layout() {
-    let mut visit = Visit::page(r#"<p><button id=x81 onclick="textContent = 'Saved'">Save</button>"#).await;
-    let record = visit.click("Save").await.record;
-    let mut other = Visit::page(
+    let mut episode =
+        Episode::page(r#"<p><button id=x81 onclick="textContent = 'Saved'">Save</button>"#).await;
+    let record = episode.click("Save").await.record;
+    let mut other = Episode::page(
         r#"<button>Help</button><div style="margin:90px"><button id=q27 onclick="textContent = 'Saved'">Save</button></div>"#,
     )
     .await;
@@ -269,20 +270,20 @@ async fn a_recorded_action_is_replayed_on_a_page_with_other_ids_and_layout() {
 async fn a_run_of_keys_edits_the_text_and_gives_the_page_its_shortcuts() {
     let html = r#"<textarea aria-label=Note>one</textarea><p id=out></p>
         <script>addEventListener("keydown", event => event.ctrlKey && out.append(`${event.key} ${event.code} ${event.shiftKey}.`))</script>"#;
-    let mut visit = Visit::page(html).await;
+    let mut episode = Episode::page(html).await;
     let keys = "End Space ( a b Backspace Home Shift+ArrowRight 1 Control+Shift+k";
-    let step = visit.env.perform(&Interaction::keys(Some(0), keys).unwrap()).await.unwrap();
-    assert_eq!((step.record.outcome, visit.control("Note").value.as_str()), (Outcome::Changed, "1ne (a"));
-    assert!(visit.text().ends_with("k KeyK true."), "{}", visit.text());
+    let step = episode.env.perform(&Interaction::keys(Some(0), keys).unwrap()).await.unwrap();
+    assert_eq!((step.record.outcome, episode.control("Note").value.as_str()), (Outcome::Changed, "1ne (a"));
+    assert!(episode.text().ends_with("k KeyK true."), "{}", episode.text());
 }
 
 #[tokio::test]
 async fn keys_do_not_press_what_is_to_be_avoided() {
     let html = r#"<button autofocus onclick="textContent = 'Gone'">Log out</button>"#;
-    let mut visit = Visit::page(html).await;
+    let mut episode = Episode::page(html).await;
     for keys in ["Enter", "a Space"] {
-        let step = visit.env.perform(&Interaction::keys(None, keys).unwrap()).await.unwrap();
-        assert_eq!((step.record.outcome, visit.text()), (Outcome::Blocked, "Log out"), "{keys}");
+        let step = episode.env.perform(&Interaction::keys(None, keys).unwrap()).await.unwrap();
+        assert_eq!((step.record.outcome, episode.text()), (Outcome::Blocked, "Log out"), "{keys}");
     }
 }
 
@@ -292,9 +293,9 @@ async fn a_large_drawing_is_a_surface_that_takes_a_stroke() {
         <button><svg width=200 height=100></svg></button><p id=out></p><script>
         for (const type of ['mousedown', 'mousemove', 'mouseup'])
           pad.addEventListener(type, event => (event.buttons || type == 'mouseup') && out.append(`${type} ${event.x} `))</script>"#;
-    let mut visit = Visit::page(html).await;
-    let rects: Vec<_> = visit.now().surfaces.iter().map(|surface| surface.rect).collect();
+    let mut episode = Episode::page(html).await;
+    let rects: Vec<_> = episode.now().surfaces.iter().map(|surface| surface.rect).collect();
     assert_eq!(rects, [[0.0, 0.0, 300.0, 200.0]]);
-    visit.env.perform(&Interaction::Stroke(vec![[10, 10], [50, 60], [90, 20]])).await.unwrap();
-    assert_eq!(visit.text(), "mousedown 10 mousemove 50 mousemove 90 mouseup 90");
+    episode.env.perform(&Interaction::Stroke(vec![[10, 10], [50, 60], [90, 20]])).await.unwrap();
+    assert_eq!(episode.text(), "mousedown 10 mousemove 50 mousemove 90 mouseup 90");
 }

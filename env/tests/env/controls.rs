@@ -2,10 +2,10 @@
 
 use domgym_env::{Extent, Flag, Label};
 
-use crate::support::Visit;
+use crate::support::Episode;
 
 async fn check(html: &str, usable: &[&str]) {
-    assert_eq!(Visit::page(html).await.usable(), usable);
+    assert_eq!(Episode::page(html).await.usable(), usable);
 }
 
 #[tokio::test]
@@ -71,7 +71,7 @@ async fn what_cannot_be_seen_is_not_offered() {
 async fn text_that_is_folded_away_is_not_read() {
     let html = r#"<p>Question<div style="max-height:0;overflow:hidden"><p>Answer</div>
         <div style="height:20px;overflow:auto"><p style="margin-top:900px">Scrolled</div>"#;
-    assert_eq!(Visit::page(html).await.text(), "Question Scrolled");
+    assert_eq!(Episode::page(html).await.text(), "Question Scrolled");
 }
 
 #[tokio::test]
@@ -99,41 +99,41 @@ async fn names_come_from_wherever_a_person_would_read_them() {
 
 #[tokio::test]
 async fn disabled_and_covered_controls_are_masked() {
-    let visit = Visit::page(
+    let episode = Episode::page(
         r#"<button disabled>Off</button><fieldset disabled><input aria-label=Inside></fieldset>
         <div role=button aria-disabled=true>Greyed</div>
         <div style="position:relative"><button>Under</button><div style="position:absolute;inset:0"></div></div>"#,
     )
     .await;
-    assert!(["Off", "Inside", "Greyed"].iter().all(|name| visit.control(name).is(Flag::Disabled)));
-    assert!(visit.control("Under").is(Flag::Covered));
-    assert!(visit.offered().iter().all(|action| !action.contains('"')), "{:?}", visit.offered());
+    assert!(["Off", "Inside", "Greyed"].iter().all(|name| episode.control(name).is(Flag::Disabled)));
+    assert!(episode.control("Under").is(Flag::Covered));
+    assert!(episode.offered().iter().all(|action| !action.contains('"')), "{:?}", episode.offered());
 }
 
 #[tokio::test]
 async fn a_styled_checkbox_is_used_through_its_label() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<label><input type=checkbox style="display:none"> Gift wrap</label>
         <input id=s type=checkbox style="position:absolute;opacity:0;width:0;height:0"><label for=s>Express</label>"#,
     )
     .await;
-    assert_eq!(visit.usable(), [r#"checkbox "Gift wrap""#, r#"checkbox "Express""#]);
-    visit.act(r#"click checkbox "Express""#).await;
-    assert!(visit.control("Express").is(Flag::Checked) && !visit.control("Gift wrap").is(Flag::Checked));
+    assert_eq!(episode.usable(), [r#"checkbox "Gift wrap""#, r#"checkbox "Express""#]);
+    episode.act(r#"click checkbox "Express""#).await;
+    assert!(episode.control("Express").is(Flag::Checked) && !episode.control("Gift wrap").is(Flag::Checked));
 }
 
 #[tokio::test]
 async fn shadow_roots_open_and_closed_are_entered() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<div id=a>Slotted</div><div id=b></div><p id=out></p><script>
         a.attachShadow({mode: 'open'}).innerHTML = `<button onclick="out.append('a')"><slot></slot></button>`
         b.attachShadow({mode: 'closed'}).innerHTML = `<button onclick="out.append(b.shadowRoot)">Closed</button>`
         </script>"#,
     )
     .await;
-    visit.click("Slotted").await;
-    visit.click("Closed").await;
-    assert_eq!(visit.text(), "Slotted Closed anull");
+    episode.click("Slotted").await;
+    episode.click("Closed").await;
+    assert_eq!(episode.text(), "Slotted Closed anull");
 }
 
 #[tokio::test]
@@ -151,34 +151,35 @@ async fn frames_are_entered_when_nested_transformed_or_of_an_allowed_site() {
             r#"<button style="margin:40px" onclick="textContent = 'Paid'">Pay</button><input aria-label=Card>"#,
         ),
     ];
-    let mut visit = Visit::configured(&pages, |config, site| config.allow = vec![site.other.clone()]).await;
+    let mut episode =
+        Episode::configured(&pages, |config, site| config.allow = vec![site.other.clone()]).await;
     assert_eq!(
-        visit.usable(),
+        episode.usable(),
         [r#"button "Before""#, r#"button "Pay""#, r#"textbox "Card""#, r#"button "After""#]
     );
-    visit.click("Pay").await;
+    episode.click("Pay").await;
     let typed =
-        visit.act(r#"type into textbox "Card""#).await.record.interaction.argument().unwrap().into_owned();
-    assert!(visit.control("Paid").usable());
-    assert_eq!(visit.control("Card").value, typed);
+        episode.act(r#"type into textbox "Card""#).await.record.interaction.argument().unwrap().into_owned();
+    assert!(episode.control("Paid").usable());
+    assert_eq!(episode.control("Card").value, typed);
 
-    assert_eq!(Visit::pages(&pages).await.usable(), [r#"button "Before""#, r#"button "After""#]);
+    assert_eq!(Episode::pages(&pages).await.usable(), [r#"button "Before""#, r#"button "After""#]);
 }
 
 #[tokio::test]
 async fn frames_past_the_depth_limit_are_left_out_with_a_warning() {
-    let visit = Visit::page(
+    let episode = Episode::page(
         r#"<button>Go</button><iframe id=f width=900 height=600></iframe>
         <script>const depth = +location.search.slice(1); if (depth < 12) f.src = '/?' + (depth + 1)</script>"#,
     )
     .await;
-    assert_eq!(visit.usable().len(), 9);
-    assert!(visit.now().warnings[0].contains("8 deep"), "{:?}", visit.now().warnings);
+    assert_eq!(episode.usable().len(), 9);
+    assert!(episode.now().warnings[0].contains("8 deep"), "{:?}", episode.now().warnings);
 }
 
 #[tokio::test]
 async fn an_overlay_is_invited_only_if_the_agent_opened_it() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<button onclick="d.showModal(); setTimeout(() => ad.hidden = false, 3500)">Open</button>
         <div style="height:2000px"></div><button>Far</button>
         <dialog id=d><button onclick="d.close()">Done</button></dialog>
@@ -187,43 +188,49 @@ async fn an_overlay_is_invited_only_if_the_agent_opened_it() {
         <div id=ad hidden role=dialog style="position:fixed;bottom:0">Join us <button>No</button></div>"#,
     )
     .await;
-    let labels = |visit: &Visit| {
-        [Label::Modal, Label::Uninvited, Label::Consent].map(|label| visit.observation().view.has(label))
+    let labels = |episode: &Episode| {
+        [Label::Modal, Label::Uninvited, Label::Consent].map(|label| episode.observation().view.has(label))
     };
-    assert_eq!((visit.usable(), labels(&visit)), (vec![r#"button "Accept""#.to_owned()], [true, true, true]));
-    visit.click("Accept").await;
-    visit.click("Open").await;
-    assert_eq!((visit.usable(), labels(&visit)), (vec![r#"button "Done""#.to_owned()], [true, false, false]));
-    visit.click("Done").await;
-    visit.act("wait").await;
-    assert_eq!(labels(&visit), [false, false, false]);
-    visit.click("Far").await;
-    assert_eq!(labels(&visit), [false, true, false]);
+    assert_eq!(
+        (episode.usable(), labels(&episode)),
+        (vec![r#"button "Accept""#.to_owned()], [true, true, true])
+    );
+    episode.click("Accept").await;
+    episode.click("Open").await;
+    assert_eq!(
+        (episode.usable(), labels(&episode)),
+        (vec![r#"button "Done""#.to_owned()], [true, false, false])
+    );
+    episode.click("Done").await;
+    episode.act("wait").await;
+    assert_eq!(labels(&episode), [false, false, false]);
+    episode.click("Far").await;
+    assert_eq!(labels(&episode), [false, true, false]);
 }
 
 #[tokio::test]
 async fn an_apps_fixed_frame_is_no_overlay() {
-    let visit = Visit::page(
+    let episode = Episode::page(
         r#"<div style="position:fixed;inset:0;background:#fff"><nav style="position:fixed;top:0"><a href="/">Home</a></nav>
         <button style="margin-top:90px">Save</button></div>"#,
     )
     .await;
-    assert_eq!((visit.usable().len(), visit.now().overlays.len()), (2, 0));
+    assert_eq!((episode.usable().len(), episode.now().overlays.len()), (2, 0));
 }
 
 #[tokio::test]
 async fn a_fields_state_and_error_are_read() {
-    let visit = Visit::page(
+    let episode = Episode::page(
         r#"<form><div><label>Name * <input name=children></label></div>
         <div><label>Age <input value=x></label><span class=error>Must be a number</span></div>
         <label>Secret <input type=password value=hunter2></label></form><div class=spinner>…</div>"#,
     )
     .await;
-    let (name, age) = (visit.control("Name *"), visit.control("Age"));
+    let (name, age) = (episode.control("Name *"), episode.control("Age"));
     assert!(name.is(Flag::Required) && name.is(Flag::Empty) && !name.is(Flag::Invalid));
     assert!(age.is(Flag::Invalid) && age.field.as_ref().unwrap().message == "Must be a number");
-    assert_eq!(visit.control("Secret").value, "•••••••");
-    assert!(visit.now().loading && visit.now().errors == ["Must be a number"]);
+    assert_eq!(episode.control("Secret").value, "•••••••");
+    assert!(episode.now().loading && episode.now().errors == ["Must be a number"]);
 }
 
 #[tokio::test]
@@ -243,21 +250,21 @@ async fn a_page_that_replaces_the_built_ins_is_still_read() {
              Element.prototype.getBoundingClientRect = Document.prototype.querySelectorAll = () => ({})",
         ),
     ];
-    let mut visit = Visit::pages(&pages).await;
-    visit.click("Go \u{fffd}").await;
-    assert_eq!(visit.usable(), [r#"button "Gone""#]);
+    let mut episode = Episode::pages(&pages).await;
+    episode.click("Go \u{fffd}").await;
+    assert_eq!(episode.usable(), [r#"button "Gone""#]);
 }
 
 #[tokio::test]
 async fn the_viewport_can_be_all_that_is_offered() {
     let page = [("/", r#"<button>Near</button><div style="height:1000px"></div><button>Far</button>"#)];
-    let mut visit = Visit::configured(&page, |config, _| config.extent = Extent::Viewport).await;
-    let clicks = |visit: &Visit| {
-        visit.offered().into_iter().filter(|action| action.starts_with("click")).collect::<Vec<_>>()
+    let mut episode = Episode::configured(&page, |config, _| config.extent = Extent::Viewport).await;
+    let clicks = |episode: &Episode| {
+        episode.offered().into_iter().filter(|action| action.starts_with("click")).collect::<Vec<_>>()
     };
-    assert_eq!(clicks(&visit), [r#"click button "Near""#]);
-    visit.act("scroll down").await;
-    assert_eq!(clicks(&visit), [r#"click button "Far""#]);
+    assert_eq!(clicks(&episode), [r#"click button "Near""#]);
+    episode.act("scroll down").await;
+    assert_eq!(clicks(&episode), [r#"click button "Far""#]);
 }
 
 #[tokio::test]
@@ -266,12 +273,12 @@ async fn with_more_controls_than_slots_each_gets_its_turn() {
         "/",
         "<script>for (let i = 0; i < 30; i++) document.write(`<p><button>Row ${i}</button>`)</script>",
     )];
-    let mut visit = Visit::configured(&page, |config, _| config.slots = 4).await;
+    let mut episode = Episode::configured(&page, |config, _| config.slots = 4).await;
     let mut clicked = std::collections::BTreeSet::new();
     for _ in 0..30 {
         let untried = |action: &String| action.starts_with("click") && !clicked.contains(action);
-        let click = visit.offered().into_iter().find(untried).expect("an untried row has a slot");
-        visit.act(&click).await;
+        let click = episode.offered().into_iter().find(untried).expect("an untried row has a slot");
+        episode.act(&click).await;
         clicked.insert(click);
     }
     assert_eq!(clicked.len(), 30);
@@ -279,7 +286,7 @@ async fn with_more_controls_than_slots_each_gets_its_turn() {
 
 #[tokio::test]
 async fn a_delegating_listener_gives_away_its_targets() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<p><span class=del>Remove</span> <span data-row-id=7>Open</span> <span id=more>More</span> <span>Plain</span>
         <ul><li><input type=checkbox aria-label=Done> Milk</ul><p id=out></p><script>
         document.addEventListener('click', event => event.target.closest('.del') && out.append('removed'))
@@ -289,40 +296,40 @@ async fn a_delegating_listener_gives_away_its_targets() {
     )
     .await;
     let clickable = ["Remove", "Open", "More", "Milk"].map(|name| format!("clickable \"{name}\""));
-    assert_eq!(visit.usable()[..4], clickable);
-    visit.act(r#"click clickable "Remove""#).await;
-    visit.act(r#"double-click clickable "Milk""#).await;
-    assert!(visit.text().ends_with("removed edited"));
+    assert_eq!(episode.usable()[..4], clickable);
+    episode.act(r#"click clickable "Remove""#).await;
+    episode.act(r#"double-click clickable "Milk""#).await;
+    assert!(episode.text().ends_with("removed edited"));
 }
 
 #[tokio::test]
 async fn closed_shadow_roots_in_markup_are_entered() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<x-card><template shadowrootmode=closed><button onclick="out.append('a')"><slot></slot></button>
           <div><template shadowrootmode=closed><b onclick="out.append('b')">Inner</b></template></div>
         </template><i>Slotted</i></x-card><div id=late><template shadowrootmode=closed></template></div><p id=out></p>
         <script>late.attachShadow({ mode: 'closed' })</script>"#,
     )
     .await;
-    visit.click("Slotted").await;
-    visit.act(r#"click clickable "Inner""#).await;
-    assert_eq!(visit.text(), "Slotted Inner ab");
+    episode.click("Slotted").await;
+    episode.act(r#"click clickable "Inner""#).await;
+    assert_eq!(episode.text(), "Slotted Inner ab");
 }
 
 #[tokio::test]
 async fn an_editor_that_hides_its_text_area_is_typed_into_once_it_has_the_focus() {
-    let mut visit = Visit::page(
+    let mut episode = Episode::page(
         r#"<div style="overflow: hidden; height: 0">
           <textarea id=keys aria-label=Code oninput="out.textContent = 'typed'"></textarea></div>
         <button onclick="keys.focus()">Edit</button><p id=out></p>"#,
     )
     .await;
-    assert_eq!(visit.usable(), [r#"button "Edit""#]);
-    visit.click("Edit").await;
-    assert!(!visit.control("Code").is(Flag::Clicks));
-    let typing = visit.offered().into_iter().find(|words| words.starts_with("type")).unwrap();
-    visit.act(&typing).await;
-    assert_eq!(visit.text(), "Edit typed");
+    assert_eq!(episode.usable(), [r#"button "Edit""#]);
+    episode.click("Edit").await;
+    assert!(!episode.control("Code").is(Flag::Clicks));
+    let typing = episode.offered().into_iter().find(|words| words.starts_with("type")).unwrap();
+    episode.act(&typing).await;
+    assert_eq!(episode.text(), "Edit typed");
 }
 
 #[tokio::test]
@@ -339,13 +346,13 @@ async fn embedded_documents_and_image_maps_are_entered() {
         ),
         ("/inner", "<button>Go</button>"),
     ];
-    let mut visit = Visit::pages(&pages).await;
+    let mut episode = Episode::pages(&pages).await;
     assert_eq!(
-        visit.usable(),
+        episode.usable(),
         [r#"button "Go""#, r#"button "Inline""#, r#"button "Go""#, r#"textbox "Body""#, r#"link "North""#]
     );
-    visit.act(r#"click link "North""#).await;
-    assert_eq!(visit.text(), "Go");
+    episode.act(r#"click link "North""#).await;
+    assert_eq!(episode.text(), "Go");
 }
 
 #[tokio::test]
@@ -353,9 +360,9 @@ async fn what_scrolling_uncovers_is_offered_and_what_it_cannot_is_not() {
     let under_bar = r#"<div style="height:760px"></div><button onclick="textContent = 'Done'">Go</button>
         <div style="position:fixed;inset:auto 0 0;height:70px;background:#ccc"></div>"#;
     check(under_bar, &[]).await;
-    let mut visit = Visit::page(&format!("{under_bar}<div style='height:900px'></div>")).await;
-    visit.click("Go").await;
-    assert_eq!(visit.text(), "Done");
+    let mut episode = Episode::page(&format!("{under_bar}<div style='height:900px'></div>")).await;
+    episode.click("Go").await;
+    assert_eq!(episode.text(), "Done");
     let under_toast = r#"<button>Top</button><div style="height:400px"></div><button>Lower</button>
         <div style="height:3000px"></div><div style="position:fixed;inset:0 0 auto;height:70px;background:#ccc"></div>
         <script>scrollTo(0, 1500)</script>"#;
@@ -367,22 +374,22 @@ async fn what_scrolling_uncovers_is_offered_and_what_it_cannot_is_not() {
 
 #[tokio::test]
 async fn a_read_only_field_takes_a_click_and_no_text() {
-    let visit = Visit::page("<input readonly aria-label=Day>").await;
-    assert_eq!(visit.offered(), ["wait", "reload", r#"click textbox "Day""#]);
+    let episode = Episode::page("<input readonly aria-label=Day>").await;
+    assert_eq!(episode.offered(), ["wait", "reload", r#"click textbox "Day""#]);
 }
 
 #[tokio::test]
 async fn a_page_past_the_limits_is_cut_with_a_warning() {
-    let visit = Visit::page(
+    let episode = Episode::page(
         "<button>Top</button><p id=long></p><div id=deep></div><select id=many title=Town></select>
         <script>long.append('word '.repeat(30000)); many.innerHTML = '<option>a'.repeat(2001)
         let inner = deep; for (let i = 0; i < 700; i++) inner = inner.appendChild(document.createElement('span'))
         inner.innerHTML = '<button>Buried</button>'</script>",
     )
     .await;
-    assert_eq!(visit.usable(), [r#"button "Top""#, r#"select "Town""#]);
-    assert_eq!((visit.text().len(), visit.control("Town").options.len()), (100_000, 2000));
-    let warnings = &visit.now().warnings;
+    assert_eq!(episode.usable(), [r#"button "Top""#, r#"select "Town""#]);
+    assert_eq!((episode.text().len(), episode.control("Town").options.len()), (100_000, 2000));
+    let warnings = &episode.now().warnings;
     for limit in ["600 levels", "2000 options", "100000 characters"] {
         assert!(warnings.iter().any(|warning| warning.contains(limit)), "{warnings:?}");
     }
@@ -393,7 +400,7 @@ async fn a_password_that_confirms_is_no_login_form() {
     let alone = "<form><input type=password aria-label=Password><button>Go on</button></form>";
     let profile = format!("<form><input type=password><input type=password></form>{alone}");
     for (html, is_login) in [(alone, true), (&profile, false)] {
-        assert_eq!(Visit::page(html).await.observation().view.has(Label::LoginForm), is_login);
+        assert_eq!(Episode::page(html).await.observation().view.has(Label::LoginForm), is_login);
     }
 }
 
@@ -410,8 +417,8 @@ async fn a_field_that_is_hidden_from_people_is_not_offered() {
         <input aria-label=Clipped style="position: absolute; clip: rect(0 0 0 0)">
         <input aria-label=Skipped aria-hidden=true tabindex=-1><input aria-label=Last></form>
         <form style="opacity: 0"><input aria-label=Fading><button>Send</button></form>"#;
-    let visit = Visit::page(html).await;
-    let names: Vec<_> = visit.now().controls.iter().map(|control| control.name.as_str()).collect();
+    let episode = Episode::page(html).await;
+    let names: Vec<_> = episode.now().controls.iter().map(|control| control.name.as_str()).collect();
     assert_eq!(names, ["Name", "Code", "Agree", "Last", "Fading", "Send"]);
 }
 
@@ -423,10 +430,10 @@ async fn a_screenshot_has_secrets_painted_over() {
             &secret[..4],
             &secret[4..]
         );
-        let mut visit = Visit::page(&html).await;
-        let plain = visit.env.session_mut().screenshot().await.unwrap();
-        visit.env.session().secrets().add(secret);
-        (plain, visit.env.session_mut().screenshot().await.unwrap())
+        let mut episode = Episode::page(&html).await;
+        let plain = episode.env.session_mut().screenshot().await.unwrap();
+        episode.env.session().secrets().add(secret);
+        (plain, episode.env.session_mut().screenshot().await.unwrap())
     };
     let (one, other) = (shots("abcd1234").await, shots("wxyz5678").await);
     assert!(one.0 != other.0 && one.1 == other.1);

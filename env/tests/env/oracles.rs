@@ -3,10 +3,10 @@
 use domgym_env::files::parse_yaml;
 use domgym_env::{Config, Env, Error, EvidenceSource, Signal, Step, Write};
 
-use crate::support::{Site, Visit};
+use crate::support::{Episode, Site};
 
 /// The findings and then the suspicions, as `kind: message`.
-pub fn told(step: &Step) -> Vec<String> {
+pub fn reported(step: &Step) -> Vec<String> {
     assert!(step.signals.iter().all(|signal| signal.kind.is_finding()));
     assert!(!step.suspicions.iter().any(|signal| signal.kind.is_finding()));
     let all = step.signals.iter().chain(&step.suspicions);
@@ -22,7 +22,7 @@ fn ads(site: &Site) -> String {
     site.other.replace("localhost", "ads.localhost")
 }
 
-/// Runs each piece of code from a button, in an episode of its own, and compares what is told.
+/// Runs each piece of code from a button, in an episode of its own, and compares what is reported.
 pub async fn check(pages: &[(&str, &str)], settings: &str, cases: &[(&str, &[&str])]) {
     let site = Site::new(pages).await;
     let button = |(number, (code, _)): (usize, &(&str, _))| {
@@ -32,10 +32,10 @@ pub async fn check(pages: &[(&str, &str)], settings: &str, cases: &[(&str, &[&st
     let html: String = cases.iter().enumerate().map(button).collect();
     site.route("/", move |_, _| format!("<p id=out>Ready</p>{html}"));
     let config = Config { url: site.origin.clone(), ..parse_yaml(settings).expect("the settings are valid") };
-    let mut visit = Visit::of(site, config).await;
+    let mut episode = Episode::of(site, config).await;
     for (number, (code, expected)) in cases.iter().enumerate() {
-        assert_eq!(told(&visit.click(&number.to_string()).await), *expected, "{code}");
-        visit.env.reset(None).await.expect("it resets");
+        assert_eq!(reported(&episode.click(&number.to_string()).await), *expected, "{code}");
+        episode.env.reset(None).await.expect("it resets");
     }
 }
 
@@ -56,23 +56,23 @@ async fn the_apps_own_links_and_assets_must_lead_somewhere() {
 
 #[tokio::test]
 async fn an_address_that_the_app_did_not_choose_is_no_broken_link() {
-    let mut visit =
-        Visit::page("<form action=/find><input name=q aria-label=Name><button>Find</button></form>").await;
-    visit.act(r#"type into textbox "Name""#).await;
-    assert_eq!(told(&visit.click("Find").await), ["client-error: GET /find answered 404"]);
+    let mut episode =
+        Episode::page("<form action=/find><input name=q aria-label=Name><button>Find</button></form>").await;
+    episode.act(r#"type into textbox "Name""#).await;
+    assert_eq!(reported(&episode.click("Find").await), ["client-error: GET /find answered 404"]);
 
-    visit.site.route("/", |_, _| "<a href=/note>Note</a>".into());
-    visit
+    episode.site.route("/", |_, _| "<a href=/note>Note</a>".into());
+    episode
         .site
         .route("/note", |_, _| "<button onclick=\"fetch('/', {method: 'DELETE'})\">Delete</button>".into());
-    visit.env.reset(None).await.unwrap();
-    visit.act(r#"click link "Note""#).await;
+    episode.env.reset(None).await.unwrap();
+    episode.act(r#"click link "Note""#).await;
     let write = Write { method: "DELETE".into(), route: "/".into(), status: Some(200) };
-    assert_eq!(visit.click("Delete").await.writes, [write]);
-    visit.site.route("/note", |_, _| "Status: 404\n\n<p>Deleted".into());
-    assert_eq!(visit.act("reload").await.signals, []);
-    visit.act("go back").await;
-    assert_eq!(visit.act(r#"click link "Note""#).await.signals, []);
+    assert_eq!(episode.click("Delete").await.writes, [write]);
+    episode.site.route("/note", |_, _| "Status: 404\n\n<p>Deleted".into());
+    assert_eq!(episode.act("reload").await.signals, []);
+    episode.act("go back").await;
+    assert_eq!(episode.act(r#"click link "Note""#).await.signals, []);
 }
 
 #[tokio::test]
@@ -105,7 +105,7 @@ async fn invariants_are_checked_after_each_step() {
 }
 
 #[tokio::test]
-async fn an_invariant_is_told_once_and_one_that_cannot_fail_is_refused() {
+async fn an_invariant_is_reported_once_and_one_that_cannot_fail_is_refused() {
     let site = Site::new(&[("/", "<button onclick='window.lost = true'>Lose</button>")]).await;
     let with = |holds: &str| {
         let invariants = parse_yaml(&format!("[holds: '{holds}', holds: no.such.thing]")).unwrap();
@@ -116,10 +116,10 @@ async fn an_invariant_is_told_once_and_one_that_cannot_fail_is_refused() {
         assert!(matches!(&error, Error::InvalidSetting(message) if message.contains(cause)), "{error}");
     }
     let config = with("!window.lost");
-    let mut visit = Visit::of(site, config).await;
-    assert!(visit.now().warnings[0].contains("not checked where it throws ReferenceError"));
-    assert_eq!(visit.click("Lose").await.signals[0].place, "holds: !window.lost");
-    assert_eq!(visit.click("Lose").await.signals, []);
+    let mut episode = Episode::of(site, config).await;
+    assert!(episode.now().warnings[0].contains("not checked where it throws ReferenceError"));
+    assert_eq!(episode.click("Lose").await.signals[0].place, "holds: !window.lost");
+    assert_eq!(episode.click("Lose").await.signals, []);
 }
 
 #[tokio::test]
@@ -188,8 +188,8 @@ async fn an_exception_that_is_excused_comes_with_a_warning() {
         "<script src={ads}/throws.js></script><script src={ads}/gone.js></script><script>pay()</script>Hi"
     );
     site.route("/", move |_, _| html.clone());
-    let visit = Visit::of(site, config).await;
-    let warnings = visit.now().warnings.join("\n");
+    let episode = Episode::of(site, config).await;
+    let warnings = episode.now().warnings.join("\n");
     assert!(warnings.contains(&format!("scripts from {ads} are")), "{warnings}");
     assert!(warnings.contains(&format!("{ads}/gone.js did not load")), "{warnings}");
 }
@@ -204,8 +204,8 @@ async fn a_connection_that_is_closed_without_an_answer_is_a_server_error() {
         }
     });
     let code = format!("fetch('{api}/save').catch(() => 0)");
-    let told = ["server-error: GET /save was closed without an answer"];
-    check(&[], &format!("allow: ['{api}']"), &[(&code, &told)]).await;
+    let reported = ["server-error: GET /save was closed without an answer"];
+    check(&[], &format!("allow: ['{api}']"), &[(&code, &reported)]).await;
 }
 
 #[tokio::test]
@@ -215,9 +215,9 @@ async fn a_failed_request_comes_with_both_bodies_and_no_secret() {
     let form = "<form method=post action=/pay><input type=hidden name=csrf value=xyz><button name=sum value=7>Send</button></form>";
     let html = format!("<button onclick=\"{call}\">Call</button>{form}");
     let failure = format!("Status: 500\n\nNo ledger {}", "and more ".repeat(2000));
-    let mut visit = Visit::pages(&[("/", &html), ("/pay", &failure)]).await;
+    let mut episode = Episode::pages(&[("/", &html), ("/pay", &failure)]).await;
     for (button, body) in [("Call", r#"{"sum":12,"password":"[secret]"}"#), ("Send", "csrf=[secret]&sum=7")] {
-        let signal = &visit.click(button).await.signals[0];
+        let signal = &episode.click(button).await.signals[0];
         let (request, response) =
             (evidence(signal, EvidenceSource::Request), evidence(signal, EvidenceSource::Response));
         assert!(
@@ -235,20 +235,20 @@ async fn a_stack_goes_through_the_source_map_and_comes_with_the_console() {
     // `a` is a library's, and `b` stands on line 8 of the app's own source.
     let map = r#"{"version":3,"sources":["node_modules/lib.js","../src/pay.ts"],"mappings":"AAAA,oBCOE"}"#;
     let inline = base64::Engine::encode(&base64::engine::general_purpose::STANDARD, map);
-    let mut visit = Visit::page("<button onclick=b()>Pay</button><script src=/js/app.js></script>").await;
-    visit.site.route("/js/app.js.map", move |_, _| map.into());
+    let mut episode = Episode::page("<button onclick=b()>Pay</button><script src=/js/app.js></script>").await;
+    episode.site.route("/js/app.js.map", move |_, _| map.into());
     for (version, address, place) in [
         (1, "app.js.map".to_owned(), "/src/pay.ts:8:3"),
         (2, format!("data:application/json;base64,{inline}"), "/src/pay.ts:8:3"),
         (3, "none.map".to_owned(), "/js/app.js:1:19"),
     ] {
-        visit.site.route("/", move |_, _| {
+        episode.site.route("/", move |_, _| {
             format!("<button onclick=b()>Pay</button><script src=/js/app.js?{version}></script>")
         });
-        visit.site.route("/js/app.js", move |_, _| format!("{code}{address}"));
-        visit.env.reset(None).await.unwrap();
-        let step = visit.click("Pay").await;
-        assert_eq!((told(&step).len(), step.signals[0].place.as_str()), (1, place));
+        episode.site.route("/js/app.js", move |_, _| format!("{code}{address}"));
+        episode.env.reset(None).await.unwrap();
+        let step = episode.click("Pay").await;
+        assert_eq!((reported(&step).len(), step.signals[0].place.as_str()), (1, place));
         assert!(evidence(&step.signals[0], EvidenceSource::Stack).contains(place));
         assert_eq!(evidence(&step.signals[0], EvidenceSource::Console), "log: paying");
     }
@@ -259,10 +259,10 @@ async fn a_bug_has_one_fingerprint_on_any_port_and_whatever_was_typed() {
     let html = r#"<input id=who aria-label=Name><button onclick="throw Error(`no ${who.value} at ${location}`)">Go</button>"#;
     let mut seen = Vec::new();
     for seed in [1, 2] {
-        let mut visit = Visit::page(&format!("<p>{}{html}", "row\n".repeat(seed))).await;
-        visit.env.reset(Some(seed as u64)).await.unwrap();
-        visit.act(r#"type into textbox "Name""#).await;
-        seen.push(visit.click("Go").await.signals.remove(0));
+        let mut episode = Episode::page(&format!("<p>{}{html}", "row\n".repeat(seed))).await;
+        episode.env.reset(Some(seed as u64)).await.unwrap();
+        episode.act(r#"type into textbox "Name""#).await;
+        seen.push(episode.click("Go").await.signals.remove(0));
     }
     assert_ne!(seen[0].typed, seen[1].typed);
     assert_eq!(seen[0].fingerprint(), seen[1].fingerprint());
