@@ -17,7 +17,7 @@ interface PageTask {
   start(seed: number): void;
   /** Begins another on the same page. False if that differs from a fresh one, and must be loaded again. */
   restart(seed: number): boolean;
-  /** Plain data for the task's `judge`. */
+  /** Plain data from which the task computes its reward. */
   read(): unknown;
 }
 
@@ -38,7 +38,7 @@ interface Status {
 }
 
 /** What a reading needs that only the page's own world knows. */
-interface Told {
+interface StepEnd {
   /** Pairs of an index into `allElements` and that element's `REACTS` bits. */
   reactions: number[];
   task: { ignore: string; probe: unknown } | null;
@@ -59,7 +59,7 @@ interface Hooks {
   status(): Status;
   /** Moves the clock to the next timer and runs it. True if an earlier step had set it going. */
   runTimer(): boolean;
-  endStep(): Told;
+  endStep(): StepEnd;
   /** Whether anything listens for the keys of the element in focus. */
   hasKeyListeners(): boolean;
   useRealClock(): void;

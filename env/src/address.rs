@@ -49,6 +49,11 @@ pub fn local_part(url: &str) -> &str {
     url.split_once("://").map_or(url, |(_, rest)| rest.find('/').map_or("", |slash| &rest[slash..]))
 }
 
+/// The path alone, with no query or fragment.
+pub(crate) fn path_of(url: &str) -> &str {
+    local_part(url).split(['?', '#']).next().unwrap_or_default()
+}
+
 /// `/items/12?sort=date&q=pen#top` as `/items/#?sort&q`. A fragment counts only if it is a route.
 pub fn address_shape(local: &str) -> String {
     let (address, fragment) = local.split_once('#').unwrap_or((local, ""));

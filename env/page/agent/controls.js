@@ -3,6 +3,7 @@
 import { REACTS } from "../shared.js";
 import { attribute, matches, textBetween, tidy } from "./dom.js";
 import { aliasesOf, contextOf, nameOf, referencedText } from "./names.js";
+import { FIELD_ROLES } from "./roles.js";
 
 /** The bits of `Flag` in src/page. */
 export const FLAG = {
@@ -103,8 +104,7 @@ export function describe(seen, handle, box, { walk, lookups, focused, forms, con
       control.href = URL.parse(action, document.baseURI)?.href;
     }
   }
-  if (/^(textbox|select|checkbox|radio|file|slider)$/.test(role))
-    describeField(control, seen, input, walk, lookups);
+  if (FIELD_ROLES.has(role)) describeField(control, seen, input, walk, lookups);
   return control;
 }
 

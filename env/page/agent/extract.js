@@ -2,6 +2,7 @@
 
 import { allElements } from "../shared.js";
 import { attribute, drawnParent, matches, tidy } from "./dom.js";
+import { oncePerKey } from "./lookups.js";
 import { lastRead } from "./read.js";
 
 const MOST_EXTRACTED = 1000;
@@ -9,6 +10,9 @@ const EXTRACT_LENGTH = 2000;
 const ROW_SELECTOR = "tr, [role=row]";
 const CELL_SELECTOR = "td, th, [role$=cell], [role$=header]";
 const TABLE_SELECTOR = "table, [role=table], [role$=grid]";
+/** An ideograph or a kana, a run of other letters, or a number. */
+const WORD =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[^\P{L}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+|\p{N}+/gu;
 
 /** @param {string} selector */
 function shownElements(selector) {
@@ -50,12 +54,8 @@ export function readLabelled(label) {
     .replace(/[:：]$/, "");
   /** @param {Element} element */
   const restOf = (element) => {
-    if (
-      !tidy(element.textContent ?? "", EXTRACT_LENGTH)
-        .toLowerCase()
-        .startsWith(wanted)
-    )
-      return null;
+    const content = tidy(element.textContent ?? "", EXTRACT_LENGTH);
+    if (!content.toLowerCase().startsWith(wanted)) return null;
     const text = element.checkVisibility() ? tidy(shownText(element), EXTRACT_LENGTH) : "";
     const goesOn = /^[a-z]{2}$/i.test(text.slice(wanted.length - 1, wanted.length + 1));
     return text && !goesOn ? text.slice(wanted.length).replace(/^[\s:：=]+/, "") : null;
@@ -122,24 +122,9 @@ function areRows(one, other) {
  */
 export function measureDistances({ handles, text }) {
   /** @param {string} words */
-  const spaced = (words) =>
-    ` ${
-      words
-        .toLowerCase()
-        .match(
-          /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[^\P{L}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+|\p{N}+/gu,
-        )
-        ?.join(" ") ?? words
-    } `;
+  const spaced = (words) => ` ${words.toLowerCase().match(WORD)?.join(" ") ?? words} `;
   const wanted = spaced(text);
-  /** @type {Map<Element, string>} */
-  const texts = new Map();
-  /** @param {Element} element */
-  const textOf = (element) => {
-    const found = texts.get(element) ?? spaced(shownText(element));
-    texts.set(element, found);
-    return found;
-  };
+  const textOf = oncePerKey((/** @type {Element} */ element) => spaced(shownText(element)));
   return handles.map((handle) => {
     let inner = lastRead.controls[handle]?.element;
     for (let around = inner && drawnParent(inner); around; inner = around, around = drawnParent(around)) {

@@ -32,3 +32,9 @@ export function frameMatrix(frame) {
       frame.clientTop + Number.parseFloat(style.paddingTop) - frame.offsetHeight / 2,
     );
 }
+
+/** The same map as the six numbers of a CSS `matrix()`. @param {HTMLElement} frame */
+export function matrixNumbers(frame) {
+  const { a, b, c, d, e, f } = frameMatrix(frame);
+  return [a, b, c, d, e, f];
+}

@@ -50,7 +50,7 @@ export function lookupsFor(walk) {
  * @param {(key: Key) => Value} find
  * @returns {(key: Key) => Value}
  */
-function oncePerKey(find) {
+export function oncePerKey(find) {
   const known = new Map();
   return (key) => {
     if (!known.has(key)) known.set(key, find(key));

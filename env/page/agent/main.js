@@ -1,7 +1,6 @@
 // Runs in an isolated world, out of the page's reach, and carries out the driver's calls.
 
 import { aim, aimThrough, choose, focus, scroll } from "./act.js";
-import { drawsNothing } from "./blank.js";
 import { ask } from "./bridge.js";
 import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
@@ -10,10 +9,12 @@ import { clickInPage, typeInPage } from "./dispatch.js";
 import { measureDistances, readLabelled, readTables, readTexts } from "./extract.js";
 import { frameIds } from "./frames.js";
 import { forgetOverlays } from "./overlays.js";
-import { limitRawDocument } from "./raw.js";
+import { drawsNothing } from "./pictures.js";
 import { lastRead, readPage } from "./read.js";
 import { beginSettling, settle } from "./settle.js";
 import { boxesOfSpans, matrixOfFrame, textsInView } from "./shown.js";
+
+const LONGEST_RAW_TEXT = 200000;
 
 let lastStep = -1;
 
@@ -70,6 +71,21 @@ const calls = {
  */
 function runCall(name, argument) {
   return /** @type {any} */ (calls)[name](argument);
+}
+
+// Cuts short a document that is no page, such as a long JSON answer. To lay out megabytes of it would
+// take the browser gigabytes and many seconds.
+function limitRawDocument() {
+  if (/html|svg|^(image|audio|video)|pdf/.test(document.contentType)) return;
+  const observer = new MutationObserver(() => {
+    const root = document.documentElement;
+    const text = root?.textContent ?? "";
+    if (text.length <= LONGEST_RAW_TEXT) return;
+    observer.disconnect();
+    window.stop();
+    (document.querySelector("pre") ?? root).textContent = text.slice(0, LONGEST_RAW_TEXT);
+  });
+  observer.observe(document, { childList: true, characterData: true, subtree: true });
 }
 
 limitRawDocument();

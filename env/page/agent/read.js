@@ -3,12 +3,12 @@
 import { changes, forgetChanges, NOTICE_LENGTH } from "./changes.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
-import { frameIds, frameMatrix } from "./frames.js";
+import { frameIds, matrixNumbers } from "./frames.js";
 import { hitTest, permanentCover, scrollsClear } from "./hit.js";
 import { isHoneypot } from "./honeypots.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
-import { findSurfaces } from "./surfaces.js";
+import { findSurfaces } from "./pictures.js";
 import { walkDocument } from "./walk.js";
 
 const TEXT_LENGTH = 100000;
@@ -24,11 +24,11 @@ export const lastRead = {
 
 /**
  * @param {boolean} acted Whether the step gave the page any input.
- * @param {Told} [told]
+ * @param {StepEnd} [fromHooks]
  */
-export function readPage(acted, told) {
-  const task = told?.task;
-  const walk = walkDocument(task?.ignore ?? "", told?.reactions ?? []);
+export function readPage(acted, fromHooks) {
+  const task = fromHooks?.task;
+  const walk = walkDocument(task?.ignore ?? "", fromHooks?.reactions ?? []);
   /** @type {[number, Point][]} Where a click reaches each control that holds no other. */
   const points = [];
   const surroundings = {
@@ -57,13 +57,8 @@ export function readPage(acted, told) {
     const [id, placed] = [frameIds.get(seen.element), locate(seen)];
     if (!id || !placed) return [];
     const element = /** @type {HTMLElement} */ (seen.element);
-    const { a, b, c, d, e, f } = frameMatrix(element);
-    const control = {
-      id,
-      at: keptBefore[at] ?? found.length,
-      flags: placed.flags,
-      matrix: [a, b, c, d, e, f],
-    };
+    const matrix = matrixNumbers(element);
+    const control = { id, at: keptBefore[at] ?? found.length, flags: placed.flags, matrix };
     return [{ seen, control, blocker: placed.blocker, element }];
   });
   const overlays = findOverlays(walk, [...found, ...frames], acted);

@@ -2,6 +2,7 @@
 
 import { attribute } from "./dom.js";
 
+export const FIELD_ROLES = new Set(["textbox", "select", "checkbox", "radio", "file", "slider"]);
 /** @type {Map<string, string>} ARIA's interactive roles, as the roles of src/page. */
 const ARIA_ROLES = new Map(
   Object.entries({

@@ -2,7 +2,7 @@
 
 import { allElements } from "../shared.js";
 import { areaOf, boxOf, drawnParent, intersect, viewportBox } from "./dom.js";
-import { frameIds, frameMatrix } from "./frames.js";
+import { frameIds, matrixNumbers } from "./frames.js";
 
 /** @type {(Text[] | Element)[]} What each of the last texts was read from: a block's text nodes, or a field. */
 let textSources = [];
@@ -69,9 +69,7 @@ export function boxesOfSpans(spans) {
 /** @param {string} id */
 export function matrixOfFrame(id) {
   const frame = allElements().elements.find((element) => frameIds.get(element) === id);
-  if (!frame) return null;
-  const { a, b, c, d, e, f } = frameMatrix(/** @type {HTMLElement} */ (frame));
-  return [a, b, c, d, e, f];
+  return frame ? matrixNumbers(/** @type {HTMLElement} */ (frame)) : null;
 }
 
 /** @param {Text} node */

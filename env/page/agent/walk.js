@@ -4,7 +4,7 @@ import { allElements, REACTS } from "../shared.js";
 import { watchChanges } from "./changes.js";
 import { areaOf, attribute, boxOf, intersect, matches, viewportBox } from "./dom.js";
 import { hoverTriggers } from "./hover.js";
-import { declaredRole, hiddenInputOf } from "./roles.js";
+import { declaredRole, FIELD_ROLES, hiddenInputOf } from "./roles.js";
 
 const MOST_ELEMENTS = 200000;
 const MOST_CONTROLS = 20000;
@@ -12,7 +12,6 @@ const MOST_DEPTH = 600;
 const UNDRAWN_TAGS = new Set(["script", "style", "head", "template", "noscript", "defs", "title", "desc"]);
 const FRAME_TAGS = new Set(["iframe", "frame", "object", "embed"]);
 const CHILDLESS_TAGS = new Set([...FRAME_TAGS, "select", "textarea", "canvas", "video", "audio"]);
-const FIELD_ROLES = new Set(["textbox", "select", "checkbox", "radio", "file", "slider"]);
 const NAVIGATION = /^(nav|navigation|menubar|banner|contentinfo|footer)$/;
 const ERROR_CLASS = /(^|[\s_-])(error|errors|errorlist|errornote|alert-danger|invalid-feedback)($|[\s_-])/i;
 const NOTICE_CLASS = /toast|snackbar|notification|flash|notice|success/i;
@@ -28,7 +27,7 @@ const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: I
 
 /**
  * @param {string} ignore Selects what to leave out.
- * @param {number[]} pairs See `Told`.
+ * @param {number[]} pairs See `StepEnd`.
  * @returns {Walk}
  */
 export function walkDocument(ignore, pairs) {
@@ -153,16 +152,9 @@ function outermost(root, viewport) {
   const rightToLeft = getComputedStyle(document.body ?? root).direction === "rtl";
   const reachable = { ...EVERYWHERE, left: rightToLeft ? -Infinity : -scrollX, top: -scrollY };
   const clip = { shown: viewport, reachable };
-  const bare = { tag: "", owner: null, layer: null, cursor: "auto", clip, absoluteClip: clip };
-  return /** @type {Seen} */ ({
-    ...bare,
-    element: root,
-    parent: null,
-    start: 0,
-    end: 0,
-    controls: 0,
-    fields: 0,
-  });
+  const inherited = { tag: "", owner: null, layer: null, cursor: "auto", clip, absoluteClip: clip };
+  const counts = { start: 0, end: 0, controls: 0, fields: 0 };
+  return /** @type {Seen} */ ({ ...inherited, element: root, parent: null, ...counts });
 }
 
 /**

@@ -1,4 +1,4 @@
-// Which elements react to the pointer. Only the page's own world can know.
+// Which elements react to the pointer, and whether keys are listened for. Only the page's own world can know.
 
 import { allElements, REACTS } from "../shared.js";
 import { delegate, delegateBySource } from "./delegation.js";
@@ -27,6 +27,7 @@ const NativeMap = Map;
 
 /** @type {WeakMap<object, {type: string, listener: unknown}[]>} */
 const listenersOf = new WeakMap();
+let listensForKeys = false;
 
 export function reactions() {
   const { elements } = allElements();
@@ -128,8 +129,21 @@ function libraryReactions(node, delegated) {
   return { own, passedOn };
 }
 
+/** If the page has none, text can be put in with no key pressed. */
+export function hasKeyListeners() {
+  /** @param {any} target */
+  const handles = (target) => Boolean(target.onkeydown || target.onkeypress || target.onkeyup);
+  /** @type {any} */
+  let node = document.activeElement;
+  // The focus of a shadow tree shows only as its host, so any field but a plain one may hear them.
+  if (listensForKeys || !(node?.localName === "input" || node?.localName === "textarea")) return true;
+  while (node && !handles(node)) node = node.parentNode;
+  return Boolean(node) || handles(window);
+}
+
 export function installListeners() {
   wrap(EventTarget.prototype, "addEventListener", (original, self, args) => {
+    listensForKeys ||= args[0] === "keydown" || args[0] === "keypress" || args[0] === "keyup";
     const result = apply(original, self, args);
     const target = self ?? window;
     if (typeof args[0] === "string" && REACTION_TO[args[0]]) {

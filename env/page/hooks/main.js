@@ -4,8 +4,7 @@ import { ANSWER, declaredRoots, QUESTION } from "../shared.js";
 import { pageTask } from "../tasks/none.js";
 import { clock, installClock, rewind } from "./clock.js";
 import { installErrors } from "./errors.js";
-import { hasKeyListeners, installKeys } from "./keys.js";
-import { installListeners, reactions } from "./listeners.js";
+import { hasKeyListeners, installListeners, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
 import { installRandom, mixIntoRandom, seedRandom } from "./random.js";
 import { holdSockets, installSockets, releaseSockets } from "./sockets.js";
@@ -84,7 +83,6 @@ if (!hooked) {
   // Any app may count on events that come with a frame. A task that does has observers, or scrolls.
   activity.observes = !pageTask;
   installListeners();
-  installKeys();
   // The print dialog blocks the page, and the protocol cannot close it.
   wrap(window, "print", () => {});
 }

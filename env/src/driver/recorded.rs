@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Dom, Driver, Network, Reaction};
 use crate::action::{Interaction, Outcome, PageVerb, Record};
+use crate::error::Result;
 use crate::page::{Control, Page, Role, Signal, state_of};
 use crate::text::StableHasher;
 
@@ -141,13 +142,13 @@ pub(crate) struct Recorded {
 
 #[async_trait]
 impl Driver for Recorded {
-    async fn open(&mut self, seed: u64, _: &str) -> crate::error::Result<Reaction> {
+    async fn open(&mut self, seed: u64, _: &str) -> Result<Reaction> {
         self.earlier_pages.clear();
         self.random = *StableHasher::default().number(seed);
         Ok(self.apply(&self.graph.clone().start))
     }
 
-    async fn perform(&mut self, interaction: &Interaction<&Control>) -> crate::error::Result<Reaction> {
+    async fn perform(&mut self, interaction: &Interaction<&Control>) -> Result<Reaction> {
         let (graph, nothing) = (self.graph.clone(), Effect::default());
         if interaction.is(PageVerb::Back) {
             self.page = self.earlier_pages.pop().unwrap_or(self.page);

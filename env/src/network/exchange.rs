@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::graphql::{self, Failure, Operations};
-use crate::address::local_part;
+use crate::address::path_of;
 use crate::page::Write;
 
 /// How long to hold off after a 429 that does not say.
@@ -129,7 +129,7 @@ impl Exchange {
     }
 
     pub fn path(&self) -> &str {
-        local_part(&self.url).split(['?', '#']).next().unwrap_or_default()
+        path_of(&self.url)
     }
 }
 

@@ -1,9 +1,7 @@
 //! GraphQL over HTTP, where the method and the status say nothing: a query is sent by POST, and a
 //! resolver's crash comes back under a 200.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use crate::text::shorten;
@@ -11,33 +9,6 @@ use crate::text::shorten;
 const REQUEST_KEYS: [&str; 6] = ["query", "variables", "operationName", "extensions", "id", "documentId"];
 const INTERNAL_CODES: [&str; 5] =
     ["internalservererror", "internalerror", "internal", "unexpected", "servererror"];
-
-/// Strings and comments, which may hold any word, and then the names and brackets.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n\r]*|[_A-Za-z][_0-9A-Za-z]*|[{}()]"#)
-        .expect("a fixed pattern")
-});
-/// What servers put in place of a crash's message, and what runtimes say when they are not masked.
-static CRASH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(concat!(
-        r"(?i)^(unexpected (execution )?error|internal (server |system )?error|internal_error for)",
-        r"|cannot (read|set) propert|is not a function|is not defined|is not iterable|cannot return null for",
-        r"|object has no attribute|object is not (subscriptable|callable|iterable)|undefined method",
-        r"|nullpointerexception|nil pointer|division by zero|index out of range",
-        r"|invalid `prisma\.|sqlite_|sqlstate|no such (table|column)|(column|relation) .* does not exist",
-        r"|violates .* constraint|invalid input syntax|econnrefused"
-    ))
-    .expect("a fixed pattern")
-});
-/// Apollo gives the internal code to any error that has none, the app's own refusals included.
-static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(concat!(
-        r"(?i)authori[sz]|authentic|forbidden|denied|permission|not allowed|log(ged)? ?in|invalid|incorrect|wrong (user|pass)|already",
-        r"|taken|required|not found|no such|must|too (long|short|many)|empty",
-        r"|not match|out of stock|sold out|insufficient|not enough|expired|please|\byour?\b|at (least|most)"
-    ))
-    .expect("a fixed pattern")
-});
 
 /// The operations of one request. A batch has several.
 #[derive(Debug, Clone, PartialEq)]
@@ -96,7 +67,9 @@ fn operation(request: &Value) -> Option<(Option<String>, bool)> {
     }
     let given = request["operationName"].as_str().map(str::to_owned);
     let Some(document) = request["query"].as_str() else { return Some((Some(given?), false)) };
-    let tokens = TOKEN.find_iter(document).map(|it| it.as_str()).filter(|it| !it.starts_with(['"', '#']));
+    // Strings and comments, which may hold any word, and then the names and brackets.
+    let token = regex!(r#"(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n\r]*|[_A-Za-z][_0-9A-Za-z]*|[{}()]"#);
+    let tokens = token.find_iter(document).map(|it| it.as_str()).filter(|it| !it.starts_with(['"', '#']));
     let (mut depth, mut outer, mut first_field) = (0, Vec::new(), None);
     for token in tokens {
         match token {
@@ -124,8 +97,23 @@ fn failure(error: &Value) -> Option<Failure> {
     let codes: Vec<_> =
         codes.iter().filter_map(|code| Some(code.as_str()?.to_lowercase().replace(['_', '-'], ""))).collect();
     let says_internal = codes.iter().any(|code| INTERNAL_CODES.contains(&code.as_str()));
-    let is_internal = (CRASH.is_match(message) && (says_internal || codes.is_empty()))
-        || (says_internal && !REFUSAL.is_match(message));
+    // What servers put in place of a crash's message, and what runtimes say when they are not masked.
+    let crash = regex!(
+        "(?i)^(unexpected (execution )?error|internal (server |system )?error|internal_error for)\
+         |cannot (read|set) propert|is not a function|is not defined|is not iterable|cannot return null for\
+         |object has no attribute|object is not (subscriptable|callable|iterable)|undefined method\
+         |nullpointerexception|nil pointer|division by zero|index out of range\
+         |invalid `prisma\\.|sqlite_|sqlstate|no such (table|column)|(column|relation) .* does not exist\
+         |violates .* constraint|invalid input syntax|econnrefused"
+    );
+    // Apollo gives the internal code to any error that has none, the app's own refusals included.
+    let refusal = regex!(
+        "(?i)authori[sz]|authentic|forbidden|denied|permission|not allowed|log(ged)? ?in|invalid|incorrect\
+         |wrong (user|pass)|already|taken|required|not found|no such|must|too (long|short|many)|empty\
+         |not match|out of stock|sold out|insufficient|not enough|expired|please|\\byour?\\b|at (least|most)"
+    );
+    let is_internal = (crash.is_match(message) && (says_internal || codes.is_empty()))
+        || (says_internal && !refusal.is_match(message));
     Some(Failure { message: shorten(message, 200), is_internal })
 }
 

@@ -60,7 +60,7 @@ impl RequestPattern {
     }
 
     /// A pattern of the browser's that matches at least the same addresses.
-    pub(crate) fn wide(&self) -> String {
+    pub(crate) fn url_pattern(&self) -> String {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
         format!("*{}*", self.path.split(|c| !is_plain(c)).next().unwrap_or_default())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::network::Exchange;
 use crate::page::{EvidenceSource, Page, Signal, SignalKind};
@@ -23,10 +23,6 @@ static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^\W*((oops|whoops|sorry|error)\W*)*(404\W*(error\W*)?({words})?|{words})\W*(404\W*)?$"
     ))
     .expect("a fixed pattern")
-});
-static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)404|not.?found|be found|t exist|t find|页面|nicht gefunden|trouv|no encontrada")
-        .expect("a fixed pattern")
 });
 
 /// The page that a step begins on, as far as following its links goes.
@@ -65,9 +61,9 @@ impl Links {
         let bare = |url: &str| url.split('?').next().map(str::to_owned);
         (if href.is_some() { page.url != self.url } else { bare(&page.url) != bare(&self.url) })
             && page.status.is_none_or(|status| status < 400)
-            && (MENTION.is_match(&page.title) || MENTION.is_match(&page.text))
-            && !MENTION.is_match(name)
-            && !MENTION.is_match(path)
+            && (mentions_not_found(&page.title) || mentions_not_found(&page.text))
+            && !mentions_not_found(name)
+            && !mentions_not_found(path)
     }
 
     /// The signal for a link that has led to the app's not-found view, if it has.
@@ -79,13 +75,8 @@ impl Links {
         let is_same_path = page.url.split('?').next() == self.url.split('?').next();
         let names_page =
             |text: &&str| !is_same_path || text.contains("404") || text.to_lowercase().contains("page");
-        let said = headings
-            .iter()
-            .take(3)
-            .map(String::as_str)
-            .chain(title)
-            .filter(names_page)
-            .find(|it| NOT_FOUND.is_match(it))?;
+        let candidates = headings.iter().take(3).map(String::as_str).chain(title);
+        let said = candidates.filter(names_page).find(|it| NOT_FOUND.is_match(it))?;
         // Routers send all unknown addresses to one view, so the link's own tells two dead ones apart.
         let href = self.controls.iter().find(|(of, ..)| *of == handle).and_then(|(.., href)| href.as_ref());
         let address =
@@ -94,6 +85,12 @@ impl Links {
         signal.message = format!("{} shows the app's not-found view", signal.place);
         Some(signal.backed_by(EvidenceSource::Page, format!("{} says: {}", page.url, said.trim())))
     }
+}
+
+/// A loose test, which says whether the headings are worth asking for.
+fn mentions_not_found(text: &str) -> bool {
+    regex!(r"(?i)404|not.?found|be found|t exist|t find|页面|nicht gefunden|trouv|no encontrada")
+        .is_match(text)
 }
 
 #[cfg(test)]
@@ -109,7 +106,7 @@ mod tests {
             "Error 404: this page doesn’t exist",
             "页面不存在",
         ] {
-            assert!(NOT_FOUND.is_match(heading) && MENTION.is_match(heading), "{heading}");
+            assert!(NOT_FOUND.is_match(heading) && mentions_not_found(heading), "{heading}");
         }
         for heading in
             ["Handling 404 errors", "No results found", "Order 404", "4040", "Lost and not found yet"]

@@ -2,31 +2,11 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::driver::{ErrorLog, ErrorSource, ScriptError};
 use crate::page::{EvidenceSource, Signal, SignalKind};
 
-/// The errors that the engine throws at wrong code. Angular's zone wraps those of promises in an `Error`.
-static PROGRAMMING_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(Error: Uncaught \(in promise\): )?(Type|Reference|Range)Error: ").expect("a fixed pattern")
-});
-/// Errors of those classes that apps catch on purpose, to test an input or a feature.
-static EXPECTED_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?i)invalid (base )?url|invalid time zone|incorrect locale|invalid (language tag|currency code)",
-    )
-    .expect("a fixed pattern")
-});
-static ENGINE_WORDS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(Cannot|Failed to|Maximum call|Assignment to|Invalid (time|array|count))|is not (a func|a constr|def|iter)|undefined|null")
-        .expect("a fixed pattern")
-});
-/// It says that a request got no answer that the page may read.
-static NETWORK_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)failed to fetch|network ?error|network request failed|unknown error|status: 0\b")
-        .expect("a fixed pattern")
-});
 /// By the error's name, or by a message that says nothing else.
 static CANCELLATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
@@ -38,10 +18,6 @@ static CANCELLATION: LazyLock<Regex> = LazyLock::new(|| {
         r"|^(backdrop click|escape key press)$"
     ))
     .expect("a fixed pattern")
-});
-static DISMISSING_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)^(cancel|close|dismiss|no|not now|[×✕x]|取 ?消|关闭|abbrechen|annuler|cancelar)$")
-        .expect("a fixed pattern")
 });
 
 /// The signal of one error in `log`, and a warning if the user should know why it is only a suspicion.
@@ -59,7 +35,7 @@ pub(super) fn check(error: &ScriptError, log: &ErrorLog) -> (Signal, Option<Stri
     let is_excused = is_caused_by_browser(message)
         || error.follows_rate_limit
         || (error.source == ErrorSource::Caught && is_shown_to_user(message, &log.shown))
-        || (log.network_failed && NETWORK_FAILURE.is_match(message));
+        || (log.network_failed && is_network_failure(message));
     let warning = why_uncertain(error, log).filter(|_| !is_excused);
     if !is_excused && warning.is_none() {
         let is_rejection = error.source == ErrorSource::Rejection;
@@ -86,16 +62,30 @@ fn why_uncertain(error: &ScriptError, log: &ErrorLog) -> Option<String> {
 
 /// Whether an error that the app or its framework caught shows a mistake in the code.
 pub(super) fn is_programming_error(message: &str) -> bool {
-    PROGRAMMING_ERROR.is_match(message)
-        && !NETWORK_FAILURE.is_match(message)
-        && !EXPECTED_ERROR.is_match(message)
+    // The errors that the engine throws at wrong code. Angular's zone wraps those of promises in an `Error`.
+    let of_engine = regex!(r"^(Error: Uncaught \(in promise\): )?(Type|Reference|Range)Error: ");
+    // Errors of those classes that apps catch on purpose, to test an input or a feature.
+    let expected = regex!(
+        r"(?i)invalid (base )?url|invalid time zone|incorrect locale|invalid (language tag|currency code)"
+    );
+    of_engine.is_match(message) && !is_network_failure(message) && !expected.is_match(message)
+}
+
+/// Whether `message` says that a request got no answer that the page may read.
+fn is_network_failure(message: &str) -> bool {
+    regex!(r"(?i)failed to fetch|network ?error|network request failed|unknown error|status: 0\b")
+        .is_match(message)
 }
 
 /// Whether the app threw an error in its own words to refuse an input, and shows them. Error boundaries show
 /// the engine's messages too, which refuse nothing.
 fn is_shown_to_user(message: &str, shown: &[String]) -> bool {
     let words = message.split_once(": ").map_or(message, |(_, words)| words);
-    !ENGINE_WORDS.is_match(words) && shown.iter().any(|text| text.contains(words))
+    let of_engine = regex!(
+        "^(Cannot|Failed to|Maximum call|Assignment to|Invalid (time|array|count))\
+         |is not (a func|a constr|def|iter)|undefined|null"
+    );
+    !of_engine.is_match(words) && shown.iter().any(|text| text.contains(words))
 }
 
 /// Nobody is there to grant the clipboard or the camera. And on the way back to a form's answer, Chromium
@@ -106,7 +96,8 @@ fn is_caused_by_browser(message: &str) -> bool {
 
 /// Whether a control of this name backs out of a dialog.
 pub(super) fn dismisses(name: &str) -> bool {
-    DISMISSING_NAME.is_match(name)
+    regex!(r"(?i)^(cancel|close|dismiss|no|not now|[×✕x]|取 ?消|关闭|abbrechen|annuler|cancelar)$")
+        .is_match(name)
 }
 
 /// Whether `signal` only says that something was called off. After the user has dismissed a dialog, so

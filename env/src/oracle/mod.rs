@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 
 use self::dead_link::Links;
 use self::typed_text::TypedText;
-use crate::action::{Interaction, PageVerb, Verb, Wait};
+use crate::action::{Chord, Interaction, PageVerb, Verb, Wait};
 use crate::config::{Config, Dialogs, Invariant};
 use crate::driver::{Driver, Evaluation, EvidenceFilter, Reaction};
 use crate::error::Result;
@@ -89,7 +89,7 @@ impl Oracles {
         };
         self.clicked = clicked.map(|control| control.handle);
         self.dismisses = interaction.is(PageVerb::Escape)
-            || matches!(interaction, Interaction::Keys(_, keys) if keys.iter().any(|it| it.key == "Escape"))
+            || matches!(interaction, Interaction::Keys(_, keys) if *keys == [Chord::plain("Escape")])
             || clicked.is_some_and(|control| exception::dismisses(&control.name));
         self.cause = match interaction {
             Interaction::Page(PageVerb::Back) => Cause::Back,
@@ -135,10 +135,11 @@ impl Oracles {
 
     fn examine_exchanges(&mut self, reaction: &mut Reaction) {
         let mut exchanges = std::mem::take(&mut reaction.exchanges);
-        for exchange in
-            exchanges.iter_mut().filter(|it| it.purpose == Purpose::Call && self.clicked.is_some())
-        {
-            if self.links.is_followed_by(exchange) {
+        for exchange in &mut exchanges {
+            if exchange.purpose == Purpose::Call
+                && self.clicked.is_some()
+                && self.links.is_followed_by(exchange)
+            {
                 exchange.purpose = Purpose::Page;
             }
         }
@@ -217,6 +218,7 @@ fn examine_errors(reaction: &mut Reaction) {
         reaction.signals.extend(crash::check(&log));
     }
 }
+
 /// Whether the page shows nothing, even after it has been given time to draw.
 async fn stays_blank(driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<bool> {
     if !blank_page::seems_blank(reaction) || !driver.draws_nothing().await? {
@@ -224,4 +226,20 @@ async fn stays_blank(driver: &mut dyn Driver, reaction: &mut Reaction) -> Result
     }
     reaction.follow_with(driver.perform(&Interaction::Wait(Wait::Request)).await?);
     Ok(blank_page::seems_blank(reaction) && driver.draws_nothing().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_escape_by_itself_dismisses_a_dialog() {
+        let dismisses = |keys: &[&'static str]| {
+            let mut oracles = Oracles::default();
+            oracles.expect(&Interaction::Keys(None, keys.iter().map(|key| Chord::plain(key)).collect()));
+            oracles.dismisses
+        };
+        assert!(dismisses(&["Escape"]));
+        assert!(!dismisses(&["Escape", "Enter"]) && !dismisses(&["Enter"]));
+    }
 }

@@ -94,9 +94,8 @@ impl TypedText {
                 && own.concat().len() >= SHORTEST
                 && spelled.windows(own.len()).any(|part| part == own)
         };
-        self.of_episode()
-            .take(1)
-            .any(|text| !text.is_empty() && text.parse::<f64>().is_err() && is_part(text))
+        let latest = self.texts.front().filter(|_| self.in_episode > 0);
+        latest.is_some_and(|text| !text.is_empty() && text.parse::<f64>().is_err() && is_part(text))
             || self.texts.iter().any(|text| text.len() >= SHORTEST && address.contains(&plain(text)))
             || self.texts.iter().any(has_its_words)
     }
@@ -133,10 +132,6 @@ impl TypedText {
         found.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         found.dedup();
         found
-    }
-
-    fn of_episode(&self) -> impl Iterator<Item = &String> {
-        self.texts.iter().take(self.in_episode)
     }
 }
 

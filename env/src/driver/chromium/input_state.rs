@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::protocol::{Interrupt, Result};
 
 /// The page's clock stands still between steps, so a reading this young is as good as aiming again.
-const POINTS_LAST: Duration = Duration::from_millis(30);
+const POINTS_LIFETIME: Duration = Duration::from_millis(30);
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,7 +34,7 @@ impl InputState {
 
     /// Where a click reaches a control, if the page was read only just now.
     pub fn take_point(&mut self, handle: u32) -> Option<Point> {
-        let (_, points) = self.points.take().filter(|(read_at, _)| read_at.elapsed() < POINTS_LAST)?;
+        let (_, points) = self.points.take().filter(|(read_at, _)| read_at.elapsed() < POINTS_LIFETIME)?;
         points.into_iter().find_map(|(of, point)| (of == handle).then_some(point))
     }
 }

@@ -10,62 +10,62 @@ use super::protocol::Connection;
 use super::setup::Setup;
 use crate::driver::Access;
 
-pub(crate) fn browser(wire: &mut Connection, setup: &Setup) {
+pub(crate) fn browser(connection: &mut Connection, setup: &Setup) {
     if !setup.config.is_joined() {
-        wire.send(None, &auto_attach(&["page", "shared_worker", "service_worker"]));
+        connection.send(None, &auto_attach(&["page", "shared_worker", "service_worker"]));
     }
     // In somebody else's browser, only the requests of our own tabs may be touched.
     if setup.config.attach.is_none() {
-        wire.send(None, &intercept_requests(setup));
+        connection.send(None, &intercept_requests(setup));
     }
 }
 
-pub(crate) fn tab(wire: &mut Connection, session: &str, setup: &Setup, hooks: &str, painter: &Painter) {
+pub(crate) fn tab(connection: &mut Connection, session: &str, setup: &Setup, hooks: &str, painter: &Painter) {
     let (config, to) = (&setup.config, Some(session));
-    wire.send(to, &page::EnableParams::default());
-    wire.send(to, &runtime::EnableParams::default());
-    wire.send(to, &watch_network());
+    connection.send(to, &page::EnableParams::default());
+    connection.send(to, &runtime::EnableParams::default());
+    connection.send(to, &watch_network());
     for (source, world) in [(hooks, None), (page_scripts::AGENT.as_str(), Some(AGENT_WORLD.to_owned()))] {
         let mut script = page::AddScriptToEvaluateOnNewDocumentParams::new(source);
         (script.world_name, script.run_immediately) = (world, config.is_joined().then_some(true));
-        wire.send(to, &script);
+        connection.send(to, &script);
     }
     if config.attach.is_some() {
-        wire.send(to, &intercept_requests(setup));
+        connection.send(to, &intercept_requests(setup));
     }
     // Its size, language and file choosers are its owner's business.
     if config.is_joined() {
         return;
     }
-    wire.send(to, &auto_attach(&["worker"]));
+    connection.send(to, &auto_attach(&["worker"]));
     if painter.on_demand {
         let mut binding = runtime::AddBindingParams::new(painter::BINDING);
         binding.execution_context_name = Some(AGENT_WORLD.into());
-        wire.send(to, &binding);
+        connection.send(to, &binding);
     }
-    wire.send(to, &page::SetInterceptFileChooserDialogParams::new(true));
+    connection.send(to, &page::SetInterceptFileChooserDialogParams::new(true));
     let [width, height] = config.viewport;
-    wire.send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false));
-    wire.send(to, &emulation::SetFocusEmulationEnabledParams::new(true));
-    wire.send(to, &emulation::SetLocaleOverrideParams { locale: Some(config.locale.clone()) });
+    connection.send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false));
+    connection.send(to, &emulation::SetFocusEmulationEnabledParams::new(true));
+    connection.send(to, &emulation::SetLocaleOverrideParams { locale: Some(config.locale.clone()) });
     if let Some(timezone) = &config.timezone {
-        wire.send(to, &emulation::SetTimezoneOverrideParams::new(timezone));
+        connection.send(to, &emulation::SetTimezoneOverrideParams::new(timezone));
     }
     if config.coverage {
-        wire.send(to, &profiler::EnableParams::default());
+        connection.send(to, &profiler::EnableParams::default());
         // Whole functions and no counts: each is reported once, and may then be optimised.
-        wire.send(to, &profiler::StartPreciseCoverageParams::default());
+        connection.send(to, &profiler::StartPreciseCoverageParams::default());
     }
-    wire.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
+    connection.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
 }
 
-pub(crate) fn worker(wire: &mut Connection, session: &str, setup: &Setup, access: Access) {
+pub(crate) fn worker(connection: &mut Connection, session: &str, setup: &Setup, access: Access) {
     let to = Some(session);
-    wire.send(to, &runtime::EnableParams::default());
-    wire.send(to, &watch_network());
-    wire.send(to, &auto_attach(&["worker"]));
-    wire.send(to, &runtime::EvaluateParams::new(page_scripts::worker_hooks(setup, access)));
-    wire.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
+    connection.send(to, &runtime::EnableParams::default());
+    connection.send(to, &watch_network());
+    connection.send(to, &auto_attach(&["worker"]));
+    connection.send(to, &runtime::EvaluateParams::new(page_scripts::worker_hooks(setup, access)));
+    connection.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
 }
 
 /// Makes new targets of these types wait for us before they run any script.
@@ -97,9 +97,9 @@ fn intercept_requests(setup: &Setup) -> fetch::EnableParams {
     let pattern =
         |resource_type| RequestPattern { url_pattern: Some("*".into()), resource_type, request_stage: None };
     let mut patterns: Vec<_> = kinds.into_iter().map(pattern).collect();
-    for watched in &setup.watch().requests {
+    for watched in &setup.watch.lock().requests {
         patterns.extend([Document, Xhr, Fetch].map(|kind| RequestPattern {
-            url_pattern: Some(watched.wide()),
+            url_pattern: Some(watched.url_pattern()),
             resource_type: Some(kind),
             request_stage: Some(RequestStage::Response),
         }));

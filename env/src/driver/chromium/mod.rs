@@ -25,11 +25,12 @@ mod operations;
 
 mod readiness;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use ndarray::Array3;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -44,15 +45,14 @@ use crate::action::Interaction;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::network::{Call, StorageItem, StorageState, Watch};
-use crate::page::{Control, Hindrance, Page, Rows, Table};
+use crate::page::{Control, Page, Rows, Table};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Secrets};
 use crate::text::quote;
 
 /// Finds the browser, starts it to see that it works, and ends it.
 pub async fn probe_browser(config: &Config) -> Result<BrowserInfo> {
-    let (process, _connection, info) = launch::launch(config).await?;
-    drop(process);
+    let (_process, _connection, info) = launch::launch(config).await?;
     Ok(info)
 }
 
@@ -136,7 +136,7 @@ impl Driver for Chromium {
     }
 
     fn watch(&mut self, watch: Watch) {
-        *self.setup.watch() = watch;
+        *self.setup.watch.lock() = watch;
     }
 }
 
@@ -166,7 +166,7 @@ impl Dom for Chromium {
 #[async_trait]
 impl Network for Chromium {
     fn set_trace(&mut self, value: &str) {
-        self.setup.watch().trace.iter_mut().for_each(|(_, old)| value.clone_into(old));
+        self.setup.watch.lock().trace.iter_mut().for_each(|(_, old)| value.clone_into(old));
     }
 
     fn take_calls(&mut self) -> Vec<Call> {
@@ -224,19 +224,6 @@ impl Chromium {
         self.conclude(result).await
     }
 
-    /// Waits for an app that was not ready for a step, and says what held the step back.
-    async fn follow_up(&mut self, reaction: Reaction, is_start: bool) -> Result<Reaction> {
-        let mut reaction = Box::pin(self.retry_if_limited(reaction)).await?;
-        if is_start {
-            reaction = Box::pin(self.await_app(reaction)).await?;
-        }
-        let page = &mut reaction.page;
-        page.hindrances.extend(self.readiness.lacks_app(page).then_some(Hindrance::NotShown));
-        page.hindrances.sort();
-        page.hindrances.dedup();
-        Ok(reaction)
-    }
-
     async fn open_in_browser(&mut self, seed: u64, url: &str) -> Result<Reaction> {
         if self.browser.is_none() {
             self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
@@ -276,8 +263,7 @@ impl Chromium {
 /// A page that has left or frozen gives nothing. The next step finds that out for itself.
 fn or_default<T: Default>(read: Result<T, Interrupt>) -> Result<T> {
     match read {
-        Ok(read) => Ok(read),
         Err(Interrupt::Failed(error @ Error::BrowserLost(_))) => Err(error),
-        Err(_) => Ok(T::default()),
+        read => Ok(read.unwrap_or_default()),
     }
 }

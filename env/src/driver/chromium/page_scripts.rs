@@ -34,14 +34,12 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/hit",
         "agent/controls",
         "agent/overlays",
-        "agent/surfaces",
+        "agent/pictures",
         "agent/frames",
         "agent/declared",
         "agent/honeypots",
         "agent/read",
-        "agent/raw",
         "agent/shown",
-        "agent/blank",
         "agent/extract",
         "agent/act",
         "agent/dispatch",
@@ -70,7 +68,6 @@ pub(crate) fn hooks(setup: &Setup, seed: u64, access: Access) -> String {
         "hooks/timers",
         "hooks/work",
         "hooks/delegation",
-        "hooks/keys",
         "hooks/listeners"
     );
     let [no_task, main] = modules!("tasks/none", "hooks/main");

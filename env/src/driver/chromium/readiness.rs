@@ -33,14 +33,22 @@ pub(crate) struct Readiness {
     gave_up: bool,
 }
 
-impl Readiness {
-    /// Whether `page` stands in the app's place. An empty one does only if the app has never got going.
-    pub fn lacks_app(&self, page: &Page) -> bool {
-        is_gateway_error(page.status) || (self.gave_up && shows_no_app(page))
-    }
-}
-
 impl Chromium {
+    /// Waits for an app that was not ready for a step, and says what held the step back.
+    pub(crate) async fn follow_up(&mut self, reaction: Reaction, is_start: bool) -> Result<Reaction> {
+        let mut reaction = Box::pin(self.retry_if_limited(reaction)).await?;
+        if is_start {
+            reaction = Box::pin(self.await_app(reaction)).await?;
+        }
+        let page = &mut reaction.page;
+        // An empty page stands in the app's place only if the app has never got going.
+        let lacks_app = is_gateway_error(page.status) || (self.readiness.gave_up && shows_no_app(page));
+        page.hindrances.extend(lacks_app.then_some(Hindrance::NotShown));
+        page.hindrances.sort();
+        page.hindrances.dedup();
+        Ok(reaction)
+    }
+
     pub(crate) async fn honour_retry_after(&mut self) {
         if let Some(time) = self.readiness.retry_at {
             tracing::info!("the app limits the rate of requests: waiting as it asks");
@@ -50,7 +58,7 @@ impl Chromium {
     }
 
     /// Takes note of a rate limit, and loads a page that it refused again when the time has come.
-    pub(crate) async fn retry_if_limited(&mut self, mut reaction: Reaction) -> Result<Reaction> {
+    async fn retry_if_limited(&mut self, mut reaction: Reaction) -> Result<Reaction> {
         for retries in 0.. {
             let limited: Vec<_> = reaction.exchanges.iter().filter(|it| it.retry_after().is_some()).collect();
             if limited.is_empty() {
@@ -77,7 +85,7 @@ impl Chromium {
     }
 
     /// Waits until the start page shows the app, or until there is no more reason to think that it will.
-    pub(crate) async fn await_app(&mut self, mut reaction: Reaction) -> Result<Reaction> {
+    async fn await_app(&mut self, mut reaction: Reaction) -> Result<Reaction> {
         if self.setup.task_script.is_some() || self.setup.config.is_joined() {
             return Ok(reaction);
         }

@@ -1,6 +1,6 @@
 //! The settings that every part of the driver reads.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::driver::EvidenceFilter;
@@ -20,12 +20,8 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
-    pub fn watch(&self) -> MutexGuard<'_, Watch> {
-        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// What each request to the app gets.
     pub fn our_headers(&self) -> Vec<(String, String)> {
-        self.credentials.headers.iter().cloned().chain(self.watch().trace.clone()).collect()
+        self.credentials.headers.iter().cloned().chain(self.watch.lock().trace.clone()).collect()
     }
 }

@@ -1,5 +1,7 @@
 //! What the event handlers note during a step, for the operation that ends it.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::page::Hindrance;
@@ -9,7 +11,7 @@ use crate::page::Hindrance;
 pub(crate) struct StepLog {
     pub dialogs: Vec<String>,
     pub warnings: Vec<String>,
-    pub hindrances: Vec<Hindrance>,
+    pub hindrances: BTreeSet<Hindrance>,
     /// Whether the step loads an address that we chose.
     pub is_visit: bool,
     pub navigations: u32,
@@ -21,7 +23,8 @@ pub(crate) struct StepLog {
     pub refusal: Option<String>,
     /// The foreign origin that a tab was kept from.
     pub blocked_origin: Option<String>,
-
+    /// The requests that have been given the HTTP password.
+    pub challenged: Vec<String>,
     /// The node of a file input that is waiting for a file.
     pub file_input: Option<i64>,
     /// The data of a drag that the page has begun.
@@ -32,12 +35,6 @@ impl StepLog {
     pub fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
-        }
-    }
-
-    pub fn hinder(&mut self, hindrance: Hindrance) {
-        if !self.hindrances.contains(&hindrance) {
-            self.hindrances.push(hindrance);
         }
     }
 }

@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use chromiumoxide::Method;
 use chromiumoxide::cdp::browser_protocol::system_info::GetProcessInfoParams;
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{BROWSER_LIMIT, Browser};
 use crate::driver::chromium::console::Exception;
-use crate::driver::chromium::protocol::{Interrupt, Message, Result, items, replace_lone_surrogates};
+use crate::driver::chromium::protocol::{
+    Command, Interrupt, Message, Result, items, replace_lone_surrogates, text,
+};
 use crate::driver::chromium::targets::{Context, Navigation};
 use crate::error::Error;
 
@@ -32,11 +33,6 @@ pub(crate) struct Pending {
     /// Whether the page's thread must answer it. The browser holds such commands while it navigates.
     needs_page: bool,
 }
-
-/// A command of the protocol.
-pub(crate) trait Command: Method + Serialize {}
-
-impl<C: Method + Serialize> Command for C {}
 
 impl Browser {
     /// Sends a command to the active tab, and wants no reply.
@@ -93,20 +89,15 @@ impl Browser {
     }
 
     pub async fn agent_reply<T: DeserializeOwned>(&mut self, pending: Pending) -> Result<T> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Called {
-            result: Value,
-            exception_details: Option<Exception>,
-        }
-        let mut called: Called = self.reply(pending).await?;
+        let mut called: Value = self.reply(pending).await?;
         let fault = |message| Error::Protocol { method: "a call in the page".into(), message };
-        let mut json = match (called.exception_details, called.result["value"].take()) {
-            (None, Value::String(json)) => json.into_bytes(),
-            (exception, _) => {
-                return Err(fault(exception.map(|thrown| thrown.message()).unwrap_or_default()).into());
-            }
+        if let Ok(thrown) = Exception::deserialize(&called["exceptionDetails"]) {
+            return Err(fault(thrown.message()).into());
+        }
+        let Value::String(json) = called["result"]["value"].take() else {
+            return Err(fault(String::new()).into());
         };
+        let mut json = json.into_bytes();
         replace_lone_surrogates(&mut json);
         serde_json::from_slice(&json).map_err(|error| fault(error.to_string()).into())
     }
@@ -132,9 +123,7 @@ impl Browser {
             Some(Message { result: Some(result), .. }) => {
                 serde_json::from_str(result.get()).map_err(unreadable)
             }
-            Some(refused) => {
-                Err(Interrupt::Stale(refused.error.map(|error| error.message).unwrap_or_default()))
-            }
+            Some(refused) => Err(Interrupt::stale(text(&refused.error, "/message"))),
             None if ended => Err(Interrupt::stale("the page has moved on")),
             None if pending.needs_page => {
                 Err(Interrupt::Hung(format!("the page did not respond for {} s", FROZEN_AFTER.as_secs())))

@@ -39,17 +39,11 @@ impl Browser {
         }
         let session = message.session_id.as_deref();
         match (domain, session.and_then(|session| self.targets.source_of(session))) {
-            ("Debugger", _) => self.sources.on_event(name, &params),
-            ("Runtime", Some(source)) if name == "consoleAPICalled" => self.on_console(source, params),
-            (_, source) => {
-                self.on_event(
-                    domain,
-                    name,
-                    session,
-                    source,
-                    &serde_json::from_str(params.get()).unwrap_or_default(),
-                );
+            ("Debugger", _) if name == "scriptParsed" => {
+                self.sources.listed.extend(serde_json::from_str(params.get()))
             }
+            ("Runtime", Some(source)) if name == "consoleAPICalled" => self.on_console(source, params),
+            (_, source) => self.on_event(domain, name, session, source, &params),
         }
     }
 
@@ -59,8 +53,9 @@ impl Browser {
         name: &str,
         session: Option<&str>,
         from: Option<Source>,
-        params: &Value,
+        raw: &RawValue,
     ) {
+        let params: &Value = &serde_json::from_str(raw.get()).unwrap_or_default();
         let Self { connection, targets, network, log, .. } = self;
         match (domain, name, from) {
             ("Target", "attachedToTarget", _) if !self.setup.config.is_joined() => {
@@ -75,10 +70,8 @@ impl Browser {
                 None => {}
             },
             ("Fetch", ..) => {
-                if let Some(popup) = network.on_paused(connection, targets, log, self.access, session, params)
-                {
-                    self.close_tab(popup);
-                }
+                let refused_popup = network.on_paused(connection, targets, log, self.access, session, params);
+                refused_popup.into_iter().for_each(|popup| self.close_tab(popup));
             }
             ("Network", _, Some(source)) => network.on_event(targets, log, source, name, params),
             ("Page", _, Some(Source::Tab(tab))) => self.on_page(tab, name, params),

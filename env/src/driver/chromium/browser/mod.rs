@@ -10,7 +10,7 @@ use std::time::Duration;
 use chromiumoxide::cdp::browser_protocol::target::{CloseTargetParams, DisposeBrowserContextParams};
 use tokio::time::Instant;
 
-pub(crate) use self::commands::{Command, Pending, agent_call};
+pub(crate) use self::commands::{Pending, agent_call};
 use super::console::Console;
 use super::input_state::InputState;
 use super::instrument;
@@ -122,7 +122,6 @@ impl Browser {
     /// Gives the log of this step, and begins that of the next.
     pub fn take_log(&mut self) -> StepLog {
         self.network.blocked.begin_step();
-        self.network.interceptor.challenged.clear();
         std::mem::take(&mut self.log)
     }
 

@@ -8,7 +8,7 @@ use chromiumoxide::cdp::browser_protocol::network::ErrorReason;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::requests::Requests;
+use super::Traffic;
 use crate::driver::chromium::protocol::Connection;
 
 /// A synchronous request holds the whole page, which then can't settle.
@@ -51,34 +51,6 @@ impl BlockedCalls {
         self.held.iter().any(|held| held.request == request)
     }
 
-    pub fn hold(
-        &mut self,
-        connection: &mut Connection,
-        requests: &mut Requests,
-        session: Option<&str>,
-        paused: String,
-        request: &str,
-    ) {
-        self.held.push(Held { session: session.map(str::to_owned), paused, request: request.to_owned() });
-        self.held_until.get_or_insert_with(|| Instant::now() + LONGEST_HOLD);
-        requests.set_awaited(request, false);
-        if self.have_failed {
-            self.fail_held(connection, requests);
-        }
-    }
-
-    /// Tells whether there were any.
-    pub fn fail_held(&mut self, connection: &mut Connection, requests: &mut Requests) -> bool {
-        let has_any = self.held_until.take().is_some();
-        self.have_failed |= has_any;
-        for Held { session, paused, request } in std::mem::take(&mut self.held) {
-            abort(connection, session.as_deref(), paused);
-            self.note(&request, false);
-            requests.set_awaited(&request, true);
-        }
-        has_any
-    }
-
     /// Notes that we blocked a request. The app cannot be blamed for how it takes that.
     pub fn note(&mut self, request: &str, is_obstacle: bool) {
         let time = Timestamp::now().as_microsecond() as f64 / 1000.0;
@@ -86,7 +58,40 @@ impl BlockedCalls {
     }
 }
 
+impl Traffic {
+    pub fn hold_call(
+        &mut self,
+        connection: &mut Connection,
+        session: Option<&str>,
+        paused: String,
+        request: &str,
+    ) {
+        self.blocked.held.push(Held {
+            session: session.map(str::to_owned),
+            paused,
+            request: request.to_owned(),
+        });
+        self.blocked.held_until.get_or_insert_with(|| Instant::now() + LONGEST_HOLD);
+        self.requests.set_awaited(request, false);
+        if self.blocked.have_failed {
+            self.fail_held_calls(connection);
+        }
+    }
+
+    /// Lets the held calls fail, and tells whether there were any.
+    pub fn fail_held_calls(&mut self, connection: &mut Connection) -> bool {
+        let has_any = self.blocked.held_until.take().is_some();
+        self.blocked.have_failed |= has_any;
+        for Held { session, paused, request } in std::mem::take(&mut self.blocked.held) {
+            abort(connection, session.as_deref(), paused);
+            self.blocked.note(&request, false);
+            self.requests.set_awaited(&request, true);
+        }
+        has_any
+    }
+}
+
 /// An aborted navigation leaves the page as it was, where any other failure shows an error page.
-pub(crate) fn abort(connection: &mut Connection, session: Option<&str>, paused: String) {
+pub(super) fn abort(connection: &mut Connection, session: Option<&str>, paused: String) {
     connection.send(session, &FailRequestParams::new(paused, ErrorReason::Aborted));
 }

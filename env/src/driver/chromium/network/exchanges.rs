@@ -35,13 +35,13 @@ pub(crate) struct Exchanges {
 /// What has happened since the last step ended.
 #[derive(Debug, Default)]
 pub(crate) struct StepTraffic {
-    pub kept: Vec<Kept>,
+    pub kept: Vec<KeptExchange>,
     /// The method, address and outcome of each failure that is kept.
     failures: FxHashSet<String>,
     /// Failed answers as the network saw them. The page is not told the status of one that lacks CORS headers.
     withheld: FxHashMap<String, Answer>,
     /// Requests that failed with no answer that the page was told of.
-    unexplained: Vec<Kept>,
+    unexplained: Vec<KeptExchange>,
     /// Requests that only other sites' scripts had a part in.
     pub third_party: FxHashSet<String>,
     pub foreign_failed: bool,
@@ -51,7 +51,7 @@ pub(crate) struct StepTraffic {
 }
 
 #[derive(Debug)]
-pub(crate) struct Kept {
+pub(crate) struct KeptExchange {
     /// The request's id, and the session that can read its body.
     pub id: String,
     pub session: String,
@@ -81,7 +81,7 @@ impl Exchanges {
         let Some((tab, (url, answer))) = tab.zip(failure) else { return };
         let exchange =
             Exchange { answer: Some(answer), ..Exchange::new(Purpose::Call, "GET", &url, tab.url()) };
-        self.step.keep(Kept { id: String::new(), session: String::new(), exchange, has_ended: true });
+        self.step.keep(KeptExchange { id: String::new(), session: String::new(), exchange, has_ended: true });
     }
 
     /// The step's exchanges in the order sent, with the writes that are still unanswered, and what else is known.
@@ -152,7 +152,12 @@ impl Exchanges {
         if matters {
             let mut exchange = exchange.clone();
             exchange.answer = Some(answer(status, response));
-            self.step.keep(Kept { id: id.into(), session: session.into(), exchange, has_ended: !is_final });
+            self.step.keep(KeptExchange {
+                id: id.into(),
+                session: session.into(),
+                exchange,
+                has_ended: !is_final,
+            });
         }
         if can_be_cut && self.unfinished.len() < MOST_UNFINISHED {
             exchange.is_new = false;
@@ -178,9 +183,7 @@ impl Exchanges {
             && let Ok(url) = Url::parse(&exchange.url)
         {
             self.step.foreign_failed = true;
-            if exchange.purpose == Purpose::Call {
-                log.hinder(Hindrance::Unreachable);
-            }
+            log.hindrances.extend((exchange.purpose == Purpose::Call).then_some(Hindrance::Unreachable));
             log.warn(format!("the app calls {}, where nothing answers", origin_of(&url)));
         }
         exchange.answer = match error.trim_start_matches("net::ERR_") {
@@ -199,7 +202,7 @@ impl Exchanges {
         };
         self.step.failure_is_explained |=
             exchange.answer.is_some() || ["net::ERR_ABORTED", "net::ERR_CONNECTION_REFUSED"].contains(&error);
-        let kept = Kept { id: id.into(), session: session.into(), exchange, has_ended: true };
+        let kept = KeptExchange { id: id.into(), session: session.into(), exchange, has_ended: true };
         match kept.exchange.answer {
             None if had_answer => {}
             None if self.step.unexplained.len() < MOST_KEPT => self.step.unexplained.push(kept),
@@ -216,7 +219,7 @@ impl Exchanges {
 }
 
 impl StepTraffic {
-    fn keep(&mut self, kept: Kept) {
+    fn keep(&mut self, kept: KeptExchange) {
         let exchange = &kept.exchange;
         if !exchange.is_write() && exchange.graphql.is_none() {
             let failure = format!("{} {} {:?}", exchange.method, exchange.path(), exchange.status());

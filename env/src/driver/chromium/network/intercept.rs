@@ -6,14 +6,15 @@ use chromiumoxide::cdp::browser_protocol::fetch::{
     AuthChallengeResponse, AuthChallengeResponseResponse, ContinueRequestParams, ContinueWithAuthParams,
     FulfillRequestParams, HeaderEntry,
 };
-use rustc_hash::FxHashSet;
 use serde_json::Value;
 use url::Url;
 
-use super::{Setup, StepLog, Targets, text};
+use super::blocked::abort;
+use super::{Setup, StepLog, Targets, Traffic, text};
 use crate::address::origin_of;
 use crate::driver::Access;
-use crate::network::is_read;
+use crate::driver::chromium::protocol::Connection;
+use crate::network::{RequestPattern, is_read};
 use crate::page::Hindrance;
 use crate::text::{shorten, words};
 
@@ -39,100 +40,88 @@ const TELEMETRY_WORDS: [&str; 16] = [
     "matomo",
 ];
 
-/// What to do with a paused request.
-pub(crate) enum Verdict {
-    /// Answer it with [`blank_page`].
-    ServeBlank,
-    /// The server asks for a password.
-    Authenticate(ContinueWithAuthParams),
-    /// It is paused with its response.
-    Answered { is_owned: bool },
-    /// Let it go.
-    Allow(ContinueRequestParams),
-    /// Fail it. The app does not depend on it.
-    Discard,
-    /// Fail it once the page has settled.
-    Hold,
-    /// Fail it, which blocks the step. If it was a popup's first document, close that tab.
-    Refuse { empty_popup: Option<usize> },
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Interceptor {
-    /// The origins that the login's steps have written to.
-    login_origins: FxHashSet<String>,
-    /// The requests that have been given the HTTP password in this step.
-    pub challenged: Vec<String>,
-}
-
-impl Interceptor {
-    /// Notes in `log` why a request is blocked.
-    pub fn decide(
+impl Traffic {
+    /// Takes an event of the `Fetch` domain: a request that is paused. If it is blocked, `log` says why. Gives
+    /// the popup to close, if this refused its first document.
+    pub fn on_paused(
         &mut self,
-        setup: &Setup,
+        connection: &mut Connection,
         targets: &Targets,
         log: &mut StepLog,
         access: Access,
+        session: Option<&str>,
         params: &Value,
-    ) -> Verdict {
-        let (id, url) = (text(params, "/requestId"), Url::parse(text(params, "/request/url")).ok());
-        let is_owned = url.as_ref().is_some_and(|url| setup.scope.owns(url));
+    ) -> Option<usize> {
+        let (id, url) =
+            (text(params, "/requestId").to_owned(), Url::parse(text(params, "/request/url")).ok());
+        let is_owned = url.as_ref().is_some_and(|url| self.setup.scope.owns(url));
         if url.as_ref().is_some_and(|url| url.path() == BLANK_PATH) {
-            return Verdict::ServeBlank;
+            connection.send(session, &blank_page(id));
+            return None;
         }
         if let Some(challenge) = params.get("authChallenge") {
-            let login =
-                setup.credentials.http_auth.clone().filter(|_| is_owned && challenge["source"] != "Proxy");
-            return Verdict::Authenticate(self.answer_challenge(id, login, access));
+            let is_apps = is_owned && challenge["source"] != "Proxy";
+            let login = self.setup.credentials.http_auth.clone().filter(|_| is_apps);
+            connection.send(session, &answer_challenge(id, login, access, log));
+            return None;
         }
+        let method = text(params, "/request/method");
         if params.get("responseStatusCode").or(params.get("responseErrorReason")).is_some() {
-            return Verdict::Answered { is_owned };
+            let is_wanted = |pattern: &RequestPattern| pattern.matches(method, text(params, "/request/url"));
+            let is_watched = is_owned && self.setup.watch.lock().requests.iter().any(is_wanted);
+            self.watched.on_answer(connection, session, params, is_watched);
+            return None;
         }
+
         let (kind, frame) = (text(params, "/resourceType"), text(params, "/frameId"));
         let tab = targets.tabs.iter().position(|tab| kind == "Document" && tab.id() == frame);
         let leaves_scope =
-            url.as_ref().filter(|url| tab.is_some() && !may_navigate(setup, access, params, url));
+            url.as_ref().filter(|url| tab.is_some() && !may_navigate(&self.setup, access, params, url));
         let write = url.as_ref().filter(|_| leaves_scope.is_none());
-        let hindrance = write.and_then(|url| self.forbidden_write(setup, log, access, params, url));
+        let hindrance = write.and_then(|url| self.forbidden_write(log, access, params, url));
         if leaves_scope.is_none() && hindrance.is_none() {
-            let headers = headers_to_send(setup, &params["request"]["headers"], is_owned);
-            return Verdict::Allow(ContinueRequestParams {
-                headers,
-                ..ContinueRequestParams::new(id.to_owned())
-            });
+            let headers = headers_to_send(&self.setup, &params["request"]["headers"], is_owned);
+            connection.send(session, &ContinueRequestParams { headers, ..ContinueRequestParams::new(id) });
+            return None;
         }
-        let foreign = url.as_ref().filter(|url| !setup.scope.is_served_by_app(url));
+
+        let request = text(params, "/networkId");
+        self.exchanges.forget(request);
+        let foreign = url.as_ref().filter(|url| !self.setup.scope.is_served_by_app(url));
         let frame = targets.tabs.iter().find_map(|tab| tab.frame(frame));
+        // The app does not depend on these.
         if frame.is_some_and(|frame| !frame.in_scope) || (tab.is_none() && is_report(kind, foreign)) {
-            return Verdict::Discard;
+            abort(connection, session, id);
+            return None;
         }
-        hindrance.into_iter().for_each(|hindrance| log.hinder(hindrance));
+        log.hindrances.extend(hindrance);
         // A call to another origin may be to the app's own API, but the input has still been given.
         if foreign.is_some() && tab.is_none() {
-            return Verdict::Hold;
+            self.hold_call(connection, session, id, request);
+            return None;
         }
+        abort(connection, session, id);
+        self.blocked.note(request, true);
         log.refusal = Some(match leaves_scope {
             Some(url) => format!("it leads out of scope, to {}{}", origin_of(url), shorten(url.path(), 80)),
-            None => format!("read-only mode blocked a {}", text(params, "/request/method")),
+            None => format!("read-only mode blocked a {method}"),
         });
         log.blocked_origin = url.filter(|_| tab.is_some() && !is_owned).as_ref().map(origin_of);
-        Verdict::Refuse {
-            empty_popup: tab.filter(|tab| *tab > 0 && !targets.tabs[*tab].url().starts_with("http")),
-        }
+        tab.filter(|tab| *tab > 0 && !targets.tabs[*tab].url().starts_with("http"))
     }
 
     /// Why a request that may change data must not go, if it must not.
     fn forbidden_write(
         &mut self,
-        setup: &Setup,
         log: &StepLog,
         access: Access,
         params: &Value,
         url: &Url,
     ) -> Option<Hindrance> {
-        let (config, request) = (&setup.config, &params["request"]);
+        let (config, request) = (&self.setup.config, &params["request"]);
+        let is_apps = self.setup.scope.is_served_by_app(url);
         // In somebody else's tab, what the app may reach is its owner's business.
-        let hindrance = match setup.scope.is_served_by_app(url) || config.is_joined() {
+        let hindrance = match is_apps || config.is_joined() {
             true => config.read_only.then_some(Hindrance::ReadOnly)?,
             false if config.read_only => Hindrance::ReadOnly,
             false => Hindrance::ForeignWrite(origin_of(url)),
@@ -140,7 +129,7 @@ impl Interceptor {
         if is_read(text(request, "/method"), request["postData"].as_str()) {
             return None;
         }
-        let (origin, is_apps) = (origin_of(url), setup.scope.is_served_by_app(url));
+        let origin = origin_of(url);
         match access {
             Access::Exploring => Some(hindrance),
             // The start page may have to renew the login where it was made, but gets no further.
@@ -154,28 +143,28 @@ impl Interceptor {
             Access::Person | Access::Guest => None,
         }
     }
-
-    fn answer_challenge(
-        &mut self,
-        id: &str,
-        login: Option<(String, String)>,
-        access: Access,
-    ) -> ContinueWithAuthParams {
-        let mut response = AuthChallengeResponse::new(match access {
-            Access::Person | Access::Guest => AuthChallengeResponseResponse::Default,
-            _ => AuthChallengeResponseResponse::CancelAuth,
-        });
-        // A second challenge for one request means that the password is wrong.
-        if let Some((username, password)) = login.filter(|_| self.challenged.iter().all(|it| it != id)) {
-            response.response = AuthChallengeResponseResponse::ProvideCredentials;
-            (response.username, response.password) = (Some(username), Some(password));
-            self.challenged.push(id.to_owned());
-        }
-        ContinueWithAuthParams::new(id.to_owned(), response)
-    }
 }
 
-pub(crate) fn blank_page(paused: String) -> FulfillRequestParams {
+fn answer_challenge(
+    id: String,
+    login: Option<(String, String)>,
+    access: Access,
+    log: &mut StepLog,
+) -> ContinueWithAuthParams {
+    let mut response = AuthChallengeResponse::new(match access {
+        Access::Person | Access::Guest => AuthChallengeResponseResponse::Default,
+        _ => AuthChallengeResponseResponse::CancelAuth,
+    });
+    // A second challenge for one request means that the password is wrong.
+    if let Some((username, password)) = login.filter(|_| !log.challenged.contains(&id)) {
+        response.response = AuthChallengeResponseResponse::ProvideCredentials;
+        (response.username, response.password) = (Some(username), Some(password));
+        log.challenged.push(id.clone());
+    }
+    ContinueWithAuthParams::new(id, response)
+}
+
+fn blank_page(paused: String) -> FulfillRequestParams {
     let mut answer = FulfillRequestParams::new(paused, 200);
     answer.response_headers = Some(vec![HeaderEntry::new("Content-Type", "text/html")]);
     answer.body = Some(BASE64_STANDARD.encode("<link rel=icon href=data:,>").into());

@@ -9,24 +9,23 @@ mod watched;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 use tokio::time::Instant;
 use url::Url;
 
-use self::blocked::{BlockedCalls, abort};
+use self::blocked::BlockedCalls;
 use self::exchanges::Exchanges;
 pub(crate) use self::intercept::BLANK_PATH;
-use self::intercept::{Interceptor, Verdict};
 use self::requests::{Request, Requests};
 use self::sockets::Sockets;
 pub(crate) use self::sockets::{HANDSHAKE_DIALOG, SOCKET_REPORT, handshake_headers, on_socket_report};
 use self::watched::WatchedCalls;
-use super::protocol::{Connection, text};
+use super::protocol::text;
 use super::setup::Setup;
 use super::step_log::StepLog;
 use super::targets::{Navigation, Source, Targets};
 use crate::address::origin_of;
-use crate::driver::Access;
 use crate::network::is_read;
 
 pub(crate) struct Traffic {
@@ -34,15 +33,16 @@ pub(crate) struct Traffic {
     pub requests: Requests,
     pub sockets: Sockets,
     pub exchanges: Exchanges,
-    pub interceptor: Interceptor,
     pub blocked: BlockedCalls,
     pub watched: WatchedCalls,
+    /// The origins that the login's steps have written to.
+    login_origins: FxHashSet<String>,
 }
 
 impl Traffic {
     pub fn new(setup: Arc<Setup>) -> Self {
-        let (requests, sockets, exchanges, interceptor, blocked, watched) = Default::default();
-        Self { setup, requests, sockets, exchanges, interceptor, blocked, watched }
+        let (requests, sockets, exchanges, blocked, watched, login_origins) = Default::default();
+        Self { setup, requests, sockets, exchanges, blocked, watched, login_origins }
     }
 
     /// Forgets an episode's traffic, but not what has been learned about the app.
@@ -50,51 +50,6 @@ impl Traffic {
         self.requests.forget(|_, _| true);
         self.sockets.close_all();
         (self.exchanges, self.blocked, self.watched) = Default::default();
-    }
-
-    /// Takes an event of the `Fetch` domain: a request that is paused. Gives the popup to close, if
-    /// this refused its first document.
-    pub fn on_paused(
-        &mut self,
-        connection: &mut Connection,
-        targets: &Targets,
-        log: &mut StepLog,
-        access: Access,
-        session: Option<&str>,
-        params: &Value,
-    ) -> Option<usize> {
-        let (id, request) = (text(params, "/requestId").to_owned(), text(params, "/networkId"));
-        match self.interceptor.decide(&self.setup, targets, log, access, params) {
-            Verdict::ServeBlank => drop(connection.send(session, &intercept::blank_page(id))),
-            Verdict::Authenticate(answer) => drop(connection.send(session, &answer)),
-            Verdict::Answered { is_owned } => {
-                let (method, url) = (text(params, "/request/method"), text(params, "/request/url"));
-                let is_watched =
-                    is_owned && self.setup.watch().requests.iter().any(|it| it.matches(method, url));
-                self.watched.on_answer(connection, session, params, is_watched);
-            }
-            Verdict::Allow(go_on) => drop(connection.send(session, &go_on)),
-            Verdict::Discard => {
-                self.exchanges.forget(request);
-                abort(connection, session, id);
-            }
-            Verdict::Hold => {
-                self.exchanges.forget(request);
-                self.blocked.hold(connection, &mut self.requests, session, id, request);
-            }
-            Verdict::Refuse { empty_popup } => {
-                self.exchanges.forget(request);
-                abort(connection, session, id);
-                self.blocked.note(request, true);
-                return empty_popup;
-            }
-        }
-        None
-    }
-
-    /// Lets the held calls fail, and tells whether there were any.
-    pub fn fail_held_calls(&mut self, connection: &mut Connection) -> bool {
-        self.blocked.fail_held(connection, &mut self.requests)
     }
 
     /// Takes an event of the `Network` domain.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::time::Instant;
 
-use crate::address::{address_shape, local_part};
+use crate::address::{address_shape, local_part, path_of};
 
 /// How long a request is awaited before it is taken for one that stays open.
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -52,8 +52,7 @@ impl Request {
 
     /// The method and path, without a query, which may hold secrets.
     pub fn route(&self) -> String {
-        let path = local_part(&self.url).split(['?', '#']).next().unwrap_or_default();
-        format!("{} {}", self.method, crate::text::shorten(path, 200))
+        format!("{} {}", self.method, crate::text::shorten(path_of(&self.url), 200))
     }
 }
 

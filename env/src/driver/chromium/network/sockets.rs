@@ -128,10 +128,10 @@ pub(crate) fn on_socket_report(scope: &Scope, log: &mut StepLog, call: &Value) -
     let code = call["args"][3]["value"].as_u64().unwrap_or_default() as u16;
     match (event, is_apps(scope, url)) {
         ("failed", true) => return Some((url.to_owned(), Answer::SocketClosed(code))),
-        ("blocked", true) => log.hinder(Hindrance::ReadOnly),
-        ("blocked", false) => log.hinder(Hindrance::ForeignWrite(origin_of(&over_http(url)?))),
-        _ => {}
-    }
+        ("blocked", true) => log.hindrances.insert(Hindrance::ReadOnly),
+        ("blocked", false) => log.hindrances.insert(Hindrance::ForeignWrite(origin_of(&over_http(url)?))),
+        _ => return None,
+    };
     None
 }
 

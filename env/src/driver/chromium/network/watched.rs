@@ -25,7 +25,13 @@ pub(crate) struct WatchedCalls {
 
 impl WatchedCalls {
     /// Takes a request that is paused with its answer.
-    pub fn on_answer(&mut self, wire: &mut Connection, to: Option<&str>, params: &Value, is_watched: bool) {
+    pub fn on_answer(
+        &mut self,
+        connection: &mut Connection,
+        to: Option<&str>,
+        params: &Value,
+        is_watched: bool,
+    ) {
         let id = text(params, "/requestId").to_owned();
         let header = |name: &str| {
             let is_named = |header: &&Value| text(header, "/name").eq_ignore_ascii_case(name);
@@ -45,19 +51,19 @@ impl WatchedCalls {
             if is_whole_text(header("content-type").unwrap_or_default(), length.is_some())
                 && length <= Some(LONGEST_BODY)
             {
-                let command = wire.send(to, &GetResponseBodyParams::new(id.clone()));
+                let command = connection.send(to, &GetResponseBodyParams::new(id.clone()));
                 self.held.insert(command, (id, call));
                 return;
             }
             self.keep(call);
         }
-        wire.send(to, &ContinueRequestParams::new(id));
+        connection.send(to, &ContinueRequestParams::new(id));
     }
 
     /// Takes the reply to `command`, if that asked for a body.
-    pub fn on_reply(&mut self, wire: &mut Connection, command: u64, reply: &Message) {
+    pub fn on_reply(&mut self, connection: &mut Connection, command: u64, reply: &Message) {
         let Some((id, mut call)) = self.held.remove(&command) else { return };
-        wire.send(reply.session_id.as_deref(), &ContinueRequestParams::new(id));
+        connection.send(reply.session_id.as_deref(), &ContinueRequestParams::new(id));
         let read = reply.result.as_ref().and_then(|result| serde_json::from_str::<Value>(result.get()).ok());
         let body = read.and_then(|read| bytes(&read, "body")).filter(|body| body.len() <= LONGEST_BODY);
         call.response = body.map(|body| String::from_utf8_lossy(&body).into_owned());

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{Browser, Result, SCRIPT_SCHEME, unless_stale};
-use crate::address::local_part;
+use crate::address::path_of;
 use crate::text::{StableHasher, fold_address};
 
 /// Our scripts, and those of the browser's own pages and extensions.
@@ -62,7 +62,7 @@ impl Coverage {
 
 impl Script {
     fn keys(&self) -> impl Iterator<Item = u64> {
-        let path = local_part(&self.url).split(['?', '#']).next().unwrap_or_default();
+        let path = path_of(&self.url);
         let is_file = path.ends_with(".js") || path.ends_with(".mjs");
         let mut of_script = StableHasher::default();
         // A template repeats its inline scripts at any number of addresses.

@@ -1,8 +1,6 @@
 //! What the driver does with a [`Browser`]: each operation sends commands, and waits for what follows.
 
 mod coverage;
-mod download;
-mod input;
 mod keyboard;
 mod mouse;
 pub(crate) mod navigate;
@@ -12,7 +10,6 @@ mod read;
 pub(crate) mod report;
 pub(crate) mod screenshot;
 mod settle;
-mod shadow_roots;
 mod stacks;
 pub(crate) mod step;
 pub(crate) mod storage;

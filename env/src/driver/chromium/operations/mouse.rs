@@ -35,6 +35,10 @@ pub(crate) async fn point_at(browser: &mut Browser, handle: u32, verb: Verb) -> 
         Some(point) => point,
         None => aim(browser, handle, true).await?,
     };
+    use_pointer(browser, point, verb).await
+}
+
+async fn use_pointer(browser: &mut Browser, point: Point, verb: Verb) -> Result<()> {
     browser.input.pointer_on_page = true;
     let arrive = mouse(MouseMoved, point, MouseButton::None, 0);
     let (button, clicks) = match verb {
@@ -86,12 +90,13 @@ pub(crate) async fn drag(browser: &mut Browser, dragged: u32, onto: u32) -> Resu
     };
     press_button(browser, from).await?;
     // A drag begins only once the pointer has gone some way, and must have before anything scrolls.
-    let seen = aim(browser, onto, false).await;
-    let nudged = seen.as_ref().map_or(Point { x: from.x + 8.0, y: from.y + 8.0 }, |to| part_way(*to, 0.5));
+    let unscrolled = aim(browser, onto, false).await;
+    let nudged =
+        unscrolled.as_ref().map_or(Point { x: from.x + 8.0, y: from.y + 8.0 }, |to| part_way(*to, 0.5));
     send_mouse(browser, mouse(MouseMoved, nudged, MouseButton::Left, 0)).await?;
-    let aimed = match seen {
+    let aimed = match unscrolled {
         Err(Interrupt::Stale(_)) => aim(browser, onto, true).await,
-        seen => seen,
+        unscrolled => unscrolled,
     };
     let to = aimed.as_ref().map_or(from, |to| *to);
     move_through(browser, &[part_way(to, 0.95), to]).await?;
@@ -102,6 +107,9 @@ pub(crate) async fn drag(browser: &mut Browser, dragged: u32, onto: u32) -> Resu
 pub(crate) async fn stroke(browser: &mut Browser, points: &[[u16; 2]]) -> Result<()> {
     let points: Vec<_> = points.iter().map(|[x, y]| Point { x: (*x).into(), y: (*y).into() }).collect();
     let (Some(first), Some(last)) = (points.first(), points.last()) else { return Ok(()) };
+    if points.len() == 1 {
+        return use_pointer(browser, *first, Verb::Click).await;
+    }
     browser.input.pointer_on_page = true;
     press_button(browser, *first).await?;
     move_through(browser, &points[1..]).await?;

@@ -7,7 +7,8 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Browser, Interrupt, Result};
-use crate::driver::chromium::browser::{BROWSER_LIMIT, Command};
+use crate::driver::chromium::browser::BROWSER_LIMIT;
+use crate::driver::chromium::protocol::Command;
 use crate::driver::chromium::targets::Navigation;
 use crate::error::Error;
 
@@ -76,12 +77,8 @@ pub(crate) fn go_back(browser: &mut Browser) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn reload(browser: &mut Browser) -> Result<()> {
-    navigate(browser, &page::ReloadParams::default())
-}
-
 /// Sends a command after which the step should wait for a navigation to begin.
-fn navigate(browser: &mut Browser, command: &impl Command) -> Result<()> {
+pub(crate) fn navigate(browser: &mut Browser, command: &impl Command) -> Result<()> {
     browser.notify(command);
     if let Some(tab) = browser.targets.tabs.last_mut() {
         tab.navigation = Navigation::Requested(Instant::now());

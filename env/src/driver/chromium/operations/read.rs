@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use chromiumoxide::cdp::browser_protocol::{dom, page};
-use chromiumoxide::cdp::js_protocol::runtime::{CallArgument, CallFunctionOnParams};
+use chromiumoxide::cdp::js_protocol::runtime::{
+    CallArgument, CallFunctionOnParams, SerializationOptions, SerializationOptionsSerialization,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::shadow_roots::open_declared_roots;
-use super::{Browser, Interrupt, Result, object_of};
+use super::{Browser, Interrupt, Result, items, object_of};
 use crate::config::Clock;
 use crate::driver::chromium::input_state::Point;
 use crate::page::{Flag, Flags, Page};
@@ -18,6 +19,10 @@ const MOST_FRAME_DEPTH: usize = 8;
 const MOST_FRAMES: usize = 64;
 /// Keeps the form numbers of different frames apart.
 const FORMS_IN_A_FRAME: u32 = 1 << 16;
+/// These hand a closed shadow root to the page scripts. See `agent/declared.js`.
+const TO_AGENT: &str = "function () { domgym.adoptRoot(this) }";
+const TO_HOOKS: &str = "function () { performance.dispatchEvent(\
+    new CustomEvent('domgym-question', { detail: { name: 'adoptRoot', argument: this } })) }";
 
 /// What the agent of one frame read.
 #[derive(Debug, Default, Deserialize)]
@@ -133,6 +138,30 @@ async fn name_frame(browser: &mut Browser, id: &str) -> Result<()> {
         frame.named = true;
     }
     Ok(())
+}
+
+/// Looks into the elements that may have a closed shadow root, as a frame's agent says. True if one had.
+async fn open_declared_roots(browser: &mut Browser, frame: &str) -> Result<bool> {
+    let agent = browser.targets.agent_of(frame)?.clone();
+    let hooks = browser.tab()?.frame(frame).and_then(|frame| frame.page_context);
+    let mut call = CallFunctionOnParams::new("() => domgym.possibleHosts()");
+    call.unique_context_id = Some(agent.unique);
+    call.serialization_options = Some(SerializationOptions {
+        serialization: SerializationOptionsSerialization::Deep,
+        max_depth: None,
+        additional_parameters: Some(json!({"includeShadowTree": "all", "maxNodeDepth": 0})),
+    });
+    let answer: Value = browser.call_page(&call).await?;
+    let hosts = items(&answer["result"]["deepSerializedValue"]["value"]);
+    let root_of = |host: &Value| host["value"]["shadowRoot"]["value"]["backendNodeId"].as_i64();
+    let roots: Vec<i64> = hosts.filter_map(root_of).collect();
+    for root in &roots {
+        for (world, function) in [(agent.id, TO_AGENT)].into_iter().chain(hooks.map(|id| (id, TO_HOOKS))) {
+            let object_id = Some(object_of(browser, *root, Some(world)).await?.into());
+            browser.notify(&CallFunctionOnParams { object_id, ..CallFunctionOnParams::new(function) });
+        }
+    }
+    Ok(!roots.is_empty())
 }
 
 /// Puts the readings of the frames in `parent`, and of theirs in turn, at their places in it.

@@ -113,7 +113,7 @@ pub(crate) async fn settle(browser: &mut Browser, settling: &mut Settling) -> Re
     let page = &mut reading.page;
     page.failed_requests = log.failed_requests;
     page.warnings.extend(log.warnings);
-    page.hindrances = log.hindrances;
+    page.hindrances = log.hindrances.into_iter().collect();
     settling.notices.retain(|notice| !page.notices.contains(notice));
     page.notices.splice(0..0, settling.notices.drain(..).chain(log.dialogs.iter().cloned()));
     Ok(Reaction {

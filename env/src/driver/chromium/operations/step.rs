@@ -1,18 +1,30 @@
-//! A step from start to end: give the input, and let the page settle.
+//! A step from start to end: turn the interaction into input, give it, and let the page settle.
 
 use std::time::Duration;
 
-use super::input::{in_page_call, send_input};
+use chromiumoxide::cdp::browser_protocol::page::ReloadParams;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::keyboard::{fill, press_all};
+use super::mouse::{drag, point_at, stroke};
+use super::navigate::{forget_history, go_back, load, navigate};
 use super::settle::{STEP_TIME, Settling, can_call_first, settle};
-use super::{Browser, Interrupt, Result};
-use crate::action::{Interaction, PageVerb, Verb, Wait};
+use super::upload::upload;
+use super::{Browser, Interrupt, Result, call_on_control};
+use crate::action::{Chord, Interaction, PageVerb, Verb, Wait};
+use crate::config::InputMode;
 use crate::driver::Reaction;
+use crate::driver::chromium::browser::agent_call;
+use crate::driver::chromium::painter::Pace;
 use crate::driver::chromium::targets::Navigation;
-use crate::page::{Control, Role};
+use crate::page::{Control, Role, slider_key};
 
 const STEP_LIMIT: Duration = Duration::from_secs(10);
 /// The page's time that `wait` takes, in milliseconds.
 const WAIT_TIME: u32 = 2000;
+/// How long `wait` waits for a slow request while the page shows that it is loading.
+const WAIT_FOR_REQUESTS: Duration = Duration::from_secs(1);
 
 pub(crate) async fn step(browser: &mut Browser, input: &Interaction<&Control>) -> Result<Reaction> {
     browser.connection.forget_replies();
@@ -56,5 +68,80 @@ fn settling_after(input: &Interaction<&Control>) -> Settling {
         | Interaction::Page(PageVerb::ScrollDown | PageVerb::ScrollUp)
         | Interaction::On(_, Verb::PaneDown | Verb::PaneUp) => Settling::new(STEP_LIMIT, STEP_TIME, false),
         _ => Settling::new(STEP_LIMIT, STEP_TIME, true),
+    }
+}
+
+/// The call that gives this input from inside the page, if one does.
+fn in_page_call(mode: InputMode, input: &Interaction<&Control>) -> Option<(u32, &'static str, Value)> {
+    match input {
+        _ if mode != InputMode::Page => None,
+        Interaction::On(control, Verb::Click) => Some((control.handle, "clickInPage", json!({}))),
+        Interaction::On(field, Verb::Clear) => Some((field.handle, "typeInPage", json!({"text": ""}))),
+        Interaction::Type(field, value) => Some((field.handle, "typeInPage", json!({"text": value.text}))),
+        _ => None,
+    }
+}
+
+/// Gives the input. `Interrupt::Stale` says what was in the way.
+async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Result<()> {
+    if let Some((handle, name, argument)) = in_page_call(browser.setup.config.input, input) {
+        return call_on_control(browser, handle, name, argument).await.map(drop);
+    }
+    match input {
+        Interaction::On(control, verb) => match verb {
+            Verb::Enter => press_all(browser, Some(control.handle), &[Chord::plain("Enter")]).await,
+            Verb::Clear => fill(browser, control.handle, "").await,
+            Verb::Upload => upload(browser, control.handle).await,
+            Verb::PaneDown | Verb::PaneUp => {
+                let request = json!({"down": *verb == Verb::PaneDown});
+                call_on_control(browser, control.handle, "scroll", request).await.map(drop)
+            }
+            _ => point_at(browser, control.handle, *verb).await,
+        },
+        Interaction::Type(field, value) => fill(browser, field.handle, &value.text).await,
+        Interaction::Select(list, option) => match slider_key(&option.text) {
+            Some(key) if list.role == Role::Slider => {
+                press_all(browser, Some(list.handle), &[Chord::plain(key)]).await
+            }
+            _ => call_on_control(browser, list.handle, "choose", json!({"index": option.index}))
+                .await
+                .map(drop),
+        },
+        Interaction::Drag(dragged, onto) => drag(browser, dragged.handle, onto.handle).await,
+        Interaction::Keys(control, chords) => press_all(browser, control.map(|it| it.handle), chords).await,
+        Interaction::Stroke(points) => stroke(browser, points).await,
+        Interaction::Page(verb @ (PageVerb::ScrollDown | PageVerb::ScrollUp)) => {
+            let request = json!({"handle": null, "down": *verb == PageVerb::ScrollDown});
+            browser.call_top_agent::<IgnoredAny>("scroll", request).await.map(drop)
+        }
+        Interaction::Open(url) => {
+            // Only a blank page in between makes an address that differs by its fragment load afresh.
+            load(browser, "about:blank").await?;
+            load(browser, url).await?;
+            forget_history(browser);
+            Ok(())
+        }
+        Interaction::Page(PageVerb::Back) => go_back(browser),
+        Interaction::Page(PageVerb::Reload) => navigate(browser, &ReloadParams::default()),
+        Interaction::Page(PageVerb::Wait) | Interaction::Masked(_) => Ok(()),
+        Interaction::Page(verb) => press_all(browser, None, verb.key().map(Chord::plain).as_slice()).await,
+        Interaction::Wait(Wait::Request) => {
+            let open = browser.network.requests.count();
+            let one_ended = |browser: &Browser| open == 0 || browser.network.requests.count() < open;
+            browser.wait_for(WAIT_FOR_REQUESTS, one_ended).await.map(drop)
+        }
+        Interaction::Wait(Wait::Pause(duration)) => {
+            let open = browser.network.requests.count();
+            let one_ended = |browser: &Browser| browser.network.requests.count() < open;
+            browser.wait_for(*duration, one_ended).await.map(drop)
+        }
+        Interaction::Wait(Wait::RealClock(duration)) => {
+            let tab = browser.targets.active()?;
+            for agent in tab.frames.iter().filter_map(|frame| frame.agent.as_ref()) {
+                browser.connection.send(Some(&tab.session), &agent_call(agent, "useRealClock", Value::Null));
+            }
+            browser.painter.pace = Pace::Real;
+            browser.wait_for(*duration, |_| false).await.map(drop)
+        }
     }
 }

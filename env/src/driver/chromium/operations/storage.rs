@@ -4,8 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide::cdp::browser_protocol::network::{self, CookieParam, CookiePartitionKey, TimeSinceEpoch};
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -17,12 +17,6 @@ use crate::error::Error;
 use crate::network::{Cookie, OriginStorage, StorageState};
 
 const STORAGE: &str = include_str!("../../../../page/standalone/storage.js");
-
-#[derive(Deserialize)]
-struct Jar {
-    #[serde(deserialize_with = "cookies")]
-    cookies: Vec<Cookie>,
-}
 
 /// Gives a new context, which has no tab yet, the saved login.
 pub(crate) async fn restore_storage(browser: &mut Browser) -> Result<()> {
@@ -62,7 +56,7 @@ async fn restore_origin(browser: &mut Browser, saved: &OriginStorage) -> Result<
 async fn restore_cookies(browser: &mut Browser) -> Result<()> {
     let mut cookies: Vec<_> = browser.setup.credentials.state.cookies.iter().map(parameter).collect();
     if browser.setup.config.attach.is_some() && !browser.setup.config.is_guest {
-        let theirs = browser.call_browser::<Jar>(&GetCookiesParams::default()).await?.cookies;
+        let theirs = cookies_in(&browser.call_browser(&GetCookiesParams::default()).await?)?;
         let is_the_apps = |cookie: &&Cookie| browser.setup.scope.gets_cookies_of(&cookie.domain);
         cookies.splice(0..0, theirs.iter().filter(is_the_apps).map(parameter));
     }
@@ -83,8 +77,8 @@ async fn restore_cookies(browser: &mut Browser) -> Result<()> {
 pub(crate) async fn save_storage(browser: &mut Browser, state: &mut StorageState) -> Result<()> {
     let command = GetCookiesParams { browser_context_id: browser.targets.context.clone().map(Into::into) };
     state.cookies = match browser.setup.config.is_joined() {
-        true => browser.call_tab::<Jar>(&network::GetCookiesParams::default()).await?.cookies,
-        false => browser.call_browser::<Jar>(&command).await?.cookies,
+        true => cookies_in(&browser.call_tab(&network::GetCookiesParams::default()).await?)?,
+        false => cookies_in(&browser.call_browser(&command).await?)?,
     };
     match call_storage::<Option<OriginStorage>>(browser, "readStorage()").await {
         Ok(Some(storage)) => {
@@ -119,15 +113,16 @@ pub(crate) async fn headers_for(browser: &mut Browser, url: &Url) -> Result<Vec<
 }
 
 /// The protocol gives a partition key as an object, or in older browsers as its site alone.
-fn cookies<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Cookie>, D::Error> {
+fn cookies_in(reply: &Value) -> Result<Vec<Cookie>, Error> {
     let read = |mut cookie: Value| {
         if let Some(key) = cookie.get("partitionKey").filter(|key| key.is_object()).cloned() {
             cookie["partitionKey"] = key["topLevelSite"].clone();
             cookie["_crHasCrossSiteAncestor"] = key["hasCrossSiteAncestor"].clone();
         }
-        Cookie::deserialize(cookie).map_err(serde::de::Error::custom)
+        Cookie::deserialize(cookie)
+            .map_err(|error| Error::Protocol { method: "a command".into(), message: error.to_string() })
     };
-    Vec::deserialize(deserializer)?.into_iter().map(read).collect()
+    items(&reply["cookies"]).cloned().map(read).collect()
 }
 
 fn parameter(cookie: &Cookie) -> CookieParam {

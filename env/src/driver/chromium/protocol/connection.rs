@@ -9,6 +9,7 @@ use std::os::fd::OwnedFd;
 use chromiumoxide::Method;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
@@ -35,16 +36,16 @@ pub(crate) struct Connection {
 pub(crate) struct Message {
     pub id: Option<u64>,
     pub result: Option<Box<RawValue>>,
-    pub error: Option<ReplyError>,
+    pub error: Value,
     pub method: String,
     pub params: Option<Box<RawValue>>,
     pub session_id: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
-pub(crate) struct ReplyError {
-    pub message: String,
-}
+/// A command of the protocol.
+pub(crate) trait Command: Method + Serialize {}
+
+impl<C: Method + Serialize> Command for C {}
 
 impl Connection {
     pub fn new(reads: OwnedFd, writes: OwnedFd) -> io::Result<Self> {
@@ -54,7 +55,7 @@ impl Connection {
     }
 
     /// Queues a command and gives its id. Commands go out together, with the next [`Self::receive`].
-    pub fn send<C: Method + Serialize>(&mut self, session: Option<&str>, command: &C) -> u64 {
+    pub fn send<C: Command>(&mut self, session: Option<&str>, command: &C) -> u64 {
         #[derive(Serialize)]
         struct Envelope<'a, C> {
             id: u64,
@@ -71,7 +72,7 @@ impl Connection {
     }
 
     /// Queues a command whose reply is wanted.
-    pub fn request<C: Method + Serialize>(&mut self, session: Option<&str>, command: &C) -> u64 {
+    pub fn request(&mut self, session: Option<&str>, command: &impl Command) -> u64 {
         let id = self.send(session, command);
         self.replies.insert(id, None);
         id

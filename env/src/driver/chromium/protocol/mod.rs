@@ -8,7 +8,7 @@ mod connection;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-pub(crate) use self::connection::{Connection, Message, replace_lone_surrogates};
+pub(crate) use self::connection::{Command, Connection, Message, replace_lone_surrogates};
 use crate::error::Error;
 
 pub(crate) type Result<T, E = Interrupt> = std::result::Result<T, E>;
@@ -54,9 +54,10 @@ pub(crate) fn unless_stale<T>(result: Result<T>) -> Result<Option<T>> {
 
 /// A page that has moved on, frozen or crashed since the step is the next step's to report.
 pub(crate) fn unless_gone<T>(answer: Result<T>, otherwise: T) -> Result<T, Error> {
-    answer.or_else(
-        |interrupt| if let Interrupt::Failed(error) = interrupt { Err(error) } else { Ok(otherwise) },
-    )
+    match answer {
+        Err(Interrupt::Failed(error)) => Err(error),
+        answer => Ok(answer.unwrap_or(otherwise)),
+    }
 }
 
 /// A field of an event as text, or "" if it is missing.

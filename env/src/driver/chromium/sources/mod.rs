@@ -3,17 +3,14 @@
 mod shape;
 mod source_map;
 mod stack;
-mod stack_text;
 mod tokens;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use self::shape::Shape;
 pub(crate) use self::source_map::SourceMap;
-pub(crate) use self::stack::{CallFrame, StackTrace};
-pub(crate) use self::stack_text::parse_stack;
+pub(crate) use self::stack::{CallFrame, StackTrace, parse_stack};
 use crate::page::is_script_file;
 
 const MOST_SCRIPTS: usize = 256;
@@ -26,7 +23,7 @@ pub(crate) struct Sources {
     /// The key of each script file in `context`. The app may be built anew between episodes.
     pub files: FxHashMap<String, String>,
     context: Option<String>,
-    pub listed: Vec<Listed>,
+    pub listed: Vec<ParsedScript>,
 }
 
 #[derive(Debug)]
@@ -40,7 +37,7 @@ pub(crate) struct Script {
 /// A script that the page holds, from `Debugger.scriptParsed`.
 #[derive(Debug, Default, Clone, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Listed {
+pub(crate) struct ParsedScript {
     pub script_id: String,
     pub url: String,
     pub hash: String,
@@ -53,7 +50,7 @@ pub(crate) struct Listed {
 }
 
 /// A frame's script, and its line and column in that script.
-pub(crate) type Found = Option<(String, [u32; 2])>;
+pub(crate) type Position = Option<(String, [u32; 2])>;
 
 impl Sources {
     /// Forgets what may be out of date in this browser context, or is too much to keep.
@@ -67,18 +64,13 @@ impl Sources {
         }
     }
 
-    /// Takes an event of the debugger's.
-    pub fn on_event(&mut self, name: &str, params: &RawValue) {
-        if name == "scriptParsed" {
-            self.listed.extend(serde_json::from_str::<Listed>(params.get()));
-        }
-    }
-    pub fn known(&self, frame: &CallFrame) -> Found {
+    /// Where a frame is, if its script has been read.
+    pub fn known(&self, frame: &CallFrame) -> Position {
         Some((self.files.get(&frame.url)?.clone(), [frame.line_number as u32, frame.column_number as u32]))
     }
 
     /// A logged error gives no script's id. Of the scripts in a page, the last to begin before it is its own.
-    pub fn listed_for(&self, frame: &CallFrame) -> Option<Listed> {
+    pub fn listed_for(&self, frame: &CallFrame) -> Option<ParsedScript> {
         let at = (frame.line_number, frame.column_number);
         let named = || self.listed.iter().filter(|script| script.url == frame.url);
         let around = named().filter(|script| {
@@ -89,7 +81,7 @@ impl Sources {
     }
 }
 
-impl Listed {
+impl ParsedScript {
     fn start(&self) -> (i64, i64) {
         (self.start_line, self.start_column)
     }

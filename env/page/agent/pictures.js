@@ -1,11 +1,13 @@
-// Finds the drawings that are large enough to draw on.
+// Finds a page's pictures: the drawings that are large enough to draw on, and whether it shows any at all.
 
+import { allElements } from "../shared.js";
 import { pathOf } from "./controls.js";
-import { boxOf, holds, intersect } from "./dom.js";
+import { areaOf, boxOf, holds, intersect, matches } from "./dom.js";
 import { elementAt } from "./hit.js";
 
 const LEAST_SURFACE = { width: 120, height: 80 };
 const MOST_SURFACES = 8;
+const PICTURE = "img, svg, canvas, video, audio, iframe, frame, embed, object";
 
 /** @param {Walk} walk */
 export function findSurfaces(walk) {
@@ -24,4 +26,16 @@ export function findSurfaces(walk) {
     if (found.length === MOST_SURFACES) break;
   }
   return found.map(({ rect, path }) => ({ rect, path }));
+}
+
+/** Asked only of a page with no text and no controls. */
+export function drawsNothing() {
+  /** @param {Element} element */
+  const draws = (element) =>
+    element.checkVisibility() &&
+    areaOf(boxOf(element)) > 4 &&
+    (matches(element, PICTURE) ||
+      element.getAnimations().length > 0 ||
+      getComputedStyle(element).backgroundImage.includes("url("));
+  return document.contentType === "text/html" && !allElements().elements.some(draws);
 }
