@@ -8,7 +8,6 @@ mod commands;
 mod config;
 mod demo;
 mod flags;
-pub mod library;
 pub mod logging;
 mod mcp;
 mod progress;
@@ -25,6 +24,10 @@ use domgym_check::runner;
 
 use self::commands::{doctor, explore, init, inspect, login, replay, report};
 use self::flags::ConfigArgs;
+
+pub use self::commands::explore::explore_embedded;
+pub use self::config::{Configuration, Keywords};
+pub use self::skills::skill_server;
 
 const EXIT_CODES: &str =
     "Exit codes: 0 nothing wrong, 1 confirmed findings, 2 a wrong call or file, 3 could not run.";
@@ -99,7 +102,7 @@ pub fn main(args: Vec<OsString>) -> u8 {
     let exit = match Cli::try_parse_from(std::iter::once("domgym".into()).chain(args)) {
         Ok(cli) => {
             logging::init(cli.verbose);
-            block_on(dispatch(cli.command)).unwrap_or_else(|error| {
+            run(cli.command).unwrap_or_else(|error| {
                 terminal::error(&error);
                 error.exit
             })
@@ -113,12 +116,11 @@ pub fn main(args: Vec<OsString>) -> u8 {
     exit as u8
 }
 
-/// Runs a command on the calling thread.
-pub fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+fn run(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Error::could_not_run(format!("cannot start: {error}")))?;
     // A command's future is large, and the thread's stack may not be.
-    let result = runtime.block_on(Box::pin(command));
+    let result = runtime.block_on(Box::pin(dispatch(command)));
     // A thread that is reading standard input cannot be stopped, and must not be waited for.
     runtime.shutdown_background();
     result

@@ -1,12 +1,12 @@
 //! Writes results to stdout and all else to stderr, with no panic when nobody is reading.
 
 use std::io::{self, ErrorKind, Write};
-use std::sync::{Mutex, PoisonError};
 
 use domgym_check::error::{Error, Result};
 use domgym_check::paint::Paint;
 use domgym_env::text::printable;
 use indicatif::WeakProgressBar;
+use parking_lot::Mutex;
 
 static BAR: Mutex<Option<WeakProgressBar>> = Mutex::new(None);
 
@@ -26,16 +26,15 @@ pub fn print(text: &str) -> Result<()> {
 pub fn status(line: &str) {
     // There is nowhere left to say that stderr is closed.
     let write = || drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
-    let bar = BAR.lock().unwrap_or_else(PoisonError::into_inner).as_ref().and_then(WeakProgressBar::upgrade);
+    let bar = BAR.lock().as_ref().and_then(WeakProgressBar::upgrade);
     bar.map_or_else(write, |bar| bar.suspend(write));
 }
 
 /// Keeps later lines clear of `bar`.
 pub fn set_bar(bar: WeakProgressBar) {
-    *BAR.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar);
+    *BAR.lock() = Some(bar);
 }
 
-/// Writes `warning: …` to stderr.
 pub fn warn(message: &str) {
     status(&format!("{} {}", Paint::stderr().caution("warning:"), printable(message)));
 }

@@ -22,13 +22,14 @@ pub struct BlockingEnv {
     // Declared first, so that it is dropped while the runtime still exists.
     env: Arc<tokio::sync::Mutex<Env>>,
     runtime: Option<Arc<Runtime>>,
-    /// Present if the task is written in Python.
-    exception: Option<PendingException>,
+    has_python_task: bool,
+    /// What that task has raised.
+    pub exception: PendingException,
 }
 
 impl BlockingEnv {
-    pub fn new(env: Env, exception: Option<PendingException>) -> Self {
-        Self { env: Arc::new(env.into()), runtime: None, exception }
+    pub fn new(env: Env, has_python_task: bool, exception: PendingException) -> Self {
+        Self { env: Arc::new(env.into()), runtime: None, has_python_task, exception }
     }
 
     pub fn try_lock(&self) -> PyResult<EnvGuard> {
@@ -45,26 +46,14 @@ impl BlockingEnv {
         let future = call(self.try_lock()?);
         let runtime = match &self.runtime {
             Some(runtime) => runtime,
-            // A Python task blocks, which only a runtime with threads allows. Any other env runs on the
-            // calling thread, so that a step costs no hand-over.
-            None if self.exception.is_some() => self.runtime.insert(threaded_runtime(1)?),
-            None => self.runtime.insert(Builder::new_current_thread().enable_all().build()?.into()),
+            None => self.runtime.insert(new_runtime(self.has_python_task)?),
         };
         wait(py, runtime, future)?.map_err(|error| self.exception(error))
     }
 
     /// The task's own exception if that was the cause, and else one of ours.
     pub fn exception(&self, error: Error) -> PyErr {
-        self.exception.as_ref().and_then(PendingException::take).unwrap_or_else(|| errors::from_env(error))
-    }
-
-    /// Forgets the exception of a step that was abandoned.
-    pub fn forget_exception(&self) {
-        drop(self.exception.as_ref().and_then(PendingException::take));
-    }
-
-    pub fn task_has_raised(&self) -> bool {
-        self.exception.as_ref().is_some_and(PendingException::is_some)
+        self.exception.lock().take().unwrap_or_else(|| errors::from_env(error))
     }
 
     /// Moves to `runtime`. A browser that another runtime started cannot come along.
@@ -84,6 +73,23 @@ impl BlockingEnv {
         }
         Ok(())
     }
+}
+
+/// Only a runtime with threads allows [`call_python`]. Any other runs on the calling thread, so that a step
+/// costs no hand-over.
+pub fn new_runtime(calls_python: bool) -> PyResult<Arc<Runtime>> {
+    if calls_python {
+        threaded_runtime(1)
+    } else {
+        Ok(Builder::new_current_thread().enable_all().build()?.into())
+    }
+}
+
+/// Runs the user's code from async code, unless Python is shutting down.
+///
+/// It leaves the runtime meanwhile, so that the code holds up no other env, and may use envs itself.
+pub fn call_python<T>(call: impl FnOnce(Python<'_>) -> T) -> Option<T> {
+    tokio::task::block_in_place(|| Python::try_attach(call))
 }
 
 /// A runtime that goes on working while Python does.

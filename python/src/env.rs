@@ -9,10 +9,9 @@ use numpy::{PyArray1, ToPyArray};
 use pyo3::prelude::*;
 
 use crate::blocking::BlockingEnv;
-use crate::errors;
-use crate::errors::PendingException;
+use crate::errors::{self, PendingException};
 use crate::process_local::ProcessLocal;
-use crate::results::{ResetTuple, StepTuple, reset_tuple, step_tuple};
+use crate::results::{Observed, ResetTuple, StepTuple, step_tuple, with_info};
 use crate::settings::{self, json};
 use crate::task::PythonTask;
 
@@ -64,7 +63,7 @@ impl Env {
                 Err(inner.exception(error))
             })
         })?;
-        reset_tuple(py, &start)
+        with_info(py, Observed::of_start(&start))
     }
 
     fn step<'py>(&self, py: Python<'py>, action: &Bound<'py, PyAny>) -> PyResult<StepTuple<'py>> {
@@ -121,7 +120,7 @@ impl Env {
     }
 
     pub fn close(&self, py: Python<'_>) -> PyResult<()> {
-        self.inner.lock()?.value.as_mut().map_or(Ok(()), |inner| inner.close(py))
+        self.inner.lock()?.as_mut().map_or(Ok(()), |inner| inner.close(py))
     }
 }
 
@@ -133,7 +132,7 @@ impl Env {
     }
 
     pub fn with_env<T>(&self, call: impl FnOnce(&mut BlockingEnv) -> PyResult<T>) -> PyResult<T> {
-        match &mut self.inner.lock()?.value {
+        match &mut *self.inner.lock()? {
             Some(inner) => call(inner),
             vacant => call(vacant.insert(self.spec.build()?)),
         }
@@ -153,20 +152,16 @@ impl Env {
 
 impl EnvSpec {
     fn build(&self) -> PyResult<BlockingEnv> {
-        let config = self.config.clone();
-        let mut exception = None;
-        let env = match (&self.miniwob, &self.task) {
-            (Some(task), _) => domgym_env::Env::with_task(config, Box::new(task.clone())),
-            (None, Some(task)) => {
-                let task =
-                    PythonTask::new(task.clone(), exception.insert(PendingException::default()).clone());
+        let (config, exception) = (self.config.clone(), PendingException::default());
+        let env = match (&self.miniwob, &self.task, &self.graph) {
+            (Some(task), ..) => domgym_env::Env::with_task(config, Box::new(task.clone())),
+            (_, Some(task), _) => {
+                let task = PythonTask { task: task.clone(), seed: None, exception: exception.clone() };
                 domgym_env::Env::with_task(config, Box::new(task))
             }
-            (None, None) => match &self.graph {
-                Some(graph) => domgym_env::Env::on_graph(config, graph.clone()),
-                None => domgym_env::Env::new(config),
-            },
+            (.., Some(graph)) => domgym_env::Env::on_graph(config, graph.clone()),
+            (None, None, None) => domgym_env::Env::new(config),
         };
-        Ok(BlockingEnv::new(env.map_err(errors::from_env)?, exception))
+        Ok(BlockingEnv::new(env.map_err(errors::from_env)?, self.task.is_some(), exception))
     }
 }

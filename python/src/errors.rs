@@ -1,9 +1,10 @@
 //! Turns the core's errors into the classes of `domgym.errors`.
 
 use std::fmt::Display;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use domgym_env::Fault;
+use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 pyo3::import_exception!(domgym.errors, UsageError);
@@ -13,26 +14,7 @@ pyo3::import_exception!(domgym.errors, RulesError);
 pyo3::import_exception!(domgym.errors, ModelError);
 
 /// Keeps an exception from the user's code, which the core's errors cannot carry, until it can be raised.
-#[derive(Clone, Default)]
-pub struct PendingException(Arc<Mutex<Option<PyErr>>>);
-
-impl PendingException {
-    pub fn take(&self) -> Option<PyErr> {
-        self.lock().take()
-    }
-
-    pub fn set(&self, exception: PyErr) {
-        *self.lock() = Some(exception);
-    }
-
-    pub fn is_some(&self) -> bool {
-        self.lock().is_some()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Option<PyErr>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub type PendingException = Arc<Mutex<Option<PyErr>>>;
 
 pub fn from_env(error: domgym_env::Error) -> PyErr {
     of_fault(error.fault(), (error.to_string(), error.hint()))

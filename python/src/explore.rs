@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use domgym_check::interrupt::Interrupts;
+use domgym_cli::Keywords;
 use domgym_env::{Action, Observation, PageVerb};
 use domgym_policy::{Decision, Error, Policy, Source};
 use numpy::ToPyArray;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
-use crate::blocking::SIGNAL_CHECK;
+use crate::blocking::{SIGNAL_CHECK, call_python, new_runtime};
 use crate::errors::{self, PendingException};
 use crate::{results, settings};
 
@@ -18,23 +20,29 @@ use crate::{results, settings};
 #[pyfunction]
 pub fn explore(py: Python<'_>, keywords: &str, act: Option<Py<PyAny>>) -> PyResult<String> {
     domgym_cli::logging::init(0);
-    let (keywords, stop) = (settings::keywords(keywords)?, Stop::default());
+    let (keywords, stop) = (Keywords(settings::keywords(keywords)?), Stop::default());
     let policy = act.map(|act| PythonPolicy { act: act.into(), stop: stop.clone() });
     let report = py.detach(|| {
+        let runtime = new_runtime(policy.is_some())?;
         let mut factory = policy.map(|policy| move |_seed| Ok(Box::new(policy.clone()) as Box<dyn Policy>));
         let mut interrupts = Interrupts::manual(stop.notify.clone());
-        let run = domgym_cli::library::explore(keywords, factory.as_mut().map(|it| it as _), &mut interrupts);
-        domgym_cli::block_on(async {
-            tokio::select! {
-                report = run => report,
-                never = stop.on_signal() => match never {},
+        let factory = factory.as_mut().map(|it| it as _);
+        // The future is large, and the thread's stack may not be.
+        let mut run = Box::pin(domgym_cli::explore_embedded(keywords, factory, &mut interrupts));
+        loop {
+            if let Ok(report) = runtime.block_on(async { timeout(SIGNAL_CHECK, &mut run).await }) {
+                return report.map_err(errors::from_command);
             }
-        })
+            // Outside the runtime, since a signal's handler may use envs.
+            if let Some(Err(exception)) = Python::try_attach(|py| py.check_signals()) {
+                stop.interrupt(exception);
+            }
+        }
     });
-    match stop.exception.take() {
-        Some(exception) => Err(exception),
-        None => settings::json(&report.map_err(errors::from_command)?),
+    if let Some(exception) = stop.exception.lock().take() {
+        return Err(exception);
     }
+    settings::json(&report?)
 }
 
 /// Ends the run for an exception, which is raised once the report is written and the browsers are closed.
@@ -46,18 +54,8 @@ struct Stop {
 
 impl Stop {
     fn interrupt(&self, exception: PyErr) {
-        self.exception.set(exception);
+        *self.exception.lock() = Some(exception);
         self.notify.notify_one();
-    }
-
-    /// Runs Python's signal handlers now and then.
-    async fn on_signal(&self) -> std::convert::Infallible {
-        loop {
-            tokio::time::sleep(SIGNAL_CHECK).await;
-            if let Some(Err(exception)) = Python::try_attach(|py| py.check_signals()) {
-                self.interrupt(exception);
-            }
-        }
     }
 }
 
@@ -67,15 +65,6 @@ struct PythonPolicy {
     stop: Stop,
 }
 
-impl PythonPolicy {
-    fn call(&self, py: Python<'_>, observation: &Observation) -> PyResult<usize> {
-        self.act
-            .bind(py)
-            .call1((results::arrays(py, observation)?, observation.mask.to_pyarray(py)))?
-            .extract()
-    }
-}
-
 impl Policy for PythonPolicy {
     /// Every answer of `act` is taken.
     fn start_episode(&mut self, _: &Observation) -> domgym_policy::Result<()> {
@@ -83,12 +72,16 @@ impl Policy for PythonPolicy {
     }
 
     fn decide(&mut self, observation: &Observation) -> domgym_policy::Result<Decision> {
-        let action = Python::try_attach(|py| match self.call(py, observation) {
+        let act = |py: Python<'_>| -> PyResult<usize> {
+            let arguments = (results::arrays(py, observation)?, observation.mask.to_pyarray(py));
+            self.act.bind(py).call1(arguments)?.extract()
+        };
+        let action = call_python(|py| match act(py) {
             Ok(index) => Ok(Action::from_index(index)),
             // Only its type goes into the report: its message may hold a secret.
             Err(exception) if exception.is_instance_of::<PyException>(py) => {
                 let name = exception.get_type(py).name().map(|name| name.to_string()).unwrap_or_default();
-                self.stop.exception.set(exception);
+                *self.stop.exception.lock() = Some(exception);
                 Err(Error::Invalid(format!("the policy's act() failed with {name}")))
             }
             // Ctrl-C is no failure of the policy's. The run stops at its next wait, within this step.

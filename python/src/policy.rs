@@ -1,10 +1,10 @@
-//! The policy classes.
+//! The policy classes. Their locks are only taken with the GIL held, so a fork never finds one locked.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use domgym_policy::{Model, ModelPolicy, Policy as _, Rules};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use crate::env::Env;
@@ -32,7 +32,7 @@ impl Policy {
         deterministic: bool,
     ) -> PyResult<usize> {
         let (elements, page, history) = (elements.as_array(), page.as_array(), history.as_array());
-        let chosen = locked(&self.0).act(elements, page, history, mask.as_slice()?, deterministic);
+        let chosen = self.0.lock().act(elements, page, history, mask.as_slice()?, deterministic);
         chosen.map(|(action, _)| action).map_err(errors::from_policy)
     }
 
@@ -43,7 +43,7 @@ impl Policy {
         page: PyReadonlyArray1<'py, f32>,
         history: PyReadonlyArray2<'py, f32>,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let logits = locked(&self.0).model.logits(elements.as_array(), page.as_array(), history.as_array());
+        let logits = self.0.lock().model.logits(elements.as_array(), page.as_array(), history.as_array());
         Ok(logits.map_err(errors::from_policy)?.into_pyarray(py))
     }
 }
@@ -56,17 +56,15 @@ pub struct Hybrid(Mutex<domgym_policy::Hybrid>);
 impl Hybrid {
     #[new]
     fn new(py: Python<'_>, rules: Option<PathBuf>, model: &str, threshold: f32, seed: u64) -> PyResult<Self> {
-        let hybrid = py.detach(|| {
-            let rules = rules.map_or_else(|| Ok(Rules::builtin()), |path| Rules::load(&path))?;
-            domgym_policy::Hybrid::new(rules, Model::load(model)?, threshold, seed)
-        });
+        let rules = load_rules(rules)?;
+        let hybrid = py.detach(|| domgym_policy::Hybrid::new(rules, Model::load(model)?, threshold, seed));
         Ok(Self(Mutex::new(hybrid.map_err(errors::from_policy)?)))
     }
 
     /// The action's index, the source, the confidence and the reason.
     fn decide(&self, env: &Env) -> PyResult<(usize, &'static str, f64, String)> {
         let observation = env.observation()?;
-        let decision = locked(&self.0).decide(&observation).map_err(errors::from_policy)?;
+        let decision = self.0.lock().decide(&observation).map_err(errors::from_policy)?;
         Ok((decision.action.index(), decision.source.into(), shortest(decision.confidence), decision.reason))
     }
 }
@@ -79,25 +77,23 @@ pub struct RulePolicy(Mutex<domgym_policy::RulePolicy>);
 impl RulePolicy {
     #[new]
     fn new(rules: Option<PathBuf>, threshold: f32, seed: u64) -> PyResult<Self> {
-        let rules = rules.map_or_else(|| Ok(Rules::builtin()), |path| Rules::load(&path));
-        let policy =
-            rules.and_then(|rules| domgym_policy::RulePolicy::with_threshold(rules, threshold, seed));
+        let policy = domgym_policy::RulePolicy::with_threshold(load_rules(rules)?, threshold, seed);
         Ok(Self(Mutex::new(policy.map_err(errors::from_policy)?)))
     }
 
     fn decide_if_confident(&self, env: &Env) -> PyResult<Option<usize>> {
-        let decision = locked(&self.0).decide_if_confident(&*env.observation()?);
+        let decision = self.0.lock().decide_if_confident(&*env.observation()?);
         Ok(decision.map(|decision| decision.action.index()))
     }
 
     fn break_loop(&self, env: &Env, action: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
         let (observation, action) = (env.observation()?, env.action(action)?);
-        let decision = locked(&self.0).break_loop(&observation, action).map_err(errors::from_policy)?;
+        let decision = self.0.lock().break_loop(&observation, action).map_err(errors::from_policy)?;
         Ok(decision.map(|decision| decision.action.index()))
     }
 
     fn decide(&self, env: &Env) -> PyResult<usize> {
-        let decision = locked(&self.0).decide(&*env.observation()?);
+        let decision = self.0.lock().decide(&*env.observation()?);
         Ok(decision.map_err(errors::from_policy)?.action.index())
     }
 }
@@ -113,7 +109,6 @@ pub fn shortest(number: f32) -> f64 {
     number.to_string().parse().unwrap_or(number.into())
 }
 
-/// Only ever taken with the GIL held, so a fork never finds it locked.
-fn locked<T>(policy: &Mutex<T>) -> MutexGuard<'_, T> {
-    policy.lock().unwrap_or_else(PoisonError::into_inner)
+fn load_rules(path: Option<PathBuf>) -> PyResult<Rules> {
+    path.map_or_else(|| Ok(Rules::builtin()), |path| Rules::load(&path)).map_err(errors::from_policy)
 }

@@ -1,7 +1,6 @@
 //! Values that a forked child must not use.
 
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
-
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use pyo3::PyResult;
 
 use crate::errors;
@@ -12,9 +11,9 @@ use crate::errors;
 /// child neither uses nor drops it, and finds its slot empty.
 pub struct ProcessLocal<T>(Mutex<Slot<T>>);
 
-pub struct Slot<T> {
+struct Slot<T> {
     owner: u32,
-    pub value: Option<T>,
+    value: Option<T>,
 }
 
 impl<T> ProcessLocal<T> {
@@ -23,22 +22,17 @@ impl<T> ProcessLocal<T> {
     }
 
     /// Never waits: the holder may be this thread, below a signal handler, or one lost in a fork.
-    pub fn lock(&self) -> PyResult<MutexGuard<'_, Slot<T>>> {
-        let mut slot = match self.0.try_lock() {
-            Ok(slot) => slot,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => {
-                return Err(errors::usage("the env is busy with another call; give each thread its own env"));
-            }
-        };
+    pub fn lock(&self) -> PyResult<MappedMutexGuard<'_, Option<T>>> {
+        let busy = || errors::usage("the env is busy with another call; give each thread its own env");
+        let mut slot = self.0.try_lock().ok_or_else(busy)?;
         slot.forget_if_inherited();
-        Ok(slot)
+        Ok(MutexGuard::map(slot, |slot| &mut slot.value))
     }
 }
 
 impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
-        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).forget_if_inherited();
+        self.0.get_mut().forget_if_inherited();
     }
 }
 

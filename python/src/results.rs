@@ -7,7 +7,7 @@ use ndarray::{Array, Array1, ArrayD, Dimension};
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn, ToPyArray};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{IntoPyDict, PyDict, PyString, PyTuple};
 
 use crate::errors;
 
@@ -28,21 +28,13 @@ pub struct Observed<'a> {
 
 impl<'a> Observed<'a> {
     pub fn of_start(start: &'a Start) -> Self {
-        Self {
-            observation: &start.observation,
-            signals: &start.signals,
-            suspicions: &start.suspicions,
-            step: None,
-        }
+        let Start { observation, signals, suspicions, .. } = start;
+        Self { observation, signals, suspicions, step: None }
     }
 
     pub fn of_step(step: &'a Step) -> Self {
-        Self {
-            observation: &step.observation,
-            signals: &step.signals,
-            suspicions: &step.suspicions,
-            step: Some(step),
-        }
+        let Step { observation, signals, suspicions, .. } = step;
+        Self { observation, signals, suspicions, step: Some(step) }
     }
 
     /// For an env to which nothing has happened.
@@ -62,11 +54,8 @@ pub fn arrays<'py>(py: Python<'py>, observation: &Observation) -> PyResult<Dict<
     Ok(arrays)
 }
 
-pub fn reset_tuple<'py>(py: Python<'py>, start: &Start) -> PyResult<ResetTuple<'py>> {
-    with_info(py, Observed::of_start(start))
-}
-
-fn with_info<'py>(py: Python<'py>, observed: Observed<'_>) -> PyResult<ResetTuple<'py>> {
+/// The observation and the keys that every `info` has.
+pub fn with_info<'py>(py: Python<'py>, observed: Observed<'_>) -> PyResult<ResetTuple<'py>> {
     let info = PyDict::new(py);
     info.set_item(intern!(py, "action_mask"), observed.observation.mask.to_pyarray(py))?;
     info.set_item(intern!(py, "signals"), signals(py, observed.signals)?)?;
@@ -76,11 +65,7 @@ fn with_info<'py>(py: Python<'py>, observed: Observed<'_>) -> PyResult<ResetTupl
 
 pub fn step_tuple<'py>(py: Python<'py>, step: &Step) -> PyResult<StepTuple<'py>> {
     let (observation, info) = with_info(py, Observed::of_step(step))?;
-    let parts = PyDict::new(py);
-    for (name, earned) in step.reward.parts() {
-        parts.set_item(name, earned)?;
-    }
-    info.set_item(intern!(py, "reward_parts"), parts)?;
+    info.set_item(intern!(py, "reward_parts"), step.reward.parts().into_py_dict(py)?)?;
     info.set_item(intern!(py, "outcome"), step.record.outcome.name())?;
     if let Some(success) = step.success {
         info.set_item(intern!(py, "is_success"), success)?;
@@ -103,14 +88,14 @@ pub fn batch_arrays<'py>(py: Python<'py>, rows: &[Observed<'_>]) -> PyResult<Dic
 
 /// The keys of one env's `info`, for the envs that have an entry.
 pub fn batch_info<'py>(py: Python<'py>, rows: &[Option<Observed<'_>>]) -> PyResult<Columns<'py>> {
-    let info = Columns::new(py);
+    let info = Columns(PyDict::new(py));
     let masks = stack(py, rows.iter().map(|observed| observed.map(|observed| &observed.observation.mask)))?;
     info.put("action_mask", masks.into_any(), rows)?;
     info.put_objects("signals", rows, |observed| Ok(signals(py, observed.signals)?.into_any()))?;
     info.put_objects("suspicions", rows, |observed| Ok(signals(py, observed.suspicions)?.into_any()))?;
 
     let steps: Vec<_> = rows.iter().map(|observed| observed.and_then(|observed| observed.step)).collect();
-    let parts = Columns::new(py);
+    let parts = Columns(PyDict::new(py));
     for (index, (name, _)) in Reward::ZERO.parts().into_iter().enumerate() {
         parts.put_numbers(name, &steps, |step| f64::from(step.reward.parts()[index].1))?;
     }
@@ -126,10 +111,6 @@ pub fn batch_info<'py>(py: Python<'py>, rows: &[Option<Observed<'_>>]) -> PyResu
 pub struct Columns<'py>(pub Dict<'py>);
 
 impl<'py> Columns<'py> {
-    fn new(py: Python<'py>) -> Self {
-        Self(PyDict::new(py))
-    }
-
     pub fn put<T>(&self, key: &str, column: Bound<'py, PyAny>, rows: &[Option<T>]) -> PyResult<()> {
         if rows.iter().all(Option::is_none) {
             return Ok(());
@@ -187,12 +168,9 @@ fn stack<'a, 'py, T: Element + Copy + Default + 'a, D: Dimension + 'a>(
 
 fn signals<'py>(py: Python<'py>, signals: &[Signal]) -> PyResult<Bound<'py, PyTuple>> {
     let plain = |signal: &Signal| {
-        let plain = PyDict::new(py);
-        plain.set_item("id", signal.fingerprint())?;
-        plain.set_item("kind", signal.kind.name())?;
-        plain.set_item("message", &signal.message)?;
-        plain.set_item("place", &signal.place)?;
-        Ok(plain)
+        let (id, kind) = (signal.fingerprint(), signal.kind.name());
+        let (message, place) = (signal.message.as_str(), signal.place.as_str());
+        [("id", id.as_str()), ("kind", kind), ("message", message), ("place", place)].into_py_dict(py)
     };
     PyTuple::new(py, signals.iter().map(plain).collect::<PyResult<Vec<_>>>()?)
 }

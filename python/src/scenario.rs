@@ -1,27 +1,25 @@
 //! A scenario as a task, run on an environment that Python holds.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
+use domgym_check::task::{self, TaskStep};
 use domgym_env::Config;
 use pyo3::prelude::*;
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::env::Env;
-use crate::results::{ResetTuple, StepTuple, reset_tuple, step_tuple};
+use crate::results::{Observed, ResetTuple, StepTuple, step_tuple, with_info};
 use crate::{errors, settings};
 
 /// Every call names the same environment.
 #[pyclass(module = "domgym._native", frozen)]
-pub struct ScenarioTask(Arc<Mutex<domgym_check::task::ScenarioTask>>);
+pub struct ScenarioTask(Mutex<task::ScenarioTask>);
 
 #[pymethods]
 impl ScenarioTask {
     #[new]
     fn new(path: PathBuf) -> PyResult<Self> {
-        Ok(Self(Arc::new(
-            domgym_check::task::ScenarioTask::load(&path).map_err(errors::from_command)?.into(),
-        )))
+        Ok(Self(task::ScenarioTask::load(&path).map_err(errors::from_command)?.into()))
     }
 
     /// Every setting of its environment, given the user's `changes`. Both are JSON.
@@ -38,7 +36,7 @@ impl ScenarioTask {
         let mut task = self.try_lock()?;
         let start =
             env.with_env(|it| it.run(py, |mut env| async move { Ok(task.reset(&mut env, seed).await) }))?;
-        reset_tuple(py, &start.map_err(errors::from_command)?)
+        with_info(py, Observed::of_start(&start.map_err(errors::from_command)?))
     }
 
     /// With no action, it asserts.
@@ -51,8 +49,7 @@ impl ScenarioTask {
         let (mut task, action) = (self.try_lock()?, action.map(|action| env.action(action)).transpose()?);
         let stepped =
             env.with_env(|it| it.run(py, |mut env| async move { Ok(task.step(&mut env, action).await) }))?;
-        let domgym_check::task::TaskStep { step, steps_done, verdict } =
-            stepped.map_err(errors::from_command)?;
+        let TaskStep { step, steps_done, verdict } = stepped.map_err(errors::from_command)?;
         let result @ (.., info) = &step_tuple(py, &step)?;
         info.set_item("steps_done", steps_done)?;
         verdict.map(|verdict| info.set_item("verdict", verdict)).transpose()?;
@@ -72,7 +69,7 @@ impl ScenarioTask {
 }
 
 impl ScenarioTask {
-    fn try_lock(&self) -> PyResult<OwnedMutexGuard<domgym_check::task::ScenarioTask>> {
-        self.0.clone().try_lock_owned().map_err(|_| errors::usage("the env is busy with another call"))
+    fn try_lock(&self) -> PyResult<MutexGuard<'_, task::ScenarioTask>> {
+        self.0.try_lock().map_err(|_| errors::usage("the env is busy with another call"))
     }
 }

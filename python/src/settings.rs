@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use domgym_cli::Configuration;
 use domgym_env::{Config, files};
 use pyo3::prelude::*;
 use serde_json::{Map, Value};
@@ -22,7 +23,7 @@ pub fn apply(config: Config, changes: &str) -> PyResult<Config> {
 /// The settings in which the configuration file at `path` differs from the defaults, as JSON.
 #[pyfunction]
 pub fn settings_file(path: PathBuf) -> PyResult<String> {
-    let read = domgym_cli::library::env_settings(&path).map_err(errors::from_command)?;
+    let read = Configuration::load(Some(&path)).map_err(errors::from_command)?.settings.env;
     let (mut settings, defaults) = (keywords(&json(&read)?)?, keywords(&json(&Config::default())?)?);
     settings.retain(|key, value| defaults.get(key).unwrap_or(&Value::Null) != value);
     json(&settings)

@@ -1,6 +1,7 @@
 //! The vector environment class: Gymnasium's rules for batches, autoreset and failures, over a [`Pool`].
 
 use domgym_env::{Error, Fault};
+use itertools::Itertools;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -27,7 +28,7 @@ pub struct Vector {
     running: ProcessLocal<Running>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
 enum Autoreset {
     NextStep,
     SameStep,
@@ -51,12 +52,7 @@ impl Vector {
     /// `autoreset` is the value of a `gymnasium.vector.AutoresetMode`.
     #[new]
     fn new(envs: Vec<Py<Env>>, autoreset: &str, max_failures: u32) -> PyResult<Self> {
-        let autoreset = match autoreset {
-            "NextStep" => Autoreset::NextStep,
-            "SameStep" => Autoreset::SameStep,
-            "Disabled" => Autoreset::Disabled,
-            other => return Err(errors::usage(format!("there is no autoreset mode {other:?}"))),
-        };
+        let autoreset = autoreset.parse().map_err(errors::usage)?;
         Ok(Self { envs, autoreset, max_failures, running: ProcessLocal::new(None) })
     }
 
@@ -69,7 +65,7 @@ impl Vector {
     ) -> PyResult<(Dict<'py>, Dict<'py>)> {
         self.check_ids(&chosen)?;
         let mut slot = self.running.lock()?;
-        let Running { pool, failures } = match &mut slot.value {
+        let Running { pool, failures } = match &mut *slot {
             Some(running) => running,
             vacant => {
                 let failures = self.envs.iter().map(|_| FailureState::default()).collect();
@@ -133,7 +129,7 @@ impl Vector {
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
-        if let Some(running) = self.running.lock()?.value.take() {
+        if let Some(running) = self.running.lock()?.take() {
             running.pool.close(py);
         }
         self.envs.iter().try_for_each(|env| env.get().close(py))
@@ -142,24 +138,24 @@ impl Vector {
 
 impl Vector {
     fn with_running<T>(&self, call: impl FnOnce(&mut Running) -> PyResult<T>) -> PyResult<T> {
-        call(self.running.lock()?.value.as_mut().ok_or_else(|| errors::from_env(Error::NeedsReset))?)
+        call(self.running.lock()?.as_mut().ok_or_else(|| errors::from_env(Error::NeedsReset))?)
     }
 
     fn check_ids(&self, ids: &[usize]) -> PyResult<()> {
-        let mut named = vec![false; self.envs.len()];
-        match ids.iter().all(|id| named.get_mut(*id).is_some_and(|named| !std::mem::replace(named, true))) {
-            true => Ok(()),
-            false => Err(errors::usage(format!(
-                "env_ids is {ids:?}, but must be numbers from 0 to {}, each at most once",
-                self.envs.len() - 1
-            ))),
+        let last = self.envs.len() - 1;
+        if ids.iter().all(|id| *id <= last) && ids.iter().all_unique() {
+            return Ok(());
         }
+        Err(errors::usage(format!(
+            "env_ids is {ids:?}, but must be numbers from 0 to {last}, each at most once"
+        )))
     }
 
     fn try_lock(&self, py: Python<'_>, pool: &Pool, index: usize) -> PyResult<EnvGuard> {
         self.envs[index].get().with_env(|inner| {
             inner.join(py, &pool.runtime)?;
-            inner.forget_exception();
+            // That of a step that was abandoned.
+            drop(inner.exception.lock().take());
             inner.try_lock()
         })
     }
@@ -228,7 +224,8 @@ impl Vector {
             let restart_error = result.restart.as_ref().and_then(|restart| restart.as_ref().err());
             let Some(error) = result.event.as_ref().err().or(restart_error) else { continue };
             let exhausted = result.event.is_err() && failures[*index].in_a_row + 1 >= self.max_failures;
-            let task_raised = self.envs[*index].get().with_env(|inner| Ok(inner.task_has_raised()))?;
+            let task_raised =
+                self.envs[*index].get().with_env(|inner| Ok(inner.exception.lock().is_some()))?;
             if exhausted || task_raised || error.fault() == Fault::Usage || result.observation.is_none() {
                 let (index, result) = pool.finished.remove(position);
                 failures[index] = FailureState::default();

@@ -54,12 +54,8 @@ fn line(name: &str, result: &Result<String>, paint: Paint) -> String {
         Ok(found) => format!("{}      {name:<12}  {}\n", paint.good("ok"), printable(found)),
         Err(Error { message, hint, .. }) => {
             let hint = hint.as_ref().map(|hint| format!("{:22}hint: {}\n", "", printable(hint)));
-            format!(
-                "{}  {name:<12}  {}\n{}",
-                paint.bad("failed"),
-                printable(message),
-                hint.unwrap_or_default()
-            )
+            let label = paint.bad("failed");
+            format!("{label}  {name:<12}  {}\n{}", printable(message), hint.unwrap_or_default())
         }
     }
 }

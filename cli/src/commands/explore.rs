@@ -1,9 +1,12 @@
-//! `domgym explore`.
+//! `domgym explore`, and `domgym.explore()` in Python.
 
 use clap::Args;
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
+use domgym_check::output::HTML_FILE;
 use domgym_check::paint::Paint;
+use domgym_env::text::printable;
+use domgym_hunt::PolicyFactory;
 use domgym_hunt::options::{OneOffFlags, RunOptions};
 use domgym_hunt::report::summary;
 use domgym_hunt::store::folder::RunFolder;
@@ -72,6 +75,36 @@ pub async fn explore(Configuration { settings, run }: &Configuration) -> Result<
     if let Some(why) = report.inconclusive(str::to_owned).filter(|_| has_no_verdict) {
         terminal::error(&Error { hint: why.hint, ..Error::could_not_run(why.reason) });
     }
+    finished.into_report()
+}
+
+/// The same for Python, with `keywords` for the flags. `policy` takes the place of the configured one.
+pub async fn explore_embedded(
+    mut keywords: Keywords,
+    policy: Option<PolicyFactory<'_>>,
+    interrupts: &mut Interrupts,
+) -> Result<Report> {
+    let mut args = ExploreArgs::default();
+    args.app.url = keywords.take("url")?;
+    args.app.allow = keywords.take("allow")?;
+    args.app.config.file = keywords.take("config")?;
+    args.one_off.resume = keywords.take("resume")?;
+    args.one_off.from = keywords.take("from")?;
+    args.one_off.update_baseline = keywords.take("update_baseline")?;
+    // As for Python's `Hybrid`, `None` names the built-in rules, whatever the file says.
+    let has_builtin_rules = keywords.0.get("rules").is_some_and(serde_json::Value::is_null);
+    args.run = keywords.configuration()?.run;
+    args.keywords = keywords;
+    let Configuration { settings, mut run } = args.configuration()?;
+    run.rules.take_if(|_| has_builtin_rules);
+    // The workers share a thread, so the others' steps would time out while a slow policy decides.
+    if policy.is_some() && run.workers() > 1 {
+        return Err(Error::usage(format!("workers is {}, but a policy in Python needs 1", run.workers()))
+            .with_hint("pass workers=1, and call explore() from several threads or processes instead"));
+    }
+    let finished =
+        domgym_hunt::run(&settings, &run, policy, interrupts, &mut TerminalProgress::default()).await?;
+    terminal::status(&printable(&format!("Report: {}", finished.folder.join(HTML_FILE).display())));
     finished.into_report()
 }
 

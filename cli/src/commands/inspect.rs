@@ -8,6 +8,7 @@ use domgym_env::text::{printable, quote, shorten};
 use domgym_env::{
     Action, Config, Control, Env, Flag, Item, Label, Observation, Overlay, PageVerb, Signal, Verb,
 };
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::flags::AppArgs;
@@ -118,15 +119,13 @@ impl<'a> Inspection<'a> {
         let fact = |(label, text)| format!("{}  {text}", paint.strong(format!("{label:<7}")));
         let mut lines: Vec<_> = facts.into_iter().map(fact).collect();
         let (masked, usable): (Vec<_>, Vec<_>) = self.controls.iter().partition(|row| row.masked.is_some());
-        lines
-            .extend([String::new(), paint.strong(format!("{} to act on", counted(usable.len(), "control")))]);
-        lines.extend(usable.iter().map(|row| row.line(paint)));
+        let section = |title: &str, rows: &[&InspectedControl<'_>]| {
+            let heading = paint.strong(format!("{} {title}", counted(rows.len(), "control")));
+            [String::new(), heading].into_iter().chain(rows.iter().map(|row| row.line(paint))).collect_vec()
+        };
+        lines.extend(section("to act on", &usable));
         if !masked.is_empty() {
-            lines.extend([
-                String::new(),
-                paint.strong(format!("{} masked", counted(masked.len(), "control"))),
-            ]);
-            lines.extend(masked.iter().map(|row| row.line(paint)));
+            lines.extend(section("masked", &masked));
         }
         lines
     }

@@ -51,14 +51,8 @@ pub async fn login(args: LoginArgs) -> Result<Exit> {
 /// Resolves when Enter is pressed, and never if there is no input.
 async fn await_enter() {
     terminal::status("Log in in the window. Then close it, or press Enter here.");
-    let (pressed, wait) = tokio::sync::oneshot::channel();
-    // The runtime would wait at its end for a blocking task of its own.
-    std::thread::spawn(move || {
-        if std::io::stdin().read_line(&mut String::new()).is_ok_and(|length| length > 0) {
-            let _ = pressed.send(());
-        }
-    });
-    if wait.await.is_err() {
+    let read = tokio::task::spawn_blocking(|| std::io::stdin().read_line(&mut String::new()));
+    if !matches!(read.await, Ok(Ok(1..))) {
         std::future::pending().await
     }
 }
@@ -77,15 +71,11 @@ fn temporary_file_for(path: &Path) -> Result<NamedTempFile> {
 
 fn save(state: &StorageState, path: &Path) -> Result<()> {
     let mut temporary = temporary_file_for(path)?;
-    let write = || {
-        serde_json::to_writer_pretty(&mut temporary, state)?;
-        writeln!(temporary)?;
-        temporary.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|error| cannot_save(path, error))
+    let text = serde_json::to_string_pretty(state).map_err(|error| cannot_save(path, error))?;
+    writeln!(temporary, "{text}").map_err(|error| cannot_save(path, error))?;
+    temporary.persist(path).map(drop).map_err(|error| cannot_save(path, error.error))
 }
 
-fn cannot_save(path: &Path, cause: std::io::Error) -> Error {
+fn cannot_save(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::cannot_write(path, &cause).with_hint("give --out a file in a folder that you may write to")
 }

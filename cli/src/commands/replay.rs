@@ -51,12 +51,8 @@ impl ReplayArgs {
         let call = RunFolder::invocation(&self.folder).ok().flatten().unwrap_or_else(|| {
             let config_file = Some(PathBuf::from(DEFAULT_FILE)).filter(|file| file.is_file());
             let (url, settings) = (report.info.url.clone(), report.settings.clone());
-            Invocation {
-                url,
-                settings,
-                options: RunOptions { config_file, ..Default::default() },
-                ..Invocation::default()
-            }
+            let options = RunOptions { config_file, ..RunOptions::default() };
+            Invocation { url, settings, options, ..Invocation::default() }
         });
         let Configuration { mut settings, mut run } =
             Configuration::of_earlier_run(&call, self.config.as_deref())?;
@@ -91,15 +87,13 @@ async fn replay_findings(
     }
     let findings = choose(&report, wanted)?;
     if findings.is_empty() {
-        terminal::print(&format!(
-            "{} has no confirmed findings.\n",
-            printable(&args.folder.display().to_string())
-        ))?;
+        let folder = printable(&args.folder.display().to_string());
+        terminal::print(&format!("{folder} has no confirmed findings.\n"))?;
         return Ok(Exit::Fine);
     }
     let mut retester = Retester::new(settings, &report, &baseline, &ignore)?;
     terminal::status(&format!("Replaying {} on the real clock", counted(findings.len(), "finding")));
-    let mut results = Vec::new();
+    let mut exit = Exit::Fine;
     for finding in findings {
         let check = retester.retest(finding).await?;
         // Whoever names a finding wants to know whether that one is fixed.
@@ -107,16 +101,15 @@ async fn replay_findings(
         let is_accepted =
             (finding.known || is_noise) && wanted.is_none() && check.status != FixStatus::Changed;
         terminal::print(&result_line(finding, &check, is_accepted))?;
-        results.extend((!is_accepted).then_some(check.status));
+        exit = match check.status {
+            _ if is_accepted => exit,
+            FixStatus::StillThere | FixStatus::Changed => Exit::Failed,
+            FixStatus::NotFollowed if exit == Exit::Fine => Exit::CouldNotRun,
+            _ => exit,
+        };
     }
     retester.close().await;
-    Ok(match () {
-        () if results.contains(&FixStatus::StillThere) || results.contains(&FixStatus::Changed) => {
-            Exit::Failed
-        }
-        () if results.contains(&FixStatus::NotFollowed) => Exit::CouldNotRun,
-        () => Exit::Fine,
-    })
+    Ok(exit)
 }
 
 fn result_line(finding: &Finding, check: &Retest, is_accepted: bool) -> String {
@@ -127,15 +120,12 @@ fn result_line(finding: &Finding, check: &Retest, is_accepted: bool) -> String {
         _ => paint.caution(label),
     };
     let before = finding.rate.filter(|rate| rate.is_intermittent());
-    let rate = match check.status {
-        FixStatus::StillThere if before.is_some() || check.rate.is_intermittent() => {
-            Some(format!("it showed in {}", check.rate))
-        }
-        FixStatus::Fixed if before.is_some() => Some(format!("it showed in {}", check.rate)),
-        _ => None,
+    let shows_rate = match check.status {
+        FixStatus::StillThere => before.is_some() || check.rate.is_intermittent(),
+        status => status == FixStatus::Fixed && before.is_some(),
     };
-    let rate =
-        rate.map(|now| now + &before.map(|rate| format!(", and in {rate} of the run")).unwrap_or_default());
+    let before = before.map(|rate| format!(", and in {rate} of the run")).unwrap_or_default();
+    let rate = shows_rate.then(|| format!("it showed in {}{before}", check.rate));
     let detail =
         check.detail.clone().or(rate).map(|detail| format!("{:14}{detail}\n", "")).unwrap_or_default();
     let (id, message) =

@@ -4,6 +4,7 @@ use domgym_check::error::{Error, Result};
 use domgym_check::settings::Settings;
 use domgym_env::Config;
 use domgym_env::files::from_json;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::Configuration;
@@ -12,6 +13,12 @@ use super::Configuration;
 pub struct Keywords(pub Map<String, Value>);
 
 impl Keywords {
+    /// Removes a flag that is no key of the file, and returns its value.
+    pub fn take<T: DeserializeOwned + Default>(&mut self, flag: &str) -> Result<T> {
+        let value: Result<Option<T>, _> = from_json(&json!(self.0.remove(flag)));
+        Ok(value.map_err(|cause| Error::usage(format!("{flag}: {cause}")))?.unwrap_or_default())
+    }
+
     /// What a file with only these keys would say.
     pub fn configuration(&self) -> Result<Configuration> {
         from_json(&json!(self.0)).map_err(Error::usage)

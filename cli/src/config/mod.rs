@@ -26,6 +26,7 @@ impl Configuration {
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let usual = Some(Path::new(DEFAULT_FILE)).filter(|path| path.symlink_metadata().is_ok());
         let Some(path) = named.or(usual) else { return Ok(Self::default()) };
+        tracing::info!("reading the settings in {}", path.display());
         let mut loaded = read_yaml::<Self>(path)?.relative_to(path.parent().unwrap_or(Path::new("")));
         loaded.settings.file = Some(path.to_owned());
         loaded.settings.is_file_named = named.is_some();

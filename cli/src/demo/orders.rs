@@ -4,9 +4,9 @@ use std::error::Error;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, params};
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
@@ -57,7 +57,7 @@ impl Orders {
         let excess = if is_planted && basket.prices.len() > 1 { basket.prices[0] } else { 0 };
         let total = price - discount + wrapping;
 
-        let database = self.database.lock().unwrap_or_else(PoisonError::into_inner);
+        let database = self.database.lock();
         database.execute(INSERT, params![basket.email, price, discount, wrapping, total + excess])?;
         let number = database.last_insert_rowid();
         // Planted: an order is packed before it is paid for.

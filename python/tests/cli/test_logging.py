@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.apps.members import PASSWORD, Members
 from support.paths import COMMAND
 
 PAGE = "<button onclick='this.textContent += 1'>More</button>"
@@ -32,6 +33,16 @@ def test_the_flag_and_the_variable_set_the_level(shell, serve, flags, rust_log, 
     run = shell.run("explore", "--steps=2", "--policy=random", *flags, RUST_LOG=rust_log)
     assert (levels(run.stderr), levels(run.stdout)) == (expected, set())
     assert SECRET not in run.stderr
+
+
+def test_the_log_of_a_login_holds_no_secret(shell):
+    steps = [{"type": {"into": "Password", "text": "${APP_PASSWORD}"}}, {"click": "Log in"}]
+    with Members() as app:
+        (shell.folder / "domgym.yaml").write_text(json.dumps({"url": app.url, "login": {"steps": steps}}))
+        run = shell.run("explore", "-vv", "--steps=4", "--seed=1", "--confirm-time=1s", APP_PASSWORD=PASSWORD)
+    for line in ("reading the settings in domgym.yaml", "logging in", 'click button "Sync"'):
+        assert line in run.stderr
+    assert [secret for secret in ("tulip", *app.issued) if secret in run.stderr] == []
 
 
 def test_the_variable_works_for_an_env_in_python(serve):
