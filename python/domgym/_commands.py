@@ -1,20 +1,21 @@
 """What the commands that are written in Python share."""
 
 import argparse
+import json
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._sources import read_options
 from .errors import DomGymError, ModelError, RulesError, UsageError
 
 INTERRUPTED = 130
 
 
 def new_parser(command: str, description: str, example: str) -> argparse.ArgumentParser:
-    """A parser that leaves out the options that are not given."""
+    """A parser with the options that `read_options` reads. It leaves out those that are not given."""
     parser = argparse.ArgumentParser(
         prog=f"domgym {command}",
         usage="%(prog)s [URL]... [--task NAME]... [OPTIONS]",
@@ -23,6 +24,35 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         argument_default=argparse.SUPPRESS,
     )
     parser.add_argument("-v", "--verbose", action="count", help="log what the envs do; -vv adds detail")
+
+    option = parser.add_argument_group("what to play").add_argument
+    option("urls", nargs="*", metavar="URL", help="an app to explore; use a test copy")
+    option(
+        "--task",
+        dest="tasks",
+        action="extend",
+        type=lambda names: names.replace(",", " ").split(),
+        metavar="NAME",
+        help="a MiniWoB++ task, or several with commas between; repeatable",
+    )
+    option("--procedural", action="store_true", help="generated apps, a new one in each episode")
+    option(
+        "--graph",
+        dest="graphs",
+        action="append",
+        metavar="PATH",
+        help="a recorded graph, or a folder of them",
+    )
+
+    option = parser.add_argument_group("environments").add_argument
+    option("--config", type=Path, metavar="FILE", help="take the app, its login and so on from a domgym.yaml")
+    option(
+        "--test-copy", action="store_true", help="the app is a test copy, although its address is not local"
+    )
+    option("--allow", action="append", metavar="ORIGIN", help="another origin that may be visited")
+    option("--browser", metavar="PATH", help="the Chromium or Chrome to use")
+    option("--no-sandbox", action="store_true", help="turn off the browser's sandbox")
+    option("--set", action="append", type=_setting, metavar="KEY=JSON", help="any setting: max_steps=50")
     return parser
 
 
@@ -45,3 +75,28 @@ def run_command(
         return INTERRUPTED
     finally:
         logger.removeHandler(handler)
+
+
+def read_options(parsed: argparse.Namespace) -> dict[str, Any]:
+    """The options as keyword arguments, with all that is about the environments under `env`."""
+    options = vars(parsed)
+    env = json.loads(_native.settings_file(options.pop("config"))) if "config" in options else {}
+    # A hunt counts novelty over its whole run, which would leave later episodes here with no reward.
+    env.pop("novelty", None)
+    if (url := env.pop("url", None)) and not options.get("urls"):
+        options["urls"] = [url]
+    env |= dict(options.pop("set", []))
+    flags = ("test_copy", "allow", "browser", "no_sandbox")
+    env |= {name: options.pop(name) for name in flags if name in options}
+    return {**options, "env": env}
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals or key in ("url", "task", "path"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a setting such as max_steps=50")
+    try:
+        return key, json.loads(value)
+    except json.JSONDecodeError:
+        # So that words need no quotes: clock=real.
+        return key, value

@@ -17,6 +17,6 @@ def main() -> int:
     if arguments and arguments[0] in _IN_PYTHON:
         code: int = importlib.import_module(_IN_PYTHON[arguments[0]], __package__).main(arguments[1:])
         return code
-    # Python's handler would keep a Ctrl-C that the core has per_env with, and raise it afterwards.
+    # Python's handler would keep a Ctrl-C that the core has dealt with, and raise it afterwards.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _native.main(arguments)

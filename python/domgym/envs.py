@@ -129,10 +129,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
             from .rendering import Viewer
 
             self._viewer = Viewer(self.metadata["render_fps"])
-        if self._viewer.has_window:
-            self._viewer.show(self._frame())
-        else:
-            self._viewer.print_caption(self.view())
+        self._viewer.show(self.view(), self._frame)
         return None
 
     def close(self) -> None:
@@ -281,7 +278,9 @@ def as_json(settings: dict[str, Any]) -> str:
         try:
             json.dumps(value, default=_plain, allow_nan=False)
         except (TypeError, ValueError):
-            raise UsageError(f"{key}: {value!r} is not a valid value") from None
+            # The other entries may be secrets.
+            shown = "one of its entries" if isinstance(value, Mapping | list | tuple) else repr(value)
+            raise UsageError(f"{key}: {shown} is not a valid value") from None
     return json.dumps(settings, default=_plain)
 
 

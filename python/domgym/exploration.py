@@ -1,9 +1,11 @@
 """`domgym explore` as a function, which can also run a policy that is written in Python."""
 
+import difflib
 import json
 import operator
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
@@ -88,6 +90,9 @@ def _as_settings(policy: object) -> dict[str, Any] | None:
     if policy is None or (isinstance(policy, str) and policy in POLICY_NAMES):
         return {"policy": policy}
     if isinstance(policy, str | os.PathLike):
+        near = difflib.get_close_matches(str(policy), POLICY_NAMES, cutoff=0.8)
+        if near and not Path(policy).exists():
+            raise UsageError(f"there is no policy {policy!r}; did you mean {near[0]!r}?")
         policy = Policy(policy)
     # A subclass may choose in its own way.
     if type(policy) is Policy:

@@ -1,4 +1,4 @@
-"""The names of the observation's columns and of the verbs, and how actions are worker_settings."""
+"""The names of the observation's columns and of the verbs, and how actions are numbered."""
 
 from typing import Any, Final, TypeAlias
 

@@ -16,6 +16,9 @@ from .errors import UsageError
 
 POLICY_NAMES = ("hybrid", "model", "rules", "random")
 
+_Floats = NDArray[np.float32]
+_ONE_AT_A_TIME = "pass the observation and mask of one env, as reset() and step() return them"
+
 
 class Policy:
     """An ONNX model that picks actions from observations. It pickles as its name and seed.
@@ -110,13 +113,8 @@ class Hybrid:
         return type(self), self._arguments
 
 
-_ONE_AT_A_TIME = "pass the observation and mask of one env, as reset() and step() return them"
-
-
-def _layers(
-    observation: Mapping[str, ArrayLike],
-) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-    def layer(name: str, dimensions: int) -> NDArray[np.float32]:
+def _layers(observation: Mapping[str, ArrayLike]) -> tuple[_Floats, _Floats, _Floats]:
+    def layer(name: str, dimensions: int) -> _Floats:
         if not isinstance(observation, Mapping) or name not in observation:
             raise UsageError(f"the observation is not a dict with the key {name!r}", _ONE_AT_A_TIME)
         array = np.asarray(observation[name], dtype=np.float32)

@@ -5,6 +5,7 @@ import functools
 import io
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from PIL import Image, ImageDraw, ImageFont
@@ -63,17 +64,17 @@ class Viewer:
         self._shown_at = -self._interval
         self._label = _open_window()
 
-    @property
-    def has_window(self) -> bool:
-        """Whether frames can be shown."""
-        return self._label is not None
-
-    def show(self, frame: Image.Image) -> None:
-        """Put `frame` in the window. If a person has closed that, captions are printed from now on."""
+    def show(self, view: View, draw_frame: Callable[[], Image.Image]) -> None:
+        """Put a frame in the window. With none, or once a person has closed it, print the caption."""
+        if self._label is None:
+            self._limit_rate()
+            print(_printable(caption(view)), file=sys.stderr)
+            return
         import tkinter
 
         from PIL import ImageTk
 
+        frame = draw_frame()
         self._limit_rate()
         try:
             # Tk shows a picture only for as long as Python holds it.
@@ -83,13 +84,7 @@ class Viewer:
         except tkinter.TclError:
             self._label = None
 
-    def print_caption(self, view: View) -> None:
-        """Print the caption."""
-        self._limit_rate()
-        print(_printable(caption(view)), file=sys.stderr)
-
     def close(self) -> None:
-        """Close the window."""
         if self._label is not None:
             import tkinter
 

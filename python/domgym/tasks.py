@@ -75,11 +75,8 @@ class TaskAdapter:
             )
         if progress.goal is not None:
             self._goal = progress.goal
-        return (
-            self._goal,
-            float(progress.reward),
-            None if progress.success is None else bool(progress.success),
-        )
+        success = None if progress.success is None else bool(progress.success)
+        return self._goal, float(progress.reward), success
 
 
 def _is_valid(progress: object) -> bool:

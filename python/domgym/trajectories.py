@@ -52,7 +52,7 @@ class Trajectory:
         rewards: `T` rewards.
         records: For each step the action in words, its target and its outcome.
         infos: The `info` of the reset and of each step, cut down to `signals` and `reward_parts`.
-        views: `T + 1` readable twins, if they were recorded.
+        views: `T + 1` results of `view()`, if they were recorded.
         terminated: Whether the last step reached an end of the episode's own.
         truncated: Whether it reached the step limit. With neither, the episode was given up.
         success: How the task ended, if there was one and it did.
@@ -91,7 +91,7 @@ class Recorder(
     Args:
         env: A domgym env. Wrappers that change its observations or actions go outside the recorder.
         folder: It is made if need be.
-        views: Whether to keep the readable twin of each observation too.
+        views: Whether to keep the env's `view()` of each observation too.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""The types of the readable twin, `env.unwrapped.view()`. At run time they are plain dictionaries."""
+"""The types of `env.unwrapped.view()`. At run time they are plain dictionaries."""
 
 from typing import Any, NotRequired, TypedDict
 

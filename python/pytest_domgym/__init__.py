@@ -30,7 +30,6 @@ class ScenarioFile(pytest.File):
     """A file is one test, whose report lists the rows of its data set."""
 
     def collect(self) -> Iterator[pytest.Item]:
-        """Give its test."""
         yield ScenarioItem.from_parent(self, name=self.path.name.partition(".")[0])
 
 
@@ -38,7 +37,6 @@ class ScenarioItem(pytest.Item):
     """Passes only if the scenario does: an unverified one fails."""
 
     def runtest(self) -> None:
-        """Run the scenario."""
         import domgym
 
         url, config = (self.config.getoption(f"domgym_{name}") for name in ("url", "config"))

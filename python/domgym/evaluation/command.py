@@ -6,7 +6,6 @@ from typing import Any
 
 from .. import _native
 from .._commands import new_parser, run_command
-from .._sources import add_options
 from ..policies import POLICY_NAMES
 from . import APP_EPISODES, TASK_EPISODES, evaluate
 
@@ -44,5 +43,4 @@ def _parser() -> argparse.ArgumentParser:
     option("--seed", type=int, metavar="S", help="of the first episode (default: 0)")
     option("--jobs", type=int, metavar="N", help="tasks or apps played at once (default: 2)")
     option("--json", action="store_true", help="print JSON, with every episode, instead of a table")
-    add_options(parser)
     return parser

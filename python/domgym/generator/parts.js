@@ -46,18 +46,18 @@
   /** @type {Parts["form"]} */
   function form(fields, commit, accept) {
     const inputs = fields.map(input);
-    const complaints = fields.map(() => tag("span", { className: "error" }));
+    const errors = fields.map(() => tag("span", { className: "error" }));
     const rows = fields.map(({ label }, index) =>
-      tag("div", {}, tag("label", {}, `${label} `, inputs[index]), complaints[index]),
+      tag("div", {}, tag("label", {}, `${label} `, inputs[index]), errors[index]),
     );
     const element = tag("form", {}, ...rows, tag("button", {}, commit));
     element.addEventListener("submit", (event) => {
       event.preventDefault();
       const values = inputs.map(valueIn);
       fields.forEach(({ label, required }, index) => {
-        complaints[index].textContent = required !== "no" && !values[index] ? `${label} is required` : "";
+        errors[index].textContent = required !== "no" && !values[index] ? `${label} is required` : "";
       });
-      if (complaints.some((complaint) => complaint.textContent)) return;
+      if (errors.some((error) => error.textContent)) return;
       element.reset();
       accept(values);
     });

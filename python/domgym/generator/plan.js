@@ -33,7 +33,7 @@
 
   /** @param {number} number */
   function plan(number) {
-    const draw = drawer(number);
+    const draw = seededRandom(number);
     /** @type {{widget: WidgetPlan, path: string}[]} */
     const all = [];
 
@@ -96,7 +96,7 @@
   }
 
   /**
-   * The spots that `widgets.js` tells of as they are reached.
+   * The spots at which `widgets.js` calls `reach`.
    * @param {WidgetPlan} widget
    */
   function spotsOf({ kind, names }) {
@@ -110,7 +110,7 @@
   }
 
   /** @param {number} seed */
-  function drawer(seed) {
+  function seededRandom(seed) {
     let state = BigInt(seed);
     /** @param {number} low @param {number} high */
     const between = (low, high) => {

@@ -138,17 +138,17 @@
 
   /** @type {Widget} */
   function login(plan) {
-    const gate = tag("div");
+    const area = tag("div");
     /** @type {FieldPlan[]} */
     const fields = ["User name", "Password"].map((label) => ({ label, kind: "text", required: "marked" }));
-    gate.append(
-      form(fields, "Log in", function letIn() {
-        gate.replaceChildren(...plan.inner.map(draw));
+    area.append(
+      form(fields, "Log in", function logIn() {
+        area.replaceChildren(...plan.inner.map(draw));
         reach(plan, "log in");
       }),
     );
-    gate.querySelectorAll("input")[1].type = "password";
-    return [gate];
+    area.querySelectorAll("input")[1].type = "password";
+    return [area];
   }
 
   /** @type {Widget} */

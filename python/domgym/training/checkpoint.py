@@ -11,7 +11,6 @@ import torch
 
 from .. import layout
 from ..errors import UsageError
-from .export import read_network
 from .network import Network
 from .samples import RewardScale
 
@@ -25,27 +24,20 @@ class Learner:
     """The network, its optimiser, and how far they have come."""
 
     network: Network
-    optimizer: torch.optim.Optimizer
     updates: int = 0
     steps: int = 0
     seconds: float = 0.0
     scales: dict[str, RewardScale] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
 
     @classmethod
     def new(cls, width: int, layers: int, seed: int) -> Self:
         """An untrained learner. PyTorch's own random stream is left as it was."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return cls._of(Network(width, layers))
-
-    @classmethod
-    def of_model(cls, model: str | Path) -> Self:
-        """A learner that goes on from a shipped model or an exported file."""
-        return cls._of(read_network(model))
-
-    @classmethod
-    def _of(cls, network: Network) -> Self:
-        return cls(network, torch.optim.Adam(network.parameters(), eps=1e-5, fused=True))
+            return cls(Network(width, layers))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -81,8 +73,11 @@ class Learner:
         finally:
             self._move("cpu")
 
+    def set_learning_rate(self, rate: float) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+
     def gradient_step(self, loss: torch.Tensor, max_grad_norm: float) -> None:
-        """Take one gradient step."""
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), max_grad_norm)

@@ -20,7 +20,6 @@ class Clock:
         return time.monotonic() - self._origin
 
     def is_over(self) -> bool:
-        """Whether to stop now."""
         return self.signal is not None or self.seconds() >= self._limit
 
     @contextlib.contextmanager

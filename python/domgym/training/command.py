@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from .._commands import new_parser, run_command
-from .._sources import add_options
 from . import _train
 from .resuming import resumed
 from .settings import DEFAULT_STEPS, Settings
@@ -46,7 +45,6 @@ def _parser() -> argparse.ArgumentParser:
     option("--rules", metavar="FILE", help="the hybrid's rules (default: the built-in ones)")
     option("--record", action="store_true", help="keep each app's state graph in the run's folder")
     option("--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or `auto`")
-    add_options(parser)
 
     option = parser.add_argument_group("learning").add_argument
     for setting in Settings.hyperparameters():

@@ -22,7 +22,6 @@ class Curriculum:
         self._solutions: dict[str, deque[Sequence[Sample]]] = {}
 
     def record(self, episodes: Iterable[Episode]) -> None:
-        """Record the episodes of a rollout."""
         for episode in episodes:
             if episode.success is not None:
                 self._successes[episode.source].append(episode.success)

@@ -55,10 +55,8 @@ def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
 def read_network(model: str | Path) -> Network:
     """The network, critic included, of a shipped model or of a file that `export` wrote."""
     Policy.load(model)
-    notes = {
-        note.key: note.value
-        for note in onnx.load_from_string(_native.model_bytes(os.fspath(model))).metadata_props
-    }
+    stored = onnx.load_from_string(_native.model_bytes(os.fspath(model)))
+    notes = {note.key: note.value for note in stored.metadata_props}
     if _WEIGHTS_KEY not in notes:
         raise ModelError(f"the model {model} was not exported by domgym, so it cannot be trained further")
     try:

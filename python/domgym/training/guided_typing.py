@@ -22,7 +22,6 @@ class GuidedTyping:
         self._successes: deque[bool] = deque(maxlen=_RECENT)
 
     def record(self, success: bool) -> None:
-        """Record the end of an episode."""
         self._successes.append(success)
 
     @property

@@ -1,7 +1,6 @@
 """A warm start: the network learns to repeat what the rules did, or what was recorded."""
 
 import logging
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..errors import UsageError
 from .checkpoint import Learner
 from .clock import Clock
 from .rollout import Collector
-from .samples import Sample, evaluate_actions
+from .samples import Sample, evaluate_actions, minibatches
 from .settings import RULES, Settings
 from .states import State
 
@@ -52,19 +51,17 @@ def imitate(
     if RULES in settings.imitate:
         envs = len(settings.env_sources())
         quotas = [(settings.imitation_steps + index) // envs for index in range(envs)]
-        examples += [
-            one for rollout in collector.collect(None, quotas, clock.is_over) for one in rollout.samples
-        ]
+        for rollout in collector.collect(None, quotas, clock.is_over):
+            examples += rollout.samples
     random = np.random.default_rng(settings.seed)
-    for group in learner.optimizer.param_groups:
-        group["lr"] = _LEARNING_RATE
+    learner.set_learning_rate(_LEARNING_RATE)
     with learner.on_best_device():
         for epoch in range(1, settings.imitation_epochs + 1):
             if clock.is_over() or not examples:
                 break
-            shuffled, probabilities = random.permutation(len(examples)), []
-            for indices in np.array_split(shuffled, math.ceil(len(examples) / settings.minibatch)):
-                now = evaluate_actions(learner.network, [examples[index] for index in indices])
+            probabilities = []
+            for minibatch in minibatches(examples, settings.minibatch, random):
+                now = evaluate_actions(learner.network, minibatch)
                 learner.gradient_step(-now.log_probability.mean(), settings.max_grad_norm)
                 probabilities.append(now.log_probability.detach().exp())
             mean = float(torch.cat(probabilities).mean())

@@ -1,7 +1,6 @@
 """Proximal policy optimisation with an action mask: collect, update, report, save, and again."""
 
 import logging
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +11,7 @@ from .clock import Clock
 from .curriculum import Curriculum
 from .progress import Diagnostics, Progress
 from .rollout import Collector
-from .samples import Sample, evaluate_actions
+from .samples import Sample, evaluate_actions, minibatches
 from .settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -36,10 +35,8 @@ def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clo
                 break
             curriculum.record(episode for rollout in rollouts for episode in rollout.episodes)
 
-            for group in learner.optimizer.param_groups:
-                group["lr"] = settings.learning_rate * (
-                    1 - 0.9 * settings.spent(learner.steps, learner.seconds)
-                )
+            spent = settings.spent(learner.steps, learner.seconds)
+            learner.set_learning_rate(settings.learning_rate * (1 - 0.9 * spent))
             diagnostics = update(learner, samples, curriculum, settings, random) if samples else None
 
             learner.updates += 1
@@ -67,9 +64,7 @@ def update(
     with learner.on_best_device():
         for _ in range(settings.epochs):
             measured = []
-            shuffled = random.permutation(len(samples))
-            for indices in np.array_split(shuffled, math.ceil(len(samples) / settings.minibatch)):
-                fresh = [samples[index] for index in indices]
+            for fresh in minibatches(samples, settings.minibatch, random):
                 replayed = curriculum.replay(len(fresh) // 4, random) if settings.replay_weight else []
                 now, count = evaluate_actions(learner.network, fresh + replayed), len(fresh)
                 before = torch.tensor([sample.log_probability for sample in fresh])

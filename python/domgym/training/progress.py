@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, Self
+from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
@@ -52,30 +52,24 @@ class Diagnostics:
     explained_variance: float | None = None
 
 
-class Progress:
-    """Keeps the latest episodes of each task and app, and reports their means."""
+class Progress(contextlib.ExitStack):
+    """Reports the means of the latest episodes of each task and app. Closing it closes the board and bar."""
 
     def __init__(self, settings: Settings, learner: Learner) -> None:
+        super().__init__()
         self._settings = settings
         self._learner = learner
         self._last = (learner.steps, learner.seconds)
         self._recent: defaultdict[str, deque[Episode]] = defaultdict(deque)
-        self._cleanup = contextlib.ExitStack()
-
-    def __enter__(self) -> Self:
         board: Any = SummaryWriter
-        self._board = self._cleanup.enter_context(board(self._settings.out / BOARD_FOLDER, flush_secs=10))
+        self._board = self.enter_context(board(self._settings.out / BOARD_FOLDER, flush_secs=10))
         shape = "{percentage:3.0f}% {bar:20} {remaining} left  {desc}"
         # With `None`, there is a bar only on a terminal.
         is_off = None if _log.isEnabledFor(logging.INFO) else True
         bar = tqdm(total=1.0, initial=self._spent(), bar_format=shape, disable=is_off, dynamic_ncols=True)
-        self._bar = self._cleanup.enter_context(bar)
+        self._bar = self.enter_context(bar)
         if not bar.disable:
-            self._cleanup.enter_context(logging_redirect_tqdm([logging.getLogger("domgym")]))
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._cleanup.close()
+            self.enter_context(logging_redirect_tqdm([logging.getLogger("domgym")]))
 
     def report(self, rollouts: Sequence[Rollout], diagnostics: Diagnostics | None) -> None:
         """Log the update that the learner has just made. There is none if rules took all the steps."""

@@ -18,7 +18,7 @@ from ..evaluation import evaluate
 from . import checkpoint, resuming
 from .checkpoint import Learner
 from .clock import Clock
-from .export import export
+from .export import export, read_network
 from .imitation import imitate, read_recordings
 from .ppo import learn
 from .rollout import Collector, LocalCollector
@@ -135,7 +135,7 @@ def _learner(settings: Settings) -> Learner:
     if any((out / name).exists() for name in (checkpoint.FILE, MODEL_FILE)):
         raise UsageError(f"{out} already holds a run", "pass --resume to go on with it, or another --out")
     if settings.start_from is not None:
-        return Learner.of_model(settings.start_from)
+        return Learner(read_network(settings.start_from))
     return Learner.new(settings.width, settings.layers, settings.seed)
 
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -89,16 +90,21 @@ def estimate_advantages(segment: Sequence[Sample], next_value: float, gae_lambda
         next_value = sample.value
 
 
+def minibatches(samples: Sequence[Sample], size: int, random: np.random.Generator) -> list[list[Sample]]:
+    """The samples, shuffled, in parts of about `size`."""
+    parts = np.array_split(random.permutation(len(samples)), math.ceil(len(samples) / size))
+    return [[samples[index] for index in part] for part in parts]
+
+
 def evaluate_actions(network: Network, samples: Sequence[Sample]) -> ActionEvaluation:
     """Run `network` on `samples`, wherever its weights are. The answer is on the CPU."""
     device = network.word_places.device
     order = sorted(range(len(samples)), key=lambda index: samples[index].state.rows)
     parts = []
     # Pages of like size go together, so that one large page does not pad all the others.
-    for _, group in itertools.groupby(
-        order, key=lambda index: (samples[index].state.rows // 12).bit_length()
-    ):
-        alike = [samples[index] for index in group]
+    by_size = (samples[index] for index in order)
+    for _, group in itertools.groupby(by_size, key=lambda one: (one.state.rows // 12).bit_length()):
+        alike = list(group)
         elements, page, history, mask = (part.to(device) for part in stack([one.state for one in alike]))
         logits, value = network(elements, page, history)
         log_probabilities = masked_log_probabilities(logits, mask)

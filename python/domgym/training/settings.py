@@ -24,10 +24,6 @@ def _tunable(default: _Number, least: float, most: float, meaning: str) -> _Numb
     return field(default=default, metadata={"range": (least, most), "help": meaning})
 
 
-def _nothing_to_train_on() -> UsageError:
-    return UsageError("nothing to train on", "give an app's URL, or a task as in --task click-button")
-
-
 def _fresh_folder() -> Path:
     return Path("domgym-runs") / f"train-{datetime.now():%Y%m%d-%H%M%S}"
 
@@ -94,8 +90,8 @@ class Settings:
             object.__setattr__(self, name, as_list(getattr(self, name)))
         if self.record and (self.ray or not (self.urls or self.resume)):
             raise UsageError("--record needs an app's URL, and cannot be used with --ray")
-        if not self.resume and not self._sources:
-            raise _nothing_to_train_on()
+        if not self.resume:
+            self.env_sources()  # It refuses a run with none.
         for name, budget in (("steps", self.steps), ("time", self.time)):
             if budget is not None and not 0 < budget < math.inf:
                 raise UsageError(f"{name} is {budget}, but must be more than 0")
@@ -122,7 +118,7 @@ class Settings:
     def env_sources(self) -> list[Source]:
         """The task or app of each env."""
         if not (sources := self._sources):
-            raise _nothing_to_train_on()
+            raise UsageError("nothing to train on", "give an app's URL, or a task as in --task click-button")
         return [sources[index % len(sources)] for index in range(max(self.envs, len(sources)))]
 
     def env_key(self, index: int) -> str:

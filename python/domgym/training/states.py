@@ -45,7 +45,6 @@ class Batch(NamedTuple):
 
 
 def stack(states: Sequence[State]) -> Batch:
-    """Make one batch of `states`."""
     rows = max(state.rows for state in states)
     elements = np.zeros((len(states), rows, len(layout.ELEMENT_COLUMNS)), np.float32)
     mask = np.zeros((len(states), layout.action_count(rows)), np.bool_)

@@ -6,6 +6,7 @@ from pathlib import Path
 from domgym import graphs, trajectories
 from domgym.training import Settings, train
 from domgym.training.checkpoint import Learner
+from domgym.training.export import read_network
 from support.actions import find
 
 STORED = Path(__file__).parent / "release1" / "training"
@@ -25,7 +26,7 @@ def test_an_episode_and_a_model_open():
         'click button "Orders"',
         'click button "More"',
     ]
-    assert Learner.of_model(STORED / "model.onnx").network.width == 4
+    assert read_network(STORED / "model.onnx").width == 4
 
 
 def test_a_checkpoint_goes_on_under_the_settings_of_the_call(tmp_path):

@@ -11,7 +11,7 @@ from support.paths import ROOT
 DOCS = ROOT / "docs"
 
 
-@pytest.mark.parametrize("name", ["layout", "sb3", "trajectories", "wrappers"])
+@pytest.mark.parametrize("name", ["exploration", "layout", "sb3", "trajectories", "wrappers"])
 def test_docstrings(name):
     results = doctest.testmod(importlib.import_module(f"domgym.{name}"))
     assert results.attempted

@@ -7,7 +7,7 @@ import pytest
 
 import domgym
 from domgym import layout
-from domgym._sources import read_options
+from domgym._commands import read_options
 from domgym.evaluation import command as evaluating
 from domgym.training import command as training
 

@@ -155,6 +155,14 @@ def test_ctrl_c_leaves_a_report(here, url, during):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+def test_a_policy_may_use_an_env_of_its_own(here, url):
+    def look_ahead(_mask):
+        with domgym.ExploreEnv(url) as env:
+            return np.flatnonzero(env.reset(seed=1)[1]["action_mask"])[0]
+
+    assert domgym.explore(url, policy=Scripted(look_ahead), search=False, steps=3)["ended"] == "steps"
+
+
 def test_threads_explore_side_by_side(here, url):
     with ThreadPoolExecutor(2) as pool:
         mine = pool.submit(domgym.explore, url, policy=Random(), steps=4)
@@ -175,6 +183,8 @@ def test_threads_explore_side_by_side(here, url):
         ({"policy": Random(), "workers": 2}, domgym.UsageError, "needs 1"),
         ({"policy": "explorer", "model": "miniwob"}, domgym.UsageError, "given twice"),
         ({"policy": "missing.onnx"}, domgym.ModelError, "missing.onnx"),
+        ({"policy": "hybird"}, domgym.UsageError, "did you mean 'hybrid'"),
+        ({"headers": {"X-Key": b"tulip"}}, domgym.UsageError, "^headers: one of its entries is not a valid"),
         ({"browser": "/bin/false"}, domgym.BrowserError, "false"),
         ({}, domgym.AppError, "nothing answers"),
     ],
