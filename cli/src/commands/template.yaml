@@ -1,5 +1,5 @@
 ## Settings for `domgym explore`. Flags override them, and paths start at this file's folder.
-## To use an example, take the "# " off its lines. docs/configuration.md explains every key.
+## To use an example, take the "# " off its lines. docs/reference/configuration.md explains every key.
 ##
 ## The explorer submits forms and presses Delete. Point it at a test copy of your app.
 
