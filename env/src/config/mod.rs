@@ -120,6 +120,10 @@ pub struct App {
     pub reuse: bool,
     /// Puts the app's data back as it was. It is run before each episode.
     pub reset: Option<String>,
+    /// The files, folders and database addresses that hold the app's data. They are restored before each
+    /// episode, and end as they were found. Paths start at `folder`, and may hold `${VARIABLE}`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub data: Vec<String>,
     /// The address that answers with a status below 500 once the app is ready; the start page if left out.
     pub ready: Option<String>,
     /// The seconds that each command, and the wait after it, may take.
@@ -130,7 +134,15 @@ pub struct App {
 
 impl Default for App {
     fn default() -> Self {
-        Self { start: None, reuse: false, reset: None, ready: None, timeout: 60, folder: None }
+        let (start, reuse, reset, data, ready, folder) = Default::default();
+        Self { start, reuse, reset, data, ready, timeout: 60, folder }
+    }
+}
+
+impl App {
+    /// Whether each episode begins with the same data.
+    pub fn is_reset(&self) -> bool {
+        self.reset.is_some() || !self.data.is_empty()
     }
 }
 

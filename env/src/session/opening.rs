@@ -77,7 +77,7 @@ impl Session {
         if let Some(app) = &mut self.app {
             // The last episode's page must not write to the app that has just been reset.
             self.driver.leave_page().await;
-            app.prepare(&self.secrets).await?;
+            app.prepare(&self.secrets, None).await?;
         }
         self.is_prepared = true;
         Ok(())

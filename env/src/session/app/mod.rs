@@ -1,5 +1,6 @@
 //! Starts and resets the app under test with the user's own commands.
 
+mod data;
 mod probe;
 mod process;
 mod sharing;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
+pub(crate) use self::data::{DataSnapshot, DataVersion};
 use self::probe::{answers, is_taken};
 pub use self::process::ShellCommand;
 use self::process::{GRACE, Group, POLL};
@@ -68,7 +70,7 @@ impl RunningApp {
     }
 
     /// Starts the app if it is not running, and resets it.
-    pub async fn prepare(&mut self, secrets: &Secrets) -> Result<()> {
+    pub async fn prepare(&mut self, secrets: &Secrets, _data: Option<&DataSnapshot>) -> Result<()> {
         let _exclusive = match &self.reset_lock {
             Some(reset_lock) => Some(reset_lock.take(true).await?),
             None => None,
@@ -102,6 +104,28 @@ impl RunningApp {
             Some(reset_lock) => reset_lock.take(false).await.map(Some),
             None => Ok(None),
         }
+    }
+
+    pub fn has_data(&self) -> bool {
+        !self.settings.data.is_empty()
+    }
+
+    pub async fn save_data(&mut self) -> Result<DataSnapshot> {
+        Ok(DataSnapshot::default())
+    }
+
+    pub async fn restore_data(&mut self, _data: &DataSnapshot) -> Result<()> {
+        Ok(())
+    }
+
+    pub async fn data_version(&mut self) -> Result<DataVersion> {
+        Ok(DataVersion::default())
+    }
+
+    pub async fn note_data(&mut self, _has_written: bool) {}
+
+    pub fn shares_data(&self) -> bool {
+        false
     }
 
     pub fn stop(&mut self) {

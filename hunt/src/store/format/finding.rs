@@ -168,7 +168,7 @@ impl Finding {
 
 impl ServerData {
     pub(crate) fn of(settings: &Config) -> Self {
-        if settings.app.as_ref().is_some_and(|app| app.reset.is_some()) { Self::Reset } else { Self::Live }
+        if settings.app.as_ref().is_some_and(|app| app.is_reset()) { Self::Reset } else { Self::Live }
     }
 }
 
