@@ -1,1 +1,1 @@
-"""Steps per second of domgym and its peers, on the same pages in one run. docs/benchmarks/speed.md has the method."""
+"""The speed and size of domgym and its peers, in one run. docs/benchmarks/speed.md has the method."""

@@ -20,7 +20,7 @@ from .messages import BenchmarkError
 from .peers import CACHE, Peer, confined_browser
 from .problems import SOLVERS
 from .results import Results
-from .suites import Plan, Run
+from .suites import LOGIN_APPS, Plan, Run
 from .tables import report
 
 PROGRAM = "python -m experiments.throughput"
@@ -30,14 +30,26 @@ FULL = Plan(
     contenders=NAMES,
     tasks=list(SOLVERS),
     apps=[app.name for app in APPS.values() if app.split == "train"],
+    login_apps=LOGIN_APPS,
     envs=4,
     episodes=48,
-    rounds=3,
-    seconds=0.75,
-    app_seconds=2.0,
+    rounds=4,
+    seconds=1.5,
+    app_episodes=6,
+    app_seconds=4.0,
+    resets=10,
 )
 QUICK = replace(
-    FULL, tasks=FULL.tasks[:1], apps=FULL.apps[:1], episodes=8, rounds=1, seconds=0.5, app_seconds=1
+    FULL,
+    tasks=FULL.tasks[:1],
+    apps=FULL.apps[:1],
+    login_apps=LOGIN_APPS[:1],
+    episodes=8,
+    rounds=1,
+    seconds=0.5,
+    app_episodes=1,
+    app_seconds=2,
+    resets=1,
 )
 
 
@@ -85,6 +97,7 @@ def _install(plan: Plan) -> list[Peer]:
     apps = [APPS[name] for name in plan.apps if plan.uses_apps]
     cast = [contender for suite in SUITES for contender in plan.cast(suite)]
     cast += [DOORMAN for app in apps if app.login]
+    apps += [APPS[name] for name in plan.login_apps if plan.cast("logins")]
     peers = list(dict.fromkeys(contender.peer for contender in cast if contender.peer))
     for peer in peers:
         peer.install()
@@ -99,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Measure domgym and its peers in one run, and print Markdown tables.",
     )
     choices = {"suites": FULL.suites, "contenders": NAMES, "tasks": FULL.tasks, "apps": list(APPS)}
-    for name, known in choices.items():
+    for name, known in (choices | {"login-apps": LOGIN_APPS}).items():
         default = "the train set" if name == "apps" else "all"
         summary = f"any of {', '.join(known)} (default: {default})"
         parser.add_argument(f"--{name}", nargs="+", choices=known, metavar="NAME", help=summary)
@@ -108,7 +121,9 @@ def _parser() -> argparse.ArgumentParser:
         ("episodes", int, "different episodes of each task"),
         ("rounds", int, "turns of each contender on each task"),
         ("seconds", float, "length of a turn on a task"),
-        ("app_seconds", float, "length of our turn on an app; a peer gets twice that"),
+        ("app_episodes", int, "episodes of domgym and of release 1 on each app"),
+        ("app_seconds", float, "length of the turn of Playwright or Bombadil on an app"),
+        ("resets", int, "timed resets on each app with a login"),
     ):
         flag, summary = f"--{name.replace('_', '-')}", f"{summary} (default: {getattr(FULL, name)})"
         parser.add_argument(flag, type=_positive(kind), metavar="N", help=summary)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from .peers import BOMBADIL, BROWSERGYM, MINIWOB, PLAYWRIGHT, Peer
+from .peers import BOMBADIL, BROWSERGYM, MINIWOB, PLAYWRIGHT, RELEASE_1, Peer
 
 CROWD = 16
 """The envs of a batch whose memory is measured."""
@@ -25,20 +25,37 @@ class Contender:
     """Whether fixed waits or browser starts fill its time, so that it needs no warm-up but a longer turn."""
     browser: Literal["shell", "full"] = "shell"
 
+    @property
+    def is_crowd(self) -> bool:
+        """Whether it plays all the apps at once."""
+        return self.player == "ours_vector.Crowd"
+
 
 def _by_name(*contenders: Contender) -> dict[str, Contender]:
     return {contender.name: contender for contender in contenders}
 
 
+def _released(ours: Contender, name: str = "release-1") -> Contender:
+    """The same player on release 1."""
+    return replace(ours, name=name, title=ours.title.replace("domgym", "release 1"), peer=RELEASE_1)
+
+
+_ONE = Contender("us", "domgym", "ours.Solver")
+_VECTOR = Contender("vector", "domgym, `step`", "ours_vector.Solver", wide=True)
+_EXPLORER = Contender("us", "domgym", "ours.Explorer")
+_RESETTER = Contender("us", "domgym", "ours.Resetter")
+_CROWD = Contender("vector-apps", "domgym", "ours_vector.Crowd", wide=True)
 _IN_PAGE = {"input": "page"}
 _MINIWOB = Contender("miniwob", "miniwob, no screenshots", "miniwob_env.Solver", peer=MINIWOB)
 
 ON_TASKS = _by_name(
-    Contender("us", "domgym", "ours.Solver"),
-    Contender("vector", "domgym, `step`", "ours_vector.Solver", wide=True),
+    _ONE,
+    _VECTOR,
     Contender("vector-async", "domgym, `send` and `recv`", "ours_vector.Streamer", wide=True),
     Contender("us-page", "domgym, in-page input", "ours.Solver", _IN_PAGE),
     Contender("vector-page", "domgym, in-page input, `step`", "ours_vector.Solver", _IN_PAGE, wide=True),
+    _released(_ONE),
+    _released(_VECTOR, "vector-release-1"),
     Contender("bare", "bare protocol loop", "bare.Solver"),
     Contender("bare-vector", "bare protocol loop", "bare.Solver", wide=True),
     _MINIWOB,
@@ -57,7 +74,8 @@ ON_TASKS = _by_name(
 )
 
 ON_APPS = _by_name(
-    Contender("us", "domgym", "ours.Explorer"),
+    _EXPLORER,
+    _released(_EXPLORER),
     Contender("hybrid", "domgym, hybrid policy", "ours.Explorer", {"hybrid": True}),
     Contender("playwright", "Playwright loop", "playwright_loop.Explorer", peer=PLAYWRIGHT, slow=True),
     Contender("bombadil", "Bombadil", "bombadil.Explorer", peer=BOMBADIL, slow=True),
@@ -65,14 +83,17 @@ ON_APPS = _by_name(
 
 WEIGHED = _by_name(
     *(ON_TASKS[name] for name in ("us", "bare", "miniwob", "playwright", "browsergym-quick")),
-    replace(ON_TASKS["vector"], title="domgym"),
+    replace(_VECTOR, title="domgym"),
+    replace(ON_TASKS["vector-release-1"], title="release 1"),
     ON_TASKS["bare-vector"],
-    Contender("vector-apps", "domgym", "ours_vector.Crowd", wide=True),
+    _CROWD,
+    _released(_CROWD, "vector-apps-release-1"),
 )
 
 SUITES = {
     "miniwob": ON_TASKS,
     "apps": ON_APPS,
+    "logins": _by_name(_RESETTER, _released(_RESETTER)),
     "phases": _by_name(Contender("us", "domgym", "tapped.Player")),
     "memory": WEIGHED,
 }

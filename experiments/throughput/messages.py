@@ -64,7 +64,7 @@ class Job:
     player: str
     """A class in `players`, as `module.Class`."""
     subject: Any
-    """A `Task`, a `Site` or a list of them: whatever that class takes."""
+    """A `Task`, a `Site`, a list of sites or an env's settings: whatever that class takes."""
     options: dict[str, Any]
     envs: int
     browser: Path

@@ -5,14 +5,16 @@ import os
 import shlex
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..corpus.app import CACHE as CORPUS_CACHE
 from ..corpus.app import Home
-from ..corpus.tools import install_python, require, unpack_npm
+from ..corpus.tools import install_python, require, run, unpack_npm
 from .messages import BenchmarkError
 
+ROOT = Path(__file__).resolve().parents[2]
 CACHE = CORPUS_CACHE.with_name("throughput")
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
@@ -29,11 +31,13 @@ _LOOPBACK_ONLY = (
 
 @dataclass(frozen=True)
 class Peer:
-    """A package from PyPI, which gets a virtual environment of its own, or from npm."""
+    """A package from npm, or one from PyPI or git, which gets a virtual environment of its own."""
 
     package: str
     version: str
     from_npm: bool = False
+    from_git: bool = False
+    """Whether `version` is a commit of this repository, which is then compiled."""
     needs_chromedriver: bool = False
 
     @property
@@ -61,11 +65,22 @@ class Peer:
             root.mkdir()
             if self.from_npm:
                 unpack_npm(self.home, f"{self.package}@{self.version}")
+            elif self.from_git:
+                self._build()
             else:
                 install_python(self.home, f"{self.package}=={self.version}")
             (root / "installed").touch()
 
+    def _build(self) -> None:
+        require("cargo", "rustup")
+        with tempfile.TemporaryDirectory(dir=self.home.root) as folder:
+            archive = Path(folder) / "source.tar"
+            run(require("git", "git"), "archive", "--output", archive, self.version, cwd=ROOT)
+            run("tar", "-xf", archive, cwd=Path(folder))
+            install_python(self.home, folder)
 
+
+RELEASE_1 = Peer("domgym-release-1", "4f75f64", from_git=True)
 MINIWOB = Peer("miniwob", "1.1.0", needs_chromedriver=True)
 BROWSERGYM = Peer("browsergym-miniwob", "0.14.3")
 PLAYWRIGHT = Peer("playwright", "1.66.1")

@@ -32,6 +32,8 @@ class Turn:
     """The cores that the rest of the machine kept busy meanwhile."""
     memory: int | None = None
     """Bytes at the turn's end. It is taken only if no other contender is running to share pages with."""
+    server_cpu: float = 0.0
+    """Seconds of CPU in the app's server."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,29 @@ class Pool:
         """The part of all their CPU that the process which runs the loop took."""
         own = sum(turn.own_cpu for turn in self.turns)
         return ratio(own, own + sum(turn.browser_cpu for turn in self.turns))
+
+    @property
+    def server_cpu(self) -> float | None:
+        """Seconds of CPU for each step, in the app's server."""
+        return ratio(sum(turn.server_cpu for turn in self.turns), self.steps)
+
+    @property
+    def server_share(self) -> float | None:
+        """The server's CPU time, as a part of the time that the steps took."""
+        served = sum(turn.server_cpu for turn in self.turns)
+        return ratio(served, sum(turn.sample.seconds for turn in self.turns))
+
+    @property
+    def mean_reset(self) -> float | None:
+        """The seconds of a reset. Unlike the median, it shows a cost that only some resets have."""
+        times = [time for turn in self.turns for time in turn.sample.reset_times]
+        return ratio(sum(times), len(times))
+
+    @property
+    def added_memory(self) -> float | None:
+        """The bytes of each env beyond the first, from a turn with one env and a turn with many."""
+        sizes = {turn.envs: turn.memory for turn in self.turns if turn.memory is not None}
+        return ratio(sizes[max(sizes)] - sizes[1], max(sizes) - 1) if 1 in sizes else None
 
     @property
     def memory(self) -> float | None:

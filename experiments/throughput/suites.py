@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import domgym
 
-from ..corpus import CorpusError, RunningApp, running
+from ..corpus import APPS, CorpusError, RunningApp, env_settings, running
 from .contenders import CROWD, DOORMAN, SUITES, Contender
 from .messages import BenchmarkError, Site, Task
 from .ordering import alternate
@@ -20,8 +21,7 @@ from .worker import Worker
 
 SLOW_ROUNDS = 2
 """The most turns of a slow contender on a task. Each is at least an episode, and so several seconds."""
-SLOW_APP_TURNS = 2
-"""How many times as long a slow contender's turn on an app is. It takes only a step or two a second."""
+LOGIN_APPS = [app.name for app in APPS.values() if app.login]
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,14 @@ class Plan:
     contenders: Sequence[str]
     tasks: Sequence[str]
     apps: Sequence[str]
+    login_apps: Sequence[str]
     envs: int
     episodes: int
     rounds: int
     seconds: float
+    app_episodes: int
     app_seconds: float
+    resets: int
 
     def cast(self, suite: str) -> list[Contender]:
         """The chosen contenders that play in `suite`, if that is chosen."""
@@ -45,8 +48,8 @@ class Plan:
 
     @property
     def uses_apps(self) -> bool:
-        """Whether anything is played on the corpus."""
-        return any([*self.cast("apps"), *self.cast("phases"), *filter(_is_on_apps, self.cast("memory"))])
+        """Whether anything is played on `apps`."""
+        return any([*self.cast("apps"), *self.cast("phases"), *(one.is_crowd for one in self.cast("memory"))])
 
 
 class Run:
@@ -65,11 +68,18 @@ class Run:
         for name in plan.tasks if plan.cast("miniwob") or plan.cast("phases") else ():
             with self._attempt("miniwob", name, "posing problems"):
                 self._play_task(self._task(name))
-        for number, name in enumerate(plan.apps if plan.cast("apps") or plan.cast("phases") else ()):
-            with self._attempt("apps", name, "the app"), running(name) as app:
-                self._play_app(app, number)
+        for name in plan.apps:
+            self._take_turns(
+                "apps", name, [one for one in plan.cast("apps") if not one.slow], plan.app_episodes
+            )
+            for contender in (one for one in plan.cast("apps") if one.slow):
+                self._take_turns("apps", name, [contender], 1, plan.app_seconds)
+            self._take_turns("phases", name, plan.cast("phases"), 1)
+        for name in plan.login_apps:
+            self._take_turns("logins", name, plan.cast("logins"), plan.resets)
         for contender in plan.cast("memory"):
-            self._weigh(contender)
+            for envs in (1, CROWD) if contender.wide else (1,):
+                self._weigh(contender, envs)
 
     def _play_task(self, task: Task) -> None:
         plan = self._plan
@@ -91,35 +101,38 @@ class Run:
                         if is_due and worker.is_running():
                             self._record(worker.take_turn(suite, task.name, plan.seconds))
 
-    def _play_app(self, app: RunningApp, number: int) -> None:
-        plan, name = self._plan, app.app.name
-        turns = [("apps", contender) for contender in alternate(plan.cast("apps"), number)]
-        turns += [("phases", contender) for contender in plan.cast("phases")]
-        for place, (suite, contender) in enumerate(turns):
-            with self._attempt(suite, name, contender.name):
-                if place:
-                    app.reset()
-                share = 0.5 if suite == "phases" else SLOW_APP_TURNS if contender.slow else 1
-                self._play_alone(suite, name, contender, self._enter(app), plan.app_seconds * share)
+    def _take_turns(
+        self, suite: str, name: str, cast: Sequence[Contender], rounds: int, seconds: float = 0.0
+    ) -> None:
+        """Each contender gets a copy of the app, so that none sees what another has written."""
+        with contextlib.ExitStack() as cleanup:
+            workers: list[tuple[Contender, RunningApp, Worker]] = []
+            for contender in cast:
+                with self._attempt(suite, name, contender.name):
+                    app = cleanup.enter_context(running(name))
+                    subject = _login_settings(app, contender) if suite == "logins" else self._enter(app)
+                    workers.append(
+                        (contender, app, cleanup.enter_context(self._start(contender, subject, 1)))
+                    )
+            for number in range(rounds):
+                for contender, app, worker in alternate(workers, number):
+                    with self._attempt(suite, name, contender.name):
+                        if worker.is_running():
+                            self._record(worker.take_turn(suite, name, seconds, app.folder))
 
-    def _weigh(self, contender: Contender) -> None:
+    def _weigh(self, contender: Contender, envs: int) -> None:
         plan = self._plan
-        name = ALL_APPS if _is_on_apps(contender) else plan.tasks[0]
-        with self._attempt("memory", name, contender.name), contextlib.ExitStack() as apps:
+        name = ALL_APPS if contender.is_crowd else plan.tasks[0]
+        with self._attempt("memory", name, contender.name), contextlib.ExitStack() as cleanup:
             subject: Task | list[Site]
-            if _is_on_apps(contender):
-                subject = [self._enter(apps.enter_context(running(app))) for app in plan.apps]
+            if contender.is_crowd:
+                subject = [self._enter(cleanup.enter_context(running(app))) for app in plan.apps[:envs]]
             else:
                 subject = self._task(name)
-            self._play_alone("memory", name, contender, subject, plan.seconds)
-
-    def _play_alone(
-        self, suite: str, name: str, contender: Contender, subject: object, seconds: float
-    ) -> None:
-        with self._start(contender, subject, CROWD) as worker:
-            turn = worker.take_turn(suite, name, seconds)
+            worker = cleanup.enter_context(self._start(contender, subject, envs))
+            turn = worker.take_turn("memory", name, plan.seconds)
             turn.memory = worker.memory()
-        self._record(turn)
+            self._record(turn)
 
     def _enter(self, app: RunningApp) -> Site:
         login = app.app.login
@@ -140,9 +153,10 @@ class Run:
 
     def _record(self, turn: Turn) -> None:
         self._results.add_turn(turn)
-        played = f"{turn.sample.steps} steps in {turn.sample.seconds:.1f} s"
+        done = "a reset" if turn.suite == "logins" else f"{turn.sample.steps} steps"
+        played = f"{done} in {turn.sample.seconds:.1f} s"
         clock = "{}:{:02}".format(*divmod(int(time.monotonic() - self._began), 60))
-        print(f"{clock:<7}{turn.suite:<9}{turn.subject:<19}{turn.contender:<21}{played}", file=sys.stderr)
+        print(f"{clock:<7}{turn.suite:<9}{turn.subject:<19}{turn.contender:<23}{played}", file=sys.stderr)
 
     @contextlib.contextmanager
     def _attempt(self, suite: str, subject: str, contender: str) -> Iterator[None]:
@@ -153,5 +167,6 @@ class Run:
             print(f"error: {self._results.failures[-1]}", file=sys.stderr)
 
 
-def _is_on_apps(contender: Contender) -> bool:
-    return contender.name == "vector-apps"
+def _login_settings(app: RunningApp, contender: Contender) -> dict[str, Any]:
+    """Release 1 would need a script to restore the data. It is spared that time."""
+    return env_settings(app)

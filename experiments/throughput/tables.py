@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from .contenders import ON_APPS, ON_TASKS, WEIGHED, Contender
 from .phases import PHASES
 from .results import Pool, Results, geometric_mean, ratio
-from .targets import Target, targets
+from .targets import Target, reset_ratio, targets
 
 BUSY_CORES = 0.3
-"""Other load beyond which the times on MiniWoB++ are called into doubt."""
+"""Other load beyond which the times are called into doubt."""
 
-_SCALES = {"": 1.0, "x": 1.0, "%": 100.0, "ms": 1e3, "MB": 1e-6, "GB": 1e-9}
+_SCALES = {"": 1.0, "x": 1.0, "%": 100.0, "ms": 1e3, "MB": 1e-6}
 _TIMES = [(kind, percent) for kind in ("step", "reset") for percent in (50, 99)]
 _COST_COLUMNS = [
     *("Step, median", "p99", "Reset, median", "p99"),
@@ -23,13 +23,17 @@ def report(results: Results) -> str:
     sections = [_setup(results), *_targets(results)]
     for suite, heading, contenders in (("miniwob", "MiniWoB++", ON_TASKS), ("apps", "Real apps", ON_APPS)):
         if results.subjects(suite):
-            sections += [f"### {heading}", *_suite(results, suite, contenders)]
+            sections += [f"## {heading}", *_suite(results, suite, contenders)]
+    if results.pool("apps", "us").turns:
+        sections += ["### Beside release 1", _gains(results)]
+    if results.subjects("logins"):
+        sections += ["## Resets with a login", _logins(results)]
     if results.subjects("phases"):
-        sections += ["### Where a step's time goes", _phases(results)]
+        sections += ["## Where a step's time goes", _phases(results)]
     if results.subjects("memory"):
-        sections += ["### Memory", _memory(results)]
+        sections += ["## Memory", _memory(results)]
     if results.failures:
-        sections += ["### Failures", "\n".join(f"```\n{failure}\n```" for failure in results.failures)]
+        sections += ["## Failures", "\n".join(f"```\n{failure}\n```" for failure in results.failures)]
     return "\n\n".join(sections)
 
 
@@ -46,7 +50,7 @@ def _setup(results: Results) -> str:
     setup = results.setup
     versions = ", ".join(f"{name} {version}" for name, version in setup["versions"].items())
     text = f"`{setup['command']}`, {setup['date']}, on {setup['hardware']}. Versions: {versions}."
-    loads = [turn.other_load for turn in results.turns if turn.suite == "miniwob"]
+    loads = [turn.other_load for turn in results.turns if turn.suite != "memory"]
     if (load := ratio(sum(loads), len(loads)) or 0) > BUSY_CORES:
         text += f"\n\n**Other programs kept {load:.1f} cores busy, so these times are not to be trusted.**"
     return text
@@ -57,16 +61,20 @@ def _targets(results: Results) -> Iterator[str]:
         _target_row(target) for target in targets(results) if target.value is not None or any(target.parts)
     ]
     if rows:
-        yield "### Targets"
-        yield table(["Figure", "Measured", "Least to most", "Target", "Verdict"], rows)
+        yield "## Targets"
+        yield table(["Figure", "Measured", "Range", "Target", "Verdict"], rows)
 
 
 def _target_row(target: Target) -> list[str]:
-    parts = sorted(part for part in target.parts if part is not None)
-    spread = " to ".join(figure(part, target.unit) for part in (parts[0], parts[-1])) if parts[1:] else "-"
+    spread = _range(target.parts, target.unit)
     unit = target.unit if target.unit in ("x", "%") else f" {target.unit}"
-    bound = f"{'at least' if target.at_least else 'under'} {target.bound * _SCALES[target.unit]:g}{unit}"
+    bound = f"{'at least' if target.at_least else 'at most'} {target.bound * _SCALES[target.unit]:g}{unit}"
     return [target.title, figure(target.value, target.unit), spread, bound, target.verdict]
+
+
+def _range(values: Iterable[float | None], unit: str) -> str:
+    known = sorted(value for value in values if value is not None)
+    return f"{figure(known[0], unit)} to {figure(known[-1], unit)}" if known[1:] else "-"
 
 
 def _suite(results: Results, suite: str, contenders: Mapping[str, Contender]) -> Iterator[str]:
@@ -95,6 +103,32 @@ def _costs(contender: Contender, pool: Pool) -> list[str]:
     return [*(figure(time, "ms") for time in times), figure(share, "%")]
 
 
+def _gains(results: Results) -> str:
+    rows, gains = [], []
+    for app in results.subjects("apps"):
+        ours, released = (results.pool("apps", name, app) for name in ("us", "release-1"))
+        gains.append(ratio(ours.rate, released.rate))
+        pairs = zip(ours.turns, released.turns, strict=False)
+        by_episode = _range([ratio(Pool([new]).rate, Pool([old]).rate) for new, old in pairs], "x")
+        server = [
+            figure(ours.server_cpu, "ms"),
+            *(figure(pool.server_share, "%") for pool in (ours, released)),
+        ]
+        rows.append([app, f"{ours.steps:,}", figure(gains[-1], "x"), by_episode, *server])
+    rows.append(["Geometric mean", "", figure(geometric_mean(gains), "x"), "", "", "", ""])
+    server = ["Server's CPU a step", "Its share of a step", "In release 1"]
+    return table(["App", "Steps", "domgym / release 1", "By episode", *server], rows)
+
+
+def _logins(results: Results) -> str:
+    rows = []
+    for app in results.subjects("logins"):
+        pools = [results.pool("logins", name, app) for name in ("us", "release-1")]
+        times = [figure(time, "ms") for pool in pools for time in (pool.mean_reset, pool.time("reset", 50))]
+        rows.append([app, *times, figure(reset_ratio(results, app), "x")])
+    return table(["App", "domgym, mean", "median", "Release 1, mean", "median", "Ratio of the means"], rows)
+
+
 def _phases(results: Results) -> str:
     rows = []
     for subject in results.subjects("phases"):
@@ -109,24 +143,18 @@ def _phases(results: Results) -> str:
 
 def _memory(results: Results) -> str:
     rows = []
-    for turn in results.turns:
-        if turn.suite == "memory":
-            title = _title(WEIGHED[turn.contender], Pool([turn]))
-            sizes = (turn.memory, ratio(turn.memory, turn.envs))
-            rows.append([title, turn.subject, *(figure(size, "MB") for size in sizes)])
-    for contender in ON_APPS.values():
-        if most := results.pool("apps", contender.name).memory:
-            rows.append([contender.title, "its heaviest app", figure(most, "MB"), figure(most, "MB")])
-    return table(["Contender", "On", "PSS", "For each env"], rows)
+    for contender in WEIGHED.values():
+        if (pool := results.pool("memory", contender.name)).turns:
+            sizes = (figure(size, "MB") for size in (pool.memory, pool.added_memory))
+            rows.append([_title(contender, pool), pool.turns[0].subject, *sizes])
+    return table(["Contender", "On", "PSS", "Each env beyond the first"], rows)
 
 
 def _title(contender: Contender, pool: Pool) -> str:
-    return f"{contender.title}, {pool.turns[0].envs} pages" if contender.wide else contender.title
+    return f"{contender.title}, {pool.turns[-1].envs} pages" if contender.wide else contender.title
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A Markdown table whose columns line up."""
-    lines = [header, *rows]
-    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    """A Markdown table, as the docs write them."""
+    first, *others = (f"| {' | '.join(line)} |" for line in (header, *rows))
+    return "\n".join([first, "|---" * len(header) + "|", *others])

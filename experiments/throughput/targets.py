@@ -7,18 +7,18 @@ from typing import Literal
 from .contenders import CROWD
 from .results import Results, geometric_mean, ratio
 
-Unit = Literal["x", "%", "ms", "GB"]
+Unit = Literal["x", "%", "ms", "MB"]
 
 MINIWOB = ("miniwob", "miniwob-full")
 """Without screenshots, on either browser. The faster one counts."""
 
 SPEEDUPS: list[tuple[str, str, str, Sequence[str], float, Unit]] = [
-    ("One env / miniwob without screenshots", "miniwob", "us", MINIWOB, 4, "x"),
+    ("One env / miniwob without screenshots", "miniwob", "us", MINIWOB, 8, "x"),
     ("One env / BrowserGym", "miniwob", "us", ["browsergym"], 150, "x"),
     ("One env / bare loop", "miniwob", "us", ["bare"], 0.7, "%"),
     ("Vector env / bare loop with as many pages", "miniwob", "vector", ["bare-vector"], 0.7, "%"),
     ("The same, by `send` and `recv`", "miniwob", "vector-async", ["bare-vector"], 0.7, "%"),
-    ("Vector env / miniwob (the further aim)", "miniwob", "vector", MINIWOB, 10, "x"),
+    ("Vector env / miniwob (stretch goal)", "miniwob", "vector", MINIWOB, 10, "x"),
     ("In-page input: vector env / miniwob", "miniwob", "vector-page", MINIWOB, 10, "x"),
     ("Real apps / Playwright loop", "apps", "us", ["playwright"], 8, "x"),
     ("Real apps / Bombadil", "apps", "us", ["bombadil"], 6, "x"),
@@ -49,13 +49,21 @@ class Target:
         return f"met overall, but not on {outside} of {len(self.parts)}" if outside else "met"
 
     def _within(self, value: float) -> bool:
-        return value >= self.bound if self.at_least else value < self.bound
+        return value >= self.bound if self.at_least else value <= self.bound
 
 
 def targets(results: Results) -> Iterator[Target]:
     """Every target, with no value where the run left out what it needs."""
-    first = _speedup(results, "miniwob", "click-checkboxes", "us", MINIWOB)
-    yield Target("One env / miniwob, on click-checkboxes", first, 3, "x", True)
+    gains = [_speedup(results, "apps", app, "us", ["release-1"]) for app in results.subjects("apps")]
+    yield Target("Real apps / release 1", geometric_mean(gains), 2, "x", True, gains)
+    least = None if geometric_mean(gains) is None else min(gain or 0.0 for gain in gains)
+    yield Target("The app that gains least / release 1", least, 1, "x", True)
+    resets = [reset_ratio(results, app) for app in results.subjects("logins")]
+    yield Target("Reset with a login / release 1", geometric_mean(resets), 0.4, "x", False, resets)
+    for where, contender in (("MiniWoB++", "vector"), ("real apps", "vector-apps")):
+        added = results.pool("memory", contender).added_memory
+        yield Target(f"Each of {CROWD} envs beyond the first: {where}", added, 60e6, "MB", False)
+
     for title, suite, contender, rivals, bound, unit in SPEEDUPS:
         parts = [_speedup(results, suite, name, contender, rivals) for name in results.subjects(suite)]
         yield Target(title, geometric_mean(parts), bound, unit, True, parts)
@@ -70,10 +78,10 @@ def targets(results: Results) -> Iterator[Target]:
         time, *times = (pool.time("decision", percent) for pool in pools)
         yield Target(f"Hybrid decision, {name}", time, 0.001, "ms", False, times)
 
-    for where, contender in (("MiniWoB++", "vector"), ("real apps", "vector-apps")):
-        yield Target(
-            f"Memory of {CROWD} envs: {where}", results.pool("memory", contender).memory, 4e9, "GB", False
-        )
+
+def reset_ratio(results: Results, app: str) -> float | None:
+    """How long a reset with a login takes, as a part of release 1's."""
+    return ratio(*(results.pool("logins", name, app).mean_reset for name in ("us", "release-1")))
 
 
 def _speedup(

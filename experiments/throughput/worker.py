@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,10 @@ import psutil
 from ..corpus.tools import tail
 from .contenders import Contender
 from .messages import BenchmarkError, Job
-from .peers import confined_browser
+from .peers import ROOT, confined_browser
 from .results import Turn
 
-ROOT = Path(__file__).resolve().parents[2]
-PATIENCE_SECONDS = 90.0
+PATIENCE_SECONDS = 180.0
 """How long a start may take, or a turn run over."""
 STOP_SECONDS = 10.0
 
@@ -69,13 +69,14 @@ class Worker:
         """Whether it has neither failed nor been closed."""
         return not self._line.closed
 
-    def take_turn(self, suite: str, subject: str, seconds: float) -> Turn:
-        """Play for about `seconds`, and measure what that used."""
-        began, before = time.monotonic(), self._cpu_seconds()
+    def take_turn(self, suite: str, subject: str, seconds: float, server: Path | None = None) -> Turn:
+        """Play for about `seconds`, and measure what that used. The app runs in the folder `server`."""
+        began, before = time.monotonic(), self._cpu_seconds(server)
         sample = self.ask(seconds, seconds)
-        own, below, machine = (now - then for now, then in zip(self._cpu_seconds(), before, strict=True))
-        other_load = max(0.0, machine - own - below) / (time.monotonic() - began)
-        return Turn(suite, subject, self._name, self._envs, sample, own, below, other_load)
+        used = (now - then for now, then in zip(self._cpu_seconds(server), before, strict=True))
+        own, below, served, machine = used
+        other_load = max(0.0, machine - own - below - served) / (time.monotonic() - began)
+        return Turn(suite, subject, self._name, self._envs, sample, own, below, other_load, server_cpu=served)
 
     def memory(self) -> int:
         """The bytes of the process tree, with each shared page divided among its users (PSS)."""
@@ -108,13 +109,30 @@ class Worker:
         except psutil.NoSuchProcess:
             return []
 
-    def _cpu_seconds(self) -> tuple[float, float, float]:
-        """Used so far by the worker, by the processes below it (ended ones too), and by the whole machine."""
+    def _cpu_seconds(self, server: Path | None) -> tuple[float, float, float, float]:
+        """Used so far by the worker, the processes below it, the app's server, and the whole machine."""
         own = self._process.cpu_times()
-        below = own.children_user + own.children_system
-        for process in self._descendants():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                times = process.cpu_times()
-                below += times.user + times.system + times.children_user + times.children_system
+        below = own.children_user + own.children_system + _cpu_of(self._descendants())
+        served = _cpu_of(_processes_in(server)) if server else 0.0
         machine = psutil.cpu_times()
-        return own.user + own.system, below, machine.user + machine.nice + machine.system
+        return own.user + own.system, below, served, machine.user + machine.nice + machine.system
+
+
+def _cpu_of(processes: Iterable[psutil.Process]) -> float:
+    """The seconds that they and their ended children have used."""
+    total = 0.0
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            times = process.cpu_times()
+            total += times.user + times.system + times.children_user + times.children_system
+    return total
+
+
+def _processes_in(folder: Path) -> list[psutil.Process]:
+    """This process's children that run in `folder`, and all below them."""
+    found = []
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if Path(child.cwd()) == folder.resolve():
+                found += [child, *child.children(recursive=True)]
+    return found

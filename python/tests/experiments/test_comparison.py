@@ -185,7 +185,7 @@ def test_kept_results_give_tables_and_gaps(tmp_path, capsys):
     words = [f"--out={tmp_path}", "--suites=time", "--tools", "hybrid", "gremlins"]
 
     assert main([*words, "--apps=trac", "--show"]) == 0
-    assert "| trac | 2 ± 2.48 | 4 ± 0    |" in capsys.readouterr().out
+    assert "| trac | 2 ± 2.48 | 4 ± 0 |" in capsys.readouterr().out
     assert main([*words, "--gaps=trac"]) == 0
     sections = [section.strip().splitlines()[2:] for section in capsys.readouterr().out.split("## ")[1:]]
     assert sections[0] == ["/app.js: 1", "  13:1 f3  [gremlins]  function?"]

@@ -16,8 +16,8 @@ from experiments.throughput.targets import targets
 SETUP = {"command": "bench", "date": "2030-01-01", "hardware": "2 cores", "versions": {"domgym": "1"}}
 
 
-def turn(suite, subject, contender, steps, seconds=1.0, own=0.1, rest=0.9, load=0.0, memory=None):
-    return Turn(suite, subject, contender, 1, Sample(steps, seconds), own, rest, load, memory)
+def turn(suite, subject, contender, steps, seconds=1.0, own=0.1, rest=0.9, load=0.0, memory=None, envs=1):
+    return Turn(suite, subject, contender, envs, Sample(steps, seconds), own, rest, load, memory)
 
 
 def target(turns, title):
@@ -43,12 +43,12 @@ def test_a_speedup_pools_the_rounds_and_takes_the_faster_rival():
         turn("miniwob", "a", "us", 1000, seconds=3),
         turn("miniwob", "a", "miniwob", 20),
         turn("miniwob", "a", "miniwob-full", 25),
-        turn("miniwob", "b", "us", 130),
+        turn("miniwob", "b", "us", 260),
         turn("miniwob", "b", "miniwob", 40),
     ]
     found = target(turns, "One env / miniwob without screenshots")
-    assert found.parts == [13, 3.25]
-    assert found.value == pytest.approx(6.5)
+    assert found.parts == [13, 6.5]
+    assert found.value == pytest.approx(84.5**0.5)
     assert found.verdict == "met overall, but not on 1 of 2"
 
 
@@ -58,10 +58,35 @@ def test_an_app_on_which_a_side_failed_leaves_the_target_unmeasured():
 
 
 def test_upper_bounds_are_met_from_below():
-    turns = [turn("apps", "a", "hybrid", 9, own=1, rest=3), turn("memory", "a", "vector", 9, memory=3e9)]
+    turns = [turn("apps", "a", "hybrid", 9, own=1, rest=3)]
     share = target(turns, "Our process's share of CPU: real apps, hybrid")
     assert (share.value, share.verdict) == (0.25, "missed")
-    assert target(turns, "Memory of 16 envs: MiniWoB++").verdict == "met"
+
+
+def test_the_first_env_pays_for_what_all_share():
+    one, many = (
+        turn("memory", "a", "vector", 9, memory=size, envs=n) for n, size in ((1, 3e8), (16, 1.05e9))
+    )
+    title = "Each of 16 envs beyond the first: MiniWoB++"
+    assert (target([one, many], title).value, target([one, many], title).verdict) == (50e6, "met")
+    assert target([many], title).verdict == target([one], title).verdict == "not measured"
+
+
+def test_one_slower_app_is_not_hidden_by_the_mean():
+    rates = [("a", "us", 80), ("a", "release-1", 10), ("b", "us", 9), ("b", "release-1", 10)]
+    turns = [turn("apps", *rate) for rate in rates]
+    assert target(turns, "Real apps / release 1").value == pytest.approx(7.2**0.5)
+    least = target(turns, "The app that gains least / release 1")
+    assert (least.value, least.verdict) == (0.9, "missed")
+    turns[0].server_cpu = 0.4
+    assert "| a | 80 | 8.00x | - | 5.00 ms | 40.0% | 0.00% |" in report(Results(SETUP, turns))
+
+
+def test_a_rare_slow_reset_counts():
+    ours, released = turn("logins", "a", "us", 0), turn("logins", "a", "release-1", 0)
+    ours.sample.reset_times, released.sample.reset_times = [1, 1, 13], [10, 10, 10]
+    found = target([ours, released], "Reset with a login / release 1")
+    assert (found.value, found.verdict) == (pytest.approx(0.5), "missed")
 
 
 def test_figures_have_three_digits_and_a_unit():
