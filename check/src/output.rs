@@ -13,6 +13,11 @@ pub const HTML_FILE: &str = "report.html";
 /// An exploration's events.
 pub const RUN_STORE_FILE: &str = "run.sqlite";
 
+/// Refuses a run's folder that restoring `app.data` would wipe.
+pub fn check_outside_data(out: Option<&Path>, settings: &domgym_env::Config) -> Result<()> {
+    Ok(settings.app.iter().try_for_each(|app| app.require_outside_data(out.unwrap_or(Path::new(RUNS))))?)
+}
+
 /// Refuses a path that holds anything, without making it: a run that never starts leaves nothing.
 pub fn check_unused(path: &Path) -> Result<()> {
     match fs::read_dir(path).map(|mut entries| entries.next().is_none()) {

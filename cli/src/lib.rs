@@ -22,7 +22,7 @@ use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::runner;
 
-use self::commands::{doctor, explore, init, inspect, login, replay, report};
+use self::commands::{doctor, explore, init, inspect, login, replay, report, restore};
 use self::flags::ConfigArgs;
 
 pub use self::commands::explore::explore_embedded;
@@ -75,7 +75,9 @@ enum Command {
     },
     /// Explore a small built-in shop that has planted bugs
     Demo(demo::DemoArgs),
-    /// Write a commented domgym.yaml in the working folder
+    /// Put back the app.data that a killed run left changed
+    Restore(restore::RestoreArgs),
+    /// Write a commented domgym.yaml in the working folder, with a proposal for how to start the app
     Init(init::InitArgs),
     /// Log in by hand in a window, as single sign-on needs, and save the login for later runs
     Login(login::LoginArgs),
@@ -136,6 +138,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Mcp(args) => mcp::serve(args).await,
         Command::Inspect(args) => inspect::inspect(&args).await,
         Command::Init(args) => init::init(&args),
+        Command::Restore(args) => restore::restore(&args),
         Command::Login(args) => login::login(args).await,
         Command::Report { folder } => report::rewrite(&folder),
         Command::Doctor(args) => Interrupts::catch()?.guard(doctor::doctor(&args.settings()?.env)).await?,

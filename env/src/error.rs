@@ -54,6 +54,12 @@ pub enum Error {
     Login(String),
     #[error("the app's command failed: {0}")]
     AppCommand(String),
+    #[error("app.data: {0}")]
+    Data(String),
+    #[error(
+        "an earlier run ended before it could put back {place}, and {changed} changed after it last looked"
+    )]
+    DataLeft { place: String, changed: String },
     #[error("the task failed: {0}")]
     Task(String),
 }
@@ -81,6 +87,7 @@ impl Error {
                 Fault::Browser
             }
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
+            Data(_) | DataLeft { .. } => Fault::App,
             Login(_) | AppCommand(_) | AppRunning { .. } | Task(_) => Fault::App,
         }
     }
@@ -111,6 +118,10 @@ impl Error {
             }
             Self::AppRunning { .. } => {
                 "stop it, or put {port} in `url` and `app.start`; if its data may be destroyed, set `app.reuse: true`"
+            }
+            Self::DataLeft { .. } => {
+                "nothing was overwritten, and the original is safe: `domgym restore --force` puts it back, and \
+                 `domgym restore --keep` leaves the data as it is; both keep a copy of the other version"
             }
             Self::Login(_) => "check the login settings and their variables; --headed shows what happens",
             Self::Redirected { origin, .. } => return Some(format!("to follow it, pass --allow {origin}")),

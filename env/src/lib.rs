@@ -31,6 +31,8 @@ pub mod duration;
 pub mod template;
 
 mod address;
+#[doc(hidden)]
+pub mod database;
 
 mod page;
 
@@ -80,6 +82,8 @@ pub use page::{
 pub use reward::Reward;
 pub use scope::Scope;
 pub use secrets::{MASK, Secrets, names_secret};
+#[doc(hidden)]
+pub use session::{Leftover, Remedy, put_back_all, uses_data};
 pub use session::{Session, ShellCommand, record_login};
 pub use task::{MiniWob, Progress, Task};
 pub use values::{SAMPLES, Sample};

@@ -32,7 +32,9 @@ def load(file: Path) -> tuple[dict[str, App], dict[str, Tool]]:
     except (yaml.YAMLError, RecursionError) as error:
         raise WrongCallError(f"{file} is no YAML: {' '.join(str(error).split())}") from None
     if root is None:
-        raise WrongCallError(f"{file} is empty", "give it `apps` or `tools`, as in docs/benchmarks/comparison-method.md")
+        raise WrongCallError(
+            f"{file} is empty", "give it `apps` or `tools`, as in docs/benchmarks/comparison-method.md"
+        )
     parts = _Value(file, "the file", root).fields(optional=("apps", "tools"))
     apps = parts["apps"].named(corpus_apps()) if "apps" in parts else {}
     tools = parts["tools"].named(built_in_tools()) if "tools" in parts else {}

@@ -5,11 +5,27 @@ Typical use::
     with running("trac") as trac:
         env = gymnasium.make("domgym:DomGym/Explore-v0", **env_settings(trac))
         trac.reset()
+
+Or, so that domgym starts the app and restores its data::
+
+    with self_started("trac") as settings:
+        env = gymnasium.make("domgym:DomGym/Explore-v0", **settings)
 """
 
 from .app import App, CorpusError, Login
 from .catalog import APPS
 from .serving import RunningApp, running
-from .settings import env_settings, write_config
+from .settings import data_of, env_settings, self_started, write_config
 
-__all__ = ["APPS", "App", "CorpusError", "Login", "RunningApp", "env_settings", "running", "write_config"]
+__all__ = [
+    "APPS",
+    "App",
+    "CorpusError",
+    "Login",
+    "RunningApp",
+    "data_of",
+    "env_settings",
+    "running",
+    "self_started",
+    "write_config",
+]

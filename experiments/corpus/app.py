@@ -57,8 +57,8 @@ class Recipe:
 
     install: Callable[[Home], None]
     """Fills `program` and `seed`."""
-    command: Callable[[Home, int], list[str]]
-    """The server's command line for a port. It runs inside the working copy."""
+    command: Callable[[Home, str], list[str]]
+    """The server's command line for a port, which may be `{port}`. It runs inside the working copy."""
     revision: int = 1
     """Raised with any change to what `install` writes, so that existing caches are rebuilt."""
 
@@ -76,6 +76,8 @@ class App:
     """False if all state lives in the browser, so that only a fresh browser context resets the app."""
     recipe: Recipe = field(repr=False)
     login: Login | None = None
+    data: tuple[str, ...] = ()
+    """What the server writes, as paths within a working copy. Empty if it keeps all changes in memory."""
 
     @property
     def home(self) -> Home:

@@ -24,14 +24,11 @@ class Server:
     def __init__(self, command: list[str], port: int, folder: Path, log: Path) -> None:
         self._port = port
         self._log = log
-        # Apps show their environment on error pages, and take proxies and credentials from it.
-        environment = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-        environment |= {"HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC", "PYTHONUNBUFFERED": "1"}
         with log.open("ab") as output:
             self._tether = subprocess.Popen(
                 [sys.executable, "-I", "-S", launcher("tether"), str(os.getpid()), *command],
                 cwd=folder,
-                env=environment,
+                env=environment(folder),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -74,6 +71,12 @@ class Server:
 
     def _failure(self, message: str) -> CorpusError:
         return CorpusError(f"{message}; its log ends with:\n{tail(self._log.read_text(errors='replace'))}")
+
+
+def environment(folder: Path) -> dict[str, str]:
+    """Little of ours, since apps show theirs on error pages, and take proxies and credentials from it."""
+    inherited = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
+    return inherited | {"HOME": str(folder), "LANG": "C.UTF-8", "TZ": "UTC", "PYTHONUNBUFFERED": "1"}
 
 
 def _is_listening(port: int) -> bool:

@@ -36,7 +36,7 @@ class RunningApp:
                 self._discard()
                 shutil.copytree(self.app.home.seed, self.folder, symlinks=True)
                 self.log.write_bytes(b"")
-                command = self.app.recipe.command(self.app.home, self.port)
+                command = self.app.recipe.command(self.app.home, str(self.port))
                 self._server = Server(command, self.port, self.folder, self.log)
             self._server.wait_until_ready(self.url)
 

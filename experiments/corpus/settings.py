@@ -1,10 +1,18 @@
 """The settings with which domgym explores a running copy of an app."""
 
+import contextlib
 import json
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .app import HOST, Login
+from .app import HOST, App, Login
+from .catalog import find
+from .installing import install
+from .process import environment
 from .serving import RunningApp
 
 LOOPBACK_ONLY = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
@@ -16,10 +24,28 @@ def env_settings(copy: RunningApp, **changes: Any) -> dict[str, Any]:
 
     `changes` are further settings. Their `browser_args` are added to the one that is needed here.
     """
-    settings: dict[str, Any] = {"url": copy.url}
-    if copy.app.login is not None:
-        settings["login"] = _login_steps(copy.app.login)
-    return settings | changes | {"browser_args": [LOOPBACK_ONLY, *changes.get("browser_args", [])]}
+    return _settings(copy.app, copy.url, changes)
+
+
+def data_of(copy: RunningApp) -> list[str]:
+    """The value of `app.data` for a copy that is already being served. Do not `reset` it meanwhile."""
+    return [str(copy.folder / path) for path in copy.app.data]
+
+
+@contextlib.contextmanager
+def self_started(name: str, workers: int = 1, **changes: Any) -> Iterator[dict[str, Any]]:
+    """Settings with which domgym itself starts the app and restores its data, in a copy for each worker."""
+    app = find(name)
+    install(app)
+    with tempfile.TemporaryDirectory(prefix="domgym-corpus-") as folder:
+        for worker in range(workers):
+            shutil.copytree(app.home.seed, Path(folder, str(worker)), symlinks=True)
+        own = Path(folder, "{worker}")
+        variables = [f"{key}={value}" for key, value in environment(own).items()]
+        command = shlex.join(["env", "-i", *variables, *app.recipe.command(app.home, "{port}")])
+        start = f"cd {shlex.quote(str(own))} && exec {command}"
+        settings = {"start": start, "data": [str(own / path) for path in app.data], "folder": folder}
+        yield _settings(app, f"http://{HOST}:{{port}}{app.start_path}", {"app": settings} | changes)
 
 
 def write_config(copy: RunningApp, path: Path, **changes: Any) -> Path:
@@ -28,6 +54,13 @@ def write_config(copy: RunningApp, path: Path, **changes: Any) -> Path:
     lines = (f"{key}: {json.dumps(value)}\n" for key, value in env_settings(copy, **changes).items())
     path.write_text("".join(lines), encoding="utf-8")
     return path
+
+
+def _settings(app: App, url: str, changes: dict[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {"url": url}
+    if app.login is not None:
+        settings["login"] = _login_steps(app.login)
+    return settings | changes | {"browser_args": [LOOPBACK_ONLY, *changes.get("browser_args", [])]}
 
 
 def _login_steps(login: Login) -> dict[str, Any]:

@@ -162,6 +162,7 @@ impl EnvSpec {
             (.., Some(graph)) => domgym_env::Env::on_graph(config, graph.clone()),
             (None, None, None) => domgym_env::Env::new(config),
         };
+        Python::attach(crate::exiting::guard)?;
         Ok(BlockingEnv::new(env.map_err(errors::from_env)?, self.task.is_some(), exception))
     }
 }

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use crate::blocking::{SIGNAL_CHECK, call_python, new_runtime};
 use crate::errors::{self, PendingException};
-use crate::{results, settings};
+use crate::{exiting, results, settings};
 
 /// `keywords` and the report are JSON. `act(observation, mask)` must return an action that the mask allows.
 #[pyfunction]
@@ -34,7 +34,9 @@ pub fn explore(py: Python<'_>, keywords: &str, act: Option<Py<PyAny>>) -> PyResu
                 return report.map_err(errors::from_command);
             }
             // Outside the runtime, since a signal's handler may use envs.
-            if let Some(Err(exception)) = Python::try_attach(|py| py.check_signals()) {
+            if let Some(Err(exception)) =
+                Python::try_attach(|py| exiting::guard(py).and_then(|()| py.check_signals()))
+            {
                 stop.interrupt(exception);
             }
         }

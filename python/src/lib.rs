@@ -8,6 +8,7 @@
 mod blocking;
 mod env;
 mod errors;
+mod exiting;
 mod explore;
 mod job;
 mod policy;

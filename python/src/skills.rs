@@ -39,6 +39,7 @@ impl Skills {
             env.join_tab(endpoint, tab);
         }
         let server = domgym_cli::skill_server(configuration, out).map_err(errors::from_command)?;
+        Python::attach(crate::exiting::guard)?;
         Ok(Self(ProcessLocal::new(Some((server, new_runtime(false)?)))))
     }
 

@@ -20,6 +20,8 @@ pub use self::sources::{NamedSources, SourceKind, Sources};
 pub use self::spec::{Spec, transcript};
 pub use self::store::{STORE_FILE, Store, StoredEvidence};
 pub use self::verification::Verification;
+pub use domgym_env::database::in_full;
+
 use crate::assertions::{DecimalMark, Field, Source, Variable};
 
 /// The most rows, lines or matches that one piece holds.
@@ -53,15 +55,4 @@ impl RawEvidence {
         let (fields, problem) = (self.fields.clone().unwrap_or_default(), self.fields.clone().err());
         Variable { source: Some(self.source), fields, problem, id, decimal: self.decimal }
     }
-}
-
-/// An error with its causes, which libraries leave out of its own text.
-pub fn in_full(error: &dyn std::error::Error) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
 }

@@ -4,17 +4,11 @@
 
 use std::sync::LazyLock;
 
+pub use domgym_env::database::Dialect;
 use regex::Regex;
 
 const READING: [&str; 4] = ["SELECT", "WITH", "VALUES", "TABLE"];
 const WRITING: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "MERGE", "INTO"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Sqlite,
-    Postgres,
-    Mysql,
-}
 
 /// A query with the dialect's own placeholders.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -98,6 +98,7 @@ pub async fn check(
         return print(&nothing_due).map(|()| Exit::Fine);
     }
     options.out.as_deref().map(output::check_unused).transpose()?;
+    output::check_outside_data(options.out.as_deref(), &settings.env)?;
     let hosted = Config { url: url.unwrap_or(&settings.env.url).into(), ..settings.env.clone() }.scripted();
     let app = (hosted.app.is_some() && !hosted.url.is_empty()).then(|| Env::new(hosted)).transpose()?;
     app.iter().for_each(|app| settings.env = Config { app: None, ..app.config().clone() });

@@ -84,8 +84,9 @@ impl Browser {
 impl SkillContext {
     pub fn new(settings: Settings, out: Option<PathBuf>, hunter: Box<dyn Hunter>) -> Result<Self, Error> {
         out.as_deref().map(output::check_unused).transpose()?;
+        output::check_outside_data(out.as_deref(), &settings.env)?;
         if !settings.env.url.is_empty() {
-            Env::new(Config { test_copy: true, ..settings.env.clone() })?;
+            Env::new(settings.env.clone().anywhere())?;
         }
         Ok(Self {
             sources: NamedSources::new(&settings.agent.sources, &settings.agent.folder)?,
@@ -162,7 +163,7 @@ impl SkillContext {
             settings.withhold_from(&url);
         }
         // The caller chooses each step. Only exploring is held to local apps and test copies.
-        let mut env = Env::new(unobserved(Config { url, test_copy: true, ..settings.env.clone() }))?;
+        let mut env = Env::new(unobserved(Config { url, ..settings.env.clone().anywhere() }))?;
         let (mut variables, mut executor) = (Variables::default(), Executor::default());
         let mut context = EvidenceContext::new(&settings.agent.folder, None)?;
         context.restart(&new_trace_id(), &mut variables);

@@ -59,7 +59,9 @@ impl ExploreArgs {
             true => Error { message: format!("there is no run to resume, and {error}"), ..error },
             false => error,
         })?;
-        Ok(Configuration { settings, run: flags.or(run) })
+        let run = flags.or(run);
+        domgym_check::output::check_outside_data(run.out.as_deref(), &settings.env)?;
+        Ok(Configuration { settings, run })
     }
 }
 

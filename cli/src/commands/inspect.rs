@@ -5,9 +5,7 @@ use domgym_check::interrupt::Interrupts;
 use domgym_check::paint::Paint;
 use domgym_check::text::counted;
 use domgym_env::text::{printable, quote, shorten};
-use domgym_env::{
-    Action, Config, Control, Env, Flag, Item, Label, Observation, Overlay, PageVerb, Signal, Verb,
-};
+use domgym_env::{Action, Control, Env, Flag, Item, Label, Observation, Overlay, PageVerb, Signal, Verb};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -32,7 +30,7 @@ pub struct InspectArgs {
 
 pub async fn inspect(args: &InspectArgs) -> Result<Exit> {
     // It takes no action, so any address will do.
-    let mut env = Env::new(Config { test_copy: true, ..args.app.env()? })?;
+    let mut env = Env::new(args.app.env()?.anywhere())?;
     let start = Interrupts::catch()?.guard(env.reset(Some(0))).await;
     env.close().await;
     let start = start??;

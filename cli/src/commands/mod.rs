@@ -7,3 +7,4 @@ pub mod inspect;
 pub mod login;
 pub mod replay;
 pub mod report;
+pub mod restore;

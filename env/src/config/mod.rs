@@ -121,7 +121,7 @@ pub struct App {
     /// Puts the app's data back as it was. It is run before each episode.
     pub reset: Option<String>,
     /// The files, folders and database addresses that hold the app's data. They are restored before each
-    /// episode, and end as they were found. Paths start at `folder`, and may hold `${VARIABLE}`.
+    /// episode, and end as they were found. Paths start at `folder`. Entries may hold `${VARIABLE}`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub data: Vec<String>,
     /// The address that answers with a status below 500 once the app is ready; the start page if left out.
@@ -130,12 +130,15 @@ pub struct App {
     pub timeout: u32,
     /// The folder in which the commands run; the working folder if left out.
     pub folder: Option<PathBuf>,
+    /// Whether `test_copy` was set by [`Config::anywhere`], and so says nothing about the databases.
+    #[serde(skip)]
+    pub is_undeclared: bool,
 }
 
 impl Default for App {
     fn default() -> Self {
-        let (start, reuse, reset, data, ready, folder) = Default::default();
-        Self { start, reuse, reset, data, ready, timeout: 60, folder }
+        let (start, reuse, reset, data, ready, folder, is_undeclared) = Default::default();
+        Self { start, reuse, reset, data, ready, timeout: 60, folder, is_undeclared }
     }
 }
 
@@ -270,7 +273,14 @@ impl Config {
 
     /// The same settings for steps that the user wrote. They may go to any address, and may sign out for good.
     pub fn scripted(self) -> Self {
-        Self { test_copy: true, avoid_defaults: false, relogin: false, ..self }
+        Self { avoid_defaults: false, relogin: false, ..self.anywhere() }
+    }
+
+    /// The same settings for a browser that may go to any address. The databases in `app.data` must still be
+    /// local, unless the user has set `test_copy`.
+    pub fn anywhere(mut self) -> Self {
+        self.app.iter_mut().for_each(|app| app.is_undeclared |= !self.test_copy);
+        Self { test_copy: true, ..self }
     }
 
     /// The same settings with no way of logging in.

@@ -30,6 +30,7 @@ impl Config {
         let sets = data.iter_mut().filter(|(key, _)| names_secret(key));
         let mut literals: Vec<_> = sets.flat_map(|(_, values)| values).collect();
         if let Some(app) = app {
+            app.data.iter_mut().for_each(|entry| *entry = crate::database::replace_passwords(entry, MASK));
             addresses.extend(&mut app.ready);
             literals.extend(app.start.iter_mut().chain(&mut app.reset));
         }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use self::account::Account;
 use self::app::RunningApp;
-pub use self::app::ShellCommand;
+pub use self::app::{Leftover, Remedy, ShellCommand, put_back_all, uses_data};
 use self::login::ReadyLogin;
 pub use self::opening::record_login;
 use crate::config::Config;
@@ -82,7 +82,11 @@ impl Session {
         let secrets = Secrets::new(masker);
         let driver = Chromium::new(&config, &scope, script, credentials, secrets.clone(), EVIDENCE_FILTER);
         Ok(Self {
-            app: config.app.as_ref().map(|app| RunningApp::new(app, start, is_shared)).transpose()?,
+            app: config
+                .app
+                .as_ref()
+                .map(|app| RunningApp::new(&config, app, start, is_shared, &secrets))
+                .transpose()?,
             is_prepared: false,
             login,
             may_be_logged_in,

@@ -116,7 +116,7 @@ def _site(home: Home) -> Path:
     return home.program / "usr/share/dokuwiki"
 
 
-def _command(home: Home, port: int) -> list[str]:
+def _command(home: Home, port: str) -> list[str]:
     settings = (f"disable_functions={DISABLED_FUNCTIONS}", "allow_url_fopen=0", "opcache.enable_cli=1")
     php = [require("php", PHP_PACKAGES), *(f"-d{setting}" for setting in settings)]
     return ["env", "PHP_CLI_SERVER_WORKERS=4", *php, "-S", f"{HOST}:{port}", "-t", str(_site(home))]
@@ -129,5 +129,6 @@ APP = App(
     start_path="/doku.php?id=start",
     has_server=True,
     recipe=Recipe(_install, _command),
+    data=("data", "conf"),
     login=LOGIN,
 )

@@ -57,9 +57,9 @@ def _install(home: Home) -> None:
     write_files(home.seed, {"household.beancount": OPENING + "".join(map(_month, range(1, 13)))})
 
 
-def _command(home: Home, port: int) -> list[str]:
+def _command(home: Home, port: str) -> list[str]:
     # Read-only, because a line saved in the editor can load any Python module as a plugin.
-    options = ["--read-only", "--host", HOST, "--port", str(port)]
+    options = ["--read-only", "--host", HOST, "--port", port]
     return [str(home.python), launcher("serve_fava"), *options, "household.beancount"]
 
 

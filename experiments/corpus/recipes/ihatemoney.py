@@ -9,8 +9,8 @@ def _install(home: Home) -> None:
     run(home.python, launcher("run_ihatemoney"), "seed", cwd=home.seed)
 
 
-def _command(home: Home, port: int) -> list[str]:
-    return [str(home.python), launcher("run_ihatemoney"), str(port)]
+def _command(home: Home, port: str) -> list[str]:
+    return [str(home.python), launcher("run_ihatemoney"), port]
 
 
 APP = App(
@@ -20,4 +20,5 @@ APP = App(
     start_path="/demo",
     has_server=True,
     recipe=Recipe(_install, _command),
+    data=("budget.db",),
 )

@@ -15,8 +15,8 @@ def _install(home: Home) -> None:
     run(home.python, launcher("run_piccolo"), "seed", cwd=home.seed)
 
 
-def _command(home: Home, port: int) -> list[str]:
-    return [str(home.python), launcher("run_piccolo"), str(port)]
+def _command(home: Home, port: str) -> list[str]:
+    return [str(home.python), launcher("run_piccolo"), port]
 
 
 APP = App(
@@ -26,6 +26,7 @@ APP = App(
     start_path="/",
     has_server=True,
     recipe=Recipe(_install, _command),
+    data=("example/example.sqlite", "example/example_media"),
     login=Login(
         path="/#/login",
         user_label="Username",

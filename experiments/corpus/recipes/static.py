@@ -6,8 +6,8 @@ from ..app import App, Home, Recipe
 from ..tools import launcher, unpack_npm, write_files
 
 
-def _command(home: Home, port: int) -> list[str]:
-    return [sys.executable, "-I", launcher("serve_static"), str(home.program), str(port)]
+def _command(home: Home, port: str) -> list[str]:
+    return [sys.executable, "-I", launcher("serve_static"), str(home.program), port]
 
 
 def _todomvc(framework: str) -> App:

@@ -36,7 +36,7 @@ def _install(home: Home) -> None:
     write_files(home.seed, files)
 
 
-def _command(home: Home, port: int) -> list[str]:
+def _command(home: Home, port: str) -> list[str]:
     script = str(home.program / "tiddlywiki.js")
     return [require("node", "nodejs"), script, ".", "--listen", f"host={HOST}", f"port={port}"]
 

@@ -58,8 +58,8 @@ def _install(home: Home) -> None:
     run(home.python, launcher("seed_trac"), cwd=home.seed)
 
 
-def _command(home: Home, port: int) -> list[str]:
-    return [str(home.python), launcher("serve_trac"), "--single-env", "-b", HOST, "-p", str(port), "."]
+def _command(home: Home, port: str) -> list[str]:
+    return [str(home.python), launcher("serve_trac"), "--single-env", "-b", HOST, "-p", port, "."]
 
 
 APP = App(
@@ -69,4 +69,5 @@ APP = App(
     start_path="/",
     has_server=True,
     recipe=Recipe(_install, _command),
+    data=("db", "files"),
 )

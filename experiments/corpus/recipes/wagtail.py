@@ -94,8 +94,8 @@ def _install(home: Home) -> None:
     run(home.python, launcher("run_wagtail"), "seed", LOGIN.user, LOGIN.password, cwd=home.seed)
 
 
-def _command(home: Home, port: int) -> list[str]:
-    return [str(home.python), launcher("run_wagtail"), str(port)]
+def _command(home: Home, port: str) -> list[str]:
+    return [str(home.python), launcher("run_wagtail"), port]
 
 
 APP = App(
@@ -105,5 +105,6 @@ APP = App(
     start_path="/admin/",
     has_server=True,
     recipe=Recipe(_install, _command),
+    data=("db.sqlite3", "media"),
     login=LOGIN,
 )

@@ -36,8 +36,8 @@ class Clock:
 
 
 def _is_free(number: signal.Signals) -> bool:
-    """A signal that the program ignores or handles is left to it. Ray's handler only exits."""
+    """A signal that the program ignores or handles is left to it. Ray's handler and ours only exit."""
     handler = signal.getsignal(number)
-    is_rays = str(getattr(handler, "__module__", "")).startswith("ray.")
+    only_exits = str(getattr(handler, "__module__", "")).startswith(("ray.", "domgym._exiting"))
     is_default = handler in (signal.SIG_DFL, signal.default_int_handler)
-    return threading.current_thread() is threading.main_thread() and (is_default or is_rays)
+    return threading.current_thread() is threading.main_thread() and (is_default or only_exits)

@@ -1,12 +1,12 @@
 //! Reads from a SQLite file.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use domgym_env::database::sqlite;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OpenFlags};
 
-use super::address::decoded;
-use super::{Failure, Rows, locate};
+use super::{Failure, Rows};
 use crate::assertions::{Kind, Scalar};
 use crate::evidence::MOST_VALUES;
 use crate::evidence::sql::Query;
@@ -19,9 +19,9 @@ impl Drop for Interrupter {
     }
 }
 
-/// `written` is what follows the address's scheme.
-pub async fn read(written: &str, folder: &Path, query: &Query, values: Vec<Scalar>) -> Result<Rows, Failure> {
-    let connection = Connection::open_with_flags(file(written, folder)?, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+pub async fn read(address: &str, folder: &Path, query: &Query, values: Vec<Scalar>) -> Result<Rows, Failure> {
+    let connection =
+        Connection::open_with_flags(sqlite::find(address, folder)?, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let (_stops_when_given_up, text) = (Interrupter(connection.get_interrupt_handle()), query.text.clone());
     let read = move || -> rusqlite::Result<Rows> {
         let mut statement = connection.prepare(&text)?;
@@ -35,19 +35,6 @@ pub async fn read(written: &str, folder: &Path, query: &Query, values: Vec<Scala
         Ok((columns, rows))
     };
     Ok(tokio::task::spawn_blocking(read).await??)
-}
-
-/// `sqlite:///a.db` is absolute to most tools, and relative to SQLAlchemy and Django.
-fn file(written: &str, folder: &Path) -> Result<PathBuf, String> {
-    let bare = decoded(written.split('?').next().unwrap_or_default());
-    for text in [written, &bare] {
-        for name in [text.strip_prefix("//").or(Some(text)), text.strip_prefix("///")].into_iter().flatten() {
-            if let Some(found) = locate(name.as_ref(), folder)? {
-                return Ok(found);
-            }
-        }
-    }
-    Err(format!("{} is not there", folder.join(bare.strip_prefix("//").unwrap_or(&bare)).display()))
 }
 
 /// SQLite turns a number into text for a column of text, but text never equals a computed number.
@@ -69,30 +56,5 @@ fn scalar(value: ValueRef<'_>) -> Scalar {
         ValueRef::Real(number) => Scalar::new(Kind::Double, number),
         ValueRef::Text(bytes) => Scalar::text(String::from_utf8_lossy(bytes)),
         ValueRef::Blob(bytes) => Scalar::bytes(bytes),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_is_found_where_its_tool_would_look() {
-        let folder = tempfile::tempdir().unwrap();
-        let (root, prisma) = (folder.path(), folder.path().join("prisma"));
-        std::fs::create_dir(&prisma).unwrap();
-        for path in
-            [root.join("my shop.db"), prisma.join("dev.db"), root.join("two.db"), prisma.join("two.db")]
-        {
-            std::fs::write(path, "").unwrap();
-        }
-        let absolute = format!("//{}/my%20shop.db?mode=rw", root.display());
-        for written in ["my shop.db", "///my shop.db", "//./my shop.db?timeout=5", &absolute] {
-            assert_eq!(file(written, root), Ok(root.join("my shop.db")), "{written}");
-        }
-        assert_eq!(file("./dev.db?connection_limit=1", root), Ok(prisma.join("dev.db")));
-        assert!(file("./two.db", root).unwrap_err().contains("could be"));
-        assert_eq!(file("two.db", root), Ok(root.join("two.db")));
-        assert!(file("none.db", root).unwrap_err().ends_with("none.db is not there"));
     }
 }

@@ -1,18 +1,24 @@
-//! Starts and resets the app under test with the user's own commands.
+//! Starts and resets the app under test with the user's own commands, and restores its data.
 
 mod data;
+mod held;
 mod probe;
 mod process;
 mod sharing;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 use url::Url;
 
+use self::data::Data;
 pub(crate) use self::data::{DataSnapshot, DataVersion};
+pub use self::data::{Leftover, Remedy};
+use self::held::Held;
+pub use self::held::{put_back_all, uses_data};
 use self::probe::{answers, is_taken};
 pub use self::process::ShellCommand;
 use self::process::{GRACE, Group, POLL};
@@ -23,16 +29,14 @@ use crate::error::{Error, Result};
 use crate::secrets::Secrets;
 
 /// The app of one environment.
-#[derive(Debug)]
 pub(crate) struct RunningApp {
     settings: App,
     start: Url,
     ready: Url,
     /// Held while a command of ours may be running the app.
     claim: Option<Claim>,
-    process: Option<Group>,
-    /// What the last reset left running.
-    leftovers: Option<Group>,
+    held: Arc<Held>,
+    secrets: Secrets,
     /// Set when other environments may be using the same copy.
     reset_lock: Option<ResetLock>,
 }
@@ -61,75 +65,148 @@ impl Config {
     }
 }
 
+impl Drop for RunningApp {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
 impl RunningApp {
-    pub fn new(settings: &App, start: &Url, shared: bool) -> Result<Self> {
+    pub fn new(
+        config: &Config,
+        settings: &App,
+        start: &Url,
+        shared: bool,
+        secrets: &Secrets,
+    ) -> Result<Self> {
         let ready = join_url(start, settings.ready.as_deref().unwrap_or_default())?;
-        let reset_lock = shared.then(|| ResetLock::of(start));
-        let (settings, start) = (settings.clone(), start.clone());
-        Ok(Self { settings, start, ready, claim: None, process: None, leftovers: None, reset_lock })
+        let port = start.port_or_known_default().unwrap_or_default();
+        let data =
+            (!settings.data.is_empty()).then(|| Data::new(config, settings, port, secrets)).transpose()?;
+        // Servers on ports of their own may still use one database.
+        let common = data.as_ref().and_then(|data| data.shared.clone()).or(shared.then(|| origin_of(start)));
+        let (settings, start, reset_lock) =
+            (settings.clone(), start.clone(), common.map(|it| ResetLock::of(&it)));
+        Ok(Self {
+            settings,
+            start,
+            ready,
+            claim: None,
+            held: Held::new(data),
+            reset_lock,
+            secrets: secrets.clone(),
+        })
     }
 
-    /// Starts the app if it is not running, and resets it.
-    pub async fn prepare(&mut self, secrets: &Secrets, _data: Option<&DataSnapshot>) -> Result<()> {
-        let _exclusive = match &self.reset_lock {
-            Some(reset_lock) => Some(reset_lock.take(true).await?),
-            None => None,
-        };
+    /// Starts the app if it is not running, resets it, and puts back `snapshot` or else the data as episodes
+    /// begin with it.
+    pub async fn prepare(&mut self, secrets: &Secrets, snapshot: Option<&DataSnapshot>) -> Result<()> {
+        let _exclusive = self.exclude_others().await?;
         let is_exclusive = self.settings.start.is_some() && !self.settings.reuse;
         if is_exclusive && !Claim::is_held(&self.claim_path()) {
             self.require_free_port().await?;
         }
-        if let Some(start) = self.settings.start.clone()
-            && !answers(&self.ready).await
-        {
-            tracing::info!("starting the app");
-            self.process = None;
-            self.claim()?;
-            self.process = Some(Group::spawn(&self.command("app.start", &start)?)?);
-            self.await_ready("app.start", secrets).await?;
+        if self.settings.start.is_some() && !answers(&self.ready).await {
+            self.join_data(true).await?;
+            self.launch(secrets).await?;
         }
-        if is_exclusive && self.settings.reset.is_some() {
+        self.join_data(false).await?;
+        if is_exclusive && self.settings.is_reset() {
             self.claim()?;
         }
-        let Some(reset) = &self.settings.reset else { return Ok(()) };
-        tracing::info!("resetting the app");
-        // What it left running, such as a restarted server, lasts until the next reset is done.
-        self.leftovers = Some(Group::run(&self.command("app.reset", reset)?, secrets).await?);
-        self.await_ready("app.reset", secrets).await
+        if let Some(reset) = &self.settings.reset {
+            tracing::info!("resetting the app");
+            // What it left running, such as a restarted server, lasts until the next reset is done.
+            let leftovers = Group::run(&self.command("app.reset", reset)?, secrets).await?;
+            *self.held.leftovers.lock() = Some(leftovers);
+            self.await_ready("app.reset", secrets).await?;
+        }
+        self.restore(snapshot).await
     }
 
     /// Keeps other environments from resetting a shared app until the guard is dropped.
     pub async fn hold(&self) -> Result<Option<File>> {
-        match self.reset_lock.as_ref().filter(|_| self.settings.reset.is_some()) {
+        match self.reset_lock.as_ref().filter(|_| self.settings.is_reset()) {
             Some(reset_lock) => reset_lock.take(false).await.map(Some),
             None => Ok(None),
         }
     }
 
     pub fn has_data(&self) -> bool {
-        !self.settings.data.is_empty()
+        self.held.data.is_some()
     }
 
+    /// Costs little if nothing has changed since the last save or restore.
     pub async fn save_data(&mut self) -> Result<DataSnapshot> {
-        Ok(DataSnapshot::default())
+        match &self.held.data {
+            Some(data) => data.save().await,
+            None => Ok(DataSnapshot::default()),
+        }
     }
 
-    pub async fn restore_data(&mut self, _data: &DataSnapshot) -> Result<()> {
-        Ok(())
+    /// It waits for those who [`hold`](Self::hold) the app, so the caller must not.
+    pub async fn restore_data(&mut self, snapshot: &DataSnapshot) -> Result<()> {
+        let _exclusive = self.exclude_others().await?;
+        self.restore(Some(snapshot)).await
     }
 
     pub async fn data_version(&mut self) -> Result<DataVersion> {
-        Ok(DataVersion::default())
+        match &self.held.data {
+            Some(data) => data.version().await,
+            None => Ok(DataVersion::default()),
+        }
     }
 
-    pub async fn note_data(&mut self, _has_written: bool) {}
+    /// For the end of each step. After a kill, this is how a later run tells our writes from the user's.
+    pub async fn note_data(&mut self, has_written: bool) {
+        if self.held.data.as_ref().is_some_and(|data| data.is_look_due(has_written))
+            && let Err(error) = self.data_version().await
+        {
+            tracing::debug!("{error}");
+        }
+    }
 
+    /// Whether another environment uses the same data now.
     pub fn shares_data(&self) -> bool {
-        false
+        self.held.data.as_ref().is_some_and(|data| data.has_company())
     }
 
     pub fn stop(&mut self) {
-        (self.process, self.leftovers, self.claim) = (None, None, None);
+        self.held.release();
+        self.claim = None;
+    }
+
+    async fn launch(&mut self, secrets: &Secrets) -> Result<()> {
+        let Some(start) = self.settings.start.clone() else { return Ok(()) };
+        tracing::info!("starting the app");
+        *self.held.process.lock() = None;
+        self.claim()?;
+        *self.held.process.lock() = Some(Group::spawn(&self.command("app.start", &start)?)?);
+        self.await_ready("app.start", secrets).await
+    }
+
+    async fn join_data(&self, is_before_start: bool) -> Result<()> {
+        match &self.held.data {
+            Some(data) => data.join(is_before_start).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn restore(&mut self, snapshot: Option<&DataSnapshot>) -> Result<()> {
+        let Some(data) = self.held.data.clone() else { return Ok(()) };
+        // An app that made a database after it started would go on using the deleted file.
+        if data.restore(snapshot).await? && self.held.process.lock().is_some() {
+            self.launch(&self.secrets.clone()).await?;
+            data.restore(snapshot).await?;
+        }
+        Ok(())
+    }
+
+    async fn exclude_others(&self) -> Result<Option<File>> {
+        match &self.reset_lock {
+            Some(reset_lock) => reset_lock.take(true).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     /// Refuses an app that may be the developer's own. One that is shutting down gets time to go.
@@ -173,14 +250,15 @@ impl RunningApp {
         let deadline = Instant::now() + self.limit();
         while !answers(&self.ready).await {
             let late = format!("{} was not ready {} s after {command}", self.ready, self.settings.timeout);
-            match &mut self.process {
+            match &mut *self.held.process.lock() {
                 Some(group) if group.succeeded() == Some(false) => {
                     return Err(group.failure("app.start ended with an error", secrets));
                 }
                 Some(group) if Instant::now() > deadline => return Err(group.failure(&late, secrets)),
                 None if Instant::now() > deadline => return Err(Error::AppCommand(late)),
-                _ => sleep(POLL).await,
+                _ => {}
             }
+            sleep(POLL).await;
         }
         Ok(())
     }

@@ -55,8 +55,9 @@ pub(super) struct ResetLock {
 }
 
 impl ResetLock {
-    pub fn of(start: &Url) -> Self {
-        Self { stem: stem(&origin_of(start)) }
+    /// `common` names what they share: an origin, or data.
+    pub fn of(common: &str) -> Self {
+        Self { stem: stem(common) }
     }
 
     pub async fn take(&self, is_exclusive: bool) -> Result<File> {

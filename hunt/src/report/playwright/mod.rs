@@ -88,6 +88,7 @@ pub fn test(report: &Report, finding: &Finding) -> String {
         "confirmed": finding.confirmed,
         "check": is_check(finding),
         "server": finding.shrinking.server,
+        "has_data": report.settings.app.as_ref().is_some_and(|app| app.reset.is_none() && app.is_reset()),
         "variables": script.variables.iter().join(", "),
         "options": options,
         "setup": setup,

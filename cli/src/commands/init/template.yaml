@@ -23,13 +23,13 @@ url: "http://localhost:3000"
 
 ## ---- Starting and resetting the app
 
-## `start` runs the app, and `reset` runs before each episode and each replay. If another server
-## has the port, the run stops, unless `reuse` is true.
-## With {port} in `url` and in `start`, each worker gets a copy of its own on a free port.
+## `start` runs the app. If another server has the port, the run stops, unless `reuse` is true.
+## With {port} in `url` and in `start`, each worker gets a server of its own on a free port.
+## `data` lists files, folders and postgres:// or mysql:// addresses. They are restored before each
+## episode, and end as they were found. For other kinds of data, `reset` names a command.
 # app:
 #   start: npm start
-#   reset: npm run seed
-#   ready: /health
+#   data: [db.sqlite3, uploads/]
 
 ## ---- Logging in. ${NAME} is an environment variable, and its value reaches no output.
 

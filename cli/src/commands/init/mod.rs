@@ -1,27 +1,40 @@
 //! `domgym init`: writes a commented configuration.
 
+mod databases;
+mod project;
+
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::settings::DEFAULT_FILE;
+use domgym_env::text::printable;
 use domgym_env::{Config, Env};
+use itertools::Itertools;
 
+use self::project::{Project, Proposal};
 use crate::terminal;
 
 const TEMPLATE: &str = include_str!("template.yaml");
+const APP_EXAMPLE: &str = "# app:\n#   start: npm start\n#   data: [db.sqlite3, uploads/]\n";
 const DEFAULT_URL: &str = "http://localhost:3000";
 
 #[derive(Debug, clap::Args)]
 pub struct InitArgs {
-    /// The app's start page
-    #[arg(default_value = DEFAULT_URL)]
-    url: String,
+    /// The app's start page [default: a free port for the project in this folder, or else http://localhost:3000]
+    url: Option<String>,
 }
 
 pub fn init(args: &InitArgs) -> Result<Exit> {
+    let mut proposal = Project(".".into()).propose();
+    let own = proposal.as_ref().map(|proposal| match proposal.fixed_port {
+        Some(port) => format!("http://localhost:{port}"),
+        None => "http://localhost:{port}".to_owned(),
+    });
+    let url = args.url.clone().or(own).unwrap_or(DEFAULT_URL.into());
     // This checks the address, and starts nothing.
-    Env::new(Config::new(&args.url).scripted())?;
+    let checked = Env::new(Config::new(&url).scripted())?;
+    proposal.take_if(|_| !url::Url::parse(&checked.config().url).is_ok_and(|url| domgym_env::is_local(&url)));
     let failed = |error: std::io::Error| match error.kind() {
         ErrorKind::AlreadyExists => {
             Error::usage(format!("{DEFAULT_FILE} is already there, and was left as it is"))
@@ -30,10 +43,17 @@ pub fn init(args: &InitArgs) -> Result<Exit> {
         _ => Error::could_not_run(format!("cannot write {DEFAULT_FILE}: {error}")),
     };
     let mut file = File::create_new(DEFAULT_FILE).map_err(failed)?;
-    if let Err(error) = file.write_all(configuration(&args.url).as_bytes()) {
+    if let Err(error) = file.write_all(configuration(&url, proposal.as_ref()).as_bytes()) {
         // Half a file would be read by the next run, and block the next `init`.
         let _ = std::fs::remove_file(DEFAULT_FILE);
         return Err(failed(error));
+    }
+    if let Some(proposal) = &proposal {
+        terminal::status(&format!(
+            "This looks like a {} project. Check what is proposed for it:",
+            proposal.framework
+        ));
+        app_section(proposal).lines().for_each(|line| terminal::status(&printable(&format!("  {line}"))));
     }
     terminal::status(&format!(
         "Wrote {DEFAULT_FILE}. `domgym inspect` shows what the explorer sees, and `domgym explore` runs it."
@@ -41,10 +61,20 @@ pub fn init(args: &InitArgs) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-fn configuration(url: &str) -> String {
-    // A JSON string is a YAML one, whatever it holds.
-    let quoted = |url: &str| serde_json::Value::from(url).to_string();
-    TEMPLATE.replacen(&quoted(DEFAULT_URL), &quoted(url), 1)
+fn configuration(url: &str, proposal: Option<&Proposal>) -> String {
+    let text = TEMPLATE.replacen(&quoted(DEFAULT_URL), &quoted(url), 1);
+    proposal.map_or(text.clone(), |proposal| text.replacen(APP_EXAMPLE, &app_section(proposal), 1))
+}
+
+fn app_section(proposal: &Proposal) -> String {
+    let notes = proposal.notes.iter().map(|note| format!("## {note}\n")).join("");
+    let data = proposal.data.iter().map(|entry| quoted(entry)).join(", ");
+    format!("{notes}app:\n  start: {}\n  data: [{data}]\n", quoted(&proposal.start))
+}
+
+/// A JSON string is a YAML one, whatever it holds.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }
 
 #[cfg(test)]
@@ -74,7 +104,7 @@ mod tests {
         let url = "localhost:8000/#/a: \"b\" #c";
         let mut expected = Configuration::default();
         expected.settings.env.url = url.into();
-        assert_eq!(load(&configuration(url)), expected);
+        assert_eq!(load(&configuration(url, None)), expected);
     }
 
     #[test]

@@ -5,12 +5,19 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
-use crate::evidence::sql::Dialect;
+use crate::template::{self, Part, Syntax};
 
 static AFTER_USER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(((\[[\w:.%]+\]|[\w.%-]*)(:[0-9]+)?),?)*(/[^@?]*)?(\?[\w.-]+=.*)?$")
         .expect("a fixed pattern")
 });
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Sqlite,
+    Postgres,
+    Mysql,
+}
 
 /// It has no `Debug`, since it may hold a password.
 #[derive(Default)]
@@ -48,6 +55,16 @@ pub fn passwords(address: &str) -> Vec<String> {
     user.into_iter().chain(named).flat_map(|password| [password.to_owned(), decoded(password)]).collect()
 }
 
+/// `address` with `other` in place of each password, unless that only names a variable.
+pub fn replace_passwords(address: &str, other: &str) -> String {
+    let is_literal =
+        |password: &String| !matches!(template::parts(password, Syntax::Setting)[..], [] | [Part::Name(_)]);
+    passwords(address).into_iter().filter(is_literal).fold(address.to_owned(), |address, password| {
+        let address = address.replace(&format!(":{password}@"), &format!(":{other}@"));
+        address.replace(&format!("={password}"), &format!("={other}"))
+    })
+}
+
 /// An address without its user and parameters, for showing.
 pub fn shown(address: &str) -> String {
     match address.split_once("://").filter(|_| dialect_of(address) != Ok(Dialect::Sqlite)) {
@@ -82,7 +99,7 @@ impl Address {
     /// Takes what the address leaves out from these environment variables.
     pub fn with_defaults(mut self, variables: &[(&str, &str)]) -> Self {
         let given = |(key, variable): &(&str, &str)| {
-            Some(((*key).to_owned(), domgym_env::template::environment_variable(variable)?))
+            Some(((*key).to_owned(), template::environment_variable(variable)?))
         };
         self.parameters.splice(0..0, variables.iter().filter_map(given));
         self
@@ -139,6 +156,9 @@ mod tests {
         assert_eq!(dialect_of(address), Ok(Dialect::Postgres));
         assert_eq!(shown(address), "postgresql+psycopg://db:5432/shop");
         assert_eq!(passwords(address), ["p%40ss", "p@ss", "oth@er", "oth@er"]);
+        assert_eq!(replace_passwords(address, "*"), "postgresql+psycopg://ann:*@db:5432/shop?password=*");
+        assert_eq!(replace_passwords("mysql://a:a@db/{worker}", "*"), "mysql://a:*@db/{worker}");
+        assert_eq!(replace_passwords("mysql://a:${PIN}@db/b", "*"), "mysql://a:${PIN}@db/b");
     }
 
     #[test]

@@ -50,7 +50,7 @@ impl Tls {
         let is_known =
             |key: &&str| MODE_KEYS.iter().chain(&ROOT_KEYS).chain(&OTHER_KEYS).any(|known| known == key);
         let mut tls_keys = address.keys().filter(|key| key.starts_with("ssl") || key.starts_with("tls"));
-        if let Some(key) = tls_keys.find(|key| !is_known(key)).map(domgym_env::text::quote) {
+        if let Some(key) = tls_keys.find(|key| !is_known(key)).map(crate::text::quote) {
             let advice = "use sslmode, sslrootcert, sslcert and sslkey";
             return Err(format!("the parameter {key} is not supported; {advice}"));
         }
