@@ -8,10 +8,11 @@ use domgym_env::locator::{Locator, closeness, find_option};
 use domgym_env::steps::Instruction;
 use domgym_env::{
     Action, Config, ControlId, Env, Interaction, Observation, Outcome, Page, PageVerb, Record, Secrets,
-    Start, Step, Verb, Wait,
+    Snapshot, Start, Step, Verb, Wait,
 };
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 use crate::assertions::Verdict;
 use crate::error::{Error, Result};
@@ -28,6 +29,17 @@ pub struct ScenarioTask {
     episode: Option<Episode>,
     rng: ChaCha8Rng,
     episodes: usize,
+    attempt: Attempt,
+}
+
+/// What repeats an episode. A snapshot is restored by that, since a run's evidence and set-up cannot be copied.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Attempt {
+    row: usize,
+    /// Of the scenario's generated values.
+    seed: u64,
+    /// The index of each action, or `None` for an assertion.
+    actions: Vec<Option<usize>>,
 }
 
 /// What one action led to.
@@ -57,7 +69,7 @@ impl ScenarioTask {
             let cause = "has an `act` step, which no reward can tell to be done";
             return Err(Error::usage(format!("{} {cause}", path.display())));
         }
-        Ok(Self { scenario, episode: None, rng, episodes: 0 })
+        Ok(Self { scenario, episode: None, rng, episodes: 0, attempt: Attempt::default() })
     }
 
     /// `base`, with the scenario's start page. A `url` in it says where the app is.
@@ -75,14 +87,48 @@ impl ScenarioTask {
 
     /// Begins an episode. Episodes take the rows of the data set in turn.
     pub async fn reset(&mut self, env: &mut Env, seed: Option<u64>) -> Result<Start> {
-        self.finish().await;
+        self.reseed(seed);
+        let (row, values) = (self.episodes % self.scenario.runs(), self.rng.random());
+        self.episodes += 1;
+        self.begin(env, row, values, seed).await
+    }
+
+    /// What [`restore`](Self::restore) needs besides a snapshot that is taken now.
+    pub fn attempt(&self) -> &Attempt {
+        &self.attempt
+    }
+
+    /// Plays the episode of `snapshot` again, with its set-up. `seed` is for later episodes.
+    pub async fn restore(
+        &mut self,
+        env: &mut Env,
+        snapshot: &Snapshot,
+        attempt: Attempt,
+        seed: Option<u64>,
+    ) -> Result<Start> {
+        env.rewind(snapshot)?;
+        self.reseed(seed);
+        self.begin(env, attempt.row % self.scenario.runs(), attempt.seed, None).await?;
+        for action in attempt.actions {
+            self.step(env, action.map(Action::from_index)).await?;
+            if !env.is_running() {
+                return Err(domgym_env::Error::Snapshot("its episode ended early".into()).into());
+            }
+        }
+        Ok(env.adopt(snapshot, seed).await?)
+    }
+
+    fn reseed(&mut self, seed: Option<u64>) {
         if let Some(seed) = seed {
             (self.rng, self.episodes) = (ChaCha8Rng::seed_from_u64(seed), 0);
         }
-        let (row, mut rng) =
-            (self.episodes % self.scenario.runs(), ChaCha8Rng::seed_from_u64(self.rng.random()));
-        self.episodes += 1;
-        let mut run = ScenarioRun::new(&self.scenario, row, &[], &mut rng)?;
+    }
+
+    /// `values` seeds the scenario's generated values, and `seed` the environment.
+    async fn begin(&mut self, env: &mut Env, row: usize, values: u64, seed: Option<u64>) -> Result<Start> {
+        self.finish().await;
+        self.attempt = Attempt { row, seed: values, actions: Vec::new() };
+        let mut run = ScenarioRun::new(&self.scenario, row, &[], &mut ChaCha8Rng::seed_from_u64(values))?;
         run.attach(env.session());
         if self.episode.is_none() {
             run.watch(env.session_mut());
@@ -104,6 +150,7 @@ impl ScenarioTask {
             None if is_picking => env.step(Action::Page(PageVerb::Wait)).await?,
             None => env.perform(&Interaction::Wait(Wait::Pause(Duration::ZERO))).await?,
         };
+        self.attempt.actions.push(action.map(Action::index));
         match action.is_some() && step.record.target().is_some() {
             true => run.executor.note_input(&before, &step),
             false => run.executor.note(&step),

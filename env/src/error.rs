@@ -62,6 +62,8 @@ pub enum Error {
     DataLeft { place: String, changed: String },
     #[error("the task failed: {0}")]
     Task(String),
+    #[error("the snapshot's state did not come back: {0}")]
+    Snapshot(String),
 }
 
 /// Where the cause of an [`Error`] lies. It decides the exit code and the Python exception.
@@ -88,7 +90,7 @@ impl Error {
             }
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
             Data(_) | DataLeft { .. } => Fault::App,
-            Login(_) | AppCommand(_) | AppRunning { .. } | Task(_) => Fault::App,
+            Login(_) | AppCommand(_) | AppRunning { .. } | Task(_) | Snapshot(_) => Fault::App,
         }
     }
 
@@ -124,6 +126,9 @@ impl Error {
                  `domgym restore --keep` leaves the data as it is; both keep a copy of the other version"
             }
             Self::Login(_) => "check the login settings and their variables; --headed shows what happens",
+            Self::Snapshot(_) => {
+                "the page may depend on data that `app.data` does not list, or on chance in the server"
+            }
             Self::Redirected { origin, .. } => return Some(format!("to follow it, pass --allow {origin}")),
             _ => return None,
         };

@@ -71,7 +71,7 @@ pub use config::{
     App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
 };
 pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, probe_browser};
-pub use env::{Env, Start, Step, Totals};
+pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View, layout};
 pub use page::{
@@ -84,6 +84,6 @@ pub use scope::Scope;
 pub use secrets::{MASK, Secrets, names_secret};
 #[doc(hidden)]
 pub use session::{Leftover, Remedy, put_back_all, uses_data};
-pub use session::{Session, ShellCommand, record_login};
+pub use session::{Session, SessionSnapshot, ShellCommand, record_login};
 pub use task::{MiniWob, Progress, Task};
 pub use values::{SAMPLES, Sample};

@@ -80,6 +80,22 @@ impl Scope {
         &self.start_pages[0]
     }
 
+    /// The start page's origin.
+    pub(crate) fn origin(&self) -> String {
+        origin_of(self.start())
+    }
+
+    /// `url` without the start page's origin, if it has that one, so that it fits any copy of the app.
+    pub(crate) fn relative<'a>(&self, url: &'a str) -> &'a str {
+        let origin = &self.start()[..url::Position::BeforePath];
+        url.strip_prefix(origin).filter(|rest| rest.starts_with('/')).unwrap_or(url)
+    }
+
+    /// Undoes [`relative`](Self::relative).
+    pub(crate) fn absolute(&self, address: &str) -> String {
+        if address.starts_with('/') { self.origin() + address } else { address.to_owned() }
+    }
+
     pub(crate) fn start_pages(&self) -> &[Url] {
         &self.start_pages
     }

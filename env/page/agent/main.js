@@ -105,6 +105,8 @@ limitRawDocument();
   element: (handle) => subjectOf(lastRead.controls[handle]),
   possibleHosts: () => possibleHosts.elements,
   adoptRoot,
+  /** The hooks seed `Math.random` with it, so a restored page must load with the same. */
+  historyAtLoad: history.length,
   /** @param {Element} frame @param {string} id */
   nameFrame: (frame, id) => void frameIds.set(frame, id),
 };

@@ -1,4 +1,5 @@
-// Reads and fills an origin's storage, in the format of Playwright's `storageState`.
+// Reads and fills an origin's storage, in the format of Playwright's `storageState`. A snapshot adds session
+// storage to that.
 
 /** Opening a database waits for as long as the page is upgrading it. */
 const DATABASE_LIMIT_MS = 2000;
@@ -24,7 +25,11 @@ const TYPED_ARRAYS = {
  * @typedef {Keyed & {name: string, autoIncrement: boolean, indexes: Index[],
  *   records: Record<string, unknown>[]}} Store
  * @typedef {{name: string, version: number, stores: Store[]}} Database
+ * @typedef {{localStorage: Item[], sessionStorage?: Item[], indexedDB?: Database[]}} Saved
  */
+
+/** False once something has been read that cannot be written back, such as a file or a key. */
+let isWhole = true;
 
 /** The items of local and session storage. */
 export function readItems() {
@@ -34,19 +39,95 @@ export function readItems() {
 export async function readStorage() {
   if (!hasStorage()) return null;
   const reading = indexedDB.databases().then((all) => Promise.all(all.map(readDatabase)));
-  const late = new Promise((resolve) => setTimeout(resolve, DATABASE_LIMIT_MS, []));
-  const databases = await Promise.race([reading.catch(() => []), late]);
-  return { origin: location.origin, localStorage: itemsOf(localStorage), indexedDB: databases };
+  /** @type {Promise<null>} */
+  const late = new Promise((resolve) => setTimeout(resolve, DATABASE_LIMIT_MS, null));
+  const databases = await Promise.race([reading.catch(() => null), late]);
+  isWhole &&= databases !== null;
+  return { origin: location.origin, localStorage: itemsOf(localStorage), indexedDB: databases ?? [] };
+}
+
+/** The items are one text, so that the order of keys and half a surrogate pair survive the trip. */
+export async function saveAll() {
+  const read = await readStorage();
+  if (!read) return null;
+  const { origin, ...rest } = read;
+  const saved = { ...rest, sessionStorage: itemsOf(sessionStorage) };
+  return { origin, items: Object.values(saved).flat().length ? JSON.stringify(saved) : null, isWhole };
+}
+
+/** The address at which this document was loaded, and the length of the history then. */
+export function describeLoad() {
+  return [
+    performance.getEntriesByType("navigation")[0].name,
+    /** @type {any} */ (window).domgym.historyAtLoad,
+  ];
+}
+
+/** @param {string} items As from `saveAll`. */
+export function restoreAll(items) {
+  return writeStorage(JSON.parse(items));
 }
 
 /**
- * Gives the cause if it fails.
- * @param {{localStorage: Item[], indexedDB?: Database[]}} saved
+ * Fills an origin that has nothing stored, and gives the cause if that fails.
+ * @param {Saved} saved
  */
-export async function writeStorage(saved) {
-  try {
+export function writeStorage(saved) {
+  return causeOfFailure(async () => {
     for (const { name, value } of saved.localStorage) localStorage.setItem(name, value);
+    for (const { name, value } of saved.sessionStorage ?? []) sessionStorage.setItem(name, value);
     await Promise.all((saved.indexedDB ?? []).map(writeDatabase));
+  });
+}
+
+/**
+ * The same under a running page, whose databases are open and so cannot be made anew.
+ * @param {string | null} items
+ * @param {boolean} anyKeys Whether to fill a store too that has other keys than were saved.
+ */
+export function replaceAll(items, anyKeys) {
+  /** @type {Saved} */
+  const saved = items ? JSON.parse(items) : { localStorage: [] };
+  return causeOfFailure(async () => {
+    replaceItems(localStorage, saved.localStorage, anyKeys);
+    replaceItems(sessionStorage, saved.sessionStorage ?? [], anyKeys);
+    if (!saved.indexedDB?.length) return;
+    const present = await indexedDB.databases();
+    const open = saved.indexedDB.filter(({ name }) => present.some((it) => it.name === name));
+    await Promise.all(open.map((database) => replaceRecords(database, anyKeys)));
+  });
+}
+
+/** @param {Storage} storage @param {Item[]} items @param {boolean} anyKeys */
+function replaceItems(storage, items, anyKeys) {
+  const others = Object.keys(storage).filter((key) => !items.some(({ name }) => name === key));
+  if (others.length && !anyKeys) return;
+  for (const key of others) storage.removeItem(key);
+  for (const { name, value } of items) storage.setItem(name, value);
+}
+
+/** @param {Database} saved @param {boolean} anyKeys */
+async function replaceRecords({ name, stores }, anyKeys) {
+  const database = await resultOf(indexedDB.open(name));
+  try {
+    for (const { name, records } of stores.filter((it) => database.objectStoreNames.contains(it.name))) {
+      const transaction = database.transaction(name, "readwrite");
+      const store = transaction.objectStore(name);
+      const before = await resultOf(store.getAllKeys());
+      store.clear();
+      for (const record of records) store.add(fieldOf(record, "value"), fieldOf(record, "key"));
+      const after = await resultOf(store.getAllKeys());
+      if (!anyKeys && indexedDB.cmp(before, after) !== 0) transaction.abort();
+    }
+  } finally {
+    database.close();
+  }
+}
+
+/** @param {() => Promise<void>} work */
+async function causeOfFailure(work) {
+  try {
+    await work();
     return null;
   } catch (error) {
     return error instanceof Error ? error.name : "it was aborted";
@@ -150,6 +231,7 @@ function encode(value, trace) {
   const tagged = (tag, parts) => [tag, ...parts.map((part) => encode(part, trace))];
   if (Array.isArray(value)) return tagged("a", [...value]);
   if (value instanceof Set) return tagged("s", [...value]);
+  isWhole &&= isPlain || value instanceof Map;
   return value instanceof Map ? tagged("m", [...value].flat()) : tagged("o", Object.entries(value).flat());
 }
 

@@ -6,6 +6,7 @@ use std::fmt;
 use std::time::Duration;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::flat::{PageVerb, Verb};
 use super::keys::Chord;
@@ -16,7 +17,7 @@ use crate::text::{printable, quote, shorten};
 ///
 /// `C` says which control is meant: a `usize` is an index in [`Page::controls`], and a
 /// [`Target`](crate::Target) finds the control again on a later visit.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Interaction<C> {
     /// A verb that takes no argument, such as `Click`. With one that does, it is the first of two picks.
     On(C, Verb),
@@ -42,7 +43,7 @@ pub enum Interaction<C> {
 }
 
 /// Text to type, and how it was made.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Value {
     /// The text.
     pub text: String,
@@ -52,7 +53,7 @@ pub struct Value {
 }
 
 /// One of a control's [choices](crate::Control::choices).
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OptionRef {
     /// What it reads.
     pub text: String,
@@ -61,7 +62,7 @@ pub struct OptionRef {
 }
 
 /// What to wait for in real time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Wait {
     /// The end of an open request, if there is one, for up to a second.
     Request,

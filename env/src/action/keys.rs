@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 const MODIFIERS: [&str; 4] = ["Alt", "Control", "Meta", "Shift"];
 
 /// A key, and the modifiers that are held with it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chord {
     /// A sum of [`ALT`](Self::ALT) and its like.
     pub(crate) modifiers: u8,

@@ -19,7 +19,7 @@ pub struct HttpAuth {
     pub password: String,
 }
 
-/// How to log in. It is done at each reset, and again whenever the login page comes back.
+/// How to log in. It is done when an episode has no saved login to use, and whenever the login page comes back.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Login {

@@ -3,6 +3,7 @@
 mod chromium;
 mod reaction;
 mod recorded;
+mod saved;
 
 use std::time::Duration;
 
@@ -16,9 +17,10 @@ pub use self::reaction::Reaction;
 pub(crate) use self::reaction::{ErrorLog, ErrorSource, EvidenceFilter, ScriptError, TabFailure};
 pub(crate) use self::recorded::Recorded;
 pub use self::recorded::StateGraph;
+pub(crate) use self::saved::{BLANK_PATH, Load, Storage};
 use crate::action::Interaction;
 use crate::error::{Error, Result};
-use crate::network::{Call, StorageItem, StorageState, Watch};
+use crate::network::{Call, Cookie, StorageItem, StorageState, Watch};
 use crate::page::{Control, Page, Rows, Table};
 
 /// Shows an app and gives it input. A platform that lacks something leaves that method as it is.
@@ -85,6 +87,47 @@ pub(crate) trait Driver: Dom + Network {
 
     /// Says which requests to keep, and what to send with them, from the next `open` on.
     fn watch(&mut self, _watch: Watch) {}
+
+    /// How often the page has been left to settle in this episode. Its randomness depends on that.
+    fn clock(&self) -> u64 {
+        0
+    }
+
+    fn set_clock(&mut self, _clock: u64) {}
+
+    /// Whether it can begin on any page with saved storage. If not, it has no use for the methods below.
+    fn can_resume(&self) -> bool {
+        false
+    }
+
+    /// As [`open`](Self::open), with `storage`. Unless the load is the first, going back leads to [`BLANK_PATH`].
+    async fn resume(&mut self, seed: u64, load: &Load, _storage: &Storage) -> Result<Reaction> {
+        self.open(seed, &load.address).await
+    }
+
+    async fn save(&mut self) -> Result<Storage> {
+        Ok(Storage::default())
+    }
+
+    /// The [`Load::address`] and [`Load::history`] of the present document.
+    async fn document(&mut self) -> Result<Option<(String, u32)>> {
+        Ok(None)
+    }
+
+    /// As in [`Storage::cookies`].
+    async fn cookies(&mut self) -> Result<Vec<Cookie>> {
+        Ok(Vec::new())
+    }
+
+    async fn replace_cookies(&mut self, _cookies: &[Cookie]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Writes [`Storage::items`] under the present page. Without `any_keys`, a store that has other keys than were
+    /// saved stays as it is: the page has drawn those by chance, and remembers them.
+    async fn replace_items(&mut self, _items: Option<&str>, _any_keys: bool) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Questions about the present page that its [`Page`] does not answer. The answers are not masked.

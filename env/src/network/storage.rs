@@ -3,6 +3,12 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+/// The lengths of a cookie that holds the id of a session.
+const SHORTEST_ID: usize = 12;
+const LONGEST_ID: usize = 100;
+/// In the names of cookies that guard against forged requests.
+const FORM_TOKENS: [&str; 4] = ["csrf", "xsrf", "forgery", "form_token"];
+
 /// A browser's cookies, local storage and IndexedDB, in the format of Playwright's `storageState`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct StorageState {
@@ -76,6 +82,36 @@ impl StorageState {
 }
 
 impl Cookie {
+    /// Whether the two are one cookie, whatever their values.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (&self.name, &self.domain, &self.path) == (&other.name, &other.domain, &other.path)
+    }
+
+    /// Whether it may be the key to something that the server remembers. A longer value holds the session itself.
+    pub(crate) fn may_name_session(&self) -> bool {
+        let is_secret = self.http_only && self.value.len() >= SHORTEST_ID;
+        (is_secret || self.has_in_name(&["sess", "sid"]))
+            && !self.has_in_name(&FORM_TOKENS)
+            && self.value.len() <= LONGEST_ID
+    }
+
+    /// Whether the server issues it anew for each visitor: a session, or a token that forms must repeat.
+    pub(crate) fn is_credential(&self) -> bool {
+        self.may_name_session() || self.has_in_name(&FORM_TOKENS) || self.has_in_name(&["sess"])
+    }
+
+    /// The parts of its value under which a server may have filed its session. The rest may be a signature.
+    pub(crate) fn session_ids(&self) -> Vec<String> {
+        let value = crate::text::percent_decoded(&self.value);
+        let parts = value.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
+        parts.filter(|part| part.len() >= SHORTEST_ID).map(str::to_owned).collect()
+    }
+
+    fn has_in_name(&self, words: &[&str]) -> bool {
+        let name = self.name.to_lowercase();
+        words.iter().any(|word| name.contains(word))
+    }
+
     /// A session cookie for the host of `url`, with the attributes that the prefix of its name demands.
     pub(crate) fn for_host(url: &Url, name: &str, value: String) -> Self {
         let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|it| name.to_lowercase().starts_with(it));

@@ -1,10 +1,12 @@
 //! What the agent has seen and tried: the source of novelty, of try counts and of the history layer.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::hash::Hasher;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::states::StateCounter;
 use super::view::{Tries, View};
@@ -45,17 +47,17 @@ impl Subject {
 }
 
 /// A step as the history layer keeps it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Past {
     /// The name of its verb: `pick` for a second pick. One that the layout has no column for sets none.
-    pub verb: &'static str,
+    pub verb: Cow<'static, str>,
     pub record: Arc<Record>,
     pub novel: bool,
     pub new_functions: u32,
 }
 
 /// What the actions on one subject, or at one place in the tree, have reached.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Count {
     total: u32,
     novel: u32,
@@ -66,8 +68,10 @@ struct Count {
     last: Option<(Outcome, u32, u32)>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Memory {
+    /// Shared with the episode's values, and saved with those.
+    #[serde(skip)]
     pub spent_edges: SpentEdges,
     pub distinct_states: StateCounter,
     /// Visits by state.
@@ -81,7 +85,7 @@ pub(crate) struct Memory {
     /// For each control of the present page, the step at which it appeared: 0 if it was there from the start.
     shown_since: FxHashMap<u32, u32>,
     /// The count of each verb, by state and subject.
-    verbs: FxHashMap<(u32, u32), FxHashMap<&'static str, u32>>,
+    verbs: FxHashMap<(u32, u32), FxHashMap<Cow<'static, str>, u32>>,
     /// The last steps, latest first.
     pub history: VecDeque<Past>,
     pub state: u32,
@@ -137,7 +141,7 @@ impl Memory {
             count.last = Some((past.record.outcome, self.episode, self.steps));
         }
         *self.families.entry(subject.family).or_default() += 1;
-        let count = self.verbs.entry((from, subject.id)).or_default().entry(past.verb).or_default();
+        let count = self.verbs.entry((from, subject.id)).or_default().entry(past.verb.clone()).or_default();
         *count += 1;
         self.history.push_front(past);
         self.history.truncate(HISTORY_ROWS);

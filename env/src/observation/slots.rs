@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::goal::Goal;
 use super::memory::{Memory, Subject};
@@ -11,7 +12,7 @@ use crate::config::{Config, Extent};
 use crate::page::{Control, Flag, Page, Role};
 
 /// The first pick of an action with two.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pending {
     pub verb: Verb,
     /// An index into the page's controls.

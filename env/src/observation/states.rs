@@ -6,6 +6,7 @@
 use std::hash::Hasher;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::action::{Interaction, OptionRef, Record, Value};
 use crate::address::{address_shape, local_part};
@@ -21,7 +22,7 @@ const DEEPEST_ADDRESS: usize = 4;
 const MOST_OVERLAYS: usize = 3;
 
 /// Counts the states that showed something for the first time.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct StateCounter {
     /// For each state seen, the one that it counts as.
     counted_as: FxHashMap<u32, u32>,

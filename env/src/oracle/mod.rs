@@ -16,6 +16,8 @@ mod typed_text;
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use self::dead_link::Links;
 use self::typed_text::TypedText;
 use crate::action::{Chord, Interaction, PageVerb, Verb, Wait};
@@ -61,6 +63,15 @@ pub(crate) struct Oracles {
     reported: BTreeSet<String>,
 }
 
+/// What the oracles carry from one step to the next, and cannot read off the present page.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct OracleMemory {
+    typed: TypedText,
+    has_written: bool,
+    is_stale: bool,
+    reported: BTreeSet<String>,
+}
+
 impl Oracles {
     pub fn new(config: &Config) -> Result<Self> {
         (1..).zip(&config.invariants).try_for_each(|(number, invariant)| invariant.validate(number))?;
@@ -74,6 +85,21 @@ impl Oracles {
         self.cause = Cause::Revisit;
         (self.has_written, self.is_stale, self.was_empty) = (false, false, false);
         (self.is_start, self.links, self.clicked, self.dismisses) = (true, Links::default(), None, false);
+    }
+
+    pub fn memory(&self) -> OracleMemory {
+        let Self { typed, has_written, is_stale, reported, .. } = self;
+        OracleMemory {
+            typed: typed.clone(),
+            has_written: *has_written,
+            is_stale: *is_stale,
+            reported: reported.clone(),
+        }
+    }
+
+    pub fn set_memory(&mut self, OracleMemory { typed, has_written, is_stale, reported }: OracleMemory) {
+        (self.typed, self.has_written, self.is_stale, self.reported) =
+            (typed, has_written, is_stale, reported);
     }
 
     /// Takes note of the input that a step is about to give.

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use crate::address::local_part;
 use crate::page::{Page, Signal};
@@ -18,7 +19,7 @@ const SHORTEST_NUMBER: usize = 3;
 const LONGEST_NAME: usize = 80;
 const MOST_LINKS: usize = 1 << 16;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct TypedText {
     /// The latest first. They outlast the episode, as what the app has stored does.
     texts: VecDeque<String>,

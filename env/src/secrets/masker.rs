@@ -191,7 +191,7 @@ impl Masker {
         match &mut error {
             Unreachable { url, .. } | Certificate { url, .. } => self.mask(url),
             StartPage { url, .. } | Redirected { url, .. } => self.mask(url),
-            AppCommand(cause) | Login(cause) => self.mask(cause),
+            AppCommand(cause) | Login(cause) | Snapshot(cause) => self.mask(cause),
             _ => {}
         }
         error

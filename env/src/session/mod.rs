@@ -2,18 +2,28 @@
 
 mod account;
 mod app;
+mod journal;
 mod login;
 mod opening;
+mod outline;
+mod restoring;
+mod saved_login;
+mod snapshot;
 mod stepping;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use self::account::Account;
 use self::app::RunningApp;
 pub use self::app::{Leftover, Remedy, ShellCommand, put_back_all, uses_data};
+use self::journal::Journal;
 use self::login::ReadyLogin;
 pub use self::opening::record_login;
+use self::saved_login::SavedLogins;
+use self::snapshot::Fingerprint;
+pub use self::snapshot::SessionSnapshot;
 use crate::config::Config;
 use crate::driver::{Chromium, Dom, Driver, Network, Reaction, Recorded, StateGraph};
 use crate::error::{Error, Result};
@@ -30,6 +40,7 @@ use crate::values::Values;
 /// until [`open`](Self::open). Dropping it ends the browser.
 pub struct Session {
     config: Config,
+    fingerprint: Fingerprint,
     driver: Box<dyn Driver>,
     scope: Scope,
     secrets: Secrets,
@@ -38,6 +49,9 @@ pub struct Session {
     /// Whether the app has been reset for an episode that is yet to begin.
     is_prepared: bool,
     login: Option<ReadyLogin>,
+    logins: SavedLogins,
+    /// By a cookie's name: its value when the app's data was last searched for it, and whether it was there.
+    sessions_in_data: BTreeMap<String, (String, bool)>,
     may_be_logged_in: bool,
     /// What the settings say about the account, and what this episode has shown. `None` if it is not guarded.
     given_account: Option<Account>,
@@ -48,6 +62,9 @@ pub struct Session {
     keeps_unmasked: bool,
     /// Present while an episode can go on. A step takes it, so one that fails or is dropped ends the episode.
     values: Option<Values>,
+    journal: Journal,
+    /// When a step last sent a write that the app did not refuse.
+    last_write: Option<SystemTime>,
 }
 
 impl Session {
@@ -64,6 +81,7 @@ impl Session {
     /// `script` is a task's part inside the page.
     pub(crate) fn with_script(mut config: Config, script: Option<&str>) -> Result<Self> {
         config.validate()?;
+        let fingerprint = Fingerprint::of(&config);
         let is_shared = config.fill_placeholders()?;
         config.take_credentials_from_url()?;
         let scope = Scope::new(&config)?;
@@ -89,6 +107,8 @@ impl Session {
                 .transpose()?,
             is_prepared: false,
             login,
+            logins: SavedLogins::default(),
+            sessions_in_data: BTreeMap::new(),
             may_be_logged_in,
             given_account: config.avoid_defaults.then_some(account),
             account: None,
@@ -98,6 +118,9 @@ impl Session {
             unmasked: None,
             keeps_unmasked: false,
             values: None,
+            journal: Journal::new(0, 0),
+            last_write: None,
+            fingerprint,
             scope,
             secrets,
             config,
@@ -191,6 +214,9 @@ impl Session {
     /// Runs the oracles and marks what is out of scope, both on the real page, and then masks the secrets.
     async fn examine(&mut self, reaction: &mut Reaction) -> Result<()> {
         self.oracles.examine(&mut *self.driver, reaction).await?;
+        if let Some(app) = &mut self.app {
+            app.note_data(!reaction.writes.is_empty()).await;
+        }
         self.scope.mark_forbidden(&mut reaction.page);
         if let Some(account) = self.account.as_mut().filter(|account| account.is_at_stake(&reaction.page)) {
             let rows = self.driver.rows(&reaction.page).await?;

@@ -1,9 +1,12 @@
 //! Begins an episode: the app reset, the login made, a start page showing.
 
 use std::mem::take;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Session;
+use super::app::DataSnapshot;
+use super::journal::{Journal, SavedLogin};
 use crate::action::Interaction;
 use crate::address::hide_password;
 use crate::config::{Clock, Config};
@@ -54,42 +57,79 @@ impl Session {
     /// `start_page` is 0 for `url`, and from 1 on one of `start_pages`. `seed` is for the page's randomness,
     /// and `value_seed` for the values that are typed.
     pub async fn open(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Reaction> {
-        let url = self.scope.start_page(start_page)?.to_string();
+        self.scope.start_page(start_page)?;
         self.end_episode();
-        tracing::debug!("opening {} with seed {seed}", self.secrets.masked(&hide_password(&url)));
-        let opened = match self.driver.is_live() {
-            true => self.enter(seed, url).await,
-            false => self.driver.open(seed, &url).await,
-        };
-        // A caller who gives up on an error may never close.
-        let mut reaction = opened
-            .map_err(|error| self.secrets.lock().mask_error(error))
-            .inspect_err(|_| self.driver.close())?;
         let values = Values::new(value_seed, &self.config.data, self.config.today());
-        self.arrive(&mut reaction, &values);
+        let login = self.logins.next(start_page);
+        let reaction = self.begin(start_page, seed, login, &values).await?;
         self.values = Some(values);
         Ok(reaction)
     }
 
     /// Starts and resets the app now, and not again when the next episode is opened.
     pub async fn prepare_app(&mut self) -> Result<()> {
-        self.is_prepared = false;
-        if let Some(app) = &mut self.app {
-            // The last episode's page must not write to the app that has just been reset.
-            self.driver.leave_page().await;
-            app.prepare(&self.secrets, None).await?;
-        }
+        self.prepare_app_with(None).await?;
         self.is_prepared = true;
         Ok(())
     }
 
-    async fn enter(&mut self, seed: u64, url: String) -> Result<Reaction> {
-        if !self.is_prepared {
-            self.prepare_app().await?;
-        }
+    /// Starts and resets the app, and gives it `data` in the place of what episodes begin with.
+    pub(super) async fn prepare_app_with(&mut self, data: Option<&DataSnapshot>) -> Result<()> {
         self.is_prepared = false;
+        let Some(app) = &mut self.app else { return Ok(()) };
+        // The last episode's page must not write to the app that has just been reset.
+        self.driver.leave_page().await;
+        app.prepare(&self.secrets, data).await
+    }
+
+    /// Shows a start page, under the saved `login` if that still works.
+    pub(super) async fn begin(
+        &mut self,
+        start_page: usize,
+        seed: u64,
+        login: Option<Arc<SavedLogin>>,
+        values: &Values,
+    ) -> Result<Reaction> {
+        let url = self.scope.start_page(start_page)?.to_string();
+        tracing::debug!("opening {} with seed {seed}", self.secrets.masked(&hide_password(&url)));
+        self.journal = Journal::new(start_page, seed);
+        let opened = match self.driver.is_live() {
+            true => self.enter(url, login).await,
+            false => self.driver.open(seed, &url).await,
+        };
+        // A caller who gives up on an error may never close.
+        let mut reaction = opened
+            .map_err(|error| self.secrets.lock().mask_error(error))
+            .inspect_err(|_| self.driver.close())?;
+        self.arrive(&mut reaction, values);
+        Ok(reaction)
+    }
+
+    /// Examines the first page in a clean browser state.
+    pub(super) async fn examine_first(&mut self, reaction: &mut Reaction, has_storage: bool) -> Result<()> {
+        self.oracles.begin_episode();
+        if has_storage {
+            self.read_storage().await?;
+        }
+        self.examine(reaction).await
+    }
+
+    async fn enter(&mut self, url: String, login: Option<Arc<SavedLogin>>) -> Result<Reaction> {
+        // Whoever prepared the app may have changed its data since, which a saved login would undo.
+        let is_prepared = take(&mut self.is_prepared);
+        let reuses_login = self.config.reuse_login && !is_prepared && self.driver.can_resume();
+        let resumed = match login.filter(|_| reuses_login) {
+            Some(login) => self.resume_login(&login).await?,
+            None => None,
+        };
+        if resumed.is_none() && !is_prepared {
+            self.prepare_app_with(None).await?;
+        }
         let _guard = self.hold_app().await?;
-        let mut reaction = self.log_in_and_visit(seed, &url).await?;
+        let mut reaction = match resumed {
+            Some(reaction) => reaction,
+            None => self.log_in_and_visit(&url, reuses_login).await?,
+        };
         let page = &mut reaction.page;
         if let Some(origin) = self.scope.unexplored_origin(page) {
             return Err(Error::NotLocal { origin });
@@ -107,18 +147,14 @@ impl Session {
             }
             page.warnings.push(format!("the start page answers {status}; is its address right?"));
         }
-        self.oracles.begin_episode();
         self.account.clone_from(&self.given_account);
         self.account.iter_mut().for_each(|account| account.read_greeting(page));
-        if self.login.is_some() || self.may_be_logged_in {
-            self.read_storage().await?;
-        }
-        self.examine(&mut reaction).await?;
+        self.examine_first(&mut reaction, self.login.is_some() || self.may_be_logged_in).await?;
         Ok(reaction)
     }
 
-    async fn log_in_and_visit(&mut self, seed: u64, url: &str) -> Result<Reaction> {
-        let driver = &mut *self.driver;
+    async fn log_in_and_visit(&mut self, url: &str, saves: bool) -> Result<Reaction> {
+        let (driver, seed) = (&mut *self.driver, self.journal.seed);
         let Some(login) = &mut self.login else { return driver.open(seed, url).await };
         driver.set_access(Access::LoggingIn);
         let mut reaction = driver.open(seed, login.address.as_str()).await?;
@@ -133,14 +169,20 @@ impl Session {
             reaction = login.run(driver, &self.secrets, reaction).await?;
             is_refused = login.is_refused(driver, &mut reaction).await?;
         }
-        let mut start = driver.perform(&Interaction::Open(url.to_owned())).await?;
-        driver.set_access(Access::Exploring);
-        if is_refused || login.is_asked_on(&start.page) {
+        let stored = if saves && !is_refused { Some(self.save_stored().await?) } else { None };
+        // However long the login took, the page gets the same randomness as under a saved one.
+        self.driver.set_clock(0);
+        let mut start = self.driver.perform(&Interaction::Open(url.to_owned())).await?;
+        self.driver.set_access(Access::Exploring);
+        if is_refused || self.login.as_ref().is_some_and(|login| login.is_asked_on(&start.page)) {
             let said = reaction.page.errors.first().map(|error| format!("; it said {}", quote(error)));
             let cause = format!("after its steps the app still asks for it{}", said.unwrap_or_default());
             return Err(Error::Login(cause));
         }
-        start.functions.extend(reaction.functions);
+        start.functions.extend(&reaction.functions);
+        if let Some(stored) = stored {
+            self.save_login(stored, reaction.functions, url, &start.page).await?;
+        }
         Ok(start)
     }
 

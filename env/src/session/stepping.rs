@@ -1,10 +1,15 @@
 //! Takes one interaction: checks that it is allowed, gives it to the driver, and records what became of it.
 
+use std::time::SystemTime;
+
 use super::Session;
+use super::journal::Entry;
 use crate::action::{Interaction, Outcome, PageVerb, Record, Value, Verb, Wait};
-use crate::driver::Reaction;
+use crate::address::path_of;
+use crate::driver::{BLANK_PATH, Reaction};
 use crate::error::{Error, Result};
 use crate::locator::{Candidates, Closeness, Locator, Miss, find_recorded};
+use crate::network::Exchange;
 use crate::page::{Control, Flag, Page, Role};
 use crate::secrets::{MASK, names_secret};
 use crate::text::quote;
@@ -26,11 +31,13 @@ impl Session {
         };
 
         let values = self.values.take().ok_or(Error::NeedsReset)?;
-        let reacted = match self.driver.is_live() {
-            true => self.act(&on_controls).await,
-            false => self.driver.perform(&on_controls).await,
-        };
+        let mut entry = Entry::new(&on_controls, self.driver.clock(), &self.scope);
+        let mut reacted = self.act(&on_controls, &mut entry).await;
+        if reacted.as_ref().is_ok_and(has_left_history) {
+            reacted = Box::pin(self.retake_with_history(&mut entry, &values)).await;
+        }
         let mut reaction = reacted.map_err(|error| self.secrets.lock().mask_error(error))?;
+        self.journal.steps.push(entry);
         if !reaction.is_dead {
             self.arrive(&mut reaction, &values);
             self.values = Some(values);
@@ -89,12 +96,28 @@ impl Session {
         self.perform(&interaction).await
     }
 
-    async fn act(&mut self, interaction: &Interaction<&Control>) -> Result<Reaction> {
+    /// Gives the driver `interaction`, and notes in `entry` what came of it.
+    pub(super) async fn act(
+        &mut self,
+        interaction: &Interaction<&Control>,
+        entry: &mut Entry,
+    ) -> Result<Reaction> {
+        if !self.driver.is_live() {
+            return self.driver.perform(interaction).await;
+        }
         let _guard = self.hold_app().await?;
         self.oracles.expect(interaction);
+        self.logins.begin_step();
         let reaction = self.driver.perform(interaction).await?;
         let mut reaction = self.keep_login(reaction).await?;
-        self.examine(&mut reaction).await?;
+        self.logins.end_step(reaction.exchanges.iter().any(Exchange::is_write));
+        entry.note(&reaction, &self.scope);
+        if entry.wrote {
+            self.last_write = Some(SystemTime::now());
+        }
+        if !has_left_history(&reaction) {
+            self.examine(&mut reaction).await?;
+        }
         Ok(reaction)
     }
 
@@ -170,6 +193,11 @@ impl Session {
         }
         Ok(interaction)
     }
+}
+
+/// Whether the tab has gone back past the page that a snapshot was restored on.
+fn has_left_history(reaction: &Reaction) -> bool {
+    reaction.navigated && path_of(&reaction.page.url) == BLANK_PATH
 }
 
 fn refused(record: Record, obstacle: String) -> (Record, Reaction) {

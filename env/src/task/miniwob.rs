@@ -64,6 +64,10 @@ impl Task for MiniWob {
         Some(include_str!("../../page/tasks/miniwob.js"))
     }
 
+    fn save(&self) -> Option<String> {
+        Some(String::new())
+    }
+
     fn judge(&mut self, _: &Page, probe: &Value) -> Result<Progress, String> {
         // An agent that has led the tab away from the task has failed it.
         let Some(goal) = probe["goal"].as_str() else {

@@ -25,6 +25,17 @@ pub trait Task: Send + Sync {
     /// A masked action and the first of two picks leave the page alone. They are judged on the last page
     /// and probe, so that no step is free.
     fn judge(&mut self, page: &Page, probe: &Value) -> Result<Progress, String>;
+
+    /// All that the task remembers of the episode, in any form, for a snapshot. One that remembers nothing returns
+    /// an empty text. With `None`, its environment has no snapshots.
+    fn save(&self) -> Option<String> {
+        None
+    }
+
+    /// Goes on from what [`save`](Self::save) gave. Neither `begin` nor `judge` is called for a restored page.
+    fn restore(&mut self, _saved: &str) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 /// How a task stands.

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use jiff::civil::Date;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::dates::Format;
 use super::expression;
@@ -60,12 +61,13 @@ patterns! { expression:
 }
 
 /// What the app has said that a field accepts.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Constraints {
     pub length: Bounds<usize>,
     pub words: usize,
     /// In the fixed point of [`numbers`].
     pub number: Bounds<i128>,
+    #[serde(serialize_with = "write_dates", deserialize_with = "read_dates")]
     pub date: Bounds<Date>,
     pub date_format: Option<Format>,
     pub past: bool,
@@ -78,7 +80,7 @@ pub(super) struct Constraints {
 }
 
 /// The only characters that are allowed.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Alphabet {
     Letters,
     Digits,
@@ -86,18 +88,27 @@ pub(super) enum Alphabet {
     Chinese,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Case {
     Lower,
     Upper,
 }
 
 /// A kind of value that the text asks for outright.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Kind {
     Number,
     Email,
     Url,
+}
+
+fn write_dates<S: Serializer>(dates: &Bounds<Date>, serializer: S) -> Result<S::Ok, S::Error> {
+    [dates.low, dates.high].map(|date| date.map(|date| date.to_string())).serialize(serializer)
+}
+
+fn read_dates<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Bounds<Date>, D::Error> {
+    let [low, high] = <[Option<String>; 2]>::deserialize(deserializer)?.map(|date| date?.parse().ok());
+    Ok(Bounds { low, high })
 }
 
 impl Constraints {

@@ -5,6 +5,7 @@ use jiff::civil::{Date, DateTime, Time, date};
 use jiff::fmt::strtime;
 use rand::rngs::ChaCha8Rng;
 use regex::Captures;
+use serde::{Deserialize, Serialize};
 
 use super::grid::{Bounds, Grid};
 use super::{Request, expression, field_of, numbers};
@@ -31,14 +32,14 @@ fn mask_pattern() -> String {
 }
 
 /// How a moment is written. Moments are whole numbers of the format's unit.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Format {
     /// In the notation of `strftime`.
     layout: String,
     unit: Unit,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Unit {
     Month,
     Week,

@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
 
 /// Which end of a range a field is, with the text in the other end's field.
 #[derive(Debug, Clone, Copy)]
@@ -11,7 +12,7 @@ pub(super) enum Side<'a> {
 }
 
 /// Limits that are both included. Either may be missing.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Bounds<T> {
     pub low: Option<T>,
     pub high: Option<T>,

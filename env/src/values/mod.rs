@@ -14,10 +14,12 @@ mod grid;
 mod meaning;
 mod numbers;
 mod pattern;
+mod saving;
 #[cfg(test)]
 mod tests;
 mod upload;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -26,6 +28,7 @@ use parking_lot::Mutex;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 use self::constraints::Constraints;
 use self::form::Form;
@@ -57,7 +60,7 @@ pub(crate) struct Values {
 }
 
 /// The names of the edge values that each family of fields has had. They may outlast an episode.
-pub(crate) type SpentEdges = Arc<Mutex<BTreeMap<u32, Vec<&'static str>>>>;
+pub(crate) type SpentEdges = Arc<Mutex<BTreeMap<u32, Vec<Cow<'static, str>>>>>;
 
 impl Values {
     pub fn new(seed: u64, data: &DataSets, today: Date) -> Self {
@@ -80,12 +83,12 @@ impl Values {
         let history = self.fields.entry(control.id).or_default();
         let mut spent = self.spent_edges.lock();
         let spent = spent.entry(control.family).or_default();
-        if edges.iter().all(|(name, _)| spent.contains(name)) {
+        if edges.iter().all(|(name, _)| spent.iter().any(|it| it == name)) {
             spent.clear();
         }
-        let untried: Vec<_> = edges.iter().filter(|(name, _)| !spent.contains(name)).collect();
+        let untried: Vec<_> = edges.iter().filter(|(name, _)| spent.iter().all(|it| it != name)).collect();
         let (name, text) = untried.choose(&mut self.rng).expect("every field has an edge");
-        spent.push(name);
+        spent.push((*name).into());
         history.typed.insert(Value::new(text.clone(), format!("edge:{name}"))).clone()
     }
 
@@ -227,7 +230,7 @@ impl Value {
 }
 
 /// What has happened to one field in this episode.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct History {
     typed: Option<Value>,
     /// Apps show one complaint at a time, so constraints add up.

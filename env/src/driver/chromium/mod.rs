@@ -30,21 +30,20 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use ndarray::Array3;
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 
 use self::browser::Browser;
 pub use self::launch::BrowserInfo;
-use self::operations::{open, query, report, screenshot, step, storage};
+use self::operations::{open, query, report, resume, screenshot, step, storage};
 use self::protocol::{Interrupt, unless_gone};
 use self::readiness::Readiness;
 use self::setup::Setup;
-use super::{Access, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Network, Reaction};
+use super::{Access, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Load, Network, Reaction, Storage};
 use crate::action::Interaction;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::network::{Call, StorageItem, StorageState, Watch};
+use crate::network::{Call, Cookie, StorageItem, StorageState, Watch};
 use crate::page::{Control, Page, Rows, Table};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Secrets};
@@ -67,13 +66,7 @@ pub(crate) struct Chromium {
 #[async_trait]
 impl Driver for Chromium {
     async fn open(&mut self, seed: u64, url: &str) -> Result<Reaction> {
-        self.honour_retry_after().await;
-        let was_running = self.browser.is_some();
-        let reaction = match self.open_in_browser(seed, url).await {
-            // A browser that died since the last step is no reason to fail this reset.
-            Err(Error::BrowserLost(_)) if was_running => self.open_in_browser(seed, url).await?,
-            opened => opened?,
-        };
+        let reaction = self.begin(seed, url, None).await?;
         self.follow_up(reaction, true).await
     }
 
@@ -138,6 +131,52 @@ impl Driver for Chromium {
     fn watch(&mut self, watch: Watch) {
         *self.setup.watch.lock() = watch;
     }
+
+    fn clock(&self) -> u64 {
+        self.browser.as_ref().map_or(0, |browser| browser.steps)
+    }
+
+    fn set_clock(&mut self, clock: u64) {
+        self.browser.iter_mut().for_each(|browser| browser.steps = clock);
+    }
+
+    fn can_resume(&self) -> bool {
+        let Setup { config, scope, task_script, .. } = &*self.setup;
+        task_script.is_none() && !config.is_joined() && scope.start().scheme() != "file"
+    }
+
+    async fn resume(&mut self, seed: u64, load: &Load, storage: &Storage) -> Result<Reaction> {
+        let url = self.setup.scope.absolute(&load.address);
+        let reaction = self.begin(seed, &url, Some((load, storage))).await?;
+        self.follow_up(reaction, self.access == Access::LoggingIn).await
+    }
+
+    async fn save(&mut self) -> Result<Storage> {
+        match self.can_resume() {
+            true => or_default(resume::save(self.browser()?).await),
+            false => Ok(Storage::default()),
+        }
+    }
+
+    async fn document(&mut self) -> Result<Option<(String, u32)>> {
+        or_default(resume::document(self.browser()?).await.map(Some))
+    }
+
+    async fn cookies(&mut self) -> Result<Vec<Cookie>> {
+        resume::cookies(self.browser()?)
+            .await
+            .map_err(|interrupt| interrupt.into_error("to give its cookies"))
+    }
+
+    async fn replace_cookies(&mut self, cookies: &[Cookie]) -> Result<()> {
+        let replaced = resume::replace_cookies(self.browser()?, cookies).await;
+        replaced.map_err(|interrupt| interrupt.into_error("to take cookies"))
+    }
+
+    async fn replace_items(&mut self, items: Option<&str>, any_keys: bool) -> Result<()> {
+        let replaced = resume::replace_items(self.browser()?, items, any_keys).await;
+        replaced.map_err(|interrupt| interrupt.into_error("to take its storage"))
+    }
 }
 
 #[async_trait]
@@ -201,8 +240,8 @@ impl Chromium {
         filter: EvidenceFilter,
     ) -> Self {
         let (config, scope, task_script) = (config.clone(), scope.clone(), task_script.map(str::to_owned));
-        let setup =
-            Setup { config, scope, task_script, credentials, secrets, filter, watch: Mutex::default() };
+        let (watch, resumed) = Default::default();
+        let setup = Setup { config, scope, task_script, credentials, secrets, filter, watch, resumed };
         Self {
             setup: Arc::new(setup),
             browser: None,
@@ -224,11 +263,30 @@ impl Chromium {
         self.conclude(result).await
     }
 
-    async fn open_in_browser(&mut self, seed: u64, url: &str) -> Result<Reaction> {
+    async fn begin(&mut self, seed: u64, url: &str, saved: Option<(&Load, &Storage)>) -> Result<Reaction> {
+        self.honour_retry_after().await;
+        *self.setup.resumed.lock() = saved.map(|(_, storage)| resume::first_state(&self.setup, storage));
+        let was_running = self.browser.is_some();
+        match self.open_in_browser(seed, url, saved).await {
+            // A browser that died since the last step is no reason to fail this reset.
+            Err(Error::BrowserLost(_)) if was_running => self.open_in_browser(seed, url, saved).await,
+            opened => opened,
+        }
+    }
+
+    async fn open_in_browser(
+        &mut self,
+        seed: u64,
+        url: &str,
+        saved: Option<(&Load, &Storage)>,
+    ) -> Result<Reaction> {
         if self.browser.is_none() {
             self.browser = Some(Box::new(Browser::launch(self.setup.clone()).await?));
         }
-        let result = open::open(self.browser()?, seed, url).await;
+        let result = match saved {
+            Some((load, storage)) => resume::resume(self.browser()?, seed, load, storage).await,
+            None => open::open(self.browser()?, seed, url).await,
+        };
         let reaction = self.conclude(result).await?;
         match reaction.errors.last().and_then(ErrorLog::last_message).filter(|_| reaction.is_dead) {
             Some(cause) => Err(Error::StartPage { url: url.to_owned(), cause: cause.to_owned() }),

@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::driver::EvidenceFilter;
-use crate::network::Watch;
+use crate::network::{StorageState, Watch};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Secrets};
 
@@ -17,6 +17,8 @@ pub(crate) struct Setup {
     pub secrets: Secrets,
     pub filter: EvidenceFilter,
     pub watch: Mutex<Watch>,
+    /// What the episode begins with in the place of the settings' saved login.
+    pub resumed: Mutex<Option<StorageState>>,
 }
 
 impl Setup {

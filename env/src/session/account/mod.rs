@@ -8,6 +8,7 @@ mod tests;
 
 use itertools::Itertools;
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::page::{Control, Flag, Page, Role, Row, Rows, route};
 use crate::text::words;
@@ -39,7 +40,7 @@ patterns! { ignoring_case:
     GREETING = r"(?:(?:logged|signed) in as:?|(welcome(?: back)?|hello|hi|howdy),) ([\w.@+-]*\w)(?:[\w ]{0,40}\(([\w.@+-]+)\))?";
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Account {
     is_logged_in: bool,
     /// In lower case.

@@ -12,14 +12,12 @@ use url::Url;
 use super::blocked::abort;
 use super::{Setup, StepLog, Targets, Traffic, text};
 use crate::address::origin_of;
-use crate::driver::Access;
 use crate::driver::chromium::protocol::Connection;
+use crate::driver::{Access, BLANK_PATH};
 use crate::network::{RequestPattern, is_read};
 use crate::page::Hindrance;
 use crate::text::{shorten, words};
 
-/// We answer for this path ourselves, to have a document of an origin without asking its server.
-pub(crate) const BLANK_PATH: &str = "/.domgym-storage";
 /// In the addresses of services that only take reports. No app depends on their answers.
 const TELEMETRY_WORDS: [&str; 16] = [
     "analytics",

@@ -16,7 +16,6 @@ use url::Url;
 
 use self::blocked::BlockedCalls;
 use self::exchanges::Exchanges;
-pub(crate) use self::intercept::BLANK_PATH;
 use self::requests::{Request, Requests};
 use self::sockets::Sockets;
 pub(crate) use self::sockets::{HANDSHAKE_DIALOG, SOCKET_REPORT, handshake_headers, on_socket_report};
@@ -26,6 +25,7 @@ use super::setup::Setup;
 use super::step_log::StepLog;
 use super::targets::{Navigation, Source, Targets};
 use crate::address::origin_of;
+pub(crate) use crate::driver::BLANK_PATH;
 use crate::network::is_read;
 
 pub(crate) struct Traffic {

@@ -8,6 +8,7 @@ pub(crate) mod open;
 pub(crate) mod query;
 mod read;
 pub(crate) mod report;
+pub(crate) mod resume;
 pub(crate) mod screenshot;
 mod settle;
 mod stacks;

@@ -18,12 +18,16 @@ use crate::driver::chromium::targets::{Frame, Tab};
 use crate::driver::chromium::{instrument, page_scripts};
 use crate::error::Error;
 
-pub(crate) async fn open(browser: &mut Browser, seed: u64, url: &str) -> Result<Reaction> {
+pub(super) fn begin_episode(browser: &mut Browser) {
     browser.connection.forget_replies();
     browser.network.requests.begin_step();
     browser.take_log();
     browser.steps = 0;
     browser.painter.pace = Pace::Idle;
+}
+
+pub(crate) async fn open(browser: &mut Browser, seed: u64, url: &str) -> Result<Reaction> {
+    begin_episode(browser);
     let setup = browser.setup.clone();
     match &setup.config.tab {
         Some(_) if !browser.targets.tabs.is_empty() => {}
@@ -67,7 +71,7 @@ async fn open_task(browser: &mut Browser, seed: u64, url: &str) -> Result<Reacti
 }
 
 /// Replaces the browser context with a clean one that has one blank tab.
-async fn new_context(browser: &mut Browser, seed: u64) -> Result<()> {
+pub(super) async fn new_context(browser: &mut Browser, seed: u64) -> Result<()> {
     browser.hooks = page_scripts::hooks(&browser.setup, seed, browser.access);
     browser.drop_context();
     let create = target::CreateBrowserContextParams::builder().dispose_on_detach(true).build();

@@ -20,9 +20,13 @@ const STORAGE: &str = include_str!("../../../../page/standalone/storage.js");
 
 /// Gives a new context, which has no tab yet, the saved login.
 pub(crate) async fn restore_storage(browser: &mut Browser) -> Result<()> {
-    restore_cookies(browser).await?;
     let setup = browser.setup.clone();
-    let origins = &setup.credentials.state.origins;
+    let resumed = setup.resumed.lock().clone();
+    if resumed.is_none() {
+        copy_attached_cookies(browser).await?;
+    }
+    let StorageState { cookies, origins } = resumed.as_ref().unwrap_or(&setup.credentials.state);
+    set_cookies(browser, cookies).await?;
     if origins.is_empty() {
         return Ok(());
     }
@@ -39,30 +43,41 @@ pub(crate) async fn restore_storage(browser: &mut Browser) -> Result<()> {
     Ok(())
 }
 
-async fn restore_origin(browser: &mut Browser, saved: &OriginStorage) -> Result<()> {
-    let blank = Url::parse(&saved.origin).and_then(|origin| origin.join(BLANK_PATH));
-    let Some(blank) = blank.ok().filter(|url| url.scheme().starts_with("http")) else { return Ok(()) };
+/// Shows an empty page of `origin`, without asking its server. False if that origin has no storage.
+pub(super) async fn load_blank_page(browser: &mut Browser, origin: &str) -> Result<bool> {
+    let blank = Url::parse(origin).and_then(|origin| origin.join(BLANK_PATH));
+    let Some(blank) = blank.ok().filter(|url| url.scheme().starts_with("http")) else { return Ok(false) };
     load(browser, blank.as_str()).await?;
     let is_ready = |tab: &Tab| tab.url() == blank.as_str() && tab.frames[0].agent.is_some() && !tab.loading;
     let has_agent = |browser: &Browser| browser.targets.tabs.iter().any(is_ready);
-    browser.wait_for(START_LIMIT, has_agent).await?;
+    browser.wait_for(START_LIMIT, has_agent).await.map(|_| true)
+}
+
+async fn restore_origin(browser: &mut Browser, saved: &OriginStorage) -> Result<()> {
+    if !load_blank_page(browser, &saved.origin).await? {
+        return Ok(());
+    }
     // In a literal, a key `__proto__` would not be data.
     let call = format!("writeStorage(JSON.parse({}))", json!(json!(saved).to_string()));
     let Some(cause) = call_storage::<Option<String>>(browser, &call).await? else { return Ok(()) };
-    let origin = crate::address::origin_of(&blank);
+    let origin = crate::address::hide_password(&saved.origin);
     Err(Error::InvalidSetting(format!("the browser refused the saved storage of {origin}: {cause}")).into())
 }
 
-async fn restore_cookies(browser: &mut Browser) -> Result<()> {
-    let mut cookies: Vec<_> = browser.setup.credentials.state.cookies.iter().map(parameter).collect();
-    if browser.setup.config.attach.is_some() && !browser.setup.config.is_guest {
-        let theirs = cookies_in(&browser.call_browser(&GetCookiesParams::default()).await?)?;
-        let is_the_apps = |cookie: &&Cookie| browser.setup.scope.gets_cookies_of(&cookie.domain);
-        cookies.splice(0..0, theirs.iter().filter(is_the_apps).map(parameter));
+async fn copy_attached_cookies(browser: &mut Browser) -> Result<()> {
+    if browser.setup.config.attach.is_none() || browser.setup.config.is_guest {
+        return Ok(());
     }
+    let mut theirs = cookies_in(&browser.call_browser(&GetCookiesParams::default()).await?)?;
+    theirs.retain(|cookie| browser.setup.scope.gets_cookies_of(&cookie.domain));
+    set_cookies(browser, &theirs).await
+}
+
+pub(super) async fn set_cookies(browser: &mut Browser, cookies: &[Cookie]) -> Result<()> {
     if cookies.is_empty() {
         return Ok(());
     }
+    let cookies = cookies.iter().map(parameter).collect();
     let command =
         SetCookiesParams { cookies, browser_context_id: browser.targets.context.clone().map(Into::into) };
     match browser.call_browser::<IgnoredAny>(&command).await {
@@ -73,13 +88,17 @@ async fn restore_cookies(browser: &mut Browser) -> Result<()> {
     }
 }
 
-/// Brings `state` up to date: every cookie, and the storage of the page that shows.
-pub(crate) async fn save_storage(browser: &mut Browser, state: &mut StorageState) -> Result<()> {
+pub(super) async fn read_cookies(browser: &mut Browser) -> Result<Vec<Cookie>> {
     let command = GetCookiesParams { browser_context_id: browser.targets.context.clone().map(Into::into) };
-    state.cookies = match browser.setup.config.is_joined() {
+    Ok(match browser.setup.config.is_joined() {
         true => cookies_in(&browser.call_tab(&network::GetCookiesParams::default()).await?)?,
         false => cookies_in(&browser.call_browser(&command).await?)?,
-    };
+    })
+}
+
+/// Brings `state` up to date: every cookie, and the storage of the page that shows.
+pub(crate) async fn save_storage(browser: &mut Browser, state: &mut StorageState) -> Result<()> {
+    state.cookies = read_cookies(browser).await?;
     match call_storage::<Option<OriginStorage>>(browser, "readStorage()").await {
         Ok(Some(storage)) => {
             state.origins.retain(|known| known.origin != storage.origin);

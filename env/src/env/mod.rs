@@ -1,13 +1,17 @@
 //! The environment: `reset` and `step`.
 
+mod snapshot;
+
 use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ndarray::Array3;
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::snapshot::Snapshot;
 use crate::action::{Action, Interaction, Outcome, Record, Wait};
 use crate::config::{Config, Novelty};
 use crate::driver::{Reaction, StateGraph};
@@ -34,6 +38,8 @@ pub struct Env {
     observation: Option<Arc<Observation>>,
     /// True during a reset or a step, so that one that fails or is dropped ends the episode.
     is_busy: bool,
+    /// The start page and seed that the next reset must use, after [`rewind`](Self::rewind).
+    rewound: Option<(usize, u64)>,
 }
 
 /// The beginning of an episode.
@@ -92,7 +98,7 @@ pub struct Totals {
 }
 
 /// Everything that a reset with a seed forgets.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Run {
     seed: Option<u64>,
     episodes: u64,
@@ -133,7 +139,8 @@ impl Env {
         if seed.is_some() || self.run.seed.is_none() {
             self.run = Run { seed: Some(seed.unwrap_or_else(rand::random)), ..Run::default() };
         }
-        let seed = self.episode_seed();
+        let (start_page, seed) =
+            self.rewound.take().filter(|_| seed.is_none()).unwrap_or((start_page, self.episode_seed()));
         self.begin(start_page, seed, seed).await
     }
 
@@ -261,7 +268,7 @@ impl Env {
 
     fn on_session(session: Session, task: Option<Box<dyn Task>>) -> Self {
         let (probe, goal, recording, run, observation) = Default::default();
-        Self { session, task, probe, goal, recording, run, observation, is_busy: false }
+        Self { session, task, probe, goal, recording, run, observation, is_busy: false, rewound: None }
     }
 
     /// The first episode gets the seed itself, so that a task draws the problem that it is known by.
@@ -343,7 +350,7 @@ impl Env {
         let record = Arc::new(record);
         // Layout 1's models were trained with every first visit as novel, whether or not it pays.
         let novel = first_visit || new_functions > 0 || new_findings > 0;
-        let past = Past { verb, record: record.clone(), novel, new_functions };
+        let past = Past { verb: verb.into(), record: record.clone(), novel, new_functions };
         let repeated = self.run.memory.add_step(before.view.state, subject, past) && pending.is_none();
         let achieved =
             Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
@@ -374,9 +381,11 @@ impl Env {
         self.run.functions.extend(&reaction.functions);
         self.probe = reaction.probe.take();
         let progress = self.progress_on(&self.session.page().clone())?;
-        let pixels =
-            if self.config().screenshot { Some(self.session.driver().pixels().await?) } else { None };
-        Ok((progress, pixels.map(Arc::new)))
+        Ok((progress, self.pixels().await?))
+    }
+
+    async fn pixels(&mut self) -> Result<Option<Arc<Array3<u8>>>> {
+        Ok(if self.config().screenshot { Some(self.session.driver().pixels().await?.into()) } else { None })
     }
 
     fn progress_on(&mut self, page: &Page) -> Result<Progress> {
