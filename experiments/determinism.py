@@ -55,12 +55,10 @@ def judge(env: domgym.BrowserEnv, seed: int, steps: int, replays: int) -> Verdic
         if replay % NEW_BROWSER_EVERY == 0:
             env.close()
         for (label, expected), (_, actual) in zip(first, _play(env, seed, iter(actions)), strict=True):
-            if difference := _difference(expected, actual):
+            if found := difference(expected, actual):
                 # A time limit that passed is the usual cause on a busy machine.
                 warnings = [*expected["view"]["page"]["warnings"], *actual["view"]["page"]["warnings"]]
-                verdict.differences.append(
-                    "; ".join([f"replay {replay}, after {label}: {difference}", *warnings])
-                )
+                verdict.differences.append("; ".join([f"replay {replay}, after {label}: {found}", *warnings]))
                 break
     return verdict
 
@@ -137,7 +135,7 @@ def _play(env: domgym.BrowserEnv, seed: int, actions: Iterator[int]) -> Iterator
             yield f"the reset that followed {label}", moment(*env.reset())
 
 
-def _difference(first: Any, again: Any, place: str = "") -> str | None:
+def difference(first: Any, again: Any, place: str = "") -> str | None:
     """Where two values first differ, and how."""
     parts: Iterator[tuple[Any, Any, str]]
     if place == "view" and first == again:
@@ -154,7 +152,7 @@ def _difference(first: Any, again: Any, place: str = "") -> str | None:
         parts = ((*pair, f"{place}[{index}]") for index, pair in enumerate(zip(first, again, strict=True)))
     else:
         return None if first == again else f"{place} {_contrast(repr(first), repr(again))}"
-    return next(filter(None, (_difference(*part) for part in parts)), None)
+    return next(filter(None, (difference(*part) for part in parts)), None)
 
 
 def _contrast(first: str, again: str) -> str:

@@ -17,6 +17,7 @@ from .exploration import explore
 from .policies import Decision, Hybrid, Policy
 from .procedural import ProceduralEnv
 from .scenarios import CheckReport, ScenarioEnv, check
+from .snapshots import Snapshot
 from .tasks import Progress, Task
 from .vector import BrowserVectorEnv
 
@@ -39,6 +40,7 @@ __all__ = [
     "Progress",
     "RulesError",
     "ScenarioEnv",
+    "Snapshot",
     "Task",
     "UsageError",
     "check",

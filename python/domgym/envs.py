@@ -1,14 +1,15 @@
 """The Gymnasium environments."""
 
 import contextlib
-import copy
 import functools
 import json
 import os
+import warnings
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, cast
+from urllib.parse import urlsplit
 
 import gymnasium
 import numpy as np
@@ -20,6 +21,7 @@ from ._gymnasium import check_options, implied_settings
 from ._packages import miniwob_pages
 from .errors import DomGymError, UsageError
 from .layout import Observation
+from .snapshots import Snapshot, require_snapshot
 from .tasks import Task, TaskAdapter
 from .views import Page, Record, View
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from .rendering import Viewer
 
 _EXPLORING_PARTS = ("new_code", "new_state", "new_finding", "no_effect", "repeat")
+OWN_COPY = "give each env its own copy of the app and its data, with {port} or {worker} in `url` and `app`"
 
 
 class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
@@ -70,12 +73,14 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
             raise UsageError(f"render_mode is {render_mode!r}, but must be 'rgb_array', 'human' or None")
         self.render_mode = render_mode
         self._viewer: Viewer | None = None
+        self._adapter = task
         implied = implied_settings(type(self), arguments)
         self._arguments = {**arguments, **implied, "render_mode": render_mode}
         self._core = _native.Env(as_json(settings | implied), miniwob, task, graph)
         weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config
+        self._origin = urlsplit(config["url"]).netloc
         slots = config["slots"]
         shapes = {
             "elements": (slots, len(layout.ELEMENT_COLUMNS)),
@@ -97,11 +102,24 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         """Start an episode, and the browser if none is running.
 
         A seed restarts every random stream, the page's `Math.random` included, and forgets what has
-        been seen. Without one, the next episode of the last seed begins. There are no `options`.
+        been seen. Without one, the next episode of the last seed begins.
+
+        With `options={"snapshot": snapshot}`, the episode of that `snapshot` goes on instead, with its own
+        random streams. A seed is then for the episodes after it.
+
+        Raises:
+            AppError: The app could not be opened, or the page did not come out as in the snapshot.
+            UsageError: The snapshot is of another app or other settings.
         """
-        check_options(options)
+        check_options(options, "snapshot")
         super().reset(seed=seed)
-        start = self._begin(None if seed is None else seed % 2**64)
+        seed = None if seed is None else seed % 2**64
+        if (snapshot := (options or {}).get("snapshot")) is None:
+            start = self._begin(seed)
+        else:
+            start = self._restore(self._prepare(snapshot), seed)
+            if self._core.shares_data():
+                warnings.warn(f"another env can change the restored data; {OWN_COPY}", stacklevel=2)
         if self.render_mode == "human":
             self.render()
         return start
@@ -117,6 +135,16 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         if self.render_mode == "human":
             self.render()
         return step
+
+    def snapshot(self) -> Snapshot:
+        """The present moment, with the app's data, for `reset(options={"snapshot": ...})`.
+
+        The episode goes on undisturbed. After a restore, the same actions give the same results.
+
+        Raises:
+            UsageError: No episode is running, or it has written to a server that has no `app.data`.
+        """
+        return Snapshot(self._core.snapshot(), self._task_kind(), self._save_task())
 
     def render(self) -> Any:
         """For `"rgb_array"`, a `uint8` frame: [height + `rendering.CAPTION_HEIGHT`, width, 3]."""
@@ -183,6 +211,28 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
     def _begin(self, seed: int | None) -> tuple[Observation, dict[str, Any]]:
         return self._core.reset(seed)
 
+    def _task_kind(self) -> str:
+        return (
+            "no task of yours" if self._adapter is None else f"the task {type(self._adapter.task).__name__}"
+        )
+
+    def _save_task(self) -> Any:
+        return None if self._adapter is None else self._adapter.save()
+
+    def _prepare(self, given: object) -> Snapshot:
+        """Check a snapshot that is about to be restored."""
+        snapshot = require_snapshot(given, self._task_kind())
+        if self._adapter is not None:
+            self._adapter.to_restore = snapshot._task
+        return snapshot
+
+    def _restore(self, snapshot: Snapshot, seed: int | None) -> tuple[Observation, dict[str, Any]]:
+        return self._core.restore(snapshot._core, seed)
+
+    def _restores_server(self) -> bool:
+        app = self._arguments.get("app") or {}
+        return bool(app.get("data")) or app.get("reset") not in (None, "true")
+
     def _advance(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         return self._core.step(action)
 
@@ -211,9 +261,6 @@ class ExploreEnv(BrowserEnv):
             `test_copy=True` or `read_only=True`.
         task: Your own goal, reward and ending. With one, the other reward weights default to 0.
         settings: Any key of `config`, such as `max_steps=50` or `reward={"new_code": 1.0}`.
-
-    Attributes:
-        task: This env's own copy of the task.
     """
 
     def __init__(
@@ -221,11 +268,15 @@ class ExploreEnv(BrowserEnv):
     ) -> None:
         settings = {"url": url, **settings}
         arguments = {"task": task, **settings}
-        self.task = None if task is None else _own_copy(task)
-        if self.task is None:
+        if task is None:
             super().__init__(arguments, settings, render_mode)
         else:
-            super().__init__(arguments, for_a_task(settings), render_mode, task=TaskAdapter(self.task))
+            super().__init__(arguments, for_a_task(settings), render_mode, task=TaskAdapter(task))
+
+    @property
+    def task(self) -> Task | None:
+        """This env's own copy of the task. Restoring a snapshot replaces it."""
+        return None if self._adapter is None else self._adapter.task
 
 
 class MiniWoBEnv(BrowserEnv):
@@ -247,21 +298,6 @@ class MiniWoBEnv(BrowserEnv):
 def miniwob_tasks() -> list[str]:
     """The names that `MiniWoBEnv` takes, in alphabetical order."""
     return sorted(page.stem for page in (miniwob_pages() / "miniwob").glob("*.html"))
-
-
-def _own_copy(task: Task) -> Task:
-    if not isinstance(task, Task):
-        raise UsageError(
-            f"task must be an instance of a subclass of domgym.Task, not {task!r}",
-            "MiniWoB++ tasks, which go by name, belong to DomGym/MiniWoB-v0",
-        )
-    try:
-        return copy.deepcopy(task)
-    except TypeError as error:
-        raise UsageError(
-            f"each env needs its own copy of the task, and {type(task).__name__} cannot be copied: {error}",
-            "open files and connections in start() or judge(), not in __init__()",
-        ) from None
 
 
 def for_a_task(settings: dict[str, Any]) -> dict[str, Any]:

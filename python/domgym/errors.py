@@ -34,7 +34,7 @@ class BrowserError(DomGymError):
 
 
 class AppError(DomGymError):
-    """The app could not be reached or opened."""
+    """The app could not be reached or opened, or did not come back to a snapshot's state."""
 
 
 class RulesError(DomGymError):

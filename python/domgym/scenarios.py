@@ -1,5 +1,6 @@
 """Scenarios from Python: running them, and learning from them."""
 
+import hashlib
 import json
 import operator
 import os
@@ -18,6 +19,7 @@ from . import _native, layout
 from .envs import BrowserEnv, as_json, for_a_task
 from .errors import AppError, UsageError
 from .layout import Observation
+from .snapshots import Snapshot
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -98,6 +100,7 @@ class ScenarioEnv(BrowserEnv):
         self, scenario: StrPath, url: str | None = None, *, render_mode: str | None = None, **settings: Any
     ) -> None:
         self._task = _native.ScenarioTask(Path(scenario))
+        self._digest = hashlib.sha256(Path(scenario).read_bytes()).hexdigest()[:8]
         changes = for_a_task({"url": url or "", "max_steps": 10 * (self._task.steps() + 1), **settings})
         arguments = {"scenario": scenario, "url": url, **settings}
         super().__init__(arguments, json.loads(self._task.settings(as_json(changes))), render_mode)
@@ -119,6 +122,16 @@ class ScenarioEnv(BrowserEnv):
 
     def _begin(self, seed: int | None) -> tuple[Observation, dict[str, Any]]:
         observation, info = self._task.reset(self._core, seed)
+        return observation, info | {"action_mask": _with_assertion(info["action_mask"])}
+
+    def _task_kind(self) -> str:
+        return f"the scenario with the hash {self._digest}"
+
+    def _save_task(self) -> str:
+        return self._task.save()
+
+    def _restore(self, snapshot: Snapshot, seed: int | None) -> tuple[Observation, dict[str, Any]]:
+        observation, info = self._task.restore(self._core, snapshot._core, snapshot._task, seed)
         return observation, info | {"action_mask": _with_assertion(info["action_mask"])}
 
     def _advance(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._gymnasium import check_options
-from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, close_unless_busy
+from .envs import OWN_COPY, BrowserEnv, ExploreEnv, MiniWoBEnv, close_unless_busy
 from .errors import UsageError
 from .layout import Observation
 from .procedural import ProceduralEnv
@@ -75,17 +75,19 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
 
         Args:
             seed: One for each env, or a number `s`, which stands for `s`, `s + 1` and so on.
-            options: `{"reset_mask": booleans}` resets only the envs that it marks.
+            options: `{"reset_mask": booleans}` resets only the envs that it marks. `"snapshot"` is
+                one `Snapshot` for them all to go on from, or a list with one or `None` for each env.
         """
-        check_options(options, "reset_mask")
+        check_options(options, "reset_mask", "snapshot")
         seeds = self._seeds(seed)
         mask = np.asarray((options or {}).get("reset_mask", [True] * self.num_envs))
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise UsageError(f"reset_mask must be {self.num_envs} booleans, not {mask!r}")
         chosen = np.flatnonzero(mask).tolist()
+        snapshots = self._snapshots((options or {}).get("snapshot"), chosen)
         super().reset(seed=seeds[0])
         self.closed = False
-        start = self._core.reset(chosen, [seeds[index] for index in chosen])
+        start = self._core.reset(chosen, [seeds[index] for index in chosen], snapshots)
         self._show(chosen)
         return start
 
@@ -157,6 +159,20 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
         if self.render_mode == "human":
             for index in indices:
                 self.envs[index].render()
+
+    def _snapshots(self, given: object, chosen: Sequence[int]) -> list[_native.Snapshot | None]:
+        each = given if isinstance(given, list | tuple) else [given] * self.num_envs
+        if len(each) != self.num_envs:
+            raise UsageError(f"{self.num_envs} envs need one snapshot, or one each, not {len(each)}")
+        for index in (index for index in chosen if each[index] is not None):
+            env = self.envs[index]
+            sharing = [number for number, other in enumerate(self.envs) if other._origin == env._origin]
+            if len(sharing) > 1 and env._restores_server():
+                raise UsageError(
+                    f"the envs {sharing} share the app at {env._origin}, so they cannot each have a snapshot's data",
+                    OWN_COPY,
+                )
+        return [None if each[at] is None else self.envs[at]._prepare(each[at])._core for at in chosen]
 
     def _seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
         if seed is None:

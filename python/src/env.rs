@@ -13,6 +13,7 @@ use crate::errors::{self, PendingException};
 use crate::process_local::ProcessLocal;
 use crate::results::{Observed, ResetTuple, StepTuple, step_tuple, with_info};
 use crate::settings::{self, json};
+use crate::snapshot::Snapshot;
 use crate::task::PythonTask;
 
 const LONGEST_LINGER: f64 = 3600.0;
@@ -64,6 +65,25 @@ impl Env {
             })
         })?;
         with_info(py, Observed::of_start(&start))
+    }
+
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
+        self.with_env(|inner| inner.run(py, |mut env| async move { env.snapshot().await.map(Snapshot) }))
+    }
+
+    fn restore<'py>(
+        &self,
+        py: Python<'py>,
+        snapshot: &Snapshot,
+        seed: Option<u64>,
+    ) -> PyResult<ResetTuple<'py>> {
+        let start =
+            self.with_env(|it| it.run(py, |mut env| async move { env.restore(&snapshot.0, seed).await }))?;
+        with_info(py, Observed::of_start(&start))
+    }
+
+    fn shares_data(&self) -> PyResult<bool> {
+        self.with_env(|inner| Ok(inner.try_lock()?.session().shares_data()))
     }
 
     fn step<'py>(&self, py: Python<'py>, action: &Bound<'py, PyAny>) -> PyResult<StepTuple<'py>> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use domgym_env::{Action, Env, Error, Observation, Result, Start, Step};
+use domgym_env::{Action, Env, Error, Observation, Result, Snapshot, Start, Step};
 
 use crate::results::Observed;
 
@@ -11,6 +11,8 @@ pub enum Request {
     Step(Action),
     /// Begins an episode.
     Start(Option<u64>),
+    /// Goes on with the episode of a snapshot.
+    Restore(Snapshot, Option<u64>),
     /// Does nothing but report an earlier failure.
     ReportError(Error),
 }
@@ -35,6 +37,7 @@ impl JobResult {
         let event = match request {
             Request::Step(action) => env.step(action).await.map(Event::Stepped),
             Request::Start(seed) => env.reset(seed).await.map(Event::Started),
+            Request::Restore(snapshot, seed) => env.restore(&snapshot, seed).await.map(Event::Started),
             Request::ReportError(error) => Err(error),
         };
         let observation = env.observation().cloned();

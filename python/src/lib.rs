@@ -18,6 +18,7 @@ mod results;
 mod scenario;
 mod settings;
 mod skills;
+mod snapshot;
 mod task;
 mod vector;
 
@@ -42,6 +43,8 @@ mod _native {
     use crate::settings::{redacted, settings_file};
     #[pymodule_export]
     use crate::skills::Skills;
+    #[pymodule_export]
+    use crate::snapshot::Snapshot;
     #[pymodule_export]
     use crate::vector::Vector;
 

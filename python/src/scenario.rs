@@ -7,8 +7,10 @@ use domgym_env::Config;
 use pyo3::prelude::*;
 use tokio::sync::{Mutex, MutexGuard};
 
+use crate::blocking::EnvGuard;
 use crate::env::Env;
 use crate::results::{Observed, ResetTuple, StepTuple, step_tuple, with_info};
+use crate::snapshot::Snapshot;
 use crate::{errors, settings};
 
 /// Every call names the same environment.
@@ -36,6 +38,26 @@ impl ScenarioTask {
         let mut task = self.try_lock()?;
         let start =
             env.with_env(|it| it.run(py, |mut env| async move { Ok(task.reset(&mut env, seed).await) }))?;
+        with_info(py, Observed::of_start(&start.map_err(errors::from_command)?))
+    }
+
+    /// What repeats the episode so far, as JSON.
+    fn save(&self) -> PyResult<String> {
+        settings::json(self.try_lock()?.attempt())
+    }
+
+    fn restore<'py>(
+        &self,
+        py: Python<'py>,
+        env: &Env,
+        snapshot: &Snapshot,
+        saved: &str,
+        seed: Option<u64>,
+    ) -> PyResult<ResetTuple<'py>> {
+        let (mut task, attempt) = (self.try_lock()?, serde_json::from_str(saved).map_err(errors::usage)?);
+        let restore =
+            |mut env: EnvGuard| async move { Ok(task.restore(&mut env, &snapshot.0, attempt, seed).await) };
+        let start = env.with_env(|it| it.run(py, restore))?;
         with_info(py, Observed::of_start(&start.map_err(errors::from_command)?))
     }
 

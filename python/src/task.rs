@@ -24,9 +24,25 @@ impl Task for PythonTask {
 
     fn judge(&mut self, page: &Page, _: &Value) -> Result<Progress, String> {
         let arguments = (serde_json::to_string(page).map_err(|error| error.to_string())?, self.seed.take());
-        let call = |py: Python<'_>| -> PyResult<_> { self.task.bind(py).call1(arguments)?.extract() };
-        match call_python(call) {
-            Some(Ok((goal, reward, success))) => Ok(Progress { goal, reward, success }),
+        let (goal, reward, success) = self.call(|task| task.call1(arguments)?.extract())?;
+        Ok(Progress { goal, reward, success })
+    }
+
+    /// The task's state stays in Python, where `domgym.Snapshot` holds a copy of it.
+    fn save(&self) -> Option<String> {
+        Some(String::new())
+    }
+
+    fn restore(&mut self, _: &str) -> Result<(), String> {
+        self.seed = None;
+        self.call(|task| task.call_method0("restore").map(drop))
+    }
+}
+
+impl PythonTask {
+    fn call<T>(&self, call: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> Result<T, String> {
+        match call_python(|py| call(self.task.bind(py))) {
+            Some(Ok(result)) => Ok(result),
             Some(Err(error)) => {
                 *self.exception.lock() = Some(error);
                 Err("it raised an exception".into())

@@ -13,6 +13,7 @@ use crate::job::{JobResult, Request};
 use crate::pool::Pool;
 use crate::process_local::ProcessLocal;
 use crate::results::{Columns, Dict, Observed, arrays, batch_arrays, batch_info, flat};
+use crate::snapshot::Snapshot;
 
 type Flags<'py> = Bound<'py, PyArray1<bool>>;
 type Batch<'py> = (Dict<'py>, Bound<'py, PyArray1<f64>>, Flags<'py>, Flags<'py>, Dict<'py>);
@@ -56,12 +57,13 @@ impl Vector {
         Ok(Self { envs, autoreset, max_failures, running: ProcessLocal::new(None) })
     }
 
-    /// Resets the envs `chosen`, with a seed or none for each, and gives the observations of all.
+    /// Resets the envs `chosen`, each with a seed or none and a snapshot or none, and gives the observations of all.
     fn reset<'py>(
         &self,
         py: Python<'py>,
         chosen: Vec<usize>,
         seeds: Vec<Option<u64>>,
+        snapshots: Vec<Option<Py<Snapshot>>>,
     ) -> PyResult<(Dict<'py>, Dict<'py>)> {
         self.check_ids(&chosen)?;
         let mut slot = self.running.lock()?;
@@ -81,9 +83,11 @@ impl Vector {
             });
         }
         pool.cancel(py, &chosen)?;
-        for (&index, seed) in chosen.iter().zip(seeds) {
+        for ((&index, seed), snapshot) in chosen.iter().zip(seeds).zip(snapshots) {
             failures[index].unreported = None;
-            pool.spawn(index, self.try_lock(py, pool, index)?, Request::Start(seed), false);
+            let request =
+                snapshot.map_or(Request::Start(seed), |it| Request::Restore(it.get().0.clone(), seed));
+            pool.spawn(index, self.try_lock(py, pool, index)?, request, false);
         }
         pool.await_envs(py, &chosen)?;
         pool.finished.sort_by_key(|(index, _)| *index);
