@@ -9,10 +9,11 @@ use domgym_policy::trajectory::Location;
 use domgym_policy::{Decision, Move};
 
 use super::Exploration;
+use super::snapshots::Kept;
 use crate::store::event::{EpisodeEvent, Event, Observed, PageHealth, StepEvent};
 use crate::store::format::{Cause, FORMAT, Limitation, StepDecision, StepLine};
 use crate::store::state::obstacles;
-use crate::store::trajectory::{accepted_writes, signals_of};
+use crate::store::trajectory::{Trajectory, accepted_writes, signals_of};
 use crate::triage::group::{Assignment, assign};
 
 /// Stores the events of one worker.
@@ -25,14 +26,24 @@ pub struct Recorder<'a, 'r> {
 
 impl Recorder<'_, '_> {
     pub fn start(&self, start: &Start, scheduler: &Scheduler) -> Result<()> {
-        let Start { start_page, seed, .. } = *start;
         let (run, view) = (self.run, &start.observation.view);
         let discovery = scheduler.discover(&run.state().graph);
         let mut observed = self.observed(None, view, Some(discovery), &start.functions)?;
         (observed.location, observed.health) = (Location::first(&self.app, view), PageHealth::of_start(view));
         self.add_signals(&mut observed, start.signals.iter().chain(&start.suspicions));
-        let event = EpisodeEvent { worker: self.worker, start_page, seed, seconds: run.seconds(), observed };
-        run.record(Event::Episode(Box::new(event)))
+        self.episode(start, Vec::new(), observed)
+    }
+
+    /// Stores an episode that goes on from a snapshot. Its page is known, and so adds nothing.
+    pub fn restored(&self, start: &Start, Kept { trajectory, health, .. }: Kept) -> Result<()> {
+        let location = trajectory.last().map(|step| step.to.clone()).unwrap_or_default();
+        self.episode(start, trajectory, Observed { location, health, ..Observed::default() })
+    }
+
+    fn episode(&self, start: &Start, restored: Trajectory, observed: Observed) -> Result<()> {
+        let (start_page, seed, seconds) = (start.start_page, start.seed, self.run.seconds());
+        let event = EpisodeEvent { worker: self.worker, start_page, seed, restored, seconds, observed };
+        self.run.record(Event::Episode(Box::new(event)))
     }
 
     /// Shows `step` to the scheduler, and stores it.

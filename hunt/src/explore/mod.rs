@@ -1,6 +1,7 @@
 //! Exploring: workers that each step a browser of their own, and share one state and one budget.
 
 mod events;
+mod snapshots;
 mod worker;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
@@ -13,6 +14,7 @@ use domgym_env::{Env, Start};
 use domgym_policy::search::Graph;
 use futures_util::future::try_join_all;
 
+use self::snapshots::Snapshots;
 pub use self::worker::Explorer;
 use crate::options::Budget;
 use crate::progress::Progress;
@@ -33,6 +35,7 @@ struct Exploration<'a> {
     folder: RefCell<&'a mut RunFolder>,
     progress: RefCell<&'a mut dyn Progress>,
     states: RefCell<domgym_env::StateCounter>,
+    snapshots: RefCell<Snapshots>,
     ignore: &'a Ignore,
     baseline: &'a Baseline,
     budget: Budget,
@@ -59,6 +62,7 @@ pub async fn explore(
         folder: folder.into(),
         progress: RefCell::new(progress),
         states: RefCell::default(),
+        snapshots: RefCell::default(),
         ignore,
         baseline,
         budget,

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
 use domgym_check::request_check::RequestChecker;
-use domgym_env::Error::{Redirected, StartPage};
-use domgym_env::{Env, Start};
+use domgym_env::Error::{Redirected, Snapshot, StartPage};
+use domgym_env::{Env, Start, Step};
 use domgym_policy::search::{Next, Route, Scheduler};
 use domgym_policy::{Policy, Source};
 
 use super::Exploration;
 use super::events::Recorder;
+use super::snapshots::Kept;
 use crate::retry::is_final;
+use crate::store::format::ServerData;
+use crate::store::trajectory::{accepted_writes, touched_page};
 
 /// An episode that fails at its first step spends no steps, so the budget alone would not end the run.
 const MAX_FALSE_STARTS: u32 = 5;
@@ -46,9 +49,9 @@ impl Explorer {
             Some(start) => start,
             None => run.restart(&mut self.env, turn % start_pages, Some(self.seed)).await?,
         };
-        let (mut route, mut false_starts) = (None, 0);
+        let (mut route, mut restored, mut false_starts) = (None, None, 0);
         while run.spent().is_none() {
-            match self.episode(worker, run, start, route.take()).await? {
+            match self.episode(worker, run, start, route.take(), restored.take()).await? {
                 EpisodeEnd::Done(next) => (route, false_starts) = (next, 0),
                 EpisodeEnd::Failed { error, at_first_step } => {
                     false_starts = if at_first_step { false_starts + 1 } else { 0 };
@@ -64,6 +67,13 @@ impl Explorer {
             if run.spent().is_some() {
                 break;
             }
+            if let Some((state, _)) = route.as_ref().and_then(|route| route.snapshot) {
+                if let Some(done) = self.restore(worker, run, state).await {
+                    (start, restored) = (done.0, Some(done.1));
+                    continue;
+                }
+                route = None;
+            }
             let cause =
                 if route.is_some() { "a return needs a new episode" } else { "its episode has ended" };
             tracing::info!("worker {worker} restarts, since {cause}");
@@ -74,16 +84,65 @@ impl Explorer {
         Ok(())
     }
 
+    /// Goes back to the snapshot of `state`. One that fails is dropped, and leaves the state to other routes.
+    async fn restore(&mut self, worker: u32, run: &Exploration<'_>, state: u32) -> Option<(Start, Kept)> {
+        let kept = run.snapshots.borrow().get(state)?;
+        tracing::info!("worker {worker} restores the snapshot of state {state}");
+        let restored = self.env.restore(&kept.snapshot, None).await;
+        let mut snapshots = run.snapshots.borrow_mut();
+        match restored {
+            Ok(start) if start.observation.view.state == state => {
+                // It may have had to replay more than was expected.
+                run.graph().set_snapshot(state, snapshots.get(state).as_ref().map(|kept| &kept.snapshot));
+                return Some((start, kept));
+            }
+            Ok(_) => tracing::info!("the snapshot is dropped: it led to another state"),
+            Err(error) => tracing::info!("the snapshot is dropped: {error}"),
+        }
+        snapshots.remove(state, &mut run.graph());
+        None
+    }
+
+    /// Takes a snapshot after `step`, if that would be the cheapest way back to its state.
+    async fn keep_snapshot(&mut self, worker: u32, run: &Exploration<'_>, step: &Step) {
+        if ServerData::of(self.env.config()) == ServerData::Live && !accepted_writes(step).is_empty() {
+            run.snapshots.borrow_mut().give_up(&mut run.graph());
+        }
+        let state = step.observation.view.state;
+        let is_possible = self.search && touched_page(&step.record) && !run.snapshots.borrow().are_useless;
+        let steps = self.env.session().steps_to_replay().filter(|_| is_possible);
+        if !steps.is_some_and(|steps| run.state().graph.wants_snapshot(state, steps)) {
+            return;
+        }
+        match self.env.snapshot().await {
+            Ok(snapshot) => {
+                let (trajectory, health) = {
+                    let known = run.state();
+                    (known.episode(worker).trajectory.clone(), known.episode(worker).health)
+                };
+                run.snapshots
+                    .borrow_mut()
+                    .add(Kept { state, snapshot, trajectory, health }, &mut run.graph());
+            }
+            // If the browser was lost, the next step says so.
+            Err(error) => tracing::debug!("no snapshot of state {state}: {error}"),
+        }
+    }
+
     async fn episode(
         &mut self,
         worker: u32,
         run: &Exploration<'_>,
         start: Start,
         route: Option<Route>,
+        restored: Option<Kept>,
     ) -> Result<EpisodeEnd> {
         let recorder = Recorder { run, worker, app: self.env.config().url.clone() };
         let mut scheduler = Scheduler::new(self.env.config(), self.search, start.observation.clone(), route);
-        recorder.start(&start, &scheduler)?;
+        match restored {
+            Some(kept) => recorder.restored(&start, kept)?,
+            None => recorder.start(&start, &scheduler)?,
+        }
         let mut at_first_step = true;
         while run.spent().is_none() {
             let is_novel = run.state().episode(worker).is_novel;
@@ -96,6 +155,7 @@ impl Explorer {
                 Ok(step) => {
                     self.checker.warnings.drain(..).try_for_each(|warning| run.warn(&warning))?;
                     recorder.step(&step, decision, &mut scheduler)?;
+                    self.keep_snapshot(worker, run, &step).await;
                     at_first_step = false;
                     continue;
                 }
@@ -105,6 +165,12 @@ impl Explorer {
             return match error {
                 // The address that the graph remembered shows no page any more.
                 StartPage { .. } | Redirected { .. } if decision.source == Source::Return => {
+                    Ok(EpisodeEnd::Done(None))
+                }
+                // Going back needed the pages from before a snapshot, which did not come out as they were.
+                Snapshot(_) => {
+                    let state = start.observation.view.state;
+                    run.snapshots.borrow_mut().remove(state, &mut run.graph());
                     Ok(EpisodeEnd::Done(None))
                 }
                 _ if is_final(&error) => Err(error.into()),

@@ -100,8 +100,9 @@ fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
             true => format!("; the report has all {} steps", finding.steps.len()),
             false => format!(", it takes {}", counted(shortcut.len(), "step")),
         };
-        let note =
-            format!("(with the data that the run left{length}; `app.reset` would tell which writes matter)");
+        let note = format!(
+            "(with the data that the run left{length}; `app.data` or `app.reset` would tell which writes matter)"
+        );
         lines.push(format!("   {}", paint.faint(note)));
     }
     lines

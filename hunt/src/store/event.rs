@@ -60,6 +60,9 @@ pub struct EpisodeEvent {
     pub start_page: usize,
     /// Of the page's `Math.random`.
     pub seed: u64,
+    /// If it goes on from a snapshot, the steps that had led there from the start page.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restored: Trajectory,
     pub seconds: f64,
     #[serde(rename = "sight")]
     pub observed: Observed,
@@ -142,7 +145,7 @@ pub struct Verdict {
     pub signal: Signal,
     /// The fewest steps that showed it.
     pub shown: Occurrence,
-    /// Without `app.reset`: the steps with every write left in, if there were any.
+    /// Without `app.data` or `app.reset`: the steps with every write left in, if there were any.
     pub with_writes: Option<Trajectory>,
     #[serde(rename = "pictures")]
     pub screenshots: Vec<Evidence>,

@@ -1,6 +1,6 @@
 //! Gives each finding its verdict: replays it as often as its rate calls for, and waits for an app that is down.
 //!
-//! With more findings than time, it saves replays, so that each gets a verdict before any is shrunk.
+//! With more findings than time, it begins with sweeps, so that each gets a verdict before any is shrunk.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use tracing::info;
 
 use super::replay::{Bug, Replay, Retries};
+use super::sweep::Sweep;
 use super::{Triage, group, is_transient};
 use crate::progress::Progress;
 use crate::retry::{Backoff, app_failure};
@@ -23,8 +24,8 @@ use crate::store::trajectory::{Trajectory, Transition, since_last_visit};
 
 /// With less time than this for a finding, shrinking is left for later. A heavy app needs most of it to confirm.
 const TIME_TO_SHRINK_AT_ONCE: Duration = Duration::from_secs(20);
-/// So many steps on the real clock cost less than a search for fewer on the virtual one.
-const LONGEST_DIRECT_TRY: usize = 6;
+/// It is also left for later unless there is time to take the finding's steps this often.
+const REPLAYS_TO_SHRINK_AT_ONCE: f64 = 5.0;
 /// Each step takes half a second on the real clock, so longer lists are tried there only after the virtual one.
 const LONGEST_FALLBACK: usize = 16;
 /// How long replays may fail in a row before the findings that are left stay unfinished.
@@ -43,6 +44,8 @@ struct Pending {
     group: Group,
     verdict: Verdict,
     was_seen_once: bool,
+    /// Whether a sweep has taken its steps.
+    was_swept: bool,
     /// The tries that reached the app and did not show the bug.
     misses: u32,
     /// After this many, it counts as not reproduced.
@@ -72,7 +75,7 @@ impl Triage {
         let (mut backoff, mut failure) = (Backoff::new(DOWNTIME_LIMIT), None);
         let (mut time_for_flukes, time_for_shrinking) = (TIME_IF_SEEN_ONCE.min(left() / 2), left() / 3);
         while let Some(mut pending) = queue.pop_front() {
-            if folder.state.groups.get(&pending.group.id).is_some_and(|group| group.verdict.is_some()) {
+            if has_verdict(folder, &pending.group.id) {
                 continue;
             }
             let may_be_fluke = pending.was_seen_once && pending.misses > 0;
@@ -90,23 +93,31 @@ impl Triage {
             }
             progress.finding("confirming", ids.len() - queue.len() - 1, ids.len());
             let (began, share) = (Instant::now(), left() / (queue.len() + 1) as u32);
-            let has_time = share >= TIME_TO_SHRINK_AT_ONCE && pending.misses == 0;
-            let shrinking = has_time.then(|| share.mul_f32(0.7));
-            let tried = timeout_at(deadline, self.try_once(folder, &mut pending, shrinking)).await;
+            let has_time = share >= time_to_shrink_at_once(folder, &pending.group) && pending.misses == 0;
+            let others = queue.iter().map(|it| &it.group).filter(|it| !has_verdict(folder, &it.id));
+            let sweep = if has_time || pending.was_swept { None } else { Sweep::new(&pending.group, others) };
+            let tried = match &sweep {
+                Some(sweep) => {
+                    let swept = timeout_at(deadline, self.sweep(sweep)).await;
+                    for verdict in self.swept(folder, sweep)? {
+                        let misses = queue.iter().chain([&pending]).find(|it| it.group.id == verdict.id);
+                        store_reproduced(folder, verdict, misses.map_or(0, |it| it.misses))?;
+                    }
+                    let all = queue.iter_mut().chain([&mut pending]);
+                    swept.map(|swept| swept.map(|replay| all.for_each(|it| it.note_sweep(sweep, &replay))))
+                }
+                None => {
+                    let shrinking = has_time.then(|| share.mul_f32(0.7));
+                    timeout_at(deadline, self.try_and_store(folder, &mut pending, shrinking)).await
+                }
+            };
             self.store_warnings(folder)?;
             match tried {
-                Ok(Ok(shown)) => {
+                Ok(Ok(())) => {
                     (backoff, failure) = (Backoff::new(DOWNTIME_LIMIT), None);
-                    if let Some(replay) = shown {
-                        let others = match has_time {
-                            true => Vec::new(),
-                            false => self.others_shown(folder, &pending.verdict, &replay)?,
-                        };
-                        store_reproduced(folder, pending.verdict, pending.misses)?;
-                        others.into_iter().try_for_each(|verdict| store_reproduced(folder, verdict, 0))?;
+                    if has_verdict(folder, &pending.group.id) {
                         continue;
                     }
-                    pending.misses += 1;
                     if may_be_fluke {
                         time_for_flukes = time_for_flukes.saturating_sub(began.elapsed());
                     }
@@ -133,6 +144,25 @@ impl Triage {
             MAX_FAILED_LOGINS.. => None,
             _ => backoff.next_pause().map(|_| LOGIN_PAUSE),
         }
+    }
+
+    /// Tries the finding once. If it shows, its verdict is stored.
+    async fn try_and_store(
+        &mut self,
+        folder: &mut RunFolder,
+        pending: &mut Pending,
+        shrinking: Option<Duration>,
+    ) -> Result<()> {
+        let Some(replay) = self.try_once(folder, pending, shrinking).await? else {
+            pending.misses += 1;
+            return Ok(());
+        };
+        let others = match shrinking {
+            Some(_) => Vec::new(),
+            None => self.others_shown(folder, &pending.verdict, &replay)?,
+        };
+        store_reproduced(folder, pending.verdict.clone(), pending.misses)?;
+        others.into_iter().try_for_each(|verdict| store_reproduced(folder, verdict, 0))
     }
 
     /// The replay that confirmed the finding, or None for a miss. A try that did not reach the app is an error.
@@ -171,12 +201,6 @@ impl Triage {
         for explored in self.occurrences(group) {
             pending.begin_at(explored);
             let verdict = &mut pending.verdict;
-            if let Some(steps) = direct_try(group, explored).filter(|_| until.is_none())
-                && let Some(replay) = self.verify(folder, group, verdict, steps).await?
-            {
-                self.plan_shrinking(verdict, explored);
-                return Ok(Some(replay));
-            }
             let bug = Bug::new(group, explored);
             let retries = Retries { replayer: &mut self.fast, bug, tries: 1, replays: &mut verdict.replays };
             let mut shrinker = retries.shrinker(&folder.state.graph, &mut verdict.shown.steps);
@@ -209,17 +233,30 @@ impl Triage {
         let mut verdicts: Vec<Verdict> = Vec::new();
         for signal in replay.last_signals.iter().filter(|signal| signal.kind.is_finding()) {
             let Some(group) = group::find(&folder.state.groups, &signal.identity()) else { continue };
-            let is_done =
-                group.verdict.is_some() || verdicts.iter().chain([confirmed]).any(|it| it.id == group.id);
-            let explored = self.occurrences(group).find(|it| it.start_page == confirmed.shown.start_page);
-            let Some(explored) = explored.filter(|_| !is_done) else { continue };
-            let mut verdict = Verdict::new(&group.id, signal);
-            (verdict.shown, verdict.explored_steps) = (confirmed.shown.clone(), explored.steps.len());
-            verdict.set_reproduced(signal, replay, folder)?;
-            self.plan_shrinking(&mut verdict, explored);
-            verdicts.push(verdict);
+            if group.verdict.is_none() && verdicts.iter().chain([confirmed]).all(|it| it.id != group.id) {
+                let mut replay = replay.clone();
+                replay.signal = Some(signal.clone());
+                verdicts.extend(self.verdict_by(folder, group, &confirmed.shown, &replay)?);
+            }
         }
         Ok(verdicts)
+    }
+
+    /// The verdict of a finding that showed in `replay`, which began as the episode of `shown` did.
+    pub(super) fn verdict_by(
+        &self,
+        folder: &RunFolder,
+        group: &Group,
+        shown: &Occurrence,
+        replay: &Replay,
+    ) -> Result<Option<Verdict>> {
+        let explored = self.occurrences(group).find(|it| it.start_page == shown.start_page);
+        let Some((explored, signal)) = explored.zip(replay.signal.as_ref()) else { return Ok(None) };
+        let mut verdict = Verdict::new(&group.id, signal);
+        (verdict.shown, verdict.explored_steps, verdict.replays) = (shown.clone(), explored.steps.len(), 1);
+        verdict.set_reproduced(signal, replay, folder)?;
+        self.plan_shrinking(&mut verdict, explored);
+        Ok(Some(verdict))
     }
 
     /// Notes what is left to shrink of a finding that has just been confirmed.
@@ -245,7 +282,28 @@ impl Pending {
         let (needed, was_seen_once) = ((explored + Rate::MISS).tries_needed(), explored.shown <= 1);
         let misses_needed = if was_seen_once { needed.min(MAX_TRIES_IF_SEEN_ONCE) } else { needed };
         let (group, verdict) = (group.clone(), Verdict::new(&group.id, &group.signal));
-        Self { group, verdict, was_seen_once, misses: 0, misses_needed, was_followed: false, candidate: None }
+        Self {
+            group,
+            verdict,
+            was_seen_once,
+            was_swept: false,
+            misses: 0,
+            misses_needed,
+            was_followed: false,
+            candidate: None,
+        }
+    }
+
+    /// A sweep counts as a try only if it took every step that had led to the finding.
+    fn note_sweep(&mut self, sweep: &Sweep, replay: &Replay) {
+        let covered = sweep.covered(replay).find(|(id, _)| *id == self.group.id);
+        let Some((_, is_whole)) = covered.filter(|_| !self.was_swept) else { return };
+        self.was_swept = true;
+        if let Some(explored) = self.group.shortest().filter(|_| is_whole).cloned() {
+            self.begin_at(&explored);
+            (self.misses, self.was_followed) = (self.misses + 1, true);
+            self.verdict.replays += 1;
+        }
     }
 
     fn is_out_of_tries(&self) -> bool {
@@ -267,19 +325,23 @@ impl Pending {
     }
 }
 
+fn has_verdict(folder: &RunFolder, id: &str) -> bool {
+    folder.state.groups.get(id).is_some_and(|group| group.verdict.is_some())
+}
+
+fn time_to_shrink_at_once(folder: &RunFolder, group: &Group) -> Duration {
+    let step_seconds = folder.state.now.seconds / folder.state.now.step.max(1) as f64;
+    let steps = group.shortest().map_or(0, |explored| explored.steps.len());
+    TIME_TO_SHRINK_AT_ONCE
+        .max(Duration::from_secs_f64(REPLAYS_TO_SHRINK_AT_ONCE * step_seconds * steps as f64))
+}
+
 fn store_reproduced(folder: &mut RunFolder, mut verdict: Verdict, misses: u32) -> Result<()> {
     let steps = counted(verdict.shown.steps.len(), "step");
     info!("finding {}: confirmed at try {}, with {steps}", verdict.id, misses + 1);
     folder.record(Event::ReplayRate(verdict.id.clone(), Rate { shown: 1, tries: 1 + misses }))?;
     verdict.closed &= !folder.state.rates.needs_measuring(&verdict);
     folder.record(Event::Verdict(Box::new(verdict)))
-}
-
-/// A few explored steps that may show the bug as they are, to try in place of a search in `explored`.
-fn direct_try<'g>(group: &'g Group, explored: &Occurrence) -> Option<&'g [Transition]> {
-    let shortest = group.shortest().filter(|shortest| shortest.start_page == explored.start_page)?;
-    let steps = since_last_visit(&shortest.steps);
-    (explored.steps.len() > 1 && steps.len() <= LONGEST_DIRECT_TRY).then_some(steps)
 }
 
 /// Whether one of the `explored` steps wrote to the server, other than a last one that `shorter` ends with too.

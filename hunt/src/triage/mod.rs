@@ -7,10 +7,13 @@
 pub mod baseline;
 pub(crate) mod group;
 
+mod prefixes;
 mod shrinker;
 mod validity;
 
 mod replay;
+
+mod sweep;
 
 mod confirm;
 mod retest;

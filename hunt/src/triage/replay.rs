@@ -10,6 +10,7 @@ use domgym_env::{Clock, Config, Env, Fault, Identity, Label, Record, Signal, Sig
 use domgym_policy::Move;
 use domgym_policy::search::Graph;
 
+use super::prefixes::{LEAST_SAVING, Prefix, Prefixes};
 use super::shrinker::{Reproducer, Shrinker, Taken};
 use super::validity::NormalBehaviour;
 use crate::retry::{app_failure, explain_failure, reset_with_retries};
@@ -40,6 +41,9 @@ pub struct Replayer {
     pub failed_logins: u32,
     /// About failures that it recovered from.
     pub warnings: Vec<String>,
+    /// Each finding that [`replay_for_all`](Self::replay_for_all) has seen, with the replay up to there.
+    pub sightings: Vec<(String, Replay)>,
+    prefixes: Prefixes<Replay>,
 }
 
 /// A bug to watch for, and where its steps begin.
@@ -59,7 +63,7 @@ pub enum Wanted<'a> {
 }
 
 /// The result of a replay.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Replay {
     pub steps: Taken,
     /// The bug, if it showed.
@@ -70,6 +74,7 @@ pub struct Replay {
     pub all_signals: Vec<Signal>,
     /// The page after the last step that was taken, or else the start page.
     pub last_view: View,
+    location: Location,
     /// The position of the first step that could not be taken, and why.
     pub blocked: Option<(usize, String)>,
     /// Why the replay says nothing if the bug did not show: the app was down, or limited our requests.
@@ -80,7 +85,7 @@ pub struct Replay {
     pub after: Option<Screenshot>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Screenshot {
     pub png: Vec<u8>,
     pub time: SystemTime,
@@ -95,6 +100,8 @@ struct Plan<'a> {
     not_before: Option<usize>,
     /// With screenshots, and with a last wait for a bug that takes its time.
     is_thorough: bool,
+    /// Whether a snapshot may stand for its first steps.
+    uses_snapshots: bool,
 }
 
 /// Replays steps for a [`Shrinker`].
@@ -122,6 +129,8 @@ impl Replayer {
             took_last_step: false,
             failed_logins: 0,
             warnings: Vec::new(),
+            sightings: Vec::new(),
+            prefixes: Prefixes::default(),
         })
     }
 
@@ -131,19 +140,34 @@ impl Replayer {
 
     /// Takes those of `steps` that can be taken, until the bug shows.
     pub async fn replay(&mut self, bug: Bug<'_>, steps: &[Arc<Record>]) -> Result<Replay> {
-        self.run(Plan { bug, steps, not_before: None, is_thorough: false }).await
+        self.run(Plan { bug, steps, not_before: None, is_thorough: false, uses_snapshots: false }).await
     }
 
     /// As [`replay`](Self::replay), with screenshots, and with a last wait for a bug that takes its time.
     pub async fn replay_with_screenshots(&mut self, bug: Bug<'_>, steps: &[Arc<Record>]) -> Result<Replay> {
-        self.run(Plan { bug, steps, not_before: None, is_thorough: true }).await
+        self.run(Plan { bug, steps, not_before: None, is_thorough: true, uses_snapshots: false }).await
+    }
+
+    /// Takes `steps` once for several bugs, each with the number of steps after which it is due, if that is known.
+    pub async fn replay_for_all(
+        &mut self,
+        bugs: &[(Bug<'_>, Option<usize>)],
+        steps: &[Arc<Record>],
+    ) -> Result<Replay> {
+        let replay = self.with_restarts(async |it| it.run_for_all(bugs, steps).await).await?;
+        let (steps, shown) = (counted(replay.steps.len(), "step"), counted(self.sightings.len(), "finding"));
+        tracing::info!("replayed {steps} on the {} clock: {shown} showed", self.env.config().clock.name());
+        Ok(replay)
     }
 
     /// A failure of the browser says nothing about the bug, so the steps are taken again in a new one.
-    async fn run(&mut self, plan: Plan<'_>) -> Result<Replay> {
+    async fn with_restarts(
+        &mut self,
+        mut replay: impl AsyncFnMut(&mut Self) -> domgym_env::Result<Replay>,
+    ) -> Result<Replay> {
         let mut restarts = 0;
         let replay = loop {
-            match self.run_once(plan).await {
+            match replay(self).await {
                 Ok(replay) => break replay,
                 Err(error) if error.fault() == Fault::Browser && restarts < MAX_RESTARTS => {
                     restarts += 1;
@@ -156,6 +180,11 @@ impl Replayer {
             }
         };
         self.failed_logins = 0;
+        Ok(replay)
+    }
+
+    async fn run(&mut self, plan: Plan<'_>) -> Result<Replay> {
+        let replay = self.with_restarts(async |it| it.run_once(plan).await).await?;
         self.invalid_miss =
             self.invalid_miss.take().or(replay.invalid.clone().filter(|_| replay.signal.is_none()));
         let (steps, clock) = (counted(plan.steps.len(), "step"), self.env.config().clock.name());
@@ -165,37 +194,23 @@ impl Replayer {
     }
 
     async fn run_once(&mut self, plan: Plan<'_>) -> domgym_env::Result<Replay> {
-        let Plan { bug, steps, not_before, is_thorough } = plan;
-        let start = self.reset(bug).await?;
-        let mut replay = Replay::at_start(&start, &self.normal);
+        let Plan { bug, steps, not_before, is_thorough, uses_snapshots } = plan;
+        let restored = if uses_snapshots { self.restore(plan).await } else { None };
+        let mut replay = match restored {
+            Some(replay) => replay,
+            None => self.begin(bug).await?,
+        };
         replay.signal = bug.among(&replay.all_signals, false).filter(|_| not_before.is_none());
-        let app = self.env.config().url.clone();
-        let mut location = Location::first(&app, &replay.last_view);
         let (last, wait) = (steps.len().saturating_sub(1), is_thorough.then(|| Arc::new(Record::wait())));
         self.took_last_step |= steps.is_empty() && !is_thorough;
-        for (position, record) in steps.iter().chain(&wait).enumerate() {
+        for (position, record) in steps.iter().chain(&wait).enumerate().skip(replay.steps.len()) {
             if replay.signal.is_some() {
                 break;
             }
             if is_thorough && position == last {
                 replay.before = self.screenshot().await;
             }
-            let step =
-                match self.checker.step(&mut self.env, &Move::Replay(Record::clone(record).into())).await {
-                    Ok(step) => step,
-                    Err(error @ domgym_env::Error::Login(_)) => return Err(error),
-                    Err(error) if error.fault() != Fault::App => return Err(error),
-                    Err(error) => {
-                        if matches!(error, domgym_env::Error::Unreachable { .. }) {
-                            replay.invalid.get_or_insert(error.to_string());
-                        }
-                        replay.blocked.get_or_insert((position, error.to_string()));
-                        break;
-                    }
-                };
-            let from = location.state;
-            location = location.after(&app, &step);
-            replay.add(&step, from, &location, &self.normal);
+            let Some(step) = self.take(record, &mut replay).await? else { break };
             replay.signal =
                 bug.among(&replay.last_signals, position >= last).filter(|_| Some(position) >= not_before);
             self.took_last_step |= touched_page(&step.record) && position == last;
@@ -205,11 +220,103 @@ impl Replayer {
                 }
                 return Ok(replay);
             }
+            if uses_snapshots && position < last && replay.signal.is_none() {
+                self.keep_prefix(steps, &replay).await;
+            }
         }
         if is_thorough && replay.signal.is_some() {
             replay.after = self.screenshot().await;
         }
         Ok(replay)
+    }
+
+    async fn run_for_all(
+        &mut self,
+        bugs: &[(Bug<'_>, Option<usize>)],
+        steps: &[Arc<Record>],
+    ) -> domgym_env::Result<Replay> {
+        let mut unseen = bugs.to_vec();
+        let Some((first, _)) = bugs.first() else { return Ok(Replay::default()) };
+        let mut replay = self.begin(*first).await?;
+        let (wait, mut before) = (Arc::new(Record::wait()), None);
+        let mut records = steps.iter().chain([&wait]);
+        loop {
+            let shown: Vec<_> =
+                unseen.extract_if(.., |(bug, _)| bug.among(&replay.last_signals, false).is_some()).collect();
+            let after = if shown.is_empty() { None } else { self.screenshot().await };
+            for (bug, _) in shown {
+                let (signal, before, after) =
+                    (bug.among(&replay.last_signals, false), before.clone(), after.clone());
+                self.sightings.push((bug.id.to_owned(), Replay { signal, before, after, ..replay.clone() }));
+            }
+            // One step more, since a bug may take its time.
+            let taken = replay.steps.len();
+            let is_awaited = unseen.iter().any(|(_, due)| due.is_some_and(|due| due >= taken));
+            let Some(record) = records.next().filter(|_| is_awaited && self.env.is_running()) else {
+                return Ok(replay);
+            };
+            if unseen.iter().any(|(_, due)| *due == Some(taken + 1)) {
+                before = self.screenshot().await;
+            } else if taken < steps.len() {
+                before = None;
+            }
+            if self.take(record, &mut replay).await?.is_none() {
+                return Ok(replay);
+            }
+        }
+    }
+
+    async fn begin(&mut self, bug: Bug<'_>) -> domgym_env::Result<Replay> {
+        let start = self.reset(bug).await?;
+        Ok(Replay::at_start(&start, &self.env.config().url, &self.normal))
+    }
+
+    /// Takes the next step of `replay`. None if the app let it go no further.
+    async fn take(&mut self, record: &Arc<Record>, replay: &mut Replay) -> domgym_env::Result<Option<Step>> {
+        match self.checker.step(&mut self.env, &Move::Replay(record.clone())).await {
+            Ok(step) => {
+                replay.add(&step, &self.env.config().url, &self.normal);
+                Ok(Some(step))
+            }
+            Err(error @ domgym_env::Error::Login(_)) => Err(error),
+            Err(error) if error.fault() != Fault::App => Err(error),
+            Err(error) => {
+                if matches!(error, domgym_env::Error::Unreachable { .. }) {
+                    replay.invalid.get_or_insert(error.to_string());
+                }
+                replay.blocked.get_or_insert((replay.steps.len(), error.to_string()));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Skips the first steps of `plan` by a snapshot, if there is one and it works.
+    async fn restore(&mut self, Plan { bug, steps, .. }: Plan<'_>) -> Option<Replay> {
+        let prefix = self.prefixes.best((bug.id.to_owned(), bug.start_page, bug.seed), steps)?;
+        if let Err(error) = self.env.restore(&prefix.snapshot, None).await {
+            tracing::info!("finding {}: replaying from the start page, since {error}", bug.id);
+            self.prefixes.clear();
+            return None;
+        }
+        tracing::info!("finding {}: a snapshot stands for the first {} steps", bug.id, prefix.steps.len());
+        Some(prefix.seen)
+    }
+
+    /// Takes a snapshot if `replay` has just loaded a page, well into its `steps`.
+    async fn keep_prefix(&mut self, steps: &[Arc<Record>], replay: &Replay) {
+        let is_clean = replay.blocked.is_none() && replay.invalid.is_none();
+        if is_clean
+            && replay.steps.len() >= LEAST_SAVING
+            && self.env.session().steps_to_replay() == Some(0)
+            && let Ok(snapshot) = self.env.snapshot().await
+        {
+            let steps = steps
+                .iter()
+                .zip(replay.taken())
+                .map(|(given, taken)| [given.clone(), taken.record])
+                .collect();
+            self.prefixes.add(Prefix { steps, snapshot, seen: replay.clone() });
+        }
     }
 
     async fn reset(&mut self, bug: Bug<'_>) -> domgym_env::Result<Start> {
@@ -236,27 +343,30 @@ impl Replay {
         self.steps.iter().flatten().cloned().collect()
     }
 
-    fn at_start(start: &Start, normal: &NormalBehaviour) -> Self {
+    fn at_start(start: &Start, app: &str, normal: &NormalBehaviour) -> Self {
         let view = &start.observation.view;
         let invalid = normal.problem_at_start(view, &start.signals);
         Self {
             last_signals: start.signals.clone(),
             all_signals: [&start.signals[..], &start.suspicions].concat(),
             last_view: view.clone(),
+            location: Location::first(app, view),
             is_unusable: invalid.is_some() && (view.has(Label::DeadEnd) || view.has(Label::ErrorPage)),
             invalid,
             ..Self::default()
         }
     }
 
-    fn add(&mut self, step: &Step, from: u32, to: &Location, normal: &NormalBehaviour) {
+    fn add(&mut self, step: &Step, app: &str, normal: &NormalBehaviour) {
+        let from = self.location.state;
+        self.location = self.location.after(app, step);
         let (record, wrote) = (&step.record, !accepted_writes(step).is_empty());
         if found_page_gone(step) {
             self.blocked.get_or_insert((self.steps.len(), "it is an error page now".to_owned()));
         } else if !touched_page(record) {
             self.blocked.get_or_insert((self.steps.len(), record.obstacle.clone().unwrap_or_default()));
         }
-        let transition = Transition { record: record.clone(), from, to: to.clone(), wrote };
+        let transition = Transition { record: record.clone(), from, to: self.location.clone(), wrote };
         self.steps.push(touched_page(record).then_some(transition));
         self.last_view = step.observation.view.clone();
         self.last_signals = signals_of(step).cloned().collect();
@@ -308,9 +418,12 @@ impl<'a> Retries<'a> {
 
 impl Reproducer for Retries<'_> {
     async fn run(&mut self, steps: &[Arc<Record>], not_before: Option<usize>) -> Result<Option<Taken>> {
+        // If chance decides whether the bug shows, it may do so in the first steps.
+        let plan =
+            Plan { bug: self.bug, steps, not_before, is_thorough: false, uses_snapshots: self.tries == 1 };
         for _ in 0..self.tries {
             *self.replays += 1;
-            match self.replayer.run(Plan { bug: self.bug, steps, not_before, is_thorough: false }).await? {
+            match self.replayer.run(plan).await? {
                 Replay { signal: Some(_), steps, .. } => return Ok(Some(steps)),
                 Replay { is_unusable: true, invalid: Some(why), .. } => return Err(app_failure(why)),
                 // Chance decides whether a bug shows, but seldom whether a step can be taken.

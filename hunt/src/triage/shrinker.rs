@@ -95,9 +95,13 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
         self.prefer_clicks().await
     }
 
-    /// Whether the steps show the bug as they are.
+    /// Whether the steps show the bug as they are, or if they are many, the last few of them.
     pub async fn still_shows(&mut self) -> Result<bool> {
-        self.attempt(self.best.clone()).await
+        if self.best.len() > DETOURS_UP_TO {
+            self.reproduce().await
+        } else {
+            self.attempt(self.best.clone()).await
+        }
     }
 
     /// As [`shrink`](Self::shrink), for a server that is not reset: there the bug would go on showing

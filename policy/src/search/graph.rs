@@ -141,6 +141,8 @@ pub(super) struct Path {
 pub(super) struct Returns {
     pub by_address: Reliability,
     pub by_restart: Reliability,
+    /// If the run holds a snapshot of it: the steps that its episode had taken, and how many a restore replays.
+    pub snapshot: Option<(usize, usize)>,
     /// Returns since the last that arrived. One under way counts, which keeps other workers away.
     pub failures: u32,
     /// A cache of its best actions' scores, best first.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
-use domgym_env::{Label, Outcome, Record, View};
+use domgym_env::{Label, Outcome, Record, Snapshot, View};
 use itertools::Itertools;
 use tracing::info;
 
@@ -16,6 +16,7 @@ use super::novelty::{ActionCounts, REPEAT_SCORE};
 pub(super) const STAY_SCORE: f32 = 0.5;
 /// Costs are in ordinary steps. Loading a page takes longer than a click.
 const OPEN_COST: f32 = 2.0;
+/// Restoring a snapshot costs the same, since it too begins with a clean browser.
 const RESTART_COST: f32 = 6.0;
 /// A write changes the data that other states depend on.
 const WRITE_COST: f32 = 2.0;
@@ -29,6 +30,8 @@ const MAX_BLOCKED: u32 = 2;
 pub struct Route {
     /// The start page of the new episode that it needs, if it does.
     pub start_page: Option<usize>,
+    /// The state whose snapshot that episode goes on from, if it does, and the steps that it had taken by then.
+    pub snapshot: Option<(u32, usize)>,
     /// The index of the wanted node.
     target: usize,
     legs: VecDeque<Leg>,
@@ -48,6 +51,7 @@ struct Leg {
 enum Via {
     Address,
     Restart,
+    Snapshot,
     /// The index of a node, and of one of its edge's paths.
     Path(usize, usize),
 }
@@ -59,6 +63,29 @@ struct Distance {
     steps: usize,
     /// None for the present state.
     via: Option<Via>,
+}
+
+impl Graph {
+    /// Whether a snapshot that replays so many steps would be the cheapest way to begin an episode in `state`, and
+    /// that has actions worth coming back for.
+    pub fn wants_snapshot(&self, state: u32, steps_to_replay: usize) -> bool {
+        let Some(node) = self.positions.get(&state).map(|position| &self.nodes[*position]) else {
+            return false;
+        };
+        let by_restart = node.from_start.as_ref().filter(|_| node.returns.by_restart.failures == 0);
+        node.returns.snapshot.is_none()
+            && !is_error_page(node)
+            && by_restart.is_none_or(|(_, steps)| steps_to_replay < steps.len())
+            && node.actions.values().any(|keys| self.counts.score(keys) > REPEAT_SCORE)
+    }
+
+    /// Says which snapshot of `state` the run holds.
+    pub fn set_snapshot(&mut self, state: u32, snapshot: Option<&Snapshot>) {
+        if let Some(position) = self.positions.get(&state) {
+            self.nodes[*position].returns.snapshot =
+                snapshot.map(|it| (it.steps() as usize, it.steps_to_replay()));
+        }
+    }
 }
 
 impl Route {
@@ -84,6 +111,10 @@ impl Route {
             let length =
                 node.from_start.as_ref().map(|(_, steps)| steps.len()).filter(|len| *len < max_steps);
             let restart = length.and_then(|len| node.returns.by_restart.cost(RESTART_COST + len as f32));
+            let snapshot = node.returns.snapshot.filter(|(taken, _)| *taken < max_steps);
+            let restore = snapshot.map(|(_, replayed)| RESTART_COST + replayed as f32);
+            let restore = restore.filter(|restore| restart.is_none_or(|restart| *restore < restart));
+            let restart = restore.or(restart);
             let restarts = restart.is_some_and(|restart| walk.is_none_or(|walk| restart < walk));
             let Some(cost) = (if restarts { restart } else { walk }) else { continue };
             if graph.plans.is_multiple_of(CACHE_LIFE) {
@@ -94,20 +125,23 @@ impl Route {
             if rate(&node.returns, cost) > to_beat {
                 node.returns.best_scores = Some(best_scores(node, &graph.counts));
                 if rate(&node.returns, cost) > to_beat {
-                    (best_rate, best) = (rate(&node.returns, cost), Some((position, restarts)));
+                    (best_rate, best) =
+                        (rate(&node.returns, cost), Some((position, restarts, restore.is_some())));
                 }
             }
         }
-        let (target, restarts) = best?;
+        let (target, restarts, restores) = best?;
         graph.nodes[target].returns.failures += 1;
         let State { url, id, .. } = &graph.nodes[target].state;
         info!("returning to {url} (state {id}): it scores {best_rate:.3} a step, against {score:.3} here");
-        Some(match graph.nodes[target].from_start.clone().filter(|_| restarts) {
-            Some((page, steps)) => {
-                Self { start_page: Some(page), target, legs: [Leg::new(steps, target, Via::Restart)].into() }
-            }
-            None => Self { start_page: None, target, legs: legs(graph, &distances, target) },
-        })
+        let Node { from_start, returns, .. } = &graph.nodes[target];
+        let snapshot = returns.snapshot.filter(|_| restarts && restores).map(|(taken, _)| (*id, taken));
+        let (start_page, legs) = match from_start.clone().filter(|_| restarts) {
+            _ if snapshot.is_some() => (Some(0), [Leg::new(Vec::new(), target, Via::Snapshot)].into()),
+            Some((page, steps)) => (Some(page), [Leg::new(steps, target, Via::Restart)].into()),
+            None => (None, legs(graph, &distances, target)),
+        };
+        Some(Self { start_page, snapshot, target, legs })
     }
 
     /// The next step from `view`. None once the route has arrived, failed or been left, which `graph` is told.
@@ -154,6 +188,7 @@ impl Route {
         let reliability = match via {
             Via::Address => Some(&mut graph.nodes[to].returns.by_address),
             Via::Restart => Some(&mut graph.nodes[to].returns.by_restart),
+            Via::Snapshot => None,
             Via::Path(from, index) => {
                 let edge = graph.nodes[from].edges.get_mut(&to);
                 edge.and_then(|edge| edge.paths.get_mut(index)).map(|path| &mut path.reliability)

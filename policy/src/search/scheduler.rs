@@ -41,6 +41,7 @@ pub struct Scheduler {
     observation: Arc<Observation>,
     candidates: Vec<Candidate>,
     steps: usize,
+    has_begun: bool,
     has_ended: bool,
     /// The return under way.
     route: Option<Route>,
@@ -82,7 +83,8 @@ impl Scheduler {
             max_steps: config.max_steps as usize,
             candidates: candidates(&start),
             observation: start,
-            steps: 0,
+            steps: route.as_ref().and_then(|route| route.snapshot).map_or(0, |(_, taken)| taken),
+            has_begun: false,
             has_ended: false,
             has_returned: route.is_some(),
             route,
@@ -106,7 +108,7 @@ impl Scheduler {
 
     /// `is_novel` says whether the last step, or else the start page, reached anything new to the run.
     pub fn next(&mut self, graph: &mut Graph, policy: &mut dyn Policy, is_novel: bool) -> Result<Next> {
-        if self.search && self.steps == 0 {
+        if self.search && !std::mem::replace(&mut self.has_begun, true) {
             policy.start_episode(&self.observation)?;
         }
         loop {

@@ -103,7 +103,7 @@ pub struct Shrinking {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ServerData {
-    /// `app.reset` ran before each replay.
+    /// `app.data` was restored, or `app.reset` ran, before each replay.
     Reset,
     /// Whatever the run and earlier replays left.
     #[default]

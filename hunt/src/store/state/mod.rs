@@ -96,11 +96,15 @@ impl RunState {
             && alike().all(|known| known != warning)
     }
 
-    fn begin_episode(&mut self, EpisodeEvent { worker, start_page, seed, seconds, observed }: EpisodeEvent) {
+    fn begin_episode(&mut self, event: EpisodeEvent) {
+        let EpisodeEvent { worker, start_page, seed, restored, seconds, observed } = event;
         self.episodes += 1;
         self.now.seconds = seconds;
-        let mut episode = Episode { number: self.episodes, start_page, seed, ..Episode::default() };
-        self.rates.count(start_page as u32, observed.signals.iter().map(|(id, _)| id));
+        if restored.is_empty() {
+            self.rates.count(start_page as u32, observed.signals.iter().map(|(id, _)| id));
+        }
+        let mut episode =
+            Episode { number: self.episodes, start_page, seed, trajectory: restored, ..Episode::default() };
         episode.is_novel = self.observe(observed, &mut episode);
         self.running.insert(worker, episode);
     }
