@@ -1,8 +1,8 @@
 """Does a restored snapshot give the same observations again? `python -m experiments.snapshots`
 
-On each corpus app that has `app.data`, a random walk takes a snapshot, goes on for some steps, restores it and
-repeats those steps. The arrays, the mask, the reward and the ending must be the same, bit for bit. An error
-counts as a miss.
+On each corpus app that has `app.data`, a random walk takes a snapshot, goes on for some steps, restores it
+and repeats those steps. The arrays, the mask, the reward and the ending must be the same, bit for bit. An
+error counts as a miss.
 """
 
 import argparse

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +41,8 @@ class App:
     """Serves it with fresh data, and gives the port."""
     login: Login | None = None
     install: Callable[[], None] = lambda: None
+    data: Callable[[int], Sequence[str]] = lambda port: ()
+    """The value of `app.data` for the copy that is served at a port."""
 
 
 def corpus_apps() -> dict[str, App]:
@@ -75,15 +77,16 @@ def _reset(command: str, folder: Path) -> None:
 
 
 def _of_corpus(app: corpus.App) -> App:
+    data: dict[int, list[str]] = {}
+
     @contextlib.contextmanager
     def serve() -> Iterator[int]:
         with corpus.running(app.name) as copy:
+            data[copy.port] = corpus.data_of(copy)
             yield copy.port
 
     login = None
     if known := app.login:
         login = Login(known.path, known.user, known.password, known.submit_label, known.success_text)
-    is_test = app.split == "test"
-    return App(
-        app.name, is_test, app.has_server, app.start_path, serve, login, functools.partial(install, app)
-    )
+    is_test, installs = app.split == "test", functools.partial(install, app)
+    return App(app.name, is_test, app.has_server, app.start_path, serve, login, installs, data.__getitem__)

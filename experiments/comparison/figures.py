@@ -87,6 +87,12 @@ def confirmed_faults(report: Any, triggered: Collection[str]) -> list[str]:
     return _faults_named((one["message"] for one in report["findings"] if one["confirmed"]), triggered)
 
 
+def judged_faults(report: Any, triggered: Collection[str]) -> list[str]:
+    """Those of `triggered` that a finding names whose replays came to an end, whichever it was."""
+    judged = (one for one in report["findings"] if one["replay"] in ("reproduced", "not-reproduced"))
+    return _faults_named((one["message"] for one in judged), triggered)
+
+
 def entropy(values: Sequence[str]) -> float:
     """In bits."""
     return sum(count / len(values) * math.log2(len(values) / count) for count in Counter(values).values())

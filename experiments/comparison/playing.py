@@ -13,7 +13,7 @@ from typing import Any
 
 from ..throughput.peers import confined_browser
 from .errors import ComparisonError, StoppedError
-from .figures import StartPage, confirmed_faults, measure
+from .figures import StartPage, confirmed_faults, judged_faults, measure
 from .plan import Trial
 from .processes import Program
 from .refereeing import Faults, Referee
@@ -38,6 +38,9 @@ def play(
     share = trial.budget.fault_share if trial.suite == "faults" else 0.0
     faults = Faults(trial.seed, share, start.functions)
     with staged(trial.app, store.catalog(trial.app.name), faults) as (referee, scratch):
+        if trial.suite == "faults" and (data := trial.app.data(referee.app_port)):
+            # domgym reads this in its working folder, unless the tool has a folder of its own.
+            (scratch / "domgym.yaml").write_text(json.dumps({"app": {"data": list(data)}}))
         player = _Player(trial, referee, scratch, folder, stop)
         try:
             seconds, paused = player.take_steps() if trial.suite == "steps" else player.spend_time()
@@ -97,7 +100,8 @@ class _Player:
             Call(self._referee.url, seed, browser, out, steps, trial.confirm_seconds)
         )
         folder = trial.tool.folder or self._scratch
-        return Program(command, folder, self._folder / "output.log", {"TMPDIR": str(self._scratch)})
+        variables = {"TMPDIR": str(self._scratch), "XDG_STATE_HOME": str(self._scratch)}
+        return Program(command, folder, self._folder / "output.log", variables)
 
     def _await_first_page(self) -> None:
         self._wait(lambda: self.program.has_ended or self._referee.clock()[0] is not None, START_SECONDS)
@@ -135,4 +139,5 @@ def _with_report(result: Result, trial: Trial, folder: Path) -> Result:
         confirmed=sum(finding["confirmed"] for finding in report["findings"]),
         first_confirmed=first and first["seconds"],
         reported=confirmed_faults(report, result.figures.triggered),
+        judged=judged_faults(report, result.figures.triggered),
     )

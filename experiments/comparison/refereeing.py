@@ -43,10 +43,11 @@ class Setting:
 class Referee:
     """A proxy in front of one app, for one run. Get one from `refereeing`."""
 
-    def __init__(self, process: "subprocess.Popen[str]", log: Path, path: str) -> None:
+    def __init__(self, process: "subprocess.Popen[str]", log: Path, setting: Setting) -> None:
         self._process = process
         self.log = log
-        self.url = f"http://{HOST}:{self._answer()['port']}{path}"
+        self.app_port = setting.port
+        self.url = f"http://{HOST}:{self._answer()['port']}{setting.path}"
 
     def clock(self) -> tuple[float | None, float]:
         """The seconds since a browser first asked for a page, if one has, and those that were not counted."""
@@ -79,6 +80,6 @@ def refereeing(setting: Setting) -> Iterator[Referee]:
     )
     with contextlib.suppress(BrokenPipeError), process:
         try:
-            yield Referee(process, log, setting.path)
+            yield Referee(process, log, setting)
         finally:
             process.kill()

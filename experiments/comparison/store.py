@@ -30,6 +30,8 @@ class Result:
     """When the first of them showed, by its own clock."""
     reported: list[str] | None = None
     """The injected faults among them."""
+    judged: list[str] | None = None
+    """The injected faults that got a verdict, confirmed or not."""
 
 
 class Store:

@@ -23,6 +23,7 @@ _REACH: dict[str, Measure] = {
 _FAULTS: dict[str, Measure] = {
     "Faults triggered": triggered,
     "Faults that reached the page uncaught": lambda run: len(run.figures.uncaught),
+    "Faults with a verdict": lambda run: None if run.judged is None else len(run.judged),
     "Faults reported and confirmed": reported,
 }
 _DIVERSITY: dict[str, Measure] = {

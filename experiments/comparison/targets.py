@@ -93,6 +93,17 @@ def _finding(standings: Standings) -> Iterator[Target]:
     ]
     share = statistics.fmean(caught) if caught else None
     yield Target("Injected faults confirmed, of its own uncaught ones", share, "%", 0.9, len(played))
+    # A fault that the app catches is no finding, and so can get no verdict.
+    for kind in ("uncaught", "triggered"):
+        judged = [
+            name in run.judged
+            for runs in played
+            for run in runs
+            if run.judged is not None
+            for name in getattr(run.figures, kind)
+        ]
+        share = statistics.fmean(judged) if judged else None
+        yield Target(f"Injected faults with a verdict, of its own {kind} ones", share, "%", 0.95, len(played))
 
 
 def _learning(standings: Standings) -> Iterator[Target]:

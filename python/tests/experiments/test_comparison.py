@@ -144,7 +144,9 @@ def test_targets_take_the_best_peer_of_each_app():
     tools = ["hybrid", "bombadil", "gremlins"]
     whole = plan(runs, tools, seeds=1, suites=["time", "faults"])
     finished = [(trial, runs[trial.app.name][tools.index(trial.tool.name)]) for trial in whole.trials()]
-    *measured, against_rules, against_random = targets(Standings(whole, finished))
+    finished = [(trial, replace(run, judged=run.figures.uncaught[:1])) for trial, run in finished]
+    *measured, of_uncaught, of_triggered, against_rules, against_random = targets(Standings(whole, finished))
+    assert (of_uncaught.value, of_triggered.value) == pytest.approx((2 / 4, 2 / 5))
     assert against_rules.verdict == against_random.verdict == "not measured"
     assert [target.value for target in measured] == pytest.approx([0.9, 4, 20, 2, 1, 0.75])
     assert [target.verdict for target in measured] == ["missed", "met", "missed", "met", "missed", "missed"]
