@@ -64,7 +64,7 @@ class TaskAdapter:
             return copy.deepcopy(self.task), self._goal
         except TypeError as error:
             raise UsageError(
-                f"a snapshot needs a copy of the task, and {type(self.task).__name__} cannot be copied: {error}",
+                f"{type(self.task).__name__} cannot be copied for a snapshot: {error}",
                 "leave its files and connections out in __getstate__()",
             ) from None
 

@@ -169,7 +169,8 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
             sharing = [number for number, other in enumerate(self.envs) if other._origin == env._origin]
             if len(sharing) > 1 and env._restores_server():
                 raise UsageError(
-                    f"the envs {sharing} share the app at {env._origin}, so they cannot each have a snapshot's data",
+                    f"the envs {sharing} share the app at {env._origin}, "
+                    "so they cannot each have a snapshot's data",
                     OWN_COPY,
                 )
         return [None if each[at] is None else self.envs[at]._prepare(each[at])._core for at in chosen]

@@ -114,6 +114,8 @@ impl Route {
             let snapshot = node.returns.snapshot.filter(|(taken, _)| *taken < max_steps);
             let restore = snapshot.map(|(_, replayed)| RESTART_COST + replayed as f32);
             let restore = restore.filter(|restore| restart.is_none_or(|restart| *restore < restart));
+            // Once a return has failed, the state may need data or storage that only the snapshot still has.
+            let walk = walk.filter(|_| restore.is_none() || node.returns.failures == 0);
             let restart = restore.or(restart);
             let restarts = restart.is_some_and(|restart| walk.is_none_or(|walk| restart < walk));
             let Some(cost) = (if restarts { restart } else { walk }) else { continue };

@@ -34,7 +34,7 @@ store.onclick = () => {
 };
 show.onclick = () => {
   items().get("key").onsuccess = ({target}) =>
-    out.textContent = JSON.stringify([localStorage.token, sessionStorage.token, document.cookie, target.result]);
+    out.textContent = JSON.stringify([localStorage, sessionStorage, document.cookie, target.result]);
 };
 </script>"""
 
@@ -120,7 +120,8 @@ def test_a_pickle_restores_in_another_process_on_another_port(env, folder):
 env, snapshot, action = pickle.load(open(sys.argv[1], "rb"))
 with env:
     env.reset(options={"snapshot": snapshot})
-    print(env.config["url"], env.view()["page"]["text"], env.step(action)[1], env.view()["page"]["text"], sep="|")"""
+    text = lambda: env.view()["page"]["text"]
+    print(env.config["url"], text(), env.step(action)[1], text(), sep="|")"""
     other = subprocess.run([sys.executable, "-c", program, folder / "state"], capture_output=True, text=True)
     url, *shown = other.stdout.strip().split("|")
     assert shown == [text(env), str(env.step(find(env, 'click link "Notes"'))[1]), text(env)], other.stderr
@@ -144,9 +145,8 @@ def test_a_group_rolls_out_from_one_state(env, folder):
             group.reset(options={"snapshot": [snapshot]})
 
     shared = notebook.settings(folder) | {"url": env.config["url"]}
-    with gymnasium.make_vec("domgym:DomGym/Explore-v0", 2, **shared) as group:
-        with pytest.raises(domgym.UsageError, match=r"the envs \[0, 1\] share the app"):
-            group.reset(options={"snapshot": snapshot})
+    with pytest.raises(domgym.UsageError, match=r"the envs \[0, 1\] share the app"):
+        gymnasium.make_vec("domgym:DomGym/Explore-v0", 2, **shared).reset(options={"snapshot": snapshot})
 
 
 @pytest.mark.parametrize(("sessions", "logins"), [("database", 1), ("memory", 2)])

@@ -17,10 +17,11 @@ from urllib.parse import parse_qsl
 LOGIN = """<form method=post action=/login><label>Password <input name=password type=password></label>
 <button>Log in</button></form>"""
 MENU = '<a href="/">Notes</a> <a href="/new">New</a> <a href="/cart">Cart</a>'
+FIELD = "<label>Text <input name=text></label>"
 COUNTER = """<button onclick="this.textContent = 'Count ' + ++count">Count 0</button>
 <button onclick="this.textContent = 'Roll ' + Math.random()">Roll</button><script>count = 0</script>"""
 PAGES = {
-    "/new": f"<form method=post action=/notes><label>Text <input name=text></label><button>Save</button></form>{COUNTER}",
+    "/new": f"<form method=post action=/notes>{FIELD}<button>Save</button></form>{COUNTER}",
     "/cart": "<p>Items: {items}</p><form method=post action=/cart><button>Buy</button></form>",
 }
 TABLES = """CREATE TABLE IF NOT EXISTS notes (text, token);

@@ -6,7 +6,8 @@ use chromiumoxide::cdp::browser_protocol::{page, target};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Browser, Interrupt, Result};
+use super::{Browser, Interrupt, Result, unless_stale};
+use crate::driver::BLANK_PATH;
 use crate::driver::chromium::browser::BROWSER_LIMIT;
 use crate::driver::chromium::protocol::Command;
 use crate::driver::chromium::targets::Navigation;
@@ -14,6 +15,7 @@ use crate::error::Error;
 
 /// How long a start page may take to load.
 pub(crate) const START_LIMIT: Duration = Duration::from_secs(30);
+const HISTORY_LIMIT: Duration = Duration::from_secs(1);
 const NO_PAGE: &str = "it is a download or an empty response, not a page";
 
 /// Opens a blank tab in a context that has none.
@@ -46,7 +48,8 @@ pub(crate) async fn load(browser: &mut Browser, url: &str) -> Result<()> {
     if code.is_empty() || is_temporary {
         // The reply comes before the document does.
         let committed = |browser: &Browser| browser.log.navigations > navigations;
-        return browser.wait_for(START_LIMIT, committed).await.map(drop);
+        browser.wait_for(START_LIMIT, committed).await?;
+        return await_history(browser, &url).await;
     }
     let cause = code.trim_start_matches("net::ERR_").replace('_', " ").to_lowercase();
     let cause = match (cause.as_str(), status) {
@@ -60,6 +63,24 @@ pub(crate) async fn load(browser: &mut Browser, url: &str) -> Result<()> {
         _ => return Err(Error::Unreachable { url, cause }.into()),
     };
     Err(Error::StartPage { url, cause }.into())
+}
+
+/// Waits until the history has followed a load to or from one of our blank pages. The page reports its new document
+/// a moment before the browser does, and a history that is reset in between keeps the blank page.
+async fn await_history(browser: &mut Browser, url: &str) -> Result<()> {
+    let kind = |url: &str| (url == "about:blank", url.ends_with(BLANK_PATH));
+    let deadline = Instant::now() + HISTORY_LIMIT;
+    while Instant::now() < deadline {
+        let history =
+            unless_stale(browser.call_tab::<Value>(&page::GetNavigationHistoryParams::default()).await)?;
+        let present =
+            |it: &Value| Some(kind(it["entries"][it["currentIndex"].as_u64()? as usize]["url"].as_str()?));
+        if history.as_ref().and_then(present) == Some(kind(url)) {
+            break;
+        }
+        browser.wait_for(Duration::from_millis(1), |_| false).await?;
+    }
+    Ok(())
 }
 
 /// Makes the present page the first, so that going back cannot leave the episode.
