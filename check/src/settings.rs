@@ -105,8 +105,16 @@ pub fn resolve_name(name: &Path, folder: &Path) -> PathBuf {
 }
 
 /// For steps that the user or an agent chooses, which need no coverage, pixels, mask or limit.
+/// They may paste, and so must not see another env's clipboard.
 pub(crate) fn unobserved(config: Config) -> Config {
-    Config { coverage: false, screenshot: false, verbs: None, max_steps: u32::MAX, ..config }
+    Config {
+        coverage: false,
+        screenshot: false,
+        verbs: None,
+        max_steps: u32::MAX,
+        own_browser: true,
+        ..config
+    }
 }
 
 /// Whether the settings have a login or commands from a file. An HTTP password may have come with the address.

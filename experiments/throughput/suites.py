@@ -10,7 +10,7 @@ from typing import Any
 
 import domgym
 
-from ..corpus import APPS, CorpusError, RunningApp, env_settings, running
+from ..corpus import APPS, CorpusError, RunningApp, data_of, env_settings, running
 from .contenders import CROWD, DOORMAN, SUITES, Contender
 from .messages import BenchmarkError, Site, Task
 from .ordering import alternate
@@ -169,4 +169,4 @@ class Run:
 
 def _login_settings(app: RunningApp, contender: Contender) -> dict[str, Any]:
     """Release 1 would need a script to restore the data. It is spared that time."""
-    return env_settings(app)
+    return env_settings(app) if contender.peer else env_settings(app, app={"data": data_of(app)})

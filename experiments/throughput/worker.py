@@ -40,7 +40,7 @@ class Worker:
             self._process = psutil.Popen(
                 [python, "-m", f"{__package__}.players", str(far_end.fileno())],
                 cwd=ROOT,
-                env=environment | {"TMPDIR": str(scratch)},
+                env=environment | {"TMPDIR": str(scratch), "XDG_STATE_HOME": str(scratch)},
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -95,6 +95,9 @@ pub struct Config {
     /// Whether episodes go without that browser's cookies. See [`anonymous`](Self::anonymous).
     #[serde(skip)]
     pub is_guest: bool,
+    /// Whether to share the browser with no other env. A browser has one clipboard, which a key press can paste.
+    #[serde(skip)]
+    pub own_browser: bool,
     /// More flags for the browser.
     pub browser_args: Vec<String>,
     /// Whether to show the browser's window.
@@ -257,6 +260,7 @@ impl Default for Config {
             attach: None,
             tab: None,
             is_guest: false,
+            own_browser: false,
             browser_args: Vec::new(),
             headed: false,
             no_sandbox: false,

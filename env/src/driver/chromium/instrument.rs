@@ -6,18 +6,21 @@ use chromiumoxide::cdp::js_protocol::{profiler, runtime};
 
 use super::page_scripts::{self, AGENT_WORLD};
 use super::painter::{self, Painter};
-use super::protocol::Connection;
+use super::protocol::{AnyCommand, Connection};
 use super::setup::Setup;
 use crate::driver::Access;
 
-pub(crate) fn browser(connection: &mut Connection, setup: &Setup) {
+/// These hold for the whole browser, so envs share one only if theirs are the same.
+pub(crate) fn browser(setup: &Setup) -> Vec<AnyCommand> {
+    let mut commands = Vec::new();
     if !setup.config.is_joined() {
-        connection.send(None, &auto_attach(&["page", "shared_worker", "service_worker"]));
+        commands.push(AnyCommand::of(&auto_attach(&["page", "shared_worker", "service_worker"])));
     }
     // In somebody else's browser, only the requests of our own tabs may be touched.
     if setup.config.attach.is_none() {
-        connection.send(None, &intercept_requests(setup));
+        commands.push(AnyCommand::of(&intercept_requests(setup)));
     }
+    commands
 }
 
 pub(crate) fn tab(connection: &mut Connection, session: &str, setup: &Setup, hooks: &str, painter: &Painter) {

@@ -129,6 +129,7 @@ impl Browser {
                 Err(Interrupt::Hung(format!("the page did not respond for {} s", FROZEN_AFTER.as_secs())))
             }
             None => {
+                self.connection.retire_browser();
                 Err(Error::BrowserLost(format!("it answered nothing for {} s", BROWSER_LIMIT.as_secs()))
                     .into())
             }

@@ -1,4 +1,4 @@
-//! One running browser, as a state machine with no tasks or channels: every wait reads the pipe, and hands
+//! One env's part of a running browser, as a state machine with no tasks: every wait reads the pipe, and hands
 //! what comes to the part that it concerns.
 
 mod commands;
@@ -14,7 +14,7 @@ pub(crate) use self::commands::{Pending, agent_call};
 use super::console::Console;
 use super::input_state::InputState;
 use super::instrument;
-use super::launch::{Process, launch};
+use super::launch::{Process, share};
 use super::network::Traffic;
 use super::painter::{self, Painter};
 use super::protocol::{Connection, Interrupt, Result};
@@ -32,8 +32,8 @@ const MOST_DIALOGS: usize = 20;
 pub(crate) struct Browser {
     pub setup: Arc<Setup>,
     pub connection: Connection,
-    /// Dropping it ends the browser.
-    _process: Option<Process>,
+    /// The browser ends when the last env that shares it drops this.
+    _process: Option<Arc<Process>>,
     pub access: Access,
     /// The source of this episode's hooks.
     pub hooks: String,
@@ -50,9 +50,8 @@ pub(crate) struct Browser {
 
 impl Browser {
     pub async fn launch(setup: Arc<Setup>) -> Result<Self, Error> {
-        let (process, mut connection, info) = launch(&setup.config).await?;
+        let (process, connection, info) = share(&setup.config, instrument::browser(&setup)).await?;
         tracing::debug!("the browser is {}", info.version);
-        instrument::browser(&mut connection, &setup);
         Ok(Self {
             connection,
             _process: process,
@@ -103,7 +102,7 @@ impl Browser {
                 }
                 continue;
             };
-            let message = received.map_err(|_| Error::BrowserLost("its process ended".into()))?;
+            let message = received.map_err(|cause| Error::BrowserLost(cause.to_string()))?;
             if let Some(message) = self.connection.keep_reply(message) {
                 self.dispatch(message);
             }

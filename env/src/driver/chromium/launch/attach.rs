@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::os::fd::OwnedFd;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_tungstenite::tungstenite::Message;
@@ -14,7 +15,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::oneshot;
 use url::Url;
 
-use crate::driver::chromium::protocol::Connection;
+use crate::driver::chromium::protocol::{Connection, Pipe};
 use crate::error::{Error, Result};
 
 const LIMIT: Duration = Duration::from_secs(10);
@@ -50,7 +51,7 @@ pub(crate) async fn connect(address: &str) -> Result<Connection> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // The browser's other tabs wait for the relay, so it must run while the driver does not.
         std::thread::Builder::new().spawn(move || runtime.block_on(run(commands.into(), events.into())))?;
-        Connection::new(we_read.into(), we_write.into())
+        Connection::new(Arc::new(Pipe::new(we_read.into(), we_write.into()).into()))
     };
     let connection = start().map_err(|error| failed(error.to_string()))?;
     outcome.await.map_err(|error| failed(error.to_string()))?.map_err(|error| failed(error.to_string()))?;

@@ -1,7 +1,7 @@
 //! The browser's flags, preferences and environment.
 
+use std::ffi::OsString;
 use std::path::Path;
-use std::process::Command;
 
 use crate::config::Config;
 use crate::scope::Scope;
@@ -36,6 +36,8 @@ const FLAGS: &[&str] = &[
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
     "--disable-dev-shm-usage",
+    // A frame that begins beside a frozen page's restarts that process. The sixth time would end the browser.
+    "--disable-gpu-process-crash-limit",
     "--disable-hang-monitor",
     "--disable-ipc-flooding-protection",
     "--disable-popup-blocking",
@@ -60,21 +62,27 @@ const HEADLESS_FLAGS: &[&str] = &[
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 ];
 
-/// Adds all that `config` asks for to the browser's command, and prepares its `profile` folder.
-pub(crate) fn apply(command: &mut Command, config: &Config, profile: &Path) -> std::io::Result<()> {
-    command.args(FLAGS).args(if config.headed { &[] } else { HEADLESS_FLAGS });
-    command.args(config.ignore_certificate_errors.then_some("--ignore-certificate-errors"));
-    command.args(&config.browser_args);
+pub(super) fn flags(config: &Config) -> Vec<String> {
+    let ours = FLAGS.iter().chain(if config.headed { &[] } else { HEADLESS_FLAGS }).copied();
+    let ours = ours.chain(config.ignore_certificate_errors.then_some("--ignore-certificate-errors"));
+    let mut flags: Vec<_> = ours.map(str::to_owned).chain(config.browser_args.iter().cloned()).collect();
     // Of several such flags only the last counts.
     let theirs = config.browser_args.iter().filter_map(|flag| flag.strip_prefix("--disable-features="));
     let disabled: Vec<_> = theirs.chain([DISABLED_FEATURES]).collect();
-    command.arg(format!("--disable-features={}", disabled.join(",")));
-    command.arg(format!("--accept-lang={}", config.locale));
-    command.arg(format!("--user-data-dir={}", profile.display()));
+    flags.push(format!("--disable-features={}", disabled.join(",")));
+    flags.push(format!("--accept-lang={}", config.locale));
+    flags
+}
+
+/// This process's environment, followed by what `config` changes in it.
+pub(super) fn variables(config: &Config) -> Vec<(OsString, OsString)> {
     let inherited = std::env::var("no_proxy").or_else(|_| std::env::var("NO_PROXY")).ok();
     let direct: Vec<_> = inherited.into_iter().chain(direct_hosts(config)).collect();
-    command.env("no_proxy", direct.join(","));
+    std::env::vars_os().chain([("no_proxy".into(), direct.join(",").into())]).collect()
+}
 
+/// Fills the `profile` folder, and gives the flag that names it.
+pub(super) fn prepare_profile(profile: &Path) -> std::io::Result<String> {
     // The full browser would download a dictionary, and ask its maker about addresses and passwords.
     let preferences = serde_json::json!({
         "browser": {"enable_spellchecking": false},
@@ -85,7 +93,8 @@ pub(crate) fn apply(command: &mut Command, config: &Config, profile: &Path) -> s
         "credentials_enable_service": false,
     });
     std::fs::create_dir_all(profile.join("Default"))?;
-    std::fs::write(profile.join("Default/Preferences"), preferences.to_string())
+    std::fs::write(profile.join("Default/Preferences"), preferences.to_string())?;
+    Ok(format!("--user-data-dir={}", profile.display()))
 }
 
 /// The app's hosts that no proxy of the environment may stand in front of. The browser exempts only loopback.

@@ -1,22 +1,22 @@
-//! Finds Chromium, starts it, and makes sure that it ends.
+//! Finds Chromium, and gives an env a connection to one: a new one, a shared one or somebody else's.
 
 mod attach;
 mod flags;
+mod process;
+mod sharing;
 
-use std::fs::File;
-use std::io::{Read, Seek};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::browser::GetVersionParams;
 use chromiumoxide::detection::{DetectionOptions, default_executable};
-use command_fds::{CommandFdExt, FdMapping};
-use rustix::process::{Pid, Signal};
 
+pub(crate) use self::process::Process;
+use self::process::Recipe;
 use super::painter;
-use super::protocol::Connection;
+use super::protocol::{AnyCommand, Connection};
 use crate::config::Config;
 use crate::error::{Error, Result};
 
@@ -25,7 +25,6 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 const OLDEST_VERSION: u32 = 126;
 const HEADLESS_SHELLS: [&str; 3] = ["chromium-headless-shell", "chrome-headless-shell", "headless_shell"];
 const FULL_BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
-const FOLDER_PREFIX: &str = "domgym-browser-";
 
 /// The browser that an environment would use.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,41 +39,32 @@ pub struct BrowserInfo {
     pub sandbox: bool,
 }
 
-/// A running browser. Dropping it ends the browser and removes its profile.
-#[derive(Debug)]
-pub(crate) struct Process {
-    child: Child,
-    folder: PathBuf,
-    /// A forked copy of this value must leave the browser to the process that started it.
-    owner: u32,
+/// The browser ends with the last holder of its process. There is none for a browser that somebody else runs.
+type Launched = (Option<Arc<Process>>, Connection, BrowserInfo);
+
+/// Starts a browser that nobody shares.
+pub(crate) async fn launch(config: &Config) -> Result<Launched> {
+    connect(config, Vec::new(), 1).await
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        if self.owner != std::process::id() {
-            return;
-        }
-        // The child is not yet reaped, so its id still names our process group and no other.
-        let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-        let _ = self.child.wait();
-        // A dying helper process may still write one last file.
-        for _ in 0..20 {
-            if std::fs::remove_dir_all(&self.folder).is_ok() || !self.folder.exists() {
-                break;
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-    }
+/// Gives a browser that has been told `commands`, and that other envs of this process may be using too.
+pub(crate) async fn share(config: &Config, commands: Vec<AnyCommand>) -> Result<Launched> {
+    // Closing an env should close its window, and a person may quit the whole browser.
+    let most_envs = if config.headed || config.own_browser { 1 } else { sharing::most_envs()? };
+    connect(config, commands, most_envs).await
 }
 
-/// There is no process for a browser that somebody else runs.
-pub(crate) async fn launch(config: &Config) -> Result<(Option<Process>, Connection, BrowserInfo)> {
+async fn connect(config: &Config, commands: Vec<AnyCommand>, most_envs: usize) -> Result<Launched> {
     if let Some(address) = &config.attach {
         let mut connection = attach::connect(address).await?;
         let version = tokio::time::timeout(START_LIMIT, product(&mut connection)).await.ok().flatten();
         let version = version.ok_or_else(|| Error::BrowserLost("it did not say what it is".into()))?;
         let info = BrowserInfo { path: address.into(), version, headless_shell: false, sandbox: true };
-        return Ok((None, connection, recent_enough(info)?));
+        let info = recent_enough(info)?;
+        for command in &commands {
+            connection.send(None, command);
+        }
+        return Ok((None, connection, info));
     }
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if config.headed && cfg!(target_os = "linux") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY") {
@@ -87,25 +77,37 @@ pub(crate) async fn launch(config: &Config) -> Result<(Option<Process>, Connecti
         return Err(Error::NoFullBrowser);
     }
     let sandbox = !config.no_sandbox && !rustix::process::geteuid().is_root();
-    let (process, mut connection, mut log) =
-        spawn(&path, config, sandbox).map_err(|error| failed(error.to_string()))?;
+    let drawing = painter::FLAGS.into_iter().filter(|_| painter::is_on_demand(config, headless_shell));
+    let first = drawing.chain((!sandbox).then_some("--no-sandbox")).map(str::to_owned);
+    let flags = first.chain(flags::flags(config)).collect();
+    let recipe = Recipe { path: path.clone(), flags, variables: flags::variables(config), commands };
 
-    match tokio::time::timeout(START_LIMIT, product(&mut connection)).await {
-        Ok(Some(version)) => {
+    loop {
+        let (process, mut connection) =
+            sharing::connect(&recipe, most_envs).map_err(|error| failed(error.to_string()))?;
+        let was_running = process.has_answered.load(Ordering::Relaxed);
+        let answer = tokio::time::timeout(START_LIMIT, product(&mut connection)).await;
+        if let Ok(Some(version)) = answer {
+            process.has_answered.store(true, Ordering::Relaxed);
             let info = recent_enough(BrowserInfo { path, version, headless_shell, sandbox })?;
-            Ok((Some(process), connection, info))
+            return Ok((Some(process), connection, info));
         }
-        Ok(None) => {
-            drop(process);
-            let mut bytes = Vec::new();
-            let _ = log.rewind().and_then(|()| log.take(1 << 20).read_to_end(&mut bytes));
-            let output = String::from_utf8_lossy(&bytes);
-            if sandbox && ["sandbox", "namespace"].iter().any(|word| output.to_lowercase().contains(word)) {
-                return Err(Error::Sandbox { path });
-            }
-            Err(failed(exit_cause(&output)))
+        connection.retire_browser();
+        // It may have died while its envs were idle, which says nothing about a new one.
+        if was_running {
+            continue;
         }
-        Err(_) => Err(failed(format!("no answer in {} s; is it Chromium or Chrome?", START_LIMIT.as_secs()))),
+        if answer.is_err() {
+            return Err(failed(format!(
+                "no answer in {} s; is it Chromium or Chrome?",
+                START_LIMIT.as_secs()
+            )));
+        }
+        let output = process.output();
+        if sandbox && ["sandbox", "namespace"].iter().any(|word| output.to_lowercase().contains(word)) {
+            return Err(Error::Sandbox { path });
+        }
+        return Err(failed(exit_cause(&output)));
     }
 }
 
@@ -147,49 +149,6 @@ fn find_browser(config: &Config) -> Result<PathBuf> {
 
 fn is_headless_shell(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().contains("headless"))
-}
-
-fn spawn(path: &Path, config: &Config, sandbox: bool) -> std::io::Result<(Process, Connection, File)> {
-    remove_abandoned_folders();
-    let owner = std::process::id();
-    let folder = tempfile::Builder::new().prefix(&format!("{FOLDER_PREFIX}{owner}-")).tempdir()?;
-    let log = tempfile::tempfile()?;
-    let (browser_reads, we_write) = std::io::pipe()?;
-    let (we_read, browser_writes) = std::io::pipe()?;
-    let connection = Connection::new(we_read.into(), we_write.into())?;
-
-    let mut command = Command::new(path);
-    if painter::is_on_demand(config, is_headless_shell(path)) {
-        command.args(painter::FLAGS);
-    }
-    command.args((!sandbox).then_some("--no-sandbox"));
-    flags::apply(&mut command, config, &folder.path().join("profile"))?;
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?);
-    // A group of its own keeps a terminal's Ctrl-C from it, and lets us end all its processes at once.
-    command.process_group(0);
-    let pipes = vec![
-        FdMapping { parent_fd: browser_reads.into(), child_fd: 3 },
-        FdMapping { parent_fd: browser_writes.into(), child_fd: 4 },
-    ];
-    let child = command.fd_mappings(pipes).map_err(std::io::Error::other)?.spawn()?;
-    Ok((Process { child, folder: folder.keep(), owner }, connection, log))
-}
-
-/// Removes the profiles of processes that were killed before they could.
-fn remove_abandoned_folders() {
-    const OLD_ENOUGH: Duration = Duration::from_secs(3600);
-    for entry in std::env::temp_dir().read_dir().into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let owner =
-            name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX)?.split('-').next()?.parse().ok());
-        let Some(owner) = owner.and_then(Pid::from_raw) else { continue };
-        // The folder may be shared with a container, whose processes we cannot see.
-        let age = entry.metadata().and_then(|data| data.modified()).ok().and_then(|time| time.elapsed().ok());
-        if rustix::process::test_kill_process(owner) == Err(rustix::io::Errno::SRCH) && age > Some(OLD_ENOUGH)
-        {
-            let _ = std::fs::remove_dir_all(entry.path());
-        }
-    }
 }
 
 /// The line of the browser's output that best says why it quit.

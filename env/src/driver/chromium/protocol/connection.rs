@@ -1,74 +1,89 @@
-//! The DevTools protocol over the browser's pipe: JSON messages, each ended by a zero byte.
+//! One env's use of the browser's pipe: its commands, and the replies and events that are meant for it.
 //!
 //! chromiumoxide supplies the typed commands. Its own connection needs a debugging port, which would
 //! leave the browser running after its parent is killed, and it drops replies that it cannot parse.
 
+use std::future::poll_fn;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::task::{Poll, ready};
 
-use chromiumoxide::Method;
+use chromiumoxide::cdp::browser_protocol::headless_experimental::BeginFrameParams;
+use chromiumoxide::cdp::browser_protocol::target::DisposeBrowserContextParams;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::RawValue;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
 
-const READ_SIZE: usize = 1 << 16;
+use super::frames::Frame;
+use super::message::{AnyCommand, Command, Message, encode};
+use super::pipe::Pipe;
+use super::routes::{Member, command_id};
 
+/// Dropping it closes the browser contexts that it has made.
 #[derive(Debug)]
 pub(crate) struct Connection {
-    reader: pipe::Receiver,
-    writer: pipe::Sender,
-    inbox: Vec<u8>,
-    /// The inbox is used up to `taken`, and has no end of a message between there and `searched`.
-    taken: usize,
-    searched: usize,
+    pipe: Arc<Mutex<Pipe>>,
+    member: Member,
+    /// These two only tell this env's runtime when the pipe is ready.
+    readable: pipe::Receiver,
+    writable: pipe::Sender,
     outbox: Vec<u8>,
-    last_id: u64,
+    /// They go out after the other commands, when it is their turn.
+    frames: Vec<Frame>,
+    sent: u64,
     /// The commands whose replies are wanted, with those replies that have come.
     replies: FxHashMap<u64, Option<Message>>,
+    /// A forked copy of this value must leave the pipe alone.
+    owner: u32,
 }
 
-/// A reply if it has an id, and else an event.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Message {
-    pub id: Option<u64>,
-    pub result: Option<Box<RawValue>>,
-    pub error: Value,
-    pub method: String,
-    pub params: Option<Box<RawValue>>,
-    pub session_id: Option<String>,
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if self.owner == std::process::id() {
+            let mut pipe = self.pipe.lock();
+            pipe.queue(&mut self.outbox, &mut Vec::new());
+            pipe.leave(self.member);
+        }
+    }
 }
-
-/// A command of the protocol.
-pub(crate) trait Command: Method + Serialize {}
-
-impl<C: Method + Serialize> Command for C {}
 
 impl Connection {
-    pub fn new(reads: OwnedFd, writes: OwnedFd) -> io::Result<Self> {
-        let (reader, writer) = (pipe::Receiver::from_owned_fd(reads)?, pipe::Sender::from_owned_fd(writes)?);
-        let (inbox, outbox, replies) = Default::default();
-        Ok(Self { reader, writer, inbox, taken: 0, searched: 0, outbox, last_id: 0, replies })
+    pub fn new(pipe: Arc<Mutex<Pipe>>) -> io::Result<Self> {
+        let (member, reads, writes) = pipe.lock().join()?;
+        // This also makes the pipe's own ends non-blocking, since they are the same open files.
+        let (readable, writable) =
+            (pipe::Receiver::from_owned_fd(reads)?, pipe::Sender::from_owned_fd(writes)?);
+        let (outbox, frames, sent, replies) = Default::default();
+        Ok(Self {
+            pipe,
+            member,
+            readable,
+            writable,
+            outbox,
+            frames,
+            sent,
+            replies,
+            owner: std::process::id(),
+        })
     }
 
     /// Queues a command and gives its id. Commands go out together, with the next [`Self::receive`].
     pub fn send<C: Command>(&mut self, session: Option<&str>, command: &C) -> u64 {
-        #[derive(Serialize)]
-        struct Envelope<'a, C> {
-            id: u64,
-            method: &'a str,
-            params: &'a C,
-            #[serde(rename = "sessionId", skip_serializing_if = "Option::is_none")]
-            session: Option<&'a str>,
+        if session.is_none() && command.identifier() == DisposeBrowserContextParams::IDENTIFIER {
+            let params = AnyCommand::of(command).params;
+            self.pipe.lock().forget_context(params["browserContextId"].as_str().unwrap_or_default());
         }
-        self.last_id += 1;
-        let envelope = Envelope { id: self.last_id, method: &command.identifier(), params: command, session };
-        serde_json::to_writer(&mut self.outbox, &envelope).expect("commands are plain data");
-        self.outbox.push(0);
-        self.last_id
+        self.sent += 1;
+        let id = command_id(self.member, self.sent);
+        if command.identifier() == BeginFrameParams::IDENTIFIER {
+            let mut frame =
+                Frame { id, session: session.unwrap_or_default().to_owned(), command: Vec::new() };
+            encode(&mut frame.command, id, session, command);
+            self.frames.push(frame);
+        } else {
+            encode(&mut self.outbox, id, session, command);
+        }
+        id
     }
 
     /// Queues a command whose reply is wanted.
@@ -98,74 +113,35 @@ impl Connection {
         self.replies.clear();
     }
 
+    /// Keeps envs from joining a browser that seems stuck, this one included if it starts again.
+    pub fn retire_browser(&self) {
+        self.pipe.lock().retire();
+    }
+
     pub async fn flush(&mut self) -> io::Result<()> {
-        while !self.outbox.is_empty() {
-            let written = self.writer.write(&self.outbox).await?;
-            self.outbox.drain(..written);
+        while self.pipe.lock().queue(&mut self.outbox, &mut self.frames) {
+            self.writable.writable().await?;
+            unless_blocked(self.writable.try_io(|| self.pipe.lock().write()))?;
         }
         Ok(())
     }
 
-    /// The next message. Dropping the future loses nothing.
+    /// The next message. Dropping the future loses nothing. An error says why no more will come.
     pub async fn receive(&mut self) -> io::Result<Message> {
         self.flush().await?;
-        loop {
-            if let Some(length) = self.inbox[self.searched..].iter().position(|byte| *byte == 0) {
-                let (start, end) = (self.taken, self.searched + length);
-                (self.taken, self.searched) = (end + 1, end + 1);
-                let bytes = &mut self.inbox[start..end];
-                replace_lone_surrogates(bytes);
-                return serde_json::from_str(&String::from_utf8_lossy(bytes)).map_err(io::Error::other);
+        poll_fn(|context| {
+            loop {
+                if let Some(message) = self.pipe.lock().take(self.member, context.waker())? {
+                    return Poll::Ready(Ok(message));
+                }
+                ready!(self.readable.poll_read_ready(context))?;
+                unless_blocked(self.readable.try_io(|| self.pipe.lock().read(self.member)))?;
             }
-            self.inbox.drain(..self.taken);
-            (self.taken, self.searched) = (0, self.inbox.len());
-            self.inbox.reserve(READ_SIZE);
-            if self.reader.read_buf(&mut self.inbox).await? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-        }
+        })
+        .await
     }
 }
 
-/// Replaces each escaped half of a surrogate pair that stands alone, as when a page cuts an emoji in
-/// two. JavaScript strings can hold one, and Rust's cannot.
-pub(crate) fn replace_lone_surrogates(json: &mut [u8]) {
-    let unit_at = |json: &[u8], index: usize| {
-        let digits = json.get(index..index + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
-    };
-    let mut index = 0;
-    while let Some(offset) = json.get(index..).and_then(|rest| rest.iter().position(|byte| *byte == b'\\')) {
-        index += offset;
-        match unit_at(json, index) {
-            Some(0xd800..=0xdbff) if matches!(unit_at(json, index + 6), Some(0xdc00..=0xdfff)) => index += 12,
-            Some(0xd800..=0xdfff) => json[index + 2..index + 6].copy_from_slice(b"fffd"),
-            _ => index += 2,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-
-        #[test]
-        fn any_javascript_string_is_read(
-            units in prop::collection::vec(prop::sample::select(vec![0xd83du16, 0xde80, 0x5c, 0x75, 0x64, 0x38]), 0..12)
-        ) {
-            let escape = |unit: &u16| match unit {
-                0x5c => "\\\\".to_owned(),
-                0..0x80 => char::from(*unit as u8).to_string(),
-                _ => format!("\\u{unit:04x}"),
-            };
-            let mut json = format!("\"{}\"", units.iter().map(escape).collect::<String>()).into_bytes();
-            replace_lone_surrogates(&mut json);
-            prop_assert_eq!(serde_json::from_slice::<String>(&json).unwrap(), String::from_utf16_lossy(&units));
-        }
-    }
+fn unless_blocked(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::WouldBlock { Ok(()) } else { Err(error) })
 }

@@ -4,11 +4,17 @@
 //! that a newer browser has added.
 
 mod connection;
+mod frames;
+mod message;
+mod pipe;
+mod routes;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-pub(crate) use self::connection::{Command, Connection, Message, replace_lone_surrogates};
+pub(crate) use self::connection::Connection;
+pub(crate) use self::message::{AnyCommand, Command, Message, replace_lone_surrogates};
+pub(crate) use self::pipe::Pipe;
 use crate::error::Error;
 
 pub(crate) type Result<T, E = Interrupt> = std::result::Result<T, E>;
