@@ -56,10 +56,8 @@ pub enum Error {
     AppCommand(String),
     #[error("app.data: {0}")]
     Data(String),
-    #[error(
-        "an earlier run ended before it could put back {place}, and {changed} changed after it last looked"
-    )]
-    DataLeft { place: String, changed: String },
+    #[error("an earlier run ended before it could put back {place}, which has changed since then{parts}")]
+    DataLeft { place: String, parts: String },
     #[error("the task failed: {0}")]
     Task(String),
     #[error("the snapshot's state did not come back: {0}")]
@@ -122,7 +120,7 @@ impl Error {
                 "stop it, or put {port} in `url` and `app.start`; if its data may be destroyed, set `app.reuse: true`"
             }
             Self::DataLeft { .. } => {
-                "nothing was overwritten, and the original is safe: `domgym restore --force` puts it back, and \
+                "the change may be yours or that run's last step, so nothing was overwritten: `domgym restore --force` puts the original back, and \
                  `domgym restore --keep` leaves the data as it is; both keep a copy of the other version"
             }
             Self::Login(_) => "check the login settings and their variables; --headed shows what happens",

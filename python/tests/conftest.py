@@ -44,6 +44,12 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     items.sort(key=lambda item: item.get_closest_marker("long") is None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_backups(tmp_path_factory: pytest.TempPathFactory) -> None:
+    """Keep the originals of `app.data` out of the home folder."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture
 def serve() -> Iterator[Callable[..., str]]:
     """`serve({"/": html, ...})` starts a `Server` with those arguments, and returns its URL."""

@@ -175,7 +175,7 @@ mod tests {
             |name: &str, flag: &str| json!({"role": "button", "name": name, "flags": ["clicks", flag]});
         let controls = [button("Save", "in_view"), button("Pay", "disabled"), button("Help", "covered")];
         let page: Page = serde_json::from_value(json!({"title": "\x1b[2J", "controls": controls})).unwrap();
-        let observation = Observation::of_page(page, None, &Config::default());
+        let observation = Observation::of_page(page, None, &domgym_env::Config::default());
         let inspection = Inspection::new(&observation, &[]);
         let seen: Vec<_> = inspection.controls.iter().map(|row| (row.verbs.first(), row.masked)).collect();
         let covered = Some("covered by something else");

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import pytest
 
+from experiments.databases import PASSWORD, Database, certify, mariadb, postgres, sqlite
 from support.apps.checkout import Checkout
-from support.databases import PASSWORD, Database, certify, mariadb, postgres, sqlite
 from support.scenarios import check, verdicts
 from support.shell import Shell, assert_refused
 

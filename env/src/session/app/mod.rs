@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use url::Url;
 
 use self::data::Data;
-pub(crate) use self::data::{DataSnapshot, DataVersion};
+pub(crate) use self::data::DataSnapshot;
 pub use self::data::{Leftover, Remedy};
 use self::held::Held;
 pub use self::held::{put_back_all, uses_data};
@@ -150,17 +150,10 @@ impl RunningApp {
         self.restore(Some(snapshot)).await
     }
 
-    pub async fn data_version(&mut self) -> Result<DataVersion> {
-        match &self.held.data {
-            Some(data) => data.version().await,
-            None => Ok(DataVersion::default()),
-        }
-    }
-
     /// For the end of each step. After a kill, this is how a later run tells our writes from the user's.
     pub async fn note_data(&mut self, has_written: bool) {
-        if self.held.data.as_ref().is_some_and(|data| data.is_look_due(has_written))
-            && let Err(error) = self.data_version().await
+        if let Some(data) = &self.held.data
+            && let Err(error) = data.note(has_written).await
         {
             tracing::debug!("{error}");
         }

@@ -82,8 +82,8 @@ impl Member {
         (self.membership, self.start) = (None, None);
         let left = turn.and_then(|_turn| {
             if !tracker.backup.has_users() {
-                tracing::debug!("putting back {}", tracker.place.name);
                 let _ = tracker.look();
+                tracing::debug!("putting back {}", tracker.place.name);
                 tracker.put_back(&tracker.backup.original()?)?;
                 tracker.backup.delete()?;
                 tracing::info!("{} is as it was found", tracker.place.name);

@@ -27,20 +27,18 @@ mod member;
 #[cfg(test)]
 mod tests;
 
-use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
 
 use self::member::Member;
 use self::place::{Entry, Location, Place, resolve};
 pub use self::recovery::{Leftover, Remedy};
 use self::server::off_runtime;
-pub(crate) use self::snapshot::{DataSnapshot, DataVersion};
+pub(crate) use self::snapshot::DataSnapshot;
 use crate::config::{App, Config};
 use crate::database::passwords;
 use crate::error::{Error, Result};
@@ -162,22 +160,22 @@ impl Data {
         .await
     }
 
-    pub async fn version(self: &Arc<Self>) -> Result<DataVersion> {
-        let began = Instant::now();
-        let stamps = self.run(|members| {
-            let look =
-                |it: &mut Member| it.tracker.look().map_err(|failure| it.tracker.error("read", &failure));
-            joined(members)?.iter_mut().map(look).collect::<Result<Vec<_>>>()
-        });
-        let stamps = stamps.await;
+    /// Brings the notes up to date, if that is worth the time.
+    pub async fn note(self: &Arc<Self>, has_written: bool) -> Result<()> {
+        let (began, (ended, took)) = (Instant::now(), *self.last_look.lock());
+        let pause = match has_written {
+            true if took < QUICK_LOOK => Duration::ZERO,
+            true => took * 10,
+            false => took * 50,
+        };
+        if ended.elapsed() < pause {
+            return Ok(());
+        }
+        let look =
+            |it: &mut Member| it.tracker.look().map(drop).map_err(|cause| it.tracker.error("read", &cause));
+        let looked = self.run(move |members| joined(members)?.iter_mut().try_for_each(look)).await;
         *self.last_look.lock() = (Instant::now(), began.elapsed());
-        Ok(DataVersion(FxBuildHasher.hash_one(stamps?)))
-    }
-
-    /// Whether it is worth the time to bring the notes up to date.
-    pub fn is_look_due(&self, has_written: bool) -> bool {
-        let (ended, took) = *self.last_look.lock();
-        (has_written && took < QUICK_LOOK) || ended.elapsed() > took * if has_written { 10 } else { 50 }
+        looked
     }
 
     pub fn has_company(&self) -> bool {

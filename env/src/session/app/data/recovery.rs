@@ -98,7 +98,9 @@ pub(super) fn recover(tracker: &mut Tracker, remedy: Remedy) -> Result<String> {
     }
     let (differing, unexplained) = compare(tracker, &original).map_err(|failure| failed(tracker, failure))?;
     if remedy == Remedy::Ask && !unexplained.is_empty() {
-        return Err(Error::DataLeft { changed: tracker.describe(&unexplained), place });
+        let is_whole = unexplained.iter().any(Name::is_empty);
+        let parts = if is_whole { String::new() } else { format!(" ({})", tracker.describe(&unexplained)) };
+        return Err(Error::DataLeft { place, parts });
     }
     let mut put_back = || {
         let replaced = tracker.known.parts.iter().filter(|(name, _)| differing.contains(name));
@@ -121,6 +123,8 @@ fn compare(tracker: &mut Tracker, original: &Contents) -> Fallible<(Vec<Name>, V
     let Contents { stamps, parts } = &tracker.known;
     let is_explained = |name: &Name| match parts.get(name) {
         _ if !notes.stamps.is_empty() && notes.stamps.get(name) == stamps.get(name) => true,
+        // One that is there is never replaced.
+        Some(Part::Trigger(_)) => true,
         // A restore removes some parts before it makes them anew, and makes a file before it fills it.
         None => notes.is_restoring,
         Some(Part::File { content, .. }) if notes.is_restoring && content.len() == 0 => true,

@@ -14,10 +14,6 @@ pub(crate) struct DataSnapshot {
     pub(super) stores: Vec<Arc<Parts>>,
 }
 
-/// Equal at two moments only if the data did not change in between.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct DataVersion(pub(super) u64);
-
 impl DataSnapshot {
     /// The bytes that it holds.
     pub fn size(&self) -> usize {

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::blob::Blob;
 use crate::database::Failure;
-use crate::text::quote;
+use crate::text::printable;
 
 /// How long a lock that the app holds is waited for.
 pub(super) const LOCK_WAIT: Duration = Duration::from_secs(5);
@@ -184,7 +184,7 @@ pub(super) fn require_schema(wanted: &Parts, present: &BTreeMap<&Name, &str>) ->
         (true, false) => "is gone",
         (false, _) => "is new",
     };
-    let table = quote(&text_of(name));
+    let table = printable(&text_of(name));
     Err(format!(
         "its schema has changed since it was saved (the table {table} {change}), so no row was touched"
     )

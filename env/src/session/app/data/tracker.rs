@@ -14,7 +14,7 @@ use super::server::Server;
 use super::store::{Contents, Fallible, Name, Part, Parts, Stamps, Store, text_of};
 use crate::database::{Dialect, Failure, in_full};
 use crate::error::Error;
-use crate::text::quote;
+use crate::text::printable;
 
 /// How often a job is done again because the app wrote in the middle of it.
 const ATTEMPTS: usize = 3;
@@ -132,7 +132,9 @@ impl Tracker {
 
     /// A few of the names, for a message.
     pub fn describe(&self, names: &[Name]) -> String {
-        let shown = |name: &Name| if name.is_empty() { "the file".to_owned() } else { quote(&text_of(name)) };
+        let shown = |name: &Name| {
+            if name.is_empty() { "the entry itself".to_owned() } else { printable(&text_of(name)) }
+        };
         let more = if names.len() > 3 { format!(" and {} more", names.len() - 3) } else { String::new() };
         names.iter().take(3).map(shown).join(", ") + &more
     }

@@ -7,12 +7,11 @@ import socket
 import sqlite3
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
-
-from support.shell import wait_until
+from typing import Any, NamedTuple
 
 PASSWORD = "p@ss-of-the-db"
 TABLE = """
@@ -22,6 +21,8 @@ TABLE = """
 
 
 class Database(NamedTuple):
+    """A running database. `query` runs SQL as its administrator."""
+
     kind: str
     url: str
     # It holds the server's socket, and `ca.pem`.
@@ -29,18 +30,18 @@ class Database(NamedTuple):
     query: Callable[[str], str]
 
 
-def certify(folder: Path, **how) -> None:
+def certify(folder: Path, **how: Any) -> None:
     """Make an authority, `ca.pem`, and its certificate for localhost, `server.pem`."""
     request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
     server = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
+    how = {**how, "cwd": folder}
     for name, more in [("ca", []), ("server", [*server, "-addext", "subjectAltName=DNS:localhost"])]:
         files = ["-subj", f"/CN={name}", "-out", f"{name}.pem", "-keyout", f"{name}.key"]
-        subprocess.run(
-            [*request, *files, *more], check=True, stderr=subprocess.DEVNULL, **how | {"cwd": folder}
-        )
+        subprocess.run([*request, *files, *more], check=True, stderr=subprocess.DEVNULL, **how)
 
 
 def program(name: str) -> str:
+    """The path of one of the databases' programs."""
     folders = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
     found = shutil.which(name, path=os.pathsep.join(folders))
     assert found, f"{name} is not installed; `make test` installs it"
@@ -48,7 +49,7 @@ def program(name: str) -> str:
 
 
 @contextmanager
-def home() -> Iterator[tuple[Path, int, dict]]:
+def home() -> Iterator[tuple[Path, int, dict[str, Any]]]:
     """A folder, a free port, and how to start a server that refuses to run as root."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -57,15 +58,19 @@ def home() -> Iterator[tuple[Path, int, dict]]:
         user = "nobody" if os.geteuid() == 0 else None
         if user:
             shutil.chown(folder, user)
-        how = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        how: dict[str, Any] = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
         certify(Path(folder), **how)
         yield Path(folder), port, how
 
 
 @contextmanager
-def server(command: list, how: dict, client: list) -> Iterator[Callable[[str], str]]:
+def server(command: list[Any], how: dict[str, Any], client: list[Any]) -> Iterator[Callable[[str], str]]:
+    """Run `command`, and give a function that runs SQL through `client`."""
+
     def query(sql: str) -> str:
-        return subprocess.run(client, input=sql, capture_output=True, text=True, check=True).stdout.strip()
+        done = subprocess.run(client, input=sql, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
 
     def is_up() -> bool:
         assert process.poll() is None, "the server has ended"
@@ -73,7 +78,10 @@ def server(command: list, how: dict, client: list) -> Iterator[Callable[[str], s
 
     with subprocess.Popen(command, **how) as process:
         try:
-            wait_until(is_up)
+            deadline = time.monotonic() + 600
+            while not is_up():
+                assert time.monotonic() < deadline, "the server did not start"
+                time.sleep(0.02)
             yield query
         finally:
             process.send_signal(signal.SIGQUIT)
@@ -81,6 +89,7 @@ def server(command: list, how: dict, client: list) -> Iterator[Callable[[str], s
 
 @contextmanager
 def postgres(_: Path) -> Iterator[Database]:
+    """PostgreSQL with TLS, whose superuser is ann."""
     with home() as (folder, port, how):
         options = [
             "--auth-local=trust",
@@ -90,7 +99,17 @@ def postgres(_: Path) -> Iterator[Database]:
             "--no-sync",
         ]
         subprocess.run([program("initdb"), "data", "--username=ann", *options], check=True, **how)
-        start = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", folder]
+        start: list[Any] = [
+            program("postgres"),
+            "-D",
+            "data",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(port),
+            "-k",
+            folder,
+        ]
         start += ["-l", f"--ssl_cert_file={folder}/server.pem", f"--ssl_key_file={folder}/server.key"]
         client = [
             program("psql"),
@@ -116,6 +135,7 @@ def postgres(_: Path) -> Iterator[Database]:
 
 @contextmanager
 def mariadb(_: Path) -> Iterator[Database]:
+    """MariaDB with TLS, where ann owns the database `shop`."""
     with home() as (folder, port, how):
         common = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=4M"]
         root = "--auth-root-authentication-method=normal"
@@ -152,6 +172,7 @@ def mariadb(_: Path) -> Iterator[Database]:
 
 @contextmanager
 def sqlite(folder: Path) -> Iterator[Database]:
+    """A SQLite database in WAL mode, held open."""
     with closing(sqlite3.connect(folder / "shop.db")) as database:
         database.executescript("pragma journal_mode = wal;" + TABLE)
 

@@ -1,0 +1,1 @@
+"""Experiments on `app.data`: what kills do to it, and what a restore costs."""

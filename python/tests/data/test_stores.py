@@ -1,0 +1,145 @@
+"""`app.data` on real databases and folders: restored between episodes, and left as it was found."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import domgym
+from experiments.data import stores
+from experiments.data.stores import Store
+from support.shell import run_domgym, wait_until
+
+
+@pytest.fixture(scope="module", params=["postgres", "mysql"])
+def store(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Store]:
+    # Large enough for a table to be restored row by row.
+    with stores.KINDS[request.param](tmp_path_factory.mktemp("store"), 300) as store:
+        yield store
+
+
+@pytest.fixture(autouse=True)
+def own_backups(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+def backups() -> list[Path]:
+    return list(Path(os.environ["XDG_STATE_HOME"]).glob("domgym/originals/*/original"))
+
+
+def assert_restores(store: Store, entry: str, url: str) -> None:
+    original = store.dump()
+    with domgym.ExploreEnv(url=url, app={"data": [entry]}) as env:
+        env.reset()
+        store.scribble(1)
+        assert store.dump() != original
+        env.reset()
+        assert store.dump() == original
+        store.scribble(2)
+        assert all(path.stat().st_mode & 0o077 == 0 for path in backups())
+        assert len(backups()) == 1
+    assert store.dump() == original
+    assert not backups()
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "folder"])
+def test_files_are_restored_for_each_episode_and_end_as_they_were_found(
+    kind: str, tmp_path: Path, notes_url: str
+):
+    with stores.KINDS[kind](tmp_path, 300) as store:
+        assert_restores(store, store.entry, notes_url)
+
+
+def test_a_server_is_restored_for_each_episode_and_ends_as_it_was_found(store: Store, notes_url: str):
+    for entry in filter(None, [store.entry, store.superuser]):
+        assert_restores(store, entry, notes_url)
+
+
+def test_a_changed_schema_is_an_error_and_loses_nothing(store: Store, notes_url: str, capfd):
+    original = store.dump()
+    with domgym.ExploreEnv(url=notes_url, app={"data": [store.entry]}) as env:
+        env.reset()
+        store.scribble(1)
+        store.query("alter table marks add extra int")
+        changed = store.dump()
+        with pytest.raises(domgym.AppError, match=r"schema has changed.*marks.*other columns"):
+            env.reset()
+    assert "run `domgym restore`" in capfd.readouterr().err
+    assert store.dump() == changed
+    password = store.entry.split(":")[2].split("@")[0].encode()
+    assert not any(password in path.read_bytes() for path in backups()[0].parent.iterdir())
+    store.query("alter table marks drop extra")
+    assert run_domgym("restore", store.entry).returncode == 0
+    assert store.dump() == original
+
+
+def test_a_command_that_migrates_keeps_its_schema_and_the_earlier_rows(
+    store: Store, tmp_path: Path, notes_url: str, capfd
+):
+    # The command asks this test to migrate, and waits until it has.
+    asked, done = tmp_path / "asked", tmp_path / "done"
+    migrate = f"touch {asked}; until [ -e {done} ]; do sleep 0.02; done"
+
+    def answer() -> None:
+        wait_until(asked.exists)
+        store.query("create table added (a int)")
+        done.touch()
+
+    threading.Thread(target=answer, daemon=True).start()
+    with domgym.ExploreEnv(url=notes_url, app={"reset": migrate, "data": [store.entry]}) as env:
+        env.reset()
+        migrated = store.dump()
+        store.scribble(1)
+    assert store.dump() == migrated
+    kept = Path(capfd.readouterr().err.split("its earlier rows are in ")[1].splitlines()[0])
+    assert "李" in next(kept.glob("shop/*people.txt")).read_text()
+    store.query("drop table added")
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+def test_an_open_sqlite_connection_sees_the_restore(mode: str, tmp_path: Path, notes_url: str):
+    script = """
+import sqlite3, sys
+database = sqlite3.connect(sys.argv[1], isolation_level=None)
+for line in sys.stdin:
+    print(database.execute(line).fetchall(), flush=True)
+"""
+    command = [sys.executable, "-c", script, tmp_path / "a.db"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as app:
+
+        def ask(sql: str) -> str:
+            print(sql, file=app.stdin, flush=True)
+            return app.stdout.readline().strip()
+
+        ask(f"pragma journal_mode = {mode}")
+        ask("create table notes as select 'first' as text")
+        with domgym.ExploreEnv(url=notes_url, app={"data": [str(tmp_path)]}) as env:
+            for _ in range(2):
+                env.reset()
+                assert ask("select * from notes") == "[('first',)]"
+                ask("insert into notes values (randomblob(100000))")
+            if mode == "delete":
+                ask("begin immediate")
+                with pytest.raises(domgym.AppError, match="stayed locked for 5 s"):
+                    env.reset()
+                ask("rollback")
+                env.reset()
+        assert ask("select * from notes") == "[('first',)]"
+        assert ask("pragma journal_mode") == f"[('{mode}',)]"
+
+
+def test_a_connection_in_the_same_process_keeps_working(tmp_path: Path, notes_url: str):
+    with closing(sqlite3.connect(tmp_path / "a.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode = wal; create table notes as select 'first' as text")
+        with domgym.ExploreEnv(url=notes_url, app={"data": [f"sqlite:///{tmp_path}/a.db"]}) as env:
+            for _ in range(2):
+                env.reset()
+                assert database.execute("select * from notes").fetchall() == [("first",)]
+                database.execute("insert into notes values ('second')")
+        assert database.execute("select * from notes").fetchall() == [("first",)]
