@@ -77,7 +77,7 @@ class Peer:
             archive = Path(folder) / "source.tar"
             run(require("git", "git"), "archive", "--output", archive, self.version, cwd=ROOT)
             run("tar", "-xf", archive, cwd=Path(folder))
-            install_python(self.home, folder)
+            install_python(self.home, f"{folder}[miniwob]")
 
 
 RELEASE_1 = Peer("domgym-release-1", "4f75f64", from_git=True)
