@@ -29,7 +29,7 @@ pub(super) struct Files {
 }
 
 impl Store for Files {
-    fn check(&mut self) -> Fallible {
+    fn check_size(&mut self) -> Fallible {
         let mut bytes = 0;
         for (count, entry) in self.walk()?.enumerate() {
             bytes += entry?.1.len();

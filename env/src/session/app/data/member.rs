@@ -106,11 +106,12 @@ impl Member {
         *tracker = Tracker::new(tracker.place.clone());
         tracker.backup.clear()?;
         tracing::debug!("keeping the original of {}", tracker.place.name);
-        tracker.store.check()?;
+        tracker.store.check_size()?;
         if tracker.save()?.is_empty() {
             tracing::info!("{} holds nothing yet", tracker.place.name);
         }
         tracker.backup.keep_original(&about(&tracker.place), &tracker.known)?;
+        tracker.store.check_rights()?;
         tracing::info!(
             "the original of {} is kept in {}",
             tracker.place.name,
@@ -128,8 +129,8 @@ impl Member {
                 (!original.parts.is_empty()).then(|| set_aside(place, &original.parts)).transpose()?;
             let earlier = earlier.map(|folder| format!("; its earlier rows are in {}", folder.display()));
             original = tracker.known.clone();
-            tracker.store.check()?;
             tracker.backup.keep_original(&about(&tracker.place), &original)?;
+            tracker.store.check_rights()?;
             tracing::warn!(
                 "the app's commands changed the schema of {place}, so it will end as they left it{}",
                 earlier.unwrap_or_default()

@@ -80,8 +80,11 @@ impl Client for Mysql {
         Ok(Self(connection))
     }
 
-    async fn check(&mut self) -> Fallible {
-        require_size(self.tables().await?.values().map(|table| table.size).sum())?;
+    async fn check_size(&mut self) -> Fallible {
+        require_size(self.tables().await?.values().map(|table| table.size).sum())
+    }
+
+    async fn check_rights(&mut self) -> Fallible {
         let triggers = self.triggers().await?;
         self.require_right_to_create(&triggers).await
     }

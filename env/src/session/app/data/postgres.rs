@@ -79,12 +79,17 @@ impl Client for Postgres {
         })
     }
 
-    async fn check(&mut self) -> Fallible {
+    async fn check_size(&mut self) -> Fallible {
         self.read_relations().await?;
-        let oids = oids(self.relations.values().filter(|relation| relation.kind != Kind::View));
+        let oids = oids(self.relations.values());
         let size =
             format!("SELECT coalesce(sum(pg_table_size(oid)), 0) FROM pg_class WHERE oid = ANY({oids})");
-        require_size(self.query(&size).await?.concat().concat().parse()?)?;
+        require_size(self.query(&size).await?.concat().concat().parse()?)
+    }
+
+    async fn check_rights(&mut self) -> Fallible {
+        self.read_relations().await?;
+        let oids = oids(self.relations.values().filter(|relation| relation.kind != Kind::View));
         let is_replica = self.may_be_replica;
         let refused = format!(
             "SELECT oid::regclass FROM pg_class WHERE oid = ANY({oids}) AND NOT CASE relkind

@@ -18,7 +18,8 @@ const CALL_LIMIT: Duration = Duration::from_secs(300);
 /// A connection to a database server. Its calls are those of [`Store`].
 pub(super) trait Client: Send + Sized {
     async fn connect(address: &str, folder: &Path) -> Fallible<Self>;
-    async fn check(&mut self) -> Fallible;
+    async fn check_size(&mut self) -> Fallible;
+    async fn check_rights(&mut self) -> Fallible;
     async fn stamps(&mut self) -> Fallible<Stamps>;
     async fn read(&mut self, names: &[Name]) -> Fallible<Parts>;
     async fn write(&mut self, wanted: &Parts, names: &[Name], is_original: bool) -> Fallible;
@@ -59,8 +60,12 @@ impl<C: Client> Server<C> {
 }
 
 impl<C: Client> Store for Server<C> {
-    fn check(&mut self) -> Fallible {
-        self.call(C::check)
+    fn check_size(&mut self) -> Fallible {
+        self.call(C::check_size)
+    }
+
+    fn check_rights(&mut self) -> Fallible {
+        self.call(C::check_rights)
     }
 
     fn stamps(&mut self) -> Fallible<Stamps> {

@@ -26,8 +26,13 @@ pub(super) type Stamps = BTreeMap<Name, u64>;
 
 /// The data behind one entry of `app.data`.
 pub(super) trait Store: Send {
-    /// Refuses, before anything is changed, what is too large or could not be put back.
-    fn check(&mut self) -> Fallible;
+    /// Refuses what is too large, without reading it.
+    fn check_size(&mut self) -> Fallible;
+
+    /// Refuses what could not be put back. It may try a change, so the original must be on disk already.
+    fn check_rights(&mut self) -> Fallible {
+        Ok(())
+    }
 
     fn stamps(&mut self) -> Fallible<Stamps>;
 
