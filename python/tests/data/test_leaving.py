@@ -150,6 +150,15 @@ def test_the_last_env_to_leave_puts_back_the_one_original(project: Project):
     assert project.state() == ["original"]
 
 
+def test_each_scenario_of_a_check_begins_with_the_same_data(project: Project):
+    for name in "ab":
+        steps = [{"click": "Add to 1"}, {"see": "Add to 2"}]
+        (project.folder / f"{name}.yaml").write_text(json.dumps({"name": name, "steps": steps}))
+    run = project.shell.run("check", "a.yaml", "b.yaml")
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert project.state() == ["original"]
+
+
 def test_a_database_that_start_creates_is_restored_and_then_removed(shell: Shell):
     with domgym.ExploreEnv(**Project(shell, "notes-{worker}.db").settings) as env:
         for _ in range(2):
