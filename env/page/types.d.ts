@@ -27,6 +27,8 @@ interface Status {
   busy: string | null;
   /** Whether a message was posted since the last status. */
   hadEvent: boolean;
+  /** Whether a request or a navigation was begun since then. */
+  hasRequested: boolean;
   /** Milliseconds until the next timer that this step should run. */
   next: number | null;
   /** Whether the clock is virtual. */
@@ -51,6 +53,21 @@ interface StepStart {
   /** Whether it may write to any origin, as a login's steps may. */
   mayWrite: boolean;
 }
+
+interface SettleRequest extends StepStart {
+  /** The last event of input that may still be on its way. */
+  after: string | null;
+  hoverRules: Record<string, Reveal[]> | null;
+  /** A call to make before all else, with its argument. */
+  first: [string, unknown] | null;
+  networkIdle: boolean;
+  thenRead: boolean;
+  announcesRead: boolean;
+  acted: boolean;
+}
+
+/** A style rule that shows one element while the pointer is on another. */
+type Reveal = { hovered: string; revealed: string; sibling: boolean };
 
 /** What the agent can ask of the hooks. */
 interface Hooks {
@@ -95,6 +112,8 @@ interface Control {
 interface Seen {
   element: Element;
   tag: string;
+  /** Whether it has one of the rarer attributes that the walk reads. */
+  marked: boolean;
   parent: Seen | null;
   /** The range of the walk's text pieces that lies inside it. */
   start: number;
@@ -114,6 +133,7 @@ interface Seen {
   inert: boolean;
   navigation: boolean;
   fixed: boolean;
+  absolute: boolean;
   /** The positioned element, lying on top of the page, that holds it. */
   layer: Seen | null;
   /** Where its content shows now, and where scrolling could bring content from. */

@@ -23,3 +23,13 @@ export function ask(name, argument) {
   if (answer?.error) throw new Error(answer.error);
   return answer?.value;
 }
+
+/**
+ * Tells the driver something in the middle of a call. It listens only where it draws the frames.
+ * @param {"draw" | "read"} message
+ */
+export function notifyDriver(message) {
+  const binding = /** @type {any} */ (window).domgymNotify;
+  binding?.(message);
+  return binding !== undefined;
+}

@@ -35,7 +35,10 @@ export function elementAt({ x, y }) {
  */
 export function hitTest(element, shown, others) {
   const lines = element.getClientRects();
-  const boxes = lines.length > 1 ? [...lines].slice(0, 3) : [contentBox(element)];
+  const boxes =
+    lines.length > 1
+      ? [...lines].slice(0, 3)
+      : [lines[0]?.width && lines[0].height ? lines[0] : contentBox(element)];
   /** @type {Element | null} */
   let blocker = null;
   /** @type {Point | null} */

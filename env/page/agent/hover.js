@@ -3,10 +3,12 @@
 import { changes } from "./changes.js";
 import { boxOf, drawnParent, matches } from "./dom.js";
 
-/** @typedef {{hovered: string, revealed: string, sibling: boolean}} Reveal */
-
 /** @type {WeakMap<CSSStyleSheet, {rules: number, reveals: Reveal[]}>} */
 const revealsOfSheet = new WeakMap();
+/** @type {Record<string, Reveal[]>} The same for files, which the driver hands from one document to the next. */
+const revealsOfFile = {};
+/** @type {Record<string, Reveal[]>} */
+let newlyFound = {};
 /** Sheets of other origins. Asking for their rules throws, which is slow. */
 const unreadable = new WeakSet();
 const HOVER = /(?<!\\):hover/g;
@@ -34,6 +36,17 @@ export function hoverTriggers() {
   return triggers;
 }
 
+/** @param {Record<string, Reveal[]>} known */
+export function addKnownRules(known) {
+  Object.assign(revealsOfFile, known);
+}
+
+export function takeNewRules() {
+  const found = newlyFound;
+  newlyFound = {};
+  return found;
+}
+
 /** @param {Element} target */
 function isConcealed(target) {
   if (!target.checkVisibility({ visibilityProperty: true })) return true;
@@ -54,8 +67,13 @@ function revealsOf(sheet) {
   }
   let known = revealsOfSheet.get(sheet);
   if (known?.rules !== rules.length) {
-    known = { rules: rules.length, reveals: [] };
-    collectReveals(rules, "", known.reveals);
+    // A media query depends on the size of the frame.
+    const file = sheet.href?.startsWith("http") && window === top ? `${rules.length} ${sheet.href}` : "";
+    known = { rules: rules.length, reveals: revealsOfFile[file] ?? [] };
+    if (!revealsOfFile[file]) {
+      collectReveals(rules, "", known.reveals);
+      if (file) newlyFound[file] = known.reveals;
+    }
     revealsOfSheet.set(sheet, known);
   }
   return known.reveals;

@@ -1,13 +1,15 @@
 // Runs in an isolated world, out of the page's reach, and carries out the driver's calls.
 
 import { aim, aimThrough, choose, focus, scroll } from "./act.js";
-import { ask } from "./bridge.js";
+import { arrived, hasArrived } from "./arrival.js";
+import { ask, notifyDriver } from "./bridge.js";
 import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
 import { adoptRoot, findPossibleHosts, possibleHosts } from "./declared.js";
 import { clickInPage, typeInPage } from "./dispatch.js";
 import { measureDistances, readLabelled, readTables, readTexts } from "./extract.js";
 import { frameIds } from "./frames.js";
+import { addKnownRules, takeNewRules } from "./hover.js";
 import { forgetOverlays } from "./overlays.js";
 import { drawsNothing } from "./pictures.js";
 import { lastRead, readPage } from "./read.js";
@@ -20,7 +22,12 @@ let lastStep = -1;
 
 /** @param {{acted: boolean}} request */
 function read({ acted }) {
-  return { ...readPage(acted, ask("endStep")), possibleHosts: findPossibleHosts() };
+  arrived.clear();
+  return {
+    ...readPage(acted, ask("endStep")),
+    possibleHosts: findPossibleHosts(),
+    hoverRules: takeNewRules(),
+  };
 }
 
 const calls = {
@@ -40,19 +47,28 @@ const calls = {
   textsInView,
   typeInPage,
   read,
+  emptyTab() {
+    sessionStorage.clear();
+    window.name = "";
+    return null;
+  },
   hasTimers: () => ask("hasTimers") ?? false,
   pixelRatio: () => devicePixelRatio,
   /**
    * Makes the `first` call, settles and, if asked and nothing is pending, reads: all in one round trip.
-   * @param {StepStart & {first?: [string, unknown], networkIdle: boolean, thenRead: boolean, acted: boolean}} request
+   * @param {SettleRequest} request
    * @returns {Promise<object>}
    */
   async settle(request) {
+    if (request.after && !(await hasArrived(request.after))) return { pending: "the input", worked: false };
+    if (request.hoverRules) addKnownRules(request.hoverRules);
     const first = request.first && runCall(...request.first);
     if (request.step !== lastStep) beginSettling(request);
     lastStep = request.step;
-    const settled = await settle(request.networkIdle);
-    return { ...settled, first, reading: request.thenRead && !settled.pending ? read(request) : null };
+    const settled = await settle(request.networkIdle, request.after !== null);
+    if (!request.thenRead || settled.pending) return { ...settled, first };
+    if (request.announcesRead) notifyDriver("read");
+    return { ...settled, first, reading: read(request) };
   },
   /** @param {{seed: number, fresh: boolean}} request */
   startTask(request) {

@@ -46,8 +46,9 @@ const INPUT_ROLES = new Map(
  * @returns {string | null}
  */
 export function declaredRole(element, tag, ariaRole) {
-  if (element instanceof HTMLInputElement) return INPUT_ROLES.get(element.type) ?? "textbox";
-  if (tag === "textarea" || isEditingHost(element)) return "textbox";
+  if (tag === "input" && element instanceof HTMLInputElement)
+    return INPUT_ROLES.get(element.type) ?? "textbox";
+  if (tag === "textarea") return "textbox";
   if (tag === "select") return "select";
   const byAria = ariaRole && ARIA_ROLES.get(ariaRole.split(" ")[0]);
   if (byAria) return byAria;
@@ -58,7 +59,7 @@ export function declaredRole(element, tag, ariaRole) {
 }
 
 /** @param {Element} element */
-function isEditingHost(element) {
+export function isEditingHost(element) {
   if (element === document.body && document.designMode === "on") return true;
   return element instanceof HTMLElement && element.contentEditable !== "inherit" && element.isContentEditable;
 }

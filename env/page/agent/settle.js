@@ -2,7 +2,7 @@
 // before it moves the clock far: a time-out must not fire while its request is on the way.
 
 import { LONGEST_REACTION_MS } from "../shared.js";
-import { ask } from "./bridge.js";
+import { ask, notifyDriver } from "./bridge.js";
 import { changes, noteMessages, watchChanges } from "./changes.js";
 
 /** How far the clock may move before the driver has looked at the network again. */
@@ -10,26 +10,33 @@ const UNCHECKED_MS = 50;
 /** The real time after which the loop reports back, so that the driver can tell slow from frozen. */
 const CALL_MS = 500;
 const ASK_AGAIN_MS = 3;
+/** A frame may have to wait for that of another env, which gets up to a second. */
+const FRAME_MS = 2500;
 const MOST_FRAMES = 8;
 const MOST_EVENT_TURNS = 500;
+/** A page that never stops sending requests, which the driver may have ceased to await, is still read. */
+const MOST_HAND_OVERS = 8;
 /** Transitions of these change no layout and seldom lead to anything, so no frame is awaited. */
 const PAINT_ONLY = /color|shadow|outline|fill|stroke|background|filter|text-decoration/;
 
 let framesLeft = 0;
 let eventTurnsLeft = 0;
+let handOversLeft = 0;
 
 /** @param {StepStart} request */
 export function beginSettling({ step, least, mayWrite }) {
   framesLeft = MOST_FRAMES;
   eventTurnsLeft = MOST_EVENT_TURNS;
+  handOversLeft = MOST_HAND_OVERS;
   ask("beginStep", { step, least, mayWrite });
 }
 
 /**
  * @param {boolean} networkIdle Whether the driver has just seen that no request is open.
+ * @param {boolean} followsInput Whether the driver has yet to see the requests that the input made.
  * @returns {Promise<{pending: string | null, worked: boolean}>} What is left, and if anything ran.
  */
-export async function settle(networkIdle) {
+export async function settle(networkIdle, followsInput) {
   watchChanges();
   const deadline = performance.now() + CALL_MS;
   let worked = false;
@@ -40,6 +47,9 @@ export async function settle(networkIdle) {
     changes.needsFrame ||= status.awaitsFrame || (status.observes && changes.undrawn);
     const { busy, next } = status;
     if (performance.now() > deadline) return { pending: busy ?? "timers", worked };
+    // To draw and read the page now would only hold up the answer that changes it.
+    if (status.hasRequested && (followsInput || !first) && handOversLeft-- > 0)
+      return { pending: "requests", worked };
     if (first) {
       await nextTurn();
       continue;
@@ -89,19 +99,17 @@ async function draw(virtual) {
   changes.needsFrame = changes.undrawn = false;
   framesLeft--;
   // Frames that are hidden or far off screen are never drawn.
-  if (innerWidth > 0) await nextFrame(window === top ? CALL_MS : 40);
+  if (innerWidth > 0) await nextFrame(window === top ? FRAME_MS : 40);
   return true;
 }
 
 /** @param {number} timeout */
 async function nextFrame(timeout) {
-  /** @type {((nothing: "") => void) | undefined} Present where the driver draws the frames. */
-  const askDriver = /** @type {any} */ (window).domgymDraw;
-  // The driver's frame can pass before the browser has heard that this page wants one.
-  const asking = askDriver && setInterval(askDriver, ASK_AGAIN_MS, "");
+  let asking = 0;
   await within(timeout, (done) => {
     requestAnimationFrame(done);
-    askDriver?.("");
+    // The driver's frame can pass before the browser has heard that this page wants one.
+    if (notifyDriver("draw")) asking = setInterval(notifyDriver, ASK_AGAIN_MS, "draw");
   });
   clearInterval(asking);
 }
@@ -123,7 +131,7 @@ function pause(milliseconds) {
  * @param {(done: () => void) => void} start
  * @returns {Promise<void>}
  */
-function within(milliseconds, start) {
+export function within(milliseconds, start) {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, milliseconds);
     start(() => {

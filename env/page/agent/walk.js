@@ -4,7 +4,7 @@ import { allElements, REACTS } from "../shared.js";
 import { watchChanges } from "./changes.js";
 import { areaOf, attribute, boxOf, intersect, matches, viewportBox } from "./dom.js";
 import { hoverTriggers } from "./hover.js";
-import { declaredRole, FIELD_ROLES, hiddenInputOf } from "./roles.js";
+import { declaredRole, FIELD_ROLES, hiddenInputOf, isEditingHost } from "./roles.js";
 
 const MOST_ELEMENTS = 200000;
 const MOST_CONTROLS = 20000;
@@ -22,6 +22,9 @@ const DROP_CLASS = /droppable|drop-?zone|drop-?target/i;
 const HINT_CLASS =
   /error|danger|invalid|toast|snack|noti|flash|success|spinner|load|skel|drag|drop|sortable/i;
 export const OVERLAY_NAME = /modal|dialog|popup|overlay|lightbox|consent|cookie|backdrop/i;
+/** Few elements have any of these, and one search for them is quicker than asking each element. */
+const MARKED = "[role], [inert], [aria-busy], [contenteditable], [draggable], body";
+const NO_ICON = "text, a, foreignObject, [role]";
 const PRESSES = REACTS.click | REACTS.doubleClick | REACTS.rightClick;
 const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
 
@@ -41,6 +44,7 @@ export function walkDocument(ignore, pairs) {
   }
   const triggers = hoverTriggers();
   const ignored = new Set(ignore ? document.querySelectorAll(ignore) : []);
+  const marked = new Set([document, ...roots].flatMap((root) => [...root.querySelectorAll(MARKED)]));
   const viewport = viewportBox();
   const fixedClip = { shown: viewport, reachable: viewport };
   /** @type {Walk} */
@@ -83,13 +87,14 @@ export function walkDocument(ignore, pairs) {
     const { display } = style;
     if (display === "none" && tag !== "area") return;
     const visible = style.visibility === "visible";
-    const ariaRole = attribute(element, "role");
-    const seen = inherit(element, tag, parent, style, ariaRole);
+    const isMarked = marked.has(element);
+    const ariaRole = isMarked ? attribute(element, "role") : "";
+    const seen = inherit(element, tag, parent, style, ariaRole, isMarked);
     const inline = display === "inline" && tag !== "br";
     if (!inline) addText(" ");
     seen.start = walk.pieces.length;
     place(seen, parent, style, inline || display === "contents", fixedClip);
-    if (visible && startsLayer(seen, style, ariaRole)) {
+    if (visible && startsLayer(seen, ariaRole)) {
       seen.layer = seen;
       walk.layers.push(seen);
     }
@@ -102,7 +107,7 @@ export function walkDocument(ignore, pairs) {
     if (visible && FRAME_TAGS.has(tag)) walk.frames.push({ seen, at: walk.controls.length });
     if (visible && (tag === "canvas" || tag === "svg") && !seen.owner?.declared) walk.drawings.push(seen);
 
-    if (!CHILDLESS_TAGS.has(tag)) {
+    if (!CHILDLESS_TAGS.has(tag) && !isIcon(seen)) {
       const shown = visible && !seen.transparent && areaOf(seen.clip.reachable) > 0;
       for (const child of drawnChildren(element, tag)) {
         if (child instanceof Element) visit(child, seen, depth + 1);
@@ -121,6 +126,14 @@ export function walkDocument(ignore, pairs) {
   if (root) visit(root, outermost(root, viewport), 0);
   walk.controls = walk.controls.filter((seen) => seen.role);
   return walk;
+}
+
+/**
+ * A drawing with no words in a button or link. Its shapes are parts of that control.
+ * @param {Seen} seen
+ */
+function isIcon({ element, tag, owner }) {
+  return tag === "svg" && /^(button|link)$/.test(owner?.role ?? "") && !element.querySelector(NO_ICON);
 }
 
 /**
@@ -163,12 +176,14 @@ function outermost(root, viewport) {
  * @param {Seen} parent
  * @param {CSSStyleDeclaration} style
  * @param {string} ariaRole
+ * @param {boolean} marked
  * @returns {Seen}
  */
-function inherit(element, tag, parent, style, ariaRole) {
+function inherit(element, tag, parent, style, ariaRole, marked) {
   return {
     element,
     tag,
+    marked,
     parent,
     start: 0,
     end: 0,
@@ -180,9 +195,11 @@ function inherit(element, tag, parent, style, ariaRole) {
     reacts: 0,
     cursor: style.cursor,
     transparent: parent.transparent || style.opacity === "0",
-    inert: (parent.inert && tag !== "dialog") || /** @type {HTMLElement} */ (element).inert === true,
+    inert:
+      (parent.inert && tag !== "dialog") || (marked && /** @type {HTMLElement} */ (element).inert === true),
     navigation: parent.navigation || NAVIGATION.test(ariaRole || tag),
     fixed: false,
+    absolute: false,
     layer: parent.layer,
     clip: parent.clip,
     absoluteClip: parent.absoluteClip,
@@ -202,8 +219,9 @@ function place(seen, parent, style, boxless, fixedClip) {
   const { element, tag } = seen;
   const { position } = style;
   seen.fixed = position === "fixed";
+  seen.absolute = position === "absolute";
   if (seen.fixed) seen.clip = fixedClip;
-  else if (position === "absolute") seen.clip = parent.absoluteClip;
+  else if (seen.absolute) seen.clip = parent.absoluteClip;
   // The root's overflow is the viewport's, and so is the body's unless the root has its own.
   const ofViewport =
     tag === "html" || (tag === "body" && getComputedStyle(parent.element).overflow === "visible");
@@ -223,12 +241,11 @@ function place(seen, parent, style, boxless, fixedClip) {
 
 /**
  * @param {Seen} seen
- * @param {CSSStyleDeclaration} style
  * @param {string} ariaRole
  */
-function startsLayer(seen, style, ariaRole) {
+function startsLayer(seen, ariaRole) {
   if (seen.tag === "dialog" || ariaRole.endsWith("dialog")) return true;
-  if (!seen.fixed && style.position !== "absolute") return false;
+  if (!seen.fixed && !seen.absolute) return false;
   // A sticky toolbar inside a dialog is part of that dialog.
   if (seen.layer && isDialog(seen.layer)) return false;
   return seen.fixed || OVERLAY_NAME.test(attribute(seen.element, "class") + attribute(seen.element, "id"));
@@ -257,7 +274,7 @@ function noteClass(seen, ariaRole, shown, walk) {
   const spins =
     (hasHint && LOADING_CLASS.test(classes)) ||
     ((tag === "progress" || ariaRole === "progressbar") && !matches(element, "[value], [aria-valuenow]")) ||
-    element.ariaBusy === "true";
+    (seen.marked && element.ariaBusy === "true");
   if (spins && areaOf(intersect(boxOf(element), seen.clip.shown)) > 4) walk.loading = true;
   if (hasHint && ERROR_CLASS.test(classes)) return walk.errors;
   if (hasHint && NOTICE_CLASS.test(classes)) return walk.notices;
@@ -274,12 +291,17 @@ function classify(seen, parent, ariaRole) {
   const { element, tag, owner } = seen;
   const standsFor = tag === "label" ? hiddenInputOf(element) : null;
   seen.role = standsFor ? declaredRole(standsFor, "input", "") : declaredRole(element, tag, ariaRole);
+  if (seen.marked && tag !== "input" && !standsFor && isEditingHost(element)) seen.role = "textbox";
   seen.declared = seen.role !== null;
   if (tag === "html" || (tag === "body" && !seen.scrolls)) return;
 
   const ownCursor = seen.cursor === parent.cursor ? "" : seen.cursor;
   const handled = seen.reacts & REACTS.click;
-  if (ownCursor === "move" || ownCursor === "grab" || attribute(element, "draggable") === "true") {
+  if (
+    ownCursor === "move" ||
+    ownCursor === "grab" ||
+    (seen.marked && attribute(element, "draggable") === "true")
+  ) {
     seen.reacts |= REACTS.drag;
   }
   if (seen.declared) return;

@@ -43,7 +43,7 @@ const hooks = {
   adoptRoot: (root) => void declaredRoots.set(root.host, root),
   status() {
     const status = { busy: busyWith(), next: nextTimerIn(), virtual: clock.virtual, ...activity };
-    activity.hadEvent = activity.awaitsFrame = false;
+    activity.hadEvent = activity.hasRequested = activity.awaitsFrame = false;
     return status;
   },
   startTask({ seed, fresh }) {
@@ -60,10 +60,12 @@ const hooks = {
 /** @param {CustomEvent<{name: keyof Hooks, argument: never} | null>} question */
 function answer(question) {
   question.preventDefault();
-  if (!question.detail) return;
+  // Each read of it copies it from the other world.
+  const asked = question.detail;
+  if (!asked) return;
   let detail;
   try {
-    detail = { value: hooks[question.detail.name](question.detail.argument) };
+    detail = { value: hooks[asked.name](asked.argument) };
   } catch (error) {
     detail = { error: `${error}` };
   }

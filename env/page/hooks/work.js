@@ -29,7 +29,7 @@ const nativeThen = Promise.prototype.then;
 
 /** @type {Map<object, {name: string, until: number, unanswered?: () => void}>} */
 const awaited = new Map();
-export const activity = { hadEvent: false, observes: false, awaitsFrame: false };
+export const activity = { hadEvent: false, hasRequested: false, observes: false, awaitsFrame: false };
 
 /** The name of some work that is still awaited, or null. */
 export function busyWith() {
@@ -218,6 +218,17 @@ export function installWork() {
   listen(window, "message", () => {
     activity.hadEvent = true;
   });
+
+  const requested = () => {
+    activity.hasRequested = true;
+  };
+  watch(window, "fetch", requested);
+  watch(XMLHttpRequest.prototype, "send", requested);
+  listen(
+    /** @type {any} */ (window).navigation,
+    "navigate",
+    (event) => event.destination.sameDocument || requested(),
+  );
 
   const awaitFrame = () => {
     activity.observes = activity.awaitsFrame = true;

@@ -35,7 +35,7 @@ use url::Url;
 
 use self::browser::Browser;
 pub use self::launch::BrowserInfo;
-use self::operations::{open, query, report, resume, screenshot, step, storage};
+use self::operations::{context, open, query, report, resume, screenshot, step, storage};
 use self::protocol::{Interrupt, unless_gone};
 use self::readiness::Readiness;
 use self::setup::Setup;
@@ -80,7 +80,7 @@ impl Driver for Chromium {
 
     async fn leave_page(&mut self) {
         if let Some(browser) = &mut self.browser {
-            browser.drop_context();
+            context::leave_page(browser).await;
             // A lost browser is noticed, and replaced, when the next page is opened.
             let _ = browser.connection.flush().await;
         }

@@ -26,6 +26,7 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/dom",
         "agent/changes",
         "agent/settle",
+        "agent/arrival",
         "agent/roles",
         "agent/hover",
         "agent/walk",

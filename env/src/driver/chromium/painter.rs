@@ -16,8 +16,8 @@ pub(crate) const FLAGS: [&str; 3] = [
     // A frame in which the compositor fades a colour while the page is busy never ends, and no other can begin.
     "--disable-threaded-animation",
 ];
-/// The function by which the agent asks for a frame.
-pub(crate) const BINDING: &str = "domgymDraw";
+/// The function by which the agent asks for a frame, or says that it begins to read.
+pub(crate) const BINDING: &str = "domgymNotify";
 
 /// Only the headless shell can, and only on Linux. On the real clock, frames should be real too.
 pub(crate) fn is_on_demand(config: &Config, headless_shell: bool) -> bool {

@@ -29,6 +29,9 @@ pub(crate) struct StepLog {
     pub file_input: Option<i64>,
     /// The data of a drag that the page has begun.
     pub drag: Option<Value>,
+    /// The commands that have asked for coverage, and whether the page has been idle since the last.
+    pub coverage_requests: Vec<u64>,
+    pub is_covered: bool,
 }
 
 impl StepLog {

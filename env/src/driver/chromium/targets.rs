@@ -17,6 +17,22 @@ pub(crate) struct Targets {
     pub workers: Vec<Worker>,
     /// Counts requests and navigations, so that settling can tell whether any began meanwhile.
     pub activity: u64,
+    pub reuse: Reuse,
+    /// How many episodes the context has served after its first.
+    pub reuses: u32,
+    /// What the agent found in each style sheet of this episode, for the next document that has it.
+    pub hover_rules: serde_json::Map<String, Value>,
+}
+
+/// Whether the next episode can have the same context and tab.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Reuse {
+    #[default]
+    Impossible,
+    /// All its documents so far were of the start page's origin, so that it is known what to clear.
+    Possible,
+    /// Its page has been left.
+    Ready,
 }
 
 #[derive(Debug)]
@@ -51,6 +67,8 @@ pub(crate) struct Tab {
     pub crashed: bool,
     /// `None` after a navigation, until the history has been read again.
     pub previous_entry: Option<Option<i64>>,
+    /// The browser's names for the scripts that we have it run in each document.
+    pub scripts: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

@@ -2,6 +2,7 @@
 
 use chromiumoxide::cdp::browser_protocol::page::HandleJavaScriptDialogParams;
 use chromiumoxide::cdp::browser_protocol::target::DetachFromTargetParams;
+use chromiumoxide::cdp::js_protocol::profiler::TakePreciseCoverageParams;
 use chromiumoxide::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -25,6 +26,7 @@ impl Browser {
     /// Takes an event, or a reply that no operation waits for.
     pub fn dispatch(&mut self, message: Message) {
         if let Some(command) = message.id {
+            self.note_script(&message);
             self.painter.on_reply(&mut self.connection, &self.targets, command);
             return self.network.watched.on_reply(&mut self.connection, command, &message);
         }
@@ -73,10 +75,21 @@ impl Browser {
                 let refused_popup = network.on_paused(connection, targets, log, self.access, session, params);
                 refused_popup.into_iter().for_each(|popup| self.close_tab(popup));
             }
-            ("Network", _, Some(source)) => network.on_event(targets, log, source, name, params),
+            ("Network", _, Some(source)) => {
+                if name == "responseReceived" && params["type"] == "Script" {
+                    self.sources.on_response(&params["response"]);
+                }
+                network.on_event(targets, log, source, name, params);
+            }
             ("Page", _, Some(Source::Tab(tab))) => self.on_page(tab, name, params),
             ("Runtime", "exceptionThrown" | "exceptionRevoked", Some(source)) => {
                 self.console.on_exception(targets, source, name, params);
+            }
+            // The page then works out its coverage while its reading is on the way to us.
+            ("Runtime", "bindingCalled", Some(Source::Tab(_))) if params["payload"] == "read" => {
+                log.coverage_requests
+                    .push(connection.request(session, &TakePreciseCoverageParams::default()));
+                log.is_covered = true;
             }
             ("Runtime", "bindingCalled", Some(Source::Tab(_))) => self.painter.draw_soon(connection, targets),
             ("Runtime", "executionContextCreated", Some(Source::Tab(tab))) => {
@@ -95,6 +108,19 @@ impl Browser {
             }
             ("Input", "dragIntercepted", Some(_)) => log.drag = Some(params["data"].clone()),
             _ => {}
+        }
+    }
+
+    /// Takes a reply, if it is one that names a script which was added to a tab.
+    fn note_script(&mut self, reply: &Message) {
+        let Some(result) = reply.result.as_ref().filter(|it| it.get().starts_with(r#"{"identifier""#)) else {
+            return;
+        };
+        let added: Value = serde_json::from_str(result.get()).unwrap_or_default();
+        if let Some(tab) =
+            self.targets.tabs.iter_mut().find(|tab| reply.session_id.as_ref() == Some(&tab.session))
+        {
+            tab.scripts.push(text(&added, "/identifier").to_owned());
         }
     }
 

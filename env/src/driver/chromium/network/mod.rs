@@ -23,7 +23,7 @@ use self::watched::WatchedCalls;
 use super::protocol::text;
 use super::setup::Setup;
 use super::step_log::StepLog;
-use super::targets::{Navigation, Source, Targets};
+use super::targets::{Navigation, Reuse, Source, Targets};
 use crate::address::origin_of;
 pub(crate) use crate::driver::BLANK_PATH;
 use crate::network::is_read;
@@ -137,6 +137,10 @@ impl Traffic {
         let (scope, address) = (&self.setup.scope, Url::parse(url).ok());
         let is_owned = address.as_ref().is_some_and(|url| scope.owns(url));
         let is_apps = address.as_ref().is_some_and(|url| scope.is_served_by_app(url));
+        let is_elsewhere = |url: &Url| url.origin() != scope.start().origin();
+        if kind == "Document" && url.starts_with("http") && address.as_ref().is_some_and(is_elsewhere) {
+            targets.reuse = Reuse::Impossible;
+        }
         let is_observed = targets.observes(source, frame) && (is_owned || kind != "Document");
         let is_read = is_read(method, params["request"]["postData"].as_str());
         log.had_effect |= is_observed && is_apps && !is_read;

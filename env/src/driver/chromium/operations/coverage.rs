@@ -1,6 +1,7 @@
 //! Which JavaScript functions have run.
 
 use std::hash::Hasher;
+use std::time::Duration;
 
 use chromiumoxide::cdp::js_protocol::profiler::TakePreciseCoverageParams;
 use rustc_hash::FxHashMap;
@@ -10,6 +11,8 @@ use super::{Browser, Result, SCRIPT_SCHEME, unless_stale};
 use crate::address::path_of;
 use crate::text::{StableHasher, fold_address};
 
+/// A page that has frozen since it was read is the next step's to report.
+const TAKE_LIMIT: Duration = Duration::from_secs(5);
 /// Our scripts, and those of the browser's own pages and extensions.
 const FOREIGN_SCHEMES: [&str; 4] = [SCRIPT_SCHEME, "chrome:", "chrome-error:", "chrome-extension:"];
 
@@ -18,8 +21,18 @@ pub(super) async fn take_coverage(browser: &mut Browser) -> Result<Vec<u64>> {
     if !browser.setup.config.coverage {
         return Ok(Vec::new());
     }
-    let coverage = unless_stale(browser.call_page(&TakePreciseCoverageParams::default()).await)?;
-    Ok(coverage.iter().flat_map(Coverage::keys).collect())
+    let mut coverages: Vec<Coverage> = Vec::new();
+    if !browser.log.is_covered {
+        coverages.extend(unless_stale(browser.call_page(&TakePreciseCoverageParams::default()).await)?);
+    }
+    let requests = std::mem::take(&mut browser.log.coverage_requests);
+    // The page answers in order.
+    if let Some(last) = requests.last().filter(|_| browser.log.is_covered) {
+        browser.wait_for(TAKE_LIMIT, |browser| browser.connection.is_answered(*last)).await?;
+    }
+    let results = requests.into_iter().filter_map(|id| browser.connection.take_reply(id)?.result);
+    coverages.extend(results.filter_map(|result| serde_json::from_str(result.get()).ok()));
+    Ok(coverages.iter().flat_map(Coverage::keys).collect())
 }
 
 /// The reply to `Profiler.takePreciseCoverage`.

@@ -7,7 +7,7 @@ use chromiumoxide::cdp::browser_protocol::input::{DispatchKeyEventParams, Insert
 use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
 use serde_json::json;
 
-use super::{Browser, Pending, Result, await_input, call_on_control};
+use super::{Browser, Pending, Result, SentInput, await_input, call_on_control};
 use crate::action::Chord;
 use crate::config::Clock;
 
@@ -16,10 +16,10 @@ const BETWEEN_KEYS: Duration = Duration::from_millis(60);
 
 /// Inserts all but the last character at once, and presses the key of that one. Pages that listen
 /// for keys see the whole text, and are spared a render for each letter.
-pub(crate) async fn fill(browser: &mut Browser, handle: u32, text: &str) -> Result<()> {
+pub(crate) async fn fill(browser: &mut Browser, handle: u32, text: &str) -> Result<Option<SentInput>> {
     let focused = call_on_control(browser, handle, "focus", json!({"text": text})).await?;
     if focused["filled"] == true {
-        return Ok(());
+        return Ok(None);
     }
     let ends_in_key = focused["ignoresKeys"] != true && text.ends_with(|last: char| last.is_ascii_graphic());
     let (inserted, key) = text.split_at(text.len() - usize::from(ends_in_key));
@@ -27,13 +27,18 @@ pub(crate) async fn fill(browser: &mut Browser, handle: u32, text: &str) -> Resu
     if !inserted.is_empty() {
         events.push(browser.send_to_page(&InsertTextParams::new(inserted))?);
     }
-    if ends_in_key || text.is_empty() {
+    let presses_key = ends_in_key || text.is_empty();
+    if presses_key {
         events.extend(press(browser, if ends_in_key { key } else { "Delete" }, 0, None)?);
     }
-    await_input(browser, events).await
+    Ok(Some(SentInput { commands: events, last_event: if presses_key { "keyup" } else { "beforeinput" } }))
 }
 
-pub(crate) async fn press_all(browser: &mut Browser, handle: Option<u32>, chords: &[Chord]) -> Result<()> {
+pub(crate) async fn press_all(
+    browser: &mut Browser,
+    handle: Option<u32>,
+    chords: &[Chord],
+) -> Result<Option<SentInput>> {
     if let Some(handle) = handle {
         call_on_control(browser, handle, "focus", json!({})).await?;
     }
@@ -44,9 +49,12 @@ pub(crate) async fn press_all(browser: &mut Browser, handle: Option<u32>, chords
         let chord = if cfg!(target_os = "macos") { on_mac(chord) } else { chord.clone() };
         let command = mac_command(&chord).filter(|_| cfg!(target_os = "macos"));
         let events = press(browser, &chord.key, chord.modifiers, command)?;
+        if chords.len() == 1 {
+            return Ok(Some(SentInput { commands: events, last_event: "keyup" }));
+        }
         await_input(browser, events).await?;
     }
-    Ok(())
+    Ok(None)
 }
 
 fn press(browser: &mut Browser, key: &str, modifiers: u8, command: Option<String>) -> Result<Vec<Pending>> {

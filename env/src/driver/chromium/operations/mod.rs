@@ -1,5 +1,6 @@
 //! What the driver does with a [`Browser`]: each operation sends commands, and waits for what follows.
 
+pub(crate) mod context;
 mod coverage;
 mod keyboard;
 mod mouse;
@@ -68,6 +69,14 @@ fn unless_obstacle(answer: Value) -> Result<Value> {
         Some(obstacle) => Err(Interrupt::stale(obstacle)),
         None => Ok(answer),
     }
+}
+
+/// Input that the page may not have handled yet. Settling follows it at once, which saves a round trip.
+#[derive(Debug)]
+pub(crate) struct SentInput {
+    commands: Vec<Pending>,
+    /// The DOM event by which the agent knows that all of it has arrived.
+    last_event: &'static str,
 }
 
 /// Waits until the page has handled the input, or has left because of it.

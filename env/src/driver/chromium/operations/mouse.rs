@@ -12,7 +12,7 @@ use chromiumoxide::cdp::browser_protocol::input::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Browser, Interrupt, Result, await_input, call_on_control, unless_obstacle};
+use super::{Browser, Interrupt, Result, SentInput, await_input, call_on_control, unless_obstacle};
 use crate::action::Verb;
 use crate::driver::chromium::input_state::Point;
 use crate::driver::chromium::painter::Pace;
@@ -30,7 +30,7 @@ impl Method for DragEvent {
     }
 }
 
-pub(crate) async fn point_at(browser: &mut Browser, handle: u32, verb: Verb) -> Result<()> {
+pub(crate) async fn point_at(browser: &mut Browser, handle: u32, verb: Verb) -> Result<Option<SentInput>> {
     let point = match browser.input.take_point(handle) {
         Some(point) => point,
         None => aim(browser, handle, true).await?,
@@ -38,13 +38,13 @@ pub(crate) async fn point_at(browser: &mut Browser, handle: u32, verb: Verb) -> 
     use_pointer(browser, point, verb).await
 }
 
-async fn use_pointer(browser: &mut Browser, point: Point, verb: Verb) -> Result<()> {
+async fn use_pointer(browser: &mut Browser, point: Point, verb: Verb) -> Result<Option<SentInput>> {
     browser.input.pointer_on_page = true;
     let arrive = mouse(MouseMoved, point, MouseButton::None, 0);
     let (button, clicks) = match verb {
         Verb::DoubleClick => (MouseButton::Left, 2),
         Verb::RightClick => (MouseButton::Right, 1),
-        Verb::Hover => return send_mouse(browser, arrive).await,
+        Verb::Hover => return send_mouse(browser, arrive).await.map(|()| None),
         _ => (MouseButton::Left, 1),
     };
     // A lone move is held until the next frame. A press right behind it sends it through at once.
@@ -54,7 +54,10 @@ async fn use_pointer(browser: &mut Browser, point: Point, verb: Verb) -> Result<
             events.push(browser.send_to_page(&mouse(kind, point, button.clone(), count))?);
         }
     }
-    await_input(browser, events).await
+    match clicks {
+        1 => Ok(Some(SentInput { commands: events, last_event: "pointerup" })),
+        _ => await_input(browser, events).await.map(|()| None),
+    }
 }
 
 /// Takes the pointer off the page, so that nothing stays hovered.
@@ -104,16 +107,16 @@ pub(crate) async fn drag(browser: &mut Browser, dragged: u32, onto: u32) -> Resu
     aimed.map(drop)
 }
 
-pub(crate) async fn stroke(browser: &mut Browser, points: &[[u16; 2]]) -> Result<()> {
+pub(crate) async fn stroke(browser: &mut Browser, points: &[[u16; 2]]) -> Result<Option<SentInput>> {
     let points: Vec<_> = points.iter().map(|[x, y]| Point { x: (*x).into(), y: (*y).into() }).collect();
-    let (Some(first), Some(last)) = (points.first(), points.last()) else { return Ok(()) };
+    let (Some(first), Some(last)) = (points.first(), points.last()) else { return Ok(None) };
     if points.len() == 1 {
         return use_pointer(browser, *first, Verb::Click).await;
     }
     browser.input.pointer_on_page = true;
     press_button(browser, *first).await?;
     move_through(browser, &points[1..]).await?;
-    release_button(browser, *last).await
+    release_button(browser, *last).await.map(|()| None)
 }
 
 async fn press_button(browser: &mut Browser, at: Point) -> Result<()> {

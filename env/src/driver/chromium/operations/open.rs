@@ -1,30 +1,18 @@
 //! Begins an episode: a clean context, a restarted task or somebody else's tab, and the start page.
 
-use chromiumoxide::cdp::browser_protocol::browser::{
-    PermissionDescriptor, PermissionSetting, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
-    SetPermissionParams,
-};
-use chromiumoxide::cdp::browser_protocol::{emulation, page, target};
+use chromiumoxide::cdp::browser_protocol::{page, target};
 use serde_json::{Value, json};
 
+use super::context::clean_tab;
 use super::mouse::withdraw_pointer;
-use super::navigate::{forget_history, load, open_tab};
+use super::navigate::{forget_history, load};
 use super::settle::{Settling, can_call_first, settle};
-use super::storage::restore_storage;
 use super::{Browser, Interrupt, Result, items, text};
 use crate::driver::Reaction;
 use crate::driver::chromium::painter::Pace;
-use crate::driver::chromium::targets::{Frame, Tab};
+use crate::driver::chromium::targets::{Frame, Reuse, Tab};
 use crate::driver::chromium::{instrument, page_scripts};
 use crate::error::Error;
-
-pub(super) fn begin_episode(browser: &mut Browser) {
-    browser.connection.forget_replies();
-    browser.network.requests.begin_step();
-    browser.take_log();
-    browser.steps = 0;
-    browser.painter.pace = Pace::Idle;
-}
 
 pub(crate) async fn open(browser: &mut Browser, seed: u64, url: &str) -> Result<Reaction> {
     begin_episode(browser);
@@ -34,17 +22,25 @@ pub(crate) async fn open(browser: &mut Browser, seed: u64, url: &str) -> Result<
         Some(tab) => join_tab(browser, tab, seed).await?,
         None if setup.task_script.is_some() => return open_task(browser, seed, url).await,
         None => {
-            new_context(browser, seed).await?;
+            clean_tab(browser, seed).await?;
             load(browser, url).await?;
         }
     }
     settle(browser, &mut Settling::of_loading()).await
 }
 
+pub(super) fn begin_episode(browser: &mut Browser) {
+    browser.connection.forget_replies();
+    browser.network.requests.begin_step();
+    browser.take_log();
+    browser.steps = 0;
+    browser.painter.pace = Pace::Idle;
+}
+
 async fn open_task(browser: &mut Browser, seed: u64, url: &str) -> Result<Reaction> {
     // A task's script seeds and cleans the page itself, so the tab and often the document can stay.
-    if browser.targets.tabs.len() != 1 {
-        new_context(browser, 0).await?;
+    if browser.targets.tabs.len() != 1 || browser.targets.reuse == Reuse::Ready {
+        clean_tab(browser, 0).await?;
     }
     withdraw_pointer(browser).await?;
     if browser.tab()?.url() == url && can_call_first(browser) {
@@ -67,34 +63,6 @@ async fn open_task(browser: &mut Browser, seed: u64, url: &str) -> Result<Reacti
             Err(Error::Task("its script did not start on the page".into()).into())
         }
         Err(interrupt) => Err(interrupt),
-    }
-}
-
-/// Replaces the browser context with a clean one that has one blank tab.
-pub(super) async fn new_context(browser: &mut Browser, seed: u64) -> Result<()> {
-    browser.hooks = page_scripts::hooks(&browser.setup, seed, browser.access);
-    browser.drop_context();
-    let create = target::CreateBrowserContextParams::builder().dispose_on_detach(true).build();
-    let created: Value = browser.call_browser(&create).await?;
-    let context = created["browserContextId"].as_str().unwrap_or_default().to_owned();
-    browser.targets.context = Some(context.clone());
-    let mut downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
-    downloads.browser_context_id = Some(context.into());
-    browser.connection.send(None, &downloads);
-    // A person's browser allows this unasked. Without it, every "Copy" button would seem broken.
-    let mut copying =
-        SetPermissionParams::new(PermissionDescriptor::new("clipboard-write"), PermissionSetting::Granted);
-    copying.browser_context_id = downloads.browser_context_id;
-    browser.connection.send(None, &copying);
-    restore_storage(browser).await?;
-    open_tab(browser).await?;
-    // The reply also shows that the tab's set-up is through, which a navigation would overtake.
-    let timezone = browser.setup.config.timezone.clone().unwrap_or_default();
-    match browser.call_tab::<Value>(&emulation::SetTimezoneOverrideParams::new(&timezone)).await {
-        Err(Interrupt::Stale(_)) if !timezone.is_empty() => {
-            Err(Error::InvalidSetting(format!("timezone {timezone:?} is no name like Europe/Paris")).into())
-        }
-        result => result.map(drop),
     }
 }
 

@@ -31,6 +31,9 @@ pub(crate) struct Reading {
     pub page: Page,
     pub probe: Value,
     pub reacted: bool,
+    /// What it found in the style sheets that no earlier document had.
+    #[serde(rename = "hoverRules")]
+    pub hover_rules: serde_json::Map<String, Value>,
     frames: Vec<Placement>,
     /// Whether some elements may have closed shadow roots that it could not enter.
     #[serde(rename = "possibleHosts")]

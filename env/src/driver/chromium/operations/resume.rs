@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::context::clean_tab;
 use super::navigate::{forget_history, load};
-use super::open::{begin_episode, new_context};
+use super::open::begin_episode;
 use super::settle::{Settling, settle};
 use super::storage::{call_storage, load_blank_page, read_cookies, set_cookies};
 use super::{Browser, Result, unless_stale};
@@ -59,7 +60,7 @@ pub(crate) async fn resume(
     storage: &Storage,
 ) -> Result<Reaction> {
     begin_episode(browser);
-    new_context(browser, seed).await?;
+    clean_tab(browser, seed).await?;
     let setup = browser.setup.clone();
     // Session storage belongs to a tab, so it is written in the episode's own.
     if storage.items.is_some() || !saved.is_first {

@@ -12,7 +12,7 @@ use super::coverage::take_coverage;
 use super::navigate::START_LIMIT;
 use super::read::{Reading, add_tab_state, observed_frames, read_tab};
 use super::upload::answer_file_chooser;
-use super::{Browser, Interrupt, Result};
+use super::{Browser, Interrupt, Result, SentInput, await_input};
 use crate::driver::chromium::targets::{Navigation, Tab};
 use crate::driver::{Access, Reaction};
 use crate::error::Error;
@@ -34,6 +34,7 @@ pub(crate) struct Settling {
     least: u32,
     /// Whether the page was given input, which makes an overlay an invited one.
     acted: bool,
+    pub input: Option<SentInput>,
     /// A call to the agent that goes out with the first round, which saves a round trip.
     pub first_call: Option<(&'static str, Value)>,
     /// Null if the page moved on before it could answer that call.
@@ -136,6 +137,12 @@ async fn settle_round(
     settling: &mut Settling,
     deadline: Instant,
 ) -> Result<Option<Reading>> {
+    browser.log.is_covered = false;
+    // The agent can wait for the input itself, if it is sure to get ours and nobody else's.
+    if let Some(sent) = settling.input.take_if(|_| !(browser.painter.on_demand && can_call_first(browser))) {
+        await_input(browser, sent.commands).await?;
+    }
+    let sent = settling.input.take();
     let before_waiting = browser.targets.activity;
     let was_busy = network_wait(browser).is_some();
     let in_time = await_network(browser, deadline).await? && browser.log.navigations < MOST_NAVIGATIONS;
@@ -145,6 +152,8 @@ async fn settle_round(
     if in_time && !settling.limit.is_zero() {
         let frames = observed_frames(browser)?;
         let request = json!({
+            "after": sent.as_ref().map(|sent| sent.last_event),
+            "hoverRules": (browser.log.navigations > 0).then_some(&browser.targets.hover_rules),
             "first": settling.first_call.take(),
             "step": browser.steps,
             "least": settling.least,
@@ -152,6 +161,7 @@ async fn settle_round(
             "acted": settling.acted,
             "networkIdle": std::mem::take(&mut settling.network_idle) && !was_busy && activity == before_waiting,
             "thenRead": frames.len() == 1,
+            "announcesRead": browser.setup.config.coverage,
         });
         let send = |frame: &String| browser.send_to_agent(frame, "settle", request.clone());
         let commands: Vec<_> = frames.iter().map(send).collect::<Result<_, _>>()?;
@@ -162,6 +172,7 @@ async fn settle_round(
             worked |= settled.worked;
             settled.first.into_iter().for_each(|result| settling.first_result = result);
         }
+        await_input(browser, sent.map(|sent| sent.commands).unwrap_or_default()).await?;
         let network_moved = browser.targets.activity != activity
             || network_wait(browser).is_some()
             || browser.log.file_input.is_some();
@@ -170,6 +181,7 @@ async fn settle_round(
         if again && Instant::now() < deadline {
             settling.network_idle = !network_moved;
             if let Some(early) = top {
+                browser.targets.hover_rules.extend(early.hover_rules);
                 settling.reacted |= early.reacted;
                 settling.notices = early.page.notices;
             }
@@ -181,6 +193,7 @@ async fn settle_round(
         }
     }
     let mut reading = read_tab(browser, top, settling.acted).await?;
+    browser.targets.hover_rules.append(&mut reading.hover_rules);
     add_tab_state(browser, &mut reading.page).await?;
     Ok(Some(reading))
 }

@@ -39,7 +39,7 @@ pub(crate) async fn resolve_stack(browser: &mut Browser, stack: &mut StackTrace)
     let frames = &mut stack.call_frames;
     frames.retain(|frame| !frame.url.starts_with(SCRIPT_SCHEME));
     frames.truncate(STACK_DEPTH);
-    browser.sources.prune(&browser.targets.context);
+    browser.sources.prune();
     let mut found: Vec<_> = frames.iter().map(|frame| browser.sources.known(frame)).collect();
     if found.contains(&None) {
         let read = read_from_page(browser, frames, &mut found).await;

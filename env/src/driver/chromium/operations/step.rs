@@ -11,7 +11,7 @@ use super::mouse::{drag, point_at, stroke};
 use super::navigate::{forget_history, go_back, load, navigate};
 use super::settle::{STEP_TIME, Settling, can_call_first, settle};
 use super::upload::upload;
-use super::{Browser, Interrupt, Result, call_on_control};
+use super::{Browser, Interrupt, Result, SentInput, call_on_control};
 use crate::action::{Chord, Interaction, PageVerb, Verb, Wait};
 use crate::config::InputMode;
 use crate::driver::Reaction;
@@ -38,7 +38,7 @@ pub(crate) async fn step(browser: &mut Browser, input: &Interaction<&Control>) -
             settling.first_call = Some((name, argument));
             Ok(())
         }
-        None => send_input(browser, input).await,
+        None => send_input(browser, input).await.map(|sent| settling.input = sent),
     };
     let obstacle = match given {
         Ok(()) => None,
@@ -83,59 +83,67 @@ fn in_page_call(mode: InputMode, input: &Interaction<&Control>) -> Option<(u32, 
 }
 
 /// Gives the input. `Interrupt::Stale` says what was in the way.
-async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Result<()> {
+async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Result<Option<SentInput>> {
     if let Some((handle, name, argument)) = in_page_call(browser.setup.config.input, input) {
-        return call_on_control(browser, handle, name, argument).await.map(drop);
+        return call_on_control(browser, handle, name, argument).await.map(|_| None);
     }
     match input {
         Interaction::On(control, verb) => match verb {
-            Verb::Enter => press_all(browser, Some(control.handle), &[Chord::plain("Enter")]).await,
-            Verb::Clear => fill(browser, control.handle, "").await,
-            Verb::Upload => upload(browser, control.handle).await,
+            Verb::Enter => return press_all(browser, Some(control.handle), &[Chord::plain("Enter")]).await,
+            Verb::Clear => return fill(browser, control.handle, "").await,
+            Verb::Upload => upload(browser, control.handle).await?,
             Verb::PaneDown | Verb::PaneUp => {
                 let request = json!({"down": *verb == Verb::PaneDown});
-                call_on_control(browser, control.handle, "scroll", request).await.map(drop)
+                call_on_control(browser, control.handle, "scroll", request).await?;
             }
-            _ => point_at(browser, control.handle, *verb).await,
+            _ => return point_at(browser, control.handle, *verb).await,
         },
-        Interaction::Type(field, value) => fill(browser, field.handle, &value.text).await,
+        Interaction::Type(field, value) => return fill(browser, field.handle, &value.text).await,
         Interaction::Select(list, option) => match slider_key(&option.text) {
             Some(key) if list.role == Role::Slider => {
-                press_all(browser, Some(list.handle), &[Chord::plain(key)]).await
+                return press_all(browser, Some(list.handle), &[Chord::plain(key)]).await;
             }
-            _ => call_on_control(browser, list.handle, "choose", json!({"index": option.index}))
-                .await
-                .map(drop),
+            _ => drop(call_on_control(browser, list.handle, "choose", json!({"index": option.index})).await?),
         },
-        Interaction::Drag(dragged, onto) => drag(browser, dragged.handle, onto.handle).await,
-        Interaction::Keys(control, chords) => press_all(browser, control.map(|it| it.handle), chords).await,
-        Interaction::Stroke(points) => stroke(browser, points).await,
+        Interaction::Drag(dragged, onto) => drag(browser, dragged.handle, onto.handle).await?,
+        Interaction::Keys(control, chords) => {
+            return press_all(browser, control.map(|it| it.handle), chords).await;
+        }
+        Interaction::Stroke(points) => return stroke(browser, points).await,
         Interaction::Page(verb @ (PageVerb::ScrollDown | PageVerb::ScrollUp)) => {
             let request = json!({"handle": null, "down": *verb == PageVerb::ScrollDown});
-            browser.call_top_agent::<IgnoredAny>("scroll", request).await.map(drop)
+            browser.call_top_agent::<IgnoredAny>("scroll", request).await?;
         }
         Interaction::Open(url) => {
             // Only a blank page in between makes an address that differs by its fragment load afresh.
             load(browser, "about:blank").await?;
             load(browser, url).await?;
             forget_history(browser);
-            Ok(())
         }
-        Interaction::Page(PageVerb::Back) => go_back(browser),
-        Interaction::Page(PageVerb::Reload) => navigate(browser, &ReloadParams::default()),
-        Interaction::Page(PageVerb::Wait) | Interaction::Masked(_) => Ok(()),
-        Interaction::Page(verb) => press_all(browser, None, verb.key().map(Chord::plain).as_slice()).await,
-        Interaction::Wait(Wait::Request) => {
+        Interaction::Page(PageVerb::Back) => go_back(browser)?,
+        Interaction::Page(PageVerb::Reload) => navigate(browser, &ReloadParams::default())?,
+        Interaction::Page(PageVerb::Wait) | Interaction::Masked(_) => {}
+        Interaction::Page(verb) => {
+            return press_all(browser, None, verb.key().map(Chord::plain).as_slice()).await;
+        }
+        Interaction::Wait(wait) => pass_time(browser, wait).await?,
+    }
+    Ok(None)
+}
+
+async fn pass_time(browser: &mut Browser, wait: &Wait) -> Result<()> {
+    match wait {
+        Wait::Request => {
             let open = browser.network.requests.count();
             let one_ended = |browser: &Browser| open == 0 || browser.network.requests.count() < open;
             browser.wait_for(WAIT_FOR_REQUESTS, one_ended).await.map(drop)
         }
-        Interaction::Wait(Wait::Pause(duration)) => {
+        Wait::Pause(duration) => {
             let open = browser.network.requests.count();
             let one_ended = |browser: &Browser| browser.network.requests.count() < open;
             browser.wait_for(*duration, one_ended).await.map(drop)
         }
-        Interaction::Wait(Wait::RealClock(duration)) => {
+        Wait::RealClock(duration) => {
             let tab = browser.targets.active()?;
             for agent in tab.frames.iter().filter_map(|frame| frame.agent.as_ref()) {
                 browser.connection.send(Some(&tab.session), &agent_call(agent, "useRealClock", Value::Null));

@@ -2,14 +2,13 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide::cdp::browser_protocol::network::{self, CookieParam, CookiePartitionKey, TimeSinceEpoch};
-use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::navigate::{START_LIMIT, load, open_tab};
+use super::navigate::{START_LIMIT, forget_history, load};
 use super::{Browser, Interrupt, Result, call_module, items, text, unless_gone};
 use crate::driver::chromium::network::BLANK_PATH;
 use crate::driver::chromium::targets::Tab;
@@ -18,7 +17,7 @@ use crate::network::{Cookie, OriginStorage, StorageState};
 
 const STORAGE: &str = include_str!("../../../../page/standalone/storage.js");
 
-/// Gives a new context, which has no tab yet, the saved login.
+/// Gives a clean, blank tab the saved login.
 pub(crate) async fn restore_storage(browser: &mut Browser) -> Result<()> {
     let setup = browser.setup.clone();
     let resumed = setup.resumed.lock().clone();
@@ -30,14 +29,11 @@ pub(crate) async fn restore_storage(browser: &mut Browser) -> Result<()> {
     if origins.is_empty() {
         return Ok(());
     }
-    // A tab of its own keeps these visits out of the episode's history.
-    open_tab(browser).await?;
-    // The reply shows that the tab's set-up is through.
-    browser.call_tab::<IgnoredAny>(&page::GetFrameTreeParams::default()).await?;
     for origin in origins {
         restore_origin(browser, origin).await?;
     }
-    browser.close_tab(0);
+    load(browser, "about:blank").await?;
+    forget_history(browser);
     browser.take_log();
     (browser.console, browser.network.blocked) = Default::default();
     Ok(())

@@ -7,10 +7,12 @@ mod tokens;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
+use serde_json::Value;
 
 use self::shape::Shape;
 pub(crate) use self::source_map::SourceMap;
 pub(crate) use self::stack::{CallFrame, StackTrace, parse_stack};
+use super::protocol::text;
 use crate::page::is_script_file;
 
 const MOST_SCRIPTS: usize = 256;
@@ -20,9 +22,10 @@ const MOST_SCRIPTS: usize = 256;
 pub(crate) struct Sources {
     /// By a hash of the text, or by the address of one that had to be downloaded.
     pub scripts: FxHashMap<String, Script>,
-    /// The key of each script file in `context`. The app may be built anew between episodes.
+    /// The key of each script file that is in use.
     pub files: FxHashMap<String, String>,
-    context: Option<String>,
+    /// What the server last said to tell one build of a file from the next.
+    versions: FxHashMap<String, String>,
     pub listed: Vec<ParsedScript>,
 }
 
@@ -53,14 +56,31 @@ pub(crate) struct ParsedScript {
 pub(crate) type Position = Option<(String, [u32; 2])>;
 
 impl Sources {
-    /// Forgets what may be out of date in this browser context, or is too much to keep.
-    pub fn prune(&mut self, context: &Option<String>) {
+    /// Forgets everything once it is too much to keep.
+    pub fn prune(&mut self) {
         if self.scripts.len() >= MOST_SCRIPTS {
             *self = Self::default();
         }
-        if self.context != *context {
-            self.files.clear();
-            self.context.clone_from(context);
+    }
+
+    /// Forgets the files that may have been built anew. The others are not read again, since the debugger
+    /// makes the page lose its compiled code.
+    pub fn begin_episode(&mut self) {
+        self.files.retain(|url, _| self.versions.contains_key(url));
+        self.versions.retain(|url, _| self.files.contains_key(url));
+    }
+
+    /// Takes the response for a script.
+    pub fn on_response(&mut self, response: &Value) {
+        let url = text(response, "/url");
+        let version = header(response, "etag").map(str::to_owned).or_else(|| {
+            Some(format!("{} {}", header(response, "last-modified")?, header(response, "content-length")?))
+        });
+        if self.versions.get(url) != version.as_ref() {
+            self.files.remove(url);
+            self.scripts.remove(url);
+            self.versions.remove(url);
+            self.versions.extend(version.map(|version| (url.to_owned(), version)));
         }
     }
 
@@ -115,6 +135,10 @@ impl Script {
             frame.shape = self.shapes.entry([line, column]).or_insert_with(describe).clone();
         }
     }
+}
+
+fn header<'a>(response: &'a Value, name: &str) -> Option<&'a str> {
+    response["headers"].as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.as_str()
 }
 
 pub(crate) fn is_file(url: &str) -> bool {
