@@ -80,20 +80,19 @@ def test_another_allowed_origin_is_clean_too():
 
 
 def test_each_episode_has_its_own_seed_and_coverage():
-    script = Response(
-        200,
-        "app = {}; app.show = function () { document.write(Math.random()) }; app.show()",
-        cache_control="max-age=99",
-    )
-    routes = {"/": "<body><script src=/a.js></script>", "/a.js": script}
+    code = "app = {}; app.draw = function () { p.append(Math.random()) }; go.onclick = () => app.draw()"
+    routes = {
+        "/": "<p id=p></p><button id=go>Go</button><script src=/a.js></script>",
+        "/a.js": Response(200, code),
+    }
     with Server(routes) as server, domgym.ExploreEnv(server.url) as env:
-        starts = []
+        texts = []
         for seed in (1, 2, 1):
             env.reset(seed=seed)
-            starts.append((env.totals()["functions"], text_of(env)))
-    assert starts[0] == starts[2]
-    assert starts[1][0] == 1
-    assert starts[1][1] != starts[0][1]
+            env.step(find(env, "click"))
+            texts.append(text_of(env))
+            assert env.totals()["functions"] == 2
+    assert texts[0] == texts[2] != texts[1]
 
 
 def test_a_changed_or_missing_file_is_not_hidden_by_a_cache():
