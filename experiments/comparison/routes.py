@@ -1,4 +1,7 @@
-"""Folding addresses into routes, and telling which requests wrote. docs/benchmarks/comparison-method.md gives the rules."""
+"""Folding addresses into routes, and telling which requests wrote.
+
+docs/benchmarks/comparison-method.md gives the rules.
+"""
 
 import re
 from collections.abc import Iterable
