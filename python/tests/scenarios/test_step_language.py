@@ -32,7 +32,7 @@ def test_a_login_and_a_scenario_take_each_others_steps(shell: Shell) -> None:
     (shell.folder / "domgym.yaml").write_text(CONFIG)
     (shell.folder / "search.yaml").write_text(SEARCH)
     with Server({"/": LOGIN, "/home": HOME, "/found": "<h1>Found</h1>"}) as app:
-        run = shell.run("check", "search.yaml", f"--url={app.origin()}/home", "-v", WORD="hunter22")
+        run = shell.run("check", "search.yaml", f"--url={app.origin()}/home", "-vv", WORD="hunter22")
     sent = [request.path for request in app.requests if request.query]
     assert sent == ["/home?name=%24%7B1%7Db&pin=", "/found?q=hunter22"], run.stdout
     for line in [
