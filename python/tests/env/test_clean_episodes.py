@@ -2,10 +2,10 @@
 
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from support.actions import find
-from support.server import Response, Server, page
 
 import domgym
+from support.actions import find
+from support.server import Response, Server, page
 
 LEAVES_TRACES = """
 <style>#menu a { display: none } #menu:hover a { display: block }</style>
