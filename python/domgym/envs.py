@@ -35,7 +35,7 @@ OWN_COPY = "give each env its own copy of the app and its data, with {port} or {
 
 
 class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
-    """What all the environments share: one page in a Chromium of its own.
+    """What all the environments share: one page in Chromium.
 
     The browser starts at the first `reset`, and ends at `close`, garbage collection or exit. A pickled
     copy, or the copy in a forked child, has the same settings and no browser yet.

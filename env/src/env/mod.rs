@@ -23,7 +23,7 @@ use crate::session::Session;
 use crate::task::{Progress, Task};
 use crate::text::{StableHasher, printable};
 
-/// A web app in its own browser, stepped one action at a time.
+/// A web app in a browser, stepped one action at a time.
 ///
 /// Nothing is started until the first [`reset`](Self::reset). Dropping it ends the browser.
 pub struct Env {
