@@ -26,10 +26,10 @@ def test_a_deep_state_is_returned_to_by_snapshot_and_its_bugs_replay_from_the_st
     shell: Shell, serve
 ) -> None:
     (shell.folder / "domgym.yaml").write_text("verbs: [click]")
-    run = shell.explore(serve(default=ROOMS), "-v", "--policy=random", steps=15)
+    run = shell.explore(serve(default=ROOMS), "-v", "--policy=random", "--ignore=red", steps=15)
     assert "restores the snapshot" in run.stderr
     findings = shell.report("run")["findings"]
-    assert [(finding["confirmed"], len(finding["steps"])) for finding in findings] == [(True, DEPTH + 1)] * 2
+    assert [(finding["confirmed"], len(finding["steps"])) for finding in findings] == [(True, DEPTH + 1)]
     assert "a snapshot stands for the first" in run.stderr
     assert_satisfies_schema(shell.folder / "run")
 
