@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 const DEFAULT_BUDGET: Budget = Budget { steps: Some(2000), time: Some(Duration::from_secs(300)) };
 const DEFAULT_CONFIRM_TIME: Duration = Duration::from_secs(300);
-/// Each has a browser of its own.
+/// Each has a renderer of its own.
 const MAX_WORKERS: u32 = 64;
 
 /// How to explore. Each is a flag, with this help text, and a key of the same name.
@@ -36,7 +36,7 @@ pub struct RunOptions {
     /// A new or empty folder for the report [default: a new one in ./domgym-runs]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// How many browsers explore side by side [default: 1]
+    /// How many workers explore side by side [default: 1]
     #[arg(long, value_name = "N")]
     pub workers: Option<NonZeroU32>,
     /// What makes the exit code 1 [default: confirmed]

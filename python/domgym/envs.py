@@ -161,7 +161,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         return None
 
     def close(self) -> None:
-        """End the browser. A later `reset` starts another."""
+        """Close the page, and end the browser if no other env shares it. A later `reset` starts again."""
         self._core.close()
         if self._viewer is not None:
             self._viewer.close()
