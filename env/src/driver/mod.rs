@@ -95,6 +95,11 @@ pub(crate) trait Driver: Dom + Network {
 
     fn set_clock(&mut self, _clock: u64) {}
 
+    /// Where in the viewport the pointer rests, if it does.
+    fn pointer(&self) -> Option<[f64; 2]> {
+        None
+    }
+
     /// Whether it can begin on any page with saved storage. If not, it has no use for the methods below.
     fn can_resume(&self) -> bool {
         false

@@ -32,6 +32,8 @@ pub(crate) struct Load {
     pub history: u32,
     /// The driver's [`clock`](super::Driver::clock) before the load.
     pub clock: u64,
+    /// Where the pointer rested, and so what the new page found hovered.
+    pub pointer: Option<[f64; 2]>,
     /// Whether the load made the tab forget its history.
     pub is_first: bool,
 }

@@ -32,6 +32,8 @@ pub(super) struct Entry {
     pub interaction: Interaction<ControlKey>,
     /// The driver's clock before it.
     pub clock: u64,
+    /// Where it left the pointer.
+    pub pointer: Option<[f64; 2]>,
     pub types_password: bool,
     pub arrival: Arrival,
     /// Whether it sent a write that the app did not refuse.
@@ -115,7 +117,15 @@ impl Entry {
             Interaction::Open(address) => Interaction::Open(scope.relative(address).to_owned()),
             _ => interaction.map(|it| ControlKey { id: it.id, family: it.family, handle: it.handle }),
         };
-        Self { interaction, clock, types_password, arrival: Arrival::Same, wrote: false, is_away: false }
+        Self {
+            interaction,
+            clock,
+            pointer: None,
+            types_password,
+            arrival: Arrival::Same,
+            wrote: false,
+            is_away: false,
+        }
     }
 
     /// The step for `page`, or `None` if that lacks its control.

@@ -104,7 +104,13 @@ impl Session {
         if stored.has_outside_session {
             info!("the login's session is not in `app.data`, so it lasts only until an episode writes");
         }
-        let load = Load { address: self.scope.relative(url).to_owned(), history, clock: 0, is_first: true };
+        let load = Load {
+            address: self.scope.relative(url).to_owned(),
+            history,
+            clock: 0,
+            pointer: None,
+            is_first: true,
+        };
         let login =
             Arc::new(SavedLogin { stored, load, start_page: self.raw_outline(start_page), functions });
         self.logins.by_start_page.insert(self.journal.start_page, login.clone());

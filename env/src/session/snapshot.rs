@@ -129,7 +129,8 @@ impl Session {
         {
             let step = &self.journal.steps[steps - 1];
             let is_first = matches!(step.interaction, Interaction::Open(_));
-            load = Some((Load { address, history, clock: step.clock, is_first }, steps));
+            load =
+                Some((Load { address, history, clock: step.clock, pointer: step.pointer, is_first }, steps));
         }
         let mut journal = self.journal.clone();
         if let Some((load, steps)) = load.clone() {

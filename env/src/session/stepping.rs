@@ -111,6 +111,7 @@ impl Session {
         let reaction = self.driver.perform(interaction).await?;
         let mut reaction = self.keep_login(reaction).await?;
         self.logins.end_step(reaction.exchanges.iter().any(Exchange::is_write));
+        entry.pointer = self.driver.pointer();
         entry.note(&reaction, &self.scope);
         if entry.wrote {
             self.last_write = Some(SystemTime::now());

@@ -25,6 +25,8 @@ pub(crate) struct InputState {
     /// When that page was read, and where clicks reached the controls of its top frame.
     pub points: Option<(Instant, Vec<(u32, Point)>)>,
     pub pointer_on_page: bool,
+    /// Where the last click, hover or drag left it.
+    pub pointer: Option<Point>,
 }
 
 impl InputState {

@@ -35,7 +35,7 @@ use url::Url;
 
 use self::browser::Browser;
 pub use self::launch::BrowserInfo;
-use self::operations::{context, open, query, report, resume, screenshot, step, storage};
+use self::operations::{context, mouse, open, query, report, resume, screenshot, step, storage};
 use self::protocol::{Interrupt, unless_gone};
 use self::readiness::Readiness;
 use self::setup::Setup;
@@ -74,6 +74,10 @@ impl Driver for Chromium {
         self.honour_retry_after().await;
         // A login ends with a visit to the start page.
         let is_start = self.access == Access::LoggingIn && matches!(input, Interaction::Open(_));
+        if is_start {
+            // Under a saved login nothing has been clicked, so nothing may be hovered here either.
+            or_default(mouse::withdraw_pointer(self.browser()?).await)?;
+        }
         let reaction = self.step(input).await?;
         self.follow_up(reaction, is_start).await
     }
@@ -138,6 +142,10 @@ impl Driver for Chromium {
 
     fn set_clock(&mut self, clock: u64) {
         self.browser.iter_mut().for_each(|browser| browser.steps = clock);
+    }
+
+    fn pointer(&self) -> Option<[f64; 2]> {
+        self.browser.as_ref()?.input.pointer.map(|point| [point.x, point.y])
     }
 
     fn can_resume(&self) -> bool {

@@ -3,7 +3,7 @@
 pub(crate) mod context;
 mod coverage;
 mod keyboard;
-mod mouse;
+pub(crate) mod mouse;
 pub(crate) mod navigate;
 pub(crate) mod open;
 pub(crate) mod query;

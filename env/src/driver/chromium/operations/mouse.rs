@@ -39,7 +39,7 @@ pub(crate) async fn point_at(browser: &mut Browser, handle: u32, verb: Verb) -> 
 }
 
 async fn use_pointer(browser: &mut Browser, point: Point, verb: Verb) -> Result<Option<SentInput>> {
-    browser.input.pointer_on_page = true;
+    (browser.input.pointer_on_page, browser.input.pointer) = (true, Some(point));
     let arrive = mouse(MouseMoved, point, MouseButton::None, 0);
     let (button, clicks) = match verb {
         Verb::DoubleClick => (MouseButton::Left, 2),
@@ -62,13 +62,16 @@ async fn use_pointer(browser: &mut Browser, point: Point, verb: Verb) -> Result<
 
 /// Takes the pointer off the page, so that nothing stays hovered.
 pub(crate) async fn withdraw_pointer(browser: &mut Browser) -> Result<()> {
-    if !std::mem::take(&mut browser.input.pointer_on_page) {
-        return Ok(());
-    }
+    if browser.input.pointer_on_page { place_pointer(browser, None).await } else { Ok(()) }
+}
+
+/// Moves the pointer to a point of the page, or off it.
+pub(crate) async fn place_pointer(browser: &mut Browser, point: Option<Point>) -> Result<()> {
+    (browser.input.pointer_on_page, browser.input.pointer) = (point.is_some(), point);
     // Releasing no button sends the move through without a frame.
-    let away = |kind| mouse(kind, Point { x: -1.0, y: -1.0 }, MouseButton::None, 0);
-    browser.notify(&away(MouseMoved));
-    let pending = browser.send_to_page(&away(MouseReleased))?;
+    let event = |kind| mouse(kind, point.unwrap_or(Point { x: -1.0, y: -1.0 }), MouseButton::None, 0);
+    browser.notify(&event(MouseMoved));
+    let pending = browser.send_to_page(&event(MouseReleased))?;
     await_input(browser, vec![pending]).await
 }
 
@@ -135,6 +138,7 @@ async fn move_through(browser: &mut Browser, through: &[Point]) -> Result<()> {
 }
 
 async fn release_button(browser: &mut Browser, at: Point) -> Result<()> {
+    browser.input.pointer = Some(at);
     // The browser runs HTML drag and drop through the window system, for which we stand in.
     if let Some(data) = browser.log.drag.take() {
         for kind in ["dragEnter", "dragOver", "drop"] {

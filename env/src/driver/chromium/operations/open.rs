@@ -33,7 +33,7 @@ pub(super) fn begin_episode(browser: &mut Browser) {
     browser.connection.forget_replies();
     browser.network.requests.begin_step();
     browser.take_log();
-    browser.steps = 0;
+    (browser.steps, browser.input.pointer) = (0, None);
     browser.painter.pace = Pace::Idle;
 }
 

@@ -8,11 +8,13 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::context::clean_tab;
+use super::mouse::place_pointer;
 use super::navigate::{forget_history, load};
 use super::open::begin_episode;
 use super::settle::{Settling, settle};
 use super::storage::{call_storage, load_blank_page, read_cookies, set_cookies};
 use super::{Browser, Result, unless_stale};
+use crate::driver::chromium::input_state::Point;
 use crate::driver::chromium::setup::Setup;
 use crate::driver::{Load, Reaction, Storage};
 use crate::error::Error;
@@ -74,6 +76,9 @@ pub(crate) async fn resume(
     if let entries @ 1.. = saved.history.saturating_sub(2) {
         let pad = format!("for (let entry = 0; entry < {entries}; entry++) history.pushState(null, '')");
         browser.call_page::<IgnoredAny>(&EvaluateParams::new(pad)).await?;
+    }
+    if let Some([x, y]) = saved.pointer {
+        place_pointer(browser, Some(Point { x, y })).await?;
     }
     browser.take_log();
     (browser.steps, browser.log.is_visit) = (saved.clock, saved.is_first);
