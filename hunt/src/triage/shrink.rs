@@ -1,5 +1,7 @@
 //! Finishes the confirmed findings: shrinks their steps, and measures how often those show the bug.
 
+use std::time::Duration;
+
 use domgym_check::error::{Error, Result};
 use domgym_check::text::counted;
 use tokio::time::{Instant, timeout_at};
@@ -15,6 +17,8 @@ use crate::store::trajectory::records;
 
 /// Of each shorter list of steps, for an intermittent bug. A miss only leaves a step in that could go.
 const MAX_TRIES: u32 = 10;
+/// A smaller share may end before a single shorter list is confirmed, and so shorten nothing at all.
+const LEAST_SHARE: Duration = Duration::from_secs(10);
 
 /// The work on one finding.
 struct Job<'a> {
@@ -26,7 +30,7 @@ struct Job<'a> {
 }
 
 impl Triage {
-    /// Gives each of the findings `ids` that is still open an equal share of the time that is left.
+    /// Gives each of the findings `ids` that is still open a share of the time that is left.
     ///
     /// If the app or the browser fails, it stops and returns the failure.
     pub(super) async fn shrink(
@@ -37,11 +41,14 @@ impl Triage {
         progress: &mut dyn Progress,
     ) -> Result<Option<Error>> {
         let if_open = |group: &Group| Some((group.clone(), group.verdict.clone().filter(|it| !it.closed)?));
-        let open: Vec<_> = ids.iter().filter_map(|id| if_open(folder.state.groups.get(id)?)).collect();
+        let mut open: Vec<_> = ids.iter().filter_map(|id| if_open(folder.state.groups.get(id)?)).collect();
+        // Those that only lack a rate can best do without.
+        open.sort_by_key(|(_, verdict)| verdict.minimal && verdict.with_writes.is_none());
         let total = open.len();
         for (done, (group, mut verdict)) in open.into_iter().enumerate() {
             progress.finding("shortening", done, total);
-            let share = deadline.saturating_duration_since(Instant::now()) / (total - done) as u32;
+            let left = deadline.saturating_duration_since(Instant::now());
+            let share = (left / (total - done) as u32).max(LEAST_SHARE.min(left));
             let until = Instant::now() + share.mul_f32(0.8);
             let job = Job { triage: self, folder, group: &group, verdict: &mut verdict, until };
             let finished = timeout_at(deadline, job.run()).await;

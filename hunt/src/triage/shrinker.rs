@@ -15,6 +15,8 @@ use crate::store::trajectory::{Location, Trajectory, Transition, records};
 const PAIRS_UP_TO: usize = 6;
 /// Up to this length every span is tried against a short cut, and beyond it only the longest ones.
 const DETOURS_UP_TO: usize = 12;
+/// Up to this length a list is first tried whole, and beyond it by its last steps.
+const WHOLE_UP_TO: usize = 4;
 /// Without a reset every replay adds to the app's data, so one finding gets no more steps than this.
 const STEPS_THAT_WRITE_AGAIN: usize = 600;
 
@@ -97,7 +99,7 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
 
     /// Whether the steps show the bug as they are, or if they are many, the last few of them.
     pub async fn still_shows(&mut self) -> Result<bool> {
-        if self.best.len() > DETOURS_UP_TO {
+        if self.best.len() > WHOLE_UP_TO {
             self.reproduce().await
         } else {
             self.attempt(self.best.clone()).await
