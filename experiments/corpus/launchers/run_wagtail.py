@@ -60,6 +60,9 @@ def serve(port: int) -> None:
 if __name__ == "__main__":
     sys.path.insert(0, str(Path.cwd()))
     os.environ["DJANGO_SETTINGS_MODULE"] = "bakery.settings.corpus"
+    # Wagtail would remember resized images in memory, and go on linking to them after `media` is restored.
+    renditions = {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}
+    settings.CACHES = {**settings.CACHES, "renditions": renditions}
     django.setup()
     if sys.argv[1] == "seed":
         seed(*sys.argv[2:])
