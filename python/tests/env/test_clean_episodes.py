@@ -1,5 +1,8 @@
 """An episode may get the last one's tab, but nothing that was left in it."""
 
+import threading
+import time
+
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
@@ -7,6 +10,7 @@ import domgym
 from support.actions import find
 from support.server import Response, Server, page
 
+COUNTS_VISITS = "<script>document.write('visits ' + (localStorage.n = +(localStorage.n ?? 0) + 1))</script>"
 LEAVES_TRACES = """
 <style>#menu a { display: none } #menu:hover a { display: block }</style>
 <p id=found></p> <div id=menu><button onclick=leave()>Leave traces</button><a href=/>Hovered</a></div>
@@ -69,8 +73,7 @@ def test_nothing_of_an_episode_reaches_the_next(more):
 
 
 def test_another_allowed_origin_is_clean_too():
-    count = "<script>document.write('visits ' + (localStorage.n = +(localStorage.n ?? 0) + 1))</script>"
-    with Server({"/": count}) as other, Server({"/": f"<a href={other.url}>Go</a>"}) as server:
+    with Server({"/": COUNTS_VISITS}) as other, Server({"/": f"<a href={other.url}>Go</a>"}) as server:
         env = domgym.ExploreEnv(server.url, allow=[other.origin()])
         with env:
             for _ in range(2):
@@ -127,3 +130,51 @@ def test_a_hover_menu_is_found_on_every_page_that_has_its_style_sheet():
         env.step(find(env, 'click link "Next"'))
         env.step(find(env, "hover"))
         assert "Hidden" in text_of(env)
+
+
+def test_a_local_file_is_clean_too(tmp_path):
+    (tmp_path / "app.html").write_text(COUNTS_VISITS)
+    with domgym.ExploreEnv((tmp_path / "app.html").as_uri()) as env:
+        for _ in range(2):
+            env.reset()
+            assert text_of(env) == "visits 1"
+
+
+@pytest.mark.parametrize("send", ["navigator.sendBeacon('/slow')", "fetch('/slow', { keepalive: true })"])
+def test_a_late_answer_sets_no_cookie_in_the_next_episode(send):
+    may_answer = threading.Event()
+
+    def slow(request):
+        may_answer.wait(20)
+        return Response(200, set_cookie="late=1")
+
+    app = f"""<button onclick="{send}">Send</button>
+    <button onclick="p.append('[' + document.cookie + ']')">Look</button><p id=p>"""
+    with Server({"/": app, "/slow": slow}) as server, domgym.ExploreEnv(server.url) as env:
+        env.reset()
+        env.step(find(env, 'click button "Send"'))
+        env.reset()
+        may_answer.set()
+        time.sleep(0.3)
+        assert "[]" in look(env)
+
+
+@pytest.mark.parametrize("late", ["fetch('/late', { method: 'POST' })", "open('/late')"])
+def test_what_a_page_begins_after_its_last_step_ends_with_it(late):
+    may_begin = threading.Event()
+
+    def hold(request):
+        may_begin.wait(20)
+        return Response(200, content_type="text/javascript")
+
+    # A worker's `importScripts` is not waited for.
+    worker = Response(200, "importScripts('/hold.js'); postMessage(0)", content_type="text/javascript")
+    app = f"<button onclick=\"new Worker('/worker.js').onmessage = () => {late}\">Go</button>"
+    routes = {"/": app, "/worker.js": worker, "/hold.js": hold, "/late": ""}
+    with Server(routes) as server, domgym.ExploreEnv(server.url) as env:
+        first = env.reset(seed=1)
+        env.step(find(env, "click"))
+        may_begin.set()
+        time.sleep(0.5)
+        assert data_equivalence(first, env.reset(seed=1), exact=True)
+        assert "/late" not in server.paths

@@ -17,22 +17,26 @@ pub(crate) struct Targets {
     pub workers: Vec<Worker>,
     /// Counts requests and navigations, so that settling can tell whether any began meanwhile.
     pub activity: u64,
-    pub reuse: Reuse,
+    pub stage: Stage,
+    /// Whether it has shown a document of another origin than the start page's, whose storage is not cleared.
+    pub has_other_origins: bool,
     /// How many episodes the context has served after its first.
     pub reuses: u32,
     /// What the agent found in each style sheet of this episode, for the next document that has it.
     pub hover_rules: serde_json::Map<String, Value>,
 }
 
-/// Whether the next episode can have the same context and tab.
+/// Where the context is on its way from one episode to the next.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) enum Reuse {
+pub(crate) enum Stage {
+    /// There is none of our own.
     #[default]
-    Impossible,
-    /// All its documents so far were of the start page's origin, so that it is known what to clear.
-    Possible,
-    /// Its page has been left.
-    Ready,
+    Absent,
+    InUse,
+    /// It is being emptied. If that is cut short, it stays so, and is replaced.
+    Emptying,
+    /// Its page has been left, and its storage is yet to be cleared.
+    Blank,
 }
 
 #[derive(Debug)]

@@ -21,7 +21,7 @@ use super::protocol::{Connection, Interrupt, Result};
 use super::setup::Setup;
 use super::sources::Sources;
 use super::step_log::StepLog;
-use super::targets::{Tab, Targets};
+use super::targets::{Stage, Tab, Targets};
 use crate::driver::Access;
 use crate::error::Error;
 
@@ -133,6 +133,7 @@ impl Browser {
         if let Some(context) = self.targets.context.take() {
             self.connection.send(None, &DisposeBrowserContextParams::new(context));
         }
+        (self.targets.stage, self.targets.reuses, self.targets.has_other_origins) = (Stage::Absent, 0, false);
         self.targets.tabs.clear();
         self.targets.workers.clear();
         self.network.end_episode();

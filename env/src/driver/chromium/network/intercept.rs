@@ -13,6 +13,7 @@ use super::blocked::abort;
 use super::{Setup, StepLog, Targets, Traffic, text};
 use crate::address::origin_of;
 use crate::driver::chromium::protocol::Connection;
+use crate::driver::chromium::targets::Stage;
 use crate::driver::{Access, BLANK_PATH};
 use crate::network::{RequestPattern, is_read};
 use crate::page::Hindrance;
@@ -53,6 +54,11 @@ impl Traffic {
         let (id, url) =
             (text(params, "/requestId").to_owned(), Url::parse(text(params, "/request/url")).ok());
         let is_owned = url.as_ref().is_some_and(|url| self.setup.scope.owns(url));
+        // Its episode has ended, and the app may have been reset.
+        if matches!(targets.stage, Stage::Emptying | Stage::Blank) {
+            abort(connection, session, id);
+            return None;
+        }
         if url.as_ref().is_some_and(|url| url.path() == BLANK_PATH) {
             connection.send(session, &blank_page(id));
             return None;
@@ -85,6 +91,7 @@ impl Traffic {
 
         let request = text(params, "/networkId");
         self.exchanges.forget(request);
+        self.unanswered.remove(request);
         let foreign = url.as_ref().filter(|url| !self.setup.scope.is_served_by_app(url));
         let frame = targets.tabs.iter().find_map(|tab| tab.frame(frame));
         // The app does not depend on these.

@@ -23,7 +23,7 @@ use self::watched::WatchedCalls;
 use super::protocol::text;
 use super::setup::Setup;
 use super::step_log::StepLog;
-use super::targets::{Navigation, Reuse, Source, Targets};
+use super::targets::{Navigation, Source, Targets};
 use crate::address::origin_of;
 pub(crate) use crate::driver::BLANK_PATH;
 use crate::network::is_read;
@@ -35,21 +35,23 @@ pub(crate) struct Traffic {
     pub exchanges: Exchanges,
     pub blocked: BlockedCalls,
     pub watched: WatchedCalls,
+    /// The app's beacons and fetches that have no answer yet. They may outlive their page, and then set a cookie.
+    pub unanswered: FxHashSet<String>,
     /// The origins that the login's steps have written to.
     login_origins: FxHashSet<String>,
 }
 
 impl Traffic {
     pub fn new(setup: Arc<Setup>) -> Self {
-        let (requests, sockets, exchanges, blocked, watched, login_origins) = Default::default();
-        Self { setup, requests, sockets, exchanges, blocked, watched, login_origins }
+        let (requests, sockets, exchanges, blocked, watched, unanswered, login_origins) = Default::default();
+        Self { setup, requests, sockets, exchanges, blocked, watched, unanswered, login_origins }
     }
 
     /// Forgets an episode's traffic, but not what has been learned about the app.
     pub fn end_episode(&mut self) {
         self.requests.forget(|_, _| true);
         self.sockets.close_all();
-        (self.exchanges, self.blocked, self.watched) = Default::default();
+        (self.exchanges, self.blocked, self.watched, self.unanswered) = Default::default();
     }
 
     /// Takes an event of the `Network` domain.
@@ -73,9 +75,15 @@ impl Traffic {
                     self.exchanges.answer(session, id, &params["redirectResponse"], false);
                 }
                 self.exchanges.begin(scope, targets, source, params);
+                let is_apps =
+                    || Url::parse(text(params, "/request/url")).is_ok_and(|url| scope.is_served_by_app(&url));
+                if matches!(kind, "Ping" | "Fetch") && is_apps() {
+                    self.unanswered.insert(id.to_owned());
+                }
                 self.on_request(targets, log, source, params);
             }
             "responseReceived" => {
+                self.unanswered.remove(id);
                 let status = params["response"]["status"].as_u64().unwrap_or_default() as u16;
                 self.exchanges.end_foreign(id, status >= 400);
                 self.exchanges.answer(session, id, &params["response"], true);
@@ -101,6 +109,10 @@ impl Traffic {
             }
             "loadingFailed" => {
                 let error = text(params, "/errorText");
+                // One that its page has let go of may still be running.
+                if params["canceled"] != true {
+                    self.unanswered.remove(id);
+                }
                 self.exchanges.end_foreign(id, true);
                 self.exchanges.end(log, session, id, error);
                 let Some(request) = self.requests.get(id) else { return };
@@ -138,9 +150,8 @@ impl Traffic {
         let is_owned = address.as_ref().is_some_and(|url| scope.owns(url));
         let is_apps = address.as_ref().is_some_and(|url| scope.is_served_by_app(url));
         let is_elsewhere = |url: &Url| url.origin() != scope.start().origin();
-        if kind == "Document" && url.starts_with("http") && address.as_ref().is_some_and(is_elsewhere) {
-            targets.reuse = Reuse::Impossible;
-        }
+        targets.has_other_origins |=
+            kind == "Document" && url.starts_with("http") && address.as_ref().is_some_and(is_elsewhere);
         let is_observed = targets.observes(source, frame) && (is_owned || kind != "Document");
         let is_read = is_read(method, params["request"]["postData"].as_str());
         log.had_effect |= is_observed && is_apps && !is_read;

@@ -22,7 +22,7 @@ use super::navigate::{forget_history, load, open_tab};
 use super::storage::restore_storage;
 use super::{Browser, Interrupt, Result};
 use crate::address::origin_of;
-use crate::driver::chromium::targets::{Navigation, Reuse};
+use crate::driver::chromium::targets::{Navigation, Stage};
 use crate::driver::chromium::{instrument, page_scripts};
 use crate::error::Error;
 
@@ -37,31 +37,40 @@ pub(super) async fn clean_tab(browser: &mut Browser, seed: u64) -> Result<()> {
     browser.hooks = page_scripts::hooks(&browser.setup, seed, browser.access);
     browser.sources.begin_episode();
     browser.targets.hover_rules.clear();
-    // A call that is dropped halfway must not leave a tab that passes for clean.
-    let is_ready = take(&mut browser.targets.reuse) == Reuse::Ready;
-    if !is_ready || !matches!(timeout(REUSE_LIMIT, empty_context(browser)).await, Ok(Ok(()))) {
+    let is_empty = browser.targets.stage == Stage::Blank && {
+        browser.targets.stage = Stage::Emptying;
+        // A worker that has yet to end could write to the storage that has just been cleared.
+        matches!(timeout(REUSE_LIMIT, empty_context(browser)).await, Ok(Ok(())))
+            && browser.targets.workers.is_empty()
+    };
+    if !is_empty {
         new_context(browser).await?;
     }
-    browser.targets.reuse = Reuse::Possible;
+    browser.targets.stage = Stage::InUse;
     restore_storage(browser).await
 }
 
 /// Ends the episode's page, so that it can write to the app no more.
 pub(crate) async fn leave_page(browser: &mut Browser) {
-    let targets = &mut browser.targets;
-    let is_at_rest = matches!(&targets.tabs[..], [tab] if tab.navigation == Navigation::Idle && !tab.failed);
-    let is_simple =
-        is_at_rest && targets.reuses < MOST_REUSES && !targets.workers.iter().any(|it| it.is_service_worker);
-    let is_blank = match take(&mut targets.reuse) {
-        Reuse::Ready => true,
-        Reuse::Possible if is_simple => matches!(timeout(REUSE_LIMIT, blank_tab(browser)).await, Ok(Ok(()))),
-        _ => false,
-    };
-    if is_blank {
-        browser.targets.reuse = Reuse::Ready;
-    } else {
+    if browser.targets.stage == Stage::InUse && can_reuse(browser) {
+        browser.targets.stage = Stage::Emptying;
+        // What the page has done since its last step is heard of only now.
+        if matches!(timeout(REUSE_LIMIT, blank_tab(browser)).await, Ok(Ok(()))) && can_reuse(browser) {
+            browser.targets.stage = Stage::Blank;
+        }
+    }
+    if browser.targets.stage != Stage::Blank {
         browser.drop_context();
     }
+}
+
+/// Whether all that the episode has left in its context can be cleared.
+fn can_reuse(Browser { targets, network, .. }: &Browser) -> bool {
+    matches!(&targets.tabs[..], [tab] if tab.navigation == Navigation::Idle && !tab.failed)
+        && targets.reuses < MOST_REUSES
+        && !targets.has_other_origins
+        && !targets.workers.iter().any(|worker| worker.is_service_worker)
+        && network.unanswered.is_empty()
 }
 
 /// Takes from the tab what belongs to it and not to an origin, and then its page.
@@ -112,7 +121,6 @@ async fn empty_context(browser: &mut Browser) -> Result<()> {
 
 async fn new_context(browser: &mut Browser) -> Result<()> {
     browser.drop_context();
-    browser.targets.reuses = 0;
     let create = target::CreateBrowserContextParams::builder().dispose_on_detach(true).build();
     let created: Value = browser.call_browser(&create).await?;
     let context = created["browserContextId"].as_str().unwrap_or_default().to_owned();

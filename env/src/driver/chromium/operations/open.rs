@@ -10,7 +10,7 @@ use super::settle::{Settling, can_call_first, settle};
 use super::{Browser, Interrupt, Result, items, text};
 use crate::driver::Reaction;
 use crate::driver::chromium::painter::Pace;
-use crate::driver::chromium::targets::{Frame, Reuse, Tab};
+use crate::driver::chromium::targets::{Frame, Stage, Tab};
 use crate::driver::chromium::{instrument, page_scripts};
 use crate::error::Error;
 
@@ -39,7 +39,7 @@ pub(super) fn begin_episode(browser: &mut Browser) {
 
 async fn open_task(browser: &mut Browser, seed: u64, url: &str) -> Result<Reaction> {
     // A task's script seeds and cleans the page itself, so the tab and often the document can stay.
-    if browser.targets.tabs.len() != 1 || browser.targets.reuse == Reuse::Ready {
+    if browser.targets.tabs.len() != 1 || browser.targets.stage != Stage::InUse {
         clean_tab(browser, 0).await?;
     }
     withdraw_pointer(browser).await?;

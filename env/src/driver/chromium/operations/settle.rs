@@ -179,7 +179,8 @@ async fn settle_round(
         // Work in one frame may have posted a message to another.
         let again = pending.is_some() || network_moved || (worked && frames.len() > 1);
         if again && Instant::now() < deadline {
-            settling.network_idle = !network_moved;
+            // Input that came late may have begun requests that are yet to be reported.
+            settling.network_idle = !network_moved && pending.as_deref() != Some("the input");
             if let Some(early) = top {
                 browser.targets.hover_rules.extend(early.hover_rules);
                 settling.reacted |= early.reacted;
