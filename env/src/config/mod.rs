@@ -40,8 +40,6 @@ pub struct Config {
     pub login: Option<Login>,
     /// Whether to take those steps again when the login page comes back during an episode.
     pub relogin: bool,
-    /// Whether later episodes may begin with the result of an earlier one's login, where that is safe.
-    pub reuse_login: bool,
     /// The names under which the app lists the account that is logged in, besides those in the login.
     pub account: Vec<String>,
     /// A file of cookies, local storage and IndexedDB, saved by `domgym login` or by Playwright.
@@ -234,7 +232,6 @@ impl Default for Config {
             read_only: false,
             login: None,
             relogin: true,
-            reuse_login: true,
             account: Vec::new(),
             storage_state: None,
             cookies: BTreeMap::new(),

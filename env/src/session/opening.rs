@@ -117,7 +117,7 @@ impl Session {
     async fn enter(&mut self, url: String, login: Option<Arc<SavedLogin>>) -> Result<Reaction> {
         // Whoever prepared the app may have changed its data since, which a saved login would undo.
         let is_prepared = take(&mut self.is_prepared);
-        let reuses_login = self.config.reuse_login && !is_prepared && self.driver.can_resume();
+        let reuses_login = !is_prepared && self.driver.can_resume();
         let resumed = match login.filter(|_| reuses_login) {
             Some(login) => self.resume_login(&login).await?,
             None => None,

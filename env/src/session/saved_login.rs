@@ -25,15 +25,14 @@ pub(super) struct SavedLogins {
     by_start_page: BTreeMap<usize, Arc<SavedLogin>>,
     /// The episodes since one last worked, in which one failed or was not tried.
     failures: u32,
-    /// Whether a step has written since the last episode began. One that failed or was dropped may have.
-    has_written: bool,
-    is_in_step: bool,
+    /// Whether a step was taken since the last episode began. Even a GET or a socket's message can change a session.
+    pub has_acted: bool,
 }
 
 impl SavedLogins {
     /// The one to try for the next episode.
     pub fn next(&mut self, start_page: usize) -> Option<Arc<SavedLogin>> {
-        if take(&mut self.has_written) | take(&mut self.is_in_step) {
+        if take(&mut self.has_acted) {
             self.by_start_page.retain(|_, login| login.is_restorable());
         }
         let login = self.by_start_page.get(&start_page)?;
@@ -42,15 +41,6 @@ impl SavedLogins {
             return None;
         }
         Some(login.clone())
-    }
-
-    pub fn begin_step(&mut self) {
-        self.has_written |= std::mem::replace(&mut self.is_in_step, true);
-    }
-
-    pub fn end_step(&mut self, has_written: bool) {
-        self.has_written |= has_written;
-        self.is_in_step = false;
     }
 }
 
@@ -102,7 +92,9 @@ impl Session {
             return Ok(());
         };
         if stored.has_outside_session {
-            info!("the login's session is not in `app.data`, so it lasts only until an episode writes");
+            info!(
+                "the login's session is not in `app.data`, so each episode that takes a step needs a new one"
+            );
         }
         let load = Load {
             address: self.scope.relative(url).to_owned(),

@@ -22,8 +22,7 @@ use crate::oracle::OracleMemory;
 use crate::page::Page;
 
 /// Settings in which two copies of one environment may differ.
-const OWN_SETTINGS: [&str; 7] =
-    ["worker", "browser", "browser_args", "attach", "headed", "no_sandbox", "reuse_login"];
+const OWN_SETTINGS: [&str; 6] = ["worker", "browser", "browser_args", "attach", "headed", "no_sandbox"];
 pub(super) const NEEDS_DATA: &str =
     "list the app's data in `app.data`, or set `app.reset: \"true\"` if it keeps none on its server";
 

@@ -9,7 +9,6 @@ use crate::address::path_of;
 use crate::driver::{BLANK_PATH, Reaction};
 use crate::error::{Error, Result};
 use crate::locator::{Candidates, Closeness, Locator, Miss, find_recorded};
-use crate::network::Exchange;
 use crate::page::{Control, Flag, Page, Role};
 use crate::secrets::{MASK, names_secret};
 use crate::text::quote;
@@ -107,10 +106,9 @@ impl Session {
         }
         let _guard = self.hold_app().await?;
         self.oracles.expect(interaction);
-        self.logins.begin_step();
+        self.logins.has_acted = true;
         let reaction = self.driver.perform(interaction).await?;
         let mut reaction = self.keep_login(reaction).await?;
-        self.logins.end_step(reaction.exchanges.iter().any(Exchange::is_write));
         entry.pointer = self.driver.pointer();
         entry.note(&reaction, &self.scope);
         if entry.wrote {

@@ -149,7 +149,7 @@ def test_a_group_rolls_out_from_one_state(env, folder):
         gymnasium.make_vec("domgym:DomGym/Explore-v0", 2, **shared).reset(options={"snapshot": snapshot})
 
 
-@pytest.mark.parametrize(("sessions", "logins"), [("database", 1), ("memory", 2)])
+@pytest.mark.parametrize(("sessions", "logins"), [("database", 1), ("memory", 4)])
 def test_a_login_is_made_once_unless_its_session_may_keep_a_cart(tmp_path, sessions, logins):
     with domgym.ExploreEnv(**notebook.settings(tmp_path, sessions)) as env:
         episodes = []
