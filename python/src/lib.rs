@@ -40,7 +40,7 @@ mod _native {
     #[pymodule_export]
     use crate::scenario::ScenarioTask;
     #[pymodule_export]
-    use crate::settings::{redacted, settings_file};
+    use crate::settings::{redacted, require_outside_data, settings_file};
     #[pymodule_export]
     use crate::skills::Skills;
     #[pymodule_export]

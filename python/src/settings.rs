@@ -35,6 +35,13 @@ pub fn redacted(changes: &str) -> PyResult<String> {
     json(&apply(Config::default(), changes)?.redacted())
 }
 
+/// Refuses a folder for a run's output that restoring `app.data` would wipe.
+#[pyfunction]
+pub fn require_outside_data(out: PathBuf, changes: &str) -> PyResult<()> {
+    let app = apply(Config::default(), changes)?.app.unwrap_or_default();
+    app.require_outside_data(&out).map_err(errors::from_env)
+}
+
 pub fn json(value: &impl serde::Serialize) -> PyResult<String> {
     Ok(serde_json::to_string(value).map_err(std::io::Error::from)?)
 }

@@ -52,6 +52,7 @@ impl ExploreArgs {
         if let Some(call) = resumed {
             let (settings, _) = load(Configuration::of_earlier_run(&call, file))?;
             require_secrets(&settings.env)?;
+            domgym_check::output::check_outside_data(flags.out.as_deref(), &settings.env)?;
             return Ok(Configuration { settings, run: flags.resuming(call.options) });
         }
         // A run that was killed before its first step has nothing to resume, and begins anew.

@@ -20,7 +20,7 @@ pub enum Dialect {
 }
 
 /// It has no `Debug`, since it may hold a password.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Address {
     /// As written, with the ports.
     pub hosts: String,

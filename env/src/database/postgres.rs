@@ -11,7 +11,7 @@ use super::{Failure, best_failure};
 
 const PORT: u16 = 5432;
 /// Where Linux distributions put the server's socket, and where others do.
-const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
+pub(crate) const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 const VARIABLES: [(&str, &str); 10] = [
     ("port", "PGPORT"),
     ("user", "PGUSER"),
@@ -27,7 +27,9 @@ const VARIABLES: [(&str, &str); 10] = [
 
 /// Reads an address, and takes what it leaves out from libpq's variables.
 pub fn address(written: &str) -> Address {
-    Address::parse(written).with_defaults(&VARIABLES)
+    let address = Address::parse(written).with_defaults(&VARIABLES);
+    let has_host = !address.hosts.is_empty() && !address.hosts.starts_with([':', ',']);
+    if has_host { address } else { address.with_defaults(&[("host", "PGHOST")]) }
 }
 
 /// The paths of certificates start at `folder`.
@@ -75,8 +77,7 @@ pub async fn connect(address: &Address, folder: &Path) -> Result<Client, Failure
 /// Each host, or folder of a socket, with its port.
 pub(crate) fn servers(address: &Address) -> Result<Vec<(String, u16)>, String> {
     let mut servers = address.servers()?;
-    let variable = std::env::var("PGHOST").ok().filter(|_| servers[0].0.is_empty());
-    if let Some(hosts) = address.get(&["host", "hostaddr", "socket"]).or(variable.as_deref()) {
+    if let Some(hosts) = address.get(&["host", "hostaddr", "socket"]) {
         let port = servers[0].1;
         servers = hosts.split(',').map(|host| (host.to_owned(), port)).collect();
     }

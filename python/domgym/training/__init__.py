@@ -3,6 +3,8 @@
 import importlib.util
 from typing import TYPE_CHECKING
 
+from .. import _native
+from ..envs import as_json
 from ..errors import DomGymError
 from .resuming import resumed
 from .settings import Settings
@@ -22,6 +24,7 @@ def train(settings: Settings) -> "Summary":
 
 
 def _train(settings: Settings) -> "Summary":
+    _native.require_outside_data(settings.out, as_json({"app": settings.env.get("app")}))
     needed = ["torch", "onnx", "onnxscript", "tensorboard", "tqdm", *["ray"] * (settings.ray is not None)]
     if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
         raise DomGymError(

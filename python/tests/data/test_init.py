@@ -110,6 +110,14 @@ def package(**scripts: str) -> str:
             "PORT={port} yarn run start",
             [],
         ),
+        (
+            {
+                "package.json": package(start="node a.js"),
+                ".env": "DATABASE_URL=postgres:///a?host=db.invalid",
+            },
+            "PORT={port} npm run start",
+            [],
+        ),
     ],
 )
 def test_init_proposes_start_and_data_and_copies_no_password(

@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -74,15 +74,17 @@ class Project:
             if number:
                 run.send_signal(number)
                 run.wait()
-        wait_until(lambda: not any(b"app.py" in command_of(it) for it in self.shell.processes()))
+        if number == signal.SIGKILL:
+            self.cut_power()
+        wait_until(lambda: not self.shell.processes())
         return run.returncode
 
-
-def command_of(process: int) -> bytes:
-    try:
-        return Path(f"/proc/{process}/cmdline").read_bytes()
-    except OSError:
-        return b""
+    def cut_power(self) -> None:
+        """End what a killed run leaves, which by itself would take 3 s."""
+        while processes := self.shell.processes():
+            for process in processes:
+                with suppress(ProcessLookupError):
+                    os.kill(process, signal.SIGKILL)
 
 
 @pytest.fixture
@@ -124,6 +126,21 @@ def test_what_the_user_changed_after_a_kill_is_never_lost(project: Project, flag
     with closing(sqlite3.connect(kept)) as other:
         assert other.execute("select count(*) from notes").fetchone() == (3 if flag == "--force" else 1,)
     assert project.shell.run("restore").stdout == "There is nothing to put back here.\n"
+
+
+def test_a_link_that_has_taken_the_datas_place_is_not_followed(project: Project):
+    (project.folder / "other").mkdir()
+    (project.folder / "media" / "old").touch()
+    project.settings["app"]["start"] = "rm -r media; ln -s other media; touch started; sleep 60"
+    (project.folder / "domgym.yaml").write_text(json.dumps(project.settings))
+    run = project.shell.start("inspect")
+    wait_until((project.folder / "started").exists)
+    run.kill()
+    run.wait()
+    project.cut_power()
+    assert project.shell.run("restore", "--force").returncode == 0
+    assert project.uploads() == ["old"]
+    assert not list((project.folder / "other").iterdir())
 
 
 def test_a_hunt_that_is_terminated_leaves_the_data_as_it_was(project: Project):
@@ -183,10 +200,13 @@ def test_nothing_starts_if_the_original_cannot_be_kept(project: Project):
         ("wiki/.git/objects", "inspect", "Git repository"),
         ("large", "inspect", "over 1 GB"),
         ("media", "explore --out=media/run", "own output"),
+        ("media", "train --config=domgym.yaml --out=media/run", "own output"),
         ("postgres://ann:tulip-bulb@db.example.invalid/shop", "inspect", "test_copy"),
         ("postgres://ann:tulip-bulb@localhost/shop?host=db.example.invalid", "inspect", "test_copy"),
         ("mysql://ann:tulip-bulb@localhost", "inspect", "name its database"),
         ("redis://:tulip-bulb@localhost", "inspect", "app.reset"),
+        ("host=localhost password=tulip-bulb", "inspect", "must begin with"),
+        ("sqlite://", "inspect", "must name a file"),
         ("${NO_SUCH_VARIABLE}", "inspect", "NO_SUCH_VARIABLE"),
     ],
 )

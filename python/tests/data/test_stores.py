@@ -35,7 +35,9 @@ def backups() -> list[Path]:
 
 def assert_restores(store: Store, entry: str, url: str) -> None:
     original = store.dump()
-    with domgym.ExploreEnv(url=url, app={"data": [entry]}) as env:
+    with pytest.MonkeyPatch.context() as variables, domgym.ExploreEnv(url=url, app={"data": [entry]}) as env:
+        # The address was read when the env was made, so this leads to no other database.
+        variables.setenv("PGDATABASE", "postgres")
         env.reset()
         store.scribble(1)
         assert store.dump() != original
@@ -56,9 +58,60 @@ def test_files_are_restored_for_each_episode_and_end_as_they_were_found(
         assert_restores(store, store.entry, notes_url)
 
 
-def test_a_server_is_restored_for_each_episode_and_ends_as_it_was_found(store: Store, notes_url: str):
-    for entry in filter(None, [store.entry, store.superuser]):
-        assert_restores(store, entry, notes_url)
+def test_a_server_is_restored_for_each_episode_and_ends_as_it_was_found(
+    store: Store, notes_url: str, monkeypatch: pytest.MonkeyPatch
+):
+    assert_restores(store, store.entry, notes_url)
+    if store.superuser:
+        monkeypatch.setenv("PGDATABASE", "shop")
+        assert_restores(store, store.superuser.removesuffix("shop"), notes_url)
+
+
+def test_the_app_does_not_start_on_a_server_that_refuses_the_login(store: Store, tmp_path, silent_url: str):
+    app = {"start": f"touch {tmp_path}/started; false", "data": [store.entry.replace("@", "wrong@")]}
+    with (
+        domgym.ExploreEnv(url=silent_url, app=app) as env,
+        pytest.raises(domgym.AppError, match="cannot save"),
+    ):
+        env.reset()
+    assert not (tmp_path / "started").exists()
+
+
+def test_the_app_starts_if_it_may_bring_its_database(store: Store, silent_url: str):
+    scheme = store.entry.split(":")[0]
+    absent = [silent_url.replace("http://", f"{scheme}://ann@") + "shop"]
+    for entry in absent + [store.entry + "2"] * (scheme == "postgres"):
+        env = domgym.ExploreEnv(url=silent_url, app={"start": "false", "data": [entry]})
+        with env, pytest.raises(domgym.AppError, match=r"app\.start ended"):
+            env.reset()
+
+
+def test_a_user_who_could_not_restore_is_refused(store: Store, silent_url: str):
+    if store.superuser:
+        store.query("revoke delete on marks from bo")
+        entry, undo = store.entry, "grant delete on marks to bo"
+    else:
+        store.query(
+            "create user cy@'127.0.0.1'; grant select, insert, delete, trigger on shop.* to cy@'127.0.0.1'"
+        )
+        entry, undo = "mysql://cy@" + store.entry.split("@")[1], "drop user cy@'127.0.0.1'"
+    env = domgym.ExploreEnv(url=silent_url, app={"start": "false", "data": [entry]})
+    with env, pytest.raises(domgym.AppError, match="this user could not restore"):
+        env.reset()
+    store.query(undo)
+
+
+def test_odd_files_are_neither_lost_nor_in_the_way(tmp_path: Path, silent_url: str):
+    # The first has the size of a database, and the second the name of its log.
+    files = {"travel": "x" * 4096, "travel-journal": "Day 1", "piped": "text"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    start = "echo >travel; rm piped; mkfifo piped; mkdir new; mkfifo new/pipe; false"
+    app = {"start": f"cd {tmp_path} || exit; {start}", "data": [str(tmp_path)]}
+    with domgym.ExploreEnv(url=silent_url, app=app) as env, pytest.raises(domgym.AppError, match="ended"):
+        env.reset()
+    assert {path.name: path.read_text() for path in tmp_path.iterdir() if path.is_file()} == files
+    assert not backups()
 
 
 def test_a_changed_schema_is_an_error_and_loses_nothing(store: Store, notes_url: str, capfd):

@@ -25,7 +25,12 @@ impl Server {
             ["user", "dbname", "schema"].map(|key| parsed.get(&[key]).map(str::to_owned));
         let name = name.map(|name| name + &schema.map(|it| format!("?schema={it}")).unwrap_or_default());
         let has_password = passwords(address).iter().any(|password| !password.is_empty());
-        Self { engine: engine.into(), host: Some(parsed.hosts), port: None, user, name, has_password }
+        // A parameter overrides the host before it.
+        let host = match parsed.get(&["host", "hostaddr"]).filter(|host| !host.starts_with('/')) {
+            Some(host) => host.to_owned() + parsed.hosts.rfind(':').map_or("", |at| &parsed.hosts[at..]),
+            None => parsed.hosts.clone(),
+        };
+        Self { engine: engine.into(), host: Some(host), port: None, user, name, has_password }
     }
 
     /// The entry if there can be one, and what the user has yet to do.

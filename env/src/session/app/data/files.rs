@@ -51,7 +51,8 @@ impl Store for Files {
                 text += &format!(" {:?}", (file.ino(), file.len(), modified(&file), changed));
                 newest = newest.max(changed);
             }
-            let log = may_be_database(&file).then(|| companion(&self.path(&name), "-wal").metadata());
+            let path = self.path(&name);
+            let log = may_be_database(&path, &file).then(|| companion(&path, "-wal").metadata());
             if let Some(log) = log.and_then(Result::ok).filter(|log| log.len() > 0) {
                 text += &format!(" {:?}", (log.len(), modified(&log)));
                 newest = newest.max(modified(&log));
@@ -111,7 +112,7 @@ impl Store for Files {
 
     fn is_sqlite(&self, name: &Name) -> bool {
         let path = self.path(name);
-        path.symlink_metadata().is_ok_and(|file| may_be_database(&file)) && sqlite::is_database(&path)
+        path.symlink_metadata().is_ok_and(|file| may_be_database(&path, &file)) && sqlite::is_database(&path)
     }
 }
 
@@ -120,7 +121,7 @@ impl Files {
         if name.is_empty() { self.root.clone() } else { self.root.join(OsStr::from_bytes(name)) }
     }
 
-    /// The files, folders and links. Sockets and pipes are no data.
+    /// The files, folders and links.
     fn walk(&self) -> Fallible<impl Iterator<Item = Fallible<(Name, Metadata)>>> {
         if let Some(link) = self.root.ancestors().skip(1).find(|parent| parent.is_symlink()) {
             return Err(format!("{} has become a link, which is not followed", link.display()).into());
@@ -129,8 +130,7 @@ impl Files {
             match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
                 Ok((file, entry)) => {
                     let name = entry.path().strip_prefix(&self.root).ok()?.as_os_str().as_bytes();
-                    let is_data = file.is_file() || file.is_dir() || file.is_symlink();
-                    is_data.then(|| Ok((Bytes::copy_from_slice(name), file)))
+                    is_data(&file).then(|| Ok((Bytes::copy_from_slice(name), file)))
                 }
                 Err(error) if error.io_error().is_some_and(is_gone) => None,
                 Err(error) => Some(Err(error.into())),
@@ -143,8 +143,8 @@ impl Files {
         let mut files: BTreeMap<Name, Metadata> = self.walk()?.collect::<Fallible<_>>()?;
         let is_companion = |name: &&Name| {
             let mut owners =
-                COMPANIONS.iter().filter_map(|end| files.get(name.strip_suffix(end.as_bytes())?));
-            files[*name].is_file() && owners.any(may_be_database)
+                COMPANIONS.iter().filter_map(|end| files.get_key_value(name.strip_suffix(end.as_bytes())?));
+            files[*name].is_file() && owners.any(|(owner, file)| may_be_database(&self.path(owner), file))
         };
         let companions: Vec<Name> = files.keys().filter(is_companion).cloned().collect();
         companions.iter().for_each(|name| _ = files.remove(name));
@@ -159,7 +159,7 @@ impl Files {
             Ok(Part::Folder { access })
         } else if file.is_symlink() {
             Ok(Part::Link { target: Bytes::copy_from_slice(path.read_link()?.as_os_str().as_bytes()) })
-        } else if may_be_database(&file)
+        } else if may_be_database(path, &file)
             && let Some((content, is_wal)) = sqlite::read(path, &self.scratch)?
         {
             Ok(Part::Sqlite { access, is_wal, content })
@@ -169,11 +169,15 @@ impl Files {
     }
 
     fn write_part(&self, path: &Path, part: &Part, is_original: bool) -> Fallible {
-        let present = path.symlink_metadata().ok();
+        let mut present = path.symlink_metadata().ok();
+        // Opening a pipe that has taken the name would wait for ever.
+        if present.take_if(|file| !is_data(file)).is_some() {
+            fs::remove_file(path)?;
+        }
         if let Some(parent) = path.parent().filter(|_| present.is_none() && path == self.root) {
             fs::create_dir_all(parent)?;
         }
-        let is_database = present.as_ref().is_some_and(may_be_database);
+        let is_database = present.as_ref().is_some_and(|file| may_be_database(path, file));
         let (access, content) = match part {
             Part::Folder { .. } if present.is_some() => return Ok(()),
             Part::Folder { .. } => return Ok(fs::create_dir(path)?),
@@ -225,6 +229,11 @@ fn require_tree(parts: &Parts) -> Fallible {
     }
 }
 
+/// Sockets, pipes and devices are no data.
+fn is_data(file: &Metadata) -> bool {
+    file.is_file() || file.is_dir() || file.is_symlink()
+}
+
 /// Whether `file` can be changed into `part`, and need not be removed first.
 fn can_become(file: &Metadata, part: Option<&Part>) -> bool {
     let is_own = || file.uid() == rustix::process::geteuid().as_raw() || rustix::process::geteuid().is_root();
@@ -240,7 +249,7 @@ fn can_become(file: &Metadata, part: Option<&Part>) -> bool {
 }
 
 fn remove(path: &Path, file: &Metadata) -> io::Result<()> {
-    if may_be_database(file) {
+    if may_be_database(path, file) {
         remove_companions(path)?;
     }
     match if file.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) } {

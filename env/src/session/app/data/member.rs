@@ -1,10 +1,9 @@
 //! One environment's use of a store. The first to join keeps the original, and the last to leave puts it back.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::backup::{About, Backup, Lock, set_aside};
-use super::place::{Entry, Place};
+use super::place::{Entry, Place, holds};
 use super::recovery::{Remedy, recover};
 use super::store::{Fallible, Parts, schema_of};
 use super::tracker::Tracker;
@@ -143,11 +142,11 @@ impl Member {
         Ok(start)
     }
 
-    /// Two originals of one file would undo each other.
+    /// Two originals of the same data would undo each other.
     fn require_no_overlap(&self) -> Result<(), String> {
-        let Some(own) = self.tracker.place.path() else { return Ok(()) };
-        let overlaps = |other: &Path| other != own && (other.starts_with(own) || own.starts_with(other));
-        match Backup::all().into_iter().find(|(_, about)| overlaps(about.place.as_ref())) {
+        let own = &self.tracker.place.name;
+        let overlaps = |other: &str| other != own && (holds(own, other) || holds(other, own));
+        match Backup::all().into_iter().find(|(_, about)| overlaps(&about.place)) {
             Some((_, About { place, .. })) => Err(format!(
                 "it overlaps {place}, which another run has yet to put back; if that run is over, run `domgym restore`"
             )),

@@ -35,12 +35,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use self::member::Member;
-use self::place::{Entry, Location, Place, resolve};
+use self::place::{Entry, Location, Place, holds, resolve};
 pub use self::recovery::{Leftover, Remedy};
 use self::server::off_runtime;
 pub(crate) use self::snapshot::DataSnapshot;
 use crate::config::{App, Config};
-use crate::database::passwords;
 use crate::error::{Error, Result};
 use crate::secrets::Secrets;
 
@@ -75,16 +74,12 @@ impl App {
     /// Without those that lie within another.
     fn places(&self, worker: u32, port: u16) -> Result<Vec<Place>> {
         let folder = resolve(self.folder.as_deref().unwrap_or(Path::new(".")));
-        let holds = |outer: &Place, inner: &Place| match (outer.path(), inner.path()) {
-            (Some(outer), Some(inner)) => inner.starts_with(outer),
-            _ => outer.name == inner.name,
-        };
         let mut places: Vec<Place> = Vec::new();
         for text in &self.data {
             let place = Place::of(Entry { text: text.clone(), folder: folder.clone(), worker, port })
                 .map_err(invalid)?;
-            if !places.iter().any(|earlier| holds(earlier, &place)) {
-                places.retain(|earlier| !holds(&place, earlier));
+            if !places.iter().any(|earlier| holds(&earlier.name, &place.name)) {
+                places.retain(|earlier| !holds(&place.name, &earlier.name));
                 places.push(place);
             }
         }
@@ -99,7 +94,7 @@ impl Data {
         for place in &places {
             place.require_safe(config.test_copy && !app.is_undeclared, &backup::root()).map_err(invalid)?;
             if let Location::Server { address, .. } = &place.location {
-                passwords(address).iter().for_each(|password| secrets.add(password));
+                address.get(&["password"]).into_iter().for_each(|password| secrets.add(password));
             }
         }
         Ok(Arc::new(Self {
@@ -112,12 +107,12 @@ impl Data {
         }))
     }
 
-    /// Keeps the originals. Before `app.start`, a server that cannot be reached is left for a later call.
+    /// Keeps the originals. Before `app.start`, a server that is not up is left for a later call.
     pub async fn join(self: &Arc<Self>, is_before_start: bool) -> Result<()> {
         self.run(move |members| {
             let is_new = !members.iter().any(Member::has_joined);
             for member in members.iter_mut().filter(|member| !member.has_joined()) {
-                let waits = is_before_start && !member.tracker.store.is_reachable();
+                let waits = is_before_start && member.tracker.store.is_absent();
                 member.comes_with_app |= waits;
                 let joined = if waits { Ok(()) } else { member.join() };
                 member.tracker.store.disconnect();

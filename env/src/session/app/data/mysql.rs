@@ -5,19 +5,21 @@ use std::path::Path;
 
 use itertools::Itertools;
 use mysql_async::prelude::Queryable;
-use mysql_async::{Conn, Row, Value};
+use mysql_async::{Conn, DriverError, Error, IoError, Row, Value};
 
 use super::blob::{Blob, Rows};
 use super::server::{Client, Missing};
 use super::store::{
     Fallible, LOCK_WAIT, Name, Part, Parts, Stamps, Trigger, require_schema, require_size, stamp, text_of,
 };
-use crate::database::{Failure, mysql};
+use crate::database::{Address, Failure, mysql};
 
 /// With this mode, whatever a table holds can be inserted again as it is.
 const SQL_MODE: &str = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
 /// The length at which a statement is sent, well below any `max_allowed_packet`.
 const BATCH: usize = 512 * 1024;
+const UNKNOWN_DATABASE: u16 = 1049;
+const TABLE_ACCESS_DENIED: u16 = 1142;
 const LOCK_WAIT_TIMEOUT: u16 = 1205;
 /// A trigger that does nothing, made to learn whether the real ones could be made again.
 const PROBE: &str = "`domgym_probe`";
@@ -66,12 +68,13 @@ struct Listed {
 }
 
 impl Client for Mysql {
-    async fn connect(address: &str, folder: &Path) -> Fallible<Self> {
-        let mut connection = mysql::connect(&mysql::address(address), folder).await?;
+    async fn connect(address: &Address, folder: &Path) -> Fallible<Self> {
+        let mut connection = mysql::connect(address, folder).await?;
         let wait = LOCK_WAIT.as_secs();
         let settings = format!(
             "{SQL_MODE}, NAMES utf8mb4, time_zone = '+00:00', foreign_key_checks = 0, sql_safe_updates = 0, \
-             autocommit = 1, lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}"
+             autocommit = 1, lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}, sql_select_limit = {}",
+            u64::MAX
         );
         connection.query_drop(settings).await?;
         connection.query_drop("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ").await?;
@@ -85,6 +88,19 @@ impl Client for Mysql {
     }
 
     async fn check_rights(&mut self) -> Fallible {
+        for (name, table) in self.tables().await? {
+            let name = text_of(&name);
+            let alter = table.next_id.map(|_| format!("ALTER TABLE {name}"));
+            let writes = [format!("DELETE FROM {name}"), format!("INSERT INTO {name} () VALUES ()")];
+            // None of these changes anything, but the server checks the right to each.
+            for trial in writes.iter().map(|write| format!("EXPLAIN {write}")).chain(alter) {
+                if let Err(Error::Server(refusal)) = self.0.query_drop(trial).await
+                    && refusal.code == TABLE_ACCESS_DENIED
+                {
+                    return Err(format!("this user could not restore {name} ({})", refusal.message).into());
+                }
+            }
+        }
         let triggers = self.triggers().await?;
         self.require_right_to_create(&triggers).await
     }
@@ -177,17 +193,25 @@ impl Client for Mysql {
     }
 
     fn is_lock_timeout(failure: &Failure) -> bool {
-        matches!(failure.downcast_ref(), Some(mysql_async::Error::Server(it)) if it.code == LOCK_WAIT_TIMEOUT)
+        matches!(failure.downcast_ref(), Some(Error::Server(it)) if it.code == LOCK_WAIT_TIMEOUT)
+    }
+
+    fn is_absence(failure: &Failure) -> bool {
+        match failure.downcast_ref() {
+            Some(Error::Io(IoError::Io(cause))) => cause.kind() != std::io::ErrorKind::InvalidData,
+            Some(Error::Driver(DriverError::ConnectionClosed)) => true,
+            Some(Error::Server(refusal)) => refusal.code == UNKNOWN_DATABASE,
+            _ => false,
+        }
     }
 }
 
 impl Mysql {
     async fn tables(&mut self) -> Fallible<BTreeMap<Name, Table>> {
-        let found: Vec<(String, Option<u64>, Option<String>, Option<u64>)> = self.0.query(TABLES).await?;
-        let table = |(name, next_id, updated, size): (String, _, _, Option<u64>)| {
+        let table = |(name, next_id, updated, size): (String, Option<u64>, Option<String>, Option<u64>)| {
             (quoted(&name).into(), Table { next_id, updated, size: size.unwrap_or(0), ..Table::default() })
         };
-        let mut tables: BTreeMap<Name, Table> = found.into_iter().map(table).collect();
+        let mut tables: BTreeMap<Name, Table> = self.0.query_map(TABLES, table).await?.into_iter().collect();
         let columns: Vec<(String, String, String, String, bool)> = self.0.query(COLUMNS).await?;
         for (table, name, kind, full_kind, is_key) in columns {
             if let Some(table) = tables.get_mut(quoted(&table).as_bytes()) {

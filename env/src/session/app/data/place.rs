@@ -3,10 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 
 use itertools::Itertools;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::address::{is_local, parse_url};
-use crate::database::{Dialect, dialect_of, mysql, postgres, sqlite};
+use crate::database::{Address, Dialect, dialect_of, mysql, postgres, sqlite};
 use crate::template::{self, Syntax};
 
 /// An entry as the user wrote it, and what it takes to read it.
@@ -32,7 +33,12 @@ pub(super) struct Place {
 #[derive(Clone)]
 pub(super) enum Location {
     Path(PathBuf),
-    Server { dialect: Dialect, address: String, is_local: bool },
+    /// The address has its defaults already, since a program may change PGHOST and its like during a run.
+    Server {
+        dialect: Dialect,
+        address: Address,
+        is_local: bool,
+    },
 }
 
 impl Place {
@@ -45,15 +51,21 @@ impl Place {
         let text =
             written.replace("{worker}", &entry.worker.to_string()).replace("{port}", &entry.port.to_string());
         let (name, location) = match dialect_of(&text) {
-            Ok(Dialect::Sqlite) => local(&sqlite::find_or_expect(&text, &entry.folder)),
-            Ok(dialect) => server(dialect, &text)?,
-            Err(_) if text.contains("://") => {
+            Ok(Dialect::Sqlite) => match sqlite::find_or_expect(&text, &entry.folder) {
+                path if path.is_dir() => return Err("a SQLite address must name a file".into()),
+                path => local(&path),
+            },
+            Ok(dialect) if text.contains("://") => server(dialect, &text)?,
+            // Taken for a path, another form of address would be shown with its password.
+            kind if kind.is_ok()
+                || regex!(r"(?i)://|\b(password|pwd|dbname) *=|@(tcp|unix)\(").is_match(&text) =>
+            {
                 return Err("an address must begin with sqlite:, postgres:// or mysql://; \
                             `app.reset` can reset other kinds of database"
                     .into());
             }
-            Err(_) if text.trim().is_empty() => return Err("an entry is empty".into()),
-            Err(_) => match Path::new(&text).strip_prefix("~").ok().zip(std::env::home_dir()) {
+            _ if text.trim().is_empty() => return Err("an entry is empty".into()),
+            _ => match Path::new(&text).strip_prefix("~").ok().zip(std::env::home_dir()) {
                 Some((rest, home)) => local(&home.join(rest)),
                 None => local(&entry.folder.join(&text)),
             },
@@ -103,6 +115,16 @@ impl Place {
     }
 }
 
+/// Whether the place named `outer` has all the data of the one named `inner`.
+pub(super) fn holds(outer: &str, inner: &str) -> bool {
+    // A schema lies within its database, and a usual socket leads to the same server as localhost.
+    let as_path = |name: &str| {
+        let plain = |name: String, folder| name.replace(&format!("://{folder}:"), "://localhost:");
+        PathBuf::from(postgres::SOCKET_FOLDERS.into_iter().fold(name.replace("?schema=", "/"), plain))
+    };
+    as_path(inner).starts_with(as_path(outer))
+}
+
 fn local(path: &Path) -> (String, Location) {
     let path = resolve(path);
     (path.display().to_string(), Location::Path(path))
@@ -126,7 +148,7 @@ fn server(dialect: Dialect, text: &str) -> Result<(String, Location), String> {
     let scheme = if is_postgres { "postgres" } else { "mysql" };
     let name = format!("{scheme}://{}/{database}{}", hosts.join(","), schema.unwrap_or_default());
     let is_local = servers.iter().all(|(host, _)| is_near(host));
-    Ok((name, Location::Server { dialect, address: text.to_owned(), is_local }))
+    Ok((name, Location::Server { dialect, address, is_local }))
 }
 
 /// `path` in full and without links, as far as it exists.

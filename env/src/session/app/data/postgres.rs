@@ -1,6 +1,8 @@
 //! A PostgreSQL database: the rows of its tables, as `COPY` writes them, and its sequences.
 
 use std::collections::BTreeMap;
+use std::error::Error;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::pin::pin;
 
@@ -15,7 +17,7 @@ use super::server::{Client, Missing};
 use super::store::{
     Fallible, LOCK_WAIT, Name, Part, Parts, Stamps, require_schema, require_size, stamp, text_of,
 };
-use crate::database::{Failure, postgres};
+use crate::database::{Address, Failure, postgres};
 
 /// A table up to this size is written anew, so that a query with no `ORDER BY` sees its rows in the saved order.
 const SMALL_TABLE: usize = 256 * 1024;
@@ -63,9 +65,8 @@ enum Kind {
 }
 
 impl Client for Postgres {
-    async fn connect(address: &str, folder: &Path) -> Fallible<Self> {
-        let address = postgres::address(address);
-        let client = postgres::connect(&address, folder).await?;
+    async fn connect(address: &Address, folder: &Path) -> Fallible<Self> {
+        let client = postgres::connect(address, folder).await?;
         let may_be_replica = client.batch_execute(&format!("BEGIN; {AS_REPLICA}")).await.is_ok();
         client.batch_execute("ROLLBACK").await?;
         let (schema, (transactions, relations, stamps)) = (address.get(&["schema"]), Default::default());
@@ -197,6 +198,16 @@ impl Client for Postgres {
 
     fn is_lock_timeout(failure: &Failure) -> bool {
         failure.downcast_ref().and_then(tokio_postgres::Error::code) == Some(&SqlState::LOCK_NOT_AVAILABLE)
+    }
+
+    fn is_absence(failure: &Failure) -> bool {
+        let Some(error) = failure.downcast_ref::<tokio_postgres::Error>() else { return false };
+        // TLS reports a bad certificate as invalid data.
+        let is_network = |cause: &io::Error| cause.kind() != ErrorKind::InvalidData;
+        let codes = [SqlState::INVALID_CATALOG_NAME, SqlState::CANNOT_CONNECT_NOW];
+        error.is_closed()
+            || error.code().is_some_and(|code| codes.contains(code))
+            || error.source().and_then(|cause| cause.downcast_ref()).is_some_and(is_network)
     }
 }
 

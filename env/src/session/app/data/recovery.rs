@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::backup::{About, Backup, set_aside};
-use super::place::{Entry, Place, resolve};
+use super::place::{Entry, Location, Place, resolve};
 use super::server::off_runtime;
 use super::store::{Contents, Fallible, Name, Part};
 use super::tracker::Tracker;
@@ -59,7 +59,12 @@ impl Leftover {
     /// Deals with it, and says what was done. A backup holds no password, so `entries` may have to supply one.
     pub fn resolve(&self, remedy: Remedy, entries: &[String], folder: &Path) -> Result<String> {
         let own = || self.place_among(std::slice::from_ref(&self.0.entry.text), self.folder());
-        let by_name = || self.place_among(std::slice::from_ref(&self.0.place), self.folder());
+        let About { place: name, entry } = self.0.clone();
+        let by_name = || match name.starts_with('/') {
+            // A link that has taken the data's place must not be followed.
+            true => Some(Place { location: Location::Path((&name).into()), name, entry, is_private: false }),
+            false => self.place_among(&[name], self.folder()),
+        };
         let place = self.place_among(entries, folder).or_else(own).or_else(by_name);
         let unknown = || Error::Data(format!("{} now leads somewhere else", self.place()));
         let mut tracker = Tracker::new(place.ok_or_else(unknown)?);

@@ -10,32 +10,34 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::blob::Blob;
 use super::store::{Fallible, Name, Parts, Stamps, Store, locked};
-use crate::database::Failure;
+use crate::database::{Address, Failure};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 const CALL_LIMIT: Duration = Duration::from_secs(300);
 
 /// A connection to a database server. Its calls are those of [`Store`].
 pub(super) trait Client: Send + Sized {
-    async fn connect(address: &str, folder: &Path) -> Fallible<Self>;
+    async fn connect(address: &Address, folder: &Path) -> Fallible<Self>;
     async fn check_size(&mut self) -> Fallible;
     async fn check_rights(&mut self) -> Fallible;
     async fn stamps(&mut self) -> Fallible<Stamps>;
     async fn read(&mut self, names: &[Name]) -> Fallible<Parts>;
     async fn write(&mut self, wanted: &Parts, names: &[Name], is_original: bool) -> Fallible;
     fn is_lock_timeout(failure: &Failure) -> bool;
+    /// Whether the server is not up, or has no such database.
+    fn is_absence(failure: &Failure) -> bool;
 }
 
 /// It has a runtime of its own, so that it can still put data back while the caller's is being dropped.
 pub(super) struct Server<C> {
-    address: String,
+    address: Address,
     folder: PathBuf,
     open: Option<(C, Runtime)>,
 }
 
 impl<C: Client> Server<C> {
-    pub fn new(address: &str, folder: &Path) -> Self {
-        Self { address: address.to_owned(), folder: folder.to_owned(), open: None }
+    pub fn new(address: Address, folder: &Path) -> Self {
+        Self { address, folder: folder.to_owned(), open: None }
     }
 
     /// A failure closes the connection, which ends its transaction.
@@ -85,8 +87,8 @@ impl<C: Client> Store for Server<C> {
         self.call(async |client| client.write(wanted, names, is_original).await)
     }
 
-    fn is_reachable(&mut self) -> bool {
-        self.call(async |_| Ok(())).is_ok()
+    fn is_absent(&mut self) -> bool {
+        self.call(async |_| Ok(())).is_err_and(|failure| C::is_absence(&failure))
     }
 
     fn disconnect(&mut self) {

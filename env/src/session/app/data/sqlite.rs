@@ -2,7 +2,7 @@
 //!
 //! Only SQLite may open such a file: closing any other descriptor of it drops this process's locks on it.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -17,15 +17,28 @@ use super::store::{Fallible, LOCK_WAIT, locked};
 
 /// The ends of the names of the files that SQLite keeps beside a database.
 pub(super) const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
+/// The logs among them, and the bytes with which each begins.
+const LOGS: [(&str, [u8; 3]); 2] = [("-wal", [0x37, 0x7f, 0x06]), ("-journal", [0xd9, 0xd5, 0x05])];
 const SMALLEST_PAGE: u64 = 512;
 /// In the header: two bytes that are 2 in WAL mode, and else 1.
 const JOURNAL_MODE: u64 = 18;
 /// In the header: counters that every copy changes, and the version of the library that wrote last.
 const COUNTERS: [u64; 4] = [24, 40, 92, 96];
 
-/// Whether a file consists of whole pages.
-pub(super) fn may_be_database(file: &Metadata) -> bool {
-    file.is_file() && file.len() > 0 && file.len().is_multiple_of(SMALLEST_PAGE)
+/// Whether a file consists of whole pages, and what is named like its logs is SQLite's. SQLite deletes any other
+/// such file, even beside one that then proves to be no database.
+pub(super) fn may_be_database(path: &Path, file: &Metadata) -> bool {
+    let is_foreign = |(end, magic): (&str, [u8; 3])| {
+        let (log, mut start) = (companion(path, end), [0; 3]);
+        // SQLite holds no lock on a log, so it may be opened. One that is not in use may begin with zeros.
+        log.is_file()
+            && File::open(log).and_then(|log| log.read_at(&mut start, 0)).is_ok()
+            && ![magic, [0; 3]].contains(&start)
+    };
+    file.is_file()
+        && file.len() > 0
+        && file.len().is_multiple_of(SMALLEST_PAGE)
+        && !LOGS.into_iter().any(is_foreign)
 }
 
 pub(super) fn is_database(path: &Path) -> bool {

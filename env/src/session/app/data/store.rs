@@ -47,9 +47,9 @@ pub(super) trait Store: Send {
         false
     }
 
-    /// Whether it can be read now.
-    fn is_reachable(&mut self) -> bool {
-        true
+    /// Whether `app.start` may be yet to bring it up. One that refuses the login is there, and has data to lose.
+    fn is_absent(&mut self) -> bool {
+        false
     }
 
     fn disconnect(&mut self) {}
@@ -170,11 +170,11 @@ pub(super) fn text_of(name: &Name) -> String {
 
 /// The columns of each table.
 pub(super) fn schema_of(parts: &Parts) -> BTreeMap<&Name, &str> {
-    let columns = |(name, part)| match part {
-        &Part::Table { ref columns, .. } => Some((name, columns.as_str())),
+    let tables = parts.iter().filter_map(|(name, part)| match part {
+        Part::Table { columns, .. } => Some((name, columns.as_str())),
         _ => None,
-    };
-    parts.iter().filter_map(columns).collect()
+    });
+    tables.collect()
 }
 
 /// Rows fit only the tables that they came from, and rows that record migrations must match the schema.

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use super::backup::Backup;
 use super::blob::Blob;
 use super::files::Files;
-use super::place::{Entry, Place};
+use super::place::{Entry, Place, holds};
 use super::store::{Access, Part, Parts, Store};
 use super::tracker::Tracker;
 
@@ -133,4 +133,12 @@ fn a_snapshot_whose_names_lead_outside_is_refused() {
         assert!(files.write(&parts, &names, false).unwrap_err().to_string().contains("not of these files"));
     }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn a_database_holds_its_schemas_by_either_way_to_the_server() {
+    let shop = "postgres://localhost:5432/shop";
+    assert!(holds(shop, "postgres:///var/run/postgresql:5432/shop?schema=a"));
+    assert!(!holds("postgres://localhost:5432/shop?schema=a", shop));
+    assert!(!holds(shop, "postgres://localhost:5432/shop2"));
 }

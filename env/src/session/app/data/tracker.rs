@@ -36,9 +36,9 @@ impl Tracker {
         let store: Box<dyn Store> = match &place.location {
             Location::Path(root) => Box::new(Files { root: root.clone(), scratch: backup.folder.clone() }),
             Location::Server { dialect: Dialect::Mysql, address, .. } => {
-                Box::new(Server::<Mysql>::new(address, folder))
+                Box::new(Server::<Mysql>::new(address.clone(), folder))
             }
-            Location::Server { address, .. } => Box::new(Server::<Postgres>::new(address, folder)),
+            Location::Server { address, .. } => Box::new(Server::<Postgres>::new(address.clone(), folder)),
         };
         Self { place, backup, store, known: Contents::default(), noted: Notes::default() }
     }
@@ -116,9 +116,10 @@ impl Tracker {
             names = Contents { stamps: stamps.clone(), parts: parts.clone().into() }
                 .to_restore(&original.parts, &stamps);
             // A view that was stale is now fresh. A sequence or trigger that the app has made is part of the schema.
+            // A new folder stays if it has a socket in it.
             let is_beyond = |name: &Name| match parts.get(name) {
                 Some(Part::View { .. } | Part::Trigger(_)) => true,
-                Some(Part::Counter { .. }) => !original.parts.contains_key(name),
+                Some(Part::Counter { .. } | Part::Folder { .. }) => !original.parts.contains_key(name),
                 _ => false,
             };
             names.retain(|name| !is_beyond(name));
