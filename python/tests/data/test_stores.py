@@ -101,6 +101,18 @@ def test_a_user_who_could_not_restore_is_refused(store: Store, silent_url: str):
     store.query(undo)
 
 
+def test_a_run_that_writes_nothing_leaves_a_sqlite_file_untouched(tmp_path: Path, silent_url: str):
+    path = tmp_path / "a.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("pragma journal_mode = wal; create table notes as select 'first' as text")
+    found = path.read_bytes(), path.stat().st_mtime_ns
+    env = domgym.ExploreEnv(url=silent_url, app={"start": "false", "data": [str(path)]})
+    with env, pytest.raises(domgym.AppError, match="ended"):
+        env.reset()
+    assert (path.read_bytes(), path.stat().st_mtime_ns) == found
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_odd_files_are_neither_lost_nor_in_the_way(tmp_path: Path, silent_url: str):
     # The first has the size of a database, and the second the name of its log.
     files = {"travel": "x" * 4096, "travel-journal": "Day 1", "piped": "text"}
@@ -156,7 +168,7 @@ def test_a_command_that_migrates_keeps_its_schema_and_the_earlier_rows(
 
 
 @pytest.mark.parametrize("mode", ["wal", "delete"])
-def test_an_open_sqlite_connection_sees_the_restore(mode: str, tmp_path: Path, notes_url: str):
+def test_an_open_sqlite_connection_sees_the_restore(mode: str, tmp_path: Path, notes_url: str, capfd):
     script = """
 import sqlite3, sys
 database = sqlite3.connect(sys.argv[1], isolation_level=None)
@@ -179,10 +191,10 @@ for line in sys.stdin:
                 ask("insert into notes values (randomblob(100000))")
             if mode == "delete":
                 ask("begin immediate")
-                with pytest.raises(domgym.AppError, match="stayed locked for 5 s"):
-                    env.reset()
-                ask("rollback")
-                env.reset()
+        if mode == "delete":
+            assert "stayed locked for 5 s" in capfd.readouterr().err
+            ask("rollback")
+            assert run_domgym("restore", tmp_path).returncode == 0
         assert ask("select * from notes") == "[('first',)]"
         assert ask("pragma journal_mode") == f"[('{mode}',)]"
 
