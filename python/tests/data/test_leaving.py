@@ -41,7 +41,13 @@ import domgym, json, os, sys
 env = domgym.ExploreEnv(**json.load(open("domgym.yaml")))
 env.reset()
 env.step(next(action for action in env.action_masks().nonzero()[0] if "Add to" in env.describe(action)))
-print("written", flush=True)
+if "--fork" in sys.argv and not os.fork():
+    os.chdir("/")
+    print("written", flush=True)
+    sys.stdin.read()
+    os._exit(0)
+if "--fork" not in sys.argv:
+    print("written", flush=True)
 sys.stdin.read()
 """
 
@@ -110,6 +116,18 @@ def test_the_run_after_a_kill_says_so_and_puts_the_data_back(project: Project):
     assert "an earlier run ended before it could put its data back" in run.stderr
     assert "Add to 1" in run.stdout
     assert project.state() == ["original"]
+
+
+def test_a_forked_child_does_not_keep_a_killed_run_alive(project: Project):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", RUN, "--fork"], cwd=project.folder, **pipes) as run:
+        assert run.stdout.readline() == b"written\n"
+        run.kill()
+        run.wait()
+        project.cut_power()
+        project.sql("insert into notes values ('by the user')")
+        assert_refused(project.shell.run("inspect"), 3, "earlier run", "notes.db")
+    assert "by the user" in project.state()
 
 
 @pytest.mark.parametrize("flag", ["--force", "--keep"])

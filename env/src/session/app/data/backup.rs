@@ -9,6 +9,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -106,13 +108,22 @@ impl Backup {
     /// Counts the caller among the store's users, until the lock is dropped or the process dies.
     pub fn enter(&self) -> Fallible<Lock> {
         let file = File::options().append(true).create(true).open(self.folder.join("users"));
-        let lock = file.and_then(|file| file.lock_shared().map(|()| Lock(file)));
+        let lock = file.and_then(|mut file| {
+            writeln!(file, "{}", std::process::id())?;
+            file.lock_shared().map(|()| Lock(file))
+        });
         lock.map_err(|error| self.cannot_write(&error))
     }
 
     /// Only for whoever has the turn.
     pub fn has_users(&self) -> bool {
-        File::open(self.folder.join("users")).is_ok_and(|file| Lock(file).0.try_lock().is_err())
+        let path = self.folder.join("users");
+        // A child that a killed run had forked still holds its lock, and will never put the data back.
+        let is_alive = |id: &str| {
+            id.parse().ok().and_then(Pid::from_raw).is_none_or(|id| test_kill_process(id) != Err(Errno::SRCH))
+        };
+        File::open(&path).is_ok_and(|file| Lock(file).0.try_lock().is_err())
+            && fs::read_to_string(&path).map_or(true, |ids| ids.lines().any(is_alive))
     }
 
     pub fn has_original(&self) -> bool {
