@@ -61,6 +61,7 @@ interface SettleRequest extends StepStart {
   /** A call to make before all else, with its argument. */
   first: [string, unknown] | null;
   networkIdle: boolean;
+  isFrameStuck: boolean;
   thenRead: boolean;
   announcesRead: boolean;
   acted: boolean;

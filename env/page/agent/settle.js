@@ -12,6 +12,8 @@ const CALL_MS = 500;
 const ASK_AGAIN_MS = 3;
 /** A frame may have to wait for that of another env, which gets up to a second. */
 const FRAME_MS = 2500;
+/** The same once a frame of this tab has failed to end, after which no other may come. */
+const STUCK_FRAME_MS = 40;
 const MOST_FRAMES = 8;
 const MOST_EVENT_TURNS = 500;
 /** A page that never stops sending requests, which the driver may have ceased to await, is still read. */
@@ -19,12 +21,14 @@ const MOST_HAND_OVERS = 8;
 /** Transitions of these change no layout and seldom lead to anything, so no frame is awaited. */
 const PAINT_ONLY = /color|shadow|outline|fill|stroke|background|filter|text-decoration/;
 
+let frameLimit = FRAME_MS;
 let framesLeft = 0;
 let eventTurnsLeft = 0;
 let handOversLeft = 0;
 
-/** @param {StepStart} request */
-export function beginSettling({ step, least, mayWrite }) {
+/** @param {SettleRequest} request */
+export function beginSettling({ step, least, mayWrite, isFrameStuck }) {
+  frameLimit = isFrameStuck ? STUCK_FRAME_MS : FRAME_MS;
   framesLeft = MOST_FRAMES;
   eventTurnsLeft = MOST_EVENT_TURNS;
   handOversLeft = MOST_HAND_OVERS;
@@ -99,7 +103,7 @@ async function draw(virtual) {
   changes.needsFrame = changes.undrawn = false;
   framesLeft--;
   // Frames that are hidden or far off screen are never drawn.
-  if (innerWidth > 0) await nextFrame(window === top ? FRAME_MS : 40);
+  if (innerWidth > 0) await nextFrame(window === top ? frameLimit : 40);
   return true;
 }
 

@@ -235,5 +235,11 @@ export function installWork() {
   };
   watch(IntersectionObserver.prototype, "observe", awaitFrame);
   watch(ResizeObserver.prototype, "observe", awaitFrame);
-  watch(Document.prototype, "startViewTransition", awaitFrame);
+  watch(Document.prototype, "startViewTransition", (_, transition) => {
+    awaitFrame();
+    if (!SETTINGS.virtual) return;
+    // Its pictures would cover the page for a time that only real frames can pass. The update is made all the same.
+    apply(nativeThen, transition.ready, [undefined, () => {}]);
+    transition.skipTransition();
+  });
 }

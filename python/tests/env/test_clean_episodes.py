@@ -178,3 +178,17 @@ def test_what_a_page_begins_after_its_last_step_ends_with_it(late):
         time.sleep(0.5)
         assert data_equivalence(first, env.reset(seed=1), exact=True)
         assert "/late" not in server.paths
+
+
+def test_view_transitions_neither_cover_the_page_nor_cost_the_next_episode_its_frames():
+    html = """<style>@view-transition { navigation: auto }</style><p id=p></p><a href=/next>Next</a>
+    <button onclick="document.startViewTransition(() => p.append('updated '))">Update</button>
+    <script>new ResizeObserver(() => (document.title = 'drawn')).observe(p)</script>"""
+    with Server(default=html) as server, domgym.ExploreEnv(server.url) as env:
+        for _ in range(2):
+            env.reset()
+            assert env.view()["page"]["title"] == "drawn"
+            for _ in range(2):
+                env.step(find(env, 'click button "Update"'))
+            assert text_of(env).startswith("updated updated")
+            env.step(find(env, 'click link "Next"'))

@@ -19,6 +19,8 @@ pub(crate) const FLAGS: [&str; 3] = [
 /// The function by which the agent asks for a frame, or says that it begins to read.
 pub(crate) const BINDING: &str = "domgymNotify";
 
+const STUCK_AFTER: Duration = Duration::from_millis(2400);
+
 /// Only the headless shell can, and only on Linux. On the real clock, frames should be real too.
 pub(crate) fn is_on_demand(config: &Config, headless_shell: bool) -> bool {
     headless_shell && cfg!(target_os = "linux") && config.clock == Clock::Virtual
@@ -42,8 +44,8 @@ pub(crate) enum Pace {
 pub(crate) struct Painter {
     pub on_demand: bool,
     pub pace: Pace,
-    /// The command of the frame being drawn, and its tab. A tab takes one at a time.
-    drawing: Option<(u64, String)>,
+    /// The command of the frame being drawn, its tab, and when it was asked for. A tab takes one at a time.
+    drawing: Option<(u64, String, Instant)>,
     wanted_next: bool,
 }
 
@@ -77,20 +79,29 @@ impl Painter {
         }
     }
 
+    /// Whether the active tab's frame seems never to end, as after a view transition between documents.
+    pub fn is_stuck(&self, targets: &Targets) -> bool {
+        let is_active = |session: &str| targets.active().is_ok_and(|tab| tab.session == session);
+        self.drawing
+            .as_ref()
+            .is_some_and(|(_, session, began)| is_active(session) && began.elapsed() > STUCK_AFTER)
+    }
+
     /// Takes the reply to `command`, if that drew a frame.
     pub fn on_reply(&mut self, connection: &mut Connection, targets: &Targets, command: u64) {
-        if self.drawing.take_if(|(id, _)| *id == command).is_some() && self.wanted_next {
+        if self.drawing.take_if(|(id, ..)| *id == command).is_some() && self.wanted_next {
             self.draw_soon(connection, targets);
         }
     }
 
     fn begin_frame(&mut self, connection: &mut Connection, targets: &Targets, with_pixels: bool) -> bool {
         let Some(tab) = targets.tabs.last().filter(|_| self.on_demand) else { return false };
-        if self.drawing.as_ref().is_some_and(|(_, session)| *session == tab.session) {
+        if self.drawing.as_ref().is_some_and(|(_, session, _)| *session == tab.session) {
             return false;
         }
         let frame = BeginFrameParams::builder().no_display_updates(!with_pixels).build();
-        self.drawing = Some((connection.send(Some(&tab.session), &frame), tab.session.clone()));
+        self.drawing =
+            Some((connection.send(Some(&tab.session), &frame), tab.session.clone(), Instant::now()));
         true
     }
 }

@@ -65,12 +65,13 @@ pub(crate) async fn leave_page(browser: &mut Browser) {
 }
 
 /// Whether all that the episode has left in its context can be cleared.
-fn can_reuse(Browser { targets, network, .. }: &Browser) -> bool {
+fn can_reuse(Browser { targets, network, painter, .. }: &Browser) -> bool {
     matches!(&targets.tabs[..], [tab] if tab.navigation == Navigation::Idle && !tab.failed)
         && targets.reuses < MOST_REUSES
         && !targets.has_other_origins
         && !targets.workers.iter().any(|worker| worker.is_service_worker)
         && network.unanswered.is_empty()
+        && !painter.is_stuck(targets)
 }
 
 /// Takes from the tab what belongs to it and not to an origin, and then its page.

@@ -160,6 +160,7 @@ async fn settle_round(
             "mayWrite": browser.access != Access::Exploring,
             "acted": settling.acted,
             "networkIdle": std::mem::take(&mut settling.network_idle) && !was_busy && activity == before_waiting,
+            "isFrameStuck": browser.painter.is_stuck(&browser.targets),
             "thenRead": frames.len() == 1,
             "announcesRead": browser.setup.config.coverage,
         });
