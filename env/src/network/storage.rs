@@ -90,14 +90,18 @@ impl Cookie {
     /// Whether it may be the key to something that the server remembers. A longer value holds the session itself.
     pub(crate) fn may_name_session(&self) -> bool {
         let is_secret = self.http_only && self.value.len() >= SHORTEST_ID;
-        (is_secret || self.has_in_name(&["sess", "sid"]))
+        (is_secret || self.is_called_session())
             && !self.has_in_name(&FORM_TOKENS)
             && self.value.len() <= LONGEST_ID
     }
 
-    /// Whether the server issues it anew for each visitor: a session, or a token that forms must repeat.
-    pub(crate) fn is_credential(&self) -> bool {
-        self.may_name_session() || self.has_in_name(&FORM_TOKENS) || self.has_in_name(&["sess"])
+    pub(crate) fn is_called_session(&self) -> bool {
+        self.has_in_name(&["sess", "sid"])
+    }
+
+    /// Whether it may hold a token that forms must repeat.
+    pub(crate) fn may_hold_form_token(&self) -> bool {
+        self.has_in_name(&FORM_TOKENS) || self.has_in_name(&["sess"])
     }
 
     /// The parts of its value under which a server may have filed its session. The rest may be a signature.

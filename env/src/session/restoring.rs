@@ -207,7 +207,9 @@ impl Session {
                 continue;
             };
             // The page's forms hold the replay's token, and a session outside the data holds the replay's steps.
-            if cookie.is_credential() && !self.is_in_data(cookie, stored.data.as_ref()) {
+            let is_replays =
+                cookie.may_hold_form_token() || (stored.has_outside_session && cookie.may_name_session());
+            if is_replays && !self.is_in_data(cookie, stored.data.as_ref()) {
                 cookie.clone_from(other);
             }
         }

@@ -187,8 +187,12 @@ impl Session {
             Some(app) => Some(app.save_data().await?),
             None => None,
         };
-        let mut sessions = storage.cookies.iter().filter(|cookie| cookie.may_name_session());
-        let has_outside_session = sessions.any(|cookie| !self.is_in_data(cookie, data.as_ref()));
+        let sessions = storage.cookies.iter().filter(|cookie| cookie.may_name_session());
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            sessions.partition(|cookie| self.is_in_data(cookie, data.as_ref()));
+        // Beside a session that is in the data, a secret of another name goes with that one, as its signature does.
+        let has_outside_session =
+            outside.iter().any(|cookie| inside.is_empty() || cookie.is_called_session());
         Ok(Stored { data, storage, has_outside_session })
     }
 

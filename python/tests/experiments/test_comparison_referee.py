@@ -171,7 +171,7 @@ def test_the_command_measures_an_own_app_and_goes_on_where_it_stopped(compare, t
     code, tables, progress = compare(*words)
     assert code == 0, progress
     assert "small: its start page runs 1 functions" in progress
-    assert f"| small (test) | {3 + HOPS}    |" in tables.partition("### Routes")[0]
+    assert f"| small (test) | {3 + HOPS} |" in tables.partition("### Routes")[0]
     result = json.loads((tmp_path / "out/steps-15/small/rules-1/result.json").read_text())
     assert (result["steps"], result["figures"]["routes"]) == (15, ["GET /buttons", "GET /hop/*"])
     assert (tmp_path / "out/plots/functions-steps-15.png").read_bytes().startswith(b"\x89PNG")

@@ -170,7 +170,9 @@ def test_with_little_time_one_replay_confirms_all_that_it_shows(shell: Shell, ap
     app.html = f"<button onclick='{FIVE_BUGS}'>Save</button>"
     shell.explore(app.url, "--confirm-time=90s", steps=5)
     findings = shell.report()["findings"]
-    assert sorted(it["shrinking"]["replays"] for it in findings) == [0, 0, 0, 0, 1]
+    assert [it["shrinking"]["replays"] for it in findings] == 5 * [1]
+    loads = 1 + sum(step["outcome"] == "navigated" for step in (it["record"] for it in shell.steps()))
+    assert app.paths.count("/") < loads + 5, "each finding had a replay of its own"
     for finding in findings:
         assert (finding["confirmed"], names(finding["steps"])) == (True, ["Save"])
         assert {f"{finding['id']}-before", f"{finding['id']}-after"} <= set(finding["evidence"])

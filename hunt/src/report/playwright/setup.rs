@@ -67,6 +67,7 @@ pub fn preparations(script: &mut Script, settings: &Config, seed: u64) -> Vec<St
     if let Some(login) = &settings.login {
         calls.push(format!("goto({})", script.address(login.url.as_deref().unwrap_or_default())));
         calls.extend(login.steps.iter().map(|step| login_call(script, step)));
+        calls.push("finishLogin()".into());
     }
     calls.push(if settings.read_only {
         "blockWrites()".into()

@@ -45,14 +45,16 @@ class Handler(BaseHTTPRequestHandler):
 
     def respond(self) -> None:
         form = dict(parse_qsl(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()))
-        request, key = f"{self.command} {self.path}", self.headers.get("Cookie", "").removeprefix("session=")
+        cookies = dict(parse_qsl(self.headers.get("Cookie", "").replace("; ", "&")))
+        request, key = f"{self.command} {self.path}", cookies.get("session", "")
         with Path(f"{sys.argv[2]}.log").open("a") as log:
             print(request, file=log)
         session = sessions.execute("SELECT flash, items FROM sessions WHERE id = ?", [key]).fetchone()
         if request == "POST /login":
             sessions.execute("INSERT INTO sessions VALUES (?, '', 0)", [key := secrets.token_hex(16)])
-            self.answer("", 303, {"Location": "/", "Set-Cookie": f"session={key}; HttpOnly"})
-        elif session is None:
+            pair = {"Set-Cookie": f"session={key}; HttpOnly", "set-cookie": f"proof={key[::-1]}; HttpOnly"}
+            self.answer("", 303, {"Location": "/", **pair})
+        elif session is None or cookies.get("proof") != key[::-1]:
             self.answer(LOGIN)
         elif request == "POST /notes":
             database.execute("INSERT INTO notes VALUES (?, ?)", [form.get("text", ""), secrets.token_hex(8)])

@@ -109,6 +109,11 @@ export class App {
     traffic.recipients = [new URL("/", this.baseURL).origin, ...others];
   }
 
+  /** The explorer counts its steps from the start page, however many the login took. */
+  async finishLogin() {
+    this.#steps = 0;
+  }
+
   /** Blocks every request that could change data. */
   async blockWrites() {
     (await this.#intercept()).mayWriteTo = () => false;
