@@ -171,8 +171,8 @@ def test_with_little_time_one_replay_confirms_all_that_it_shows(shell: Shell, ap
     shell.explore(app.url, "--confirm-time=90s", steps=5)
     findings = shell.report()["findings"]
     assert [it["shrinking"]["replays"] for it in findings] == 5 * [1]
-    loads = 1 + sum(step["outcome"] == "navigated" for step in (it["record"] for it in shell.steps()))
-    assert app.paths.count("/") < loads + 5, "each finding had a replay of its own"
+    pictures = [it for it in shell.report()["evidence"] if it["id"].endswith("-after")]
+    assert (len(pictures), len({it["time"] for it in pictures})) == (5, 1), "not all from one replay"
     for finding in findings:
         assert (finding["confirmed"], names(finding["steps"])) == (True, ["Save"])
         assert {f"{finding['id']}-before", f"{finding['id']}-after"} <= set(finding["evidence"])
