@@ -37,9 +37,10 @@ def play(
     folder.mkdir(parents=True)
     share = trial.budget.fault_share if trial.suite == "faults" else 0.0
     faults = Faults(trial.seed, share, start.functions)
-    with staged(trial.app, store.catalog(trial.app.name), faults) as (referee, scratch):
-        if trial.suite == "faults" and (data := trial.app.data(referee.app_port)):
-            # domgym reads this in its working folder, unless the tool has a folder of its own.
+    # domgym reads `app.data` in its working folder, unless the tool has a folder of its own.
+    restores = trial.suite == "faults" and trial.tool.is_ours and not trial.tool.folder
+    with staged(trial.app, store.catalog(trial.app.name), faults, restores) as (referee, scratch):
+        if restores and (data := trial.app.data(referee.app_port)):
             (scratch / "domgym.yaml").write_text(json.dumps({"app": {"data": list(data)}}))
         player = _Player(trial, referee, scratch, folder, stop)
         try:

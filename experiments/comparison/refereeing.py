@@ -38,6 +38,8 @@ class Setting:
     catalog: Path
     cookies: Collection[dict[str, Any]] = ()
     faults: Faults = Faults()
+    is_restored: bool = False
+    """Whether the tool puts the app's data back, and with it the session."""
 
 
 class Referee:
@@ -71,7 +73,8 @@ class Referee:
 def refereeing(setting: Setting) -> Iterator[Referee]:
     """Run a referee until the block ends."""
     log, file = setting.scratch / "events.jsonl", setting.scratch / "referee.json"
-    app = {"port": setting.port, "start": setting.path, "cookies": list(setting.cookies)}
+    app: dict[str, Any] = {"port": setting.port, "start": setting.path, "cookies": list(setting.cookies)}
+    app["isRestored"] = setting.is_restored
     places = {"log": str(log), "cache": str(CACHE / "scripts"), "catalog": str(setting.catalog)}
     file.write_text(json.dumps({"app": app, "faults": asdict(setting.faults), **places}))
     command = [*node("referee/main.js"), str(file)]

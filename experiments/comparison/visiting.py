@@ -22,14 +22,18 @@ VISIT_SECONDS = 240.0
 
 
 @contextlib.contextmanager
-def staged(app: App, catalog: Path, faults: Faults) -> Iterator[tuple[Referee, Path]]:
-    """Serve a fresh copy of `app`, logged in and behind a referee. Also gives a folder for scratch."""
+def staged(app: App, catalog: Path, faults: Faults, restores: bool = False) -> Iterator[tuple[Referee, Path]]:
+    """Serve a fresh copy of `app`, logged in and behind a referee. Also gives a folder for scratch.
+
+    `restores` says that the tool restores the data of an app that lists any.
+    """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, app.serve() as port:
         scratch, cookies = Path(folder), []
         if app.login:
             login = json.dumps(asdict(app.login))
             cookies = _visit("logging in", scratch, f"http://{HOST}:{port}{app.login.path}", login)["cookies"]
-        with refereeing(Setting(port, app.path, scratch, catalog, cookies, faults)) as referee:
+        is_restored = restores and bool(app.data(port))
+        with refereeing(Setting(port, app.path, scratch, catalog, cookies, faults, is_restored)) as referee:
             yield referee, scratch
 
 

@@ -12,7 +12,7 @@ import { widened } from "./policy.js";
 import { lendCookies, renewCookies, signsOut } from "./session.js";
 
 /** @typedef {import("node:http").IncomingMessage} Message */
-/** @typedef {{port: number, start: string, cookies: import("./session.js").Cookie[]}} App */
+/** @typedef {{port: number, start: string, cookies: import("./session.js").Cookie[], isRestored: boolean}} App */
 
 const HOST = "127.0.0.1";
 const DOCUMENTS = ["document", "iframe", "frame"];
@@ -46,7 +46,8 @@ export class Relay {
     const answer = await this.#ask({ method, path: url, headers }, body);
     const [status, type] = [answer.statusCode ?? 502, answer.headers["content-type"] ?? ""];
     const told = without(answer.headers, OF_ONE_CONNECTION);
-    renewCookies(told["set-cookie"] ?? [], this.app.cookies);
+    // Restored data knows only the first session.
+    if (!this.app.isRestored) renewCookies(told["set-cookie"] ?? [], this.app.cookies);
     told["set-cookie"] = [...lent, ...(told["set-cookie"] ?? [])];
     if (told.location)
       told.location = told.location.replace(`${HOST}:${this.app.port}`, `${request.headers.host}`);
