@@ -9,7 +9,7 @@ use domgym_env::{Config, Novelty};
 
 use crate::address::{host_of, parse};
 pub use crate::address::{is_same_host, moved_to};
-pub use crate::defaults::{DEFAULT_FILE, SHIPPED_MODEL};
+pub use crate::defaults::DEFAULT_FILE;
 use crate::evidence::Sources;
 use crate::llm::Models;
 use crate::request_check::RequestChecks;

@@ -110,7 +110,8 @@ impl ScenarioTask {
         self.reseed(seed);
         self.begin(env, attempt.row % self.scenario.runs(), attempt.seed, None).await?;
         for action in attempt.actions {
-            self.step(env, action.map(Action::from_index)).await?;
+            let layout = env.config().layout();
+            self.step(env, action.map(|index| layout.action(index))).await?;
             if !env.is_running() {
                 return Err(domgym_env::Error::Snapshot("its episode ended early".into()).into());
             }
@@ -150,7 +151,9 @@ impl ScenarioTask {
             None if is_picking => env.step(Action::Page(PageVerb::Wait)).await?,
             None => env.perform(&Interaction::Wait(Wait::Pause(Duration::ZERO))).await?,
         };
-        self.attempt.actions.push(action.map(Action::index));
+        self.attempt
+            .actions
+            .push(action.map(|action| env.config().layout().index(action).unwrap_or_default()));
         match action.is_some() && step.record.target().is_some() {
             true => run.executor.note_input(&before, &step),
             false => run.executor.note(&step),

@@ -7,6 +7,8 @@ declare const SETTINGS: {
   virtual: boolean;
   /** Where WebSockets may send to, and whether their handshakes get headers. Null if anywhere. */
   sockets: { host: string; origins: string[]; readOnly: boolean; needsHeaders: boolean } | null;
+  /** Null if content is not read. `grids` asks for the colours of canvases too. */
+  content: { grids: boolean } | null;
 };
 
 /** A task's part inside the page. It runs in the page's own world, in the top document. */
@@ -44,6 +46,7 @@ interface StepEnd {
   /** Pairs of an index into `allElements` and that element's `REACTS` bits. */
   reactions: number[];
   task: { ignore: string; probe: unknown } | null;
+  content: typeof SETTINGS.content;
 }
 
 interface StepStart {
@@ -142,13 +145,62 @@ interface Seen {
   /** The same for absolutely positioned content, which escapes unpositioned ancestors. */
   absoluteClip: Clip;
   scrolls: boolean;
+  style: CSSStyleDeclaration;
+  /** Its index among the nodes of its parent. */
+  index: number;
+  /** Whether it is an error or status message. */
+  message: boolean;
+  /** The rest is set as content is read. The control that it was kept as. */
+  control: Control | null;
+  /** How many of its children hold content. */
+  branches: number;
+  /** The index of the nearest content node at or around it. */
+  node: number | null | undefined;
+  /** See `Node` of src/page. */
+  spot: number;
+  place: number;
+  /** Its index in its table, if it is a row, and how many it has had, if it is a table. */
+  row: number | undefined;
+  rows: number;
 }
+
+/** An element, or a run of text from `first` to `last` with its range among the walk's pieces. */
+type Part = { seen: Seen; first: Text | null; last: Text | null; index: number; start: number; end: number };
+
+/** `SentNode` of src/driver/chromium/operations/content.rs. */
+type ContentNode = [
+  kind: string,
+  parent: number | null,
+  text: string,
+  handle: number | null,
+  rect: number[] | null,
+  inView: boolean,
+  spot: number,
+  place: number,
+  index: number,
+  cell: { row: number; column: number; header: boolean } | null,
+  looks: number | null,
+  picture: string,
+];
+
+/** `SentLooks` of the same file. */
+type Looks = [
+  color: string,
+  background: string,
+  fontSize: number,
+  bold: boolean,
+  italic: boolean,
+  lines: string,
+  bordered: boolean,
+  shape: string | null,
+];
 
 type Clip = { shown: Box; reachable: Box };
 
 /** What one pass over the document found. */
 interface Walk {
   pieces: string[];
+  parts: import("./agent/parts.js").Parts | null;
   controls: Seen[];
   layers: Seen[];
   frames: { seen: Seen; at: number }[];

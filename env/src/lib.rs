@@ -35,8 +35,10 @@ mod address;
 pub mod database;
 
 mod page;
+mod quantity;
 
 mod action;
+pub mod layout;
 pub mod network;
 
 pub mod files;
@@ -64,7 +66,7 @@ mod env;
 mod testing;
 
 pub use action::{
-    Action, Chord, Interaction, OptionRef, Outcome, PageVerb, Record, Target, Value, Verb, Wait,
+    Action, Chord, Interaction, OptionRef, Outcome, PageVerb, Record, Target, Value, Verb, Wait, gestures,
 };
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
@@ -73,11 +75,12 @@ pub use config::{
 pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, probe_browser};
 pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
-pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View, layout};
+pub use layout::Layout;
+pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View};
 pub use page::{
-    COMMAND_KEYS, Choice, Code, Control, ControlId, Evidence, EvidenceSource, Field, Flag, Flags,
-    FormProgress, Hindrance, Identity, Match, Overlay, Page, Role, Scroll, Signal, SignalKind, Surface,
-    Table, Write, slider_key,
+    COMMAND_KEYS, Cell, Choice, Code, Control, ControlId, Evidence, EvidenceSource, Field, Flag, Flags,
+    FormProgress, Hindrance, Identity, Looks, Match, Node, NodeKind, Overlay, Page, Role, Scroll, Shape,
+    Signal, SignalKind, Surface, Table, Write, slider_key,
 };
 pub use reward::Reward;
 pub use scope::Scope;

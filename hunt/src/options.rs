@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
-use domgym_check::settings::{SHIPPED_MODEL, resolve_name};
+use domgym_check::settings::resolve_name;
+use domgym_env::Layout;
 use domgym_env::duration::Time;
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
 use itertools::Itertools;
@@ -51,7 +52,7 @@ pub struct RunOptions {
     /// What chooses the actions [default: hybrid]
     #[arg(long, help_heading = "Policy")]
     pub policy: Option<PolicyKind>,
-    /// An ONNX file, or the name of a shipped model [default: explorer]
+    /// An ONNX file, or the name of a shipped model [default: explorer-v1]
     #[arg(long, value_name = "FILE", help_heading = "Policy")]
     pub model: Option<String>,
     /// A rules file [default: the built-in rules]
@@ -197,9 +198,20 @@ impl RunOptions {
         self.confirm_time.map_or(DEFAULT_CONFIRM_TIME, |time| time.0)
     }
 
-    pub fn load_policy(&self, seed: u64) -> Result<Box<dyn Policy>> {
+    /// The layout for settings that name none: that of the chosen model, or else the latest.
+    pub fn default_layout(&self) -> Result<&'static Layout> {
+        match self.model.as_deref().filter(|_| !self.unused().contains(&"model")) {
+            Some(model) => Ok(Model::load(model)?.layout()),
+            None => Ok(Layout::latest()),
+        }
+    }
+
+    pub fn load_policy(&self, layout: &Layout, seed: u64) -> Result<Box<dyn Policy>> {
         let rules = || self.rules.as_deref().map_or_else(|| Ok(Rules::builtin()), Rules::load);
-        let model = || Model::load(self.model.as_deref().unwrap_or(SHIPPED_MODEL));
+        let model = || {
+            let model = Model::load(self.model.as_deref().unwrap_or(Model::explorer_for(layout)))?;
+            model.require_layout(layout).map(|()| model)
+        };
         let threshold = self.threshold.unwrap_or(DEFAULT_THRESHOLD);
         Ok(match self.policy.unwrap_or_default() {
             PolicyKind::Hybrid => Box::new(Hybrid::new(rules()?, model()?, threshold, seed)?),

@@ -244,11 +244,16 @@ fn explorers(
     mut policies: Option<PolicyFactory>,
     seed: u64,
 ) -> Result<Vec<Explorer>> {
+    let layout = Some(match settings.env.layout {
+        Some(version) => version,
+        None => options.default_layout()?.version,
+    });
     let explorer = |number: u32| {
-        let mut env = Env::new(Config { worker: settings.env.worker + number, ..settings.env.clone() })?;
+        let mut env =
+            Env::new(Config { worker: settings.env.worker + number, layout, ..settings.env.clone() })?;
         let policy = match (&mut policies, derive_seed(seed, number.into())) {
             (Some(make), seed) => make(seed)?,
-            (None, seed) => options.load_policy(seed)?,
+            (None, seed) => options.load_policy(env.config().layout(), seed)?,
         };
         Ok(Explorer {
             checker: RequestChecker::attach(&settings.request_checks, &mut env)?,

@@ -1,7 +1,7 @@
 """Any web app as a Gymnasium environment, and policies that explore it.
 
-Importing the package registers `DomGym/Explore-v0`, `DomGym/MiniWoB-v0`, `DomGym/Procedural-v0` and
-`DomGym/Scenario-v0`. It starts nothing.
+Importing the package registers `DomGym/Explore-v1`, `DomGym/MiniWoB-v1`, `DomGym/Procedural-v1` and
+`DomGym/Scenario-v1`, and the same with `-v0`, which have layout 1. It starts nothing.
 """
 
 import gymnasium
@@ -65,4 +65,5 @@ for _name, _env, _vector in (
     ("Scenario", "domgym.scenarios:ScenarioEnv", None),
 ):
     # The envs enforce the order of calls themselves, with a typed error.
-    gymnasium.register(f"DomGym/{_name}-v0", _env, vector_entry_point=_vector, order_enforce=False)
+    for _id, _settings in ((f"DomGym/{_name}-v0", {}), (f"DomGym/{_name}-v1", {"layout": 2})):
+        gymnasium.register(_id, _env, vector_entry_point=_vector, order_enforce=False, kwargs=_settings)

@@ -14,13 +14,9 @@ _TaskAdapter = Callable[[str, int | None], tuple[str | None, float, bool | None]
 
 VERSION: str
 DEFAULT_THRESHOLD: float
-LAYOUT_VERSION: int
 HISTORY_ROWS: int
-ELEMENT_COLUMNS: list[str]
-PAGE_COLUMNS: list[str]
-HISTORY_COLUMNS: list[str]
-VERBS: list[str]
-PAGE_VERBS: list[str]
+# The version, the columns of the three layers, the page verbs and the verbs.
+LAYOUTS: list[tuple[int, list[str], list[str], list[str], list[str], list[str]]]
 
 def explore(keywords: str, act: Callable[[dict[str, Any], NDArray[np.int8]], int] | None) -> str: ...
 def init_logging(verbosity: int) -> None: ...
@@ -100,6 +96,8 @@ class Vector:
 
 @final
 class Policy:
+    @property
+    def layout(self) -> int: ...
     def __new__(cls, model: str, seed: int) -> Policy: ...
     def act(
         self, elements: _Floats, page: _Floats, history: _Floats, mask: NDArray[np.int8], deterministic: bool

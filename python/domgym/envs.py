@@ -82,11 +82,8 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         config = self.config
         self._origin = urlsplit(config["url"]).netloc
         slots = config["slots"]
-        shapes = {
-            "elements": (slots, len(layout.ELEMENT_COLUMNS)),
-            "page": (len(layout.PAGE_COLUMNS),),
-            "history": (layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS)),
-        }
+        self.layout = layout.get(config["layout"])
+        shapes = self.layout.shapes(slots)
         boxes: dict[str, spaces.Space[Any]] = {
             name: spaces.Box(-1.0, 1.0, shape, np.float32) for name, shape in shapes.items()
         }
@@ -94,7 +91,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         if config["screenshot"]:
             boxes["screenshot"] = spaces.Box(0, 255, (height, width, 3), np.uint8)
         self.observation_space = cast("spaces.Space[Observation]", spaces.Dict(boxes))
-        self.action_space = spaces.Discrete(layout.action_count(slots))
+        self.action_space = spaces.Discrete(self.layout.action_count(slots))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

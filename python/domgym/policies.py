@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native
+from . import _native, layout
 from .envs import BrowserEnv
 from .errors import UsageError
 
@@ -39,6 +39,11 @@ class Policy:
     def load(cls, model: str | os.PathLike[str], seed: int | None = None) -> Self:
         """Load a shipped model by its name, or an ONNX file."""
         return cls(model, seed)
+
+    @property
+    def layout(self) -> layout.Layout:
+        """The layout of the observations that it reads."""
+        return layout.get(self._core.layout)
 
     def act(self, observation: Mapping[str, ArrayLike], mask: ArrayLike, deterministic: bool = False) -> int:
         """Sample one of the actions that `mask` allows, or take the likeliest if `deterministic`."""

@@ -170,9 +170,10 @@ class _Scores(BaseFeaturesExtractor):
     """The logit of each action, and after them the value."""
 
     def __init__(self, observation_space: spaces.Dict, width: int) -> None:
-        slots, _ = observation_space["elements"].shape or ()
-        super().__init__(observation_space, layout.action_count(slots) + 1)
-        self.network = Network(width)
+        slots, columns = observation_space["elements"].shape or ()
+        own = layout.with_element_columns(columns)
+        super().__init__(observation_space, own.action_count(slots) + 1)
+        self.network = Network(own, width)
 
     def forward(self, observations: dict[str, Tensor]) -> Tensor:
         logits, value = self.network.on_padded(

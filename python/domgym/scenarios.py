@@ -104,7 +104,7 @@ class ScenarioEnv(BrowserEnv):
         changes = for_a_task({"url": url or "", "max_steps": 10 * (self._task.steps() + 1), **settings})
         arguments = {"scenario": scenario, "url": url, **settings}
         super().__init__(arguments, json.loads(self._task.settings(as_json(changes))), render_mode)
-        self.assert_action = layout.action_count(self.config["slots"])
+        self.assert_action = self.layout.action_count(self.config["slots"])
         self.action_space = spaces.Discrete(self.assert_action + 1)
 
     def action_masks(self) -> NDArray[np.bool_]:

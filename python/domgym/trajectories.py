@@ -131,7 +131,7 @@ class Recorder(
         view = self._inner.view()
         self._header = {
             "format": FORMAT,
-            "layout": layout.VERSION,
+            "layout": self._inner.layout.version,
             "url": view["page"]["url"],
             "goal": view["goal"],
             "seed": self._seed,

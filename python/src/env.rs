@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::{Action, Config, Error, MiniWob, Observation, StateGraph};
+use domgym_env::{Action, Config, Error, Layout, MiniWob, Observation, StateGraph};
 use numpy::{PyArray1, ToPyArray};
 use pyo3::prelude::*;
 
@@ -48,8 +48,11 @@ impl Env {
         domgym_cli::logging::init(0);
         let miniwob = miniwob.map(|(pages, task)| MiniWob::new(&pages, &task));
         let miniwob = miniwob.transpose().map_err(errors::from_env)?;
-        let defaults = miniwob.as_ref().map_or_else(Config::default, MiniWob::config);
-        let config = settings::apply(defaults, changes)?;
+        let mut config = settings::apply(Config::default(), changes)?;
+        if let Some(task) = &miniwob {
+            config = settings::apply(task.config_in(config.layout()), changes)?;
+        }
+        config.layout.get_or_insert(Layout::first().version);
         let graph = graph.map(StateGraph::from_json).transpose().map_err(errors::usage)?.map(Arc::new);
         let spec = EnvSpec { config, miniwob, task: task.map(Arc::new), graph };
         Ok(Self { inner: ProcessLocal::new(Some(spec.build()?)), spec })
@@ -159,9 +162,10 @@ impl Env {
     }
 
     pub fn action(&self, given: &Bound<'_, PyAny>) -> PyResult<Action> {
-        let count = Action::count(self.spec.config.slots);
+        let layout = self.spec.config.layout();
+        let count = layout.action_count(self.spec.config.slots);
         match given.extract::<usize>() {
-            Ok(index) if index < count => Ok(Action::from_index(index)),
+            Ok(index) if index < count => Ok(layout.action(index)),
             Ok(action) => Err(errors::from_env(Error::InvalidAction { action, count })),
             Err(_) => {
                 Err(errors::usage(format!("an action is an integer, 0 to {}, not {given:?}", count - 1)))

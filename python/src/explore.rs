@@ -79,7 +79,7 @@ impl Policy for PythonPolicy {
             self.act.bind(py).call1(arguments)?.extract()
         };
         let action = call_python(|py| match act(py) {
-            Ok(index) => Ok(Action::from_index(index)),
+            Ok(index) => Ok(observation.layout.action(index)),
             // Only its type goes into the report: its message may hold a secret.
             Err(exception) if exception.is_instance_of::<PyException>(py) => {
                 let name = exception.get_type(py).name().map(|name| name.to_string()).unwrap_or_default();

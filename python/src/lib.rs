@@ -28,7 +28,7 @@ mod _native {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
-    use domgym_env::{PageVerb, Verb, layout};
+    use domgym_env::layout::{HISTORY_ROWS, Layout};
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -70,12 +70,12 @@ mod _native {
     fn add_constants(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         module.add("DEFAULT_THRESHOLD", crate::policy::shortest(domgym_policy::DEFAULT_THRESHOLD))?;
-        module.add("LAYOUT_VERSION", layout::VERSION)?;
-        module.add("HISTORY_ROWS", layout::HISTORY_ROWS)?;
-        module.add("ELEMENT_COLUMNS", layout::element_columns())?;
-        module.add("PAGE_COLUMNS", layout::page_columns())?;
-        module.add("HISTORY_COLUMNS", layout::history_columns())?;
-        module.add("VERBS", Verb::ALL.iter().map(|verb| verb.name()).collect::<Vec<_>>())?;
-        module.add("PAGE_VERBS", PageVerb::ALL.iter().map(|verb| verb.name()).collect::<Vec<_>>())
+        module.add("HISTORY_ROWS", HISTORY_ROWS)?;
+        let describe = |it: &Layout| {
+            let page_verbs: Vec<_> = it.page_verbs.iter().map(|verb| verb.name()).collect();
+            let verbs: Vec<_> = it.verbs.iter().map(|verb| verb.name()).collect();
+            (it.version, it.elements.clone(), it.page.clone(), it.history.clone(), page_verbs, verbs)
+        };
+        module.add("LAYOUTS", Layout::all().iter().map(describe).collect::<Vec<_>>())
     }
 }

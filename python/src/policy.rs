@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use domgym_policy::{Model, ModelPolicy, Policy as _, Rules};
+use domgym_env::Observation;
+use domgym_policy::{Decision, Model, ModelPolicy, Policy as _, Rules};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -20,6 +21,11 @@ impl Policy {
     fn new(py: Python<'_>, model: &str, seed: u64) -> PyResult<Self> {
         let model = py.detach(|| Model::load(model)).map_err(errors::from_policy)?;
         Ok(Self(Mutex::new(ModelPolicy::new(model, seed))))
+    }
+
+    #[getter]
+    fn layout(&self) -> u32 {
+        self.0.lock().model.layout().version
     }
 
     // These two keep the GIL: they borrow the caller's arrays, and take well under a millisecond.
@@ -65,7 +71,12 @@ impl Hybrid {
     fn decide(&self, env: &Env) -> PyResult<(usize, &'static str, f64, String)> {
         let observation = env.observation()?;
         let decision = self.0.lock().decide(&observation).map_err(errors::from_policy)?;
-        Ok((decision.action.index(), decision.source.into(), shortest(decision.confidence), decision.reason))
+        Ok((
+            index_of(&observation, &decision),
+            decision.source.into(),
+            shortest(decision.confidence),
+            decision.reason,
+        ))
     }
 }
 
@@ -82,19 +93,20 @@ impl RulePolicy {
     }
 
     fn decide_if_confident(&self, env: &Env) -> PyResult<Option<usize>> {
-        let decision = self.0.lock().decide_if_confident(&*env.observation()?);
-        Ok(decision.map(|decision| decision.action.index()))
+        let observation = env.observation()?;
+        let decision = self.0.lock().decide_if_confident(&observation);
+        Ok(decision.map(|decision| index_of(&observation, &decision)))
     }
 
     fn break_loop(&self, env: &Env, action: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
         let (observation, action) = (env.observation()?, env.action(action)?);
         let decision = self.0.lock().break_loop(&observation, action).map_err(errors::from_policy)?;
-        Ok(decision.map(|decision| decision.action.index()))
+        Ok(decision.map(|decision| index_of(&observation, &decision)))
     }
 
     fn decide(&self, env: &Env) -> PyResult<usize> {
-        let decision = self.0.lock().decide(&*env.observation()?);
-        Ok(decision.map_err(errors::from_policy)?.action.index())
+        let observation = env.observation()?;
+        Ok(index_of(&observation, &self.0.lock().decide(&observation).map_err(errors::from_policy)?))
     }
 }
 
@@ -107,6 +119,10 @@ pub fn model_bytes(model: &str) -> PyResult<Vec<u8>> {
 /// Widens a number so that it reads the same: 0.6, not 0.6000000238.
 pub fn shortest(number: f32) -> f64 {
     number.to_string().parse().unwrap_or(number.into())
+}
+
+fn index_of(observation: &Observation, decision: &Decision) -> usize {
+    observation.layout.index(decision.action).expect("a policy chooses what the mask allows")
 }
 
 fn load_rules(path: Option<PathBuf>) -> PyResult<Rules> {

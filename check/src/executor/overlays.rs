@@ -6,7 +6,6 @@ use domgym_env::{Action, ControlId, Flag, Item, Observation, Page, PageVerb, Rol
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, Policy, Rules, Source};
 use regex::Regex;
 
-use crate::defaults::SHIPPED_MODEL;
 use crate::error::Result;
 
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,14 +74,15 @@ impl OverlayCloser {
         let hybrid = match &mut self.0 {
             Some(hybrid) => hybrid,
             vacant => {
-                let model = Model::load(SHIPPED_MODEL)?;
+                let model = Model::load(Model::explorer_for(observation.layout))?;
                 vacant.insert(Hybrid::new(Rules::clearing(), model, DEFAULT_THRESHOLD, 0)?)
             }
         };
         let mut among = |actions: &[Action]| {
             let mut narrowed = observation.clone();
             narrowed.mask.fill(0);
-            actions.iter().for_each(|action| narrowed.mask[action.index()] = 1);
+            let indices = actions.iter().filter_map(|action| observation.layout.index(*action));
+            indices.for_each(|index| narrowed.mask[index] = 1);
             hybrid.decide(&narrowed)
         };
         // A rule may press what it has read. The model is left only what can confirm nothing.

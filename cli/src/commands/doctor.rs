@@ -2,9 +2,8 @@
 
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::paint::Paint;
-use domgym_check::settings::SHIPPED_MODEL;
 use domgym_env::text::printable;
-use domgym_env::{BrowserInfo, Config, Observation, Page, layout, probe_browser};
+use domgym_env::{BrowserInfo, Config, Layout, Observation, Page, probe_browser};
 use domgym_policy::{Model, ModelPolicy, Policy, probe_runtime};
 
 use crate::terminal;
@@ -44,9 +43,11 @@ fn sandbox(browser: &BrowserInfo, config: &Config) -> String {
 }
 
 fn try_shipped_model() -> Result<String> {
-    let blank = Observation::of_page(Page::default(), None, &Config::default());
-    ModelPolicy::new(Model::load(SHIPPED_MODEL)?, 0).decide(&blank)?;
-    Ok(format!("{SHIPPED_MODEL} loads and runs (observation layout {})", layout::VERSION))
+    let (name, version) = (Model::explorer_for(Layout::latest()), Layout::latest().version);
+    let blank =
+        Observation::of_page(Page::default(), None, &Config { layout: Some(version), ..Config::default() });
+    ModelPolicy::new(Model::load(name)?, 0).decide(&blank)?;
+    Ok(format!("{name} loads and runs (observation layout {version})"))
 }
 
 fn line(name: &str, result: &Result<String>, paint: Paint) -> String {

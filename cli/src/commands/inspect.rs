@@ -5,7 +5,9 @@ use domgym_check::interrupt::Interrupts;
 use domgym_check::paint::Paint;
 use domgym_check::text::counted;
 use domgym_env::text::{printable, quote, shorten};
-use domgym_env::{Action, Control, Env, Flag, Item, Label, Observation, Overlay, PageVerb, Signal, Verb};
+use domgym_env::{
+    Action, Control, Env, Flag, Item, Label, Layout, Node, Observation, Overlay, PageVerb, Signal, Verb,
+};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -13,6 +15,7 @@ use crate::flags::AppArgs;
 use crate::terminal;
 
 const FORMAT: u32 = 1;
+const MOST_NODES: usize = 200;
 const NAME_WIDTH: usize = 40;
 const CONTEXT_LENGTH: usize = 24;
 /// The flags that say what state a control is in. The others show in its verbs, or in why it has none.
@@ -30,7 +33,9 @@ pub struct InspectArgs {
 
 pub async fn inspect(args: &InspectArgs) -> Result<Exit> {
     // It takes no action, so any address will do.
-    let mut env = Env::new(args.app.env()?.anywhere())?;
+    let mut config = args.app.env()?.anywhere();
+    config.layout.get_or_insert(Layout::latest().version);
+    let mut env = Env::new(config)?;
     let start = Interrupts::catch()?.guard(env.reset(Some(0))).await;
     env.close().await;
     let start = start??;
@@ -58,6 +63,7 @@ struct Inspection<'a> {
     warnings: &'a [String],
     page_verbs: Vec<PageVerb>,
     controls: Vec<InspectedControl<'a>>,
+    content: &'a [Node],
     text: &'a str,
 }
 
@@ -95,6 +101,7 @@ impl<'a> Inspection<'a> {
             warnings: &page.warnings,
             page_verbs: PageVerb::ALL.iter().copied().filter(allowed).collect(),
             controls: page.controls.iter().enumerate().map(inspect).collect(),
+            content: &page.content,
             text: &page.text,
         }
     }
@@ -125,7 +132,25 @@ impl<'a> Inspection<'a> {
         if !masked.is_empty() {
             lines.extend(section("masked", &masked));
         }
+        if !self.content.is_empty() {
+            lines.extend([String::new(), paint.strong("Content")].into_iter().chain(self.outline()));
+        }
         lines
+    }
+
+    /// The content as an indented tree.
+    fn outline(&self) -> impl Iterator<Item = String> {
+        let mut depths = Vec::new();
+        let lines = self.content.iter().take(MOST_NODES).map(move |node| {
+            let depth = node.parent.map_or(1, |parent| depths[parent] + 1);
+            depths.push(depth);
+            let text = node
+                .control
+                .map_or_else(|| node.describe(), |index| self.controls[index].control.to_string());
+            format!("{}{text}", "  ".repeat(depth))
+        });
+        let left = self.content.len().checked_sub(MOST_NODES).filter(|left| *left > 0);
+        lines.chain(left.map(|left| format!("  and {left} more, which --json shows")))
     }
 }
 

@@ -1,6 +1,7 @@
 // Reads the document into the plain data of src/page.
 
 import { changes, forgetChanges, NOTICE_LENGTH } from "./changes.js";
+import { readContent } from "./content.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
 import { frameIds, matrixNumbers } from "./frames.js";
@@ -28,7 +29,7 @@ export const lastRead = {
  */
 export function readPage(acted, fromHooks) {
   const task = fromHooks?.task;
-  const walk = walkDocument(task?.ignore ?? "", fromHooks?.reactions ?? []);
+  const walk = walkDocument(task?.ignore ?? "", fromHooks?.reactions ?? [], Boolean(fromHooks?.content));
   /** @type {[number, Point][]} Where a click reaches each control that holds no other. */
   const points = [];
   const surroundings = {
@@ -65,6 +66,7 @@ export function readPage(acted, fromHooks) {
   lastRead.controls = found.map(({ seen }) => seen);
   lastRead.frames = new Map(frames.map(({ control, element }) => [control.id, element]));
 
+  const content = fromHooks?.content ? readContent(walk, found, fromHooks.content.grids) : undefined;
   const text = textBetween(walk.pieces, 0, walk.pieces.length, TEXT_LENGTH);
   if (text.length === TEXT_LENGTH) walk.warnings.push(`the page's text is cut at ${TEXT_LENGTH} characters`);
   const gone = [...changes.messages].filter((message) => !text.includes(message));
@@ -89,7 +91,7 @@ export function readPage(acted, fromHooks) {
   };
   const reacted = changes.byAction.size > 0;
   forgetChanges();
-  return { page, frames: frames.map(({ control }) => control), probe: task?.probe, points, reacted };
+  return { page, content, frames: frames.map(({ control }) => control), probe: task?.probe, points, reacted };
 }
 
 /**

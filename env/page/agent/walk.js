@@ -4,6 +4,7 @@ import { allElements, REACTS } from "../shared.js";
 import { watchChanges } from "./changes.js";
 import { areaOf, attribute, boxOf, intersect, matches, viewportBox } from "./dom.js";
 import { hoverTriggers } from "./hover.js";
+import { Parts } from "./parts.js";
 import { declaredRole, FIELD_ROLES, hiddenInputOf, isEditingHost } from "./roles.js";
 
 const MOST_ELEMENTS = 200000;
@@ -31,9 +32,10 @@ const EVERYWHERE = { left: -Infinity, top: -Infinity, right: Infinity, bottom: I
 /**
  * @param {string} ignore Selects what to leave out.
  * @param {number[]} pairs See `StepEnd`.
+ * @param {boolean} withContent
  * @returns {Walk}
  */
-export function walkDocument(ignore, pairs) {
+export function walkDocument(ignore, pairs, withContent) {
   const { elements, roots } = allElements();
   watchChanges(roots);
   /** @type {Map<Element, number>} */
@@ -50,6 +52,7 @@ export function walkDocument(ignore, pairs) {
   /** @type {Walk} */
   const walk = {
     pieces: [],
+    parts: withContent ? new Parts() : null,
     controls: [],
     layers: [],
     frames: [],
@@ -62,19 +65,21 @@ export function walkDocument(ignore, pairs) {
   let visited = 0;
   let spaced = true;
 
-  /** @param {string} text */
+  /** @param {string} text @returns Whether it is more than white space. */
   const addText = (text) => {
     const blank = !/\S/.test(text);
     if (!(blank && spaced)) walk.pieces.push(blank ? " " : text);
     spaced = blank;
+    return !blank;
   };
 
   /**
    * @param {Element} element
    * @param {Seen} parent
    * @param {number} depth
+   * @param {number} ordinal Its index among the nodes of its parent.
    */
-  const visit = (element, parent, depth) => {
+  const visit = (element, parent, depth, ordinal) => {
     const tag = element instanceof HTMLFormElement ? "form" : element.localName;
     if (UNDRAWN_TAGS.has(tag) || ignored.has(element)) return;
     if (++visited > MOST_ELEMENTS || depth > MOST_DEPTH || walk.controls.length >= MOST_CONTROLS) {
@@ -93,6 +98,7 @@ export function walkDocument(ignore, pairs) {
     const inline = display === "inline" && tag !== "br";
     if (!inline) addText(" ");
     seen.start = walk.pieces.length;
+    seen.index = ordinal;
     place(seen, parent, style, inline || display === "contents", fixedClip);
     if (visible && startsLayer(seen, ariaRole)) {
       seen.layer = seen;
@@ -106,14 +112,21 @@ export function walkDocument(ignore, pairs) {
     if (seen.role) walk.controls.push(seen);
     if (visible && FRAME_TAGS.has(tag)) walk.frames.push({ seen, at: walk.controls.length });
     if (visible && (tag === "canvas" || tag === "svg") && !seen.owner?.declared) walk.drawings.push(seen);
+    const shown = visible && !seen.transparent && areaOf(seen.clip.reachable) > 0;
+    seen.message = messages !== null;
+    walk.parts?.enter(seen, inline, shown);
 
     if (!CHILDLESS_TAGS.has(tag) && !isIcon(seen)) {
-      const shown = visible && !seen.transparent && areaOf(seen.clip.reachable) > 0;
+      let count = 0;
       for (const child of drawnChildren(element, tag)) {
-        if (child instanceof Element) visit(child, seen, depth + 1);
-        else if (shown && child instanceof Text) addText(child.data);
+        if (child instanceof Element) visit(child, seen, depth + 1, count);
+        else if (shown && child instanceof Text && addText(child.data)) {
+          walk.parts?.addText(child, seen, count, walk.pieces.length);
+        }
+        count++;
       }
     }
+    walk.parts?.leave(seen, inline);
     seen.end = walk.pieces.length;
     if (!inline) addText(" ");
     if (seen.role && !seen.declared) dropIfOnlyDelegating(seen, index, triggers.has(element), walk, viewport);
@@ -123,7 +136,7 @@ export function walkDocument(ignore, pairs) {
   };
 
   const root = document.documentElement;
-  if (root) visit(root, outermost(root, viewport), 0);
+  if (root) visit(root, outermost(root, viewport), 0, 0);
   walk.controls = walk.controls.filter((seen) => seen.role);
   return walk;
 }
@@ -166,7 +179,7 @@ function outermost(root, viewport) {
   const reachable = { ...EVERYWHERE, left: rightToLeft ? -Infinity : -scrollX, top: -scrollY };
   const clip = { shown: viewport, reachable };
   const inherited = { tag: "", owner: null, layer: null, cursor: "auto", clip, absoluteClip: clip };
-  const counts = { start: 0, end: 0, controls: 0, fields: 0 };
+  const counts = { start: 0, end: 0, controls: 0, fields: 0, branches: 0, spot: 0, place: 0, rows: 0 };
   return /** @type {Seen} */ ({ ...inherited, element: root, parent: null, ...counts });
 }
 
@@ -204,6 +217,16 @@ function inherit(element, tag, parent, style, ariaRole, marked) {
     clip: parent.clip,
     absoluteClip: parent.absoluteClip,
     scrolls: false,
+    style,
+    index: 0,
+    message: false,
+    control: null,
+    branches: 0,
+    node: undefined,
+    spot: 0,
+    place: 0,
+    row: undefined,
+    rows: 0,
   };
 }
 

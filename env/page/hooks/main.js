@@ -35,7 +35,7 @@ const hooks = {
     endStep();
     holdSockets();
     const task = pageTask && window === top ? { ignore: pageTask.ignore, probe: pageTask.read() } : null;
-    return { reactions: reactions(), task };
+    return { reactions: reactions(), task, content: SETTINGS.content };
   },
   hasTimers,
   hasKeyListeners,

@@ -1,7 +1,7 @@
 //! The flat action space: how a policy names an interaction.
 //!
 //! Page-wide actions come first, then each slot's verbs, so an index means the same whatever the
-//! number of slots: `PageVerb::ALL.len() + slot * Verb::ALL.len() + verb`.
+//! number of slots. A [`Layout`](crate::Layout) says which verbs there are.
 
 named_enum! {
     "snake_case",
@@ -35,6 +35,14 @@ named_enum! {
         PaneDown,
         /// Scroll the pane up.
         PaneUp,
+        /// Replace its text with a text of the page, picked next.
+        Copy,
+        /// Press keys in it, picked next.
+        Press,
+        /// Click a point of the surface, picked next.
+        Point,
+        /// Drag the pointer over the surface, along a path picked next.
+        Draw,
     }
 }
 
@@ -64,6 +72,8 @@ named_enum! {
         ArrowLeft,
         /// Press the right arrow.
         ArrowRight,
+        /// Press keys wherever the focus is, picked next.
+        Shortcut,
     }
 }
 
@@ -81,13 +91,23 @@ impl Verb {
             Self::Upload => "upload to",
             Self::PaneDown => "scroll down",
             Self::PaneUp => "scroll up",
+            Self::Copy => "copy text into",
+            Self::Press => "press keys in",
+            Self::Point => "click a point of",
+            Self::Draw => "draw on",
             Self::Click | Self::Pick | Self::Clear | Self::Drag => self.name(),
         }
     }
 
     /// Whether a control alone does not say what to do.
     pub(crate) fn takes_argument(self) -> bool {
-        matches!(self, Self::Type | Self::TypeEdge | Self::Select | Self::Drag | Self::Pick)
+        matches!(self, Self::Type | Self::TypeEdge | Self::Select | Self::Drag | Self::Pick | Self::Copy)
+            || self.is_gesture()
+    }
+
+    /// Whether it leads to a run of keys or a stroke.
+    pub fn is_gesture(self) -> bool {
+        matches!(self, Self::Press | Self::Point | Self::Draw)
     }
 }
 
@@ -108,6 +128,7 @@ impl PageVerb {
             Self::ArrowUp => "press ArrowUp",
             Self::ArrowLeft => "press ArrowLeft",
             Self::ArrowRight => "press ArrowRight",
+            Self::Shortcut => "use a shortcut",
             Self::Wait | Self::Reload => self.name(),
         }
     }
@@ -123,27 +144,6 @@ pub enum Action {
 }
 
 impl Action {
-    /// The size of the action space with this many slots.
-    pub const fn count(slots: usize) -> usize {
-        PageVerb::ALL.len() + slots * Verb::ALL.len()
-    }
-
-    /// The action with this index.
-    pub fn from_index(index: usize) -> Self {
-        match index.checked_sub(PageVerb::ALL.len()) {
-            None => Self::Page(PageVerb::ALL[index]),
-            Some(rest) => Self::Slot(rest / Verb::ALL.len(), Verb::ALL[rest % Verb::ALL.len()]),
-        }
-    }
-
-    /// Its index in the action space and the mask.
-    pub fn index(self) -> usize {
-        match self {
-            Self::Page(verb) => verb as usize,
-            Self::Slot(slot, verb) => Self::count(slot) + verb as usize,
-        }
-    }
-
     /// The name of its verb.
     pub fn verb_name(self) -> &'static str {
         match self {

@@ -117,7 +117,7 @@ impl<C> Interaction<C> {
         matches!(self, Self::Page(own) if *own == verb)
     }
 
-    /// Whether it is a run of keys or a stroke, which the flat action space does not have.
+    /// Whether it is a run of keys or a stroke.
     pub fn is_gesture(&self) -> bool {
         matches!(self, Self::Keys(..) | Self::Stroke(_))
     }

@@ -4,6 +4,7 @@
 //! policies, and a [`Record`] is an interaction that was taken.
 
 mod flat;
+pub mod gestures;
 mod interaction;
 mod keys;
 mod record;

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::login::{HttpAuth, Login, LoginStep};
-use crate::action::{PageVerb, Verb};
 use crate::error::{Error, Result};
+use crate::layout::Layout;
 use crate::reward::Reward;
 
 const MAX_SLOTS: usize = 4096;
@@ -60,6 +60,11 @@ pub struct Config {
     pub data: BTreeMap<String, Vec<String>>,
     /// The steps after which an episode is truncated.
     pub max_steps: u32,
+    /// The [version](Layout::version) of the observation's columns and of the verbs. If left out, it is 1, but
+    /// the commands take that of their model, or else the latest.
+    pub layout: Option<u32>,
+    /// Whether the content has a coarse grid of colours for each canvas.
+    pub canvas_grid: bool,
     /// The rows of the element layer.
     pub slots: usize,
     /// Which controls get slots: those of the whole page, or only those in view.
@@ -242,6 +247,8 @@ impl Default for Config {
             dialogs: Dialogs::Accept,
             data: BTreeMap::new(),
             max_steps: 100,
+            layout: None,
+            canvas_grid: false,
             slots: 128,
             extent: Extent::Page,
             screenshot: false,
@@ -310,6 +317,11 @@ impl Config {
         if self.is_joined() { Self { attach: None, tab: None, clock: Clock::Virtual, ..self } } else { self }
     }
 
+    /// The layout that `layout` names. [`Env::new`](crate::Env::new) refuses one that does not exist.
+    pub fn layout(&self) -> &'static Layout {
+        self.layout.and_then(Layout::get).unwrap_or_else(Layout::first)
+    }
+
     pub(crate) fn allows_verb(&self, name: &str) -> bool {
         self.verbs.as_ref().is_none_or(|verbs| verbs.iter().any(|verb| verb == name))
     }
@@ -348,8 +360,13 @@ impl Config {
         if let Some((name, _)) = self.reward.parts().iter().find(|(_, weight)| !weight.is_finite()) {
             return invalid(format!("the reward weight {name} must be a finite number"));
         }
-        let page_verbs = PageVerb::ALL.iter().map(|verb| verb.name());
-        let known: Vec<_> = Verb::ALL.iter().map(|verb| verb.name()).chain(page_verbs).collect();
+        if let Some(version) = self.layout.filter(|version| Layout::get(*version).is_none()) {
+            return invalid(format!("layout is {version}, but must be 1 to {}", Layout::latest().version));
+        }
+        if self.canvas_grid && !self.layout().content {
+            return invalid("canvas_grid needs layout 2, as in the envs that end in -v1".into());
+        }
+        let known: Vec<_> = self.layout().verb_names().collect();
         if let Some(unknown) = self.verbs.iter().flatten().find(|verb| !known.contains(&verb.as_str())) {
             return invalid(format!("unknown verb {unknown:?}; the verbs are {}", known.join(", ")));
         }

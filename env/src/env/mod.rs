@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::snapshot::Snapshot;
-use crate::action::{Action, Interaction, Outcome, Record, Wait};
+use crate::action::{Action, Interaction, Outcome, Record, Target, Wait};
 use crate::config::{Config, Novelty};
 use crate::driver::{Reaction, StateGraph};
 use crate::error::{Error, Result};
-use crate::observation::{Memory, Observation, Past, Pending, StateCounter, Subject};
+use crate::observation::{Decoded, Memory, Observation, Past, Pending, StateCounter, Subject};
 use crate::page::{Page, Signal, Write};
 use crate::reward::{Achieved, Reward};
 use crate::session::Session;
@@ -157,9 +157,10 @@ impl Env {
     /// An action that the mask forbids is no error. It is not carried out, and its outcome is
     /// [`Outcome::Blocked`].
     pub async fn step(&mut self, action: Action) -> Result<Step> {
-        let count = Action::count(self.config().slots);
-        if action.index() >= count {
-            return Err(Error::InvalidAction { action: action.index(), count });
+        let layout = self.config().layout();
+        let count = layout.action_count(self.config().slots);
+        if let Some(action) = layout.index(action).filter(|index| *index >= count) {
+            return Err(Error::InvalidAction { action, count });
         }
         let before = self.begin_step()?;
         let untaken = |interaction, outcome| Record {
@@ -168,11 +169,13 @@ impl Env {
             ..Record::new(&before.view.page, &interaction)
         };
         let (taken, subject, pending) = match before.decode(action, self.session.values()?) {
-            Some((pick @ Interaction::On(control, verb), subject)) if verb.takes_argument() => {
+            Some((Decoded::FirstPick(pending, pick), subject)) => {
                 let reaction = Reaction { was_withheld: false, ..Reaction::of_refusal() };
-                ((untaken(pick, Outcome::Pending), reaction), subject, Some(Pending { verb, control }))
+                ((untaken(pick, Outcome::Pending), reaction), subject, Some(pending))
             }
-            Some((interaction, subject)) => (self.session.perform(&interaction).await?, subject, None),
+            Some((Decoded::Whole(interaction), subject)) => {
+                (self.session.perform(&interaction).await?, subject, None)
+            }
             None => {
                 let mut record = match action {
                     Action::Page(verb) => untaken(Interaction::Page(verb), Outcome::Blocked),
@@ -329,6 +332,11 @@ impl Env {
             (progress, pixels) = self.read(&mut reaction).await?;
             self.run.states.note(&record);
             self.run.memory.distinct_states.note(&record);
+            let acted_on =
+                |target: &Target| before.view.page.controls.iter().position(|it| it.id == target.id);
+            if let Some(index) = record.target().and_then(acted_on) {
+                self.run.memory.changes.act(&before.view.page, index);
+            }
             new_state = self.run.memory.arrive(&page);
             first_visit = self.run.memory.state_visits() == 1;
         }

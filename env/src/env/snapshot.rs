@@ -10,12 +10,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Env, Run, Start};
 use crate::error::{Error, Result};
-use crate::observation::{Item, Pending};
+use crate::observation::Pending;
 use crate::session::SessionSnapshot;
 
 const MAGIC: &[u8] = b"domgym snapshot ";
 /// A snapshot holds internal state, so the number changes with any of its types.
-const FORMAT: &[u8] = b"1\n";
+const FORMAT: &[u8] = b"2\n";
 
 /// An [`Env`] at one moment of an episode, with its app's data. Clones share it.
 ///
@@ -91,10 +91,6 @@ impl Env {
         let unable = || Error::InvalidSetting("no snapshot can be taken: the task has no `save`".into());
         let task = self.task.as_ref().map(|task| task.save().ok_or_else(unable)).transpose()?;
         let view = &observation.view;
-        let pending = view.pending.zip(view.slots.first()).and_then(|(verb, slot)| match slot.item {
-            Item::Control(control) => Some(Pending { verb, control }),
-            _ => None,
-        });
         Ok(Snapshot(Arc::new(Contents {
             session: self.session.snapshot().await?,
             run: rmp_serde::to_vec_named(&self.run).map_err(unwritable)?.into(),
@@ -103,7 +99,7 @@ impl Env {
             given_goal: self.goal.clone(),
             shown_goal: view.goal.clone(),
             task,
-            pending,
+            pending: Pending::of(view),
         })))
     }
 

@@ -2,18 +2,21 @@
 
 use std::sync::LazyLock;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::Fit;
 use super::goal::Goal;
 use super::labels::Label;
 use super::lexicon::{MEANINGS, meanings};
-use super::memory::{HISTORY_ROWS, Memory, Past};
+use super::memory::Memory;
+use super::plan::Plan;
 use super::row::Row;
+use super::scene::Scene;
 use super::view::{Item, Slot, Tries, View};
-use crate::action::{Outcome, PageVerb, Verb};
+use crate::action::{Action, Outcome, PageVerb, Verb};
 use crate::config::Config;
+use crate::layout::{HISTORY_ROWS, Layout};
 use crate::page::{Control, Flag, FormProgress, Role, is_in_row};
 use crate::text::words;
 
@@ -25,49 +28,53 @@ const WORD_WIDTH: usize = 16;
 const MOST_NAMES: usize = 1000;
 /// The page is cut into this many bands from top to bottom, each with a share of controls tried.
 const REGIONS: [&str; 4] = ["region.0", "region.1", "region.2", "region.3"];
-const TWO_PICK_VERBS: [Verb; 3] = [Verb::Type, Verb::Select, Verb::Drag];
 
-pub(super) static ELEMENT_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(|| {
+/// Writes some columns of the row with this index. A layout that has none of them does not pay for them.
+type Writer = fn(&mut Row, &PageSummary, usize);
+
+const WRITERS: [&[Writer]; 3] = [
+    &[write_slot, |row, summary, slot| summary.scene.write_slot(row, summary.view, slot)],
+    &[write_page, write_goal_words, |row, summary, _| summary.scene.write_page(row, &summary.view.page)],
+    &[write_past],
+];
+
+/// For each layout, the plans of its three layers.
+static PLANS: LazyLock<Vec<[Plan<Writer>; 3]>> = LazyLock::new(|| {
     let slot = Slot { item: Item::Choice { index: 0, text: String::new() }, tries: Tries::default() };
-    let view = View { slots: vec![slot], ..View::default() };
-    Row::names_of(|row| write_slot(row, &PageSummary::new(&view, None), 0))
+    let (view, (scene, memory, config)) = (View { slots: vec![slot], ..View::default() }, Default::default());
+    let blank = PageSummary::new(&view, None, &scene, &memory, &config);
+    let plans = |layout: &Layout| {
+        let layers = [&layout.elements, &layout.page, &layout.history];
+        [0, 1, 2].map(|layer| Plan::new(WRITERS[layer], layers[layer], |write, row| write(row, &blank, 0)))
+    };
+    Layout::all().iter().map(plans).collect()
 });
-pub(super) static PAGE_COLUMNS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    Row::names_of(|row| write_page(row, &View::default(), None, &Memory::default(), &Config::default()))
-});
-pub(super) static HISTORY_COLUMNS: LazyLock<Vec<String>> =
-    LazyLock::new(|| Row::names_of(|row| write_past(row, None)));
 
-pub(super) fn elements(view: &View, goal: Option<&Goal>, slots: usize) -> Array2<f32> {
-    let summary = PageSummary::new(view, goal);
-    matrix(slots, ELEMENT_COLUMNS.len(), |row| {
-        (0..view.slots.len()).for_each(|slot| write_slot(row, &summary, slot))
-    })
-}
-
-pub(super) fn page(view: &View, goal: Option<&Goal>, memory: &Memory, config: &Config) -> Array1<f32> {
-    let mut row = Row::default();
-    write_page(&mut row, view, goal, memory, config);
-    Array1::from(row.values)
-}
-
-pub(super) fn history(memory: &Memory) -> Array2<f32> {
-    matrix(HISTORY_ROWS, HISTORY_COLUMNS.len(), |row| {
-        memory.history.iter().for_each(|past| write_past(row, Some(past)))
-    })
-}
-
-/// The rows that `write` gives, padded with zeros.
-fn matrix(rows: usize, columns: usize, write: impl FnOnce(&mut Row)) -> Array2<f32> {
-    let mut row = Row { values: Vec::with_capacity(rows * columns), names: None };
-    write(&mut row);
-    row.values.resize(rows * columns, 0.0);
-    Array2::from_shape_vec((rows, columns), row.values).expect("the values were just sized to fit")
+/// The layers `elements`, `page` and `history`.
+pub(super) fn layers(
+    view: &View,
+    goal: Option<&Goal>,
+    scene: &Scene,
+    memory: &Memory,
+    config: &Config,
+) -> (Array2<f32>, Array1<f32>, Array2<f32>) {
+    let summary = PageSummary::new(view, goal, scene, memory, config);
+    let call = |write: Writer, row: &mut Row, index| write(row, &summary, index);
+    let [elements, page, history] = &PLANS[config.layout().version as usize - 1];
+    (
+        elements.encode(config.slots, view.slots.len(), call),
+        page.encode(1, 1, call).remove_axis(Axis(0)),
+        history.encode(HISTORY_ROWS, memory.history.len(), call),
+    )
 }
 
 /// What the rows of one observation have in common.
 struct PageSummary<'a> {
     view: &'a View,
+    goal: Option<&'a Goal<'a>>,
+    scene: &'a Scene<'a>,
+    memory: &'a Memory,
+    config: &'a Config,
     fit: Fit<'a>,
     /// For each control, how many of its role stand before it at its place in the tree.
     ranks: Vec<usize>,
@@ -77,9 +84,26 @@ struct PageSummary<'a> {
 }
 
 impl<'a> PageSummary<'a> {
-    fn new(view: &'a View, goal: Option<&'a Goal<'a>>) -> Self {
+    fn new(
+        view: &'a View,
+        goal: Option<&'a Goal<'a>>,
+        scene: &'a Scene<'a>,
+        memory: &'a Memory,
+        config: &'a Config,
+    ) -> Self {
         let (ranks, places, forms, families) = Default::default();
-        let mut summary = Self { view, fit: Fit::new(view, goal), ranks, places, forms, families };
+        let mut summary = Self {
+            view,
+            goal,
+            scene,
+            memory,
+            config,
+            fit: Fit::new(view, goal),
+            ranks,
+            places,
+            forms,
+            families,
+        };
         for control in &view.page.controls {
             let earlier = summary.places.entry(control.place).or_default();
             summary.ranks.push(*earlier);
@@ -98,25 +122,36 @@ fn write_slot(row: &mut Row, summary: &PageSummary, index: usize) {
     let (view, slot) = (summary.view, &summary.view.slots[index]);
     let held = view.control(index);
     let control = held.unwrap_or(&NO_CONTROL);
-    let (text, chosen) = match &slot.item {
-        Item::Control(_) => (&control.name, false),
-        Item::Span { text, .. } => (text, false),
-        Item::Choice { index, text } => (
-            text,
-            view.control(0).and_then(|list| list.options.get(*index)).is_some_and(|option| option.selected),
-        ),
+    let text = view.text(index);
+    let (rect, own_flag) = match &slot.item {
+        Item::Choice { index, .. } => {
+            let option = view.control(0).and_then(|list| list.options.get(*index));
+            (control.rect, option.filter(|option| option.selected).map(|_| Flag::Checked))
+        }
+        Item::Node(node) | Item::Text { node, .. } => {
+            let node = &view.page.content[*node];
+            (node.rect, node.in_view.then_some(Flag::InView))
+        }
+        Item::Surface(surface) => (view.page.surfaces[*surface].rect, Some(Flag::InView)),
+        // Its width and height are those from the first point to the last, and may be negative.
+        Item::Stroke { points } => {
+            let [[x, y], [last_x, last_y]] =
+                [points[0], points[points.len() - 1]].map(|it| it.map(f32::from));
+            ([x, y, last_x - x, last_y - y], Some(Flag::InView))
+        }
+        _ => (control.rect, None),
     };
     row.flag("present", true);
     row.flags("role", Role::ALL.iter().map(|role| (role.name(), held.is_some() && control.role == *role)));
     row.flag("role.choice", matches!(slot.item, Item::Choice { .. }));
     row.flag("role.span", matches!(slot.item, Item::Span { .. }));
     row.flag("awaits_argument", view.pending.is_some() && index == 0);
-    let is = |flag: Flag| control.is(flag) || (flag == Flag::Checked && chosen);
+    let is = |flag: Flag| control.is(flag) || own_flag == Some(flag);
     row.flags("is", Flag::ALL.iter().map(|flag| (flag.name(), is(*flag))));
     row.flag("is.password", control.is_password());
 
     let scroll = view.page.scroll;
-    let [x, y, width, height] = control.rect;
+    let [x, y, width, height] = rect;
     row.share("x", x + width / 2.0, scroll.width);
     row.share("y", y + height / 2.0, 2.0 * scroll.height);
     row.share("width", width, scroll.width);
@@ -130,7 +165,7 @@ fn write_slot(row: &mut Row, summary: &PageSummary, index: usize) {
     let rank = match slot.item {
         Item::Control(index) => Some(summary.ranks[index]),
         Item::Choice { index, .. } => Some(index),
-        Item::Span { .. } => None,
+        _ => None,
     };
     row.number("rank", rank.map_or(0.0, |rank| 1.0 / (1.0 + rank as f32)));
     row.flag("in_row", is_in_row(control));
@@ -174,10 +209,11 @@ fn write_tries(row: &mut Row, tries: Tries) {
     row.count("tries.nearby_functions", tries.nearby_functions as usize);
 }
 
-fn write_page(row: &mut Row, view: &View, goal: Option<&Goal>, memory: &Memory, config: &Config) {
+fn write_page(row: &mut Row, summary: &PageSummary, _: usize) {
+    let PageSummary { view, goal, memory, config, .. } = *summary;
     let page = &view.page;
     row.flags("label", Label::ALL.iter().map(|label| (label.name(), view.has(*label))));
-    row.flags("pending", TWO_PICK_VERBS.map(|verb| (verb.name(), view.pending == Some(verb))));
+    row.flags("pending", Verb::ALL.iter().map(|verb| (verb.name(), view.pending == Some(*verb))));
     row.share("scroll.top", page.scroll.top, page.scroll.document_height);
     row.share("scroll.shown", page.scroll.height, page.scroll.document_height);
     row.count("requests.pending", page.pending_requests as usize);
@@ -203,14 +239,20 @@ fn write_page(row: &mut Row, view: &View, goal: Option<&Goal>, memory: &Memory, 
         *all += 1.0;
     }
     REGIONS.iter().zip(regions).for_each(|(name, (tried, all))| row.share(name, tried, all));
-    let tried = |verb: &PageVerb| view.page_tries.get(*verb as usize).is_some_and(|count| *count > 0);
+    let tried = |verb: &PageVerb| {
+        config
+            .layout()
+            .index(Action::Page(*verb))
+            .and_then(|index| view.page_tries.get(index))
+            .is_some_and(|count| *count > 0)
+    };
     row.flags("tried", PageVerb::ALL.iter().map(|verb| (verb.name(), tried(verb))));
     row.flag("goal.given", goal.is_some());
     row.words("goal", GOAL_WIDTH, goal.into_iter().flat_map(Goal::words));
-    write_goal_words(row, view, goal);
 }
 
-fn write_goal_words(row: &mut Row, view: &View, goal: Option<&Goal>) {
+fn write_goal_words(row: &mut Row, summary: &PageSummary, _: usize) {
+    let PageSummary { view, goal, .. } = *summary;
     let named = view.page.controls.iter().take(if goal.is_some() { MOST_NAMES } else { 0 });
     let on_page: FxHashSet<String> = named.flat_map(|control| words(&control.name)).collect();
     for index in 0..GOAL_WORDS {
@@ -226,7 +268,8 @@ fn write_goal_words(row: &mut Row, view: &View, goal: Option<&Goal>) {
     }
 }
 
-fn write_past(row: &mut Row, past: Option<&Past>) {
+fn write_past(row: &mut Row, summary: &PageSummary, index: usize) {
+    let past = summary.memory.history.get(index);
     let record = past.map(|past| &past.record);
     row.flag("present", past.is_some());
     let verbs = Verb::ALL.iter().map(|verb| verb.name()).chain(PageVerb::ALL.iter().map(|verb| verb.name()));

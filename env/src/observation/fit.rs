@@ -106,7 +106,8 @@ mod tests {
     use serde_json::json;
 
     use crate::config::Config;
-    use crate::observation::{Observation, layout};
+    use crate::layout;
+    use crate::observation::Observation;
 
     /// The column `name` for three "Remove" buttons in rows, and a text area.
     fn column(goal: &str, name: &str) -> Vec<f32> {

@@ -49,6 +49,20 @@ impl<'a> Goal<'a> {
         Self { text, words, quoted }
     }
 
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// What stands between quotation marks.
+    pub fn quotations(&self) -> impl Iterator<Item = &'a str> {
+        self.quoted.iter().map(|(_, text)| *text)
+    }
+
+    /// Whether byte `at` stands between quotation marks.
+    pub fn is_quoted_at(&self, at: usize) -> bool {
+        self.quoted.iter().any(|(start, text)| (*start..start + text.len()).contains(&at))
+    }
+
     pub fn words(&self) -> impl ExactSizeIterator<Item = &str> {
         self.words.iter().map(|(_, word)| word.as_str())
     }
@@ -91,9 +105,7 @@ impl<'a> Goal<'a> {
 
     /// Whether word `index` stands between quotation marks.
     pub fn is_quoted(&self, index: usize) -> bool {
-        let holds =
-            |at: &usize| self.quoted.iter().any(|(start, text)| (*start..start + text.len()).contains(at));
-        self.words.get(index).is_some_and(|(at, _)| holds(at))
+        self.words.get(index).is_some_and(|(at, _)| self.is_quoted_at(*at))
     }
 
     /// Whether word `index` begins with a capital.

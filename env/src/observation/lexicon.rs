@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use regex::RegexSet;
+use rustc_hash::FxHashSet;
 
 /// Each meaning with its English words, matched whole, and its Chinese ones, matched anywhere.
 pub(super) const MEANINGS: [(&str, &str, &str); 10] = [
@@ -39,6 +40,10 @@ pub(super) const MEANINGS: [(&str, &str, &str); 10] = [
     ),
 ];
 
+const MINOR_WORDS: &str = "a an the and or but then of in into on onto at to from by for with as is are was be been \
+    it its this that these those there i me my you your he him his she her we our they them their s please can could \
+    would will should do does has have so if 的 了 请 和 在 把 将";
+
 static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
     let patterns = MEANINGS.map(|(_, english, chinese)| format!(r"(?i-u:\b(?:{english})\b)|{chinese}"));
     RegexSet::new(patterns).expect("the word lists are plain words")
@@ -49,6 +54,19 @@ pub(super) fn meanings(name: &str) -> [bool; MEANINGS.len()] {
     let mut found = [false; MEANINGS.len()];
     PATTERNS.matches(name).iter().for_each(|index| found[index] = true);
     found
+}
+
+/// Whether `word`, in lower case, is an article, a pronoun or the like.
+pub(super) fn is_minor(word: &str) -> bool {
+    static MINOR: LazyLock<FxHashSet<&str>> = LazyLock::new(|| MINOR_WORDS.split(' ').collect());
+    MINOR.contains(word)
+}
+
+/// The number that `word` spells out.
+pub(super) fn cardinal(word: &str) -> Option<f64> {
+    const NAMES: [&str; 11] =
+        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
+    NAMES.iter().position(|name| *name == word).map(|number| number as f64)
 }
 
 /// The place in an order that `word` names, after the word `before`: third, 3rd, 第三.

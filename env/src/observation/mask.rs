@@ -2,36 +2,50 @@
 
 use ndarray::Array1;
 
-use super::slots::drop_targets;
+use super::arguments::copyable;
+use super::slots::{drop_targets, strokes_on};
 use super::view::{Item, View};
 use crate::action::{Action, PageVerb, Verb};
 use crate::config::Config;
 use crate::page::{Control, Flag, Role};
 
 pub(super) fn of(view: &View, config: &Config) -> Array1<i8> {
-    let mut mask = Array1::zeros(Action::count(config.slots));
-    let mut allow = |action: Action| mask[action.index()] = 1;
+    let layout = config.layout();
+    let mut mask = Array1::zeros(layout.action_count(config.slots));
+    let mut allow = |action: Action| layout.index(action).into_iter().for_each(|index| mask[index] = 1);
     if view.pending.is_some() {
         (1..view.slots.len()).for_each(|slot| allow(Action::Slot(slot, Verb::Pick)));
         return mask;
     }
-    for verb in PageVerb::ALL.iter().copied() {
-        if verb == PageVerb::Wait || (config.allows_verb(verb.name()) && page_takes(view, verb)) {
+    // A shortcut may do what a button on the `avoid` list does, and nothing tells which.
+    let is_allowed =
+        |name: &str, presses_keys: bool| config.allows_verb(name) && !(presses_keys && config.avoids_more());
+    for verb in layout.page_verbs.iter().copied() {
+        if verb == PageVerb::Wait
+            || (is_allowed(verb.name(), verb == PageVerb::Shortcut) && page_takes(view, verb))
+        {
             allow(Action::Page(verb));
         }
     }
-    let verbs: Vec<Verb> = Verb::ALL.iter().copied().filter(|verb| config.allows_verb(verb.name())).collect();
+    let verbs: Vec<Verb> =
+        layout.verbs.iter().copied().filter(|verb| is_allowed(verb.name(), *verb == Verb::Press)).collect();
     for (slot, held) in view.slots.iter().enumerate() {
-        let Item::Control(index) = held.item else { continue };
-        if view.page.controls[index].usable() {
-            let taken = verbs.iter().filter(|verb| control_takes(view, index, **verb));
-            taken.for_each(|verb| allow(Action::Slot(slot, *verb)));
-        }
+        let takes = |verb: &&Verb| match (&held.item, **verb) {
+            (Item::Control(index), verb) => {
+                view.page.controls[*index].usable() && control_takes(view, *index, verb, layout.content)
+            }
+            (Item::Surface(index), verb @ (Verb::Point | Verb::Draw)) => {
+                strokes_on(&view.page, *index, verb).next().is_some()
+            }
+            _ => false,
+        };
+        verbs.iter().filter(takes).for_each(|verb| allow(Action::Slot(slot, *verb)));
     }
     mask
 }
 
-fn control_takes(view: &View, index: usize, verb: Verb) -> bool {
+/// Only a layout that `reads_content` knows numbers, and so can set a slider to one.
+fn control_takes(view: &View, index: usize, verb: Verb, reads_content: bool) -> bool {
     let control = &view.page.controls[index];
     let writable =
         control.role == Role::Textbox && control.field.as_ref().is_none_or(|f| f.kind != "readonly");
@@ -39,7 +53,10 @@ fn control_takes(view: &View, index: usize, verb: Verb) -> bool {
     match verb {
         Verb::Click => control.is(Flag::Clicks) && takes_click(control),
         // Under a goal the text is one of its spans, so it must have one.
-        Verb::Type => writable && view.goal.as_ref().is_none_or(|goal| goal.contains(char::is_alphanumeric)),
+        Verb::Type => {
+            (writable || (reads_content && control.role == Role::Slider))
+                && view.goal.as_ref().is_none_or(|goal| goal.contains(char::is_alphanumeric))
+        }
         Verb::TypeEdge => writable,
         Verb::Clear => filled,
         Verb::Enter => {
@@ -55,7 +72,9 @@ fn control_takes(view: &View, index: usize, verb: Verb) -> bool {
         Verb::Drag => control.is(Flag::Drags) && drop_targets(&view.page, index).next().is_some(),
         Verb::PaneDown => control.is(Flag::ScrollsDown),
         Verb::PaneUp => control.is(Flag::ScrollsUp),
-        Verb::Pick => false,
+        Verb::Copy => writable && copyable(&view.page, index).next().is_some(),
+        Verb::Press => writable || control.role == Role::Slider || control.is(Flag::Focused),
+        Verb::Pick | Verb::Point | Verb::Draw => false,
     }
 }
 
@@ -76,7 +95,7 @@ fn page_takes(view: &View, verb: PageVerb) -> bool {
     let suggests = focused_is(&[Role::Textbox]) && page.controls.iter().any(|c| c.role == Role::Option);
     let modal = page.overlays.iter().any(|overlay| overlay.modal);
     match verb {
-        PageVerb::Wait | PageVerb::Reload => true,
+        PageVerb::Wait | PageVerb::Reload | PageVerb::Shortcut => true,
         PageVerb::ScrollDown => {
             !modal && page.scroll.top + page.scroll.height + 1.0 < page.scroll.document_height
         }

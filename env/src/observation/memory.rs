@@ -8,16 +8,15 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::changes::Changes;
 use super::states::StateCounter;
 use super::view::{Tries, View};
 use crate::action::{Outcome, PageVerb, Record};
 use crate::address::local_part;
+use crate::layout::HISTORY_ROWS;
 use crate::page::{Control, Page, Signal, state_of};
 use crate::text::{StableHasher, hash};
 use crate::values::SpentEdges;
-
-/// The rows of the history layer.
-pub const HISTORY_ROWS: usize = 8;
 
 /// What an action is done to: a control, one of its arguments, or the page.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -40,9 +39,10 @@ impl Subject {
             .unwrap_or_default()
     }
 
-    pub fn argument(control: &Control, text: &str) -> Self {
+    /// An argument of an action on this subject.
+    pub fn argument(self, text: &str) -> Self {
         let with = |key: u32| StableHasher::default().number(key.into()).text(text).finish() as u32;
-        Self { id: with(control.id.0), family: with(control.family), place: control.family }
+        Self { id: with(self.id), family: with(self.family), place: self.family }
     }
 }
 
@@ -74,6 +74,7 @@ pub(crate) struct Memory {
     #[serde(skip)]
     pub spent_edges: SpentEdges,
     pub distinct_states: StateCounter,
+    pub changes: Changes,
     /// Visits by state.
     states: FxHashMap<u32, u32>,
     functions: FxHashSet<u64>,
@@ -99,6 +100,7 @@ impl Memory {
     pub fn next_episode(&mut self) {
         self.history.clear();
         self.shown_since.clear();
+        self.changes = Changes::default();
         self.episode += 1;
         self.steps = 0;
         self.steps_since_novelty = 0;
@@ -107,6 +109,7 @@ impl Memory {
     /// Notes that the agent is on `page`. True if that shows something new.
     pub fn arrive(&mut self, page: &Page) -> bool {
         self.state = state_of(page);
+        self.changes.arrive(page);
         self.addresses.insert(hash(local_part(&page.url)));
         let now = if self.shown_since.is_empty() { 0 } else { self.steps + 1 };
         let since = |id: u32| (id, self.shown_since.get(&id).copied().unwrap_or(now));
@@ -167,12 +170,9 @@ impl Memory {
         }
     }
 
-    pub fn page_tries(&self) -> Vec<u32> {
+    pub fn page_tries(&self, page_verbs: &[PageVerb]) -> Vec<u32> {
         let verbs = self.verbs.get(&(self.state, Subject::default().id));
-        PageVerb::ALL
-            .iter()
-            .map(|verb| verbs.and_then(|it| it.get(verb.name())).copied().unwrap_or(0))
-            .collect()
+        page_verbs.iter().map(|verb| verbs.and_then(|it| it.get(verb.name())).copied().unwrap_or(0)).collect()
     }
 
     pub fn state_visits(&self) -> u32 {

@@ -47,6 +47,31 @@ impl Row {
         members.into_iter().for_each(|(name, holds)| self.member(group, name, f32::from(holds)));
     }
 
+    /// One column for each of `values`.
+    pub fn numbers(&mut self, group: &str, values: impl Iterator<Item = f32>) {
+        let start = self.values.len();
+        self.values.extend(values.map(|value| value.clamp(-1.0, 1.0)));
+        if let Some(names) = &mut self.names {
+            names.extend((0..self.values.len() - start).map(|index| format!("{group}.{index}")));
+        }
+    }
+
+    /// Any number, on three scales.
+    pub fn magnitude(&mut self, group: &str, value: f64) {
+        self.member(group, "small", value as f32 / 3.0);
+        self.member(group, "medium", value as f32 / 30.0);
+        self.member(group, "large", (value.abs().ln_1p() * value.signum() / 14.0) as f32);
+    }
+
+    /// The sign of a difference, if there is one.
+    pub fn sign(&mut self, group: &str, difference: Option<f64>) {
+        let is = |holds: fn(f64) -> bool| difference.is_some_and(holds);
+        self.flags(
+            group,
+            [("equal", is(|it| it == 0.0)), ("less", is(|it| it < 0.0)), ("greater", is(|it| it > 0.0))],
+        );
+    }
+
     /// Words hashed into `width` columns, as a vector of length 1. Each word also adds its first
     /// letters, so that its inflections lie close.
     pub fn words<'a>(&mut self, group: &str, width: usize, words: impl Iterator<Item = &'a str>) {
@@ -75,7 +100,7 @@ impl Row {
         }
     }
 
-    fn member(&mut self, group: &str, name: &str, value: f32) {
+    pub fn member(&mut self, group: &str, name: &str, value: f32) {
         self.values.push(if value.is_nan() { 0.0 } else { value.clamp(-1.0, 1.0) });
         if let Some(names) = &mut self.names {
             names.push(if group.is_empty() { name.to_owned() } else { format!("{group}.{name}") });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::labels::Label;
-use crate::action::{Action, Outcome, Record, Verb};
+use crate::action::{Action, Interaction, Outcome, Record, Verb};
 use crate::page::{Control, Page};
 use crate::text::quote;
 
@@ -18,7 +18,7 @@ pub struct View {
     pub goal: Option<String>,
     /// What each row of the element layer holds.
     pub slots: Vec<Slot>,
-    /// The action that awaits its argument. Its control is in slot 0, and the arguments follow.
+    /// The action that awaits its argument. What it acts on is in slot 0, and the arguments follow.
     pub pending: Option<Verb>,
     /// What kind of page this is.
     pub labels: Vec<Label>,
@@ -26,7 +26,7 @@ pub struct View {
     pub state: u32,
     /// How many steps have ended in this state, this one included.
     pub state_visits: u32,
-    /// How often each page-wide action was taken in this state, in the order of [`PageVerb::ALL`](crate::PageVerb::ALL).
+    /// How often each page-wide action was taken in this state, in the order of the layout's page verbs.
     pub page_tries: Vec<u32>,
     /// The last actions, latest first.
     pub history: Vec<Arc<Record>>,
@@ -61,6 +61,29 @@ pub enum Item {
         /// Where it starts in the goal, in bytes.
         start: usize,
     },
+    /// The node with this index in [`Page::content`]. It takes no action.
+    Node(usize),
+    /// The surface with this index in [`Page::surfaces`].
+    Surface(usize),
+    /// The page itself, in slot 0 while a shortcut awaits its keys.
+    Page {},
+    /// A text of the page, to be typed into the pending field.
+    Text {
+        /// The text to type.
+        text: String,
+        /// The index of the node that shows it.
+        node: usize,
+    },
+    /// Keys to press, one after another.
+    Keys {
+        /// Such as `Control+a Delete`.
+        text: String,
+    },
+    /// A point to click, or a path to drag the pointer along.
+    Stroke {
+        /// In the viewport.
+        points: Vec<[u16; 2]>,
+    },
 }
 
 /// How often this environment has tried a control or an argument, and to what effect. Rules and models both read it.
@@ -90,6 +113,20 @@ pub struct Tries {
     pub shown_for: Option<u32>,
 }
 
+impl Item {
+    pub(super) fn text<'a>(&'a self, page: &'a Page) -> &'a str {
+        match self {
+            Self::Control(index) => &page.controls[*index].name,
+            Self::Node(index) => &page.content[*index].text,
+            Self::Choice { text, .. }
+            | Self::Span { text, .. }
+            | Self::Text { text, .. }
+            | Self::Keys { text } => text,
+            Self::Surface(_) | Self::Page {} | Self::Stroke { .. } => "",
+        }
+    }
+}
+
 impl View {
     /// The control in `slot`, if it holds one.
     pub fn control(&self, slot: usize) -> Option<&Control> {
@@ -97,6 +134,11 @@ impl View {
             Item::Control(index) => self.page.controls.get(index),
             _ => None,
         }
+    }
+
+    /// What the thing in `slot` reads: a control's name, or a text.
+    pub fn text(&self, slot: usize) -> &str {
+        self.slots.get(slot).map_or("", |slot| slot.item.text(&self.page))
     }
 
     /// The control in the slot of `action`, if it has one.
@@ -125,10 +167,20 @@ impl View {
         let thing = match self.slots.get(slot).map(|slot| &slot.item) {
             None => format!("empty slot {slot}"),
             Some(Item::Control(index)) => self.page.controls[*index].to_string(),
-            Some(Item::Choice { text, .. } | Item::Span { text, .. }) => quote(text),
+            Some(Item::Choice { text, .. } | Item::Span { text, .. } | Item::Text { text, .. }) => {
+                quote(text)
+            }
+            Some(Item::Node(index)) => self.page.content[*index].describe(),
+            Some(Item::Surface(index)) => format!("surface {}", index + 1),
+            Some(Item::Page {}) => "the page".to_owned(),
+            Some(Item::Keys { text }) => text.clone(),
+            Some(Item::Stroke { points }) => Interaction::<usize>::Stroke(points.clone()).to_string(),
         };
         match (verb, self.pending, self.control(0)) {
-            (Verb::Pick, Some(Verb::Type), Some(field)) => format!("type {thing} into {field}"),
+            (Verb::Pick, Some(Verb::Type | Verb::Copy), Some(field)) => format!("type {thing} into {field}"),
+            (Verb::Pick, Some(Verb::Press), Some(control)) => format!("press {thing} in {control}"),
+            (Verb::Pick, Some(Verb::Press), None) => format!("press {thing}"),
+            (Verb::Pick, Some(Verb::Point | Verb::Draw), _) => thing,
             (Verb::Pick, Some(Verb::Select), Some(list)) => format!("select {thing} in {list}"),
             (Verb::Pick, Some(Verb::Drag), Some(dragged)) => format!("drag {dragged} onto {thing}"),
             _ => format!("{} {thing}", verb.phrase()),

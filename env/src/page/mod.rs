@@ -1,5 +1,6 @@
 //! A page as plain data: what a driver reports, and what rules and people read.
 
+mod content;
 mod control;
 mod form;
 mod identity;
@@ -8,6 +9,7 @@ mod signal;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::content::{Cell, Looks, Node, NodeKind, Shape};
 pub use self::control::{Choice, Control, ControlId, Field, Flag, Flags, Role, slider_key};
 pub use self::form::FormProgress;
 pub(crate) use self::identity::{
@@ -33,6 +35,9 @@ pub struct Page {
     pub text: String,
     /// Every visible control, in document order.
     pub controls: Vec<Control>,
+    /// The texts, pictures and controls as a tree, if the [layout](crate::Layout::content) reads them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub content: Vec<Node>,
     /// Dialogs, banners and whatever else lies on top of the page.
     pub overlays: Vec<Overlay>,
     /// The large canvases and SVG drawings of the top document that are in view and uncovered.

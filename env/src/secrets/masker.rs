@@ -182,7 +182,9 @@ impl Masker {
             let own = [&mut control.name, &mut control.context, &mut control.value];
             chain!(own, &mut control.href, field, options)
         });
-        let texts = chain!([&mut page.url, &mut page.title, &mut page.text], lists, overlays, controls);
+        let content = page.content.iter_mut().flat_map(|node| [&mut node.text, &mut node.picture]);
+        let texts =
+            chain!([&mut page.url, &mut page.title, &mut page.text], lists, overlays, controls, content);
         texts.filter(|text| !text.is_empty()).for_each(|text| self.mask(text));
     }
 

@@ -171,6 +171,7 @@ impl Session {
             Interaction::On(_, verb) | Interaction::Masked(verb) if verb.takes_argument() => {
                 return Err(format!("{} lacks its argument", quote(verb.name())));
             }
+            Interaction::Page(PageVerb::Shortcut) => return Err("\"shortcut\" lacks its keys".into()),
             Interaction::Masked(verb) => return Err(format!("{} lacks its control", quote(verb.name()))),
             Interaction::Select(list, option) => {
                 let alike =
@@ -217,6 +218,12 @@ fn outcome_of(before: &Page, after: &Page, reaction: &Reaction) -> Outcome {
     }
 }
 
+/// Only a page that is read with its content can tell.
+fn looks_differ(before: &Page, after: &Page) -> bool {
+    let (before, after) = (before.content.iter(), after.content.iter());
+    !before.map(|node| (&node.picture, node.looks)).eq(after.map(|node| (&node.picture, node.looks)))
+}
+
 /// Text that changes by itself, as a clock does, is no effect of the action. Nor is a move of the focus.
 fn differs(before: &Page, after: &Page, reacted: bool) -> bool {
     let state = |control: &Control| {
@@ -230,5 +237,5 @@ fn differs(before: &Page, after: &Page, reacted: bool) -> bool {
         || !before.controls.iter().zip(&after.controls).all(same)
         || before.scroll.top != after.scroll.top
         || after.notices.iter().any(|notice| !before.notices.contains(notice))
-        || (reacted && before.text != after.text)
+        || (reacted && (before.text != after.text || looks_differ(before, after)))
 }

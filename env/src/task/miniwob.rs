@@ -5,13 +5,16 @@ use std::path::Path;
 use serde_json::Value;
 use url::Url;
 
+use crate::action::Verb;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::layout::Layout;
 use crate::page::Page;
 use crate::reward::Reward;
 use crate::task::{Progress, Task};
 
-const VERBS: [&str; 8] = ["click", "type", "enter", "select", "hover", "drag", "pane_down", "pane_up"];
+const UNUSED_VERBS: [Verb; 5] =
+    [Verb::DoubleClick, Verb::RightClick, Verb::TypeEdge, Verb::Clear, Verb::Upload];
 
 /// One MiniWoB++ task. It pays the page's raw reward when it ends, and a raw reward of 1 is success.
 /// The page's own time limit is off: steps are limited instead.
@@ -44,10 +47,17 @@ impl MiniWob {
 
     /// The settings of `DomGym/MiniWoB-v0`.
     pub fn config(&self) -> Config {
+        self.config_in(Layout::first())
+    }
+
+    /// The same in another layout. Layout 2 gives those of `DomGym/MiniWoB-v1`.
+    pub fn config_in(&self, layout: &Layout) -> Config {
+        let verbs = layout.verbs.iter().filter(|verb| !UNUSED_VERBS.contains(verb));
         Config {
+            layout: Some(layout.version),
             max_steps: 30,
             slots: 64,
-            verbs: Some(VERBS.map(str::to_owned).into()),
+            verbs: Some(verbs.filter(|verb| **verb != Verb::Pick).map(|verb| verb.name().into()).collect()),
             reward: Reward { task: 1.0, ..Reward::ZERO },
             coverage: false,
             avoid_defaults: false,

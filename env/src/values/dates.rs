@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::grid::{Bounds, Grid};
 use super::{Request, expression, field_of, numbers};
 use crate::page::{Control, Field, Flag};
+use crate::quantity::{self, Quantity};
 
 const MINUTE: i128 = 60_000;
 const HOUR: i128 = 60 * MINUTE;
@@ -155,6 +156,12 @@ impl Format {
         };
         let seconds = if self.layout.ends_with("%M") && moment % MINUTE != 0 { ":%S%.f" } else { "" };
         strtime::format(format!("{}{seconds}", self.layout), datetime).unwrap_or_default()
+    }
+
+    /// A date for a format of days, or a time for one of the clock.
+    pub fn write_quantity(&self, quantity: Quantity) -> Option<String> {
+        let fits = (self.unit == Unit::Clock) == (quantity.unit == quantity::Unit::Time);
+        quantity.datetime().filter(|_| fits).map(|datetime| self.write(self.of_datetime(datetime)))
     }
 
     pub fn new(layout: &str) -> Self {

@@ -18,6 +18,7 @@ mod saving;
 #[cfg(test)]
 mod tests;
 mod upload;
+mod writing;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -41,6 +42,7 @@ use crate::page::{Control, ControlId, Field, Flag, Page};
 pub(crate) use self::data::DataSets;
 pub(crate) use self::upload::upload;
 pub use self::upload::{SAMPLES, Sample};
+pub(crate) use self::writing::{in_format_of, takes_only_quantities};
 
 /// Many words hold them, and many begin with them.
 const COMMON_LETTERS: [&str; 3] = ["a", "e", "s"];

@@ -6,10 +6,9 @@ mod runtime;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
-use std::sync::LazyLock;
 
+use domgym_env::layout::{HISTORY_ROWS, Layout};
 use domgym_env::text::{printable, quote};
-use domgym_env::{Action, layout};
 use itertools::Itertools;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
@@ -20,6 +19,8 @@ use crate::error::{Error, Result};
 
 const SHIPPED: &[(&str, &[u8])] = &[
     ("explorer", include_bytes!("../../../models/explorer.onnx")),
+    ("explorer-v1", include_bytes!("../../../models/explorer-v1.onnx")),
+    ("miniwob-v1", include_bytes!("../../../models/miniwob-v1.onnx")),
     ("miniwob", include_bytes!("../../../models/miniwob.onnx")),
 ];
 const LAYOUT_KEY: &str = "domgym.layout";
@@ -28,33 +29,52 @@ const WEIGHTS_KEY: &str = "domgym.weights.1";
 const INPUTS: [&str; 3] = ["elements", "page", "history"];
 const OUTPUT: &str = "logits";
 const MAX_BYTES: u64 = 1 << 30;
-/// How many columns each of the inputs has.
-static COLUMNS: LazyLock<[usize; 3]> = LazyLock::new(|| {
-    [layout::element_columns(), layout::page_columns(), layout::history_columns()].map(|it| it.len())
-});
 
 /// A network that gives each action a logit. It runs on the calling thread.
 #[derive(Debug)]
 pub struct Model {
     name: String,
     session: Session,
+    layout: &'static Layout,
     /// Whether rows of padding are known to change no other logit.
     ignores_padding: bool,
 }
 
 impl Model {
-    /// Loads a shipped model (`explorer`, `miniwob`) or an ONNX file, and checks that it fits the observations.
+    /// Loads a shipped model such as `explorer-v1`, or an ONNX file, and checks that it fits the observations.
     pub fn load(name_or_path: &str) -> Result<Self> {
         let name = name_or_path.to_owned();
         let session = Session::open(Self::read(name_or_path)?, name_or_path)?
             .map_err(|cause| invalid(&name, format!("is not an ONNX file that can be run: {cause}")))?;
-        let mut model = Self { name, ignores_padding: session.metadata(WEIGHTS_KEY).is_some(), session };
-        model
-            .check_layout()
-            .and_then(|()| model.check_ports())
-            .map_err(|cause| invalid(&model.name, cause))?;
+        let layout = layout_of(&session).map_err(|cause| invalid(&name, cause))?;
+        let mut model =
+            Self { name, layout, ignores_padding: session.metadata(WEIGHTS_KEY).is_some(), session };
+        model.check_ports().map_err(|cause| invalid(&model.name, cause))?;
         model.check_output()?;
         Ok(model)
+    }
+
+    /// The name of the shipped model that explores in `layout`.
+    pub fn explorer_for(layout: &Layout) -> &'static str {
+        if layout == Layout::first() { "explorer" } else { "explorer-v1" }
+    }
+
+    /// The layout of the observations that it reads.
+    pub fn layout(&self) -> &'static Layout {
+        self.layout
+    }
+
+    /// Fails unless it reads observations of `layout`.
+    pub fn require_layout(&self, layout: &Layout) -> Result<()> {
+        if layout == self.layout {
+            return Ok(());
+        }
+        let (own, given) = (self.layout.version, layout.version);
+        let advice = format!("use an env that ends in -v{}, or a model for layout {given}", own - 1);
+        Err(invalid(
+            &self.name,
+            format!("reads observation layout {own}, but the env has layout {given}; {advice}"),
+        ))
     }
 
     /// The ONNX file of a shipped model, or the one at a path.
@@ -76,7 +96,7 @@ impl Model {
         Err(invalid(name_or_path, cause))
     }
 
-    /// The unmasked logit of each of the `Action::count(rows)` actions. Those of padding rows are `-inf`.
+    /// The unmasked logit of each action. Those of padding rows are `-inf`.
     pub fn logits(
         &mut self,
         elements: ArrayView2<f32>,
@@ -84,8 +104,11 @@ impl Model {
         history: ArrayView2<f32>,
     ) -> Result<Vec<f32>> {
         let rows = elements.nrows();
+        if let Some(layout) = Layout::all().iter().find(|layout| layout.elements.len() == elements.ncols()) {
+            self.require_layout(layout)?;
+        }
         let given = [elements.shape(), page.shape(), history.shape()];
-        for ((name, needed), shape) in input_shapes(rows.max(1)).zip(given) {
+        for ((name, needed), shape) in input_shapes(self.layout, rows.max(1)).zip(given) {
             if shape != needed {
                 let message = format!("`{name}` has the shape {shape:?}, but {needed:?} is needed");
                 return Err(Error::Invalid(message));
@@ -97,15 +120,15 @@ impl Model {
         let arrays = [elements.slice(s![..sent, ..]).into_dyn(), page.into_dyn(), history.into_dyn()];
         let outcome = self.session.run(INPUTS.into_iter().zip(arrays), OUTPUT);
         let mut logits = outcome.map_err(|cause| invalid(&self.name, format!("failed to run: {cause}")))?;
-        if logits.len() != Action::count(sent) {
-            let (given, needed) = (logits.len(), Action::count(sent));
+        if logits.len() != self.layout.action_count(sent) {
+            let (given, needed) = (logits.len(), self.layout.action_count(sent));
             return Err(invalid(
                 &self.name,
                 format!("gives {given} logits for a page with {needed} actions"),
             ));
         }
-        logits.truncate(Action::count(used));
-        logits.resize(Action::count(rows), f32::NEG_INFINITY);
+        logits.truncate(self.layout.action_count(used));
+        logits.resize(self.layout.action_count(rows), f32::NEG_INFINITY);
         Ok(logits)
     }
 
@@ -114,24 +137,12 @@ impl Model {
         invalid(&self.name, cause.into())
     }
 
-    fn check_layout(&self) -> Result<(), String> {
-        match self.session.metadata(LAYOUT_KEY) {
-            None => Err(format!("was not made for domgym: its metadata has no `{LAYOUT_KEY}`")),
-            Some(version) if version.trim().parse() == Ok(layout::VERSION) => Ok(()),
-            Some(version) => Err(format!(
-                "was made for observation layout {}, but this version of domgym has layout {}",
-                quote(&version),
-                layout::VERSION
-            )),
-        }
-    }
-
     fn check_ports(&self) -> Result<(), String> {
         let [inputs, outputs] = self.session.ports();
         if let Some(extra) = inputs.iter().find(|port| !INPUTS.contains(&port.name.as_str())) {
             return Err(format!("has an input `{}`, but the inputs are {}", extra.name, INPUTS.join(", ")));
         }
-        input_shapes(ANY).try_for_each(|(name, shape)| check_input(&inputs, name, &shape))?;
+        input_shapes(self.layout, ANY).try_for_each(|(name, shape)| check_input(&inputs, name, &shape))?;
         if !outputs.iter().any(|port| port.name == OUTPUT && port.shape.is_some()) {
             return Err(format!("has no float32 output `{OUTPUT}`"));
         }
@@ -142,9 +153,9 @@ impl Model {
     fn check_output(&mut self) -> Result<()> {
         let mut has_decided = false;
         for (rows, value) in [(1, 0.0), (3, 0.5)] {
-            let page = Array1::from_elem(COLUMNS[1], value);
-            let history = Array2::from_elem((layout::HISTORY_ROWS, COLUMNS[2]), value);
-            let mut elements = Array2::from_elem((rows, COLUMNS[0]), value);
+            let page = Array1::from_elem(self.layout.page.len(), value);
+            let history = Array2::from_elem((HISTORY_ROWS, self.layout.history.len()), value);
+            let mut elements = Array2::from_elem((rows, self.layout.elements.len()), value);
             elements.column_mut(0).fill(1.0);
             let logits = self.logits(elements.view(), page.view(), history.view())?;
             has_decided |= policy::choose(&logits, &vec![1; logits.len()], None).is_some();
@@ -153,14 +164,26 @@ impl Model {
     }
 }
 
+fn layout_of(session: &Session) -> Result<&'static Layout, String> {
+    let version = session
+        .metadata(LAYOUT_KEY)
+        .ok_or(format!("was not made for domgym: its metadata has no `{LAYOUT_KEY}`"))?;
+    version.trim().parse().ok().and_then(Layout::get).ok_or_else(|| {
+        let (made_for, latest) = (quote(&version), Layout::latest().version);
+        format!(
+            "was made for observation layout {made_for}, but this version of domgym has layouts 1 to {latest}"
+        )
+    })
+}
+
 fn invalid(model: &str, cause: String) -> Error {
     Error::Model { name: printable(model), cause }
 }
 
 /// The name and shape of each input, less the batch axis, for so many `rows` of elements.
-fn input_shapes(rows: usize) -> impl Iterator<Item = (&'static str, Vec<usize>)> {
-    let [elements, page, history] = *COLUMNS;
-    INPUTS.into_iter().zip([vec![rows, elements], vec![page], vec![layout::HISTORY_ROWS, history]])
+fn input_shapes(layout: &Layout, rows: usize) -> impl Iterator<Item = (&'static str, Vec<usize>)> + use<> {
+    let [elements, page, history] = [&layout.elements, &layout.page, &layout.history].map(Vec::len);
+    INPUTS.into_iter().zip([vec![rows, elements], vec![page], vec![HISTORY_ROWS, history]])
 }
 
 fn check_input(inputs: &[Port], name: &str, needed: &[usize]) -> Result<(), String> {

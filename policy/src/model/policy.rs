@@ -40,16 +40,18 @@ impl ModelPolicy {
 
     /// As [`Policy::decide`], but with no decision if the model rules out all that the mask allows.
     pub(crate) fn propose(&mut self, observation: &Observation) -> Result<Option<Decision>> {
-        let Observation { elements, page, history, mask, .. } = observation;
+        let Observation { layout, elements, page, history, mask, .. } = observation;
         let logits = self.model.logits(elements.view(), page.view(), history.view())?;
-        let is_ruled_out = |action: Action| logits.get(action.index()) == Some(&f32::NEG_INFINITY);
+        let is_ruled_out = |action: Action| {
+            layout.index(action).and_then(|index| logits.get(index)) == Some(&f32::NEG_INFINITY)
+        };
         let allowed = observation.actions().count();
         if allowed > 0 && observation.actions().all(is_ruled_out) {
             return Ok(None);
         }
         let (index, probability) = self.draw(&logits, &mask.to_vec(), false)?;
         Ok(Some(Decision {
-            action: Action::from_index(index),
+            action: layout.action(index),
             source: Source::Model,
             confidence: probability,
             reason: format!("drawn by the model from {}", count_actions(allowed)),

@@ -256,10 +256,10 @@ fn pick(rule: &Rule, observation: &Observation, rng: &mut ChaCha8Rng) -> Option<
     let ranked = view.slots.iter().enumerate().filter_map(|(slot, held)| {
         let action = Some(Action::Slot(slot, Verb::Pick)).filter(|action| observation.allows(*action))?;
         let (text, option) = match &held.item {
-            Item::Choice { index, text } => (text, view.control(0)?.options.get(*index)),
-            Item::Control(_) => (&view.control(slot)?.name, None),
+            Item::Choice { index, text } => (text.as_str(), view.control(0)?.options.get(*index)),
             // Which words of a goal belong in a field is for a model to say, unless the rule names them.
-            Item::Span { text, .. } => (rule.pick.as_ref().and(Some(text))?, None),
+            Item::Span { text, .. } => (rule.pick.as_ref().and(Some(text.as_str()))?, None),
+            _ => (view.text(slot), None),
         };
         let closeness = rule.pick.as_ref().map_or(Some(1.0), |wanted| wanted.closeness(&Text::new(text)))?;
         let is_idle = option.is_some_and(|option| option.blank || option.selected);

@@ -1,52 +1,19 @@
-//! Input that the search adds by itself, since the mask does not have it: keys, strokes and a double click.
+//! When the search presses keys, draws a stroke or makes a double click. It takes both picks of these at once.
 
 use std::sync::Arc;
 
+use domgym_env::gestures::{EDITOR_KEYS, PAGE_KEYS, STROKES};
 use domgym_env::{Action, Config, Control, Flag, Interaction, Item, Page, Record, Role, Surface, Verb, View};
 
 use super::keys::{ActionKeys, key};
 use super::novelty::ActionCounts;
 use crate::decision::{Decision, Move, Source};
 
-/// Each sequence works in any state of the text. None uses the clipboard, which is the user's.
-const EDITOR_KEYS: [&str; 10] = [
-    "Control+End Enter a b Space c Enter d Backspace Backspace ArrowLeft ArrowUp Home End ArrowDown ArrowRight",
-    "x Home Shift+End Control+b Control+i Control+z Control+z Control+y Control+Shift+z Control+a",
-    "Control+End Enter / h ArrowDown",
-    "Control+End Enter ( \" a \" ) Space { Enter } Enter a Control+Space ArrowDown Enter",
-    "Control+End Control+ArrowLeft Control+Shift+ArrowRight Delete Control+Backspace PageUp PageDown Control+Home Delete",
-    "Control+End Enter - Space a Enter Tab b Shift+Tab Enter Enter # Space c",
-    "Control+a Control+k",
-    "Control+a Control+/ Control+] Control+[ Control+d Alt+ArrowUp Alt+ArrowDown Control+u",
-    "Control+f a Enter",
-    "Control+End Space @ a",
-];
-/// None presses the control that has the focus.
-const PAGE_KEYS: [&str; 7] = [
-    "ArrowDown ArrowRight ArrowUp ArrowLeft End Home",
-    "Control+z Control+y Control+Shift+z",
-    "?",
-    "Control+a Delete Control+z",
-    "Control+f",
-    "/ Control+k",
-    "Control+s",
-];
-/// As shares of a surface's width and height. They meet, so that one picks up what another drew.
-const STROKES: [&[[f32; 2]]; 6] = [
-    &[[0.35, 0.35], [0.45, 0.42], [0.55, 0.55]],
-    &[[0.55, 0.55], [0.62, 0.45], [0.5, 0.4], [0.65, 0.35]],
-    &[[0.45, 0.45], [0.5, 0.48], [0.55, 0.55]],
-    &[[0.2, 0.2], [0.5, 0.5], [0.8, 0.8]],
-    &[[0.55, 0.55]],
-    &[[0.65, 0.35], [0.5, 0.3], [0.35, 0.35]],
-];
 const EDITOR_PRIOR: f32 = 0.7;
 const PAGE_PRIOR: f32 = 0.4;
 const STROKE_PRIOR: f32 = 0.8;
 /// Longer than a menu's, since few of the buttons between two strokes are tools.
 const STROKE_HALF_LIFE: f32 = 6.0;
-/// A control below this share of a drawing's area lies on top of it, and is not its background.
-const LARGEST_OBSTACLE: f32 = 0.5;
 
 /// Which gestures the settings allow.
 #[derive(Debug, Clone, Copy)]
@@ -110,7 +77,7 @@ pub(super) fn keys_of(view: &View, record: &Record) -> Option<ActionKeys> {
         }
         Interaction::Stroke(made) => {
             let is_made_on =
-                |surface: &&Surface| STROKES.iter().any(|shares| points(surface, shares) == *made);
+                |surface: &&Surface| STROKES.iter().any(|shares| surface.points(shares) == *made);
             view.page.surfaces.iter().find(is_made_on).map(stroke_keys)
         }
         _ => None,
@@ -152,21 +119,11 @@ fn stroke(counts: &ActionCounts, page: &Page, surface: &Surface, has_new_tool: b
     if counts.hangs(kind) || (counts.has_tried(kind) && !has_new_tool) {
         return None;
     }
-    let points = points(surface, STROKES[counts.get(kind).tries as usize % STROKES.len()]);
-    let is_under = |control: &Control, [x, y]: [f32; 2]| {
-        let [left, top, width, height] = control.rect;
-        (left..=left + width).contains(&x) && (top..=top + height).contains(&y)
-    };
-    let area = |[_, _, width, height]: [f32; 4]| width * height;
-    let is_in_the_way = |control: &Control| {
-        let is_obstacle = control.is(Flag::Forbidden)
-            || (control.overlay.is_some() && area(control.rect) < area(surface.rect) * LARGEST_OBSTACLE);
-        is_obstacle && points.iter().any(|point| is_under(control, point.map(f32::from)))
-    };
+    let points = surface.points(STROKES[counts.get(kind).tries as usize % STROKES.len()]);
     let count = counts.get(place);
     // It stays at 1 while one stroke in three is novel.
     let success = ((2 + 3 * count.novel) as f32 / (2 + count.tries) as f32).min(1.0);
-    (!page.controls.iter().any(is_in_the_way)).then(|| Gesture {
+    surface.is_clear(page, &points).then(|| Gesture {
         interaction: Interaction::Stroke(points),
         score: STROKE_PRIOR * success / (1.0 + count.since_novel as f32 / STROKE_HALF_LIFE),
         reason: "the pointer may do something new on this drawing",
@@ -201,9 +158,4 @@ fn keyboard_place(editor: Option<&Control>) -> u32 {
 fn stroke_keys(surface: &Surface) -> ActionKeys {
     let tag = surface.path.rsplit('>').next().unwrap_or_default();
     ActionKeys::plain(key(8, &[&surface.path]), key(9, &[tag]))
-}
-
-fn points(surface: &Surface, shares: &[[f32; 2]]) -> Vec<[u16; 2]> {
-    let [left, top, width, height] = surface.rect;
-    shares.iter().map(|[x, y]| [(left + x * width) as u16, (top + y * height) as u16]).collect()
 }

@@ -46,11 +46,19 @@ pub struct ActionKeys {
     pub(super) valid_kind: Option<u32>,
 }
 
+/// Whether a search lets the policy choose `action`. Gestures have scores of their own, and `type` copies what a page asks for.
+pub(super) fn is_counted(action: Action) -> bool {
+    match action {
+        Action::Page(verb) => verb != PageVerb::Shortcut,
+        Action::Slot(_, verb) => !verb.is_gesture() && verb != Verb::Copy,
+    }
+}
+
 /// Everything that the mask allows, unless a second pick is due. A select comes once for each option.
 pub(super) fn candidates(observation: &Observation) -> Vec<Candidate> {
     let view = &observation.view;
     let mut candidates = Vec::new();
-    for action in observation.actions().take_while(|_| view.pending.is_none()) {
+    for action in observation.actions().take_while(|_| view.pending.is_none()).filter(|it| is_counted(*it)) {
         match (action, view.control_of(action)) {
             (Action::Page(verb), _) => candidates.push((action, ActionKeys::of_page(view.state, verb))),
             (Action::Slot(_, verb), Some(control)) => {

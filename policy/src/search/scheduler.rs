@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::form::FormBudget;
 use super::gestures::{self, Gestures};
 use super::graph::{Discovery, Graph};
-use super::keys::{ActionKeys, Candidate, candidates};
+use super::keys::{ActionKeys, Candidate, candidates, is_counted};
 use super::novelty::{ActionCounts, Feedback, REPEAT_SCORE};
 use super::routes::{Route, STAY_SCORE};
 use crate::decision::{Decision, Move, Policy, Source};
@@ -134,7 +134,7 @@ impl Scheduler {
                 Plan::Free => {
                     let excluded = self.candidates.iter().filter(|(_, keys)| graph.counts.is_excluded(keys));
                     let excluded: Vec<_> = excluded.map(|(action, _)| *action).collect();
-                    let keep = |action| action == WAIT || !excluded.contains(&action);
+                    let keep = |action| action == WAIT || (is_counted(action) && !excluded.contains(&action));
                     self.ask(&graph.counts, policy, keep, "")?
                 }
                 Plan::Among(actions) => {

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from .. import _native
+from .. import _native, layout
 from .._provenance import redacted, versions
 from .._sources import Source, find_sources
 from ..errors import UsageError
-from ..policies import POLICY_NAMES
+from ..policies import POLICY_NAMES, Policy
 from .runner import EpisodeRunner
 from .scores import Estimate, Score, Scores
 
@@ -41,7 +41,8 @@ def evaluate(
     """Play episodes with the seeds `seed`, `seed + 1` and so on. Training uses none below 2**32.
 
     Args:
-        model: A file or a shipped name: by default `miniwob` on tasks and `explorer` elsewhere.
+        model: A file or a shipped name: by default `miniwob-v1` on tasks and `explorer-v1` elsewhere.
+            The envs get its layout.
         tasks: MiniWoB++ tasks, which are scored by success.
         urls: Apps, which are scored by the functions, states and bugs that an episode reaches.
         graphs: Recorded graphs or folders of them, scored as apps are.
@@ -63,13 +64,17 @@ def evaluate(
         if value is not None and value < least:
             raise UsageError(f"{name} is {value}, but must be at least {least}")
     # Made first, so that a misspelt task or model is refused before any episode.
-    envs = [source.open(env or {}, index) for index, source in enumerate(sources)]
-    runners = [EpisodeRunner(source.kind == "task", policy, model, threshold, sample) for source in sources]
+    env = {"layout": (layout.LATEST if model is None else Policy(model).layout).version, **(env or {})}
+    envs = [source.open(env, index) for index, source in enumerate(sources)]
+    runners = [
+        EpisodeRunner(source.kind == "task", policy, model, threshold, sample, env["layout"])
+        for source in sources
+    ]
     described = [
         runner.describe() | {"max_steps": one.config["max_steps"]}
         for runner, one in zip(runners, envs, strict=True)
     ]
-    settings = {"seed": seed, "env": redacted(env or {}), "players": described}
+    settings = {"seed": seed, "env": redacted(env), "players": described}
     stop = threading.Event()
 
     def score(index: int, source: Source) -> Score:

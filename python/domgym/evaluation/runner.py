@@ -27,10 +27,11 @@ class EpisodeRunner:
         model: str | os.PathLike[str] | None,
         threshold: float,
         sample: bool,
+        layout: int,
     ) -> None:
         self._is_task, self._threshold = is_task, threshold
         self._policy = policy or ("model" if is_task else "hybrid")
-        self._model = model or ("miniwob" if is_task else "explorer")
+        self._model = model or ("miniwob" if is_task else "explorer") + ("" if layout == 1 else "-v1")
         loaded = Policy(self._model) if self._policy in ("hybrid", "model") else None
         self._greedy = loaded if is_task and not sample and self._policy == "model" else None
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import _native
+from .. import _native, layout
 from ..envs import BrowserEnv
-from .guided_typing import GuidedTyping
+from .guidance import Guidance
 from .network import Network, masked_log_probabilities
 from .samples import Episode, RewardScale, Rollout, Sample, estimate_advantages
 from .settings import Settings
@@ -16,6 +16,8 @@ from .states import State, stack
 
 # Training seeds lie in this range, so those below it are unseen. JavaScript's numbers are exact to 2**53.
 TRAINING_SEEDS = (2**32, 2**53)
+
+_IDLE_OUTCOMES = ("no_effect", "blocked")
 
 _log = logging.getLogger(__name__)
 
@@ -42,9 +44,11 @@ class Actor:
         self._random = random
         self._in_hybrid = in_hybrid
         self._rules = _native.RulePolicy(settings.rules, settings.threshold, self.seed)
-        self._typing = GuidedTyping()
-        self._is_guided = False
+        self._guidance = Guidance(layout.get(settings.env["layout"]))
+        self._typing_column = layout.get(settings.env["layout"]).page_columns.index("pending.type")
+        self._is_guided = self._was_pending = False
         self._chosen: Sample | None = None
+        self._last_state: State | None = None
         # Consecutive samples whose advantages are not known yet.
         self._segment: list[Sample] = []
         self._episode: list[Sample] = []
@@ -53,12 +57,21 @@ class Actor:
     def choose(self, network: Network, state: State, env: BrowserEnv) -> int:
         """The next action: a rule's, or the model's draw."""
         self._chosen = None
+        if self._last_state is None:
+            self._guidance.begin(state)
+        elif self._segment and not self._in_hybrid:
+            self._segment[-1].reward += self._guidance.progress(self._last_state, state)
+        self._last_state = state
         if self._in_hybrid and (ruled := self._rules.decide_if_confident(env._core)) is not None:
             return ruled
         log_probabilities, value = predict(network, state)
         # The largest of the logits plus Gumbel noise is a draw from their distribution.
         noisy = log_probabilities + self._random.gumbel(size=len(state.mask))
-        if self._is_guided and (picks := self._typing.actions(env.view())):
+        if (
+            self._is_guided
+            and state.page[self._typing_column]
+            and (picks := self._guidance.picks(env.view()))
+        ):
             # It is no draw of the policy's, so it is only imitated, and only if the episode succeeds.
             self._episode.append(Sample(state, picks[noisy[picks].argmax()]))
             return self._episode[-1].action
@@ -72,7 +85,7 @@ class Actor:
         self._chosen = Sample(state, self._rules.decide(env._core))
         return self._chosen.action
 
-    def add_step(self, reward: float, withheld: float = 0.0) -> None:
+    def add_step(self, reward: float, outcome: str, withheld: float = 0.0) -> None:
         """Add a step that worked. The part `withheld` of its reward is reported, but not learned from."""
         gamma, scale = self._settings.gamma, self.rollout.scale
         self.rollout.steps += 1
@@ -82,6 +95,10 @@ class Actor:
         if self._chosen:
             self._segment.append(self._chosen)
             self._episode.append(self._chosen)
+        if outcome in _IDLE_OUTCOMES and not self._in_hybrid:
+            # A success is worth imitating without its idle steps, and the first picks that led to them.
+            del self._episode[len(self._episode) - 1 - self._was_pending :]
+        self._was_pending = outcome == "pending"
         reward = scale.scaled(reward, self._discounted_return) if scale else reward
         for last in self._segment[-1:]:
             last.reward += last.discount * reward
@@ -98,9 +115,9 @@ class Actor:
         """`next_value` is the value of the state that it ended in."""
         self._end_segment(next_value)
         if success is not None:
-            self._typing.record(success)
+            self._guidance.record(success)
             # Not always, since the guess may be wrong for this task.
-            self._is_guided = self._typing.is_needed and self._random.random() < 0.75
+            self._is_guided = self._guidance.is_needed and self._random.random() < 0.75
         solution, value = [], 0.0
         for sample in reversed(self._episode if success else []):
             value = sample.reward + sample.discount * value
@@ -121,6 +138,7 @@ class Actor:
 
     def _forget_episode(self) -> None:
         self._episode = []
+        self._last_state, self._was_pending = None, False
         self._return = self._discounted_return = 0.0
 
 

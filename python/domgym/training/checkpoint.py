@@ -33,11 +33,11 @@ class Learner:
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
 
     @classmethod
-    def new(cls, width: int, layers: int, seed: int) -> Self:
+    def new(cls, version: int, width: int, layers: int, seed: int) -> Self:
         """An untrained learner. PyTorch's own random stream is left as it was."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return cls(Network(width, layers))
+            return cls(Network(layout.get(version), width, layers))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -48,9 +48,9 @@ class Learner:
         again = "start a new run, with another --out"
         try:
             saved = torch.load(path, weights_only=True)
-            known = (saved["format"], saved["layout"]) == (_FORMAT, layout.VERSION)
+            known = saved["format"] == _FORMAT and saved["layout"] <= layout.LATEST.version
             if known:
-                learner = cls.new(saved["width"], saved["layers"], seed=0)
+                learner = cls.new(saved["layout"], saved["width"], saved["layers"], seed=0)
                 learner.network.load_state_dict(saved["network"])
                 learner.optimizer.load_state_dict(saved["optimizer"])
                 learner.updates, learner.steps, learner.seconds = saved["progress"]
@@ -93,7 +93,7 @@ class Learner:
         """Write the checkpoint. A kill at any moment leaves this one or the one before."""
         saved = {
             "format": _FORMAT,
-            "layout": layout.VERSION,
+            "layout": self.network.layout.version,
             "width": self.network.width,
             "layers": len(self.network.layers),
             "network": self.network.state_dict(),

@@ -16,7 +16,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from .. import _native, layout
+from .. import _native
 from ..errors import ModelError
 from ..policies import Policy
 from .network import Network
@@ -38,7 +38,7 @@ def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
         ModelError: The gap is above `TOLERANCE`. Nothing is left at `path` that was not there before.
     """
     random = np.random.default_rng(0)
-    checks = [*states, *(_random_state(rows, random) for rows in (1, 2, 9, 128))]
+    checks = [*states, *(_random_state(network, rows, random) for rows in (1, 2, 9, 128))]
     draft = path.with_suffix(".part.onnx")
     try:
         draft.write_bytes(_convert(network).SerializeToString())
@@ -54,7 +54,7 @@ def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
 
 def read_network(model: str | Path) -> Network:
     """The network, critic included, of a shipped model or of a file that `export` wrote."""
-    Policy.load(model)
+    made_for = Policy.load(model).layout
     stored = onnx.load_from_string(_native.model_bytes(os.fspath(model)))
     notes = {note.key: note.value for note in stored.metadata_props}
     if _WEIGHTS_KEY not in notes:
@@ -64,7 +64,7 @@ def read_network(model: str | Path) -> Network:
             weights = {name: torch.from_numpy(array) for name, array in archive.items()}
         layers = len({name.split(".")[1] for name in weights if name.startswith("layers.")})
         with torch.random.fork_rng(devices=[]):
-            network = Network(len(weights["norm.weight"]), layers)
+            network = Network(made_for, len(weights["norm.weight"]), layers)
         network.load_state_dict(weights)
     except Exception as error:  # NumPy and PyTorch raise errors of many kinds for damaged data.
         raise ModelError(f"the weights for training in the model {model} are damaged") from error
@@ -83,7 +83,7 @@ class _PolicyOnly(nn.Module):
 
 def _convert(network: Network) -> onnx.ModelProto:
     # Sizes above 1, which the exporter would take for constants.
-    example = stack([_random_state(5, np.random.default_rng(0))] * 3)
+    example = stack([_random_state(network, 5, np.random.default_rng(0))] * 3)
     with _quiet_exporter():
         program = torch.onnx.export(
             _PolicyOnly(network).eval(),
@@ -103,7 +103,7 @@ def _convert(network: Network) -> onnx.ModelProto:
     arrays: dict[str, Any] = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     np.savez_compressed(weights := io.BytesIO(), **arrays)
     notes = {
-        "domgym.layout": str(layout.VERSION),
+        "domgym.layout": str(network.layout.version),
         _WEIGHTS_KEY: base64.b64encode(weights.getvalue()).decode(),
     }
     onnx.helper.set_model_props(model, notes)
@@ -128,20 +128,19 @@ def _gap(network: Network, policy: Policy, state: State) -> float:
     with torch.inference_mode():
         expected = network(batch.elements, batch.page, batch.history)[0][0].numpy()
     actual = policy.logits({"elements": state.elements, "page": state.page, "history": state.history})
-    used = layout.action_count(int(np.count_nonzero(state.elements[:, 0])))
+    used = network.layout.action_count(int(np.count_nonzero(state.elements[:, 0])))
     return float(np.abs(actual[:used] - expected[:used]).max())
 
 
-def _random_state(rows: int, random: np.random.Generator) -> State:
+def _random_state(network: Network, rows: int, random: np.random.Generator) -> State:
     def sparse(*shape: int) -> np.ndarray:
         return (random.uniform(-1, 1, shape) * (random.random(shape) < 0.25)).astype(np.float32)
 
-    elements = sparse(rows, len(layout.ELEMENT_COLUMNS))
+    elements, page, history = (sparse(*shape) for shape in network.layout.shapes(rows).values())
     elements[:, 0] = 1
-    history = sparse(layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS))
-    page = sparse(len(layout.PAGE_COLUMNS))
-    words = [
-        index for index in layout.columns("page", "word") if layout.PAGE_COLUMNS[index].endswith("present")
-    ]
-    page[words] = np.arange(len(words)) < rows - 1
-    return State(elements, page, history, np.ones(layout.action_count(rows), bool))
+    page[network.first_word :: network.word_width] = is_word = np.arange(network.word_count) < rows - 1
+    # As in a real observation, what is absent has only zeros, and nothing points at it.
+    page[network.first_word :] *= is_word.repeat(network.word_width)
+    anchors = random.integers(is_word.sum() + 1, size=(rows, len(network.anchor_columns)))
+    elements[:, network.anchor_columns] = anchors / network.word_count
+    return State(elements, page, history, np.ones(network.layout.action_count(rows), bool))

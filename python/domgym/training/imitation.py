@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from .. import layout, trajectories
+from .. import trajectories
 from ..errors import UsageError
 from .checkpoint import Learner
 from .clock import Clock
@@ -20,15 +20,22 @@ _LEARNING_RATE = 2e-3
 _log = logging.getLogger(__name__)
 
 
+def recorded_layout(settings: Settings) -> int | None:
+    """The layout of the first episode to imitate, if there is one."""
+    episodes = (one for name in settings.imitate if name != RULES for one in trajectories.load_all(name))
+    return next((episode.layout for episode in episodes), None)
+
+
 def read_recordings(settings: Settings) -> list[Sample]:
     """The steps in the folders to imitate, without blocked ones and without episodes that failed a task."""
     examples = []
     for folder in (name for name in settings.imitate if name != RULES):
         found = []
         for episode in trajectories.load_all(folder):
-            if episode.layout != layout.VERSION:
+            if episode.layout != settings.env["layout"]:
                 raise UsageError(
-                    f"{folder} has layout {episode.layout}, and this domgym has {layout.VERSION}"
+                    f"{folder} has layout {episode.layout}, and the run has {settings.env['layout']}",
+                    f"pass --set layout={episode.layout}, or record the episodes again",
                 )
             for step, action in enumerate(episode.actions.tolist() if episode.success is not False else []):
                 if episode.records[step]["outcome"] != "blocked":

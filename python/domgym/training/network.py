@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from .. import layout
+from ..layout import HISTORY_ROWS, Layout
 
 HEADS = 4
 
@@ -13,14 +13,15 @@ HEADS = 4
 # start this much lower, as a bias that training is free to change.
 _EVERYDAY_VERBS = frozenset({"click", "type", "enter", "select", "pick"})
 _RARE_VERB_LOGIT = -1.5
+# These have dozens of arguments each, and few pages need them.
+_RAREST_VERBS = frozenset({"copy", "press", "point", "draw", "shortcut"})
+_RAREST_VERB_LOGIT = -3.5
 
 # Finite, so that a forbidden action adds 0 and not NaN to the entropy.
 _NEVER = -1e9
 
-# The page layer ends with a group of columns for each word of the goal.
-_FIRST_WORD = layout.columns("page", "word")[0]
-_WORD_WIDTH = len(layout.columns("page", "word.0"))
-_WORDS = len(layout.columns("page", "word")) // _WORD_WIDTH
+# A word is read together with those this near.
+_WORD_REACH = 2
 
 
 class Network(nn.Module):
@@ -31,30 +32,49 @@ class Network(nn.Module):
     of padding are hidden from attention, so trimming them changes no other output.
     """
 
-    def __init__(self, width: int, layers: int = 1) -> None:
+    def __init__(self, layout: Layout, width: int, layers: int = 1) -> None:
         super().__init__()
-        self.width = width
-        self.read_element = _perceptron(len(layout.ELEMENT_COLUMNS), width, width)
-        context = _FIRST_WORD + layout.HISTORY_ROWS * len(layout.HISTORY_COLUMNS)
+        self.layout, self.width = layout, width
+        # The page layer ends with a group of columns for each word of the goal.
+        group = layout.page_columns[-1].partition(".")[0]
+        self.first_word = layout.columns("page", group)[0]
+        self.word_width = len(layout.columns("page", f"{group}.0"))
+        self.word_count = len(layout.columns("page", group)) // self.word_width
+        self.read_element = _perceptron(len(layout.element_columns), width, width)
+        context = self.first_word + HISTORY_ROWS * len(layout.history_columns)
         self.read_context = _perceptron(context, width, width)
-        self.read_word = nn.Linear(_WORD_WIDTH, width)
-        self.word_places = nn.Parameter(0.1 * torch.randn(_WORDS, width))
+        self.read_word = nn.Linear(self.word_width, width)
+        self.word_places = nn.Parameter(0.1 * torch.randn(self.word_count, width))
         self.layers = nn.ModuleList(_Layer(width) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
-        self.page_verbs = _verb_head(width, layout.PAGE_VERBS)
-        self.verbs = _verb_head(width, layout.VERBS)
+        self.page_verbs = _verb_head(width, self.layout.page_verbs)
+        self.verbs = _verb_head(width, self.layout.verbs)
         self.critic = _perceptron(2 * width, width, 1)
+        self.anchor_columns = [
+            at for at, name in enumerate(layout.element_columns) if name.endswith("anchor")
+        ]
+        if self.anchor_columns:
+            self.pending_column = layout.element_columns.index("awaits_argument")
+            self.phrases = nn.Linear((2 * _WORD_REACH + 1) * self.word_width, width)
+            self.anchors = nn.Linear(len(self.anchor_columns) * width, width, bias=False)
+            self.subject = nn.Linear(width, width, bias=False)
 
     def forward(self, elements: Tensor, page: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
         """Unmasked logits `[B, actions]` and values `[B]`, from `[B, N, E]`, `[B, P]` and `[B, H, C]`."""
-        context = self.read_context(torch.cat([page[:, :_FIRST_WORD], history.flatten(1)], dim=1))[:, None]
-        tokens = torch.cat([context, self.read_element(elements) + context], dim=1)
+        context = self.read_context(torch.cat([page[:, : self.first_word], history.flatten(1)], dim=1))[
+            :, None
+        ]
         present = torch.cat([torch.ones_like(page[:, :1]), elements[:, :, 0]], dim=1)
 
-        goal = page[:, _FIRST_WORD:].reshape(-1, _WORDS, _WORD_WIDTH)
+        goal = page[:, self.first_word :].reshape(-1, self.word_count, self.word_width)
         if not torch.compiler.is_exporting():
-            goal = goal[:, : int(goal[:, :, 0].any(0).sum())]
+            goal = goal[:, : max(1, int(goal[:, :, 0].any(0).sum()))]
         words = self.read_word(goal) + self.word_places[: goal.shape[1]]
+        if self.anchor_columns:
+            rows, words = self._read_anchored(elements, context, goal, words)
+        else:
+            rows = self.read_element(elements) + context
+        tokens = torch.cat([context, rows], dim=1)
         hidden = ((1 - torch.cat([present, goal[:, :, 0]], dim=1)) * _NEVER)[:, None, None, :]
         for layer in self.layers:
             tokens = layer(tokens, words, hidden)
@@ -64,6 +84,22 @@ class Network(nn.Module):
         mean = (tokens * present.unsqueeze(2)).sum(1) / present.sum(1, keepdim=True)
         return logits, self.critic(torch.cat([tokens[:, 0], mean], dim=1)).squeeze(1)
 
+    def _read_anchored(
+        self, elements: Tensor, context: Tensor, goal: Tensor, words: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Rows that know the phrase of the goal which speaks of them, and arguments that know their field."""
+        count = goal.shape[1]
+        padded = nn.functional.pad(goal, (0, 0, _WORD_REACH, _WORD_REACH))
+        windows = torch.cat([padded[:, shift : shift + count] for shift in range(2 * _WORD_REACH + 1)], dim=2)
+        words = words + self.phrases(windows).relu()
+        places = elements[:, :, self.anchor_columns].flatten(1)[:, :, None] * self.word_count
+        pointers = (1 - (places - torch.arange(1, count + 1, device=goal.device)).abs()).relu()
+        anchored = (pointers @ words).reshape(elements.shape[0], elements.shape[1], -1)
+        first, _, second = self.read_element.children()
+        hidden = first(elements) + self.anchors(anchored)
+        subject = self.subject(hidden[:, :1].relu()) * elements[:, :1, self.pending_column, None]
+        return second((hidden + subject).relu()) + context, words
+
     def on_padded(self, elements: Tensor, page: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
         """As `forward`, with no work spent on rows that the whole batch leaves empty.
 
@@ -72,9 +108,9 @@ class Network(nn.Module):
         present = elements[:, :, 0] != 0
         rows = max(1, int(present.sum(1).max()))
         logits, value = self(elements[:, :rows], page, history)
-        logits = nn.functional.pad(logits, (0, (elements.shape[1] - rows) * len(layout.VERBS)))
+        logits = nn.functional.pad(logits, (0, (elements.shape[1] - rows) * len(self.layout.verbs)))
         empty = nn.functional.pad(
-            ~present.repeat_interleave(len(layout.VERBS), 1), (len(layout.PAGE_VERBS), 0)
+            ~present.repeat_interleave(len(self.layout.verbs), 1), (len(self.layout.page_verbs), 0)
         )
         return logits.masked_fill(empty, _NEVER), value
 
@@ -114,5 +150,11 @@ def _verb_head(width: int, verbs: tuple[str, ...]) -> nn.Linear:
     # Tiny weights, so that no element is preferred before any reward has been seen.
     nn.init.normal_(head.weight, std=0.01 / math.sqrt(width))
     with torch.no_grad():
-        head.bias.copy_(torch.tensor([0 if verb in _EVERYDAY_VERBS else _RARE_VERB_LOGIT for verb in verbs]))
+        head.bias.copy_(torch.tensor([_first_logit(verb) for verb in verbs]))
     return head
+
+
+def _first_logit(verb: str) -> float:
+    if verb in _EVERYDAY_VERBS:
+        return 0.0
+    return _RAREST_VERB_LOGIT if verb in _RAREST_VERBS else _RARE_VERB_LOGIT

@@ -117,14 +117,14 @@ class LocalCollector:
 def _add_step(actor: Actor, value_of: Callable[[State], float], batch: Batch, row: int) -> None:
     _, rewards, terminated, truncated, info = batch
     if not (terminated[row] or truncated[row]):
-        actor.add_step(float(rewards[row]))
+        actor.add_step(float(rewards[row]), info["outcome"][row])
         return
     final = info["final_info"]
     has_task = "is_success" in final and final["_is_success"][row]
     success = bool(final["is_success"][row]) if has_task else None
     # If a wrong answer cost more than none, the safest policy for a hard task would be never to answer.
     withheld = float(final["reward_parts"]["task"][row]) if success is False else 0.0
-    actor.add_step(float(rewards[row]), withheld)
+    actor.add_step(float(rewards[row]), final["outcome"][row], withheld)
     # Unless the task itself ended, the future is cut off but not worthless: the critic stands in.
     value = 0.0 if terminated[row] else value_of(State.of(info["final_obs"][row], final["action_mask"][row]))
     actor.end_episode(value, success)

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from .. import layout
 from .._provenance import versions
 from ..errors import AppError, BrowserError, UsageError
 from ..evaluation import evaluate
@@ -19,11 +20,12 @@ from . import checkpoint, resuming
 from .checkpoint import Learner
 from .clock import Clock
 from .export import export, read_network
-from .imitation import imitate, read_recordings
+from .imitation import imitate, read_recordings, recorded_layout
 from .ppo import learn
 from .rollout import Collector, LocalCollector
 from .settings import Settings
 from .states import State
+from .transfer import transfer
 
 MODEL_FILE = "model.onnx"
 SUMMARY_FILE = "summary.json"
@@ -69,8 +71,10 @@ def run(settings: Settings) -> Summary:
     """Do all that `settings` asks for."""
     out = settings.out
     learner = _learner(settings)
-    # A checkpoint or a model brings its own size, which is the one to store.
-    settings = dataclasses.replace(settings, width=learner.network.width, layers=len(learner.network.layers))
+    # A checkpoint or a model brings its own size and layout, which is the one to store.
+    network = learner.network
+    env = {**settings.env, "layout": network.layout.version}
+    settings = dataclasses.replace(settings, env=env, width=network.width, layers=len(network.layers))
     should_imitate = bool(settings.imitate) and not settings.resume
     recorded = read_recordings(settings) if should_imitate else []
 
@@ -130,13 +134,22 @@ def _write(summary: Summary, folder: Path) -> None:
 
 def _learner(settings: Settings) -> Learner:
     out = settings.out
+    version = settings.env.get("layout")
     if settings.resume:
-        return Learner.load(out)
+        learner = Learner.load(out)
+        if version not in (None, own := learner.network.layout.version):
+            raise UsageError(
+                f"the run has layout {own}, so it cannot go on with {version}",
+                "start another run from this one's model, with --from and another --out",
+            )
+        return learner
     if any((out / name).exists() for name in (checkpoint.FILE, MODEL_FILE)):
         raise UsageError(f"{out} already holds a run", "pass --resume to go on with it, or another --out")
     if settings.start_from is not None:
-        return Learner(read_network(settings.start_from))
-    return Learner.new(settings.width, settings.layers, settings.seed)
+        network = read_network(settings.start_from)
+        return Learner(network if version is None else transfer(network, layout.get(version)))
+    version = version or recorded_layout(settings) or layout.LATEST.version
+    return Learner.new(version, settings.width, settings.layers, settings.seed)
 
 
 def _open_collector(settings: Settings, learner: Learner) -> contextlib.AbstractContextManager[Collector]:

@@ -26,7 +26,7 @@ class State:
         """Trim an observation, to no fewer than the one row that the network needs."""
         elements = observation["elements"]
         rows = max(1, int(np.count_nonzero(elements[:, 0])))
-        valid = mask[: layout.action_count(rows)].astype(np.bool_)
+        valid = mask[: layout.with_element_columns(elements.shape[1]).action_count(rows)].astype(np.bool_)
         return cls(elements[:rows].copy(), observation["page"].copy(), observation["history"].copy(), valid)
 
     @property
@@ -45,9 +45,9 @@ class Batch(NamedTuple):
 
 
 def stack(states: Sequence[State]) -> Batch:
-    rows = max(state.rows for state in states)
-    elements = np.zeros((len(states), rows, len(layout.ELEMENT_COLUMNS)), np.float32)
-    mask = np.zeros((len(states), layout.action_count(rows)), np.bool_)
+    largest = max(states, key=lambda state: state.rows)
+    elements = np.zeros((len(states), *largest.elements.shape), np.float32)
+    mask = np.zeros((len(states), len(largest.mask)), np.bool_)
     for index, state in enumerate(states):
         elements[index, : state.rows] = state.elements
         mask[index, : len(state.mask)] = state.mask

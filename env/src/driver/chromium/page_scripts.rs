@@ -29,6 +29,7 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/arrival",
         "agent/roles",
         "agent/hover",
+        "agent/parts",
         "agent/walk",
         "agent/lookups",
         "agent/names",
@@ -39,6 +40,8 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/frames",
         "agent/declared",
         "agent/honeypots",
+        "agent/looks",
+        "agent/content",
         "agent/read",
         "agent/shown",
         "agent/extract",
@@ -57,6 +60,7 @@ pub(crate) fn hooks(setup: &Setup, seed: u64, access: Access) -> String {
         "startTime": config.start_millis().unwrap_or_default(),
         "virtual": config.clock == Clock::Virtual,
         "sockets": socket_rules(setup, access),
+        "content": config.layout().content.then(|| serde_json::json!({"grids": config.canvas_grid})),
     });
     let settings = format!("const SETTINGS = {settings};");
     let before = modules!(

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use super::content::{self, SentContent};
 use super::{Browser, Interrupt, Result, items, object_of};
 use crate::config::Clock;
 use crate::driver::chromium::input_state::Point;
@@ -35,6 +36,7 @@ pub(crate) struct Reading {
     #[serde(rename = "hoverRules")]
     pub hover_rules: serde_json::Map<String, Value>,
     frames: Vec<Placement>,
+    content: SentContent,
     /// Whether some elements may have closed shadow roots that it could not enter.
     #[serde(rename = "possibleHosts")]
     has_possible_hosts: bool,
@@ -93,6 +95,7 @@ pub(crate) async fn read_tab(browser: &mut Browser, top: Option<Reading>, acted:
     }
     browser.input.handles.clear();
     for (number, (frame, reading)) in (0..).zip(&mut readings) {
+        reading.page.content = std::mem::take(&mut reading.content).into_nodes();
         for control in &mut reading.page.controls {
             browser.input.handles.push((frame.clone(), control.handle));
             control.handle = browser.input.handles.len() as u32 - 1;
@@ -175,13 +178,18 @@ fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
         let (_, child) = others.remove(index);
         let Reading { page: mut child, reacted, .. } = join(child, others);
         let page = &mut parent.page;
+        let scroll = page.scroll;
+        let shows = |[x, y, width, height]: [f32; 4]| {
+            let on_screen = x < scroll.width && y < scroll.height && x + width > 0.0 && y + height > 0.0;
+            on_screen && placement.flags.has(Flag::InView)
+        };
+        for node in &mut child.content {
+            node.rect = transformed(node.rect, placement.matrix);
+            node.in_view &= shows(node.rect);
+        }
         for control in &mut child.controls {
             control.rect = transformed(control.rect, placement.matrix);
-            let [x, y, width, height] = control.rect;
-            let on_screen =
-                x < page.scroll.width && y < page.scroll.height && x + width > 0.0 && y + height > 0.0;
-            let is_in_view = control.is(Flag::InView) && placement.flags.has(Flag::InView) && on_screen;
-            control.flags.set(Flag::InView, is_in_view);
+            control.flags.set(Flag::InView, control.is(Flag::InView) && shows(control.rect));
             control.flags.set(Flag::Covered, control.is(Flag::Covered) || placement.flags.has(Flag::Covered));
             control.overlay =
                 control.overlay.map(|overlay| overlay + page.overlays.len()).or(placement.overlay);
@@ -189,6 +197,7 @@ fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
         }
         let at = (placement.at + inserted).min(page.controls.len());
         inserted += child.controls.len();
+        content::append(page, child.content, at, child.controls.len());
         page.controls.splice(at..at, child.controls);
         if !child.text.is_empty() {
             page.text = format!("{} {}", page.text, child.text).trim_start().to_owned();
