@@ -1,17 +1,20 @@
 """Spends the steps on the tasks that are not yet solved, and remembers how each was ever solved."""
 
 import math
+import statistics
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .samples import Episode, Sample
+from .samples import Episode, Rollout, Sample
 
 _RECENT_EPISODES = 50
 _KEPT_SOLUTIONS = 32
 # What a solved task still weighs, where one that always fails has 1 more. Less, and it is forgotten.
 _SOLVED_WEIGHT = 0.1
+# A task whose steps take longer than so many usual ones gets fewer of them.
+_SLOW_STEPS = 2.0
 
 
 class Curriculum:
@@ -20,6 +23,14 @@ class Curriculum:
     def __init__(self) -> None:
         self._successes: defaultdict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=_RECENT_EPISODES))
         self._solutions: dict[str, deque[Sequence[Sample]]] = {}
+        self._step_seconds: dict[str, float] = {}
+
+    def record_speed(self, sources: Sequence[str], rollouts: Sequence[Rollout]) -> None:
+        """From now on, no slow task takes up most of the time. Seeded runs then no longer repeat."""
+        for source, rollout in zip(sources, rollouts, strict=True):
+            if rollout.steps and self._successes[source]:
+                seconds = rollout.seconds / rollout.steps
+                self._step_seconds[source] = 0.7 * self._step_seconds.get(source, seconds) + 0.3 * seconds
 
     def record(self, episodes: Iterable[Episode]) -> None:
         for episode in episodes:
@@ -31,7 +42,11 @@ class Curriculum:
 
     def quotas(self, sources: Sequence[str], steps: int) -> list[int]:
         """Share out exactly `steps` among envs that run these `sources`."""
-        weights = np.cumsum([0, *map(self._weight, sources)])
+        slow = _SLOW_STEPS * statistics.median(self._step_seconds.values() or [1.0])
+        speeds = (min(1.0, slow / self._step_seconds.get(source, slow)) for source in sources)
+        weights = np.cumsum(
+            [0, *(self._weight(one) * speed for one, speed in zip(sources, speeds, strict=True))]
+        )
         quotas: list[int] = np.diff(np.rint(weights / weights[-1] * steps).astype(int)).tolist()
         return quotas
 

@@ -34,6 +34,8 @@ def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clo
             if clock.is_over() and len(samples) < min(wanted, settings.minibatch):
                 break
             curriculum.record(episode for rollout in rollouts for episode in rollout.episodes)
+            if settings.time:
+                curriculum.record_speed(sources, rollouts)
 
             spent = settings.spent(learner.steps, learner.seconds)
             learner.set_learning_rate(settings.learning_rate * (1 - 0.9 * spent))

@@ -1,5 +1,8 @@
 """Collects rollouts of the policy in a vector env."""
 
+import os
+import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -15,6 +18,8 @@ from .network import Network
 from .samples import RewardScale, Rollout
 from .settings import Settings
 from .states import State
+
+_ENVS_PER_CORE = 2
 
 
 class Collector(Protocol):
@@ -76,7 +81,8 @@ class LocalCollector:
 
         A step that fails leaves no sample.
         """
-        pending: set[int] = set()
+        # When each step under way was sent.
+        pending: dict[int, float] = {}
 
         def value_of(state: State) -> float:
             return predict(network, state)[1] if network else 0.0
@@ -86,15 +92,19 @@ class LocalCollector:
             if actor.rollout.steps < quotas[index] and not should_stop():
                 action = actor.choose(network, state, env) if network else actor.demonstrate(state, env)
                 self.envs.send([action], [index])
-                pending.add(index)
+                pending[index] = time.monotonic()
 
-        for index in range(len(self.actors)):
-            send_next(index)
-        while pending:
+        # A page that takes its steps in a row stays in the processor's caches, and takes them twice as fast.
+        waiting, most_pending = deque(range(len(self.actors))), _ENVS_PER_CORE * (os.cpu_count() or 1)
+        while waiting or pending:
+            if waiting and len(pending) < most_pending:
+                send_next(waiting.popleft())
+                continue
             batch = self.envs.recv()
             observations, *_, info = batch
+            now = time.monotonic()
             for row, index in enumerate(info["env_id"].tolist()):
-                pending.remove(index)
+                self.actors[index].rollout.seconds += now - pending.pop(index)
                 if info["invalid"][row]:
                     self.actors[index].drop_step(value_of(self.states[index]), info["error"][row])
                 else:

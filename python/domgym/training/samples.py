@@ -69,6 +69,8 @@ class Rollout:
     episodes: list[Episode] = field(default_factory=list)
     steps: int = 0
     failures: int = 0
+    seconds: float = 0.0
+    """The time that its steps and resets were waited for."""
     scale: RewardScale | None = None
 
 
