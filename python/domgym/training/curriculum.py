@@ -10,7 +10,7 @@ import numpy as np
 from .samples import Episode, Rollout, Sample
 
 _RECENT_EPISODES = 50
-_KEPT_SOLUTIONS = 32
+_KEPT_SOLUTIONS = 128
 # What a solved task still weighs, where one that always fails has 1 more. Less, and it is forgotten.
 _SOLVED_WEIGHT = 0.1
 # A task whose steps take longer than so many usual ones gets fewer of them.
@@ -25,10 +25,14 @@ class Curriculum:
         self._solutions: dict[str, deque[Sequence[Sample]]] = {}
         self._step_seconds: dict[str, float] = {}
 
+    @property
+    def knows_speeds(self) -> bool:
+        return bool(self._step_seconds)
+
     def record_speed(self, sources: Sequence[str], rollouts: Sequence[Rollout]) -> None:
         """From now on, no slow task takes up most of the time. Seeded runs then no longer repeat."""
         for source, rollout in zip(sources, rollouts, strict=True):
-            if rollout.steps and self._successes[source]:
+            if rollout.steps:
                 seconds = rollout.seconds / rollout.steps
                 self._step_seconds[source] = 0.7 * self._step_seconds.get(source, seconds) + 0.3 * seconds
 

@@ -14,6 +14,9 @@ from .rollout import Collector
 from .samples import Sample, evaluate_actions, minibatches
 from .settings import Settings
 
+# Of each env, until it is known which tasks are slow.
+_TRIAL_STEPS = 4
+
 _log = logging.getLogger(__name__)
 
 
@@ -28,13 +31,15 @@ def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clo
     with Progress(settings, learner) as progress:
         while learner.steps < settings.step_limit and not clock.is_over():
             wanted = int(min(settings.rollout_steps * len(sources), settings.step_limit - learner.steps))
+            if settings.time and len(settings.tasks) > 1 and not curriculum.knows_speeds:
+                wanted = min(wanted, _TRIAL_STEPS * len(sources))
             rollouts = collector.collect(learner.network, curriculum.quotas(sources, wanted), clock.is_over)
             samples = [sample for rollout in rollouts for sample in rollout.samples]
             # Too few steps make a noisy update, and the last one is what gets exported.
             if clock.is_over() and len(samples) < min(wanted, settings.minibatch):
                 break
             curriculum.record(episode for rollout in rollouts for episode in rollout.episodes)
-            if settings.time:
+            if settings.time and settings.tasks:
                 curriculum.record_speed(sources, rollouts)
 
             spent = settings.spent(learner.steps, learner.seconds)
@@ -67,7 +72,7 @@ def update(
         for _ in range(settings.epochs):
             measured = []
             for fresh in minibatches(samples, settings.minibatch, random):
-                replayed = curriculum.replay(len(fresh) // 4, random) if settings.replay_weight else []
+                replayed = curriculum.replay(len(fresh) // 2, random) if settings.replay_weight else []
                 now, count = evaluate_actions(learner.network, fresh + replayed), len(fresh)
                 before = torch.tensor([sample.log_probability for sample in fresh])
                 advantage = torch.tensor([(sample.advantage - centre) / spread for sample in fresh])
