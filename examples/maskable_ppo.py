@@ -27,7 +27,7 @@ def main() -> None:
 
     # The network is small, and PyTorch's spinning workers would take the browsers' cores.
     torch.set_num_threads(1)
-    envs = make_vec_env("domgym:DomGym/MiniWoB-v0", n_envs=2, task=options.task)
+    envs = make_vec_env("domgym:DomGym/MiniWoB-v1", n_envs=2, task=options.task)
     model = MaskablePPO(
         ElementPolicy,
         envs,
@@ -55,7 +55,7 @@ def main() -> None:
 def evaluate(model: MaskablePPO, task: str, episodes: int) -> int:
     """How many of the seeds 0, 1, 2 and so on the model's likeliest actions solve."""
     solved = 0
-    with domgym.MiniWoBEnv(task) as env:
+    with domgym.MiniWoBEnv(task, layout=2) as env:
         for seed in range(episodes):
             observation, info = env.reset(seed=seed)
             while "is_success" not in info:

@@ -29,6 +29,7 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.tune.registry import register_env
 
+from domgym import layout
 from domgym.training.network import Network, masked_log_probabilities
 from domgym.wrappers import FlatObservation, unflatten
 
@@ -40,7 +41,7 @@ class ElementModule(TorchRLModule, ValueFunctionAPI):
     """domgym's per-element network, under the action mask."""
 
     def setup(self) -> None:
-        self.network = Network(width=64)
+        self.network = Network(layout.get(2), width=64)
 
     def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, torch.Tensor]:
         observation = batch[Columns.OBS]
@@ -54,7 +55,7 @@ class ElementModule(TorchRLModule, ValueFunctionAPI):
 
 
 def make_env(settings: dict[str, Any]) -> FlatObservation:
-    return FlatObservation(gymnasium.make("domgym:DomGym/MiniWoB-v0", **settings))
+    return FlatObservation(gymnasium.make("domgym:DomGym/MiniWoB-v1", **settings))
 
 
 @contextlib.contextmanager

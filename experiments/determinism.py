@@ -25,10 +25,13 @@ OTHER_EPISODE_EVERY = 10
 """Before so many-th replays another seed is played, which must leave nothing behind."""
 NEW_BROWSER_EVERY = 50
 
+# By the layer and its width, which differs from layout to layout.
 _COLUMNS = {
-    "elements": layout.ELEMENT_COLUMNS,
-    "page": layout.PAGE_COLUMNS,
-    "history": layout.HISTORY_COLUMNS,
+    (layer, len(names)): names
+    for own in map(layout.get, range(1, layout.LATEST.version + 1))
+    for layer, names in zip(
+        own.shapes(1), (own.element_columns, own.page_columns, own.history_columns), strict=True
+    )
 }
 
 Moment = dict[str, Any]
@@ -70,7 +73,9 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("--replays", type=int, default=100)
     parser.add_argument("--steps", type=int, default=6)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=TEXT", help="such as clock=real")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=TEXT", help="such as clock=real or layout=2"
+    )
     options = parser.parse_args(words)
     groups = {"miniwob": domgym.miniwob_tasks(), "apps": STATIC_APPS}
     names = [name for word in options.names or groups for name in groups.get(word, [word])]
@@ -144,7 +149,8 @@ def difference(first: Any, again: Any, place: str = "") -> str | None:
         if first.tobytes() == again.tobytes():
             return None
         index = tuple(np.argwhere((first != again) | (np.signbit(first) != np.signbit(again)))[0].tolist())
-        column = f" ({_COLUMNS[place][index[-1]]})" if place in _COLUMNS else ""
+        names = _COLUMNS.get((place, first.shape[-1]))
+        column = f" ({names[index[-1]]})" if names else ""
         return f"{place}{list(index)}{column} was {first[index]}, then {again[index]}"
     if isinstance(first, dict) and isinstance(again, dict) and first.keys() == again.keys():
         parts = ((first[key], again[key], f"{place}.{key}".lstrip(".")) for key in first)

@@ -33,8 +33,8 @@ def main(words: Sequence[str]) -> int:
     folder = (options.run or RESULTS / "finetuning" / options.app).resolve()
     model, tools = folder / "model.onnx", folder / "tools.yaml"
     folder.mkdir(parents=True, exist_ok=True)
-    training = ["train", "--from=explorer", f"--time={options.time}", f"--out={folder}"]
-    evaluations = [["eval", f"--model={name}", f"--episodes={_EPISODES}"] for name in ("explorer", model)]
+    training = ["train", "--from=explorer-v1", f"--time={options.time}", f"--out={folder}"]
+    evaluations = [["eval", f"--model={name}", f"--episodes={_EPISODES}"] for name in ("explorer-v1", model)]
     for command in evaluations if model.exists() else [training, *evaluations]:
         if failure := _on_fresh_copy(options.app, command, folder / "domgym.yaml"):
             return failure

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 import domgym
-from domgym import layout
 
 from .corpus import env_settings, running
 from .recording import TRAIN_APPS
@@ -98,24 +97,24 @@ class Search:
 
     def _moves(self) -> dict[int, Move]:
         """Each action that the mask allows."""
-        view, mask = self._env.view(), self._env.action_masks()
-        moves = {layout.action_index(verb): Move(verb, "", 0) for verb in layout.PAGE_VERBS}
+        view, mask, layout = self._env.view(), self._env.action_masks(), self._env.layout
+        moves = {layout.action_index(verb): Move(verb, "", 0) for verb in layout.page_verbs}
         ranks: Counter[str] = Counter()
         for slot, held in enumerate(view["slots"]):
             index = held["item"].get("control")
             control = None if index is None else view["page"]["controls"][index]
             place = f"{control['role']} {control['path']}" if control else ""
             moves |= {
-                layout.action_index(verb, slot): Move(verb, place, ranks[place]) for verb in layout.VERBS
+                layout.action_index(verb, slot): Move(verb, place, ranks[place]) for verb in layout.verbs
             }
             ranks[place] += 1
         return {action: move for action, move in moves.items() if mask[action]}
 
 
-def measure(app: str, steps: int, seed: int) -> Tallies:
+def measure(app: str, steps: int, seed: int, layout: int) -> Tallies:
     """Search one app."""
     with running(app) as copy:
-        env = domgym.ExploreEnv(**env_settings(copy, novelty="run", max_steps=10 * steps))
+        env = domgym.ExploreEnv(**env_settings(copy, novelty="run", max_steps=10 * steps, layout=layout))
         with contextlib.closing(env):
             return Search(env, seed).run(steps)
 

@@ -28,7 +28,7 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("--first", type=positive, default=1, help="the number of the first app")
     parser.add_argument("--steps", type=positive, default=500, help="on each app")
     parser.add_argument("--policies", nargs="+", choices=POLICIES, default=["hybrid"])
-    parser.add_argument("--model", default="explorer")
+    parser.add_argument("--model", default="explorer-v1")
     parser.add_argument("--jobs", type=positive, default=1)
     options = parser.parse_args(words)
     numbers = range(options.first, options.first + options.apps)

@@ -14,7 +14,7 @@ import domgym
 from domgym import graphs
 
 from .corpus import APPS, running
-from .walking import Walk, positive
+from .walking import Walk, add_layout_option, positive
 
 TRAIN_APPS = [app.name for app in APPS.values() if app.split == "train"]
 
@@ -27,12 +27,13 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("--steps", type=positive, default=2000, help="on each app")
     parser.add_argument("--seed", type=positive, default=1)
     parser.add_argument("--jobs", type=positive, default=1, help="apps to run at once")
+    add_layout_option(parser, domgym.layout.LATEST.version)
     options = parser.parse_args(words)
 
     def record(app: str) -> None:
         path = options.out / f"{app}{graphs.SUFFIX}"
         if not path.exists():
-            _record(app, options.steps, options.seed, path)
+            _record(app, options.steps, options.seed, options.layout, path)
         print(path, flush=True)
 
     with ThreadPoolExecutor(options.jobs) as pool:
@@ -40,9 +41,9 @@ def main(words: Sequence[str]) -> int:
     return 0
 
 
-def _record(app: str, steps: int, seed: int, path: Path) -> None:
+def _record(app: str, steps: int, seed: int, layout: int, path: Path) -> None:
     with running(app) as copy:
-        walk = Walk(copy, seed, threshold=0, novelty="run")
+        walk = Walk(copy, seed, threshold=0, novelty="run", layout=layout)
         with contextlib.closing(walk.env) as env:
             graphs.start_recording(env)
             for _ in range(steps):

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import domgym
-from domgym import layout
+from domgym.layout import Layout
 from domgym.views import Control, View
 
 from . import referee
@@ -79,12 +79,12 @@ def main() -> int:
     return 1 if failing else 0
 
 
-def measure(app: str, steps: int, seed: int) -> Tallies:
+def measure(app: str, steps: int, seed: int, layout: int) -> Tallies:
     """Walk through one app."""
     tallies: Tallies = {name: Counter() for name in TALLIES}
     counts = tallies["counts"]
     with running(app) as copy:
-        walk = Walk(copy, seed, browser_args=[referee.BROWSER_FLAG])
+        walk = Walk(copy, seed, layout=layout, browser_args=[referee.BROWSER_FLAG])
         with contextlib.closing(walk.env) as env:
             for number in range(steps):
                 counts["steps"] += 1
@@ -126,7 +126,7 @@ def _note_sample(env: domgym.ExploreEnv, tallies: Tallies) -> None:
     except referee.RefereeError as error:
         tallies["unjudged"][str(error)] += 1
         return
-    standings = np.array(_standings(view, env.action_masks()), dtype=np.str_)
+    standings = np.array(_standings(view, env.action_masks(), env.layout), dtype=np.str_)
     rects = np.array([control["rect"] for control in page["controls"]]).reshape(-1, 1, 4)
     for control in expected:
         found = set(standings[(abs(rects - np.array(control.boxes)) <= BOX_TOLERANCE).all(2).any(1)])
@@ -138,10 +138,10 @@ def _note_sample(env: domgym.ExploreEnv, tallies: Tallies) -> None:
             tallies["missed"][f"{control.role} {control.name[:40]!r} ({why}) {control.markup}"] += 1
 
 
-def _standings(view: View, mask: NDArray[np.bool_]) -> list[str]:
+def _standings(view: View, mask: NDArray[np.bool_], layout: Layout) -> list[str]:
     """For each control: `slotted` with an action, `waiting` for its turn in a slot, or why it is neither."""
-    has_action = [row.any() for row in mask[len(layout.PAGE_VERBS) :].reshape(-1, len(layout.VERBS))]
-    slot_of = {slot["item"]["control"]: number for number, slot in enumerate(view["slots"])}
+    has_action = [row.any() for row in mask[len(layout.page_verbs) :].reshape(-1, len(layout.verbs))]
+    slot_of = {slot["item"].get("control"): number for number, slot in enumerate(view["slots"])}
 
     def standing(index: int, control: Control) -> str:
         for flag in ("disabled", "covered", "forbidden"):

@@ -19,10 +19,17 @@ from pathlib import Path
 import psutil
 
 import domgym
-from domgym import layout
 
 from .corpus.app import HOST
-from .walking import FORMAT, RESULTS, browser_processes, positive, print_table
+from .walking import (
+    FORMAT,
+    RESULTS,
+    add_layout_option,
+    browser_processes,
+    layout_suffix,
+    positive,
+    print_table,
+)
 
 MOST_RATIO = 12
 WARM_UP_STEPS = 3
@@ -55,14 +62,19 @@ def main() -> int:
     parser.add_argument("--rows", type=positive, default=50, help="of the smallest page")
     parser.add_argument("--seconds", type=positive, default=3, help="of processor time on each page")
     parser.add_argument("--out", type=Path, default=RESULTS / "scaling", help="where results are kept")
+    add_layout_option(parser)
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     sizes = [options.rows * 10**power for power in range(3)]
     costs: dict[str, list[float]] = {}
     with _serving() as origin:
         for shape in SHAPES:
-            costs[shape] = [_step_cost(f"{origin}/{shape}/{rows}", rows, options.seconds) for rows in sizes]
-            (options.out / f"{options.rows}.json").write_text(json.dumps({"format": FORMAT, "costs": costs}))
+            costs[shape] = [
+                _step_cost(f"{origin}/{shape}/{rows}", rows, options.seconds, options.layout)
+                for rows in sizes
+            ]
+            path = options.out / f"{options.rows}{layout_suffix(options.layout)}.json"
+            path.write_text(json.dumps({"format": FORMAT, "costs": costs}))
     ratios = {
         shape: [large / small for small, large in itertools.pairwise(row)] for shape, row in costs.items()
     }
@@ -75,13 +87,13 @@ def main() -> int:
     return 0 if max(map(max, ratios.values())) <= MOST_RATIO else 1
 
 
-def _step_cost(url: str, rows: int, seconds: float) -> float:
+def _step_cost(url: str, rows: int, seconds: float, layout: int) -> float:
     """The processor seconds of one click that changes the page."""
-    with contextlib.closing(domgym.ExploreEnv(url, max_steps=10**6)) as env:
+    with contextlib.closing(domgym.ExploreEnv(url, max_steps=10**6, layout=layout)) as env:
         env.reset(seed=1)
         if len(env.view()["page"]["controls"]) != 3 * rows + 1:
             raise SystemExit(f"not every control of {url} was seen")
-        click = layout.action_index("click", slot=0)
+        click = env.layout.action_index("click", slot=0)
         for _ in range(WARM_UP_STEPS):
             env.step(click)
         processes = browser_processes()

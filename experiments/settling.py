@@ -41,12 +41,12 @@ def main() -> int:
     return 0 if samples - early >= LEAST_SETTLED * samples > 0 else 1
 
 
-def measure(app: str, samples: int, seed: int) -> Tallies:
+def measure(app: str, samples: int, seed: int, layout: int) -> Tallies:
     """Walk through one app until `samples` steps have been compared."""
     tallies: Tallies = {name: Counter() for name in ("counts", "early", "excused", "errors")}
     with running(app) as copy:
         # Short episodes give both policies, and many fresh starts, their share of a small sample.
-        walk = Walk(copy, seed, max_steps=40)
+        walk = Walk(copy, seed, max_steps=40, layout=layout)
         with contextlib.closing(walk.env) as env:
             for _ in range(MOST_STEPS_A_SAMPLE * samples):
                 if tallies["counts"]["samples"] == samples:

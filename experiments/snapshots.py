@@ -19,6 +19,7 @@ import domgym
 
 from .corpus import APPS, CorpusError, self_started
 from .determinism import difference
+from .walking import add_layout_option
 
 TARGET = 0.99
 EPISODE_STEPS = 40
@@ -96,6 +97,7 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("--tries", type=int, default=50, help="on each app")
     parser.add_argument("--steps", type=int, default=4, help="that are repeated in each try")
     parser.add_argument("--seed", type=int, default=1)
+    add_layout_option(parser)
     options = parser.parse_args(words)
     if min(options.tries, options.steps) < 1 or options.seed < 0:
         parser.error("--tries and --steps must be at least 1, and --seed at least 0")
@@ -104,7 +106,7 @@ def main(words: Sequence[str]) -> int:
     for name in options.apps:
         try:
             with (
-                self_started(name, max_steps=EPISODE_STEPS) as settings,
+                self_started(name, max_steps=EPISODE_STEPS, layout=options.layout) as settings,
                 domgym.ExploreEnv(**settings) as env,
             ):
                 tries = judge(env, options.tries, options.steps, options.seed)

@@ -19,7 +19,18 @@ import psutil
 import domgym
 
 from .corpus import APPS, running
-from .walking import FORMAT, RESULTS, Result, Walk, browser_processes, own_browser, positive, print_table
+from .walking import (
+    FORMAT,
+    RESULTS,
+    Result,
+    Walk,
+    add_layout_option,
+    browser_processes,
+    layout_suffix,
+    own_browser,
+    positive,
+    print_table,
+)
 
 SAMPLES = 200
 PARTS = 10
@@ -35,12 +46,13 @@ def main() -> int:
     parser.add_argument("--kills", type=positive, default=20)
     parser.add_argument("--seed", type=positive, default=1)
     parser.add_argument("--out", type=Path, default=RESULTS / "soak", help="where results are kept")
+    add_layout_option(parser)
     options = parser.parse_args()
     if options.steps < max(SAMPLES, 20 * options.kills):
         parser.error(f"--steps must be at least {SAMPLES}, and 20 for each kill")
     options.out.mkdir(parents=True, exist_ok=True)
-    path = options.out / f"{options.app}-{options.steps}-{options.seed}.json"
-    result = soak(options.app, options.steps, options.kills, options.seed, path)
+    path = options.out / f"{options.app}-{options.steps}-{options.seed}{layout_suffix(options.layout)}.json"
+    result = soak(options.app, options.steps, options.kills, options.seed, options.layout, path)
 
     size = len(result["memory"]) // PARTS
     parts = [result["memory"][part * size : (part + 1) * size] for part in range(PARTS)]
@@ -61,7 +73,7 @@ def main() -> int:
     )
 
 
-def soak(app: str, steps: int, kills: int, seed: int, path: Path) -> Result:
+def soak(app: str, steps: int, kills: int, seed: int, layout: int, path: Path) -> Result:
     """Take `steps` steps that succeed, and keep what has been measured so far in `path`."""
     chance = random.Random(seed)
     gap = steps // 2 // kills
@@ -69,7 +81,7 @@ def soak(app: str, steps: int, kills: int, seed: int, path: Path) -> Result:
     result: Result = {"format": FORMAT, "steps": 0, "kills": 0, "lost": 0, "errors": Counter(), "memory": []}
     started: set[psutil.Process] = set()
     killer = None
-    with running(app) as copy, contextlib.closing((walk := Walk(copy, seed)).env):
+    with running(app) as copy, contextlib.closing((walk := Walk(copy, seed, layout=layout)).env):
         while result["steps"] < steps and result["errors"].total() <= 2 * kills:
             if result["steps"] in doomed and (browser := own_browser()):
                 doomed.remove(result["steps"])

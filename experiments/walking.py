@@ -22,7 +22,6 @@ from .corpus import APPS, RunningApp, env_settings
 
 RESULTS = Path(__file__).resolve().parents[1] / ".cache" / "results"
 FORMAT = 1
-LOGIN_COLUMN = domgym.layout.PAGE_COLUMNS.index("label.login_form")
 
 Result: TypeAlias = dict[str, Any]
 Tallies: TypeAlias = dict[str, Counter[str]]
@@ -74,7 +73,8 @@ class Walk:
         description = self.env.describe(action)
         observation, _, terminated, truncated, info = self.env.step(action)
         self._is_running = not (terminated or truncated)
-        shows_login = bool(observation["page"][LOGIN_COLUMN]) and self._asks_for_user()
+        login_column = self.env.layout.page_columns.index("label.login_form")
+        shows_login = bool(observation["page"][login_column]) and self._asks_for_user()
         return Step(policy, description, info["outcome"], info["signals"], not self._is_running, shows_login)
 
     def abandon_episode(self) -> None:
@@ -132,20 +132,37 @@ def corpus_parser(name: str, description: str | None) -> argparse.ArgumentParser
     parser.add_argument("--again", action="store_true", help="run what has a kept result too")
     parser.add_argument("--kept", action="store_true", help="run nothing, and show what is kept")
     parser.add_argument("--out", type=Path, default=RESULTS / name, help="where results are kept")
+    add_layout_option(parser)
     return parser
 
 
+def add_layout_option(parser: argparse.ArgumentParser, default: int = 1) -> None:
+    """Adds `--layout`, the version of the envs' observation layout."""
+    versions = range(1, domgym.layout.LATEST.version + 1)
+    parser.add_argument("--layout", type=int, choices=versions, default=default, help=f"default: {default}")
+
+
+def layout_suffix(layout: int) -> str:
+    """Keeps the files of one layout's results from another's."""
+    return "" if layout == 1 else f"-layout{layout}"
+
+
 def each_app(
-    measure: Callable[[str, int, int], Tallies], size: int, part_size: int, options: argparse.Namespace
+    measure: Callable[[str, int, int, int], Tallies], size: int, part_size: int, options: argparse.Namespace
 ) -> dict[str, Tallies]:
-    """Add up `measure(app, size, seed)` over parts of `size`, each with its own seed and kept as it comes.
+    """Add up `measure(app, size, seed, layout)` over parts of `size`, each with its own seed and file.
 
     The apps take turns, so a run that is cut short has measured them evenly. The next goes on from there.
     """
     options.out.mkdir(parents=True, exist_ok=True)
     sizes = [min(part_size, size - start) for start in range(0, size, part_size)]
     parts = {
-        options.out / f"{app}-{steps}-{seed}.json": (app, steps, seed)
+        options.out / f"{app}-{steps}-{seed}{layout_suffix(options.layout)}.json": (
+            app,
+            steps,
+            seed,
+            options.layout,
+        )
         for seed, steps in enumerate(sizes, options.seed)
         for app in options.apps
     }
@@ -159,7 +176,7 @@ def each_app(
         ):
             run.result()
     results: dict[str, Tallies] = {app: defaultdict(Counter) for app in options.apps}
-    for path, (app, _, _) in parts.items():
+    for path, (app, *_) in parts.items():
         for name, tally in (_read(path) or {}).items():
             results[app][name].update(tally)
     return results
@@ -189,10 +206,12 @@ def print_commonest(title: str, results: dict[str, Tallies], key: str, most: int
 
 
 def _measure_and_keep(
-    measure: Callable[[str, int, int], Tallies], app: str, size: int, seed: int, path: Path
+    measure: Callable[[str, int, int, int], Tallies], app: str, size: int, seed: int, layout: int, path: Path
 ) -> None:
     unfinished = path.with_suffix(".part")
-    unfinished.write_text(json.dumps({"format": FORMAT, "tallies": measure(app, size, seed)}, indent=1))
+    unfinished.write_text(
+        json.dumps({"format": FORMAT, "tallies": measure(app, size, seed, layout)}, indent=1)
+    )
     unfinished.replace(path)
     print(f"{app}, seed {seed}: done", file=sys.stderr, flush=True)
 

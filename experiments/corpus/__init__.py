@@ -3,13 +3,13 @@
 Typical use::
 
     with running("trac") as trac:
-        env = gymnasium.make("domgym:DomGym/Explore-v0", **env_settings(trac))
+        env = gymnasium.make("domgym:DomGym/Explore-v1", **env_settings(trac))
         trac.reset()
 
 Or, so that domgym starts the app and restores its data::
 
     with self_started("trac") as settings:
-        env = gymnasium.make("domgym:DomGym/Explore-v0", **settings)
+        env = gymnasium.make("domgym:DomGym/Explore-v1", **settings)
 """
 
 from .app import App, CorpusError, Login

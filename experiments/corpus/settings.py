@@ -20,7 +20,7 @@ LOOPBACK_ONLY = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
 
 
 def env_settings(copy: RunningApp, **changes: Any) -> dict[str, Any]:
-    """Keyword arguments for `DomGym/Explore-v0`: logged in, and with a browser that reaches only loopback.
+    """Keyword arguments for `DomGym/Explore-v1`: logged in, and with a browser that reaches only loopback.
 
     `changes` are further settings. Their `browser_args` are added to the one that is needed here.
     """

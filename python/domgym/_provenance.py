@@ -7,7 +7,7 @@ import platform
 from collections.abc import Mapping
 from typing import Any
 
-from . import _native, layout
+from . import _native
 from .envs import as_json
 
 MASK = "[secret]"
@@ -15,9 +15,9 @@ MASK = "[secret]"
 _PACKAGES = ("gymnasium", "miniwob", "numpy", "onnxruntime")
 
 
-def versions(*more: str) -> dict[str, str]:
-    """Of domgym, its observation layout, Python, and the installed packages that results depend on."""
-    found = {"domgym": _native.VERSION, "layout": str(layout.VERSION), "python": platform.python_version()}
+def versions(layout: int, *more: str) -> dict[str, str]:
+    """Of domgym, the observation layout, Python, and the installed packages that results depend on."""
+    found = {"domgym": _native.VERSION, "layout": str(layout), "python": platform.python_version()}
     for package in (*_PACKAGES, *more):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[package] = importlib.metadata.version(package)

@@ -42,11 +42,11 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
 
     Observation:
         A dict of `float32` arrays between -1 and 1: `elements` (a row for each slot), `page` and
-        `history`. `domgym.layout` names their columns, and `view` gives the same in readable form.
+        `history`. `layout` names their columns, and `view` gives the same in readable form.
         With `screenshot=True` also `screenshot`: the viewport as `uint8` RGB, [height, width, 3].
 
     Action:
-        One integer; see `domgym.layout.action_index`. An action that the mask forbids is no error: it
+        One integer; see `layout.action_index`. An action that the mask forbids is no error: it
         does nothing, and its outcome is `"blocked"`.
 
     Info:
@@ -56,6 +56,10 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
     Rendering:
         With `render_mode="rgb_array"`, `render` gives the viewport with the controls and the last action
         drawn. With `"human"`, each reset and step shows that in a window, or else prints the action.
+
+    Attributes:
+        layout: Its columns and verbs. The ids that end in `-v1` have layout 2. Those that end in `-v0` have
+            layout 1, and so have the classes unless they are given `layout=2`.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 4}  # noqa: RUF012
@@ -249,7 +253,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
 
 
 class ExploreEnv(BrowserEnv):
-    """`DomGym/Explore-v0`: any web app, with a reward for new code, new states and new bugs.
+    """`DomGym/Explore-v0` and `-v1`: any web app, with a reward for new code, new states and new bugs.
 
     An episode starts at `url` in a clean browser state and is truncated after `max_steps`.
 
@@ -277,7 +281,7 @@ class ExploreEnv(BrowserEnv):
 
 
 class MiniWoBEnv(BrowserEnv):
-    """`DomGym/MiniWoB-v0`: a MiniWoB++ task, with the task's raw reward at its end.
+    """`DomGym/MiniWoB-v0` and `-v1`: a MiniWoB++ task, with the task's raw reward at its end.
 
     Success is a raw reward of exactly 1. The task's 10 second limit is off; `max_steps` stands for it.
 

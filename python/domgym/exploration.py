@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _native
 from .envs import as_json
 from .errors import UsageError
-from .layout import Observation
+from .layout import Layout, Observation
 from .policies import POLICY_NAMES, Hybrid, Policy
 
 
@@ -56,9 +56,11 @@ def explore(
             - `"hybrid"`, `"rules"`, `"model"` or `"random"`.
             - The name of a shipped model, or an ONNX file. It chooses without rules.
             - A `Policy` or a `Hybrid`. Its model, rules and threshold are used, with the run's seed.
+              A `Hybrid` that names no model leaves it to the settings.
             - Any other object with `act(observation, mask)`, which is called on this thread and needs
-              `workers=1`. The observation is that of `DomGym/Explore-v0`. The report calls the policy
-              `"custom"`. To resume its run, pass it again.
+              `workers=1`. The report calls the policy `"custom"`. To resume its run, pass it again. It sees
+              layout 1, as in `DomGym/Explore-v0`, whatever the file says. For another, pass `layout=2`, or
+              give the object an attribute `layout` that is a `domgym.layout.Layout`.
         search: With `True`, which is the default unless the file says otherwise, the search narrows the
             mask to what is worth trying, takes some steps itself, and may double a click. With `False`,
             the policy acts alone.
@@ -80,6 +82,10 @@ def explore(
     implied = _as_settings(policy)
     if repeated := (implied or {}).keys() & settings.keys():
         raise UsageError(f"`{min(repeated)}` is given twice: `policy` sets it too")
+    if implied is None and settings.get("layout") is None:
+        own = getattr(policy, "layout", None)
+        # A policy that names no layout may well use the constants of `domgym.layout`.
+        settings["layout"] = own.version if isinstance(own, Layout) else 1
     keywords = as_json({"url": url, "search": search, "config": config, **settings, **(implied or {})})
     report: dict[str, Any] = json.loads(_native.explore(keywords, None if implied else _checked_act(policy)))
     return report
@@ -99,7 +105,8 @@ def _as_settings(policy: object) -> dict[str, Any] | None:
         return {"policy": "model", "model": policy._arguments[0]}
     if type(policy) is Hybrid:
         rules, model, threshold, _ = policy._arguments
-        return {"policy": "hybrid", "rules": rules, "model": model, "threshold": threshold}
+        named = {} if model is None else {"model": model}
+        return {"policy": "hybrid", "rules": rules, "threshold": threshold, **named}
     return None
 
 

@@ -19,13 +19,14 @@ _NOWHERE = "http://graph.invalid/"
 
 
 class GraphEnv(BrowserEnv):
-    """Plays a recorded graph, with the observations and the reward of `DomGym/Explore-v0`.
+    """Plays a recorded graph, with the observations and the reward of `ExploreEnv`.
 
     The mask allows only the actions that were recorded. There is no picture of the page.
 
     Args:
         path: A file that `domgym train --record` or `write_graph` wrote.
-        settings: Any key of `config`. Those about the browser have no effect.
+        settings: Any key of `config`. Those about the browser have no effect. With `layout=2` there are
+            rows for content only if the graph was recorded in that layout.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, render_mode: None = None, **settings: Any) -> None:

@@ -10,9 +10,11 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native, layout
+from . import _native
 from .envs import BrowserEnv
 from .errors import UsageError
+from .layout import Layout
+from .layout import get as get_layout
 
 POLICY_NAMES = ("hybrid", "model", "rules", "random")
 
@@ -24,7 +26,7 @@ class Policy:
     """An ONNX model that picks actions from observations. It pickles as its name and seed.
 
     Args:
-        model: The name of a shipped model, such as `"explorer"`, or the path of an ONNX file.
+        model: The name of a shipped model, such as `"explorer-v1"`, or the path of an ONNX file.
         seed: Seeds the sampling; a fresh one if left out.
 
     Raises:
@@ -41,9 +43,9 @@ class Policy:
         return cls(model, seed)
 
     @property
-    def layout(self) -> layout.Layout:
+    def layout(self) -> Layout:
         """The layout of the observations that it reads."""
-        return layout.get(self._core.layout)
+        return get_layout(self._core.layout)
 
     def act(self, observation: Mapping[str, ArrayLike], mask: ArrayLike, deterministic: bool = False) -> int:
         """Sample one of the actions that `mask` allows, or take the likeliest if `deterministic`."""
@@ -84,7 +86,8 @@ class Hybrid:
 
     Args:
         rules: A rules file, or `None` for the built-in rules.
-        model: The name of a shipped model, or the path of an ONNX file.
+        model: The name of a shipped model, or the path of an ONNX file. By default it is `explorer` for an
+            env of layout 1, and `explorer-v1` for one of layout 2.
         threshold: The confidence, from 0 to 1, at which a rule acts.
         seed: Seeds the sampling; a fresh one if left out.
 
@@ -96,13 +99,15 @@ class Hybrid:
     def __init__(
         self,
         rules: str | os.PathLike[str] | None = None,
-        model: str | os.PathLike[str] = "explorer",
+        model: str | os.PathLike[str] | None = None,
         threshold: float = _native.DEFAULT_THRESHOLD,
         seed: int | None = None,
     ) -> None:
         rules = None if rules is None else os.fspath(rules)
-        self._arguments = (rules, os.fspath(model), threshold, _seed(seed))
-        self._core = _native.Hybrid(*self._arguments)
+        self._arguments = (rules, None if model is None else os.fspath(model), threshold, _seed(seed))
+        self._cores: dict[str, _native.Hybrid] = {}
+        # So that a wrong argument is refused here.
+        self._core_for(1)
 
     def decide(self, env: gymnasium.Env[Any, Any]) -> Decision:
         """Choose the next action for `env`, which may be wrapped. It does not take the action."""
@@ -112,10 +117,22 @@ class Hybrid:
                 f"decide() takes one domgym env, not {type(inner).__name__}",
                 "rules read the page itself, so pass the env and not its observation",
             )
-        return Decision(*self._core.decide(inner._core))
+        return Decision(*self._core_for(inner.layout.version).decide(inner._core))
+
+    def _core_for(self, layout: int) -> _native.Hybrid:
+        rules, model, threshold, seed = self._arguments
+        model = shipped_model("explorer", layout) if model is None else model
+        if model not in self._cores:
+            self._cores[model] = _native.Hybrid(rules, model, threshold, seed)
+        return self._cores[model]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
+
+
+def shipped_model(family: Literal["explorer", "miniwob"], layout: int) -> str:
+    """The name of the shipped model that reads the layout with this version."""
+    return family if layout == 1 else f"{family}-v{layout - 1}"
 
 
 def _layers(observation: Mapping[str, ArrayLike]) -> tuple[_Floats, _Floats, _Floats]:

@@ -1,4 +1,4 @@
-"""`DomGym/Procedural-v0`: small apps from a seeded generator, with planted faults."""
+"""`DomGym/Procedural-v0` and `-v1`: small apps from a seeded generator, with planted faults."""
 
 import json
 from pathlib import Path
@@ -26,9 +26,9 @@ class PlantedFault(TypedDict):
 
 
 class ProceduralEnv(BrowserEnv):
-    """`DomGym/Procedural-v0`: lists, forms, wizards, dialogs, logins and traps, with planted faults.
+    """`DomGym/Procedural-v0` and `-v1`: lists, forms, wizards, dialogs, logins, traps and planted faults.
 
-    The observations, the reward and the ending are those of `DomGym/Explore-v0`. It needs no server.
+    The observations, the reward and the ending are those of `ExploreEnv`. It needs no server.
 
     Args:
         number: The app of every episode. With none, each episode draws another from its seed.

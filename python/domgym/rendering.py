@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from PIL import Image, ImageDraw, ImageFont
 
-from .views import Control, Record, View
+from .views import Item, Page, Record, View
 
 CAPTION_HEIGHT = 48
 """The strip below the viewport that holds the goal and the last action."""
@@ -18,7 +18,7 @@ CAPTION_HEIGHT = 48
 _Box: TypeAlias = tuple[float, float, float, float]
 _Font: TypeAlias = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
-_USABLE, _UNUSABLE, _ACTED_ON, _DARK = "#1a73e8", "#9aa0a6", "#e8271a", "#202124"
+_USABLE, _UNUSABLE, _CONTENT, _ACTED_ON, _DARK = "#1a73e8", "#9aa0a6", "#188038", "#e8271a", "#202124"
 _OUT_OF_USE = frozenset({"covered", "disabled", "forbidden"})
 # Pillow's own font is the last resort, since it has only Latin letters.
 _FONTS = ("NotoSansCJK-Regular.ttc", "Hiragino Sans GB.ttc", "wqy-microhei.ttc", "DejaVuSans.ttf")
@@ -27,22 +27,23 @@ _LONGEST_CAPTION = 400
 
 
 def draw(screenshot: bytes | None, view: View, viewport: tuple[int, int]) -> Image.Image:
-    """The viewport, grey if there is no screenshot, with each slot's control and the last action marked."""
+    """The viewport, grey if there is no screenshot, with each slot's item and the last action marked."""
     width, height = viewport
     frame = Image.new("RGB", (width, height + CAPTION_HEIGHT), _UNUSABLE)
     if screenshot is not None:
         frame.paste(Image.open(io.BytesIO(screenshot)))
     canvas = ImageDraw.Draw(frame)
-    controls = view["page"]["controls"]
-    items = (slot["item"] for slot in view["slots"])
-    held = {slot: controls[item["control"]] for slot, item in enumerate(items) if "control" in item}
-    shown = {slot: control for slot, control in held.items() if "in_view" in control["flags"]}
-    for control in shown.values():
-        canvas.rectangle(_corners(control["rect"]), outline=_colour(control))
+    items = [slot["item"] for slot in view["slots"]]
+    marks = {slot: mark for slot, item in enumerate(items) if (mark := _mark_of(item, view["page"]))}
+    # The last first, so that content does not hide controls.
+    for slot, (box, colour) in reversed(marks.items()):
+        canvas.rectangle(box, outline=colour)
+        if "stroke" in items[slot]:
+            canvas.line([tuple(point) for point in items[slot]["stroke"]["points"]], colour)
     if view["history"]:
         _mark_action(canvas, view["history"][0], view)
-    for slot, control in shown.items():
-        _number(canvas, control, slot, width)
+    for slot, (box, colour) in reversed(marks.items()):
+        _number(canvas, box, colour, slot, width)
 
     canvas.rectangle((0, height, *frame.size), fill=_DARK)
     for row, text in enumerate([view["goal"] or view["page"]["url"], caption(view)]):
@@ -113,16 +114,28 @@ def _open_window() -> Any:
     return label
 
 
-def _colour(control: Control) -> str:
-    return _USABLE if _OUT_OF_USE.isdisjoint(control["flags"]) else _UNUSABLE
+def _mark_of(item: Item, page: Page) -> tuple[_Box, str] | None:
+    """The box and the colour of a slot's item, if it has a place in the viewport."""
+    if "control" in item:
+        control = page["controls"][item["control"]]
+        colour = _USABLE if _OUT_OF_USE.isdisjoint(control["flags"]) else _UNUSABLE
+        return (_corners(control["rect"]), colour) if "in_view" in control["flags"] else None
+    if "surface" in item:
+        return _corners(page["surfaces"][item["surface"]]["rect"]), _USABLE
+    if "stroke" in item:
+        x, y = item["stroke"]["points"][0]
+        return (x - 2, y - 2, x + 2, y + 2), _USABLE
+    if "node" in item or "text" in item:
+        node = page["content"][item["node"] if "node" in item else item["text"]["node"]]
+        return (_corners(node["rect"]), _CONTENT if "node" in item else _USABLE) if node["in_view"] else None
+    return None
 
 
-def _number(canvas: ImageDraw.ImageDraw, control: Control, slot: int, width: int) -> None:
-    box = _corners(control["rect"])
+def _number(canvas: ImageDraw.ImageDraw, box: _Box, colour: str, slot: int, width: int) -> None:
     # At the top right corner, since text starts at the left.
     corner = (min(box[2], width) - 1, max(box[1], 5))
     left, top, right, bottom = canvas.textbbox(corner, str(slot), _font(10), anchor="rm")
-    canvas.rectangle((left - 1, top - 2, right + 1, bottom + 1), fill=_colour(control))
+    canvas.rectangle((left - 1, top - 2, right + 1, bottom + 1), fill=colour)
     canvas.text(corner, str(slot), "white", _font(10), anchor="rm")
 
 

@@ -3,7 +3,7 @@
 It needs the `sb3` extra.
 
 >>> from sb3_contrib import MaskablePPO
->>> envs = make_vec_env("domgym:DomGym/MiniWoB-v0", n_envs=2, task="click-button")
+>>> envs = make_vec_env("domgym:DomGym/MiniWoB-v1", n_envs=2, task="click-button")
 >>> model = MaskablePPO(ElementPolicy, envs, n_steps=8, batch_size=16, seed=1).learn(16)
 >>> envs.close()
 """

@@ -83,7 +83,7 @@ def check(
 
 
 class ScenarioEnv(BrowserEnv):
-    """`DomGym/Scenario-v0`: carry out a scenario, whose next step is the goal.
+    """`DomGym/Scenario-v0` and `-v1`: carry out a scenario, whose next step is the goal.
 
     There is one action more than in the other envs, `assert_action`. It completes a `see`, `not_see` or
     `capture` step if that holds, and after the last step it judges the checks and ends the episode. Each

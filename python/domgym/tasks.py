@@ -30,7 +30,7 @@ class Progress:
 
 
 class Task(abc.ABC):
-    """A problem posed on a page. Pass one to `DomGym/Explore-v0` as `task`.
+    """A problem posed on a page. Pass one to `DomGym/Explore-v1` as `task`.
 
     Each env works on a deep copy of its own, `env.unwrapped.task`, so a task may keep an episode's state
     in itself. A vector env calls it from other threads. An exception from it is raised by `reset` or
@@ -100,7 +100,7 @@ def _own_copy(task: Task) -> Task:
     if not isinstance(task, Task):
         raise UsageError(
             f"task must be an instance of a subclass of domgym.Task, not {task!r}",
-            "MiniWoB++ tasks, which go by name, belong to DomGym/MiniWoB-v0",
+            "MiniWoB++ tasks, which go by name, belong to DomGym/MiniWoB-v1",
         )
     try:
         return copy.deepcopy(task)

@@ -2,43 +2,37 @@
 
 >>> import tempfile
 >>> folder = tempfile.TemporaryDirectory()
->>> with Recorder(gymnasium.make("domgym:DomGym/MiniWoB-v0", task="click-test"), folder.name) as env:
+>>> with Recorder(gymnasium.make("domgym:DomGym/MiniWoB-v1", task="click-test"), folder.name) as env:
 ...     _ = env.reset(seed=1)
-...     _ = env.step(layout.action_index("click", slot=0))
+...     _ = env.step(env.unwrapped.layout.action_index("click", slot=0))
 >>> [episode] = load_all(folder.name)
 >>> episode.records[0]["description"], episode.rewards.tolist(), episode.success
 ('click button "Click Me!"', [1.0], True)
 >>> folder.cleanup()
 """
 
-import contextlib
-import itertools
 import json
-import operator
 import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Final, SupportsFloat, SupportsIndex
+from typing import Any, SupportsFloat, SupportsIndex
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import SyncVectorEnv, VectorEnv
 from numpy.typing import NDArray
 
-from . import layout
+from ._episode_writer import FORMAT, LAYER, PATTERN, EpisodeWriter, number_of
+from ._vector_recorder import VectorRecorder
 from .envs import BrowserEnv
 from .errors import UsageError
 from .layout import Observation
 from .views import Record, View
 
-FORMAT: Final = 1
-"""The version of the files."""
-
-_PATTERN = "episode-*.npz"
-_LAYER = "observations."
+__all__ = ["FORMAT", "Recorder", "Trajectory", "VectorRecorder", "load", "load_all"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +54,7 @@ class Trajectory:
         goal: The first goal.
         seed: The last seed that was given to `reset`, if any was.
         resets_since_seed: 0 for the episode that began with that seed, 1 for the next, and so on.
-        layout: The `layout.VERSION` of the arrays and actions.
+        layout: The version of the layout of the arrays and actions.
     """
 
     observations: Observation = field(repr=False)
@@ -89,10 +83,20 @@ class Recorder(
     No file is ever overwritten, so several recorders may share a folder. A step that raises is left out.
 
     Args:
-        env: A domgym env. Wrappers that change its observations or actions go outside the recorder.
+        env: A domgym env. Wrappers that change its observations or actions go outside the recorder. For a
+            `BrowserVectorEnv` the result is a `VectorRecorder`. A `SyncVectorEnv` is itself the result,
+            with a recorder around each of its envs.
         folder: It is made if need be.
         views: Whether to keep the env's `view()` of each observation too.
     """
+
+    def __new__(cls, env: Any = None, *arguments: Any, **keywords: Any) -> Any:
+        """Gymnasium's vector envs are no `Env`, so they need a wrapper of another class."""
+        if isinstance(env, SyncVectorEnv):
+            env.envs = [cls(one, *arguments, **keywords) for one in env.envs]
+            return env
+        is_vector: bool = isinstance(env, VectorEnv)
+        return VectorRecorder(env, *arguments, **keywords) if is_vector else super().__new__(cls)
 
     def __init__(
         self,
@@ -105,91 +109,33 @@ class Recorder(
         inner = env.unwrapped
         if not isinstance(inner, BrowserEnv) or env.observation_space != inner.observation_space:
             raise UsageError(
-                "a Recorder takes one domgym env with its own observations",
-                "put other wrappers around the Recorder, and in a vector env give each env its own",
+                "a Recorder takes a domgym env with its own observations",
+                "put other wrappers around the Recorder",
             )
         self.folder = Path(folder)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"cannot make the folder {self.folder}: {error.strerror}") from None
-        self._inner = inner
-        self._keeps_views = views
-        self._numbers = itertools.count(max(map(_number, self.folder.glob(_PATTERN)), default=0) + 1)
-        self._seed: int | None = None
-        self._resets = -1
-        self._header: dict[str, Any] = {}
-        self._rows: dict[str, list[Any]] = {}
+        self._writer = EpisodeWriter(inner, folder, views)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Write the episode under way, if any, and start another."""
-        self._write()
-        self._seed, self._resets = (self._seed, self._resets + 1) if seed is None else (seed, 0)
+        self._writer.count_reset(seed)
         observation, info = self.env.reset(seed=seed, options=options)
-        view = self._inner.view()
-        self._header = {
-            "format": FORMAT,
-            "layout": self._inner.layout.version,
-            "url": view["page"]["url"],
-            "goal": view["goal"],
-            "seed": self._seed,
-            "resets_since_seed": self._resets,
-            "records": [],
-            "infos": [],
-            "views": [] if self._keeps_views else None,
-        }
-        self._keep(observation, info)
+        self._writer.begin(observation, info)
         return observation, info
 
     def step(self, action: SupportsIndex) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
         """Take the step and note it."""
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        if not self._header:
-            raise UsageError("the episode began outside the Recorder", "call reset() on the Recorder")
-        self._keep(observation, info, actions=operator.index(action), rewards=float(reward))
-        self._header["records"].append(self._inner.last_action())
-        self._header.update(
-            terminated=bool(terminated), truncated=bool(truncated), success=info.get("is_success")
-        )
-        if terminated or truncated:
-            self._write()
-        return observation, reward, terminated, truncated, info
+        step = self.env.step(action)
+        self._writer.add(action, *step)
+        return step
 
     def close(self) -> None:
         """Write the episode under way, if any, and close the env."""
         try:
-            self._write()
+            self._writer.write()
         finally:
             super().close()
-
-    def _keep(self, observation: Observation, info: dict[str, Any], **more: float) -> None:
-        layers = {_LAYER + name: layer for name, layer in observation.items()}
-        for name, value in {**layers, "masks": info["action_mask"], **more}.items():
-            # A copy, since the caller may write to its arrays.
-            self._rows.setdefault(name, []).append(np.array(value))
-        self._header["infos"].append({key: info[key] for key in ("signals", "reward_parts") if key in info})
-        if self._keeps_views:
-            self._header["views"].append(self._inner.view())
-
-    def _write(self) -> None:
-        if "actions" in self._rows:
-            arrays: dict[str, Any] = {name: np.stack(rows) for name, rows in self._rows.items()}
-            arrays["header"] = np.frombuffer(json.dumps(self._header).encode(), np.uint8)
-            with tempfile.TemporaryDirectory(prefix=".draft-", dir=self.folder) as drafts:
-                np.savez_compressed(draft := Path(drafts, "episode.npz"), **arrays)
-                self._publish(draft)
-        self._header, self._rows = {}, {}
-
-    def _publish(self, draft: Path) -> None:
-        """Claim a free name, and move the finished file there."""
-        for number in self._numbers:
-            path = self.folder / f"episode-{number:06}.npz"
-            with contextlib.suppress(FileExistsError):
-                path.touch(exist_ok=False)
-                draft.replace(path)
-                return
 
 
 def load(path: str | os.PathLike[str]) -> Trajectory:
@@ -203,8 +149,8 @@ def load(path: str | os.PathLike[str]) -> Trajectory:
             arrays: dict[str, Any] = dict(archive)
         header = json.loads(arrays.pop("header").tobytes())
         if (version := header.pop("format")) == FORMAT:
-            names = [name for name in arrays if name.startswith(_LAYER)]
-            layers = {name.removeprefix(_LAYER): arrays.pop(name) for name in names}
+            names = [name for name in arrays if name.startswith(LAYER)]
+            layers = {name.removeprefix(LAYER): arrays.pop(name) for name in names}
             return Trajectory(observations=layers, **arrays, **header)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
@@ -217,9 +163,4 @@ def load_all(folder: str | os.PathLike[str]) -> Iterator[Trajectory]:
     """The episodes in `folder`, in the order of their numbers. Each is read only when it is asked for."""
     if not Path(folder).is_dir():
         raise UsageError(f"{folder} is not a folder", "load() reads one file")
-    return map(load, sorted(Path(folder).glob(_PATTERN), key=_number))
-
-
-def _number(path: Path) -> int:
-    digits = path.stem.removeprefix("episode-")
-    return int(digits) if digits.isdecimal() else 0
+    return map(load, sorted(Path(folder).glob(PATTERN), key=number_of))

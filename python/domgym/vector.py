@@ -78,12 +78,7 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
             options: `{"reset_mask": booleans}` resets only the envs that it marks. `"snapshot"` is
                 one `Snapshot` for them all to go on from, or a list with one or `None` for each env.
         """
-        check_options(options, "reset_mask", "snapshot")
-        seeds = self._seeds(seed)
-        mask = np.asarray((options or {}).get("reset_mask", [True] * self.num_envs))
-        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
-            raise UsageError(f"reset_mask must be {self.num_envs} booleans, not {mask!r}")
-        chosen = np.flatnonzero(mask).tolist()
+        chosen, seeds = self._chosen(options), self._seeds(seed)
         snapshots = self._snapshots((options or {}).get("snapshot"), chosen)
         super().reset(seed=seeds[0])
         self.closed = False
@@ -159,6 +154,15 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
         if self.render_mode == "human":
             for index in indices:
                 self.envs[index].render()
+
+    def _chosen(self, options: dict[str, Any] | None) -> list[int]:
+        """The envs that a reset with these options starts."""
+        check_options(options, "reset_mask", "snapshot")
+        mask = np.asarray((options or {}).get("reset_mask", [True] * self.num_envs))
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+            raise UsageError(f"reset_mask must be {self.num_envs} booleans, not {mask!r}")
+        chosen: list[int] = np.flatnonzero(mask).tolist()
+        return chosen
 
     def _snapshots(self, given: object, chosen: Sequence[int]) -> list[_native.Snapshot | None]:
         each = given if isinstance(given, list | tuple) else [given] * self.num_envs
@@ -240,7 +244,7 @@ def _check_compatible(envs: Sequence[BrowserEnv]) -> BrowserEnv:
         if env.observation_space != envs[0].observation_space:
             raise UsageError(
                 f"the observations of env {index} differ in shape from those of env 0",
-                "give all the same `slots` and `screenshot`, and with screenshots the same `viewport`",
+                "give all the same `layout`, `slots` and `screenshot`, and with screenshots one `viewport`",
             )
     return envs[0]
 

@@ -29,6 +29,50 @@ class Control(TypedDict):
     """The choices of a select."""
 
 
+class Cell(TypedDict):
+    """Where a cell stands in its table. Both count from 0, header rows included."""
+
+    row: int
+    column: int
+    header: bool
+
+
+class Looks(TypedDict):
+    """Colour, size, shape and emphasis."""
+
+    color: list[int] | None
+    """The red, green and blue of its text, or of a shape's fill."""
+    background: list[int] | None
+    font_size: float
+    bold: bool
+    italic: bool
+    underlined: bool
+    struck: bool
+    bordered: bool
+    shape: str | None
+    """If it has no text: `rectangle`, `circle`, `triangle`, `polygon`, `line` or `path`."""
+
+
+class Node(TypedDict):
+    """One part of a page's content."""
+
+    kind: str
+    """Such as `heading`, `text`, `table`, `row`, `cell`, `message`, `picture`, `shape` or `control`."""
+    parent: int | None
+    """The index of the node that holds it, which comes before it."""
+    text: str
+    """What it reads, unless other nodes hold its text. That of a picture is its description."""
+    control: int | None
+    """The index in the page's `controls` of the control that it is."""
+    rect: list[float]
+    in_view: bool
+    cell: Cell | None
+    looks: Looks | None
+    """Nodes that only hold others have none, nor have most of those that are out of view."""
+    picture: str
+    """The name of the file that it shows, without folder or extension."""
+
+
 class Page(TypedDict):
     """All that was seen on a page at the end of a step, frames included."""
 
@@ -39,6 +83,8 @@ class Page(TypedDict):
     """The visible text, with white space folded."""
     controls: list[Control]
     """Every visible control, in document order, whether or not it got a slot."""
+    content: NotRequired[list[Node]]
+    """In layout 2, what the page says and shows: a tree, in document order."""
     overlays: list[dict[str, Any]]
     surfaces: list[dict[str, Any]]
     """The `rect` and `path` of each large canvas or SVG drawing in view."""
@@ -68,6 +114,18 @@ class Item(TypedDict, total=False):
     """An option of the pending select: its `index` and `text`."""
     span: dict[str, Any]
     """A part of the goal, to be typed: its `text` and `start`."""
+    node: int
+    """An index into the page's `content`. It takes no action."""
+    surface: int
+    """An index into the page's `surfaces`."""
+    page: dict[str, Any]
+    """The page itself, in slot 0 while a shortcut awaits its keys. It is empty."""
+    text: dict[str, Any]
+    """A text of the page, to be typed: its `text`, and the `node` that shows it."""
+    keys: dict[str, Any]
+    """Keys to press one after another: their `text`, such as `Control+a Delete`."""
+    stroke: dict[str, Any]
+    """A point to click or a path to drag along: its `points`, each an x and a y in the viewport."""
 
 
 class Slot(TypedDict):
@@ -99,7 +157,7 @@ class View(TypedDict):
     goal: str | None
     slots: list[Slot]
     pending: str | None
-    """The verb that awaits its argument. Its control is in slot 0, and the arguments follow."""
+    """The verb that awaits its argument. What it acts on is in slot 0, and the arguments follow."""
     labels: list[str]
     state: int
     """Names the state. Near-duplicates of a page share it."""

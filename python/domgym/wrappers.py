@@ -14,8 +14,7 @@ from .layout import Observation
 _Array = TypeVar("_Array")
 
 _LAYERS = ("page", "history", "elements")
-_PAGE_END = len(layout.PAGE_COLUMNS)
-_HISTORY_END = _PAGE_END + layout.HISTORY_ROWS * len(layout.HISTORY_COLUMNS)
+_LAYOUTS = [layout.get(version) for version in range(1, layout.LATEST.version + 1)]
 
 
 class FlatObservation(
@@ -25,10 +24,11 @@ class FlatObservation(
     """Observations as `{"observations": one flat array, "action_mask": zeros and ones}`, both `float32`.
 
     The flat array holds `page`, `history` and `elements`, in that order. `unflatten` takes it apart.
+    Its length tells the layout: where an earlier layout could have that length, a zero is added at the end.
 
-    >>> env = FlatObservation(gymnasium.make("domgym:DomGym/MiniWoB-v0", task="click-button", slots=8))
+    >>> env = FlatObservation(gymnasium.make("domgym:DomGym/MiniWoB-v1", task="click-button", slots=8))
     >>> observation, info = env.reset(seed=1)
-    >>> unflatten(observation["observations"])["elements"].shape == (8, len(layout.ELEMENT_COLUMNS))
+    >>> unflatten(observation["observations"])["elements"].shape == env.unwrapped.layout.shapes(8)["elements"]
     True
     >>> env.close()
     """
@@ -42,7 +42,10 @@ class FlatObservation(
                 f"FlatObservation needs observations with exactly the keys {', '.join(_LAYERS)}",
                 "wrap a domgym env once, and leave its `screenshot` setting off",
             )
-        size = sum(math.prod(layers[name].shape or ()) for name in _LAYERS)
+        slots, columns = layers["elements"].shape or ()
+        own = layout.with_element_columns(columns)
+        size = _length(own, slots)
+        self._padding = np.zeros(size - _values(own, slots), np.float32)
         actions: Any = env.action_space
         flat: Any = spaces.Dict(
             observations=spaces.Box(-1.0, 1.0, (size,), np.float32),
@@ -55,27 +58,50 @@ class FlatObservation(
     ) -> tuple[Observation, dict[str, Any]]:
         """As the env's own, with a flat observation."""
         observation, info = self.env.reset(seed=seed, options=options)
-        return _flatten(observation, info), info
+        return self._flatten(observation, info), info
 
     def step(self, action: SupportsIndex) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
         """As the env's own, with a flat observation."""
         observation, reward, terminated, truncated, info = self.env.step(action)
-        return _flatten(observation, info), reward, terminated, truncated, info
+        return self._flatten(observation, info), reward, terminated, truncated, info
+
+    def _flatten(self, observation: Observation, info: dict[str, Any]) -> Observation:
+        return {
+            "observations": np.concatenate([*(observation[name].ravel() for name in _LAYERS), self._padding]),
+            "action_mask": info["action_mask"].astype(np.float32),
+        }
 
 
 def unflatten(flat: _Array) -> dict[str, _Array]:
     """The three layers in the `"observations"` of `FlatObservation`: arrays or tensors, batched or not."""
     values: Any = flat
-    batch = tuple(values.shape[:-1])
-    return {
-        "elements": values[..., _HISTORY_END:].reshape(*batch, -1, len(layout.ELEMENT_COLUMNS)),
-        "page": values[..., :_PAGE_END],
-        "history": values[..., _PAGE_END:_HISTORY_END].reshape(*batch, layout.HISTORY_ROWS, -1),
-    }
+    *batch, length = values.shape
+    for own in _LAYOUTS:
+        if slots := _slots(own, length):
+            layers, start = {}, 0
+            for name in _LAYERS:
+                shape = own.shapes(slots)[name]
+                layers[name] = values[..., start : start + math.prod(shape)].reshape(*batch, *shape)
+                start += math.prod(shape)
+            return layers
+    raise UsageError(
+        f"no flat observation has {length} values", 'pass the "observations" that FlatObservation gives'
+    )
 
 
-def _flatten(observation: Observation, info: dict[str, Any]) -> Observation:
-    return {
-        "observations": np.concatenate([observation[name].ravel() for name in _LAYERS]),
-        "action_mask": info["action_mask"].astype(np.float32),
-    }
+def _values(own: layout.Layout, slots: int) -> int:
+    return sum(map(math.prod, own.shapes(slots).values()))
+
+
+def _length(own: layout.Layout, slots: int) -> int:
+    """That of the flat array, which no earlier layout has with any number of slots."""
+    length = _values(own, slots)
+    while any(_slots(earlier, length) for earlier in _LAYOUTS[: own.version - 1]):
+        length += 1
+    return length
+
+
+def _slots(own: layout.Layout, length: int) -> int:
+    """How many slots a flat array of this length has in `own`, or 0 if it is none of that layout's."""
+    slots = (length - _values(own, 0)) // len(own.element_columns)
+    return slots if slots > 0 and _length(own, slots) == length else 0

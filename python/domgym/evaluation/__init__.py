@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from .. import _native, layout
+from .. import _native
 from .._provenance import redacted, versions
 from .._sources import Source, find_sources
 from ..errors import UsageError
@@ -41,8 +41,8 @@ def evaluate(
     """Play episodes with the seeds `seed`, `seed + 1` and so on. Training uses none below 2**32.
 
     Args:
-        model: A file or a shipped name: by default `miniwob-v1` on tasks and `explorer-v1` elsewhere.
-            The envs get its layout.
+        model: A file or a shipped name: by default `miniwob` on tasks and `explorer` elsewhere, or with
+            `env={"layout": 2}` their `-v1`. The envs get its layout.
         tasks: MiniWoB++ tasks, which are scored by success.
         urls: Apps, which are scored by the functions, states and bugs that an episode reaches.
         graphs: Recorded graphs or folders of them, scored as apps are.
@@ -64,11 +64,11 @@ def evaluate(
         if value is not None and value < least:
             raise UsageError(f"{name} is {value}, but must be at least {least}")
     # Made first, so that a misspelt task or model is refused before any episode.
-    env = {"layout": (layout.LATEST if model is None else Policy(model).layout).version, **(env or {})}
+    env = {"layout": 1 if model is None else Policy(model).layout.version, **(env or {})}
     envs = [source.open(env, index) for index, source in enumerate(sources)]
+    layout = envs[0].layout.version
     runners = [
-        EpisodeRunner(source.kind == "task", policy, model, threshold, sample, env["layout"])
-        for source in sources
+        EpisodeRunner(source.kind == "task", policy, model, threshold, sample, layout) for source in sources
     ]
     described = [
         runner.describe() | {"max_steps": one.config["max_steps"]}
@@ -86,6 +86,6 @@ def evaluate(
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            return Scores(list(pool.map(score, range(len(sources)), sources)), settings, versions())
+            return Scores(list(pool.map(score, range(len(sources)), sources)), settings, versions(layout))
         finally:
             stop.set()

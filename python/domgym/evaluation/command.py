@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from .. import _native
+from .. import _native, layout
 from .._commands import new_parser, run_command
 from ..policies import POLICY_NAMES
 from . import APP_EPISODES, TASK_EPISODES, evaluate
@@ -17,6 +17,8 @@ def main(arguments: Sequence[str]) -> int:
 
 def _run(options: dict[str, Any]) -> int:
     as_json = options.pop("json", False)
+    if "model" not in options:
+        options["env"].setdefault("layout", layout.LATEST.version)
     scores = evaluate(**options)
     print(scores.to_json() if as_json else scores.to_table())
     return 0
@@ -24,10 +26,12 @@ def _run(options: dict[str, Any]) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     description = "Measure a policy on MiniWoB++ tasks or apps, with 95% confidence intervals."
-    parser = new_parser("eval", description, "--task login-user,click-link --model miniwob")
+    parser = new_parser("eval", description, "--task login-user,click-link --model miniwob-v1")
     option = parser.add_argument
     option(
-        "--model", metavar="FILE", help="a file or a shipped name (default: miniwob on tasks, else explorer)"
+        "--model",
+        metavar="FILE",
+        help="a file or a shipped name (default: miniwob-v1 on tasks, else explorer-v1)",
     )
     option("--policy", choices=POLICY_NAMES, help="what chooses (default: model on tasks, else hybrid)")
     option(

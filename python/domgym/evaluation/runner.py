@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .. import _native
 from ..envs import BrowserEnv
 from ..layout import Observation
-from ..policies import Hybrid, Policy
+from ..policies import Hybrid, Policy, shipped_model
 
 _Chooser = Callable[[Observation, NDArray[np.int8]], int]
 
@@ -31,7 +31,7 @@ class EpisodeRunner:
     ) -> None:
         self._is_task, self._threshold = is_task, threshold
         self._policy = policy or ("model" if is_task else "hybrid")
-        self._model = model or ("miniwob" if is_task else "explorer") + ("" if layout == 1 else "-v1")
+        self._model = model or shipped_model("miniwob" if is_task else "explorer", layout)
         loaded = Policy(self._model) if self._policy in ("hybrid", "model") else None
         self._greedy = loaded if is_task and not sample and self._policy == "model" else None
 

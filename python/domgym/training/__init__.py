@@ -18,12 +18,15 @@ __all__ = ["Settings", "train"]
 def train(settings: Settings) -> "Summary":
     """Train a policy, export it and evaluate it. Progress goes to this package's logger.
 
+    The layout is `settings.env["layout"]`, or that of the model to start from or the episodes to imitate, or
+    else 1, as in the envs that end in `-v0`.
+
     Ctrl-C, SIGTERM and SIGHUP end the training early; the model is exported all the same.
     """
-    return _train(resumed(settings.given()) if settings.resume else settings)
+    return _train(resumed(settings.given()) if settings.resume else settings, default_layout=1)
 
 
-def _train(settings: Settings) -> "Summary":
+def _train(settings: Settings, default_layout: int) -> "Summary":
     _native.require_outside_data(settings.out, as_json({"app": settings.env.get("app")}))
     needed = ["torch", "onnx", "onnxscript", "tensorboard", "tqdm", *["ray"] * (settings.ray is not None)]
     if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
@@ -33,4 +36,4 @@ def _train(settings: Settings) -> "Summary":
         )
     from .run import run
 
-    return run(settings)
+    return run(settings, default_layout)

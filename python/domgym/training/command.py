@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .. import layout
 from .._commands import new_parser, run_command
 from . import _train
 from .resuming import resumed
@@ -22,14 +23,14 @@ def main(arguments: Sequence[str]) -> int:
 
 def _run(options: dict[str, Any]) -> int:
     # Unlike `train`, this can tell an option that is given at its default from one that is left out.
-    summary = _train(resumed(options) if "resume" in options else Settings(**options))
+    summary = _train(resumed(options) if "resume" in options else Settings(**options), layout.LATEST.version)
     print(summary.to_json())
     return 128 + signal.Signals[summary.signal] if summary.signal else 0
 
 
 def _parser() -> argparse.ArgumentParser:
     description = "Train a policy with masked PPO on apps or MiniWoB++ tasks, and export it as ONNX."
-    parser = new_parser("train", description, "localhost:3000 --from explorer --time 5m --out runs/mine")
+    parser = new_parser("train", description, "localhost:3000 --from explorer-v1 --time 5m --out runs/mine")
     option = parser.add_argument
     option("--steps", type=int, metavar="N", help=f"stop after N steps (with no --time: {DEFAULT_STEPS})")
     option("--time", type=_duration, help="stop after this long, such as 90s, 5m or 1h30m")

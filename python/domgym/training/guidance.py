@@ -57,7 +57,7 @@ class Guidance:
         ]
 
     def progress(self, before: State, after: State) -> float:
-        """A reward for entering the goal's own terms, and its opposite for undoing that. It fades with success."""
+        """A reward for entering the goal's own terms, negative for undoing that. It fades with success."""
         if not (self._own_entered and self._successes):
             return 0.0
         gained = np.mean(after.page[self._own_entered] - before.page[self._own_entered])

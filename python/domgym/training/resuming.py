@@ -36,7 +36,8 @@ def write(settings: Settings) -> None:
     path, earlier = settings.out / FILE, []
     if settings.resume and (last := _read(path)):
         earlier = [*last["earlier"], {key: last[key] for key in ("settings", "versions", "folder")}]
-    stored = {"settings": describe(settings), "versions": versions("torch"), "folder": str(Path.cwd())}
+    used = versions(settings.env.get("layout", 1), "torch")
+    stored = {"settings": describe(settings), "versions": used, "folder": str(Path.cwd())}
     draft = path.with_suffix(".part")
     text = json.dumps({"format": _FORMAT, **stored, "earlier": earlier}, indent=2)
     draft.write_text(text + "\n", encoding="utf-8")

@@ -67,10 +67,10 @@ class Summary:
         return json.dumps({"format": _FORMAT, **dataclasses.asdict(self)}, indent=2, default=str)
 
 
-def run(settings: Settings) -> Summary:
-    """Do all that `settings` asks for."""
+def run(settings: Settings, default_layout: int) -> Summary:
+    """Do all that `settings` asks for. `default_layout` holds if no setting, model or episode brings one."""
     out = settings.out
-    learner = _learner(settings)
+    learner = _learner(settings, default_layout)
     # A checkpoint or a model brings its own size and layout, which is the one to store.
     network = learner.network
     env = {**settings.env, "layout": network.layout.version}
@@ -123,7 +123,10 @@ def _export_model(learner: Learner, settings: Settings, clock: Clock, states: li
     gap = export(learner.network, model, states)
     summary = Summary(model, learner.steps, round(learner.seconds, 2), gap, clock.signal is not None)
     summary.signal = None if clock.signal is None else clock.signal.name
-    summary.settings, summary.versions = resuming.describe(settings), versions("torch")
+    summary.settings, summary.versions = (
+        resuming.describe(settings),
+        versions(settings.env["layout"], "torch"),
+    )
     _write(summary, settings.out)
     return summary
 
@@ -132,7 +135,7 @@ def _write(summary: Summary, folder: Path) -> None:
     (folder / SUMMARY_FILE).write_text(summary.to_json() + "\n", encoding="utf-8")
 
 
-def _learner(settings: Settings) -> Learner:
+def _learner(settings: Settings, default_layout: int) -> Learner:
     out = settings.out
     version = settings.env.get("layout")
     if settings.resume:
@@ -148,7 +151,8 @@ def _learner(settings: Settings) -> Learner:
     if settings.start_from is not None:
         network = read_network(settings.start_from)
         return Learner(network if version is None else transfer(network, layout.get(version)))
-    version = version or recorded_layout(settings) or layout.LATEST.version
+    if version is None:
+        version = recorded_layout(settings) or default_layout
     return Learner.new(version, settings.width, settings.layers, settings.seed)
 
 

@@ -51,7 +51,10 @@ class Settings:
     resume: bool = False
     """Whether to go on with the run in `out`. Its settings hold for all that is left at the default."""
     start_from: str | Path | None = None
-    """A shipped model's name or an exported file, whose network is trained on. It fixes width and layers."""
+    """A shipped model's name or an exported file, whose network is trained on. It fixes width and layers.
+
+    Its layout holds too, unless `env` names another, to which the weights are then carried over.
+    """
     imitate: Sequence[str | Path] = ()
     """What to imitate before PPO begins: `"rules"`, and folders of recorded episodes."""
     alone: bool = False

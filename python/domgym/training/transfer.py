@@ -9,7 +9,7 @@ from .network import Network
 
 
 def transfer(old: Network, layout: Layout) -> Network:
-    """A network for `layout` that starts from all that `old` has learned. New columns weigh nothing at first."""
+    """A network for `layout` that starts from what `old` knows. New columns weigh nothing at first."""
     if layout == old.layout:
         return old
     with torch.random.fork_rng(devices=[]):

@@ -24,7 +24,13 @@ def test_the_source_distribution_holds_every_file_that_the_build_reads(tmp_path)
     }
     assert ROOT / "models" / "explorer.onnx" in included
     # Macros put the names of some files together, and the Python package has data of its own.
-    folders = [*(f"{crate}/src" for crate in CRATES), "env/page", "python/domgym", "python/pytest_domgym"]
+    folders = [
+        *(f"{crate}/src" for crate in CRATES),
+        "env/page",
+        "env/layouts",
+        "python/domgym",
+        "python/pytest_domgym",
+    ]
     whole = {path for folder in folders for path in (ROOT / folder).rglob("*") if path.is_file()}
     whole = {path for path in whole if path.suffix not in (".pyc", ".so")}
     assert (included | whole | {ROOT / "Cargo.lock", ROOT / "README.md"}) - packed == set()

@@ -15,12 +15,13 @@ from support.actions import find
 from support.processes import descendants
 
 
-@pytest.fixture(params=["explore", "miniwob"])
+@pytest.fixture(params=["Explore-v0", "MiniWoB-v0", "Explore-v1", "MiniWoB-v1"])
 def make(request, notes_url):
-    """Makes either env by its id."""
-    if request.param == "explore":
-        return lambda: gymnasium.make("domgym:DomGym/Explore-v0", url=notes_url, max_steps=12)
-    return lambda: gymnasium.make("domgym:DomGym/MiniWoB-v0", task="click-checkboxes")
+    """Makes an env by its id."""
+    settings = (
+        {"url": notes_url, "max_steps": 12} if "Explore" in request.param else {"task": "click-checkboxes"}
+    )
+    return lambda: gymnasium.make(f"domgym:DomGym/{request.param}", **settings)
 
 
 def wander(env, seed, steps=30):

@@ -216,13 +216,14 @@ class CountsSteps(domgym.Task):
 
 
 @pytest.mark.parametrize("kind", ["miniwob", "procedural", "task", "scenario"])
-def test_each_kind_of_env_repeats_itself_after_a_restore(kind, notes_url, tmp_path):
+@pytest.mark.parametrize("layout", [1, 2])
+def test_each_kind_of_env_repeats_itself_after_a_restore(kind, layout, notes_url, tmp_path):
     (tmp_path / "a.yaml").write_text("name: notes\nsteps: [{click: About}, {see: Back}, {see: Absent}]")
     make = {
-        "miniwob": lambda: domgym.MiniWoBEnv("login-user", verbs=["type"]),
-        "procedural": domgym.ProceduralEnv,
-        "task": lambda: domgym.ExploreEnv(notes_url, CountsSteps()),
-        "scenario": lambda: domgym.ScenarioEnv(tmp_path / "a.yaml", notes_url),
+        "miniwob": lambda: domgym.MiniWoBEnv("login-user", verbs=["type"], layout=layout),
+        "procedural": lambda: domgym.ProceduralEnv(layout=layout),
+        "task": lambda: domgym.ExploreEnv(notes_url, CountsSteps(), layout=layout),
+        "scenario": lambda: domgym.ScenarioEnv(tmp_path / "a.yaml", notes_url, layout=layout),
     }[kind]
 
     def walk(env, steps):
@@ -242,3 +243,27 @@ def test_each_kind_of_env_repeats_itself_after_a_restore(kind, notes_url, tmp_pa
         restore(env, snapshot)
         assert env.view() == view
         assert walk(env, 5) == first
+
+
+BOARD = """<p id=out>Code XK42</p><input aria-label=Code><canvas id=board width=200 height=200></canvas>
+<script>
+board.onclick = (event) => { out.textContent = `At ${event.clientX}` };
+onkeydown = (event) => { out.textContent = `Pressed ${event.key}` };
+</script>"""
+
+
+@pytest.mark.parametrize("first_pick", ["copy text into", "use a shortcut", "click a point of"])
+def test_a_pending_pick_of_layout_2_goes_on_in_a_pickled_env(first_pick, serve):
+    with gymnasium.make("DomGym/Explore-v1", url=serve({"/": BOARD})).unwrapped as env:
+        env.reset(seed=1)
+        observation, *_, info = env.step(find(env, first_pick))
+        assert info["outcome"] == "pending"
+        pickled, pick = pickle.dumps((env, env.snapshot())), env.layout.action_index("pick", 1)
+        expected = moment(env, *env.step(pick))
+        assert env.last_action()["outcome"] == "changed"
+        copy, snapshot = pickle.loads(pickled)
+        with copy:
+            np.testing.assert_equal(copy.reset(options={"snapshot": snapshot})[0], observation)
+            assert moment(copy, *copy.step(pick)) == expected
+        with domgym.ExploreEnv(env.config["url"]) as other, pytest.raises(domgym.UsageError, match="layout"):
+            other.reset(options={"snapshot": snapshot})

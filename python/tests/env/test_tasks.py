@@ -92,7 +92,7 @@ def test_a_tasks_exception_is_no_invalid_row_of_a_vector_env(notes_url):
     ("task", "message"),
     [
         (AddNote, "an instance"),
-        ("click-button", "MiniWoB-v0"),
+        ("click-button", "MiniWoB-v1"),
         (Answers(threading.Lock()), "cannot be copied"),
     ],
 )

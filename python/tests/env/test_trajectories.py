@@ -1,14 +1,18 @@
 """Recorded episodes load as they were played."""
 
+import dataclasses
 import json
 
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
 
 import domgym
 from domgym.trajectories import Recorder, load, load_all
 from support.actions import find
+from support.processes import descendants, kill
 
 WAIT = domgym.layout.action_index("wait")
 
@@ -78,3 +82,72 @@ def test_a_file_that_cannot_be_used_is_named(recorded, tmp_path):
         load_all(good)
     with pytest.raises(domgym.UsageError, match="cannot make the folder"):
         Recorder(domgym.MiniWoBEnv("click-test"), good)
+
+
+def wander(envs):
+    """All that a vector env returns during random valid actions. It is closed afterwards."""
+    random, trace = np.random.default_rng(0), [envs.reset(seed=5)]
+    for _ in range(14):
+        trace.append(envs.step([random.choice(np.flatnonzero(mask)) for mask in envs.call("action_masks")]))
+        ended = trace[-1][2] | trace[-1][3]
+        if envs.metadata["autoreset_mode"] == AutoresetMode.DISABLED and ended.any():
+            envs.reset(options={"reset_mask": ended})
+    envs.close()
+    return trace
+
+
+def plain(value):
+    """With arrays of objects as lists."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    is_list = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object)
+    return [plain(item) for item in value] if is_list else value
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_a_vector_env_leaves_the_files_that_its_envs_would(mode, tmp_path):
+    def make(**how):
+        return gymnasium.make_vec("DomGym/MiniWoB-v1", 2, task="click-checkboxes", max_steps=3, **how)
+
+    trace = wander(Recorder(make(autoreset_mode=mode), tmp_path / "native", views=True))
+    assert data_equivalence(plain(trace), plain(wander(make(autoreset_mode=mode))), exact=True)
+    one_by_one = make(vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode})
+    wander(Recorder(one_by_one, tmp_path / "sync", views=True))
+
+    ours, expected = (
+        sorted(load_all(tmp_path / name), key=lambda one: (one.seed, one.resets_since_seed))
+        for name in ("native", "sync")
+    )
+    np.testing.assert_equal(*([dataclasses.asdict(one) for one in all_] for all_ in (ours, expected)))
+    assert {(one.seed, one.layout) for one in ours} == {(5, 2), (6, 2)}
+    assert {(True, False), (False, True)} <= {(one.terminated, one.truncated) for one in ours}
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_an_invalid_step_is_left_out_and_ends_its_file(mode, notes_url, tmp_path):
+    marked = domgym.ExploreEnv(notes_url, layout=2, browser_args=[f"--test-name={tmp_path}"])
+    with Recorder(domgym.BrowserVectorEnv([marked], mode), tmp_path) as envs:
+        envs.reset(seed=1)
+        surprise = [find(marked, 'click button "Surprise"')]
+        envs.step(surprise)
+        kill(descendants(marked=str(tmp_path)))
+        assert [envs.step(surprise)[4]["invalid"][0] for _ in range(3)] == [True, False, False]
+    assert [(len(one.actions), len(one.masks), one.truncated) for one in load_all(tmp_path)] == [
+        (1, 2, False),
+        (2, 3, False) if mode == "SameStep" else (1, 2, False),
+    ]
+
+
+def test_steps_that_are_sent_and_received_are_recorded(tmp_path):
+    with Recorder(gymnasium.make_vec("DomGym/MiniWoB-v1", 2, task="click-test"), tmp_path) as envs:
+        envs.reset(seed=1)
+        click = find(envs.envs[1], "click button")
+        for action, index in [(WAIT, 1), (WAIT, 0), (click, 1)]:
+            envs.send([action], [index])
+            envs.recv()
+        with pytest.raises(domgym.UsageError, match="around the Recorder"):
+            Recorder(envs, tmp_path)
+    assert [(one.seed, one.actions.tolist(), one.success) for one in load_all(tmp_path)] == [
+        (2, [WAIT, click], True),
+        (1, [WAIT], None),
+    ]

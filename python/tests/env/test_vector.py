@@ -72,13 +72,16 @@ def comparable(value):
     return value
 
 
-@pytest.mark.parametrize("mode", AutoresetMode)
-def test_it_returns_what_gymnasiums_own_vector_env_does(mode):
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [*((MINIWOB, mode) for mode in AutoresetMode), ("DomGym/MiniWoB-v1", AutoresetMode.SAME_STEP)],
+)
+def test_it_returns_what_gymnasiums_own_vector_env_does(name, mode):
     settings = {"num_envs": 2, "task": "click-checkboxes", "max_steps": 4}
     theirs = gymnasium.make_vec(
-        MINIWOB, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **settings
+        name, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **settings
     )
-    with no_process_left(), gymnasium.make_vec(MINIWOB, autoreset_mode=mode, **settings) as ours:
+    with no_process_left(), gymnasium.make_vec(name, autoreset_mode=mode, **settings) as ours:
         assert isinstance(ours, domgym.BrowserVectorEnv)
         assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
         trace, expected = wander(ours), wander(theirs)
@@ -90,9 +93,10 @@ def test_it_returns_what_gymnasiums_own_vector_env_does(mode):
     assert data_equivalence(comparable(trace), comparable(expected), exact=True)
 
 
-def test_each_env_has_its_own_page_and_answers_for_itself(notes_url):
+@pytest.mark.parametrize("name", [EXPLORE, "DomGym/Explore-v1"])
+def test_each_env_has_its_own_page_and_answers_for_itself(name, notes_url):
     urls = [notes_url, notes_url + "about"]
-    with gymnasium.make_vec(EXPLORE, 3, url=urls, screenshot=True, viewport=[300, 200]) as envs:
+    with gymnasium.make_vec(name, 3, url=urls, screenshot=True, viewport=[300, 200]) as envs:
         observations, info = envs.reset(seed=1)
         assert observations in envs.observation_space
         assert [view["page"]["url"] for view in envs.call("view")] == [*urls, notes_url]

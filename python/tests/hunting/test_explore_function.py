@@ -73,13 +73,18 @@ def test_it_takes_the_steps_of_the_command(here, notes_url, flags, keywords):
     assert actions(here.steps("mine")) == actions(here.steps("run"))
 
 
-def test_a_python_policy_acts_alone_on_what_the_env_gives(here, url, capfd):
+@pytest.mark.parametrize(
+    ("attributes", "keywords", "name"),
+    [({}, {}, "v0"), ({}, {"layout": 2}, "v1"), ({"layout": layout.get(2)}, {}, "v1")],
+)
+def test_a_python_policy_acts_alone_on_what_the_env_gives(here, url, capfd, attributes, keywords, name):
     policy = Random()
-    report = domgym.explore(url, policy=policy, search=False, steps=12, seed=1, out="run")
+    vars(policy).update(attributes)
+    report = domgym.explore(url, policy=policy, search=False, steps=12, seed=1, out="run", **keywords)
     assert (report["policy"], report["decisions"]["model"], len(policy.seen)) == ("custom", 12, 12)
     printed = capfd.readouterr()
     assert (printed.out, printed.err.splitlines()[-1]) == ("", "Report: run/report.html")
-    with gymnasium.make("domgym:DomGym/Explore-v0", url=url) as env:
+    with gymnasium.make(f"domgym:DomGym/Explore-{name}", url=url) as env:
         observation, info = env.reset(seed=1)
         assert all(seen in env.observation_space for seen, _ in policy.seen)
     np.testing.assert_equal(policy.seen[0], (observation, info["action_mask"]))
@@ -93,15 +98,16 @@ def test_a_python_policy_finds_a_bug_with_the_search(here, serve):
 
 
 def test_models_and_policy_objects_stand_for_their_settings(here, url):
-    for policy, name in [
-        ("random", "random"),
-        ("explorer", "model"),
-        (ROOT / "models" / "explorer.onnx", "model"),
-        (domgym.Policy.load("explorer"), "model"),
-        (domgym.Hybrid(threshold=0.9), "hybrid"),
+    for policy, name, version in [
+        ("random", "random", 2),
+        ("explorer", "model", 1),
+        (ROOT / "models" / "explorer.onnx", "model", 1),
+        (domgym.Policy.load("explorer"), "model", 1),
+        (domgym.Hybrid(model="explorer"), "hybrid", 1),
+        (domgym.Hybrid(threshold=0.9), "hybrid", 2),
     ]:
         report = domgym.explore(url, policy=policy, steps=np.int64(2))
-        assert (report["policy"], report["steps"]) == (name, 2)
+        assert (report["policy"], report["steps"], report["settings"]["layout"]) == (name, 2, version)
 
 
 def test_keywords_override_the_file(here, url):

@@ -12,12 +12,14 @@ from domgym import layout
 from domgym.training.export import export
 from domgym.training.network import Network
 
+EXPLORERS = {1: "explorer", 2: "explorer-v1"}
 
-@pytest.fixture(scope="module")
-def network():
+
+@pytest.fixture(scope="module", params=[1, 2])
+def network(request):
     """Random weights throughout, so that logits are far apart and depend on every input."""
     torch.manual_seed(0)
-    network = Network(32)
+    network = Network(layout.get(request.param), 32)
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     return network
@@ -31,8 +33,8 @@ def model(network, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def env(notes_url):
-    with domgym.ExploreEnv(notes_url) as env:
+def env(notes_url, network):
+    with domgym.ExploreEnv(notes_url, layout=network.layout.version) as env:
         yield env
 
 
@@ -43,7 +45,7 @@ def test_rust_and_pytorch_give_the_same_logits(network, model, env):
         layers = (torch.from_numpy(observation[name])[None] for name in ("elements", "page", "history"))
         expected = network(*layers)[0][0].detach().numpy()
         actual = policy.logits(observation)
-        used = layout.action_count(int(observation["elements"][:, 0].sum()))
+        used = env.layout.action_count(int(observation["elements"][:, 0].sum()))
         assert np.ptp(expected[:used]) > 1
         np.testing.assert_allclose(actual[:used], expected[:used], atol=1e-4, rtol=0)
         assert np.isneginf(actual[used:]).all()
@@ -66,11 +68,11 @@ def test_sampling_follows_the_seed_and_the_mask(env):
     def draws(policy):
         return [policy.act(observation, env.action_masks()) for _ in range(200)]
 
-    policy = domgym.Policy.load("explorer", seed=1)
+    policy = domgym.Policy.load(EXPLORERS[env.layout.version], seed=1)
     first = draws(policy)
     assert info["action_mask"][first].all()
     assert first == draws(pickle.loads(pickle.dumps(policy)))
-    assert first != draws(domgym.Policy.load("explorer", seed=2))
+    assert first != draws(domgym.Policy.load(EXPLORERS[env.layout.version], seed=2))
 
 
 def test_the_hybrid_uses_rules_and_model_and_repeats_with_its_seed(env):
@@ -83,11 +85,29 @@ def test_the_hybrid_uses_rules_and_model_and_repeats_with_its_seed(env):
             *_, info = env.step(decisions[-1].action)
         return decisions
 
-    hybrid = domgym.Hybrid(rules=None, model="explorer", threshold=0.6, seed=1)
+    hybrid = domgym.Hybrid(rules=None, model=EXPLORERS[env.layout.version], threshold=0.6, seed=1)
     decisions = play(hybrid)
     assert {"rule", "model"} <= {decision.source for decision in decisions}
     assert all(0 <= decision.confidence <= 1 and decision.reason for decision in decisions)
     assert decisions == play(pickle.loads(pickle.dumps(hybrid)))
+    assert decisions == play(domgym.Hybrid(seed=1))
+
+
+def test_a_model_is_refused_by_an_env_of_another_layout(network, model, notes_url):
+    assert domgym.Policy(model).layout == network.layout
+    with domgym.ExploreEnv(notes_url, layout=3 - network.layout.version) as other:
+        observation, info = other.reset(seed=1)
+        with pytest.raises(domgym.ModelError, match="use an env that ends in"):
+            domgym.Policy(model).act(observation, info["action_mask"])
+        with pytest.raises(domgym.ModelError, match="use an env that ends in"):
+            domgym.Hybrid(model=model).decide(other)
+
+
+@pytest.mark.parametrize(
+    ("name", "version"), [("explorer", 1), ("miniwob", 1), ("explorer-v1", 2), ("miniwob-v1", 2)]
+)
+def test_a_shipped_model_has_the_layout_of_its_name(name, version):
+    assert domgym.Policy(name).layout.version == version
 
 
 def test_a_model_for_another_layout_is_refused(model, tmp_path):

@@ -115,14 +115,17 @@ def test_pytest_collects_scenarios_and_fails_the_unverified(shell: Shell, checko
         domgym.check(shell.folder / "none.yaml", out=shell.folder / "run")
 
 
-@pytest.mark.parametrize(("total", "verdict"), [("1299", "passed"), ("5", "failed")])
+@pytest.mark.parametrize(
+    ("version", "total", "verdict"),
+    [("v0", "1299", "passed"), ("v0", "5", "failed"), ("v1", "1299", "passed")],
+)
 def test_a_scenario_is_a_task_that_pays_for_each_step(
-    shell: Shell, checkout: Checkout, total: str, verdict: str
+    shell: Shell, checkout: Checkout, version: str, total: str, verdict: str
 ) -> None:
     checkout.html, checkout.total = PAY + COUPON, total
     (shell.folder / "a.yaml").write_text(BILLED)
     with gymnasium.make(
-        "domgym:DomGym/Scenario-v0", scenario=shell.folder / "a.yaml", url=checkout.url
+        f"domgym:DomGym/Scenario-{version}", scenario=shell.folder / "a.yaml", url=checkout.url
     ) as made:
         env = made.unwrapped
         if verdict == "passed":

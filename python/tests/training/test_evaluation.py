@@ -19,10 +19,12 @@ def test_intervals_match_worked_examples():
     assert wilson(0, 10) == pytest.approx((0, 0.2775), abs=1e-4)
 
 
-def test_the_shipped_model_solves_tasks_that_chance_does_not(capsys):
-    words = ["--task", "login-user,click-checkboxes-large", "--task", "social-media", "--episodes=8"]
+@pytest.mark.parametrize(("flags", "model"), [([], "miniwob-v1"), (["--model=miniwob"], "miniwob")])
+def test_the_shipped_model_solves_tasks_that_chance_does_not(flags, model, capsys):
+    words = ["--task", "login-user,click-checkboxes-large", "--task", "social-media", "--episodes=8", *flags]
     assert main([*words, "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
+    assert scores["settings"]["players"][0]["model"] == model
     assert scores["success"]["low"] > 0.7
     assert [len(score["episodes"]) for score in scores["sources"]] == [8, 8, 8]
     assert main([*words, "--policy=random"]) == 0
@@ -59,8 +61,17 @@ def test_a_wrong_call_gets_a_message(words, code, message, silent_url, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_each_episode_draws_an_app_that_a_reload_keeps():
-    with gymnasium.make("domgym:DomGym/Procedural-v0") as wrapped:
+def test_the_function_has_layout_1_and_the_command_layout_2(capsys):
+    scores = domgym.evaluate(tasks=["click-test"], episodes=1)
+    assert (scores.versions["layout"], scores.settings["players"][0]["model"]) == ("1", "miniwob")
+    for flags, version in [([], "2"), (["--set=layout=1"], "1"), (["--model=miniwob"], "1")]:
+        assert main(["--task=click-test", "--episodes=1", "--policy=random", "--json", *flags]) == 0
+        assert json.loads(capsys.readouterr().out)["versions"]["layout"] == version
+
+
+@pytest.mark.parametrize("version", ["v0", "v1"])
+def test_each_episode_draws_an_app_that_a_reload_keeps(version):
+    with gymnasium.make(f"domgym:DomGym/Procedural-{version}") as wrapped:
         env = wrapped.unwrapped
         check_env(env, skip_render_check=True)
         pages = []
@@ -69,7 +80,7 @@ def test_each_episode_draws_an_app_that_a_reload_keeps():
             pages.append(env.view()["page"])
         assert pages[0]["text"] == pages[2]["text"] != pages[1]["text"]
         assert int(pages[0]["url"].partition("app=")[2]) >= procedural.FIRST_DRAWN
-        env.step(domgym.layout.action_index("reload"))
+        env.step(env.layout.action_index("reload"))
         assert env.view()["page"]["text"] == pages[0]["text"]
 
 

@@ -85,7 +85,7 @@ def test_sigterm_exports_the_model_and_the_summary(tmp_path, notes_url):
     assert child.returncode == 128 + signal.SIGTERM, messages
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["signal"], summary["settings"]["seed"]) == ("SIGTERM", 3)
-    domgym.Policy(tmp_path / "model.onnx")
+    assert (domgym.Policy(tmp_path / "model.onnx").layout.version, summary["versions"]["layout"]) == (2, "2")
 
 
 def test_an_evaluation_says_what_it_measured(notes_url, capsys):
@@ -95,8 +95,8 @@ def test_an_evaluation_says_what_it_measured(notes_url, capsys):
     printed = capsys.readouterr()
     assert "hunter-two" not in printed.out + printed.err
     scores = json.loads(printed.out)
-    assert (scores["settings"]["seed"], scores["settings"]["env"]) == (4, {"max_steps": 2})
-    assert scores["settings"]["players"][0].items() >= {"policy": "hybrid", "model": "explorer"}.items()
+    assert (scores["settings"]["seed"], scores["settings"]["env"]) == (4, {"max_steps": 2, "layout": 2})
+    assert scores["settings"]["players"][0].items() >= {"policy": "hybrid", "model": "explorer-v1"}.items()
     assert scores["versions"]["domgym"] == domgym.__version__
 
 

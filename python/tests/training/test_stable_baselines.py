@@ -54,14 +54,15 @@ def test_maskable_ppo_trains_on_subprocesses():
         train(ElementPolicy, SubprocVecEnv([make, make], start_method="fork"))
 
 
-def test_maskable_ppo_trains_on_our_vec_env_and_the_policy_is_saved_and_exported(tmp_path):
+@pytest.mark.parametrize("name", [MINIWOB, "DomGym/MiniWoB-v1"])
+def test_maskable_ppo_trains_on_our_vec_env_and_the_policy_is_saved_and_exported(name, tmp_path):
     with no_process_left():
-        model = train(ElementPolicy, make_vec_env(MINIWOB, 2, task="click-button", max_steps=3))
+        model = train(ElementPolicy, make_vec_env(name, 2, task="click-button", max_steps=3))
     assert len(model.ep_info_buffer) == len(model.ep_success_buffer)
     model.save(tmp_path / "model.zip")
     model.policy.export(tmp_path / "model.onnx")
 
-    with domgym.MiniWoBEnv("click-button") as env:
+    with gymnasium.make(name, task="click-button").unwrapped as env:
         observation, _ = env.reset(seed=5)
         mask = env.action_masks()
     policy = MaskablePPO.load(tmp_path / "model.zip", device="cpu").policy
@@ -103,8 +104,10 @@ def test_a_lost_browser_is_a_time_out_in_the_same_state():
     envs.close()
 
 
-def test_flat_observations_hold_the_layers_and_the_mask():
-    with FlatObservation(make()) as flat:
+# Layout 1 with 120 slots has as many values as layout 2 with 56.
+@pytest.mark.parametrize(("layout", "slots"), [(1, 120), (2, 16), (2, 56)])
+def test_flat_observations_hold_the_layers_and_the_mask(layout, slots):
+    with FlatObservation(make(layout=layout, slots=slots)) as flat:
         observation, info = flat.reset(seed=1)
         layers, _ = flat.env.reset(seed=1)
         assert observation in flat.observation_space
@@ -117,7 +120,17 @@ def test_flat_observations_hold_the_layers_and_the_mask():
         assert np.array_equal(batch["history"][1], flat.env.step(WAIT)[0]["history"])
 
 
+@pytest.mark.parametrize("layout", [1, 2])
+def test_the_length_of_a_flat_observation_tells_its_layout_and_slots(layout):
+    for slots in range(4, 160):
+        env = make(layout=layout, slots=slots)
+        layers = unflatten(FlatObservation(env).observation_space["observations"].low)
+        assert {name: layer.shape for name, layer in layers.items()} == env.unwrapped.layout.shapes(slots)
+
+
 def test_an_env_of_the_wrong_form_is_named():
+    with pytest.raises(domgym.UsageError, match="no flat observation has 5 values"):
+        unflatten(np.zeros(5))
     with pytest.raises(domgym.UsageError, match="screenshot"):
         FlatObservation(make(screenshot=True))
     with pytest.raises(domgym.UsageError, match="SameStep"):

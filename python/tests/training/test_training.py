@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import domgym
 from domgym import layout
+from domgym.layout import HISTORY_ROWS
 from domgym.training import Settings, train
 from domgym.training.actor import Actor
 from domgym.training.checkpoint import Learner
@@ -20,7 +21,14 @@ from domgym.training.command import main
 from domgym.training.curriculum import Curriculum
 from domgym.training.network import masked_log_probabilities
 from domgym.training.rollout import LocalCollector
-from domgym.training.samples import Episode, RewardScale, Sample, estimate_advantages, evaluate_actions
+from domgym.training.samples import (
+    Episode,
+    RewardScale,
+    Rollout,
+    Sample,
+    estimate_advantages,
+    evaluate_actions,
+)
 from domgym.training.states import State, stack
 from experiments import curves
 from support.processes import assert_ended, descendants, kill, no_process_left
@@ -30,11 +38,11 @@ COMMAND = [sys.executable, "-m", "domgym", "train"]
 
 @pytest.fixture
 def network():
-    return Learner.new(width=16, layers=2, seed=0).network
+    return Learner.new(version=1, width=16, layers=2, seed=0).network
 
 
 def collect(envs, network, steps, in_hybrid=False):
-    settings, count = Settings(tasks=["test"], gamma=0.5), envs.num_envs
+    settings, count = Settings(tasks=["test"], gamma=0.5, env={"layout": 1}), envs.num_envs
     actors = [
         Actor("test", settings, np.random.default_rng(index), None, in_hybrid) for index in range(count)
     ]
@@ -66,18 +74,22 @@ class Recorded(domgym.BrowserVectorEnv):
         return self.results[-1]
 
 
-def test_the_network_ignores_order_and_padding(network):
+@pytest.mark.parametrize("layout", map(layout.get, [1, 2]))
+def test_the_network_ignores_order_and_padding(layout):
+    network = Learner.new(layout.version, width=16, layers=2, seed=0).network
     random = torch.Generator().manual_seed(0)
     torch.nn.init.normal_(network.verbs.weight, generator=random)
-    elements = torch.rand(1, 5, len(layout.ELEMENT_COLUMNS), generator=random)
+    elements = torch.rand(1, 5, len(layout.element_columns), generator=random)
     elements[:, :, 0] = 1
-    page = torch.rand(1, len(layout.PAGE_COLUMNS), generator=random)
-    page[:, [name.endswith(".present") for name in layout.PAGE_COLUMNS]] = 1
-    history = torch.rand(1, layout.HISTORY_ROWS, len(layout.HISTORY_COLUMNS), generator=random)
+    # While an action is pending, slot 0 is what it acts on, and so order matters.
+    elements[:, :, layout.columns("elements", "awaits_argument")] = 0
+    page = torch.rand(1, len(layout.page_columns), generator=random)
+    page[:, [name.endswith(".present") for name in layout.page_columns]] = 1
+    history = torch.rand(1, HISTORY_ROWS, len(layout.history_columns), generator=random)
 
     def outputs(rows):
         logits, value = network(rows, page, history)
-        first = len(layout.PAGE_VERBS)
+        first = len(layout.page_verbs)
         return logits[0, :first], logits[0, first : layout.action_count(5)].view(5, -1), value
 
     page_logits, slot_logits, value = outputs(elements)
@@ -192,6 +204,20 @@ def test_steps_and_practice_go_to_the_tasks_that_still_fail():
     assert 0 < recalled.count(1) < 100
 
 
+def test_a_slow_task_gets_fewer_steps_but_a_slow_app_does_not():
+    curriculum, sources = Curriculum(), ["quick", "usual", "slow", "app"]
+    curriculum.record([Episode(task, 0, False) for task in sources[:3]])
+    assert curriculum.quotas(sources, 520) == [130] * 4
+    curriculum.record_speed(sources, [Rollout(steps=10, seconds=seconds) for seconds in (0.5, 1, 8, 80)])
+    # Twice the median is allowed, and the slow task takes four times that.
+    assert curriculum.quotas(sources, 520) == [160, 160, 40, 160]
+    curriculum.record_speed(sources, [Rollout()] * 4)
+    assert curriculum.quotas(sources, 520) == [160, 160, 40, 160]
+    for _ in range(6):
+        curriculum.record_speed(sources, [Rollout(steps=10, seconds=1)] * 4)
+    assert curriculum.quotas(sources, 520) == [130] * 4
+
+
 @pytest.mark.long
 def test_the_command_learns_click_button_and_exports_it(tmp_path):
     options = ["--task", "click-button", "--steps", "2304", "--seed", "1", "--eval-episodes", "60"]
@@ -261,6 +287,7 @@ def test_ctrl_c_exports_and_resume_goes_on(tmp_path, notes_url):
         ("--task click-button --steps 0", 2, "steps is 0"),
         ("--task click-button --gamma 2", 2, "gamma is 2.0, but must be 0 to 1"),
         ("--task click-button --set max_step=3", 2, "did you mean `max_steps`"),
+        ("--task click-button --set layout=0", 2, "layout is 0"),
         ("--task click-button --resume", 2, "no checkpoint"),
         ("--task click-button --from nothing.onnx", 2, "neither a file nor"),
         ("--task click-button --imitate nowhere", 2, "nowhere is not a folder"),

@@ -8,12 +8,11 @@ import pytest
 import torch
 
 import domgym
-from domgym import graphs
+from domgym import graphs, layout
 from domgym.training import Settings, train
 from domgym.training.actor import predict
 from domgym.training.checkpoint import Learner
 from domgym.training.command import main
-from domgym.training.guided_typing import GuidedTyping
 from domgym.training.states import State
 from domgym.trajectories import Recorder
 from support.actions import find
@@ -22,14 +21,14 @@ from support.processes import descendants
 WALK = ['click button "Surprise"', 'click button "Break"', 'click link "About"', 'click link "Back to']
 
 
-@pytest.fixture(scope="module")
-def recording(notes_url, tmp_path_factory):
-    """A graph, and what each step of the walk gave in the browser."""
-    with domgym.ExploreEnv(notes_url) as env:
+@pytest.fixture(scope="module", params=[1, 2])
+def recording(request, notes_url, tmp_path_factory):
+    """A graph, what each step of the walk gave in the browser, and the layout."""
+    with domgym.ExploreEnv(notes_url, layout=request.param) as env:
         graphs.start_recording(env)
         env.reset(seed=1)
         steps = [env.step(find(env, words)) for words in WALK]
-        return graphs.write_graph(env, tmp_path_factory.mktemp("graphs")), steps
+        return graphs.write_graph(env, tmp_path_factory.mktemp("graphs")), steps, request.param
 
 
 def likeliest(folder, env):
@@ -40,7 +39,7 @@ def likeliest(folder, env):
 
 def test_a_graph_gives_what_the_browser_gave_and_allows_only_that(recording):
     before = descendants()
-    with graphs.GraphEnv(recording[0]) as env:
+    with graphs.GraphEnv(recording[0], layout=recording[2]) as env:
         env.reset(seed=1)
         offered = [env.describe(action) for action in np.flatnonzero(env.action_masks())]
         assert offered == ["wait", WALK[0], WALK[2]]
@@ -83,7 +82,7 @@ def test_the_rules_are_imitated_and_the_graph_of_that_run_fine_tunes_its_model(n
     (tmp_path / "domgym.yaml").write_text(f"url: {notes_url}\nmax_steps: 6\n")
     words = f"--imitate rules --imitation-steps 60 --imitation-epochs 40 --steps 4 --record --out {first}"
     assert main([*words.split(), "--config", str(tmp_path / "domgym.yaml")]) == 0
-    with domgym.ExploreEnv(notes_url) as env:
+    with domgym.ExploreEnv(notes_url, layout=2) as env:
         assert likeliest(first, env) == 'type into textbox "Note"'
 
     settings = {"graphs": [first / "graphs"], "start_from": first / "model.onnx", "learning_rate": 0}
@@ -91,7 +90,7 @@ def test_the_rules_are_imitated_and_the_graph_of_that_run_fine_tunes_its_model(n
     torch.testing.assert_close(*(Learner.load(out).network.state_dict() for out in (first, second)))
 
 
-def test_recorded_episodes_are_imitated_unless_they_failed(tmp_path):
+def test_recorded_episodes_are_imitated_unless_they_failed(tmp_path, capsys):
     with Recorder(domgym.MiniWoBEnv("click-test-2"), tmp_path / "episodes") as env:
         for seed, name in enumerate(["ONE", "TWO", "TWO", "TWO"] * 4):
             env.reset(seed=seed)
@@ -99,25 +98,41 @@ def test_recorded_episodes_are_imitated_unless_they_failed(tmp_path):
     settings = {"tasks": ["click-test-2"], "imitate": [tmp_path / "episodes"], "imitation_epochs": 30}
     summary = train(Settings(**settings, steps=2, learning_rate=0, eval_episodes=10, out=tmp_path / "run"))
     assert summary.success["click-test-2"] >= 0.9
+    other = ["--task=click-test-2", f"--imitate={tmp_path / 'episodes'}", f"--out={tmp_path / 'other'}"]
+    assert main([*other, "--set=layout=2"]) == 2
+    assert "pass --set layout=1" in capsys.readouterr().err
 
 
-def test_a_failing_task_gets_guesses_about_what_sets_a_goal_apart():
-    guide = GuidedTyping()
-    for _ in range(20):
-        assert not guide.is_needed
-        guide.record(False)
-    assert guide.is_needed
-    with domgym.MiniWoBEnv("multi-orderings") as env:
-        for seed in range(6):
-            env.reset(seed=seed)
-            assert guide.actions(env.view()) == []
-        env.step(find(env, 'type into textbox "Year"'))
-        words = env.view()["goal"].rstrip(".").split()
-        picks = guide.actions(env.view())
-        assert [env.describe(pick).split('"')[1] for pick in picks] == [words[2], words[6], words[9]]
-        env.step(picks[2])
-        env.step(find(env, 'type into textbox "Genre"'))
-        assert len(guide.actions(env.view())) == 2
-    for _ in range(5):
-        guide.record(True)
-    assert not guide.is_needed
+def test_the_function_trains_a_model_for_the_envs_that_end_in_v0(tmp_path):
+    summary = train(Settings(tasks=["click-test"], steps=2, envs=1, width=4, eval_episodes=0, out=tmp_path))
+    assert (domgym.Policy(summary.model).layout.version, summary.versions["layout"]) == (1, "1")
+
+
+def test_a_model_carried_over_to_layout_2_chooses_as_it_did(notes_url, tmp_path):
+    words = "--from=explorer --set=layout=2 --learning-rate=0 --steps=2 --envs=1 --alone"
+    assert main([notes_url, *words.split(), f"--out={tmp_path}"]) == 0
+    old, new = domgym.Policy("explorer"), domgym.Policy(tmp_path / "model.onnx")
+    assert new.layout.version == 2
+    with domgym.ExploreEnv(notes_url) as env:
+        env.reset(seed=1)
+        observation = [env.step(find(env, words))[0] for words in WALK[:2]][-1]
+
+    widened = {name: np.zeros(shape, np.float32) for name, shape in new.layout.shapes(128).items()}
+    for layer, names in [
+        ("elements", "element_columns"),
+        ("page", "page_columns"),
+        ("history", "history_columns"),
+    ]:
+        for at, name in enumerate(getattr(old.layout, names)):
+            if name in getattr(new.layout, names):
+                widened[layer][..., getattr(new.layout, names).index(name)] = observation[layer][..., at]
+    slots = range(int(observation["elements"][:, 0].sum()))
+    shared = [(verb,) for verb in layout.PAGE_VERBS] + [
+        (verb, slot) for verb in layout.VERBS for slot in slots
+    ]
+    before, after = (
+        policy.logits(seen)[[policy.layout.action_index(*action) for action in shared]]
+        for policy, seen in [(old, observation), (new, widened)]
+    )
+    assert np.ptp(before) > 1
+    np.testing.assert_allclose(after, before, atol=1e-4, rtol=0)

@@ -1,0 +1,67 @@
+"""The help that a failing task gets."""
+
+import pytest
+
+import domgym
+from domgym import layout
+from domgym.training.guidance import Guidance
+from domgym.training.states import State
+from support.actions import find
+
+
+def state_of(result):
+    return State.of(result[0], result[-1]["action_mask"])
+
+
+def test_a_failing_task_gets_guesses_about_what_sets_a_goal_apart():
+    guide = Guidance(layout.get(1))
+    for _ in range(20):
+        assert not guide.is_needed
+        guide.record(False)
+    assert guide.is_needed
+    with domgym.MiniWoBEnv("multi-orderings") as env:
+        for seed in range(6):
+            env.reset(seed=seed)
+            assert guide.picks(env.view()) == []
+        env.step(find(env, 'type into textbox "Year"'))
+        words = env.view()["goal"].rstrip(".").split()
+        picks = guide.picks(env.view())
+        assert [env.describe(pick).split('"')[1] for pick in picks] == [words[2], words[6], words[9]]
+        env.step(picks[2])
+        env.step(find(env, 'type into textbox "Genre"'))
+        assert len(guide.picks(env.view())) == 2
+    for _ in range(5):
+        guide.record(True)
+    assert not guide.is_needed
+
+
+class Order(domgym.Task):
+    """Each goal has two terms of its own."""
+
+    def __init__(self):
+        self.goods = [("rice", "Oslo"), ("tea", "Lima"), ("salt", "Rome"), ("milk", "Bern")]
+
+    def start(self, page, random):
+        return "Order {} for {}".format(*self.goods.pop())
+
+    def judge(self, page):
+        return domgym.Progress()
+
+
+def test_entering_a_goals_own_terms_pays_while_the_task_fails(serve):
+    guide = Guidance(layout.get(2))
+    with domgym.ExploreEnv(serve({"/": "<input aria-label=Item>"}), Order(), layout=2) as env:
+
+        def typed(word):
+            env.step(find(env, "type into"))
+            return state_of(env.step(find(env, f'type "{word}"')))
+
+        for _ in range(4):
+            guide.begin(start := state_of(env.reset()))
+        usual, own = typed("Order"), typed("rice")
+    assert guide.progress(start, own) == 0
+    guide.record(False)
+    assert guide.progress(start, usual) == 0
+    assert guide.progress(start, own) == -guide.progress(own, usual) == pytest.approx(0.15)
+    guide.record(True)
+    assert guide.progress(start, own) == pytest.approx(0.075)
