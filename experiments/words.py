@@ -46,7 +46,7 @@ def vocabulary() -> list[str]:
 
 
 def key_of(word: str) -> int:
-    return xxhash.xxh3_64_intdigest(word.encode()) % 2**32
+    return int(xxhash.xxh3_64_intdigest(word.encode())) % 2**32
 
 
 def embed(words: list[str]) -> NDArray[np.float32]:

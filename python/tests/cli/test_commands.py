@@ -228,8 +228,8 @@ def test_inspect_shows_what_may_be_done_and_why_not(shell: Shell, app: App) -> N
 def test_inspect_shows_the_content_as_a_tree(shell: Shell, app: App) -> None:
     app.html = "<h1>Orders</h1><table><tr><td>Tea<td><button>Pay</button></table>"
     outline = shell.run("inspect", app.url).stdout.partition("Content\n")[2].splitlines()
-    assert '  heading "Orders"' in outline
-    assert '      cell "Tea" (row 0, column 0)' in outline
+    assert '    heading "Orders"' in outline
+    assert '        cell "Tea" (row 0, column 0)' in outline
     content = json.loads(shell.run("inspect", app.url, "--json").stdout)["content"]
     assert [node["text"] for node in content if node["text"]] == ["Orders", "Tea"]
 

@@ -100,7 +100,7 @@ def test_a_model_is_refused_by_an_env_of_another_layout(network, model, notes_ur
         with pytest.raises(domgym.ModelError, match="use an env that ends in"):
             domgym.Policy(model).act(observation, info["action_mask"])
         with pytest.raises(domgym.ModelError, match="use an env that ends in"):
-            domgym.Hybrid(model=model).decide(other)
+            domgym.Hybrid(model=model, threshold=1).decide(other)
 
 
 @pytest.mark.parametrize(
