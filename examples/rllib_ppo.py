@@ -41,7 +41,7 @@ class ElementModule(TorchRLModule, ValueFunctionAPI):
     """domgym's per-element network, under the action mask."""
 
     def setup(self) -> None:
-        self.network = Network(layout.get(2), width=64)
+        self.network = Network(width=64, layout=layout.get(2))
 
     def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, torch.Tensor]:
         observation = batch[Columns.OBS]

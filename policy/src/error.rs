@@ -34,7 +34,7 @@ impl Error {
         let hint = match self {
             Self::Rules { .. } => "docs/reference/rules.md describes the rules file",
             Self::Model { .. } => {
-                "give \"explorer\", or an ONNX file written by this version's `domgym train`"
+                "give a shipped model such as \"explorer-v1\", or an ONNX file written by this version's `domgym train`"
             }
             Self::Runtime { .. } => {
                 "run `pip install --upgrade onnxruntime`, or set ORT_DYLIB_PATH to its library; \

@@ -173,7 +173,7 @@ class _Scores(BaseFeaturesExtractor):
         slots, columns = observation_space["elements"].shape or ()
         own = layout.with_element_columns(columns)
         super().__init__(observation_space, own.action_count(slots) + 1)
-        self.network = Network(own, width)
+        self.network = Network(width, layout=own)
 
     def forward(self, observations: dict[str, Tensor]) -> Tensor:
         logits, value = self.network.on_padded(

@@ -37,7 +37,7 @@ class Learner:
         """An untrained learner. PyTorch's own random stream is left as it was."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return cls(Network(layout.get(version), width, layers))
+            return cls(Network(width, layers, layout.get(version)))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -64,7 +64,7 @@ def read_network(model: str | Path) -> Network:
             weights = {name: torch.from_numpy(array) for name, array in archive.items()}
         layers = len({name.split(".")[1] for name in weights if name.startswith("layers.")})
         with torch.random.fork_rng(devices=[]):
-            network = Network(made_for, len(weights["norm.weight"]), layers)
+            network = Network(len(weights["norm.weight"]), layers, made_for)
         network.load_state_dict(weights)
     except Exception as error:  # NumPy and PyTorch raise errors of many kinds for damaged data.
         raise ModelError(f"the weights for training in the model {model} are damaged") from error

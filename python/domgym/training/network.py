@@ -5,9 +5,11 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..layout import HISTORY_ROWS, Layout
+from ..layout import HISTORY_ROWS, Layout, get
 
 HEADS = 4
+
+_FIRST_LAYOUT = get(1)
 
 # Most progress on most pages comes from these verbs, so an untrained policy favours them. The rest
 # start this much lower, as a bias that training is free to change.
@@ -32,7 +34,7 @@ class Network(nn.Module):
     of padding are hidden from attention, so trimming them changes no other output.
     """
 
-    def __init__(self, layout: Layout, width: int, layers: int = 1) -> None:
+    def __init__(self, width: int, layers: int = 1, layout: Layout = _FIRST_LAYOUT) -> None:
         super().__init__()
         self.layout, self.width = layout, width
         # The page layer ends with a group of columns for each word of the goal.

@@ -14,7 +14,7 @@ def transfer(old: Network, layout: Layout) -> Network:
         return old
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        new = Network(layout, old.width, len(old.layers))
+        new = Network(old.width, len(old.layers), layout)
     known, weights = old.state_dict(), new.state_dict()
     for name, weight in weights.items():
         if name.startswith(("anchors.", "subject.")):

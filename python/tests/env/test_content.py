@@ -86,7 +86,8 @@ ORDERS = """<h1>Orders</h1><table><tr><th>Name<th>Total<th>Due<th>
 def test_content_is_a_tree_of_what_shows(visit):
     page = visit(
         """<h1>Shop</h1><p>Only <b>3</b> left<p hidden>Gone</p><div class=error>No such code</div>
-        <ul><li>Tea<li>Rice <a href=#rice>more</a></ul><iframe srcdoc="<p>Inside</p><button>Go</button>"></iframe>
+        <ul><li>Tea<li>Rice <a href=#rice>more</a></ul>
+        <iframe srcdoc="<p>Inside</p><button>Go</button>"></iframe>
         <svg width=99 height=99><circle cx=30 cy=30 r=20 fill=red /></svg><button>Last</button>"""
     ).page
     assert outline(page) == [
@@ -202,7 +203,8 @@ def test_text_is_copied_from_the_page_but_never_a_secret(visit):
 
 def test_keys_points_and_strokes_are_actions(visit):
     seen = visit(
-        """<input aria-label=Word value=abc><p id=log></p><canvas id=pad width=210 height=140></canvas><script>
+        """<input aria-label=Word value=abc><p id=log></p>
+        <canvas id=pad width=210 height=140></canvas><script>
         onkeydown = event => { if (event.key == 'k') log.append('hotkey;') };
         pad.onpointerdown = pad.onpointerup = event => log.append(event.offsetX + ',' + event.offsetY + ';');
         log.style.height = '20px'</script>"""
@@ -232,9 +234,8 @@ def test_a_canvas_has_a_grid_of_colours_on_request(visit):
 
 
 def test_the_content_of_a_huge_page_is_that_near_the_viewport(visit):
-    seen = visit(
-        "".join(f"<p>Line {number}" for number in range(20_000)) + "<script>scrollTo(0, 1e9)</script>"
-    )
+    lines = "".join(f"<p>Line {number}" for number in range(20_000))
+    seen = visit(f"{lines}<script>scrollTo(0, 1e9)</script>")
     assert len(seen.page["content"]) <= 1501
     assert "Line 19999" in seen.having("is.in_view")
     assert any("content is cut" in warning for warning in seen.page["warnings"])

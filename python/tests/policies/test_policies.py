@@ -19,7 +19,7 @@ EXPLORERS = {1: "explorer", 2: "explorer-v1"}
 def network(request):
     """Random weights throughout, so that logits are far apart and depend on every input."""
     torch.manual_seed(0)
-    network = Network(layout.get(request.param), 32)
+    network = Network(32, layout=layout.get(request.param))
     for parameter in network.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     return network
