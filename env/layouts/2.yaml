@@ -23,16 +23,17 @@ elements: |
   kind.{heading,text,cell,item,label,message,picture,shape,canvas,patch,surface,page,copied,keys,stroke}
   inside.{table,list,dialog,form,navigation,drawing}
   tree.{depth,order,siblings,ordinal,first,last,x,y,row,column,header,in_record,record_rank}
-  change.{new,changed,recency,altered,record_altered,actions,acted_last}
+  change.{new,changed,recency,altered,record_altered,actions,acted_last,typed}
   looks.color.{red,green,blue} looks.background.{present,red,green,blue}
   looks.{font_size,size,relative_size,aspect,bold,italic,underlined,struck,bordered}
   looks.shape.{rectangle,circle,triangle,polygon,line,path} looks.picture.{0..7}
-  described.{color,hue,shape,size,glyph,fits}
+  described.{color,hue,shape,size,glyph,fits,names_figure}
   value.unit.{number,money,percent,date,month,time,duration} value.{small,medium,large}
   value.goal.{equal,less,greater,distance} value.nearby.{equal,less,greater}
   value.{least,greatest,rank,above_previous,above_latest,counts_fits}
   value.record.{least,greatest}.{number,money,date,time,duration}
-  mention.{own,best,held,previous,next,header,group,record,ordinal,anchor,record_anchor,entered}
+  axis.{x,y}.{place,goal}
+  mention.{own,best,held,previous,next,header,group,record,ordinal,anchor,record_anchor,entered,unchosen}
   mention.{similarity,margin,starts,ends,quotations}
   meaning.{0..23}
 

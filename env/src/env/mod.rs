@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::snapshot::Snapshot;
-use crate::action::{Action, Interaction, Outcome, Record, Target, Wait};
+use crate::action::{Action, Interaction, Outcome, Record, Wait};
 use crate::config::{Config, Novelty};
 use crate::driver::{Reaction, StateGraph};
 use crate::error::{Error, Result};
@@ -332,11 +332,7 @@ impl Env {
             (progress, pixels) = self.read(&mut reaction).await?;
             self.run.states.note(&record);
             self.run.memory.distinct_states.note(&record);
-            let acted_on =
-                |target: &Target| before.view.page.controls.iter().position(|it| it.id == target.id);
-            if let Some(index) = record.target().and_then(acted_on) {
-                self.run.memory.changes.act(&before.view.page, index);
-            }
+            self.run.memory.changes.act(&before.view.page, &record);
             new_state = self.run.memory.arrive(&page);
             first_visit = self.run.memory.state_visits() == 1;
         }

@@ -15,6 +15,8 @@ use crate::secrets::MASK;
 use crate::values::{in_format_of, takes_only_quantities};
 
 const LONGEST_RUN: usize = 4;
+/// Any other minor word ends a name.
+const JOINING_WORDS: [&str; 3] = ["of", "the", "and"];
 /// A range of whole numbers, as in "from 1 to 9", is offered in full if it has no more than this.
 const LONGEST_RANGE: f64 = 20.0;
 const RANGE_WORDS: [&str; 6] = ["-", "–", "to", "and", "到", "至"];
@@ -38,8 +40,10 @@ pub(super) fn of_goal(goal: &Goal, scene: &Scene, field: &Control, limit: usize)
         let runs = (2..=LONGEST_RUN).flat_map(|length| tokens.windows(length)).filter_map(|run| {
             let (first, last) = (run[0], run[run.len() - 1]);
             let span = &text[offset(first)..offset(last) + last.len()];
-            let is_phrase =
-                !is_minor(first) && !is_minor(last) && !span.contains(['"', ',', '.', ':', '“', '”']);
+            let is_phrase = !is_minor(first)
+                && !is_minor(last)
+                && run.iter().all(|it| !is_minor(it) || JOINING_WORDS.contains(it))
+                && !span.contains(['"', ',', '.', ':', '“', '”']);
             (is_phrase && !goal.is_quoted_at(offset(first))).then_some(span)
         });
         let words = tokens.iter().copied().chain(terms.iter().map(|term| term.text));

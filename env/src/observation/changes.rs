@@ -2,11 +2,12 @@
 
 use std::hash::Hasher;
 
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use serde::{Deserialize, Serialize};
 
+use crate::action::Record;
 use crate::address::path_of;
-use crate::page::{Flag, Node, Page};
+use crate::page::{Control, Flag, Node, Page};
 use crate::text::hash;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -15,6 +16,8 @@ pub(crate) struct Changes {
     arrivals: u32,
     path: u64,
     spots: FxHashMap<u32, Spot>,
+    /// Hashes of the texts that have been typed or chosen.
+    entered: FxHashSet<u64>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -62,12 +65,20 @@ impl Changes {
             page.content.iter().filter(|it| it.control.is_some() || it.is_content()).map(next).collect();
     }
 
-    /// Notes an action on control `index` of the present page, before the next one arrives.
-    pub fn act(&mut self, page: &Page, index: usize) {
+    /// Notes an action on the present page, before the next one arrives.
+    pub fn act(&mut self, page: &Page, record: &Record) {
+        let is_target = |control: &Control| record.target().is_some_and(|target| target.id == control.id);
+        let Some(index) = page.controls.iter().position(is_target) else { return };
+        self.entered.extend(record.interaction.argument().map(|text| hash(&text)));
         let node = page.content.iter().find(|node| node.control == Some(index));
         if let Some(spot) = node.and_then(|node| self.spots.get_mut(&node.spot)) {
             (spot.acted, spot.actions) = (self.arrivals + 1, spot.actions + 1);
         }
+    }
+
+    /// Whether `text` has been typed or chosen in this episode.
+    pub(super) fn was_entered(&self, text: &str) -> bool {
+        self.entered.contains(&hash(text))
     }
 
     pub(super) fn of(&self, node: &Node) -> Change {

@@ -33,7 +33,7 @@ const REGIONS: [&str; 4] = ["region.0", "region.1", "region.2", "region.3"];
 type Writer = fn(&mut Row, &PageSummary, usize);
 
 const WRITERS: [&[Writer]; 3] = [
-    &[write_slot, |row, summary, slot| summary.scene.write_slot(row, summary.view, slot)],
+    &[write_slot, |row, summary, slot| summary.scene.write_slot(row, summary.view, summary.memory, slot)],
     &[write_page, write_goal_words, |row, summary, _| summary.scene.write_page(row, &summary.view.page)],
     &[write_past],
 ];

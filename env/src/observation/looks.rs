@@ -47,10 +47,18 @@ struct Agreement {
 }
 
 impl<'a> Description<'a> {
-    /// Of several words for one thing, the last counts.
     pub fn new(terms: &[Term<'a>], tree: &Tree) -> Self {
         let sizes = figures(tree).map(size_of).map(|size| (size, size));
-        let mut all = Self { sizes: sizes.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))), ..Self::default() };
+        Self { sizes: sizes.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))), ..Self::default() }.like(terms)
+    }
+
+    pub fn has_figures(&self) -> bool {
+        self.sizes.is_some()
+    }
+
+    /// What `terms` say of the same figures. Of several words for one thing, the last counts.
+    pub fn like<'t>(&self, terms: &[Term<'t>]) -> Description<'t> {
+        let mut all = Description { sizes: self.sizes, ..Description::default() };
         for term in terms {
             let word = translated(&term.key);
             let color = csscolorparser::NAMED_COLORS.get(word.into());
@@ -186,7 +194,7 @@ fn form_of(word: &str) -> Option<Form> {
         "square" => Form::Shape(Some(Shape::Rectangle)),
         "ellipse" | "dot" => Form::Shape(Some(Shape::Circle)),
         "letter" => Form::Letter,
-        "digit" => Form::Digit,
+        "digit" | "number" => Form::Digit,
         _ => Form::Shape(Some(word.parse().ok()?)),
     })
 }

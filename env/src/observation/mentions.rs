@@ -87,6 +87,11 @@ impl<'a> Mentions<'a> {
         self.closest = self.vectors.iter().map(two_greatest).collect();
     }
 
+    /// Whether the goal has all of `text`, word for word.
+    pub fn names(&self, text: &str) -> bool {
+        self.goal.is_some_and(|goal| goal.matches(text).at.is_some())
+    }
+
     /// How much node `index` has of the goal.
     pub fn score_of(&self, index: usize) -> f32 {
         self.own.get(index).map_or(0.0, |own| self.score(*own))

@@ -1,6 +1,7 @@
 //! What a policy sees: three layers of numbers, a mask, and the same in readable form.
 
 mod arguments;
+mod axes;
 mod changes;
 mod decode;
 mod encode;

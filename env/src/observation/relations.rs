@@ -77,7 +77,7 @@ impl Relations {
         row.sign("value.goal", difference);
         row.number(
             "value.goal.distance",
-            difference.map_or(0.0, |it| (it.abs().ln_1p() * it.signum() / 4.0) as f32),
+            difference.map_or(0.0, |it| (it.abs().ln_1p() * it.signum() / 7.0) as f32),
         );
         row.sign("value.nearby", node.and_then(|node| self.nearby(tree, node)));
 

@@ -1,5 +1,6 @@
 //! A page's content, analysed once for all the rows of an observation.
 
+use super::axes::Axes;
 use super::changes::Change;
 use super::goal::Goal;
 use super::looks::Description;
@@ -32,6 +33,7 @@ pub(super) struct Scene<'a> {
     pub mentions: Mentions<'a>,
     pub changes: Vec<Change>,
     relations: Relations,
+    axes: Axes,
     description: Description<'a>,
     fits: Option<usize>,
     /// The node of each control.
@@ -56,6 +58,7 @@ impl<'a> Scene<'a> {
         let texts = (0..changes.len()).filter(|index| page.content[*index].is_content());
         let changed = texts.filter_map(|index| Some((changes[index].age?, relations.shown[index]?)));
         relations.latest = changed.min_by_key(|(age, _)| *age).map(|(_, quantity)| quantity);
+        let axes = Axes::new(&tree, &relations.shown);
         let description = Description::new(&mentions.terms, &tree);
         let mut control_nodes = vec![None; page.controls.len()];
         for (index, node) in page.content.iter().enumerate() {
@@ -65,7 +68,18 @@ impl<'a> Scene<'a> {
                 .for_each(|it| *it = Some(index));
         }
         let (fits, meanings) = (description.count_fits(page, &tree), Vec::new());
-        Self { notation, tree, mentions, changes, relations, description, fits, control_nodes, meanings }
+        Self {
+            notation,
+            tree,
+            mentions,
+            changes,
+            relations,
+            axes,
+            description,
+            fits,
+            control_nodes,
+            meanings,
+        }
     }
 
     /// Takes in the rows, once they have been chosen.
@@ -103,7 +117,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn write_slot(&self, row: &mut Row, view: &View, slot: usize) {
+    pub fn write_slot(&self, row: &mut Row, view: &View, memory: &Memory, slot: usize) {
         let (item, text, index) = (&view.slots[slot].item, view.text(slot), self.node_of(view, slot));
         let node = index.map(|index| &self.tree.nodes[index]);
         row.flags("kind", ROW_KINDS.map(|kind| (kind.name(), node.is_some_and(|node| node.kind == kind))));
@@ -114,7 +128,13 @@ impl<'a> Scene<'a> {
         row.flag("kind.stroke", matches!(item, Item::Stroke { .. }));
         self.tree.write(row, index);
         self.write_change(row, index);
+        row.flag("change.typed", view.pending.is_some() && memory.changes.was_entered(text));
         self.description.write(row, node, text);
+        row.flag(
+            "described.names_figure",
+            self.description.has_figures() && self.names_figure(&view.page, text),
+        );
+        self.axes.write(row, &self.tree, index, &self.relations.wanted);
 
         let quantity = match (item, index) {
             (Item::Control(_) | Item::Node(_), Some(index)) => self.relations.shown[index],
@@ -125,6 +145,9 @@ impl<'a> Scene<'a> {
         let held = view.control(slot).map_or("", |control| &control.value);
         let start = if let Item::Span { start, .. } = item { Some(*start) } else { None };
         self.mentions.write(row, &self.tree, Mentioned { node: index, text, held, start, meaning });
+        let mut unchosen =
+            view.control(slot).into_iter().flat_map(|it| &it.options).filter(|it| !it.selected);
+        row.flag("mention.unchosen", unchosen.any(|option| self.mentions.names(&option.text)));
         row.numbers("meaning", meaning.leading(MEANING_WIDTH));
     }
 
@@ -152,6 +175,12 @@ impl<'a> Scene<'a> {
             );
         }
         self.mentions.write_goal(row);
+    }
+
+    /// Whether `text` describes a figure of the page, as a legend or an answer does.
+    fn names_figure(&self, page: &Page, text: &str) -> bool {
+        let terms: Vec<_> = terms(text, self.notation).take(MEANING_TERMS).collect();
+        self.description.like(&terms).count_fits(page, &self.tree).is_some_and(|count| count > 0)
     }
 
     fn write_change(&self, row: &mut Row, index: Option<usize>) {

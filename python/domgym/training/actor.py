@@ -45,7 +45,7 @@ class Actor:
         self._in_hybrid = in_hybrid
         self._rules = _native.RulePolicy(settings.rules, settings.threshold, self.seed)
         self._guidance = Guidance(layout.get(settings.env["layout"]))
-        self._typing_column = layout.get(settings.env["layout"]).page_columns.index("pending.type")
+        self._pending_column = layout.get(settings.env["layout"]).element_columns.index("awaits_argument")
         self._is_guided = self._was_pending = False
         self._chosen: Sample | None = None
         self._last_state: State | None = None
@@ -57,23 +57,25 @@ class Actor:
     def choose(self, network: Network, state: State, env: BrowserEnv) -> int:
         """The next action: a rule's, or the model's draw."""
         self._chosen = None
+        is_picking = bool(state.elements[0, self._pending_column])
         if self._last_state is None:
             self._guidance.begin(state)
-        elif self._segment and not self._in_hybrid:
+        elif self._segment and not self._in_hybrid and not is_picking:
             self._segment[-1].reward += self._guidance.progress(self._last_state, state)
-        self._last_state = state
+        if self._last_state is None or not is_picking:
+            self._last_state = state
         if self._in_hybrid and (ruled := self._rules.decide_if_confident(env._core)) is not None:
             return ruled
         log_probabilities, value = predict(network, state)
         # The largest of the logits plus Gumbel noise is a draw from their distribution.
         noisy = log_probabilities + self._random.gumbel(size=len(state.mask))
-        if (
-            self._is_guided
-            and state.page[self._typing_column]
-            and (picks := self._guidance.picks(env.view()))
-        ):
+        if is_picking:
+            guided = np.array(self._guidance.picks(env.view()), np.intp) if self._is_guided else None
+        else:
+            guided = self._guidance.detours(state, self._random)
+        if guided is not None and len(guided):
             # It is no draw of the policy's, so it is only imitated, and only if the episode succeeds.
-            self._episode.append(Sample(state, picks[noisy[picks].argmax()]))
+            self._episode.append(Sample(state, int(guided[noisy[guided].argmax()])))
             return self._episode[-1].action
         action = int(noisy.argmax())
         self._chosen = Sample(state, action, float(log_probabilities[action]), value)

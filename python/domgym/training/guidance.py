@@ -8,15 +8,19 @@ import re
 from collections import deque
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..layout import Layout
 from ..views import View
+from .network import RAREST_VERBS
 from .states import State
 
 _RECENT = 20
 _ENOUGH_SUCCESSES = 5
 # What entering all of a goal's own terms earns, in a task that always fails. A success earns 1.
 _PROGRESS_REWARD = 0.3
+# For each step of a task that always fails. It falls to 0 for one that is solved half the time.
+_DETOUR_CHANCE = 0.2
 
 
 class Guidance:
@@ -36,6 +40,11 @@ class Guidance:
         self._term_columns = [
             (names.index(f"{group}.entered"), layout.columns("page", f"{group}.hash")) for group in groups
         ]
+        self._value_columns = layout.columns("elements", "value.goal") if groups else []
+        self._role_columns = layout.columns("elements", "role")
+        self._is_common_verb = np.array(
+            [verb not in RAREST_VERBS and verb != "pick" for verb in layout.verbs]
+        )
 
     def record(self, success: bool) -> None:
         self._successes.append(success)
@@ -57,11 +66,25 @@ class Guidance:
         ]
 
     def progress(self, before: State, after: State) -> float:
-        """A reward for entering the goal's own terms, negative for undoing that. It fades with success."""
-        if not (self._own_entered and self._successes):
+        """A reward for coming closer to the goal, negative for undoing that. It fades with success."""
+        if not self._successes:
             return 0.0
-        gained = np.mean(after.page[self._own_entered] - before.page[self._own_entered])
-        return _PROGRESS_REWARD * (1 - sum(self._successes) / len(self._successes)) * float(gained)
+        return _PROGRESS_REWARD * self._failure_rate * (self._closeness(after) - self._closeness(before))
+
+    def detours(self, state: State, random: np.random.Generator) -> NDArray[np.intp] | None:
+        """Now and then, in a task that often fails: the allowed actions of one verb on one role, drawn evenly.
+
+        Other tasks teach the policy never to hover, say, and a lone button is lost among thirty links.
+        """
+        if len(self._successes) < _RECENT or random.random() >= _DETOUR_CHANCE * (2 * self._failure_rate - 1):
+            return None
+        first = len(self._layout.page_verbs)
+        slots, verbs = np.nonzero(state.mask[first:].reshape(state.rows, -1) & self._is_common_verb)
+        kinds = state.elements[slots][:, self._role_columns].argmax(1) * len(self._layout.verbs) + verbs
+        if not len(kinds):
+            return None
+        actions: NDArray[np.intp] = first + slots * len(self._layout.verbs) + verbs
+        return actions[kinds == random.choice(np.unique(kinds))]
 
     def picks(self, view: View) -> list[int]:
         """The actions that type a span which is in no field yet, and has no word that most goals have."""
@@ -76,6 +99,18 @@ class Guidance:
             and span["text"] not in typed
             and usual.isdisjoint(_words(span["text"]))
         ]
+
+    @property
+    def _failure_rate(self) -> float:
+        return 1 - sum(self._successes) / len(self._successes)
+
+    def _closeness(self, state: State) -> float:
+        """The share of the goal's own terms that are entered, and how near the page comes to its quantities."""
+        entered = float(np.mean(state.page[self._own_entered])) if self._own_entered else 0.0
+        if not self._value_columns:
+            return entered
+        *relations, distance = state.elements[:, self._value_columns].T
+        return entered + 1 - float(np.abs(distance[np.any(relations, axis=0)]).min(initial=1))
 
 
 def _words(text: str) -> set[str]:

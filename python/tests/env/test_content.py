@@ -145,6 +145,39 @@ def test_looks_are_matched_with_a_description(visit, goal):
     assert seen.having("value.counts_fits") == ["1"]
 
 
+def test_a_name_that_describes_a_figure_is_marked(visit):
+    figure = '<svg width=50 height=50><polygon points="5,5 40,5 20,40" fill=red /></svg>'
+    seen = visit(
+        f"{figure}<button>Circle</button><button>Red triangle</button><button>Triangle, blue</button>"
+    )
+    assert seen.having("described.names_figure") == ["Red triangle"]
+
+
+def test_a_point_of_a_chart_is_read_from_its_axes(visit):
+    ticks = "".join(
+        f"<text x={50 + 40 * n} y=190>{10 * n}</text><text x=10 y={160 - 50 * n}>{n + 1}</text>"
+        for n in range(3)
+    )
+    points = "".join(f"<circle cx={x} cy={y} r=3 />" for x, y in [(57, 105), (97, 105), (97, 55)])
+    seen = visit(f"<svg width=200 height=200>{points}{ticks}</svg>", "Find (10, 2)")
+    is_there = np.minimum(seen.column("axis.x.goal"), seen.column("axis.y.goal")) > 0.5
+    # Row 0 is the surface.
+    assert np.flatnonzero(is_there).tolist() == [2]
+
+
+def test_what_is_left_to_choose_and_what_was_typed_are_marked(visit):
+    html = (
+        "<select multiple aria-label=Tea><option>Mint<option>Sage</select><input aria-label=Cups type=number>"
+    )
+    seen = visit(html, "Choose Sage, and from 1 to 3 cups.")
+    assert seen.having("mention.unchosen") == ["Tea"]
+    for action in ("select in", 'select "Sage"', "type into", 'type "2"'):
+        seen.act(action)
+    assert seen.having("mention.unchosen") == []
+    seen.act("type into")
+    assert (seen.texts()[1:], seen.having("change.typed")) == (["1", "2", "3"], ["2"])
+
+
 def test_emphasis_and_modern_colours_are_read(visit):
     seen = visit("<p><b>Bold</b><p><s>Done</s><p style='color:oklch(0.628 0.2577 29.23)'>Red")
     assert (seen.having("looks.bold"), seen.having("looks.struck")) == (["Bold"], ["Done"])

@@ -1,5 +1,6 @@
 """The help that a failing task gets."""
 
+import numpy as np
 import pytest
 
 import domgym
@@ -65,3 +66,20 @@ def test_entering_a_goals_own_terms_pays_while_the_task_fails(serve):
     assert guide.progress(start, own) == -guide.progress(own, usual) == pytest.approx(0.15)
     guide.record(True)
     assert guide.progress(start, own) == pytest.approx(0.075)
+
+
+def test_detours_give_a_lone_control_the_chance_of_many(serve):
+    page = "<a href=#>Day</a>" * 30 + "<button>Earlier</button>"
+    guide, random = Guidance(layout.get(2)), np.random.default_rng(0)
+    with domgym.ExploreEnv(serve({"/": page}), layout=2) as env:
+        state, lone = state_of(env.reset()), find(env, "click button")
+
+    def drawn():
+        return [list(some) for _ in range(500) if (some := guide.detours(state, random)) is not None]
+
+    for _ in range(20):
+        guide.record(False)
+    assert 0.3 < np.mean([actions == [lone] for actions in drawn()]) < 0.7
+    for _ in range(10):
+        guide.record(True)
+    assert drawn() == []
