@@ -80,9 +80,14 @@ interface Hooks {
   status(): Status;
   /** Moves the clock to the next timer and runs it. True if an earlier step had set it going. */
   runTimer(): boolean;
+  /** Runs a timer that the input has set going, if one is due so soon. Gives how far the clock moved. */
+  runTimerWithin(milliseconds: number): number | null;
+  isClockVirtual(): boolean;
   endStep(): StepEnd;
   /** Whether anything listens for the keys of the element in focus. */
   hasKeyListeners(): boolean;
+  /** Whether that element has listeners of its own both for keys and for pasting. */
+  isFocusGuarded(): boolean;
   useRealClock(): void;
   /** Only the driver can ask this, from the page's own world. */
   adoptRoot(root: ShadowRoot): void;
@@ -108,6 +113,7 @@ interface Control {
   overlay?: number;
   flags: number;
   aliases?: string[];
+  stressed?: string[];
   field?: Record<string, string | number | boolean | undefined>;
   options?: { text: string; selected: boolean; disabled: boolean; blank: boolean }[];
 }

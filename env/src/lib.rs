@@ -72,7 +72,7 @@ pub use address::{address_shape, is_local, local_part};
 pub use config::{
     App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
 };
-pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, probe_browser};
+pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, WIDGETS_MODULE, probe_browser};
 pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;

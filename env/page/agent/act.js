@@ -5,13 +5,20 @@ import { changes } from "./changes.js";
 import { subjectOf } from "./controls.js";
 import { attribute, focusedElement, holds, tidy, viewportBox } from "./dom.js";
 import { frameMatrix } from "./frames.js";
-import { elementAt, hitTest } from "./hit.js";
+import { elementAt, faceOf, hitTest } from "./hit.js";
 import { lastRead } from "./read.js";
+import { passTime } from "./settle.js";
+import { isSlider, keysFor, numberIn } from "./widgets.js";
 
 /** Inputs that take their value from a picker, and not from keys in any order that can be relied on. */
 const PICKED_TYPES = /^(date|time|datetime-local|month|week|color)$/;
 const SCROLL_FRACTION = 0.8;
 const GONE = { obstacle: "it has left the page" };
+/** Two frames. */
+const BETWEEN_KEYS_MS = 32;
+
+/** @type {ReturnType<typeof keysFor>} What is left to press in the widget that was last given a text. */
+let widgetKeys = null;
 
 /**
  * Brings a control into view, and finds the point at which it takes a click.
@@ -19,7 +26,7 @@ const GONE = { obstacle: "it has left the page" };
  * @returns {Aim}
  */
 export function aim({ handle, scroll = true }) {
-  const element = lastRead.controls[handle]?.element;
+  const element = lastRead.controls[handle] && faceOf(lastRead.controls[handle]).element;
   if (!element?.isConnected) return GONE;
   const others = lastRead.controls[handle].controls
     ? new Set(lastRead.controls.map((seen) => seen.element))
@@ -58,8 +65,8 @@ export function aimThrough({ id, point }) {
 /**
  * Gives a control the keyboard. With `text`, selects what it holds, for typing to replace.
  * @param {{handle: number, text?: string}} request
- * @returns {{obstacle: string} | {filled: boolean, ignoresKeys?: boolean}} `filled` if the text is in,
- *   and `ignoresKeys` if nothing listens for keys.
+ * @returns {{obstacle: string} | {filled: boolean, ignoresKeys?: boolean, isWidget?: boolean}} `filled` if
+ *   the text is in, `ignoresKeys` if nothing listens for keys, and `isWidget` if `nextKeys` says what to press.
  */
 export function focus({ handle, text }) {
   const aimed = aim({ handle });
@@ -79,9 +86,18 @@ export function focus({ handle, text }) {
     announce(element);
     return { filled: true };
   }
+  if (isSlider(element) && Number.isNaN(numberIn(text))) return { obstacle: "it takes only a number" };
+  widgetKeys = keysFor(element, text, () => ask("isFocusGuarded") === true);
+  if (widgetKeys) return { filled: false, isWidget: true };
   if (focused instanceof HTMLInputElement || focused instanceof HTMLTextAreaElement) focused.select();
   else getSelection()?.selectAllChildren(element);
   return { filled: false, ignoresKeys: ask("hasKeyListeners") === false };
+}
+
+/** Lets the widget react to the last keys, and gives the next, or null once the text is in. */
+export async function nextKeys() {
+  await passTime(BETWEEN_KEYS_MS);
+  return widgetKeys?.next().value ?? null;
 }
 
 /**

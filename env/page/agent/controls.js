@@ -4,6 +4,7 @@ import { REACTS } from "../shared.js";
 import { attribute, matches, textBetween, tidy } from "./dom.js";
 import { aliasesOf, contextOf, nameOf, referencedText } from "./names.js";
 import { FIELD_ROLES } from "./roles.js";
+import { codeBoxesAround, dateFormatFrom, isSegment } from "./widgets.js";
 
 /** The bits of `Flag` in src/page. */
 export const FLAG = {
@@ -33,6 +34,7 @@ const REACTS_SHIFT = 13;
 const VALUE_LENGTH = 500;
 const MOST_OPTIONS = 2000;
 const PATH_LENGTH = 8;
+const MOST_STRESSED = 4;
 const CHECKED =
   "[aria-checked=true],[aria-pressed=true],[aria-selected=true],[aria-current]:not([aria-current=false])";
 const SUGGESTING = "[role=combobox],[role=combobox] input,[aria-autocomplete=list],[aria-autocomplete=both]";
@@ -130,6 +132,8 @@ function describeField(control, seen, input, walk, lookups) {
   } else {
     control.value = valueIn(input, seen, walk);
     control.field = constraintsOf(input, seen.tag, error);
+    if (role === "textbox") describePart(control, control.field, input);
+    if (role === "textbox" && seen.layer?.fields === 1) control.stressed = stressedIn(seen.layer.element);
     empty = !control.value;
     if (control.field.kind === "textarea" || control.field.kind === "richtext")
       control.flags |= FLAG.multiline;
@@ -142,6 +146,36 @@ function describeField(control, seen, input, walk, lookups) {
   }
   const refused = input.ariaInvalid === "true" || matches(input, ":user-invalid, .is-invalid, .error");
   if (error || refused || (!empty && input.validity?.valid === false)) control.flags |= FLAG.invalid;
+}
+
+/**
+ * A segment of a date, or a box of a code. The first one takes the whole, and says so.
+ * @param {Control} control
+ * @param {NonNullable<Control["field"]>} field
+ * @param {HTMLInputElement} input
+ */
+function describePart(control, field, input) {
+  if (isSegment(input)) {
+    const format = dateFormatFrom(input);
+    const isNumeric = field.input_mode !== "text" && field.max !== undefined;
+    field.kind = isNumeric && !format ? "number" : "text";
+    field.placeholder = format ?? field.placeholder;
+    // An empty one shows letters, such as "MM".
+    if (isNumeric && !/\p{N}/u.test(control.value ?? "")) control.value = "";
+  } else if (field.max_length === 1 || field.autocomplete === "one-time-code") {
+    const boxes = codeBoxesAround(input);
+    if (boxes[0] === input) {
+      field.autocomplete = "one-time-code";
+      field.min_length = field.max_length = boxes.length;
+      field.pattern = undefined;
+    } else if (boxes.length) field.max_length = 1;
+  }
+}
+
+/** @param {Element} overlay */
+function stressedIn(overlay) {
+  const elements = [...overlay.querySelectorAll("b, strong, code, kbd, em")].slice(0, MOST_STRESSED);
+  return elements.map((element) => tidy(element.textContent ?? "", VALUE_LENGTH));
 }
 
 /** @param {Element} link Of HTML or of SVG. */

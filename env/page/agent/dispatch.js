@@ -1,7 +1,7 @@
 // Clicks and types from inside the page. That saves the trip through the browser's input queue, but
 // the events are not trusted, and the pointer never really hovers.
 
-import { aim, focus } from "./act.js";
+import { aim, focus, nextKeys } from "./act.js";
 import { drawnParent, focusedElement, matches } from "./dom.js";
 import { elementAt } from "./hit.js";
 
@@ -34,12 +34,35 @@ export function clickInPage({ handle }) {
 export function typeInPage({ handle, text }) {
   const focused = focus({ handle, text });
   if ("obstacle" in focused || focused.filled) return focused;
+  if (focused.isWidget) return typeKeyByKey();
   const key = { key: [...text].at(-1) ?? "Delete", bubbles: true, cancelable: true, composed: true };
   focusedElement()?.dispatchEvent(new KeyboardEvent("keydown", key));
   // Unlike setting `value`, this counts as the user's edit: it obeys `maxlength`, and leads to `change`.
   document.execCommand(text ? "insertText" : "delete", false, text);
   focusedElement()?.dispatchEvent(new KeyboardEvent("keyup", key));
   return {};
+}
+
+async function typeKeyByKey() {
+  for (let keys = await nextKeys(); keys; keys = await nextKeys()) keys.forEach(pressInPage);
+  return {};
+}
+
+/** @param {string} key A character, or Backspace. */
+function pressInPage(key) {
+  const common = { bubbles: true, cancelable: true, composed: true };
+  /** @param {Event} event */
+  const passes = (event) => focusedElement()?.dispatchEvent(event);
+  const data = key.length === 1 ? key : null;
+  const inputType = data ? "insertText" : "deleteContentBackward";
+  const keyCode = data ? data.toUpperCase().charCodeAt(0) : 8;
+  const charCode = key.charCodeAt(0);
+  const writes =
+    passes(new KeyboardEvent("keydown", { ...common, key, keyCode })) &&
+    (!data || passes(new KeyboardEvent("keypress", { ...common, key, keyCode: charCode, charCode }))) &&
+    passes(new InputEvent("beforeinput", { ...common, inputType, data }));
+  if (writes) document.execCommand(data ? "insertText" : "delete", false, key);
+  passes(new KeyboardEvent("keyup", { ...common, key, keyCode }));
 }
 
 /** @param {Element} target */

@@ -15,6 +15,23 @@ const SPOTS = [
 
 /** The most of a pane's height that a bar takes. What is higher hides too much to scroll past. */
 const BAR_HEIGHT = 0.4;
+/** The most that a slider's thumb measures, in pixels. */
+const THUMB_SIZE = 64;
+
+/**
+ * What a person sees of a control: itself, or the thumb inside which a slider's input is clipped away.
+ * @param {Seen} seen
+ */
+export function faceOf(seen) {
+  if (seen.role !== "slider" || seen.tag !== "input") return seen;
+  /** @param {Seen} it */
+  const isClipped = ({ element, style }) =>
+    style.clip !== "auto" || style.clipPath !== "none" || areaOf(boxOf(element)) <= 4;
+  const thumb = seen.parent && isClipped(seen.parent) ? seen.parent.parent : isClipped(seen) && seen.parent;
+  if (!thumb) return seen;
+  const { width, height } = boxOf(thumb.element);
+  return Math.max(width, height) <= THUMB_SIZE ? thumb : seen;
+}
 
 /** @param {Point} point */
 export function elementAt({ x, y }) {

@@ -1,6 +1,6 @@
 // Runs in an isolated world, out of the page's reach, and carries out the driver's calls.
 
-import { aim, aimThrough, choose, focus, scroll } from "./act.js";
+import { aim, aimThrough, choose, focus, nextKeys, scroll } from "./act.js";
 import { arrived, hasArrived } from "./arrival.js";
 import { ask, notifyDriver } from "./bridge.js";
 import { forgetChanges } from "./changes.js";
@@ -13,7 +13,7 @@ import { addKnownRules, takeNewRules } from "./hover.js";
 import { forgetOverlays } from "./overlays.js";
 import { drawsNothing } from "./pictures.js";
 import { lastRead, readPage } from "./read.js";
-import { beginSettling, settle } from "./settle.js";
+import { beginSettling, passTime, settle } from "./settle.js";
 import { boxesOfSpans, matrixOfFrame, textsInView } from "./shown.js";
 
 const LONGEST_RAW_TEXT = 200000;
@@ -40,6 +40,7 @@ const calls = {
   focus,
   matrixOfFrame,
   measureDistances,
+  nextKeys,
   readLabelled,
   readTables,
   readTexts,
@@ -53,6 +54,8 @@ const calls = {
     return null;
   },
   hasTimers: () => ask("hasTimers") ?? false,
+  /** @param {{milliseconds: number}} request */
+  passTime: ({ milliseconds }) => passTime(milliseconds).then(() => null),
   pixelRatio: () => devicePixelRatio,
   /**
    * Makes the `first` call, settles and, if asked and nothing is pending, reads: all in one round trip.
@@ -62,7 +65,8 @@ const calls = {
   async settle(request) {
     if (request.after && !(await hasArrived(request.after))) return { pending: "the input", worked: false };
     if (request.hoverRules) addKnownRules(request.hoverRules);
-    const first = request.first && runCall(...request.first);
+    let first = request.first && runCall(...request.first);
+    if (first instanceof Promise) first = await first;
     if (request.step !== lastStep) beginSettling(request);
     lastStep = request.step;
     const settled = await settle(request.networkIdle, request.after !== null);

@@ -5,7 +5,7 @@ import { readContent } from "./content.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
 import { frameIds, matrixNumbers } from "./frames.js";
-import { hitTest, permanentCover, scrollsClear } from "./hit.js";
+import { faceOf, hitTest, permanentCover, scrollsClear } from "./hit.js";
 import { isHoneypot } from "./honeypots.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
@@ -45,9 +45,10 @@ export function readPage(acted, fromHooks) {
   const keptBefore = [];
   for (const seen of walk.controls) {
     keptBefore.push(found.length);
-    const shown = locate(seen);
+    const face = faceOf(seen);
+    const shown = locate(face);
     const placed = shown ?? locateKeySink(seen, surroundings.focused);
-    if (!placed || (shown && isHoneypot(seen, shown.box, (shown.flags & FLAG.inView) !== 0))) continue;
+    if (!placed || (shown && isHoneypot(face, shown.box, (shown.flags & FLAG.inView) !== 0))) continue;
     const control = describe(seen, found.length, placed.box, surroundings);
     if (!shown) control.flags &= ~(FLAG.clicks | FLAG.doubleClicks | FLAG.rightClicks | FLAG.hovers);
     control.flags |= placed.flags || (staysCovered(seen, placed.box) ? FLAG.covered : 0);

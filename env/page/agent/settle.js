@@ -15,6 +15,9 @@ const FRAME_MS = 2500;
 /** The same once a frame of this tab has failed to end, after which no other may come. */
 const STUCK_FRAME_MS = 40;
 const MOST_FRAMES = 8;
+const MOST_TIMERS_WITHIN_INPUT = 64;
+/** On the real clock, how long input waits for a frame that a busy machine holds up. */
+const LATE_FRAME_MS = 200;
 const MOST_EVENT_TURNS = 500;
 /** A page that never stops sending requests, which the driver may have ceased to await, is still read. */
 const MOST_HAND_OVERS = 8;
@@ -80,6 +83,24 @@ export async function settle(networkIdle, followsInput) {
     worked = true;
   }
   return { pending: null, worked };
+}
+
+/**
+ * Lets a little of the page's time pass between two keys, or two moves of the pointer.
+ * @param {number} milliseconds
+ */
+export async function passTime(milliseconds) {
+  const virtual = ask("isClockVirtual");
+  // Where scripts are forbidden, no wait would end.
+  if (virtual === undefined) return;
+  if (!virtual) await pause(milliseconds).then(() => nextFrame(LATE_FRAME_MS));
+  await nextTurn();
+  for (let left = milliseconds, count = 0; virtual && count < MOST_TIMERS_WITHIN_INPUT; count++) {
+    const moved = ask("runTimerWithin", left);
+    if (typeof moved !== "number") break;
+    left -= moved;
+    await nextTurn();
+  }
 }
 
 /**

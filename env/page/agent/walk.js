@@ -18,6 +18,7 @@ const ERROR_CLASS = /(^|[\s_-])(error|errors|errorlist|errornote|alert-danger|in
 const NOTICE_CLASS = /toast|snackbar|notification|flash|notice|success/i;
 const LOADING_CLASS = /(^|[\s_-])(spinner|loader|loading|skeleton)($|\s)/i;
 const DRAG_CLASS = /(^|[\s_-])(draggable|sortable-handle|drag-handle)($|[\s_-])/i;
+const DRAG_DESCRIPTION = /draggable|sortable/i;
 const DROP_CLASS = /droppable|drop-?zone|drop-?target/i;
 /** Tried first, since most classes match none of the above. */
 const HINT_CLASS =
@@ -323,7 +324,8 @@ function classify(seen, parent, ariaRole) {
   if (
     ownCursor === "move" ||
     ownCursor === "grab" ||
-    (seen.marked && attribute(element, "draggable") === "true")
+    (seen.marked && attribute(element, "draggable") === "true") ||
+    (seen.marked && DRAG_DESCRIPTION.test(attribute(element, "aria-roledescription")))
   ) {
     seen.reacts |= REACTS.drag;
   }

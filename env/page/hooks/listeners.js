@@ -28,6 +28,8 @@ const NativeMap = Map;
 /** @type {WeakMap<object, {type: string, listener: unknown}[]>} */
 const listenersOf = new WeakMap();
 let listensForKeys = false;
+const hearsKeys = new WeakSet();
+const hearsPasting = new WeakSet();
 
 export function reactions() {
   const { elements } = allElements();
@@ -141,11 +143,19 @@ export function hasKeyListeners() {
   return Boolean(node) || handles(window);
 }
 
+export function isFocusGuarded() {
+  let focused = document.activeElement;
+  while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+  return focused !== null && hearsKeys.has(focused) && hearsPasting.has(focused);
+}
+
 export function installListeners() {
   wrap(EventTarget.prototype, "addEventListener", (original, self, args) => {
     listensForKeys ||= args[0] === "keydown" || args[0] === "keypress" || args[0] === "keyup";
     const result = apply(original, self, args);
     const target = self ?? window;
+    if (args[0] === "keydown" || args[0] === "keypress") hearsKeys.add(target);
+    if (args[0] === "paste") hearsPasting.add(target);
     if (typeof args[0] === "string" && REACTION_TO[args[0]]) {
       listenersOf.set(target, [...otherListeners(target, args), { type: args[0], listener: args[1] }]);
     }

@@ -4,7 +4,7 @@ import { ANSWER, declaredRoots, QUESTION } from "../shared.js";
 import { pageTask } from "../tasks/none.js";
 import { clock, installClock, rewind } from "./clock.js";
 import { installErrors } from "./errors.js";
-import { hasKeyListeners, installListeners, reactions } from "./listeners.js";
+import { hasKeyListeners, installListeners, isFocusGuarded, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
 import { installRandom, mixIntoRandom, seedRandom } from "./random.js";
 import { holdSockets, installSockets, releaseSockets } from "./sockets.js";
@@ -15,6 +15,7 @@ import {
   installTimers,
   nextTimerIn,
   runTimer,
+  runTimerWithin,
   useRealClock,
 } from "./timers.js";
 import { activity, busyWith, installWork } from "./work.js";
@@ -31,6 +32,8 @@ const hooks = {
     beginStep(least);
   },
   runTimer,
+  runTimerWithin,
+  isClockVirtual: () => clock.virtual,
   endStep() {
     endStep();
     holdSockets();
@@ -39,6 +42,7 @@ const hooks = {
   },
   hasTimers,
   hasKeyListeners,
+  isFocusGuarded,
   useRealClock,
   adoptRoot: (root) => void declaredRoots.set(root.host, root),
   status() {

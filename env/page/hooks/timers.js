@@ -79,6 +79,21 @@ export function runTimer() {
   return !first.fresh;
 }
 
+/**
+ * Runs the next timer that this step's input has set going, if it is due so soon.
+ * @param {number} milliseconds
+ * @returns {number | null} How far the clock moved for it.
+ */
+export function runTimerWithin(milliseconds) {
+  const start = clock.elapsed;
+  const first = earliest((timer) => timer.fresh && timer.due <= start + milliseconds);
+  running = first;
+  if (!first) return null;
+  advanceTo(first.due);
+  soon(() => fire(first));
+  return clock.elapsed - start;
+}
+
 /** Lasts until the page is next read. */
 export function useRealClock() {
   if (!clock.virtual) return;

@@ -47,8 +47,8 @@ pub enum Interaction<C> {
 pub struct Value {
     /// The text.
     pub text: String,
-    /// A meaning such as `email`, or `goal`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY` or `edge:NAME`.
-    /// A replay makes a fresh value from it. It is empty for text that the user wrote.
+    /// A meaning such as `email`, or `goal`, `page`, `asked`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY` or
+    /// `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote.
     pub recipe: String,
 }
 

@@ -12,7 +12,7 @@ use ndarray::Array3;
 use url::Url;
 
 pub(crate) use self::chromium::Chromium;
-pub use self::chromium::{BrowserInfo, probe_browser};
+pub use self::chromium::{BrowserInfo, WIDGETS_MODULE, probe_browser};
 pub use self::reaction::Reaction;
 pub(crate) use self::reaction::{ErrorLog, ErrorSource, EvidenceFilter, ScriptError, TabFailure};
 pub(crate) use self::recorded::Recorded;

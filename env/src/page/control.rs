@@ -58,6 +58,9 @@ pub struct Control {
     /// What else a written step may call it: its `name`, its `id`, the table header beside it.
     #[serde(skip_serializing)]
     pub(crate) aliases: Vec<String>,
+    /// For the only field of an overlay, the words that this stresses inside its sentences.
+    #[serde(skip_serializing)]
+    pub(crate) stressed: Vec<String>,
     /// The driver's own reference, good until the page is read again.
     #[serde(skip_serializing)]
     pub(crate) handle: u32,

@@ -1,6 +1,7 @@
 //! The values that each meaning can take, the likeliest first. All are plainly test data, and none
 //! names a host, mailbox or card that belongs to anyone.
 
+use itertools::Itertools;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
@@ -11,7 +12,7 @@ use super::dates::Format;
 use super::grid::{Bounds, Grid};
 use super::meaning::{Meaning, spaced};
 use super::numbers::{self, DECIMALS, ONE};
-use super::{Request, is_parsed};
+use super::{Request, copying, is_parsed};
 use crate::page::Flag;
 use crate::text::{is_ideograph, word_spans};
 
@@ -254,16 +255,18 @@ fn phones(request: &Request, chinese: bool, rng: &mut ChaCha8Rng) -> Vec<String>
     phones
 }
 
-/// A word that the page shows outside its navigation, so that a search finds something.
+/// A word of the page's rows, or else any outside its navigation, so that a search finds something.
 fn word_of_page(request: &Request, rng: &mut ChaCha8Rng) -> Option<String> {
     const MOST_WORDS: usize = 2000;
     let Request { page, control, .. } = request;
     let menus = page.controls.iter().filter(|other| other.is(Flag::Navigation) || other.is(Flag::Submit));
     let excluded: Vec<_> = menus.chain([*control]).map(|other| other.name.as_str()).collect();
-    let words = word_spans(&page.text).take(MOST_WORDS).filter_map(|(start, word)| {
+    let listed = copying::listed_texts(page).take(MOST_WORDS).join(" ");
+    let text = if listed.contains(char::is_alphabetic) { &listed } else { &page.text };
+    let words = word_spans(text).take(MOST_WORDS).filter_map(|(start, word)| {
         if word.starts_with(is_ideograph) {
-            let next = page.text[start + word.len()..].chars().next().filter(|next| is_ideograph(*next))?;
-            return Some(&page.text[start..start + word.len() + next.len_utf8()]);
+            let next = text[start + word.len()..].chars().next().filter(|next| is_ideograph(*next))?;
+            return Some(&text[start..start + word.len() + next.len_utf8()]);
         }
         ((4..=24).contains(&word.len()) && word.chars().all(char::is_alphabetic)).then_some(word)
     });

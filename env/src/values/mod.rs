@@ -6,6 +6,7 @@
 
 mod candidates;
 mod constraints;
+mod copying;
 mod data;
 mod dates;
 mod edge;
@@ -37,7 +38,7 @@ use self::grid::Side;
 use self::meaning::Meaning;
 use self::pattern::Pattern;
 use crate::action::Value;
-use crate::page::{Control, ControlId, Field, Flag, Page};
+use crate::page::{Control, ControlId, Field, Flag, Page, Role};
 
 pub(crate) use self::data::DataSets;
 pub(crate) use self::upload::upload;
@@ -95,7 +96,7 @@ impl Values {
     }
 
     /// For a replay against a live server: a fresh value made the same way where it must be unique,
-    /// else `recorded`. What was equal in the recording stays equal.
+    /// what the page shows now where it was copied, else `recorded`. What was equal in the recording stays equal.
     pub fn remake(&mut self, recipe: &str, recorded: &str, page: &Page, control: &Control) -> String {
         let form = Form::around(page, control);
         // With the recording's own seed, the stream would otherwise give the recorded values again.
@@ -109,6 +110,15 @@ impl Values {
             self.remade.entry(recorded.to_owned()).or_insert(fresh.text);
         }
         let text = self.remade.get(recorded).map_or(recorded, String::as_str).to_owned();
+        let reread = match recipe {
+            // The old name may still show elsewhere on the page.
+            "asked" => Some(copying::asked_for(page, control))
+                .filter(|asked| !asked.contains(&text))
+                .and_then(|asked| asked.into_iter().next()),
+            "page" => copying::successor(page, control, &text),
+            _ => None,
+        };
+        let text = reread.unwrap_or(text);
         self.remember(&form, control, Value::new(text.clone(), recipe));
         text
     }
@@ -148,6 +158,12 @@ impl Values {
         if let Some(value) = self.next_of_data_set(form, control) {
             return value;
         }
+        if control.role == Role::Slider {
+            return Value::new(numbers::position(control, &mut self.rng), Meaning::Number.name());
+        }
+        if let Some(text) = self.next_asked_for(form, control) {
+            return Value::new(text, "asked");
+        }
         let meaning = Meaning::of(control);
         if let Some(text) = self.account.get(&meaning).filter(|_| form.asks_for_account(control)) {
             return Value::new(text.clone(), "repeat");
@@ -184,6 +200,15 @@ impl Values {
             history.candidate += 1;
         }
         refused
+    }
+
+    /// What the page asks to have copied. If the field holds one such text already, the next gets its turn.
+    fn next_asked_for(&self, form: &Form, control: &Control) -> Option<String> {
+        let asked = copying::asked_for(form.page, control);
+        let refusals = self.fields.get(&control.id).map_or(0, |history| history.candidate);
+        let held = asked.iter().position(|text| *text == control.value);
+        let turn = held.map_or(refusals, |held| (held + 1) % asked.len());
+        asked.get(turn).filter(|_| refusals < asked.len()).cloned()
     }
 
     fn next_of_data_set(&mut self, form: &Form, control: &Control) -> Option<Value> {

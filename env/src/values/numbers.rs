@@ -1,5 +1,8 @@
 //! Numbers within `min`, `max` and `step`. They are kept in fixed point, so that a step of 0.1 is exact.
 
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+
 use super::field_of;
 use super::grid::{Bounds, Grid};
 use crate::page::{Control, Flag};
@@ -20,6 +23,20 @@ pub(super) fn write(number: i128) -> String {
     let sign = if number < 0 { "-" } else { "" };
     let text = format!("{sign}{}.{:0DECIMALS$}", number.abs() / ONE, number.abs() % ONE);
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// A number in the range of `slider`, and another than it has if there is one.
+pub(super) fn position(slider: &Control, rng: &mut ChaCha8Rng) -> String {
+    let field = field_of(slider);
+    let low = parse(&field.min).unwrap_or(0);
+    let span = (parse(&field.max).unwrap_or(low.max(0) + 100 * ONE) - low).max(0);
+    // ARIA has no attribute for it, and a range such as 0 to 1 has more than its ends.
+    let usual = if field.kind != "range" && span <= ONE { ONE / 10 } else { ONE };
+    let step = parse(&field.step).filter(|step| *step > 0).unwrap_or(usual);
+    let count = span / step + 1;
+    let index = rng.random_range(0..count);
+    let is_held = parse(&slider.value) == Some(low + index * step);
+    write(low + (index + i128::from(is_held)) % count * step)
 }
 
 /// The numbers that the attributes of `control` allow.

@@ -15,6 +15,7 @@ mod novelty;
 mod priors;
 mod routes;
 mod scheduler;
+mod scrolling;
 #[cfg(test)]
 mod tests;
 

@@ -14,6 +14,7 @@ use super::graph::{Discovery, Graph};
 use super::keys::{ActionKeys, Candidate, candidates, is_counted};
 use super::novelty::{ActionCounts, Feedback, REPEAT_SCORE};
 use super::routes::{Route, STAY_SCORE};
+use super::scrolling::Scrolling;
 use crate::decision::{Decision, Move, Policy, Source};
 use crate::error::Result;
 use crate::trajectory::touched_page;
@@ -54,6 +55,7 @@ pub struct Scheduler {
     free_steps: u32,
     held_up_steps: u32,
     form: FormBudget,
+    scrolling: Scrolling,
 }
 
 /// What a worker does next.
@@ -93,6 +95,7 @@ impl Scheduler {
             free_steps: 0,
             held_up_steps: 0,
             form: FormBudget::default(),
+            scrolling: Scrolling::default(),
         }
     }
 
@@ -157,6 +160,9 @@ impl Scheduler {
         let keys = ActionKeys::of_record(before, record).or_else(|| gestures::keys_of(before, record));
         let is_finished = record.outcome != Outcome::Pending;
         self.last = (is_finished && self.route.is_none()).then(|| (record.clone(), keys));
+        if self.route.is_none() {
+            self.scrolling.update(before, record, view);
+        }
         let has_hung = step.signals.iter().any(|it| matches!(it.kind, SignalKind::Hang | SignalKind::Crash));
         let submits = before.target_of(record).is_some_and(|control| control.is(Flag::Submit));
         let feedback = Feedback {
@@ -211,6 +217,10 @@ impl Scheduler {
         self.is_guided = has_returned || !self.takes_free_step(view);
         if !self.is_guided {
             return Plan::Free;
+        }
+        let in_list = self.scrolling.actions(counts, view, &self.candidates);
+        if !in_list.is_empty() {
+            return Plan::Among(in_list);
         }
         let scores = self.scores(counts, view);
         let best = scores.iter().map(|(_, score)| *score).fold(0.0, f32::max);

@@ -36,6 +36,7 @@ use url::Url;
 use self::browser::Browser;
 pub use self::launch::BrowserInfo;
 use self::operations::{context, mouse, open, query, report, resume, screenshot, step, storage};
+pub use self::page_scripts::WIDGETS_MODULE;
 use self::protocol::{Interrupt, unless_gone};
 use self::readiness::Readiness;
 use self::setup::Setup;

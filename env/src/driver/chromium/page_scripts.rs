@@ -18,6 +18,10 @@ macro_rules! modules {
     ($($path:literal),+) => { [$(include_str!(concat!("../../../page/", $path, ".js"))),+] };
 }
 
+/// The JavaScript module whose `keysFor` says which keys put a text into a widget. Exported tests run it too.
+#[doc(hidden)]
+pub const WIDGETS_MODULE: &str = include_str!("../../../page/agent/widgets.js");
+
 /// Reads and prepares the page from an isolated world.
 pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
     let modules = modules!(
@@ -34,6 +38,7 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/lookups",
         "agent/names",
         "agent/hit",
+        "agent/widgets",
         "agent/controls",
         "agent/overlays",
         "agent/pictures",

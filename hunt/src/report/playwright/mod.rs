@@ -52,6 +52,7 @@ pub fn write(run: &Path, report: &Report) -> Result<()> {
         return Ok(());
     }
     let mut files = vec![("package.json".into(), PACKAGE.into()), ("domgym/samples.js".into(), samples())];
+    files.push(("domgym/widgets.js".into(), widgets()));
     files.extend(HELPERS.map(|(name, text)| (name.to_owned(), text.to_owned())));
     for finding in report.findings.iter().filter(|finding| finding.kind.is_finding()) {
         files.push((file_name(finding), test(report, finding)));
@@ -117,6 +118,13 @@ fn extract(report: &Report, finding: &Finding) -> String {
     let lists = extract["graph"].as_object_mut().into_iter().flat_map(|graph| graph.values_mut());
     lists.filter_map(|list| list.as_array_mut()).for_each(Vec::clear);
     format!("{extract:#}\n")
+}
+
+/// The explorer's own module, inside one function, since that is all that Playwright sends to a page.
+fn widgets() -> String {
+    let body = domgym_env::WIDGETS_MODULE.replace("\nexport ", "\n");
+    let call = "keysFor(field, text, () => isGuarded)";
+    format!("export function widgetKeys(field, {{ text, isGuarded }}) {{\n{body}\nreturn {call};\n}}\n")
 }
 
 /// `Bug` in `domgym/watch.js`.

@@ -5,9 +5,9 @@ use std::time::Duration;
 use chromiumoxide::cdp::browser_protocol::input::DispatchKeyEventType::{KeyDown, KeyUp, RawKeyDown};
 use chromiumoxide::cdp::browser_protocol::input::{DispatchKeyEventParams, InsertTextParams};
 use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Browser, Pending, Result, SentInput, await_input, call_on_control};
+use super::{Browser, Pending, Result, SentInput, await_input, call_on_control, unless_stale};
 use crate::action::Chord;
 use crate::config::Clock;
 
@@ -21,6 +21,9 @@ pub(crate) async fn fill(browser: &mut Browser, handle: u32, text: &str) -> Resu
     if focused["filled"] == true {
         return Ok(None);
     }
+    if focused["isWidget"] == true {
+        return press_in_widget(browser, handle).await.map(|()| None);
+    }
     let ends_in_key = focused["ignoresKeys"] != true && text.ends_with(|last: char| last.is_ascii_graphic());
     let (inserted, key) = text.split_at(text.len() - usize::from(ends_in_key));
     let mut events = Vec::new();
@@ -32,6 +35,20 @@ pub(crate) async fn fill(browser: &mut Browser, handle: u32, text: &str) -> Resu
         events.extend(press(browser, if ends_in_key { key } else { "Delete" }, 0, None)?);
     }
     Ok(Some(SentInput { commands: events, last_event: if presses_key { "keyup" } else { "beforeinput" } }))
+}
+
+/// Presses the keys that the agent asks for, which watches the widget react. See `agent/widgets.js`.
+async fn press_in_widget(browser: &mut Browser, handle: u32) -> Result<()> {
+    // The last box of a code often submits it, and the page leaves.
+    while let Some(Value::Array(keys)) =
+        unless_stale(call_on_control(browser, handle, "nextKeys", json!({})).await)?
+    {
+        for key in keys.iter().filter_map(Value::as_str) {
+            let events = press(browser, key, 0, None)?;
+            await_input(browser, events).await?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) async fn press_all(

@@ -12,12 +12,18 @@ use chromiumoxide::cdp::browser_protocol::input::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Browser, Interrupt, Result, SentInput, await_input, call_on_control, unless_obstacle};
+use super::{
+    Browser, Interrupt, Result, SentInput, await_input, call_on_control, unless_obstacle, unless_stale,
+};
 use crate::action::Verb;
 use crate::driver::chromium::input_state::Point;
 use crate::driver::chromium::painter::Pace;
 
 const WAIT_FOR_MOVE: Duration = Duration::from_secs(3);
+/// The page's time before a drag's first move, in milliseconds. Some lists lift only what is held for a while.
+const HOLD_TIME: u32 = 300;
+/// The same after each move: two frames, in which the page finds what the pointer is over.
+const MOVE_TIME: u32 = 32;
 
 /// `Input.dispatchDragEvent`. The generated type leaves out an empty list of items, and the browser then refuses
 /// the event, never ends the drag, and ignores the mouse from then on.
@@ -99,15 +105,29 @@ pub(crate) async fn drag(browser: &mut Browser, dragged: u32, onto: u32) -> Resu
     let unscrolled = aim(browser, onto, false).await;
     let nudged =
         unscrolled.as_ref().map_or(Point { x: from.x + 8.0, y: from.y + 8.0 }, |to| part_way(*to, 0.5));
+    hold_still(browser, dragged, HOLD_TIME).await?;
     send_mouse(browser, mouse(MouseMoved, nudged, MouseButton::Left, 0)).await?;
+    hold_still(browser, dragged, MOVE_TIME).await?;
     let aimed = match unscrolled {
         Err(Interrupt::Stale(_)) => aim(browser, onto, true).await,
         unscrolled => unscrolled,
     };
     let to = aimed.as_ref().map_or(from, |to| *to);
-    move_through(browser, &[part_way(to, 0.95), to]).await?;
+    for point in [part_way(to, 0.95), to] {
+        move_through(browser, &[point]).await?;
+        hold_still(browser, dragged, MOVE_TIME).await?;
+    }
     release_button(browser, to).await?;
     aimed.map(drop)
+}
+
+/// Lets time pass in the frame of the `dragged` control. HTML drag and drop needs none.
+async fn hold_still(browser: &mut Browser, dragged: u32, milliseconds: u32) -> Result<()> {
+    if browser.log.drag.is_none() {
+        let request = json!({"milliseconds": milliseconds});
+        unless_stale(call_on_control(browser, dragged, "passTime", request).await)?;
+    }
+    Ok(())
 }
 
 pub(crate) async fn stroke(browser: &mut Browser, points: &[[u16; 2]]) -> Result<Option<SentInput>> {

@@ -77,6 +77,8 @@ fn in_page_call(mode: InputMode, input: &Interaction<&Control>) -> Option<(u32, 
         _ if mode != InputMode::Page => None,
         Interaction::On(control, Verb::Click) => Some((control.handle, "clickInPage", json!({}))),
         Interaction::On(field, Verb::Clear) => Some((field.handle, "typeInPage", json!({"text": ""}))),
+        // A native slider moves only for trusted keys.
+        Interaction::Type(field, _) if field.role == Role::Slider => None,
         Interaction::Type(field, value) => Some((field.handle, "typeInPage", json!({"text": value.text}))),
         _ => None,
     }

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
 import { Control, pressAll, screensFor } from "./control.js";
-import { guardSockets, seedRandom } from "./hooks.js";
+import { guardSockets, noteListeners, seedRandom } from "./hooks.js";
 import { Traffic } from "./traffic.js";
 import { FreshValues, sampleFor } from "./values.js";
 import { Watch } from "./watch.js";
@@ -41,6 +41,7 @@ export class App {
   constructor(page, baseURL) {
     this.context = page.context();
     this.baseURL = baseURL;
+    this.context.addInitScript(noteListeners).catch(() => {});
     this.context.on("request", (request) => this.#requests.set(request, Date.now()));
     /** @param {import("@playwright/test").Request} request */
     const ended = (request) => {

@@ -1,13 +1,20 @@
 // The actions on one control, given as the explorer gave them. They are named as Playwright's are.
 
+import { setTimeout as sleep } from "node:timers/promises";
+import { hearsKeysAndPasting } from "./hooks.js";
 import { locate } from "./locate.js";
 import { sampleFor } from "./values.js";
+import { widgetKeys } from "./widgets.js";
 
 /** Inputs that take their value from a picker, and not from keys. */
 const PICKED_TYPES = /^(date|time|datetime-local|month|week|color)$/;
 const SCROLL_FRACTION = 0.8;
 /** A quick typist's. */
 const KEY_MS = 60;
+/** Some lists lift only what is held for a while. */
+const HOLD_MS = 300;
+/** A drag begins only once the pointer has gone some way. */
+const NUDGE = 8;
 
 /** @typedef {import("@playwright/test").Locator} Locator */
 
@@ -51,7 +58,8 @@ export class Control {
   }
 
   /**
-   * Replaces the text. The last character comes as a key, for pages that listen for keys.
+   * Replaces the text, or moves a slider to that number. The last character comes as a key, for pages that
+   * listen for keys. Segments, boxes and masks get every character as one.
    * @param {string} recorded
    * @param {{fresh?: boolean}} [options] `fresh` varies a value that the app may take only once.
    */
@@ -61,6 +69,7 @@ export class Control {
       const { values, page } = this.app;
       const text = options?.fresh ? values.renew(recorded) : values.within(recorded);
       await target.focus();
+      if (await fillWidget(target, text)) return;
       // A field may hand the focus on, as a search box does to its dialog.
       await page.keyboard.press("ControlOrMeta+A");
       const key = /[!-~]$/.test(text) ? text.slice(-1) : "";
@@ -111,8 +120,23 @@ export class Control {
   /** @param {Control} other */
   dragTo(other) {
     return this.#step("drag", async (target) => {
-      const onto = await other.locator();
-      await target.dragTo(onto, { sourcePosition: (await aim(target)).position, steps: 5 });
+      const { page } = this.app;
+      // A locator counts its matches, and a drag may add a placeholder among them.
+      const onto = await (await other.locator()).elementHandle();
+      const { position } = await aim(target);
+      await target.hover({ position });
+      const from = await pointIn(target, position);
+      await page.mouse.down();
+      await sleep(HOLD_MS);
+      await page.mouse.move(from.x + NUDGE, from.y + NUDGE);
+      await nextFrame(page);
+      await onto?.evaluate((element) => element.scrollIntoView({ block: "nearest", behavior: "instant" }));
+      const to = await pointIn(onto);
+      for (const part of [0.5, 0.95, 1]) {
+        await page.mouse.move(from.x + (to.x - from.x) * part, from.y + (to.y - from.y) * part);
+        await nextFrame(page);
+      }
+      await page.mouse.up();
     });
   }
 
@@ -135,6 +159,44 @@ export class Control {
       act(await this.locator()),
     );
   }
+}
+
+/**
+ * Presses the keys that put `text` into a widget. False if the field is a plain one.
+ * @param {Locator} target
+ * @param {string} text
+ */
+async function fillWidget(target, text) {
+  const page = target.page();
+  const isGuarded = await target.evaluate(hearsKeysAndPasting);
+  const batches = await target.evaluateHandle(widgetKeys, { text, isGuarded });
+  if (await batches.evaluate((batches) => batches === null)) return false;
+  for (;;) {
+    await nextFrame(page);
+    // The last box of a code often submits it, and the page leaves.
+    const keys = await batches.evaluate((batches) => batches?.next().value).catch(() => undefined);
+    if (!keys) return true;
+    for (const key of keys) await page.keyboard.press(key);
+  }
+}
+
+/**
+ * Lets the page react to a key or a move before the next one comes.
+ * @param {import("@playwright/test").Page} page
+ */
+async function nextFrame(page) {
+  await sleep(KEY_MS);
+  await page.evaluate(() => new Promise(requestAnimationFrame)).catch(() => {});
+}
+
+/**
+ * @param {Pick<Locator, "boundingBox"> | null} target
+ * @param {{x: number, y: number}} [position] From its corner. By default, its middle.
+ */
+async function pointIn(target, position) {
+  const box = await target?.boundingBox();
+  if (!box) throw new Error("the steps cannot be followed: a control left the page during a drag");
+  return { x: box.x + (position?.x ?? box.width / 2), y: box.y + (position?.y ?? box.height / 2) };
 }
 
 /**

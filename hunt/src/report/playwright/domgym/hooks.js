@@ -59,6 +59,25 @@ export function guardSockets({ host, origins }) {
   };
 }
 
+/** Notes the events that each input listens for by itself. */
+export function noteListeners() {
+  /** @type {WeakMap<object, string[]>} */
+  const heard = new WeakMap();
+  EventTarget.prototype.addEventListener = new Proxy(EventTarget.prototype.addEventListener, {
+    apply(original, self, args) {
+      if (self instanceof HTMLInputElement) heard.set(self, [...(heard.get(self) ?? []), args[0]]);
+      return Reflect.apply(original, self, args);
+    },
+  });
+  Reflect.set(window, Symbol.for("domgym.heard"), heard);
+}
+
+/** @param {Element} field A masked one does. */
+export function hearsKeysAndPasting(field) {
+  const types = Reflect.get(window, Symbol.for("domgym.heard"))?.get(field) ?? [];
+  return types.includes("paste") && (types.includes("keydown") || types.includes("keypress"));
+}
+
 /** `innerText` alone leaves out what is in shadow roots. */
 export function visibleText() {
   /** @param {Element} element @returns {string} */

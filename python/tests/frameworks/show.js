@@ -1,0 +1,4 @@
+/** Puts the value that a library reports where a test can read it. */
+export function show(value) {
+  document.title = `${value}`;
+}
