@@ -56,13 +56,17 @@ function nearViewport(parts, warnings) {
   if (parts.length <= MOST_PARTS) return parts;
   warnings.push(`the page's content is cut to the ${MOST_PARTS} parts nearest the viewport`);
   let [low, high] = [0, parts.length - 1];
-  while (scrollY > 0 && low < high) {
+  while (low < high) {
     const middle = (low + high) >> 1;
-    if (boxOf(parts[middle].seen.element).bottom < 0) low = middle + 1;
+    const { element, clip } = parts[middle].seen;
+    if (boxOf(element).bottom < clip.shown.top) low = middle + 1;
     else high = middle;
   }
   const start = Math.max(0, Math.min(low - MOST_PARTS / 4, parts.length - MOST_PARTS));
-  return parts.slice(start, start + MOST_PARTS);
+  // Dialogs and toasts lie on top wherever they stand in the document, which is mostly at its end.
+  let spare = MOST_PARTS / 5;
+  const isOnTop = (/** @type {Seen} */ seen) => (seen.layer || seen.message) && spare-- > 0;
+  return parts.filter(({ seen }, at) => (at >= start && at < start + MOST_PARTS) || isOnTop(seen));
 }
 
 /**

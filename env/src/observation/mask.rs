@@ -95,7 +95,8 @@ fn page_takes(view: &View, verb: PageVerb) -> bool {
     let suggests = focused_is(&[Role::Textbox]) && page.controls.iter().any(|c| c.role == Role::Option);
     let modal = page.overlays.iter().any(|overlay| overlay.modal);
     match verb {
-        PageVerb::Wait | PageVerb::Reload | PageVerb::Shortcut => true,
+        PageVerb::Wait | PageVerb::Reload => true,
+        PageVerb::Shortcut => !page.controls.iter().any(|it| it.is(Flag::Focused) && it.is(Flag::Forbidden)),
         PageVerb::ScrollDown => {
             !modal && page.scroll.top + page.scroll.height + 1.0 < page.scroll.document_height
         }

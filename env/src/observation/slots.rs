@@ -132,7 +132,11 @@ fn arguments_of(
             .map(|(start, text)| Item::Span { text: text.to_owned(), start })
             .collect(),
         (Verb::Copy, _) => arguments::of_page(page, scene, index),
-        (Verb::Press, _) => keys(Some(control)),
+        (Verb::Press, _) => {
+            let mut all: Vec<Item> = keys(Some(control));
+            all.retain(|it| !(page.forbids_enter_in(control) && it.text(page).contains("Enter")));
+            all
+        }
         (Verb::Drag, _) => drop_targets(page, index).map(Item::Control).collect(),
         _ => control.choices().map(|(index, text)| Item::Choice { index, text: text.to_owned() }).collect(),
     }

@@ -149,6 +149,9 @@ impl Session {
         mut interaction: Interaction<&'a Control>,
         page: &'a Page,
     ) -> Result<Interaction<&'a Control>, String> {
+        if let Some(origin) = self.scope.unexplored_origin(page).filter(|_| interaction.is_gesture()) {
+            return Err(format!("{origin} is no test copy"));
+        }
         let presses = |key: &str| match &interaction {
             Interaction::Keys(_, keys) => keys.iter().any(|chord| chord.key == key),
             other => key == "Enter" && other.verb() == Some(Verb::Enter),

@@ -48,6 +48,11 @@ pub(super) fn asked_for(page: &Page, control: &Control) -> Vec<String> {
     usable.filter(|text| text.chars().count() <= room).unique().take(MOST_NAMES).map(str::to_owned).collect()
 }
 
+/// Whether `control` is a field in which a text of the page must be typed to confirm something.
+pub(crate) fn asks_to_confirm(page: &Page, control: &Control) -> bool {
+    control.role == Role::Textbox && !confirmations(page, control).is_empty()
+}
+
 /// What stands in the place of `recorded`, which was copied from the page, if that no longer shows it.
 pub(super) fn successor(page: &Page, control: &Control, recorded: &str) -> Option<String> {
     if page.text.contains(recorded) || page.controls.iter().any(|other| other.value == recorded) {
@@ -95,14 +100,22 @@ fn confirmations<'a>(page: &'a Page, control: &'a Control) -> Vec<&'a str> {
     let own = [&control.name, &field.placeholder, &field.message];
     let mut sources = own.into_iter().chain(is_alone.then_some(&page.text));
     let found = sources.find_map(|text| INSTRUCTION.captures_iter(text).last());
-    let Some(phrase) = found.and_then(|found| found.iter().skip(1).flatten().next()) else {
+    let Some((whole, phrase)) =
+        found.and_then(|found| Some((found.get(0)?, found.iter().skip(1).flatten().next()?)))
+    else {
         return Vec::new();
     };
     let phrase = phrase.as_str().trim_end_matches(['.', ',', ':']);
+    // "Enter amount to continue" names what to enter, and "Enter DELETE to continue" spells it out.
+    let is_literal = matches!(field.kind.as_str(), "text" | "")
+        && Meaning::of(control) != Meaning::OneTimeCode
+        && (phrase.contains(|c: char| !c.is_lowercase() && c != ' ')
+            || control.stressed.iter().any(|it| it == phrase)
+            || whole.as_str().to_lowercase().starts_with("type"));
     let introduced = || Some(INTRODUCED.captures(phrase)?.get(1)?.as_str());
     match quotations(phrase).next().or_else(introduced) {
         Some(literal) => vec![literal],
-        None if !DESCRIPTION.is_match(phrase) => vec![phrase],
+        None if is_literal && !DESCRIPTION.is_match(phrase) => vec![phrase],
         None if OF_A_NAME.is_match(phrase) && !phrase.starts_with("your name") => names(page, control),
         None => Vec::new(),
     }

@@ -40,6 +40,7 @@ use self::pattern::Pattern;
 use crate::action::Value;
 use crate::page::{Control, ControlId, Field, Flag, Page, Role};
 
+pub(crate) use self::copying::asks_to_confirm;
 pub(crate) use self::data::DataSets;
 pub(crate) use self::upload::upload;
 pub use self::upload::{SAMPLES, Sample};

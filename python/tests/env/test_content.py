@@ -269,9 +269,19 @@ def test_a_canvas_has_a_grid_of_colours_on_request(visit):
 def test_the_content_of_a_huge_page_is_that_near_the_viewport(visit):
     lines = "".join(f"<p>Line {number}" for number in range(20_000))
     seen = visit(f"{lines}<script>scrollTo(0, 1e9)</script>")
-    assert len(seen.page["content"]) <= 1501
+    assert len(seen.page["content"]) <= 1800
     assert "Line 19999" in seen.having("is.in_view")
     assert any("content is cut" in warning for warning in seen.page["warnings"])
+
+
+def test_a_huge_pane_keeps_its_rows_in_view_and_a_dialog_after_it(visit):
+    rows = "".join(f"<p>Row {number}" for number in range(4000))
+    seen = visit(
+        f"""<div id=pane style="height:300px;overflow:auto">{rows}</div>
+        <div role=dialog style=position:fixed;top:400px>Saving failed</div>
+        <script>pane.scrollTop = pane.children[2200].offsetTop - pane.offsetTop</script>"""
+    )
+    assert {"Row 2201", "Saving failed"} <= set(seen.having("is.in_view"))
 
 
 def test_layout_1_reads_no_content_and_its_models_are_refused_in_layout_2(visit):

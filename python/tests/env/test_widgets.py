@@ -177,6 +177,7 @@ ASKED = [
 ]
 NOT_ASKED = [
     f"<label>Enter your email to continue {FIELD}</label>",
+    f"<label>Enter remark to continue {FIELD}</label>",
     f"<p>Type harbour to confirm</p><label>Note {FIELD}</label><input>",
     f"<p>Code: AB-12</p><label>Product code {FIELD}</label>",
 ]

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::page::{Control, Flag, Page, Role, Row, Rows, route};
 use crate::text::words;
+use crate::values::asks_to_confirm;
 
 const MOST_NAMES: usize = 32;
 
@@ -112,6 +113,10 @@ impl Account {
         let offers_closing = offers_closing(page);
         let edits_roles = !is_about_users && edits_roles(page, &subject);
 
+        // The button may say no more than "Confirm", and the explorer would type what the field asks for.
+        let confirms = |control| offers_closing && asks_to_confirm(page, control);
+        let confirming: Vec<bool> = page.controls.iter().map(confirms).collect();
+
         let is_off_limits = |index: usize, control: &Control| {
             let row = row_of(index);
             let harms = ends(control) || sets_rights(control);
@@ -134,6 +139,7 @@ impl Account {
                     && (is_choice(control) || control.is_password() || control.role == Role::Select));
             // A bare "Delete" under the heading "Delete account".
             let closes = offers_closing && ends(control) && row.is_none_or(|row| CLOSING.is_match(&row.text));
+            let closes = closes || confirming[index];
             if closes || !self.is_logged_in {
                 return closes;
             }

@@ -97,3 +97,10 @@ fn a_bare_delete_under_a_heading_about_the_account_is_off_limits() {
     assert_eq!(forbidden("ann", "/settings", "Cancel my account", &page), ["Delete"]);
     assert!(forbidden("ann", "/settings", "Delete the draft", &page).is_empty());
 }
+
+#[test]
+fn the_field_that_confirms_closing_the_account_is_off_limits() {
+    let dialog = [("", "textbox:Type DELETE to confirm, button:Confirm")];
+    assert_eq!(forbidden("ann", "/", "Delete your account?", &dialog), ["Type DELETE to confirm"]);
+    assert!(forbidden("ann", "/", "Delete this project?", &dialog).is_empty());
+}

@@ -88,8 +88,8 @@ impl SentLooks {
     }
 }
 
-/// Adds a frame's content after that of `page`. The frame has `controls` controls, which go in at index `at`.
-pub(super) fn append(page: &mut Page, content: Vec<Node>, at: usize, controls: usize) {
+/// Adds the content of frame number `frame` after that of `page`. It has `controls` controls, which go in at index `at`.
+pub(super) fn append(page: &mut Page, frame: u32, content: Vec<Node>, at: usize, controls: usize) {
     let later = page.content.iter_mut().filter_map(|node| node.control.as_mut());
     later.filter(|control| **control >= at).for_each(|control| *control += controls);
     let first = page.content.len();
@@ -97,7 +97,7 @@ pub(super) fn append(page: &mut Page, content: Vec<Node>, at: usize, controls: u
         parent: node.parent.map(|parent| parent + first),
         control: node.control.map(|control| control + at),
         // Frames are alike inside, and no node may share its spot.
-        spot: node.spot.rotate_left(1) ^ at as u32,
+        spot: node.spot.rotate_left(1) ^ frame,
         ..node
     }));
 }

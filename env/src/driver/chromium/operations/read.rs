@@ -173,7 +173,7 @@ async fn open_declared_roots(browser: &mut Browser, frame: &str) -> Result<bool>
 /// Puts the readings of the frames in `parent`, and of theirs in turn, at their places in it.
 fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
     let mut inserted = 0;
-    for placement in std::mem::take(&mut parent.frames) {
+    for (number, placement) in (1..).zip(std::mem::take(&mut parent.frames)) {
         let Some(index) = others.iter().position(|(id, _)| **id == placement.id) else { continue };
         let (_, child) = others.remove(index);
         let Reading { page: mut child, reacted, .. } = join(child, others);
@@ -197,7 +197,7 @@ fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
         }
         let at = (placement.at + inserted).min(page.controls.len());
         inserted += child.controls.len();
-        content::append(page, child.content, at, child.controls.len());
+        content::append(page, number, child.content, at, child.controls.len());
         page.controls.splice(at..at, child.controls);
         if !child.text.is_empty() {
             page.text = format!("{} {}", page.text, child.text).trim_start().to_owned();
