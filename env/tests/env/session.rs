@@ -1,8 +1,6 @@
 //! A session without an environment, and steps that no policy chose.
 
-use domgym_env::{
-    Config, Error, Interaction, OptionRef, Outcome, PageVerb, Session, SignalKind, Value, Verb, layout,
-};
+use domgym_env::{Config, Error, Interaction, OptionRef, Outcome, Session, SignalKind, Value, Verb, layout};
 
 use crate::support::{Episode, Site};
 
@@ -96,7 +94,7 @@ async fn the_history_shows_no_verb_that_was_not_taken() {
         let set = columns.iter().zip(observation.history.row(0)).filter(|(_, value)| **value == 1.0);
         let shown: Vec<_> = set.map(|(name, _)| name).filter(|name| name.starts_with("verb.")).collect();
         assert_eq!(shown, verbs, "{interaction:?}");
-        assert_eq!(observation.view.page_tries, [0; PageVerb::ALL.len()]);
+        assert_eq!(observation.view.page_tries, vec![0; observation.layout.page_verbs.len()]);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Who decides: the threshold and the fallback.
 
-use domgym_env::{Outcome, Page, PageVerb, Verb};
+use domgym_env::{Outcome, Page, Verb};
 use domgym_policy::{DEFAULT_THRESHOLD, Decision, Error, Hybrid, Policy, Rules, Source};
 
 use crate::onnx::Graph;
@@ -47,7 +47,11 @@ fn a_model_that_fails_on_a_page_is_an_error() {
 #[test]
 fn the_rules_take_over_where_the_model_rules_out_all_that_is_allowed() {
     let mut observation = observe(links());
-    observation.mask.iter_mut().skip(PageVerb::ALL.len()).for_each(|allowed| *allowed = 0);
+    observation
+        .mask
+        .iter_mut()
+        .skip(domgym_env::Layout::first().page_verbs.len())
+        .for_each(|allowed| *allowed = 0);
     let graph = Graph { page_logit: f32::NEG_INFINITY, ..Graph::default() };
     let decision = hybrid(&graph, 1.0).decide(&observation).unwrap();
     assert!(decision.reason.ends_with("rules out every allowed action"), "{}", decision.reason);

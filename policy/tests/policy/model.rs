@@ -19,7 +19,7 @@ fn two_buttons() -> Observation {
 
 #[test]
 fn logits_come_in_the_order_of_actions_and_padding_gets_none() {
-    let verb_logits = (0..Verb::ALL.len()).map(|verb| verb as f32).collect();
+    let verb_logits = (0..domgym_env::Layout::first().verbs.len()).map(|verb| verb as f32).collect();
     let mut model = Graph { verb_logits, page_logit: -3.0, ..Graph::default() }.load().unwrap();
     let observation = two_buttons();
     let logits = logits(&mut model, &observation);

@@ -1,6 +1,6 @@
 //! Writes small linear ONNX models, sound or flawed. The numbers are the field tags of `onnx.proto`.
 
-use domgym_env::{PageVerb, Verb, layout};
+use domgym_env::{Layout, Verb, layout};
 use domgym_policy::{Error, Model};
 
 const FLOAT: u64 = 1;
@@ -25,7 +25,7 @@ impl Default for Graph {
             rows: None,
             element_columns: layout::element_columns().len(),
             history_name: "history",
-            verb_logits: vec![0.0; Verb::ALL.len()],
+            verb_logits: vec![0.0; Layout::first().verbs.len()],
             page_logit: 0.0,
             brittle: false,
         }
@@ -60,7 +60,11 @@ impl Graph {
             node("Concat", &["page_logits", "slot_logits"], "logits", Some(1)),
             field(2, "test"),
             floats("weights", &[self.element_columns, self.verb_logits.len()], &weights),
-            floats("page_logits", &[1, PageVerb::ALL.len()], &vec![self.page_logit; PageVerb::ALL.len()]),
+            floats(
+                "page_logits",
+                &[1, Layout::first().page_verbs.len()],
+                &vec![self.page_logit; Layout::first().page_verbs.len()],
+            ),
             floats("table", &[4], &[0.0; 4]),
             tensor("one", &[1], INT64, &1i64.to_le_bytes()),
             field(11, port("elements", &[None, self.rows, Some(self.element_columns)])),

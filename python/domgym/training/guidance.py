@@ -72,7 +72,7 @@ class Guidance:
         return _PROGRESS_REWARD * self._failure_rate * (self._closeness(after) - self._closeness(before))
 
     def detours(self, state: State, random: np.random.Generator) -> NDArray[np.intp] | None:
-        """Now and then, in a task that often fails: the allowed actions of one verb on one role, drawn evenly.
+        """Now and then, in a task that often fails: the actions of one verb on one role, drawn evenly.
 
         Other tasks teach the policy never to hover, say, and a lone button is lost among thirty links.
         """
@@ -105,7 +105,7 @@ class Guidance:
         return 1 - sum(self._successes) / len(self._successes)
 
     def _closeness(self, state: State) -> float:
-        """The share of the goal's own terms that are entered, and how near the page comes to its quantities."""
+        """The share of the goal's own terms that are entered, plus how near the page's values are."""
         entered = float(np.mean(state.page[self._own_entered])) if self._own_entered else 0.0
         if not self._value_columns:
             return entered
