@@ -32,7 +32,8 @@ class Curriculum:
     def record_speed(self, sources: Sequence[str], rollouts: Sequence[Rollout]) -> None:
         """From now on, no slow task takes up most of the time. Seeded runs then no longer repeat."""
         for source, rollout in zip(sources, rollouts, strict=True):
-            if rollout.steps:
+            # Only an app has a scale. It keeps its share, since the user wants a policy for it.
+            if rollout.steps and rollout.scale is None:
                 seconds = rollout.seconds / rollout.steps
                 self._step_seconds[source] = 0.7 * self._step_seconds.get(source, seconds) + 0.3 * seconds
 

@@ -199,7 +199,7 @@ def test_another_state_other_settings_and_lost_data_are_errors():
     pickled = pickle.dumps(snapshot)
     for old, new, message in [
         (b"Visit", b"Wisit", "damaged"),
-        (b"snapshot 1", b"snapshot 9", "another version"),
+        (b"snapshot 2", b"snapshot 9", "another version"),
     ]:
         with pytest.raises(domgym.UsageError, match=message):
             pickle.loads(pickled.replace(old, new))

@@ -238,7 +238,7 @@ def test_envs_must_be_distinct_unwrapped_and_alike():
     for other, message in [
         (env, "listed twice"),
         (gymnasium.make(MINIWOB, task="click-test"), "unwrapped"),
-        (domgym.MiniWoBEnv("click-test", slots=8), "same `slots`"),
+        (domgym.MiniWoBEnv("click-test", slots=8), "same `layout`, `slots`"),
     ]:
         with pytest.raises(domgym.UsageError, match=message):
             domgym.BrowserVectorEnv([env, other])

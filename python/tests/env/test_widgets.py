@@ -167,7 +167,7 @@ def test_without_a_goal_a_widget_gets_a_whole_value_of_its_kind(serve, html, fie
 FIELD = "<input oninput='document.title = value'>"
 ASKED = [
     (f"<label>Type <b>harbour-site</b> to confirm {FIELD}</label>", "harbour-site"),
-    (f'<p>To confirm, type "delete my account" in the box below.</p>{FIELD}', "delete my account"),
+    (f'<p>To confirm, type "drop this table" in the box below.</p>{FIELD}', "drop this table"),
     (f"<p>Please type the word DELETE to continue.</p>{FIELD}", "DELETE"),
     (f"<h1>Old Mill</h1><label>Enter the project's name to confirm {FIELD}</label>", "Old Mill"),
     (f"<h1>Team</h1><dialog open>This removes <b>mill</b>. Type its name to confirm: {FIELD}", "mill"),

@@ -72,7 +72,7 @@ def test_training_goes_on_when_a_node_is_killed(cluster, tmp_path):
     log = [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
     assert log[-1]["steps"] == 400
     assert sum(line["failed_steps"] for line in log) >= 1
-    assert log[-2]["model_steps"] == 40
+    assert (log[-2]["steps"] - log[-3]["steps"], log[-2]["failed_steps"]) == (40, 0)
 
 
 def test_the_comparison_makes_its_runs_there(cluster, tmp_path):

@@ -74,7 +74,7 @@ class Recorded(domgym.BrowserVectorEnv):
         return self.results[-1]
 
 
-@pytest.mark.parametrize("layout", map(layout.get, [1, 2]))
+@pytest.mark.parametrize("layout", [layout.get(1), layout.get(2)])
 def test_the_network_ignores_order_and_padding(layout):
     network = Learner.new(layout.version, width=16, layers=2, seed=0).network
     random = torch.Generator().manual_seed(0)
@@ -208,7 +208,8 @@ def test_a_slow_task_gets_fewer_steps_but_a_slow_app_does_not():
     curriculum, sources = Curriculum(), ["quick", "usual", "slow", "app"]
     curriculum.record([Episode(task, 0, False) for task in sources[:3]])
     assert curriculum.quotas(sources, 520) == [130] * 4
-    curriculum.record_speed(sources, [Rollout(steps=10, seconds=seconds) for seconds in (0.5, 1, 8, 80)])
+    rollouts = [Rollout(steps=10, seconds=seconds) for seconds in (0.5, 1, 8)]
+    curriculum.record_speed(sources, [*rollouts, Rollout(steps=10, seconds=80, scale=RewardScale())])
     # Twice the median is allowed, and the slow task takes four times that.
     assert curriculum.quotas(sources, 520) == [160, 160, 40, 160]
     curriculum.record_speed(sources, [Rollout()] * 4)
