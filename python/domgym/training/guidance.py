@@ -83,8 +83,9 @@ class Guidance:
         kinds = state.elements[slots][:, self._role_columns].argmax(1) * len(self._layout.verbs) + verbs
         if not len(kinds):
             return None
-        actions: NDArray[np.intp] = first + slots * len(self._layout.verbs) + verbs
-        return actions[kinds == random.choice(np.unique(kinds))]
+        actions = first + slots * len(self._layout.verbs) + verbs
+        drawn: NDArray[np.intp] = actions[kinds == random.choice(np.unique(kinds))]
+        return drawn
 
     def picks(self, view: View) -> list[int]:
         """The actions that type a span which is in no field yet, and has no word that most goals have."""
