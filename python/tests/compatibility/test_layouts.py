@@ -18,6 +18,7 @@ import domgym
 from domgym import graphs, layout, trajectories
 from support.actions import find
 from support.server import Response, Server
+from support.tasks import Goal
 
 HERE = Path(__file__).parent
 SETTINGS = {"slots": 24, "max_steps": 50, "start_time": "2030-01-02T03:04:05Z", "timezone": "UTC"}
@@ -129,17 +130,6 @@ GOALS = {
 BROWSER_CASES = [(version, case) for version, cases in CASES.items() for case in cases]
 # A graph is played without a task.
 GRAPH_CASES = [(version, case) for version, case in BROWSER_CASES if case not in GOALS]
-
-
-class Goal(domgym.Task):
-    def __init__(self, text):
-        self.text = text
-
-    def start(self, page, random):
-        return self.text
-
-    def judge(self, page):
-        return domgym.Progress()
 
 
 def golden(version, name):

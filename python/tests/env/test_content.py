@@ -8,17 +8,7 @@ import pytest
 
 import domgym
 from support.actions import find
-
-
-class Goal(domgym.Task):
-    def __init__(self, text):
-        self.text = text
-
-    def start(self, page, random):
-        return self.text
-
-    def judge(self, page):
-        return domgym.Progress()
+from support.tasks import Goal
 
 
 class Visit:

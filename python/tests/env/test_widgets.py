@@ -8,23 +8,12 @@ import subprocess
 import gymnasium
 import pytest
 
-import domgym
 from support.actions import find
 from support.paths import ROOT
+from support.tasks import Goal
 from support.widgets import BOXES, DRAWN_SLIDER, MASKED, SEGMENTS, SHOWN_MASK, SORTED, THUMB
 
 BOTH_INPUTS = pytest.mark.parametrize("mode", ["trusted", "page"])
-
-
-class Goal(domgym.Task):
-    def __init__(self, text):
-        self.text = text
-
-    def start(self, page, random):
-        return self.text
-
-    def judge(self, page):
-        return domgym.Progress()
 
 
 @contextlib.contextmanager
