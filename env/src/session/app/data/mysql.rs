@@ -23,6 +23,8 @@ const TABLE_ACCESS_DENIED: u16 = 1142;
 const LOCK_WAIT_TIMEOUT: u16 = 1205;
 /// A trigger that does nothing, made to learn whether the real ones could be made again.
 const PROBE: &str = "`domgym_probe`";
+/// Held while writing. The server finishes the last statement of a run that was killed, and only then lets go of it.
+const WRITING: &str = "CONCAT('domgym ', MD5(DATABASE()))";
 const TABLES: &str = "SELECT table_name, auto_increment, CAST(update_time AS CHAR), data_length \
     FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')";
 const COLUMNS: &str = "SELECT table_name, column_name, data_type, column_type, column_key = 'PRI' \
@@ -80,6 +82,7 @@ impl Client for Mysql {
         connection.query_drop("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ").await?;
         // Only MySQL has it, and would otherwise report ids that are a day old.
         let _ = connection.query_drop("SET information_schema_stats_expiry = 0").await;
+        connection.query_drop(format!("DO GET_LOCK({WRITING}, {wait}), RELEASE_LOCK({WRITING})")).await?;
         Ok(Self(connection))
     }
 
@@ -142,6 +145,7 @@ impl Client for Mysql {
     }
 
     async fn write(&mut self, wanted: &Parts, names: &[Name], is_original: bool) -> Fallible {
+        self.0.query_drop(format!("DO GET_LOCK({WRITING}, {})", LOCK_WAIT.as_secs())).await?;
         let tables = self.tables().await?;
         require_schema(wanted, &tables.iter().map(|(name, table)| (name, table.schema.as_str())).collect())?;
         let mut listed = self.triggers().await?;
@@ -189,7 +193,7 @@ impl Client for Mysql {
                 self.0.query_drop(format!("ALTER TABLE {} AUTO_INCREMENT = {id}", text_of(&name))).await?;
             }
         }
-        Ok(())
+        Ok(self.0.query_drop(format!("DO RELEASE_LOCK({WRITING})")).await?)
     }
 
     fn is_lock_timeout(failure: &Failure) -> bool {

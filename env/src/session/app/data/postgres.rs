@@ -27,6 +27,9 @@ const SETTINGS: &str = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = pos
     SET LOCAL statement_timeout = 0; SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off";
 /// Turns off foreign keys and ordinary triggers. It takes a superuser, or a grant.
 const AS_REPLICA: &str = "SET LOCAL session_replication_role = replica";
+/// The advisory lock of a restore. The server finishes the last statement of a run that was killed, so a new
+/// connection waits for it.
+const WRITING: u32 = 0x646f_6d67;
 /// A partitioned table has no rows of its own, and an extension's tables are not the app's.
 const RELATIONS: &str = "
     SELECT format('%I.%I', nspname, relname), c.oid, relkind, names, columns, nspname
@@ -68,6 +71,10 @@ impl Client for Postgres {
     async fn connect(address: &Address, folder: &Path) -> Fallible<Self> {
         let client = postgres::connect(address, folder).await?;
         let may_be_replica = client.batch_execute(&format!("BEGIN; {AS_REPLICA}")).await.is_ok();
+        client.batch_execute("ROLLBACK").await?;
+        // Another schema's restore may hold the lock for longer, which is no reason to fail.
+        let wait = format!("BEGIN; SET LOCAL lock_timeout = {}", LOCK_WAIT.as_millis());
+        let _ = client.batch_execute(&format!("{wait}; SELECT pg_advisory_xact_lock({WRITING})")).await;
         client.batch_execute("ROLLBACK").await?;
         let (schema, (transactions, relations, stamps)) = (address.get(&["schema"]), Default::default());
         Ok(Self {
@@ -177,6 +184,7 @@ impl Client for Postgres {
             }
         }
         let mut before = vec![format!("SET LOCAL synchronous_commit = {is_original}")];
+        before.push(format!("SELECT pg_advisory_xact_lock_shared({WRITING})"));
         before.extend(self.may_be_replica.then(|| AS_REPLICA.to_owned()));
         // This keeps writers out, and lets readers go on.
         before.extend(
