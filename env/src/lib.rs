@@ -66,22 +66,27 @@ mod env;
 mod testing;
 
 pub use action::{
-    Action, Chord, Interaction, OptionRef, Outcome, PageVerb, Record, Target, Value, Verb, Wait, gestures,
+    Action, Chord, Condition, Interaction, OptionRef, Outcome, PageVerb, Record, Target, Value, Verb, Wait,
+    gestures,
 };
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
     App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
 };
-pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, WIDGETS_MODULE, probe_browser};
+pub use driver::{Activity, BrowserInfo, Dom, Network, Reaction, StateGraph, WIDGETS_MODULE, probe_browser};
 pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View};
 pub use page::{
-    COMMAND_KEYS, Cell, Choice, Code, Control, ControlId, Evidence, EvidenceSource, Field, Flag, Flags,
-    FormProgress, Hindrance, Identity, Looks, Match, Node, NodeKind, Overlay, Page, Role, Scroll, Shape,
-    Signal, SignalKind, Surface, Table, Write, slider_key,
+    Assertion, COMMAND_KEYS, Cell, Choice, Code, Comparison, Control, ControlId, Evidence, EvidenceSource,
+    Field, Flag, Flags, FormProgress, Hindrance, Identity, Looks, Match, Node, NodeKind, Overlay, Page, Role,
+    Scroll, Shape, Signal, SignalKind, Surface, Table, Write, slider_key,
 };
+#[doc(hidden)]
+pub use page::{MARKER_ELEMENT, replace_tags, tags_in};
+#[doc(hidden)]
+pub use quantity::{Notation, Quantity, Unit};
 pub use reward::Reward;
 pub use scope::Scope;
 pub use secrets::{MASK, Secrets, names_secret};
@@ -89,4 +94,4 @@ pub use secrets::{MASK, Secrets, names_secret};
 pub use session::{Leftover, Remedy, put_back_all, uses_data};
 pub use session::{Session, SessionSnapshot, ShellCommand, record_login};
 pub use task::{MiniWob, Progress, Task};
-pub use values::{SAMPLES, Sample};
+pub use values::{SAMPLES, Sample, Wording};

@@ -1,5 +1,7 @@
 //! Numbers, money, dates and times, as people write them in text.
 
+#![allow(missing_docs, reason = "only the workspace's crates use it")]
+
 use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -19,7 +21,7 @@ static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| [false, true].map(patte
 /// What a [`Quantity`] measures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
-pub(crate) enum Unit {
+pub enum Unit {
     Number,
     Money,
     Percent,
@@ -34,14 +36,14 @@ pub(crate) enum Unit {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Quantity {
+pub struct Quantity {
     pub unit: Unit,
     pub value: f64,
 }
 
 /// How to read what could be meant in two ways, such as `3/4/2030` and `1,5`.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Notation {
+pub struct Notation {
     day_first: bool,
     decimal_comma: bool,
 }

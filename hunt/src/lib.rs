@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "this crate is not a public API")]
 
+mod experiments;
 mod explore;
 pub mod options;
 mod progress;

@@ -65,6 +65,9 @@ pub struct RunOptions {
     /// Let the policy act alone, without the search that steers it to what is untried
     #[arg(long = "no-search", num_args = 0, default_missing_value = "false", help_heading = "Policy")]
     pub search: Option<bool>,
+    /// Spend no steps on experiments, and so find no bugs that throw nothing
+    #[arg(long = "no-experiments", num_args = 0, default_missing_value = "false", help_heading = "Findings")]
+    pub experiments: Option<bool>,
     /// The file that the settings were read from.
     #[arg(skip)]
     pub config_file: Option<PathBuf>,
@@ -142,6 +145,7 @@ impl RunOptions {
             rules: self.rules.or(fallback.rules),
             threshold: self.threshold.or(fallback.threshold),
             search: self.search.or(fallback.search),
+            experiments: self.experiments.or(fallback.experiments),
         }
     }
 

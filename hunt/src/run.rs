@@ -248,9 +248,13 @@ fn explorers(
         Some(version) => version,
         None => options.default_layout()?.version,
     });
+    let search = options.search.unwrap_or(true);
+    // They could not keep to a list of verbs.
+    let experiments = options.experiments.unwrap_or(search && settings.env.verbs.is_none());
     let explorer = |number: u32| {
+        let worker = settings.env.worker + number;
         let mut env =
-            Env::new(Config { worker: settings.env.worker + number, layout, ..settings.env.clone() })?;
+            Env::new(Config { worker, layout, reads_content: experiments, ..settings.env.clone() })?;
         let policy = match (&mut policies, derive_seed(seed, number.into())) {
             (Some(make), seed) => make(seed)?,
             (None, seed) => options.load_policy(env.config().layout(), seed)?,
@@ -259,7 +263,8 @@ fn explorers(
             checker: RequestChecker::attach(&settings.request_checks, &mut env)?,
             env,
             policy,
-            search: options.search.unwrap_or(true),
+            search,
+            experiments,
             seed,
             start: None,
             start_time: Duration::ZERO,

@@ -53,6 +53,7 @@ pub fn finding(message: &str, replay: ReplayStatus) -> Finding {
         identity: vec![signal.identity()],
         kind: signal.kind,
         message: signal.message,
+        comparison: None,
         url: signal.url,
         place: signal.place,
         stack: signal.stack,

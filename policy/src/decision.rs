@@ -60,6 +60,8 @@ pub enum Source {
     Gesture,
     /// The search, on its way back to a state with untried actions.
     Return,
+    /// An experiment, which follows a plan of its own.
+    Experiment,
 }
 
 impl Decision {

@@ -44,6 +44,7 @@ own_keys! {
     out => run.out,
     policy => run.policy,
     search => run.search,
+    experiments => run.experiments,
     model => run.model,
     rules => run.rules,
     threshold => run.threshold,
@@ -190,7 +191,7 @@ mod tests {
         for flag in RunOptions::augment_args(clap::Command::new("explore")).get_arguments() {
             let value = match flag.get_id().as_str() {
                 "policy" => "rules",
-                "search" => "false",
+                "search" | "experiments" => "false",
                 "fail_on" => "never",
                 "ignore" => "[noise]",
                 _ => "1",

@@ -8,6 +8,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::condition::Condition;
 use super::flat::{PageVerb, Verb};
 use super::keys::Chord;
 use crate::page::Page;
@@ -37,6 +38,8 @@ pub enum Interaction<C> {
     Open(String),
     /// Waits in real time.
     Wait(Wait),
+    /// Sets up a condition for the steps that follow. Only experiments do.
+    SetUp(Condition),
     /// An action that reached no control: the mask did not allow it, or its replay was refused. It is only
     /// ever recorded.
     Masked(Verb),
@@ -47,8 +50,8 @@ pub enum Interaction<C> {
 pub struct Value {
     /// The text.
     pub text: String,
-    /// A meaning such as `email`, or `goal`, `page`, `asked`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY` or
-    /// `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote.
+    /// A meaning such as `email`, or `goal`, `page`, `asked`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY`,
+    /// `tag:MEANING` or `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote.
     pub recipe: String,
 }
 
@@ -97,6 +100,7 @@ impl<C> Interaction<C> {
             Self::Keys(..) => "keys",
             Self::Stroke(_) => "stroke",
             Self::Open(_) => "visit",
+            Self::SetUp(_) => "set_up",
             _ => self.verb().map_or("", Verb::name),
         }
     }
@@ -136,6 +140,7 @@ impl<C> Interaction<C> {
         Some(match self {
             Self::Type(_, Value { text, .. }) | Self::Select(_, OptionRef { text, .. }) => text.into(),
             Self::Open(address) => address.into(),
+            Self::SetUp(condition) => condition.name().into(),
             Self::Keys(_, keys) => keys.iter().join(" ").into(),
             Self::Stroke(points) => points.iter().map(|[x, y]| format!("{x},{y}")).join(" ").into(),
             _ => return None,
@@ -165,6 +170,7 @@ impl<C> Interaction<C> {
             Self::Stroke(points) => Interaction::Stroke(points.clone()),
             Self::Open(address) => Interaction::Open(address.clone()),
             Self::Wait(wait) => Interaction::Wait(*wait),
+            Self::SetUp(condition) => Interaction::SetUp(condition.clone()),
             Self::Masked(verb) => Interaction::Masked(*verb),
         })
     }
@@ -198,6 +204,7 @@ impl<C: fmt::Display> fmt::Display for Interaction<C> {
             Self::Stroke(points) if points.len() == 1 => write!(f, "click at {argument}"),
             Self::Stroke(_) => write!(f, "drag the pointer from {}", argument.replace(' ', " to ")),
             Self::Open(address) => write!(f, "open {}", printable(&shorten(address, 200))),
+            Self::SetUp(condition) => condition.fmt(f),
             Self::Wait(_) | Self::Masked(_) => f.write_str(self.verb_name()),
         }
     }

@@ -3,6 +3,7 @@
 //! An [`Interaction`] is the one type for that, whoever decides on it. An [`Action`] is its encoding for
 //! policies, and a [`Record`] is an interaction that was taken.
 
+mod condition;
 mod flat;
 pub mod gestures;
 mod interaction;
@@ -10,6 +11,7 @@ mod keys;
 mod record;
 mod target;
 
+pub use self::condition::Condition;
 pub use self::flat::{Action, PageVerb, Verb};
 pub use self::interaction::{Interaction, OptionRef, Value, Wait};
 pub use self::keys::Chord;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::condition::Condition;
 use super::flat::{PageVerb, Verb};
 use super::interaction::{Interaction, OptionRef, Value};
 use super::keys::Chord;
@@ -71,6 +72,16 @@ impl Record {
         Self::new(&Page::default(), &Interaction::Page(PageVerb::Wait))
     }
 
+    /// A record that sets up `condition`.
+    pub fn set_up(condition: Condition) -> Self {
+        Self::new(&Page::default(), &Interaction::SetUp(condition))
+    }
+
+    /// A record that reloads the page.
+    pub fn reload() -> Self {
+        Self::new(&Page::default(), &Interaction::Page(PageVerb::Reload))
+    }
+
     /// The control that was acted on.
     pub fn target(&self) -> Option<&Target> {
         self.interaction.control()
@@ -87,7 +98,7 @@ impl Record {
 #[schemars(rename = "Step")]
 struct StoredRecord {
     /// Such as `click`, `type` or `back`. `visit` opens the address in `value`, `keys` presses the keys in it,
-    /// and `stroke` drags the pointer through its points.
+    /// `stroke` drags the pointer through its points, and `set_up` sets up the condition that it names.
     verb: String,
     /// The action in plain words.
     description: String,
@@ -145,6 +156,9 @@ impl TryFrom<StoredRecord> for Record {
                 ("keys", keys) => Interaction::keys(control, &keys)?,
                 ("stroke", points) => Interaction::Stroke(parts(&points, "point", parse_point)?),
                 ("visit", address) => Interaction::Open(address),
+                ("set_up", name) => Interaction::SetUp(
+                    Condition::parse(&name).ok_or_else(|| format!("{} is no condition", quote(&name)))?,
+                ),
                 (name, _) => {
                     Interaction::Page(name.parse().map_err(|_| format!("{} is no verb", quote(name)))?)
                 }
@@ -209,6 +223,8 @@ mod tests {
             Open("/cart".into()),
             Wait(crate::Wait::Request),
             Masked(Verb::Pick),
+            SetUp(Condition::LateAnswers),
+            SetUp(Condition::TimeZone("Asia/Tokyo".into())),
         ] {
             let record = Record::new(&page, &interaction);
             let mut stored = serde_json::to_value(&record).unwrap();

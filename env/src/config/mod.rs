@@ -65,6 +65,9 @@ pub struct Config {
     pub layout: Option<u32>,
     /// Whether the content has a coarse grid of colours for each canvas.
     pub canvas_grid: bool,
+    /// Whether pages are read with their content even if the layout has no use for it.
+    #[serde(skip)]
+    pub reads_content: bool,
     /// The rows of the element layer.
     pub slots: usize,
     /// Which controls get slots: those of the whole page, or only those in view.
@@ -249,6 +252,7 @@ impl Default for Config {
             max_steps: 100,
             layout: None,
             canvas_grid: false,
+            reads_content: false,
             slots: 128,
             extent: Extent::Page,
             screenshot: false,

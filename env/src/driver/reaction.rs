@@ -12,6 +12,8 @@ pub struct Reaction {
     pub suspicions: Vec<Signal>,
     /// The requests that may have changed the app's data, in the order sent.
     pub writes: Vec<Write>,
+    /// What else the network did.
+    pub activity: Activity,
     /// Keys of the functions that ran.
     pub functions: Vec<u64>,
     /// Whether an obstacle kept the input from the page, so that it is safe to try again.
@@ -43,6 +45,21 @@ pub struct Reaction {
     pub(crate) had_effect: bool,
     /// Whether the page opened a native dialog.
     pub(crate) had_dialog: bool,
+}
+
+/// What the network did during one step, besides its writes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Activity {
+    /// Whether another document was loaded.
+    pub loaded: bool,
+    /// How many requests scripts sent to read from the app.
+    pub reads: u32,
+    /// The method and path of each write that a [condition](crate::Condition) made fail.
+    pub failed_writes: Vec<String>,
+    /// The tags that writes carried.
+    pub sent_tags: Vec<String>,
+    /// Whether a write had a body that could not be searched for them.
+    pub sent_unread: bool,
 }
 
 /// What went wrong in the page's scripts or its tab during one wait, and in which circumstances.

@@ -14,7 +14,7 @@ use serde_json::Value;
 pub use self::snapshot::Snapshot;
 use crate::action::{Action, Interaction, Outcome, Record, Wait};
 use crate::config::{Config, Novelty};
-use crate::driver::{Reaction, StateGraph};
+use crate::driver::{Activity, Reaction, StateGraph};
 use crate::error::{Error, Result};
 use crate::observation::{Decoded, Memory, Observation, Past, Pending, StateCounter, Subject};
 use crate::page::{Page, Signal, Write};
@@ -82,6 +82,8 @@ pub struct Step {
     pub suspicions: Vec<Signal>,
     /// The requests that may have changed the app's data, in the order sent.
     pub writes: Vec<Write>,
+    /// What else the network did.
+    pub activity: Activity,
     /// How many JavaScript functions ran for the first time.
     pub new_functions: u32,
     /// The keys of those functions, perhaps among others that ran. See [`Start::functions`].
@@ -375,6 +377,7 @@ impl Env {
             signals: reaction.signals,
             suspicions: reaction.suspicions,
             writes: reaction.writes,
+            activity: reaction.activity,
             new_functions,
             functions: reaction.functions,
         })

@@ -156,6 +156,11 @@ impl Node {
         line
     }
 
+    /// A number shared by the nodes with the same tags around them, in the same column.
+    pub fn place(&self) -> u32 {
+        self.place
+    }
+
     /// Whether it shows something by itself, and is no control.
     pub fn is_content(&self) -> bool {
         use NodeKind::{Canvas, Patch, Picture, Shape};

@@ -6,6 +6,7 @@ mod form;
 mod identity;
 mod login;
 mod signal;
+mod tag;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +19,11 @@ pub(crate) use self::identity::{
 pub(crate) use self::login::{route, says_log_in};
 pub(crate) use self::signal::is_script_file;
 pub use self::signal::{
-    COMMAND_KEYS, Code, Evidence, EvidenceSource, Identity, Match, Signal, SignalKind, Write,
+    Assertion, COMMAND_KEYS, Code, Comparison, Evidence, EvidenceSource, Identity, Match, Signal, SignalKind,
+    Write,
 };
+pub(crate) use self::tag::new_tag;
+pub use self::tag::{MARKER_ELEMENT, replace_tags, tags_in};
 
 /// Everything seen on a page at the end of a step, frames included.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -38,7 +38,7 @@ pub(super) struct Entry {
     pub arrival: Arrival,
     /// Whether it sent a write that the app did not refuse.
     pub wrote: bool,
-    /// Whether it ended in a popup or on another origin, whose storage a snapshot does not hold.
+    /// Whether it led to what a snapshot's storage does not hold: a popup, another origin or a condition.
     pub is_away: bool,
 }
 
@@ -146,7 +146,9 @@ impl Entry {
     pub fn note(&mut self, reaction: &Reaction, scope: &Scope) {
         let mut writes = reaction.exchanges.iter().filter(|it| it.is_new && it.is_write());
         self.wrote = writes.clone().any(|write| write.status().is_none_or(|status| status < 400));
-        self.is_away = reaction.page.is_popup || scope.relative(&reaction.page.url) == reaction.page.url;
+        self.is_away = reaction.page.is_popup
+            || scope.relative(&reaction.page.url) == reaction.page.url
+            || matches!(self.interaction, Interaction::SetUp(_));
         if reaction.navigated {
             let answers_form =
                 writes.any(|it| it.purpose == Purpose::Page && !matches!(it.status(), Some(301..=303)));

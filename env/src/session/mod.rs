@@ -214,6 +214,7 @@ impl Session {
     /// Runs the oracles and marks what is out of scope, both on the real page, and then masks the secrets.
     async fn examine(&mut self, reaction: &mut Reaction) -> Result<()> {
         self.oracles.examine(&mut *self.driver, reaction).await?;
+        reaction.activity.loaded = reaction.navigated;
         if let Some(app) = &mut self.app {
             app.note_data(!reaction.writes.is_empty()).await;
         }
@@ -236,6 +237,7 @@ impl Session {
         let signals = reaction.signals.iter_mut().chain(&mut reaction.suspicions);
         signals.for_each(|signal| masker.mask_signal(signal));
         let routes = reaction.writes.iter_mut().map(|write| &mut write.route);
+        let routes = routes.chain(&mut reaction.activity.failed_writes);
         routes.chain(&mut reaction.obstacle).for_each(|text| masker.mask(text));
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::Session;
 use super::journal::Entry;
-use crate::action::{Interaction, Outcome, PageVerb, Record, Value, Verb, Wait};
+use crate::action::{Interaction, Outcome, PageVerb, Record, Target, Value, Verb, Wait};
 use crate::address::path_of;
 use crate::driver::{BLANK_PATH, Reaction};
 use crate::error::{Error, Result};
@@ -12,6 +12,7 @@ use crate::locator::{Candidates, Closeness, Locator, Miss, find_recorded};
 use crate::page::{Control, Flag, Page, Role};
 use crate::secrets::{MASK, names_secret};
 use crate::text::quote;
+use crate::values::Wording;
 
 impl Session {
     /// Does `interaction` to the present [`page`](Self::page), and waits until that has finished reacting.
@@ -76,10 +77,23 @@ impl Session {
         Ok(candidates.keep_nearest(&distances).and_then(|()| candidates.choose()))
     }
 
+    /// A value for field number `index` of the present page that can be recognised when the app shows it.
+    pub fn recognisable_value(&mut self, index: usize, wording: Wording) -> Result<Value> {
+        let page = self.page.clone();
+        Ok(self.values()?.recognisable(&page, &page.controls[index], wording))
+    }
+
     async fn perform_recorded(&mut self, record: &Record) -> Result<(Record, Reaction)> {
         let page = self.page.clone();
         let values = self.values()?;
-        let mut interaction = match record.interaction.try_map(|target| find_recorded(target, &page)) {
+        let find = |target: &Target| {
+            let mut target = target.clone();
+            let texts = [&mut target.name, &mut target.context].into_iter().chain(&mut target.neighbours);
+            texts.for_each(|text| *text = values.retagged(text));
+            find_recorded(&target, &page)
+        };
+        let mut interaction = match record.interaction.try_map(find) {
+            Ok(Interaction::Open(address)) => Interaction::Open(values.retagged(&address)),
             Ok(located) => located,
             Err(obstacle) => return Ok(refused(record.clone(), obstacle)),
         };

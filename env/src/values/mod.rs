@@ -16,6 +16,7 @@ mod meaning;
 mod numbers;
 mod pattern;
 mod saving;
+mod tagged;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -42,6 +43,7 @@ use crate::page::{Control, ControlId, Field, Flag, Page, Role};
 
 pub(crate) use self::copying::asks_to_confirm;
 pub(crate) use self::data::DataSets;
+pub use self::tagged::Wording;
 pub(crate) use self::upload::upload;
 pub use self::upload::{SAMPLES, Sample};
 pub(crate) use self::writing::{in_format_of, takes_only_quantities};
@@ -57,7 +59,7 @@ pub(crate) struct Values {
     fields: BTreeMap<ControlId, History>,
     /// What was last given to a sign-up form, for signing in.
     account: BTreeMap<Meaning, String>,
-    /// In a replay, what each recorded value has become.
+    /// In a replay, what each recorded value and tag has become.
     remade: BTreeMap<String, String>,
     /// An environment sets it, to leave out the edge values that earlier episodes have had.
     pub spent_edges: SpentEdges,
@@ -110,7 +112,8 @@ impl Values {
         if recipe == "unique" || (meaning.is_some_and(Meaning::is_unique) && fresh.recipe == recipe) {
             self.remade.entry(recorded.to_owned()).or_insert(fresh.text);
         }
-        let text = self.remade.get(recorded).map_or(recorded, String::as_str).to_owned();
+        self.renew_tags(recipe, recorded);
+        let text = self.remade.get(recorded).cloned().unwrap_or_else(|| self.retagged(recorded));
         let reread = match recipe {
             // The old name may still show elsewhere on the page.
             "asked" => Some(copying::asked_for(page, control))

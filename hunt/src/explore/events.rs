@@ -126,7 +126,7 @@ impl Recorder<'_, '_> {
             let Some(Assignment { id, is_new, adds_identity }) =
                 assign(&state.groups, signal, self.run.baseline)
             else {
-                let cause = if signal.kind.is_finding() { Cause::Overflow } else { Cause::SuspicionOverflow };
+                let cause = if signal.is_finding() { Cause::Overflow } else { Cause::SuspicionOverflow };
                 if !observed.obstacles.contains(&(cause, None)) {
                     observed.obstacles.push((cause, None));
                 }
@@ -135,9 +135,10 @@ impl Recorder<'_, '_> {
             if is_new {
                 tracing::info!("{id} is new: {}: {}", signal.kind.name(), signal.message);
             }
-            if signal.kind.is_finding() {
+            if signal.is_finding() {
                 findings.push(id.clone());
-                if is_new {
+                // What an experiment saw is only a suspicion until its control run has been made.
+                if is_new && signal.comparison.is_none() {
                     self.run.progress.borrow_mut().found(signal);
                 }
             }

@@ -1,6 +1,7 @@
 //! Exploring: workers that each step a browser of their own, and share one state and one budget.
 
 mod events;
+mod experimenting;
 mod snapshots;
 mod worker;
 
@@ -16,6 +17,7 @@ use futures_util::future::try_join_all;
 
 use self::snapshots::Snapshots;
 pub use self::worker::Explorer;
+use crate::experiments::Agenda;
 use crate::options::Budget;
 use crate::progress::Progress;
 use crate::retry::{app_down, explain_failure, reset_with_retries};
@@ -36,6 +38,7 @@ struct Exploration<'a> {
     progress: RefCell<&'a mut dyn Progress>,
     states: RefCell<domgym_env::StateCounter>,
     snapshots: RefCell<Snapshots>,
+    agenda: RefCell<Agenda>,
     ignore: &'a Ignore,
     baseline: &'a Baseline,
     budget: Budget,
@@ -63,6 +66,7 @@ pub async fn explore(
         progress: RefCell::new(progress),
         states: RefCell::default(),
         snapshots: RefCell::default(),
+        agenda: RefCell::default(),
         ignore,
         baseline,
         budget,

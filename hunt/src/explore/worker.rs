@@ -5,16 +5,17 @@ use std::time::Duration;
 use domgym_check::error::{Error, Result};
 use domgym_check::request_check::RequestChecker;
 use domgym_env::Error::{Redirected, Snapshot, StartPage};
-use domgym_env::{Env, Start, Step};
+use domgym_env::{Env, Outcome, Start, Step};
 use domgym_policy::search::{Next, Route, Scheduler};
-use domgym_policy::{Policy, Source};
+use domgym_policy::{Move, Policy, Source};
 
 use super::Exploration;
 use super::events::Recorder;
 use super::snapshots::Kept;
+use crate::experiments::History;
 use crate::retry::is_final;
 use crate::store::format::ServerData;
-use crate::store::trajectory::{accepted_writes, touched_page};
+use crate::store::trajectory::{Location, accepted_writes, is_filling, touched_page};
 
 /// An episode that fails at its first step spends no steps, so the budget alone would not end the run.
 const MAX_FALSE_STARTS: u32 = 5;
@@ -26,6 +27,7 @@ pub struct Explorer {
     pub policy: Box<dyn Policy>,
     /// False if the policy acts alone.
     pub search: bool,
+    pub experiments: bool,
     /// Of its first episode.
     pub seed: u64,
     /// That episode, if it has begun.
@@ -64,6 +66,7 @@ impl Explorer {
                     run.warn(&format!("an episode was cut short: {error}"))?;
                 }
             }
+            run.experiment(worker, &mut self.env, &mut self.checker).await?;
             if run.spent().is_some() {
                 break;
             }
@@ -129,20 +132,42 @@ impl Explorer {
         }
     }
 
+    async fn step(&mut self, action: &Move, history: Option<&mut History>) -> domgym_env::Result<Step> {
+        let mut step = self.checker.step(&mut self.env, action).await?;
+        if let Some(history) = history {
+            history.observe(&mut self.env, &mut step).await?;
+        }
+        Ok(step)
+    }
+
     async fn episode(
         &mut self,
         worker: u32,
         run: &Exploration<'_>,
-        start: Start,
+        mut start: Start,
         route: Option<Route>,
         restored: Option<Kept>,
     ) -> Result<EpisodeEnd> {
         let recorder = Recorder { run, worker, app: self.env.config().url.clone() };
         let mut scheduler = Scheduler::new(self.env.config(), self.search, start.observation.clone(), route);
+        let mut history = None;
+        if self.experiments {
+            match History::begin(&mut self.env, &mut start).await {
+                Ok(begun) => history = Some(begun),
+                Err(error) => return Ok(EpisodeEnd::Failed { error: error.into(), at_first_step: true }),
+            }
+        }
+        let config = self.env.config();
+        let address = start.start_page.checked_sub(1).map_or(&config.url, |page| &config.start_pages[page]);
+        let mut first = Location::first(&recorder.app, &start.observation.view);
         match restored {
-            Some(kept) => recorder.restored(&start, kept)?,
+            Some(kept) => {
+                first = Location { url: address.clone(), can_be_visited: true, state: 0 };
+                recorder.restored(&start, kept)?;
+            }
             None => recorder.start(&start, &scheduler)?,
         }
+        history.iter().for_each(|history| run.note_leads(worker, history, &first));
         let mut at_first_step = true;
         while run.spent().is_none() {
             let is_novel = run.state().episode(worker).is_novel;
@@ -150,13 +175,22 @@ impl Explorer {
                 Next::Step(decision) => decision,
                 Next::Restart(route) => return Ok(EpisodeEnd::Done(route)),
             };
-            let action = &decision.action;
-            let error = match run.await_step(self.checker.step(&mut self.env, action)).await {
+            let is_return = decision.source == Source::Return;
+            let error = match run.await_step(self.step(&decision.action, history.as_mut())).await {
                 Ok(step) => {
                     self.checker.warnings.drain(..).try_for_each(|warning| run.warn(&warning))?;
                     recorder.step(&step, decision, &mut scheduler)?;
                     self.keep_snapshot(worker, run, &step).await;
                     at_first_step = false;
+                    let Some(history) = history.as_ref().filter(|_| touched_page(&step.record)) else {
+                        continue;
+                    };
+                    run.note_leads(worker, history, &first);
+                    let is_midway =
+                        is_return || is_filling(&step.record) || step.record.outcome == Outcome::Navigated;
+                    if !is_midway && run.agenda.borrow().interrupts(run.total()) {
+                        return Ok(EpisodeEnd::Done(None));
+                    }
                     continue;
                 }
                 Err(error) => error,
@@ -164,9 +198,7 @@ impl Explorer {
             scheduler.abort(&mut run.graph());
             return match error {
                 // The address that the graph remembered shows no page any more.
-                StartPage { .. } | Redirected { .. } if decision.source == Source::Return => {
-                    Ok(EpisodeEnd::Done(None))
-                }
+                StartPage { .. } | Redirected { .. } if is_return => Ok(EpisodeEnd::Done(None)),
                 // Going back needed the pages from before a snapshot, which did not come out as they were.
                 Snapshot(_) => {
                     let state = start.observation.view.state;

@@ -72,7 +72,7 @@ pub fn page(
     let extras = report.all_findings().map(|finding| {
         let file = format!("{}/{}", playwright::FOLDER, playwright::file_name(finding));
         let test = || json!({"file": file, "source": playwright::test(report, finding)});
-        let (issue, test) = (markdown::issue(finding), finding.kind.is_finding().then(test));
+        let (issue, test) = (markdown::issue(finding), (!finding.is_suspicion()).then(test));
         (finding.id.as_str(), json!({"status": labels::status(finding), "issue": issue, "test": test}))
     });
     let data = Data {

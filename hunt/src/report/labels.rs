@@ -21,6 +21,14 @@ pub fn kind_name(kind: SignalKind) -> &'static str {
         SignalKind::BadText => "Stray text",
         SignalKind::DoubleSubmit => "Double submit",
         SignalKind::DeadControl => "Dead control",
+        SignalKind::LostWrite => "Lost change",
+        SignalKind::StaleView => "Stale view",
+        SignalKind::Garbled => "Garbled value",
+        SignalKind::Markup => "Text taken as markup",
+        SignalKind::SilentFailure => "Silent failure",
+        SignalKind::Race => "Late answer",
+        SignalKind::Paging => "Wrong paging or order",
+        SignalKind::Access => "Access not denied",
     }
 }
 

@@ -29,7 +29,7 @@ pub fn summary(report: &Report) -> String {
     blocks.push(format!("{explored} Reached {states} on {routes}{used}."));
     blocks.extend(warnings(report));
 
-    let failing_suspicions = report.failures().filter(|failure| !failure.kind.is_finding());
+    let failing_suspicions = report.failures().filter(|failure| failure.is_suspicion());
     let new: Vec<_> = report.findings.iter().filter(|it| !it.known).chain(failing_suspicions).collect();
     for finding in new.iter().take(MAX_FINDINGS) {
         let (kind, status) = (labels::kind_name(finding.kind), labels::status_and_rate(finding));

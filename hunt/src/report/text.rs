@@ -140,6 +140,7 @@ fn decisions(report: &Report) -> String {
         DecisionSource::Random => "at random",
         DecisionSource::Gesture => "as gestures",
         DecisionSource::Return => "to return",
+        DecisionSource::Experiment => "in experiments",
     };
     let parts = used.map(|(source, count)| format!("{count} {}", words(source)));
     parts.chain([format!("seed {}", report.info.seed)]).join(", ")

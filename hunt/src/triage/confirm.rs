@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
 use domgym_check::text::counted;
+use domgym_env::Interaction;
 use domgym_env::text::printable;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tracing::info;
@@ -18,9 +19,9 @@ use crate::progress::Progress;
 use crate::retry::{Backoff, app_failure};
 use crate::store::event::{Event, Occurrence, Verdict};
 use crate::store::folder::RunFolder;
-use crate::store::format::{Rate, ServerData};
+use crate::store::format::{Rate, ReplayStatus, ServerData};
 use crate::store::state::Group;
-use crate::store::trajectory::{Trajectory, Transition, since_last_visit};
+use crate::store::trajectory::{Trajectory, Transition, records, since_last_visit};
 
 /// With less time than this for a finding, shrinking is left for later. A heavy app needs most of it to confirm.
 const TIME_TO_SHRINK_AT_ONCE: Duration = Duration::from_secs(20);
@@ -94,8 +95,15 @@ impl Triage {
             progress.finding("confirming", ids.len() - queue.len() - 1, ids.len());
             let (began, share) = (Instant::now(), left() / (queue.len() + 1) as u32);
             let has_time = share >= time_to_shrink_at_once(folder, &pending.group) && pending.misses == 0;
-            let others = queue.iter().map(|it| &it.group).filter(|it| !has_verdict(folder, &it.id));
-            let sweep = if has_time || pending.was_swept { None } else { Sweep::new(&pending.group, others) };
+            // What an experiment saw needs a control run of its own.
+            let can_be_swept =
+                |group: &Group| group.signal.comparison.is_none() && !has_verdict(folder, &group.id);
+            let others = queue.iter().map(|it| &it.group).filter(|it| can_be_swept(it));
+            let sweep = if has_time || pending.was_swept || !can_be_swept(&pending.group) {
+                None
+            } else {
+                Sweep::new(&pending.group, others)
+            };
             let tried = match &sweep {
                 Some(sweep) => {
                     let swept = timeout_at(deadline, self.sweep(sweep)).await;
@@ -157,6 +165,15 @@ impl Triage {
             pending.misses += 1;
             return Ok(());
         };
+        let Verdict { signal, shown, .. } = &pending.verdict;
+        if let Some(why) =
+            self.real.objection(Bug::new(&pending.group, shown), signal, &records(&shown.steps)).await?
+        {
+            info!("finding {}: only a suspicion, since in its control run {why}", pending.group.id);
+            let verdict =
+                Verdict { replay: ReplayStatus::NotReproduced, closed: true, ..pending.verdict.clone() };
+            return folder.record(Event::Verdict(Box::new(verdict)));
+        }
         let others = match shrinking {
             Some(_) => Vec::new(),
             None => self.others_shown(folder, &pending.verdict, &replay)?,
@@ -231,7 +248,7 @@ impl Triage {
     /// Verdicts for the waiting findings that showed in the same step of `replay` as the `confirmed` one.
     fn others_shown(&self, folder: &RunFolder, confirmed: &Verdict, replay: &Replay) -> Result<Vec<Verdict>> {
         let mut verdicts: Vec<Verdict> = Vec::new();
-        for signal in replay.last_signals.iter().filter(|signal| signal.kind.is_finding()) {
+        for signal in replay.last_signals.iter().filter(|it| it.is_finding() && it.comparison.is_none()) {
             let Some(group) = group::find(&folder.state.groups, &signal.identity()) else { continue };
             if group.verdict.is_none() && verdicts.iter().chain([confirmed]).all(|it| it.id != group.id) {
                 let mut replay = replay.clone();
@@ -263,7 +280,10 @@ impl Triage {
     fn plan_shrinking(&self, verdict: &mut Verdict, explored: &Occurrence) {
         verdict.minimal |= verdict.shown.steps.len() <= 1;
         let shortest = if verdict.minimal { &verdict.shown.steps[..] } else { &[] };
-        let may_need_writes = self.server == ServerData::Live && wrote_more(&explored.steps, shortest);
+        // An experiment's values are new in each replay, so it cannot lean on what earlier ones have written.
+        let is_self_contained = verdict.signal.comparison.is_some() && explored.steps.iter().any(types_tag);
+        let may_need_writes =
+            self.server == ServerData::Live && !is_self_contained && wrote_more(&explored.steps, shortest);
         verdict.with_writes = may_need_writes.then(|| explored.steps.clone());
         verdict.closed = verdict.minimal && !may_need_writes;
     }
@@ -342,6 +362,10 @@ fn store_reproduced(folder: &mut RunFolder, mut verdict: Verdict, misses: u32) -
     folder.record(Event::ReplayRate(verdict.id.clone(), Rate { shown: 1, tries: 1 + misses }))?;
     verdict.closed &= !folder.state.rates.needs_measuring(&verdict);
     folder.record(Event::Verdict(Box::new(verdict)))
+}
+
+fn types_tag(step: &Transition) -> bool {
+    matches!(&step.record.interaction, Interaction::Type(_, value) if value.is_recognisable())
 }
 
 /// Whether one of the `explored` steps wrote to the server, other than a last one that `shorter` ends with too.

@@ -36,7 +36,7 @@ pub fn assign(groups: &Groups, signal: &Signal, baseline: &Baseline) -> Option<A
         let adds_identity = !is_repeat && group.identities.len() < MAX_IDENTITIES;
         return Some(Assignment { id: group.id.clone(), is_new: false, adds_identity });
     }
-    let peers = || groups.iter().filter(|it| it.signal.kind.is_finding() == signal.kind.is_finding());
+    let peers = || groups.iter().filter(|it| it.signal.is_finding() == signal.is_finding());
     let is_full = peers().count() >= MAX_GROUPS && peers().filter(|it| !is_known(it)).count() >= MAX_GROUPS;
     // Two callers of one function have one id, so it is hashed again until it is free.
     let rehash = |id: &String| Some(format!("{:012x}", StableHasher::default().text(id).finish() >> 16));

@@ -13,6 +13,7 @@ use domgym_policy::search::Graph;
 use super::prefixes::{LEAST_SAVING, Prefix, Prefixes};
 use super::shrinker::{Reproducer, Shrinker, Taken};
 use super::validity::NormalBehaviour;
+use crate::experiments::{History, control_steps, objection};
 use crate::retry::{app_failure, explain_failure, reset_with_retries};
 use crate::store::event::Occurrence;
 use crate::store::format::Finding;
@@ -75,6 +76,7 @@ pub struct Replay {
     /// The page after the last step that was taken, or else the start page.
     pub last_view: View,
     location: Location,
+    history: History,
     /// The position of the first step that could not be taken, and why.
     pub blocked: Option<(usize, String)>,
     /// Why the replay says nothing if the bug did not show: the app was down, or limited our requests.
@@ -116,8 +118,14 @@ pub struct Retries<'a> {
 
 impl Replayer {
     pub fn new(config: &Config, checks: &RequestChecks, clock: Clock, value_seed: u64) -> Result<Self> {
-        let config =
-            Config { clock, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
+        let config = Config {
+            clock,
+            coverage: false,
+            screenshot: false,
+            max_steps: u32::MAX,
+            reads_content: true,
+            ..config.clone()
+        };
         let mut env = Env::new(config)?;
         Ok(Self {
             checker: RequestChecker::attach(checks, &mut env)?,
@@ -146,6 +154,26 @@ impl Replayer {
     /// As [`replay`](Self::replay), with screenshots, and with a last wait for a bug that takes its time.
     pub async fn replay_with_screenshots(&mut self, bug: Bug<'_>, steps: &[Arc<Record>]) -> Result<Replay> {
         self.run(Plan { bug, steps, not_before: None, is_thorough: true, uses_snapshots: false }).await
+    }
+
+    /// Makes the control run of a bug that showed as `signal` after `steps`, if it has one. Says why that speaks against it.
+    pub async fn objection(
+        &mut self,
+        bug: Bug<'_>,
+        signal: &Signal,
+        steps: &[Arc<Record>],
+    ) -> Result<Option<String>> {
+        let Some(steps) = &control_steps(signal, steps) else { return Ok(None) };
+        let plan =
+            Plan { bug, steps, not_before: Some(usize::MAX), is_thorough: false, uses_snapshots: false };
+        let run = self.with_restarts(async |it| it.run_once(plan).await).await?;
+        if let Some(why) = run.invalid {
+            return Err(app_failure(why));
+        }
+        let blocked = run.blocked.map(|(at, why)| format!("its step {} could not be taken: {why}", at + 1));
+        Ok(blocked
+            .or(objection(signal, bug.among(&run.all_signals, false).as_ref(), &run.history)
+                .map(str::to_owned)))
     }
 
     /// Takes `steps` once for several bugs, each with the number of steps after which it is due, if that is known.
@@ -267,14 +295,16 @@ impl Replayer {
     }
 
     async fn begin(&mut self, bug: Bug<'_>) -> domgym_env::Result<Replay> {
-        let start = self.reset(bug).await?;
-        Ok(Replay::at_start(&start, &self.env.config().url, &self.normal))
+        let mut start = self.reset(bug).await?;
+        let history = History::begin(&mut self.env, &mut start).await?;
+        Ok(Replay { history, ..Replay::at_start(&start, &self.env.config().url, &self.normal) })
     }
 
     /// Takes the next step of `replay`. None if the app let it go no further.
     async fn take(&mut self, record: &Arc<Record>, replay: &mut Replay) -> domgym_env::Result<Option<Step>> {
         match self.checker.step(&mut self.env, &Move::Replay(record.clone())).await {
-            Ok(step) => {
+            Ok(mut step) => {
+                replay.history.observe(&mut self.env, &mut step).await?;
                 replay.add(&step, &self.env.config().url, &self.normal);
                 Ok(Some(step))
             }

@@ -222,7 +222,7 @@ fn blocked_step(finding: &Finding, replay: &Replay) -> Option<String> {
 /// Why the replay cannot have reached the bug's code, though no step need have failed.
 fn why_unreached(finding: &Finding, replay: &Replay) -> Option<String> {
     let is_unauthorized = |signal: &&Signal| answers(signal, finding, 401) || answers(signal, finding, 403);
-    let refused = replay.all_signals.iter().find(is_unauthorized).filter(|_| finding.kind.is_finding());
+    let refused = replay.all_signals.iter().find(is_unauthorized).filter(|_| !finding.is_suspicion());
     let (view, page) = (&replay.last_view, &replay.last_view.page);
     let was_redirected = local_part(&page.url) != local_part(&finding.url);
     // A click may well end on the login page, as one that logs out does.
@@ -270,7 +270,10 @@ impl KnownBugs<'_> {
                 && (answers(signal, finding, 405)
                     || (answers(signal, finding, 404) && !names_record && signal.typed.is_empty()))
         };
-        let is_failure = |it: &&Signal| it.kind.is_finding() || is_demoted(it) || has_lost_route(it);
+        // What an experiment's oracle says of other things has had no control run.
+        let is_failure = |it: &&Signal| {
+            (it.is_finding() && it.comparison.is_none()) || is_demoted(it) || has_lost_route(it)
+        };
         replay.all_signals.iter().filter(is_failure).rfind(|signal| !is_known(signal)).cloned()
     }
 }

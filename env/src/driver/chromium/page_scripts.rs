@@ -65,7 +65,7 @@ pub(crate) fn hooks(setup: &Setup, seed: u64, access: Access) -> String {
         "startTime": config.start_millis().unwrap_or_default(),
         "virtual": config.clock == Clock::Virtual,
         "sockets": socket_rules(setup, access),
-        "content": config.layout().content.then(|| serde_json::json!({"grids": config.canvas_grid})),
+        "content": (config.layout().content || config.reads_content).then(|| serde_json::json!({"grids": config.canvas_grid})),
     });
     let settings = format!("const SETTINGS = {settings};");
     let before = modules!(

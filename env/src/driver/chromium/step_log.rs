@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::driver::Activity;
 use crate::page::Hindrance;
 
 /// What has happened since the last step ended.
@@ -14,6 +15,7 @@ pub(crate) struct StepLog {
     pub hindrances: BTreeSet<Hindrance>,
     /// Whether the step loads an address that we chose.
     pub is_visit: bool,
+    pub activity: Activity,
     pub navigations: u32,
     pub failed_requests: u32,
     pub popups_expected: u32,

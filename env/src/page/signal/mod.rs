@@ -1,5 +1,6 @@
 //! Signs of a bug in the app.
 
+mod comparison;
 mod fold;
 mod identity;
 mod legacy_id;
@@ -9,6 +10,7 @@ use std::hash::Hasher;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use self::comparison::{Assertion, Comparison};
 pub use self::fold::COMMAND_KEYS;
 pub use self::identity::{Code, Identity, Match};
 use crate::address::local_part;
@@ -39,12 +41,28 @@ named_enum! {
         ConsoleError,
         /// A suspicion: the app's own API answered with a status of 400 to 499.
         ClientError,
-        /// A suspicion: the page shows `undefined`, `NaN` or `[object Object]`.
+        /// The page shows `undefined`, `NaN` or `[object Object]`. It is a suspicion unless it has a comparison.
         BadText,
-        /// A suspicion: one action sent the same POST twice, and both were accepted.
+        /// One action sent the same write twice, and both were accepted. It is a suspicion unless it has a comparison.
         DoubleSubmit,
         /// A suspicion: a control does nothing. This takes several clicks to detect, so no single step reports it.
         DeadControl,
+        /// A change that the app accepted is gone, or has changed something else.
+        LostWrite,
+        /// After a change, the page goes on showing what a reload corrects.
+        StaleView,
+        /// A typed value comes back wrong.
+        Garbled,
+        /// Typed text comes back as an element of the page.
+        Markup,
+        /// A write failed, and the page shows it as done.
+        SilentFailure,
+        /// A late answer replaces the result of a later request.
+        Race,
+        /// A list's pages miss or repeat a row, or a sorted column is out of order.
+        Paging,
+        /// A role sees or changes what it was denied.
+        Access,
     }
 }
 
@@ -133,6 +151,9 @@ pub struct Signal {
     /// The button after whose click the tab froze, crashed or went blank.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub button: Option<String>,
+    /// What was expected and what happened, if an experiment of a hunt found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Box<Comparison>>,
 }
 
 impl Signal {
@@ -154,7 +175,13 @@ impl Signal {
             typed: Vec::new(),
             code: None,
             button: None,
+            comparison: None,
         }
+    }
+
+    /// Whether it is a bug if a replay confirms it.
+    pub fn is_finding(&self) -> bool {
+        self.kind.is_finding() || self.comparison.is_some()
     }
 
     /// What distinguishes its bug from others.
@@ -187,7 +214,7 @@ impl Signal {
     }
 
     /// A signal whose place is the page as a whole.
-    pub(crate) fn on_page(kind: SignalKind, message: impl Into<String>, url: &str) -> Self {
+    pub fn on_page(kind: SignalKind, message: impl Into<String>, url: &str) -> Self {
         Self::new(kind, message, url, page_route(url))
     }
 

@@ -54,7 +54,7 @@ pub fn write(run: &Path, report: &Report) -> Result<()> {
     let mut files = vec![("package.json".into(), PACKAGE.into()), ("domgym/samples.js".into(), samples())];
     files.push(("domgym/widgets.js".into(), widgets()));
     files.extend(HELPERS.map(|(name, text)| (name.to_owned(), text.to_owned())));
-    for finding in report.findings.iter().filter(|finding| finding.kind.is_finding()) {
+    for finding in &report.findings {
         files.push((file_name(finding), test(report, finding)));
         if is_check(finding) {
             files.push((format!("domgym/findings/{}/report.json", id_of(finding)), extract(report, finding)));

@@ -40,7 +40,7 @@ fn call(script: &mut Script, interaction: &Interaction<Target>) -> Option<String
         On(_, Verb::PaneDown) | Page(PageVerb::ScrollDown) => r#"scroll("down")"#.into(),
         On(_, Verb::PaneUp) | Page(PageVerb::ScrollUp) => r#"scroll("up")"#.into(),
         // These never touched the page.
-        On(..) | Masked(_) => return None,
+        On(..) | Masked(_) | SetUp(_) => return None,
         Type(field, value) => {
             let fresh = if value.must_be_fresh() { ", { fresh: true }" } else { "" };
             format!("fill({}{fresh})", script.typed(&value.text, &field.name))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use domgym_env::{Config, EvidenceSource, Identity, Record, Signal, SignalKind};
+use domgym_env::{Comparison, Config, EvidenceSource, Identity, Record, Signal, SignalKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,9 @@ pub struct Finding {
     pub id: String,
     pub kind: SignalKind,
     pub message: String,
+    /// What was expected and what happened, for a bug that throws nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
     /// The page that it happened on.
     pub url: String,
     /// `script:line:column`, the method and path of a request, or an invariant. May be empty.
@@ -153,6 +156,11 @@ pub struct Evidence {
 }
 
 impl Finding {
+    /// Whether it is listed among the suspicions, as is what an experiment saw and no replay confirmed.
+    pub fn is_suspicion(&self) -> bool {
+        if self.comparison.is_some() { !self.confirmed } else { !self.kind.is_finding() }
+    }
+
     /// Whether `bug` is this one, perhaps in another build of the app.
     pub(crate) fn is(&self, bug: &Identity) -> bool {
         bug.is_among(&self.identities()) || (self.identity.is_empty() && bug.has_id(&self.id))

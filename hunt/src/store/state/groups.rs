@@ -51,7 +51,7 @@ impl Groups {
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Group> {
-        self.iter().filter(|group| group.signal.kind.is_finding())
+        self.iter().filter(|group| group.signal.is_finding())
     }
 
     pub fn finding_count(&self) -> usize {
@@ -60,7 +60,7 @@ impl Groups {
 
     pub fn suspicions(&self) -> Vec<&Group> {
         let dead = self.idle.values().flatten().filter(|group| group.count >= IDLE_CLICKS);
-        let mut all: Vec<_> = self.iter().filter(|it| !it.signal.kind.is_finding()).chain(dead).collect();
+        let mut all: Vec<_> = self.iter().filter(|it| !it.signal.is_finding()).chain(dead).collect();
         all.sort_by_key(|group| (group.signal.kind, &group.id));
         all.dedup_by_key(|group| &group.id);
         all.sort_by_key(|group| group.first_seen.step);
@@ -111,7 +111,7 @@ impl Groups {
 
     fn push(&mut self, group: Group) -> &mut Group {
         let position = self.list.len();
-        self.findings += usize::from(group.signal.kind.is_finding());
+        self.findings += usize::from(group.signal.is_finding());
         self.positions.insert(group.id.clone(), position);
         self.list.push(group);
         &mut self.list[position]
@@ -133,7 +133,7 @@ impl Group {
     fn count_occurrence(&mut self, Episode { start_page, seed, trajectory, .. }: &Episode) {
         self.count += 1;
         // A suspicion is never shrunk, so its steps before the last opened address are dropped here.
-        let steps = if self.signal.kind.is_finding() { trajectory } else { since_last_visit(trajectory) };
+        let steps = if self.signal.is_finding() { trajectory } else { since_last_visit(trajectory) };
         if self.shortest().is_none_or(|known| steps.len() < known.steps.len()) {
             let slot = if self.first.is_none() { &mut self.first } else { &mut self.shorter };
             *slot = Some(Occurrence { start_page: *start_page, seed: *seed, steps: steps.to_vec() });

@@ -18,7 +18,7 @@ use self::login_wall::LoginWall;
 use self::rates::Rates;
 use self::stats::Stats;
 use crate::store::event::{EpisodeEvent, Event, Invocation, Observed, PageHealth, StepEvent};
-use crate::store::format::{Finding, Retested, RunPoint};
+use crate::store::format::{DecisionSource, Finding, Retested, RunPoint};
 use crate::store::trajectory::{Location, Trajectory, Transition, touched_page};
 
 const MAX_WARNINGS: usize = 50;
@@ -82,6 +82,10 @@ impl RunState {
         }
     }
 
+    pub fn workers(&self) -> u32 {
+        self.invocation.as_ref().map_or(1, |call| call.info.workers)
+    }
+
     /// The episode that `worker` began last.
     pub fn episode(&self, worker: u32) -> &Episode {
         &self.running[&worker]
@@ -117,14 +121,16 @@ impl RunState {
         let touched = touched_page(&line.record);
         if touched {
             let kind = feedback.keys.unwrap_or_else(|| ActionKeys::of_address(&observed.location.url)).kind;
+            // What an experiment's reload shows says nothing about other reloads.
+            let kind =
+                if line.decision.source == DecisionSource::Experiment { line.step as u32 } else { kind };
             self.rates.count(kind, line.findings.iter());
             let (record, wrote) = (line.record.clone(), !line.writes.is_empty());
             let (from, to) = (episode.location.state, observed.location.clone());
             episode.trajectory.push(Transition { record, from, to, wrote });
         }
         episode.is_novel = self.observe(observed, &mut episode) || self.stats.writes.len() > known_writes;
-        let workers = self.invocation.as_ref().map_or(1, |call| call.info.workers);
-        let url = &episode.location.url;
+        let (url, workers) = (&episode.location.url, self.workers());
         self.graph.counts.add_step(&line.record, feedback, url, &line.writes, episode.is_novel, workers);
         if let Some(keys) = feedback.keys.filter(|_| must_act && touched) {
             self.groups.add_click(keys.subject, &episode, self.now);

@@ -22,8 +22,9 @@ impl RunState {
         let invocation = self.invocation.clone().unwrap_or_default();
         let mut evidence = Vec::new();
         let mut finding_of = |group| self.finding(group, &invocation, &mut evidence);
-        let mut findings: Vec<_> = self.groups.findings().map(&mut finding_of).collect();
-        let suspicions = self.groups.suspicions().into_iter().map(finding_of).collect();
+        let groups = self.groups.findings().chain(self.groups.suspicions());
+        let (suspicions, mut findings): (_, Vec<_>) =
+            groups.map(&mut finding_of).partition(Finding::is_suspicion);
         findings.sort_by_key(|finding| !finding.confirmed);
         let explored = findings.iter().filter(|finding| finding.confirmed && finding.count > 0);
         let first_fault = explored.map(|finding| finding.first_seen).min_by_key(|when| when.step);
@@ -73,7 +74,7 @@ impl RunState {
         let shown = verdict.map(|verdict| &verdict.shown).or(group.shortest()).unwrap_or(&none);
         let with_writes = verdict.and_then(|it| Some((it.with_writes.as_ref()?, it.minimal_with_writes)));
         let (steps, minimal) = with_writes.unwrap_or((&shown.steps, verdict.is_some_and(|it| it.minimal)));
-        let is_finding = signal.kind.is_finding();
+        let is_finding = signal.is_finding();
         let replay = match verdict {
             Some(verdict) => verdict.replay,
             None if is_finding => ReplayStatus::Unfinished,
@@ -90,6 +91,7 @@ impl RunState {
             id: group.id.clone(),
             kind: signal.kind,
             message: signal.message.clone(),
+            comparison: signal.comparison.as_deref().cloned(),
             url: absolute(&settings.url, &signal.url),
             place: signal.place.clone(),
             stack: signal.stack.clone(),

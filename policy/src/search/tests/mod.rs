@@ -200,6 +200,7 @@ impl Run {
         let hang = (name == "freeze").then(|| Signal::new(SignalKind::Hang, "frozen", ORIGIN, ""));
         self.steps += 1;
         Step {
+            activity: Default::default(),
             observation: observation.into(),
             reward: Default::default(),
             terminated: hang.is_some(),

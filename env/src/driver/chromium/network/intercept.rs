@@ -70,7 +70,13 @@ impl Traffic {
             return None;
         }
         let method = text(params, "/request/method");
+        // A write must reach the server before it is slowed, or a second click would cancel it unsent.
+        let is_slowed = self.conditions.is_slow() && !is_read(method, params["request"]["postData"].as_str());
         if params.get("responseStatusCode").or(params.get("responseErrorReason")).is_some() {
+            if is_slowed {
+                self.conditions.slow.push((session.map(str::to_owned), params.clone()));
+                return None;
+            }
             let is_wanted = |pattern: &RequestPattern| pattern.matches(method, text(params, "/request/url"));
             let is_watched = is_owned && self.setup.watch.lock().requests.iter().any(is_wanted);
             self.watched.on_answer(connection, session, params, is_watched);
@@ -84,8 +90,14 @@ impl Traffic {
         let write = url.as_ref().filter(|_| leaves_scope.is_none());
         let hindrance = write.and_then(|url| self.forbidden_write(log, access, params, url));
         if leaves_scope.is_none() && hindrance.is_none() {
-            let headers = headers_to_send(&self.setup, &params["request"]["headers"], is_owned);
-            connection.send(session, &ContinueRequestParams { headers, ..ContinueRequestParams::new(id) });
+            let is_apps = url.as_ref().is_some_and(|url| self.setup.scope.is_served_by_app(url));
+            if !(is_apps && self.apply_condition(connection, log, session, params)) {
+                let headers = headers_to_send(&self.setup, &params["request"]["headers"], is_owned);
+                let intercept_response = is_slowed.then_some(true);
+                let sent =
+                    ContinueRequestParams { headers, intercept_response, ..ContinueRequestParams::new(id) };
+                connection.send(session, &sent);
+            }
             return None;
         }
 

@@ -1,6 +1,7 @@
 //! The page's network traffic. This file hands each event to the parts that need it.
 
 mod blocked;
+mod conditions;
 mod exchanges;
 mod intercept;
 mod requests;
@@ -15,6 +16,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use self::blocked::BlockedCalls;
+use self::conditions::Conditions;
 use self::exchanges::Exchanges;
 use self::requests::{Request, Requests};
 use self::sockets::Sockets;
@@ -27,6 +29,7 @@ use super::targets::{Navigation, Source, Targets};
 use crate::address::origin_of;
 pub(crate) use crate::driver::BLANK_PATH;
 use crate::network::is_read;
+use crate::page::tags_in;
 
 pub(crate) struct Traffic {
     setup: Arc<Setup>,
@@ -35,6 +38,7 @@ pub(crate) struct Traffic {
     pub exchanges: Exchanges,
     pub blocked: BlockedCalls,
     pub watched: WatchedCalls,
+    pub conditions: Conditions,
     /// The app's beacons and fetches that have no answer yet. They may outlive their page, and then set a cookie.
     pub unanswered: FxHashSet<String>,
     /// The origins that the login's steps have written to.
@@ -43,15 +47,16 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     pub fn new(setup: Arc<Setup>) -> Self {
-        let (requests, sockets, exchanges, blocked, watched, unanswered, login_origins) = Default::default();
-        Self { setup, requests, sockets, exchanges, blocked, watched, unanswered, login_origins }
+        let (requests, sockets, exchanges, blocked, watched, conditions, unanswered, login_origins) =
+            Default::default();
+        Self { setup, requests, sockets, exchanges, blocked, watched, conditions, unanswered, login_origins }
     }
 
     /// Forgets an episode's traffic, but not what has been learned about the app.
     pub fn end_episode(&mut self) {
         self.requests.forget(|_, _| true);
         self.sockets.close_all();
-        (self.exchanges, self.blocked, self.watched, self.unanswered) = Default::default();
+        (self.exchanges, self.blocked, self.watched, self.conditions, self.unanswered) = Default::default();
     }
 
     /// Takes an event of the `Network` domain.
@@ -74,7 +79,9 @@ impl Traffic {
                 if params["redirectResponse"].is_object() {
                     self.exchanges.answer(session, id, &params["redirectResponse"], false);
                 }
-                self.exchanges.begin(scope, targets, source, params);
+                if !self.conditions.has_failed(id) {
+                    self.exchanges.begin(scope, targets, source, params);
+                }
                 let is_apps =
                     || Url::parse(text(params, "/request/url")).is_ok_and(|url| scope.is_served_by_app(&url));
                 if matches!(kind, "Ping" | "Fetch") && is_apps() {
@@ -155,6 +162,12 @@ impl Traffic {
         let is_observed = targets.observes(source, frame) && (is_owned || kind != "Document");
         let is_read = is_read(method, params["request"]["postData"].as_str());
         log.had_effect |= is_observed && is_apps && !is_read;
+        log.activity.reads += u32::from(is_observed && is_apps && is_read && is_call);
+        if is_observed && is_apps && !is_read {
+            let body = params["request"]["postData"].as_str();
+            log.activity.sent_tags.extend(tags_in(url).chain(tags_in(body.unwrap_or_default())));
+            log.activity.sent_unread |= body.is_none() && params["request"]["hasPostData"] == true;
+        }
         let reads_elsewhere = is_observed && is_call && is_read && !is_apps && url.starts_with("http");
         if let Some(origin) = address.filter(|_| reads_elsewhere).as_ref().map(origin_of) {
             log.warn(format!(
@@ -168,7 +181,8 @@ impl Traffic {
             tab.navigation = Navigation::Started;
             request.mark_as_page();
         }
-        if self.requests.sent(id.to_owned(), request, is_observed && !self.blocked.is_held(id)) {
+        let is_held = self.blocked.is_held(id) || self.conditions.is_late(id);
+        if self.requests.sent(id.to_owned(), request, is_observed && !is_held) {
             targets.activity += 1;
         }
     }

@@ -104,6 +104,9 @@ async fn empty_context(browser: &mut Browser) -> Result<()> {
     if browser.setup.config.coverage {
         browser.call_page::<IgnoredAny>(&heap_profiler::CollectGarbageParams::default()).await?;
     }
+    if browser.network.conditions.has_time_zone {
+        browser.notify(&emulation::SetTimezoneOverrideParams::new(""));
+    }
     // This also starts coverage anew, which reports each function once.
     instrument::tab(&mut browser.connection, &tab, &browser.setup, &browser.hooks, &browser.painter);
     browser.notify(&emulation::SetScriptExecutionDisabledParams::new(false));

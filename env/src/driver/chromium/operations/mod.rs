@@ -1,5 +1,6 @@
 //! What the driver does with a [`Browser`]: each operation sends commands, and waits for what follows.
 
+mod conditions;
 mod content;
 pub(crate) mod context;
 mod coverage;

@@ -12,6 +12,7 @@ use chromiumoxide::cdp::browser_protocol::input::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::conditions::deliver_slow_answers;
 use super::{
     Browser, Interrupt, Result, SentInput, await_input, call_on_control, unless_obstacle, unless_stale,
 };
@@ -20,6 +21,8 @@ use crate::driver::chromium::input_state::Point;
 use crate::driver::chromium::painter::Pace;
 
 const WAIT_FOR_MOVE: Duration = Duration::from_secs(3);
+/// The longest pause that still makes a double click.
+const BETWEEN_CLICKS: Duration = Duration::from_millis(400);
 /// The page's time before a drag's first move, in milliseconds. Some lists lift only what is held for a while.
 const HOLD_TIME: u32 = 300;
 /// The same after each move: two frames, in which the page finds what the pointer is over.
@@ -59,7 +62,12 @@ async fn use_pointer(browser: &mut Browser, point: Point, verb: Verb) -> Result<
         for kind in [MousePressed, MouseReleased] {
             events.push(browser.send_to_page(&mouse(kind, point, button.clone(), count))?);
         }
+        if browser.network.conditions.is_slow() {
+            let is_answered = |it: &Browser| it.network.conditions.slow.len() as i64 >= count;
+            browser.wait_for(BETWEEN_CLICKS, is_answered).await?;
+        }
     }
+    deliver_slow_answers(browser);
     match clicks {
         1 => Ok(Some(SentInput { commands: events, last_event: "pointerup" })),
         _ => await_input(browser, events).await.map(|()| None),

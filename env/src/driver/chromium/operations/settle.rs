@@ -122,6 +122,7 @@ pub(crate) async fn settle(browser: &mut Browser, settling: &mut Settling) -> Re
         page: reading.page,
         probe: reading.probe,
         functions,
+        activity: log.activity,
         obstacle: log.refusal.filter(|_| log.navigations == 0),
         navigated: log.navigations > 0,
         reacted: reading.reacted || settling.reacted,

@@ -6,6 +6,7 @@ use chromiumoxide::cdp::browser_protocol::page::ReloadParams;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use super::conditions::{deliver_slow_answers, send_late_requests, set_up};
 use super::keyboard::{fill, press_all};
 use super::mouse::{drag, point_at, stroke};
 use super::navigate::{forget_history, go_back, load, navigate};
@@ -30,6 +31,10 @@ pub(crate) async fn step(browser: &mut Browser, input: &Interaction<&Control>) -
     browser.connection.forget_replies();
     browser.network.requests.begin_step();
     browser.log.is_visit = matches!(input, Interaction::Open(_));
+    browser.network.conditions.present = browser.network.conditions.next.take();
+    if matches!(input, Interaction::Page(PageVerb::Wait) | Interaction::Wait(Wait::Request)) {
+        send_late_requests(browser);
+    }
     let active = browser.tab()?.session.clone();
     let mut settling = settling_after(input);
     let given = match in_page_call(browser.setup.config.input, input).filter(|_| can_call_first(browser)) {
@@ -40,6 +45,7 @@ pub(crate) async fn step(browser: &mut Browser, input: &Interaction<&Control>) -
         }
         None => send_input(browser, input).await.map(|sent| settling.input = sent),
     };
+    deliver_slow_answers(browser);
     let obstacle = match given {
         Ok(()) => None,
         // Focusing or choosing may itself send the page on, before the call can return.
@@ -48,6 +54,7 @@ pub(crate) async fn step(browser: &mut Browser, input: &Interaction<&Control>) -
         Err(interrupt) => return Err(interrupt),
     };
     let mut reaction = settle(browser, &mut settling).await?;
+    browser.network.conditions.present = None;
     let obstacle = obstacle.or_else(|| settling.first_result["obstacle"].as_str().map(str::to_owned));
     reaction.navigated |= browser.targets.tabs.last().is_some_and(|tab| tab.session != active);
     // Choosing and dragging can fail when they are half done.
@@ -62,7 +69,9 @@ fn settling_after(input: &Interaction<&Control>) -> Settling {
         Interaction::Page(PageVerb::Wait) | Interaction::Wait(Wait::Request) => {
             Settling::new(STEP_LIMIT, WAIT_TIME, false)
         }
-        Interaction::Wait(Wait::RealClock(_)) => Settling::new(Duration::ZERO, 0, false),
+        Interaction::Wait(Wait::RealClock(_)) | Interaction::SetUp(_) => {
+            Settling::new(Duration::ZERO, 0, false)
+        }
         Interaction::Open(_)
         | Interaction::Wait(Wait::Pause(_))
         | Interaction::Page(PageVerb::ScrollDown | PageVerb::ScrollUp)
@@ -129,6 +138,7 @@ async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Res
             return press_all(browser, None, verb.key().map(Chord::plain).as_slice()).await;
         }
         Interaction::Wait(wait) => pass_time(browser, wait).await?,
+        Interaction::SetUp(condition) => set_up(browser, condition).await?,
     }
     Ok(None)
 }

@@ -1,0 +1,53 @@
+//! Circumstances that an experiment sets up for the steps that follow.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::printable;
+
+/// Something that can happen to any user, and that an app must cope with.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Condition {
+    /// The writes that scripts send in the next step never leave the browser, and are answered with status 500.
+    FailingWrites,
+    /// The reads that scripts send in the next step are held back until the next `wait`.
+    LateAnswers,
+    /// The answers to the next step's writes come only once all of its input has been given.
+    SlowConnection,
+    /// The browser is in this time zone for the rest of the episode.
+    TimeZone(String),
+}
+
+impl Condition {
+    /// As a record stores it, such as `time-zone Asia/Tokyo`.
+    pub fn name(&self) -> String {
+        match self {
+            Self::FailingWrites => "failing-writes".into(),
+            Self::LateAnswers => "late-answers".into(),
+            Self::SlowConnection => "slow-connection".into(),
+            Self::TimeZone(zone) => format!("time-zone {zone}"),
+        }
+    }
+
+    /// The inverse of [`name`](Self::name).
+    pub fn parse(name: &str) -> Option<Self> {
+        match name.split_once(' ') {
+            Some(("time-zone", zone)) => Some(Self::TimeZone(zone.to_owned())),
+            _ => [Self::FailingWrites, Self::LateAnswers, Self::SlowConnection]
+                .into_iter()
+                .find(|condition| condition.name() == name),
+        }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FailingWrites => f.write_str("make the next step's writes fail with status 500"),
+            Self::LateAnswers => f.write_str("hold back the next step's answers until the next wait"),
+            Self::SlowConnection => f.write_str("slow down the connection for the next step"),
+            Self::TimeZone(zone) => write!(f, "set the time zone to {}", printable(zone)),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Values that can be recognised when the app shows them again.
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+use rand::RngExt;
+
+use super::meaning::Meaning;
+use super::{Values, field_of};
+use crate::action::Value;
+use crate::page::{Control, MARKER_ELEMENT, Page, new_tag, replace_tags};
+
+const RECIPE: &str = "tag:";
+const TAG_LENGTH: usize = 8;
+/// An app that escapes or decodes text wrongly changes one of these.
+const SPECIAL: &str = " O'Neil & \"Zoë\" 日本";
+const FILLER: &str = " and then some more plain words";
+/// Past the 255 characters of many database columns.
+const LONG: usize = 280;
+/// A date that is this far off cannot be mistaken for the day on which its record was made.
+const DAYS_AHEAD: i32 = 40;
+
+/// What a tagged text holds besides its tag.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    /// Nothing.
+    Plain,
+    /// Quotes, letters outside ASCII, and an inert element.
+    Special,
+    /// Many plain words.
+    Long,
+}
+
+impl Values {
+    /// A value that `control` is likely to accept: a text with a tag, an amount with cents, or a date far from today.
+    pub fn recognisable(&mut self, page: &Page, control: &Control, wording: Wording) -> Value {
+        use Meaning::*;
+        let (plausible, field) = (self.plausible(page, control), field_of(control));
+        // Any other recipe means that the field takes only certain values.
+        let Ok(meaning) = plausible.recipe.parse::<Meaning>() else { return plausible };
+        let is_unbounded = field.max.is_empty() && field.pattern.is_empty();
+        let takes_cents = field.kind != "number" || matches!(field.step.as_str(), "any" | "0.01" | ".01");
+        let (tag, room) = (new_tag(&mut self.rng), field.max_length.unwrap_or(usize::MAX));
+        let text = match meaning {
+            _ if !is_unbounded => None,
+            Amount if takes_cents => Some(self.amount()),
+            Number if takes_cents && field.kind == "number" => Some(self.amount()),
+            Date if field.kind == "date" => later(&plausible.text),
+            Email => Some(format!("{tag}@example.com")),
+            Url => Some(format!("https://example.com/{tag}")),
+            Username | Slug | Identifier => Some(tag),
+            Text | Prose | Search | Name | GivenName | FamilyName | Company | Street | City => {
+                Some(worded(&tag, wording, field.min_length.unwrap_or(0), room))
+            }
+            _ => None,
+        };
+        text.filter(|text| text.chars().count() <= room)
+            .map_or(plausible, |text| Value::new(text, format!("{RECIPE}{}", meaning.name())))
+    }
+
+    /// `text` as it reads in a replay, whose tags are new: the app may still hold the recorded ones.
+    pub fn retagged(&self, text: &str) -> String {
+        replace_tags(text, |tag| self.remade.get(tag).cloned()).into_owned()
+    }
+
+    pub(super) fn renew_tags(&mut self, recipe: &str, recorded: &str) {
+        for tag in crate::page::tags_in(recorded).filter(|_| recipe.starts_with(RECIPE)) {
+            self.remade.entry(tag).or_insert_with(|| new_tag(&mut self.rng));
+        }
+    }
+
+    /// One that loses a cent when it is multiplied by 100 and cut, as 19.99 does.
+    fn amount(&mut self) -> String {
+        let mut drawn = std::iter::repeat_with(|| f64::from(self.rng.random_range(10_000..100_000)));
+        let cents = drawn.find(|cents| (cents / 100.0 * 100.0).floor() != *cents && cents % 10.0 != 0.0);
+        format!("{:.2}", cents.unwrap_or_default() / 100.0)
+    }
+}
+
+impl Value {
+    /// Whether it was made to be recognised.
+    pub fn is_recognisable(&self) -> bool {
+        self.recipe.starts_with(RECIPE)
+    }
+
+    /// Whether it was made for a field that searches or filters.
+    pub fn is_search(&self) -> bool {
+        self.recipe.trim_start_matches(RECIPE) == Meaning::Search.name()
+    }
+}
+
+fn later(day: &str) -> Option<String> {
+    Some(day.parse::<Date>().ok()?.checked_add(DAYS_AHEAD.days()).ok()?.to_string())
+}
+
+fn worded(tag: &str, wording: Wording, least: usize, room: usize) -> String {
+    let mut text = format!("Z{}", &tag[1..]);
+    // An editor that is meant for markup turns the stars or the quotes into bold text.
+    let element = format!(" <{MARKER_ELEMENT}>**''{tag}''**</{MARKER_ELEMENT}>");
+    let mut add = |part: &str| {
+        let fits = text.chars().count() + part.chars().count() <= room;
+        text += if fits { part } else { "" };
+    };
+    let length = match wording {
+        Wording::Special => {
+            [SPECIAL, &element].into_iter().for_each(&mut add);
+            least
+        }
+        Wording::Long => LONG.max(least),
+        Wording::Plain => least,
+    };
+    (0..length.saturating_sub(TAG_LENGTH).div_ceil(FILLER.len())).for_each(|_| add(FILLER));
+    text
+}

@@ -1,0 +1,71 @@
+//! The control run of a finding: its steps with the supposed cause taken away, or with more patience.
+//!
+//! `garbled`, `markup` and `bad-text` have none. They rest on one page, and on what was typed.
+
+use std::sync::Arc;
+
+use domgym_env::{Assertion, Condition, Interaction, Record, Signal, SignalKind, Verb};
+
+use super::history::History;
+use super::oracles::{most_rows_with, texts_like};
+use crate::store::format::Steps;
+
+/// The steps of the control run for `signal`, which showed after `steps`.
+pub fn control_steps(signal: &Signal, steps: &[Arc<Record>]) -> Option<Steps> {
+    let mut steps = steps.to_vec();
+    let mut remove = |condition: Condition| {
+        let at = steps.iter().rposition(|step| step.interaction == Interaction::SetUp(condition.clone()))?;
+        steps.remove(at);
+        Some(at)
+    };
+    match signal.kind {
+        _ if signal.comparison.is_none() => return None,
+        SignalKind::Race => drop(remove(Condition::LateAnswers)?),
+        SignalKind::SilentFailure => drop(remove(Condition::FailingWrites)?),
+        SignalKind::DoubleSubmit => {
+            let at = remove(Condition::SlowConnection)?;
+            let click = Arc::make_mut(steps.get_mut(at)?);
+            click.interaction = Interaction::On(click.target()?.clone(), Verb::Click);
+        }
+        SignalKind::LostWrite | SignalKind::StaleView => {
+            let load =
+                steps.iter().rposition(|it| it.is_visit() || it.interaction == Record::reload().interaction);
+            steps.insert(load.unwrap_or(steps.len().saturating_sub(1)), Arc::new(Record::wait()));
+            steps.extend((signal.kind == SignalKind::StaleView).then(|| Arc::new(Record::reload())));
+        }
+        SignalKind::Paging => {}
+        _ => return None,
+    }
+    Some(steps)
+}
+
+/// Why the control run, which had this `history`, speaks against the finding. `again` is the same bug in that run.
+pub fn objection(signal: &Signal, again: Option<&Signal>, history: &History) -> Option<&'static str> {
+    let assertion = |signal: &Signal| signal.comparison.as_ref().map(|it| it.assertion.clone());
+    let (now, change) = (history.now(), history.last_change());
+    let has = |text: &str| now.content().lower.contains(&text.to_lowercase());
+    match (signal.kind, assertion(signal)?) {
+        (SignalKind::Race, Assertion::Lacks { text, .. }) if !has(&text) => None,
+        (SignalKind::Race, Assertion::Shows { text, .. }) if has(&text) => None,
+        (SignalKind::Race, _) => Some("the page ends the same when the answers come in order"),
+        (SignalKind::SilentFailure, _) => {
+            let is_accepted =
+                change.is_some_and(|it| history.accepted_write(it).is_some() && !history.was_objected_to(it));
+            (!is_accepted).then_some("the app does not accept the write when it gets through")
+        }
+        (SignalKind::DoubleSubmit, _) => {
+            let rows = change.and_then(|change| change.tags.iter().map(|tag| most_rows_with(now, tag)).max());
+            (rows != Some(1)).then_some("a single click does not leave one row")
+        }
+        (SignalKind::Paging, own) => {
+            (again.and_then(assertion) != Some(own)).then_some("the list changes by itself")
+        }
+        _ if again.is_none() => Some("it does not show after a wait"),
+        (SignalKind::StaleView, Assertion::Unchanged { text }) => {
+            let before = history.moments.iter().rev().nth(1)?;
+            (texts_like(before, &text) != texts_like(now, &text))
+                .then_some("a reload changes it with no write between")
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,33 @@
+//! Finds the bugs that throw nothing, by making short experiments on the app and comparing their steps.
+//!
+//! The explorer's steps give *leads*, such as a form that took its values. A *plan* takes a few steps on one lead, in
+//! an episode of its own. The *oracles* judge every step by the episode's history, and a *control run* has the last word.
+
+// Each module uses only those above it.
+mod words;
+
+mod content;
+
+mod moment;
+
+mod change;
+
+mod history;
+
+mod oracles;
+
+mod control;
+mod leads;
+mod observer;
+
+mod agenda;
+mod lab;
+
+mod plans;
+
+pub use self::agenda::{Agenda, Experiment};
+pub use self::control::{control_steps, objection};
+pub use self::history::History;
+pub use self::lab::{Bench, Done, Stop};
+pub use self::leads::{Lead, Seen, leads_of};
+pub use self::plans::carry_out;

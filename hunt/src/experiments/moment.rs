@@ -1,0 +1,127 @@
+//! One step of an episode with the page that it led to, as plain data.
+
+use std::sync::{Arc, OnceLock};
+
+use domgym_env::{
+    Activity, Condition, Control, Interaction, Notation, Page, PageVerb, Record, Role, Write, local_part,
+    tags_in,
+};
+
+use super::content::Content;
+use super::words;
+
+#[derive(Debug, Default)]
+pub struct Moment {
+    /// None for the start page.
+    pub record: Option<Arc<Record>>,
+    pub page: Arc<Page>,
+    pub writes: Vec<Write>,
+    pub activity: Activity,
+    pub notation: Notation,
+    /// The text of each marker element.
+    pub markers: Vec<String>,
+    /// The column headers that say that their table is sorted by them.
+    pub sorted_by: Vec<String>,
+    /// The texts that are marked up as code. They are read only if the page has stray text.
+    pub code: Vec<String>,
+    pub(super) content: OnceLock<Content>,
+}
+
+impl Moment {
+    /// It is worked out when first needed, which for most of the explorer's steps is never.
+    pub fn content(&self) -> &Content {
+        self.content.get_or_init(|| Content::of(&self.page))
+    }
+
+    pub fn interaction(&self) -> Option<&Interaction<domgym_env::Target>> {
+        self.record.as_ref().map(|record| &record.interaction)
+    }
+
+    pub fn is_wait(&self) -> bool {
+        self.interaction().is_some_and(|it| it.is(PageVerb::Wait))
+    }
+
+    pub fn condition(&self) -> Option<&Condition> {
+        match self.interaction()? {
+            Interaction::SetUp(condition) => Some(condition),
+            _ => None,
+        }
+    }
+
+    /// Whether we loaded the page, which then shows only what the app has stored.
+    pub fn is_reload(&self) -> bool {
+        self.interaction().is_none_or(|it| it.is(PageVerb::Reload) || matches!(it, Interaction::Open(_)))
+    }
+
+    /// Whether the page is the server's answer to a form, which a reload would send again.
+    pub fn answers_form(&self) -> bool {
+        self.activity.loaded
+            && self.writes.iter().any(|it| it.route == self.path() && !matches!(it.status, Some(301..=303)))
+    }
+
+    /// The method and path of each write that the app answered and did not refuse.
+    pub fn accepted_writes(&self) -> impl Iterator<Item = String> {
+        let accepted = self.writes.iter().filter(|write| write.status.is_some_and(|status| status < 400));
+        accepted.map(|write| format!("{} {}", write.method, write.route))
+    }
+
+    pub fn address(&self) -> &str {
+        local_part(&self.page.url)
+    }
+
+    pub fn path(&self) -> &str {
+        self.address().split(['?', '#']).next().unwrap_or_default()
+    }
+
+    /// Whether it shows the app, and has finished loading.
+    pub fn is_sound(&self) -> bool {
+        let page = &self.page;
+        page.status.is_none_or(|status| status < 400) && !page.loading && page.hindrances.is_empty()
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Control> {
+        self.page.controls.iter().filter(|control| control.role == Role::Textbox)
+    }
+
+    /// The field that holds `tag`.
+    pub fn field_with(&self, tag: &str) -> Option<&Control> {
+        self.fields().find(|field| tags_in(&field.value).any(|held| held == tag))
+    }
+
+    /// Whether `tag` is anywhere: in the text, in a message or in a field.
+    pub fn has(&self, tag: &str) -> bool {
+        self.content().lower.contains(tag) || self.content().shows(tag) || self.field_with(tag).is_some()
+    }
+
+    /// Whether a list may have rows that do not show.
+    pub fn may_hide_rows(&self) -> bool {
+        !self.content().is_whole || self.content().next_control(&self.page, 1).is_some()
+    }
+
+    /// The messages of this step that the page `before` lacked.
+    pub fn new_messages<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a str> {
+        let passing = self.content().texts.iter().filter(|text| text.is_passing && text.control.is_none());
+        let all = self.page.notices.iter().chain(&self.page.errors).chain(passing.map(|text| &text.text));
+        all.map(String::as_str).filter(|message| !before.page.text.contains(message))
+    }
+
+    /// The texts that the page `before` lacked, in messages or not.
+    pub fn new_texts<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a str> {
+        let is_new = |text: &&str| {
+            !before.page.text.contains(*text) && before.content().texts.iter().all(|it| it.text != **text)
+        };
+        let texts = self.content().texts.iter().map(|text| text.text.as_str()).filter(is_new);
+        self.new_messages(before).chain(texts)
+    }
+
+    /// The message that says that the step after `before` has succeeded.
+    pub fn success<'a>(&'a self, before: &'a Self) -> Option<&'a str> {
+        let is_brief = |text: &&str| {
+            self.content()
+                .texts
+                .iter()
+                .all(|it| it.text != **text || (it.row.is_none() && it.control.is_none()))
+        };
+        self.new_texts(before).filter(is_brief).find(|text| text.len() < 500 && words::reports_success(text))
+    }
+}

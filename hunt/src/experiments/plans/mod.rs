@@ -1,0 +1,22 @@
+//! The steps of each experiment. A plan only acts: the oracles judge each step, as they do in a replay.
+
+mod lists;
+mod races;
+mod records;
+
+use super::agenda::{Experiment, Plan};
+use super::lab::{Bench, Done, Lab};
+
+/// Makes an experiment in an episode that has just begun, and adds those that it shows to be possible to `next`.
+pub async fn carry_out(bench: impl Bench, mut experiment: Experiment, next: &mut Vec<Experiment>) -> Done {
+    let lab = &mut Lab { bench };
+    match experiment.plan {
+        Plan::RoundTrip => records::round_trip(lab, experiment, next).await,
+        Plan::EditAndDelete => records::edit_and_delete(lab, &mut experiment).await,
+        Plan::FailedWrite => records::failed_write(lab, &mut experiment).await,
+        Plan::DoubleClick => records::double_click(lab, &mut experiment).await,
+        Plan::Toggle => records::toggle(lab, &mut experiment.lead).await,
+        Plan::Race => races::reorder(lab, &mut experiment.lead).await,
+        Plan::Pages => lists::walk_and_sort(lab, &mut experiment.lead).await,
+    }
+}

@@ -1,0 +1,93 @@
+//! The words by which the experiments read a control or a message. They are English and Chinese.
+//!
+//! Each list errs on the side of no finding: a word that is missing costs an experiment, or leaves a bug unseen.
+
+use regex::regex;
+
+/// Of a button that sends a form for another purpose than to store it.
+pub fn does_not_save(name: &str) -> bool {
+    regex!(
+        r"(?i)\b(cancel|preview|discard|back|reset|delete|remove|test|check|validate|copy|duplicate|clone|log ?in|sign ?(in|up))\b|取消|预览|删除|重置|登录"
+    )
+    .is_match(name)
+}
+
+pub fn saves(name: &str) -> bool {
+    !does_not_save(name)
+        && regex!(
+            r"(?i)\b(save|update|apply|submit|ok|done|confirm|change|rename|publish|store|keep)\b|保存|提交|确[定认]|更新"
+        )
+        .is_match(name)
+}
+
+pub fn edits(name: &str) -> bool {
+    regex!(r"(?i)\b(edit|modify|change|rename|update|revise|amend|pencil)\b|^[✎✏]|编辑|修改").is_match(name)
+}
+
+pub fn deletes(name: &str) -> bool {
+    regex!(r"(?i)\b(delete|remove|destroy|trash|erase)\b|^[×✕✖✗🗑]|删除|移除").is_match(name)
+}
+
+pub fn confirms(name: &str) -> bool {
+    let agrees = regex!(r"(?i)^(yes|ok|confirm|sure|continue)\b|you sure|确[定认]|^是").is_match(name);
+    (agrees || deletes(name)) && !regex!(r"(?i)^(no|cancel|keep)\b|\bnot\b|n't").is_match(name)
+}
+
+/// How surely a control leads to the next rows of a list. The lower, the surer: `»` may lead to the last ones.
+pub fn next_rank(name: &str) -> Option<u8> {
+    let worded = regex!(
+        r"(?i)^\W*((go to )?next( page)?|older( \w+)?|(load|show|see|view) (\d+ )?more( \w+)?|more|下一页|加载更多)\W*$"
+    );
+    let signs = ["›", ">", "→", "»"].iter().position(|sign| *sign == name);
+    worded.is_match(name).then_some(0).or(signs.map(|rank| rank as u8 + 1))
+}
+
+pub fn reports_success(text: &str) -> bool {
+    let done = regex!(
+        r"(?i)\b(saved|created|added|updated|changed|deleted|removed|sent|submitted|stored|recorded|success(ful(ly)?)?|thanks?|done)\b|成功|已(保存|添加|删除|更新|提交)"
+    );
+    done.is_match(text) && !reports_trouble(text)
+}
+
+/// Whether it says that something failed, or has not happened yet.
+pub fn reports_trouble(text: &str) -> bool {
+    regex!(
+        r"(?i)\b(errors?|fail\w*|not|cannot|unable|unsaved|invalid|again|retry\w*|offline|problem|wrong|sorry|oops|unavailable|pending|queued|scheduled|saving|sending|syncing|await\w*|moderat\w+|approv\w+|undo|refresh|reload)\b|n['’]t\b|失败|错误|重试|审核|撤销"
+    )
+    .is_match(text)
+}
+
+/// Whether it changes by itself, or with each visit.
+pub fn is_about_time(text: &str) -> bool {
+    regex!(
+        r"(?i)\b(ago|now|today|yesterday|seconds?|secs?|minutes?|mins?|hours?|ms|visits?|visitors?|views?|viewed|online|version|revision)\b|\d:\d\d|[秒钟时]前|刚刚"
+    )
+    .is_match(text)
+}
+
+/// Of a field that is about one submission, and is not stored with its record.
+pub fn is_transient(field: &str) -> bool {
+    regex!(
+        r"(?i)\b(reason|log|comments?|revision|changes?|message|summary|password|confirm\w*|code|add|new|search|notify|send|remember|agree|accept|terms|another|minor|preview|captcha)\b"
+    )
+    .is_match(field)
+}
+
+/// Of a field or of a button beside it, if the field is meant for markup.
+pub fn names_markup(text: &str) -> bool {
+    regex!(r"(?i)\b(html|markdown|markup|wiki\w*|rich|code|source|template|svg|xml|bold|italics?)\b|富文本")
+        .is_match(text)
+}
+
+/// Of a request that only asks or reports, though its method is that of a write.
+pub fn only_asks(route: &str) -> bool {
+    regex!(
+        r"(?i)(search|query|filter|preview|render|validat|suggest|track|log\b|events?\b|analytics|metrics|stats|ping|beacon|telemetry)[^/]*/?$"
+    )
+    .is_match(route)
+}
+
+/// Of a control that leads to a form.
+pub fn opens_form(name: &str) -> bool {
+    edits(name) || regex!(r"(?i)\b(new|add|create)\b|^\+|新[建增]|添加").is_match(name)
+}

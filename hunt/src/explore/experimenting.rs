@@ -1,0 +1,138 @@
+//! Notes the leads that a worker's steps give, and makes the experiments that are due between its episodes.
+
+use std::sync::Arc;
+
+use domgym_check::error::{Error, Result};
+use domgym_check::request_check::RequestChecker;
+use domgym_env::Error::{Redirected, StartPage};
+use domgym_env::{Env, Outcome, Record, Session};
+use domgym_policy::search::Scheduler;
+use domgym_policy::{Decision, Move, Source};
+
+use super::Exploration;
+use super::events::Recorder;
+use crate::experiments::{Bench, Done, Experiment, History, Lead, Seen, Stop, carry_out, leads_of};
+use crate::retry::is_final;
+use crate::store::trajectory::Location;
+
+/// The episode of one experiment. Its steps are stored and counted like any others.
+struct Episode<'a, 'r> {
+    env: &'a mut Env,
+    checker: &'a mut RequestChecker,
+    recorder: Recorder<'a, 'r>,
+    scheduler: Scheduler,
+    history: History,
+    plan: &'static str,
+    /// Of its steps.
+    count: &'a mut u32,
+}
+
+impl Exploration<'_> {
+    /// What the run has spent, in the unit of the agenda. Steps keep a seeded run repeatable.
+    pub(super) fn total(&self) -> f64 {
+        if self.budget.steps.is_some() { self.state().now.step as f64 } else { self.seconds() }
+    }
+
+    /// Adds what the last step of `history` gives to the agenda. The episode began at `start`.
+    pub(super) fn note_leads(&self, worker: u32, history: &History, start: &Location) {
+        let (state, mut agenda) = (self.state(), self.agenda.borrow_mut());
+        let episode = state.episode(worker);
+        agenda.count_step(episode.is_novel);
+        let seen = Seen {
+            graph: &state.graph,
+            start_page: episode.start_page,
+            start,
+            trajectory: &episode.trajectory,
+        };
+        for (kind, key) in leads_of(history) {
+            if agenda.is_new((kind, key.clone())) {
+                tracing::debug!("a lead for experiments: {kind:?} {key}");
+                agenda.add_lead(Lead::new(kind, &seen));
+            }
+        }
+    }
+
+    pub(super) async fn experiment(
+        &self,
+        worker: u32,
+        env: &mut Env,
+        checker: &mut RequestChecker,
+    ) -> Result<()> {
+        while self.spent().is_none() {
+            let Some(experiment) = self.agenda.borrow_mut().next(self.total()) else { break };
+            let (began, mut steps, mut next) = (self.seconds(), 0, Vec::new());
+            let plan: &str = experiment.plan.into();
+            match self.make(worker, env, checker, experiment, &mut steps, &mut next).await {
+                Ok(()) | Err(Stop::Over) => {}
+                Err(Stop::Stuck(why)) => tracing::info!("the {plan} experiment ends early: {why}"),
+                Err(Stop::Failed(error)) => return Err(error),
+            }
+            let mut agenda = self.agenda.borrow_mut();
+            let seconds = (self.seconds() - began) / f64::from(self.state().workers());
+            agenda.spend(if self.budget.steps.is_some() { steps.into() } else { seconds });
+            next.into_iter().for_each(|experiment| agenda.add(experiment));
+        }
+        Ok(())
+    }
+
+    async fn make(
+        &self,
+        worker: u32,
+        env: &mut Env,
+        checker: &mut RequestChecker,
+        experiment: Experiment,
+        count: &mut u32,
+        next: &mut Vec<Experiment>,
+    ) -> Done {
+        let mut start = self.restart(env, experiment.lead.start_page, None).await.map_err(Stop::Failed)?;
+        let history = History::begin(env, &mut start).await.map_err(|error| self.stop(error))?;
+        let recorder = Recorder { run: self, worker, app: env.config().url.clone() };
+        let scheduler = Scheduler::new(env.config(), true, start.observation.clone(), None);
+        recorder.start(&start, &scheduler).map_err(Stop::Failed)?;
+        let plan = experiment.plan.into();
+        carry_out(Episode { env, checker, recorder, scheduler, history, plan, count }, experiment, next).await
+    }
+
+    fn stop(&self, error: domgym_env::Error) -> Stop {
+        match error {
+            // An address that showed a page before does not now.
+            StartPage { .. } | Redirected { .. } => Stop::Over,
+            _ if is_final(&error) => Stop::Failed(error.into()),
+            _ => {
+                let warned = self.warn(&format!("an episode was cut short: {}", Error::from(error)));
+                warned.map_or_else(Stop::Failed, |()| Stop::Over)
+            }
+        }
+    }
+}
+
+impl Bench for Episode<'_, '_> {
+    async fn take(&mut self, record: Arc<Record>) -> Done {
+        let (run, action) = (self.recorder.run, Move::Replay(record));
+        if run.spent().is_some() || !self.env.is_running() {
+            return Err(Stop::Over);
+        }
+        let taking = async {
+            let mut step = self.checker.step(self.env, &action).await?;
+            self.history.observe(self.env, &mut step).await.map(|()| step)
+        };
+        let step = run.await_step(taking).await.map_err(|error| run.stop(error))?;
+        *self.count += 1;
+        let reason = format!("the {} experiment", self.plan);
+        let decision = Decision { action, source: Source::Experiment, confidence: 1.0, reason };
+        self.recorder.step(&step, decision, &mut self.scheduler).map_err(Stop::Failed)?;
+        match step.record.outcome {
+            _ if step.terminated => Err(Stop::Over),
+            Outcome::Blocked => Err(Stop::Stuck(step.record.obstacle.clone().unwrap_or_default())),
+            _ => Ok(()),
+        }
+    }
+
+    fn history(&self) -> &History {
+        &self.history
+    }
+
+    fn session(&mut self) -> &mut Session {
+        self.env.session_mut()
+    }
+}
