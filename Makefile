@@ -28,6 +28,7 @@ lint: $(VENV)/.extras node_modules
 	npx tsc --project experiments/comparison
 	npx tsc --project experiments/scenarios
 	npx tsc --project python/domgym/generator
+	npx tsc --project python/domgym/generator/static
 
 format: $(VENV)/.base node_modules
 	cargo fmt --all
