@@ -2,6 +2,7 @@ import { readCoupon } from "./helpers.js";
 
 /** @typedef {{id: string, name: string, note: string, cents: number, ratings: number[]}} Product */
 /** @typedef {{code: string, percent: number}} Coupon */
+/** @typedef {{product: string, name: string, text: string, stars?: number}} Review */
 
 /**
  * @param {string} query
@@ -22,8 +23,7 @@ export async function checkCoupon(code) {
  * @returns {Promise<{number: number} | null>}
  */
 export async function placeOrder(order) {
-  const headers = { "Content-Type": "application/json" };
-  return readJson(await request("/api/orders", { method: "POST", headers, body: JSON.stringify(order) }));
+  return post("/api/orders", order);
 }
 
 /**
@@ -32,6 +32,31 @@ export async function placeOrder(order) {
  */
 export async function trackParcel(number) {
   return readJson(await request(`/api/orders/${number}/parcel`));
+}
+
+/**
+ * @param {string} product An id, or empty for all.
+ * @returns {Promise<Review[] | null>}
+ */
+export async function listReviews(product) {
+  return readJson(await request(`/api/reviews?${new URLSearchParams({ q: product })}`));
+}
+
+/**
+ * @param {Review} review
+ * @returns {Promise<Review | null>}
+ */
+export async function postReview(review) {
+  return post("/api/reviews", review);
+}
+
+/**
+ * @param {string} path
+ * @param {object} body
+ */
+async function post(path, body) {
+  const headers = { "Content-Type": "application/json" };
+  return readJson(await request(path, { method: "POST", headers, body: JSON.stringify(body) }));
 }
 
 /**

@@ -3,6 +3,8 @@ import { build, find, money, onSubmit, part, productItem } from "./dom.js";
 import { askForPostcode, focusNeighbour } from "./helpers.js";
 import { cart, totalCents, update } from "./store.js";
 
+let latestCoupon = 0;
+
 export function cartPage() {
   const page = build("cart");
   const status = find(page, "[role=status]", HTMLElement);
@@ -29,7 +31,9 @@ export function cartPage() {
   }
 
   onSubmit(find(page, "form", HTMLFormElement), async (field) => {
+    const request = ++latestCoupon;
     const coupon = await checkCoupon(field("code"));
+    if (request !== latestCoupon) return;
     status.textContent = coupon
       ? `${coupon.code} takes ${coupon.percent}% off.`
       : "We don't know that coupon.";

@@ -3,6 +3,7 @@ import { catalogPage } from "./catalog.js";
 import { checkoutPage } from "./checkout.js";
 import { find, onSubmit } from "./dom.js";
 import { swapPage } from "./helpers.js";
+import { reviewsPage } from "./reviews.js";
 import { cart, showCount } from "./store.js";
 
 let hasSeenCart = false;
@@ -20,6 +21,7 @@ function pageAt(route) {
   if (route.pathname === "/checkout" && cart.lines.length > 0 && hasSeenCart) return checkoutPage();
   hasSeenCart = route.pathname === "/checkout" || route.pathname === "/cart";
   if (hasSeenCart) return cartPage();
+  if (route.pathname === "/reviews") return reviewsPage();
   return route.pathname === "/" ? catalogPage(route.searchParams.get("q") ?? "") : null;
 }
 

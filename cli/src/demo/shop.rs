@@ -1,7 +1,8 @@
-//! The demo shop's server. The cart lives in the browser, and no page depends on earlier orders.
+//! The demo shop's server. The cart and the visitor's reviews live in the browser, and no page depends on
+//! earlier orders.
 //!
-//! Three bugs are planted here, and six in `demo/js/helpers.planted.js`. Three more, which no page
-//! shows, are in `orders.rs`.
+//! Three bugs are planted here, and fifteen in `demo/js/helpers.planted.js`. Three more, which no
+//! page shows, are in `orders.rs`.
 
 use std::sync::{Arc, LazyLock};
 
@@ -18,10 +19,10 @@ use serde_json::{Value, json};
 use super::Edition;
 use super::orders::{Basket, Orders};
 
-pub const PLANTED_BUGS: usize = 9;
+pub const PLANTED_BUGS: usize = 18;
 const HTML: &str = "text/html; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 10] = [
+const FILES: [(&str, &str, &str); 11] = [
     ("/", HTML, include_str!("../../demo/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("../../demo/style.css")),
     ("/pictures.svg", "image/svg+xml", include_str!("../../demo/pictures.svg")),
@@ -31,12 +32,16 @@ const FILES: [(&str, &str, &str); 10] = [
     ("/js/checkout.js", SCRIPT, include_str!("../../demo/js/checkout.js")),
     ("/js/dom.js", SCRIPT, include_str!("../../demo/js/dom.js")),
     ("/js/main.js", SCRIPT, include_str!("../../demo/js/main.js")),
+    ("/js/reviews.js", SCRIPT, include_str!("../../demo/js/reviews.js")),
     ("/js/store.js", SCRIPT, include_str!("../../demo/js/store.js")),
 ];
 const COUPON: (&str, u32) = ("SAVE20", 20);
 
 static PRODUCTS: LazyLock<Vec<Product>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../demo/products.json")).expect("the catalog is valid")
+});
+static REVIEWS: LazyLock<Vec<Review>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../../demo/reviews.json")).expect("the reviews are valid")
 });
 
 pub(super) fn router(edition: Edition, orders: Orders) -> Router {
@@ -48,6 +53,7 @@ pub(super) fn router(edition: Edition, orders: Orders) -> Router {
     let mut router = Router::new()
         .route("/api/products", get(search))
         .route("/api/coupons", get(coupon))
+        .route("/api/reviews", get(reviews).post(accept_review))
         .route("/api/orders", post(async move |headers, body| order(&orders, &headers, body)))
         .route("/api/orders/{number}/parcel", get(parcel));
     for (path, kind, text) in FILES.into_iter().chain([("/js/helpers.js", SCRIPT, helpers)]) {
@@ -75,6 +81,15 @@ struct Product {
     note: String,
     cents: u32,
     ratings: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Review {
+    product: String,
+    name: String,
+    text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stars: Option<u8>,
 }
 
 #[derive(Deserialize)]
@@ -114,6 +129,21 @@ async fn coupon(Query(Text { q }): Query<Text>) -> Reply {
         return Err((StatusCode::NOT_FOUND, "No such coupon"));
     }
     Ok(Json(json!({"code": code, "percent": percent})))
+}
+
+async fn reviews(Query(Text { q }): Query<Text>) -> Json<Value> {
+    let reviews: Vec<_> = REVIEWS.iter().filter(|review| q.is_empty() || review.product == q).collect();
+    Json(json!(reviews))
+}
+
+/// Checks a review, and hands it back for the browser to keep.
+async fn accept_review(Json(review): Json<Review>) -> Reply {
+    let (name, text) = (review.name.trim().to_owned(), review.text.trim().to_owned());
+    if name.is_empty() || text.is_empty() {
+        return Err((StatusCode::UNPROCESSABLE_ENTITY, "Please fill in every field"));
+    }
+    let review = Review { name, text, ..review };
+    Ok(Json(json!(review)))
 }
 
 fn order(orders: &Orders, headers: &HeaderMap, Json(order): Json<Order>) -> Reply {
