@@ -7,17 +7,17 @@ use rand::RngExt;
 use super::meaning::Meaning;
 use super::{Values, field_of};
 use crate::action::Value;
-use crate::page::{Control, MARKER_ELEMENT, Page, new_tag, replace_tags};
+use crate::page::{Control, Field, MARKER_ELEMENT, Page, new_tag, replace_tags};
 
 const RECIPE: &str = "tag:";
 const TAG_LENGTH: usize = 8;
 /// An app that escapes or decodes text wrongly changes one of these.
 const SPECIAL: &str = " O'Neil & \"Zoë\" 日本";
-const FILLER: &str = " and then some more plain words";
+const FILLER: [&str; 5] = [" with", " some", " more", " text", " here"];
 /// Past the 255 characters of many database columns.
 const LONG: usize = 280;
 /// A date that is this far off cannot be mistaken for the day on which its record was made.
-const DAYS_AHEAD: i32 = 40;
+const LEAST_DAYS: i32 = 4;
 
 /// What a tagged text holds besides its tag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,14 +37,16 @@ impl Values {
         let (plausible, field) = (self.plausible(page, control), field_of(control));
         // Any other recipe means that the field takes only certain values.
         let Ok(meaning) = plausible.recipe.parse::<Meaning>() else { return plausible };
-        let is_unbounded = field.max.is_empty() && field.pattern.is_empty();
         let takes_cents = field.kind != "number" || matches!(field.step.as_str(), "any" | "0.01" | ".01");
+        let allows = |limit: &str, holds: fn(f64) -> bool| limit.parse().ok().is_none_or(holds);
+        let has_room_for_amount =
+            allows(&field.min, |min| min <= 100.0) && allows(&field.max, |max| max >= 1000.0);
         let (tag, room) = (new_tag(&mut self.rng), field.max_length.unwrap_or(usize::MAX));
         let text = match meaning {
-            _ if !is_unbounded => None,
-            Amount if takes_cents => Some(self.amount()),
-            Number if takes_cents && field.kind == "number" => Some(self.amount()),
-            Date if field.kind == "date" => later(&plausible.text),
+            _ if !field.pattern.is_empty() => None,
+            Amount if takes_cents && has_room_for_amount => Some(self.amount()),
+            Number if takes_cents && has_room_for_amount && field.kind == "number" => Some(self.amount()),
+            Date | Birthday if field.kind == "date" => away_from(self.today, &plausible.text, field),
             Email => Some(format!("{tag}@example.com")),
             Url => Some(format!("https://example.com/{tag}")),
             Username | Slug | Identifier => Some(tag),
@@ -88,8 +90,18 @@ impl Value {
     }
 }
 
-fn later(day: &str) -> Option<String> {
-    Some(day.parse::<Date>().ok()?.checked_add(DAYS_AHEAD.days()).ok()?.to_string())
+fn away_from(today: Date, day: &str, field: &Field) -> Option<String> {
+    let day = day.parse::<Date>().ok()?;
+    let days = (day - today).get_days();
+    let shift = if days.abs() >= LEAST_DAYS {
+        0
+    } else if days < 0 {
+        -LEAST_DAYS
+    } else {
+        LEAST_DAYS
+    };
+    let text = day.checked_add(shift.days()).ok()?.to_string();
+    (text >= field.min && (field.max.is_empty() || text <= field.max)).then_some(text)
 }
 
 fn worded(tag: &str, wording: Wording, least: usize, room: usize) -> String {
@@ -108,6 +120,10 @@ fn worded(tag: &str, wording: Wording, least: usize, room: usize) -> String {
         Wording::Long => LONG.max(least),
         Wording::Plain => least,
     };
-    (0..length.saturating_sub(TAG_LENGTH).div_ceil(FILLER.len())).for_each(|_| add(FILLER));
+    FILLER
+        .into_iter()
+        .cycle()
+        .take(length.saturating_sub(TAG_LENGTH).div_ceil(FILLER[0].len()))
+        .for_each(add);
     text
 }

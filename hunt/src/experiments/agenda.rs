@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashSet;
 
-use super::leads::{Lead, LeadKind};
+use super::clues::LeadKind;
+use super::lead::Lead;
 
 /// The share of the budget that experiments may take while the explorer still reaches new things.
 const SHARE: f64 = 0.25;
 /// After so many steps with nothing new, the explorer's episode may be cut short for an experiment.
 const STEPS_TO_PAUSE: u64 = 15;
-/// After so many, it can spare more than that share.
+/// After so many, it can spare twice that share.
 const STEPS_TO_YIELD: u64 = 60;
 const MOST_LEADS: usize = 1000;
 
@@ -22,8 +23,9 @@ pub enum Plan {
     FailedWrite,
     DoubleClick,
     Toggle,
-    Race,
+    QueryRace,
     Pages,
+    LinkRace,
 }
 
 #[derive(Debug, Clone)]
@@ -55,7 +57,8 @@ impl Agenda {
         let plan = match lead.kind {
             LeadKind::Form => Plan::RoundTrip,
             LeadKind::Toggle => Plan::Toggle,
-            LeadKind::Query => Plan::Race,
+            LeadKind::Query => Plan::QueryRace,
+            LeadKind::Link => Plan::LinkRace,
             LeadKind::List => Plan::Pages,
         };
         self.add(Experiment { plan, lead, list: None });
@@ -89,7 +92,7 @@ impl Agenda {
     }
 
     fn is_due(&self, total: f64) -> bool {
-        let share = if self.steps_since_novelty >= STEPS_TO_YIELD { 3.0 * SHARE } else { SHARE };
+        let share = if self.steps_since_novelty >= STEPS_TO_YIELD { 2.0 * SHARE } else { SHARE };
         self.spent < share * total && self.waiting.values().any(|(_, queue)| !queue.is_empty())
     }
 }

@@ -14,8 +14,9 @@ use crate::store::format::Steps;
 pub fn control_steps(signal: &Signal, steps: &[Arc<Record>]) -> Option<Steps> {
     let mut steps = steps.to_vec();
     let mut remove = |condition: Condition| {
-        let at = steps.iter().rposition(|step| step.interaction == Interaction::SetUp(condition.clone()))?;
-        steps.remove(at);
+        let is_it = |step: &Arc<Record>| step.interaction == Interaction::SetUp(condition.clone());
+        let at = steps.iter().position(is_it)?;
+        steps.retain(|step| !is_it(step));
         Some(at)
     };
     match signal.kind {

@@ -102,8 +102,13 @@ impl History {
 
     /// Some if this step is the first to load anew the page that showed the last change.
     pub fn reload(&self) -> Option<Reload<'_>> {
+        self.reload_at(self.moments.len() - 1)
+    }
+
+    /// The same for the step at `position`.
+    pub fn reload_at(&self, position: usize) -> Option<Reload<'_>> {
         let change = self.last_change()?;
-        let [earlier @ .., loaded] = self.since(change) else { return None };
+        let [earlier @ .., loaded] = self.moments.get(change.at..=position)? else { return None };
         let shown = earlier.last()?;
         let is_same_view = shown.address() == loaded.address() || shown.answers_form();
         let is_first = loaded.is_reload() && !earlier.iter().any(|moment| moment.is_reload());

@@ -11,7 +11,7 @@ use domgym_env::{
 use itertools::Itertools;
 
 use super::history::History;
-use super::leads::Lead;
+use super::lead::Lead;
 use super::moment::Moment;
 
 /// Of the fields that a form does not require.

@@ -16,9 +16,11 @@ mod history;
 
 mod oracles;
 
+mod clues;
 mod control;
-mod leads;
 mod observer;
+
+mod lead;
 
 mod agenda;
 mod lab;
@@ -26,8 +28,9 @@ mod lab;
 mod plans;
 
 pub use self::agenda::{Agenda, Experiment};
+pub use self::clues::clues;
 pub use self::control::{control_steps, objection};
 pub use self::history::History;
 pub use self::lab::{Bench, Done, Stop};
-pub use self::leads::{Lead, Seen, leads_of};
+pub use self::lead::{Lead, Seen};
 pub use self::plans::carry_out;

@@ -93,9 +93,14 @@ impl Moment {
         self.content().lower.contains(tag) || self.content().shows(tag) || self.field_with(tag).is_some()
     }
 
-    /// Whether a list may have rows that do not show.
-    pub fn may_hide_rows(&self) -> bool {
+    /// Whether a list has rows on later pages.
+    pub fn has_later_rows(&self) -> bool {
         !self.content().is_whole || self.content().next_control(&self.page, 1).is_some()
+    }
+
+    pub fn has_earlier_rows(&self) -> bool {
+        !self.content().is_whole
+            || self.page.controls.iter().any(|it| it.usable() && words::goes_back(&it.name))
     }
 
     /// The messages of this step that the page `before` lacked.

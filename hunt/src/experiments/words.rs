@@ -20,6 +20,12 @@ pub fn saves(name: &str) -> bool {
         .is_match(name)
 }
 
+/// Of a button that sends a form to make a record.
+pub fn makes(name: &str) -> bool {
+    !does_not_save(name)
+        && regex!(r"(?i)\b(add|create|post|send|insert|record|book)\b|添加|创建|发[送表布]").is_match(name)
+}
+
 pub fn edits(name: &str) -> bool {
     regex!(r"(?i)\b(edit|modify|change|rename|update|revise|amend|pencil)\b|^[✎✏]|编辑|修改").is_match(name)
 }
@@ -40,6 +46,11 @@ pub fn next_rank(name: &str) -> Option<u8> {
     );
     let signs = ["›", ">", "→", "»"].iter().position(|sign| *sign == name);
     worded.is_match(name).then_some(0).or(signs.map(|rank| rank as u8 + 1))
+}
+
+/// Of a control that leads to the earlier rows of a list.
+pub fn goes_back(name: &str) -> bool {
+    regex!(r"(?i)^\W*((go to )?prev(ious)?( page)?|newer( \w+)?|上一页)\W*$|^[‹«<←]$").is_match(name)
 }
 
 pub fn reports_success(text: &str) -> bool {

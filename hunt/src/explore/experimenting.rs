@@ -11,7 +11,7 @@ use domgym_policy::{Decision, Move, Source};
 
 use super::Exploration;
 use super::events::Recorder;
-use crate::experiments::{Bench, Done, Experiment, History, Lead, Seen, Stop, carry_out, leads_of};
+use crate::experiments::{Bench, Done, Experiment, History, Lead, Seen, Stop, carry_out, clues};
 use crate::retry::is_final;
 use crate::store::trajectory::Location;
 
@@ -44,10 +44,10 @@ impl Exploration<'_> {
             start,
             trajectory: &episode.trajectory,
         };
-        for (kind, key) in leads_of(history) {
-            if agenda.is_new((kind, key.clone())) {
-                tracing::debug!("a lead for experiments: {kind:?} {key}");
-                agenda.add_lead(Lead::new(kind, &seen));
+        for clue in clues(history) {
+            if agenda.is_new((clue.kind, clue.key.clone())) {
+                tracing::debug!("a lead for experiments: {:?} {}", clue.kind, clue.key);
+                agenda.add_lead(Lead::new(clue, &seen));
             }
         }
     }

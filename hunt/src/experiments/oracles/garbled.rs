@@ -13,7 +13,7 @@ use crate::experiments::words;
 /// The characters after a tag in which its special ones must be.
 const REACH: usize = 90;
 /// No shorter value is long enough to be cut.
-const LONG: usize = 100;
+const LONG: usize = 20;
 /// The driver reads this much of a control's name, and no more.
 const NAME_LENGTH: usize = 118;
 
@@ -89,7 +89,7 @@ fn cut(history: &History, change: &Change, entry: &Entry) -> Option<Mismatch> {
         return None;
     }
     let is_cut =
-        |text: &str| text.len() < whole.len() && text.contains(tag) && whole.starts_with(text.trim_end());
+        |text: &str| (tag.len() + 2..whole.len()).contains(&text.len()) && whole.starts_with(text.trim_end());
     let held = now.fields().map(|field| field.value.to_lowercase()).find(|value| is_cut(value));
     let was_whole =
         history.since(change).iter().any(|it| it.activity.loaded && it.content().lower.contains(&whole));

@@ -4,7 +4,7 @@ use domgym_env::text::quote;
 use domgym_env::{Assertion, Control, Role, Signal, SignalKind, tags_in};
 use itertools::Itertools;
 
-use super::{Mismatch, lacks, quote_tag, shows, toggle};
+use super::{Mismatch, lacks, quote_tag, shows, toggle, walk};
 use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, held_by};
 use crate::experiments::history::{History, Reload};
 use crate::experiments::words;
@@ -14,14 +14,17 @@ pub fn check(history: &History) -> Vec<Signal> {
         return Vec::new();
     };
     let after_reload = history.reload().and_then(|reload| match change.kind {
-        ChangeKind::Create => lost_record(history, &reload).or_else(|| lost_field(&reload)),
+        ChangeKind::Create => lost_field(&reload),
         ChangeKind::Edit(_) | ChangeKind::Overwrite => {
             undone_edit(history, &reload).or_else(|| lost_field(&reload))
         }
         ChangeKind::Delete => undone_delete(history, &reload),
         ChangeKind::Toggle => undone_toggle(history, &reload),
     });
-    let found = after_reload.or_else(|| ignored_delete(history, change)).or_else(|| in_form(history, change));
+    let found = after_reload
+        .or_else(|| lost_record(history, change))
+        .or_else(|| ignored_delete(history, change))
+        .or_else(|| in_form(history, change));
     Vec::from_iter(found.map(|found| found.of_change(SignalKind::LostWrite, change, history)))
 }
 
@@ -37,21 +40,28 @@ fn was_stored(history: &History, change: &Change, tags: &[String]) -> bool {
     history.moments[..change.at].iter().any(|it| it.activity.loaded && tags.iter().any(|tag| it.has(tag)))
 }
 
-fn lost_record(history: &History, &Reload { change, shown, loaded }: &Reload) -> Option<Mismatch> {
-    history.accepted_write(change)?;
+/// A list with several pages is judged on its last one.
+fn lost_record(history: &History, change: &Change) -> Option<Mismatch> {
+    let (pages, now) = (walk(history), history.now());
+    let Reload { shown, .. } = history.reload_at(history.moments.len() - pages.len())?;
+    history.accepted_write(change).filter(|_| change.kind == ChangeKind::Create)?;
     let row = shown.content().row_with(&change.tags)?;
-    let peers = shown.content().peers(row).collect_vec();
-    let left = loaded.content().list(shown.content().rows[row].list).collect_vec();
-    // With no other rows, the app may store nothing at all. With new ones, the record may have moved out of sight.
+    let (list, peers) = (shown.content().rows[row].list, shown.content().peers(row).collect_vec());
+    let left = pages.iter().flat_map(|page| page.content().list(list)).collect_vec();
+    // With no other rows, the app may store nothing at all. A list of the latest few may have no room for it.
     let is_same_list = !peers.is_empty()
         && peers.iter().all(|peer| left.iter().any(|row| row.title == peer.title))
-        && left.iter().all(|row| shown.content().list(row.list).any(|known| known.title == row.title));
+        && (pages.len() > 1 || left.iter().all(|row| peers.iter().any(|peer| peer.title == row.title)));
+    let has_ended = now.content().is_whole && now.content().next_control(&now.page, pages.len()).is_none();
+    let is_gone = pages.iter().all(|page| page.is_sound() && !change.tags.iter().any(|tag| page.has(tag)));
     let tag = change.tags.iter().find(|tag| shown.content().shows(tag))?;
-    (is_same_list && !loaded.may_hide_rows() && !change.tags.iter().any(|tag| loaded.has(tag))).then(|| Mismatch {
+    (is_same_list && has_ended && is_gone && !pages[0].has_earlier_rows()).then(|| Mismatch {
         message: "a new record is gone after a reload".into(),
         expected: format!("The list still has {} after a reload.", quote_tag(tag)),
-        actual: "The app accepted the record and listed it, but after a reload the list has only the other rows.".into(),
-        assertion: shows(tag),
+        actual:
+            "The app accepted the record and listed it, but after a reload the list has only the other rows."
+                .into(),
+        assertion: if pages.len() > 1 { Assertion::Replayed } else { shows(tag) },
     })
 }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::{Mismatch, shows};
 use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, held_by};
+use crate::experiments::content::Row;
 use crate::experiments::history::History;
 use crate::experiments::moment::Moment;
 
@@ -91,17 +92,14 @@ fn other_record(history: &History, change: &Change) -> Option<Mismatch> {
     let is_ours = |title: &str| {
         history.changes.iter().flat_map(|it| &it.tags).find(|tag| title.to_lowercase().contains(*tag))
     };
+    let is_there = |peer: &&Row| left.iter().any(|row| row.title == peer.title);
     let gone = peers.iter().enumerate().find_map(|(position, peer)| {
-        let is_at_end = position == 0 || position + 1 == peers.len();
-        let is_there = match is_ours(&peer.title) {
-            Some(tag) => now.has(tag) || now.may_hide_rows(),
-            None => {
-                (may_be_capped && is_at_end)
-                    || now.may_hide_rows()
-                    || left.iter().any(|row| row.title == peer.title)
-            }
-        };
-        (!is_there).then_some(peer)
+        // Only the rows at a page's end can have moved to another.
+        let may_be_earlier =
+            (may_be_capped || now.has_earlier_rows()) && !peers[..position].iter().any(is_there);
+        let may_be_later =
+            (may_be_capped || now.has_later_rows()) && !peers[position + 1..].iter().any(is_there);
+        (!is_there(peer) && !may_be_earlier && !may_be_later).then_some(peer)
     })?;
     // If all the others have gone, this is another view, such as an empty filter's.
     let has_others =

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::experiments::lab::{Bench, Done, Lab};
-use crate::experiments::leads::Lead;
+use crate::experiments::lead::Lead;
 use crate::experiments::moment::Moment;
 
 const MOST_PAGES: usize = 10;

@@ -16,7 +16,7 @@ pub async fn carry_out(bench: impl Bench, mut experiment: Experiment, next: &mut
         Plan::FailedWrite => records::failed_write(lab, &mut experiment).await,
         Plan::DoubleClick => records::double_click(lab, &mut experiment).await,
         Plan::Toggle => records::toggle(lab, &mut experiment.lead).await,
-        Plan::Race => races::reorder(lab, &mut experiment.lead).await,
+        Plan::QueryRace | Plan::LinkRace => races::reorder(lab, &mut experiment.lead).await,
         Plan::Pages => lists::walk_and_sort(lab, &mut experiment.lead).await,
     }
 }

@@ -1,11 +1,11 @@
 //! Asks for two things in turn, and delivers the first answer last.
 
 use domgym_env::text::words;
-use domgym_env::{Condition, Control, Flag, Interaction, OptionRef, Record, Role, Value, Verb};
+use domgym_env::{Choice, Condition, Control, Flag, Interaction, OptionRef, Record, Role, Value, Verb};
 use itertools::Itertools;
 
 use crate::experiments::lab::{Bench, Done, Lab, stuck};
-use crate::experiments::leads::Lead;
+use crate::experiments::lead::Lead;
 use crate::experiments::moment::Moment;
 use crate::experiments::words::deletes;
 
@@ -39,24 +39,22 @@ fn requests(now: &Moment, step: &Record, index: usize) -> Option<[Vec<Interactio
         Role::Textbox => Some(index),
         _ => controls.iter().position(is_its_field).filter(|_| control.is(Flag::Submit)),
     };
-    if let Some(field) = field {
-        let send = (verb != Verb::Type).then_some(Interaction::On(index, verb));
-        return Some(queries(now).map(|text| {
-            [Interaction::Type(field, Value::given(text))].into_iter().chain(send.clone()).collect()
-        }));
-    }
-    if verb == Verb::Select {
+    let send = (verb != Verb::Type && verb != Verb::Select).then_some(Interaction::On(index, verb));
+    let sent = |entry| [entry].into_iter().chain(send.clone()).collect();
+    // A search box has a lead of its own, so a form's button stands for its select.
+    let selects =
+        controls.iter().positions(|it| it.role == Role::Select && it.usable() && it.form == control.form);
+    let select = selects.into_iter().find(|at| *at == index || control.is(Flag::Submit));
+    if let Some(select) = select {
         // The chosen one comes last, since choosing it first would ask for nothing.
-        let options = control
-            .options
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| !it.disabled)
-            .sorted_by_key(|(_, it)| it.selected);
-        let choose = options.map(|(at, it)| {
-            vec![Interaction::Select(index, OptionRef { text: it.text.clone(), index: Some(at) })]
-        });
-        return choose.into_iter().next_array();
+        let options = controls[select].options.iter().enumerate().filter(|(_, it)| !it.disabled);
+        let choose = |(at, it): (usize, &Choice)| {
+            Interaction::Select(select, OptionRef { text: it.text.clone(), index: Some(at) })
+        };
+        return options.sorted_by_key(|(_, it)| it.selected).map(choose).map(sent).next_array();
+    }
+    if let Some(field) = field {
+        return Some(queries(now).map(|text| sent(Interaction::Type(field, Value::given(text)))));
     }
     let is_alike = |it: &Control| {
         (it.role, &it.path) == (control.role, &control.path)

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use domgym_env::{Condition, Control, Flag, Interaction, Role, Verb, Wording, tags_in};
+use domgym_env::{Condition, Control, Flag, Interaction, Record, Role, Verb, Wording, tags_in};
 
 use crate::experiments::agenda::{Experiment, Plan};
 use crate::experiments::change::{Change, ChangeKind};
 use crate::experiments::lab::{Bench, Done, Lab, attempt, stuck};
-use crate::experiments::leads::Lead;
+use crate::experiments::lead::Lead;
 use crate::experiments::words;
 
 /// A date that is read as midnight in UTC is the day before in the first, and one that is written as such in the second.
@@ -27,7 +27,7 @@ pub async fn round_trip(
     }
     let was_sent = lab.history().accepted_write(&made).is_some();
     let mut follow = |plan, experiment: &Experiment| next.push(Experiment { plan, ..experiment.clone() });
-    if was_sent && !lab.history().moments[made.at].activity.loaded {
+    if is_sent_by_script(lab, &made) {
         follow(Plan::FailedWrite, &experiment);
     }
     read_back(lab, &made).await?;
@@ -81,12 +81,23 @@ pub async fn edit_and_delete(
         None => lab.reload().await?,
     }
     show(lab, &record.tags, list).await?;
-    let deleted = delete(lab, &record.tags).await?;
+    let deleted = delete(lab, &record.tags, false).await?;
     read_back(lab, &deleted).await?;
-    match list.as_ref().filter(|list| *list != lab.now().address()) {
-        Some(list) => lab.open(list).await,
-        None => Ok(()),
+    if let Some(list) = list.as_ref().filter(|list| *list != lab.now().address()) {
+        lab.open(list).await?;
     }
+    if !is_sent_by_script(lab, &deleted) {
+        return Ok(());
+    }
+    show(lab, &other.tags, list).await?;
+    delete(lab, &other.tags, true).await?;
+    lab.wait().await?;
+    lab.reload().await
+}
+
+/// Only such a write can fail without the browser saying so.
+fn is_sent_by_script(lab: &Lab<impl Bench>, change: &Change) -> bool {
+    lab.history().accepted_write(change).is_some() && !lab.history().moments[change.at].activity.loaded
 }
 
 pub async fn failed_write(lab: &mut Lab<impl Bench>, Experiment { lead, .. }: &mut Experiment) -> Done {
@@ -212,8 +223,12 @@ async fn open_own_page(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done {
     }
 }
 
-/// Uses the record's control of this kind. It may show only under the pointer, or be on the record's own page.
-async fn use_control(lab: &mut Lab<impl Bench>, tags: &[String], is_named: fn(&str) -> bool) -> Done {
+/// Finds the record's control of this kind. It may show only under the pointer, or be on the record's own page.
+async fn reach_control(
+    lab: &mut Lab<impl Bench>,
+    tags: &[String],
+    is_named: fn(&str) -> bool,
+) -> Done<usize> {
     let is_wanted = |it: &Control| is_named(&it.name) && !(it.is(Flag::Submit) && words::saves(&it.name));
     if let (None, Some(hovered)) =
         (control_for(lab, tags, is_wanted), control_for(lab, tags, |it| it.is(Flag::Hovers)))
@@ -223,10 +238,7 @@ async fn use_control(lab: &mut Lab<impl Bench>, tags: &[String], is_named: fn(&s
     if control_for(lab, tags, is_wanted).is_none() {
         open_own_page(lab, tags).await?;
     }
-    match control_for(lab, tags, is_wanted) {
-        Some(control) => lab.click(control).await,
-        None => stuck("the record has no such control"),
-    }
+    control_for(lab, tags, is_wanted).map_or_else(|| stuck("the record has no such control"), Ok)
 }
 
 /// Gives the field that holds the first of the record's tags.
@@ -236,8 +248,10 @@ async fn open_form(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<usize> {
         let held = tags.iter().filter_map(|tag| now.field_with(tag)).find(|field| field.usable())?;
         now.page.controls.iter().position(|control| control.id == held.id)
     };
-    if field(lab).is_none() {
-        attempt(use_control(lab, tags, words::edits).await)?;
+    if field(lab).is_none()
+        && let Some(control) = attempt(reach_control(lab, tags, words::edits).await)?
+    {
+        lab.click(control).await?;
     }
     if let (None, Some(text)) = (field(lab), control_for(lab, tags, |it| it.is(Flag::DoubleClicks))) {
         lab.act(Interaction::On(text, Verb::DoubleClick)).await?;
@@ -271,11 +285,14 @@ async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
     just_made(lab)
 }
 
-async fn delete(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
-    if attempt(use_control(lab, tags, words::deletes).await)?.is_none() {
+async fn delete(lab: &mut Lab<impl Bench>, tags: &[String], fails: bool) -> Done<Arc<Change>> {
+    let mut button = attempt(reach_control(lab, tags, words::deletes).await)?;
+    if button.is_none() {
         open_form(lab, tags).await?;
-        use_control(lab, tags, words::deletes).await?;
+        button = control_for(lab, tags, |it| words::deletes(&it.name));
     }
+    let Some(button) = button else { return stuck("the record cannot be deleted") };
+    click(lab, button, fails).await?;
     let (now, history) = (lab.now(), lab.history());
     let before = &history.moments[history.moments.len() - 2];
     let is_new = |it: &Control| {
@@ -283,7 +300,12 @@ async fn delete(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>>
     };
     let asks =
         |it: &Control| it.role == Role::Button && it.usable() && words::confirms(&it.name) && is_new(it);
-    let confirm = now.page.controls.iter().position(asks).filter(|_| now.accepted_writes().next().is_none());
+    let confirm = now
+        .page
+        .controls
+        .iter()
+        .position(asks)
+        .filter(|_| now.writes.is_empty() && now.activity.failed_writes.is_empty());
     // A button of another row must never be taken for a confirmation.
     let is_in_row = |index: &usize| {
         now.content().row_of_control(*index).is_some_and(|row| {
@@ -293,7 +315,15 @@ async fn delete(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>>
         })
     };
     if let Some(confirm) = confirm.filter(|index| !is_in_row(index)) {
-        lab.click(confirm).await?;
+        click(lab, confirm, fails).await?;
     }
     just_made(lab)
+}
+
+async fn click(lab: &mut Lab<impl Bench>, control: usize, fails: bool) -> Done {
+    let step = Record::new(&lab.now().page, &Interaction::On(control, Verb::Click));
+    if fails {
+        lab.set_up(Condition::FailingWrites).await?;
+    }
+    lab.bench.take(step.into()).await
 }
