@@ -47,7 +47,7 @@ class App:
 
 def corpus_apps() -> dict[str, App]:
     """The corpus, by name."""
-    return {name: _of_corpus(app) for name, app in corpus.APPS.items()}
+    return {name: of_corpus(app) for name, app in corpus.APPS.items()}
 
 
 @contextlib.contextmanager
@@ -76,12 +76,13 @@ def _reset(command: str, folder: Path) -> None:
         raise ComparisonError(f"`{command}` exited with {error.returncode}:\n{output}") from None
 
 
-def _of_corpus(app: corpus.App) -> App:
+def of_corpus(app: corpus.App) -> App:
+    """An app that one of the corpus's recipes installs."""
     data: dict[int, list[str]] = {}
 
     @contextlib.contextmanager
     def serve() -> Iterator[int]:
-        with corpus.running(app.name) as copy:
+        with corpus.running(app) as copy:
             data[copy.port] = corpus.data_of(copy)
             yield copy.port
 

@@ -1,7 +1,9 @@
 """What the corpus knows about one app."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -55,8 +57,8 @@ class Home:
 class Recipe:
     """How to install an app and how to start it."""
 
-    install: Callable[[Home], None]
-    """Fills `program` and `seed`."""
+    install: Callable[["App"], None]
+    """Fills `program` and `seed` of the app's home."""
     command: Callable[[Home, str], list[str]]
     """The server's command line for a port, which may be `{port}`. It runs inside the working copy."""
     revision: int = 1
@@ -78,6 +80,13 @@ class App:
     login: Login | None = None
     data: tuple[str, ...] = ()
     """What the server writes, as paths within a working copy. Empty if it keeps all changes in memory."""
+    as_of: date | None = None
+    """Its Python dependencies are the latest of this day, in place of those that the recipe pins."""
+
+    def at(self, version: str, as_of: date | None = None) -> "App":
+        """Another release of the app, which is installed beside this one."""
+        package = re.sub(r"[^=@]+$", version, self.package)
+        return replace(self, name=f"{self.name}-{version}", package=package, as_of=as_of)
 
     @property
     def home(self) -> Home:

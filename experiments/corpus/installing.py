@@ -17,7 +17,7 @@ def install(app: App) -> None:
     """Install and seed `app`, unless that is done already."""
     home = app.home
     home.root.parent.mkdir(parents=True, exist_ok=True)
-    with home.root.with_suffix(".lock").open("w") as lock:
+    with home.root.with_name(f"{app.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if is_installed(app):
             return
@@ -25,10 +25,11 @@ def install(app: App) -> None:
         if home.root.exists():
             shutil.rmtree(home.root)
         home.seed.mkdir(parents=True)
-        app.recipe.install(home)
+        app.recipe.install(app)
         # Written last, so that an interrupted installation starts over.
         (home.root / "installed").write_text(_version(app))
 
 
 def _version(app: App) -> str:
-    return f"{app.package}, recipe {app.recipe.revision}\n"
+    day = f" as of {app.as_of}" if app.as_of else ""
+    return f"{app.package}{day}, recipe {app.recipe.revision}\n"

@@ -55,15 +55,15 @@ class RunningApp:
 
 
 @contextlib.contextmanager
-def running(name: str, port: int | None = None) -> Iterator[RunningApp]:
+def running(app: str | App, port: int | None = None) -> Iterator[RunningApp]:
     """Serve a freshly seeded copy of an app on `port` or a free one, installing it first if needed."""
-    app = find(name)
+    app = find(app) if isinstance(app, str) else app
     install(app)
     with reserved(port) as chosen:
         copy = RunningApp(app, chosen)
         try:
             copy.reset()
-            with accepting_resets(name, chosen, copy.reset):
+            with accepting_resets(app.name, chosen, copy.reset):
                 yield copy
         finally:
             copy._discard()

@@ -6,9 +6,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 
-from .app import CorpusError, Home
+from .app import App, CorpusError, Home
 
 WAITRESS = "waitress==3.0.2"
 """A threaded WSGI server with keep-alive and no Nagle delay, for apps that bring no production server."""
@@ -42,12 +43,21 @@ def launcher(name: str) -> str:
     return str(Path(__file__).with_name("launchers") / f"{name}.py")
 
 
-def install_python(home: Home, *requirements: str) -> None:
-    """Make `home.program` a virtual environment that holds `requirements`."""
+def install_app(app: App, *helpers: str) -> None:
+    """Install a Python app, and the pinned `helpers` that its recipe needs."""
+    wanted = [helper.partition("==")[0] for helper in helpers] if app.as_of else helpers
+    install_python(app.home, app.package, *wanted, as_of=app.as_of)
+
+
+def install_python(home: Home, *requirements: str, as_of: date | None = None) -> None:
+    """Make `home.program` a virtual environment that holds `requirements`, none newer than `as_of`."""
     uv = shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv")
     if uv:
         run(uv, "venv", "--no-project", "--python", sys.executable, home.program, cwd=home.root)
-        run(uv, "pip", "install", "--python", home.python, *requirements, cwd=home.root)
+        limit = [f"--exclude-newer={as_of}T23:59:59Z"] if as_of else []
+        run(uv, "pip", "install", "--python", home.python, *limit, *requirements, cwd=home.root)
+    elif as_of:
+        raise CorpusError("installing packages as of a date needs `uv`", "run `pip install uv`")
     else:
         run(sys.executable, "-m", "venv", home.program, cwd=home.root)
         run(home.python, "-m", "pip", "install", *requirements, cwd=home.root)

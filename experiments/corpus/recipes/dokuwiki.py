@@ -65,7 +65,8 @@ PAGES = {
 }
 
 
-def _install(home: Home) -> None:
+def _install(app: App) -> None:
+    home = app.home
     if "xml" not in run(require("php", PHP_PACKAGES), "-m", cwd=home.root).split():
         raise CorpusError("PHP lacks its xml extension", f"on Debian, `apt-get install {PHP_PACKAGES}`")
     _unpack(home)

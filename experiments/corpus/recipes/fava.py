@@ -1,7 +1,7 @@
 """Fava: reports on a year of household accounts."""
 
 from ..app import HOST, App, Home, Recipe
-from ..tools import install_python, launcher, site_packages, write_files
+from ..tools import install_app, launcher, site_packages, write_files
 
 OPENING = """\
 option "title" "Household"
@@ -50,8 +50,9 @@ def _month(month: int) -> str:
 """
 
 
-def _install(home: Home) -> None:
-    install_python(home, APP.package, "beanquery==0.2.0")
+def _install(app: App) -> None:
+    home = app.home
+    install_app(app, "beanquery==0.2.0")
     # This module lets a query open any file of the host as a table.
     (site_packages(home) / "beanquery" / "sources" / "csv.py").unlink()
     write_files(home.seed, {"household.beancount": OPENING + "".join(map(_month, range(1, 13)))})

@@ -1,11 +1,12 @@
 """I Hate Money: shared expenses, opened on its demonstration project."""
 
 from ..app import App, Home, Recipe
-from ..tools import WAITRESS, install_python, launcher, run
+from ..tools import WAITRESS, install_app, launcher, run
 
 
-def _install(home: Home) -> None:
-    install_python(home, APP.package, WAITRESS)
+def _install(app: App) -> None:
+    home = app.home
+    install_app(app, WAITRESS)
     run(home.python, launcher("run_ihatemoney"), "seed", cwd=home.seed)
 
 

@@ -3,15 +3,22 @@
 import shutil
 
 from ..app import App, Home, Login, Recipe
-from ..tools import install_python, launcher, run, site_packages
+from ..tools import install_app, launcher, run, site_packages
 
 
-def _install(home: Home) -> None:
+def _install(app: App) -> None:
+    home = app.home
     # The example needs these extras for SQLite and for its second login factor.
     extras = ("piccolo[sqlite]==1.39.0", "piccolo-api[authenticator,pynacl]==1.11.0")
-    install_python(home, APP.package, *extras, "uvicorn==0.58.0")
+    install_app(app, *extras, "uvicorn==0.58.0")
     # It keeps its database and uploads beside its source, so each copy gets the source too.
-    shutil.move(site_packages(home) / "piccolo_admin" / "example", home.seed / "example")
+    source = site_packages(home) / "piccolo_admin" / "example"
+    if source.is_dir():
+        shutil.move(source, home.seed / "example")
+    else:
+        # In earlier releases the example is one module.
+        (home.seed / "example").mkdir()
+        shutil.move(source.with_suffix(".py"), home.seed / "example" / "app.py")
     run(home.python, launcher("run_piccolo"), "seed", cwd=home.seed)
 
 

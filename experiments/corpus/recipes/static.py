@@ -11,29 +11,27 @@ def _command(home: Home, port: str) -> list[str]:
 
 
 def _todomvc(framework: str) -> App:
-    package = "todomvc@0.1.1"
-
-    def install(home: Home) -> None:
-        unpack_npm(home, package, f"examples/{framework}")
+    def install(app: App) -> None:
+        unpack_npm(app.home, app.package, f"examples/{framework}")
         # The real file fills a side bar with links to the other examples, and a missing one is a 404.
-        write_files(home.program, {"learn.json": "{}\n"})
+        write_files(app.home.program, {"learn.json": "{}\n"})
 
     return App(
         name=f"todomvc-{framework}",
         split="train",
-        package=package,
+        package="todomvc@0.1.1",
         start_path=f"/examples/{framework}/",
         has_server=False,
         recipe=Recipe(install, _command),
     )
 
 
-def _install_jsoneditor(home: Home) -> None:
-    unpack_npm(home, JSONEDITOR.package, "dist", JSONEDITOR.start_path.lstrip("/"))
+def _install_jsoneditor(app: App) -> None:
+    unpack_npm(app.home, app.package, "dist", app.start_path.lstrip("/"))
 
 
-def _install_svgedit(home: Home) -> None:
-    unpack_npm(home, SVGEDIT.package, "dist/editor")
+def _install_svgedit(app: App) -> None:
+    unpack_npm(app.home, app.package, "dist/editor")
 
 
 TODOMVC = tuple(_todomvc(framework) for framework in ("react", "vue", "angularjs", "backbone"))

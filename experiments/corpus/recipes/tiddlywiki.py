@@ -30,8 +30,9 @@ TIDDLERS = [
 ]
 
 
-def _install(home: Home) -> None:
-    unpack_npm(home, APP.package)
+def _install(app: App) -> None:
+    home = app.home
+    unpack_npm(home, app.package)
     files = {"tiddlywiki.info": json.dumps(WIKI), "tiddlers/seed.json": json.dumps(TIDDLERS)}
     write_files(home.seed, files)
 

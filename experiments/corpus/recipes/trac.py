@@ -1,7 +1,7 @@
 """Trac: a wiki and ticket tracker that anyone may edit."""
 
 from ..app import HOST, App, Home, Recipe
-from ..tools import install_python, launcher, run, write_files
+from ..tools import install_app, launcher, run, write_files
 
 # Never TRAC_ADMIN, which uploads plugins, nor the rights to write reports, which are raw SQL.
 PERMISSIONS = ("TICKET_ADMIN", "WIKI_ADMIN", "MILESTONE_ADMIN")
@@ -43,9 +43,10 @@ CHECKLIST_PAGE = """\
 """
 
 
-def _install(home: Home) -> None:
+def _install(app: App) -> None:
+    home = app.home
     # Trac imports pkg_resources, which later versions of setuptools lack.
-    install_python(home, APP.package, "setuptools==80.9.0")
+    install_app(app, "setuptools==80.9.0")
     inputs = home.root / "inputs"
     write_files(inputs, {"trac.ini": SETTINGS, "WikiStart": START_PAGE, "ReleaseChecklist": CHECKLIST_PAGE})
 

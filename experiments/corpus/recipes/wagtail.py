@@ -1,7 +1,7 @@
 """Wagtail: the admin of its starter project, with articles, an image and a document."""
 
 from ..app import App, Home, Login, Recipe
-from ..tools import WAITRESS, install_python, launcher, run, write_files
+from ..tools import WAITRESS, install_app, launcher, run, write_files
 
 LOGIN = Login(
     path="/admin/login/",
@@ -81,8 +81,9 @@ ARTICLE_TEMPLATE = """\
 """
 
 
-def _install(home: Home) -> None:
-    install_python(home, APP.package, WAITRESS, "whitenoise==6.11.0")
+def _install(app: App) -> None:
+    home = app.home
+    install_app(app, WAITRESS, "whitenoise==6.11.0")
     run(home.program / "bin" / "wagtail", "start", "bakery", home.seed, cwd=home.root)
     files = {
         "bakery/settings/corpus.py": SETTINGS,
