@@ -49,7 +49,7 @@ def run(trials: Sequence[Trial], store: Store, jobs: int, on_ray: bool = False) 
 
         return play_remotely(trial, start, store, _install, stop)
 
-    with ThreadPoolExecutor(jobs, initializer=_take_cores, initargs=(_shared_cores(jobs),)) as pool:
+    with pinned_pool(jobs) as pool:
         try:
             playing = {
                 pool.submit(make, trial, start): trial
@@ -67,6 +67,11 @@ def run(trials: Sequence[Trial], store: Store, jobs: int, on_ray: bool = False) 
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+
+def pinned_pool(jobs: int) -> ThreadPoolExecutor:
+    """Threads that share out the cores between them and the programs that they start."""
+    return ThreadPoolExecutor(jobs, initializer=_take_cores, initargs=(_shared_cores(jobs),))
 
 
 def _install(trials: Sequence[Trial]) -> dict[str, Any]:
