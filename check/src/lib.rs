@@ -26,14 +26,17 @@ pub mod request_check;
 
 mod llm;
 
-mod scenario;
 pub mod settings;
+
+mod scenario;
 
 pub mod report;
 pub mod task;
 
 pub mod runner;
 pub mod skills;
+
+pub use self::scenario::{Walk, Walked};
 
 #[cfg(test)]
 mod testing;

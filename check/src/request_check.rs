@@ -147,15 +147,22 @@ impl RequestChecker {
 
     /// Takes a step, and adds a signal for each check that it makes fail.
     pub async fn step(&mut self, env: &mut Env, step: &Move) -> domgym_env::Result<Step> {
-        if !self.checks.is_empty() && env.is_running() {
-            self.prepare(env.session_mut()).await?;
-        }
+        self.before_step(env).await?;
         let mut step = match step {
             Move::Act(action) => env.step(*action).await?,
             Move::Replay(record) => env.replay(record).await?,
         };
         self.verify(env, &mut step).await.map_err(|error| domgym_env::Error::Task(error.message))?;
         Ok(step)
+    }
+
+    /// For a caller who takes a step itself, and then has it [verified](Self::verify).
+    pub async fn before_step(&mut self, env: &mut Env) -> domgym_env::Result<()> {
+        if self.checks.is_empty() || !env.is_running() {
+            Ok(())
+        } else {
+            self.prepare(env.session_mut()).await
+        }
     }
 
     /// Why it means nothing that the finding at `place` did not show, if that is one of a check.
@@ -193,7 +200,7 @@ impl RequestChecker {
     }
 
     /// Runs the checks whose request `step` has made.
-    async fn verify(&mut self, env: &mut Env, step: &mut Step) -> Result<()> {
+    pub async fn verify(&mut self, env: &mut Env, step: &mut Step) -> Result<()> {
         let calls = env.session_mut().network().take_calls();
         for (check, context, captured) in &mut self.checks {
             context.calls.extend(calls.iter().cloned());

@@ -70,14 +70,19 @@ impl Settings {
         self.env.url = url.to_owned();
     }
 
-    /// Drops what belongs to the file's app if `url` is on another host, unless the user named the file.
-    /// A file with no `url` is about a local app.
-    pub fn withhold_from(&mut self, url: &str) {
+    /// Whether `url` is on the host of the file's app, or the user named the file. A file with no `url` is about a
+    /// local app.
+    pub fn is_about(&self, url: &str) -> bool {
         let is_own = match self.env.url.as_str() {
             "" => parse(url).is_some_and(|url| domgym_env::is_local(&url)),
             own => is_same_host(own, url),
         };
-        if is_own || self.is_file_named {
+        is_own || self.is_file_named
+    }
+
+    /// Drops what belongs to the file's app, unless the file [is about](Self::is_about) `url`.
+    pub fn withhold_from(&mut self, url: &str) {
+        if self.is_about(url) {
             return;
         }
         let before = self.clone();

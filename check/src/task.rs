@@ -265,6 +265,6 @@ fn is_assertion(kind: &StepKind) -> bool {
 
 /// Whether the environment does it, since the action space cannot.
 fn is_automatic(kind: &StepKind) -> bool {
-    use Interaction::{Keys, Open};
-    matches!(kind, StepKind::Do(Instruction::Wait(_) | Instruction::Interact(Open(_) | Keys(..))))
+    use Interaction::{Keys, Open, Page};
+    matches!(kind, StepKind::Do(Instruction::Wait(_) | Instruction::Interact(Open(_) | Keys(..) | Page(_))))
 }

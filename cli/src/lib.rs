@@ -22,7 +22,7 @@ use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::runner;
 
-use self::commands::{doctor, explore, init, inspect, login, replay, report, restore};
+use self::commands::{doctor, explore, init, inspect, login, record, replay, report, restore};
 use self::flags::ConfigArgs;
 
 pub use self::commands::explore::explore_embedded;
@@ -81,6 +81,8 @@ enum Command {
     Init(init::InitArgs),
     /// Log in by hand in a window, as single sign-on needs, and save the login for later runs
     Login(login::LoginArgs),
+    /// Use the app by hand in a window, and save the steps as a scenario
+    Record(record::RecordArgs),
     /// Check the browser, ONNX Runtime and the shipped model
     Doctor(ConfigArgs),
     /// Train a policy with masked PPO and export it as ONNX
@@ -140,6 +142,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Init(args) => init::init(&args),
         Command::Restore(args) => restore::restore(&args),
         Command::Login(args) => login::login(args).await,
+        Command::Record(args) => record::record(args).await,
         Command::Report { folder } => report::rewrite(&folder),
         Command::Doctor(args) => Interrupts::catch()?.guard(doctor::doctor(&args.settings()?.env)).await?,
         Command::Demo(args) => demo::demo(args).await,

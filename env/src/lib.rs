@@ -71,6 +71,7 @@ pub use action::{
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
     App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
+    ScenarioTexts,
 };
 pub use driver::{BrowserInfo, Dom, Network, Reaction, StateGraph, WIDGETS_MODULE, probe_browser};
 pub use env::{Env, Snapshot, Start, Step, Totals};
@@ -87,6 +88,8 @@ pub use scope::Scope;
 pub use secrets::{MASK, Secrets, names_secret};
 #[doc(hidden)]
 pub use session::{Leftover, Remedy, put_back_all, uses_data};
-pub use session::{Session, SessionSnapshot, ShellCommand, record_login};
+pub use session::{
+    RecordedLine, Recording, Session, SessionSnapshot, ShellCommand, record_login, record_steps,
+};
 pub use task::{MiniWob, Progress, Task};
 pub use values::{SAMPLES, Sample};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::action::{Chord, Interaction, OptionRef, Value, Verb};
+use crate::action::{Chord, Interaction, OptionRef, PageVerb, Value, Verb};
 use crate::duration::Time;
 use crate::files::Short;
 use crate::locator::Locator;
@@ -36,6 +36,7 @@ pub struct StepKeys<C> {
     press: Option<Short<PressKeys>>,
     enter: Option<Short<Locator>>,
     open: Option<String>,
+    go: Option<Go>,
     wait: Option<String>,
     see: Option<String>,
     not_see: Option<String>,
@@ -71,6 +72,14 @@ struct PressKeys {
     r#in: Option<Short<Locator>>,
 }
 
+/// The browser's own buttons.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Go {
+    Back,
+    Reload,
+}
+
 impl<C> StepKeys<C> {
     /// An instruction for each of the shared keys that is set. The caller refuses a step with several.
     pub fn take_instructions(&mut self) -> Result<Vec<Instruction>, String> {
@@ -87,6 +96,10 @@ impl<C> StepKeys<C> {
             self.select.take().map(|it| Interaction::select(it.from.into(), it.option)),
             press.transpose()?,
             self.open.take().map(Interaction::Open),
+            self.go.take().map(|go| match go {
+                Go::Back => Interaction::Page(PageVerb::Back),
+                Go::Reload => Interaction::Page(PageVerb::Reload),
+            }),
         ];
         let wait =
             |text: String| text.parse().map_or(Instruction::See(text), |Time(time)| Instruction::Wait(time));
@@ -197,6 +210,7 @@ mod tests {
             ("press: {key: tab, in: Name}", "press Tab in 'Name'"),
             ("enter: Name", "press Enter in 'Name'"),
             ("open: /cart", "open /cart"),
+            ("go: back", "go back"),
             ("wait: 2", "wait 2s"),
             ("wait: Saved", "see 'Saved'"),
             ("not_see: Error", "do not see 'Error'"),

@@ -67,6 +67,16 @@ pub fn environment_variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// `DOMGYM_SECRET_USER_NAME` for `User name:`. A shell takes only ASCII, so other letters go by their numbers.
+pub fn secret_variable(purpose: &str) -> String {
+    let spell =
+        |c: char| if c.is_ascii() { c.to_ascii_uppercase().into() } else { format!("{:X}", u32::from(c)) };
+    let words = purpose.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.fold("DOMGYM_SECRET".into(), |name, word| {
+        format!("{name}_{}", word.chars().map(spell).collect::<String>())
+    })
+}
+
 fn is_environment_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

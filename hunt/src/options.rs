@@ -40,6 +40,10 @@ pub struct RunOptions {
     /// How many workers explore side by side [default: 1]
     #[arg(long, value_name = "N")]
     pub workers: Option<NonZeroU32>,
+    /// A scenario, or a folder of them, to take first and explore from each step of; may be repeated
+    #[arg(long = "scenario", value_name = "FILE_OR_FOLDER")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scenarios: Vec<PathBuf>,
     /// What makes the exit code 1 [default: confirmed]
     #[arg(long, value_name = "WHAT", help_heading = "Findings")]
     pub fail_on: Option<FailOn>,
@@ -127,6 +131,7 @@ impl RunOptions {
     pub fn or(self, fallback: Self) -> Self {
         Self {
             ignore: fallback.ignore.into_iter().chain(self.ignore).unique().collect(),
+            scenarios: if self.scenarios.is_empty() { fallback.scenarios } else { self.scenarios },
             workers: self.workers.or(fallback.workers),
             fail_on: self.fail_on.or(fallback.fail_on),
             baseline: self.baseline.or(fallback.baseline),
@@ -152,6 +157,7 @@ impl RunOptions {
         Self {
             out: None,
             model: model_file.map(|file| in_full(&file).display().to_string()).or(self.model.clone()),
+            scenarios: self.scenarios.iter().map(in_full).collect(),
             rules: self.rules.as_ref().map(in_full),
             baseline: self.baseline.as_ref().map(in_full),
             config_file: self.config_file.as_ref().map(in_full),
@@ -169,6 +175,7 @@ impl RunOptions {
     pub fn relative_to(self, folder: &Path) -> Self {
         Self {
             model: self.model.map(|model| resolve_name(model.as_ref(), folder).display().to_string()),
+            scenarios: self.scenarios.iter().map(|path| folder.join(path)).collect(),
             rules: self.rules.map(|rules| folder.join(rules)),
             baseline: self.baseline.map(|baseline| folder.join(baseline)),
             out: self.out.map(|out| folder.join(out)),

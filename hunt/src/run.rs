@@ -4,6 +4,7 @@ use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use domgym_check::Walk;
 use domgym_check::error::{Error, Result};
 use domgym_check::ignore::Ignore;
 use domgym_check::interrupt::{Interrupt, Interrupts};
@@ -72,6 +73,9 @@ pub async fn run(
     options.validate()?;
     let policy = if policies.is_some() { Some(PolicyKind::Custom) } else { options.policy };
     let options = &RunOptions { policy, ..options.clone() };
+    let mut settings = settings.clone();
+    let scenarios = Walk::load(&options.scenarios, &mut settings)?;
+    let settings = &settings;
     let ignore = Ignore::new(&options.ignore)?;
     let baseline = Baseline::load(options.baseline.as_deref(), options.one_off.update_baseline)?;
     let earlier = options.one_off.from.as_deref().map(|from| read_earlier(from, &baseline)).transpose()?;
@@ -99,7 +103,7 @@ pub async fn run(
 
     let triage = Triage::new(config, &settings.request_checks, fresh_seed)?;
     let mut run = Run { options, folder, baseline, ignore, triage, progress, interrupts, warning: None };
-    let ended = run.work(&mut explorers, earlier).await;
+    let ended = run.work(&mut explorers, scenarios, earlier).await;
     run.triage.close().await;
     for explorer in &mut explorers {
         explorer.env.close().await;
@@ -108,7 +112,12 @@ pub async fn run(
 }
 
 impl Run<'_> {
-    async fn work(&mut self, explorers: &mut [Explorer], earlier: Option<Earlier>) -> Result<EndReason> {
+    async fn work(
+        &mut self,
+        explorers: &mut [Explorer],
+        scenarios: Vec<Walk>,
+        earlier: Option<Earlier>,
+    ) -> Result<EndReason> {
         if let Some((graph, findings)) = earlier {
             if !self.folder.state.has_inherited_graph && self.folder.state.episodes == 0 {
                 self.folder.record(Event::InheritedGraph(Box::new(graph)))?;
@@ -125,8 +134,15 @@ impl Run<'_> {
             explorers[0].start = None;
         }
         let budget = self.options.budget();
-        let exploring =
-            explore(explorers, &mut self.folder, budget, &self.ignore, &self.baseline, &mut *self.progress);
+        let exploring = explore(
+            explorers,
+            scenarios,
+            &mut self.folder,
+            budget,
+            &self.ignore,
+            &self.baseline,
+            &mut *self.progress,
+        );
         let ended = match self.interrupts.guard(exploring).await {
             Ok(ended) => ended?,
             Err(Interrupt::Keyboard) => EndReason::Interrupted,

@@ -58,6 +58,8 @@ pub enum Source {
     Random,
     /// The search, which pressed keys or drew a stroke.
     Gesture,
+    /// One of the user's scenarios, which a hunt begins with.
+    Scenario,
     /// The search, on its way back to a state with untried actions.
     Return,
 }

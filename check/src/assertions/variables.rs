@@ -78,9 +78,13 @@ impl Variables {
 
     /// What comes from the `environment`, or has a name such as `password`, is a secret. Gives their names.
     pub fn add_secrets(&self, environment: &[String], secrets: &Secrets) -> Vec<&str> {
-        let is_secret = |name: &str| names_secret(name) || environment.iter().any(|known| known == name);
-        let own = self.given().filter(|(name, _)| is_secret(name));
-        own.inspect(|(_, value)| secrets.add(value)).map(|(name, _)| name).collect()
+        self.secrets(environment).inspect(|(_, value)| secrets.add(value)).map(|(name, _)| name).collect()
+    }
+
+    /// The names and values of those secrets.
+    pub fn secrets<'a>(&'a self, environment: &[String]) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.given()
+            .filter(move |(name, _)| names_secret(name) || environment.iter().any(|known| known == name))
     }
 
     /// The variable that `name` or `name.field` belongs to.

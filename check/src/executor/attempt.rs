@@ -111,6 +111,7 @@ impl<'a> Attempt<'a> {
     async fn interact(&mut self, step: &Interaction<Locator>) -> Result<(), Stop> {
         let input = match step {
             Interaction::Open(address) => Interaction::Open(self.address(address).map_err(Stop::Fail)?),
+            Interaction::Page(verb) => Interaction::Page(*verb),
             Interaction::Keys(None, keys) => Interaction::Keys(None, keys.clone()),
             _ => {
                 self.locate(step).await.and_then(|index| self.input_for(step, index).map_err(Stop::Retry))?

@@ -29,6 +29,8 @@ const PAUSE: Duration = Duration::from_millis(40);
 pub struct Executor {
     /// The signs of bugs since they were last taken.
     pub signals: Vec<(Signal, Phase)>,
+    /// Each step of the environment since they were last taken, if they are wanted.
+    pub log: Option<Vec<Step>>,
     has_given_input: bool,
     /// The fields that it has filled in, and the boxes that it has ticked.
     filled: Vec<ControlId>,
@@ -59,6 +61,11 @@ pub enum Phase {
 }
 
 impl Executor {
+    /// One that keeps a [`log`](Self::log).
+    pub fn logging() -> Self {
+        Self { log: Some(Vec::new()), ..Self::default() }
+    }
+
     /// Tries `job` until it is done or `limit` has passed. `cached` is where the last run found its control.
     pub async fn perform(
         &mut self,
@@ -117,6 +124,7 @@ impl Executor {
 
     /// Notes a step that gave the page no input of the user's.
     pub fn note(&mut self, step: &Step) {
+        self.log.iter_mut().for_each(|log| log.push(step.clone()));
         self.notices.extend(step.observation.view.page.notices.iter().cloned());
         self.notices.dedup();
         self.note_signals(&step.signals);
@@ -128,6 +136,7 @@ impl Executor {
 
     /// Notes a step that gave the page input.
     pub fn note_input(&mut self, before: &Page, step: &Step) {
+        self.log.iter_mut().for_each(|log| log.push(step.clone()));
         self.notices.clone_from(&step.observation.view.page.notices);
         self.has_given_input = true;
         self.add_signals(&step.signals, Phase::Input);

@@ -197,6 +197,11 @@ impl Scenario {
         Ok(())
     }
 
+    /// Whether `text` is just one of its `fresh` values.
+    pub(super) fn is_fresh(&self, text: &str) -> bool {
+        self.keys.fresh.names().any(|name| text == format!("${{{name}}}"))
+    }
+
     fn uses_callbacks(&self) -> bool {
         let in_command = self.keys.setup.iter().chain(&self.keys.cleanup).any(|it| it.contains("callback"));
         in_command || self.verification.has_callbacks() || self.all_names().contains(&"callback")

@@ -7,6 +7,7 @@ mod file;
 mod result;
 mod run;
 mod step;
+mod walk;
 
 pub use self::collect::scenarios;
 pub use self::data::{DataSet, Row, cell, column_name};
@@ -14,3 +15,4 @@ pub use self::file::Scenario;
 pub use self::result::RunResult;
 pub use self::run::ScenarioRun;
 pub use self::step::StepKind;
+pub use self::walk::{Walk, Walked};

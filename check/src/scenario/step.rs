@@ -57,7 +57,7 @@ impl TryFrom<StepKeys<Named<Capture>>> for Step {
     }
 }
 
-const ONE_KEY: &str = "a step must have exactly one of click, hover, type, select, press, enter, open, wait, see, \
+const ONE_KEY: &str = "a step must have exactly one of click, hover, type, select, press, enter, open, go, wait, see, \
     not_see, capture and act, with a value (in quotes if it begins with #)";
 
 impl StepKind {

@@ -5,6 +5,7 @@ use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::output::HTML_FILE;
 use domgym_check::paint::Paint;
+use domgym_check::settings::is_same_host;
 use domgym_env::text::printable;
 use domgym_hunt::PolicyFactory;
 use domgym_hunt::options::{OneOffFlags, RunOptions};
@@ -43,15 +44,24 @@ impl ExploreArgs {
         let resumed =
             flags.out.as_deref().filter(|_| resume).map(RunFolder::invocation).transpose()?.flatten();
         let load = |loaded: Result<Configuration>| {
-            let Configuration { mut settings, run } = loaded?;
+            let Configuration { mut settings, mut run } = loaded?;
             self.app.require_url(&settings)?;
+            // They may type the secrets of the file's app.
+            if !run.scenarios.is_empty() && self.app.url.as_ref().is_some_and(|url| !settings.is_about(url)) {
+                terminal::warn("the configuration is about another host, so its `scenarios` are not taken");
+                run.scenarios.clear();
+            }
             self.app.apply(&mut settings);
             settings.env.test_copy |= self.copy.test_copy;
             self.keywords.apply(&mut settings).map(|()| (settings, run))
         };
-        if let Some(call) = resumed {
+        if let Some(mut call) = resumed {
             let (settings, _) = load(Configuration::of_earlier_run(&call, file))?;
             require_secrets(&settings.env)?;
+            // Their secrets were meant for the run's own host.
+            if self.app.url.as_ref().is_some_and(|url| !is_same_host(url, &call.url)) {
+                call.options.scenarios.clear();
+            }
             domgym_check::output::check_outside_data(flags.out.as_deref(), &settings.env)?;
             return Ok(Configuration { settings, run: flags.resuming(call.options) });
         }

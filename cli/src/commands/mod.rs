@@ -5,6 +5,7 @@ pub mod explore;
 pub mod init;
 pub mod inspect;
 pub mod login;
+pub mod record;
 pub mod replay;
 pub mod report;
 pub mod restore;

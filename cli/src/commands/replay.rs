@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use domgym_check::Walk;
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::ignore::Ignore;
 use domgym_check::interrupt::Interrupts;
@@ -61,6 +62,19 @@ impl ReplayArgs {
         }
         // The run has explored its own host already.
         settings.env.test_copy |= self.copy.test_copy || is_same_host(&settings.env.url, &call.url);
+        // The steps of a scenario need its secrets, which go to another host only if the user has named the file.
+        let is_own_host = is_same_host(&settings.env.url, &call.url);
+        let scenarios = match (self.config.is_some(), is_own_host) {
+            (true, _) if !run.scenarios.is_empty() => &run.scenarios[..],
+            (_, true) if call.options.scenarios.iter().any(|path| path.exists()) => {
+                &call.options.scenarios[..]
+            }
+            (_, true) => &run.scenarios[..],
+            (_, false) => &[],
+        };
+        if let Err(error) = Walk::load(scenarios, &mut settings) {
+            terminal::warn(&format!("the secrets of the run's scenarios cannot be typed: {error}"));
+        }
         run.baseline = self.baseline.clone().or(run.baseline);
         require_secrets(&settings.env)?;
         self.browser.apply(&mut settings.env);

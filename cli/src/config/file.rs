@@ -48,6 +48,7 @@ own_keys! {
     rules => run.rules,
     threshold => run.threshold,
     workers => run.workers,
+    scenarios => run.scenarios,
     fail_on => run.fail_on,
     baseline => run.baseline,
     ignore => run.ignore,
@@ -192,7 +193,7 @@ mod tests {
                 "policy" => "rules",
                 "search" => "false",
                 "fail_on" => "never",
-                "ignore" => "[noise]",
+                "ignore" | "scenarios" => "[noise]",
                 _ => "1",
             };
             assert_ne!(read(&format!("{}: {value}", flag.get_id())).unwrap(), Configuration::default());

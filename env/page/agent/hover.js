@@ -22,18 +22,44 @@ export function hoverTriggers() {
   const triggers = new Set();
   for (const root of [document, ...changes.shadowRoots]) {
     const reveals = [...root.styleSheets, ...root.adoptedStyleSheets].flatMap(revealsOf);
-    for (const { hovered, revealed, sibling } of reveals) {
-      for (const target of root.querySelectorAll(revealed)) {
-        if (!isConcealed(target)) continue;
-        /** @param {Element} element */
-        const next = (element) => (sibling ? element.previousElementSibling : drawnParent(element));
-        let trigger = next(target);
-        while (trigger && !matches(trigger, hovered)) trigger = next(trigger);
+    for (const reveal of reveals) {
+      for (const target of root.querySelectorAll(reveal.revealed)) {
+        const trigger = isConcealed(target) && triggerOf(target, reveal);
         if (trigger) triggers.add(trigger);
       }
     }
   }
   return triggers;
+}
+
+/**
+ * The elements that the pointer must be on for `element` to show, each with what it reveals, the outermost first.
+ * @param {Element} element
+ * @returns {Map<Element, Element>}
+ */
+export function revealingElements(element) {
+  const found = new Map();
+  const root = /** @type {Document} */ (element.getRootNode());
+  const reveals = [...root.styleSheets, ...root.adoptedStyleSheets].flatMap(revealsOf);
+  for (let target = /** @type {Element | null} */ (element); target; target = drawnParent(target)) {
+    for (const reveal of reveals) {
+      const trigger = matches(target, reveal.revealed) && triggerOf(target, reveal);
+      if (trigger) found.set(trigger, target);
+    }
+  }
+  return new Map([...found].reverse());
+}
+
+/**
+ * @param {Element} target
+ * @param {Reveal} reveal
+ */
+function triggerOf(target, { hovered, sibling }) {
+  /** @param {Element} element */
+  const next = (element) => (sibling ? element.previousElementSibling : drawnParent(element));
+  let trigger = next(target);
+  while (trigger && !matches(trigger, hovered)) trigger = next(trigger);
+  return trigger;
 }
 
 /** @param {Record<string, Reveal[]>} known */

@@ -11,6 +11,7 @@ import { measureDistances, readLabelled, readTables, readTexts } from "./extract
 import { frameIds } from "./frames.js";
 import { addKnownRules, takeNewRules } from "./hover.js";
 import { forgetOverlays } from "./overlays.js";
+import { followPerson } from "./person.js";
 import { drawsNothing } from "./pictures.js";
 import { lastRead, readPage } from "./read.js";
 import { beginSettling, passTime, settle } from "./settle.js";
@@ -38,6 +39,7 @@ const calls = {
   clickInPage,
   drawsNothing,
   focus,
+  followPerson,
   matrixOfFrame,
   measureDistances,
   nextKeys,
@@ -130,3 +132,6 @@ limitRawDocument();
   /** @param {Element} frame @param {string} id */
   nameFrame: (frame, id) => void frameIds.set(frame, id),
 };
+
+// Through `domgym`, so that a window that is taken over keeps its one set of listeners.
+/** @type {any} */ (window).domgym.call("followPerson");

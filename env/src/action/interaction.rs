@@ -48,7 +48,8 @@ pub struct Value {
     /// The text.
     pub text: String,
     /// A meaning such as `email`, or `goal`, `page`, `asked`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY` or
-    /// `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote.
+    /// `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote, and
+    /// `scenario:KEY` for a secret that a scenario typed.
     pub recipe: String,
 }
 

@@ -69,6 +69,7 @@ impl TryFrom<StepKeys<IgnoredAny>> for LoginStep {
             [Interact(Interaction::Open(_))] => {
                 "a login cannot have an `open` step; give its page in `login.url`"
             }
+            [Interact(Interaction::Page(_))] => "a login cannot have a `go` step",
             [step @ (Interact(_) | See(_))] if !is_for_scenario => return Ok(Self(step.clone())),
             _ => {
                 "a login step must have exactly one of type, select, click, hover, press, enter and see, and no other key"

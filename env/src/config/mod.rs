@@ -1,6 +1,7 @@
 //! The settings of an environment: the same names in Rust, in Python and in `domgym.yaml`.
 
 mod login;
+mod scenario_texts;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::login::{HttpAuth, Login, LoginStep};
+pub use self::scenario_texts::ScenarioTexts;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::reward::Reward;
@@ -58,6 +60,9 @@ pub struct Config {
     pub dialogs: Dialogs,
     /// Values to type, by words of the field's label or name.
     pub data: BTreeMap<String, Vec<String>>,
+    /// What a hunt's scenarios type, for replaying their steps.
+    #[serde(skip)]
+    pub scenario_texts: ScenarioTexts,
     /// The steps after which an episode is truncated.
     pub max_steps: u32,
     /// The [version](Layout::version) of the observation's columns and of the verbs. If left out, it is 1, but
@@ -246,6 +251,7 @@ impl Default for Config {
             invariants: Vec::new(),
             dialogs: Dialogs::Accept,
             data: BTreeMap::new(),
+            scenario_texts: ScenarioTexts::default(),
             max_steps: 100,
             layout: None,
             canvas_grid: false,

@@ -1,6 +1,7 @@
 //! The seam between domgym and a platform. A driver takes an [`Interaction`] and gives a [`Reaction`].
 
 mod chromium;
+mod person;
 mod reaction;
 mod recorded;
 mod saved;
@@ -13,6 +14,7 @@ use url::Url;
 
 pub(crate) use self::chromium::Chromium;
 pub use self::chromium::{BrowserInfo, WIDGETS_MODULE, probe_browser};
+pub(crate) use self::person::{Act, PersonInput};
 pub use self::reaction::Reaction;
 pub(crate) use self::reaction::{ErrorLog, ErrorSource, EvidenceFilter, ScriptError, TabFailure};
 pub(crate) use self::recorded::Recorded;
@@ -53,6 +55,16 @@ pub(crate) trait Driver: Dom + Network {
     /// Lets a person or another program use the page for a while, and tells whether it is still open.
     async fn stand_by(&mut self, _duration: Duration) -> Result<bool> {
         Ok(false)
+    }
+
+    /// Notes what a person does from now on, while it [stands by](Self::stand_by).
+    async fn follow_person(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// What they have done since the last call.
+    async fn take_person_inputs(&mut self) -> Vec<PersonInput> {
+        Vec::new()
     }
 
     /// The viewport as a PNG, with secrets painted over.

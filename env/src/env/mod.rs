@@ -40,6 +40,7 @@ pub struct Env {
     is_busy: bool,
     /// The start page and seed that the next reset must use, after [`rewind`](Self::rewind).
     rewound: Option<(usize, u64)>,
+    is_unlimited: bool,
 }
 
 /// The beginning of an episode.
@@ -224,6 +225,11 @@ impl Env {
         Ok(self.observe(goal.as_deref(), None, pixels))
     }
 
+    /// Lets episodes go on past `max_steps`, or with `false` no longer.
+    pub fn lift_step_limit(&mut self, is_lifted: bool) {
+        self.is_unlimited = is_lifted;
+    }
+
     /// Whether an episode is running. If not, the next call must be a reset.
     pub fn is_running(&self) -> bool {
         self.session.is_running() && !self.is_busy
@@ -271,7 +277,18 @@ impl Env {
 
     fn on_session(session: Session, task: Option<Box<dyn Task>>) -> Self {
         let (probe, goal, recording, run, observation) = Default::default();
-        Self { session, task, probe, goal, recording, run, observation, is_busy: false, rewound: None }
+        Self {
+            session,
+            task,
+            probe,
+            goal,
+            recording,
+            run,
+            observation,
+            is_busy: false,
+            rewound: None,
+            is_unlimited: false,
+        }
     }
 
     /// The first episode gets the seed itself, so that a task draws the problem that it is known by.
@@ -359,7 +376,7 @@ impl Env {
         let achieved =
             Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
         let terminated = reaction.is_dead || progress.success.is_some();
-        let truncated = !terminated && self.run.memory.steps >= self.config().max_steps;
+        let truncated = !terminated && !self.is_unlimited && self.run.memory.steps >= self.config().max_steps;
         if terminated || truncated {
             self.session.end_episode();
         }

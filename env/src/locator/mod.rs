@@ -5,6 +5,7 @@
 
 mod description;
 mod name;
+mod naming;
 mod recorded;
 mod search;
 mod text;
@@ -16,6 +17,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 pub use self::name::{Closeness, closeness};
+pub(crate) use self::naming::Subject;
 pub(crate) use self::recorded::find_recorded;
 pub use self::search::Miss;
 pub(crate) use self::search::{Candidates, find_in_login};

@@ -89,6 +89,7 @@ impl Masker {
         }
         let data = config.data.iter().filter(|(key, _)| names_secret(key));
         data.flat_map(|(_, values)| values).for_each(|value| secrets.add(value));
+        config.scenario_texts.secrets.iter().for_each(|value| secrets.add(value));
         secrets
     }
 

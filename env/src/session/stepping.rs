@@ -78,7 +78,7 @@ impl Session {
 
     async fn perform_recorded(&mut self, record: &Record) -> Result<(Record, Reaction)> {
         let page = self.page.clone();
-        let values = self.values()?;
+        let values = self.values.as_mut().ok_or(Error::NeedsReset)?;
         let mut interaction = match record.interaction.try_map(|target| find_recorded(target, &page)) {
             Ok(located) => located,
             Err(obstacle) => return Ok(refused(record.clone(), obstacle)),
@@ -88,6 +88,16 @@ impl Session {
             && field.usable()
         {
             match value.text.as_str() {
+                MASK if value.is_of_scenario() => match self.config.scenario_texts.get(&value.recipe) {
+                    Some(text) => value.text.clone_from(text),
+                    // A made-up value could pass a bug off as fixed.
+                    None => {
+                        return Ok(refused(
+                            record.clone(),
+                            "its secret is in a scenario that is not given".into(),
+                        ));
+                    }
+                },
                 MASK => *value = values.plausible(&page, field),
                 recorded => value.text = values.remake(&value.recipe, recorded, &page, field),
             }
@@ -123,6 +133,16 @@ impl Session {
     /// `interaction` as it may be shown and stored.
     fn without_secrets(&self, mut interaction: Interaction<usize>, page: &Page) -> Interaction<usize> {
         match &mut interaction {
+            Interaction::Type(index, value) if value.is_of_scenario() => {
+                let is_password = page.controls[*index].is_password();
+                if is_password {
+                    self.secrets.add(&value.text);
+                }
+                match is_password || self.secrets.masked(&value.text) != value.text {
+                    true => MASK.clone_into(&mut value.text),
+                    false => value.recipe.clear(),
+                }
+            }
             Interaction::Type(index, Value { text, recipe }) => {
                 let is_password = page.controls[*index].is_password();
                 if recipe.is_empty() {

@@ -1,12 +1,14 @@
 //! Exploring: workers that each step a browser of their own, and share one state and one budget.
 
 mod events;
+mod scenarios;
 mod snapshots;
 mod worker;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::time::{Duration, Instant};
 
+use domgym_check::Walk;
 use domgym_check::error::Result;
 use domgym_check::ignore::Ignore;
 use domgym_check::text::rounded;
@@ -50,6 +52,7 @@ struct Exploration<'a> {
 /// Explores until the budget is spent. Each step is stored at once, so this may be dropped at any point.
 pub async fn explore(
     explorers: &mut [Explorer],
+    scenarios: Vec<Walk>,
     folder: &mut RunFolder,
     budget: Budget,
     ignore: &Ignore,
@@ -73,8 +76,12 @@ pub async fn explore(
     if let Some(ending) = run.spent() {
         return Ok(ending);
     }
-    let workers = (0..).zip(&mut *explorers).map(|(number, explorer)| explorer.run(number, &run));
-    let worked = run.until_time_is_up(STEP_GRACE, try_join_all(workers)).await.transpose()?;
+    let work = async {
+        // The others wait, since they may reset an app that they share.
+        explorers[0].take_scenarios(scenarios, &run).await?;
+        try_join_all((0..).zip(&mut *explorers).map(|(number, explorer)| explorer.run(number, &run))).await
+    };
+    let worked = run.until_time_is_up(STEP_GRACE, Box::pin(work)).await.transpose()?;
     if worked.is_none() {
         // A tab that is still busy with its step would hold the next load up.
         explorers.iter_mut().for_each(|explorer| explorer.env.session_mut().close_browser());

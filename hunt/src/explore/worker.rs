@@ -104,7 +104,7 @@ impl Explorer {
     }
 
     /// Takes a snapshot after `step`, if that would be the cheapest way back to its state.
-    async fn keep_snapshot(&mut self, worker: u32, run: &Exploration<'_>, step: &Step) {
+    pub(super) async fn keep_snapshot(&mut self, worker: u32, run: &Exploration<'_>, step: &Step) {
         if ServerData::of(self.env.config()) == ServerData::Live && !accepted_writes(step).is_empty() {
             run.snapshots.borrow_mut().give_up(&mut run.graph());
         }

@@ -138,6 +138,7 @@ fn decisions(report: &Report) -> String {
         DecisionSource::Rule => "by rule",
         DecisionSource::Model => "by model",
         DecisionSource::Random => "at random",
+        DecisionSource::Scenario => "from scenarios",
         DecisionSource::Gesture => "as gestures",
         DecisionSource::Return => "to return",
     };

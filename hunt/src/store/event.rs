@@ -27,6 +27,8 @@ pub enum Event {
     Retested(Retested),
     Episode(Box<EpisodeEvent>),
     Step(Box<StepEvent>),
+    /// The scenario with this digest has been taken, as far as it could be.
+    ScenarioTaken(String),
     /// The time was up at this second, and the steps in flight were cancelled.
     TimedOut(f64),
     /// A finding was replayed, or its steps were shrunk.

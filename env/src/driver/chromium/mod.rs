@@ -8,6 +8,7 @@ mod page_scripts;
 
 // The parts of a running browser. Each has its own state, and none of them waits.
 mod console;
+mod follower;
 mod input_state;
 mod instrument;
 mod network;
@@ -35,12 +36,14 @@ use url::Url;
 
 use self::browser::Browser;
 pub use self::launch::BrowserInfo;
-use self::operations::{context, mouse, open, query, report, resume, screenshot, step, storage};
+use self::operations::{context, follow, mouse, open, query, report, resume, screenshot, step, storage};
 pub use self::page_scripts::WIDGETS_MODULE;
 use self::protocol::{Interrupt, unless_gone};
 use self::readiness::Readiness;
 use self::setup::Setup;
-use super::{Access, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Load, Network, Reaction, Storage};
+use super::{
+    Access, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Load, Network, PersonInput, Reaction, Storage,
+};
 use crate::action::Interaction;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -107,6 +110,15 @@ impl Driver for Chromium {
         }
         let is_gone = browser.wait_for(duration, |browser| browser.targets.tabs.is_empty()).await;
         is_gone.map(|is_gone| !is_gone).map_err(|interrupt| interrupt.into_error("to stay open"))
+    }
+
+    async fn follow_person(&mut self) -> Result<()> {
+        follow::follow(self.browser()?).await.map_err(|interrupt| interrupt.into_error("to be recorded"))
+    }
+
+    async fn take_person_inputs(&mut self) -> Vec<PersonInput> {
+        let Some(browser) = &mut self.browser else { return Vec::new() };
+        follow::take_inputs(browser).await
     }
 
     async fn screenshot(&mut self) -> Result<Vec<u8>> {

@@ -52,6 +52,7 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/extract",
         "agent/act",
         "agent/dispatch",
+        "agent/person",
         "agent/main"
     );
     join("agent", modules)

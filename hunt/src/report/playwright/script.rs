@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use domgym_check::text::is_unruly;
 use domgym_env::MASK;
-use domgym_env::template::{self, Part, Syntax};
+use domgym_env::template::{self, Part, Syntax, secret_variable};
 use itertools::Itertools;
 use url::{Position, Url};
 
@@ -32,7 +32,7 @@ impl Script {
         let (mut parts, mut rest) = (Vec::new(), address.as_str());
         while let Some((before, after)) = rest.split_once(MASK) {
             let name = before.rsplit(['?', '&', '#', ';', '/']).find(|word| !word.is_empty());
-            parts.extend([string(before), self.variable(&variable_for(name.unwrap_or("address")))]);
+            parts.extend([string(before), self.variable(&secret_variable(name.unwrap_or("address")))]);
             rest = after;
         }
         parts.extend((!rest.is_empty() || parts.is_empty()).then(|| string(rest)));
@@ -53,13 +53,13 @@ impl Script {
 
     /// Text that was typed into `field`. If it was masked, it comes from a variable named after that.
     pub fn typed(&mut self, text: &str, field: &str) -> String {
-        if text == MASK { self.variable(&variable_for(field)) } else { string(text) }
+        if text == MASK { self.variable(&secret_variable(field)) } else { string(text) }
     }
 
     /// A redacted setting, in which `${NAME}` stands for a variable and `$${` for a plain `${`.
     pub fn setting(&mut self, text: &str, purpose: &str) -> String {
         if text.contains(MASK) {
-            return self.variable(&variable_for(purpose));
+            return self.variable(&secret_variable(purpose));
         }
         let (mut parts, mut plain) = (Vec::new(), String::new());
         for part in template::parts(text, Syntax::Setting) {
@@ -91,16 +91,6 @@ pub fn string(text: &str) -> String {
 pub fn object(fields: impl IntoIterator<Item = (impl AsRef<str>, String)>) -> String {
     let fields = fields.into_iter().map(|(key, value)| format!("{}: {value}", key.as_ref())).join(", ");
     format!("{{ {fields} }}")
-}
-
-/// `DOMGYM_SECRET_USER_NAME` for `User name:`. A shell takes only ASCII, so other letters go by their numbers.
-fn variable_for(purpose: &str) -> String {
-    let spell =
-        |c: char| if c.is_ascii() { c.to_ascii_uppercase().into() } else { format!("{:X}", u32::from(c)) };
-    let words = purpose.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.fold("DOMGYM_SECRET".into(), |name, word| {
-        format!("{name}_{}", word.chars().map(spell).collect::<String>())
-    })
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ mod rates;
 mod stats;
 mod to_report;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use domgym_policy::search::{ActionKeys, Graph};
 
@@ -43,6 +43,8 @@ pub struct RunState {
     pub inherited_findings: Vec<Finding>,
     pub retested: Vec<Retested>,
     pub replay_seconds: f64,
+    /// The digests of those that have been taken.
+    pub scenarios: BTreeSet<String>,
     /// Each once, in the order first seen.
     warnings: Vec<String>,
     ignored: BTreeMap<String, u64>,
@@ -74,6 +76,7 @@ impl RunState {
             Event::Retested(finding) => self.retested.push(finding),
             Event::Episode(event) => self.begin_episode(*event),
             Event::Step(event) => self.step(*event),
+            Event::ScenarioTaken(digest) => drop(self.scenarios.insert(digest)),
             Event::TimedOut(seconds) => self.now.seconds = seconds,
             Event::Verdict(verdict) => self.groups.set_verdict(*verdict),
             Event::ReplayRate(id, replays) => self.rates.set_replayed(id, replays),

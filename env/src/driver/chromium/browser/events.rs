@@ -12,12 +12,12 @@ use super::Browser;
 use super::commands::agent_call;
 use crate::config::Dialogs;
 use crate::driver::Access;
-use crate::driver::chromium::instrument;
 use crate::driver::chromium::network::{
     HANDSHAKE_DIALOG, SOCKET_REPORT, handshake_headers, on_socket_report,
 };
 use crate::driver::chromium::protocol::{Message, text};
 use crate::driver::chromium::targets::{Navigation, Source, Tab, Worker};
+use crate::driver::chromium::{follower, instrument};
 use crate::text::shorten;
 
 const PROMPT_ANSWER: &str = "test";
@@ -85,6 +85,9 @@ impl Browser {
             ("Runtime", "exceptionThrown" | "exceptionRevoked", Some(source)) => {
                 self.console.on_exception(targets, source, name, params);
             }
+            ("Runtime", "bindingCalled", Some(Source::Tab(tab))) if params["name"] == follower::BINDING => {
+                self.follower.iter_mut().for_each(|follower| follower.on_report(&targets.tabs[tab], params));
+            }
             // The page then works out its coverage while its reading is on the way to us.
             ("Runtime", "bindingCalled", Some(Source::Tab(_))) if params["payload"] == "read" => {
                 log.coverage_requests
@@ -143,6 +146,9 @@ impl Browser {
                 .send(parent, &DetachFromTargetParams::builder().session_id(session.to_owned()).build());
         } else if info["type"] == "page" {
             self.log.popups_expected = self.log.popups_expected.saturating_sub(1);
+            if self.follower.is_some() {
+                connection.send(Some(session), &follower::binding());
+            }
             instrument::tab(connection, session, setup, &self.hooks, &self.painter);
             let is_popup = !targets.tabs.is_empty();
             let navigation = if is_popup { Navigation::Requested(Instant::now()) } else { Navigation::Idle };
@@ -161,6 +167,7 @@ impl Browser {
 
     fn on_page(&mut self, index: usize, name: &str, params: &Value) {
         let (tab, frame_id) = (&mut self.targets.tabs[index], text(params, "/frameId"));
+        self.follower.iter_mut().for_each(|follower| follower.on_page_event(tab, name, params));
         match name {
             "frameDetached" if frame_id != tab.id() => {
                 tab.frames.retain(|frame| frame.id != frame_id);

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 pub(crate) use self::commands::{Pending, agent_call};
 use super::console::Console;
+use super::follower::Follower;
 use super::input_state::InputState;
 use super::instrument;
 use super::launch::{Process, share};
@@ -44,6 +45,8 @@ pub(crate) struct Browser {
     pub painter: Painter,
     pub input: InputState,
     pub log: StepLog,
+    /// Present while a person is recorded.
+    pub follower: Option<Follower>,
     /// The steps of this episode.
     pub steps: u64,
 }
@@ -64,6 +67,7 @@ impl Browser {
             painter: Painter::new(painter::is_on_demand(&setup.config, info.headless_shell)),
             input: InputState::default(),
             log: StepLog::default(),
+            follower: None,
             steps: 0,
             setup,
         })
@@ -143,6 +147,7 @@ impl Browser {
 
     fn forget_tab(&mut self, index: usize) {
         let tab = self.targets.tabs.remove(index);
+        self.follower.iter_mut().for_each(|follower| follower.on_close(&tab));
         self.network.requests.forget(|_, request| tab.frame(&request.frame).is_some());
         self.targets.activity += 1;
     }

@@ -3,6 +3,7 @@
 mod content;
 pub(crate) mod context;
 mod coverage;
+pub(crate) mod follow;
 mod keyboard;
 pub(crate) mod mouse;
 pub(crate) mod navigate;
