@@ -64,6 +64,7 @@ impl Explorer {
         let recorder = Recorder { run, worker: 0, app: self.env.config().url.clone() };
         let mut scheduler = Scheduler::new(self.env.config(), self.search, start.observation.clone(), None);
         recorder.start(&start, &scheduler)?;
+        let mut unstored = Vec::new();
         while !walk.is_over() {
             if run.spent().is_some() {
                 return Ok(Ending::OutOfBudget);
@@ -74,17 +75,21 @@ impl Explorer {
                 Err(error) => return Ok(Ending::Failed(error.message)),
             };
             self.checker.warnings.drain(..).try_for_each(|warning| run.warn(&warning))?;
-            for step in &steps {
+            let reason = one_line(&format!("{}: {place}", walk.name()));
+            unstored.extend(steps.iter().map(|step| (step.clone(), reason.clone())));
+            // A step that had no effect waits for the next, which may show that it had a late one.
+            let settled = credit_late_effects(&mut unstored);
+            let count = if failure.is_some() || walk.is_over() { unstored.len() } else { settled };
+            for (step, reason) in unstored.drain(..count) {
                 if run.spent() == Some(EndReason::Steps) {
                     return Ok(Ending::OutOfBudget);
                 }
-                let (action, reason) =
-                    (Move::Replay(step.record.clone()), one_line(&format!("{}: {place}", walk.name())));
+                let action = Move::Replay(step.record.clone());
                 let decision = Decision { action, source: Source::Scenario, confidence: 1.0, reason };
-                recorder.step(step, decision, &mut scheduler)?;
+                recorder.step(&step, decision, &mut scheduler)?;
             }
             // The browser shows the last of these steps, and the app has had the writes of all.
-            if let Some(last) = steps.last() {
+            if let Some(last) = steps.last().filter(|_| unstored.is_empty()) {
                 let writes = steps.iter().flat_map(|step| step.writes.clone()).collect();
                 self.keep_snapshot(0, run, &Step { writes, ..last.clone() }).await;
             }
@@ -129,6 +134,25 @@ fn without_idling(steps: Vec<Step>, mut state: u32) -> Vec<Step> {
         }
     }
     kept
+}
+
+/// Counts the steps that led up to a pause in which the page changed as changes too, since routes leave out the steps
+/// that had no effect. Returns how many steps there are up to the last that had one.
+fn credit_late_effects(steps: &mut [(Step, String)]) -> usize {
+    let mut settled = 0;
+    for position in 0..steps.len() {
+        let record = steps[position].0.record.clone();
+        if record.outcome == Outcome::NoEffect {
+            continue;
+        }
+        if record.interaction.is(PageVerb::Wait) {
+            for (step, _) in &mut steps[settled..position] {
+                Arc::make_mut(&mut step.record).outcome = Outcome::Changed;
+            }
+        }
+        settled = position + 1;
+    }
+    settled
 }
 
 /// Leaves the origin of `app` out of an address that `step` opened, since each worker may have its own.

@@ -24,6 +24,10 @@ const ledger = () => show(`<h1>Ledger</h1><button onclick="null.total">Recount</
 const leave = () => show(`<h1>Goodbye</h1><a href="/out">Sign out</a>`);
 lobby();
 </script>"""
+LATE = """<main id=view><input id=key type=password aria-label=Key>
+<button onclick="if (key.value == 'zq9') setTimeout(enter, 5000)">Go</button></main><script>
+enter = () => view.innerHTML = `<h1>Inside</h1><button onclick="view.innerHTML = 'The end'">Done</button>
+  <button onclick="null.total">Recount</button>`</script>"""
 UNLOCK = """url: http://localhost:1/vault
 steps:
   - type: {into: Access code, text: "${VAULT_CODE}"}
@@ -102,6 +106,16 @@ def test_a_scenario_that_stops_is_a_warning_and_is_taken_once(shell: Shell, vaul
     assert "`avoid` list" in resumed.stderr
     assert "/out" not in vault.paths
     assert len(shell.steps()) == 9
+
+
+def test_the_search_returns_to_a_state_that_came_some_seconds_after_its_step(shell: Shell, serve) -> None:
+    url = serve({"/": LATE})
+    steps = "[{type: {into: Key, text: zq9}}, {click: Go}, {click: Done}]"
+    (shell.folder / "late.yaml").write_text(f"steps: {steps}")
+    shell.explore(url, "--scenario=late.yaml", "--policy=rules", "--confirm-time=0.01s", steps=80)
+    assert [finding["kind"] for finding in shell.report()["findings"]] == ["exception"]
+    # A password is a secret however short it is.
+    assert b"zq9" not in (shell.folder / "run/run.sqlite").read_bytes()
 
 
 def test_python_takes_scenarios_and_a_wrong_file_is_refused(shell: Shell, vault: Server) -> None:
