@@ -4,6 +4,7 @@ mod conditions;
 mod content;
 pub(crate) mod context;
 mod coverage;
+pub(crate) mod follow;
 mod keyboard;
 pub(crate) mod mouse;
 pub(crate) mod navigate;
