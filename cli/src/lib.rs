@@ -22,7 +22,7 @@ use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::runner;
 
-use self::commands::{doctor, explore, init, inspect, login, replay, report, restore};
+use self::commands::{diff, doctor, explore, init, inspect, login, replay, report, restore};
 use self::flags::ConfigArgs;
 
 pub use self::commands::explore::explore_embedded;
@@ -53,6 +53,11 @@ enum Command {
         after_help = "Exit codes: 0 fixed, 1 still there or still failing, 2 a wrong call or file, 3 the steps can no longer be followed."
     )]
     Replay(replay::ReplayArgs),
+    /// List what changed between two builds of an app, and fail on bugs that only the new one has
+    #[command(
+        after_help = "Exit codes: 0 no new bug, whatever differs, 1 confirmed findings that only the new build has, 2 a wrong call or file, 3 could not run."
+    )]
+    Diff(Box<diff::DiffArgs>),
     /// Run scenarios, and judge them by evidence from the API, the database and the logs
     #[command(
         after_help = "Exit codes: 0 all passed, 1 some failed or are unverified, 2 a wrong call or file, 3 could not run."
@@ -132,6 +137,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
     match command {
         Command::Explore(args) => Ok(explore::explore(&args.configuration()?).await?.exit()),
         Command::Replay(args) => replay::replay(&args).await,
+        Command::Diff(args) => diff::diff(&args).await,
         Command::Check { options, config } => {
             runner::check(&options, config.settings()?, &mut Interrupts::catch()?, terminal::print).await
         }

@@ -1,7 +1,10 @@
 //! Runs that nobody scripted: exploring an app, triaging what was found, and reporting it.
 
 #![allow(missing_docs, reason = "this crate is not a public API")]
+// The compiler needs this to lay out the future of a diff.
+#![recursion_limit = "256"]
 
+pub mod diff;
 mod explore;
 pub mod options;
 mod progress;

@@ -85,6 +85,16 @@ pub struct OneOffFlags {
     /// Add the findings that would fail this run to the --baseline file
     #[arg(long, help_heading = "Findings")]
     pub update_baseline: bool,
+    #[arg(skip)]
+    pub stage: Option<Stage>,
+}
+
+/// Half of a run, for a caller that has work to do in between.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Explore,
+    /// Resumes the run, without saying so.
+    Confirm,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]

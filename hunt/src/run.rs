@@ -18,7 +18,7 @@ use domgym_policy::Policy;
 use domgym_policy::search::Graph;
 
 use crate::explore::{Explorer, explore};
-use crate::options::{PolicyKind, RunOptions};
+use crate::options::{PolicyKind, RunOptions, Stage};
 use crate::progress::Progress;
 use crate::store::event::{Event, Invocation};
 use crate::store::folder::RunFolder;
@@ -94,7 +94,9 @@ pub async fn run(
     let invocation = invocation(settings, options, config, seed, resumed.as_ref());
     let mut folder =
         resumed.map_or_else(|| RunFolder::create(options.out.as_deref(), &invocation.info.started), Ok)?;
-    announce(&invocation, &folder, progress);
+    if options.one_off.stage != Some(Stage::Confirm) {
+        announce(&invocation, &folder, progress);
+    }
     folder.record(Event::Started(Box::new(invocation)))?;
 
     let triage = Triage::new(config, &settings.request_checks, fresh_seed)?;
@@ -140,7 +142,7 @@ impl Run<'_> {
     /// Confirms and shrinks the findings, and returns how the run ended.
     async fn confirm(&mut self, ended: EndReason) -> Result<EndReason> {
         let queue = Queue::of(&self.folder.state, &self.baseline);
-        if queue.count() == 0 {
+        if queue.count() == 0 || self.options.one_off.stage == Some(Stage::Explore) {
             return Ok(ended);
         }
         // What exploring found can be read even if the process is killed while it confirms.

@@ -17,7 +17,7 @@ const MAX_STEPS: usize = 200_000;
 const MAX_SCREENSHOT_BYTES: usize = 16 << 20;
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 
-const STYLES: [&str; 2] = [domgym_check::report::STYLE, include_str!("page/views.css")];
+pub const STYLES: [&str; 2] = [domgym_check::report::STYLE, include_str!("page/views.css")];
 /// They share one scope, in this order.
 const MODULES: [&str; 10] = [
     include_str!("page/data.js"),

@@ -21,6 +21,9 @@ use std::path::Path;
 use domgym_check::error::Result;
 use domgym_check::output::HTML_FILE;
 
+pub(crate) use self::html::STYLES;
+pub(crate) use self::labels::kind_name;
+pub(crate) use self::text::describe as describe_finding;
 pub use self::text::summary;
 use crate::store::folder::{write_file, write_json};
 use crate::store::format::{Report, StepLine};

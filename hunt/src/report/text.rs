@@ -64,7 +64,7 @@ pub fn summary(report: &Report, folder: &Path, paint: Paint) -> String {
     lines.join("\n") + "\n"
 }
 
-fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
+pub fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     let kind = finding.kind.name();
     let kind = match finding.replay {
         ReplayStatus::Reproduced => paint.bad(kind),

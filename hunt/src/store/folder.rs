@@ -43,6 +43,14 @@ impl RunFolder {
         complete_state(path, &EventLog::open_to_read(path)?)
     }
 
+    /// Gives `take` each event of the run in `path`, in order.
+    pub(crate) fn each_event(path: &Path, mut take: impl FnMut(Event)) -> Result<()> {
+        EventLog::open_to_read(path)?.each("%", |event| {
+            take(event);
+            Ok(())
+        })
+    }
+
     /// Begins a run in a folder as [`create_folder`] makes it.
     pub(crate) fn create(out: Option<&Path>, started: &str) -> Result<Self> {
         let path = create_folder(out, started)?;

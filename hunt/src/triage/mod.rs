@@ -8,7 +8,7 @@ pub mod baseline;
 pub(crate) mod group;
 
 mod prefixes;
-mod shrinker;
+pub(crate) mod shrinker;
 mod validity;
 
 mod replay;

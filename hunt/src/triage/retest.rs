@@ -48,6 +48,18 @@ pub struct Retest {
     variant: Option<Finding>,
 }
 
+impl Retest {
+    /// Those of the last step that was taken.
+    pub(crate) fn last_signals(&self) -> &[Signal] {
+        &self.replay.last_signals
+    }
+
+    /// Why the app was unavailable, if it was.
+    pub(crate) fn outage(&self) -> Option<&str> {
+        self.replay.invalid.as_deref()
+    }
+}
+
 impl<'a> Retester<'a> {
     pub fn new(
         settings: &Settings,
