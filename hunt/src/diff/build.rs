@@ -115,7 +115,8 @@ impl Build {
     }
 
     /// Scrolls until the item that reads `text` is in view, and returns how often that took.
-    pub async fn scroll_to(&mut self, text: &str) -> usize {
+    pub async fn scroll_to(&mut self, text: Option<&str>) -> usize {
+        let Some(text) = text else { return 0 };
         let mut scrolls = 0;
         let is_below = |[_, y, _, height]: [f32; 4]| y + height.min(0.5) > 1.0;
         while scrolls < MOST_SCROLLS && self.area_of(text).is_some_and(is_below) {

@@ -171,8 +171,10 @@ fn folded(token: &str) -> String {
 }
 
 impl Lone<'_> {
-    fn place(&self) -> (u64, Kind) {
-        (self.after, self.line.item.kind)
+    /// With a control's role, since a link is not what a button in its place has become.
+    fn place(&self) -> u64 {
+        let kind = self.line.item.kind;
+        hash((self.after, kind, self.tokens.first().filter(|_| kind == Kind::Control)))
     }
 
     /// The share of words that both have, from 0 to 1. Lines that differ only in numbers are nearly the same.

@@ -81,9 +81,11 @@ impl Comparison {
 
     async fn pictures(&mut self, change: &Change, id: &str, folder: &Path) -> Result<Pair<Option<Picture>>> {
         let Pair { old, new } = &mut self.builds;
-        let (first, second) = if change.new.is_some() { (new, old) } else { (old, new) };
-        let scrolls = first.scroll_to(change.new.as_ref().or(change.old.as_ref()).map_or("", |it| it)).await;
-        second.scroll(scrolls).await;
+        let scrolls =
+            [old.scroll_to(change.old.as_deref()).await, new.scroll_to(change.new.as_deref()).await];
+        // The build that lacks it shows the same part of the page.
+        old.scroll(if change.old.is_none() { scrolls[1] } else { 0 }).await;
+        new.scroll(if change.new.is_none() { scrolls[0] } else { 0 }).await;
         Ok(Pair {
             old: picture(&mut self.builds.old, change.old.as_deref(), id, folder).await?,
             new: picture(&mut self.builds.new, change.new.as_deref(), id, folder).await?,
