@@ -34,6 +34,7 @@ fn run_case(report: &Report) -> Case {
 fn finding_case(finding: &Finding, fails: bool) -> Case {
     let Finding { id, kind, message, url, place, stack, .. } = finding;
     let mut lines = vec![format!("{}: {message}", labels::kind_name(*kind))];
+    lines.extend(labels::sides(finding).map(|(label, text)| format!("{label:<9} {text}")));
     lines.extend(stack.iter().map(|call| format!("    at {call}")));
     lines.extend((stack.is_empty() && !place.is_empty()).then(|| format!("    at {place}")));
     lines.push(format!("\nOn {url}, {}. Steps:", labels::status_and_rate(finding)));

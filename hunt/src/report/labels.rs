@@ -37,6 +37,12 @@ pub fn status(finding: &Finding) -> &'static str {
     match finding.replay {
         _ if finding.known => "known to the baseline",
         ReplayStatus::Reproduced => "confirmed by replay",
+        ReplayStatus::NotReproduced if finding.is_suspicion() => {
+            "only suspicious, since its replay or control run did not confirm it"
+        }
+        ReplayStatus::Unfinished if finding.is_suspicion() => {
+            "only suspicious, since the run ended before it was replayed"
+        }
         ReplayStatus::NotReproduced => "did not show again on replay",
         ReplayStatus::Unfinished => "not replayed before the run ended",
         ReplayStatus::NotTried => "only suspicious, and not replayed",
@@ -91,6 +97,11 @@ pub fn controls(report: &Report) -> Option<String> {
 pub fn place(finding: &Finding) -> Option<&str> {
     Some(finding.place.as_str())
         .filter(|place| !finding.message.contains(place) && !finding.url.ends_with(place))
+}
+
+/// What was expected and what happened, each with its label. Empty for a bug that throws.
+pub fn sides(finding: &Finding) -> impl Iterator<Item = (&'static str, &str)> {
+    finding.comparison.iter().flat_map(|it| [("Expected:", &*it.expected), ("Actual:", &*it.actual)])
 }
 
 /// The steps of a finding, from opening its start page on.

@@ -13,6 +13,7 @@ const MAX_FINDINGS: usize = 10;
 const MAX_STEPS: usize = 10;
 const MAX_WARNINGS: usize = 5;
 const LINE_LENGTH: usize = 200;
+const SENTENCE_LENGTH: usize = 400;
 
 /// Short enough for a comment on a pull request, whatever the run found.
 pub fn summary(report: &Report) -> String {
@@ -34,7 +35,8 @@ pub fn summary(report: &Report) -> String {
     for finding in new.iter().take(MAX_FINDINGS) {
         let (kind, status) = (labels::kind_name(finding.kind), labels::status_and_rate(finding));
         let (id, message) = (code(&finding.id), code(&finding.message));
-        blocks.push(format!("**{kind}**, {status} ({id})\\\n{message}\\\nOn {}", location(finding)));
+        let lines = [format!("**{kind}**, {status} ({id})"), message].into_iter().chain(sides(finding));
+        blocks.push(lines.chain([format!("On {}", location(finding))]).join("\\\n"));
         blocks.push(numbered_steps(finding, MAX_STEPS));
     }
 
@@ -55,8 +57,10 @@ pub fn issue(finding: &Finding) -> String {
     let calls = finding.stack.iter().map(|call| format!("\n    at {call}"));
     let trace = legible(&calls.fold(finding.message.clone(), |text, call| text + &call));
     let fence = fence_for(&trace, 3);
+    let sides = sides(finding).join("\\\n");
+    let sides = if sides.is_empty() { sides } else { sides + "\n\n" };
     format!(
-        "**{}** on {}\n\n{fence}\n{trace}\n{fence}\n\nSteps to reproduce:\n\n{}\n\nFound by domgym as {}, {}{}.\n",
+        "**{}** on {}\n\n{fence}\n{trace}\n{fence}\n\n{sides}Steps to reproduce:\n\n{}\n\nFound by domgym as {}, {}{}.\n",
         labels::kind_name(finding.kind),
         location(finding),
         numbered_steps(finding, usize::MAX),
@@ -79,6 +83,11 @@ fn warnings(report: &Report) -> Option<String> {
     (!lines.is_empty()).then(|| format!("What held the run back:\n\n- {}", lines.join("\n- ")))
 }
 
+/// A line for what was expected, and one for what happened.
+fn sides(finding: &Finding) -> impl Iterator<Item = String> {
+    labels::sides(finding).map(|(label, text)| format!("**{label}** {}", code_up_to(text, SENTENCE_LENGTH)))
+}
+
 /// The page of a finding, and its place in the source.
 fn location(finding: &Finding) -> String {
     let place = labels::place(finding).map(|place| format!(", at {}", code(place)));
@@ -93,7 +102,11 @@ fn numbered_steps(finding: &Finding, most: usize) -> String {
 }
 
 fn code(text: &str) -> String {
-    let text = shorten(one_line(text).trim(), LINE_LENGTH);
+    code_up_to(text, LINE_LENGTH)
+}
+
+fn code_up_to(text: &str, length: usize) -> String {
+    let text = shorten(one_line(text).trim(), length);
     let fence = fence_for(&text, 1);
     let space = if text.is_empty() || text.contains('`') { " " } else { "" };
     format!("{fence}{space}{text}{space}{fence}")

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use domgym_check::error::Error;
 use domgym_check::paint::Paint;
-use domgym_env::{Record, Role, SignalKind, Target};
+use domgym_env::{Assertion, Comparison, Condition, Record, Role, SignalKind, Target};
 use serde_json::json;
 
 use super::*;
@@ -23,7 +23,26 @@ fn step(verb: &str, role: Role, name: &str, unique: bool, value: Option<&str>) -
     Arc::new(serde_json::from_value(stored).unwrap())
 }
 
-/// A run with a finding of each status, a suspicion, a fixed bug and a limitation.
+/// What an experiment saw. Its text has a tag, and would end a string, a comment or a code span if it could.
+fn compared(message: &str, replay: ReplayStatus, assertion: Assertion) -> Finding {
+    let mut typed = step("type", Role::Textbox, "Title", true, Some("Zqbakote"));
+    if let domgym_env::Interaction::Type(_, value) = &mut Arc::make_mut(&mut typed).interaction {
+        value.recipe = "tag:text".into();
+    }
+    let steps = vec![
+        Record::set_up(Condition::TimeZone("Asia/Tokyo".into())).into(),
+        typed,
+        Record::set_up(Condition::FailingWrites).into(),
+        step("click", Role::Button, "Save", true, None),
+        Record::reload().into(),
+    ];
+    let expected = "The page says that \"Zqbakote\" was not saved.".into();
+    let comparison = Some(Comparison { expected, actual: "It says \"*/ `${saved}`\".".into(), assertion });
+    let place = "POST /books".into();
+    Finding { kind: SignalKind::SilentFailure, comparison, steps, place, ..finding(message, replay) }
+}
+
+/// A run with a finding of each status, the results of experiments, a suspicion, a fixed bug and a limitation.
 fn eventful() -> Report {
     use ReplayStatus::*;
     let findings =
@@ -32,6 +51,9 @@ fn eventful() -> Report {
     (report.findings[0].rate, report.findings[1].known) = (Some(Rate { shown: 3, tries: 12 }), true);
     report.findings[0].shortcut = Some(clicks("b"));
     report.suspicions.push(Finding { kind: SignalKind::ConsoleError, ..finding("odd `text`", NotTried) });
+    report.findings.insert(1, compared("a write fails unseen", Reproduced, Assertion::Replayed));
+    report.suspicions.push(compared("perhaps unseen", NotReproduced, Assertion::Replayed));
+    report.suspicions.push(compared("seen late", Unfinished, Assertion::Replayed));
     let Finding { id, kind, message, identity, .. } = finding("gone", Reproduced);
     report.retested.push(Retested { id, kind, message, identity, result: FixStatus::Fixed });
     report.add_limitation(Limitation {
@@ -160,6 +182,35 @@ fn the_test_of_a_check_runs_domgym() {
         report(Ok(EndReason::Steps), &[("{{ no }} order was saved", ReplayStatus::NotReproduced)]);
     report.findings[0].place = format!("{}saved", domgym_check::request_check::PLACE);
     insta::assert_snapshot!("exported_check", playwright::test(&report, &report.findings[0]));
+}
+
+#[test]
+fn the_test_of_an_experiment_sets_up_its_conditions_and_ends_with_its_assertion() {
+    let mut report = report(Ok(EndReason::Steps), &[]);
+    report.settings.timezone = Some("Europe/Oslo".into());
+    let finding = compared("unseen", ReplayStatus::Reproduced, Assertion::ControlUnchanged { step: 3 });
+    insta::assert_snapshot!("exported_experiment", playwright::test(&report, &finding));
+    insta::assert_snapshot!("issue_experiment", markdown::issue(&finding));
+}
+
+#[test]
+fn what_the_helpers_cannot_check_is_left_to_domgym() {
+    let report = report(Ok(EndReason::Steps), &[]);
+    // The last step of the second has no control.
+    for assertion in [Assertion::Replayed, Assertion::ControlUnchanged { step: 4 }] {
+        let test = playwright::test(&report, &compared("unseen", ReplayStatus::Reproduced, assertion));
+        assert!(test.contains("expect(replay(") && test.contains(r"\nExpected: The page"), "{test}");
+    }
+}
+
+#[test]
+fn a_test_turns_as_many_pages_as_the_list_has_then() {
+    let complete = Assertion::Complete { row: "Dune".into(), total: "of 23".into() };
+    let mut finding = compared("a row is missed", ReplayStatus::Reproduced, complete);
+    finding.steps = ["Books", "2", "3"].map(|name| step("click", Role::Link, name, true, None)).into();
+    let test = playwright::test(&report(Ok(EndReason::Steps), &[]), &finding);
+    assert_eq!(test.matches(".click()").count(), 1, "{test}");
+    assert!(test.contains(r#"next: app.getByRole("link", { name: "2" }) });"#), "{test}");
 }
 
 #[test]

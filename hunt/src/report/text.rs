@@ -80,6 +80,7 @@ fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
         count => format!("seen {}", counted(count, "time")),
     });
     let mut lines = vec![format!("{kind}: {}", paint.strong(line(&finding.message)))];
+    lines.extend(labels::sides(finding).map(|(label, text)| format!("  {label:<9} {}", line(text))));
     lines.push(format!("  {}", paint.faint(format!("at {}, {seen}, id {}", line(place), finding.id))));
     let is_too_long = finding.steps.len() > MAX_STEPS;
     let steps = finding.shortcut.as_ref().filter(|_| is_too_long).unwrap_or(&finding.steps);
@@ -116,7 +117,12 @@ fn suspicions(report: &Report, paint: Paint) -> Vec<String> {
     let mut lines = vec![paint.strong("Suspicious, but perhaps no bug:")];
     lines.extend(new.iter().take(MAX_SUSPICIONS).map(|suspicion| {
         let message = printable(&shorten(&suspicion.message, SUSPICION_LENGTH));
-        format!("  {}: {message}", paint.caution(suspicion.kind.name()))
+        let why = match suspicion.replay {
+            ReplayStatus::NotReproduced => " (its replay or control run did not confirm it)",
+            ReplayStatus::Unfinished => " (the run ended before it was replayed)",
+            _ => "",
+        };
+        format!("  {}: {message}{why}", paint.caution(suspicion.kind.name()))
     }));
     if new.len() > MAX_SUSPICIONS {
         lines.push(format!("  … and {} more in the report", new.len() - MAX_SUSPICIONS));

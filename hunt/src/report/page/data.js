@@ -13,9 +13,11 @@ export const stateNumbers = new Map(report.graph.states.map((state, index) => [s
 export const evidenceById = new Map(report.evidence.map((piece) => [piece.id, piece]));
 export const findingsById = new Map([...report.findings, ...report.suspicions].map((it) => [it.id, it]));
 
+const suspicions = new Set(report.suspicions);
+
 /** @param {Finding} finding */
 export function severity(finding) {
-  if (finding.known || finding.replay === "not-tried") return "plain";
+  if (finding.known || suspicions.has(finding)) return "plain";
   return finding.confirmed ? "bad" : "warn";
 }
 

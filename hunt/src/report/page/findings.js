@@ -33,7 +33,7 @@ export function findingsView() {
 }
 
 export function suspicionsView() {
-  const lead = "These may be bugs, or may be meant. They were not replayed.";
+  const lead = "These may be bugs, or may be meant. None of them is confirmed.";
   const cards = report.suspicions.map((suspicion) => card(suspicion, false));
   return cards.length > 0 && section("suspicions", "Suspicions", lead, cards);
 }
@@ -44,8 +44,8 @@ export function suspicionsView() {
  */
 function card(finding, open) {
   const length = finding.steps.length ? counted(finding.steps.length, "step") : "on load";
-  const isSuspicion = finding.replay === "not-tried";
-  const status = finding.known ? "known" : finding.confirmed ? "confirmed" : !isSuspicion && "unconfirmed";
+  const wasTried = finding.replay !== "not-tried";
+  const status = finding.known ? "known" : finding.confirmed ? "confirmed" : wasTried && "unconfirmed";
   const { shown = 0, tries = 0 } = finding.rate ?? {};
   const rate = shown < tries && `${shown} of ${tries} tries`;
   const summary = [
@@ -92,9 +92,10 @@ function findingDetails(finding) {
     ["Rate", rate && `Showed in ${number(rate.shown)} of ${number(rate.tries)} tries`],
     ["Id", el("code", id)],
   ]);
+  const story = [el("div.halves", el("div", way), where), shots.length > 0 && el("div.shots", shots)];
   return [
-    el("div.halves", el("div", way), where),
-    shots.length > 0 && el("div.shots", shots),
+    // Two sentences and their pictures say what is wrong sooner than the steps do.
+    finding.comparison ? [sides(finding.comparison), story.reverse()] : story,
     (texts.length > 0 || needsStack) && el("h3", "Evidence"),
     needsStack && listing("Stack", "", finding.stack.join("\n"), true),
     texts.map((piece, index) =>
@@ -108,6 +109,15 @@ function findingDetails(finding) {
       test && el("span.faint", "to run in this report's folder"),
     ),
   ];
+}
+
+/** @param {NonNullable<Finding["comparison"]>} comparison */
+function sides({ expected, actual }) {
+  return el(
+    "dl.sides",
+    el("div.good", el("dt", "Expected"), el("dd", action(expected))),
+    el("div.bad", el("dt", "Actual"), el("dd", action(actual))),
+  );
 }
 
 /**

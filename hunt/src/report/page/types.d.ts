@@ -65,6 +65,7 @@ interface Finding {
   id: string;
   kind: string;
   message: string;
+  comparison?: { expected: string; actual: string };
   url: string;
   place: string;
   stack: string[];

@@ -2,6 +2,7 @@
 //!
 //! The app's text goes into string literals and nowhere else: not into a comment, a name or a pattern.
 
+mod assertion;
 mod manifest;
 mod script;
 mod setup;
@@ -12,12 +13,13 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use domgym_check::error::Result;
 use domgym_check::text::one_line;
-use domgym_env::SignalKind;
 use domgym_env::text::shorten;
+use domgym_env::{Condition, Interaction, SignalKind, tags_in};
 use itertools::Itertools;
 use serde_json::json;
 use url::Url;
 
+use self::assertion::Check;
 use self::script::{Script, object, string};
 use super::{labels, render};
 use crate::store::format::{Finding, Report};
@@ -32,17 +34,22 @@ macro_rules! sources {
 }
 
 /// A file that the user has edited is kept while the others are replaced, so the names between them must stay.
-const HELPERS: [(&str, &str); 11] = sources!(
+const HELPERS: [(&str, &str); 16] = sources!(
     "playwright.config.js",
     "domgym/app.js",
+    "domgym/conditions.js",
     "domgym/control.js",
     "domgym/hooks.js",
     "domgym/index.js",
+    "domgym/journal.js",
     "domgym/locate.js",
+    "domgym/matching.js",
+    "domgym/outcome.js",
     "domgym/replay.js",
     "domgym/targets.js",
     "domgym/traffic.js",
     "domgym/values.js",
+    "domgym/view.js",
     "domgym/watch.js"
 );
 
@@ -56,7 +63,7 @@ pub fn write(run: &Path, report: &Report) -> Result<()> {
     files.extend(HELPERS.map(|(name, text)| (name.to_owned(), text.to_owned())));
     for finding in &report.findings {
         files.push((file_name(finding), test(report, finding)));
-        if is_check(finding) {
+        if is_replayed(finding) {
             files.push((format!("domgym/findings/{}/report.json", id_of(finding)), extract(report, finding)));
         }
     }
@@ -73,14 +80,16 @@ pub fn file_name(finding: &Finding) -> String {
 
 pub fn test(report: &Report, finding: &Finding) -> String {
     let script = &mut Script::new(Url::parse(&report.info.url).ok());
-    let (options, setup, steps) = if is_check(finding) {
-        (Vec::from_iter(setup::base_url(script).map(|base| ("baseURL", base))), Vec::new(), Vec::new())
+    let (options, setup, steps, assertion) = if is_replayed(finding) {
+        (Vec::from_iter(setup::base_url(script).map(|base| ("baseURL", base))), Vec::new(), Vec::new(), None)
     } else {
-        let mut steps = vec![format!("await app.goto({});", script.address(&finding.start_url))];
-        steps.extend(finding.steps.iter().map(|record| steps::statement(script, record)));
-        let options = setup::options(script, &report.settings);
-        (options, setup::preparations(script, &report.settings, finding.seed), steps)
+        let check = finding.comparison.as_ref().and_then(|it| assertion::check(finding, &it.assertion));
+        let steps = statements(script, finding, check.as_ref());
+        let (options, setup) = preparations(script, report, finding);
+        (options, setup, steps, check.map(|check| check.call))
     };
+    let sentences = finding.comparison.as_ref();
+    let sides = sentences.map(|it| format!("\nExpected: {}\nActual:   {}", it.expected, it.actual));
     let message = shorten(&one_line(&finding.message), TITLE_LENGTH);
     let values = json!({
         "id": id_of(finding),
@@ -88,6 +97,10 @@ pub fn test(report: &Report, finding: &Finding) -> String {
         "status": labels::status(finding),
         "confirmed": finding.confirmed,
         "check": is_check(finding),
+        "replayed": is_replayed(finding),
+        "failure": string(&format!("the bug is still there{}", sides.unwrap_or_default())),
+        "sentences": sentences.map(|it| [string(&it.expected), string(&it.actual)]),
+        "assertion": assertion,
         "server": finding.shrinking.server,
         "has_data": report.settings.app.as_ref().is_some_and(|app| app.reset.is_none() && app.is_reset()),
         "variables": script.variables.iter().join(", "),
@@ -99,7 +112,57 @@ pub fn test(report: &Report, finding: &Finding) -> String {
     render(include_str!("test.spec.js.jinja"), values)
 }
 
-/// A page cannot see what a check sees, in the database or the logs, so its test has domgym replay it.
+/// The keys and values for `test.use`, and the statements before the first step.
+fn preparations(
+    script: &mut Script,
+    report: &Report,
+    finding: &Finding,
+) -> (Vec<(&'static str, String)>, Vec<String>) {
+    let mut options = setup::options(script, &report.settings);
+    let mut statements = setup::preparations(script, &report.settings, finding.seed);
+    // Only one session can set the time zone, so the run's own is set in the same way as the experiment's.
+    if conditions(finding).any(|condition| matches!(condition, Condition::TimeZone(_))) {
+        let zones = options.extract_if(.., |(key, _)| *key == "timezoneId");
+        statements.splice(
+            ..0,
+            zones.map(|(_, zone)| format!("await app.setTimeZone({zone}, {{ isStep: false }});")),
+        );
+    }
+    let typed = finding.steps.iter().filter_map(|step| match &step.interaction {
+        Interaction::Type(_, value) if value.is_recognisable() => Some(tags_in(&value.text)),
+        _ => None,
+    });
+    let tags = typed.flatten().unique().map(|tag| string(&tag)).join(", ");
+    statements.extend((!tags.is_empty()).then(|| format!("app.values.renewTags({tags});")));
+    (options, statements)
+}
+
+/// The steps, from opening the start page on.
+fn statements(script: &mut Script, finding: &Finding, check: Option<&Check>) -> Vec<String> {
+    let taken = &finding.steps[..check.map_or(finding.steps.len(), |check| check.steps)];
+    let mut statements = vec![format!("await app.goto({});", script.address(&finding.start_url))];
+    statements.extend(taken.iter().map(|record| steps::statement(script, record)));
+    if let Some((step, statement)) = check.and_then(|check| check.preparation.clone()) {
+        statements.insert(step + 1, statement);
+    }
+    statements
+}
+
+fn conditions(finding: &Finding) -> impl Iterator<Item = &Condition> {
+    finding.steps.iter().filter_map(|step| match &step.interaction {
+        Interaction::SetUp(condition) => Some(condition),
+        _ => None,
+    })
+}
+
+/// Whether its test has domgym replay it, since the helpers cannot set it up or cannot see it.
+fn is_replayed(finding: &Finding) -> bool {
+    is_check(finding)
+        || conditions(finding).any(|condition| steps::set_up(condition).is_none())
+        || finding.comparison.as_ref().is_some_and(|it| assertion::check(finding, &it.assertion).is_none())
+}
+
+/// A page cannot see what a check sees, in the database or the logs.
 fn is_check(finding: &Finding) -> bool {
     finding.place.starts_with(domgym_check::request_check::PLACE)
 }

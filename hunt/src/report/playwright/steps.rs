@@ -1,6 +1,6 @@
 //! A recorded action as a statement of a test.
 
-use domgym_env::{Interaction, PageVerb, Record, Role, Target, Verb, slider_key};
+use domgym_env::{Condition, Interaction, PageVerb, Record, Role, Target, Verb, slider_key};
 
 use itertools::Itertools;
 
@@ -40,7 +40,8 @@ fn call(script: &mut Script, interaction: &Interaction<Target>) -> Option<String
         On(_, Verb::PaneDown) | Page(PageVerb::ScrollDown) => r#"scroll("down")"#.into(),
         On(_, Verb::PaneUp) | Page(PageVerb::ScrollUp) => r#"scroll("up")"#.into(),
         // These never touched the page.
-        On(..) | Masked(_) | SetUp(_) => return None,
+        On(..) | Masked(_) => return None,
+        SetUp(condition) => set_up(condition)?,
         Type(field, value) => {
             let fresh = if value.must_be_fresh() { ", { fresh: true }" } else { "" };
             format!("fill({}{fresh})", script.typed(&value.text, &field.name))
@@ -60,7 +61,21 @@ fn call(script: &mut Script, interaction: &Interaction<Target>) -> Option<String
     })
 }
 
-fn locator(target: &Target) -> String {
+/// The method of the app that sets up `condition`, if it has one.
+pub fn set_up(condition: &Condition) -> Option<String> {
+    if let Condition::TimeZone(zone) = condition {
+        return Some(format!("setTimeZone({})", string(zone)));
+    }
+    let method = match condition {
+        Condition::FailingWrites => "failNextWrites",
+        Condition::LateAnswers => "holdNextReads",
+        Condition::SlowConnection => "slowDownNextStep",
+        _ => return None,
+    };
+    Some(format!("{method}()"))
+}
+
+pub fn locator(target: &Target) -> String {
     let (name, place) = (string(&target.name), place(target));
     let by_name = |method| match place.as_slice() {
         [] => format!("{method}({name})"),

@@ -2,8 +2,11 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
+import { Conditions } from "./conditions.js";
 import { Control, pressAll, screensFor } from "./control.js";
 import { guardSockets, noteListeners, seedRandom } from "./hooks.js";
+import { Journal } from "./journal.js";
+import { Outcome } from "./outcome.js";
 import { Traffic } from "./traffic.js";
 import { FreshValues, sampleFor } from "./values.js";
 import { Watch } from "./watch.js";
@@ -15,13 +18,19 @@ const REQUEST_LIMIT_MS = 3000;
 const STEP_LIMIT_MS = 10_000;
 /** How long `wait` lasts, and how long after the last step the bug may still show. */
 const WAIT_MS = 2000;
+const NOT_FOLLOWED = "the steps cannot be followed";
 
 /** @typedef {import("@playwright/test").Page} Page */
 /** @typedef {import("./locate.js").Place} Place */
 
 export class App {
   values = new FreshValues();
+  conditions = new Conditions();
   #acceptsDialogs = true;
+  /** @type {Journal | undefined} */
+  #journal;
+  /** @type {Promise<import("@playwright/test").CDPSession> | undefined} A time zone lasts as long as its session. */
+  #zoneSession;
   /** @type {Watch | undefined} */
   #watch;
   /** @type {Map<import("@playwright/test").Request, number>} Open requests, and when each began. */
@@ -78,6 +87,14 @@ export class App {
     if (!browser) throw new Error("these tests need a browser that Playwright has launched");
     this.#session ??= browser.newBrowserCDPSession();
     return this.#session;
+  }
+
+  /**
+   * Whether `url` is on the app's host, at whatever port.
+   * @param {URL} url
+   */
+  serves(url) {
+    return url.hostname === new URL("/", this.baseURL).hostname;
   }
 
   /** @param {number} seed */
@@ -141,6 +158,43 @@ export class App {
     this.#watch = new Watch(this, bug);
   }
 
+  /**
+   * Notes what each step shows from now on, for one of the result's assertions after the last.
+   * @param {import("./outcome.js").Comparison} comparison The sentences that a failure has.
+   */
+  compare(comparison) {
+    this.#journal = new Journal(this);
+    return new Outcome(this, this.#journal, comparison);
+  }
+
+  /** The writes that scripts send in the next step never leave the browser, and are answered with status 500. */
+  failNextWrites() {
+    return this.#setUp("failing-writes");
+  }
+
+  /** The reads that scripts send in the next step are held back until the next `wait`. */
+  holdNextReads() {
+    return this.#setUp("late-answers");
+  }
+
+  /** The answers to the next step's writes come only once all of its input has been given. */
+  slowDownNextStep() {
+    return this.#setUp("slow-connection");
+  }
+
+  /**
+   * Chromium refuses this while Playwright's `timezoneId` is set.
+   * @param {string} timezoneId
+   * @param {{isStep?: boolean}} [options] It is no step if it stands for the run's own setting.
+   */
+  setTimeZone(timezoneId, { isStep = true } = {}) {
+    const set = async () => {
+      this.#zoneSession ??= this.context.newCDPSession(this.page);
+      await (await this.#zoneSession).send("Emulation.setTimezoneOverride", { timezoneId });
+    };
+    return isStep ? this.step(`set the time zone to ${timezoneId}`, set) : set();
+  }
+
   /** What has shown of the bug, after a last wait for late timers and slow answers. It is empty if the bug is gone. */
   async sightings() {
     if (!this.#watch) throw new Error("call watchFor before the steps");
@@ -176,15 +230,17 @@ export class App {
     return new Control(this, { by: "text", name, ...place });
   }
 
-  /** @param {string} url */
-  goto(url) {
-    return this.step(`open ${url}`, async () => {
+  /** @param {string} recorded */
+  goto(recorded) {
+    const url = this.values.within(recorded);
+    const open = async () => {
       // An address that differs only by its fragment would not load afresh.
       const isFirst = this.page.url() === "about:blank";
       if (!isFirst) await this.page.goto("about:blank");
       await this.page.goto(url, { waitUntil: "domcontentloaded" });
       if (!isFirst) await this.#forgetHistory();
-    });
+    };
+    return this.step(`open ${url}`, open, url);
   }
 
   /** Goes back, or closes a popup that has no earlier page. */
@@ -197,7 +253,7 @@ export class App {
   }
 
   reload() {
-    return this.step("reload", () => this.page.reload({ waitUntil: "domcontentloaded" }));
+    return this.step("reload", () => this.page.reload({ waitUntil: "domcontentloaded" }), this.page.url());
   }
 
   /** @param {string[]} keys */
@@ -230,7 +286,10 @@ export class App {
   }
 
   wait() {
-    return this.step("wait", () => sleep(WAIT_MS));
+    return this.step("wait", async () => {
+      await this.conditions.sendLateRequests();
+      await sleep(WAIT_MS);
+    });
   }
 
   /** @param {string} text */
@@ -245,15 +304,21 @@ export class App {
    * Acts, and waits until the page has reacted or the bug has shown. A frozen page never finishes.
    * @param {string} title
    * @param {() => Promise<unknown>} act
+   * @param {string} [address] What it loads, if that is all that it does.
    */
-  async step(title, act) {
+  async step(title, act, address) {
     const watch = this.#watch;
     if (watch?.sightings.length) return;
     const take = async () => {
       await watch?.beginStep();
-      await act();
+      this.conditions.beginStep();
+      await this.#journal?.beginStep(address);
+      await act()
+        .then(() => this.conditions.endInput())
+        .catch(explain);
       await this.#advanceRandom();
       await this.#settle();
+      await this.#journal?.endStep();
       await watch?.lookAtPage();
     };
     await test.step(title, () => Promise.race(watch ? [take(), watch.shown] : [take()]), { box: true });
@@ -265,6 +330,16 @@ export class App {
     // The guards stay until no page is left that could write.
     await this.context.close();
     await (await this.#session)?.detach();
+  }
+
+  /** @param {import("./conditions.js").Condition} condition */
+  #setUp(condition) {
+    return this.step(`set up ${condition}`, async () => {
+      const traffic = await this.#intercept();
+      traffic.decide = (url, request) =>
+        this.serves(url) ? this.conditions.decide(request) : request.resume();
+      this.conditions.next = condition;
+    });
   }
 
   async #intercept() {
@@ -317,4 +392,13 @@ export class App {
     this.#lastActivity = Date.now();
     await chooser.setFiles(sampleFor((await chooser.element().getAttribute("accept")) ?? ""));
   }
+}
+
+/**
+ * Says of any error in a step that it is no sign of the bug.
+ * @param {Error} error
+ */
+function explain(error) {
+  if (error.message.startsWith(NOT_FOLLOWED)) throw error;
+  throw new Error(`${NOT_FOLLOWED}: ${error.message}`);
 }

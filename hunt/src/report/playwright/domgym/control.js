@@ -28,11 +28,23 @@ export class Control {
     this.wanted = wanted;
   }
 
-  /** Playwright's own locator for the control, as the page is now. */
-  locator() {
+  /**
+   * Playwright's own locator for the control, as the page is now.
+   * @param {number} [timeout]
+   */
+  locator(timeout) {
     const { values } = this.app;
     const { name, near } = this.wanted;
-    return locate(this.app, { ...this.wanted, name: values.within(name), near: near && values.within(near) });
+    const wanted = { ...this.wanted, name: values.within(name), near: near && values.within(near) };
+    return locate(this.app, wanted, timeout);
+  }
+
+  /**
+   * The control that is like this one but for its name.
+   * @param {string} name
+   */
+  named(name) {
+    return new Control(this.app, { ...this.wanted, name });
   }
 
   /** @param {{button?: "right"}} [options] */
@@ -41,7 +53,18 @@ export class Control {
   }
 
   dblclick() {
-    return this.#step("double-click", async (target) => target.dblclick(await aim(target)));
+    return this.#step("double-click", async (target) => {
+      const { position } = await aim(target);
+      // An `app.js` that was edited and kept may have no conditions.
+      if (this.app.conditions?.present !== "slow-connection") return target.dblclick({ position });
+      const { mouse } = this.app.page;
+      await target.hover({ position });
+      for (const clickCount of [1, 2]) {
+        await mouse.down({ clickCount });
+        await mouse.up({ clickCount });
+        await this.app.conditions.awaitClick(clickCount);
+      }
+    });
   }
 
   hover() {

@@ -23,9 +23,10 @@ const PRESSABLE = "a, button, input, label, summary, [role]";
 /**
  * @param {import("./app.js").App} app
  * @param {Wanted} wanted
+ * @param {number} [timeout]
  */
-export async function locate(app, wanted) {
-  for (const began = Date.now(); Date.now() - began < TIMEOUT_MS; await sleep(100)) {
+export async function locate(app, wanted, timeout = TIMEOUT_MS) {
+  for (const began = Date.now(); Date.now() - began < timeout; await sleep(100)) {
     const frames = app.page.frames();
     // A frame may go, or load another document, while it is read.
     const found = await Promise.all(frames.map((frame) => candidates(frame, wanted).catch(() => [])));

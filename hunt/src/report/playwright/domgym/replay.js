@@ -1,4 +1,4 @@
-// Tests a finding of the configuration's `checks`. Only domgym can read their evidence, such as the database.
+// Tests a finding that only domgym can, such as one of the configuration's `checks`, whose evidence is no page's.
 
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
@@ -29,5 +29,5 @@ function configuration() {
   for (let folder = HERE; folder !== dirname(folder); folder = dirname(folder)) {
     if (existsSync(join(folder, "domgym.yaml"))) return join(folder, "domgym.yaml");
   }
-  throw new Error("this test needs the configuration that holds its check: put its path in DOMGYM_CONFIG");
+  throw new Error("this test needs its run's configuration: put its path in DOMGYM_CONFIG");
 }

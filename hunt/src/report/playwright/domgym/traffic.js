@@ -10,20 +10,28 @@ export class Traffic {
   recipients = [];
   /** @type {(url: URL) => boolean} */
   mayWriteTo = () => true;
+  /** @type {(url: URL, request: import("./conditions.js").Paused) => void} Gets each request that may leave. */
+  decide = (_, request) => request.resume();
 
   /** @param {import("@playwright/test").CDPSession} session Of the whole browser, so that workers are seen too. */
   async intercept(session) {
-    session.on("Fetch.requestPaused", ({ requestId, request }) => {
+    /** @param {Promise<unknown>} answer The request may have gone with its page. */
+    const give = (answer) => void answer.catch(() => {});
+    session.on("Fetch.requestPaused", (paused) => {
+      const { requestId, request, resourceType } = paused;
       const url = new URL(request.url);
-      const answer =
-        isRead(request) || this.mayWriteTo(url)
-          ? session.send("Fetch.continueRequest", {
-              requestId,
-              headers: this.#headersFor(url, request.headers),
-            })
-          : session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" });
-      // The request may have gone with its page.
-      answer.catch(() => {});
+      if (!isRead(request) && !this.mayWriteTo(url))
+        return give(session.send("Fetch.failRequest", { requestId, errorReason: "Aborted" }));
+      const isAnswered = (paused.responseStatusCode ?? paused.responseErrorReason) !== undefined;
+      const headers = isAnswered ? undefined : this.#headersFor(url, request.headers);
+      this.decide(url, {
+        isRead: isRead(request),
+        isCall: /^(XHR|Fetch)$/.test(resourceType) && request.method !== "OPTIONS",
+        isAnswered,
+        resume: (options) => give(session.send("Fetch.continueRequest", { requestId, headers, ...options })),
+        fail: () =>
+          give(session.send("Fetch.fulfillRequest", { requestId, ...failure(request.headers.Origin) })),
+      });
     });
     await session.send("Fetch.enable");
   }
@@ -38,6 +46,17 @@ export class Traffic {
     const kept = Object.entries(own).filter(([name]) => !added.includes(name.toLowerCase()));
     return [...kept, ...Object.entries(this.headers)].map(([name, value]) => ({ name, value }));
   }
+}
+
+/** An answer with status 500, which a page of `origin` may read although its API is on another port. */
+function failure(origin = "") {
+  const headers = {
+    "Content-Type": "application/json",
+    "Access-Control-Allow-Origin": origin,
+    "Access-Control-Allow-Credentials": "true",
+  };
+  const responseHeaders = Object.entries(headers).map(([name, value]) => ({ name, value }));
+  return { responseCode: 500, responseHeaders, body: btoa('{"error": "Internal Server Error"}') };
 }
 
 /**

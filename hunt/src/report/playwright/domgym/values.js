@@ -1,5 +1,6 @@
 // What is given to the app: files to upload, and values that must differ from run to run.
 
+import { newTag, TAGS } from "./matching.js";
 import { SAMPLES } from "./samples.js";
 
 /** The end of a value, or of what comes before its domain, which must stay a reserved one. */
@@ -11,6 +12,21 @@ const ALPHABETS = ["123456789", "bcdfghjkmnpqrstvwxz", "BCDFGHJKMNPQRSTVWXZ"];
 export class FreshValues {
   /** @type {Map<string, string>} */
   #renewed = new Map();
+  /** @type {Map<string, string>} */
+  #tags = new Map();
+
+  /**
+   * Replaces these made-up words with new ones wherever they come, since the app may still hold an earlier run's.
+   * @param {string[]} recorded In lower case.
+   */
+  renewTags(...recorded) {
+    for (const tag of recorded) this.#tags.set(tag, newTag());
+  }
+
+  /** @param {string} tag */
+  isNewTag(tag) {
+    return [...this.#tags.values()].includes(tag);
+  }
 
   /**
    * A value of the same form as `recorded`, for an app that remembers the last run.
@@ -33,7 +49,14 @@ export class FreshValues {
    * @param {string} text
    */
   within(text) {
-    return [...this.#renewed].reduce((text, [recorded, fresh]) => text.split(recorded).join(fresh), text);
+    const renewed = [...this.#renewed].reduce(
+      (text, [recorded, fresh]) => text.split(recorded).join(fresh),
+      text,
+    );
+    return renewed.replace(TAGS, (tag) => {
+      const letters = [...(this.#tags.get(tag.toLowerCase()) ?? tag)];
+      return letters.map((letter, at) => (/[A-Z]/.test(tag[at]) ? letter.toUpperCase() : letter)).join("");
+    });
   }
 }
 
