@@ -36,7 +36,7 @@ export class Control {
     const { values } = this.app;
     const { name, near } = this.wanted;
     const wanted = { ...this.wanted, name: values.within(name), near: near && values.within(near) };
-    return locate(this.app, wanted, timeout);
+    return locate(this.app, { ...wanted, tags: values.newTags }, timeout);
   }
 
   /**

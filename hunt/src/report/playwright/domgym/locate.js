@@ -18,7 +18,10 @@ const PRESSABLE = "a, button, input, label, summary, [role]";
  * @property {[number, number]} [at] Its top left corner in the page.
  * @property {boolean} [exact] If false, some of the words of its name are enough.
  */
-/** @typedef {{by: Role | "label" | "text", name: string} & Place} Wanted */
+/**
+ * @typedef {{by: Role | "label" | "text", name: string, tags?: string[]} & Place} Wanted
+ *   Of several with its name, it is one in the row of a record that has one of `tags`, wherever that row is now.
+ */
 
 /**
  * @param {import("./app.js").App} app
@@ -73,7 +76,7 @@ async function candidates(frame, wanted) {
  * @param {Element[]} elements
  * @param {Wanted & {origin: {x: number, y: number}, isNamed: boolean}} wanted
  */
-function scoreAll(elements, { name, near, path, at, exact = true, origin, isNamed }) {
+function scoreAll(elements, { name, near, path, at, exact = true, tags = [], origin, isNamed }) {
   /** @param {string | null | undefined} text */
   const squeezed = (text) => (text ?? "").replace(/[\s\u200b\ue000-\uf8ff]/g, "").toLowerCase();
   /** @param {string} text */
@@ -144,16 +147,25 @@ function scoreAll(elements, { name, near, path, at, exact = true, origin, isName
   /** @param {Element[]} line */
   const pathFit = (line) => {
     if (!path) return exact || line[0].matches("form button, input, select, textarea") ? 1 : 0.5;
-    const tags = path.split(">").reverse();
-    return tags.filter((tag, level) => line[level]?.localName === tag).length / tags.length;
+    const names = path.split(">").reverse();
+    return names.filter((name, level) => line[level]?.localName === name).length / names.length;
   };
 
-  return elements.map((element) => {
-    const named = nameFit(element);
+  const fits = elements.map(nameFit);
+  const namesakes = elements.filter((_, index) => fits[index] >= 0.9);
+  /** @param {Element[]} line */
+  const isInOwnRow = (line) => {
+    const row = line.findLast((it) => namesakes.every((other) => other === line[0] || !it.contains(other)));
+    return Boolean(row && tags.some((tag) => shown(row).toLowerCase().includes(tag)));
+  };
+
+  return elements.map((element, index) => {
+    const named = fits[index];
     if (!named) return 0;
     const line = withAncestors(element);
     const { x, y } = element.getBoundingClientRect();
     const distance = at ? Math.hypot(origin.x + x - at[0], origin.y + y - at[1]) : 0;
-    return 0.5 * named + 0.22 * (near ? nearFit(line) : 1) + 0.18 * pathFit(line) + 4 / (40 + distance);
+    const own = at && tags.length && named >= 0.9 && isInOwnRow(line) ? 0.1 : 0;
+    return 0.5 * named + 0.22 * (near ? nearFit(line) : 1) + 0.18 * pathFit(line) + 4 / (40 + distance) + own;
   });
 }

@@ -264,7 +264,7 @@ export class Outcome {
 
   /** @param {string} text */
   #ownTags(text) {
-    return tagsIn(text).filter((tag) => this.#app.values.isNewTag(tag));
+    return tagsIn(text).filter((tag) => this.#app.values.newTags.includes(tag));
   }
 
   /**

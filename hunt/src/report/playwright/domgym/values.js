@@ -23,9 +23,9 @@ export class FreshValues {
     for (const tag of recorded) this.#tags.set(tag, newTag());
   }
 
-  /** @param {string} tag */
-  isNewTag(tag) {
-    return [...this.#tags.values()].includes(tag);
+  /** Those by which this run's own records are known. */
+  get newTags() {
+    return [...this.#tags.values()];
   }
 
   /**
