@@ -203,6 +203,8 @@ export class App {
       await this.#settle(STEP_LIMIT_MS);
       await this.#watch?.lookAtLastPage();
     });
+    const { objection } = this.conditions;
+    if (objection && !this.#watch.sightings.length) explain(new Error(objection));
     return this.#watch.sightings;
   }
 

@@ -25,6 +25,8 @@ export class Conditions {
   next;
   /** @type {Condition | undefined} */
   present;
+  /** Why the last condition had no effect, if it had none. An earlier one may have met only a dialog's question. */
+  objection = "";
   /** The requests of this step that its condition applied to. */
   #met = 0;
   /** @type {Paused[]} */
@@ -40,10 +42,9 @@ export class Conditions {
   /** To be called once all of the step's input has been given. */
   async endInput() {
     if (!this.present) return;
-    if (!(await until(() => this.#met > 0, SENDING_MS))) {
-      const request = this.present === "late-answers" ? "read" : "write";
-      throw new Error(`the page sent no ${request} that ${this.present} could apply to`);
-    }
+    const request = this.present === "late-answers" ? "read" : "write";
+    const objection = `the page sent no ${request} that ${this.present} could apply to`;
+    this.objection = (await until(() => this.#met > 0, SENDING_MS)) ? "" : objection;
     if (this.present === "slow-connection") this.#deliverSlowAnswers();
   }
 

@@ -63,7 +63,8 @@ export class Journal {
    * @param {string[]} tags Those of the record that is in question.
    */
   objection(tags) {
-    const { page, baseURL } = this.#app;
+    const { page, baseURL, conditions } = this.#app;
+    if (conditions.objection) return conditions.objection;
     const { after, requests } = this.last;
     const all = this.entries.flatMap((entry) => entry.requests);
     const loaded = all.findLast((it) => it.isNavigationRequest() && it.frame() === page.mainFrame());

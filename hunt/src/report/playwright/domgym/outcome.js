@@ -56,6 +56,10 @@ export class Outcome {
       if (patternOf(text).test(within(view, record))) return `${quote(text)} shows`;
       // A damaged value is right only if the record is there to be read.
       for (const tag of this.#ownTags(text)) if (tag !== text.toLowerCase()) within(view, tag);
+      // The run may have left a record that this copy of the app lacks.
+      const seen = this.#journal.entries.flatMap(({ after }) => tagsIn(everything(after)));
+      const unseen = tagsIn(text).find((tag) => !seen.includes(tag));
+      if (unseen) notFollowed(`no page has shown ${quote(unseen)}`);
     });
   }
 
