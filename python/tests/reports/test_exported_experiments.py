@@ -1,9 +1,9 @@
 """Each kind of bug that throws nothing, from the hunt to its exported test, run by real Playwright."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -12,7 +12,7 @@ from support.reports import assert_satisfies_schema, playwright, read_report
 from support.shell import run_domgym
 
 SERVER, SCRIPT = generator.STYLES
-# A fault, the style and number of a small app that has it, and the steps that its hunt gets. The longest come first.
+# A fault, the style and number of a small app that has it, and the steps that its hunt gets.
 CASES = [
     ("paging/skips", SERVER, 99, 170),
     ("silent-failure/save", SCRIPT, 99, 170),
@@ -54,12 +54,14 @@ def test_each_kind_is_found_and_its_test_fails_on_the_faulty_app_and_passes_on_t
         shutil.copytree(folder / "run/tests", suite, dirs_exist_ok=True)
 
     def errors(name, *, healthy):
-        """Each test finds its app at the address of its run, with the data that the run and earlier tests left."""
+        """No app is reset: each has the data that its run and the earlier tests have left."""
         with ExitStack() as servers:
-            for folder, finding, (fault, style, number, _) in zip(folders, findings, CASES, strict=True):
+            for folder, file, (fault, style, number, _) in zip(folders, files, CASES, strict=True):
                 app = generator.plan(number, style=style, faults=[fault], healthy=healthy)
-                port = urlsplit(finding["start_url"]).port
-                servers.enter_context(generator.serving(app, port=port, data=folder / "app.db"))
+                url = servers.enter_context(generator.serving(app, data=folder / "app.db"))
+                # One run of Playwright serves them all, so each test has an address of its own.
+                source = (folder / "run/tests" / file).read_text()
+                (suite / file).write_text(source.replace("process.env.DOMGYM_URL", json.dumps(url)))
             return {
                 file: error for file, _, error in playwright(suite, tmp_path / name, "--workers=3", *files)
             }
