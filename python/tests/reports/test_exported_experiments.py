@@ -17,7 +17,7 @@ CASES = [
     ("paging/skips", SERVER, 99, 170),
     ("silent-failure/save", SCRIPT, 99, 170),
     ("race/search", SCRIPT, 35, 160),
-    ("double-submit/create", SERVER, 99, 170),
+    ("double-submit/create", SCRIPT, 57, 170),
     ("lost-write/edit", SERVER, 35, 90),
     ("stale-view/count", SCRIPT, 35, 60),
     ("markup/list", SERVER, 35, 60),

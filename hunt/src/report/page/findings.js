@@ -92,10 +92,12 @@ function findingDetails(finding) {
     ["Rate", rate && `Showed in ${number(rate.shown)} of ${number(rate.tries)} tries`],
     ["Id", el("code", id)],
   ]);
-  const story = [el("div.halves", el("div", way), where), shots.length > 0 && el("div.shots", shots)];
+  const details = el("div.halves", el("div", way), where);
+  const pictures = shots.length > 0 && el("div.shots", shots);
+  // Without a heading, the first picture would be taken for the expected page.
+  const heading = shots.length > 1 && el("h3", "The page before and after the last step");
   return [
-    // Two sentences and their pictures say what is wrong sooner than the steps do.
-    finding.comparison ? [sides(finding.comparison), story.reverse()] : story,
+    finding.comparison ? [sides(finding.comparison), heading, pictures, details] : [details, pictures],
     (texts.length > 0 || needsStack) && el("h3", "Evidence"),
     needsStack && listing("Stack", "", finding.stack.join("\n"), true),
     texts.map((piece, index) =>
