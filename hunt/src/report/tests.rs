@@ -38,8 +38,8 @@ fn compared(message: &str, replay: ReplayStatus, assertion: Assertion) -> Findin
     ];
     let expected = "The page says that \"Zqbakote\" was not saved.".into();
     let comparison = Some(Comparison { expected, actual: "It says \"*/ `${saved}`\".".into(), assertion });
-    let place = "POST /books".into();
-    Finding { kind: SignalKind::SilentFailure, comparison, steps, place, ..finding(message, replay) }
+    let (id, place) = (format!("{:012x}", message.len()), "POST /books".into());
+    Finding { id, kind: SignalKind::SilentFailure, comparison, steps, place, ..finding(message, replay) }
 }
 
 /// A run with a finding of each status, the results of experiments, a suspicion, a fixed bug and a limitation.
