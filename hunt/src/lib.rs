@@ -4,8 +4,8 @@
 // The compiler needs this to lay out the future of a diff.
 #![recursion_limit = "256"]
 
-mod experiments;
 pub mod diff;
+mod experiments;
 mod explore;
 pub mod options;
 mod progress;

@@ -14,8 +14,8 @@ use url::Url;
 
 pub(crate) use self::chromium::Chromium;
 pub use self::chromium::{BrowserInfo, WIDGETS_MODULE, probe_browser};
-pub use self::reaction::{Activity, Reaction};
 pub(crate) use self::person::{Act, PersonInput};
+pub use self::reaction::{Activity, Reaction};
 pub(crate) use self::reaction::{ErrorLog, ErrorSource, EvidenceFilter, ScriptError, TabFailure};
 pub(crate) use self::recorded::Recorded;
 pub use self::recorded::StateGraph;

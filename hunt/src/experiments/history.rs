@@ -6,6 +6,7 @@ use domgym_env::{Condition, Control, Interaction, PageVerb, Verb, tags_in};
 use itertools::Itertools;
 
 use super::change::{Change, ChangeKind, Entry};
+use super::content::Text;
 use super::moment::Moment;
 use super::words;
 
@@ -63,25 +64,30 @@ impl History {
     /// The write by which the app accepted `change`. If values were typed, it carried one.
     pub fn accepted_write(&self, change: &Change) -> Option<String> {
         let writes = self.making(change).filter(|moment| carries(moment, change));
-        writes.flat_map(Moment::accepted_writes).find(|route| !words::only_asks(route))
+        writes.flat_map(Moment::accepted_writes).find(|route| stores(route, change))
     }
 
     /// The same for a write that we made fail.
     pub fn failed_write(&self, change: &Change) -> Option<&String> {
         let moment = &self.moments[change.at];
-        moment.activity.failed_writes.iter().find(|route| carries(moment, change) && !words::only_asks(route))
+        moment.activity.failed_writes.iter().find(|route| carries(moment, change) && stores(route, change))
     }
 
     /// Whether the app refused `change`, or said anything else that may mean that it is not stored yet.
     pub fn was_objected_to(&self, change: &Change) -> bool {
         let before = &self.moments[change.at - 1];
         self.making(change).any(|moment| {
-            let is_new_view = moment.address() != before.address();
-            let mut said: Box<dyn Iterator<Item = &str>> = if is_new_view {
-                Box::new(moment.new_messages(before))
-            } else {
-                Box::new(moment.new_texts(before))
+            let content = moment.content();
+            // Other records, and another view, may say anything.
+            let is_about_it = |text: &&Text| {
+                moment.address() == before.address()
+                    && text.row.is_none_or(|row| content.row_with(&change.tags) == Some(row))
             };
+            let is_entered = |text: &str| {
+                change.entries.iter().any(|entry| !entry.text.is_empty() && text.ends_with(&entry.text))
+            };
+            let added = moment.new_texts(before).filter(is_about_it).map(|text| text.text.as_str());
+            let mut said = moment.new_messages(before).chain(added.filter(|text| !is_entered(text)));
             moment.writes.iter().any(|write| write.status.is_none_or(|status| status >= 400))
                 || !moment.is_sound()
                 || moment
@@ -230,6 +236,10 @@ impl History {
         };
         records.all(is_same).then(|| latest.tags.clone())
     }
+}
+
+fn stores(route: &str, change: &Change) -> bool {
+    !words::only_asks(route) && (change.kind != ChangeKind::Toggle || !words::only_reports(route))
 }
 
 fn carries(moment: &Moment, change: &Change) -> bool {

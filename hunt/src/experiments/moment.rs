@@ -7,7 +7,7 @@ use domgym_env::{
     tags_in,
 };
 
-use super::content::Content;
+use super::content::{Content, Text};
 use super::words;
 
 #[derive(Debug, Default)]
@@ -110,23 +110,20 @@ impl Moment {
         all.map(String::as_str).filter(|message| !before.page.text.contains(message))
     }
 
-    /// The texts that the page `before` lacked, in messages or not.
-    pub fn new_texts<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a str> {
-        let is_new = |text: &&str| {
-            !before.page.text.contains(*text) && before.content().texts.iter().all(|it| it.text != **text)
+    /// The other texts that it lacked.
+    pub fn new_texts<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a Text> {
+        let was_there = |text: &String| {
+            before.page.text.contains(text) || before.content().texts.iter().any(|it| it.text == *text)
         };
-        let texts = self.content().texts.iter().map(|text| text.text.as_str()).filter(is_new);
-        self.new_messages(before).chain(texts)
+        self.content().texts.iter().filter(move |it| !it.is_passing && !was_there(&it.text))
     }
 
     /// The message that says that the step after `before` has succeeded.
     pub fn success<'a>(&'a self, before: &'a Self) -> Option<&'a str> {
-        let is_brief = |text: &&str| {
-            self.content()
-                .texts
-                .iter()
-                .all(|it| it.text != **text || (it.row.is_none() && it.control.is_none()))
-        };
-        self.new_texts(before).filter(is_brief).find(|text| text.len() < 500 && words::reports_success(text))
+        let loose =
+            self.new_texts(before).filter(|it| it.row.is_none() && it.control.is_none() && it.cell.is_none());
+        let loose =
+            loose.map(|it| it.text.as_str()).filter(|text| text.len() < 100 && !words::is_about_time(text));
+        self.new_messages(before).chain(loose).find(|text| words::reports_success(text))
     }
 }

@@ -90,12 +90,14 @@ pub fn names_markup(text: &str) -> bool {
         .is_match(text)
 }
 
-/// Of a request that only asks or reports, though its method is that of a write.
+/// Of a request that only asks, though its method is that of a write.
 pub fn only_asks(route: &str) -> bool {
-    regex!(
-        r"(?i)(search|query|filter|preview|render|validat|suggest|track|log\b|events?\b|analytics|metrics|stats|ping|beacon|telemetry)[^/]*/?$"
-    )
-    .is_match(route)
+    regex!(r"(?i)\b(search|query|filter|preview|render|validate|suggest)[^/]*/?$").is_match(route)
+}
+
+/// Of one that only tells the server what the user has done.
+pub fn only_reports(route: &str) -> bool {
+    regex!(r"(?i)\b(track|logs?|events?|analytics|metrics|stats|ping|beacon|telemetry)/?$").is_match(route)
 }
 
 /// Of a control that leads to a form.

@@ -4,7 +4,7 @@ use domgym_env::text::quote;
 use domgym_env::{Assertion, Control, Role, Signal, SignalKind, tags_in};
 use itertools::Itertools;
 
-use super::{Mismatch, lacks, quote_tag, shows, toggle, walk};
+use super::{Mismatch, lacks, most_rows_with, quote_tag, shows, toggle, walk};
 use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, held_by};
 use crate::experiments::history::{History, Reload};
 use crate::experiments::words;
@@ -54,6 +54,11 @@ fn lost_record(history: &History, change: &Change) -> Option<Mismatch> {
         && (pages.len() > 1 || left.iter().all(|row| peers.iter().any(|peer| peer.title == row.title)));
     let has_ended = now.content().is_whole && now.content().next_control(&now.page, pages.len()).is_none();
     let is_gone = pages.iter().all(|page| page.is_sound() && !change.tags.iter().any(|tag| page.has(tag)));
+    tracing::debug!(
+        "DBG {is_same_list} {has_ended} {is_gone} {:?} {:?}",
+        peers.iter().map(|it| &it.title).collect_vec(),
+        left.iter().map(|it| &it.title).collect_vec()
+    );
     let tag = change.tags.iter().find(|tag| shown.content().shows(tag))?;
     (is_same_list && has_ended && is_gone && !pages[0].has_earlier_rows()).then(|| Mismatch {
         message: "a new record is gone after a reload".into(),
@@ -139,7 +144,11 @@ fn listed_as_before<'c>(history: &History, change: &'c Change) -> Option<&'c Str
         history.moments[..=change.begun].iter().flat_map(|moment| moment.content().list(row.list));
     let without_time = |text: &str| domgym_env::text::fold_variable_parts(text);
     earlier.find(|known| without_time(&known.text) == without_time(&row.text))?;
-    change.tags.iter().find(|tag| content.shows(tag))
+    // Another row may have had the same value.
+    change
+        .tags
+        .iter()
+        .find(|tag| content.shows(tag) && most_rows_with(&history.moments[change.begun], tag) <= 1)
 }
 
 fn undone_delete(history: &History, &Reload { change, shown, .. }: &Reload) -> Option<Mismatch> {
