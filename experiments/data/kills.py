@@ -8,6 +8,7 @@ Exits with 1 if any trial loses data.
 import argparse
 import collections
 import contextlib
+import difflib
 import json
 import multiprocessing
 import os
@@ -56,12 +57,16 @@ class Killer:
         """Kill a run in `phase`, and recover from that."""
         with tempfile.TemporaryDirectory(dir=self._folder) as state:
             is_within = self._kill(phase, state)
+            # Otherwise the killed run's last statement could pass for a change that the recovery has made.
+            self._store.await_clients()
             if is_marked:
                 self._store.mark()
             left = self._store.dump()
             is_forced, loss = self._restore(state) != 0, ""
-            if (is_forced or is_marked) and self._store.dump() != left:
+            if (is_forced or is_marked) and (now := self._store.dump()) != left:
                 loss = "the data was changed without --force"
+                lines = difflib.unified_diff(left.splitlines(), now.splitlines(), n=0, lineterm="")
+                print(*(line[:200] for line in lines), sep="\n", file=sys.stderr)
             if is_forced:
                 self._restore(state, "--force")
                 kept = [path.read_bytes() for path in Path(state).glob("domgym/kept/**/*") if _is_plain(path)]

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
@@ -28,6 +29,15 @@ class Store(NamedTuple):
     query: Callable[[str], str]
     superuser: str | None = None
     """Another entry for the same store, which is restored in another way."""
+    other_clients: str | None = None
+    """For a server, a query that counts the connections besides its own."""
+
+    def await_clients(self) -> None:
+        """Wait until the server has finished with the clients that have gone."""
+        deadline = time.monotonic() + 30
+        while self.other_clients and self.query(self.other_clients).split()[-1] != "0":
+            if time.monotonic() > deadline:
+                raise TimeoutError("the database still serves a client that has gone")
 
 
 POSTGRES = r"""
@@ -125,7 +135,8 @@ def postgres(folder: Path, kilobytes: int) -> Iterator[Store]:
 
         more = 'refresh materialized view names; update "Odd Schema"."a ""b" set raw = \'\\x01\';'
         yield _of_database(url, dump, query, more)._replace(
-            superuser=server.url.removesuffix("postgres") + "shop"
+            superuser=server.url.removesuffix("postgres") + "shop",
+            other_clients="select count(*) - 1 from pg_stat_activity where usename = 'bo'",
         )
 
 
@@ -141,7 +152,9 @@ def mysql(folder: Path, kilobytes: int) -> Iterator[Store]:
         def dump() -> str:
             return server.query(";".join([*reads, MYSQL_DETAILS]))
 
-        yield _of_database(server.url, dump, server.query, "update `a ``b` set raw = x'01';")
+        yield _of_database(server.url, dump, server.query, "update `a ``b` set raw = x'01';")._replace(
+            other_clients="select count(*) - 1 from information_schema.processlist where db = 'shop'"
+        )
 
 
 @contextmanager

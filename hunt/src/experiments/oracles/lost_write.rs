@@ -54,11 +54,6 @@ fn lost_record(history: &History, change: &Change) -> Option<Mismatch> {
         && (pages.len() > 1 || left.iter().all(|row| peers.iter().any(|peer| peer.title == row.title)));
     let has_ended = now.content().is_whole && now.content().next_control(&now.page, pages.len()).is_none();
     let is_gone = pages.iter().all(|page| page.is_sound() && !change.tags.iter().any(|tag| page.has(tag)));
-    tracing::debug!(
-        "DBG {is_same_list} {has_ended} {is_gone} {:?} {:?}",
-        peers.iter().map(|it| &it.title).collect_vec(),
-        left.iter().map(|it| &it.title).collect_vec()
-    );
     let tag = change.tags.iter().find(|tag| shown.content().shows(tag))?;
     (is_same_list && has_ended && is_gone && !pages[0].has_earlier_rows()).then(|| Mismatch {
         message: "a new record is gone after a reload".into(),
