@@ -35,6 +35,15 @@ pub struct Clue {
     pub was_taken: bool,
 }
 
+impl Clue {
+    /// Whether its experiments need to write.
+    pub fn writes(&self) -> bool {
+        let is_search = self.step.as_ref().is_some_and(|step| step.interaction.verb() == Some(Verb::Enter))
+            && !self.was_taken;
+        self.kind == LeadKind::Toggle || (self.kind == LeadKind::Form && !is_search)
+    }
+}
+
 pub fn clues(history: &History) -> Vec<Clue> {
     let now = history.now();
     if !now.is_sound() {
@@ -116,7 +125,9 @@ fn of_step(history: &History, before: &Moment, now: &Moment) -> Option<(LeadKind
     let write = now.accepted_writes().find(|route| !words::only_asks(route));
     let fields = fields_of(&before.page, control);
     if now.activity.reads > 0 && !now.activity.loaded && now.accepted_writes().next().is_none() {
-        let is_query = matches!(verb, Verb::Type | Verb::Enter | Verb::Select) || control.is(Flag::Submit);
+        let is_query = matches!(verb, Verb::Type | Verb::Enter | Verb::Select)
+            || control.is(Flag::Submit)
+            || (control.role == Role::Button && fields.iter().any(|field| was_typed_into(history, field)));
         let kind = if is_query { LeadKind::Query } else { LeadKind::Link };
         let is_plain = (is_query || verb == Verb::Click) && !control.is_password();
         return is_plain.then(|| (kind, search_key(before, control)));
@@ -126,10 +137,10 @@ fn of_step(history: &History, before: &Moment, now: &Moment) -> Option<(LeadKind
     if typed.is_empty() {
         let is_toggle = matches!(verb, Verb::Click | Verb::Select)
             && !now.activity.loaded
-            && !words::confirms(&control.name);
-        let sends_form = control.is(Flag::Submit) && !fields.is_empty();
+            && !words::confirms(&control.name)
+            && !control.name.to_lowercase().starts_with("clear");
         return write
-            .filter(|_| is_toggle && !sends_form)
+            .filter(|write| is_toggle && before.saves_by_itself(control) && !words::deletes(write))
             .map(|write| (LeadKind::Toggle, fold_address(&write)));
     }
     let count = |moment: &Moment, field: &Control| moment.page.text.matches(&field.value).count();

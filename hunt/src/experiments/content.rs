@@ -2,6 +2,8 @@
 
 use domgym_env::{Control, Node, NodeKind, Page, Role};
 use itertools::Itertools;
+use regex::regex;
+use rustc_hash::FxHashSet;
 
 use super::words;
 
@@ -88,9 +90,12 @@ impl Content {
         }
         for (row, texts) in content.texts.iter().into_group_map_by(|text| text.row) {
             let Some(row) = row else { continue };
+            // Buttons such as "Move down" come and go with a row's position.
+            let is_name =
+                |it: &&&Text| it.control.is_none_or(|control| page.controls[control].role != Role::Button);
+            let named = texts.iter().filter(is_name).map(|text| text.text.as_str());
             let texts = texts.iter().map(|text| text.text.as_str());
-            let names =
-                texts.clone().filter(|it| it.contains(char::is_alphabetic) && !words::is_about_time(it));
+            let names = named.filter(|it| it.contains(char::is_alphabetic) && !words::is_about_time(it));
             (content.rows[row].text, content.rows[row].title) =
                 (texts.collect_vec().join(" "), names.take(3).join(" "));
         }
@@ -117,7 +122,7 @@ impl Content {
         self.control_rows.get(control).copied().flatten()
     }
 
-    pub fn texts_of(&self, row: usize) -> impl Iterator<Item = &Text> {
+    pub fn texts_of(&self, row: usize) -> impl Iterator<Item = &Text> + Clone {
         self.texts.iter().filter(move |text| text.row == Some(row))
     }
 
@@ -144,12 +149,15 @@ impl Content {
     pub fn next_control(&self, page: &Page, number: usize) -> Option<usize> {
         let in_records =
             |index: usize| self.row_of_control(index).is_some_and(|row| self.texts_of(row).count() > 1);
-        let usable =
-            page.controls.iter().enumerate().filter(|(index, it)| it.usable() && !in_records(*index));
         let rank = |control: &Control| {
             words::next_rank(&control.name).or((control.name == (number + 1).to_string()).then_some(u8::MAX))
         };
-        usable.filter_map(|(index, control)| Some((rank(control)?, index))).min().map(|(_, index)| index)
+        page.controls
+            .iter()
+            .enumerate()
+            .filter_map(|(index, it)| Some((rank(it).filter(|_| it.usable() && !in_records(index))?, index)))
+            .min()
+            .map(|(_, index)| index)
     }
 }
 
@@ -209,12 +217,26 @@ fn row_nodes(nodes: &[Node]) -> Vec<Option<usize>> {
     let counts = (0..nodes.len()).filter_map(build).counts();
     let weight =
         |index: usize| build(index).map_or(0, |it| 2 * counts[&it] + 3 * usize::from(is_declared(index)));
+    let lines = bare_lines(nodes);
     let mut owners: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
     for (index, node) in nodes.iter().enumerate() {
         let outer = node.parent.and_then(|parent| owners[parent]);
-        let is_row = weight(index) >= outer.map_or(4, weight)
+        let is_row = (weight(index) >= outer.map_or(4, weight)
+            || (outer.is_none() && lines.contains(&index)))
             && !around(nodes, index).any(|at| nodes[at].kind == NodeKind::Navigation);
         owners.push(if is_row { Some(index) } else { outer });
     }
     owners
+}
+
+/// The texts that are the only kind of thing in their group, and are no counts or labelled values.
+fn bare_lines(nodes: &[Node]) -> FxHashSet<usize> {
+    let is_line = |index: &usize| {
+        nodes[*index].kind == NodeKind::Text && !regex!(r"^\d+ |\w: |[.!?]$").is_match(&nodes[*index].text)
+    };
+    let groups = (0..nodes.len()).filter_map(|index| Some((nodes[index].parent?, index))).into_group_map();
+    let lists = groups.into_values().filter(|lines| {
+        lines.len() > 1 && lines.iter().all(is_line) && lines.iter().map(|it| nodes[*it].place()).all_equal()
+    });
+    lists.flatten().collect()
 }

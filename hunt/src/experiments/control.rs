@@ -7,7 +7,7 @@ use std::sync::Arc;
 use domgym_env::{Assertion, Condition, Interaction, Record, Signal, SignalKind, Verb};
 
 use super::history::History;
-use super::oracles::{most_rows_with, texts_like};
+use super::oracles::{most_rows_with, only_in, texts_like};
 use crate::store::format::Steps;
 
 /// The steps of the control run for `signal`, which showed after `steps`.
@@ -46,6 +46,11 @@ pub fn objection(signal: &Signal, again: Option<&Signal>, history: &History) -> 
     let (now, change) = (history.now(), history.last_change());
     let has = |text: &str| now.content().lower.contains(&text.to_lowercase());
     match (signal.kind, assertion(signal)?) {
+        (SignalKind::Race, _)
+            if history.moments.iter().rev().nth(1).is_some_and(|before| only_in(now, before).is_some()) =>
+        {
+            Some("the page changes by itself")
+        }
         (SignalKind::Race, Assertion::Lacks { text, .. }) if !has(&text) => None,
         (SignalKind::Race, Assertion::Shows { text, .. }) if has(&text) => None,
         (SignalKind::Race, _) => Some("the page ends the same when the answers come in order"),

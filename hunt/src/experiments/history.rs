@@ -79,15 +79,11 @@ impl History {
         self.making(change).any(|moment| {
             let content = moment.content();
             // Other records, and another view, may say anything.
-            let is_about_it = |text: &&Text| {
-                moment.address() == before.address()
-                    && text.row.is_none_or(|row| content.row_with(&change.tags) == Some(row))
+            let objects = |text: &Text| match text.row {
+                _ if moment.address() != before.address() => false,
+                Some(row) => words::marks_unsaved(&text.text) && content.row_with(&change.tags) == Some(row),
+                None => is_objection(&text.text),
             };
-            let is_entered = |text: &str| {
-                change.entries.iter().any(|entry| !entry.text.is_empty() && text.ends_with(&entry.text))
-            };
-            let added = moment.new_texts(before).filter(is_about_it).map(|text| text.text.as_str());
-            let mut said = moment.new_messages(before).chain(added.filter(|text| !is_entered(text)));
             moment.writes.iter().any(|write| write.status.is_none_or(|status| status >= 400))
                 || !moment.is_sound()
                 || moment
@@ -95,7 +91,8 @@ impl History {
                     .errors
                     .iter()
                     .any(|error| !before.page.errors.contains(error) && !words::reports_success(error))
-                || said.any(|text| words::reports_trouble(text) && !text.ends_with('?'))
+                || moment.new_messages(before).any(is_objection)
+                || moment.new_texts(before).any(objects)
         })
     }
 
@@ -130,6 +127,10 @@ impl History {
         for change in own {
             all.extend(change.entries.iter().map(|entry| (&**change, entry)));
         }
+        // The form that edits a field may call it something else.
+        all.retain(|(_, entry)| {
+            !self.changes.iter().flat_map(|it| it.replaced_tags()).any(|tag| entry.tag() == Some(tag))
+        });
         all.into_iter().unique_by(|(_, entry)| &entry.field.name).collect()
     }
 
@@ -166,14 +167,21 @@ impl History {
         };
         let deleting = self.deleting.take().filter(|_| words::confirms(&control.name));
         if let Some(entry) = Entry::of(control, &now) {
-            if wrote && !has_tags && !matches!(interaction, Interaction::Type(..)) {
+            if wrote
+                && !has_tags
+                && before.saves_by_itself(control)
+                && !matches!(interaction, Interaction::Type(..))
+            {
                 return Some(change(ChangeKind::Toggle, at - 1, Vec::new()));
             }
             self.filling.retain(|(_, known)| known.field.id != control.id);
             self.filling.push((at - 1, entry));
             return None;
         }
-        let filling = std::mem::take(&mut self.filling);
+        let mut filling = std::mem::take(&mut self.filling);
+        // A picker may have thrown away what was typed into it.
+        filling.retain(|(_, entry)| entry.tag().is_none_or(|tag| before.field_with(tag).is_some()));
+        let has_tags = filling.iter().any(|(_, entry)| entry.tag().is_some());
         if has_tags && !words::does_not_save(&control.name)
             || has_tags && interaction.verb() == Some(Verb::Enter)
         {
@@ -187,7 +195,9 @@ impl History {
             Some((begun, tags)) if wrote || !tags.iter().any(|tag| now.has(tag)) => {
                 Some(change(ChangeKind::Delete, begun, tags))
             }
-            None if wrote => Some(change(ChangeKind::Toggle, at - 1, Vec::new())),
+            None if wrote && before.saves_by_itself(control) => {
+                Some(change(ChangeKind::Toggle, at - 1, Vec::new()))
+            }
             _ => None,
         }
     }
@@ -236,6 +246,10 @@ impl History {
         };
         records.all(is_same).then(|| latest.tags.clone())
     }
+}
+
+fn is_objection(text: &str) -> bool {
+    words::reports_trouble(text) && !words::asks(text)
 }
 
 fn stores(route: &str, change: &Change) -> bool {

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use domgym_check::error::Error;
 use domgym_env::text::fold_variable_parts;
 use domgym_env::{
-    Condition, Control, Flag, Interaction, OptionRef, Record, Role, Session, Target, Value, Verb, Wording,
-    local_part,
+    Condition, Control, Flag, Interaction, OptionRef, Page, PageVerb, Record, Role, Session, Target, Value,
+    Verb, Wording, local_part,
 };
 use itertools::Itertools;
 
 use super::history::History;
 use super::lead::Lead;
 use super::moment::Moment;
+use super::words;
 
 /// Of the fields that a form does not require.
 const MOST_OPTIONAL_FIELDS: usize = 8;
@@ -110,7 +111,7 @@ impl<B: Bench> Lab<B> {
             for step in &way[skipped..] {
                 is_followed = is_followed && attempt(self.bench.take(step.clone()).await)?.is_some();
             }
-            if is_followed && lead.step.as_ref().is_none_or(|step| self.find(step).is_ok()) {
+            if is_followed && (lead.step.is_none() || self.control_of(lead).is_ok()) {
                 lead.ways = vec![way];
                 return Ok(());
             }
@@ -118,9 +119,10 @@ impl<B: Bench> Lab<B> {
         stuck("no way leads back to its page")
     }
 
-    /// The control of a step that the explorer took. It may be disabled until its form is filled.
-    pub fn find(&self, step: &Record) -> Done<usize> {
-        let (page, Some(target)) = (&self.now().page, step.target()) else {
+    /// The control of the step of `lead`. It may be disabled until its form is filled.
+    pub fn control_of(&self, lead: &Lead) -> Done<usize> {
+        let (page, Some(target)) = (&self.now().page, lead.step.as_ref().and_then(|step| step.target()))
+        else {
             return stuck("its step has no control");
         };
         let is_alike = |control: &Control| {
@@ -167,6 +169,7 @@ impl<B: Bench> Lab<B> {
             let entry = match field.role {
                 Role::Textbox => self.entry_for(index, button, wording)?,
                 Role::Select => other_option(field).map(|option| Interaction::Select(index, option)),
+                Role::Checkbox | Role::Radio if words::takes_away(&field.name) => None,
                 Role::Radio if std::mem::replace(&mut has_radio, true) => None,
                 Role::Radio
                     if page.form_of(button).any(|it| it.role == Role::Radio && it.is(Flag::Checked)) =>
@@ -178,9 +181,27 @@ impl<B: Bench> Lab<B> {
             if let Some(entry) = entry {
                 optional += usize::from(!field.is(Flag::Required));
                 attempt(self.act(entry).await)?;
+                attempt(self.uncover(button).await)?;
             }
         }
         Ok(())
+    }
+
+    /// Closes a picker that a field has opened over `button`.
+    async fn uncover(&mut self, button: &Control) -> Done {
+        let is_covered =
+            |page: &Page| page.controls.iter().any(|it| it.id == button.id && it.is(Flag::Covered));
+        if is_covered(&self.now().page) {
+            self.act(Interaction::Page(PageVerb::Escape)).await?;
+        }
+        let page = self.now().page.clone();
+        let closes = |it: &Control| {
+            it.usable() && it.overlay.is_some() && it.overlay != button.overlay && words::closes(&it.name)
+        };
+        match page.controls.iter().position(closes).filter(|_| is_covered(&page)) {
+            Some(close) => self.click(close).await,
+            None => Ok(()),
+        }
     }
 
     /// Types a new plain value into a field.
@@ -207,15 +228,19 @@ impl<B: Bench> Lab<B> {
             value.is_search() && page.form_of(button).filter(|it| it.role == Role::Textbox).count() > 1;
         // What the app has put there is more likely to be accepted than a value that cannot be followed anyway.
         let is_needless = !value.is_recognisable() && !field.value.is_empty();
+        // Such a field takes only what it offers, and its list may cover the form.
+        let is_stray = is_stray
+            || (field.field.as_ref().is_some_and(|it| it.suggests)
+                && !field.is(Flag::Required)
+                && field.id != button.id);
         Ok((!is_readonly && !is_stray && !is_needless).then_some(Interaction::Type(index, value)))
     }
 
-    /// Takes the step of `lead`, with `verb` in the place of its own if there is one.
-    pub async fn send(&mut self, lead: &Lead, verb: Option<Verb>) -> Done {
+    /// Takes the step of `lead`.
+    pub async fn send(&mut self, lead: &Lead) -> Done {
+        let index = self.control_of(lead)?;
         let Some(step) = &lead.step else { return stuck("it has no step") };
-        let index = self.find(step)?;
-        self.act(verb.map_or_else(|| step.interaction.map(|_| index), |verb| Interaction::On(index, verb)))
-            .await
+        self.act(step.interaction.map(|_| index)).await
     }
 
     /// Opens the pages that may list the record with `tags`, until one does. Gives its address.
@@ -223,7 +248,7 @@ impl<B: Bench> Lab<B> {
         let lists = |moment: &Moment| {
             moment.content().row_with(tags).is_some_and(|row| {
                 !moment.content().rows[row].controls.is_empty() || moment.content().peers(row).count() > 0
-            }) && !is_own_page(moment, tags)
+            }) && !moment.is_about(tags)
         };
         let seen = self
             .history()
@@ -266,17 +291,12 @@ impl<B: Bench> Lab<B> {
 /// How far a list is followed in search of a record.
 const MOST_PAGES: usize = 5;
 
-/// Whether the page is about this record alone, as its heading says.
-fn is_own_page(moment: &Moment, tags: &[String]) -> bool {
-    let is_title = |tag: &String| {
-        moment.content().showing(tag).any(|it| it.kind == domgym_env::NodeKind::Heading && it.row.is_none())
-    };
-    tags.iter().any(is_title)
-}
-
 /// An option that is not the one that the app would take if it ignored the field.
 fn other_option(select: &Control) -> Option<OptionRef> {
-    let mut options =
-        select.options.iter().enumerate().filter(|(_, it)| !it.disabled && !it.blank && !it.selected);
+    let mut options = select
+        .options
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !it.disabled && !it.blank && !it.selected && !words::takes_away(&it.text));
     options.next().map(|(index, option)| OptionRef { text: option.text.clone(), index: Some(index) })
 }

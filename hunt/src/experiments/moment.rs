@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use domgym_env::{
-    Activity, Condition, Control, Interaction, Notation, Page, PageVerb, Record, Role, Write, local_part,
-    tags_in,
+    Activity, Condition, Control, Interaction, NodeKind, Notation, Page, PageVerb, Record, Role, Write,
+    local_part, tags_in,
 };
 
 use super::content::{Content, Text};
@@ -91,6 +91,18 @@ impl Moment {
     /// Whether `tag` is anywhere: in the text, in a message or in a field.
     pub fn has(&self, tag: &str) -> bool {
         self.content().lower.contains(tag) || self.content().shows(tag) || self.field_with(tag).is_some()
+    }
+
+    /// False for part of a form that has text to type. A write that comes of it is for a preview or a draft.
+    pub fn saves_by_itself(&self, control: &Control) -> bool {
+        control.form.is_none() || !self.fields().any(|field| field.form == control.form)
+    }
+
+    /// Whether the page is about the record with `tags`, as its title or a heading says.
+    pub fn is_about(&self, tags: &[String]) -> bool {
+        let is_heading = |it: &Text| it.kind == NodeKind::Heading && it.row.is_none();
+        let title = self.page.title.to_lowercase();
+        tags.iter().any(|tag| title.contains(tag) || self.content().showing(tag).any(is_heading))
     }
 
     /// Whether a list has rows on later pages.

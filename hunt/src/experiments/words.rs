@@ -34,6 +34,15 @@ pub fn deletes(name: &str) -> bool {
     regex!(r"(?i)\b(delete|remove|destroy|trash|erase)\b|^[×✕✖✗🗑]|删除|移除").is_match(name)
 }
 
+/// Of a checkbox or an option that removes something, or takes its record out of the usual list.
+pub fn takes_away(name: &str) -> bool {
+    deletes(name) || regex!(r"(?i)\b(clear|archived?|hidden|hide|done|completed?|closed|draft|private|inactive|disabled?|cancell?ed)\b").is_match(name)
+}
+
+pub fn closes(name: &str) -> bool {
+    regex!(r"(?i)\b(close|cancel|dismiss|times)\b|^[×✕x]$|关闭|取消").is_match(name)
+}
+
 pub fn confirms(name: &str) -> bool {
     let agrees = regex!(r"(?i)^(yes|ok|confirm|sure|continue)\b|you sure|确[定认]|^是").is_match(name);
     (agrees || deletes(name)) && !regex!(r"(?i)^(no|cancel|keep)\b|\bnot\b|n't").is_match(name)
@@ -63,9 +72,19 @@ pub fn reports_success(text: &str) -> bool {
 /// Whether it says that something failed, or has not happened yet.
 pub fn reports_trouble(text: &str) -> bool {
     regex!(
-        r"(?i)\b(errors?|fail\w*|not|cannot|unable|unsaved|invalid|again|retry\w*|offline|problem|wrong|sorry|oops|unavailable|pending|queued|scheduled|saving|sending|syncing|await\w*|moderat\w+|approv\w+|undo|refresh|reload)\b|n['’]t\b|失败|错误|重试|审核|撤销"
+        r"(?i)\b(errors?|fail\w*|not|cannot|unable|unsaved|invalid|again|retry\w*|offline|problem|wrong|sorry|oops|unavailable|pending|queued|scheduled|saving|sending|syncing|await\w*|moderat\w+|approv\w+|verif\w+|confirmation|check your|undo|refresh|reload)\b|n['’]t\b|失败|错误|重试|审核|撤销"
     )
     .is_match(text)
+}
+
+/// The same for a record's own row, whose values may be any words.
+pub fn marks_unsaved(text: &str) -> bool {
+    regex!(r"(?i)\b(error|fail\w*|retry|unsaved|saving|sending|syncing|await\w*|moderat\w+|undo)\b|(not|n['’]t)( be)? (saved?|sen[dt])").is_match(text)
+}
+
+/// Whether it asks the user to confirm an action.
+pub fn asks(text: &str) -> bool {
+    text.ends_with('?') && !regex!(r"(?i)fail|error|could ?n|unable|retry|again").is_match(text)
 }
 
 /// Whether it changes by itself, or with each visit.
@@ -79,7 +98,7 @@ pub fn is_about_time(text: &str) -> bool {
 /// Of a field that is about one submission, and is not stored with its record.
 pub fn is_transient(field: &str) -> bool {
     regex!(
-        r"(?i)\b(reason|log|comments?|revision|changes?|message|summary|password|confirm\w*|code|add|new|search|notify|send|remember|agree|accept|terms|another|minor|preview|captcha)\b"
+        r"(?i)\b(reason|log|comments?|revision|changes?|message|summary|password|confirm\w*|code|add|new|search|notify|send|remember|agree|accept|terms|another|minor|preview|captcha|secret|token|key)\b"
     )
     .is_match(field)
 }
@@ -92,7 +111,7 @@ pub fn names_markup(text: &str) -> bool {
 
 /// Of a request that only asks, though its method is that of a write.
 pub fn only_asks(route: &str) -> bool {
-    regex!(r"(?i)\b(search|query|filter|preview|render|validate|suggest)[^/]*/?$").is_match(route)
+    regex!(r"(?i)\b(search|query|filter|preview|render|validate|suggest)\b[^/]*/?$").is_match(route)
 }
 
 /// Of one that only tells the server what the user has done.

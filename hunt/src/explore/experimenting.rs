@@ -15,6 +15,9 @@ use crate::experiments::{Bench, Done, Experiment, History, Lead, Seen, Stop, car
 use crate::retry::is_final;
 use crate::store::trajectory::Location;
 
+/// Of one experiment. Its history would forget the first of many more.
+const MOST_STEPS: u32 = 200;
+
 /// The episode of one experiment. Its steps are stored and counted like any others.
 struct Episode<'a, 'r> {
     env: &'a mut Env,
@@ -44,7 +47,8 @@ impl Exploration<'_> {
             start,
             trajectory: &episode.trajectory,
         };
-        for clue in clues(history) {
+        let is_read_only = state.invocation.as_ref().is_some_and(|it| it.settings.read_only);
+        for clue in clues(history).into_iter().filter(|clue| !(is_read_only && clue.writes())) {
             if agenda.is_new((clue.kind, clue.key.clone())) {
                 tracing::debug!("a lead for experiments: {:?} {}", clue.kind, clue.key);
                 agenda.add_lead(Lead::new(clue, &seen));
@@ -109,7 +113,7 @@ impl Exploration<'_> {
 impl Bench for Episode<'_, '_> {
     async fn take(&mut self, record: Arc<Record>) -> Done {
         let (run, action) = (self.recorder.run, Move::Replay(record));
-        if run.spent().is_some() || !self.env.is_running() {
+        if run.spent().is_some() || !self.env.is_running() || *self.count == MOST_STEPS {
             return Err(Stop::Over);
         }
         let taking = async {

@@ -78,10 +78,12 @@ fn in_text<'t>(moment: &Moment, text: &'t Text) -> Option<&'t str> {
         return None;
     }
     let is_short = text.text.split_whitespace().count() <= MOST_WORDS;
-    let has_unit = word == "NaN"
+    let has_unit = (word == "NaN"
+        || (word == "undefined" && (!before.is_empty() || regex!(r"^ (items|results)").is_match(after))))
         && (before.ends_with(['$', '€', '£', '¥', '/', '-'])
-            || regex!(r"^( ?[%€/:-]| (?:[a-z]{3,}s|ago|kg|km|[KMG]B)\b)").is_match(after));
-    let follows_label = regex!(r"([:,#=·(]|\b(by|at|on|for|to|from|due|hello|hi|welcome)) ?$")
+            || regex!(r"^( ?[%€/]| (?:items|results|ago|kg|km|[KMG]B)\b)").is_match(after)
+            || (word == "NaN" && regex!(r"^([:-]| [a-z]{3,}s\b)").is_match(after)));
+    let follows_label = regex!(r"([:,#=·(|]| [-–—]|\b(by|at|on|for|to|from|due|hello|hi|welcome)) ?$")
         .is_match(&before.to_lowercase())
         && regex!(r"^ ?($|[!.,)·|]|undefined)").is_match(after);
     // By itself it may be the title of an article, or an entry in a table of types.
@@ -104,5 +106,5 @@ fn speaks_of_code(text: &str) -> bool {
 }
 
 fn is_about_code(moment: &Moment) -> bool {
-    regex!(r"(?i)\b(javascript|typescript|typeof|boolean|json|placeholders?|template (syntax|variables?|tags?)|variables|merge tags?|pandas|ieee|traceback)\b").is_match(&moment.page.text)
+    regex!(r"(?i)\b(javascript|typescript|typeof|boolean|json|placeholders?|templates?|translations?|variables|merge tags?|pandas|ieee|traceback)\b").is_match(&moment.page.text)
 }

@@ -6,11 +6,15 @@ use itertools::Itertools;
 
 use super::{Mismatch, lacks, most_rows_with, quote_tag, shows, toggle, walk};
 use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, held_by};
+use crate::experiments::content::Text;
 use crate::experiments::history::{History, Reload};
 use crate::experiments::words;
 
 pub fn check(history: &History) -> Vec<Signal> {
-    let Some(change) = history.last_change().filter(|change| was_accepted(history, change)) else {
+    // Any click that writes is a toggle, so this spares the explorer's steps the rest.
+    let is_due = |change: &&Change| change.kind != ChangeKind::Toggle || history.reload().is_some();
+    let Some(change) = history.last_change().filter(is_due).filter(|change| was_accepted(history, change))
+    else {
         return Vec::new();
     };
     let after_reload = history.reload().and_then(|reload| match change.kind {
@@ -24,6 +28,7 @@ pub fn check(history: &History) -> Vec<Signal> {
     let found = after_reload
         .or_else(|| lost_record(history, change))
         .or_else(|| ignored_delete(history, change))
+        .or_else(|| in_table(history, change))
         .or_else(|| in_form(history, change));
     Vec::from_iter(found.map(|found| found.of_change(SignalKind::LostWrite, change, history)))
 }
@@ -49,20 +54,16 @@ fn lost_record(history: &History, change: &Change) -> Option<Mismatch> {
     let (list, peers) = (shown.content().rows[row].list, shown.content().peers(row).collect_vec());
     let left = pages.iter().flat_map(|page| page.content().list(list)).collect_vec();
     // With no other rows, the app may store nothing at all. A list of the latest few may have no room for it.
+    let may_be_capped = left.len() >= 10 && left.len() % 5 == 0;
     let is_same_list = !peers.is_empty()
         && peers.iter().all(|peer| left.iter().any(|row| row.title == peer.title))
-        && (pages.len() > 1 || left.iter().all(|row| peers.iter().any(|peer| peer.title == row.title)));
+        && (pages.len() > 1
+            || (!may_be_capped && left.iter().all(|row| peers.iter().any(|peer| peer.title == row.title))));
     let has_ended = now.content().is_whole && now.content().next_control(&now.page, pages.len()).is_none();
     let is_gone = pages.iter().all(|page| page.is_sound() && !change.tags.iter().any(|tag| page.has(tag)));
     let tag = change.tags.iter().find(|tag| shown.content().shows(tag))?;
-    (is_same_list && has_ended && is_gone && !pages[0].has_earlier_rows()).then(|| Mismatch {
-        message: "a new record is gone after a reload".into(),
-        expected: format!("The list still has {} after a reload.", quote_tag(tag)),
-        actual:
-            "The app accepted the record and listed it, but after a reload the list has only the other rows."
-                .into(),
-        assertion: if pages.len() > 1 { Assertion::Replayed } else { shows(tag) },
-    })
+    (is_same_list && has_ended && is_gone && !pages[0].has_earlier_rows())
+        .then(|| record_mismatch(tag, if pages.len() > 1 { Assertion::Replayed } else { shows(tag) }))
 }
 
 fn lost_field(&Reload { change, shown, loaded }: &Reload) -> Option<Mismatch> {
@@ -70,8 +71,10 @@ fn lost_field(&Reload { change, shown, loaded }: &Reload) -> Option<Mismatch> {
     change.entries.iter().find_map(|entry| {
         let tag = entry.tag().filter(|tag| !loaded.has(tag))?;
         // If nothing stands in its place now, the page may show it only for a record that is new.
-        let has_place = |text: &&crate::experiments::content::Text| {
-            text.cell.is_some() || loaded.content().texts.iter().any(|other| other.place == text.place)
+        let has_place = |text: &&Text| {
+            text.cell.is_some()
+                || (!words::reports_success(&text.text)
+                    && loaded.content().texts.iter().any(|other| other.place == text.place))
         };
         shown.content().showing(tag).find(has_place)?;
         Some(field_mismatch(
@@ -177,6 +180,43 @@ fn undone_toggle(history: &History, reload: &Reload) -> Option<Mismatch> {
         ),
         assertion: toggle.assertion,
     })
+}
+
+/// For an app that redirects to a table, whose columns are named as the form's fields are.
+fn in_table(history: &History, change: &Change) -> Option<Mismatch> {
+    let (now, content) = (history.now(), history.now().content());
+    history.reload().filter(|_| change.kind == ChangeKind::Create).and(history.accepted_write(change))?;
+    change.entries.iter().find_map(|entry| {
+        let tag = entry.tag().filter(|tag| !now.has(tag) && !words::is_transient(&entry.field.name))?;
+        let is_named =
+            |text: &&Text| text.lower == entry.field.name.trim_end_matches([':', '*', ' ']).to_lowercase();
+        let head =
+            content.texts.iter().filter(is_named).find_map(|text| text.cell.filter(|cell| cell.is_header))?;
+        let Some(row) = content.row_with(&change.tags) else {
+            let said = history.moments[change.at].success(&history.moments[change.at - 1])?;
+            let is_whole =
+                !now.has_later_rows() && !now.has_earlier_rows() && (1..10).contains(&content.rows.len());
+            return (is_whole && tags_in(said).any(|it| change.tags.contains(&it)))
+                .then(|| record_mismatch(tag, shows(tag)));
+        };
+        let mut cells = content.texts_of(row).filter_map(|text| text.cell);
+        let is_empty =
+            cells.clone().any(|it| it.table == head.table) && cells.all(|it| it.column != head.column);
+        is_empty.then(|| {
+            field_mismatch(entry, "The record is listed, but that column is empty.".into(), shows(tag))
+        })
+    })
+}
+
+fn record_mismatch(tag: &str, assertion: Assertion) -> Mismatch {
+    Mismatch {
+        message: "a new record is gone after a reload".into(),
+        expected: format!("The list has {} after a reload.", quote_tag(tag)),
+        actual:
+            "The app accepted the record and showed it, but after a reload the list has only the other rows."
+                .into(),
+        assertion,
+    }
 }
 
 /// Compares a form that was loaded after the change with what was entered.

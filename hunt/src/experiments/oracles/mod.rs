@@ -24,6 +24,7 @@ use itertools::Itertools;
 pub use self::bad_text::{CODE, may_have_stray_text};
 pub use self::double_submit::most_rows_with;
 pub use self::paging::walk;
+pub use self::race::only_in;
 pub use self::sorting::SORTED_HEADERS;
 pub use self::stale_view::texts_like;
 use super::change::Change;

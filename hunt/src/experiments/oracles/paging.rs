@@ -1,7 +1,7 @@
 //! A list whose pages repeat a row, or have fewer rows than the page says.
 
-use domgym_env::text::quote;
-use domgym_env::{Assertion, Interaction, Signal, SignalKind, Verb, tags_in};
+use domgym_env::text::{fold_variable_parts, quote};
+use domgym_env::{Assertion, Interaction, NodeKind, Signal, SignalKind, Verb, tags_in};
 use itertools::Itertools;
 use regex::regex;
 
@@ -49,7 +49,14 @@ fn leaves<'a>(walk: &[&'a Moment]) -> Option<Vec<Leaf<'a>>> {
         leaves.push((moment, rows[if is_kept { last.len() } else { 0 }..].to_vec()));
         last = rows;
     }
-    walk.iter().all(|moment| moment.is_sound() && moment.content().is_whole).then_some(leaves)
+    // "Next" may lead to the next article or month.
+    let heading = |moment: &&Moment| {
+        let first = moment.content().texts.iter().find(|it| it.kind == NodeKind::Heading && it.row.is_none());
+        first.map(|it| fold_variable_parts(&it.text))
+    };
+    let is_one_list = walk.iter().map(heading).all_equal();
+    (is_one_list && walk.iter().all(|moment| moment.is_sound() && moment.content().is_whole))
+        .then_some(leaves)
 }
 
 fn repeated(leaves: &[Leaf]) -> Option<Mismatch> {
@@ -133,5 +140,15 @@ fn totals(moment: &Moment) -> Vec<(String, usize)> {
         let (text, number) = found.iter().skip(1).flatten().next_tuple()?;
         Some((text.as_str().to_owned(), number.as_str().parse().ok()?))
     };
-    outside.flat_map(|it| pattern.captures_iter(&it.text).filter_map(read)).collect()
+    let headings =
+        moment.content().texts.iter().filter(|it| it.kind == NodeKind::Heading && it.row.is_none());
+    let subject = headings.map(|it| it.lower.as_str()).take(2).chain([moment.path()]).join(" ");
+    // The number may count something else, such as the comments in a side bar.
+    let counts_rows = |(text, _): &(String, usize)| {
+        let noun = regex!(r"(?i)\b[a-z]{3,}s\b").find(text).map(|it| it.as_str().to_lowercase());
+        noun.is_none_or(|noun| {
+            subject.contains(&noun) || regex!("^(results|items|rows|records|entries)$").is_match(&noun)
+        })
+    };
+    outside.flat_map(|it| pattern.captures_iter(&it.text).filter_map(read)).filter(counts_rows).collect()
 }

@@ -50,7 +50,7 @@ fn overtaken(history: &History) -> Option<Mismatch> {
 }
 
 /// The longest text that `moment` shows and `other` does not.
-fn only_in<'m>(moment: &'m Moment, other: &Moment) -> Option<&'m str> {
+pub fn only_in<'m>(moment: &'m Moment, other: &Moment) -> Option<&'m str> {
     let texts = moment.content().texts.iter().filter(|it| !it.is_passing && !words::is_about_time(&it.text));
     let own = texts.filter(|it| {
         moment.content().lower.contains(&it.lower) && !other.content().lower.contains(&it.lower)

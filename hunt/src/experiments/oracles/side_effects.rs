@@ -1,7 +1,7 @@
 //! An edit or a deletion that changes what it was not meant to: another field, or another record.
 
 use domgym_env::text::quote;
-use domgym_env::{Assertion, Signal, SignalKind};
+use domgym_env::{Assertion, Signal, SignalKind, tags_in};
 use itertools::Itertools;
 
 use super::{Mismatch, shows};
@@ -92,13 +92,19 @@ fn other_record(history: &History, change: &Change) -> Option<Mismatch> {
     let is_ours = |title: &str| {
         history.changes.iter().flat_map(|it| &it.tags).find(|tag| title.to_lowercase().contains(*tag))
     };
-    let is_there = |peer: &&Row| left.iter().any(|row| row.title == peer.title);
+    // A badge such as "Latest" passes from row to row, so one of ours is there as long as its tags are.
+    let is_there = |peer: &&Row| match is_ours(&peer.title) {
+        Some(_) => tags_in(&peer.text).all(|tag| now.content().shows(&tag)),
+        None => left.iter().any(|row| {
+            row.title.starts_with(&peer.title)
+                || (!row.title.is_empty() && peer.title.starts_with(&row.title))
+        }),
+    };
+    let (has_earlier, has_later) = (now.has_earlier_rows(), now.has_later_rows());
     let gone = peers.iter().enumerate().find_map(|(position, peer)| {
         // Only the rows at a page's end can have moved to another.
-        let may_be_earlier =
-            (may_be_capped || now.has_earlier_rows()) && !peers[..position].iter().any(is_there);
-        let may_be_later =
-            (may_be_capped || now.has_later_rows()) && !peers[position + 1..].iter().any(is_there);
+        let may_be_earlier = (may_be_capped || has_earlier) && !peers[..position].iter().any(is_there);
+        let may_be_later = (may_be_capped || has_later) && !peers[position + 1..].iter().any(is_there);
         (!is_there(peer) && !may_be_earlier && !may_be_later).then_some(peer)
     })?;
     // If all the others have gone, this is another view, such as an empty filter's.

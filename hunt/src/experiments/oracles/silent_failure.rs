@@ -70,7 +70,7 @@ fn has_told(history: &History, change: &Change) -> bool {
                 let folded = fold_variable_parts(text);
                 let mut known = earlier.iter().flat_map(|it| &it.content().texts);
                 words::reports_success(text)
-                    || text.ends_with('?')
+                    || words::asks(text)
                     || !text.contains(char::is_alphabetic)
                     || known
                         .any(|it| fold_variable_parts(&it.text).replace('s', "") == folded.replace('s', ""))

@@ -1,9 +1,10 @@
 //! A column that says that it is sorted, and is not.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use domgym_env::text::{quote, words};
-use domgym_env::{Assertion, Notation, Signal, SignalKind};
+use domgym_env::{Assertion, Interaction, Notation, Signal, SignalKind};
 use itertools::Itertools;
 
 use super::{Mismatch, walk};
@@ -26,17 +27,21 @@ fn unsorted(history: &History) -> Option<Mismatch> {
     }
     // A row that was just added or edited may stay where it is until the list is loaded again.
     let mut since_load = history.moments.iter().rev().take_while_inclusive(|moment| !moment.activity.loaded);
-    if since_load.any(|it| {
-        !it.activity.loaded
-            && it
-                .record
-                .as_deref()
-                .is_some_and(|it| matches!(it.interaction, domgym_env::Interaction::Type(..)))
-            || (!it.activity.loaded && !it.writes.is_empty())
-    }) {
+    let may_change =
+        |it: &Moment| matches!(it.interaction(), Some(Interaction::Type(..))) || !it.writes.is_empty();
+    if since_load.any(|it| !it.activity.loaded && may_change(it)) {
         return None;
     }
     let (name, _) = sorted_column(now)?;
+    // An arrow may also open a menu, or be part of the name. One that sorts has come with a click.
+    let had_no_arrow = |it: &Arc<Moment>| {
+        it.path() == now.path()
+            && it.page.text.contains(&name)
+            && sorted_column(it).is_none_or(|(other, _)| other != name)
+    };
+    if now.sorted_by.is_empty() && !history.moments.iter().rev().take(12).any(had_no_arrow) {
+        return None;
+    }
     let mut cells: Vec<String> = Vec::new();
     for moment in walk(history) {
         let page = sorted_column(moment)
@@ -54,6 +59,16 @@ fn unsorted(history: &History) -> Option<Mismatch> {
     if orders
         .iter()
         .any(|order| breaks(order, Ordering::Greater).is_none() || breaks(order, Ordering::Less).is_none())
+    {
+        return None;
+    }
+    // Folders come before files, and each are in order.
+    let fewest = |order: &Vec<Ordering>| {
+        order.iter().filter(|it| it.is_lt()).count().min(order.iter().filter(|it| it.is_gt()).count())
+    };
+    if !inner[0].contains(|c: char| c.is_ascii_digit())
+        && walk(history).len() == 1
+        && orders.iter().any(|order| fewest(order) == 1)
     {
         return None;
     }

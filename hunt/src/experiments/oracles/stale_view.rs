@@ -7,13 +7,15 @@ use regex::regex;
 
 use super::{Mismatch, quote_tag};
 use crate::experiments::change::{Change, ChangeKind};
+use crate::experiments::content::Text;
 use crate::experiments::history::{History, Reload};
 use crate::experiments::moment::Moment;
 use crate::experiments::words;
 
 pub fn check(history: &History) -> Vec<Signal> {
     let is_due = |Reload { change, shown, .. }: &Reload| {
-        !change.is_search()
+        change.kind != ChangeKind::Toggle
+            && !change.is_search()
             && !history.was_objected_to(change)
             && !shown.page.overlays.iter().any(|it| it.modal)
             && history.moments[change.at].activity.failed_writes.is_empty()
@@ -59,7 +61,7 @@ fn old_text(history: &History, &Reload { change, shown, loaded }: &Reload) -> Op
     let is_done = is_delete || change.new_tags().any(|tag| loaded.has(tag));
     let tag = outdated.iter().find(|tag| is_done && !loaded.has(tag))?;
     // A page may name the old value on purpose, but then not in the words and the place that it had before.
-    let was_there = |text: &&crate::experiments::content::Text| {
+    let was_there = |text: &&Text| {
         let row = |moment: &Moment, row: Option<usize>| {
             row.map(|row| fold_variable_parts(&moment.content().rows[row].text))
         };

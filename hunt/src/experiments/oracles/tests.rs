@@ -229,11 +229,11 @@ fn pages_neither_repeat_nor_miss_a_row() {
         let first = Episode::on(&format!("{total}; - ant; - bee; - cat; - dog; [Next]"));
         first.click("Next", "reads", &format!("{total}; {next}"))
     };
-    assert_found(walked("7 animals", "- elk; - fox; - gnu"), "");
+    assert_found(walked("7 results", "- elk; - fox; - gnu"), "");
     assert_found(walked("Zoo", "- dog; - elk; - fox"), "paging: the pages of a list repeat a row");
     assert_found(walked("Zoo", "- ant; - elk; - fox"), "");
-    assert_found(walked("8 animals", "- fox; - gnu; - hen"), "paging: the pages of a list miss a row");
-    assert_found(walked("8 animals", "- elk; - fox; - gnu; [Next]"), "");
+    assert_found(walked("8 results", "- fox; - gnu; - hen"), "paging: the pages of a list miss a row");
+    assert_found(walked("8 results", "- elk; - fox; - gnu; [Next]"), "");
 }
 
 #[test]

@@ -22,8 +22,11 @@ pub fn reverted<'a>(history: &'a History, reload: &Reload<'a>, write: &str) -> O
     let index = begun.page.controls.iter().position(|control| control.id == before.id)?;
     let title = begun.content().row_of_control(index).map(|row| begun.content().rows[row].title.as_str());
     // A filter may send a POST too.
-    let names_record = !write.starts_with("POST") || write.contains(|c: char| c.is_ascii_digit());
-    if change.kind != ChangeKind::Toggle || !(title.is_some() || names_record) {
+    let names_record = !write.starts_with("POST")
+        || write.split('/').any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
+    let has_same_rows =
+        begun.content().rows.iter().map(|it| it.list).eq(shown.content().rows.iter().map(|it| it.list));
+    if change.kind != ChangeKind::Toggle || !((title.is_some() && has_same_rows) || names_record) {
         return None;
     }
     let (after, reloaded) = (in_place_of(before, begun, shown)?, in_place_of(before, begun, loaded)?);

@@ -4,6 +4,7 @@ use domgym_env::text::words;
 use domgym_env::{Choice, Condition, Control, Flag, Interaction, OptionRef, Record, Role, Value, Verb};
 use itertools::Itertools;
 
+use crate::experiments::clues::LeadKind;
 use crate::experiments::lab::{Bench, Done, Lab, stuck};
 use crate::experiments::lead::Lead;
 use crate::experiments::moment::Moment;
@@ -13,7 +14,7 @@ pub async fn reorder(lab: &mut Lab<impl Bench>, lead: &mut Lead) -> Done {
     lab.arrive(lead).await?;
     let Some(step) = &lead.step else { return stuck("it has no step") };
     let now = lab.now();
-    let Some(requests) = requests(&now, step, lab.find(step)?) else {
+    let Some(requests) = requests(&now, step, lab.control_of(lead)?, lead.kind) else {
         return stuck("there is no second request");
     };
     for (number, steps) in requests.into_iter().enumerate() {
@@ -31,13 +32,18 @@ pub async fn reorder(lab: &mut Lab<impl Bench>, lead: &mut Lead) -> Done {
 }
 
 /// The steps of two requests with different answers, in the manner of `step`, whose control has this `index`.
-fn requests(now: &Moment, step: &Record, index: usize) -> Option<[Vec<Interaction<usize>>; 2]> {
+fn requests(
+    now: &Moment,
+    step: &Record,
+    index: usize,
+    kind: LeadKind,
+) -> Option<[Vec<Interaction<usize>>; 2]> {
     let (controls, verb) = (&now.page.controls, step.interaction.verb()?);
     let control = &controls[index];
     let is_its_field = |it: &Control| it.role == Role::Textbox && it.usable() && it.form == control.form;
     let field = match control.role {
         Role::Textbox => Some(index),
-        _ => controls.iter().position(is_its_field).filter(|_| control.is(Flag::Submit)),
+        _ => controls.iter().position(is_its_field).filter(|_| kind == LeadKind::Query),
     };
     let send = (verb != Verb::Type && verb != Verb::Select).then_some(Interaction::On(index, verb));
     let sent = |entry| [entry].into_iter().chain(send.clone()).collect();
@@ -82,5 +88,6 @@ fn queries(now: &Moment) -> [String; 2] {
     let own = rows
         .iter()
         .filter_map(|row| words(&row.title).into_iter().take(3).find(|word| word.len() > 3 && is_own(word)));
-    own.into_iter().next_array().unwrap_or(["a".into(), "o".into()])
+    // With no list to go by, one letter finds more than two.
+    own.into_iter().next_array().unwrap_or(["a".into(), "an".into()])
 }

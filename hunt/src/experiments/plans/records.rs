@@ -40,7 +40,7 @@ pub async fn round_trip(
     }
     let own_page = made.tags.iter().any(|tag| lab.now().has(tag)).then(|| lab.now().address().to_owned());
     experiment.list = lab.find_list(&made.tags, None).await?;
-    if experiment.list.is_some() && was_sent && made.control.role != Role::Textbox {
+    if (experiment.list.is_some() || own_page.is_some()) && was_sent {
         follow(Plan::DoubleClick, &experiment);
     }
     match (&experiment.list, own_page) {
@@ -107,8 +107,16 @@ pub async fn failed_write(lab: &mut Lab<impl Bench>, Experiment { lead, .. }: &m
 
 pub async fn double_click(lab: &mut Lab<impl Bench>, Experiment { lead, list, .. }: &mut Experiment) -> Done {
     fill(lab, lead, Wording::Plain).await?;
+    let (page, own) = (lab.now().page.clone(), lab.control_of(lead)?);
+    let button = match page.controls[own].role {
+        Role::Textbox => {
+            page.controls.iter().position(|it| it.is(Flag::Submit) && it.form == page.controls[own].form)
+        }
+        _ => Some(own),
+    };
+    let Some(button) = button else { return stuck("the form has no button") };
     lab.set_up(Condition::SlowConnection).await?;
-    lab.send(lead, Some(Verb::DoubleClick)).await?;
+    lab.bench.take(Record::new(&page, &Interaction::On(button, Verb::DoubleClick)).into()).await?;
     let made = just_made(lab)?;
     lab.reload().await?;
     show(lab, &made.tags, list).await
@@ -119,33 +127,32 @@ pub async fn toggle(lab: &mut Lab<impl Bench>, lead: &mut Lead) -> Done {
     lab.arrive(lead).await?;
     fail(lab, lead).await?;
     lab.arrive(lead).await?;
-    lab.send(lead, None).await?;
+    lab.send(lead).await?;
     lab.reload().await
 }
 
 async fn fail(lab: &mut Lab<impl Bench>, lead: &Lead) -> Done {
     lab.set_up(Condition::FailingWrites).await?;
-    lab.send(lead, None).await?;
+    lab.send(lead).await?;
     lab.wait().await?;
     lab.reload().await
 }
 
 async fn fill(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> Done {
     lab.arrive(lead).await?;
-    let Some(step) = &lead.step else { return stuck("it has no step") };
-    lab.fill(lab.find(step)?, wording).await
+    lab.fill(lab.control_of(lead)?, wording).await
 }
 
 async fn save(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> Done<Arc<Change>> {
     fill(lab, lead, wording).await?;
-    lab.send(lead, None).await?;
+    lab.send(lead).await?;
     just_made(lab)
 }
 
 /// Saves plain values if the app refuses those of `wording`.
 async fn save_any(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> Done<Arc<Change>> {
     fill(lab, lead, wording).await?;
-    lab.send(lead, None).await?;
+    lab.send(lead).await?;
     match attempt(just_made(lab))? {
         Some(made) => Ok(made),
         None => save(lab, lead, Wording::Plain).await,
@@ -194,17 +201,25 @@ fn control_for(
     let fits = |index: &usize| {
         controls[*index].usable() && controls[*index].role != Role::Textbox && is_wanted(&controls[*index])
     };
-    let row = content.row_with(tags);
+    let field = tags
+        .iter()
+        .find_map(|tag| now.field_with(tag))
+        .and_then(|it| controls.iter().position(|other| other.id == it.id));
+    let row = field.and_then(|field| content.row_of_control(field)).or(content.row_with(tags));
     let in_row = row.and_then(|row| content.rows[row].controls.iter().copied().find(fits));
-    let is_alone = tags.iter().any(|tag| now.has(tag))
-        && row.is_none_or(|row| {
-            content.rows[row].controls.is_empty()
-                || tags.iter().any(|tag| content.showing(tag).any(|it| it.row.is_none()))
+    // Another record may be what the page is about, with ours as a comment on it.
+    let is_its = |index: &usize| {
+        let shares_form = field.is_some_and(|field| {
+            controls[field].form.is_some() && controls[field].form == controls[*index].form
         });
-    let outside = (0..controls.len())
-        .filter(fits)
-        .filter(|index| !controls[*index].is(Flag::Navigation) || row.is_none());
-    in_row.or_else(|| outside.filter(|_| is_alone).min_by_key(|index| controls[*index].name.len()))
+        let is_in_other_record = content
+            .row_of_control(*index)
+            .is_some_and(|row| content.texts_of(row).any(|it| it.control.is_none()));
+        (now.is_about(tags) || shares_form) && !is_in_other_record
+    };
+    in_row.or_else(|| {
+        (0..controls.len()).filter(fits).filter(is_its).min_by_key(|index| controls[*index].name.len())
+    })
 }
 
 async fn open_own_page(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done {
@@ -298,8 +313,11 @@ async fn delete(lab: &mut Lab<impl Bench>, tags: &[String], fails: bool) -> Done
     let is_new = |it: &Control| {
         now.address() != before.address() || before.page.controls.iter().all(|old| old.id != it.id)
     };
-    let asks =
-        |it: &Control| it.role == Role::Button && it.usable() && words::confirms(&it.name) && is_new(it);
+    // Once the record has gone, any such button is for something else.
+    let is_asked = |it: &Control| it.overlay.is_some() || tags.iter().any(|tag| now.has(tag));
+    let asks = |it: &Control| {
+        it.role == Role::Button && it.usable() && words::confirms(&it.name) && is_new(it) && is_asked(it)
+    };
     let confirm = now
         .page
         .controls

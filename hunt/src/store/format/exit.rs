@@ -58,7 +58,7 @@ impl Report {
             ("the run was interrupted".to_owned(), None)
         } else if let Some(cause) = self.unexplored {
             (format!("the run could not explore the app: {}", cause.description()), hint_for(cause))
-        } else if self.findings.iter().any(|it| it.replay == ReplayStatus::Unfinished && !it.known) {
+        } else if self.all_findings().any(|it| it.replay == ReplayStatus::Unfinished && !it.known) {
             let hint = format!("{} goes on with them", quote("--resume"));
             ("the run ended before every finding was replayed".to_owned(), Some(hint))
         } else {
