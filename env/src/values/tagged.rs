@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use rand::RngExt;
 
 use super::meaning::Meaning;
+use super::pattern::Pattern;
 use super::{Values, field_of};
 use crate::action::Value;
 use crate::page::{Control, Field, MARKER_ELEMENT, Page, new_tag, replace_tags};
@@ -42,8 +43,11 @@ impl Values {
         let has_room_for_amount =
             allows(&field.min, |min| min <= 100.0) && allows(&field.max, |max| max >= 1000.0);
         let (tag, room) = (new_tag(&mut self.rng), field.max_length.unwrap_or(usize::MAX));
+        let pattern = Pattern::new(&field.pattern);
+        let fits = |text: &String| {
+            text.chars().count() <= room && pattern.as_ref().is_none_or(|it| it.matches(text))
+        };
         let text = match meaning {
-            _ if !field.pattern.is_empty() => None,
             Amount if takes_cents && has_room_for_amount => Some(self.amount()),
             Number if takes_cents && has_room_for_amount && field.kind == "number" => Some(self.amount()),
             Date | Birthday if field.kind == "date" => away_from(self.today, &plausible.text, field),
@@ -51,12 +55,13 @@ impl Values {
             Url => Some(format!("https://example.com/{tag}")),
             Username | Slug | Identifier => Some(tag),
             Text | Prose | Search | Name | GivenName | FamilyName | Company | Street | City => {
-                Some(worded(&tag, wording, field.min_length.unwrap_or(0), room))
+                let texts =
+                    [wording, Wording::Plain].map(|it| worded(&tag, it, field.min_length.unwrap_or(0), room));
+                texts.into_iter().find(fits)
             }
             _ => None,
         };
-        text.filter(|text| text.chars().count() <= room)
-            .map_or(plausible, |text| Value::new(text, format!("{RECIPE}{}", meaning.name())))
+        text.filter(fits).map_or(plausible, |text| Value::new(text, format!("{RECIPE}{}", meaning.name())))
     }
 
     /// `text` as it reads in a replay, whose tags are new: the app may still hold the recorded ones.

@@ -107,11 +107,14 @@ impl<B: Bench> Lab<B> {
             let is_open =
                 |step: &Record| step.interaction.argument().is_some_and(|it| it == self.now().address());
             let skipped = usize::from(is_fresh && is_open(&way[0]));
-            let mut is_followed = true;
+            // A step may have become needless, as one that closed a banner has.
+            let mut missed = 0;
             for step in &way[skipped..] {
-                is_followed = is_followed && attempt(self.bench.take(step.clone()).await)?.is_some();
+                if missed <= 1 && attempt(self.bench.take(step.clone()).await)?.is_none() {
+                    missed += 1;
+                }
             }
-            if is_followed && (lead.step.is_none() || self.control_of(lead).is_ok()) {
+            if missed <= 1 && (self.control_of(lead).is_ok() || (lead.step.is_none() && missed == 0)) {
                 lead.ways = vec![way];
                 return Ok(());
             }

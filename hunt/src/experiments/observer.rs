@@ -56,7 +56,11 @@ impl History {
             signals.clear();
             suspicions.clear();
         }
-        let found = oracles::check(self);
+        let mut found = oracles::check(self);
+        // The user's own rule has the better words for it.
+        found.retain(|it| {
+            it.kind != SignalKind::BadText || signals.iter().all(|other| other.kind != SignalKind::Invariant)
+        });
         let was_provoked =
             |kind| kind == SignalKind::DoubleSubmit && self.condition_at(self.moments.len() - 1).is_some();
         suspicions.retain(|it| !was_provoked(it.kind) && found.iter().all(|other| other.kind != it.kind));
