@@ -6,6 +6,7 @@ use domgym_env::{Condition, Control, Interaction, PageVerb, Verb, tags_in};
 use itertools::Itertools;
 
 use super::change::{Change, ChangeKind, Entry};
+use super::content::Text;
 use super::moment::Moment;
 use super::words;
 
@@ -63,24 +64,25 @@ impl History {
     /// The write by which the app accepted `change`. If values were typed, it carried one.
     pub fn accepted_write(&self, change: &Change) -> Option<String> {
         let writes = self.making(change).filter(|moment| carries(moment, change));
-        writes.flat_map(Moment::accepted_writes).find(|route| !words::only_asks(route))
+        writes.flat_map(Moment::accepted_writes).find(|route| stores(route, change))
     }
 
     /// The same for a write that we made fail.
     pub fn failed_write(&self, change: &Change) -> Option<&String> {
         let moment = &self.moments[change.at];
-        moment.activity.failed_writes.iter().find(|route| carries(moment, change) && !words::only_asks(route))
+        moment.activity.failed_writes.iter().find(|route| carries(moment, change) && stores(route, change))
     }
 
     /// Whether the app refused `change`, or said anything else that may mean that it is not stored yet.
     pub fn was_objected_to(&self, change: &Change) -> bool {
         let before = &self.moments[change.at - 1];
         self.making(change).any(|moment| {
-            let is_new_view = moment.address() != before.address();
-            let mut said: Box<dyn Iterator<Item = &str>> = if is_new_view {
-                Box::new(moment.new_messages(before))
-            } else {
-                Box::new(moment.new_texts(before))
+            let content = moment.content();
+            // Other records, and another view, may say anything.
+            let objects = |text: &Text| match text.row {
+                _ if moment.address() != before.address() => false,
+                Some(row) => words::marks_unsaved(&text.text) && content.row_with(&change.tags) == Some(row),
+                None => is_objection(&text.text),
             };
             moment.writes.iter().any(|write| write.status.is_none_or(|status| status >= 400))
                 || !moment.is_sound()
@@ -89,7 +91,8 @@ impl History {
                     .errors
                     .iter()
                     .any(|error| !before.page.errors.contains(error) && !words::reports_success(error))
-                || said.any(|text| words::reports_trouble(text) && !text.ends_with('?'))
+                || moment.new_messages(before).any(is_objection)
+                || moment.new_texts(before).any(objects)
         })
     }
 
@@ -124,6 +127,10 @@ impl History {
         for change in own {
             all.extend(change.entries.iter().map(|entry| (&**change, entry)));
         }
+        // The form that edits a field may call it something else.
+        all.retain(|(_, entry)| {
+            !self.changes.iter().flat_map(|it| it.replaced_tags()).any(|tag| entry.tag() == Some(tag))
+        });
         all.into_iter().unique_by(|(_, entry)| &entry.field.name).collect()
     }
 
@@ -160,14 +167,21 @@ impl History {
         };
         let deleting = self.deleting.take().filter(|_| words::confirms(&control.name));
         if let Some(entry) = Entry::of(control, &now) {
-            if wrote && !has_tags && !matches!(interaction, Interaction::Type(..)) {
+            if wrote
+                && !has_tags
+                && before.saves_by_itself(control)
+                && !matches!(interaction, Interaction::Type(..))
+            {
                 return Some(change(ChangeKind::Toggle, at - 1, Vec::new()));
             }
             self.filling.retain(|(_, known)| known.field.id != control.id);
             self.filling.push((at - 1, entry));
             return None;
         }
-        let filling = std::mem::take(&mut self.filling);
+        let mut filling = std::mem::take(&mut self.filling);
+        // A picker may have thrown away what was typed into it.
+        filling.retain(|(_, entry)| entry.tag().is_none_or(|tag| before.field_with(tag).is_some()));
+        let has_tags = filling.iter().any(|(_, entry)| entry.tag().is_some());
         if has_tags && !words::does_not_save(&control.name)
             || has_tags && interaction.verb() == Some(Verb::Enter)
         {
@@ -181,7 +195,9 @@ impl History {
             Some((begun, tags)) if wrote || !tags.iter().any(|tag| now.has(tag)) => {
                 Some(change(ChangeKind::Delete, begun, tags))
             }
-            None if wrote => Some(change(ChangeKind::Toggle, at - 1, Vec::new())),
+            None if wrote && before.saves_by_itself(control) => {
+                Some(change(ChangeKind::Toggle, at - 1, Vec::new()))
+            }
             _ => None,
         }
     }
@@ -230,6 +246,14 @@ impl History {
         };
         records.all(is_same).then(|| latest.tags.clone())
     }
+}
+
+fn is_objection(text: &str) -> bool {
+    words::reports_trouble(text) && !words::asks(text)
+}
+
+fn stores(route: &str, change: &Change) -> bool {
+    !words::only_asks(route) && (change.kind != ChangeKind::Toggle || !words::only_reports(route))
 }
 
 fn carries(moment: &Moment, change: &Change) -> bool {

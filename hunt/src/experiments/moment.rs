@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use domgym_env::{
-    Activity, Condition, Control, Interaction, Notation, Page, PageVerb, Record, Role, Write, local_part,
-    tags_in,
+    Activity, Condition, Control, Interaction, NodeKind, Notation, Page, PageVerb, Record, Role, Write,
+    local_part, tags_in,
 };
 
-use super::content::Content;
+use super::content::{Content, Text};
 use super::words;
 
 #[derive(Debug, Default)]
@@ -93,6 +93,18 @@ impl Moment {
         self.content().lower.contains(tag) || self.content().shows(tag) || self.field_with(tag).is_some()
     }
 
+    /// False for part of a form that has text to type. A write that comes of it is for a preview or a draft.
+    pub fn saves_by_itself(&self, control: &Control) -> bool {
+        control.form.is_none() || !self.fields().any(|field| field.form == control.form)
+    }
+
+    /// Whether the page is about the record with `tags`, as its title or a heading says.
+    pub fn is_about(&self, tags: &[String]) -> bool {
+        let is_heading = |it: &Text| it.kind == NodeKind::Heading && it.row.is_none();
+        let title = self.page.title.to_lowercase();
+        tags.iter().any(|tag| title.contains(tag) || self.content().showing(tag).any(is_heading))
+    }
+
     /// Whether a list has rows on later pages.
     pub fn has_later_rows(&self) -> bool {
         !self.content().is_whole || self.content().next_control(&self.page, 1).is_some()
@@ -110,23 +122,20 @@ impl Moment {
         all.map(String::as_str).filter(|message| !before.page.text.contains(message))
     }
 
-    /// The texts that the page `before` lacked, in messages or not.
-    pub fn new_texts<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a str> {
-        let is_new = |text: &&str| {
-            !before.page.text.contains(*text) && before.content().texts.iter().all(|it| it.text != **text)
+    /// The other texts that it lacked.
+    pub fn new_texts<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = &'a Text> {
+        let was_there = |text: &String| {
+            before.page.text.contains(text) || before.content().texts.iter().any(|it| it.text == *text)
         };
-        let texts = self.content().texts.iter().map(|text| text.text.as_str()).filter(is_new);
-        self.new_messages(before).chain(texts)
+        self.content().texts.iter().filter(move |it| !it.is_passing && !was_there(&it.text))
     }
 
     /// The message that says that the step after `before` has succeeded.
     pub fn success<'a>(&'a self, before: &'a Self) -> Option<&'a str> {
-        let is_brief = |text: &&str| {
-            self.content()
-                .texts
-                .iter()
-                .all(|it| it.text != **text || (it.row.is_none() && it.control.is_none()))
-        };
-        self.new_texts(before).filter(is_brief).find(|text| text.len() < 500 && words::reports_success(text))
+        let loose =
+            self.new_texts(before).filter(|it| it.row.is_none() && it.control.is_none() && it.cell.is_none());
+        let loose =
+            loose.map(|it| it.text.as_str()).filter(|text| text.len() < 100 && !words::is_about_time(text));
+        self.new_messages(before).chain(loose).find(|text| words::reports_success(text))
     }
 }
