@@ -53,6 +53,9 @@ impl Settings {
     pub fn relative_to(mut self, folder: &Path) -> Self {
         self.env.browser = self.env.browser.map(|browser| resolve_name(&browser, folder));
         self.env.storage_state = self.env.storage_state.map(|file| folder.join(file));
+        for role in self.env.roles.values_mut() {
+            role.storage_state = role.storage_state.take().map(|file| folder.join(file));
+        }
         // Commands name their scripts by relative paths too.
         if let Some(app) = &mut self.env.app {
             let joined = app.folder.as_ref().map_or(folder.to_owned(), |given| folder.join(given));
@@ -119,8 +122,8 @@ pub(crate) fn unobserved(config: Config) -> Config {
 
 /// Whether the settings have a login or commands from a file. An HTTP password may have come with the address.
 pub fn has_access(config: &Config) -> bool {
-    let Config { app, login, storage_state, cookies, headers, .. } = config;
-    app.is_some() || login.is_some() || storage_state.is_some() || !cookies.is_empty() || !headers.is_empty()
+    let Config { app, login, storage_state, cookies, headers, roles, .. } = config;
+    app.is_some() || login.is_some() || !roles.is_empty() || storage_state.is_some() || !cookies.is_empty() || !headers.is_empty()
 }
 
 #[cfg(test)]

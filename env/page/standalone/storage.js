@@ -36,6 +36,14 @@ export function readItems() {
   return hasStorage() ? [...itemsOf(localStorage), ...itemsOf(sessionStorage)] : [];
 }
 
+/** Where a server hands the page its CSRF token. */
+export function readHiddenFields() {
+  return [...document.querySelectorAll("input[type=hidden][name], meta[name]")].map((field) => ({
+    name: field.getAttribute("name"),
+    value: field.getAttribute(field.localName === "meta" ? "content" : "value") ?? "",
+  }));
+}
+
 export async function readStorage() {
   if (!hasStorage()) return null;
   const reading = indexedDB.databases().then((all) => Promise.all(all.map(readDatabase)));

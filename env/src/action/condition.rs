@@ -17,6 +17,14 @@ pub enum Condition {
     SlowConnection,
     /// The browser is in this time zone for the rest of the episode.
     TimeZone(String),
+    /// The steps that follow are taken by this one of the [roles](crate::Config::roles), or else by the main user.
+    Role(Option<String>),
+    /// Until the user changes, the writes that some role is denied never leave the browser, and are kept.
+    WithheldWrites,
+    /// The present role sends the last of the main user's withheld writes that it is denied, as its own.
+    RepeatedWrite,
+    /// The present user sends, as its own, the GET for this address that the main user's page has sent.
+    RepeatedRead(String),
 }
 
 impl Condition {
@@ -27,6 +35,11 @@ impl Condition {
             Self::LateAnswers => "late-answers".into(),
             Self::SlowConnection => "slow-connection".into(),
             Self::TimeZone(zone) => format!("time-zone {zone}"),
+            Self::Role(Some(role)) => format!("role {role}"),
+            Self::Role(None) => "main-user".into(),
+            Self::WithheldWrites => "withheld-writes".into(),
+            Self::RepeatedWrite => "repeated-write".into(),
+            Self::RepeatedRead(address) => format!("repeated-read {address}"),
         }
     }
 
@@ -34,8 +47,11 @@ impl Condition {
     pub fn parse(name: &str) -> Option<Self> {
         match name.split_once(' ') {
             Some(("time-zone", zone)) => Some(Self::TimeZone(zone.to_owned())),
+            Some(("role", role)) => Some(Self::Role(Some(role.to_owned()))),
+            Some(("repeated-read", address)) => Some(Self::RepeatedRead(address.to_owned())),
             _ => [Self::FailingWrites, Self::LateAnswers, Self::SlowConnection]
                 .into_iter()
+                .chain([Self::Role(None), Self::WithheldWrites, Self::RepeatedWrite])
                 .find(|condition| condition.name() == name),
         }
     }
@@ -48,6 +64,11 @@ impl fmt::Display for Condition {
             Self::LateAnswers => f.write_str("hold back the next step's answers until the next wait"),
             Self::SlowConnection => f.write_str("slow down the connection for the next step"),
             Self::TimeZone(zone) => write!(f, "set the time zone to {}", printable(zone)),
+            Self::Role(Some(role)) => write!(f, "go on as {}", printable(role)),
+            Self::Role(None) => f.write_str("go on as the main user"),
+            Self::WithheldWrites => f.write_str("keep the writes that follow from reaching the server"),
+            Self::RepeatedWrite => f.write_str("send the withheld write with this user's own credentials"),
+            Self::RepeatedRead(address) => write!(f, "request {}", printable(address)),
         }
     }
 }

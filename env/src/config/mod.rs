@@ -1,6 +1,7 @@
 //! The settings of an environment: the same names in Rust, in Python and in `domgym.yaml`.
 
 mod login;
+mod roles;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::login::{HttpAuth, Login, LoginStep};
+pub use self::roles::{Protected, UserRole};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::reward::Reward;
@@ -50,6 +52,9 @@ pub struct Config {
     pub headers: BTreeMap<String, String>,
     /// The answer when an origin in scope asks for HTTP authentication.
     pub http_auth: Option<HttpAuth>,
+    /// Other users by name, each with a login and with what it is denied. The login above is the main user's.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub roles: BTreeMap<String, UserRole>,
     /// Commands that start and reset the app.
     pub app: Option<App>,
     /// What must be so on every page.
@@ -245,6 +250,7 @@ impl Default for Config {
             cookies: BTreeMap::new(),
             headers: BTreeMap::new(),
             http_auth: None,
+            roles: BTreeMap::new(),
             app: None,
             invariants: Vec::new(),
             dialogs: Dialogs::Accept,
@@ -300,9 +306,9 @@ impl Config {
 
     /// The same settings with no way of logging in.
     pub fn anonymous(self) -> Self {
-        let (login, storage_state, cookies, headers, http_auth, account) = Default::default();
+        let (login, storage_state, cookies, headers, http_auth, account, roles) = Default::default();
         let url = crate::address::hide_password(&self.url);
-        Self { url, login, storage_state, cookies, headers, http_auth, account, is_guest: true, ..self }
+        Self { url, login, storage_state, cookies, headers, http_auth, account, roles, is_guest: true, ..self }
     }
 
     /// Works in a tab that somebody else has open, as it is. A reset then loads nothing.
@@ -374,6 +380,7 @@ impl Config {
         if let Some(unknown) = self.verbs.iter().flatten().find(|verb| !known.contains(&verb.as_str())) {
             return invalid(format!("unknown verb {unknown:?}; the verbs are {}", known.join(", ")));
         }
+        self.validate_roles()?;
         self.start_millis().map(drop)
     }
 }

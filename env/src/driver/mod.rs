@@ -13,14 +13,14 @@ use url::Url;
 
 pub(crate) use self::chromium::Chromium;
 pub use self::chromium::{BrowserInfo, WIDGETS_MODULE, probe_browser};
-pub use self::reaction::{Activity, Reaction};
+pub use self::reaction::{Activity, Reaction, Repeated};
 pub(crate) use self::reaction::{ErrorLog, ErrorSource, EvidenceFilter, ScriptError, TabFailure};
 pub(crate) use self::recorded::Recorded;
 pub use self::recorded::StateGraph;
 pub(crate) use self::saved::{BLANK_PATH, Load, Storage};
 use crate::action::Interaction;
 use crate::error::{Error, Result};
-use crate::network::{Call, Cookie, StorageItem, StorageState, Watch};
+use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Watch};
 use crate::page::{Control, Page, Rows, Table};
 
 /// Shows an app and gives it input. A platform that lacks something leaves that method as it is.
@@ -83,6 +83,21 @@ pub(crate) trait Driver: Dom + Network {
     /// The items of the present page's local and session storage.
     async fn stored_items(&mut self) -> Result<Vec<StorageItem>> {
         Ok(Vec::new())
+    }
+
+    /// The present page's hidden inputs and named `meta` elements.
+    async fn hidden_fields(&mut self) -> Result<Vec<StorageItem>> {
+        Ok(Vec::new())
+    }
+
+    /// The latest requests that scripts have sent to the app in this episode, if the settings have roles.
+    fn calls(&self) -> &[Exchange] {
+        &[]
+    }
+
+    /// The writes that have been [withheld](crate::Condition::WithheldWrites).
+    fn withheld(&self) -> &[Exchange] {
+        &[]
     }
 
     /// Says which requests to keep, and what to send with them, from the next `open` on.

@@ -60,6 +60,21 @@ pub struct Activity {
     pub sent_tags: Vec<String>,
     /// Whether a write had a body that could not be searched for them.
     pub sent_unread: bool,
+    /// The address of each GET that scripts sent to the app, if the settings have roles.
+    pub read_addresses: Vec<String>,
+    /// The answer, if the step repeated a request.
+    pub repeated: Option<Repeated>,
+}
+
+/// The answer to a request that was [repeated](crate::Condition::RepeatedWrite).
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Repeated {
+    /// Its status. No redirect is followed.
+    pub status: u16,
+    /// Its body, with secrets masked.
+    pub body: String,
+    /// Whether the request went without one of its tokens, since the user's browser had none like it.
+    pub lacks_token: bool,
 }
 
 /// What went wrong in the page's scripts or its tab during one wait, and in which circumstances.

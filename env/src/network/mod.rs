@@ -2,6 +2,7 @@
 
 mod exchange;
 mod graphql;
+mod repeat;
 mod storage;
 mod watch;
 
@@ -9,6 +10,7 @@ use url::Url;
 
 pub(crate) use self::exchange::{Answer, Exchange, Purpose, is_read};
 pub(crate) use self::graphql::{Failure, Operations};
+pub(crate) use self::repeat::{Place, Repeat, Tokens};
 pub use self::storage::{Cookie, OriginStorage, StorageItem, StorageState};
 pub use self::watch::{Call, RequestPattern, Watch};
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
 
 use crate::address::local_part;
@@ -22,7 +23,8 @@ pub struct Watch {
 
 /// Such as `POST /api/orders`. The method may be left out, and `*` stands for any text. The query counts
 /// only if the pattern has one.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct RequestPattern {
     method: Option<String>,
     path: String,
@@ -59,6 +61,14 @@ impl RequestPattern {
         self.method.as_ref().is_none_or(|own| own == method) && pattern.matches(&plain(local))
     }
 
+    pub(crate) fn method(&self) -> Option<&str> {
+        self.method.as_deref()
+    }
+
+    pub(crate) fn is_method(word: &str) -> bool {
+        METHODS.contains(&word)
+    }
+
     /// A pattern of the browser's that matches at least the same addresses.
     pub(crate) fn url_pattern(&self) -> String {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
@@ -78,6 +88,20 @@ impl FromStr for RequestPattern {
             true => Ok(Self { method, path: path.to_owned() }),
             false => Err(format!("{} is not a request such as POST /api/orders", quote(text))),
         }
+    }
+}
+
+impl TryFrom<String> for RequestPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<RequestPattern> for String {
+    fn from(pattern: RequestPattern) -> Self {
+        pattern.to_string()
     }
 }
 

@@ -44,6 +44,11 @@ impl Config {
         addresses.into_iter().for_each(|address| *address = hide_in_address(address));
         literals.into_iter().for_each(|literal| *literal = MASK.to_owned());
         values.into_iter().for_each(hide_literal);
+        for role in config.roles.values_mut() {
+            let own = Self { roles: Default::default(), ..self.as_role(role) }.redacted();
+            (role.login, role.cookies) = (own.login, own.cookies);
+            (role.headers, role.http_auth) = (own.headers, own.http_auth);
+        }
         config
     }
 

@@ -6,7 +6,9 @@ mod journal;
 mod login;
 mod opening;
 mod outline;
+mod repeating;
 mod restoring;
+mod roles;
 mod saved_login;
 mod snapshot;
 mod stepping;
@@ -21,17 +23,18 @@ pub use self::app::{Leftover, Remedy, ShellCommand, put_back_all, uses_data};
 use self::journal::Journal;
 use self::login::ReadyLogin;
 pub use self::opening::record_login;
+use self::roles::{Roles, User};
 use self::saved_login::SavedLogins;
 use self::snapshot::Fingerprint;
 pub use self::snapshot::SessionSnapshot;
 use crate::config::Config;
-use crate::driver::{Chromium, Dom, Driver, Network, Reaction, Recorded, StateGraph};
+use crate::driver::{Dom, Driver, Network, Reaction, Recorded, StateGraph};
 use crate::error::{Error, Result};
 use crate::network::Watch;
-use crate::oracle::{EVIDENCE_FILTER, Oracles};
+use crate::oracle::Oracles;
 use crate::page::{Page, assign_ids};
 use crate::scope::Scope;
-use crate::secrets::{Credentials, Masker, Secrets, names_in};
+use crate::secrets::{Masker, Secrets, names_in};
 use crate::values::Values;
 
 /// A browser on an app, which takes [interactions](crate::Interaction) and reports the signs of bugs.
@@ -56,6 +59,7 @@ pub struct Session {
     /// What the settings say about the account, and what this episode has shown. `None` if it is not guarded.
     given_account: Option<Account>,
     account: Option<Account>,
+    roles: Roles,
     page: Arc<Page>,
     /// The same page with its secrets, kept only for those who trace the traffic.
     unmasked: Option<Arc<Page>>,
@@ -87,18 +91,9 @@ impl Session {
         let scope = Scope::new(&config)?;
         let start = scope.start();
         config.url = start.to_string();
-        let mut masker = Masker::new(&config);
-        let credentials = Credentials::new(&config, start, &mut masker)?;
-        let login =
-            config.login.as_ref().map(|login| ReadyLogin::new(login, start, &mut masker)).transpose()?;
-        let may_be_logged_in = credentials.may_log_in();
-        let has_account = login.is_some() || config.attach.is_some() || !config.account.is_empty();
-        let mut account = Account::new(has_account || may_be_logged_in);
-        let typed = login.iter().flat_map(ReadyLogin::names).map(str::to_owned);
-        let names = config.account.iter().cloned().chain(typed).chain(credentials.names());
-        names.for_each(|name| account.add_name(&name));
-        let secrets = Secrets::new(masker);
-        let driver = Chromium::new(&config, &scope, script, credentials, secrets.clone(), EVIDENCE_FILTER);
+        let secrets = Secrets::new(Masker::new(&config));
+        let User { driver, oracles, login, may_be_logged_in, given_account, account } =
+            User::new(&config, &scope, script, &secrets)?;
         Ok(Self {
             app: config
                 .app
@@ -110,10 +105,11 @@ impl Session {
             logins: SavedLogins::default(),
             sessions_in_data: BTreeMap::new(),
             may_be_logged_in,
-            given_account: config.avoid_defaults.then_some(account),
-            account: None,
-            driver: Box::new(driver),
-            oracles: Oracles::new(&config)?,
+            given_account,
+            account,
+            driver,
+            oracles,
+            roles: Roles::new(&config, &scope, &secrets)?,
             page: Arc::default(),
             unmasked: None,
             keeps_unmasked: false,
@@ -194,6 +190,7 @@ impl Session {
     /// Ends the browser, and leaves the app running. The next episode starts another.
     pub fn close_browser(&mut self) {
         self.end_episode();
+        self.close_roles();
         self.driver.close();
     }
 
@@ -237,7 +234,7 @@ impl Session {
         let signals = reaction.signals.iter_mut().chain(&mut reaction.suspicions);
         signals.for_each(|signal| masker.mask_signal(signal));
         let routes = reaction.writes.iter_mut().map(|write| &mut write.route);
-        let routes = routes.chain(&mut reaction.activity.failed_writes);
+        let routes = routes.chain(&mut reaction.activity.failed_writes).chain(&mut reaction.activity.read_addresses);
         routes.chain(&mut reaction.obstacle).for_each(|text| masker.mask(text));
         Ok(())
     }

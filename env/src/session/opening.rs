@@ -13,7 +13,7 @@ use crate::config::{Clock, Config};
 use crate::driver::{Access, Reaction};
 use crate::error::{Error, Result};
 use crate::network::StorageState;
-use crate::page::Control;
+use crate::page::{Control, Page};
 use crate::text::quote;
 use crate::values::Values;
 
@@ -59,6 +59,7 @@ impl Session {
     pub async fn open(&mut self, start_page: usize, seed: u64, value_seed: u64) -> Result<Reaction> {
         self.scope.start_page(start_page)?;
         self.end_episode();
+        self.leave_roles().await;
         let values = Values::new(value_seed, &self.config.data, self.config.today());
         let login = self.logins.next(start_page);
         let reaction = self.begin(start_page, seed, login, &values).await?;
@@ -68,6 +69,7 @@ impl Session {
 
     /// Starts and resets the app now, and not again when the next episode is opened.
     pub async fn prepare_app(&mut self) -> Result<()> {
+        self.leave_roles().await;
         self.prepare_app_with(None).await?;
         self.is_prepared = true;
         Ok(())
@@ -134,12 +136,7 @@ impl Session {
         if let Some(origin) = self.scope.unexplored_origin(page) {
             return Err(Error::NotLocal { origin });
         }
-        let is_refused = (self.may_be_logged_in && page.status == Some(401))
-            || (self.config.claims_session() && page.is_login_page());
-        if is_refused && self.login.is_none() {
-            let cause = "the app still asks for one, so the saved state, cookies, headers or password are wrong or stale";
-            return Err(Error::Login(cause.into()));
-        }
+        self.require_login(&self.config, page)?;
         if let Some(status @ (400 | 402..=499)) = page.status {
             // Some hosts serve a whole single-page app as their error page.
             if !page.controls.iter().any(Control::usable) {
@@ -153,7 +150,18 @@ impl Session {
         Ok(reaction)
     }
 
-    async fn log_in_and_visit(&mut self, url: &str, saves: bool) -> Result<Reaction> {
+    /// Fails if the start page refuses a user who has these `settings`, and no steps to log in with.
+    pub(super) fn require_login(&self, settings: &Config, page: &Page) -> Result<()> {
+        let is_refused = (self.may_be_logged_in && page.status == Some(401))
+            || (settings.claims_session() && page.is_login_page());
+        if is_refused && self.login.is_none() {
+            let cause = "the app still asks for one, so the saved state, cookies, headers or password are wrong or stale";
+            return Err(Error::Login(cause.into()));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn log_in_and_visit(&mut self, url: &str, saves: bool) -> Result<Reaction> {
         let (driver, seed) = (&mut *self.driver, self.journal.seed);
         let Some(login) = &mut self.login else { return driver.open(seed, url).await };
         driver.set_access(Access::LoggingIn);
@@ -188,7 +196,8 @@ impl Session {
 
     /// Logs in again if `reaction` shows the login page.
     pub(super) async fn keep_login(&mut self, mut reaction: Reaction) -> Result<Reaction> {
-        let Some(login) = self.login.as_ref().filter(|_| self.config.relogin) else {
+        // An app may refuse a role by showing it the login page.
+        let Some(login) = self.login.as_ref().filter(|_| self.config.relogin && self.role().is_none()) else {
             return Ok(reaction);
         };
         let reworded = login.reworded(&reaction.page);

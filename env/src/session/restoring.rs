@@ -132,6 +132,7 @@ impl Session {
         values: &Values,
     ) -> Result<()> {
         self.is_prepared = false;
+        self.leave_roles().await;
         match base {
             Some(base) => {
                 self.journal = Journal::new(journal.start_page, journal.seed);

@@ -96,7 +96,7 @@ impl Fingerprint {
             .flatten()
             .filter(|(key, _)| !OWN_SETTINGS.contains(&key.as_str()));
         let plain = |value: &serde_json::Value| crate::text::hash(&value.to_string());
-        let has_address = |key: &str| ["url", "start_pages", "allow", "login", "app"].contains(&key);
+        let has_address = |key: &str| ["url", "start_pages", "allow", "login", "app", "roles"].contains(&key);
         Self(
             shared
                 .map(|(key, it)| (key.clone(), if has_address(key) { hash(it) } else { plain(it) }))
@@ -213,6 +213,9 @@ impl Session {
     fn why_no_snapshot(&self) -> Option<String> {
         if self.config.is_joined() {
             return Some("the tab is somebody else's".into());
+        }
+        if !self.roles.entered.is_empty() {
+            return Some("this episode has gone on as a role".into());
         }
         let is_lost = self.journal.has_written() && !self.is_reset();
         is_lost.then(|| format!("this episode has written to the server; {NEEDS_DATA}"))

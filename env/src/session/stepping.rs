@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::Session;
 use super::journal::Entry;
-use crate::action::{Interaction, Outcome, PageVerb, Record, Target, Value, Verb, Wait};
+use crate::action::{Condition, Interaction, Outcome, PageVerb, Record, Target, Value, Verb, Wait};
 use crate::address::path_of;
 use crate::driver::{BLANK_PATH, Reaction};
 use crate::error::{Error, Result};
@@ -121,7 +121,13 @@ impl Session {
         let _guard = self.hold_app().await?;
         self.oracles.expect(interaction);
         self.logins.has_acted = true;
-        let reaction = self.driver.perform(interaction).await?;
+        let reaction = match interaction {
+            Interaction::SetUp(Condition::Role(role)) => Box::pin(self.switch_to(role)).await?,
+            Interaction::SetUp(repeat @ (Condition::RepeatedWrite | Condition::RepeatedRead(_))) => {
+                Box::pin(self.repeat(repeat)).await?
+            }
+            _ => self.driver.perform(interaction).await?,
+        };
         let mut reaction = self.keep_login(reaction).await?;
         entry.pointer = self.driver.pointer();
         entry.note(&reaction, &self.scope);
@@ -204,6 +210,9 @@ impl Session {
                 if address.contains(MASK) {
                     return Err("its address holds a secret".into());
                 }
+            }
+            Interaction::SetUp(Condition::Role(Some(name))) if !self.config.roles.contains_key(name.as_str()) => {
+                return Err(format!("the settings have no role {}", quote(name)));
             }
             Interaction::Page(PageVerb::Wait) if page.loading => return Ok(Interaction::Wait(Wait::Request)),
             _ => {}

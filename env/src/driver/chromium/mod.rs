@@ -44,7 +44,7 @@ use super::{Access, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Load, Net
 use crate::action::Interaction;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::network::{Call, Cookie, StorageItem, StorageState, Watch};
+use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Watch};
 use crate::page::{Control, Page, Rows, Table};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Secrets};
@@ -131,6 +131,18 @@ impl Driver for Chromium {
 
     async fn stored_items(&mut self) -> Result<Vec<StorageItem>> {
         or_default(storage::call_storage(self.browser()?, "readItems()").await)
+    }
+
+    async fn hidden_fields(&mut self) -> Result<Vec<StorageItem>> {
+        or_default(storage::call_storage(self.browser()?, "readHiddenFields()").await)
+    }
+
+    fn calls(&self) -> &[Exchange] {
+        self.browser.as_ref().map(|it| it.network.conditions.calls.as_slice()).unwrap_or_default()
+    }
+
+    fn withheld(&self) -> &[Exchange] {
+        self.browser.as_ref().map(|it| it.network.conditions.withheld.as_slice()).unwrap_or_default()
     }
 
     fn watch(&mut self, watch: Watch) {

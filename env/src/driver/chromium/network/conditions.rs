@@ -5,11 +5,15 @@ use chromiumoxide::cdp::browser_protocol::fetch::{FulfillRequestParams, HeaderEn
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use super::blocked::abort;
+use super::exchanges::headers;
 use super::{StepLog, Traffic, text};
 use crate::action::Condition;
 use crate::address::path_of;
 use crate::driver::chromium::protocol::Connection;
-use crate::network::is_read;
+use crate::network::{Exchange, Purpose, is_read};
+
+const MOST_CALLS: usize = 200;
 
 #[derive(Debug, Default)]
 pub(crate) struct Conditions {
@@ -20,6 +24,10 @@ pub(crate) struct Conditions {
     /// The events of the requests that are held back, and of the answers, each with its session.
     pub late: Vec<(Option<String>, Value)>,
     pub slow: Vec<(Option<String>, Value)>,
+    pub withholds: bool,
+    /// These two are kept for a role to repeat.
+    pub withheld: Vec<Exchange>,
+    pub calls: Vec<Exchange>,
     failed: FxHashSet<String>,
 }
 
@@ -49,9 +57,25 @@ impl Traffic {
         let (request, method) = (text(params, "/networkId"), text(params, "/request/method"));
         let is_call = matches!(text(params, "/resourceType"), "XHR" | "Fetch");
         let is_read = is_read(method, params["request"]["postData"].as_str());
+        let (url, roles) = (text(params, "/request/url"), &self.setup.config.roles);
+        let mut denied = roles.values().flat_map(|role| &role.may_not_change);
+        let is_withheld = self.conditions.withholds && !is_read && denied.any(|it| it.matches(method, url));
+        if is_withheld {
+            self.conditions.withheld.push(exchange_of(params));
+        } else if is_call && !roles.is_empty() {
+            let calls = &mut self.conditions.calls;
+            calls.drain(..calls.len().saturating_sub(MOST_CALLS));
+            calls.push(exchange_of(params));
+            log.activity.read_addresses.extend((method == "GET").then(|| self.setup.scope.relative(url).to_owned()));
+        }
+        let fails = self.conditions.present == Some(Condition::FailingWrites) && is_call && !is_read;
         match self.conditions.present {
-            Some(Condition::FailingWrites) if is_call && !is_read => {
-                connection.send(session, &failure(params));
+            _ if fails || is_withheld => {
+                if is_call {
+                    connection.send(session, &failure(params));
+                } else {
+                    abort(connection, session, text(params, "/requestId").to_owned());
+                }
                 self.conditions.failed.insert(request.to_owned());
                 self.exchanges.forget(request);
                 self.blocked.note(request, true);
@@ -67,6 +91,13 @@ impl Traffic {
         }
         true
     }
+}
+
+fn exchange_of(paused: &Value) -> Exchange {
+    let request = &paused["request"];
+    let body = request["postData"].as_str().or((request["hasPostData"] != true).then_some(""));
+    let bare = Exchange::new(Purpose::Call, text(request, "/method"), text(request, "/url"), "");
+    Exchange { headers: headers(request), body: body.map(str::to_owned), ..bare }
 }
 
 /// With the headers that let the page read it if the API is on another port.

@@ -239,7 +239,7 @@ fn answer(status: u16, response: &Value) -> Answer {
     Answer::Response { status, headers: headers(response), body, time: Timestamp::now() }
 }
 
-fn headers(message: &Value) -> Vec<(String, String)> {
+pub(super) fn headers(message: &Value) -> Vec<(String, String)> {
     let all = message["headers"].as_object().into_iter().flatten();
     let useful = all.filter(|(name, _)| !name.starts_with("sec-ch-") && *name != "User-Agent");
     useful

@@ -15,6 +15,13 @@ pub(super) async fn set_up(browser: &mut Browser, condition: &Condition) -> Resu
             browser.network.conditions.has_time_zone = true;
             browser.call_tab::<IgnoredAny>(&SetTimezoneOverrideParams::new(zone)).await?;
         }
+        Condition::WithheldWrites => {
+            browser.network.conditions.withholds = true;
+            browser.network.conditions.withheld.clear();
+        }
+        // The session does the rest of these.
+        Condition::Role(_) => browser.network.conditions.withholds = false,
+        Condition::RepeatedWrite | Condition::RepeatedRead(_) => {}
         _ => browser.network.conditions.next = Some(condition.clone()),
     }
     Ok(())
