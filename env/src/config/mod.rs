@@ -53,7 +53,6 @@ pub struct Config {
     /// The answer when an origin in scope asks for HTTP authentication.
     pub http_auth: Option<HttpAuth>,
     /// Other users by name, each with a login and with what it is denied. The login above is the main user's.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub roles: BTreeMap<String, UserRole>,
     /// Commands that start and reset the app.
     pub app: Option<App>,

@@ -62,6 +62,8 @@ pub struct Activity {
     pub sent_unread: bool,
     /// The address of each GET that scripts sent to the app, if the settings have roles.
     pub read_addresses: Vec<String>,
+    /// Likewise the method and address of each write, as in `POST /a?b`, whether or not it was withheld.
+    pub write_addresses: Vec<String>,
     /// The answer, if the step repeated a request.
     pub repeated: Option<Repeated>,
 }

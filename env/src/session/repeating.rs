@@ -74,6 +74,8 @@ impl Session {
         let sent = Exchange::new(Purpose::Call, method, &request.url, &reaction.page.url);
         reaction.exchanges.push(Exchange { answer: Some(answer), ..sent });
         reaction.activity.repeated = Some(Repeated { status, body: self.secrets.masked(&body), lacks_token });
+        let address = self.scope.relative(&request.url);
+        reaction.activity.write_addresses.extend((method != "GET").then(|| format!("{method} {address}")));
         reaction.had_effect = true;
         Ok(reaction)
     }

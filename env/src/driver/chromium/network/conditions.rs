@@ -60,6 +60,9 @@ impl Traffic {
         let (url, roles) = (text(params, "/request/url"), &self.setup.config.roles);
         let mut denied = roles.values().flat_map(|role| &role.may_not_change);
         let is_withheld = self.conditions.withholds && !is_read && denied.any(|it| it.matches(method, url));
+        if !is_read && !roles.is_empty() {
+            log.activity.write_addresses.push(format!("{method} {}", self.setup.scope.relative(url)));
+        }
         if is_withheld {
             self.conditions.withheld.push(exchange_of(params));
         } else if is_call && !roles.is_empty() {
