@@ -123,7 +123,12 @@ pub(crate) fn unobserved(config: Config) -> Config {
 /// Whether the settings have a login or commands from a file. An HTTP password may have come with the address.
 pub fn has_access(config: &Config) -> bool {
     let Config { app, login, storage_state, cookies, headers, roles, .. } = config;
-    app.is_some() || login.is_some() || !roles.is_empty() || storage_state.is_some() || !cookies.is_empty() || !headers.is_empty()
+    app.is_some()
+        || login.is_some()
+        || !roles.is_empty()
+        || storage_state.is_some()
+        || !cookies.is_empty()
+        || !headers.is_empty()
 }
 
 #[cfg(test)]

@@ -71,9 +71,12 @@ pub use action::{
 };
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
-    App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty, Protected, UserRole,
+    App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
+    Protected, UserRole,
 };
-pub use driver::{Activity, BrowserInfo, Dom, Network, Reaction, Repeated, StateGraph, WIDGETS_MODULE, probe_browser};
+pub use driver::{
+    Activity, BrowserInfo, Dom, Network, Reaction, Repeated, StateGraph, WIDGETS_MODULE, probe_browser,
+};
 pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;

@@ -43,6 +43,11 @@ impl Condition {
         }
     }
 
+    /// Whether it is a step of an experiment on what a role may do.
+    pub fn involves_roles(&self) -> bool {
+        matches!(self, Self::Role(_) | Self::WithheldWrites | Self::RepeatedWrite | Self::RepeatedRead(_))
+    }
+
     /// The inverse of [`name`](Self::name).
     pub fn parse(name: &str) -> Option<Self> {
         match name.split_once(' ') {

@@ -307,7 +307,18 @@ impl Config {
     pub fn anonymous(self) -> Self {
         let (login, storage_state, cookies, headers, http_auth, account, roles) = Default::default();
         let url = crate::address::hide_password(&self.url);
-        Self { url, login, storage_state, cookies, headers, http_auth, account, roles, is_guest: true, ..self }
+        Self {
+            url,
+            login,
+            storage_state,
+            cookies,
+            headers,
+            http_auth,
+            account,
+            roles,
+            is_guest: true,
+            ..self
+        }
     }
 
     /// Works in a tab that somebody else has open, as it is. A reset then loads nothing.

@@ -89,7 +89,8 @@ impl Config {
                     return invalid(format!("may_not_see: {entry} is no GET; writes go in may_not_change"));
                 }
             }
-            let is_read = |it: &&RequestPattern| it.method().is_some_and(|it| crate::network::is_read(it, None));
+            let is_read =
+                |it: &&RequestPattern| it.method().is_some_and(|it| crate::network::is_read(it, None));
             if let Some(entry) = role.may_not_change.iter().find(is_read) {
                 let entry = quote(&entry.to_string());
                 return invalid(format!("may_not_change: {entry} is no write; reads go in may_not_see"));

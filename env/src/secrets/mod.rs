@@ -11,8 +11,8 @@ use parking_lot::{Mutex, MutexGuard};
 pub(crate) use self::credentials::Credentials;
 pub use self::masker::MASK;
 pub(crate) use self::masker::Masker;
-pub(crate) use self::tokens::{names_in, tokens_in};
 pub use self::tokens::names_secret;
+pub(crate) use self::tokens::{names_in, tokens_in};
 
 /// The secrets of one session. Its clones share them.
 #[derive(Clone, Default)]

@@ -235,7 +235,8 @@ impl Session {
         signals.for_each(|signal| masker.mask_signal(signal));
         let routes = reaction.writes.iter_mut().map(|write| &mut write.route);
         let routes = routes.chain(&mut reaction.activity.failed_writes);
-        let routes = routes.chain(&mut reaction.activity.read_addresses).chain(&mut reaction.activity.write_addresses);
+        let routes =
+            routes.chain(&mut reaction.activity.read_addresses).chain(&mut reaction.activity.write_addresses);
         routes.chain(&mut reaction.obstacle).for_each(|text| masker.mask(text));
         Ok(())
     }

@@ -27,7 +27,8 @@ impl Session {
                 let shown = |read: &Exchange| self.secrets.masked(self.scope.relative(&read.url));
                 let reads = main.calls().iter().rev().filter(|call| call.method == "GET");
                 // An address may hold the time, to get past caches.
-                let alike = || reads.clone().find(|read| address_shape(&shown(read)) == address_shape(address));
+                let alike =
+                    || reads.clone().find(|read| address_shape(&shown(read)) == address_shape(address));
                 let same = reads.clone().find(|read| shown(read) == *address);
                 same.or_else(alike).ok_or("the main user's page has not sent that request")?
             }
@@ -35,7 +36,9 @@ impl Session {
             _ => {
                 let role = self.role().and_then(|name| self.config.roles.get(name));
                 let is_denied = |write: &&Exchange| {
-                    role.is_some_and(|it| it.may_not_change.iter().any(|it| it.matches(&write.method, &write.url)))
+                    role.is_some_and(|it| {
+                        it.may_not_change.iter().any(|it| it.matches(&write.method, &write.url))
+                    })
                 };
                 let write = main.withheld().iter().rfind(is_denied);
                 write.ok_or("no write has been withheld that this user is denied")?

@@ -64,10 +64,11 @@ impl Roles {
     pub fn new(config: &Config, scope: &Scope, secrets: &Secrets) -> Result<Self> {
         let mut roles = Self::default();
         for (name, role) in &config.roles {
-            let user = User::new(&config.as_role(role), scope, None, secrets).map_err(|error| match error {
-                Error::InvalidSetting(cause) => Error::InvalidSetting(format!("roles.{name}: {cause}")),
-                error => error,
-            })?;
+            let user =
+                User::new(&config.as_role(role), scope, None, secrets).map_err(|error| match error {
+                    Error::InvalidSetting(cause) => Error::InvalidSetting(format!("roles.{name}: {cause}")),
+                    error => error,
+                })?;
             roles.waiting.insert(Some(name.clone()), user);
         }
         Ok(roles)

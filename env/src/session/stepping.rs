@@ -211,7 +211,9 @@ impl Session {
                     return Err("its address holds a secret".into());
                 }
             }
-            Interaction::SetUp(Condition::Role(Some(name))) if !self.config.roles.contains_key(name.as_str()) => {
+            Interaction::SetUp(Condition::Role(Some(name)))
+                if !self.config.roles.contains_key(name.as_str()) =>
+            {
                 return Err(format!("the settings have no role {}", quote(name)));
             }
             Interaction::Page(PageVerb::Wait) if page.loading => return Ok(Interaction::Wait(Wait::Request)),

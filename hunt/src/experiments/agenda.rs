@@ -26,6 +26,12 @@ pub enum Plan {
     QueryRace,
     Pages,
     LinkRace,
+    RoleEnters,
+    RoleSees,
+    RoleSaves,
+    RoleDeletes,
+    RoleEdits,
+    RoleClicks,
 }
 
 #[derive(Debug, Clone)]
@@ -34,6 +40,14 @@ pub struct Experiment {
     pub lead: Lead,
     /// The address of a page that lists the form's records, once one is known.
     pub list: Option<String>,
+}
+
+impl Experiment {
+    /// The one that logs each role in. It needs no lead.
+    pub fn of_roles() -> Self {
+        let lead = Lead { kind: LeadKind::DeniedPage, step: None, start_page: 0, ways: Vec::new() };
+        Self { plan: Plan::RoleEnters, lead, list: None }
+    }
 }
 
 /// The workers share it. It is not stored, so a resumed run finds its leads anew.
@@ -60,6 +74,8 @@ impl Agenda {
             LeadKind::Query => Plan::QueryRace,
             LeadKind::Link => Plan::LinkRace,
             LeadKind::List => Plan::Pages,
+            LeadKind::DeniedPage => Plan::RoleSees,
+            LeadKind::DeniedWrite => Plan::RoleClicks,
         };
         self.add(Experiment { plan, lead, list: None });
     }

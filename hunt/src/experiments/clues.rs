@@ -23,6 +23,10 @@ pub enum LeadKind {
     Link,
     /// A list with further pages, or with columns to sort by. There is no step.
     List,
+    /// Content that a role may not see. The step, if there is one, makes a script read it.
+    DeniedPage,
+    /// A control that sends, with no form to fill, a write that a role may not make.
+    DeniedWrite,
 }
 
 #[derive(Debug)]

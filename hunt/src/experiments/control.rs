@@ -7,7 +7,7 @@ use std::sync::Arc;
 use domgym_env::{Assertion, Condition, Interaction, Record, Signal, SignalKind, Verb};
 
 use super::history::History;
-use super::oracles::{most_rows_with, texts_like};
+use super::oracles::{effect_of_denied_write, most_rows_with, texts_like};
 use crate::store::format::Steps;
 
 /// The steps of the control run for `signal`, which showed after `steps`.
@@ -35,9 +35,27 @@ pub fn control_steps(signal: &Signal, steps: &[Arc<Record>]) -> Option<Steps> {
             steps.extend((signal.kind == SignalKind::StaleView).then(|| Arc::new(Record::reload())));
         }
         SignalKind::Paging => {}
+        SignalKind::Access => return without_roles_write(steps),
         _ => return None,
     }
     Some(steps)
+}
+
+/// The role repeats nothing, and what its own page sends is withheld. None if the steps end with a role, which has
+/// then seen something, and has been compared with the main user already.
+fn without_roles_write(mut steps: Steps) -> Option<Steps> {
+    let role_of = |step: &Arc<Record>| match &step.interaction {
+        Interaction::SetUp(Condition::Role(role)) => Some(role.is_some()),
+        _ => None,
+    };
+    steps.iter().rev().find_map(role_of).filter(|is_role| !is_role)?;
+    steps.retain(|step| step.interaction != Interaction::SetUp(Condition::RepeatedWrite));
+    let withhold = |step: Arc<Record>| {
+        let next =
+            (role_of(&step) == Some(true)).then(|| Arc::new(Record::set_up(Condition::WithheldWrites)));
+        [step].into_iter().chain(next)
+    };
+    Some(steps.into_iter().flat_map(withhold).collect())
 }
 
 /// Why the control run, which had this `history`, speaks against the finding. `again` is the same bug in that run.
@@ -57,6 +75,9 @@ pub fn objection(signal: &Signal, again: Option<&Signal>, history: &History) -> 
         (SignalKind::DoubleSubmit, _) => {
             let rows = change.and_then(|change| change.tags.iter().map(|tag| most_rows_with(now, tag)).max());
             (rows != Some(1)).then_some("a single click does not leave one row")
+        }
+        (SignalKind::Access, _) => {
+            effect_of_denied_write(history).map(|_| "the change shows without the role's write too")
         }
         (SignalKind::Paging, own) => {
             (again.and_then(assertion) != Some(own)).then_some("the list changes by itself")

@@ -133,6 +133,11 @@ impl History {
         since_load.into_iter().any(|moment| !moment.activity.failed_writes.is_empty())
     }
 
+    /// Whether a role has had a part in the episode, or is about to.
+    pub fn has_roles(&self) -> bool {
+        self.moments.iter().any(|moment| moment.condition().is_some_and(Condition::involves_roles))
+    }
+
     /// The condition under which the step at `position` was taken.
     pub fn condition_at(&self, position: usize) -> Option<&Condition> {
         self.moments[position.checked_sub(1)?].condition()

@@ -4,6 +4,7 @@
 //! an episode of its own. The *oracles* judge every step by the episode's history, and a *control run* has the last word.
 
 // Each module uses only those above it.
+mod rights;
 mod words;
 
 mod content;
@@ -20,6 +21,7 @@ mod clues;
 mod control;
 mod observer;
 
+mod denials;
 mod lead;
 
 mod agenda;
@@ -30,7 +32,9 @@ mod plans;
 pub use self::agenda::{Agenda, Experiment};
 pub use self::clues::clues;
 pub use self::control::{control_steps, objection};
+pub use self::denials::Denials;
 pub use self::history::History;
 pub use self::lab::{Bench, Done, Stop};
 pub use self::lead::{Lead, Seen};
 pub use self::plans::carry_out;
+pub use self::rights::Rights;

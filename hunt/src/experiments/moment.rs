@@ -8,6 +8,7 @@ use domgym_env::{
 };
 
 use super::content::Content;
+use super::rights::Rights;
 use super::words;
 
 #[derive(Debug, Default)]
@@ -15,6 +16,8 @@ pub struct Moment {
     /// None for the start page.
     pub record: Option<Arc<Record>>,
     pub page: Arc<Page>,
+    /// Whose page it is. None for the main user.
+    pub role: Option<Rights>,
     pub writes: Vec<Write>,
     pub activity: Activity,
     pub notation: Notation,

@@ -7,6 +7,7 @@ use domgym_env::{
 use super::history::History;
 use super::moment::Moment;
 use super::oracles;
+use super::rights::Rights;
 use crate::store::trajectory::touched_page;
 
 impl History {
@@ -41,6 +42,7 @@ impl History {
         suspicions: &mut Vec<Signal>,
     ) -> Result<()> {
         moment.notation = Notation::of(&env.config().locale);
+        moment.role = env.session().role().map(|name| Rights::of(name, &env.config().roles[name]));
         // Each question costs a round trip, so it is asked only of a page that may have an answer.
         if moment.page.text.contains("**''") {
             moment.markers = texts(env, MARKER_ELEMENT).await?;
@@ -54,6 +56,14 @@ impl History {
         self.push(moment);
         if self.is_disturbed() {
             signals.clear();
+            suspicions.clear();
+        }
+        if self.has_roles() {
+            // A role is meant to be refused, and goes where no link of its own leads. We made up a repeated request.
+            let is_own = self.now().activity.repeated.is_none();
+            signals.retain(|it| {
+                is_own && matches!(it.kind, SignalKind::ServerError | SignalKind::Hang | SignalKind::Crash)
+            });
             suspicions.clear();
         }
         let found = oracles::check(self);

@@ -68,6 +68,14 @@ pub fn reports_trouble(text: &str) -> bool {
     .is_match(text)
 }
 
+/// Whether it tells the user that they lack a right.
+pub fn refuses(text: &str) -> bool {
+    regex!(
+        r"(?i)\b(denied|forbidden|unauthori[sz]ed|not (authori[sz]ed|allowed|permitted)|(no|not have|n['’]t have|lacks?|insufficient|need|requires?)\b.{0,30}\b(permissions?|access|rights|privileges)|(please|must) (log|sign) ?in|admin\w* only|only (for )?admin\w*)\b|无权|权限不足|拒绝访问|请先?登录"
+    )
+    .is_match(text)
+}
+
 /// Whether it changes by itself, or with each visit.
 pub fn is_about_time(text: &str) -> bool {
     regex!(

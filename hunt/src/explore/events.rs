@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use domgym_check::error::Result;
-use domgym_env::{Control, Flag, Role, Signal, Start, Step, Verb, View};
+use domgym_env::{Control, Flag, Interaction, Record, Role, Signal, Start, Step, Verb, View};
 use domgym_policy::search::{Discovery, Scheduler};
 use domgym_policy::trajectory::Location;
 use domgym_policy::{Decision, Move};
@@ -57,6 +57,12 @@ impl Recorder<'_, '_> {
         tracing::info!(worker, "step {number}: {action} ({outcome}), by {by}: {reason}");
 
         let (discovery, feedback) = scheduler.observe(&run.state().graph, step);
+        // The search must not come back to a role's page, nor learn what a control does whose write was withheld.
+        let involves_roles =
+            |it: &Record| matches!(&it.interaction, Interaction::SetUp(it) if it.involves_roles());
+        let has_roles = involves_roles(record)
+            || run.state().episode(self.worker).trajectory.iter().any(|step| involves_roles(&step.record));
+        let discovery = discovery.filter(|_| !has_roles);
         run.states.borrow_mut().note(record);
         let mut observed = self.observed(Some(before), view, discovery, &step.functions)?;
         let findings = self.add_signals(&mut observed, signals_of(step));
@@ -82,6 +88,7 @@ impl Recorder<'_, '_> {
         drop(state);
         // A button is not dead if its request was held back.
         let must_act = record.interaction.verb() == Some(Verb::Click)
+            && !has_roles
             && observed.obstacles.is_empty()
             && before.target_of(record).is_some_and(must_act);
         run.record(Event::Step(Box::new(StepEvent { line, feedback, must_act, observed })))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use domgym_check::error::{Error, Result};
 use domgym_check::request_check::RequestChecker;
 use domgym_env::Error::{Redirected, StartPage};
-use domgym_env::{Env, Outcome, Record, Session};
+use domgym_env::{Env, Interaction, Outcome, Record, Session};
 use domgym_policy::search::Scheduler;
 use domgym_policy::{Decision, Move, Source};
 
@@ -13,7 +13,7 @@ use super::Exploration;
 use super::events::Recorder;
 use crate::experiments::{Bench, Done, Experiment, History, Lead, Seen, Stop, carry_out, clues};
 use crate::retry::is_final;
-use crate::store::trajectory::Location;
+use crate::store::trajectory::{Location, touched_page};
 
 /// The episode of one experiment. Its steps are stored and counted like any others.
 struct Episode<'a, 'r> {
@@ -44,7 +44,9 @@ impl Exploration<'_> {
             start,
             trajectory: &episode.trajectory,
         };
-        for clue in clues(history) {
+        let mut denials = self.denials.borrow_mut();
+        denials.count(history);
+        for clue in clues(history).into_iter().chain(denials.clues(history)) {
             if agenda.is_new((clue.kind, clue.key.clone())) {
                 tracing::debug!("a lead for experiments: {:?} {}", clue.kind, clue.key);
                 agenda.add_lead(Lead::new(clue, &seen));
@@ -73,6 +75,23 @@ impl Exploration<'_> {
             next.into_iter().for_each(|experiment| agenda.add(experiment));
         }
         Ok(())
+    }
+
+    /// It comes first, so that a login that fails ends the run at once.
+    pub(super) async fn enter_roles(&self, env: &mut Env, checker: &mut RequestChecker) -> Result<()> {
+        match self.make(0, env, checker, Experiment::of_roles(), &mut 0, &mut Vec::new()).await {
+            Ok(()) | Err(Stop::Over) => Ok(()),
+            Err(Stop::Stuck(why)) => self.warn(&format!("a role could not open the start page: {why}")),
+            Err(Stop::Failed(error)) => Err(error),
+        }
+    }
+
+    pub(super) fn warn_of_untested(&self, has_experiments: bool) -> Result<()> {
+        let warnings = self.denials.borrow().warnings();
+        if !has_experiments && !warnings.is_empty() {
+            return self.warn("`roles` were not tested, since this run makes no experiments");
+        }
+        warnings.iter().try_for_each(|warning| self.warn(warning))
     }
 
     async fn make(
@@ -118,6 +137,14 @@ impl Bench for Episode<'_, '_> {
         };
         let step = run.await_step(taking).await.map_err(|error| run.stop(error))?;
         *self.count += 1;
+        if touched_page(&step.record) {
+            run.denials.borrow_mut().count(&self.history);
+        } else if self.env.session().role().is_some()
+            && matches!(step.record.interaction, Interaction::SetUp(_))
+        {
+            let why = step.record.obstacle.as_deref().unwrap_or_default();
+            run.warn(&format!("a role could not repeat a request: {why}")).map_err(Stop::Failed)?;
+        }
         let reason = format!("the {} experiment", self.plan);
         let decision = Decision { action, source: Source::Experiment, confidence: 1.0, reason };
         self.recorder.step(&step, decision, &mut self.scheduler).map_err(Stop::Failed)?;

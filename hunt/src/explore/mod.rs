@@ -17,7 +17,7 @@ use futures_util::future::try_join_all;
 
 use self::snapshots::Snapshots;
 pub use self::worker::Explorer;
-use crate::experiments::Agenda;
+use crate::experiments::{Agenda, Denials, Rights};
 use crate::options::Budget;
 use crate::progress::Progress;
 use crate::retry::{app_down, explain_failure, reset_with_retries};
@@ -39,6 +39,7 @@ struct Exploration<'a> {
     states: RefCell<domgym_env::StateCounter>,
     snapshots: RefCell<Snapshots>,
     agenda: RefCell<Agenda>,
+    denials: RefCell<Denials>,
     ignore: &'a Ignore,
     baseline: &'a Baseline,
     budget: Budget,
@@ -60,6 +61,7 @@ pub async fn explore(
     progress: &mut dyn Progress,
 ) -> Result<EndReason> {
     let slowest_start = explorers.iter().map(|explorer| explorer.start_time).max().unwrap_or_default();
+    let roles = explorers.first().map(|first| Rights::all(first.env.config())).unwrap_or_default();
     let run = Exploration {
         earlier_seconds: folder.state.now.seconds,
         folder: folder.into(),
@@ -67,6 +69,7 @@ pub async fn explore(
         states: RefCell::default(),
         snapshots: RefCell::default(),
         agenda: RefCell::default(),
+        denials: Denials::new(roles).into(),
         ignore,
         baseline,
         budget,
@@ -85,6 +88,7 @@ pub async fn explore(
         run.steps_under_way.set(0);
     }
     let (ending, seconds) = (run.spent().unwrap_or(EndReason::Steps), run.seconds());
+    run.warn_of_untested(explorers.iter().any(|explorer| explorer.experiments))?;
     run.check_apps(explorers).await?;
     if worked.is_none() {
         run.record(Event::TimedOut(seconds))?;

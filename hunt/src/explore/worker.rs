@@ -51,6 +51,10 @@ impl Explorer {
             Some(start) => start,
             None => run.restart(&mut self.env, turn % start_pages, Some(self.seed)).await?,
         };
+        if worker == 0 && self.experiments && !self.env.config().roles.is_empty() {
+            run.enter_roles(&mut self.env, &mut self.checker).await?;
+            start = run.restart(&mut self.env, 0, None).await?;
+        }
         let (mut route, mut restored, mut false_starts) = (None, None, 0);
         while run.spent().is_none() {
             match self.episode(worker, run, start, route.take(), restored.take()).await? {

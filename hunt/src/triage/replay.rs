@@ -391,7 +391,8 @@ impl Replay {
         let from = self.location.state;
         self.location = self.location.after(app, step);
         let (record, wrote) = (&step.record, !accepted_writes(step).is_empty());
-        if found_page_gone(step) {
+        // For a role, an error page is what should be there.
+        if found_page_gone(step) && self.history.moments.last().is_none_or(|it| it.role.is_none()) {
             self.blocked.get_or_insert((self.steps.len(), "it is an error page now".to_owned()));
         } else if !touched_page(record) {
             self.blocked.get_or_insert((self.steps.len(), record.obstacle.clone().unwrap_or_default()));

@@ -221,6 +221,10 @@ fn blocked_step(finding: &Finding, replay: &Replay) -> Option<String> {
 
 /// Why the replay cannot have reached the bug's code, though no step need have failed.
 fn why_unreached(finding: &Finding, replay: &Replay) -> Option<String> {
+    // Being refused is its fix.
+    if finding.kind == SignalKind::Access {
+        return replay.invalid.clone();
+    }
     let is_unauthorized = |signal: &&Signal| answers(signal, finding, 401) || answers(signal, finding, 403);
     let refused = replay.all_signals.iter().find(is_unauthorized).filter(|_| !finding.is_suspicion());
     let (view, page) = (&replay.last_view, &replay.last_view.page);

@@ -49,6 +49,10 @@ url: "http://localhost:3000"
 # cookies: {session: "${APP_TOKEN}"}
 # http_auth: {username: tester, password: "${APP_PASSWORD}"}
 
+## Other users, each with a login like those above (none for a guest), and what they must be refused.
+# roles:
+#   guest: {may_not_see: [/admin/*], may_not_change: [/api/*]}
+
 ## ---- Where it may go
 
 ## Other origins that are the app's own, such as its API.

@@ -3,6 +3,8 @@
 //! They know nothing of the plan that led there, so a replay needs only the steps, and a shrunk one is judged alike.
 
 mod bad_text;
+mod denied_content;
+mod denied_write;
 mod double_submit;
 mod garbled;
 mod lost_write;
@@ -22,6 +24,7 @@ use domgym_env::{Assertion, Comparison, Signal, SignalKind, tags_in};
 use itertools::Itertools;
 
 pub use self::bad_text::{CODE, may_have_stray_text};
+pub use self::denied_write::effect as effect_of_denied_write;
 pub use self::double_submit::most_rows_with;
 pub use self::paging::walk;
 pub use self::sorting::SORTED_HEADERS;
@@ -30,6 +33,10 @@ use super::change::Change;
 use super::history::History;
 
 pub fn check(history: &History) -> Vec<Signal> {
+    // The others take all steps to be one user's.
+    if history.has_roles() {
+        return [denied_content::check(history), denied_write::check(history)].concat();
+    }
     let oracles = [
         lost_write::check,
         side_effects::check,

@@ -136,7 +136,7 @@ async fn fill(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> D
     lab.fill(lab.find(step)?, wording).await
 }
 
-async fn save(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> Done<Arc<Change>> {
+pub async fn save(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> Done<Arc<Change>> {
     fill(lab, lead, wording).await?;
     lab.send(lead, None).await?;
     just_made(lab)
@@ -176,7 +176,7 @@ async fn read_back(lab: &mut Lab<impl Bench>, change: &Change) -> Done {
 }
 
 /// Goes to a page that shows the record: its list if one is known, or else its own.
-async fn show(lab: &mut Lab<impl Bench>, tags: &[String], list: &Option<String>) -> Done {
+pub async fn show(lab: &mut Lab<impl Bench>, tags: &[String], list: &Option<String>) -> Done {
     if list.is_some() {
         lab.find_list(tags, list.as_deref()).await?;
     }
@@ -260,7 +260,7 @@ async fn open_form(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<usize> {
 }
 
 /// Gives one field of the record another value.
-async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
+pub async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
     let index = open_form(lab, tags).await?;
     let id = lab.now().page.controls[index].id;
     lab.retype(index).await?;
@@ -285,7 +285,7 @@ async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
     just_made(lab)
 }
 
-async fn delete(lab: &mut Lab<impl Bench>, tags: &[String], fails: bool) -> Done<Arc<Change>> {
+pub async fn delete(lab: &mut Lab<impl Bench>, tags: &[String], fails: bool) -> Done<Arc<Change>> {
     let mut button = attempt(reach_control(lab, tags, words::deletes).await)?;
     if button.is_none() {
         open_form(lab, tags).await?;

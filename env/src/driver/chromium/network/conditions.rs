@@ -69,7 +69,9 @@ impl Traffic {
             let calls = &mut self.conditions.calls;
             calls.drain(..calls.len().saturating_sub(MOST_CALLS));
             calls.push(exchange_of(params));
-            log.activity.read_addresses.extend((method == "GET").then(|| self.setup.scope.relative(url).to_owned()));
+            log.activity
+                .read_addresses
+                .extend((method == "GET").then(|| self.setup.scope.relative(url).to_owned()));
         }
         let fails = self.conditions.present == Some(Condition::FailingWrites) && is_call && !is_read;
         match self.conditions.present {
