@@ -19,6 +19,12 @@ const MOST_LEADS: usize = 1000;
 #[strum(serialize_all = "kebab-case")]
 pub enum Plan {
     RoundTrip,
+    RoleEnters,
+    RoleSees,
+    RoleSaves,
+    RoleDeletes,
+    RoleEdits,
+    RoleClicks,
     EditAndDelete,
     FailedWrite,
     DoubleClick,
@@ -26,12 +32,6 @@ pub enum Plan {
     QueryRace,
     Pages,
     LinkRace,
-    RoleEnters,
-    RoleSees,
-    RoleSaves,
-    RoleDeletes,
-    RoleEdits,
-    RoleClicks,
 }
 
 #[derive(Debug, Clone)]

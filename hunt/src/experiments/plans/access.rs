@@ -117,10 +117,15 @@ pub async fn change(lab: &mut Lab<impl Bench>, Experiment { plan, lead, list }: 
     } else {
         lab.arrive(lead).await?;
     }
-    let page = match plan {
-        Plan::RoleSaves if list.is_some() => list.clone().unwrap_or_default(),
-        _ => lab.history().moments.iter().rfind(|it| it.is_reload()).map_or("", |it| it.address()).to_owned(),
-    };
+    let page = list.clone().filter(|_| *plan == Plan::RoleSaves).unwrap_or(lab.now().address().to_owned());
+    // With no value to look for, the page must be compared with what a load of it showed before.
+    let was_loaded = lab.history().moments.iter().any(|it| it.is_reload() && it.address() == page);
+    if *plan == Plan::RoleClicks && !was_loaded {
+        lab.reload().await?;
+        if lead.step.as_ref().is_some_and(|step| lab.find(step).is_err()) {
+            lab.arrive(lead).await?;
+        }
+    }
     let write = match plan {
         Plan::RoleSaves => Write::Form(lead),
         Plan::RoleEdits => Write::Edit(&tags),
