@@ -51,7 +51,8 @@ pub struct Value {
     /// The text.
     pub text: String,
     /// A meaning such as `email`, or `goal`, `page`, `asked`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY`,
-    /// `tag:MEANING` or `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote.
+    /// `tag:MEANING` or `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote, and
+    /// `scenario:KEY` for a secret that a scenario typed.
     pub recipe: String,
 }
 

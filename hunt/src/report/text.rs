@@ -64,7 +64,7 @@ pub fn summary(report: &Report, folder: &Path, paint: Paint) -> String {
     lines.join("\n") + "\n"
 }
 
-fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
+pub fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     let kind = finding.kind.name();
     let kind = match finding.replay {
         ReplayStatus::Reproduced => paint.bad(kind),
@@ -80,6 +80,7 @@ fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
         count => format!("seen {}", counted(count, "time")),
     });
     let mut lines = vec![format!("{kind}: {}", paint.strong(line(&finding.message)))];
+    lines.extend(labels::sides(finding).map(|(label, text)| format!("  {label:<9} {}", line(text))));
     lines.push(format!("  {}", paint.faint(format!("at {}, {seen}, id {}", line(place), finding.id))));
     let is_too_long = finding.steps.len() > MAX_STEPS;
     let steps = finding.shortcut.as_ref().filter(|_| is_too_long).unwrap_or(&finding.steps);
@@ -116,7 +117,12 @@ fn suspicions(report: &Report, paint: Paint) -> Vec<String> {
     let mut lines = vec![paint.strong("Suspicious, but perhaps no bug:")];
     lines.extend(new.iter().take(MAX_SUSPICIONS).map(|suspicion| {
         let message = printable(&shorten(&suspicion.message, SUSPICION_LENGTH));
-        format!("  {}: {message}", paint.caution(suspicion.kind.name()))
+        let why = match suspicion.replay {
+            ReplayStatus::NotReproduced => " (its replay or control run did not confirm it)",
+            ReplayStatus::Unfinished => " (the run ended before it was replayed)",
+            _ => "",
+        };
+        format!("  {}: {message}{why}", paint.caution(suspicion.kind.name()))
     }));
     if new.len() > MAX_SUSPICIONS {
         lines.push(format!("  … and {} more in the report", new.len() - MAX_SUSPICIONS));
@@ -138,6 +144,7 @@ fn decisions(report: &Report) -> String {
         DecisionSource::Rule => "by rule",
         DecisionSource::Model => "by model",
         DecisionSource::Random => "at random",
+        DecisionSource::Scenario => "from scenarios",
         DecisionSource::Gesture => "as gestures",
         DecisionSource::Return => "to return",
         DecisionSource::Experiment => "in experiments",

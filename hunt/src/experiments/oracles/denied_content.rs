@@ -20,6 +20,8 @@ use crate::experiments::words;
 
 /// Less than this, such as `{"status": "ok"}`, is no content.
 const FEWEST_CHARACTERS: usize = 12;
+/// With fewer texts beside an empty list, JSON is that list and not a record.
+const FEWEST_FIELDS: usize = 4;
 
 pub fn check(history: &History) -> Vec<Signal> {
     let now = history.now();
@@ -168,6 +170,10 @@ fn values_in(body: &str) -> Vec<String> {
     }
     // Beside a list of records stand its count, its order and the like, which an empty list has too.
     let is_list = values.iter().any(|(is_listed, _)| *is_listed);
+    let worded = values.iter().filter(|(_, text)| text.contains(char::is_alphabetic)).count();
+    if !is_list && worded < FEWEST_FIELDS && regex!(r":\s*\[\s*\]").is_match(body) {
+        return Vec::new();
+    }
     let kept = values.into_iter().filter(|(is_listed, text)| *is_listed == is_list && !text.is_empty());
     kept.map(|(_, text)| text).unique().collect()
 }
