@@ -58,6 +58,8 @@ pub struct Start {
     pub signals: Vec<Signal>,
     /// What was odd about loading it, but may be no bug.
     pub suspicions: Vec<Signal>,
+    /// What the network did while it loaded.
+    pub activity: Activity,
 }
 
 /// What one action led to.
@@ -321,8 +323,8 @@ impl Env {
         self.run.memory.add_findings(&reaction.signals);
         let observation = self.observe(progress.goal.as_deref(), None, pixels);
         self.is_busy = false;
-        let Reaction { functions, signals, suspicions, .. } = reaction;
-        Ok(Start { observation, start_page, seed, functions, signals, suspicions })
+        let Reaction { functions, signals, suspicions, activity, .. } = reaction;
+        Ok(Start { observation, start_page, seed, functions, signals, suspicions, activity })
     }
 
     fn begin_step(&mut self) -> Result<Arc<Observation>> {

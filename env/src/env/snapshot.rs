@@ -156,7 +156,15 @@ impl Env {
         self.is_busy = false;
         let ((start_page, seed), (functions, signals, suspicions)) =
             (saved.session.start(), Default::default());
-        Ok(Start { observation, start_page, seed, functions, signals, suspicions })
+        Ok(Start {
+            observation,
+            start_page,
+            seed,
+            functions,
+            signals,
+            suspicions,
+            activity: Default::default(),
+        })
     }
 }
 

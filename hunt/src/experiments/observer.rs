@@ -14,8 +14,11 @@ impl History {
     /// The history of an episode that has just begun.
     pub async fn begin(env: &mut Env, start: &mut Start) -> Result<Self> {
         let (mut history, page) = (Self::default(), start.observation.view.page.clone());
-        let moment =
-            Moment { page, activity: Activity { loaded: true, ..Activity::default() }, ..Moment::default() };
+        let moment = Moment {
+            page,
+            activity: Activity { loaded: true, ..start.activity.clone() },
+            ..Moment::default()
+        };
         history.add(env, moment, &mut start.signals, &mut start.suspicions).await?;
         Ok(history)
     }

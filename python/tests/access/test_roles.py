@@ -173,7 +173,8 @@ def test_bad_settings_are_named(shell, role, cause):
 )
 def test_a_generated_apps_fault_is_confirmed(shell, style, fault):
     app = generator.plan(1, style=style, faults=[fault])
-    with generator.serving(app) as url:
-        (shell.folder / "domgym.yaml").write_text(json.dumps({"url": url, **generator.settings(app)}))
+    with generator.serving(app, data=shell.folder / "app.db") as url:
+        settings = {"url": url, "app": {"data": ["app.db"]}, **generator.settings(app)}
+        (shell.folder / "domgym.yaml").write_text(json.dumps(settings))
         shell.explore(url, steps=150)
     assert {(it["kind"], it["confirmed"]) for it in shell.report()["findings"]} == {("access", True)}
