@@ -101,8 +101,10 @@ impl Agenda {
     /// The next experiment, if it is time for one. The plans take turns, so that none crowds out the others.
     pub fn next(&mut self, total: f64) -> Option<Experiment> {
         let is_due = self.is_due(total);
-        let open = self.waiting.values_mut().filter(|(_, queue)| is_due && !queue.is_empty());
-        let (made, queue) = open.min_by_key(|(made, _)| *made)?;
+        let open = self.waiting.iter_mut().filter(|(_, (_, queue))| is_due && !queue.is_empty());
+        // A role's look at a page takes a fraction of the steps of the others.
+        let turns = |plan: &Plan, made: u32| if *plan == Plan::RoleSees { made / 4 } else { made };
+        let (_, (made, queue)) = open.min_by_key(|(plan, (made, _))| turns(plan, *made))?;
         *made += 1;
         queue.pop_front()
     }

@@ -38,7 +38,7 @@ impl Denials {
         let reading = step.clone().filter(|_| {
             now.activity.reads > 0
                 && now.writes.is_empty()
-                && before.is_some_and(|it| it.path() == now.path())
+                && before.is_some_and(|it| without_query(it.address()) == without_query(now.address()))
         });
         let seeing = (!shown.is_empty()).then(|| Clue {
             kind: LeadKind::DeniedPage,

@@ -77,6 +77,12 @@ pub async fn see(lab: &mut Lab<impl Bench>, lead: &Lead) -> Done {
             }
             if role.hides(shown.address()) || has_text(role) {
                 attempt(follow(lab, &mut lead).await)?;
+                // Its pages may lack a link that the way needs.
+                if lead.ways[0].len() + usize::from(lead.step.is_some()) > 1
+                    && lab.now().address() != shown.address()
+                {
+                    lab.open(shown.address()).await?;
+                }
             }
         }
         return Ok(());
