@@ -49,8 +49,7 @@ impl Denials {
         let is_bare = history
             .last_change()
             .is_some_and(|it| it.at + 1 == history.moments.len() && it.entries.is_empty())
-            && now.interaction().is_some_and(|it| matches!(it.verb(), Some(Verb::Click | Verb::Select)))
-            && !before.is_some_and(|it| it.fields().any(|field| is_in_form_of(field, it, now)));
+            && now.interaction().is_some_and(|it| matches!(it.verb(), Some(Verb::Click | Verb::Select)));
         let mut writes = now.activity.write_addresses.iter().filter(|_| is_bare);
         let write = writes.find(|write| self.roles.iter().any(|role| role.forbids(write)));
         let changing = write.map(|write| Clue {
@@ -109,13 +108,6 @@ fn place_of<'m>(entry: &Protected, moment: &'m Moment) -> Option<&'m str> {
         Protected::Text(text) => has_phrase(&moment.page.text, text).then(|| moment.address()),
         Protected::Address(_) => [moment.address()].into_iter().chain(reads).find(|it| covers(entry, it)),
     }
-}
-
-/// Whether `field` of the page `before` is in the form that the step of `now` has sent.
-fn is_in_form_of(field: &domgym_env::Control, before: &Moment, now: &Moment) -> bool {
-    let id = now.record.as_ref().and_then(|record| record.target()).map(|target| target.id);
-    let control = before.page.controls.iter().find(|control| Some(control.id) == id);
-    field.form.is_some() && control.is_some_and(|control| control.form == field.form)
 }
 
 fn without_query(address: &str) -> &str {

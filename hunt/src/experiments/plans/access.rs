@@ -128,7 +128,7 @@ pub async fn change(lab: &mut Lab<impl Bench>, Experiment { plan, lead, list }: 
     let was_loaded = lab.history().moments.iter().any(|it| it.is_reload() && it.address() == page);
     if *plan == Plan::RoleClicks && !was_loaded {
         lab.reload().await?;
-        if lead.step.as_ref().is_some_and(|step| lab.find(step).is_err()) {
+        if lab.control_of(lead).is_err() {
             lab.arrive(lead).await?;
         }
     }
@@ -182,7 +182,7 @@ async fn switch(lab: &mut Lab<impl Bench>, role: Option<&Rights>) -> Done {
 
 async fn follow(lab: &mut Lab<impl Bench>, lead: &mut Lead) -> Done {
     lab.arrive(lead).await?;
-    if lead.step.is_some() { lab.send(lead, None).await } else { Ok(()) }
+    if lead.step.is_some() { lab.send(lead).await } else { Ok(()) }
 }
 
 /// Goes to where `write` can be made. Our record is listed on `page`.
@@ -199,11 +199,10 @@ async fn approach(lab: &mut Lab<impl Bench>, write: Write<'_>, page: &str) -> Do
 async fn make(lab: &mut Lab<impl Bench>, write: Write<'_>) -> Done {
     match write {
         Write::Form(lead) => {
-            let Some(step) = &lead.step else { return stuck("it has no step") };
-            lab.fill(lab.find(step)?, Wording::Plain).await?;
-            lab.send(lead, None).await
+            lab.fill(lab.control_of(lead)?, Wording::Plain).await?;
+            lab.send(lead).await
         }
-        Write::Control(lead) => lab.send(lead, None).await,
+        Write::Control(lead) => lab.send(lead).await,
         Write::Edit(tags) => records::edit(lab, tags).await.map(drop),
         Write::Delete(tags) => records::delete(lab, tags, false).await.map(drop),
     }
