@@ -23,6 +23,10 @@ pub enum LeadKind {
     Link,
     /// A list with further pages, or with columns to sort by. There is no step.
     List,
+    /// Content that a role may not see. The step, if there is one, makes a script read it.
+    DeniedPage,
+    /// A control that sends, with no form to fill, a write that a role may not make.
+    DeniedWrite,
 }
 
 #[derive(Debug)]
@@ -40,7 +44,8 @@ impl Clue {
     pub fn writes(&self) -> bool {
         let is_search = self.step.as_ref().is_some_and(|step| step.interaction.verb() == Some(Verb::Enter))
             && !self.was_taken;
-        self.kind == LeadKind::Toggle || (self.kind == LeadKind::Form && !is_search)
+        matches!(self.kind, LeadKind::Toggle | LeadKind::DeniedWrite)
+            || (self.kind == LeadKind::Form && !is_search)
     }
 }
 

@@ -143,7 +143,7 @@ async fn fill(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> D
     lab.fill(lab.control_of(lead)?, wording).await
 }
 
-async fn save(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> Done<Arc<Change>> {
+pub async fn save(lab: &mut Lab<impl Bench>, lead: &mut Lead, wording: Wording) -> Done<Arc<Change>> {
     fill(lab, lead, wording).await?;
     lab.send(lead).await?;
     just_made(lab)
@@ -183,7 +183,7 @@ async fn read_back(lab: &mut Lab<impl Bench>, change: &Change) -> Done {
 }
 
 /// Goes to a page that shows the record: its list if one is known, or else its own.
-async fn show(lab: &mut Lab<impl Bench>, tags: &[String], list: &Option<String>) -> Done {
+pub async fn show(lab: &mut Lab<impl Bench>, tags: &[String], list: &Option<String>) -> Done {
     if list.is_some() {
         lab.find_list(tags, list.as_deref()).await?;
     }
@@ -275,7 +275,7 @@ async fn open_form(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<usize> {
 }
 
 /// Gives one field of the record another value.
-async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
+pub async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
     let index = open_form(lab, tags).await?;
     let id = lab.now().page.controls[index].id;
     lab.retype(index).await?;
@@ -300,7 +300,7 @@ async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
     just_made(lab)
 }
 
-async fn delete(lab: &mut Lab<impl Bench>, tags: &[String], fails: bool) -> Done<Arc<Change>> {
+pub async fn delete(lab: &mut Lab<impl Bench>, tags: &[String], fails: bool) -> Done<Arc<Change>> {
     let mut button = attempt(reach_control(lab, tags, words::deletes).await)?;
     if button.is_none() {
         open_form(lab, tags).await?;
