@@ -4,6 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** How long a page has to send the request that a condition is about. It may wait for a pause in the typing. */
 const SENDING_MS = 3000;
+/** How long it has to deal with one answer before it gets the next. */
+const REACTING_MS = 400;
 /** The longest pause that still makes a double click. */
 const BETWEEN_CLICKS_MS = 400;
 /** Playwright's own click waits for a form's answer, so none is held for ever. */
@@ -32,6 +34,7 @@ export class Conditions {
   /** @type {Paused[]} */
   #late = [];
   #isOvertaken = false;
+  #answered = 0;
   /** @type {Paused[]} */
   #slow = [];
 
@@ -51,9 +54,13 @@ export class Conditions {
   /** Sends the reads that were held back, once a later one has had the time to go first. */
   async sendLateRequests() {
     if (!this.#late.length) return;
-    if (!this.#isOvertaken && (await until(() => this.#isOvertaken, SENDING_MS)))
-      await sleep(BETWEEN_CLICKS_MS);
-    for (const request of this.#late.splice(0)) request.resume();
+    if (!this.#isOvertaken && (await until(() => this.#isOvertaken, SENDING_MS))) await sleep(REACTING_MS);
+    // Typing may have sent several, and the page must end with the answer to the last of them.
+    for (const request of this.#late.splice(0)) {
+      const answered = this.#answered;
+      request.resume({ interceptResponse: true });
+      if (await until(() => this.#answered > answered, SENDING_MS)) await sleep(REACTING_MS);
+    }
     this.#isOvertaken = false;
   }
 
@@ -71,6 +78,7 @@ export class Conditions {
   decide(request) {
     const { isRead, isCall, isAnswered } = request;
     if (isAnswered) {
+      this.#answered++;
       if (this.present !== "slow-connection") return request.resume();
       this.#slow.push(request);
       setTimeout(() => this.#slow.includes(request) && this.#deliverSlowAnswers(), SLOW_LIMIT_MS).unref();
