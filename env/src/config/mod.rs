@@ -1,6 +1,7 @@
 //! The settings of an environment: the same names in Rust, in Python and in `domgym.yaml`.
 
 mod login;
+mod roles;
 mod scenario_texts;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::login::{HttpAuth, Login, LoginStep};
+pub use self::roles::{Protected, UserRole};
 pub use self::scenario_texts::ScenarioTexts;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -52,6 +54,8 @@ pub struct Config {
     pub headers: BTreeMap<String, String>,
     /// The answer when an origin in scope asks for HTTP authentication.
     pub http_auth: Option<HttpAuth>,
+    /// Other users by name, each with a login and with what it is denied. The login above is the main user's.
+    pub roles: BTreeMap<String, UserRole>,
     /// Commands that start and reset the app.
     pub app: Option<App>,
     /// What must be so on every page.
@@ -250,6 +254,7 @@ impl Default for Config {
             cookies: BTreeMap::new(),
             headers: BTreeMap::new(),
             http_auth: None,
+            roles: BTreeMap::new(),
             app: None,
             invariants: Vec::new(),
             dialogs: Dialogs::Accept,
@@ -306,9 +311,20 @@ impl Config {
 
     /// The same settings with no way of logging in.
     pub fn anonymous(self) -> Self {
-        let (login, storage_state, cookies, headers, http_auth, account) = Default::default();
+        let (login, storage_state, cookies, headers, http_auth, account, roles) = Default::default();
         let url = crate::address::hide_password(&self.url);
-        Self { url, login, storage_state, cookies, headers, http_auth, account, is_guest: true, ..self }
+        Self {
+            url,
+            login,
+            storage_state,
+            cookies,
+            headers,
+            http_auth,
+            account,
+            roles,
+            is_guest: true,
+            ..self
+        }
     }
 
     /// Works in a tab that somebody else has open, as it is. A reset then loads nothing.
@@ -380,6 +396,7 @@ impl Config {
         if let Some(unknown) = self.verbs.iter().flatten().find(|verb| !known.contains(&verb.as_str())) {
             return invalid(format!("unknown verb {unknown:?}; the verbs are {}", known.join(", ")));
         }
+        self.validate_roles()?;
         self.start_millis().map(drop)
     }
 }

@@ -7,7 +7,9 @@ mod login;
 mod opening;
 mod outline;
 mod recording;
+mod repeating;
 mod restoring;
+mod roles;
 mod saved_login;
 mod snapshot;
 mod stepping;
@@ -24,18 +26,19 @@ use self::journal::Journal;
 use self::login::ReadyLogin;
 pub use self::opening::record_login;
 pub use self::recording::record_steps;
+use self::roles::{Roles, User};
 use self::saved_login::SavedLogins;
 use self::snapshot::Fingerprint;
 pub use self::snapshot::SessionSnapshot;
 pub use self::transcript::{RecordedLine, Recording};
 use crate::config::Config;
-use crate::driver::{Chromium, Dom, Driver, Network, Reaction, Recorded, StateGraph};
+use crate::driver::{Dom, Driver, Network, Reaction, Recorded, StateGraph};
 use crate::error::{Error, Result};
 use crate::network::Watch;
-use crate::oracle::{EVIDENCE_FILTER, Oracles};
+use crate::oracle::Oracles;
 use crate::page::{Page, assign_ids};
 use crate::scope::Scope;
-use crate::secrets::{Credentials, Masker, Secrets, names_in};
+use crate::secrets::{Masker, Secrets, names_in};
 use crate::values::Values;
 
 /// A browser on an app, which takes [interactions](crate::Interaction) and reports the signs of bugs.
@@ -60,6 +63,7 @@ pub struct Session {
     /// What the settings say about the account, and what this episode has shown. `None` if it is not guarded.
     given_account: Option<Account>,
     account: Option<Account>,
+    roles: Roles,
     page: Arc<Page>,
     /// The same page with its secrets, kept only for those who trace the traffic.
     unmasked: Option<Arc<Page>>,
@@ -91,18 +95,9 @@ impl Session {
         let scope = Scope::new(&config)?;
         let start = scope.start();
         config.url = start.to_string();
-        let mut masker = Masker::new(&config);
-        let credentials = Credentials::new(&config, start, &mut masker)?;
-        let login =
-            config.login.as_ref().map(|login| ReadyLogin::new(login, start, &mut masker)).transpose()?;
-        let may_be_logged_in = credentials.may_log_in();
-        let has_account = login.is_some() || config.attach.is_some() || !config.account.is_empty();
-        let mut account = Account::new(has_account || may_be_logged_in);
-        let typed = login.iter().flat_map(ReadyLogin::names).map(str::to_owned);
-        let names = config.account.iter().cloned().chain(typed).chain(credentials.names());
-        names.for_each(|name| account.add_name(&name));
-        let secrets = Secrets::new(masker);
-        let driver = Chromium::new(&config, &scope, script, credentials, secrets.clone(), EVIDENCE_FILTER);
+        let secrets = Secrets::new(Masker::new(&config));
+        let User { driver, oracles, login, may_be_logged_in, given_account, account } =
+            User::new(&config, &scope, script, &secrets)?;
         Ok(Self {
             app: config
                 .app
@@ -114,10 +109,11 @@ impl Session {
             logins: SavedLogins::default(),
             sessions_in_data: BTreeMap::new(),
             may_be_logged_in,
-            given_account: config.avoid_defaults.then_some(account),
-            account: None,
-            driver: Box::new(driver),
-            oracles: Oracles::new(&config)?,
+            given_account,
+            account,
+            driver,
+            oracles,
+            roles: Roles::new(&config, &scope, &secrets)?,
             page: Arc::default(),
             unmasked: None,
             keeps_unmasked: false,
@@ -198,6 +194,7 @@ impl Session {
     /// Ends the browser, and leaves the app running. The next episode starts another.
     pub fn close_browser(&mut self) {
         self.end_episode();
+        self.close_roles();
         self.driver.close();
     }
 
@@ -242,6 +239,8 @@ impl Session {
         signals.for_each(|signal| masker.mask_signal(signal));
         let routes = reaction.writes.iter_mut().map(|write| &mut write.route);
         let routes = routes.chain(&mut reaction.activity.failed_writes);
+        let routes =
+            routes.chain(&mut reaction.activity.read_addresses).chain(&mut reaction.activity.write_addresses);
         routes.chain(&mut reaction.obstacle).for_each(|text| masker.mask(text));
         Ok(())
     }

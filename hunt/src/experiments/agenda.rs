@@ -19,6 +19,12 @@ const MOST_LEADS: usize = 1000;
 #[strum(serialize_all = "kebab-case")]
 pub enum Plan {
     RoundTrip,
+    RoleEnters,
+    RoleSees,
+    RoleSaves,
+    RoleDeletes,
+    RoleEdits,
+    RoleClicks,
     EditAndDelete,
     FailedWrite,
     DoubleClick,
@@ -34,6 +40,14 @@ pub struct Experiment {
     pub lead: Lead,
     /// The address of a page that lists the form's records, once one is known.
     pub list: Option<String>,
+}
+
+impl Experiment {
+    /// The one that logs each role in. It needs no lead.
+    pub fn of_roles() -> Self {
+        let lead = Lead { kind: LeadKind::DeniedPage, step: None, start_page: 0, ways: Vec::new() };
+        Self { plan: Plan::RoleEnters, lead, list: None }
+    }
 }
 
 /// The workers share it. It is not stored, so a resumed run finds its leads anew.
@@ -60,6 +74,8 @@ impl Agenda {
             LeadKind::Query => Plan::QueryRace,
             LeadKind::Link => Plan::LinkRace,
             LeadKind::List => Plan::Pages,
+            LeadKind::DeniedPage => Plan::RoleSees,
+            LeadKind::DeniedWrite => Plan::RoleClicks,
         };
         self.add(Experiment { plan, lead, list: None });
     }
@@ -85,8 +101,10 @@ impl Agenda {
     /// The next experiment, if it is time for one. The plans take turns, so that none crowds out the others.
     pub fn next(&mut self, total: f64) -> Option<Experiment> {
         let is_due = self.is_due(total);
-        let open = self.waiting.values_mut().filter(|(_, queue)| is_due && !queue.is_empty());
-        let (made, queue) = open.min_by_key(|(made, _)| *made)?;
+        let open = self.waiting.iter_mut().filter(|(_, (_, queue))| is_due && !queue.is_empty());
+        // A role's look at a page takes a fraction of the steps of the others.
+        let turns = |plan: &Plan, made: u32| if *plan == Plan::RoleSees { made / 4 } else { made };
+        let (_, (made, queue)) = open.min_by_key(|(plan, (made, _))| turns(plan, *made))?;
         *made += 1;
         queue.pop_front()
     }

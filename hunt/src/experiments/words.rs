@@ -77,6 +77,14 @@ pub fn reports_trouble(text: &str) -> bool {
     .is_match(text)
 }
 
+/// Whether it tells the user that they lack a right.
+pub fn refuses(text: &str) -> bool {
+    regex!(
+        r"(?i)\b(denied|forbidden|unauthori[sz]ed|not (authori[sz]ed|allowed|permitted)|(no|not have|n['’]t have|lacks?|insufficient|need|requires?)\b.{0,30}\b(permissions?|access|rights|privileges)|(please|must) (log|sign) ?in|admin\w* only|only (for )?admin\w*)\b|无权|权限不足|拒绝访问|请先?登录"
+    )
+    .is_match(text)
+}
+
 /// The same for a record's own row, whose values may be any words.
 pub fn marks_unsaved(text: &str) -> bool {
     regex!(r"(?i)\b(error|fail\w*|retry|unsaved|saving|sending|syncing|await\w*|moderat\w+|undo)\b|(not|n['’]t)( be)? (saved?|sen[dt])").is_match(text)
