@@ -52,6 +52,9 @@ pub struct DemoArgs {
     /// A new or empty folder for the report [default: a new one in ./domgym-runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Make no experiments, and so look only for the bugs that give a signal
+    #[arg(long)]
+    no_experiments: bool,
     /// What chooses the actions [default: hybrid]
     #[arg(long)]
     policy: Option<PolicyKind>,
@@ -97,6 +100,7 @@ async fn explore_shop(edition: Edition, url: String, args: DemoArgs) -> Result<E
         seed: Some(args.seed),
         out: args.out,
         policy: args.policy,
+        experiments: Some(!args.no_experiments),
         ..RunOptions::default()
     };
     terminal::status(&format!(

@@ -71,7 +71,9 @@ fn in_text<'t>(moment: &Moment, text: &'t Text) -> Option<&'t str> {
     let found = stray().find(&text.text)?;
     let (before, word, after) = (&text.text[..found.start()], found.as_str(), &text.text[found.end()..]);
     let is_quoted = before.ends_with(['"', '\'', '`', '“', '‘', '«']);
+    let is_in_source = format!("{before}{after}").contains(['<', '`', '\\', ';']);
     if is_quoted
+        || is_in_source
         || moment.code.iter().any(|code| code.contains(word))
         || speaks_of_code(&format!("{before} {after}"))
     {
