@@ -187,9 +187,7 @@ impl History {
         // A picker may have thrown away what was typed into it.
         filling.retain(|(_, entry)| entry.tag().is_none_or(|tag| before.field_with(tag).is_some()));
         let has_tags = filling.iter().any(|(_, entry)| entry.tag().is_some());
-        if has_tags && !words::does_not_save(&control.name)
-            || has_tags && interaction.verb() == Some(Verb::Enter)
-        {
+        if has_tags && (!words::does_not_save(&control.name) || interaction.verb() == Some(Verb::Enter)) {
             let (begun, entries): (Vec<_>, Vec<_>) = filling.into_iter().unzip();
             let (kind, tags) = self.classify(&entries, &self.moments[begun[0]], control);
             return Some(Change { entries, ..change(kind, begun[0], tags) });

@@ -80,7 +80,7 @@ impl Episode {
             reads: (traffic == "reads").into(),
             failed_writes,
             sent_tags,
-            sent_unread: false,
+            ..Activity::default()
         };
         let writes = Vec::from_iter((traffic == "writes").then_some(write));
         self.add(Moment { record, page: page(after).into(), writes, activity, ..Moment::default() })
