@@ -11,6 +11,7 @@ from ..envs import BrowserEnv
 from .guidance import Guidance
 from .network import Network, masked_log_probabilities
 from .samples import Episode, RewardScale, Rollout, Sample, estimate_advantages
+from .scrambling import Scrambler
 from .settings import Settings
 from .states import State, stack
 
@@ -45,12 +46,14 @@ class Actor:
         self._in_hybrid = in_hybrid
         self._rules = _native.RulePolicy(settings.rules, settings.threshold, self.seed)
         self._guidance = Guidance(layout.get(settings.env["layout"]))
+        self._scramble = Scrambler(layout.get(settings.env["layout"]))
         self._pending_column = layout.get(settings.env["layout"]).element_columns.index("awaits_argument")
         self._is_guided = self._was_pending = False
         self._chosen: Sample | None = None
         self._last_state: State | None = None
         # Consecutive samples whose advantages are not known yet.
         self._segment: list[Sample] = []
+        # The choices to imitate if the episode succeeds, guided ones included, each with its own reward.
         self._episode: list[Sample] = []
         self._return = self._discounted_return = 0.0
 
@@ -60,12 +63,11 @@ class Actor:
         is_picking = bool(state.elements[0, self._pending_column])
         if self._last_state is None:
             self._guidance.begin(state)
-        elif self._segment and not self._in_hybrid and not is_picking:
-            self._segment[-1].reward += self._guidance.progress(self._last_state, state)
-        if self._last_state is None or not is_picking:
+            self._scramble.begin(self._settings.scramble, self._random)
             self._last_state = state
         if self._in_hybrid and (ruled := self._rules.decide_if_confident(env._core)) is not None:
             return ruled
+        state = self._scramble(state)
         log_probabilities, value = predict(network, state)
         # The largest of the logits plus Gumbel noise is a draw from their distribution.
         noisy = log_probabilities + self._random.gumbel(size=len(state.mask))
@@ -79,6 +81,7 @@ class Actor:
             return self._episode[-1].action
         action = int(noisy.argmax())
         self._chosen = Sample(state, action, float(log_probabilities[action]), value)
+        self._episode.append(Sample(state, action))
         instead = self._rules.break_loop(env._core, action) if self._in_hybrid else None
         return action if instead is None else instead
 
@@ -96,15 +99,22 @@ class Actor:
         self._discounted_return = self._discounted_return * gamma + reward
         if self._chosen:
             self._segment.append(self._chosen)
-            self._episode.append(self._chosen)
-        if outcome in _IDLE_OUTCOMES and not self._in_hybrid:
-            # A success is worth imitating without its idle steps, and the first picks that led to them.
-            del self._episode[len(self._episode) - 1 - self._was_pending :]
-        self._was_pending = outcome == "pending"
         reward = scale.scaled(reward, self._discounted_return) if scale else reward
-        for last in self._segment[-1:]:
+        for last in self._latest():
             last.reward += last.discount * reward
             last.discount *= gamma
+        if outcome in _IDLE_OUTCOMES and not self._in_hybrid:
+            # A success is worth imitating without its idle steps, and the first picks that led to them.
+            del self._episode[-1 - self._was_pending :]
+        self._was_pending = outcome == "pending"
+
+    def add_progress(self, state: State) -> None:
+        """Credit the last choice with how much nearer to the goal `state` is, if its episode goes on."""
+        if self._last_state is None or self._in_hybrid or state.elements[0, self._pending_column]:
+            return
+        for last in self._latest():
+            last.reward += self._guidance.progress(self._last_state, state)
+        self._last_state = state
 
     def drop_step(self, value: float, cause: str) -> None:
         """Leave out a step that failed. The episode is cut off before it, in a state of this `value`."""
@@ -132,6 +142,10 @@ class Actor:
         self._end_segment(next_value)
         rollout, self.rollout = self.rollout, Rollout(scale=self.rollout.scale)
         return rollout
+
+    def _latest(self) -> list[Sample]:
+        """Those that a reward goes to: the last one for PPO, and the last one to imitate."""
+        return self._segment[-1:] + self._episode[-1:]
 
     def _end_segment(self, next_value: float) -> None:
         estimate_advantages(self._segment, next_value, self._settings.gae_lambda)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ..layout import Layout
 from ..views import View
-from .network import RAREST_VERBS
 from .states import State
 
 _RECENT = 20
@@ -42,9 +41,6 @@ class Guidance:
         ]
         self._value_columns = layout.columns("elements", "value.goal") if groups else []
         self._role_columns = layout.columns("elements", "role")
-        self._is_common_verb = np.array(
-            [verb not in RAREST_VERBS and verb != "pick" for verb in layout.verbs]
-        )
 
     def record(self, success: bool) -> None:
         self._successes.append(success)
@@ -69,7 +65,11 @@ class Guidance:
         """A reward for coming closer to the goal, negative for undoing that. It fades with success."""
         if not self._successes:
             return 0.0
-        return _PROGRESS_REWARD * self._failure_rate * (self._closeness(after) - self._closeness(before))
+        gain = self._entered(after) - self._entered(before)
+        # A value that comes back earns nothing, or else wiping one out would be free.
+        if (distance := self._distance(before)) < 1:
+            gain += distance - self._distance(after)
+        return _PROGRESS_REWARD * self._failure_rate * gain
 
     def detours(self, state: State, random: np.random.Generator) -> NDArray[np.intp] | None:
         """Now and then, in a task that often fails: the actions of one verb on one role, drawn evenly.
@@ -79,7 +79,7 @@ class Guidance:
         if len(self._successes) < _RECENT or random.random() >= _DETOUR_CHANCE * (2 * self._failure_rate - 1):
             return None
         first = len(self._layout.page_verbs)
-        slots, verbs = np.nonzero(state.mask[first:].reshape(state.rows, -1) & self._is_common_verb)
+        slots, verbs = np.nonzero(state.mask[first:].reshape(state.rows, -1))
         kinds = state.elements[slots][:, self._role_columns].argmax(1) * len(self._layout.verbs) + verbs
         if not len(kinds):
             return None
@@ -105,13 +105,16 @@ class Guidance:
     def _failure_rate(self) -> float:
         return 1 - sum(self._successes) / len(self._successes)
 
-    def _closeness(self, state: State) -> float:
-        """The share of the goal's own terms that are entered, plus how near the page's values are."""
-        entered = float(np.mean(state.page[self._own_entered])) if self._own_entered else 0.0
+    def _entered(self, state: State) -> float:
+        """The share of the goal's own terms that are entered."""
+        return float(np.mean(state.page[self._own_entered])) if self._own_entered else 0.0
+
+    def _distance(self, state: State) -> float:
+        """From the goal's values to the nearest on the page, or 1 if none can be compared."""
         if not self._value_columns:
-            return entered
+            return 1.0
         *relations, distance = state.elements[:, self._value_columns].T
-        return entered + 1 - float(np.abs(distance[np.any(relations, axis=0)]).min(initial=1))
+        return float(np.abs(distance[np.any(relations, axis=0)]).min(initial=1))
 
 
 def _words(text: str) -> set[str]:

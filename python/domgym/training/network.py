@@ -16,7 +16,7 @@ _FIRST_LAYOUT = get(1)
 _EVERYDAY_VERBS = frozenset({"click", "type", "enter", "select", "pick"})
 _RARE_VERB_LOGIT = -1.5
 # These have dozens of arguments each, and few pages need them.
-RAREST_VERBS = frozenset({"copy", "press", "point", "draw", "shortcut"})
+_RAREST_VERBS = frozenset({"copy", "press", "point", "draw", "shortcut"})
 _RAREST_VERB_LOGIT = -3.5
 
 # Finite, so that a forbidden action adds 0 and not NaN to the entropy.
@@ -159,4 +159,4 @@ def _verb_head(width: int, verbs: tuple[str, ...]) -> nn.Linear:
 def _first_logit(verb: str) -> float:
     if verb in _EVERYDAY_VERBS:
         return 0.0
-    return _RAREST_VERB_LOGIT if verb in RAREST_VERBS else _RARE_VERB_LOGIT
+    return _RAREST_VERB_LOGIT if verb in _RAREST_VERBS else _RARE_VERB_LOGIT

@@ -110,6 +110,7 @@ class LocalCollector:
                 else:
                     _add_step(self.actors[index], value_of, batch, row)
                 self.states[index] = _state(observations, info, row)
+                self.actors[index].add_progress(self.states[index])
                 send_next(index)
         pairs = zip(self.actors, self.states, strict=True)
         return [actor.take_rollout(value_of(state)) for actor, state in pairs]

@@ -84,6 +84,7 @@ class Settings:
     entropy_weight: float = _tunable(0.01, 0, math.inf, "the bonus for keeping choices open")
     value_weight: float = _tunable(0.5, 0, math.inf, "the weight of the critic's loss")
     replay_weight: float = _tunable(0.5, 0, math.inf, "the weight of practising a task's earlier successes")
+    scramble: float = _tunable(0.0, 0, 1, "the share of episodes in which the words' hashes are shuffled")
     max_grad_norm: float = _tunable(0.5, 0, math.inf, "gradients are scaled down to this norm")
     width: int = _tunable(64, 4, 1024, "the network's width, a multiple of 4")
     layers: int = _tunable(1, 1, 12, "the network's layers of attention")

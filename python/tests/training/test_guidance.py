@@ -5,7 +5,11 @@ import pytest
 
 import domgym
 from domgym import layout
+from domgym.training import Settings
+from domgym.training.actor import Actor
 from domgym.training.guidance import Guidance
+from domgym.training.network import Network
+from domgym.training.rollout import LocalCollector
 from domgym.training.states import State
 from support.actions import find
 
@@ -83,3 +87,54 @@ def test_detours_give_a_lone_control_the_chance_of_many(serve):
     for _ in range(10):
         guide.record(True)
     assert drawn() == []
+
+
+class Reach(domgym.Task):
+    def start(self, page, random):
+        return "Reach 9"
+
+    def judge(self, page):
+        return domgym.Progress(reward=1, success=True) if "Won" in page["text"] else domgym.Progress()
+
+
+def test_wiping_out_a_value_and_getting_it_back_is_a_loss(serve):
+    button = "<button onclick=\"shown.textContent = '{1}'\">{0}</button>".format
+    page = "<p id=shown>2</p>" + button("Raise", 5) + button("Wipe", "none")
+    guide = Guidance(layout.get(2))
+    guide.record(False)
+    with domgym.ExploreEnv(serve({"/": page}), Reach(), layout=2) as env:
+        start = state_of(env.reset())
+        nearer, wiped = (state_of(env.step(find(env, f'click button "{it}"'))) for it in ("Raise", "Wipe"))
+    assert guide.progress(start, nearer) > 0 > guide.progress(nearer, wiped)
+    assert guide.progress(wiped, nearer) == 0
+
+
+def one_step(url, prepare):
+    """The rollout of one step by an untrained network, whose actor has failed 20 times."""
+    actor = Actor("test", Settings(tasks=["test"], env={"layout": 2}), np.random.default_rng(0))
+    for _ in range(20):
+        actor._guidance.record(False)
+    env = domgym.ExploreEnv(url, Reach(), layout=2)
+    with domgym.BrowserVectorEnv([env], "SameStep") as envs:
+        collector, network = LocalCollector(envs, [actor]), Network(16, 1, layout.get(2))
+        prepare(actor, collector.states[0], find(env, "click button"))
+        return collector.collect(network, [1], lambda: False)[0]
+
+
+def test_a_detour_that_wins_the_episode_is_worth_imitating(serve):
+    def take_detour(actor, _, click):
+        actor._guidance.detours = lambda *_: np.array([click])
+
+    rollout = one_step(serve({"/": "<button onclick=\"this.textContent = 'Won'\">Go</button>"}), take_detour)
+    assert rollout.samples == []
+    assert [step.value for step in rollout.episodes[0].solution] == [1]
+
+
+def test_the_last_step_of_a_rollout_is_paid_for_its_progress(serve):
+    def allow_only(actor, state, click):
+        actor._guidance.detours = lambda *_: None
+        state.mask[:] = np.arange(len(state.mask)) == click
+
+    page = '<p id=shown>2</p><button onclick="shown.textContent = 5">Raise</button>'
+    [sample] = one_step(serve({"/": page}), allow_only).samples
+    assert sample.reward > 0
