@@ -27,6 +27,7 @@ lint: $(VENV)/.extras node_modules
 	npx tsc --project hunt/src/report/playwright
 	npx tsc --project experiments/comparison
 	npx tsc --project experiments/scenarios
+	npx tsc --project python/domgym/drills
 	npx tsc --project python/domgym/generator
 
 format: $(VENV)/.base node_modules

@@ -33,7 +33,7 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         action="extend",
         type=lambda names: names.replace(",", " ").split(),
         metavar="NAME",
-        help="a MiniWoB++ task, or several with commas between; repeatable",
+        help="a MiniWoB++ task or a drill, or several with commas between; repeatable",
     )
     option("--procedural", action="store_true", help="generated apps, a new one in each episode")
     option(

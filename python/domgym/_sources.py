@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from . import graphs
+from . import drills, graphs
 from ._provenance import redacted_address
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv
 from .errors import UsageError
@@ -16,7 +16,7 @@ from .vector import worker_settings
 
 @dataclass(frozen=True)
 class Source:
-    """A MiniWoB++ task, an app, a recorded graph, or the generated apps."""
+    """A MiniWoB++ task or a drill, an app, a recorded graph, or the generated apps."""
 
     kind: Literal["task", "url", "graph", "procedural"]
     name: str
@@ -33,6 +33,8 @@ class Source:
             return ProceduralEnv(**own)
         if self.kind == "graph":
             return graphs.GraphEnv(self.name, **own)
+        if self.kind == "task" and str(self.name).startswith(drills.PREFIX):
+            return drills.DrillEnv(self.name, **own)
         return MiniWoBEnv(self.name, **own) if self.kind == "task" else ExploreEnv(self.name, **own)
 
 
