@@ -96,7 +96,7 @@ def shell() -> Iterator[Shell]:
 
 @pytest.fixture(scope="session")
 def demo() -> Iterator[Shell]:
-    """A shell in whose folder `run` is a run of the demo with no experiments, which takes too long to repeat."""
+    """A shell in whose folder `run` is a demo with no experiments, which takes too long to repeat."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         shell = Shell(Path(folder).resolve())
         (shell.folder / "domgym.yaml").write_text("about: another app")
