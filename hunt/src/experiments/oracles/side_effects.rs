@@ -1,6 +1,6 @@
 //! An edit or a deletion that changes what it was not meant to: another field, or another record.
 
-use domgym_env::text::quote;
+use domgym_env::text::{quote, words};
 use domgym_env::{Assertion, Signal, SignalKind, tags_in};
 use itertools::Itertools;
 
@@ -95,8 +95,10 @@ fn other_record(history: &History, change: &Change) -> Option<Mismatch> {
     // A badge such as "Latest" passes from row to row, so one of ours is there as long as its tags are.
     let is_there = |peer: &&Row| match is_ours(&peer.title) {
         Some(_) => tags_in(&peer.text).all(|tag| now.content().shows(&tag)),
+        // The row under the pointer may show its buttons, and so read differently.
         None => left.iter().any(|row| {
-            row.title.starts_with(&peer.title)
+            let (before, now) = (words(&peer.title), words(&row.text));
+            before.iter().all(|word| now.contains(word))
                 || (!row.title.is_empty() && peer.title.starts_with(&row.title))
         }),
     };

@@ -142,6 +142,7 @@ fn an_edit_and_a_deletion_must_last_and_leave_other_rows_alone() {
         form.click("Save", "writes", "- milk; - tea; - Zqdododo").reload(loaded)
     };
     assert_found(edited("- Zqdododo; - milk; - tea"), "");
+    assert_found(edited("- hide milk; - tea; - Zqdododo"), "");
     assert_found(edited(list), "lost-write: a saved edit is lost");
     assert_found(edited("- milk; - Zqdododo"), "lost-write: editing one record changes or removes another");
     let deleted = |shown, loaded| made().click("Delete", "writes", shown).reload(loaded);
