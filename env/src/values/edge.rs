@@ -11,6 +11,8 @@ use crate::page::Control;
 
 /// Past the 255 characters of many database columns.
 const LONG: usize = 1000;
+/// Past 128-bit integers, and past the 28 or 38 digits of decimal types.
+const HUGE_DIGITS: usize = 40;
 
 /// The edge values that `control` can hold, by name. There is always at least one.
 pub(super) fn edges(control: &Control) -> Vec<(&'static str, String)> {
@@ -42,7 +44,7 @@ pub(super) fn edges(control: &Control) -> Vec<(&'static str, String)> {
     }
     edges.extend([("zero", "0"), ("negative", "-1")].map(owned));
     if meaning.is_number() || is_parsed(field) {
-        edges.extend([("fraction", "0.001"), ("huge", "99999999999999999999")].map(owned));
+        edges.extend([("fraction", "0.001".to_owned()), ("huge", "9".repeat(HUGE_DIGITS))]);
         edges.extend(limits(control, numbers::grid(control), numbers::write));
     }
     if is_parsed(field) {

@@ -8,7 +8,7 @@ use super::meaning::Meaning;
 use super::pattern::Pattern;
 use super::{Values, field_of};
 use crate::action::Value;
-use crate::page::{Control, Field, MARKER_ELEMENT, Page, new_tag, replace_tags};
+use crate::page::{Control, Field, MARKER_ELEMENT, Page, Role, new_tag, replace_tags};
 
 const RECIPE: &str = "tag:";
 const TAG_LENGTH: usize = 8;
@@ -20,15 +20,19 @@ const LONG: usize = 280;
 /// A date that is this far off cannot be mistaken for the day on which its record was made.
 const LEAST_DAYS: i32 = 4;
 
-/// What a tagged text holds besides its tag.
+/// What a recognisable value is like.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wording {
-    /// Nothing.
+    /// A text has only its tag.
     Plain,
-    /// Quotes, letters outside ASCII, and an inert element.
+    /// It also has quotes, letters outside ASCII, and an inert element.
     Special,
-    /// Many plain words.
+    /// It also has many plain words.
     Long,
+    /// Any field that takes free text gets a tag in the inert element, though the app may then refuse it.
+    Element,
+    /// A number is 0, if it may be.
+    Zero,
 }
 
 impl Values {
@@ -38,6 +42,7 @@ impl Values {
         let (plausible, field) = (self.plausible(page, control), field_of(control));
         // Any other recipe means that the field takes only certain values.
         let Ok(meaning) = plausible.recipe.parse::<Meaning>() else { return plausible };
+        let is_free = matches!(field.kind.as_str(), "text" | "textarea" | "search" | "tel");
         let takes_cents = field.kind != "number" || matches!(field.step.as_str(), "any" | "0.01" | ".01");
         let allows = |limit: &str, holds: fn(f64) -> bool| limit.parse().ok().is_none_or(holds);
         let has_room_for_amount =
@@ -48,6 +53,12 @@ impl Values {
             text.chars().count() <= room && pattern.as_ref().is_none_or(|it| it.matches(text))
         };
         let text = match meaning {
+            _ if wording == Wording::Element && is_free => {
+                Some(format!("<{MARKER_ELEMENT}>{tag}</{MARKER_ELEMENT}>"))
+            }
+            Amount | Number if wording == Wording::Zero && allows(&field.min, |min| min <= 0.0) => {
+                Some("0".to_owned())
+            }
             Amount if takes_cents && has_room_for_amount => Some(self.amount()),
             Number if takes_cents && has_room_for_amount && field.kind == "number" => Some(self.amount()),
             Date | Birthday if field.kind == "date" => away_from(self.today, &plausible.text, field),
@@ -89,9 +100,26 @@ impl Value {
         self.recipe.starts_with(RECIPE)
     }
 
+    /// Whether it was made with [`Wording::Element`].
+    pub fn is_element(&self) -> bool {
+        self.is_recognisable() && self.text.starts_with('<')
+    }
+
     /// Whether it was made for a field that searches or filters.
     pub fn is_search(&self) -> bool {
         self.recipe.trim_start_matches(RECIPE) == Meaning::Search.name()
+    }
+}
+
+impl Page {
+    /// Whether `control` is a field that searches or filters, and not one such as "Keywords" among a record's others.
+    pub fn is_search_box(&self, control: &Control) -> bool {
+        let is_alone = || self.form_of(control).filter(|it| it.role == Role::Textbox).count() == 1;
+        match control.field.as_deref().map(|field| field.kind.as_str()) {
+            Some("search") => true,
+            Some("text") => Meaning::of(control) == Meaning::Search && (control.form.is_none() || is_alone()),
+            _ => false,
+        }
     }
 }
 
@@ -123,7 +151,7 @@ fn worded(tag: &str, wording: Wording, least: usize, room: usize) -> String {
             least
         }
         Wording::Long => LONG.max(least),
-        Wording::Plain => least,
+        _ => least,
     };
     FILLER
         .into_iter()

@@ -29,6 +29,7 @@ pub enum Plan {
     FailedWrite,
     DoubleClick,
     Toggle,
+    RefusedMarkup,
     QueryRace,
     Pages,
     LinkRace,
@@ -70,6 +71,7 @@ impl Agenda {
     pub fn add_lead(&mut self, lead: Lead) {
         let plan = match lead.kind {
             LeadKind::Form => Plan::RoundTrip,
+            LeadKind::Refusal => Plan::RefusedMarkup,
             LeadKind::Toggle => Plan::Toggle,
             LeadKind::Query => Plan::QueryRace,
             LeadKind::Link => Plan::LinkRace,

@@ -16,9 +16,14 @@ pub struct Entry {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum EntryKind {
-    Tagged { tag: String, is_search: bool },
+    Tagged {
+        tag: String,
+        is_search: bool,
+    },
     Date(Quantity),
     Amount(f64),
+    /// Code often takes it for no value at all.
+    Zero,
     Choice,
     Tick,
     Other,
@@ -82,18 +87,13 @@ impl Entry {
                 moment.notation.find(text).any(|(_, it)| it.is_number() && (it.value - amount).abs() < 0.001)
             }
             EntryKind::Choice => text.to_lowercase() == self.text.to_lowercase(),
-            EntryKind::Tick | EntryKind::Other => false,
+            EntryKind::Zero | EntryKind::Tick | EntryKind::Other => false,
         }
     }
 
     /// The same field in the form that holds `anchor`.
     pub fn field_beside<'a>(&self, anchor: &Control, moment: &'a Moment) -> Option<&'a Control> {
-        let is_same = |other: &&Control| {
-            (other.role, &other.name, other.form, other.overlay)
-                == (self.field.role, &self.field.name, anchor.form, anchor.overlay)
-        };
-        let mut same = moment.page.controls.iter().filter(is_same);
-        same.next().filter(|_| same.next().is_none() && !self.field.name.is_empty())
+        moment.field_like(&self.field, anchor)
     }
 }
 
@@ -124,6 +124,15 @@ pub fn held_by(control: &Control) -> String {
     }
 }
 
+/// The options that a select has chosen. Only one that takes several has more than one.
+pub fn chosen_in(control: &Control) -> impl Iterator<Item = &str> {
+    control
+        .options
+        .iter()
+        .filter(|it| it.selected && !it.blank && !it.text.is_empty())
+        .map(|it| it.text.as_str())
+}
+
 /// The part of `text` that names `day`, with its year or without.
 pub fn find_day<'t>(text: &'t str, day: Quantity, moment: &Moment) -> Option<&'t str> {
     let whole = moment.notation.find(text).find(|(_, it)| it.unit == Unit::Date && *it == day);
@@ -144,6 +153,7 @@ fn kind_of(value: &Value, moment: &Moment) -> EntryKind {
     }
     match (tags_in(&value.text).next(), value.text.parse(), moment.notation.first(&value.text)) {
         (Some(tag), ..) => EntryKind::Tagged { tag, is_search: value.is_search() },
+        (_, Ok(0.0), _) => EntryKind::Zero,
         (_, Ok(amount), _) => EntryKind::Amount(amount),
         (.., Some(day)) if day.unit == Unit::Date => EntryKind::Date(day),
         _ => EntryKind::Other,

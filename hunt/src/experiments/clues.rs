@@ -11,10 +11,17 @@ use super::moment::Moment;
 use super::words;
 use crate::store::trajectory::is_filling;
 
+/// How many steps back a form's values are looked for.
+const MOST_FIELDS: usize = 12;
+/// A message may quote only the beginning of a value.
+const QUOTED_LENGTH: usize = 12;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum LeadKind {
     /// A form, which the step sends.
     Form,
+    /// A field, or the form that the step sends, whose value the app quotes when it refuses it.
+    Refusal,
     /// A control that sends a write by itself.
     Toggle,
     /// A field or a select that makes a script read from the server.
@@ -44,7 +51,7 @@ impl Clue {
     pub fn writes(&self) -> bool {
         let is_search = self.step.as_ref().is_some_and(|step| step.interaction.verb() == Some(Verb::Enter))
             && !self.was_taken;
-        matches!(self.kind, LeadKind::Toggle | LeadKind::DeniedWrite)
+        matches!(self.kind, LeadKind::Toggle | LeadKind::Refusal | LeadKind::DeniedWrite)
             || (self.kind == LeadKind::Form && !is_search)
     }
 }
@@ -54,9 +61,24 @@ pub fn clues(history: &History) -> Vec<Clue> {
     if !now.is_sound() {
         return Vec::new();
     }
-    let taken = history.moments.iter().rev().nth(1).and_then(|before| of_step(history, before, now));
+    let before = history.moments.iter().rev().nth(1).into_iter();
+    let taken =
+        before.flat_map(|before| [of_step(history, before, now), refusal(history, before, now)]).flatten();
     let taken = taken.map(|(kind, key)| Clue { kind, key, step: now.record.clone(), was_taken: true });
-    taken.into_iter().chain(forms(now)).chain(list(now)).collect()
+    taken.chain(forms(now)).chain(list(now)).collect()
+}
+
+fn refusal(history: &History, before: &Moment, now: &Moment) -> Option<(LeadKind, String)> {
+    let id = now.record.as_ref()?.target()?.id;
+    let control = before.page.controls.iter().find(|control| control.id == id)?;
+    let earlier = history.moments.iter().rev().skip(1).take_while(|moment| !moment.activity.loaded);
+    let sends = control.is(Flag::Submit) || !now.writes.is_empty();
+    let sent = earlier.take(if sends && now.typed().is_none() { MOST_FIELDS } else { 0 }).map(AsRef::as_ref);
+    let is_quoted = sent.chain([now]).filter_map(Moment::typed).any(|(_, value)| {
+        let start = &value.text[..value.text.floor_char_boundary(QUOTED_LENGTH)];
+        start.trim().len() > 3 && now.complains_of(start) && !before.complains_of(start)
+    });
+    is_quoted.then(|| (LeadKind::Refusal, search_key(before, control)))
 }
 
 fn list(now: &Moment) -> Option<Clue> {
@@ -83,7 +105,7 @@ fn forms(now: &Moment) -> Vec<Clue> {
         if control.is(Flag::Submit) && (words::saves(&control.name) || words::makes(&control.name)) {
             let key = form_key(now, control);
             key.into_iter().for_each(|key| add(LeadKind::Form, key, Interaction::On(index, Verb::Click)));
-        } else if control.field.as_ref().is_some_and(|field| field.kind == "search") {
+        } else if page.is_search_box(control) {
             add(LeadKind::Form, search_key(now, control), Interaction::On(index, Verb::Enter));
             let is_live = page.submit_button(control).is_none();
             let ask = if is_live {
@@ -154,7 +176,7 @@ fn of_step(history: &History, before: &Moment, now: &Moment) -> Option<(LeadKind
     let is_accepted = write.is_some() && now.page.errors.iter().all(|error| words::reports_success(error));
     let may_save = verb == Verb::Enter
         || (!words::does_not_save(&control.name) && (control.role != Role::Link || write.is_some()));
-    let search = typed.iter().find(|it| it.field.as_ref().is_some_and(|field| field.kind == "search"));
+    let search = typed.iter().find(|it| before.page.is_search_box(it));
     let key = search.map(|field| search_key(before, field)).or_else(|| form_key(before, control))?;
     (may_save && (is_accepted || is_echoed)).then_some((LeadKind::Form, key))
 }

@@ -9,6 +9,25 @@ use domgym_env::{Assertion, Condition, Interaction, Record, Signal, SignalKind, 
 use super::history::History;
 use super::oracles::{effect_of_denied_write, most_rows_with, only_in, texts_like};
 use crate::store::format::Steps;
+use crate::store::trajectory::{Transition, types_tag};
+
+/// A kind of step.
+pub type Cause = fn(&Transition) -> bool;
+
+/// What the oracle of `signal` rests on. Steps that have lost all of one kind cannot show it, and need no replay.
+pub fn causes(signal: &Signal) -> &'static [Cause] {
+    fn sets_condition(step: &Transition) -> bool {
+        matches!(&step.record.interaction, Interaction::SetUp(it) if !matches!(it, Condition::TimeZone(_)))
+    }
+    match signal.kind {
+        _ if signal.comparison.is_none() => &[],
+        SignalKind::LostWrite | SignalKind::StaleView => &[types_tag, |step| step.wrote],
+        SignalKind::DoubleSubmit => &[types_tag, |step| step.wrote, sets_condition],
+        SignalKind::Garbled | SignalKind::Markup => &[types_tag],
+        SignalKind::Race | SignalKind::SilentFailure | SignalKind::Access => &[sets_condition],
+        _ => &[],
+    }
+}
 
 /// The steps of the control run for `signal`, which showed after `steps`.
 pub fn control_steps(signal: &Signal, steps: &[Arc<Record>]) -> Option<Steps> {

@@ -192,7 +192,7 @@ impl History {
             let (kind, tags) = self.classify(&entries, &self.moments[begun[0]], control);
             return Some(Change { entries, ..change(kind, begun[0], tags) });
         }
-        let record = || self.record_at(&before, index).filter(|_| words::deletes(&control.name));
+        let record = || self.record_at(&before, index).filter(|_| words::deletes(words::label(control)));
         self.deleting = deleting.or_else(|| Some((at - 1, record()?)));
         match self.deleting.clone() {
             Some((begun, tags)) if wrote || !tags.iter().any(|tag| now.has(tag)) => {

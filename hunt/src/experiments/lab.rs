@@ -207,13 +207,13 @@ impl<B: Bench> Lab<B> {
         }
     }
 
-    /// Types a new plain value into a field.
-    pub async fn retype(&mut self, field: usize) -> Done {
-        let value = self.value_for(field, Wording::Plain)?;
+    /// Types a new value into a field.
+    pub async fn retype(&mut self, field: usize, wording: Wording) -> Done {
+        let value = self.value_for(field, wording)?;
         self.act(Interaction::Type(field, value)).await
     }
 
-    fn value_for(&mut self, field: usize, wording: Wording) -> Done<Value> {
+    pub fn value_for(&mut self, field: usize, wording: Wording) -> Done<Value> {
         self.bench.session().recognisable_value(field, wording).map_err(|error| Stop::Failed(error.into()))
     }
 
@@ -227,8 +227,9 @@ impl<B: Bench> Lab<B> {
         let field = &page.controls[index];
         let value = self.value_for(index, wording)?;
         let is_readonly = field.field.as_ref().is_some_and(|field| field.kind == "readonly");
-        let is_stray =
-            value.is_search() && page.form_of(button).filter(|it| it.role == Role::Textbox).count() > 1;
+        let is_stray = value.is_search()
+            && field.id != button.id
+            && page.form_of(button).filter(|it| it.role == Role::Textbox).count() > 1;
         // What the app has put there is more likely to be accepted than a value that cannot be followed anyway.
         let is_needless = !value.is_recognisable() && !field.value.is_empty();
         // Such a field takes only what it offers, and its list may cover the form.

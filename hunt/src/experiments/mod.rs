@@ -31,7 +31,7 @@ mod plans;
 
 pub use self::agenda::{Agenda, Experiment};
 pub use self::clues::clues;
-pub use self::control::{control_steps, objection};
+pub use self::control::{Cause, causes, control_steps, objection};
 pub use self::denials::Denials;
 pub use self::history::History;
 pub use self::lab::{Bench, Done, Stop};

@@ -3,13 +3,16 @@
 use std::sync::{Arc, OnceLock};
 
 use domgym_env::{
-    Activity, Condition, Control, Interaction, NodeKind, Notation, Page, PageVerb, Record, Role, Write,
-    local_part, tags_in,
+    Activity, Condition, Control, Interaction, NodeKind, Notation, Page, PageVerb, Record, Role, Target,
+    Value, Write, local_part, tags_in,
 };
 
 use super::content::{Content, Text};
 use super::rights::Rights;
 use super::words;
+
+/// The bytes on either side of a quoted value that belong to the same message.
+const COMPLAINT_REACH: usize = 60;
 
 #[derive(Debug, Default)]
 pub struct Moment {
@@ -36,8 +39,16 @@ impl Moment {
         self.content.get_or_init(|| Content::of(&self.page))
     }
 
-    pub fn interaction(&self) -> Option<&Interaction<domgym_env::Target>> {
+    pub fn interaction(&self) -> Option<&Interaction<Target>> {
         self.record.as_ref().map(|record| &record.interaction)
+    }
+
+    /// The field that the step typed into, and the value.
+    pub fn typed(&self) -> Option<(&Target, &Value)> {
+        match self.interaction()? {
+            Interaction::Type(field, value) => Some((field, value)),
+            _ => None,
+        }
     }
 
     pub fn is_wait(&self) -> bool {
@@ -89,6 +100,25 @@ impl Moment {
     /// The field that holds `tag`.
     pub fn field_with(&self, tag: &str) -> Option<&Control> {
         self.fields().find(|field| tags_in(&field.value).any(|held| held == tag))
+    }
+
+    /// The only control with the role and the name of `field`, in the form that holds `anchor`.
+    pub fn field_like(&self, field: &Control, anchor: &Control) -> Option<&Control> {
+        let is_same = |other: &&Control| {
+            (other.role, &other.name, other.form, other.overlay)
+                == (field.role, &field.name, anchor.form, anchor.overlay)
+        };
+        let mut same = self.page.controls.iter().filter(is_same);
+        same.next().filter(|_| same.next().is_none() && !field.name.is_empty())
+    }
+
+    /// Whether the page quotes `text` among words that say that something is wrong.
+    pub fn complains_of(&self, text: &str) -> bool {
+        let all = &self.page.text;
+        all.match_indices(text).any(|(at, _)| {
+            let (start, end) = (at.saturating_sub(COMPLAINT_REACH), at + text.len() + COMPLAINT_REACH);
+            words::reports_trouble(&all[all.floor_char_boundary(start)..all.floor_char_boundary(end)])
+        })
     }
 
     /// Whether `tag` is anywhere: in the text, in a message or in a field.

@@ -47,7 +47,11 @@ impl History {
         moment.notation = Notation::of(&env.config().locale);
         moment.role = env.session().role().map(|name| Rights::of(name, &env.config().roles[name]));
         // Each question costs a round trip, so it is asked only of a page that may have an answer.
-        if moment.page.text.contains("**''") {
+        let types_element = |it: &Moment| it.typed().is_some_and(|(_, value)| value.is_element());
+        if moment.page.text.contains("**''")
+            || types_element(&moment)
+            || self.moments.iter().any(|it| types_element(it))
+        {
             moment.markers = texts(env, MARKER_ELEMENT).await?;
         }
         if moment.page.content.iter().any(|node| node.kind == NodeKind::Table) {

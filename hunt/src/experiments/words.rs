@@ -2,7 +2,13 @@
 //!
 //! Each list errs on the side of no finding: a word that is missing costs an experiment, or leaves a bug unseen.
 
+use domgym_env::{Control, local_part};
 use regex::regex;
+
+/// What says what a control does. A link that is only an icon has its address, such as `/books/edit/7`.
+pub fn label(control: &Control) -> &str {
+    control.href.as_deref().filter(|_| control.name.is_empty()).map_or(&control.name, local_part)
+}
 
 /// Of a button that sends a form for another purpose than to store it.
 pub fn does_not_save(name: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use domgym_env::text::fold_address;
-use domgym_env::{Label, Signal, Step, Write};
+use domgym_env::{Interaction, Label, Signal, Step, Write};
 pub use domgym_policy::trajectory::{Location, Transition, is_filling, touched_page};
 
 use crate::store::format::Steps;
@@ -34,4 +34,9 @@ pub fn found_page_gone(step: &Step) -> bool {
 /// The step's findings and suspicions, unless the search caused them by opening an old address.
 pub fn signals_of(step: &Step) -> impl Iterator<Item = &Signal> {
     step.signals.iter().chain(&step.suspicions).filter(|_| !found_page_gone(step))
+}
+
+/// Whether it types one of an experiment's values.
+pub fn types_tag(step: &Transition) -> bool {
+    matches!(&step.record.interaction, Interaction::Type(_, value) if value.is_recognisable())
 }

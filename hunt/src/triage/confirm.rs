@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
 use domgym_check::text::counted;
-use domgym_env::Interaction;
 use domgym_env::text::printable;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tracing::info;
@@ -21,7 +20,7 @@ use crate::store::event::{Event, Occurrence, Verdict};
 use crate::store::folder::RunFolder;
 use crate::store::format::{Rate, ReplayStatus, ServerData};
 use crate::store::state::Group;
-use crate::store::trajectory::{Trajectory, Transition, records, since_last_visit};
+use crate::store::trajectory::{Trajectory, Transition, records, since_last_visit, types_tag};
 
 /// With less time than this for a finding, shrinking is left for later. A heavy app needs most of it to confirm.
 const TIME_TO_SHRINK_AT_ONCE: Duration = Duration::from_secs(20);
@@ -220,7 +219,7 @@ impl Triage {
             let verdict = &mut pending.verdict;
             let bug = Bug::new(group, explored);
             let retries = Retries { replayer: &mut self.fast, bug, tries: 1, replays: &mut verdict.replays };
-            let mut shrinker = retries.shrinker(&folder.state.graph, &mut verdict.shown.steps);
+            let mut shrinker = retries.shrinker(&folder.state.graph, &group.signal, &mut verdict.shown.steps);
             let (mut candidates, mut is_minimal) = (Vec::new(), false);
             if explored.steps.len() > 1 && shrinker.reproduce().await? {
                 if let Some(until) = until {
@@ -362,10 +361,6 @@ fn store_reproduced(folder: &mut RunFolder, mut verdict: Verdict, misses: u32) -
     folder.record(Event::ReplayRate(verdict.id.clone(), Rate { shown: 1, tries: 1 + misses }))?;
     verdict.closed &= !folder.state.rates.needs_measuring(&verdict);
     folder.record(Event::Verdict(Box::new(verdict)))
-}
-
-fn types_tag(step: &Transition) -> bool {
-    matches!(&step.record.interaction, Interaction::Type(_, value) if value.is_recognisable())
 }
 
 /// Whether one of the `explored` steps wrote to the server, other than a last one that `shorter` ends with too.

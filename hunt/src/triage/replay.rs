@@ -13,7 +13,7 @@ use domgym_policy::search::Graph;
 use super::prefixes::{LEAST_SAVING, Prefix, Prefixes};
 use super::shrinker::{Reproducer, Shrinker, Taken};
 use super::validity::NormalBehaviour;
-use crate::experiments::{History, control_steps, objection};
+use crate::experiments::{History, causes, control_steps, objection};
 use crate::retry::{app_failure, explain_failure, reset_with_retries};
 use crate::store::event::Occurrence;
 use crate::store::format::Finding;
@@ -441,9 +441,14 @@ impl<'a> Bug<'a> {
 }
 
 impl<'a> Retries<'a> {
-    pub fn shrinker(self, graph: &'a Graph, steps: &'a mut Trajectory) -> Shrinker<'a, Self> {
+    pub fn shrinker(
+        self,
+        graph: &'a Graph,
+        signal: &Signal,
+        steps: &'a mut Trajectory,
+    ) -> Shrinker<'a, Self> {
         let start_page = self.bug.start_page;
-        Shrinker::new(self, graph, start_page, steps)
+        Shrinker::new(self, graph, start_page, steps).keeping(causes(signal))
     }
 }
 

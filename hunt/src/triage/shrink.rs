@@ -95,7 +95,7 @@ impl Job<'_> {
             let replayer = if is_real { &mut triage.real } else { &mut triage.fast };
             replayer.invalid_miss = None;
             let retries = Retries { replayer, bug, tries, replays: &mut verdict.replays };
-            let mut shrinker = retries.shrinker(&folder.state.graph, &mut steps);
+            let mut shrinker = retries.shrinker(&folder.state.graph, &group.signal, &mut steps);
             let shrink =
                 async { Ok(shrinker.still_shows().await? && shrinker.shrink().await.map(|()| true)?) };
             let is_done = timeout_at(*until, shrink).await.unwrap_or(Ok::<_, Error>(false))?;
@@ -120,7 +120,7 @@ impl Job<'_> {
         if let Some(steps) = verdict.with_writes.as_mut().filter(|_| !verdict.minimal_with_writes) {
             let retries =
                 Retries { replayer: &mut self.triage.fast, bug, tries, replays: &mut verdict.replays };
-            let mut shrinker = retries.shrinker(&self.folder.state.graph, steps);
+            let mut shrinker = retries.shrinker(&self.folder.state.graph, &self.group.signal, steps);
             let shrunk = timeout_at(self.until, shrinker.shrink_around_writes()).await;
             verdict.minimal_with_writes = shrunk.unwrap_or(Ok(false))?;
         }

@@ -9,6 +9,7 @@ use domgym_policy::search::Graph;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use crate::experiments::Cause;
 use crate::store::trajectory::{Location, Trajectory, Transition, records};
 
 /// Up to this length every two steps are also dropped together, as a switch that was turned on and off.
@@ -39,6 +40,8 @@ pub struct Shrinker<'a, R> {
     keeps_writes: bool,
     /// How many steps lead up to a write that cannot be repeated. No replay can show one of them to be needless.
     frozen: usize,
+    /// The kinds of step of which at least one must stay.
+    causes: &'static [Cause],
     /// The candidates that did not show the bug.
     failed: FxHashSet<Vec<(String, Option<ControlId>)>>,
     /// How many more steps may be replayed.
@@ -47,8 +50,22 @@ pub struct Shrinker<'a, R> {
 
 impl<'a, R: Reproducer> Shrinker<'a, R> {
     pub fn new(reproducer: R, graph: &'a Graph, start_page: usize, best: &'a mut Trajectory) -> Self {
-        let (keeps_writes, frozen, failed) = Default::default();
-        Self { reproducer, graph, start_page, best, keeps_writes, frozen, failed, steps_left: usize::MAX }
+        let (keeps_writes, frozen, causes, failed) = Default::default();
+        Self {
+            reproducer,
+            graph,
+            start_page,
+            best,
+            keeps_writes,
+            frozen,
+            causes,
+            failed,
+            steps_left: usize::MAX,
+        }
+    }
+
+    pub fn keeping(self, causes: &'static [Cause]) -> Self {
+        Self { causes, ..self }
     }
 
     /// Looks for steps that show the bug: the last, the last 4, 16 and so on, since most bugs need little
@@ -234,7 +251,8 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
     async fn attempt(&mut self, candidate: Trajectory) -> Result<bool> {
         let name = |it: &Transition| (it.record.description.clone(), it.record.target().map(|it| it.id));
         let names: Vec<_> = candidate.iter().map(name).collect();
-        if self.steps_left == 0 || self.failed.contains(&names) {
+        let is_lost = |cause: &Cause| self.best.iter().any(cause) && !candidate.iter().any(cause);
+        if self.steps_left == 0 || self.causes.iter().any(is_lost) || self.failed.contains(&names) {
             return Ok(false);
         }
         self.steps_left = self.steps_left.saturating_sub(candidate.len());

@@ -84,8 +84,10 @@ fn occurrences<'t>(text: &'t str, tag: &str) -> Vec<(&'t str, &'t str)> {
 }
 
 fn cut(history: &History, change: &Change, entry: &Entry) -> Option<Mismatch> {
-    let (now, tag, whole) = (history.now(), entry.tag()?, entry.text.to_lowercase());
-    if whole.len() < LONG || !whole.is_ascii() || !history.is_fresh(change) {
+    // An app may drop the letters that it does not know, so only what comes before them counts.
+    let typed = entry.text.split(|letter: char| !letter.is_ascii()).next()?;
+    let (now, tag, whole) = (history.now(), entry.tag()?, typed.to_lowercase());
+    if whole.len() < LONG || !history.is_fresh(change) {
         return None;
     }
     let is_cut =
@@ -97,7 +99,8 @@ fn cut(history: &History, change: &Change, entry: &Entry) -> Option<Mismatch> {
     let content = now.content();
     let ends = content.showing(tag).filter(|text| text.control.is_none() || text.text.len() < NAME_LENGTH);
     let listed = ends.filter(|text| text.row.is_none_or(|row| content.rows[row].controls.is_empty()));
-    let shown = listed.map(|text| text.lower.clone()).find(|text| is_cut(text) && !was_whole);
+    let shown =
+        listed.map(|text| text.lower.clone()).find(|text| is_cut(text) && !was_whole && typed == entry.text);
     let shown = held.or(shown.filter(|_| !now.fields().any(|field| field.value.to_lowercase() == whole)))?;
     // The app may have said so, or the field may have taken no more.
     let made = &history.moments[change.at];
@@ -110,11 +113,11 @@ fn cut(history: &History, change: &Change, entry: &Entry) -> Option<Mismatch> {
         message: format!("the value of {} comes back cut short", quote(&entry.field.name)),
         expected: format!(
             "The app keeps all {} characters of {}, or says that they are too many.",
-            whole.len(),
+            entry.text.chars().count(),
             quote(&entry.field.name)
         ),
         actual: format!("It accepted them without a word, and kept the first {}.", shown.len()),
-        assertion: Assertion::Shows { text: entry.text.clone(), record: None },
+        assertion: Assertion::Shows { text: typed.to_owned(), record: None },
     })
 }
 

@@ -5,9 +5,10 @@ use domgym_env::{Assertion, Control, Role, Signal, SignalKind, tags_in};
 use itertools::Itertools;
 
 use super::{Mismatch, lacks, most_rows_with, quote_tag, shows, toggle, walk};
-use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, held_by};
+use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, chosen_in, held_by};
 use crate::experiments::content::Text;
 use crate::experiments::history::{History, Reload};
+use crate::experiments::moment::Moment;
 use crate::experiments::words;
 
 pub fn check(history: &History) -> Vec<Signal> {
@@ -224,6 +225,8 @@ fn in_form(history: &History, change: &Change) -> Option<Mismatch> {
     let now = history.now();
     history.accepted_write(change).filter(|_| history.is_fresh(change) && now.is_sound())?;
     let anchor = change.tags.iter().find_map(|tag| now.field_with(tag));
+    let is_other_form = now.address() != history.moments[change.begun].address()
+        || now.page.controls.iter().all(|it| it.id != change.control.id);
     change.entries.iter().find_map(|entry| {
         let was_shown =
             |tag| history.since(change).iter().any(|it| it.activity.loaded && it.content().shows(tag));
@@ -234,7 +237,11 @@ fn in_form(history: &History, change: &Change) -> Option<Mismatch> {
             (ChangeKind::Edit(_) | ChangeKind::Overwrite, Some(tag)) => {
                 holds_old_value(history, change, entry).then(|| edit_mismatch(entry, tag))
             }
-            (ChangeKind::Create, _) => other_value(history, change, entry, anchor?),
+            (ChangeKind::Edit(_), None) if matches!(entry.kind, EntryKind::Zero | EntryKind::Tick) => {
+                other_value(entry, change.new_tags().find_map(|tag| now.field_with(tag))?, now)
+            }
+            // A wiki has one form to make a page and to edit it, and asks in both what the edit is about.
+            (ChangeKind::Create, _) if is_other_form => other_value(entry, anchor?, now),
             _ => None,
         }
     })
@@ -258,17 +265,16 @@ fn holds_old_value(history: &History, change: &Change, entry: &Entry) -> bool {
 }
 
 /// `anchor` holds another value of the same record.
-fn other_value(history: &History, change: &Change, entry: &Entry, anchor: &Control) -> Option<Mismatch> {
-    let now = history.now();
-    // A wiki has one form to make a page and to edit it, and asks in both what the edit is about.
-    let is_other_form = now.address() != history.moments[change.begun].address()
-        || now.page.controls.iter().all(|it| it.id != change.control.id);
-    let field =
-        entry.field_beside(anchor, now).filter(|it| is_other_form && !words::is_transient(&it.name))?;
+fn other_value(entry: &Entry, anchor: &Control, now: &Moment) -> Option<Mismatch> {
+    let field = entry.field_beside(anchor, now).filter(|it| !words::is_transient(&it.name))?;
     let held = held_by(field);
     let is_lost = match entry.kind {
         EntryKind::Tagged { .. } | EntryKind::Date(_) | EntryKind::Amount(_) => held.trim().is_empty(),
-        EntryKind::Choice | EntryKind::Tick => held != entry.text && field.usable(),
+        EntryKind::Zero => held.trim().is_empty() || held == entry.field.value,
+        EntryKind::Choice => {
+            chosen_in(field).all(|it| it != entry.text) && held != entry.text && field.usable()
+        }
+        EntryKind::Tick => held != entry.text && field.usable(),
         EntryKind::Other => false,
     };
     let actual = match (held.as_str(), &entry.kind) {

@@ -1,24 +1,27 @@
 //! An edit or a deletion that changes what it was not meant to: another field, or another record.
 
 use domgym_env::text::{quote, words};
-use domgym_env::{Assertion, Signal, SignalKind, tags_in};
+use domgym_env::{Assertion, Role, Signal, SignalKind, tags_in};
 use itertools::Itertools;
 
 use super::{Mismatch, shows};
-use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, held_by};
+use crate::experiments::change::{Change, ChangeKind, Entry, EntryKind, chosen_in, held_by};
 use crate::experiments::content::Row;
 use crate::experiments::history::History;
 use crate::experiments::moment::Moment;
+use crate::experiments::words;
 
 pub fn check(history: &History) -> Vec<Signal> {
     let is_due = |change: &&Change| {
-        matches!(change.kind, ChangeKind::Edit(_) | ChangeKind::Delete)
+        matches!(change.kind, ChangeKind::Edit(_) | ChangeKind::Overwrite | ChangeKind::Delete)
             && history.is_fresh(change)
             && history.now().is_sound()
             && history.moments[change.at].activity.failed_writes.is_empty()
     };
     let Some(change) = history.last_change().filter(is_due) else { return Vec::new() };
-    let found = other_field(history, change).or_else(|| other_record(history, change));
+    let found = other_field(history, change)
+        .or_else(|| kept_value(history, change))
+        .or_else(|| other_record(history, change));
     Vec::from_iter(found.map(|found| found.of_change(SignalKind::LostWrite, change, history)))
 }
 
@@ -79,6 +82,44 @@ fn in_form(history: &History, change: &Change, entry: &Entry) -> Option<(String,
         && !holds(&is)
         && !entry.tag().is_some_and(|tag| now.has(tag)))
     .then(|| (format!("After the edit it holds {}.", quote(&is)), assertion))
+}
+
+/// A value that the form came with, and was sent with, but no longer has. Whoever had entered it, it was stored or
+/// is the default, so the form should show it again.
+fn kept_value(history: &History, change: &Change) -> Option<Mismatch> {
+    let (begun, sent, now) = (&history.moments[change.begun], &history.moments[change.at - 1], history.now());
+    history.accepted_write(change).filter(|_| !history.was_objected_to(change))?;
+    let tag = change.new_tags().find(|tag| now.field_with(tag).is_some())?;
+    let (old_anchor, anchor) = (sent.field_with(tag)?, now.field_with(tag)?);
+    let mut fields = sent.page.form_of(old_anchor).filter(|it| !words::is_transient(&it.name));
+    fields.find_map(|field| {
+        let (was, is) = (begun.field_like(field, old_anchor)?, now.field_like(field, anchor)?);
+        let lost = match field.role {
+            Role::Textbox if is.value.is_empty() && was.value == field.value => field.value.trim(),
+            // One choice may give way to another, as a status does.
+            Role::Select if chosen_in(field).count() > 1 || chosen_in(is).count() == 0 => {
+                let is_offered = |text: &str| is.options.iter().any(|it| it.text == text && !it.selected);
+                chosen_in(was).next()?;
+                chosen_in(field).find(|text| is_offered(text))?
+            }
+            _ => return None,
+        };
+        let (name, left) = (quote(&field.name), chosen_in(is).map(quote).join(" and "));
+        let was_entered = change.entries.iter().any(|entry| entry.field.id == field.id);
+        (!lost.is_empty() && is.usable()).then(|| Mismatch {
+            message: match was_entered {
+                true => format!("the saved value of {name} is lost"),
+                false => format!("an edit changes another field, {name}"),
+            },
+            expected: format!("Saving the form keeps {} in {name}.", quote(lost)),
+            actual: if left.is_empty() {
+                "Afterwards it is empty.".into()
+            } else {
+                format!("Afterwards it has only {left}.")
+            },
+            assertion: Assertion::Holds { field: field.name.clone(), value: lost.to_owned() },
+        })
+    })
 }
 
 fn other_record(history: &History, change: &Change) -> Option<Mismatch> {

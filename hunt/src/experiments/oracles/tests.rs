@@ -155,6 +155,50 @@ fn an_edit_and_a_deletion_must_last_and_leave_other_rows_alone() {
 }
 
 #[test]
+fn an_edit_keeps_a_zero_and_the_values_that_it_did_not_touch() {
+    let edited = |stock: &str, loaded: &str| {
+        let form = "Title=Zqbababa; Stock=5; Shelf=top; [Save]";
+        let made = filled(TAG, "New").click("Save", "writes", form).reload(form);
+        let value = |text: &str| Value { text: text.into(), recipe: "tag:text".into() };
+        let typed = |title| format!("Title={title}; Stock={stock}; Shelf=top; [Save]");
+        let sent = made.step(Interaction::Type("Stock", value(stock)), &typed(TAG), "");
+        let sent = sent.step(Interaction::Type("Title", value("Zqdododo")), &typed("Zqdododo"), "");
+        sent.click("Save", "writes", "! Saved").reload(&format!("Title=Zqdododo; {loaded}; [Save]"))
+    };
+    assert_found(edited("0", "Stock=0.00; Shelf=TOP"), "");
+    for lost in ["Stock=; Shelf=top", "Stock=5; Shelf=top"] {
+        assert_found(edited("0", lost), "lost-write: the saved value of \"Stock\" is lost");
+    }
+    assert_found(edited("0", "Stock=0; Shelf="), "lost-write: an edit changes another field, \"Shelf\"");
+}
+
+#[test]
+fn a_refusal_must_quote_markup_as_text() {
+    let answered = |lines: &str, markers: &[&str]| {
+        let markers = markers.iter().map(|it| it.to_string()).collect();
+        let episode = filled("<x-mark>zqbababa</x-mark>", "Invite");
+        episode.add(Moment { page: page(lines).into(), markers, ..Moment::default() })
+    };
+    let found = "markup: text typed into \"Title\" becomes an element of the page";
+    assert_found(answered("! zqbababa is not valid", &["zqbababa"]), found);
+    assert_found(answered("! <x-mark>zqbababa</x-mark> is not valid", &[]), "");
+    assert_found(answered("Title=<x-mark>zqbababa</x-mark>; Preview; zqbababa", &["zqbababa"]), "");
+    assert_found(answered("- Not bad; - zqbababa", &["zqbababa"]), "");
+}
+
+#[test]
+fn a_field_must_not_end_at_a_sign() {
+    let held = |text: &str| {
+        let form = format!("Title=Zqbababa {text}; [Save]");
+        filled("Zqbababa O'Neil & \"Zoë\" 日本", "Find").click("Save", "loads", &form)
+    };
+    assert_found(held("O'Neil"), "garbled: the value of \"Title\" comes back cut short");
+    assert_found(held("O'Neil & \"Zoë\" 日本"), "");
+    assert_found(held("O'Neil & \"Zo"), "");
+    assert_found(held("ONeil Zoe"), "");
+}
+
+#[test]
 fn a_count_is_stale_only_if_the_write_explains_its_change() {
     let counted = |before: &str, after: &str| {
         let episode = filled(TAG, &format!("{before}; - milk"));

@@ -203,7 +203,7 @@ async fn make(lab: &mut Lab<impl Bench>, write: Write<'_>) -> Done {
             lab.send(lead).await
         }
         Write::Control(lead) => lab.send(lead).await,
-        Write::Edit(tags) => records::edit(lab, tags).await.map(drop),
+        Write::Edit(tags) => records::edit(lab, tags, &[]).await.map(drop),
         Write::Delete(tags) => records::delete(lab, tags, false).await.map(drop),
     }
 }

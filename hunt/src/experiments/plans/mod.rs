@@ -4,6 +4,7 @@ mod access;
 mod lists;
 mod races;
 mod records;
+mod refusals;
 
 use super::agenda::{Experiment, Plan};
 use super::lab::{Bench, Done, Lab};
@@ -21,6 +22,7 @@ pub async fn carry_out(bench: impl Bench, mut experiment: Experiment, next: &mut
         Plan::FailedWrite => records::failed_write(lab, &mut experiment).await,
         Plan::DoubleClick => records::double_click(lab, &mut experiment).await,
         Plan::Toggle => records::toggle(lab, &mut experiment.lead).await,
+        Plan::RefusedMarkup => refusals::quote_markup(lab, &mut experiment.lead).await,
         Plan::QueryRace | Plan::LinkRace => races::reorder(lab, &mut experiment.lead).await,
         Plan::RoleEnters => access::enter(lab).await,
         Plan::RoleSees => access::see(lab, &experiment.lead).await,

@@ -51,7 +51,50 @@ pub async fn round_trip(
     }
     follow(Plan::EditAndDelete, &experiment);
     attempt(open_own_page(lab, &made.tags).await)?;
-    open_form(lab, &made.tags).await.map(drop)
+    if attempt(open_form(lab, &made.tags).await)?.is_none() {
+        // The record's page may not say whose it is, so that only its row is a sure way to its form.
+        let Some(list) = experiment.list.as_ref().filter(|list| *list != lab.now().address()) else {
+            return stuck("no form holds the record");
+        };
+        lab.open(list).await?;
+        show(lab, &made.tags, &experiment.list).await?;
+        open_form(lab, &made.tags).await?;
+    }
+    let emptying = emptying(lab, &made)?;
+    if !emptying.is_empty() {
+        let edited = edit(lab, &made.tags, &emptying).await?;
+        reopen(lab, &edited, &experiment.list).await?;
+    }
+    Ok(())
+}
+
+/// The steps that set a number of the record's open form to 0, and clear a box that `made` has ticked.
+/// Code that tests a value for truth takes either for no change.
+fn emptying(lab: &mut Lab<impl Bench>, made: &Change) -> Done<Vec<Arc<Record>>> {
+    let now = lab.now();
+    let Some(anchor) = made.tags.iter().find_map(|tag| now.field_with(tag)) else { return Ok(Vec::new()) };
+    let (mut zero, mut untick) = (None, None);
+    for entry in &made.entries {
+        let Some(field) = entry.field_beside(anchor, &now).filter(|it| it.usable()) else { continue };
+        let Some(index) = now.page.controls.iter().position(|it| it.id == field.id) else { continue };
+        if field.role == Role::Checkbox && field.is(Flag::Checked) && !field.is(Flag::Required) {
+            untick.get_or_insert(Interaction::On(index, Verb::Click));
+        } else if field.role == Role::Textbox && field.value.parse().is_ok_and(|number: f64| number > 1.0) {
+            let value = lab.value_for(index, Wording::Zero)?;
+            zero = zero.or((value.text == "0").then_some(Interaction::Type(index, value)));
+        }
+    }
+    Ok(zero.iter().chain(&untick).map(|step| Record::new(&now.page, step).into()).collect())
+}
+
+/// Opens the form of a record that has just been edited. Gives the tags by which it may be known.
+async fn reopen(lab: &mut Lab<impl Bench>, edited: &Change, list: &Option<String>) -> Done<Vec<String>> {
+    read_back(lab, edited).await?;
+    // If the edit was lost, the record still has its old tags.
+    let tags = [&edited.tags[..], edited.replaced_tags()].concat();
+    show(lab, &tags, list).await?;
+    attempt(open_form(lab, &tags).await)?;
+    Ok(tags)
 }
 
 /// Edits and deletes one record, while another with long values must stay as it is.
@@ -68,12 +111,8 @@ pub async fn edit_and_delete(
     let mut record = save(lab, lead, Wording::Plain).await?;
     read_back(lab, &record).await?;
     show(lab, &record.tags, list).await?;
-    if let Some(edited) = attempt(edit(lab, &record.tags).await)? {
-        read_back(lab, &edited).await?;
-        // If the edit was lost, the record still has its old tags.
-        let tags = [&edited.tags[..], edited.replaced_tags()].concat();
-        show(lab, &tags, list).await?;
-        attempt(open_form(lab, &tags).await)?;
+    if let Some(edited) = attempt(edit(lab, &record.tags, &[]).await)? {
+        let tags = reopen(lab, &edited, list).await?;
         record = Arc::new(Change { tags, ..(*edited).clone() });
     }
     match list {
@@ -168,7 +207,10 @@ fn just_made(lab: &Lab<impl Bench>) -> Done<Arc<Change>> {
     let is_shown = change.new_tags().any(|tag| now.content().lower.contains(tag));
     let has_invalid = now.page.controls.iter().any(|it| it.is(Flag::Invalid) && !it.is(Flag::Empty));
     let is_still_open = change.new_tags().any(|tag| now.field_with(tag).is_some());
-    let is_taken = history.accepted_write(change).is_some() || is_shown || change.kind == ChangeKind::Delete;
+    let is_taken = history.accepted_write(change).is_some()
+        || is_shown
+        || change.kind == ChangeKind::Delete
+        || change.is_search();
     match is_taken && now.is_sound() && !(is_still_open && (has_invalid || history.was_objected_to(change))) {
         true => Ok(change.clone()),
         false => stuck("the app has refused the form"),
@@ -226,7 +268,8 @@ async fn open_own_page(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done {
     let names_it = |it: &Control| {
         it.role == Role::Link && tags_in(&it.name).any(|tag| tags.contains(&tag)) && !words::deletes(&it.name)
     };
-    let is_view = |it: &Control| regex::regex!(r"(?i)^(view|open|show|details?)\b").is_match(&it.name);
+    let is_view =
+        |it: &Control| regex::regex!(r"(?i)(^|/)(view|open|show|details?)\b").is_match(words::label(it));
     let in_row = |index: &usize| lab.now().content().row_of_control(*index).is_some();
     let link = control_for(lab, tags, |it| {
         names_it(it) && !it.href.as_deref().is_some_and(|to| to.starts_with("mailto:"))
@@ -244,7 +287,8 @@ async fn reach_control(
     tags: &[String],
     is_named: fn(&str) -> bool,
 ) -> Done<usize> {
-    let is_wanted = |it: &Control| is_named(&it.name) && !(it.is(Flag::Submit) && words::saves(&it.name));
+    let is_wanted =
+        |it: &Control| is_named(words::label(it)) && !(it.is(Flag::Submit) && words::saves(&it.name));
     if let (None, Some(hovered)) =
         (control_for(lab, tags, is_wanted), control_for(lab, tags, |it| it.is(Flag::Hovers)))
     {
@@ -274,11 +318,14 @@ async fn open_form(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<usize> {
     field(lab).map_or_else(|| stuck("no form holds the record"), Ok)
 }
 
-/// Gives one field of the record another value.
-pub async fn edit(lab: &mut Lab<impl Bench>, tags: &[String]) -> Done<Arc<Change>> {
+/// Gives one text of the record another value, after any `other` steps in its form.
+pub async fn edit(lab: &mut Lab<impl Bench>, tags: &[String], other: &[Arc<Record>]) -> Done<Arc<Change>> {
+    for step in other {
+        lab.bench.take(step.clone()).await?;
+    }
     let index = open_form(lab, tags).await?;
     let id = lab.now().page.controls[index].id;
-    lab.retype(index).await?;
+    lab.retype(index, Wording::Plain).await?;
     let page = lab.now().page.clone();
     let Some(index) =
         page.controls.iter().position(|it| it.id == id || it.is(Flag::Focused) && it.role == Role::Textbox)
@@ -304,7 +351,7 @@ pub async fn delete(lab: &mut Lab<impl Bench>, tags: &[String], fails: bool) -> 
     let mut button = attempt(reach_control(lab, tags, words::deletes).await)?;
     if button.is_none() {
         open_form(lab, tags).await?;
-        button = control_for(lab, tags, |it| words::deletes(&it.name));
+        button = control_for(lab, tags, |it| words::deletes(words::label(it)));
     }
     let Some(button) = button else { return stuck("the record cannot be deleted") };
     click(lab, button, fails).await?;

@@ -73,6 +73,8 @@ export class Outcome {
       const field = await this.#app.getByLabel(name, await this.#recordsForm()).locator();
       const held = await field.evaluate(heldBy);
       const plain = (/** @type {string} */ text) => text.replace(/\s/g, "").toLowerCase();
+      const chosen = await field.locator("option:checked").allTextContents();
+      if (chosen.map(plain).includes(plain(value))) return;
       const isSameNumber = plain(held) && plain(value) && Number(held) === Number(value);
       if (plain(held) !== plain(value) && !isSameNumber) return `${quote(name)} holds ${quote(held)}`;
     });
