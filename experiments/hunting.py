@@ -7,13 +7,12 @@ Each app's run is a folder of its own, so a second call goes on where the first 
 
 import argparse
 import json
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-from .corpus import APPS, CorpusError, running, write_config
+from .corpus import APPS, CorpusError, restoring, running, write_config
 
 ROOT = Path(__file__).parents[1]
 
@@ -48,9 +47,7 @@ def main() -> int:
 def _hunt(name: str, folder: Path, arguments: argparse.Namespace) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with running(name) as copy:
-        reset = shlex.join([sys.executable, "-m", "experiments.corpus", "reset", name, f"--port={copy.port}"])
-        is_reset = copy.app.has_server and not arguments.live
-        app = {"app": {"reset": reset, "folder": str(ROOT), "timeout": 300}} if is_reset else {}
+        app = {} if arguments.live else {"app": restoring(copy)}
         config = write_config(copy, folder.with_suffix(".yaml"), **app)
         options = ["time", "steps", "confirm_time", "seed", "policy"]
         given = {option.replace("_", "-"): getattr(arguments, option) for option in options}

@@ -15,7 +15,7 @@ Or, so that domgym starts the app and restores its data::
 from .app import App, CorpusError, Login
 from .catalog import APPS
 from .serving import RunningApp, running
-from .settings import data_of, env_settings, self_started, write_config
+from .settings import data_of, env_settings, restoring, self_started, write_config
 
 __all__ = [
     "APPS",
@@ -25,6 +25,7 @@ __all__ = [
     "RunningApp",
     "data_of",
     "env_settings",
+    "restoring",
     "running",
     "self_started",
     "write_config",

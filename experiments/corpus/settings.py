@@ -4,6 +4,7 @@ import contextlib
 import json
 import shlex
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,8 @@ from .serving import RunningApp
 LOOPBACK_ONLY = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
 """A browser flag. The apps' pages name fonts, pictures and scripts of other sites."""
 
+_RESET = "import sys, experiments.corpus.ports as p; p.request_reset(sys.argv[1], int(sys.argv[2]))"
+
 
 def env_settings(copy: RunningApp, **changes: Any) -> dict[str, Any]:
     """Keyword arguments for `DomGym/Explore-v1`: logged in, and with a browser that reaches only loopback.
@@ -30,6 +33,16 @@ def env_settings(copy: RunningApp, **changes: Any) -> dict[str, Any]:
 def data_of(copy: RunningApp) -> list[str]:
     """The value of `app.data` for a copy that is already being served. Do not `reset` it meanwhile."""
     return [str(copy.folder / path) for path in copy.app.data]
+
+
+def restoring(copy: RunningApp) -> dict[str, Any]:
+    """The `app` settings with which each episode and each replay begins with the seeded data."""
+    if copy.app.data:
+        return {"data": data_of(copy)}
+    if not copy.app.has_server:
+        return {"reset": "true"}
+    reset = shlex.join([sys.executable, "-c", _RESET, copy.app.name, str(copy.port)])
+    return {"reset": reset, "folder": str(Path(__file__).parents[2]), "timeout": 300}
 
 
 @contextlib.contextmanager

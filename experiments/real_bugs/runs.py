@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import shlex
 import shutil
 import sys
 import threading
@@ -16,17 +15,15 @@ from urllib.parse import urlsplit
 from ..comparison import running as comparison
 from ..comparison.apps import of_corpus
 from ..comparison.plan import Budget, Trial
-from ..comparison.processes import ROOT, Program
+from ..comparison.processes import Program
 from ..comparison.refereeing import Event
 from ..comparison.store import Store
 from ..comparison.tools import built_in_tools
-from ..corpus import App, CorpusError, RunningApp, data_of, running, write_config
+from ..corpus import App, CorpusError, restoring, running, write_config
 from .catalog import Sighting
 
 OURS = "domgym"
 PEERS = {name: tool for name, tool in built_in_tools().items() if tool.is_default and not tool.is_ours}
-
-_RESET = "import sys, experiments.corpus.ports as p; p.request_reset(sys.argv[1], int(sys.argv[2]))"
 
 
 @dataclass(frozen=True)
@@ -95,7 +92,7 @@ class Runs:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         with running(release) as copy:
-            config = write_config(copy, folder / "config.yaml", app=_restoring(copy))
+            config = write_config(copy, folder / "config.yaml", app=restoring(copy))
             command = [sys.executable, "-m", "domgym", "explore", f"--config={config}", f"--seed={self.seed}"]
             command += [f"--time={self.seconds}s", f"--confirm-time={self.confirm_seconds}s"]
             program = Program([*command, f"--out={folder / 'out'}"], folder, folder / "output.log", {})
@@ -133,13 +130,3 @@ def triggered(log: Iterable[Event], seconds: float) -> list[Sighting]:
 
 def _path(url: str) -> str:
     return urlsplit(url)._replace(scheme="", netloc="").geturl()
-
-
-def _restoring(copy: RunningApp) -> dict[str, Any]:
-    """The `app` settings with which each episode and each replay begins with the seeded data."""
-    if copy.app.data:
-        return {"data": data_of(copy)}
-    if not copy.app.has_server:
-        return {"reset": "true"}
-    reset = shlex.join([sys.executable, "-c", _RESET, copy.app.name, str(copy.port)])
-    return {"reset": reset, "folder": str(ROOT), "timeout": 300}
