@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .corpus import APPS, CorpusError, running, write_config
+from .corpus import APPS, BASIC_APPS, CorpusError, running, write_config
 
 ROOT = Path(__file__).parents[1]
 
@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[1]
 def main() -> int:
     """Run the hunts that are still to do. The exit code is 1 if one of them could not run."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("apps", nargs="*", metavar="APP", help="all of them by default")
+    parser.add_argument("apps", nargs="*", metavar="APP", help="the basic apps by default")
     parser.add_argument("--time", default="5m", help="for exploring each app (5m)")
     parser.add_argument("--steps", type=int, help="stop sooner, after this many steps")
     parser.add_argument("--confirm-time", default="5m", help="for confirming each app's findings (5m)")
@@ -33,7 +33,7 @@ def main() -> int:
     if unknown := [name for name in arguments.apps if name not in APPS]:
         parser.error(f"no such app: {', '.join(unknown)}; the apps are {', '.join(APPS)}")
     failed = False
-    for name in arguments.apps or APPS:
+    for name in arguments.apps or BASIC_APPS:
         folder = arguments.out.resolve() / name
         try:
             if not _is_done(folder):

@@ -13,17 +13,18 @@ from pathlib import Path
 import domgym
 from domgym import graphs
 
-from .corpus import APPS, running
+from .corpus import APPS, BASIC_APPS, running
 from .walking import Walk, add_layout_option, positive
 
-TRAIN_APPS = [app.name for app in APPS.values() if app.split == "train"]
+TRAIN_APPS = [app.name for app in BASIC_APPS.values() if app.split == "train"]
 
 
 def main(words: Sequence[str]) -> int:
     """Record the apps that have no graph in the folder yet."""
     parser = argparse.ArgumentParser(prog="python -m experiments.recording", description=__doc__)
     parser.add_argument("out", type=Path, metavar="DIR")
-    parser.add_argument("--apps", nargs="+", choices=TRAIN_APPS, default=TRAIN_APPS, metavar="NAME")
+    trainable = [app.name for app in APPS.values() if app.split == "train"]
+    parser.add_argument("--apps", nargs="+", choices=trainable, default=TRAIN_APPS, metavar="NAME")
     parser.add_argument("--steps", type=positive, default=2000, help="on each app")
     parser.add_argument("--seed", type=positive, default=1)
     parser.add_argument("--jobs", type=positive, default=1, help="apps to run at once")

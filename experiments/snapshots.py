@@ -17,7 +17,7 @@ import numpy as np
 
 import domgym
 
-from .corpus import APPS, CorpusError, self_started
+from .corpus import APPS, BASIC_APPS, CorpusError, self_started
 from .determinism import difference
 from .walking import add_layout_option
 
@@ -91,7 +91,7 @@ def judge(env: domgym.BrowserEnv, tries: int, steps: int, seed: int) -> Tries:
 
 def main(words: Sequence[str]) -> int:
     """The exit code is 0 if the target is met, 1 if not, and 2 for a wrong call."""
-    with_data = [app.name for app in APPS.values() if app.data]
+    with_data = [app.name for app in BASIC_APPS.values() if app.data]
     parser = argparse.ArgumentParser("python -m experiments.snapshots", description=__doc__)
     parser.add_argument("--apps", nargs="+", choices=list(APPS), default=with_data)
     parser.add_argument("--tries", type=int, default=50, help="on each app")

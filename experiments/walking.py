@@ -18,7 +18,7 @@ import psutil
 import domgym
 from domgym._native import DEFAULT_THRESHOLD
 
-from .corpus import APPS, RunningApp, env_settings
+from .corpus import APPS, BASIC_APPS, RunningApp, env_settings
 
 RESULTS = Path(__file__).resolve().parents[1] / ".cache" / "results"
 FORMAT = 1
@@ -126,7 +126,7 @@ def corpus_parser(name: str, description: str | None) -> argparse.ArgumentParser
         description=description,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--apps", nargs="+", choices=APPS, default=list(APPS), metavar="NAME")
+    parser.add_argument("--apps", nargs="+", choices=APPS, default=list(BASIC_APPS), metavar="NAME")
     parser.add_argument("--seed", type=positive, default=1)
     parser.add_argument("--jobs", type=positive, default=1, help="apps to run at once")
     parser.add_argument("--again", action="store_true", help="run what has a kept result too")

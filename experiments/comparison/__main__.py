@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from domgym import DomGymError, UsageError
 
-from ..corpus import CorpusError
+from ..corpus import DEEP_APPS, CorpusError
 from ..throughput.messages import BenchmarkError
 from . import config
 from .apps import corpus_apps
@@ -72,11 +72,14 @@ def _compare(options: argparse.Namespace) -> int:
 def _plan(options: argparse.Namespace) -> Plan:
     own_apps, own_tools = config.load(options.config) if options.config else ({}, {})
     apps, tools = corpus_apps() | own_apps, built_in_tools() | own_tools
-    usual_apps = list(own_apps) or (QUICK_APPS if options.quick else list(apps))
+    basic = [name for name in apps if name not in DEEP_APPS]
+    usual_apps = list(own_apps) or (QUICK_APPS if options.quick else basic)
     usual_tools = [name for name, tool in tools.items() if tool.is_default]
     sets = {
-        "test": [name for name, app in apps.items() if app.is_test],
-        "train": [name for name, app in apps.items() if not app.is_test],
+        "test": [name for name in basic if apps[name].is_test],
+        "train": [name for name in basic if not apps[name].is_test],
+        "deep-test": [name for name in DEEP_APPS if apps[name].is_test],
+        "deep-train": [name for name in DEEP_APPS if not apps[name].is_test],
     }
     sides = {
         "ours": [name for name in usual_tools if tools[name].is_ours],
@@ -117,7 +120,7 @@ def _parser() -> argparse.ArgumentParser:
         "--apps",
         nargs="+",
         metavar="NAME",
-        help="apps, `train` or `test` (default: all, or those of --config)",
+        help="apps, `train`, `test`, `deep-train` or `deep-test` (default: the basic ones, or --config's)",
     )
     add("--tools", nargs="+", metavar="NAME", help=f"any of {', '.join(built_in_tools())}, `ours` or `peers`")
     add(

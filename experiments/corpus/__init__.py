@@ -13,12 +13,14 @@ Or, so that domgym starts the app and restores its data::
 """
 
 from .app import App, CorpusError, Login
-from .catalog import APPS
+from .catalog import APPS, BASIC_APPS, DEEP_APPS
 from .serving import RunningApp, running
 from .settings import data_of, env_settings, self_started, write_config
 
 __all__ = [
     "APPS",
+    "BASIC_APPS",
+    "DEEP_APPS",
     "App",
     "CorpusError",
     "Login",

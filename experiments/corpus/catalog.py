@@ -1,9 +1,22 @@
 """The apps of the corpus, by name."""
 
 from .app import App, CorpusError
-from .recipes import dokuwiki, fava, ihatemoney, piccolo, static, tiddlywiki, trac, wagtail
+from .recipes import (
+    django_cms,
+    dokuwiki,
+    fava,
+    ihatemoney,
+    oscar,
+    piccolo,
+    roundup,
+    spirit,
+    static,
+    tiddlywiki,
+    trac,
+    wagtail,
+)
 
-APPS: dict[str, App] = {
+BASIC_APPS: dict[str, App] = {
     app.name: app
     for app in (
         *static.TODOMVC,
@@ -18,6 +31,12 @@ APPS: dict[str, App] = {
         static.SVGEDIT,
     )
 }
+"""The apps that a benchmark takes unless it is given names."""
+
+DEEP_APPS: dict[str, App] = {app.name: app for app in (oscar.APP, django_cms.APP, roundup.APP, spirit.APP)}
+"""Apps in which much of the code runs only after several steps that depend on each other."""
+
+APPS = BASIC_APPS | DEEP_APPS
 
 
 def find(name: str) -> App:

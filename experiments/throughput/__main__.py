@@ -12,7 +12,7 @@ from pathlib import Path
 
 import domgym
 
-from ..corpus import APPS, CorpusError
+from ..corpus import APPS, BASIC_APPS, CorpusError
 from ..corpus.installing import install
 from . import machine
 from .contenders import DOORMAN, NAMES, SUITES
@@ -29,7 +29,7 @@ FULL = Plan(
     suites=list(SUITES),
     contenders=NAMES,
     tasks=list(SOLVERS),
-    apps=[app.name for app in APPS.values() if app.split == "train"],
+    apps=[app.name for app in BASIC_APPS.values() if app.split == "train"],
     login_apps=LOGIN_APPS,
     envs=4,
     episodes=48,
@@ -113,7 +113,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     choices = {"suites": FULL.suites, "contenders": NAMES, "tasks": FULL.tasks, "apps": list(APPS)}
     for name, known in (choices | {"login-apps": LOGIN_APPS}).items():
-        default = "the train set" if name == "apps" else "all"
+        default = "the basic train apps" if name == "apps" else "all"
         summary = f"any of {', '.join(known)} (default: {default})"
         parser.add_argument(f"--{name}", nargs="+", choices=known, metavar="NAME", help=summary)
     for name, kind, summary in (

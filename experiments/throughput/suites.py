@@ -10,7 +10,7 @@ from typing import Any
 
 import domgym
 
-from ..corpus import APPS, CorpusError, RunningApp, data_of, env_settings, running
+from ..corpus import BASIC_APPS, CorpusError, RunningApp, data_of, env_settings, running
 from .contenders import CROWD, DOORMAN, SUITES, Contender
 from .messages import BenchmarkError, Site, Task
 from .ordering import alternate
@@ -21,7 +21,7 @@ from .worker import Worker
 
 SLOW_ROUNDS = 2
 """The most turns of a slow contender on a task. Each is at least an episode, and so several seconds."""
-LOGIN_APPS = [app.name for app in APPS.values() if app.login]
+LOGIN_APPS = [app.name for app in BASIC_APPS.values() if app.login]
 
 
 @dataclass(frozen=True)
