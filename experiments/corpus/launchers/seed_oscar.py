@@ -5,7 +5,6 @@ import io
 import shutil
 from datetime import UTC, datetime
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from django.apps import apps
@@ -36,7 +35,6 @@ def seed(admin: Any) -> None:
     """Stock the shop, and give it a review, two offers, a page and two orders."""
     call_command("oscar_populate_countries")
     # Oscar would link to its stand-in picture, from outside the copy.
-    Path(settings.MEDIA_ROOT).mkdir()
     shutil.copy(finders.find("oscar/img/image_not_found.jpg"), settings.MEDIA_ROOT)
     kettle, pan, _, knife, *_ = _stock()
     _offers()

@@ -28,7 +28,8 @@ COMPONENTS = '''
 INSTALLED_APPS = [
     "djangocms_simple_admin_style",
     *INSTALLED_APPS,
-    *"django.contrib.sites cms menus treebeard sekizai filer easy_thumbnails djangocms_frontend".split(),
+    *"django.contrib.sites cms menus treebeard sekizai filer easy_thumbnails parler".split(),
+    "djangocms_frontend",
     *(f"djangocms_frontend.contrib.{name}" for name in COMPONENTS.split()),
     *(f"djangocms_{name}" for name in ("text", "link", "versioning", "alias", "static_ace")),
 ]
@@ -50,6 +51,7 @@ SITE_ID = 1
 X_FRAME_OPTIONS = "SAMEORIGIN"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English")]
+CMS_ENABLE_UPDATE_CHECK = False
 CMS_TEMPLATES = [("page.html", "Page")]
 """
 
@@ -84,6 +86,8 @@ def _install(app: App) -> None:
     unpack_npm(bootstrap, BOOTSTRAP, "dist")
     django_site.start_project(home)
     write_files(home.seed, {"templates/page.html": TEMPLATE})
+    # Filer keeps private uploads here.
+    (home.seed / "smedia").mkdir()
     django_site.fill_project(app, SETTINGS, URLS, "seed_django_cms")
 
 
@@ -93,7 +97,7 @@ APP = App(
     package="django-cms==5.1.3",
     start_path="/",
     has_server=True,
-    recipe=Recipe(_install, django_site.command),
+    recipe=Recipe(_install, django_site.command, revision=2),
     data=("db.sqlite3", "media", "smedia"),
     login=Login(
         path="/admin/login/?next=/admin/",

@@ -72,6 +72,7 @@ def fill_project(app: App, settings: str, urls: str, seeder: str) -> None:
     home = app.home
     assert app.login is not None
     write_files(home.seed, {"corpus_settings.py": settings + SETTINGS, "corpus_urls.py": urls + URLS})
+    (home.seed / "media").mkdir()
     run(home.python, launcher("run_site"), "seed", seeder, app.login.password, cwd=home.seed)
 
 

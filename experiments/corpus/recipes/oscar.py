@@ -80,7 +80,7 @@ APP = App(
     package="django-oscar==4.2.1",
     start_path="/catalogue/",
     has_server=True,
-    recipe=Recipe(_install, django_site.command),
+    recipe=Recipe(_install, django_site.command, revision=2),
     data=("db.sqlite3", "media", "search"),
     login=Login(
         path="/accounts/login/",
@@ -89,6 +89,6 @@ APP = App(
         submit_label="Log In",
         user="admin@example.com",
         password="corpus-admin-1",
-        success_text="Logout",
+        success_text="Dashboard",
     ),
 )

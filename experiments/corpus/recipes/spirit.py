@@ -28,11 +28,11 @@ APP = App(
     package="django-spirit==0.14.3",
     start_path="/",
     has_server=True,
-    recipe=Recipe(_install, django_site.command),
+    recipe=Recipe(_install, django_site.command, revision=2),
     data=("db.sqlite3", "media"),
     login=Login(
         path="/user/login/",
-        user_label="Username or Email",
+        user_label="Username",
         password_label="Password",
         submit_label="Login",
         user="admin",
