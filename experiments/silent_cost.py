@@ -17,7 +17,7 @@ from pathlib import Path
 from domgym._intervals import half_width
 
 from .comparison.running import pinned_pool
-from .corpus import APPS, restoring, running, write_config
+from .corpus import APPS, BASIC_APPS, restoring, running, write_config
 from .walking import RESULTS, positive, print_table
 
 LEAST_RATIO = 0.9
@@ -33,7 +33,7 @@ def main(words: Sequence[str]) -> int:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--apps", nargs="+", choices=APPS, default=list(APPS), metavar="NAME")
+    parser.add_argument("--apps", nargs="+", choices=APPS, default=list(BASIC_APPS), metavar="NAME")
     parser.add_argument("--seconds", type=positive, default=60)
     parser.add_argument("--seeds", type=positive, default=1)
     parser.add_argument("--out", type=Path, default=RESULTS / "silent-cost")
