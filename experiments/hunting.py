@@ -7,8 +7,10 @@ Each app's run is a folder of its own, so a second call goes on where the first 
 
 import argparse
 import json
+import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +48,8 @@ def main() -> int:
 
 def _hunt(name: str, folder: Path, arguments: argparse.Namespace) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with running(name) as copy:
+    # The backup of a killed run's data must not meet the next copy on this port.
+    with running(name) as copy, tempfile.TemporaryDirectory() as state:
         app = {} if arguments.live else {"app": restoring(copy)}
         config = write_config(copy, folder.with_suffix(".yaml"), **app)
         options = ["time", "steps", "confirm_time", "seed", "policy"]
@@ -61,7 +64,8 @@ def _hunt(name: str, folder: Path, arguments: argparse.Namespace) -> None:
             f"--out={folder}",
             "--resume",
         ]
-        subprocess.run([*call, *flags], stdout=subprocess.DEVNULL, check=False)
+        variables = os.environ | {"XDG_STATE_HOME": state}
+        subprocess.run([*call, *flags], env=variables, stdout=subprocess.DEVNULL, check=False)
 
 
 def _report(folder: Path) -> Any:

@@ -7,6 +7,7 @@ kept under `--out` and not repeated. Exits with 1 if the functions fall by more 
 import argparse
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -71,7 +72,8 @@ def _explore(app: str, seed: int, seconds: int, experiments: bool) -> Figures:
         config = write_config(copy, Path(folder, "app.yaml"), app=restoring(copy), experiments=experiments)
         command = [sys.executable, "-m", "domgym", "explore", f"--config={config}", f"--out={folder}/run"]
         command += [f"--seed={seed}", f"--time={seconds}s", "--confirm-time=1s"]
-        ended = subprocess.run(command, capture_output=True, text=True, check=False)
+        variables = os.environ | {"XDG_STATE_HOME": folder}
+        ended = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
         file = Path(folder, "run", "report.json")
         report = json.loads(file.read_bytes()) if file.exists() else {}
     if report.get("ended") != "time":

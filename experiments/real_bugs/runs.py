@@ -95,7 +95,9 @@ class Runs:
             config = write_config(copy, folder / "config.yaml", app=restoring(copy))
             command = [sys.executable, "-m", "domgym", "explore", f"--config={config}", f"--seed={self.seed}"]
             command += [f"--time={self.seconds}s", f"--confirm-time={self.confirm_seconds}s"]
-            program = Program([*command, f"--out={folder / 'out'}"], folder, folder / "output.log", {})
+            # The backup of a killed run's data must not meet the next copy on this port.
+            variables = {"XDG_STATE_HOME": str(folder)}
+            program = Program([*command, f"--out={folder / 'out'}"], folder, folder / "output.log", variables)
             try:
                 while not program.has_ended and not stop.wait(0.2):
                     pass
