@@ -296,7 +296,7 @@ impl<B: Bench> Lab<B> {
 const MOST_PAGES: usize = 5;
 
 /// An option that is not the one that the app would take if it ignored the field.
-fn other_option(select: &Control) -> Option<OptionRef> {
+pub fn other_option(select: &Control) -> Option<OptionRef> {
     let mut options = select
         .options
         .iter()

@@ -40,7 +40,7 @@ pub struct Shrinker<'a, R> {
     keeps_writes: bool,
     /// How many steps lead up to a write that cannot be repeated. No replay can show one of them to be needless.
     frozen: usize,
-    /// The kinds of step of which at least one must stay.
+    /// The kinds of step of which at least one must stay, and for which no short cut can stand in.
     causes: &'static [Cause],
     /// The candidates that did not show the bug.
     failed: FxHashSet<Vec<(String, Option<ControlId>)>>,
@@ -185,7 +185,9 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
     async fn cut_detours(&mut self) -> Result<()> {
         let mut end = self.movable().end;
         while end > self.frozen + 1 {
-            let is_fixed = |step: &Transition| self.keeps_writes && step.wrote;
+            let is_fixed = |step: &Transition| {
+                (self.keeps_writes && step.wrote) || self.causes.iter().any(|is| is(step))
+            };
             let first = self.best[..end].iter().rposition(is_fixed).map_or(0, |at| at + 1).max(self.frozen);
             let starts = if self.movable().len() <= DETOURS_UP_TO {
                 first..end - 1

@@ -237,7 +237,7 @@ fn in_form(history: &History, change: &Change) -> Option<Mismatch> {
             (ChangeKind::Edit(_) | ChangeKind::Overwrite, Some(tag)) => {
                 holds_old_value(history, change, entry).then(|| edit_mismatch(entry, tag))
             }
-            (ChangeKind::Edit(_), None) if matches!(entry.kind, EntryKind::Zero | EntryKind::Tick) => {
+            (ChangeKind::Edit(_), None) => {
                 other_value(entry, change.new_tags().find_map(|tag| now.field_with(tag))?, now)
             }
             // A wiki has one form to make a page and to edit it, and asks in both what the edit is about.

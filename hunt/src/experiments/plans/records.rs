@@ -5,8 +5,8 @@ use std::sync::Arc;
 use domgym_env::{Condition, Control, Flag, Interaction, Record, Role, Verb, Wording, tags_in};
 
 use crate::experiments::agenda::{Experiment, Plan};
-use crate::experiments::change::{Change, ChangeKind};
-use crate::experiments::lab::{Bench, Done, Lab, attempt, stuck};
+use crate::experiments::change::{Change, ChangeKind, held_by};
+use crate::experiments::lab::{Bench, Done, Lab, attempt, other_option, stuck};
 use crate::experiments::lead::Lead;
 use crate::experiments::words;
 
@@ -60,31 +60,33 @@ pub async fn round_trip(
         show(lab, &made.tags, &experiment.list).await?;
         open_form(lab, &made.tags).await?;
     }
-    let emptying = emptying(lab, &made)?;
-    if !emptying.is_empty() {
-        let edited = edit(lab, &made.tags, &emptying).await?;
+    let other = second_values(lab, &made)?;
+    if !other.is_empty() {
+        let edited = edit(lab, &made.tags, &other).await?;
         reopen(lab, &edited, &experiment.list).await?;
     }
     Ok(())
 }
 
-/// The steps that set a number of the record's open form to 0, and clear a box that `made` has ticked.
-/// Code that tests a value for truth takes either for no change.
-fn emptying(lab: &mut Lab<impl Bench>, made: &Change) -> Done<Vec<Arc<Record>>> {
+/// Steps in the record's open form that change what `made` has stored. Code that tests a value for truth takes a 0
+/// or a cleared box for no change, and a select that takes several choices may keep only one.
+fn second_values(lab: &mut Lab<impl Bench>, made: &Change) -> Done<Vec<Arc<Record>>> {
     let now = lab.now();
     let Some(anchor) = made.tags.iter().find_map(|tag| now.field_with(tag)) else { return Ok(Vec::new()) };
-    let (mut zero, mut untick) = (None, None);
+    let (mut zero, mut untick, mut choices) = (None, None, Vec::new());
     for entry in &made.entries {
         let Some(field) = entry.field_beside(anchor, &now).filter(|it| it.usable()) else { continue };
         let Some(index) = now.page.controls.iter().position(|it| it.id == field.id) else { continue };
         if field.role == Role::Checkbox && field.is(Flag::Checked) && !field.is(Flag::Required) {
             untick.get_or_insert(Interaction::On(index, Verb::Click));
+        } else if field.role == Role::Select && held_by(field) == entry.text {
+            choices.extend(other_option(field).map(|option| Interaction::Select(index, option)));
         } else if field.role == Role::Textbox && field.value.parse().is_ok_and(|number: f64| number > 1.0) {
             let value = lab.value_for(index, Wording::Zero)?;
             zero = zero.or((value.text == "0").then_some(Interaction::Type(index, value)));
         }
     }
-    Ok(zero.iter().chain(&untick).map(|step| Record::new(&now.page, step).into()).collect())
+    Ok(zero.iter().chain(&untick).chain(&choices).map(|step| Record::new(&now.page, step).into()).collect())
 }
 
 /// Opens the form of a record that has just been edited. Gives the tags by which it may be known.
