@@ -135,7 +135,11 @@ impl Run<'_> {
             // The replays have changed the app since its start page was read.
             explorers[0].start = None;
         }
-        let budget = self.options.budget();
+        let mut budget = self.options.budget();
+        // The clock is stored with each step, so a stage that ran out of time may seem to have some left.
+        if self.options.one_off.stage == Some(Stage::Confirm) {
+            budget.time = budget.time.map(|_| Duration::ZERO);
+        }
         let exploring = explore(
             explorers,
             scenarios,

@@ -7,6 +7,7 @@ use domgym_env::network::Watch;
 use domgym_env::{
     Config, Env, Fault, Hindrance, Identity, Interaction, Label, Layout, PageVerb, Record, Signal, View,
 };
+use tokio::time::Instant;
 
 use super::episodes::Episode;
 use super::items::Site;
@@ -70,11 +71,13 @@ impl Build {
     }
 
     /// Takes those of `steps` that are given and can be taken, from where `episode` began.
+    /// At `until` it leaves out all further steps but the first, and the walk is that much shorter.
     pub async fn walk(
         &mut self,
         episode: &Episode,
         steps: &[Option<Arc<Record>>],
         value_seed: u64,
+        until: Option<Instant>,
         noise: &mut Noise,
     ) -> Result<Walk> {
         let env = &mut self.env;
@@ -87,6 +90,11 @@ impl Build {
         let mut walk = Walk { screens: vec![None; steps.len() + 1], taken: vec![None; steps.len()] };
         walk.screens[0] = self.screen(&start.observation.view, noise);
         for (position, record) in steps.iter().enumerate() {
+            if position > 0 && until.is_some_and(|until| Instant::now() >= until) {
+                walk.screens.truncate(position + 1);
+                walk.taken.truncate(position);
+                break;
+            }
             let Some(record) = record else { continue };
             let step = match self.env.replay(record).await {
                 Ok(step) => step,

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use domgym_check::error::Result;
-use domgym_env::{Interaction, Record};
+use domgym_env::{Condition, Interaction, Record};
 use itertools::Itertools;
 use tokio::time::Instant;
 
@@ -18,6 +18,9 @@ use super::groups::Groups;
 use super::noise::{Noise, Screen};
 use crate::progress::Progress;
 use crate::store::format::ServerData;
+
+/// The most walks that comparing an episode takes: two rounds, each on two builds.
+const WALKS: u32 = 4;
 
 /// The same steps on both builds.
 pub type Round = Pair<Walk>;
@@ -40,7 +43,7 @@ impl Comparison {
         Self { builds, counts, has_drifted, episodes, noise, value_seed }
     }
 
-    /// Compares the builds along the `explored` episodes. After `deadline` it begins no further one.
+    /// Compares the builds along the `explored` episodes, as far as it can before `deadline`.
     pub async fn run(
         &mut self,
         explored: &Explored,
@@ -58,7 +61,11 @@ impl Comparison {
             }
             let done = total - self.counts.left;
             progress.show("comparing", done as f64 / total.max(1) as f64, format!("{done} of {total} steps"));
-            let rounds = self.rounds(&episode, &episode.records()).await?;
+            // Only the first walk is cut short, so that both builds still get the same writes.
+            let now = Instant::now();
+            let until = deadline.map(|deadline| now + deadline.saturating_duration_since(now) / WALKS);
+            let rounds = self.rounds(&episode, &episode.records(), until).await?;
+            let episode = episode.first(rounds[0].old.taken.len());
             let compared =
                 (1..=episode.steps.len()).filter(|length| screens(&rounds, *length).is_some()).count();
             self.counts.compared += compared;
@@ -89,10 +96,17 @@ impl Comparison {
     }
 
     /// Takes `steps` on both builds. If anything differs, it takes them again to learn what is noise.
-    pub async fn rounds(&mut self, episode: &Episode, steps: &[Arc<Record>]) -> Result<Vec<Round>> {
-        let mut rounds = vec![self.round(episode, steps).await?];
+    /// The steps that the old build has not begun by `until` are left out.
+    pub async fn rounds(
+        &mut self,
+        episode: &Episode,
+        steps: &[Arc<Record>],
+        until: Option<Instant>,
+    ) -> Result<Vec<Round>> {
+        let mut rounds = vec![self.round(episode, steps, until).await?];
+        let steps = &steps[..rounds[0].old.taken.len()];
         if (0..=steps.len()).any(|length| !self.changes(&rounds, length).is_empty()) {
-            rounds.push(self.round(episode, steps).await?);
+            rounds.push(self.round(episode, steps, None).await?);
             for [first, second] in [[&rounds[0].old, &rounds[1].old], [&rounds[0].new, &rounds[1].new]] {
                 // After a step that only one run took, their pages differ for that reason.
                 let is_alike = |(a, b): &(&Option<Screen>, &Option<Screen>)| a.is_some() == b.is_some();
@@ -106,15 +120,24 @@ impl Comparison {
 
     /// Takes `steps` on the old build, and then on the new one just as the old one took them. So what the old
     /// build lacks is left out on both, and nothing behind it differs.
-    pub async fn round(&mut self, episode: &Episode, steps: &[Arc<Record>]) -> Result<Round> {
+    pub async fn round(
+        &mut self,
+        episode: &Episode,
+        steps: &[Arc<Record>],
+        until: Option<Instant>,
+    ) -> Result<Round> {
         self.value_seed = self.value_seed.wrapping_add(1);
         let on_old = steps.iter().map(|step| Some(self.on_old(step))).collect_vec();
-        let old = self.builds.old.walk(episode, &on_old, self.value_seed, &mut self.noise).await?;
+        let old = self.builds.old.walk(episode, &on_old, self.value_seed, until, &mut self.noise).await?;
         let on_new = steps.iter().zip(&old.taken).map(|(given, taken)| {
-            taken.as_ref().map(|taken| if given.is_visit() { given.clone() } else { verbatim(&taken.record) })
+            let may_have_address = given.is_visit() || matches!(given.interaction, Interaction::SetUp(_));
+            taken.as_ref().map(|taken| if may_have_address { given.clone() } else { verbatim(&taken.record) })
         });
-        let mut new =
-            self.builds.new.walk(episode, &on_new.collect_vec(), self.value_seed, &mut self.noise).await?;
+        let mut new = self
+            .builds
+            .new
+            .walk(episode, &on_new.collect_vec(), self.value_seed, None, &mut self.noise)
+            .await?;
         let pairs = || old.taken.iter().zip(&new.taken);
         self.has_drifted |= self.is_live()
             && pairs()
@@ -130,8 +153,14 @@ impl Comparison {
 
     /// A step that was recorded on the new build, for the old one.
     pub fn on_old(&self, step: &Arc<Record>) -> Arc<Record> {
-        let Interaction::Open(address) = &step.interaction else { return step.clone() };
-        Arc::new(Record::visit(&self.builds.old.site.address_of(address, &self.builds.new.site)))
+        let moved = |address: &str| self.builds.old.site.address_of(address, &self.builds.new.site);
+        match &step.interaction {
+            Interaction::Open(address) => Arc::new(Record::visit(&moved(address))),
+            Interaction::SetUp(Condition::RepeatedRead(address)) => {
+                Arc::new(Record::set_up(Condition::RepeatedRead(moved(address))))
+            }
+            _ => step.clone(),
+        }
     }
 
     /// Gives the old build the writes that exploring has left in the new one.
@@ -146,7 +175,7 @@ impl Comparison {
             progress.show("comparing", 0.0, status);
             let steps =
                 episode.steps.iter().map(|step| Some(self.on_old(&verbatim(&step.record)))).collect_vec();
-            let walk = self.builds.old.walk(episode, &steps, episode.seed, &mut self.noise).await?;
+            let walk = self.builds.old.walk(episode, &steps, episode.seed, None, &mut self.noise).await?;
             let wrote = walk.taken.iter().map(|taken| taken.as_ref().is_some_and(|it| it.wrote));
             self.has_drifted |= !wrote.eq(episode.steps.iter().map(|step| step.wrote));
         }

@@ -55,7 +55,7 @@ impl Comparison {
         }
         let longer = (shortest.len() < episode.steps.len()).then(|| episode.records());
         for steps in [records(&shortest)].into_iter().chain(longer) {
-            let rounds = self.rounds(&episode, &steps).await?;
+            let rounds = self.rounds(&episode, &steps, None).await?;
             // The pages that are open now are those of the last round.
             let is_it = |rounds: &[Round]| {
                 self.changes(rounds, steps.len()).into_iter().find(|found| found.cause == group.cause)
@@ -98,7 +98,7 @@ impl Reproducer for Trials<'_> {
         if Instant::now() >= self.until {
             return Ok(None);
         }
-        let rounds = [self.comparison.round(self.episode, steps).await?];
+        let rounds = [self.comparison.round(self.episode, steps, None).await?];
         let shows = |length: &usize| {
             self.comparison.changes(&rounds, *length).iter().any(|found| found.cause == self.cause)
         };

@@ -67,6 +67,8 @@ impl Verdicts {
             id: finding.id.clone(),
             kind: finding.kind,
             message: finding.message.clone(),
+            expected: finding.comparison.as_ref().map(|it| it.expected.clone()),
+            actual: finding.comparison.as_ref().map(|it| it.actual.clone()),
             confirmed: finding.confirmed,
             builds: builds(finding),
             fails_run: builds(finding) == Builds::New && report.failures().any(|it| it.id == finding.id),

@@ -89,6 +89,9 @@ pub struct ComparedFinding {
     pub id: String,
     pub kind: SignalKind,
     pub message: String,
+    /// These two are for a bug that throws nothing.
+    pub expected: Option<String>,
+    pub actual: Option<String>,
     pub confirmed: bool,
     pub builds: Builds,
     pub fails_run: bool,

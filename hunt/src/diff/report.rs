@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::format::{Builds, Change, Diff, Difference, HTML_FILE, JSON_FILE, Picture};
-use crate::report::{STYLES, describe_finding, kind_name};
+use crate::report::{STYLES, describe_finding, describe_steps, kind_name};
 use crate::store::folder::{write_file, write_json};
 use crate::store::format::Report;
 
@@ -34,7 +34,7 @@ pub fn write(folder: &Path, diff: &Diff) -> Result<()> {
 pub fn summary(diff: &Diff, report: &Report, folder: &Path, paint: Paint) -> String {
     let mut lines = vec![String::new()];
     for difference in diff.differences.iter().take(MAX_DIFFERENCES) {
-        lines.extend(describe(difference, paint));
+        lines.extend(describe(difference, diff, paint));
         lines.push(String::new());
     }
     if diff.differences.len() > MAX_DIFFERENCES {
@@ -63,8 +63,8 @@ pub fn summary(diff: &Diff, report: &Report, folder: &Path, paint: Paint) -> Str
     lines.join("\n") + "\n"
 }
 
-fn describe(difference: &Difference, paint: Paint) -> Vec<String> {
-    let Difference { changes, steps, .. } = difference;
+fn describe(difference: &Difference, diff: &Diff, paint: Paint) -> Vec<String> {
+    let Difference { changes, start_url, steps, .. } = difference;
     let line = |text: &str| printable(&shorten(text, LINE_LENGTH));
     let note = paint.faint(line(&format!("{}, id {}", extent(difference), difference.id)));
     let mut lines = vec![format!("{} {note}", paint.caution(title(difference)))];
@@ -79,14 +79,11 @@ fn describe(difference: &Difference, paint: Paint) -> Vec<String> {
     }
     let more = changes.len().saturating_sub(MAX_CHANGES) + difference.more_changes;
     lines.extend((more > 0).then(|| format!("  … and {more} more")));
-    let skipped = steps.len().saturating_sub(MAX_STEPS);
-    if steps.is_empty() {
-        lines.push("   as the start page loads".into());
-    } else if skipped > 0 {
-        lines.push(format!("   …  {} in the report", counted(skipped, "earlier step")));
-    }
-    let numbered = (1..).zip(steps).skip(skipped);
-    lines.extend(numbered.map(|(number, step)| format!("{number:>4}. {}", line(&step.description))));
+    lines.extend(describe_steps(
+        (*start_url != diff.new_url).then_some(start_url.as_str()),
+        steps,
+        MAX_STEPS,
+    ));
     lines
 }
 

@@ -23,8 +23,8 @@ use domgym_check::output::HTML_FILE;
 
 pub(crate) use self::html::STYLES;
 pub(crate) use self::labels::kind_name;
-pub(crate) use self::text::describe as describe_finding;
 pub use self::text::summary;
+pub(crate) use self::text::{describe as describe_finding, describe_steps};
 use crate::store::folder::{write_file, write_json};
 use crate::store::format::{Report, StepLine};
 

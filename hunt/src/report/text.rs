@@ -11,7 +11,7 @@ use itertools::Itertools;
 use strum::VariantArray;
 
 use super::labels;
-use crate::store::format::{DecisionSource, EndReason, Finding, FixStatus, ReplayStatus, Report};
+use crate::store::format::{DecisionSource, EndReason, Finding, FixStatus, ReplayStatus, Report, Steps};
 
 const MAX_FINDINGS: usize = 12;
 const MAX_SUSPICIONS: usize = 5;
@@ -85,17 +85,8 @@ pub fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     let is_too_long = finding.steps.len() > MAX_STEPS;
     let steps = finding.shortcut.as_ref().filter(|_| is_too_long).unwrap_or(&finding.steps);
     // An unconfirmed finding has the steps of a whole episode, most of which do not matter.
-    let skipped = steps.len().saturating_sub(if finding.confirmed { MAX_STEPS } else { 3 });
-    if finding.start_page > 0 {
-        lines.push(format!("   from {}", line(&finding.start_url)));
-    }
-    if steps.is_empty() {
-        lines.push("   as the start page loads".into());
-    } else if skipped > 0 {
-        lines.push(format!("   …  {} in the report", counted(skipped, "earlier step")));
-    }
-    let numbered = (1..).zip(steps).skip(skipped);
-    lines.extend(numbered.map(|(number, step)| format!("{number:>4}. {}", line(&step.description))));
+    let most = if finding.confirmed { MAX_STEPS } else { 3 };
+    lines.extend(describe_steps((finding.start_page > 0).then_some(&*finding.start_url), steps, most));
     if let Some(shortcut) = &finding.shortcut {
         let length = match is_too_long {
             true => format!("; the report has all {} steps", finding.steps.len()),
@@ -106,6 +97,21 @@ pub fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
         );
         lines.push(format!("   {}", paint.faint(note)));
     }
+    lines
+}
+
+/// The last `most` of `steps`. They begin at `start_url`, or else on the first start page.
+pub fn describe_steps(start_url: Option<&str>, steps: &Steps, most: usize) -> Vec<String> {
+    let line = |text: &str| printable(&shorten(text, MESSAGE_LENGTH));
+    let mut lines = Vec::from_iter(start_url.map(|url| format!("   from {}", line(url))));
+    let skipped = steps.len().saturating_sub(most);
+    if steps.is_empty() {
+        lines.push("   as the start page loads".into());
+    } else if skipped > 0 {
+        lines.push(format!("   …  {} in the report", counted(skipped, "earlier step")));
+    }
+    let numbered = (1..).zip(steps).skip(skipped);
+    lines.extend(numbered.map(|(number, step)| format!("{number:>4}. {}", line(&step.description))));
     lines
 }
 

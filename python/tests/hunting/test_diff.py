@@ -9,7 +9,9 @@ import signal
 import subprocess
 import time
 import uuid
+from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -106,6 +108,45 @@ def test_only_a_finding_that_the_old_build_lacks_fails_the_run(shell: Shell, has
     assert [it["known"] for it in shell.report()["findings"]] == [False] * has_new_bug + [True]
     assert [len(it["changes"]) for it in diff["differences"]] == [1] * has_new_bug
     assert len(list((shell.folder / "run/tests").glob("*.spec.js"))) == 1 + has_new_bug
+
+
+def notebook(file: Path, escapes: int) -> Server:
+    """Keeps its notes and its sessions in `file`. Its author is missing in every build."""
+
+    def home(request: Request) -> str | Response:
+        stored, sent = json.loads(file.read_text()), dict(parse_qsl(request.body.decode()))
+        if sent.get("password") == "tulip-tulip":
+            key = secrets.token_hex()
+            file.write_text(json.dumps(stored | {"session": key}))
+            return Response(303, location="/", set_cookie=f"session={key}")
+        if request.headers["Cookie"] != f"session={stored['session']}":
+            field = "<input type=password name=password aria-label=Password>"
+            return f"<form method=post>{field}<button>Log in</button></form>"
+        if note := sent.get("note"):
+            for _ in range(escapes):
+                note = html.escape(note)
+            file.write_text(json.dumps(stored | {"notes": [*stored["notes"], note]}))
+            return Response(303, location="/")
+        rows = "".join(f"<li>{note}</li>" for note in stored["notes"])
+        return f"""<meta charset=utf-8><h1>Notes</h1><dl><dt>Author<dd>undefined</dl><ul>{rows}</ul>
+            <form method=post><input name=note aria-label=Note><button>Save</button></form>"""
+
+    file.write_text('{"session": "none", "notes": ["Buy tea"]}')
+    return Server({"/": home})
+
+
+def test_a_silent_bug_is_told_from_an_old_one_behind_a_login_and_the_data_is_put_back(shell: Shell) -> None:
+    files = [shell.folder / "old.json", shell.folder / "new.json"]
+    login = {"steps": [{"type": {"into": "Password", "text": "tulip-tulip"}}, {"click": "Log in"}]}
+    settings = {"login": login, "app": {"data": [file.name for file in files]}}
+    (shell.folder / "domgym.yaml").write_text(json.dumps(settings))
+    with notebook(files[0], escapes=1) as old, notebook(files[1], escapes=2) as new:
+        before = [file.read_text() for file in files]
+        run = run_diff(shell, old.url, new.url, steps=40)
+    assert (run.returncode, [file.read_text() for file in files]) == (1, before), run.stdout + run.stderr
+    findings = read_diff(shell)["findings"]
+    assert [(it["kind"], it["builds"]) for it in findings] == [("garbled", "new"), ("bad-text", "both")]
+    assert findings[0]["actual"] in html.unescape((shell.folder / "run/diff.html").read_text())
 
 
 def test_a_build_that_is_down_is_named(shell: Shell, notes_url: str, silent_url: str) -> None:
