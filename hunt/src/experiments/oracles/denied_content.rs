@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 
 use domgym_env::text::quote;
-use domgym_env::{Assertion, Condition, Interaction, NodeKind, Repeated, Role, Signal, SignalKind};
+use domgym_env::{
+    Assertion, Condition, Interaction, MASK, NodeKind, Repeated, Role, Secrets, Signal, SignalKind,
+};
 use itertools::Itertools;
 use regex::regex;
 use serde_json::Value;
@@ -115,7 +117,10 @@ fn in_answer(history: &History, role: &Rights, address: &str, answer: &Repeated)
     let refuses = own.iter().any(|it| words::refuses(it) && !theirs.contains(it));
     let same = mostly(&data.collect_vec(), |value| own.iter().any(|it| it == value));
     let same = same.filter(|_| !refuses).map(|sample| {
-        let actual = format!("It gets the same answer as the main user, with {}.", quote(&sample));
+        // A field such as `api_key` counts as content, but must not be quoted.
+        let may_show = values_in(&Secrets::default().masked_document(&answer.body)).contains(&sample);
+        let sample = if may_show { &*sample } else { MASK };
+        let actual = format!("It gets the same answer as the main user, with {}.", quote(sample));
         (format!("The role {name} is refused a request for {address}."), actual)
     });
     same.or_else(|| {
