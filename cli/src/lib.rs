@@ -146,7 +146,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Mcp(args) => mcp::serve(args).await,
         Command::Inspect(args) => inspect::inspect(&args).await,
         Command::Init(args) => init::init(&args),
-        Command::Restore(args) => restore::restore(&args),
+        Command::Restore(args) => restore::restore(&args).await,
         Command::Login(args) => login::login(args).await,
         Command::Record(args) => record::record(args).await,
         Command::Report { folder } => report::rewrite(&folder),

@@ -7,13 +7,14 @@ from urllib.parse import parse_qsl
 import pytest
 
 from domgym import generator
-from support.reports import all_bytes
+from support.reports import all_bytes, playwright
 from support.server import Response, Server, page
 from support.shell import assert_refused
 
 SESSIONS = {"boss": "boss-session-7f3a91c2", "clerk": "clerk-session-40be66d1"}
 CSRF = {"boss": "Boss+csrf/51d0c8e7==", "clerk": "Clerk+csrf/9a2f77b3=="}
 BEARERS = {"boss": "boss-bearer-c41e09aa", "clerk": "clerk-bearer-6d83f5e0"}
+API_KEY = "payroll-key-90c4e1f7"
 SALARIES = ["Ann Lee earns 5200", "Bob Ray earns 4100", "Cy Doe earns 3900"]
 LOGIN = "<form><input aria-label=Name><input type=password aria-label=Password><button>Log in</button>"
 
@@ -80,7 +81,7 @@ def test_a_scripts_read_is_repeated_with_the_roles_own_bearer_and_a_fix_is_seen(
 
     def pay(request):
         is_allowed = request.headers["Authorization"].removeprefix("Bearer ") in allowed
-        rows = [{"line": line} for line in SALARIES if is_allowed]
+        rows = [{"api_key": API_KEY, "line": line} for line in SALARIES if is_allowed]
         return Response(200, json.dumps({"order": "by name, ascending", "rows": rows}))
 
     allowed = set(BEARERS.values())
@@ -90,9 +91,16 @@ def test_a_scripts_read_is_repeated_with_the_roles_own_bearer_and_a_fix_is_seen(
         [finding] = shell.report()["findings"]
         assert (finding["kind"], finding["place"]) == ("access", "GET /api/pay")
         assert actions(finding) == ["request /api/pay", "go on as clerk", "request /api/pay"]
+        stored = all_bytes(shell.folder / "run")
+        assert [secret for secret in [API_KEY, *BEARERS.values()] if secret.encode() in stored] == []
+        [(_, _, error)] = playwright(shell.folder / "run/tests", shell.folder / "faulty")
+        assert f"the bug is still there\nExpected: {finding['comparison']['expected']}" in error
         allowed.remove(BEARERS["clerk"])
-        replayed = shell.run("replay", "run")
-        assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+        reset = shell.folder / "was-reset"
+        [(_, _, error)] = playwright(
+            shell.folder / "run/tests", shell.folder / "fixed", DOMGYM_RESET=f"touch '{reset}'"
+        )
+        assert (error, reset.exists()) == ("", True)
 
 
 def test_a_role_that_is_refused_in_any_way_gives_no_finding(shell):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.reports import assert_satisfies_schema, playwright, read_report
+from support.server import Response
 from support.shell import demo_shop, run_domgym
 
 STILL_THERE = "the bug is still there"
@@ -125,3 +126,23 @@ def test_every_gesture_is_taken_and_only_the_tests_own_bug_fails_it(serve, tmp_p
     buggy, fixed = run_on_both(made, tmp_path, buggy_url, healthy_url)
     assert [STILL_THERE in error for error in buggy.values()] == [True] * 4, buggy
     assert list(fixed.values()) == [""] * 4
+
+
+def test_a_test_leaves_the_apps_data_as_it_found_it(serve, tmp_path):
+    orders, sizes = tmp_path / "orders.txt", []
+
+    def order(_):
+        orders.write_text(orders.read_text() + "tea\n")
+        sizes.append(len(orders.read_text().split()))
+        return Response(500)
+
+    orders.write_text("milk\n")
+    url = serve({"/": "<form method=post action=/order><button>Order</button></form>", "/order": order})
+    (tmp_path / "domgym.yaml").write_text("app: {data: orders.txt}")
+    run_domgym(
+        "explore", url, f"--config={tmp_path / 'domgym.yaml'}", f"--out={tmp_path / 'run'}", "--steps=1"
+    )
+    sizes.clear()
+    results = playwright(tmp_path / "run/tests", tmp_path / "tests", "--repeat-each=2")
+    assert {STILL_THERE in error for _, _, error in results} == {True}, results
+    assert (sizes, orders.read_text()) == ([2, 2], "milk\n")

@@ -7,7 +7,7 @@ import subprocess
 
 import jsonschema
 
-from support.paths import ROOT, browser_path
+from support.paths import COMMAND, ROOT, browser_path
 from support.shell import LIMIT_S
 
 
@@ -38,6 +38,7 @@ def playwright(folder, scratch, *args, **variables):
         cwd=scratch,
         env=os.environ
         | {"DOMGYM_BROWSER": browser_path(), "PLAYWRIGHT_JSON_OUTPUT_NAME": "out.json"}
+        | {"PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"}
         | variables,
         capture_output=True,
         text=True,

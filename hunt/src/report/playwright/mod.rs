@@ -34,11 +34,12 @@ macro_rules! sources {
 }
 
 /// A file that the user has edited is kept while the others are replaced, so the names between them must stay.
-const HELPERS: [(&str, &str); 16] = sources!(
+const HELPERS: [(&str, &str); 17] = sources!(
     "playwright.config.js",
     "domgym/app.js",
     "domgym/conditions.js",
     "domgym/control.js",
+    "domgym/data.js",
     "domgym/hooks.js",
     "domgym/index.js",
     "domgym/journal.js",
@@ -102,7 +103,8 @@ pub fn test(report: &Report, finding: &Finding) -> String {
         "sentences": sentences.map(|it| [string(&it.expected), string(&it.actual)]),
         "assertion": assertion,
         "server": finding.shrinking.server,
-        "has_data": report.settings.app.as_ref().is_some_and(|app| app.reset.is_none() && app.is_reset()),
+        "has_data": report.settings.app.as_ref().is_some_and(|app| !app.data.is_empty()),
+        "has_reset": report.settings.app.as_ref().is_some_and(|app| app.reset.is_some()),
         "variables": script.variables.iter().join(", "),
         "options": options,
         "setup": setup,

@@ -16,7 +16,10 @@ export function replay(id, baseURL) {
   const run = resolve(HERE, "../..");
   // While the tests lie in their run's folder, that knows which file it was configured by.
   const isInRun = !process.env.DOMGYM_CONFIG && existsSync(join(run, "run.sqlite"));
-  const source = isInRun ? [run, id] : [join(HERE, "findings", id), id, "--config", configuration()];
+  const file = configuration();
+  if (!isInRun && !file)
+    throw new Error("this test needs its run's configuration: put its path in DOMGYM_CONFIG");
+  const source = isInRun ? [run, id] : [join(HERE, "findings", id), id, `--config=${file}`];
   const args = ["replay", ...source, ...(baseURL ? ["--url", baseURL] : [])];
   const { status, stdout, stderr, error } = spawnSync("domgym", args, { encoding: "utf8" });
   if (error) throw new Error(`this test needs the domgym command on PATH: ${error.message}`);
@@ -24,10 +27,11 @@ export function replay(id, baseURL) {
   return status === 1 ? [stdout.trim()] : [];
 }
 
-function configuration() {
+/** The path of the run's configuration, if that can be found. */
+export function configuration() {
   if (process.env.DOMGYM_CONFIG) return process.env.DOMGYM_CONFIG;
   for (let folder = HERE; folder !== dirname(folder); folder = dirname(folder)) {
     if (existsSync(join(folder, "domgym.yaml"))) return join(folder, "domgym.yaml");
   }
-  throw new Error("this test needs its run's configuration: put its path in DOMGYM_CONFIG");
+  return undefined;
 }
