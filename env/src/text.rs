@@ -15,7 +15,7 @@ pub fn words(text: &str) -> Vec<String> {
 }
 
 /// `word` in lower case, and the same however its accents are encoded or how wide its letters are.
-pub(crate) fn plain_word(word: &str) -> String {
+pub fn plain_word(word: &str) -> String {
     if word.is_ascii() {
         return word.to_ascii_lowercase();
     }

@@ -1,6 +1,7 @@
 //! What a role is denied, and where a step touches that.
 
 use domgym_env::network::RequestPattern;
+use domgym_env::text::plain_word;
 use domgym_env::{Config, Protected, UserRole};
 use itertools::Itertools;
 
@@ -58,8 +59,9 @@ pub fn is_write_of(pattern: &RequestPattern, write: &str) -> bool {
 
 /// Whatever the case and the white space, and not as part of a longer word.
 pub fn has_phrase(text: &str, phrase: &str) -> bool {
-    let [text, phrase] = [text, phrase].map(|it| it.split_whitespace().join(" ").to_lowercase());
-    let is_word = |c: char| c.is_ascii_alphanumeric();
+    let [text, phrase] = [text, phrase].map(|it| plain_word(it).split_whitespace().join(" "));
+    // Scripts that have no case may have no spaces between their words either.
+    let is_word = |c: char| c.is_ascii_digit() || c.is_lowercase();
     text.match_indices(&phrase).any(|(at, _)| {
         !(text[..at].ends_with(is_word) && phrase.starts_with(is_word)
             || text[at + phrase.len()..].starts_with(is_word) && phrase.ends_with(is_word))

@@ -131,8 +131,9 @@ def test_a_role_that_is_refused_in_any_way_gives_no_finding(shell):
 
 
 def test_a_guest_has_nothing_of_the_main_user_and_may_be_shown_a_text(shell):
-    with Server({"/": "<a href=/team>Team</a>", "/team": listed(SALARIES)}) as server:
-        roles = {"guest": {"may_not_see": "bob  RAY"}}
+    team = "<meta charset=utf-8>" + listed(["Анна Иванова", "Zoë Ray"])
+    with Server({"/": "<a href=/team>Team</a>", "/team": team}) as server:
+        roles = {"guest": {"may_not_see": ["Иван", "zoe\u0308  RAY"]}}
         settings = {
             "url": server.url,
             "headers": {"X-Key": "boss-key"},
@@ -143,6 +144,7 @@ def test_a_guest_has_nothing_of_the_main_user_and_may_be_shown_a_text(shell):
         assert shell.explore(server.url, steps=5).returncode == 1
     [finding] = shell.report()["findings"]
     assert actions(finding) == ["go on as guest", "open /team"]
+    assert "RAY" in finding["comparison"]["expected"]
     assert {("X-Key" in it.headers, "Cookie" in it.headers) for it in server.requests if it.route == "/"} == {
         (True, True),
         (False, False),
