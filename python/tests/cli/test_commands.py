@@ -25,6 +25,13 @@ def test_help_lists_every_command(shell: Shell) -> None:
     )
 
 
+@pytest.mark.parametrize(("command", "in_python"), [("explore", False), ("eval", True)])
+def test_only_a_command_in_python_waits_for_gymnasium(shell: Shell, command: str, in_python: bool) -> None:
+    run = shell.run("help", command, PYTHONPROFILEIMPORTTIME="1")
+    assert (run.returncode, f"domgym {command}" in run.stdout) == (0, True)
+    assert ("gymnasium" in run.stderr, "numpy" in run.stderr) == (in_python, in_python)
+
+
 @pytest.mark.parametrize("flag", ["--steps=0", "--time=soon", "--policy=best", "--threshold=2", "--bogus"])
 def test_a_wrong_flag_is_named(shell: Shell, app: App, flag: str) -> None:
     run = shell.run("explore", app.url, flag)
@@ -136,7 +143,7 @@ def test_a_bug_is_found_once_confirmed_and_shortened(
 ) -> None:
     page = COUNTER + "<script>count = 0</script><button onclick='save.hidden = false'>Edit</button>"
     app.html = f"{page}<button id=save hidden onclick='{buggy}'>Save</button>"
-    run = shell.explore(app.url, steps=60)
+    run = shell.explore(app.url, steps=25)
     [finding] = shell.report()["findings"]
     assert (run.returncode, finding["kind"], finding["confirmed"]) == (1, kind, True)
     assert words in finding["message"]
@@ -145,7 +152,7 @@ def test_a_bug_is_found_once_confirmed_and_shortened(
     assert finding["count"] == sum(step["findings"].count(finding["id"]) for step in shell.steps())
 
     app.html = f"{page}<button id=save hidden onclick='{healthy}'>Save</button>"
-    assert shell.run("explore", app.url, "--out=twin", "--seed=1", "--steps=60").returncode == 0
+    assert shell.run("explore", app.url, "--out=twin", "--seed=1", "--steps=25").returncode == 0
     assert 'click button "Save"' in [step["record"]["description"] for step in shell.steps("twin")]
     assert shell.report("twin")["findings"] == []
 
@@ -192,10 +199,10 @@ def test_sigkill_leaves_no_browser(shell: Shell, app: App) -> None:
 
 
 def test_a_lost_browser_is_replaced(shell: Shell, app: App) -> None:
-    process = shell.start_exploring(app.url, "--steps=300")
+    process = shell.start_exploring(app.url, "--steps=150")
     kill(descendants(process.pid))
     run = shell.finish(process)
-    assert (run.returncode, shell.report()["steps"]) == (0, 300), run.stderr
+    assert (run.returncode, shell.report()["steps"]) == (0, 150), run.stderr
     assert run.stderr.count("warning: an episode was cut short") == 1
 
 

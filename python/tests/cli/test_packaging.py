@@ -29,6 +29,7 @@ def test_the_source_distribution_holds_every_file_that_the_build_reads(tmp_path)
         "env/page",
         "env/layouts",
         "python/domgym",
+        "python/domgym_launcher",
         "python/pytest_domgym",
     ]
     whole = {path for folder in folders for path in (ROOT / folder).rglob("*") if path.is_file()}
