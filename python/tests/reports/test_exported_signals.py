@@ -49,7 +49,7 @@ def explore(folder, steps, **settings):
 
 
 def verdicts(folder, name, **variables):
-    results = playwright(folder / "run/tests", folder / name, "--workers=2", **variables)
+    results = playwright(folder / "run/tests", folder / name, **variables)
     return {title: STILL_THERE in error or error for _, title, error in results}
 
 

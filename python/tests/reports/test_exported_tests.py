@@ -49,11 +49,11 @@ GESTURES = """<title>Gestures</title>
 </script>"""
 
 
-def run_on_both(run, scratch, buggy_url, healthy_url, *args):
+def run_on_both(run, scratch, buggy_url, healthy_url):
     """The errors of each test, by its file, on an app and on its twin."""
 
     def errors(name, url):
-        results = playwright(run / "tests", scratch / name, *args, DOMGYM_URL=url)
+        results = playwright(run / "tests", scratch / name, DOMGYM_URL=url)
         return {file: error for file, _, error in results}
 
     with ThreadPoolExecutor() as pool:
@@ -66,7 +66,7 @@ def test_each_finding_of_the_demo_fails_on_the_shop_and_passes_on_its_twin(demo,
     findings = read_report(run)["findings"]
     assert {finding["kind"] for finding in findings} == KINDS_IN_THE_SHOP
     with demo_shop() as planted, demo_shop("--healthy") as healthy:
-        buggy, fixed = run_on_both(run, tmp_path, planted, healthy, "--workers=2")
+        buggy, fixed = run_on_both(run, tmp_path, planted, healthy)
     files = [f"{finding['kind']}-{finding['id']}.spec.js" for finding in findings]
     assert {file: STILL_THERE in error for file, error in buggy.items()} == dict.fromkeys(files, True), buggy
     assert fixed == dict.fromkeys(files, "")
@@ -116,11 +116,14 @@ def test_every_gesture_is_taken_and_only_the_tests_own_bug_fails_it(serve, tmp_p
         for kind, message, steps in cases
     ]
     report["findings"][-1]["place"] = "holds: !BUGGY; // always"
-    report["settings"]["browser_args"] = ["--js-flags=--max-old-space-size=64"]
-    made = tmp_path / "made"
-    made.mkdir()
-    (made / "report.json").write_text(json.dumps(report))
-    assert run_domgym("report", made).returncode == 0
+    made, confined = tmp_path / "made", tmp_path / "confined"
+    for folder, flags in [(made, []), (confined, ["--js-flags=--max-old-space-size=64"])]:
+        report["settings"]["browser_args"] = flags
+        folder.mkdir()
+        (folder / "report.json").write_text(json.dumps(report))
+        assert run_domgym("report", folder).returncode == 0
+    # Each test that has flags gets a browser of its own, and only this one needs any.
+    shutil.copy(confined / "tests/crash-0.spec.js", made / "tests")
 
     buggy, fixed = run_on_both(made, tmp_path, buggy_url, healthy_url)
     assert [STILL_THERE in error for error in buggy.values()] == [True] * 4, buggy

@@ -126,7 +126,8 @@ def test_no_file_holds_a_secret(hostile_run):
 
 def test_exported_tests_log_in_and_hold_the_apps_text_as_text(hostile_run, tmp_path):
     secrets = {"WORD": SECRET, "DOMGYM_SECRET_HEADER_X_KEY": "key"}
-    results = playwright(hostile_run / "tests", tmp_path / "tests", **secrets)
+    # With Playwright's transpiler, as users have it.
+    results = playwright(hostile_run / "tests", tmp_path / "tests", PW_DISABLE_TS_ESM="", **secrets)
     assert ["the bug is still there" in error for _, _, error in results] == [True, True], results
     assert any(NAME in title for _, title, _ in results)
 

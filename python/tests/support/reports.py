@@ -10,6 +10,9 @@ import jsonschema
 from support.paths import ROOT, browser_path
 from support.shell import LIMIT_S
 
+# After a failure that it did not expect, Playwright starts a new worker and browser. The errors are kept.
+KEEP_THE_WORKER = "\ntest.afterEach(() => { test.info().expectedStatus = test.info().status; });\n"
+
 
 def read_report(run):
     return json.loads((run / "report.json").read_text())
@@ -32,12 +35,16 @@ def assert_satisfies_schema(run):
 def playwright(folder, scratch, *args, **variables):
     """Run a copy of the tests in `folder`. Returns `(file, title, error)` for each; a pass has no error."""
     shutil.copytree(folder, scratch)
+    for spec in scratch.glob("*.spec.js"):
+        spec.write_text(spec.read_text() + KEEP_THE_WORKER)
     (scratch / "node_modules").symlink_to(ROOT / "node_modules")
     done = subprocess.run(
         [ROOT / "node_modules/.bin/playwright", "test", "--reporter=json", "--timeout=0", *args],
         cwd=scratch,
         env=os.environ
         | {"DOMGYM_BROWSER": browser_path(), "PLAYWRIGHT_JSON_OUTPUT_NAME": "out.json"}
+        # The tests are plain JavaScript, and Playwright would spend a second or two on transpiling them.
+        | {"PW_DISABLE_TS_ESM": "1"}
         | variables,
         capture_output=True,
         text=True,
