@@ -1,10 +1,7 @@
 // Serves one small app in a production build, and prints its address: node serve.js APP broken|healthy
 
 import { createServer } from "node:http";
-import { ApolloServer, HeaderMap } from "@apollo/server";
 import { buildSync } from "esbuild";
-import { GraphQLError } from "graphql";
-import { createSchema, createYoga } from "graphql-yoga";
 
 const [app, twin] = process.argv.slice(2);
 const broken = twin === "broken";
@@ -22,25 +19,8 @@ const [bundle] = buildSync({
   },
 }).outputFiles;
 
-const invoice = broken ? null : { total: 7 };
-const typeDefs = "type Query { total: Int } type Mutation { rename: Int }";
-const refuse = () => Promise.reject(new GraphQLError("That name is taken"));
-const resolvers = { Query: { total: () => invoice.total }, Mutation: { rename: refuse } };
-const yoga = createYoga({
-  schema: createSchema({ typeDefs, resolvers }),
-  graphqlEndpoint: "/yoga",
-  logging: false,
-});
-const apollo = new ApolloServer({ typeDefs, resolvers, nodeEnv: "production" });
-await apollo.start();
-
-async function askApollo(request, response) {
-  const body = JSON.parse(Buffer.concat(await request.toArray()));
-  const headers = new HeaderMap(Object.entries(request.headers));
-  const httpGraphQLRequest = { method: "POST", headers, search: "", body };
-  const answer = await apollo.executeHTTPGraphQLRequest({ httpGraphQLRequest, context: async () => ({}) });
-  response.writeHead(answer.status ?? 200, Object.fromEntries(answer.headers)).end(answer.body.string);
-}
+const servers = app === "graphql" && (await import("./graphql-servers.js"));
+const handlers = servers ? await servers.graphqlServers(broken) : {};
 
 const SERVER_PAGE = `<a href=/team>Team</a> <a href=/pricing>Pricing</a>
   <button data-controller=owner data-action=owner#show>Owner</button>
@@ -48,8 +28,7 @@ const SERVER_PAGE = `<a href=/team>Team</a> <a href=/pricing>Pricing</a>
 
 const server = createServer((request, response) => {
   const { pathname } = new URL(request.url, "http://app");
-  if (pathname === "/yoga") return yoga(request, response);
-  if (pathname === "/apollo") return askApollo(request, response);
+  if (pathname in handlers) return handlers[pathname](request, response);
   if (pathname === "/app.js") return response.setHeader("Content-Type", "text/javascript").end(bundle.text);
   const isGone = broken && app === "turbo" && ["/pricing", "/news"].includes(pathname);
   response.writeHead(isGone ? 404 : 200, { "Content-Type": "text/html" });
