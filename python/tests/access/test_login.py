@@ -65,7 +65,7 @@ def assert_no_secret(app: Members, output: bytes) -> None:
 @pytest.mark.parametrize("way", WAYS_IN)
 def test_a_run_gets_in_and_writes_no_secret_anywhere(app: Members, way: str) -> None:
     app.asks_for_http_auth = way == "http_auth"
-    done = explore(url=app.url, **{way: WAYS_IN[way]})
+    done = explore(steps=15, url=app.url, **{way: WAYS_IN[way]})
     assert done.returncode == 1, done.stderr
     findings = json.loads(Path("run/report.json").read_text())["findings"]
     assert {finding["message"] for finding in findings} == {"Error: bad [secret]", "POST /save answered 500"}

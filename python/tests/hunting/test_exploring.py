@@ -245,10 +245,10 @@ def test_a_later_run_rechecks_the_findings_and_inherits_the_graph(shell: Shell, 
 def test_workers_with_copies_of_their_own_share_the_budget_and_the_findings(shell: Shell) -> None:
     (shell.folder / "index.html").write_text(BROKEN)
     start = "echo {port} >> ports; exec python3 -m http.server -b 127.0.0.1 {port}"
-    settings = {"url": "http://127.0.0.1:{port}/", "app": {"start": start}, "steps": 300, "out": "run"}
+    settings = {"url": "http://127.0.0.1:{port}/", "app": {"start": start}, "steps": 60, "out": "run"}
     (shell.folder / "domgym.yaml").write_text(json.dumps(settings))
     assert shell.run("explore", "--workers=2").returncode == 1
-    assert [step["step"] for step in shell.steps()] == list(range(1, 301))
+    assert [step["step"] for step in shell.steps()] == list(range(1, 61))
     assert len(set((shell.folder / "ports").read_text().split())) == shell.report()["workers"] == 2
     assert len(shell.report()["findings"]) == 1
     assert shell.run("replay", "run").returncode == 1

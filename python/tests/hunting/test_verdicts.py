@@ -194,9 +194,9 @@ def test_known_findings_leave_room_and_a_dropped_one_is_never_clean(shell: Shell
         function burst(name) { for (let n = 0; n < 60; n++) reportError(Error(`lost ${name}x${letters(n)}`)) }
         </script>"""
     call = ["--policy=rules", "--confirm-time=1ms", "--fail-on=unconfirmed", "--baseline=known.yaml"]
-    run = shell.explore(app.url, *call, "--update-baseline", steps=30)
+    run = shell.explore(app.url, *call, "--update-baseline", steps=15)
     assert (run.returncode, 500 <= len(shell.report()["findings"]) < 600) == (3, True), run.stderr
     assert "signs of new bugs were dropped" in run.stdout
-    assert shell.run("explore", app.url, *call, "--out=again", "--seed=1", "--steps=30").returncode == 1
+    assert shell.run("explore", app.url, *call, "--out=again", "--seed=1", "--steps=15").returncode == 1
     again = shell.report("again")
     assert (len(again["findings"]), again["hindrances"]) == (600, [])

@@ -20,7 +20,7 @@ def descendants(root: int | None = None, marked: str | None = None) -> set[int]:
 def assert_ended(pids: set[int]) -> None:
     """Fail unless all of `pids` end soon. A browser's helpers outlive it by a moment."""
     deadline = time.monotonic() + 20
-    while (alive := pids & _living().keys()) and time.monotonic() < deadline:
+    while (alive := {pid for pid in pids if _parent(pid) is not None}) and time.monotonic() < deadline:
         time.sleep(0.02)
     assert not alive, f"still running: {alive}"
 
@@ -51,10 +51,14 @@ def _command(pid: int) -> str:
 
 def _living() -> dict[int, int]:
     """The parent of each process that is not a zombie."""
-    parents = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            state, parent = (folder / "stat").read_bytes().rpartition(b")")[2].split()[:2]
-            if state != b"Z":
-                parents[int(folder.name)] = int(parent)
-    return parents
+    pids = (int(folder.name) for folder in Path("/proc").glob("[0-9]*"))
+    return {pid: parent for pid in pids if (parent := _parent(pid)) is not None}
+
+
+def _parent(pid: int) -> int | None:
+    """None if the process has ended."""
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[:2]
+    except OSError:
+        return None
+    return None if state == b"Z" else int(parent)

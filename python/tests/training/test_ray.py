@@ -13,6 +13,7 @@ import pytest
 
 from support.paths import ROOT
 from support.processes import assert_ended, descendants, kill
+from support.shell import LIMIT_S
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 # `ray start` joins a second node only if the first listens beyond loopback.
@@ -63,7 +64,7 @@ def test_training_goes_on_when_a_node_is_killed(cluster, tmp_path):
             browsers = descendants(second, "--remote-debugging-pipe")
             assert browsers
             kill({second} | descendants(second, "ray::"))
-            rest = run.communicate(timeout=300)[0]
+            rest = run.communicate(timeout=LIMIT_S)[0]
         finally:
             run.kill()
     assert run.returncode == 0, rest
@@ -88,7 +89,7 @@ def test_the_comparison_makes_its_runs_there(cluster, tmp_path):
         f"--ray={address}",
     ]
     command += ["--suites=steps", "--steps=5", "--seeds=1", "--tools=rules", f"--out={tmp_path}/out"]
-    done = subprocess.run(command, cwd=ROOT, env=variables, timeout=300, **PIPES)
+    done = subprocess.run(command, cwd=ROOT, env=variables, timeout=LIMIT_S, **PIPES)
     assert done.returncode == 0, done.stdout
     folder = tmp_path / "out" / "steps-5" / "page" / "rules-1"
     assert len(json.loads((folder / "result.json").read_text())["figures"]["functions"]) == 1

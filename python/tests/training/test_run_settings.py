@@ -1,9 +1,9 @@
 """What is stored with a training run and an evaluation, and what `--resume` makes of it."""
 
 import json
+import os
 import signal
-import subprocess
-import sys
+import threading
 
 import pytest
 
@@ -11,6 +11,8 @@ import domgym
 from domgym.evaluation import Estimate
 from domgym.evaluation.command import main as evaluate
 from domgym.training import Settings, resuming
+from domgym.training.command import main as train
+from support.shell import wait_until
 
 APP = "http://127.0.0.1:9/"
 
@@ -73,16 +75,14 @@ def test_damaged_settings_are_named(tmp_path, text):
 
 
 def test_sigterm_exports_the_model_and_the_summary(tmp_path, notes_url):
+    def terminate():
+        log = tmp_path / "log.jsonl"
+        wait_until(lambda: log.exists() and log.stat().st_size > 0)
+        os.kill(os.getpid(), signal.SIGTERM)
+
     flags = ["--time=10m", "--rollout-steps=4", "--envs=1", "--width=8", "--seed=3", f"--out={tmp_path}"]
-    command = [sys.executable, "-m", "domgym", "train", notes_url, *flags]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as child:
-        try:
-            next(line for line in child.stderr if line.startswith("steps"))
-            child.terminate()
-            messages = child.communicate(timeout=150)[1]
-        finally:
-            child.kill()
-    assert child.returncode == 128 + signal.SIGTERM, messages
+    threading.Thread(target=terminate, daemon=True).start()
+    assert train([notes_url, *flags]) == 128 + signal.SIGTERM
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["signal"], summary["settings"]["seed"]) == ("SIGTERM", 3)
     assert (domgym.Policy(tmp_path / "model.onnx").layout.version, summary["versions"]["layout"]) == (2, "2")

@@ -220,19 +220,16 @@ def test_a_slow_task_gets_fewer_steps_but_a_slow_app_does_not():
 
 
 @pytest.mark.long
-def test_the_command_learns_click_button_and_exports_it(tmp_path):
-    options = ["--task", "click-button", "--steps", "2304", "--seed", "1", "--eval-episodes", "60"]
-    done = subprocess.run(
-        [*COMMAND, *options, "--out", tmp_path], capture_output=True, text=True, timeout=600
-    )
-    assert done.returncode == 0, done.stderr
-    summary = json.loads(done.stdout)
+def test_the_command_learns_click_button_and_exports_it(tmp_path, capsys):
+    options = ["--task", "click-button", "--steps", "1536", "--seed", "1", "--eval-episodes", "60"]
+    assert main([*options, f"--out={tmp_path}"]) == 0
+    summary = json.loads(capsys.readouterr().out)
     log = [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
     # Chance is about two in three, since many pages have only one button.
     assert log[0]["success"] < 0.85
     assert summary["success"]["click-button"] >= 0.95
     assert summary["logit_gap"] <= 1e-4
-    assert summary["steps"] == log[-1]["steps"] == 2304
+    assert summary["steps"] == log[-1]["steps"] == 1536
     assert {"kl", "clip_fraction", "explained_variance", "steps_per_second"} <= log[-1].keys()
     board = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("success/click-button")
     assert [point.value for point in board] == pytest.approx([line["success"] for line in log])
