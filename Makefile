@@ -5,16 +5,23 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test lint format build wheel tools test-tools
+.PHONY: demo test test-rust test-python lint format build wheel tools test-tools
 
 demo: build
 	$(BIN)/domgym demo
 
-# The Rust tests load ONNX Runtime from its wheel, as the product does.
+# Tests spend much of their time waiting for pages, so more of them run at once than two cores would suggest.
 test: test-tools build $(VENV)/.extras node_modules python/tests/frameworks/node_modules
+	cargo test --release --workspace --locked --no-run
+	$(MAKE) --no-print-directory --jobs 2 test-rust test-python
+
+# The Rust tests load ONNX Runtime from its wheel, as the product does. Cargo would take MAKEFLAGS for its own.
+test-rust:
 	ORT_DYLIB_PATH="$$(ls $(abspath $(VENV))/lib/*/site-packages/onnxruntime/capi/libonnxruntime.* | head -n 1)" \
-		cargo test --release --workspace --locked
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup
+		MAKEFLAGS= cargo test --release --workspace --locked --quiet
+
+test-python:
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup --durations 20
 
 lint: $(VENV)/.extras node_modules
 	cargo fmt --all --check
