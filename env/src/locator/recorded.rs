@@ -1,7 +1,7 @@
 //! Finds a recorded control again, after a reload, new generated ids or a small redesign.
 
 use crate::action::Target;
-use crate::page::Page;
+use crate::page::{Page, tags_in};
 use crate::text::{fold_variable_parts, quote, words};
 
 /// The least similarity that counts. A control that is the same in every feature has 1.
@@ -23,6 +23,17 @@ pub(crate) fn find_recorded(target: &Target, page: &Page) -> Result<usize, Strin
     let least = if target.unique { GOOD_ENOUGH } else { GOOD_ENOUGH.max(best - TIE) };
     if ranked.iter().any(|(score, index)| *score >= least && is_exact(*index)) {
         ranked.retain(|(_, index)| is_exact(*index));
+    }
+    // An earlier replay's record differs from ours in nothing but its tag, and may be where ours was.
+    if let Some(tag) = tags_in(&target.context).next() {
+        let is_ours = |(score, index): &(f32, usize)| {
+            *score >= GOOD_ENOUGH
+                && is_exact(*index)
+                && tags_in(&page.controls[*index].context).any(|it| it == tag)
+        };
+        if ranked.iter().any(is_ours) {
+            ranked.retain(is_ours);
+        }
     }
     let wanted = format!("{} {}", target.role.name(), quote(&target.name));
     let show = |index: usize| {
@@ -109,6 +120,14 @@ mod tests {
         let rows =
             |first, second| page(&[("Edit", first, "li>button", 0.0), ("Edit", second, "li>button", 30.0)]);
         assert_eq!(find_recorded(&Target::of(&rows("milk", "tea"), 1), &rows("tea", "milk")), Ok(0));
+    }
+
+    #[test]
+    fn a_row_is_known_by_its_tag_however_alike_the_one_in_its_place() {
+        let [ours, other] = ["Zqbababa", "Zqdododo"].map(|tag| format!("{tag} with a good many more words"));
+        let target = Target::of(&page(&[("Edit", &ours, "li>button", 0.0)]), 0);
+        let later = page(&[("Edit", &other, "li>button", 0.0), ("Edit", &ours, "li>button", 300.0)]);
+        assert_eq!(find_recorded(&target, &later), Ok(1));
     }
 
     #[test]

@@ -220,11 +220,16 @@ impl Oracles {
         Ok(())
     }
 
+    /// The parts of `signal` that were typed.
+    pub fn typed_in(&self, signal: &Signal) -> Vec<String> {
+        self.typed.found_in(signal)
+    }
+
     /// Separates findings from suspicions, and keeps one signal of each bug.
     fn sort(&self, reaction: &mut Reaction) {
         let mut seen = BTreeSet::new();
         for mut signal in std::mem::take(&mut reaction.signals) {
-            signal.typed = self.typed.found_in(&signal);
+            signal.typed = self.typed_in(&signal);
             if seen.insert(signal.fingerprint()) {
                 let is_finding = signal.kind.is_finding();
                 if is_finding { &mut reaction.signals } else { &mut reaction.suspicions }.push(signal);

@@ -9,7 +9,7 @@ use crate::address::path_of;
 use crate::driver::{BLANK_PATH, Reaction};
 use crate::error::{Error, Result};
 use crate::locator::{Candidates, Closeness, Locator, Miss, find_recorded};
-use crate::page::{Control, Flag, Page, Role};
+use crate::page::{Control, Flag, Page, Role, Signal};
 use crate::secrets::{MASK, names_secret};
 use crate::text::quote;
 use crate::values::Wording;
@@ -75,6 +75,11 @@ impl Session {
         let Some(near) = &candidates.near else { return Ok(candidates.choose()) };
         let distances = self.dom().distances(&candidates.controls(), near).await?;
         Ok(candidates.keep_nearest(&distances).and_then(|()| candidates.choose()))
+    }
+
+    /// What belongs in [`Signal::typed`], for a signal that another oracle has made of this session's pages.
+    pub fn typed_in(&self, signal: &Signal) -> Vec<String> {
+        self.oracles.typed_in(signal)
     }
 
     /// A value for field number `index` of the present page that can be recognised when the app shows it.

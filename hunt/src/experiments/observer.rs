@@ -74,6 +74,9 @@ impl History {
             suspicions.clear();
         }
         let mut found = oracles::check(self);
+        for signal in &mut found {
+            signal.typed.extend(env.session().typed_in(signal));
+        }
         // The user's own rule has the better words for it.
         found.retain(|it| {
             it.kind != SignalKind::BadText || signals.iter().all(|other| other.kind != SignalKind::Invariant)

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use domgym_check::error::Result;
 use domgym_env::text::shorten;
-use domgym_env::{ControlId, Outcome, Record};
+use domgym_env::{ControlId, Outcome, Record, address_shape, local_part, tags_in};
 use domgym_policy::search::Graph;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::experiments::Cause;
-use crate::store::trajectory::{Location, Trajectory, Transition, records};
+use crate::store::trajectory::{Location, Trajectory, Transition, records, types_tag};
 
 /// Up to this length every two steps are also dropped together, as a switch that was turned on and off.
 const PAIRS_UP_TO: usize = 6;
@@ -76,8 +76,10 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
             let (earlier, tail) = explored.split_at(explored.len().saturating_sub(length));
             let Some(last) = earlier.last() else { return self.attempt(tail.to_vec()).await };
             let mut prefixes = vec![Trajectory::new()];
-            prefixes.extend(visit(0, &last.to).map(|step| vec![step]));
-            prefixes.extend(self.known_path(&last.to).filter(|way| way.len() < earlier.len()));
+            if !may_be_own_record(earlier, &last.to) {
+                prefixes.extend(visit(0, &last.to).map(|step| vec![step]));
+                prefixes.extend(self.known_path(&last.to).filter(|way| way.len() < earlier.len()));
+            }
             for prefix in prefixes {
                 if self.attempt([&prefix, tail].concat()).await? {
                     return Ok(true);
@@ -196,7 +198,9 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
             };
             let arrival = self.best[end - 1].clone();
             let mut next = end - 1;
-            for start in starts.filter(|_| arrival.from != arrival.to.state) {
+            let can_be_cut =
+                arrival.from != arrival.to.state && !may_be_own_record(&self.best[..end], &arrival.to);
+            for start in starts.filter(|_| can_be_cut) {
                 if self.replace(start..end, &arrival.to).await? {
                     next = start;
                     break;
@@ -253,8 +257,7 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
     async fn attempt(&mut self, candidate: Trajectory) -> Result<bool> {
         let name = |it: &Transition| (it.record.description.clone(), it.record.target().map(|it| it.id));
         let names: Vec<_> = candidate.iter().map(name).collect();
-        let is_lost = |cause: &Cause| self.best.iter().any(cause) && !candidate.iter().any(cause);
-        if self.steps_left == 0 || self.causes.iter().any(is_lost) || self.failed.contains(&names) {
+        if self.steps_left == 0 || self.lacks_cause(&candidate) || self.failed.contains(&names) {
             return Ok(false);
         }
         self.steps_left = self.steps_left.saturating_sub(candidate.len());
@@ -264,12 +267,20 @@ impl<'a, R: Reproducer> Shrinker<'a, R> {
             self.keeps_writes
                 && (self.frozen..taken.len()).any(|at| is_write_lost(&candidate[at], &taken[at]))
         };
-        let Some(taken) = taken.filter(|taken| !has_lost_write(taken)) else {
+        // A step whose own control is not there may have found one that is like it.
+        let has_strayed =
+            |taken: &Taken| borrows_record(taken.iter().flatten()) && !borrows_record(self.best.iter());
+        let Some(taken) = taken.filter(|taken| !has_lost_write(taken) && !has_strayed(taken)) else {
             self.failed.insert(names);
             return Ok(false);
         };
         self.adopt(candidate, taken);
         Ok(true)
+    }
+
+    fn lacks_cause(&self, candidate: &[Transition]) -> bool {
+        self.causes.iter().any(|cause| self.best.iter().any(cause) && !candidate.iter().any(cause))
+            || (borrows_record(candidate) && !borrows_record(self.best.iter()))
     }
 
     fn adopt(&mut self, mut candidate: Trajectory, taken: Taken) {
@@ -296,6 +307,24 @@ fn skeleton(trajectory: &[Transition]) -> Trajectory {
         skeleton.extend_from_slice(&span[opening.map_or(0, |at| at + 1)..]);
     }
     skeleton
+}
+
+/// Whether `steps` have made a record, and may have ended on one of its pages. A short cut would lead to another.
+fn may_be_own_record(steps: &[Transition], to: &Location) -> bool {
+    let address = local_part(&to.url);
+    let is_by_tag = steps.last().is_some_and(|last| tags_in(&last.record.description).next().is_some());
+    steps.iter().skip_while(|step| !types_tag(step)).any(|step| step.wrote)
+        && (is_by_tag || address_shape(address) != address || tags_in(address).next().is_some())
+}
+
+/// Whether a step goes by a tag that no earlier one has typed. Its record is there only if the server is not reset.
+fn borrows_record<'a>(steps: impl IntoIterator<Item = &'a Transition>) -> bool {
+    let mut typed = FxHashSet::default();
+    steps.into_iter().any(|step| {
+        let tags = || tags_in(&step.record.description);
+        typed.extend(tags().filter(|_| types_tag(step)));
+        tags().any(|tag| !typed.contains(&tag))
+    })
 }
 
 /// The position of the last step that wrote.

@@ -46,7 +46,7 @@ def hunt(folder, fault, style, number, steps):
 @pytest.mark.long
 def test_each_kind_is_found_and_its_test_fails_on_the_faulty_app_and_passes_on_the_twin(tmp_path):
     folders = [tmp_path / fault.partition("/")[0] for fault, *_ in CASES]
-    with ThreadPoolExecutor(5) as pool:
+    with ThreadPoolExecutor(3) as pool:
         findings = list(pool.map(lambda folder, case: hunt(folder, *case), folders, CASES))
     files = [f"{finding['kind']}-{finding['id']}.spec.js" for finding in findings]
     suite = tmp_path / "suite"
@@ -62,9 +62,7 @@ def test_each_kind_is_found_and_its_test_fails_on_the_faulty_app_and_passes_on_t
                 # One run of Playwright serves them all, so each test has an address of its own.
                 source = (folder / "run/tests" / file).read_text()
                 (suite / file).write_text(source.replace("process.env.DOMGYM_URL", json.dumps(url)))
-            return {
-                file: error for file, _, error in playwright(suite, tmp_path / name, "--workers=3", *files)
-            }
+            return {file: error for file, _, error in playwright(suite, tmp_path / name, *files)}
 
     buggy = errors("buggy", healthy=False)
     for file, finding in zip(files, findings, strict=True):
