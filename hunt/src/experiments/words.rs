@@ -133,6 +133,12 @@ pub fn only_reports(route: &str) -> bool {
     regex!(r"(?i)\b(track|logs?|events?|analytics|metrics|stats|ping|beacon|telemetry)/?$").is_match(route)
 }
 
+/// Of a control or its request, if it sets how the page is shown. That takes effect whether or not it is stored.
+pub fn sets_view(text: &str) -> bool {
+    regex!(r"(?i)\b(prefs|preferences|newest|oldest|sort\w*|(a|de)scending|theme|dark|compact|layout|sidebar|collapse|expand)\b|排序|主题")
+        .is_match(text)
+}
+
 /// Of a control that leads to a form.
 pub fn opens_form(name: &str) -> bool {
     edits(name) || regex!(r"(?i)\b(new|add|create)\b|^\+|新[建增]|添加").is_match(name)

@@ -257,6 +257,17 @@ fn a_failed_write_is_silent_unless_the_page_says_something_or_keeps_it() {
 }
 
 #[test]
+fn a_switch_that_only_sets_the_view_may_fail_in_silence() {
+    let failed = |off: &str, on: &str| {
+        let [before, after] = [off, on].map(|name| format!("- milk | [{name}]"));
+        let episode = Episode::on(&before).pass(Record::set_up(Condition::FailingWrites));
+        episode.click(off, "fails", &after).pass(Record::wait()).reload(&before)
+    };
+    assert_found(failed("Star", "Unstar"), "silent-failure: a write fails, and the page shows it as done");
+    assert_found(failed("Collapse", "Expand"), "");
+}
+
+#[test]
 fn a_late_answer_must_not_replace_a_later_one() {
     let late = |last| {
         let episode = Episode::on("[Milk]; [Tea]").pass(Record::set_up(Condition::LateAnswers));

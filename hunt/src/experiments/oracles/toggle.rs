@@ -5,6 +5,7 @@ use domgym_env::{Assertion, Control};
 use crate::experiments::change::{ChangeKind, held_by};
 use crate::experiments::history::{History, Reload};
 use crate::experiments::moment::Moment;
+use crate::experiments::words;
 
 /// A control that showed another state after its step, and shows the old one again after the reload.
 pub struct Reverted<'a> {
@@ -26,7 +27,9 @@ pub fn reverted<'a>(history: &'a History, reload: &Reload<'a>, write: &str) -> O
         || write.split('/').any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
     let has_same_rows =
         begun.content().rows.iter().map(|it| it.list).eq(shown.content().rows.iter().map(|it| it.list));
-    if change.kind != ChangeKind::Toggle || !((title.is_some() && has_same_rows) || names_record) {
+    let is_in_record =
+        title.is_some() && has_same_rows && !words::sets_view(&format!("{} {write}", before.name));
+    if change.kind != ChangeKind::Toggle || !(is_in_record || names_record) {
         return None;
     }
     let (after, reloaded) = (in_place_of(before, begun, shown)?, in_place_of(before, begun, loaded)?);
