@@ -17,6 +17,7 @@ import psutil
 
 import domgym
 from domgym._native import DEFAULT_THRESHOLD
+from domgym._tables import markdown_table
 
 from .corpus import APPS, BASIC_APPS, RunningApp, env_settings
 
@@ -189,11 +190,7 @@ def share(part: int, whole: int) -> str:
 
 def print_table(rows: Iterable[Iterable[object]]) -> None:
     """Print a Markdown table whose first row is its head."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    for row in cells:
-        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
+    print(markdown_table(rows))
 
 
 def print_commonest(title: str, results: dict[str, Tallies], key: str, most: int = 4) -> None:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from domgym._intervals import half_width
+from domgym._plots import draw_mean, save
 
 from .apps import App
 from .standings import Measure, Standings, functions, reported, triggered, writes
@@ -24,13 +25,7 @@ _COLUMNS = 4
 
 def draw(standings: Standings, folder: Path) -> list[Path]:
     """Write each plot for which there are results, as SVG and as PNG."""
-    files = []
-    for name, figure in _figures(standings):
-        folder.mkdir(parents=True, exist_ok=True)
-        files += [folder / f"{name}.svg", folder / f"{name}.png"]
-        figure.savefig(files[-2], metadata={"Date": None})
-        figure.savefig(files[-1], dpi=110)
-    return files
+    return [file for name, figure in _figures(standings) for file in save(figure, folder, name)]
 
 
 def _figures(standings: Standings) -> Iterator[tuple[str, Figure]]:
@@ -56,13 +51,10 @@ def _curves(standings: Standings, apps: Sequence[App]) -> Figure:
             if not (runs := standings.runs("time", app, tool.name)):
                 continue
             counts = np.array([np.searchsorted(run.figures.times, seconds, side="right") for run in runs])
-            mean, width = counts.mean(axis=0), np.array([half_width(at) or 0 for at in counts.T.tolist()])
             colour, weight = _colour(standings, tool.name), 2.2 if tool.name == LEADER else 1.2
-            (lines[tool.name],) = panel.plot(
-                seconds, mean, "-" if tool.is_ours else "--", color=colour, lw=weight
-            )
-            panel.fill_between(seconds, mean - width, mean + width, color=colour, alpha=0.1, lw=0)
-            highest = max(highest, mean[-1])
+            dashes = "-" if tool.is_ours else "--"
+            lines[tool.name] = draw_mean(panel, seconds, counts, colour, linestyle=dashes, lw=weight)
+            highest = max(highest, counts[:, -1].mean())
         panel.set(xlim=(0, seconds[-1]), ylim=(0, 1.2 * highest), xlabel="seconds")
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=8, frameon=False)
     return figure

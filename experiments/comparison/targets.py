@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from domgym._intervals import half_width
+from domgym._intervals import Estimate
 
 from .apps import App
 from .standings import Measure, Standings, functions, reported, triggered, writes
@@ -109,19 +109,17 @@ def _finding(standings: Standings) -> Iterator[Target]:
 def _learning(standings: Standings) -> Iterator[Target]:
     """Each seed gives one geometric mean over the apps, and the interval is that of their logarithms."""
     for baseline, bound in (("rules", 1.1), ("random", 1.25)):
-        logs = []
+        apps = []
         for app in (app for app in standings.plan.apps if app.is_test):
             ours, theirs = (standings.values("steps", app, tool, functions) for tool in (LEADER, baseline))
             if pairs := list(zip(ours, theirs, strict=False)):
-                logs.append([math.log(max(1, one) / max(1, other)) for one, other in pairs])
-        by_seed = [statistics.fmean(seed) for seed in zip(*logs, strict=False)]
+                apps.append(pairs)
         title = f"Functions against {baseline} at equal steps, geometric mean of the test apps"
-        if (half := half_width(by_seed)) is None:
-            yield Target(title, None, "x", bound, len(logs))
-            continue
-        mean = statistics.fmean(by_seed)
-        interval = (math.exp(mean - half), math.exp(mean + half))
-        yield Target(title, math.exp(mean), "x", bound, len(logs), interval=interval)
+        gain = Estimate.of_ratios(list(zip(*apps, strict=False))) if apps else None
+        if gain is None or gain.low is None or gain.high is None:
+            yield Target(title, None, "x", bound, len(apps))
+        else:
+            yield Target(title, gain.mean, "x", bound, len(apps), interval=(gain.low, gain.high))
 
 
 def _pooled(

@@ -10,6 +10,7 @@ from . import _native, graphs, layout, trajectories, views, wrappers
 from ._gymnasium import patch_array_conversion
 from ._packages import locate_onnx_runtime
 from .agent import Agent
+from .comparison import compare
 from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
 from .errors import AppError, BrowserError, DomGymError, ModelError, NotDoneError, RulesError, UsageError
 from .evaluation import evaluate
@@ -44,6 +45,7 @@ __all__ = [
     "Task",
     "UsageError",
     "check",
+    "compare",
     "evaluate",
     "explore",
     "graphs",

@@ -57,7 +57,10 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
 
 
 def run_command(
-    parser: argparse.ArgumentParser, arguments: Sequence[str], work: Callable[[dict[str, Any]], int]
+    parser: argparse.ArgumentParser,
+    arguments: Sequence[str],
+    work: Callable[[dict[str, Any]], int],
+    read: Callable[[argparse.Namespace], dict[str, Any]] | None = None,
 ) -> int:
     """Run `work` on the options, with the package's log on standard error. Errors become exit codes."""
     parsed = parser.parse_intermixed_args(arguments)
@@ -67,7 +70,7 @@ def run_command(
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        return work(read_options(parsed))
+        return work((read or read_options)(parsed))
     except (DomGymError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError | ModelError | RulesError) else 3
@@ -85,10 +88,14 @@ def read_options(parsed: argparse.Namespace) -> dict[str, Any]:
     env.pop("novelty", None)
     if (url := env.pop("url", None)) and not options.get("urls"):
         options["urls"] = [url]
-    env |= dict(options.pop("set", []))
-    flags = ("test_copy", "allow", "browser", "no_sandbox")
-    env |= {name: options.pop(name) for name in flags if name in options}
+    env |= pop_settings(options)
     return {**options, "env": env}
+
+
+def pop_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Take out the settings that `--set` and the flags for environments give."""
+    flags = ("test_copy", "allow", "browser", "no_sandbox")
+    return dict(options.pop("set", [])) | {name: options.pop(name) for name in flags if name in options}
 
 
 def _setting(text: str) -> tuple[str, Any]:

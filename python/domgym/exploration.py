@@ -79,19 +79,24 @@ def explore(
     """
     if "from_" in settings:
         settings["from"] = settings.pop("from_")
-    implied = _as_settings(policy)
+    implied = as_settings(policy)
     if repeated := (implied or {}).keys() & settings.keys():
         raise UsageError(f"`{min(repeated)}` is given twice: `policy` sets it too")
     if implied is None and settings.get("layout") is None:
-        own = getattr(policy, "layout", None)
-        # A policy that names no layout may well use the constants of `domgym.layout`.
-        settings["layout"] = own.version if isinstance(own, Layout) else 1
+        settings["layout"] = own_layout(policy)
     keywords = as_json({"url": url, "search": search, "config": config, **settings, **(implied or {})})
-    report: dict[str, Any] = json.loads(_native.explore(keywords, None if implied else _checked_act(policy)))
+    report: dict[str, Any] = json.loads(_native.explore(keywords, None if implied else checked_act(policy)))
     return report
 
 
-def _as_settings(policy: object) -> dict[str, Any] | None:
+def own_layout(policy: object) -> int:
+    """The version of the layout that a policy in Python asks for."""
+    own = getattr(policy, "layout", None)
+    # A policy that names no layout may well use the constants of `domgym.layout`.
+    return own.version if isinstance(own, Layout) else 1
+
+
+def as_settings(policy: object) -> dict[str, Any] | None:
     """The settings under which the core runs `policy` by itself, if it can."""
     if policy is None or (isinstance(policy, str) and policy in POLICY_NAMES):
         return {"policy": policy}
@@ -110,7 +115,8 @@ def _as_settings(policy: object) -> dict[str, Any] | None:
     return None
 
 
-def _checked_act(policy: Any) -> Callable[[Observation, NDArray[np.int8]], int]:
+def checked_act(policy: Any) -> Callable[[Observation, NDArray[np.int8]], int]:
+    """The policy's `act`, with an error for an answer that is no allowed action."""
     if isinstance(policy, type) or not callable(getattr(policy, "act", None)):
         raise UsageError(
             f"policy is {policy!r}, which is no name, model file or object with act(observation, mask)",

@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .. import _native
+from .._intervals import Estimate
 from .._provenance import redacted, versions
 from .._sources import Source, find_sources
 from ..errors import UsageError
 from ..policies import POLICY_NAMES, Policy
 from .runner import EpisodeRunner
-from .scores import Estimate, Score, Scores
+from .scores import Score, Scores
 
 __all__ = ["Estimate", "Score", "Scores", "evaluate"]
 

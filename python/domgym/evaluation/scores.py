@@ -2,39 +2,14 @@
 
 import dataclasses
 import json
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from .._intervals import half_width, wilson
+from .._intervals import Estimate
+from .._tables import markdown_table
 
 _FORMAT = 1
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """A mean and its 95% interval: Wilson's for a success rate, else Student's, which needs two episodes."""
-
-    mean: float
-    low: float | None
-    high: float | None
-
-    @classmethod
-    def of(cls, values: Sequence[float]) -> Self:
-        """Truth values give a rate. Integers are counts, whose interval ends at 0."""
-        mean = statistics.fmean(values)
-        if isinstance(values[0], bool):
-            return cls(mean, *wilson(int(sum(values)), len(values)))
-        if (half := half_width(values)) is None:
-            return cls(mean, None, None)
-        is_count = all(isinstance(value, int) and value >= 0 for value in values)
-        return cls(mean, max(mean - half, 0.0) if is_count else mean - half, mean + half)
-
-    def show(self, style: str) -> str:
-        """With each number in the format `style`."""
-        interval = "" if self.low is None else f" ({self.low:{style}} to {self.high:{style}})"
-        return f"{self.mean:{style}}{interval}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +87,4 @@ def _table(title: str, scores: Sequence[Score]) -> str:
     for score in scores:
         shown = (figure.show(".1%" if name == "success" else ".1f") for name, figure in score.figures.items())
         rows.append([score.source.replace("|", "%7C"), str(len(score.episodes)), *shown])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+    return markdown_table(rows)
