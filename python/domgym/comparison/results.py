@@ -53,7 +53,9 @@ class Comparison:
 
     def mean(self, policy: str, figure: str = "coverage") -> Estimate:
         """Of `coverage`, `functions`, `server_lines`, `states`, `findings`, `steps` or `seconds`."""
-        return Estimate.of(self._values(policy, figure))
+        estimate = Estimate.of(self._values(policy, figure))
+        # Seconds are no count, and yet never negative.
+        return dataclasses.replace(estimate, low=estimate.low and max(estimate.low, 0.0))
 
     def ratio(self, policy: str, figure: str = "coverage") -> Estimate:
         """The geometric mean over the seeds of the policy's figure divided by the baseline's."""

@@ -85,9 +85,7 @@ def _lines(files: Sequence[Mapping[str, Any]], side: str, key: str) -> Lines:
     """A report writes them as in `1-4,9`."""
     lines: set[tuple[str, int]] = set()
     for file in (file for file in files if file["side"] == side):
-        # The copy of a browser's source lies in the run's own folder.
-        path = file["path"].split("coverage/sources/", 1)[-1] if file["copy"] else file["path"]
         for span in filter(None, file[key].split(",")):
             first, _, last = span.partition("-")
-            lines.update((path, line) for line in range(int(first), int(last or first) + 1))
+            lines.update((file["path"], line) for line in range(int(first), int(last or first) + 1))
     return frozenset(lines)
