@@ -24,6 +24,8 @@ lint: $(VENV)/.extras node_modules
 	$(BIN)/mypy
 	npx biome ci --error-on-warnings
 	npx tsc
+	npx tsc --project env/reporters/node
+	for file in env/reporters/php/*.php; do php -l $$file || exit; done
 	npx tsc --project hunt/src/report/playwright
 	npx tsc --project experiments/comparison
 	npx tsc --project experiments/scenarios

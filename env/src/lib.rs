@@ -75,16 +75,18 @@ pub use config::{
     Protected, ScenarioTexts, UserRole,
 };
 pub use driver::{
-    Activity, BrowserInfo, Dom, Network, Reaction, Repeated, StateGraph, WIDGETS_MODULE, probe_browser,
+    Activity, BrowserInfo, BrowserSource, Dom, Network, Reaction, Repeated, Scripts, StateGraph,
+    WIDGETS_MODULE, probe_browser,
 };
 pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View};
 pub use page::{
-    Assertion, COMMAND_KEYS, Cell, Choice, Code, Comparison, Control, ControlId, Evidence, EvidenceSource,
-    Field, Flag, Flags, FormProgress, Hindrance, Identity, Looks, Match, Node, NodeKind, Overlay, Page, Role,
-    Scroll, Shape, Signal, SignalKind, Surface, Table, Write, slider_key,
+    Assertion, COMMAND_KEYS, Cell, Choice, Code, Comparison, Control, ControlId, Coverage, Evidence,
+    EvidenceSource, Field, FileLines, Flag, Flags, FormProgress, Hindrance, Identity, Lines, Looks, Match,
+    Node, NodeKind, Overlay, Page, Role, Scroll, ServerException, Shape, Signal, SignalKind, Surface, Table,
+    Write, slider_key,
 };
 #[doc(hidden)]
 pub use page::{MARKER_ELEMENT, replace_tags, tags_in};
@@ -96,7 +98,7 @@ pub use secrets::{MASK, Secrets, names_secret};
 #[doc(hidden)]
 pub use session::{Leftover, Remedy, put_back_all, uses_data};
 pub use session::{
-    RecordedLine, Recording, Session, SessionSnapshot, ShellCommand, record_login, record_steps,
+    RecordedLine, Recording, Session, SessionSnapshot, ShellCommand, SourceFiles, record_login, record_steps,
 };
 pub use task::{MiniWob, Progress, Task};
 pub use values::{SAMPLES, Sample, Wording};

@@ -8,7 +8,7 @@ use crate::action::Outcome;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reward {
-    /// For JavaScript functions run for the first time: `ln(1 + count)`.
+    /// For JavaScript functions, and lines of `app.source`, run for the first time: `ln(1 + count)`.
     pub new_code: f32,
     /// For a page that shows something for the first time. A new mix of what is known earns nothing.
     pub new_state: f32,
@@ -26,7 +26,7 @@ pub struct Reward {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Achieved {
     pub outcome: Outcome,
-    pub new_functions: u32,
+    pub new_code: u32,
     pub new_state: bool,
     pub new_findings: u32,
     pub task: f32,
@@ -58,9 +58,9 @@ impl Reward {
     /// What a step earns under these weights.
     pub(crate) fn earned(&self, step: Achieved) -> Self {
         let when = |holds: bool, weight: f32| if holds { weight } else { 0.0 };
-        let novel = step.new_state || step.new_functions > 0 || step.new_findings > 0;
+        let novel = step.new_state || step.new_code > 0 || step.new_findings > 0;
         Self {
-            new_code: self.new_code * (step.new_functions as f32).ln_1p(),
+            new_code: self.new_code * (step.new_code as f32).ln_1p(),
             new_state: when(step.new_state, self.new_state),
             new_finding: self.new_finding * step.new_findings as f32,
             task: self.task * step.task,
@@ -83,7 +83,7 @@ mod tests {
 
     const NOTHING: Achieved = Achieved {
         outcome: Outcome::Changed,
-        new_functions: 0,
+        new_code: 0,
         new_state: false,
         new_findings: 0,
         task: 0.0,
@@ -99,8 +99,7 @@ mod tests {
 
     #[test]
     fn parts_are_weighted_and_summed() {
-        let step =
-            Achieved { outcome: Outcome::Error, new_functions: 3, new_findings: 2, task: -1.0, ..NOTHING };
+        let step = Achieved { outcome: Outcome::Error, new_code: 3, new_findings: 2, task: -1.0, ..NOTHING };
         let earned = Reward::default().earned(step);
         assert!((earned.new_code - 0.25 * 4f32.ln()).abs() < 1e-6);
         assert!((earned.total() - (earned.new_code + 4.0 - 1.0)).abs() < 1e-6);

@@ -5,7 +5,7 @@ import json
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,18 +33,26 @@ def data_of(copy: RunningApp) -> list[str]:
 
 
 @contextlib.contextmanager
-def self_started(name: str, workers: int = 1, **changes: Any) -> Iterator[dict[str, Any]]:
-    """Settings with which domgym itself starts the app and restores its data, in a copy for each worker."""
-    app = find(name)
+def self_started(
+    name: str | App, workers: int = 1, source: Sequence[str] = (), **changes: Any
+) -> Iterator[dict[str, Any]]:
+    """Settings with which domgym itself starts the app and restores its data, in a copy for each worker.
+
+    With `source` it is measured, and so keeps the environment that domgym gives it.
+    """
+    app = find(name) if isinstance(name, str) else name
     install(app)
     with tempfile.TemporaryDirectory(prefix="domgym-corpus-") as folder:
         for worker in range(workers):
             shutil.copytree(app.home.seed, Path(folder, str(worker)), symlinks=True)
         own = Path(folder, "{worker}")
         variables = [f"{key}={value}" for key, value in environment(own).items()]
-        command = shlex.join(["env", "-i", *variables, *app.recipe.command(app.home, "{port}")])
+        command = shlex.join(
+            ["env", *([] if source else ["-i"]), *variables, *app.recipe.command(app.home, "{port}")]
+        )
         start = f"cd {shlex.quote(str(own))} && exec {command}"
         settings = {"start": start, "data": [str(own / path) for path in app.data], "folder": folder}
+        settings |= {"source": list(source)} if source else {}
         yield _settings(app, f"http://{HOST}:{{port}}{app.start_path}", {"app": settings} | changes)
 
 

@@ -4,6 +4,7 @@
 // The compiler needs this to lay out the future of a diff.
 #![recursion_limit = "256"]
 
+mod coverage;
 pub mod diff;
 mod experiments;
 mod explore;

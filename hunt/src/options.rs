@@ -44,6 +44,10 @@ pub struct RunOptions {
     #[arg(long = "scenario", value_name = "FILE_OR_FOLDER")]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scenarios: Vec<PathBuf>,
+    /// Spend the budget on the lines that differ from this git revision; needs `app.source`, and gains from --from
+    #[arg(long, value_name = "REF")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<String>,
     /// What makes the exit code 1 [default: confirmed]
     #[arg(long, value_name = "WHAT", help_heading = "Findings")]
     pub fail_on: Option<FailOn>,
@@ -145,6 +149,7 @@ impl RunOptions {
         Self {
             ignore: fallback.ignore.into_iter().chain(self.ignore).unique().collect(),
             scenarios: if self.scenarios.is_empty() { fallback.scenarios } else { self.scenarios },
+            changed: self.changed.or(fallback.changed),
             workers: self.workers.or(fallback.workers),
             fail_on: self.fail_on.or(fallback.fail_on),
             baseline: self.baseline.or(fallback.baseline),
@@ -257,6 +262,14 @@ impl RunOptions {
             ("threshold", self.threshold.is_some() && policy != Hybrid),
         ];
         options.into_iter().filter_map(|(name, unused)| unused.then_some(name)).collect()
+    }
+}
+
+impl Budget {
+    /// How much of it so many steps and seconds are, from 0 to 1.
+    pub fn share(&self, steps: u64, seconds: f64) -> f64 {
+        let by_steps = self.steps.map_or(0.0, |limit| steps as f64 / limit as f64);
+        by_steps.max(self.time.map_or(0.0, |time| seconds / time.as_secs_f64()))
     }
 }
 

@@ -18,15 +18,16 @@ pub trait Progress {
 
     /// Shows how far exploring has got.
     fn explored(&mut self, state: &RunState, budget: Budget) {
-        let by_steps = budget.steps.map_or(0.0, |steps| state.now.step as f64 / steps as f64);
-        let by_time = budget.time.map_or(0.0, |time| state.now.seconds / time.as_secs_f64());
         let counts = [
             counted(state.now.step, "step"),
             counted(state.stats.states.len(), "state"),
-            counted(state.stats.functions.len(), "function"),
+            match state.stats.lines {
+                0 => counted(state.stats.functions.len(), "function"),
+                lines => counted(lines, "server line"),
+            },
             counted(state.groups.finding_count(), "finding"),
         ];
-        self.show("exploring", by_steps.max(by_time), counts.join(", "));
+        self.show("exploring", budget.share(state.now.step, state.now.seconds), counts.join(", "));
     }
 
     /// Shows that `activity` is done for `done` of `total` findings.

@@ -14,11 +14,12 @@ use domgym_check::request_check::RequestChecker;
 use domgym_check::settings::Settings;
 use domgym_check::text::counted;
 use domgym_env::text::{StableHasher, printable};
-use domgym_env::{Config, Env};
+use domgym_env::{Config, Env, Scripts};
 use domgym_policy::Policy;
 use domgym_policy::search::Graph;
 
-use crate::explore::{Explorer, explore};
+use crate::coverage::{Approach, Changes, approaches, survey};
+use crate::explore::{Explorer, Opening, explore};
 use crate::options::{PolicyKind, RunOptions, Stage};
 use crate::progress::Progress;
 use crate::store::event::{Event, Invocation};
@@ -57,8 +58,8 @@ struct Run<'a> {
     warning: Option<String>,
 }
 
-/// The graph and the confirmed findings of the run that this one starts from.
-type Earlier = (Graph, Vec<Finding>);
+/// The graph and the confirmed findings of the run that this one starts from, and its ways to the changed lines.
+type Earlier = (Graph, Vec<Finding>, Vec<Approach>);
 
 /// Explores an app, and confirms what it finds. `policies` replaces the policy that `options` name.
 ///
@@ -78,7 +79,9 @@ pub async fn run(
     let settings = &settings;
     let ignore = Ignore::new(&options.ignore)?;
     let baseline = Baseline::load(options.baseline.as_deref(), options.one_off.update_baseline)?;
-    let earlier = options.one_off.from.as_deref().map(|from| read_earlier(from, &baseline)).transpose()?;
+    let changes = options.changed.as_deref().map(|since| Changes::read(&settings.env, since)).transpose()?;
+    let read = |from| read_earlier(from, &baseline, changes.as_ref());
+    let earlier = options.one_off.from.as_deref().map(read).transpose()?;
     let resumed = match options.out.as_deref() {
         Some(out) if options.one_off.resume && holds_run(out) => Some(RunFolder::open(out)?),
         out => out.map(check_unused).transpose().map(|_| None)?,
@@ -102,6 +105,17 @@ pub async fn run(
         announce(&invocation, &folder, progress);
     }
     folder.record(Event::Started(Box::new(invocation)))?;
+    first.start.iter().try_for_each(|start| folder.add_lines(&start.lines))?;
+    if let Some(changes) = &changes {
+        folder.record(Event::Changed(changes.lines()))?;
+        if !changes.touch_source() {
+            folder.warn("no file in app.source has changed, so --changed does not steer this run")?;
+        } else if earlier.as_ref().is_some_and(|(.., approaches)| approaches.is_empty()) {
+            folder.warn(
+                "no step of the earlier run reached a changed file of app.source, so it shows no way there",
+            )?;
+        }
+    }
 
     let triage = Triage::new(config, &settings.request_checks, fresh_seed)?;
     let mut run = Run { options, folder, baseline, ignore, triage, progress, interrupts, warning: None };
@@ -120,7 +134,11 @@ impl Run<'_> {
         scenarios: Vec<Walk>,
         earlier: Option<Earlier>,
     ) -> Result<EndReason> {
-        if let Some((graph, findings)) = earlier {
+        let mut opening = Opening { scenarios, approaches: Vec::new() };
+        if let Some((graph, findings, approaches)) = earlier {
+            if self.folder.state.episodes == 0 {
+                opening.approaches = approaches;
+            }
             if !self.folder.state.has_inherited_graph && self.folder.state.episodes == 0 {
                 self.folder.record(Event::InheritedGraph(Box::new(graph)))?;
             }
@@ -138,21 +156,44 @@ impl Run<'_> {
         let budget = self.options.budget();
         let exploring = explore(
             explorers,
-            scenarios,
+            opening,
             &mut self.folder,
             budget,
             &self.ignore,
             &self.baseline,
             &mut *self.progress,
         );
-        let ended = match self.interrupts.guard(exploring).await {
+        let explored = self.interrupts.guard(exploring).await;
+        let surveyed = self.survey(explorers, matches!(explored, Ok(Ok(_)) | Err(Interrupt::Keyboard))).await;
+        let ended = match explored {
             Ok(ended) => ended?,
             Err(Interrupt::Keyboard) => EndReason::Interrupted,
             Err(Interrupt::Terminate) => return Ok(EndReason::Interrupted),
         };
+        if surveyed?.is_some() {
+            return Ok(EndReason::Interrupted);
+        }
         // Replays need the first worker's app, and no page that might still write to it.
         explorers.iter_mut().for_each(|explorer| explorer.env.session_mut().close_browser());
         self.confirm(ended).await
+    }
+
+    /// Looks at the source files, and at the browser's too if it `may_download`. Returns the interrupt, if one came.
+    async fn survey(&mut self, explorers: &mut [Explorer], may_download: bool) -> Result<Option<Interrupt>> {
+        if self.options.one_off.stage == Some(Stage::Confirm) {
+            return Ok(None);
+        }
+        let mut scripts = Scripts::default();
+        for explorer in explorers.iter_mut().filter(|_| may_download) {
+            scripts.add(explorer.env.session_mut().take_scripts());
+        }
+        let session = explorers[0].env.session_mut();
+        let (browser, interrupt) = match self.interrupts.guard(session.browser_sources(&scripts)).await {
+            Ok(browser) => (browser, None),
+            Err(interrupt) => (Vec::new(), Some(interrupt)),
+        };
+        let surveyed = survey(session, browser, &self.folder)?;
+        self.folder.record(Event::Survey(Box::new(surveyed))).map(|()| interrupt)
     }
 
     /// Confirms and shrinks the findings, and returns how the run ended.
@@ -243,12 +284,13 @@ impl Run<'_> {
     }
 }
 
-fn read_earlier(folder: &Path, baseline: &Baseline) -> Result<Earlier> {
+fn read_earlier(folder: &Path, baseline: &Baseline, changes: Option<&Changes>) -> Result<Earlier> {
     let state = RunFolder::read(folder)?;
     let mut report = state.report(Ok(EndReason::Interrupted));
     baseline.mark(&mut report);
     report.findings.retain(|finding| finding.confirmed);
-    Ok((state.graph.for_next_run(), report.findings))
+    let approaches = changes.map(|changes| approaches(changes, &state)).unwrap_or_default();
+    Ok((state.graph.for_next_run(), report.findings, approaches))
 }
 
 /// A seed of its own for each worker, and for each resumed run: the app has the earlier values already.

@@ -54,6 +54,7 @@ pub fn finding(message: &str, replay: ReplayStatus) -> Finding {
         kind: signal.kind,
         message: signal.message,
         comparison: None,
+        exception: None,
         url: signal.url,
         place: signal.place,
         stack: signal.stack,

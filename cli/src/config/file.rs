@@ -50,6 +50,7 @@ own_keys! {
     threshold => run.threshold,
     workers => run.workers,
     scenarios => run.scenarios,
+    changed => run.changed,
     fail_on => run.fail_on,
     baseline => run.baseline,
     ignore => run.ignore,

@@ -89,7 +89,7 @@ pub struct Config {
     pub reward: Reward,
     /// For how long code, states and findings count as seen.
     pub novelty: Novelty,
-    /// Whether to measure JavaScript coverage.
+    /// Whether to count the JavaScript functions, and the lines of `app.source`, that run.
     pub coverage: bool,
     /// How the page's time passes.
     pub clock: Clock,
@@ -144,6 +144,10 @@ pub struct App {
     /// episode, and end as they were found. Paths start at `folder`. Entries may hold `${VARIABLE}`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub data: Vec<String>,
+    /// The files and folders of the server's code, whose lines and exceptions are then measured. Paths start
+    /// at `folder`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source: Vec<String>,
     /// The address that answers with a status below 500 once the app is ready; the start page if left out.
     pub ready: Option<String>,
     /// The seconds that each command, and the wait after it, may take.
@@ -157,8 +161,8 @@ pub struct App {
 
 impl Default for App {
     fn default() -> Self {
-        let (start, reuse, reset, data, ready, folder, is_undeclared) = Default::default();
-        Self { start, reuse, reset, data, ready, timeout: 60, folder, is_undeclared }
+        let (start, reuse, reset, data, source, ready, folder, is_undeclared) = Default::default();
+        Self { start, reuse, reset, data, source, ready, timeout: 60, folder, is_undeclared }
     }
 }
 

@@ -5,6 +5,7 @@ mod person;
 mod reaction;
 mod recorded;
 mod saved;
+mod scripts;
 
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ pub(crate) use self::reaction::{ErrorLog, ErrorSource, EvidenceFilter, ScriptErr
 pub(crate) use self::recorded::Recorded;
 pub use self::recorded::StateGraph;
 pub(crate) use self::saved::{BLANK_PATH, Load, Storage};
+pub use self::scripts::{BrowserSource, Scripts};
 use crate::action::Interaction;
 use crate::error::{Error, Result};
 use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Watch};
@@ -110,6 +112,17 @@ pub(crate) trait Driver: Dom + Network {
     /// The writes that have been [withheld](crate::Condition::WithheldWrites).
     fn withheld(&self) -> &[Exchange] {
         &[]
+    }
+
+    /// The script files that have run since the last call, with their functions.
+    fn take_scripts(&mut self) -> Scripts {
+        Scripts::default()
+    }
+
+    /// Downloads `scripts` and their source maps, and gives the lines of each source. What takes longer than
+    /// `limit` is left out.
+    async fn sources_of(&mut self, _scripts: &Scripts, _limit: Duration) -> Vec<BrowserSource> {
+        Vec::new()
     }
 
     /// Says which requests to keep, and what to send with them, from the next `open` on.

@@ -1,7 +1,7 @@
 //! What a driver saw during one step.
 
 use crate::network::Exchange;
-use crate::page::{Code, Evidence, Page, Signal, SignalKind, Write};
+use crate::page::{Code, Evidence, Page, Signal, SignalKind, Traceback, Write};
 
 /// How the app reacted during one step.
 #[derive(Debug, Default)]
@@ -27,6 +27,8 @@ pub struct Reaction {
     pub(crate) exchanges: Vec<Exchange>,
     /// What went wrong in scripts and tabs, for each wait of the step in which something did.
     pub(crate) errors: Vec<ErrorLog>,
+    /// The exceptions that the server reported, which the session adds.
+    pub(crate) tracebacks: Vec<Traceback>,
     /// Whether we blocked a request that the app may need.
     pub(crate) blocked_request: bool,
     /// Whether the page showed the same after its calls to other origins had failed as before.

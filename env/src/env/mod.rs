@@ -17,7 +17,7 @@ use crate::config::{Config, Novelty};
 use crate::driver::{Activity, Reaction, StateGraph};
 use crate::error::{Error, Result};
 use crate::observation::{Decoded, Memory, Observation, Past, Pending, StateCounter, Subject};
-use crate::page::{Page, Signal, Write};
+use crate::page::{Coverage, Page, Signal, Write};
 use crate::reward::{Achieved, Reward};
 use crate::session::Session;
 use crate::task::{Progress, Task};
@@ -54,6 +54,8 @@ pub struct Start {
     pub seed: u64,
     /// A key for each JavaScript function that ran, the same in every run and copy of the app.
     pub functions: Vec<u64>,
+    /// The lines of `app.source` that ran for it, and for starting and resetting the app.
+    pub lines: Coverage,
     /// Signs of bugs from loading it.
     pub signals: Vec<Signal>,
     /// What was odd about loading it, but may be no bug.
@@ -91,6 +93,10 @@ pub struct Step {
     pub new_functions: u32,
     /// The keys of those functions, perhaps among others that ran. See [`Start::functions`].
     pub functions: Vec<u64>,
+    /// How many lines of `app.source` ran for the first time.
+    pub new_lines: u32,
+    /// Those lines, perhaps among others that ran.
+    pub lines: Coverage,
 }
 
 /// How much has been reached since the last reset with a seed.
@@ -319,12 +325,14 @@ impl Env {
         let (progress, pixels) = self.read(&mut reaction).await?;
         self.recording.iter_mut().for_each(|graph| graph.add_start(self.session.page(), &reaction));
         self.run.memory.arrive(self.session.page());
+        let lines = self.session.take_server_lines();
+        self.run.memory.add_lines(&lines);
         self.run.memory.add_functions(&reaction.functions);
         self.run.memory.add_findings(&reaction.signals);
         let observation = self.observe(progress.goal.as_deref(), None, pixels);
         self.is_busy = false;
         let Reaction { functions, signals, suspicions, activity, .. } = reaction;
-        Ok(Start { observation, start_page, seed, functions, signals, suspicions, activity })
+        Ok(Start { observation, start_page, seed, functions, lines, signals, suspicions, activity })
     }
 
     fn begin_step(&mut self) -> Result<Arc<Observation>> {
@@ -358,8 +366,11 @@ impl Env {
             first_visit = self.run.memory.state_visits() == 1;
         }
         let new_functions = self.run.memory.add_functions(&reaction.functions);
+        let lines = self.session.take_server_lines();
+        let new_lines = self.run.memory.add_lines(&lines);
+        let new_code = new_functions + new_lines;
         let new_findings = self.run.memory.add_findings(&reaction.signals);
-        if record.outcome == Outcome::NoEffect && (new_functions > 0 || progress.success.is_some()) {
+        if record.outcome == Outcome::NoEffect && (new_code > 0 || progress.success.is_some()) {
             record.outcome = Outcome::Changed;
         }
         if let Some(graph) = &mut self.recording {
@@ -374,11 +385,11 @@ impl Env {
         };
         let record = Arc::new(record);
         // Layout 1's models were trained with every first visit as novel, whether or not it pays.
-        let novel = first_visit || new_functions > 0 || new_findings > 0;
-        let past = Past { verb: verb.into(), record: record.clone(), novel, new_functions };
+        let novel = first_visit || new_code > 0 || new_findings > 0;
+        let past = Past { verb: verb.into(), record: record.clone(), novel, new_functions: new_code };
         let repeated = self.run.memory.add_step(before.view.state, subject, past) && pending.is_none();
         let achieved =
-            Achieved { outcome, new_functions, new_state, new_findings, task: progress.reward, repeated };
+            Achieved { outcome, new_code, new_state, new_findings, task: progress.reward, repeated };
         let terminated = reaction.is_dead || progress.success.is_some();
         let truncated = !terminated && !self.is_unlimited && self.run.memory.steps >= self.config().max_steps;
         if terminated || truncated {
@@ -399,6 +410,8 @@ impl Env {
             activity: reaction.activity,
             new_functions,
             functions: reaction.functions,
+            new_lines,
+            lines,
         })
     }
 

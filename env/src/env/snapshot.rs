@@ -161,6 +161,7 @@ impl Env {
             start_page,
             seed,
             functions,
+            lines: self.session.take_server_lines(),
             signals,
             suspicions,
             activity: Default::default(),

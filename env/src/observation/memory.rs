@@ -14,7 +14,7 @@ use super::view::{Tries, View};
 use crate::action::{Outcome, PageVerb, Record};
 use crate::address::local_part;
 use crate::layout::HISTORY_ROWS;
-use crate::page::{Control, Page, Signal, state_of};
+use crate::page::{Control, Coverage, Page, Signal, state_of};
 use crate::text::{StableHasher, hash};
 use crate::values::SpentEdges;
 
@@ -78,6 +78,8 @@ pub(crate) struct Memory {
     /// Visits by state.
     states: FxHashMap<u32, u32>,
     functions: FxHashSet<u64>,
+    #[serde(default, skip_serializing_if = "Coverage::is_empty")]
+    lines: Coverage,
     findings: FxHashSet<String>,
     addresses: FxHashSet<u64>,
     subjects: FxHashMap<u32, Count>,
@@ -123,6 +125,13 @@ impl Memory {
     /// Notes functions that ran, and counts the new ones.
     pub fn add_functions(&mut self, functions: &[u64]) -> u32 {
         functions.iter().filter(|function| self.functions.insert(**function)).count() as u32
+    }
+
+    /// Notes lines that the server ran, and counts the new ones.
+    pub fn add_lines(&mut self, coverage: &Coverage) -> u32 {
+        let new = coverage.without(&self.lines);
+        self.lines.add(&new);
+        new.count() as u32
     }
 
     /// Notes signs of bugs, and counts the new bugs.

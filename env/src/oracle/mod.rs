@@ -12,6 +12,7 @@ mod exception;
 mod http;
 mod invariant;
 mod page_text;
+mod traceback;
 mod typed_text;
 
 use std::collections::BTreeSet;
@@ -188,6 +189,9 @@ impl Oracles {
                 signal.kind = SignalKind::ConsoleError;
             }
         }
+        let Reaction { tracebacks, signals, page, .. } = &mut *reaction;
+        let logged = traceback::check(tracebacks, &exchanges, signals, &page.url);
+        signals.extend(logged);
         reaction.signals.extend(double_submit::check(&exchanges));
         if reaction.navigated {
             self.is_stale = went_back;

@@ -105,7 +105,8 @@ impl TypedText {
     ///
     /// One of an earlier episode counts only as a whole segment of a path, where it names a record.
     pub fn found_in(&self, signal: &Signal) -> Vec<String> {
-        let reported = format!("{} {}", signal.message, local_part(&signal.url));
+        let thrown = signal.exception.as_ref().map(|it| format!(" {}", it.message)).unwrap_or_default();
+        let reported = format!("{} {}{thrown}", signal.message, local_part(&signal.url));
         let segments: Vec<_> =
             reported.split_whitespace().flat_map(|word| word.split(['/', '?']).skip(1)).collect();
         let spellings = |text: &String| {

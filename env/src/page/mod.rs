@@ -2,6 +2,7 @@
 
 mod content;
 mod control;
+mod coverage;
 mod form;
 mod identity;
 mod login;
@@ -12,16 +13,17 @@ use serde::{Deserialize, Serialize};
 
 pub use self::content::{Cell, Looks, Node, NodeKind, Shape};
 pub use self::control::{Choice, Control, ControlId, Field, Flag, Flags, Role, slider_key};
+pub use self::coverage::{Coverage, FileLines, Lines};
 pub use self::form::FormProgress;
 pub(crate) use self::identity::{
     assign_ids, is_in_row, is_named_by_data, is_offered, is_selected_tab, state_of,
 };
 pub(crate) use self::login::{route, says_log_in};
-pub(crate) use self::signal::is_script_file;
 pub use self::signal::{
-    Assertion, COMMAND_KEYS, Code, Comparison, Evidence, EvidenceSource, Identity, Match, Signal, SignalKind,
-    Write,
+    Assertion, COMMAND_KEYS, Code, Comparison, Evidence, EvidenceSource, Identity, Match, ServerException,
+    Signal, SignalKind, Write,
 };
+pub(crate) use self::signal::{Traceback, is_script_file};
 pub(crate) use self::tag::new_tag;
 pub use self::tag::{MARKER_ELEMENT, replace_tags, tags_in};
 

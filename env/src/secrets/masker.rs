@@ -204,6 +204,14 @@ impl Masker {
         let texts = [&mut signal.message, &mut signal.url, &mut signal.place];
         texts.into_iter().chain(&mut signal.stack).chain(&mut signal.typed).for_each(|text| self.mask(text));
         signal.code.iter_mut().for_each(|code| self.mask(&mut code.built_place));
+        if let Some(exception) = &mut signal.exception {
+            exception.message = shorten(&self.masked_document(&exception.message), MESSAGE_LENGTH);
+            let texts = [&mut exception.class, &mut exception.file, &mut exception.function];
+            texts.into_iter().for_each(|text| self.mask(text));
+            if signal.kind == crate::page::SignalKind::ServerException {
+                signal.message = exception.summary();
+            }
+        }
         signal.message = shorten(&signal.message, MESSAGE_LENGTH);
         for evidence in &mut signal.evidence {
             let content = self.masked_document(&shorten(&evidence.content, 2 * EVIDENCE_LENGTH));

@@ -2,6 +2,7 @@
 
 mod account;
 mod app;
+mod coverage;
 mod journal;
 mod login;
 mod opening;
@@ -21,7 +22,7 @@ use std::time::{Duration, SystemTime};
 
 use self::account::Account;
 use self::app::RunningApp;
-pub use self::app::{Leftover, Remedy, ShellCommand, put_back_all, uses_data};
+pub use self::app::{Leftover, Remedy, ShellCommand, SourceFiles, put_back_all, uses_data};
 use self::journal::Journal;
 use self::login::ReadyLogin;
 pub use self::opening::record_login;
@@ -73,6 +74,8 @@ pub struct Session {
     journal: Journal,
     /// When a step last sent a write that the app did not refuse.
     last_write: Option<SystemTime>,
+    /// Whether the user has been told that the server reports nothing, or need not be.
+    has_checked_server: bool,
 }
 
 impl Session {
@@ -120,6 +123,7 @@ impl Session {
             values: None,
             journal: Journal::new(0, 0),
             last_write: None,
+            has_checked_server: false,
             fingerprint,
             scope,
             secrets,
@@ -214,6 +218,7 @@ impl Session {
 
     /// Runs the oracles and marks what is out of scope, both on the real page, and then masks the secrets.
     async fn examine(&mut self, reaction: &mut Reaction) -> Result<()> {
+        self.await_server(reaction).await;
         self.oracles.examine(&mut *self.driver, reaction).await?;
         reaction.activity.loaded = reaction.navigated;
         if let Some(app) = &mut self.app {

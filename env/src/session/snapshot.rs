@@ -85,7 +85,7 @@ impl Fingerprint {
         let mut config = config.clone();
         if let Some(app) = &mut config.app {
             app.folder = None;
-            app.data.iter_mut().for_each(String::clear);
+            app.data.iter_mut().chain(&mut app.source).for_each(String::clear);
         }
         let port = regex::regex!(r#":(?:[0-9]+|\{port\})/?"#);
         let hash = |value: &serde_json::Value| crate::text::hash(&port.replace_all(&value.to_string(), ":"));

@@ -36,6 +36,7 @@ impl Recorder<'_, '_> {
 
     /// Stores an episode that goes on from a snapshot. Its page is known, and so adds nothing.
     pub fn restored(&self, start: &Start, Kept { trajectory, health, .. }: Kept) -> Result<()> {
+        self.run.folder.borrow_mut().add_lines(&start.lines)?;
         let location = trajectory.last().map(|step| step.to.clone()).unwrap_or_default();
         self.episode(start, trajectory, Observed { location, health, ..Observed::default() })
     }
@@ -70,6 +71,8 @@ impl Recorder<'_, '_> {
         let episode = state.episode(self.worker);
         (observed.location, observed.health) =
             (episode.location.after(&self.app, step), episode.health.after(before, step));
+        let lines = step.lines.without(&state.lines.server);
+        let new_lines = lines.0.iter().filter(|(_, file)| !file.ran.is_empty());
         let line = StepLine {
             format: FORMAT,
             step: number,
@@ -84,6 +87,7 @@ impl Recorder<'_, '_> {
             state: state.graph.reported_state(view.state, observed.like),
             writes: accepted_writes(step),
             findings,
+            new_lines: new_lines.map(|(path, file)| (path.clone(), file.ran.clone())).collect(),
         };
         drop(state);
         // A button is not dead if its request was held back.
@@ -91,7 +95,7 @@ impl Recorder<'_, '_> {
             && !has_roles
             && observed.obstacles.is_empty()
             && before.target_of(record).is_some_and(must_act);
-        run.record(Event::Step(Box::new(StepEvent { line, feedback, must_act, observed })))
+        run.record(Event::Step(Box::new(StepEvent { line, feedback, must_act, lines, observed })))
     }
 
     /// What a start and a step have in common.

@@ -1,5 +1,6 @@
 //! Exploring: workers that each step a browser of their own, and share one state and one budget.
 
+mod approaching;
 mod events;
 mod experimenting;
 mod scenarios;
@@ -19,6 +20,7 @@ use futures_util::future::try_join_all;
 
 use self::snapshots::Snapshots;
 pub use self::worker::Explorer;
+use crate::coverage::Approach;
 use crate::experiments::{Agenda, Denials, Rights};
 use crate::options::Budget;
 use crate::progress::Progress;
@@ -53,10 +55,16 @@ struct Exploration<'a> {
     slowest_start: Cell<Duration>,
 }
 
+/// What the first worker does before all explore.
+pub struct Opening {
+    pub scenarios: Vec<Walk>,
+    pub approaches: Vec<Approach>,
+}
+
 /// Explores until the budget is spent. Each step is stored at once, so this may be dropped at any point.
 pub async fn explore(
     explorers: &mut [Explorer],
-    scenarios: Vec<Walk>,
+    Opening { scenarios, approaches }: Opening,
     folder: &mut RunFolder,
     budget: Budget,
     ignore: &Ignore,
@@ -86,6 +94,7 @@ pub async fn explore(
     let work = async {
         // The others wait, since they may reset an app that they share.
         explorers[0].take_scenarios(scenarios, &run).await?;
+        Box::pin(explorers[0].approach_changes(approaches, &run)).await?;
         try_join_all((0..).zip(&mut *explorers).map(|(number, explorer)| explorer.run(number, &run))).await
     };
     let worked = run.until_time_is_up(STEP_GRACE, Box::pin(work)).await.transpose()?;
@@ -124,6 +133,10 @@ impl Exploration<'_> {
         self.budget.time.is_some_and(|time| self.seconds() >= time.as_secs_f64()).then_some(EndReason::Time)
     }
 
+    fn spent_share(&self) -> f64 {
+        self.budget.share(self.state().now.step, self.seconds())
+    }
+
     /// Does `work`, or cancels it once the time has been up for `grace`.
     async fn until_time_is_up<T>(&self, grace: Duration, work: impl Future<Output = T>) -> Option<T> {
         let Some(time) = self.budget.time else { return Some(work.await) };
@@ -141,6 +154,7 @@ impl Exploration<'_> {
         };
         let mut warnings = Vec::new();
         let start = reset_with_retries(reset, &mut warnings).await.map_err(explain_failure)?;
+        self.folder.borrow_mut().add_lines(&start.lines)?;
         warnings.iter().try_for_each(|warning| self.warn(warning)).map(|()| start)
     }
 

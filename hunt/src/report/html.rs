@@ -19,12 +19,13 @@ const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 
 pub const STYLES: [&str; 2] = [domgym_check::report::STYLE, include_str!("page/views.css")];
 /// They share one scope, in this order.
-const MODULES: [&str; 10] = [
+const MODULES: [&str; 11] = [
     include_str!("page/data.js"),
     include_str!("page/dom.js"),
     include_str!("page/format.js"),
     include_str!("page/findings.js"),
     include_str!("page/coverage.js"),
+    include_str!("page/code.js"),
     include_str!("page/layout.js"),
     include_str!("page/map.js"),
     include_str!("page/unreached.js"),

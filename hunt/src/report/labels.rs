@@ -3,7 +3,7 @@
 use domgym_check::text::counted;
 use domgym_env::SignalKind;
 
-use crate::store::format::{Controls, Finding, Quote, ReplayStatus, Report};
+use crate::store::format::{Controls, Finding, LineCount, Quote, ReplayStatus, Report};
 
 /// What a kind of finding or suspicion is called.
 pub fn kind_name(kind: SignalKind) -> &'static str {
@@ -29,6 +29,7 @@ pub fn kind_name(kind: SignalKind) -> &'static str {
         SignalKind::Race => "Late answer",
         SignalKind::Paging => "Wrong paging or order",
         SignalKind::Access => "Access not denied",
+        SignalKind::ServerException => "Logged server exception",
     }
 }
 
@@ -91,6 +92,25 @@ pub fn rate(finding: &Finding) -> Option<String> {
 pub fn controls(report: &Report) -> Option<String> {
     let Controls { seen, used } = report.controls;
     (seen > 0).then(|| format!("{used} of {} of control", counted(seen, "kind")))
+}
+
+/// Such as `12 of 40 server lines (30%)`.
+pub fn lines(LineCount { ran, total }: LineCount, noun: &str) -> Option<String> {
+    (total > 0).then(|| format!("{ran} of {} ({}%)", counted(total, noun), 100 * ran / total))
+}
+
+/// The [`lines`] of each side that has any.
+pub fn covered(report: &Report) -> Vec<String> {
+    let sides =
+        report.coverage.iter().flat_map(|it| [(it.server, "server line"), (it.browser, "browser line")]);
+    sides.filter_map(|(count, noun)| lines(count, noun)).collect()
+}
+
+/// What the server threw and where, unless the message has said it.
+pub fn thrown(finding: &Finding) -> Option<String> {
+    let exception = finding.exception.as_ref().filter(|_| finding.kind != SignalKind::ServerException)?;
+    let place = if exception.file.is_empty() { String::new() } else { format!(", at {}", exception.place()) };
+    Some(exception.summary() + &place)
 }
 
 /// The place in the app's source, or the request or invariant, unless the message has said it.

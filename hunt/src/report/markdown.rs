@@ -28,6 +28,7 @@ pub fn summary(report: &Report) -> String {
     let used = labels::controls(report).map(|controls| format!(", and used {controls}")).unwrap_or_default();
     let explored = format!("Explored {url} for {steps} in {seconds:.0} s ({policy} policy, seed {seed}).");
     blocks.push(format!("{explored} Reached {states} on {routes}{used}."));
+    blocks.extend(coverage(report));
     blocks.extend(warnings(report));
 
     let failing_suspicions = report.failures().filter(|failure| failure.is_suspicion());
@@ -35,7 +36,10 @@ pub fn summary(report: &Report) -> String {
     for finding in new.iter().take(MAX_FINDINGS) {
         let (kind, status) = (labels::kind_name(finding.kind), labels::status_and_rate(finding));
         let (id, message) = (code(&finding.id), code(&finding.message));
-        let lines = [format!("**{kind}**, {status} ({id})"), message].into_iter().chain(sides(finding));
+        let lines = [format!("**{kind}**, {status} ({id})"), message]
+            .into_iter()
+            .chain(labels::thrown(finding).map(|it| code(&it)))
+            .chain(sides(finding));
         blocks.push(lines.chain([format!("On {}", location(finding))]).join("\\\n"));
         blocks.push(numbered_steps(finding, MAX_STEPS));
     }
@@ -55,7 +59,8 @@ pub fn summary(report: &Report) -> String {
 /// All that someone needs who has not seen the report.
 pub fn issue(finding: &Finding) -> String {
     let calls = finding.stack.iter().map(|call| format!("\n    at {call}"));
-    let trace = legible(&calls.fold(finding.message.clone(), |text, call| text + &call));
+    let heading = std::iter::once(finding.message.clone()).chain(labels::thrown(finding)).join("\n");
+    let trace = legible(&calls.fold(heading, |text, call| text + &call));
     let fence = fence_for(&trace, 3);
     let sides = sides(finding).join("\\\n");
     let sides = if sides.is_empty() { sides } else { sides + "\n\n" };
@@ -68,6 +73,26 @@ pub fn issue(finding: &Finding) -> String {
         labels::status(finding),
         labels::rate(finding).map(|rate| format!("; it {rate}")).unwrap_or_default(),
     )
+}
+
+/// How many lines ran, and the changed ones that did not.
+fn coverage(report: &Report) -> Vec<String> {
+    let covered = labels::covered(report);
+    let mut blocks = Vec::from_iter((!covered.is_empty()).then(|| format!("Ran {}.", covered.join(" and "))));
+    let unmeasured = report.coverage.iter().flat_map(|it| &it.unmeasured);
+    blocks.extend(
+        unmeasured.map(|why| format!("The server was not measured: {}", code_up_to(why, SENTENCE_LENGTH))),
+    );
+    if let Some(changed) = &report.changed
+        && let Some(count) = labels::lines(changed.lines, "line")
+    {
+        let missed = changed.files.iter().filter(|file| !file.missed.is_empty()).take(MAX_FINDINGS);
+        let missed =
+            missed.map(|file| format!("- Not run: {}", code(&format!("{}:{}", file.path, file.missed))));
+        let heading = format!("Ran {count} that changed since {}.", code(&changed.since));
+        blocks.push(std::iter::once(heading).chain(missed).join("\n"));
+    }
+    blocks
 }
 
 /// What limited the run, and the first of its other warnings.

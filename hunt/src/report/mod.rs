@@ -7,6 +7,7 @@ mod labels;
 mod schema;
 
 mod junit;
+mod lcov;
 mod markdown;
 mod playwright;
 mod text;
@@ -33,6 +34,7 @@ pub fn write(folder: &Path, report: &Report) -> Result<()> {
     write_json(&folder.join("report.schema.json"), &schema::schema())?;
     write_file(&folder.join("junit.xml"), junit::junit(report))?;
     write_file(&folder.join("summary.md"), markdown::summary(report))?;
+    write_file(&folder.join(lcov::FILE), lcov::lcov(report, folder))?;
     // A report may have been copied without its steps, or with only some of them.
     let steps = StepLine::read_all(folder).into_iter().flatten().map_while(Result::ok);
     let page = html::page(report, steps, |file| std::fs::read(folder.join(file)).ok());

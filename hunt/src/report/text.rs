@@ -5,8 +5,8 @@ use std::path::Path;
 use domgym_check::output::HTML_FILE;
 use domgym_check::paint::Paint;
 use domgym_check::text::counted;
-use domgym_env::SignalKind;
 use domgym_env::text::{printable, shorten};
+use domgym_env::{Lines, SignalKind};
 use itertools::Itertools;
 use strum::VariantArray;
 
@@ -16,6 +16,10 @@ use crate::store::format::{DecisionSource, EndReason, Finding, FixStatus, Replay
 const MAX_FINDINGS: usize = 12;
 const MAX_SUSPICIONS: usize = 5;
 const MAX_STEPS: usize = 12;
+const MAX_FILES: usize = 3;
+const MAX_CHANGED_FILES: usize = 10;
+/// What a row's later lines begin with.
+const NEXT_LINE: &str = "\n          ";
 const MESSAGE_LENGTH: usize = 300;
 const SUSPICION_LENGTH: usize = 90;
 
@@ -52,7 +56,10 @@ pub fn summary(report: &Report, folder: &Path, paint: Paint) -> String {
         ("Explored", explored),
         ("Reached", reached.join(", ")),
         ("Used", labels::controls(report).unwrap_or_default()),
-        ("Hindered", limitations.join("\n          ")),
+        ("Covered", covered(report, paint)),
+        ("Missed", missed(report)),
+        ("Changed", changed(report, paint)),
+        ("Hindered", limitations.join(NEXT_LINE)),
         ("Decided", decisions(report)),
         ("Earlier", retested(report)),
         ("Ignored", ignored.join(", ")),
@@ -80,6 +87,7 @@ pub fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
         count => format!("seen {}", counted(count, "time")),
     });
     let mut lines = vec![format!("{kind}: {}", paint.strong(line(&finding.message)))];
+    lines.extend(labels::thrown(finding).map(|text| format!("  {}", line(&text))));
     lines.extend(labels::sides(finding).map(|(label, text)| format!("  {label:<9} {}", line(text))));
     lines.push(format!("  {}", paint.faint(format!("at {}, {seen}, id {}", line(place), finding.id))));
     let is_too_long = finding.steps.len() > MAX_STEPS;
@@ -129,6 +137,50 @@ fn suspicions(report: &Report, paint: Paint) -> Vec<String> {
     }
     lines.push(String::new());
     lines
+}
+
+fn covered(report: &Report, paint: Paint) -> String {
+    let unmeasured = report.coverage.iter().flat_map(|it| &it.unmeasured);
+    let unmeasured = unmeasured.map(|why| paint.caution(format!("no server lines: {}", printable(why))));
+    let counts = Some(labels::covered(report).join(", ")).filter(|text| !text.is_empty());
+    counts.into_iter().chain(unmeasured).join(NEXT_LINE)
+}
+
+/// The files with the most lines that never ran.
+fn missed(report: &Report) -> String {
+    let files = report.coverage.iter().flat_map(|it| &it.files).filter(|file| !file.missed.is_empty());
+    let files: Vec<_> = files.sorted_by_key(|file| std::cmp::Reverse(file.missed.len())).collect();
+    let named = files.iter().take(MAX_FILES);
+    let named =
+        named.map(|file| format!("{} in {}", counted(file.missed.len(), "line"), printable(&file.path)));
+    let rest = files.len().checked_sub(MAX_FILES).filter(|rest| *rest > 0);
+    named.chain(rest.map(|rest| format!("and some in {}", counted(rest, "more file")))).join(", ")
+}
+
+fn changed(report: &Report, paint: Paint) -> String {
+    let Some(changed) = &report.changed else { return String::new() };
+    let since = printable(&changed.since);
+    let mut lines = vec![match labels::lines(changed.lines, "line") {
+        Some(count) => format!("ran {count} that changed since {since}"),
+        None => format!("no measured line has changed since {since}"),
+    }];
+    let files = changed.files.iter().sorted_by_key(|file| std::cmp::Reverse(file.missed.len()));
+    for file in files.take(MAX_CHANGED_FILES) {
+        let list = |lines: &Lines| shorten(&lines.to_string(), SUSPICION_LENGTH);
+        let ran = (!file.ran.is_empty()).then(|| format!("ran {}", list(&file.ran)));
+        let missed =
+            (!file.missed.is_empty()).then(|| paint.caution(format!("not run {}", list(&file.missed))));
+        lines.push(format!("{}: {}", printable(&file.path), ran.into_iter().chain(missed).join("; ")));
+    }
+    let rest = changed.files.len().saturating_sub(MAX_CHANGED_FILES);
+    lines.extend((rest > 0).then(|| format!("… and {} in the report", counted(rest, "more file"))));
+    if !changed.unmeasured.is_empty() {
+        lines.push(format!(
+            "not measured: {}",
+            printable(&shorten(&changed.unmeasured.join(", "), SUSPICION_LENGTH))
+        ));
+    }
+    lines.join(NEXT_LINE)
 }
 
 fn retested(report: &Report) -> String {

@@ -1,8 +1,8 @@
 //! The events in `run.sqlite`. The whole state of a run follows from them, in order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use domgym_env::{Config, Signal};
+use domgym_env::{Config, Coverage, Lines, Signal};
 use domgym_policy::search::{Discovery, Feedback, Graph};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,12 @@ pub enum Event {
     Retested(Retested),
     Episode(Box<EpisodeEvent>),
     Step(Box<StepEvent>),
+    /// The server ran these new lines in no step, as when it started.
+    Lines(Coverage),
+    /// These lines are the ones to reach.
+    Changed(ChangedLines),
+    /// Exploring has ended, and the source files were looked at.
+    Survey(Box<Survey>),
     /// The scenario with this digest has been taken, as far as it could be.
     ScenarioTaken(String),
     /// The time was up at this second, and the steps in flight were cancelled.
@@ -77,6 +83,9 @@ pub struct StepEvent {
     pub feedback: Feedback,
     /// Whether the control is of a sort that must do something when it is clicked.
     pub must_act: bool,
+    /// What the server reported that the run did not know.
+    #[serde(default, skip_serializing_if = "Coverage::is_empty")]
+    pub lines: Coverage,
     #[serde(rename = "sight")]
     pub observed: Observed,
 }
@@ -107,6 +116,29 @@ pub struct Observed {
     pub health: PageHealth,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub obstacles: Vec<Obstacle>,
+}
+
+/// By file, the lines that differ from the git revision `since`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ChangedLines {
+    pub since: String,
+    pub files: BTreeMap<String, Lines>,
+}
+
+/// What is known of the source files besides what the server reported.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// The app's folder.
+    pub root: String,
+    /// Why the server reported no lines.
+    pub unmeasured: Option<String>,
+    /// A hash of each file that the server loaded, by which a later run knows whether its lines have moved.
+    pub digests: BTreeMap<String, u64>,
+    /// The server's other files.
+    pub unloaded: Coverage,
+    /// The browser's files in the app's folder, and those that were copied into the run's.
+    pub browser: Coverage,
+    pub copies: Coverage,
 }
 
 /// What limited a step, with the origin of a blocked write.

@@ -8,6 +8,7 @@ use domgym_check::error::{Error, Result};
 use domgym_check::output::{
     REPORT_FILE, RUN_STORE_FILE, RUNS, create_folder, holds_run, replace_file, taken,
 };
+use domgym_env::Coverage;
 
 use crate::store::event::{Event, Invocation};
 use crate::store::format::{Report, STEPS_FILE, StepLine};
@@ -94,6 +95,12 @@ impl RunFolder {
         let logged = if let Event::Step(step) = &event { self.log(&step.line) } else { Ok(()) };
         self.state.apply(event);
         logged.map_err(|error| Error::cannot_write(&self.path.join(STEPS_FILE), &error))
+    }
+
+    /// Stores those of `lines` that are new, which the server has run in no step.
+    pub(crate) fn add_lines(&mut self, lines: &Coverage) -> Result<()> {
+        let new = lines.without(&self.state.lines.server);
+        if new.is_empty() { Ok(()) } else { self.record(Event::Lines(new)) }
     }
 
     /// Shows and stores a warning, unless it is a repeat or there are too many.

@@ -222,6 +222,8 @@ async fn retest_once(replayer: &mut Replayer, finding: &Finding, known: KnownBug
 fn describe(other: &Signal) -> String {
     let has_place = other.identity().is_of_script() && !other.place.is_empty();
     let place = if has_place { format!(" at {}", other.place) } else { String::new() };
+    let thrown = other.exception.as_ref().map(|it| format!(" for {} at {}", it.class, it.place()));
+    let place = thrown.unwrap_or(place);
     format!("now {}: {}{place}", other.kind.name(), shorten(&other.message, MESSAGE_LENGTH))
 }
 

@@ -224,10 +224,22 @@ impl Graph {
         self.node(state)?.from_start.as_ref().filter(|(page, _)| *page == start_page).map(|(_, steps)| steps)
     }
 
+    /// Makes the actions of `state` go before all others, but for the links that a start page has too.
+    pub fn focus_on(&mut self, state: u32) {
+        let starts = self.nodes.iter().filter(|node| node.state.start).flat_map(|node| node.actions.values());
+        let menu: FxHashSet<_> =
+            starts.filter(|keys| keys.link_name.is_some()).map(|keys| keys.kind).collect();
+        let kinds = self.node(state).into_iter().flat_map(|node| node.actions.values()).map(|keys| keys.kind);
+        let kinds: Vec<_> = kinds.filter(|kind| !menu.contains(kind)).collect();
+        self.counts.focus.extend(kinds);
+        self.nodes.iter_mut().for_each(|node| node.returns.best_scores = None);
+    }
+
     /// The graph for a later run to start from.
     pub fn for_next_run(mut self) -> Self {
         let actions = self.nodes.iter().flat_map(|node| node.actions.values());
         self.counts.reset_for_next_run(actions.flat_map(|keys| [keys.subject, keys.kind]));
+        self.counts.focus.clear();
         for node in &mut self.nodes {
             (node.state.visits, node.state.first_step, node.returns) = Default::default();
             node.from_start.take_if(|(_, steps)| steps.len() > MAX_INHERITED_PATH);

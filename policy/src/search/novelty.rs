@@ -16,6 +16,8 @@ const SAME_LINK_NAME: f32 = 0.6;
 const OTHER_VARIANT: f32 = 0.3;
 const OTHER_CONTEXT: f32 = 0.15;
 const TRIED_BY_EARLIER_RUN: f32 = 0.4;
+/// Once a run has a focus, the share of its score that any other action keeps.
+const OUT_OF_FOCUS: f32 = 0.25;
 /// No field has more edge values than this.
 const EDGE_VALUES: u32 = 16;
 /// After this many tries in a row at one place that were not novel, its other controls score half.
@@ -33,6 +35,9 @@ pub struct ActionCounts {
     counts: FxHashMap<u32, Count>,
     /// The kinds and subjects that the runs before this one tried.
     earlier: FxHashSet<u32>,
+    /// The kinds that go first, if there are any.
+    #[serde(skip)]
+    pub(super) focus: FxHashSet<u32>,
 }
 
 /// What a step showed about its action, beyond its record.
@@ -101,12 +106,18 @@ impl ActionCounts {
             return 0.0;
         }
         let kind = self.get(keys.kind);
+        let is_in_focus = self.focus.contains(&keys.kind);
+        let weight = if is_in_focus || self.focus.is_empty() { 1.0 } else { OUT_OF_FOCUS };
         let novelty = if keys.valid_kind.is_some() && kind.tries < EDGE_VALUES {
-            return keys.prior / (1.0 + kind.since_novel as f32 / EDGE_HALF_LIFE);
+            return weight * keys.prior / (1.0 + kind.since_novel as f32 / EDGE_HALF_LIFE);
         } else if kind.tries == 0 {
             let same_name = keys.link_name.map(|key| self.get(key)).filter(|count| count.tries > 0);
             let novelty = same_name.map_or(1.0, |count| SAME_LINK_NAME / (1 + 2 * count.since_novel) as f32);
-            if self.earlier.contains(&keys.kind) { TRIED_BY_EARLIER_RUN * novelty } else { novelty }
+            if self.earlier.contains(&keys.kind) && !is_in_focus {
+                TRIED_BY_EARLIER_RUN * novelty
+            } else {
+                novelty
+            }
         } else if !self.has_tried(keys.variant) {
             OTHER_VARIANT / (1 + kind.since_novel) as f32
         } else if !self.has_tried(keys.context) {
@@ -115,7 +126,7 @@ impl ActionCounts {
             0.0
         };
         let decay = 1.0 / (1.0 + self.get(keys.place).since_novel as f32 / HALF_LIFE);
-        keys.prior * (novelty * decay).max(REPEAT_SCORE / (1 + self.get(keys.context).tries) as f32)
+        keys.prior * (weight * novelty * decay).max(REPEAT_SCORE / (1 + self.get(keys.context).tries) as f32)
     }
 
     /// Whether no policy may take it: it is known to hang, or is an edge value ahead of a valid one.

@@ -36,13 +36,16 @@ use url::Url;
 
 use self::browser::Browser;
 pub use self::launch::BrowserInfo;
-use self::operations::{context, follow, mouse, open, query, report, resume, screenshot, step, storage};
+use self::operations::{
+    context, follow, lines, mouse, open, query, report, resume, screenshot, step, storage,
+};
 pub use self::page_scripts::WIDGETS_MODULE;
 use self::protocol::{Interrupt, unless_gone};
 use self::readiness::Readiness;
 use self::setup::Setup;
 use super::{
-    Access, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Load, Network, PersonInput, Reaction, Storage,
+    Access, BrowserSource, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Load, Network, PersonInput,
+    Reaction, Scripts, Storage,
 };
 use crate::action::Interaction;
 use crate::config::Config;
@@ -96,6 +99,19 @@ impl Driver for Chromium {
 
     fn close(&mut self) {
         self.browser = None;
+    }
+
+    fn take_scripts(&mut self) -> Scripts {
+        std::mem::take(&mut *self.setup.scripts.lock())
+    }
+
+    async fn sources_of(&mut self, scripts: &Scripts, limit: Duration) -> Vec<BrowserSource> {
+        let (mut sources, setup) = (Vec::new(), self.setup.clone());
+        let reading = lines::read_sources(&setup, self.browser.as_deref_mut(), scripts, &mut sources);
+        if tokio::time::timeout(limit, reading).await.is_err() {
+            tracing::warn!("not all scripts could be read in time, so the browser's coverage lacks some");
+        }
+        sources
     }
 
     fn set_access(&mut self, access: Access) {
@@ -274,7 +290,17 @@ impl Chromium {
     ) -> Self {
         let (config, scope, task_script) = (config.clone(), scope.clone(), task_script.map(str::to_owned));
         let (watch, resumed) = Default::default();
-        let setup = Setup { config, scope, task_script, credentials, secrets, filter, watch, resumed };
+        let setup = Setup {
+            config,
+            scope,
+            task_script,
+            credentials,
+            secrets,
+            filter,
+            watch,
+            resumed,
+            scripts: Default::default(),
+        };
         Self {
             setup: Arc::new(setup),
             browser: None,

@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 
 use crate::config::Config;
-use crate::driver::EvidenceFilter;
+use crate::driver::{EvidenceFilter, Scripts};
 use crate::network::{StorageState, Watch};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Secrets};
@@ -19,6 +19,7 @@ pub(crate) struct Setup {
     pub watch: Mutex<Watch>,
     /// What the episode begins with in the place of the settings' saved login.
     pub resumed: Mutex<Option<StorageState>>,
+    pub scripts: Mutex<Scripts>,
 }
 
 impl Setup {

@@ -5,6 +5,7 @@ use std::hash::Hasher;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::server_exception::Thrown;
 use super::{
     EvidenceSource, Signal, SignalKind, fold, is_script_file, legacy_id, page_route, split_frame,
     split_position,
@@ -56,7 +57,10 @@ pub struct Identity {
     /// The button that was clicked. Nothing else separates two blank pages, hangs or crashes on one route.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     button: Option<String>,
-    /// The ids that domgym 0.1 may have given it.
+    /// What the server threw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    thrown: Option<Thrown>,
+    /// The ids that domgym 0.1, or a run without `app.source`, may have given it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     former_ids: Vec<String>,
 }
@@ -107,6 +111,7 @@ impl Identity {
             position: None,
             code: None,
             button: signal.button.clone(),
+            thrown: None,
             former_ids: legacy_id::ids(signal),
         };
         let command = |url: &str| (!url.is_empty()).then(|| fold::command(url, typed));
@@ -121,6 +126,8 @@ impl Identity {
                 }
                 identity.message = fold_address(message);
             }
+            // Its exception says it all, on whichever page it was logged.
+            SignalKind::ServerException => identity.message.clear(),
             SignalKind::DeadControl => identity.message = fold_address(message),
             _ => {
                 identity.place = fold::path(place, typed);
@@ -129,6 +136,11 @@ impl Identity {
                 identity.command = command(address.unwrap_or(if place.starts_with('/') { url } else { "" }));
                 identity.message = fold::message(&message.replacen(place, "", 1), typed);
             }
+        }
+        if let Some(exception) = &signal.exception {
+            let former = (*kind == SignalKind::ServerError).then(|| identity.id());
+            identity.former_ids.extend(former);
+            identity.thrown = Some(Thrown::of(exception, typed));
         }
         identity
     }
@@ -146,6 +158,11 @@ impl Identity {
             SignalKind::Invariant => same_if(self.place == other.place || self.is_named_as(other)),
             _ if self.message != other.message => Match::Different,
             _ if self.is_of_script() => self.compare_code(other),
+            _ if self.thrown.is_some() && other.thrown.is_some() => {
+                let are_alike = same_if(is_same_route(&self.place, &other.place)) == Match::Same;
+                let both = self.thrown.as_ref().zip(other.thrown.as_ref());
+                both.map_or(Match::Different, |(ours, theirs)| ours.compare(theirs, are_alike))
+            }
             _ => match same_if(is_same_route(&self.place, &other.place)) {
                 Match::Same if !agree(&self.button, &other.button) => Match::OtherCaller,
                 result => result,
@@ -167,12 +184,18 @@ impl Identity {
         let spelled = |identity: &Self| identity.place.replace(['{', '}'], "");
         let is_request_alike =
             !self.is_of_script() && !self.is_of_invariant() && spelled(self) == spelled(other);
+        let is_request_alike = is_request_alike && self.has_traceback() == other.has_traceback();
         self.compare(other) == Match::Same && (is_request_alike || self.id() == other.id())
     }
 
     /// Whether both have one place, to the line and column.
     pub fn is_at(&self, other: &Self) -> bool {
         (&self.place, self.position) == (&other.place, other.position)
+    }
+
+    /// Whether a server's exception helps to identify it.
+    pub fn has_traceback(&self) -> bool {
+        self.thrown.is_some()
     }
 
     /// Whether it is a broken invariant.
@@ -197,6 +220,9 @@ impl Identity {
         }
         hasher.text(&untyped(self.page.as_deref().unwrap_or_default()));
         hasher.text(self.command.as_deref().unwrap_or_default());
+        for part in self.thrown.iter().flat_map(Thrown::parts) {
+            hasher.text(part);
+        }
         match (&self.code, self.position) {
             (Some(code), _) => hasher.text(&code.shape).number(code.copy.into()),
             // A script inside a page moves down as the content above it grows.

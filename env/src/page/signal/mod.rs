@@ -4,6 +4,7 @@ mod comparison;
 mod fold;
 mod identity;
 mod legacy_id;
+mod server_exception;
 
 use std::hash::Hasher;
 
@@ -13,6 +14,8 @@ use serde::{Deserialize, Serialize};
 pub use self::comparison::{Assertion, Comparison};
 pub use self::fold::COMMAND_KEYS;
 pub use self::identity::{Code, Identity, Match};
+pub use self::server_exception::ServerException;
+pub(crate) use self::server_exception::Traceback;
 use crate::address::local_part;
 use crate::page::{Control, Role};
 use crate::text::{StableHasher, fold_variable_parts, words};
@@ -63,6 +66,8 @@ named_enum! {
         Paging,
         /// A role sees or changes what it was denied.
         Access,
+        /// A suspicion: the app's server logged an exception, but failed no request.
+        ServerException,
     }
 }
 
@@ -70,7 +75,10 @@ impl SignalKind {
     /// Whether it is a bug, and not merely a suspicion of one.
     pub const fn is_finding(self) -> bool {
         use SignalKind::*;
-        !matches!(self, ConsoleError | ClientError | BadText | DoubleSubmit | DeadControl)
+        !matches!(
+            self,
+            ConsoleError | ClientError | BadText | DoubleSubmit | DeadControl | SignalKind::ServerException
+        )
     }
 }
 
@@ -82,7 +90,7 @@ named_enum! {
         Request,
         /// A response: its status, headers and the start of its body.
         Response,
-        /// A JavaScript stack.
+        /// The stack of a script or of the server.
         Stack,
         /// One message on the console.
         Console,
@@ -137,7 +145,7 @@ pub struct Signal {
     /// Where in the app: `script:line:column`, a request's method and path, a page's path, or an
     /// invariant as `holds: EXPRESSION` or `never: TEXT`. May be empty.
     pub place: String,
-    /// The JavaScript stack, innermost call first.
+    /// The stack of the script or of the server, innermost call first.
     pub stack: Vec<String>,
     /// What was captured with it.
     #[serde(default)]
@@ -154,6 +162,9 @@ pub struct Signal {
     /// What was expected and what happened, if an experiment of a hunt found it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Box<Comparison>>,
+    /// What the server threw, if `app.source` has it report that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exception: Option<Box<ServerException>>,
 }
 
 impl Signal {
@@ -176,6 +187,7 @@ impl Signal {
             code: None,
             button: None,
             comparison: None,
+            exception: None,
         }
     }
 

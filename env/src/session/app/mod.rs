@@ -1,5 +1,6 @@
 //! Starts and resets the app under test with the user's own commands, and restores its data.
 
+mod coverage;
 mod data;
 mod held;
 mod probe;
@@ -14,6 +15,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
+use self::coverage::ServerCoverage;
+pub use self::coverage::SourceFiles;
 use self::data::Data;
 pub(crate) use self::data::DataSnapshot;
 pub use self::data::{Leftover, Remedy};
@@ -39,6 +42,9 @@ pub(crate) struct RunningApp {
     secrets: Secrets,
     /// Set when other environments may be using the same copy.
     reset_lock: Option<ResetLock>,
+    /// Whether they may be using the same server, and not only its data.
+    is_shared: bool,
+    pub coverage: Option<ServerCoverage>,
 }
 
 impl Config {
@@ -85,6 +91,8 @@ impl RunningApp {
             (!settings.data.is_empty()).then(|| Data::new(config, settings, port, secrets)).transpose()?;
         // Servers on ports of their own may still use one database.
         let common = data.as_ref().and_then(|data| data.shared.clone()).or(shared.then(|| origin_of(start)));
+        let claim = Claim::path(start, settings.folder.as_deref().unwrap_or(Path::new(".")));
+        let coverage = ServerCoverage::new(config, claim.with_extension("reports"))?;
         let (settings, start, reset_lock) =
             (settings.clone(), start.clone(), common.map(|it| ResetLock::of(&it)));
         Ok(Self {
@@ -94,6 +102,8 @@ impl RunningApp {
             claim: None,
             held: Held::new(data),
             reset_lock,
+            is_shared: shared,
+            coverage,
             secrets: secrets.clone(),
         })
     }
@@ -110,6 +120,9 @@ impl RunningApp {
             self.join_data(true).await?;
             self.launch(secrets).await?;
         }
+        if self.coverage.is_some() && Claim::is_held(&self.claim_path()) {
+            self.coverage.iter_mut().for_each(ServerCoverage::join);
+        }
         self.join_data(false).await?;
         if is_exclusive && self.settings.is_reset() {
             self.claim()?;
@@ -117,15 +130,26 @@ impl RunningApp {
         if let Some(reset) = &self.settings.reset {
             tracing::info!("resetting the app");
             // What it left running, such as a restarted server, lasts until the next reset is done.
-            let leftovers = Group::run(&self.command("app.reset", reset)?, secrets).await?;
+            let variables = self.variables();
+            let leftovers = Group::run(&self.command("app.reset", reset, &variables)?, secrets).await?;
             *self.held.leftovers.lock() = Some(leftovers);
             self.await_ready("app.reset", secrets).await?;
         }
-        self.restore(snapshot).await
+        self.restore(snapshot).await?;
+        if let Some(coverage) = &self.coverage {
+            coverage.reset().await;
+        }
+        Ok(())
     }
 
-    /// Keeps other environments from resetting a shared app until the guard is dropped.
+    /// Keeps other environments from resetting a shared app until the guard is dropped. If it is measured, they take
+    /// no step either, since its lines and exceptions could not be told from ours.
     pub async fn hold(&self) -> Result<Option<File>> {
+        if let Some(coverage) = self.coverage.as_ref().filter(|_| self.is_shared) {
+            let guard = self.exclude_others().await?;
+            coverage.take_turn().await;
+            return Ok(guard);
+        }
         match self.reset_lock.as_ref().filter(|_| self.settings.is_reset()) {
             Some(reset_lock) => reset_lock.take(false).await.map(Some),
             None => Ok(None),
@@ -167,6 +191,7 @@ impl RunningApp {
     pub fn stop(&mut self) {
         self.held.release();
         self.claim = None;
+        self.coverage.iter_mut().for_each(ServerCoverage::close);
     }
 
     async fn launch(&mut self, secrets: &Secrets) -> Result<()> {
@@ -174,7 +199,9 @@ impl RunningApp {
         tracing::info!("starting the app");
         *self.held.process.lock() = None;
         self.claim()?;
-        *self.held.process.lock() = Some(Group::spawn(&self.command("app.start", &start)?)?);
+        self.coverage.iter_mut().try_for_each(ServerCoverage::open)?;
+        let variables = self.variables();
+        *self.held.process.lock() = Some(Group::spawn(&self.command("app.start", &start, &variables)?)?);
         self.await_ready("app.start", secrets).await
     }
 
@@ -231,12 +258,21 @@ impl RunningApp {
         Duration::from_secs(self.settings.timeout.into())
     }
 
-    fn command<'a>(&'a self, name: &'a str, text: &'a str) -> Result<ShellCommand<'a>> {
+    fn variables(&self) -> Vec<(String, String)> {
+        self.coverage.iter().flat_map(ServerCoverage::variables).collect()
+    }
+
+    fn command<'a>(
+        &'a self,
+        name: &'a str,
+        text: &'a str,
+        variables: &'a [(String, String)],
+    ) -> Result<ShellCommand<'a>> {
         let folder = self.settings.folder.as_deref().unwrap_or(Path::new("."));
         if !folder.is_dir() {
             return Err(Error::InvalidSetting(format!("app.folder {} is not a folder", folder.display())));
         }
-        Ok(ShellCommand { name, text, folder, variables: &[], limit: self.limit() })
+        Ok(ShellCommand { name, text, folder, variables, limit: self.limit() })
     }
 
     async fn await_ready(&mut self, command: &str, secrets: &Secrets) -> Result<()> {

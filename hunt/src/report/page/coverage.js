@@ -4,10 +4,11 @@ import { report } from "./data.js";
 import { el, fill, firstOf, section, svg } from "./dom.js";
 import { counted, duration, largestFirst, number } from "./format.js";
 
-/** @typedef {"functions" | "states" | "routes" | "writes" | "findings"} Measure */
+/** @typedef {"functions" | "lines" | "states" | "routes" | "writes" | "findings"} Measure */
 /** @type {[Measure, string][]} */
 const MEASURES = [
   ["functions", "Functions run"],
+  ["lines", "Server lines run"],
   ["states", "States reached"],
   ["routes", "Routes reached"],
   ["writes", "Routes written to"],
@@ -20,7 +21,8 @@ export function coverageView() {
   const charts = el("div.charts");
   const draw = () => {
     const unit = axis.value === "step" ? "step" : "seconds";
-    const figures = MEASURES.map(([measure, title]) => chart(measure, title, unit));
+    const shown = MEASURES.filter(([measure]) => measure !== "lines" || report.coverage?.server.ran);
+    const figures = shown.map(([measure, title]) => chart(measure, title, unit));
     return fill(charts, figures);
   };
   const options = [el("option", { value: "step" }, "By step"), el("option", { value: "seconds" }, "By time")];

@@ -48,9 +48,14 @@ function card(finding, open) {
   const status = finding.known ? "known" : finding.confirmed ? "confirmed" : wasTried && "unconfirmed";
   const { shown = 0, tries = 0 } = finding.rate ?? {};
   const rate = shown < tries && `${shown} of ${tries} tries`;
+  const { exception } = finding;
   const summary = [
     el(`span.tag.${severity(finding)}`, data.kinds[finding.kind]),
-    el("bdi.message", finding.message),
+    el(
+      "bdi.message",
+      finding.message,
+      finding.kind === "server-error" && exception && ` · ${exception.type}`,
+    ),
     el("span.faint.brief", [status, rate, length].filter(Boolean).join(" · ")),
     finding.steps.length > 0 && el("span.faint.glimpse", lastSteps(finding)),
   ];
@@ -87,6 +92,7 @@ function findingDetails(finding) {
   const where = facts([
     ["Page", el("code", finding.url)],
     ["Place", finding.place && el("code", finding.place)],
+    ["Server", finding.exception?.file && el("code", `${finding.exception.file}:${finding.exception.line}`)],
     ["State", finding.state !== null && stateLink(finding.state)],
     ["Seen", [`${counted(finding.count, "time")}, first `, when]],
     ["Rate", rate && `Showed in ${number(rate.shown)} of ${number(rate.tries)} tries`],

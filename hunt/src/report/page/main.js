@@ -1,5 +1,6 @@
 // Puts the views together, and follows the links between them.
 
+import { codeView } from "./code.js";
 import { coverageView } from "./coverage.js";
 import { data, report, severity } from "./data.js";
 import { disclosure, el, facts, section } from "./dom.js";
@@ -32,6 +33,7 @@ function banner() {
     counted(report.routes, "route"),
     seen > 0 && `${number(used)} of ${counted(seen, "kind")} of control used`,
     `${counted(report.functions, "function")} run`,
+    !!report.coverage?.server.ran && `${counted(report.coverage.server.ran, "server line")} run`,
   ].filter(Boolean);
   const [reason, hint] = data.inconclusive ?? [];
   return el(
@@ -86,6 +88,7 @@ const views = [
   ["Findings", findingsView(), report.findings.length],
   ["Suspicions", suspicionsView(), report.suspicions.length],
   ["Coverage", coverageView()],
+  ["Lines", codeView()],
   ["Map", mapView()],
   ["Not reached", unreachedView(), report.unreached.length],
   ["Steps", stepsView()],

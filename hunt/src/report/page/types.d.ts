@@ -42,6 +42,8 @@ interface RunReport {
   steps: number;
   episodes: number;
   functions: number;
+  coverage?: { unmeasured: string | null; server: LineCount; browser: LineCount; files: CoveredFile[] };
+  changed?: LineCount & { since: string; files: FileLines[]; unmeasured: string[] };
   states: number;
   routes: number;
   controls: { seen: number; used: number };
@@ -61,11 +63,27 @@ interface RunReport {
   settings: object;
 }
 
+interface LineCount {
+  ran: number;
+  total: number;
+}
+
+interface FileLines {
+  path: string;
+  ran: string;
+  missed: string;
+}
+
+interface CoveredFile extends FileLines {
+  side: string;
+}
+
 interface Finding {
   id: string;
   kind: string;
   message: string;
   comparison?: { expected: string; actual: string };
+  exception?: { type: string; file: string; line: number };
   url: string;
   place: string;
   stack: string[];
@@ -95,6 +113,7 @@ interface Moment {
   step: number;
   seconds: number;
   functions: number;
+  lines: number;
   states: number;
   routes: number;
   writes: number;

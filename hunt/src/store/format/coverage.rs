@@ -19,6 +19,9 @@ pub struct TimelinePoint {
     #[serde(flatten)]
     pub at: RunPoint,
     pub functions: usize,
+    /// Of `app.source`.
+    #[serde(default)]
+    pub lines: usize,
     pub states: usize,
     pub routes: usize,
     /// Distinct writing routes.

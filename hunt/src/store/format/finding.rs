@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use domgym_env::{Comparison, Config, EvidenceSource, Identity, Record, Signal, SignalKind};
+use domgym_env::{Comparison, Config, EvidenceSource, Identity, Record, ServerException, Signal, SignalKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,9 @@ pub struct Finding {
     /// What was expected and what happened, for a bug that throws nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
+    /// What the server threw, with `app.source`. The `stack` is then the server's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exception: Option<ServerException>,
     /// The page that it happened on.
     pub url: String,
     /// `script:line:column`, the method and path of a request, or an invariant. May be empty.

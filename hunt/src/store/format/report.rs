@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Cause, Controls, DecisionSource, Diversity, Evidence, FORMAT, Finding, FixStatus, Limitation, Retested,
-    StateMap, TimelinePoint, Unreached, unreadable,
+    Cause, ChangeCoverage, Controls, DecisionSource, Diversity, Evidence, FORMAT, Finding, FixStatus,
+    Limitation, LineCoverage, Retested, StateMap, TimelinePoint, Unreached, unreadable,
 };
 use crate::options::{FailOn, PolicyKind};
 
@@ -43,6 +43,12 @@ pub struct Report {
     pub episodes: u64,
     /// Distinct JavaScript functions run.
     pub functions: usize,
+    /// The lines that ran and those that did not. Absent if no source file is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<LineCoverage>,
+    /// The same for the changed lines, with `--changed`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<ChangeCoverage>,
     /// The states that showed something new. A new mix of known parts counts as the state most like it.
     pub states: usize,
     /// Distinct addresses reached, with ids and the values of the query folded.

@@ -1,12 +1,13 @@
 //! `steps.jsonl`.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::sync::Arc;
 
 use domgym_check::error::Result;
-use domgym_env::{Record, Reward};
+use domgym_env::{Lines, Record, Reward};
 use serde::{Deserialize, Serialize};
 
 use super::{DecisionSource, unreadable};
@@ -35,6 +36,9 @@ pub struct StepLine {
     pub writes: Vec<String>,
     /// The ids of the findings that showed in it.
     pub findings: Vec<String>,
+    /// By file, the lines of `app.source` that no earlier step of the run had run.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub new_lines: BTreeMap<String, Lines>,
 }
 
 /// What decided a step, with what confidence, and why.

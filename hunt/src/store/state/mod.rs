@@ -2,6 +2,7 @@
 
 mod groups;
 mod health;
+mod lines;
 mod login_wall;
 mod rates;
 mod stats;
@@ -9,11 +10,14 @@ mod to_report;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use domgym_env::Role;
 use domgym_policy::search::{ActionKeys, Graph};
 
 pub use self::groups::{Group, Groups};
 use self::health::AppHealth;
 pub use self::health::obstacles;
+use self::lines::LineState;
+pub use self::lines::Reach;
 use self::login_wall::LoginWall;
 use self::rates::Rates;
 use self::stats::Stats;
@@ -35,6 +39,7 @@ pub struct RunState {
     pub graph: Graph,
     pub groups: Groups,
     pub stats: Stats,
+    pub lines: LineState,
     pub rates: Rates,
     pub login_wall: LoginWall,
     pub health: AppHealth,
@@ -76,6 +81,12 @@ impl RunState {
             Event::Retested(finding) => self.retested.push(finding),
             Event::Episode(event) => self.begin_episode(*event),
             Event::Step(event) => self.step(*event),
+            Event::Lines(lines) => {
+                self.stats.lines += lines.count();
+                self.lines.server.add(&lines);
+            }
+            Event::Changed(changed) => self.lines.changed = Some(changed),
+            Event::Survey(survey) => self.lines.add_survey(*survey),
             Event::ScenarioTaken(digest) => drop(self.scenarios.insert(digest)),
             Event::TimedOut(seconds) => self.now.seconds = seconds,
             Event::Verdict(verdict) => self.groups.set_verdict(*verdict),
@@ -116,7 +127,7 @@ impl RunState {
         self.running.insert(worker, episode);
     }
 
-    fn step(&mut self, StepEvent { line, feedback, must_act, observed }: StepEvent) {
+    fn step(&mut self, StepEvent { line, feedback, must_act, lines, observed }: StepEvent) {
         let mut episode = self.running.remove(&line.worker).unwrap_or_default();
         self.now = RunPoint { step: line.step, seconds: line.seconds };
         let known_writes = self.stats.writes.len();
@@ -132,7 +143,20 @@ impl RunState {
             let (from, to) = (episode.location.state, observed.location.clone());
             episode.trajectory.push(Transition { record, from, to, wrote });
         }
-        episode.is_novel = self.observe(observed, &mut episode) || self.stats.writes.len() > known_writes;
+        let (from, new_lines) = (episode.location.state, lines.count());
+        self.stats.lines += new_lines;
+        episode.is_novel =
+            self.observe(observed, &mut episode) || self.stats.writes.len() > known_writes || new_lines > 0;
+        if self.lines.is_near_change(&lines) {
+            // A link does the same from any page, but a form has other values to try.
+            let is_link =
+                line.record.is_visit() || line.record.target().is_some_and(|it| it.role == Role::Link);
+            if !is_link {
+                self.graph.focus_on(from);
+            }
+            self.graph.focus_on(episode.location.state);
+        }
+        self.lines.add_step(lines, &episode);
         let (url, workers) = (&episode.location.url, self.workers());
         self.graph.counts.add_step(&line.record, feedback, url, &line.writes, episode.is_novel, workers);
         if let Some(keys) = feedback.keys.filter(|_| must_act && touched) {

@@ -16,6 +16,8 @@ const MAX_POINTS: usize = 500;
 #[derive(Debug, Default)]
 pub struct Stats {
     pub functions: FxHashSet<u64>,
+    /// How many the server has run.
+    pub lines: usize,
     pub states: FxHashSet<u32>,
     /// The shapes of the addresses at which steps ended.
     pub routes: FxHashSet<u32>,
@@ -75,7 +77,15 @@ impl Stats {
 
     fn point(&self, at: RunPoint, findings: usize) -> TimelinePoint {
         let (functions, routes, writes) = (self.functions.len(), self.routes.len(), self.writes.len());
-        TimelinePoint { at, functions, states: self.states.len(), routes, writes, findings }
+        TimelinePoint {
+            at,
+            functions,
+            lines: self.lines,
+            states: self.states.len(),
+            routes,
+            writes,
+            findings,
+        }
     }
 }
 

@@ -16,6 +16,8 @@ use serde::Deserialize;
 use self::edit::Edit;
 use crate::store::format::{FORMAT, Finding, Report};
 
+const NO_TRACEBACK: &str = "was written without a traceback";
+
 #[derive(Debug, Default)]
 pub struct Baseline {
     path: PathBuf,
@@ -127,6 +129,18 @@ impl Baseline {
         let warnings: Vec<_> = confirmed.filter_map(warning).dedup().collect();
         report.warnings.retain(|warning| !warning.contains(" may be the baseline's "));
         report.warnings.extend(warnings);
+        report.warnings.retain(|warning| !warning.contains(NO_TRACEBACK));
+        for (known, own_bugs) in self.entries.iter().zip(&covered) {
+            let thrown = own_bugs.iter().map(|bug| &bugs[*bug]).filter(|(_, bug)| bug.has_traceback());
+            let count = thrown.map(|(owner, _)| owner).dedup().count();
+            if count > 1 && !known.identity.iter().any(Identity::has_traceback) {
+                report.warnings.push(format!(
+                    "the baseline's {} {NO_TRACEBACK}, so it covers {count} findings of one request; to tell them \
+                     apart, delete it and pass --update-baseline",
+                    printable(&known.id)
+                ));
+            }
+        }
         for (finding, known) in report.findings.iter_mut().chain(&mut report.suspicions).zip(known) {
             finding.known = known;
         }

@@ -213,6 +213,8 @@ impl Run {
             writes: Vec::new(),
             new_functions: 0,
             functions: Vec::new(),
+            new_lines: 0,
+            lines: Default::default(),
         }
     }
 }

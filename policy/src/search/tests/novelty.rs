@@ -32,6 +32,17 @@ fn a_link_that_every_page_has_decays_though_each_leads_to_another_address() {
 }
 
 #[test]
+fn an_action_in_focus_goes_first_even_if_an_earlier_run_tried_it() {
+    let mut counts = ActionCounts::default();
+    let [changed, other] = keys_at("/", [link("Cart", "/cart/show"), link("Help", "/help/show")]);
+    counts.add_try(&changed, false);
+    counts.reset_for_next_run([changed.kind].into_iter());
+    assert!(counts.score(&changed) < counts.score(&other));
+    counts.focus.insert(changed.kind);
+    assert!(counts.score(&changed) > 2.0 * counts.score(&other));
+}
+
+#[test]
 fn a_filter_that_links_carry_along_makes_no_new_kind_of_page() {
     let [plain] = keys_at("/bills", [link("", "/people")]);
     let links = ["/people?year=2030", "/people?year=2031", "/bills?year=2030&sort=sum"];

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{Browser, Result, SCRIPT_SCHEME, unless_stale};
 use crate::address::path_of;
+use crate::driver::chromium::sources::is_file;
 use crate::text::{StableHasher, fold_address};
 
 /// A page that has frozen since it was read is the next step's to report.
@@ -32,7 +33,18 @@ pub(super) async fn take_coverage(browser: &mut Browser) -> Result<Vec<u64>> {
     }
     let results = requests.into_iter().filter_map(|id| browser.connection.take_reply(id)?.result);
     coverages.extend(results.filter_map(|result| serde_json::from_str(result.get()).ok()));
+    coverages.iter().flat_map(|coverage| &coverage.result).for_each(|script| note_file(browser, script));
     Ok(coverages.iter().flat_map(Coverage::keys).collect())
+}
+
+/// Keeps the functions of a script file, from which its lines are worked out once the run is over.
+fn note_file(browser: &Browser, script: &Script) {
+    if is_file(&script.url) && (script.url.starts_with("http") || script.url.starts_with("file:")) {
+        let ranges = script.functions.iter().filter_map(|function| function.ranges.first());
+        let ran = ranges.map(|range| ((range.start_offset, range.end_offset), range.count > 0));
+        let address = browser.setup.scope.relative(&script.url);
+        browser.setup.scripts.lock().note(address.split(['?', '#']).next().unwrap_or_default(), address, ran);
+    }
 }
 
 /// The reply to `Profiler.takePreciseCoverage`.

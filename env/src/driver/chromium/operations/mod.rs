@@ -6,6 +6,7 @@ pub(crate) mod context;
 mod coverage;
 pub(crate) mod follow;
 mod keyboard;
+pub(crate) mod lines;
 pub(crate) mod mouse;
 pub(crate) mod navigate;
 pub(crate) mod open;

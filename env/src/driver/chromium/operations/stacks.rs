@@ -28,10 +28,10 @@ const CHUNK_BYTES: i64 = 4 << 20;
 const DOWNLOAD_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default)]
-struct File {
-    text: String,
+pub(super) struct File {
+    pub text: String,
     /// The address of its source map, if a header gives it.
-    map_header: Option<String>,
+    pub map_header: Option<String>,
 }
 
 /// Moves each frame whose script has a source map to its place in the source, and describes its code.
@@ -110,15 +110,21 @@ async fn load_map(browser: &mut Browser, script: &str, address: &str) -> Result<
     // Evaluated code need not have an address.
     let base = Url::parse(script).or(Url::parse(browser.tab()?.url()));
     let Some(base) = base.ok().filter(|_| !address.is_empty()) else { return Ok(None) };
-    if let Some((media_type, data)) = address.strip_prefix("data:").and_then(|rest| rest.split_once(',')) {
-        let json = match media_type.ends_with(";base64") {
-            true => BASE64_STANDARD.decode(data).unwrap_or_default(),
-            false => percent_decode_str(data).collect(),
-        };
-        return Ok(SourceMap::parse(&String::from_utf8_lossy(&json), &base));
+    if let Some(json) = inline_map(address) {
+        return Ok(SourceMap::parse(&json, &base));
     }
     let Ok(url) = base.join(address) else { return Ok(None) };
     Ok(download(browser, &url).await?.and_then(|file| SourceMap::parse(&file.text, &url)))
+}
+
+/// The text of a source map whose address is a `data:` URL.
+pub(super) fn inline_map(address: &str) -> Option<String> {
+    let (media_type, data) = address.strip_prefix("data:")?.split_once(',')?;
+    let json: Vec<u8> = match media_type.ends_with(";base64") {
+        true => BASE64_STANDARD.decode(data).unwrap_or_default(),
+        false => percent_decode_str(data).collect(),
+    };
+    Some(String::from_utf8_lossy(&json).into_owned())
 }
 
 /// Fetches one of the app's own files as the page's user, unseen by the page.
@@ -162,7 +168,11 @@ async fn download_in_browser(browser: &mut Browser, url: &Url) -> Result<Option<
 }
 
 /// It follows no redirect, so the headers go nowhere else.
-async fn download_directly(url: &Url, headers: Vec<(String, String)>, trusts_all: bool) -> Option<File> {
+pub(super) async fn download_directly(
+    url: &Url,
+    headers: Vec<(String, String)>,
+    trusts_all: bool,
+) -> Option<File> {
     let request = crate::network::client(url, trusts_all).ok()?.get(url.clone()).timeout(DOWNLOAD_LIMIT);
     let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
     let mut response = request.send().await.ok().filter(|response| response.status().is_success())?;

@@ -6,7 +6,10 @@ use sourcemap::DecodedMap;
 use url::Url;
 
 use crate::address::local_part;
+use crate::driver::BrowserSource;
 use crate::driver::chromium::protocol::items;
+use crate::driver::scripts::line_starts;
+use crate::page::{FileLines, Lines};
 
 #[derive(Debug)]
 pub(crate) struct SourceMap {
@@ -50,6 +53,30 @@ impl SourceMap {
         };
         let sources = (0..).zip(map.sources()).map(describe).collect();
         Some(Self { map, sources })
+    }
+
+    /// The app's own sources of `script`, given for each of its UTF-16 units whether it has run.
+    pub fn covered_sources(&self, script: &str, ran: &[bool]) -> Vec<BrowserSource> {
+        let starts = line_starts(script);
+        let mut lines: Vec<Vec<(u32, bool)>> = vec![Vec::new(); self.sources.len()];
+        for token in self.map.tokens() {
+            let start = starts.get(token.get_dst_line() as usize);
+            let has_run = start.and_then(|start| ran.get(start + token.get_dst_col() as usize));
+            if let Some((lines, has_run)) = lines.get_mut(token.get_src_id() as usize).zip(has_run) {
+                lines.push((token.get_src_line().saturating_add(1), *has_run));
+            }
+        }
+        let source = |(index, lines): (usize, Vec<(u32, bool)>)| {
+            let (name, is_library) = &self.sources[index];
+            let text = self.map.get_source_contents(index as u32);
+            let mapped: Lines = lines.iter().map(|(line, _)| *line).collect();
+            let runnable = text.map(|text| mapped.within(&Lines::of_code(text))).unwrap_or(mapped);
+            let ran: Lines = lines.iter().filter(|(_, has_run)| *has_run).map(|(line, _)| *line).collect();
+            let lines = FileLines { ran: ran.within(&runnable), runnable };
+            let is_wanted = !is_library && !lines.runnable.is_empty();
+            is_wanted.then(|| BrowserSource { name: name.clone(), text: text.map(str::to_owned), lines })
+        };
+        lines.into_iter().enumerate().filter_map(source).collect()
     }
 
     pub fn look_up(&self, line: u32, column: u32) -> Option<Origin<'_>> {

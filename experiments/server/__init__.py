@@ -1,0 +1,1 @@
+"""Benchmarks of `app.source` and `--changed`: `agreement`, `cost` and `changes`."""

@@ -1,0 +1,89 @@
+"""Corpus apps that domgym starts and measures, and what a hunt in one of them reports."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..corpus import APPS, App
+from ..corpus.installing import install
+from ..corpus.tools import site_packages, tail
+
+LANGUAGES = {"trac": "Python", "ihatemoney": "Python", "tiddlywiki": "Node.js", "dokuwiki": "PHP"}
+LinesByFile = dict[Path, set[int]]
+
+
+def parser(name: str, description: str | None, apps: list[str]) -> argparse.ArgumentParser:
+    """The options that all three benchmarks have."""
+    options = argparse.ArgumentParser(
+        prog=f"python -m experiments.server.{name}",
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    options.add_argument("--apps", nargs="+", choices=LANGUAGES, default=apps, metavar="NAME")
+    options.add_argument(
+        "--python", metavar="PROGRAM", help="another interpreter for Trac, which is pure Python"
+    )
+    return options
+
+
+def source_of(name: str) -> Path:
+    """The folder of the app's own server code."""
+    app = APPS[name]
+    install(app)
+    if LANGUAGES[name] == "Python":
+        return (site_packages(app.home) / name).resolve()
+    return (app.home.program / {"tiddlywiki": "boot", "dokuwiki": "usr/share/dokuwiki"}[name]).resolve()
+
+
+def with_command(app: App, change: Callable[[list[str]], list[str]]) -> App:
+    """The same app, whose command line is changed."""
+    recipe = replace(app.recipe, command=lambda home, port: change(app.recipe.command(home, port)))
+    return replace(app, recipe=recipe)
+
+
+def with_path(app: App, folder: Path) -> App:
+    """The same Python app, which imports from `folder` too."""
+    adding = 'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$0"; exec "$@"'
+    return with_command(app, lambda words: ["sh", "-c", adding, str(folder), *words])
+
+
+def on_python(app: App, python: str | None) -> App:
+    """The same app under another interpreter, if one is given and the app can run there."""
+    if python is None or app.name != "trac":
+        return app
+    program = str(app.home.python)
+    swapped = with_command(app, lambda words: [python if word == program else word for word in words])
+    return with_path(swapped, site_packages(app.home))
+
+
+def hunt(settings: Mapping[str, Any], out: Path, *flags: str) -> dict[str, Any]:
+    """Run `domgym explore` with no time for replays, and return its report."""
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as config:
+        json.dump(settings, config)
+        config.flush()
+        call = ["explore", f"--config={config.name}", f"--out={out}", "--confirm-time=1ms", *flags]
+        run = subprocess.run(
+            [sys.executable, "-m", "domgym", *call], capture_output=True, text=True, check=False
+        )
+    report: dict[str, Any] = json.loads(path.read_text()) if (path := out / "report.json").exists() else {}
+    if report.get("ended") not in ("steps", "time"):
+        sys.exit(f"error: the hunt did not reach its end:\n{tail(run.stderr)}")
+    return report
+
+
+def server_lines(report: Mapping[str, Any], key: str) -> LinesByFile:
+    """The lines that a report lists as `ran` or as `missed`."""
+    root, files = Path(report["coverage"]["root"]), report["coverage"]["files"]
+    return {root / file["path"]: expand(file[key]) for file in files if file["side"] == "server"}
+
+
+def expand(lines: str) -> set[int]:
+    """The numbers in `1-4,9`."""
+    ranges = [[int(end) for end in part.split("-")] for part in lines.split(",") if part]
+    return {line for ends in ranges for line in range(ends[0], ends[-1] + 1)}

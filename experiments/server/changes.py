@@ -1,0 +1,119 @@
+"""Counts the changed lines that a hunt runs with `--changed`, and without.
+
+    python -m experiments.server.changes --changes 10 --time 60s
+
+Each app's code is copied into a git repository, and hunted once for `--earlier-time`. A change is made up: it
+adds a line that does nothing before each statement of three functions, drawn from one file that steps of that
+hunt reached. Whether the hunt ran those functions is not looked at. The changed app is then hunted three
+times: plainly, with `--from`, and with `--from` and `--changed`.
+"""
+
+import ast
+import json
+import random
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..comparison.stats import ratio
+from ..corpus import APPS, self_started
+from ..corpus.tools import run
+from ..walking import positive, print_table
+from .apps import LANGUAGES, hunt, on_python, parser, server_lines, source_of, with_path
+
+FUNCTIONS_IN_A_CHANGE = 3
+LEAST_STATEMENTS = 4
+ADDED = "pass  # changed"
+
+
+def edited(text: str, draws: random.Random) -> str:
+    """`text` with a change in some of its functions, if it has any that are long enough."""
+    lines = text.split("\n")
+    functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
+    bodies = [
+        body for node in functions if len(body := set(_statement_lines(node, lines))) >= LEAST_STATEMENTS
+    ]
+    chosen = draws.sample(bodies, min(FUNCTIONS_IN_A_CHANGE, len(bodies)))
+    for number in sorted({number for body in chosen for number in body}, reverse=True):
+        line = lines[number - 1]
+        lines.insert(number - 1, line.removesuffix(line.lstrip()) + ADDED)
+    return "\n".join(lines)
+
+
+def _statement_lines(function: ast.FunctionDef, lines: list[str]) -> Iterator[int]:
+    """Those before which another statement may stand."""
+    docstring = function.body[0] if ast.get_docstring(function) else None
+    for node in ast.walk(function):
+        if isinstance(node, ast.stmt) and node not in (function, docstring):
+            before, rest = (
+                lines[node.lineno - 1][: node.col_offset],
+                lines[node.lineno - 1][node.col_offset :],
+            )
+            if not (before.strip() or rest.startswith("elif") or getattr(node, "decorator_list", None)):
+                yield node.lineno
+
+
+def compare(name: str, python: str | None, changes: int, time: str, earlier_time: str) -> Iterator[list[int]]:
+    """For each change: its lines, and how many of them each of the three hunts ran."""
+    with tempfile.TemporaryDirectory() as scratch:
+        repository, earlier = Path(scratch, "repository").resolve(), Path(scratch, "earlier")
+        shutil.copytree(source_of(name), repository / name, ignore=shutil.ignore_patterns("__pycache__"))
+        (repository / ".gitignore").write_text("__pycache__\n")
+        author = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+        for words in (["init"], ["add", "."], [*author, "commit", "--message", "Release"]):
+            run("git", *words, cwd=repository)
+        # The copy comes first on the path.
+        app = with_path(on_python(APPS[name], python), repository)
+        with self_started(app, source=[str(repository / name)]) as settings:
+            hunt(settings, earlier, f"--time={earlier_time}", "--seed=1000")
+            steps = map(json.loads, (earlier / "steps.jsonl").read_text().splitlines())
+            reached = sorted({Path(path) for step in steps for path in step.get("new_lines", {})})
+            reached = [path for path in reached if ADDED in edited(path.read_text(), random.Random(0))]
+            arms = [[], [f"--from={earlier}"], [f"--from={earlier}", "--changed=HEAD"]]
+            for number in range(1, changes + 1):
+                draws = random.Random(f"{name} {number}")
+                path = draws.choice(reached)
+                path.write_text(text := edited(path.read_text(), draws))
+                added = {at for at, line in enumerate(text.split("\n"), 1) if line.endswith(ADDED)}
+                counts = [len(added)]
+                for arm, flags in enumerate(arms):
+                    out = Path(scratch, f"{number}-{arm}")
+                    report = hunt(settings, out, f"--time={time}", f"--seed={number}", *flags)
+                    counts.append(len(added & server_lines(report, "ran")[path]))
+                print(
+                    f"change {number}, {path.relative_to(repository)}: {counts}", file=sys.stderr, flush=True
+                )
+                run("git", "checkout", ".", cwd=repository)
+                yield counts
+
+
+def main(words: Sequence[str]) -> int:
+    """Hunt each change three times, and print the sums."""
+    apps = [name for name, language in LANGUAGES.items() if language == "Python"]
+    flags = parser("changes", __doc__, apps)
+    flags.add_argument("--changes", type=positive, default=10, help="for each app")
+    flags.add_argument("--time", default="60s", help="of each hunt of a change")
+    flags.add_argument("--earlier-time", default="5m")
+    options = flags.parse_args(words)
+    if others := set(options.apps) - set(apps):
+        flags.error(f"changes are made to Python only, and so not to {min(others)}")
+    counts = {
+        name: list(compare(name, options.python, options.changes, options.time, options.earlier_time))
+        for name in options.apps
+    }
+    counts["All"] = [change for app in counts.values() for change in app]
+    rows: list[list[object]] = [
+        ["App", "Changes", "Lines", "Plain", "--from", "--changed", "Against plain", "Won, lost"]
+    ]
+    for name, changes in counts.items():
+        sums = [sum(column) for column in zip(*changes, strict=True)]
+        record = f"{sum(it[3] > it[1] for it in changes)}, {sum(it[3] < it[1] for it in changes)}"
+        rows.append([name, len(changes), *sums, f"{ratio(sums[3], sums[1]):.2f}x", record])
+    print_table(rows)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
