@@ -28,6 +28,16 @@ for path in pathlib.Path().glob("data.*"):
 print(json.dumps({file: data.lines(file) for file in data.measured_files()}))
 """
 
+FOR_C8 = """\
+// V8 writes nothing if a signal ends the process, and c8 skips a file that gives itself another name.
+process.on("SIGTERM", () => process.exit());
+const { prototype } = require("node:module");
+const compile = prototype._compile;
+prototype._compile = function (text, ...rest) {
+  return compile.call(this, text.replace(/^\\/\\/# sourceURL=/gm, "//- sourceURL="), ...rest);
+};
+"""
+
 PCOV_ALONE = """\
 <?php
 $pcovFile = fopen(__DIR__ . '/' . uniqid(getmypid() . '-', true) . '.json', 'x');
@@ -63,7 +73,8 @@ def coverage_py(app: App, source: Path, folder: Path) -> Tool:
 
     def read() -> LinesByFile:
         files = json.loads(run(sys.executable, "-c", READ_COVERAGE_PY, package, cwd=folder))
-        return {Path(file): set(lines) - {0} for file, lines in files.items()}
+        # It also lists the lines of compiled templates under their names, and then cannot report them.
+        return {Path(file): set(lines) - {0} for file, lines in files.items() if file.endswith(".py")}
 
     return Tool(COVERAGE_PY.replace("==", ".py "), with_path(with_command(app, under_tool), package), read)
 
@@ -73,9 +84,8 @@ def c8(app: App, source: Path, folder: Path) -> Tool:
     package = TOOLS / C8
     if not package.exists():
         run(require("npm", "npm"), "install", "--ignore-scripts", "--prefix", package, C8, cwd=folder)
-    # V8 writes nothing if a signal ends the process.
-    write_files(folder, {"exit.cjs": 'process.on("SIGTERM", () => process.exit());'})
-    variables = [f"NODE_V8_COVERAGE={folder}/v8", f"NODE_OPTIONS=--require {folder}/exit.cjs"]
+    write_files(folder, {"preload.cjs": FOR_C8})
+    variables = [f"NODE_V8_COVERAGE={folder}/v8", f"NODE_OPTIONS=--require {folder}/preload.cjs"]
 
     def read() -> LinesByFile:
         flags = [f"--temp-directory={folder}/v8", f"--reports-dir={folder}", "--reporter=json"]

@@ -14,6 +14,7 @@ const LIBRARY_FOLDERS = ["node_modules", "site-packages", "vendor"];
 /**
  * @typedef {object} Script
  * @property {string} id
+ * @property {string} url
  * @property {string} path
  * @property {string} mapAddress
  * @property {Map<string, Range>} functions All that V8 has named so far, as if they had not run.
@@ -35,12 +36,14 @@ class Lines {
   constructor(sources, onFirstScript) {
     this.#sources = sources;
     this.#session.connect();
-    this.#session.on("Debugger.scriptParsed", ({ params: { scriptId: id, url, sourceMapURL } }) => {
-      const path = pathOf(url);
+    this.#session.on("Debugger.scriptParsed", ({ params }) => {
+      const { scriptId: id, url, sourceMapURL } = params;
+      // A `sourceURL` comment replaces the address.
+      const path = pathOf(url) ?? pathOf(/** @type {{embedderName?: string}} */ (params).embedderName ?? "");
       const mayMapToSource = sourceMapURL && !path?.includes("/node_modules/");
       if (!path || !(this.#isSource(path) || mayMapToSource)) return;
       if (this.#scripts.size === 0) process.nextTick(onFirstScript);
-      this.#scripts.set(id, { id, path, mapAddress: sourceMapURL ?? "", functions: new Map() });
+      this.#scripts.set(id, { id, url, path, mapAddress: sourceMapURL ?? "", functions: new Map() });
     });
     // Only the debugger has the text of what was compiled as it was loaded. Turning it off would drop the blocks.
     this.#call("Debugger.enable");
@@ -90,12 +93,12 @@ class Lines {
    * @returns {Frame}
    */
   inSource(frame) {
-    const script = [...this.#scripts.values()].findLast(({ path }) => path === frame.file);
+    const script = [...this.#scripts.values()].findLast(({ path, url }) => [path, url].includes(frame.file));
     if (!script) return frame;
     const { spans, lineStarts, isMapped } = this.#layoutOf(script);
     const start = lineStarts[frame.line - 1];
     const span = spans[firstFrom(spans, start + frame.column) - 1];
-    if (!isMapped || !span || !(span.start >= start)) return frame;
+    if (!isMapped || !span || !(span.start >= start)) return { ...frame, file: script.path };
     // Whatever compiles a file as it is loaded may have mapped the stack already.
     const mapsStacks = process.sourceMapsEnabled || Error.prepareStackTrace !== this.#prepareStackTrace;
     return mapsStacks && span.file === frame.file ? frame : { ...frame, file: span.file, line: span.line };

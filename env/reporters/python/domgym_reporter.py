@@ -26,6 +26,7 @@ PATIENCE_SECONDS = 0.2
 WAITING = frozenset({"select", "poll", "wait", "accept", "readinto", "join", "_wait_for_tstate_lock"})
 """The standard library's names for the functions in which a thread waits for work."""
 MOST_OVERRUNS = 3
+"""In a row."""
 
 
 class Reporter:
@@ -116,9 +117,9 @@ class Threads:
         while (busy := self._busy()) and monotonic() < deadline:
             sleep(0.0005)
         # Such a long call is the server's own way to wait, and a thread that never rests serves no request.
-        for thread, frame in busy.items():
-            self._resting_places.add((frame.f_code, frame.f_lasti))
-            self._overruns[thread] = self._overruns.get(thread, 0) + 1
+        self._resting_places.update((frame.f_code, frame.f_lasti) for frame in busy.values())
+        restless = {thread: count for thread, count in self._overruns.items() if count >= MOST_OVERRUNS}
+        self._overruns = {**restless, **{thread: self._overruns.get(thread, 0) + 1 for thread in busy}}
 
     def _busy(self) -> dict[int, FrameType]:
         frames = sys._current_frames()

@@ -38,11 +38,12 @@ pub fn approaches(changes: &Changes, earlier: &RunState) -> Vec<Approach> {
         let saw_change = earlier.lines.survey.digests.get(path) == Some(&digest(&text));
         for hunk in in_file {
             let lines = hunk.line_set().within(&code);
-            for (rank, reach) in closest(hunk, saw_change, earlier).enumerate().filter(|_| !lines.is_empty())
+            for (rank, (distance, reach)) in
+                closest(hunk, saw_change, earlier).enumerate().filter(|_| !lines.is_empty())
             {
                 for (detour, (start_page, steps)) in ways(reach, earlier).into_iter().enumerate() {
                     let approach = Approach { path: path.clone(), lines: lines.clone(), start_page, steps };
-                    ranked.push((rank + 2 * detour, approach));
+                    ranked.push((rank + 2 * detour + usize::from(distance > 0), approach));
                 }
             }
         }
@@ -51,19 +52,22 @@ pub fn approaches(changes: &Changes, earlier: &RunState) -> Vec<Approach> {
     ranked.into_iter().map(|(_, approach)| approach).collect()
 }
 
+/// Each with its distance in lines.
 fn closest<'a>(
     hunk: &Hunk,
     saw_change: bool,
     earlier: &'a RunState,
-) -> impl Iterator<Item = &'a Reach> + use<'a> {
+) -> impl Iterator<Item = (u32, &'a Reach)> + use<'a> {
     let (path, (first, last)) =
         if saw_change { (&hunk.path, hunk.lines) } else { (&hunk.old_path, hunk.old_lines) };
     // Code above a line leads to it more often than code below.
     let distance = |line: u32| first.saturating_sub(line) + 2 * line.saturating_sub(last);
     let measured = |reach: &'a Reach| Some((reach.lines.0.get(path)?.ran.iter().map(distance).min()?, reach));
-    let sorted = earlier.lines.reaches.iter().filter_map(measured).sorted_by_key(|(distance, _)| *distance);
+    // Of two steps that came as close, the later one went deeper.
+    let sorted =
+        earlier.lines.reaches.iter().rev().filter_map(measured).sorted_by_key(|(distance, _)| *distance);
     let near = sorted.enumerate().take_while(|(rank, (distance, _))| *rank == 0 || *distance <= FAR);
-    near.take(MOST_FOR_A_CHANGE).map(|(_, (_, reach))| reach)
+    near.take(MOST_FOR_A_CHANGE).map(|(_, measured)| measured)
 }
 
 /// A short way to take the last step of `reach` again, and the whole way if the short one skips a write.

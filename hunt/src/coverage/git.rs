@@ -29,7 +29,7 @@ pub struct Hunk {
     pub path: String,
     /// The first and the last.
     pub lines: (u32, u32),
-    /// The same before the change. If nothing was replaced, both numbers are of the line above.
+    /// The same before the change. If nothing was replaced, they are the lines above and below.
     pub old_path: String,
     pub old_lines: (u32, u32),
 }
@@ -123,7 +123,7 @@ fn parse(diff: &str) -> Vec<Hunk> {
                     (ranges.next(), ranges.next())
                 {
                     let (old_lines, lines) =
-                        ((old, old + replaced.saturating_sub(1)), (new, new + added - 1));
+                        ((old, old + replaced.checked_sub(1).unwrap_or(1)), (new, new + added - 1));
                     hunks.push(Hunk { old_lines, lines, ..file.clone() });
                 }
             }
@@ -157,6 +157,6 @@ mod tests {
                     +++ b/other\n+x\n@@ -9,2 +10,0 @@\n--- a/other\n-y\n@@ -20,3 +19 @@\n";
         let hunk =
             |old_lines, lines| Hunk { path: "c\".py".into(), lines, old_path: "a b.py".into(), old_lines };
-        assert_eq!(parse(diff), [hunk((3, 3), (4, 5)), hunk((20, 22), (19, 19))]);
+        assert_eq!(parse(diff), [hunk((3, 4), (4, 5)), hunk((20, 22), (19, 19))]);
     }
 }

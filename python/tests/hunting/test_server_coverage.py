@@ -9,6 +9,7 @@ import pytest
 
 from experiments.server.apps import expand
 from support.reports import all_bytes, assert_satisfies_schema
+from support.server import Response
 from support.servers import FILES, configure, install, line_of
 from support.shell import Shell, assert_refused
 
@@ -78,19 +79,20 @@ def test_lines_and_tracebacks_reach_the_report(shell: Shell, kind: str, types: l
 
 def test_a_baseline_holds_with_and_without_tracebacks_and_through_edits(shell: Shell) -> None:
     app, path = install("python", shell.folder), shell.folder / "shop/shop.py"
-    hunt = ["explore", "--seed=1", "--steps=12", "--baseline=known.yaml"]
+    hunt = ["explore", "--seed=1", "--steps=12", UNCONFIRMED]
     configure(shell.folder, app | {"source": []})
-    assert shell.run(*hunt, "--out=blind", "--update-baseline").returncode == 0
+    shell.run(*hunt, "--out=blind")
     assert len(shell.report("blind")["findings"]) == 1
 
     configure(shell.folder, app)
-    assert shell.run(*hunt, "--out=run").returncode == 0
+    assert shell.run(*hunt, "--out=run", "--baseline=blind/report.json").returncode == 0
     assert [it["known"] for it in shell.report()["findings"]] == [True, True]
     assert "without a traceback, so it covers 2 findings" in shell.report()["warnings"][-1]
 
     path.write_text("\n\n" + path.read_text().replace("1 / 0", "'paid'"))
-    replayed = shell.run("replay", "run", *(it["id"] for it in shell.report()["findings"]))
-    assert sorted(line.split()[0] for line in replayed.stdout.splitlines()[:2]) == ["fixed", "still"]
+    ids = {it["exception"]["type"]: it["id"] for it in shell.report()["findings"]}
+    assert shell.run("replay", "run", ids["KeyError"]).stdout.startswith("still there")
+    assert shell.run("replay", "run", ids["ZeroDivisionError"]).stdout.startswith("fixed")
 
 
 @pytest.mark.parametrize("copies", ["{worker}", "0"])
@@ -177,7 +179,7 @@ def test_a_run_says_why_nothing_reports(shell: Shell, kind: str, old: str, new: 
 
 def test_another_stack_can_report_and_a_script_with_no_file_is_copied(shell: Shell, serve) -> None:
     script = "function shown() {\n  return 1;\n}\nfunction hidden() {\n  return 2;\n}\nshown();\n"
-    url = serve({"/js/app.js": script})
+    url = serve({"/js/app.js": Response(200, script, content_type="text/javascript")})
     (shell.folder / "main.rb").write_text("a\nb\nc\n")
     reports = [{"version": 1, "files": {"main.rb": {"ran": [1], "lines": [1, 3]}}}, {"version": 2}]
     writes = [f"echo '{json.dumps(it)}' > \"$DOMGYM_REPORTS/{it['version']}.json\"" for it in reports]
