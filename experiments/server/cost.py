@@ -27,7 +27,7 @@ def walk(envs: Sequence[domgym.ExploreEnv], steps: int, seed: int) -> list[float
     random, seconds, is_over = np.random.default_rng(seed), [0.0 for _ in envs], True
     for step in range(steps):
         # Copies that have come apart begin again, so that both always do the same work.
-        if is_over or not np.array_equal(*(env.action_masks() for env in envs)):
+        if is_over or not np.array_equal(envs[0].action_masks(), envs[1].action_masks()):
             for env in envs:
                 env.reset(seed=seed * steps + step)
         action, is_over = random.choice(np.flatnonzero(envs[0].action_masks())), False
@@ -41,7 +41,8 @@ def walk(envs: Sequence[domgym.ExploreEnv], steps: int, seed: int) -> list[float
 
 def measure(name: str, python: str | None, steps: int, seeds: int) -> list[object]:
     """One row of the table."""
-    app, sources = on_python(APPS[name], python), ([], [str(source_of(name))])
+    app = on_python(APPS[name], python)
+    sources: list[list[str]] = [[], [str(source_of(name))]]
     with contextlib.ExitStack() as stack:
         settings = [stack.enter_context(self_started(app, source=source)) for source in sources]
         envs = [stack.enter_context(domgym.ExploreEnv(**each)) for each in settings]

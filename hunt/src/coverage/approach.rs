@@ -15,6 +15,8 @@ use crate::store::trajectory::Transition;
 const MOST_FOR_A_CHANGE: usize = 3;
 /// In lines. A step that came no closer is taken only if it is the closest.
 const FAR: u32 = 60;
+/// A way that is longer by so many steps waits as if it came less close.
+const STEPS_IN_A_RANK: usize = 8;
 
 /// Steps that ran the lines at or near a change.
 #[derive(Debug, Clone)]
@@ -43,7 +45,8 @@ pub fn approaches(changes: &Changes, earlier: &RunState) -> Vec<Approach> {
             {
                 for (detour, (start_page, steps)) in ways(reach, earlier).into_iter().enumerate() {
                     let approach = Approach { path: path.clone(), lines: lines.clone(), start_page, steps };
-                    ranked.push((rank + 2 * detour + usize::from(distance > 0), approach));
+                    let length = approach.steps.len() / STEPS_IN_A_RANK;
+                    ranked.push((rank + 2 * detour + usize::from(distance > 0) + length, approach));
                 }
             }
         }

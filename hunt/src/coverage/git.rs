@@ -41,6 +41,9 @@ impl Changes {
             return Err(Error::usage("--changed needs `app.source`, to see which lines the server runs")
                 .with_hint("set `app: {start: COMMAND, source: [FOLDER]}` in domgym.yaml"));
         };
+        if !config.coverage {
+            return Err(Error::usage("--changed needs lines to be counted, but `coverage` is false"));
+        }
         let top = git(folder, &["rev-parse", "--show-toplevel"])?.map_err(|said| {
             Error::usage(format!("--changed needs {} to be in a git repository: {said}", folder.display()))
         })?;

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use domgym_check::error::Result;
 use domgym_env::{BrowserSource, Coverage, FileLines, Lines, Session, SourceFiles};
 use itertools::Itertools;
+use regex::regex;
 
 use super::{digest, read_text};
 use crate::store::event::Survey;
@@ -49,18 +50,24 @@ pub fn survey(session: &Session, browser: Vec<BrowserSource>, folder: &RunFolder
     Ok(survey)
 }
 
-/// The files that are in a language of the server's, and that neither side has loaded.
+/// The files that are in a language of the server's, and that neither side has loaded, but for tests.
 fn unloaded(sources: &SourceFiles, server: &Coverage, browser: &Coverage) -> Coverage {
     let extensions: BTreeSet<_> = server.0.keys().filter_map(|path| Path::new(path).extension()).collect();
     let mut unloaded = Coverage::default();
     for path in sources.files().filter(|path| path.extension().is_some_and(|it| extensions.contains(it))) {
         let name = sources.relative(&path);
-        if !server.0.contains_key(&name) && !browser.0.contains_key(&name) && !name.ends_with(".d.ts") {
+        if !server.0.contains_key(&name) && !browser.0.contains_key(&name) && !is_never_served(&name) {
             let runnable = Lines::of_code(&read_text(&path));
             unloaded.add_file(&name, &FileLines { runnable, ..FileLines::default() });
         }
     }
     unloaded
+}
+
+/// Tests and type declarations, by the names that the three languages give them.
+fn is_never_served(name: &str) -> bool {
+    regex!(r"(^|/)(tests?|specs?|__tests__)/").is_match(name)
+        || regex!(r"(^|/)(test_[^/]*|tests|conftest|[^/]*([._](test|spec)|Test|\.d))\.\w+$").is_match(name)
 }
 
 fn index(sources: &SourceFiles) -> Index {

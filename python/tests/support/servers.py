@@ -23,6 +23,7 @@ def install(kind: str, folder: Path) -> dict[str, object]:
     (folder / "shop").mkdir(parents=True)
     shutil.copy(SERVERS / FILES[language], folder / "shop")
     (folder / "shop" / FILES[language]).with_stem("unused").write_text("print(1);\n")
+    (folder / "shop" / FILES[language]).with_stem("test_shop").write_text("print(1);\n")
     if language == "python":
         python = python_with_monitoring() if "monitoring" in variant else sys.executable
         start = shlex.join([python, "shop/shop.py", "{port}", *variant])
