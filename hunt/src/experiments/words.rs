@@ -26,6 +26,11 @@ pub fn saves(name: &str) -> bool {
         .is_match(name)
 }
 
+/// Of a button or a message, if it leaves no doubt that the form's values are stored, as "Submit" and "Thanks" do.
+pub fn says_stored(text: &str) -> bool {
+    regex!(r"(?i)\b(sav|updat|stor|chang|renam)e[ds]?\b|\bappl(y|ied)\b|保存|更新").is_match(text)
+}
+
 /// Of a button that sends a form to make a record.
 pub fn makes(name: &str) -> bool {
     !does_not_save(name)

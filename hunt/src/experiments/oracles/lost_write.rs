@@ -251,7 +251,13 @@ fn holds_old_value(history: &History, change: &Change, entry: &Entry) -> bool {
     let (before, made) = (&history.moments[change.at - 1], &history.moments[change.at]);
     let has_left =
         made.address() != before.address() || !change.new_tags().any(|tag| made.field_with(tag).is_some());
-    let is_claimed = made.success(before).is_some() || (has_left && change.kind != ChangeKind::Overwrite);
+    let is_claimed = match (&change.kind, made.success(before)) {
+        // A form that only sends something, such as a booking, comes with its defaults each time.
+        (ChangeKind::Overwrite, said) => {
+            said.is_some_and(|it| words::says_stored(it) || words::says_stored(&change.control.name))
+        }
+        (_, said) => said.is_some() || has_left,
+    };
     let is_old = |field: &Control| (&field.name, &field.value) == (&entry.field.name, &entry.field.value);
     // An app's own value may also be the default of a form that makes records.
     let is_same_form = change.kind != ChangeKind::Overwrite

@@ -173,6 +173,18 @@ fn an_edit_keeps_a_zero_and_the_values_that_it_did_not_touch() {
 }
 
 #[test]
+fn a_form_may_come_back_with_its_defaults_unless_it_has_said_that_it_stores_them() {
+    let sent = |said: &str| {
+        let value = Value { text: TAG.into(), recipe: "tag:text".into() };
+        let form = Episode::on("Title=Dune; [Submit]");
+        let form = form.step(Interaction::Type("Title", value), "Title=Zqbababa; [Submit]", "");
+        form.click("Submit", "writes", said).reload("Title=Dune; [Submit]")
+    };
+    assert_found(sent("! Settings saved"), "lost-write: a saved edit is lost");
+    assert_found(sent("! Form submitted"), "");
+}
+
+#[test]
 fn a_refusal_must_quote_markup_as_text() {
     let answered = |lines: &str, markers: &[&str]| {
         let markers = markers.iter().map(|it| it.to_string()).collect();
