@@ -95,19 +95,7 @@ impl Page {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// Buttons, each as name, context, path and top edge.
-    fn page(buttons: &[(&str, &str, &str, f32)]) -> Page {
-        let button = |&(name, context, path, y): &(&str, &str, &str, f32)| Control {
-            role: Role::Button,
-            name: name.into(),
-            context: context.into(),
-            path: path.into(),
-            rect: [10.0, y, 80.0, 20.0],
-            ..Control::default()
-        };
-        Page { controls: buttons.iter().map(button).collect(), ..Page::default() }
-    }
+    use crate::testing::page_of_buttons as page;
 
     #[test]
     fn a_description_fits_one_control() {

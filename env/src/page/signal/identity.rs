@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::server_exception::Thrown;
+use super::server_exception::ServerException;
 use super::{
     EvidenceSource, Signal, SignalKind, fold, is_script_file, legacy_id, page_route, split_frame,
     split_position,
@@ -346,6 +346,43 @@ fn untyped(route: &str) -> String {
 
 fn is_zero(number: &u32) -> bool {
     *number == 0
+}
+
+/// The part of an identity that comes from a server's exception. It has no line number, which edits move.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Thrown {
+    #[serde(rename = "type")]
+    class: String,
+    message: String,
+    file: String,
+    function: String,
+    statement: String,
+}
+
+impl Thrown {
+    fn of(exception: &ServerException, typed: &[String]) -> Self {
+        let ServerException { class, message, file, function, statement, .. } = exception.clone();
+        Self { class, message: fold::message(&message, typed), file, function, statement }
+    }
+
+    /// The message is left out, since it may quote any value.
+    fn parts(&self) -> [&str; 4] {
+        [&self.class, &self.file, &self.function, &self.statement]
+    }
+
+    /// `are_alike` says whether both failed the same request, or were only logged.
+    fn compare(&self, other: &Self, are_alike: bool) -> Match {
+        let is_same_statement = self.parts() == other.parts();
+        if are_alike && is_same_statement {
+            Match::Same
+        } else if are_alike && self.parts()[..3] == other.parts()[..3] {
+            Match::Unsure
+        } else if is_same_statement && !self.statement.is_empty() && self.message == other.message {
+            Match::OtherCaller
+        } else {
+            Match::Different
+        }
+    }
 }
 
 #[cfg(test)]

@@ -1,9 +1,7 @@
-//! An exception on the app's server, and what tells one such bug from another.
+//! An exception on the app's server.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::{Match, fold};
 
 /// An exception that the app's server reported.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,17 +31,6 @@ pub(crate) struct Traceback {
     pub request: Option<String>,
 }
 
-/// The part of an identity that comes from a server's exception. It has no line number, which edits move.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Thrown {
-    #[serde(rename = "type")]
-    class: String,
-    message: String,
-    file: String,
-    function: String,
-    statement: String,
-}
-
 impl ServerException {
     /// Such as `KeyError: 'size'`.
     pub fn summary(&self) -> String {
@@ -58,31 +45,5 @@ impl ServerException {
     /// Whether it passed through the app's own code.
     pub(crate) fn is_in_source(&self) -> bool {
         !self.statement.is_empty()
-    }
-}
-
-impl Thrown {
-    pub fn of(exception: &ServerException, typed: &[String]) -> Self {
-        let ServerException { class, message, file, function, statement, .. } = exception.clone();
-        Self { class, message: fold::message(&message, typed), file, function, statement }
-    }
-
-    /// The message is left out, since it may quote any value.
-    pub fn parts(&self) -> [&str; 4] {
-        [&self.class, &self.file, &self.function, &self.statement]
-    }
-
-    /// `are_alike` says whether both failed the same request, or were only logged.
-    pub fn compare(&self, other: &Self, are_alike: bool) -> Match {
-        let is_same_statement = self.parts() == other.parts();
-        if are_alike && is_same_statement {
-            Match::Same
-        } else if are_alike && self.parts()[..3] == other.parts()[..3] {
-            Match::Unsure
-        } else if is_same_statement && !self.statement.is_empty() && self.message == other.message {
-            Match::OtherCaller
-        } else {
-            Match::Different
-        }
     }
 }
