@@ -3,7 +3,7 @@
     python -m experiments.server.agreement --steps 100
 
 Two tools cannot measure one process, so each app takes one seeded random walk twice: with `app.source`, and
-under the other tool. Steps that differ between the two are counted, and so is all that follows from them.
+under the other tool. If the two come apart, as when a page shows the time, both are taken again up to there.
 """
 
 import json
@@ -17,7 +17,7 @@ from ..walking import positive, print_table
 from .apps import LANGUAGES, LinesByFile, hunt, on_python, parser, server_lines, source_of
 from .tools import OF_LANGUAGE
 
-HEAD = ["App", "Tool", "Same steps", "domgym", "The tool", "Only domgym", "Only the tool", "Differ"]
+HEAD = ["App", "Tool", "Steps", "domgym", "The tool", "Only domgym", "Only the tool", "Differ"]
 MOST_NAMED = 10
 
 
@@ -33,7 +33,13 @@ def compare(name: str, python: str | None, steps: int, seed: int) -> list[object
         tool = OF_LANGUAGE[LANGUAGES[name]](APPS[name], source, data)
         with self_started(on_python(tool.app, python)) as settings:
             hunt(settings, theirs, *walk)
-        same = sum(a == b for a, b in zip(_actions(ours), _actions(theirs), strict=True))
+        pairs = enumerate(zip(_actions(ours), _actions(theirs), strict=True))
+        if (same := next((number for number, (a, b) in pairs if a != b), steps)) < steps:
+            cause = " against ".join(_actions(run)[same] for run in (ours, theirs))
+            print(f"{name}: the walks came apart after {same} steps: {cause}", file=sys.stderr)
+            if same == 0:
+                sys.exit("error: there are no steps to compare; try another --seed")
+            return compare(name, python, same, seed)
         by_us, by_tool = _pairs(server_lines(report, "ran")), _pairs(tool.read())
     if tool.counts_every_line:
         by_tool &= by_us | _pairs(server_lines(report, "missed"))
@@ -44,7 +50,7 @@ def compare(name: str, python: str | None, steps: int, seed: int) -> list[object
     return [
         name,
         tool.name,
-        f"{same} of {steps}",
+        steps,
         *counts,
         f"{len(by_us ^ by_tool) / len(by_us | by_tool):.2%}",
     ]
