@@ -96,11 +96,10 @@ impl History {
         })
     }
 
-    /// Whether the present page shows only what was stored after `change`.
+    /// Whether the present page shows only what was stored after `change`, and no entry that has yet to be sent.
     pub fn is_fresh(&self, change: &Change) -> bool {
-        self.since(change)
-            .iter()
-            .any(|moment| moment.is_reload() || (moment.activity.loaded && !moment.answers_form()))
+        let loads = |it: &Arc<Moment>| it.is_reload() || (it.activity.loaded && !it.answers_form());
+        self.since(change).iter().any(loads) && self.filling.is_empty()
     }
 
     /// Some if this step is the first to load anew the page that showed the last change.

@@ -173,6 +173,17 @@ fn an_edit_keeps_a_zero_and_the_values_that_it_did_not_touch() {
 }
 
 #[test]
+fn a_value_that_we_are_changing_is_not_lost() {
+    let value = |text: &str| Value { text: text.into(), recipe: "tag:text".into() };
+    let made = Episode::on("Title=; Price=; [Add]")
+        .step(Interaction::Type("Price", value("123.45")), "Title=; Price=123.45; [Add]", "")
+        .step(Interaction::Type("Title", value(TAG)), "Title=Zqbababa; Price=123.45; [Add]", "")
+        .click("Add", "writes", "! Saved");
+    let form = |price| format!("Title=Zqbababa; Price={price}; [Save]");
+    assert_found(made.reload(&form("123.45")).step(Interaction::Type("Price", value("")), &form(""), ""), "");
+}
+
+#[test]
 fn a_form_may_come_back_with_its_defaults_unless_it_has_said_that_it_stores_them() {
     let sent = |said: &str| {
         let value = Value { text: TAG.into(), recipe: "tag:text".into() };
