@@ -1,8 +1,8 @@
 """django CMS: a museum's site, with the add-ons that the `djangocms` command gives a project by default."""
 
-from ..app import App, Home, Login, Recipe
+from ..app import App, Home, Recipe
 from ..tools import unpack_npm, write_files
-from . import django_site
+from . import django, django_site
 
 ADD_ONS = (
     "djangocms-alias==3.2.0",
@@ -99,13 +99,5 @@ APP = App(
     has_server=True,
     recipe=Recipe(_install, django_site.command, revision=2),
     data=("db.sqlite3", "media", "smedia"),
-    login=Login(
-        path="/admin/login/?next=/admin/",
-        user_label="Username",
-        password_label="Password",
-        submit_label="Log in",
-        user="admin",
-        password="corpus-admin-1",
-        success_text="Site administration",
-    ),
+    login=django.LOGIN,
 )
