@@ -14,6 +14,8 @@ use crate::store::trajectory::{Location, Transition, is_filling, records, since_
 /// A longer way costs more than its experiment is worth.
 const LONGEST_WAY: usize = 5;
 const LONGEST_WAY_TO_FORM: usize = 12;
+/// A menu, its submenu and an entry.
+const MOST_OPENING_STEPS: usize = 3;
 
 #[derive(Debug, Clone)]
 pub struct Lead {
@@ -47,6 +49,9 @@ impl Lead {
             |steps: Steps| [Arc::new(Record::visit(&seen.start.url))].into_iter().chain(steps).collect();
         let state = way.last().map_or(seen.start, |last| &last.to).state;
         ways.push(seen.graph.shortest_path(seen.start_page, state).cloned().map(from_start));
+        // In a single-page app the ways that are known may be long, though only their last steps are needed.
+        let openings = (2..=MOST_OPENING_STEPS).filter_map(|count| way.len().checked_sub(count));
+        ways.extend(openings.map(|skipped| seen.by_address(way, skipped)));
         let whole = records(since_last_visit(explored));
         ways.push(Some(if whole.first().is_some_and(|step| step.is_visit()) {
             whole
@@ -75,4 +80,31 @@ impl Seen<'_> {
 fn is_idle(step: &Transition) -> bool {
     is_filling(&step.record)
         || (step.from == step.to.state && step.record.outcome != domgym_env::Outcome::Navigated)
+}
+
+#[cfg(test)]
+mod tests {
+    use domgym_env::{Interaction, Outcome, Page, Verb};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_last_steps_of_a_long_way_are_a_way_too() {
+        let names = ["a", "b", "c", "d", "e", "f", "Menu", "Entry"];
+        let controls = names.map(|name| json!({"role": "button", "name": name}));
+        let page = Page { controls: serde_json::from_value(json!(controls)).unwrap(), ..Page::default() };
+        let at = |state: usize| Location { state: state as u32, url: "/".into(), can_be_visited: true };
+        let click = |index: usize| {
+            let record = Record::new(&page, &Interaction::On(index, Verb::Click));
+            let record = Record { outcome: Outcome::Changed, ..record }.into();
+            Transition { record, from: index as u32, to: at(index + 1), wrote: false }
+        };
+        let trajectory = (0..names.len()).map(click).collect_vec();
+        let seen = Seen { graph: &Graph::default(), start_page: 0, start: &at(0), trajectory: &trajectory };
+        let clue = Clue { kind: LeadKind::List, key: String::new(), step: None, was_taken: false };
+        let clicked = |way: &Steps| way.iter().filter_map(|step| step.target()).map(|it| &it.name).join(" ");
+        let ways = Lead::new(clue, &seen).ways.iter().map(clicked).collect_vec();
+        assert_eq!(ways, ["", "Entry", "Menu Entry", "f Menu Entry"]);
+    }
 }

@@ -32,10 +32,15 @@ pub(super) fn without_values(text: &str) -> Cow<'_, str> {
 pub(super) fn message(text: &str, typed: &[String]) -> String {
     // The browser adds this to one and the same error only at times.
     let incidental = regex!(r"Failed to execute '\w+' on '\w+': ");
-    let text = untyped(text, typed);
+    let text = untyped(without_excerpt(text), typed);
     let text = without_minified_names(&incidental.replace(&text, ""));
     let fold = |word: &str| if word.starts_with('/') { path(word, &[]) } else { fold_address(word) };
     without_values(&text).split_whitespace().map(fold).join(" ")
+}
+
+/// A parser shows the line that it stopped at, with a caret below. From there on, its message is about its input.
+fn without_excerpt(text: &str) -> &str {
+    regex!(r"\n.*\n[-~ \t|]*\^[-~^ ]*(?:\n|$)").find(text).map_or(text, |excerpt| &text[..excerpt.start()])
 }
 
 /// `text` with 0 for each typed part. Part of a longer word is there by chance, as is the browser's `undefined`.
@@ -197,6 +202,11 @@ mod tests {
             ("TypeError: e.flush is not a function", "TypeError: $t.flush is not a function"),
             ("TypeError: (0 , r.A)(...) is not iterable", "TypeError: (0 , n1.Ay)(...) is not iterable"),
             ("Xe: no stock", "t: no stock"),
+            (
+                "Parse error on line 1:\n\n^\nExpecting 'a'",
+                "Parse error on line 9:\n{ a b\n--^\nExpecting 'b', '}'",
+            ),
+            ("bad mapping (1:2)\n 1 | a: b: c\n------^", "bad mapping (1:7)\n 1 | shelf\n   |  ^^^"),
             ("ReferenceError: Cannot access 'e' before", "ReferenceError: Cannot access 'tn' before"),
         ];
         let apart = [
@@ -204,6 +214,8 @@ mod tests {
             ("TypeError: cart.sum is not a function", "TypeError: order.sum is not a function"),
             ("ReferenceError: foo is not defined", "ReferenceError: bar is not defined"),
             ("null (reading 'a')", "null (reading 'b')"),
+            ("bad mapping\na b\n--^", "bad escape\na b\n--^"),
+            ("failed:\nno stock\n^a$ is the pattern", "failed:\nno price\n^a$ is the pattern"),
             ("GET /api/v1/a failed", "GET /api/v2/a failed"),
         ];
         check(|text| message(text, &[]), &alike, &apart);
