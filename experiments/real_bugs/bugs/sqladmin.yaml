@@ -7,8 +7,8 @@
       source: 0.10.0, pull request 445
       silent: true
       kinds: [lost-write, garbled]
-      # Not any page of a book: the new release has the next bug there.
-      pattern: (?i)copies|born|/author/
+      # Not any page of a book, nor a list: the new release has the next bugs there.
+      pattern: (?i)copies|born|/author/(create|edit|details)
       scenario:
         url: /admin/book/edit/1
         steps:
@@ -26,7 +26,8 @@
       source: 0.10.2, pull request 463
       silent: true
       kinds: [lost-write, garbled]
-      pattern: (?i)genres|/book/
+      # Not the list: both releases cut its search short.
+      pattern: (?i)genres|/book/(create|edit|details)
       scenario:
         url: /admin/book/edit/1
         steps:
