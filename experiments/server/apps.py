@@ -6,15 +6,19 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..corpus import APPS, App
+from ..corpus import APPS, App, self_started
 from ..corpus.installing import install
 from ..corpus.tools import site_packages, tail
 
 LANGUAGES = {"trac": "Python", "ihatemoney": "Python", "tiddlywiki": "Node.js", "dokuwiki": "PHP"}
+PACKAGES = {name: name for name in ("trac", "ihatemoney", "wagtail", "fava", "oscar", "roundup", "spirit")}
+PACKAGES |= {"piccolo-admin": "piccolo_admin", "django-cms": "cms"}
+FOLDERS = {"tiddlywiki": "boot", "dokuwiki": "usr/share/dokuwiki"}
 LinesByFile = dict[Path, set[int]]
 
 
@@ -36,9 +40,14 @@ def source_of(name: str) -> Path:
     """The folder of the app's own server code."""
     app = APPS[name]
     install(app)
-    if LANGUAGES[name] == "Python":
-        return (site_packages(app.home) / name).resolve()
-    return (app.home.program / {"tiddlywiki": "boot", "dokuwiki": "usr/share/dokuwiki"}[name]).resolve()
+    if name in PACKAGES:
+        return (site_packages(app.home) / PACKAGES[name]).resolve()
+    return (app.home.program / FOLDERS[name]).resolve()
+
+
+def measured(name: str) -> AbstractContextManager[dict[str, Any]]:
+    """Settings with which domgym starts the app, and measures its server if it has one."""
+    return self_started(name, source=[str(source_of(name))] if name in PACKAGES | FOLDERS else [])
 
 
 def with_command(app: App, change: Callable[[list[str]], list[str]]) -> App:

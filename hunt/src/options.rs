@@ -9,6 +9,7 @@ use domgym_check::error::{Error, Result};
 use domgym_check::settings::resolve_name;
 use domgym_env::Layout;
 use domgym_env::duration::Time;
+use domgym_policy::search::Valuer;
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
 use itertools::Itertools;
 use schemars::JsonSchema;
@@ -90,7 +91,7 @@ pub struct OneOffFlags {
     /// Go on with the run in --out, or else the latest in ./domgym-runs, until its budget is spent
     #[arg(long)]
     pub resume: bool,
-    /// Start from the graph of the run in this folder, and replay its findings first
+    /// Start from what the run in this folder has learned, and replay its findings first
     #[arg(long, value_name = "DIR")]
     pub from: Option<PathBuf>,
     /// Add the findings that would fail this run to the --baseline file
@@ -98,6 +99,9 @@ pub struct OneOffFlags {
     pub update_baseline: bool,
     #[arg(skip)]
     pub stage: Option<Stage>,
+    /// Whether the run keeps its attempts, to train a model on.
+    #[arg(skip)]
+    pub keeps_samples: bool,
 }
 
 /// Half of a run, for a caller that has work to do in between.
@@ -234,10 +238,7 @@ impl RunOptions {
 
     pub fn load_policy(&self, layout: &Layout, seed: u64) -> Result<Box<dyn Policy>> {
         let rules = || self.rules.as_deref().map_or_else(|| Ok(Rules::builtin()), Rules::load);
-        let model = || {
-            let model = Model::load(self.model.as_deref().unwrap_or(Model::explorer_for(layout)))?;
-            model.require_layout(layout).map(|()| model)
-        };
+        let model = || self.load_model(layout);
         let threshold = self.threshold.unwrap_or(DEFAULT_THRESHOLD);
         Ok(match self.policy.unwrap_or_default() {
             PolicyKind::Hybrid => Box::new(Hybrid::new(rules()?, model()?, threshold, seed)?),
@@ -250,6 +251,19 @@ impl RunOptions {
                 ));
             }
         })
+    }
+
+    /// None if the policy has no model, or no search around it.
+    pub fn load_valuer(&self, layout: &Layout) -> Result<Option<Valuer>> {
+        let has_model = matches!(self.policy.unwrap_or_default(), PolicyKind::Hybrid | PolicyKind::Model);
+        let model = (has_model && self.search != Some(false)).then(|| self.load_model(layout)).transpose()?;
+        Ok(model.map(|model| Valuer::new(model, self.one_off.keeps_samples)))
+    }
+
+    fn load_model(&self, layout: &Layout) -> Result<Model> {
+        let model = Model::load(self.model.as_deref().unwrap_or(Model::explorer_for(layout)))?;
+        model.require_layout(layout)?;
+        Ok(model)
     }
 
     /// The options that are set, but mean nothing to the chosen policy.

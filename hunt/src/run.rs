@@ -16,7 +16,7 @@ use domgym_check::text::counted;
 use domgym_env::text::{StableHasher, printable};
 use domgym_env::{Config, Env, Scripts};
 use domgym_policy::Policy;
-use domgym_policy::search::Graph;
+use domgym_policy::search::{Graph, Sample, Valuer};
 
 use crate::coverage::{Approach, Changes, approaches, survey};
 use crate::explore::{Explorer, Opening, explore};
@@ -37,6 +37,8 @@ pub struct Finished {
     pub folder: PathBuf,
     /// What ended the run early, or failed after it.
     pub error: Option<Error>,
+    /// Empty unless the options ask for them.
+    pub samples: Vec<Sample>,
 }
 
 impl Finished {
@@ -124,7 +126,7 @@ pub async fn run(
     for explorer in &mut explorers {
         explorer.env.close().await;
     }
-    run.finish(ended)
+    run.finish(ended, explorers[0].valuer.as_ref().map(Valuer::take_samples).unwrap_or_default())
 }
 
 impl Run<'_> {
@@ -264,13 +266,13 @@ impl Run<'_> {
         report
     }
 
-    fn finish(mut self, ended: Result<EndReason>) -> Result<Finished> {
+    fn finish(mut self, ended: Result<EndReason>, samples: Vec<Sample>) -> Result<Finished> {
         let mut report = self.report(ended.as_ref().copied());
         let updated = self.update_baseline(&mut report);
         let saved = self.folder.save(&report).and_then(|()| crate::report::write(&self.folder.path, &report));
         // On a full disk, the write that failed first says the most.
         saved.map_err(|error| ended.clone().err().unwrap_or(error))?;
-        Ok(Finished { report, folder: self.folder.path, error: ended.and(updated).err() })
+        Ok(Finished { report, folder: self.folder.path, error: ended.and(updated).err(), samples })
     }
 
     /// A file that cannot be written fails the command, but the report is still to be saved.
@@ -294,7 +296,11 @@ fn read_earlier(folder: &Path, baseline: &Baseline, changes: Option<&Changes>) -
     baseline.mark(&mut report);
     report.findings.retain(|finding| finding.confirmed);
     let approaches = changes.map(|changes| approaches(changes, &state)).unwrap_or_default();
-    Ok((state.graph.for_next_run(), report.findings, approaches))
+    let mut graph = state.graph.for_next_run();
+    if changes.is_some_and(Changes::touch_source) {
+        graph.forget_gains();
+    }
+    Ok((graph, report.findings, approaches))
 }
 
 /// A seed of its own for each worker, and for each resumed run: the app has the earlier values already.
@@ -328,13 +334,17 @@ fn explorers(
             env,
             policy,
             search,
+            valuer: None,
             experiments,
             seed,
             start: None,
             start_time: Duration::ZERO,
         })
     };
-    (0..options.workers()).map(explorer).collect()
+    let mut explorers: Vec<_> = (0..options.workers()).map(explorer).collect::<Result<_>>()?;
+    let valuer = options.load_valuer(explorers[0].env.config().layout())?;
+    explorers.iter_mut().for_each(|explorer| explorer.valuer.clone_from(&valuer));
+    Ok(explorers)
 }
 
 fn invocation(

@@ -15,6 +15,12 @@ pub trait Policy: Send {
     /// The caller need not take it, and may ask again: a policy learns only from the observation's history.
     fn decide(&mut self, observation: &Observation) -> Result<Decision>;
 
+    /// As [`decide`](Self::decide), where the search has a score for some of the actions. A model's probabilities are
+    /// multiplied by those. Unless this is overridden, they are ignored.
+    fn decide_weighted(&mut self, observation: &Observation, _scores: &[(Action, f32)]) -> Result<Decision> {
+        self.decide(observation)
+    }
+
     /// Shows it the start page of an episode whose first steps the search may take. Unless this is overridden,
     /// it is asked to decide and the answer is dropped.
     fn start_episode(&mut self, observation: &Observation) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Rules where they are confident, the model elsewhere, and the rules again where the model loops.
 
-use domgym_env::Observation;
+use domgym_env::{Action, Observation};
 
 use crate::decision::{Decision, Policy};
 use crate::error::Result;
@@ -28,10 +28,14 @@ impl Hybrid {
 
 impl Policy for Hybrid {
     fn decide(&mut self, observation: &Observation) -> Result<Decision> {
+        self.decide_weighted(observation, &[])
+    }
+
+    fn decide_weighted(&mut self, observation: &Observation, scores: &[(Action, f32)]) -> Result<Decision> {
         if let Some(decision) = self.rules.decide_if_confident(observation) {
             return Ok(decision);
         }
-        let Some(mut decision) = self.model.propose(observation)? else {
+        let Some(mut decision) = self.model.propose(observation, scores)? else {
             return self.rules.fall_back(observation, "the model rules out every allowed action");
         };
         if let Some(fallback) = self.rules.break_loop(observation, decision.action)? {

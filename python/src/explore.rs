@@ -5,10 +5,12 @@ use std::sync::Arc;
 use domgym_check::interrupt::Interrupts;
 use domgym_cli::Keywords;
 use domgym_env::{Action, Observation, PageVerb};
+use domgym_policy::search::Sample;
 use domgym_policy::{Decision, Error, Policy, Source};
-use numpy::ToPyArray;
+use numpy::{PyArray1, ToPyArray};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
@@ -19,6 +21,29 @@ use crate::{exiting, results, settings};
 /// `keywords` and the report are JSON. `act(observation, mask)` must return an action that the mask allows.
 #[pyfunction]
 pub fn explore(py: Python<'_>, keywords: &str, act: Option<Py<PyAny>>) -> PyResult<String> {
+    Ok(hunt(py, keywords, act, false)?.0)
+}
+
+/// The arrays, the mask, the action, the reward that was expected of it, and its reward.
+type SampleTuple<'py> = (Bound<'py, PyDict>, Bound<'py, PyArray1<i8>>, Option<usize>, f32, f32);
+
+/// The report of a hunt, and its attempts.
+#[pyfunction]
+pub fn sample_hunt<'py>(py: Python<'py>, keywords: &str) -> PyResult<(String, Vec<SampleTuple<'py>>)> {
+    let (report, samples) = hunt(py, keywords, None, true)?;
+    let convert = |Sample { observation, action, expected, reward }| {
+        let (arrays, mask) = (results::arrays(py, &observation)?, observation.mask.to_pyarray(py));
+        Ok((arrays, mask, observation.layout.index(action), expected, reward))
+    };
+    Ok((report, samples.into_iter().map(convert).collect::<PyResult<_>>()?))
+}
+
+fn hunt(
+    py: Python<'_>,
+    keywords: &str,
+    act: Option<Py<PyAny>>,
+    keeps_samples: bool,
+) -> PyResult<(String, Vec<Sample>)> {
     domgym_cli::logging::init(0);
     let (keywords, stop) = (Keywords(settings::keywords(keywords)?), Stop::default());
     let policy = act.map(|act| PythonPolicy { act: act.into(), stop: stop.clone() });
@@ -28,7 +53,8 @@ pub fn explore(py: Python<'_>, keywords: &str, act: Option<Py<PyAny>>) -> PyResu
         let mut interrupts = Interrupts::manual(stop.notify.clone());
         let factory = factory.as_mut().map(|it| it as _);
         // The future is large, and the thread's stack may not be.
-        let mut run = Box::pin(domgym_cli::explore_embedded(keywords, factory, &mut interrupts));
+        let mut run =
+            Box::pin(domgym_cli::explore_embedded(keywords, factory, keeps_samples, &mut interrupts));
         loop {
             if let Ok(report) = runtime.block_on(async { timeout(SIGNAL_CHECK, &mut run).await }) {
                 return report.map_err(errors::from_command);
@@ -44,7 +70,8 @@ pub fn explore(py: Python<'_>, keywords: &str, act: Option<Py<PyAny>>) -> PyResu
     if let Some(exception) = stop.exception.lock().take() {
         return Err(exception);
     }
-    settings::json(&report?)
+    let (report, samples) = report?;
+    Ok((settings::json(&report)?, samples))
 }
 
 /// Ends the run for an exception, which is raised once the report is written and the browsers are closed.

@@ -34,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use crate::env::Env;
     #[pymodule_export]
-    use crate::explore::explore;
+    use crate::explore::{explore, sample_hunt};
     #[pymodule_export]
     use crate::policy::{Hybrid, Policy, RulePolicy, model_bytes};
     #[pymodule_export]

@@ -12,6 +12,7 @@ use domgym_hunt::options::{OneOffFlags, RunOptions};
 use domgym_hunt::report::summary;
 use domgym_hunt::store::folder::RunFolder;
 use domgym_hunt::store::format::{EndReason, Report};
+use domgym_policy::search::Sample;
 
 use crate::config::{Configuration, Keywords, require_secrets};
 use crate::flags::{AppArgs, TestCopyArg};
@@ -95,9 +96,11 @@ pub async fn explore(Configuration { settings, run }: &Configuration) -> Result<
 pub async fn explore_embedded(
     mut keywords: Keywords,
     policy: Option<PolicyFactory<'_>>,
+    keeps_samples: bool,
     interrupts: &mut Interrupts,
-) -> Result<Report> {
+) -> Result<(Report, Vec<Sample>)> {
     let mut args = ExploreArgs::default();
+    args.one_off.keeps_samples = keeps_samples;
     args.app.url = keywords.take("url")?;
     args.app.allow = keywords.take("allow")?;
     args.app.config.file = keywords.take("config")?;
@@ -115,10 +118,11 @@ pub async fn explore_embedded(
         return Err(Error::usage(format!("workers is {}, but a policy in Python needs 1", run.workers()))
             .with_hint("pass workers=1, and call explore() from several threads or processes instead"));
     }
-    let finished =
+    let mut finished =
         domgym_hunt::run(&settings, &run, policy, interrupts, &mut TerminalProgress::default()).await?;
     terminal::status(&printable(&format!("Report: {}", finished.folder.join(HTML_FILE).display())));
-    finished.into_report()
+    let samples = std::mem::take(&mut finished.samples);
+    Ok((finished.into_report()?, samples))
 }
 
 #[cfg(test)]

@@ -115,7 +115,7 @@ async fn run(
     let deadline = budget.time.and_then(|time| Instant::now().checked_add(time));
     // Confirming writes to the new build alone, and so has to wait until the builds have been compared.
     options.one_off.stage = Some(Stage::Explore);
-    let Finished { report, folder, error } =
+    let Finished { report, folder, error, .. } =
         Box::pin(crate::run(&settings.new, &options, None, interrupts, progress)).await?;
     (options.seed, options.out) = (Some(report.info.seed), Some(folder.clone()));
     (options.one_off.stage, options.one_off.resume) = (Some(Stage::Confirm), true);

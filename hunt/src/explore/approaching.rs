@@ -52,7 +52,7 @@ impl Explorer {
             Some(start) => start,
             None => run.restart(&mut self.env, start_page, None).await?,
         };
-        let scheduler = Scheduler::new(self.env.config(), self.search, start.observation.clone(), None);
+        let scheduler = run.scheduler(self.env.config(), self.search, &start, None);
         Recorder { run, worker: 0, app: self.env.config().url.clone() }.start(&start, &scheduler)?;
         Ok((scheduler, 0))
     }

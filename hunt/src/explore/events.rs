@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use domgym_check::error::Result;
 use domgym_env::{Control, Flag, Interaction, Record, Role, Signal, Start, Step, Verb, View};
-use domgym_policy::search::{Discovery, Scheduler};
+use domgym_policy::search::{Discovery, Reached, Scheduler};
 use domgym_policy::trajectory::Location;
 use domgym_policy::{Decision, Move};
 
@@ -89,13 +89,16 @@ impl Recorder<'_, '_> {
             findings,
             new_lines: new_lines.map(|(path, file)| (path.clone(), file.ran.clone())).collect(),
         };
+        let controls = observed.discovery.as_ref().map_or(0, Discovery::new_controls);
+        let attempts = scheduler
+            .credit(&state.graph, Reached { code: observed.functions.len() + lines.count(), controls });
         drop(state);
         // A button is not dead if its request was held back.
         let must_act = record.interaction.verb() == Some(Verb::Click)
             && !has_roles
             && observed.obstacles.is_empty()
             && before.target_of(record).is_some_and(must_act);
-        run.record(Event::Step(Box::new(StepEvent { line, feedback, must_act, lines, observed })))
+        run.record(Event::Step(Box::new(StepEvent { line, feedback, attempts, must_act, lines, observed })))
     }
 
     /// What a start and a step have in common.

@@ -114,7 +114,7 @@ impl Exploration<'_> {
         let mut start = self.restart(env, experiment.lead.start_page, None).await.map_err(Stop::Failed)?;
         let history = History::begin(env, &mut start).await.map_err(|error| self.stop(error))?;
         let recorder = Recorder { run: self, worker, app: env.config().url.clone() };
-        let scheduler = Scheduler::new(env.config(), true, start.observation.clone(), None);
+        let scheduler = self.scheduler(env.config(), true, &start, None);
         recorder.start(&start, &scheduler).map_err(Stop::Failed)?;
         let plan = experiment.plan.into();
         carry_out(Episode { env, checker, recorder, scheduler, history, plan, count }, experiment, next).await

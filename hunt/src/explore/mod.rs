@@ -14,8 +14,8 @@ use domgym_check::Walk;
 use domgym_check::error::Result;
 use domgym_check::ignore::Ignore;
 use domgym_check::text::rounded;
-use domgym_env::{Env, Start};
-use domgym_policy::search::Graph;
+use domgym_env::{Config, Env, Start};
+use domgym_policy::search::{Graph, Route, Scheduler, Valuer};
 use futures_util::future::try_join_all;
 
 use self::snapshots::Snapshots;
@@ -44,6 +44,7 @@ struct Exploration<'a> {
     snapshots: RefCell<Snapshots>,
     agenda: RefCell<Agenda>,
     denials: RefCell<Denials>,
+    valuer: Option<Valuer>,
     ignore: &'a Ignore,
     baseline: &'a Baseline,
     budget: Budget,
@@ -81,6 +82,7 @@ pub async fn explore(
         snapshots: RefCell::default(),
         agenda: RefCell::default(),
         denials: Denials::new(roles).into(),
+        valuer: explorers.first().and_then(|first| first.valuer.clone()),
         ignore,
         baseline,
         budget,
@@ -119,6 +121,10 @@ impl Exploration<'_> {
 
     fn graph(&self) -> RefMut<'_, Graph> {
         RefMut::map(self.folder.borrow_mut(), |folder| &mut folder.state.graph)
+    }
+
+    fn scheduler(&self, config: &Config, search: bool, start: &Start, route: Option<Route>) -> Scheduler {
+        Scheduler::new(config, search, start.observation.clone(), route).with_valuer(self.valuer.clone())
     }
 
     fn seconds(&self) -> f64 {

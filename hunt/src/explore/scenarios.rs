@@ -62,7 +62,7 @@ impl Explorer {
             None => run.restart(&mut self.env, 0, Some(self.seed)).await?,
         };
         let recorder = Recorder { run, worker: 0, app: self.env.config().url.clone() };
-        let mut scheduler = Scheduler::new(self.env.config(), self.search, start.observation.clone(), None);
+        let mut scheduler = run.scheduler(self.env.config(), self.search, &start, None);
         recorder.start(&start, &scheduler)?;
         let mut unstored = Vec::new();
         while !walk.is_over() {

@@ -6,7 +6,7 @@ use domgym_check::error::{Error, Result};
 use domgym_check::request_check::RequestChecker;
 use domgym_env::Error::{Redirected, Snapshot, StartPage};
 use domgym_env::{Env, Outcome, Start, Step};
-use domgym_policy::search::{Next, Route, Scheduler};
+use domgym_policy::search::{Next, Route, Valuer};
 use domgym_policy::{Move, Policy, Source};
 
 use super::Exploration;
@@ -27,6 +27,8 @@ pub struct Explorer {
     pub policy: Box<dyn Policy>,
     /// False if the policy acts alone.
     pub search: bool,
+    /// The same for all workers. None if the policy has no model.
+    pub valuer: Option<Valuer>,
     pub experiments: bool,
     /// Of its first episode.
     pub seed: u64,
@@ -153,7 +155,7 @@ impl Explorer {
         restored: Option<Kept>,
     ) -> Result<EpisodeEnd> {
         let recorder = Recorder { run, worker, app: self.env.config().url.clone() };
-        let mut scheduler = Scheduler::new(self.env.config(), self.search, start.observation.clone(), route);
+        let mut scheduler = run.scheduler(self.env.config(), self.search, &start, route);
         let mut history = None;
         if self.experiments {
             match History::begin(&mut self.env, &mut start).await {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use domgym_env::{Config, Coverage, Lines, Signal};
-use domgym_policy::search::{Discovery, Feedback, Graph};
+use domgym_policy::search::{Attempt, Discovery, Feedback, Graph};
 use serde::{Deserialize, Serialize};
 
 use crate::options::RunOptions;
@@ -81,6 +81,9 @@ pub struct StepEvent {
     pub line: StepLine,
     #[serde(flatten)]
     pub feedback: Feedback,
+    /// Those that it has ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
     /// Whether the control is of a sort that must do something when it is clicked.
     pub must_act: bool,
     /// What the server reported that the run did not know.

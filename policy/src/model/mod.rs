@@ -26,6 +26,8 @@ const SHIPPED: &[(&str, &[u8])] = &[
 const LAYOUT_KEY: &str = "domgym.layout";
 /// Only the files of domgym's own exporter have it.
 const WEIGHTS_KEY: &str = "domgym.weights.1";
+/// A model has it if its logits are the logarithms of factors for the search's scores.
+const VALUES_KEY: &str = "domgym.values.1";
 const INPUTS: [&str; 3] = ["elements", "page", "history"];
 const OUTPUT: &str = "logits";
 const MAX_BYTES: u64 = 1 << 30;
@@ -62,6 +64,10 @@ impl Model {
     /// The layout of the observations that it reads.
     pub fn layout(&self) -> &'static Layout {
         self.layout
+    }
+
+    pub(crate) fn predicts_values(&self) -> bool {
+        self.session.metadata(VALUES_KEY).is_some()
     }
 
     /// Fails unless it reads observations of `layout`.

@@ -1,6 +1,7 @@
 //! Draws actions from a model's logits, under the mask.
 
 use domgym_env::{Action, Observation};
+use itertools::Itertools;
 use ndarray::{ArrayView1, ArrayView2};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
@@ -38,10 +39,20 @@ impl ModelPolicy {
         self.draw(&logits, mask, deterministic)
     }
 
-    /// As [`Policy::decide`], but with no decision if the model rules out all that the mask allows.
-    pub(crate) fn propose(&mut self, observation: &Observation) -> Result<Option<Decision>> {
+    /// As [`Policy::decide_weighted`], but with no decision if the model rules out all that the mask allows.
+    pub(crate) fn propose(
+        &mut self,
+        observation: &Observation,
+        scores: &[(Action, f32)],
+    ) -> Result<Option<Decision>> {
         let Observation { layout, elements, page, history, mask, .. } = observation;
-        let logits = self.model.logits(elements.view(), page.view(), history.view())?;
+        let mut logits = self.model.logits(elements.view(), page.view(), history.view())?;
+        // A select has a score for each of its options.
+        for (action, score) in scores.iter().copied().into_grouping_map().max_by(|_, a, b| a.total_cmp(b)) {
+            if let Some(logit) = layout.index(action).and_then(|index| logits.get_mut(index)) {
+                *logit += score.max(f32::MIN_POSITIVE).ln();
+            }
+        }
         let is_ruled_out = |action: Action| {
             layout.index(action).and_then(|index| logits.get(index)) == Some(&f32::NEG_INFINITY)
         };
@@ -74,7 +85,11 @@ impl ModelPolicy {
 
 impl Policy for ModelPolicy {
     fn decide(&mut self, observation: &Observation) -> Result<Decision> {
-        self.propose(observation)?.ok_or_else(|| self.model.not_finite())
+        self.decide_weighted(observation, &[])
+    }
+
+    fn decide_weighted(&mut self, observation: &Observation, scores: &[(Action, f32)]) -> Result<Decision> {
+        self.propose(observation, scores)?.ok_or_else(|| self.model.not_finite())
     }
 }
 

@@ -248,6 +248,11 @@ impl Graph {
         self
     }
 
+    /// Lets a later run go for something else than what has reached code before.
+    pub fn forget_gains(&mut self) {
+        self.counts.gains = Default::default();
+    }
+
     /// What is new about `view`, which has these `candidates`.
     pub(super) fn discover(&self, view: &View, candidates: &[Candidate]) -> Discovery {
         let node = self.node(view.state);
@@ -315,6 +320,13 @@ impl Graph {
         if may_work_alone {
             edge.add_path(&[last]);
         }
+    }
+}
+
+impl Discovery {
+    /// How many kinds of control it has that no page had, or had only out of reach.
+    pub fn new_controls(&self) -> usize {
+        self.controls.iter().filter(|(_, seen)| seen.why == UnreachedReason::Untried).count()
     }
 }
 

@@ -18,6 +18,9 @@ const MAX_OPTIONS: usize = 20;
 /// An action that the mask allows, with its keys.
 pub(super) type Candidate = (Action, ActionKeys);
 
+/// Hashes of what an action's control says, padded with zeros.
+pub(super) type Words = [u32; 5];
+
 /// The keys of one action. They are stored, and are the same in every run and copy of the app.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct ActionKeys {
@@ -44,6 +47,16 @@ pub struct ActionKeys {
     /// For an edge value, the kind that types a valid value, which goes first.
     #[serde(rename = "after", default, skip_serializing_if = "Option::is_none")]
     pub(super) valid_kind: Option<u32>,
+    /// The logarithm of the factor by which a model corrects its score.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) value: f32,
+    /// All zeros unless the search learns.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) words: Words,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Whether a search lets the policy choose `action`. Gestures have scores of their own, and `type` copies what a page asks for.
@@ -131,6 +144,7 @@ impl ActionKeys {
             is_layout: control.role != Role::Link && verb != Verb::Hover,
             prior,
             valid_kind: (verb == Verb::TypeEdge).then(|| key(subject, &[Verb::Type.name()])),
+            ..Self::default()
         };
         // One template makes the forms of many routes. Their first actions are new, and decay together.
         match form_route(view, control, verb) {

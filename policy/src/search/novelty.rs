@@ -7,9 +7,14 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::attempt::Attempt;
+use super::gains::Gains;
 use super::keys::{ActionKeys, key};
+use super::learner::Learner;
 
-/// The highest score of a repeat, where something never tried scores up to 1.
+/// The highest score of an action of which nothing is known but that it is untried.
+pub(super) const UNTRIED_SCORE: f32 = 1.0;
+/// The highest score of a repeat.
 pub(super) const REPEAT_SCORE: f32 = 0.002;
 /// A link to a new kind of address, when one of the same name has been followed from its place.
 const SAME_LINK_NAME: f32 = 0.6;
@@ -38,6 +43,19 @@ pub struct ActionCounts {
     /// The kinds that go first, if there are any.
     #[serde(skip)]
     pub(super) focus: FxHashSet<u32>,
+    #[serde(default)]
+    pub(super) gains: Gains,
+    #[serde(default)]
+    learner: Learner,
+}
+
+/// The coarsest key by which an action is untried.
+#[derive(Debug, Clone, Copy)]
+enum Level {
+    EdgeValue,
+    Kind,
+    Variant,
+    Context,
 }
 
 /// What a step showed about its action, beyond its record.
@@ -100,33 +118,75 @@ impl ActionCounts {
         }
     }
 
-    /// From 0 to 1.
+    /// Takes in what an attempt has reached.
+    pub fn add_attempt(&mut self, attempt: &Attempt) {
+        if attempt.reached.code > 0 {
+            self.gains.add(attempt.key, attempt.tries, attempt.reached.code);
+        }
+        if attempt.teaches() {
+            self.learner.learn(&attempt.features, attempt.score, attempt.reward());
+        }
+    }
+
+    /// From 0 to 1, unless a model or an earlier run expects more of it than of any untried action.
     pub(super) fn score(&self, keys: &ActionKeys) -> f32 {
         if self.is_excluded(keys) {
             return 0.0;
         }
+        let untried = self.novelty(keys).map_or(0.0, |(level, novelty)| {
+            novelty * keys.value.exp() * self.learner.factor(features(keys, level))
+        });
+        let repeat = REPEAT_SCORE / (1 + self.get(keys.context).tries) as f32;
+        (keys.prior * untried.max(repeat)).max(self.known_gain(keys).unwrap_or(0.0))
+    }
+
+    /// An attempt with no step yet. None for a repeat.
+    pub(super) fn begin_attempt(&self, keys: &ActionKeys) -> Option<Attempt> {
+        let (level, novelty) = self.novelty(keys)?;
+        let key = match level {
+            Level::EdgeValue | Level::Kind => keys.kind,
+            Level::Variant => keys.variant,
+            Level::Context => keys.context,
+        };
+        // What was chosen for its known gain is no sample of what its features bring.
+        let features = features(keys, level).filter(|_| self.known_gain(keys).is_none()).unique().collect();
+        let score = keys.prior * novelty * keys.value.exp();
+        Some(Attempt { key, tries: self.get(key).tries + 1, features, score, ..Attempt::default() })
+    }
+
+    pub(super) fn expected_without_model(&self, keys: &ActionKeys) -> f32 {
+        self.learner.expected(self.novelty(keys).map_or(0.0, |(_, novelty)| keys.prior * novelty))
+    }
+
+    /// What is untried about it, and how much that is worth, from 0 to 1.
+    fn novelty(&self, keys: &ActionKeys) -> Option<(Level, f32)> {
         let kind = self.get(keys.kind);
         let is_in_focus = self.focus.contains(&keys.kind);
         let weight = if is_in_focus || self.focus.is_empty() { 1.0 } else { OUT_OF_FOCUS };
-        let novelty = if keys.valid_kind.is_some() && kind.tries < EDGE_VALUES {
-            return weight * keys.prior / (1.0 + kind.since_novel as f32 / EDGE_HALF_LIFE);
+        let (level, novelty) = if keys.valid_kind.is_some() && kind.tries < EDGE_VALUES {
+            return Some((Level::EdgeValue, weight / (1.0 + kind.since_novel as f32 / EDGE_HALF_LIFE)));
         } else if kind.tries == 0 {
             let same_name = keys.link_name.map(|key| self.get(key)).filter(|count| count.tries > 0);
             let novelty = same_name.map_or(1.0, |count| SAME_LINK_NAME / (1 + 2 * count.since_novel) as f32);
-            if self.earlier.contains(&keys.kind) && !is_in_focus {
-                TRIED_BY_EARLIER_RUN * novelty
-            } else {
-                novelty
-            }
+            let was_tried = self.earlier.contains(&keys.kind) && !is_in_focus;
+            (Level::Kind, if was_tried { TRIED_BY_EARLIER_RUN * novelty } else { novelty })
         } else if !self.has_tried(keys.variant) {
-            OTHER_VARIANT / (1 + kind.since_novel) as f32
+            (Level::Variant, OTHER_VARIANT / (1 + kind.since_novel) as f32)
         } else if !self.has_tried(keys.context) {
-            OTHER_CONTEXT / (1 + kind.since_novel) as f32
+            (Level::Context, OTHER_CONTEXT / (1 + kind.since_novel) as f32)
         } else {
-            0.0
+            return None;
         };
         let decay = 1.0 / (1.0 + self.get(keys.place).since_novel as f32 / HALF_LIFE);
-        keys.prior * (weight * novelty * decay).max(REPEAT_SCORE / (1 + self.get(keys.context).tries) as f32)
+        Some((level, weight * novelty * decay))
+    }
+
+    /// Its score, if it reached code in an earlier run and has yet to in this one. The app may have changed, so
+    /// that fades with each try in vain.
+    fn known_gain(&self, keys: &ActionKeys) -> Option<f32> {
+        let scores =
+            [keys.kind, keys.variant, keys.context].map(|key| self.gains.score(key, || self.get(key).tries));
+        Some(scores.into_iter().flatten().reduce(f32::max)? / (1 + self.get(keys.kind).since_novel) as f32)
     }
 
     /// Whether no policy may take it: it is known to hang, or is an edge value ahead of a valid one.
@@ -159,10 +219,12 @@ impl ActionCounts {
         self.counts.get(&key).copied().unwrap_or_default()
     }
 
-    /// Keeps only which of `keys` were tried. The next run tries those again, since the app has changed, but later.
+    /// Keeps what was learned, and which of `keys` were tried. The next run tries those again, since the app has
+    /// changed, but last if they gained nothing.
     pub(super) fn reset_for_next_run(&mut self, keys: impl Iterator<Item = u32>) {
         let counts = std::mem::take(&mut self.counts);
         self.earlier.extend(keys.filter(|key| counts.contains_key(key)));
+        self.gains.reset_for_next_run(|key| counts.get(&key).map_or(0, |count| count.tries));
     }
 
     pub(super) fn add_try(&mut self, keys: &ActionKeys, is_novel: bool) {
@@ -190,4 +252,12 @@ impl ActionCounts {
     fn entry(&mut self, key: u32) -> &mut Count {
         self.counts.entry(key).or_default()
     }
+}
+
+/// None unless the search learns.
+fn features(keys: &ActionKeys, level: Level) -> impl Iterator<Item = u32> + use<> {
+    let learns = keys.words[0] != 0;
+    // The first word is the verb with the role. Any small number makes another key of it.
+    let others = [keys.place, keys.words[0] ^ (1 + level as u32)];
+    keys.words.into_iter().chain(others).filter(move |feature| learns && *feature != 0)
 }

@@ -10,7 +10,7 @@ use tracing::info;
 
 use super::graph::{Graph, MAX_FAILED_RETURNS, Node, Reliability, Returns, State};
 use super::keys::Candidate;
-use super::novelty::{ActionCounts, REPEAT_SCORE};
+use super::novelty::{ActionCounts, REPEAT_SCORE, UNTRIED_SCORE};
 
 /// With an action that scores this much at hand, no other state is worth going to.
 pub(super) const STAY_SCORE: f32 = 0.5;
@@ -35,6 +35,8 @@ pub struct Route {
     /// The index of the wanted node.
     target: usize,
     legs: VecDeque<Leg>,
+    /// An action on the way that scores more than this ends it.
+    enough: f32,
 }
 
 /// Steps that should end in the node with the index `to`.
@@ -143,7 +145,8 @@ impl Route {
             Some((page, steps)) => (Some(page), [Leg::new(steps, target, Via::Restart)].into()),
             None => (None, legs(graph, &distances, target)),
         };
-        Some(Self { start_page, snapshot, target, legs })
+        let enough = if best_rate > UNTRIED_SCORE { best_rate } else { STAY_SCORE };
+        Some(Self { start_page, snapshot, target, legs, enough })
     }
 
     /// The next step from `view`. None once the route has arrived, failed or been left, which `graph` is told.
@@ -158,7 +161,7 @@ impl Route {
             let was_blocked = view.history.first().is_some_and(|last| last.outcome == Outcome::Blocked);
             leg.blocked += u32::from(leg.taken > 0 && was_blocked);
             if let Some(record) = leg.steps.get(leg.taken).filter(|_| can_step && leg.blocked < MAX_BLOCKED) {
-                if candidates.iter().any(|(_, keys)| graph.counts.score(keys) > STAY_SCORE) {
+                if candidates.iter().any(|(_, keys)| graph.counts.score(keys) > self.enough) {
                     info!("the return stops early, since this page has an untried action");
                     // That says nothing against the route.
                     let returns = &mut graph.nodes[self.target].returns;

@@ -8,13 +8,16 @@ use domgym_env::{
 
 use itertools::Itertools;
 
+use super::attempt::{Attempt, Reached};
+use super::credit::{Credit, Taken};
 use super::form::FormBudget;
 use super::gestures::{self, Gestures};
 use super::graph::{Discovery, Graph};
 use super::keys::{ActionKeys, Candidate, candidates, is_counted};
-use super::novelty::{ActionCounts, Feedback, REPEAT_SCORE};
+use super::novelty::{ActionCounts, Feedback, REPEAT_SCORE, UNTRIED_SCORE};
 use super::routes::{Route, STAY_SCORE};
 use super::scrolling::Scrolling;
+use super::valuer::Valuer;
 use crate::decision::{Decision, Move, Policy, Source};
 use crate::error::Result;
 use crate::trajectory::touched_page;
@@ -56,6 +59,12 @@ pub struct Scheduler {
     held_up_steps: u32,
     form: FormBudget,
     scrolling: Scrolling,
+    valuer: Option<Valuer>,
+    /// While a second pick is due, the page and the candidates of the first.
+    first_pick: Option<(Arc<Observation>, Vec<Candidate>)>,
+    /// The last step, until it is credited.
+    taken: Option<Taken>,
+    credit: Credit,
 }
 
 /// What a worker does next.
@@ -96,7 +105,18 @@ impl Scheduler {
             held_up_steps: 0,
             form: FormBudget::default(),
             scrolling: Scrolling::default(),
+            valuer: None,
+            first_pick: None,
+            taken: None,
+            credit: Credit::default(),
         }
+    }
+
+    /// With a `valuer` the search learns, and tells the policy its scores.
+    pub fn with_valuer(mut self, valuer: Option<Valuer>) -> Self {
+        self.valuer = valuer;
+        self.rate();
+        self
     }
 
     /// The present page.
@@ -152,13 +172,25 @@ impl Scheduler {
     /// Takes in the step that followed [`next`](Self::next). The discovery is None if the step reached no page.
     pub fn observe(&mut self, graph: &Graph, step: &Step) -> (Option<Discovery>, Feedback) {
         let before = std::mem::replace(&mut self.observation, step.observation.clone());
+        let offered = std::mem::replace(&mut self.candidates, candidates(&step.observation));
+        let (offered_on, offered) = self.first_pick.take().unwrap_or_else(|| (before.clone(), offered));
         let (before, view, record) = (&before.view, &step.observation.view, &step.record);
-        self.candidates = candidates(&step.observation);
+        self.rate();
         self.steps += 1;
         self.has_ended = step.terminated || step.truncated;
 
         let keys = ActionKeys::of_record(before, record).or_else(|| gestures::keys_of(before, record));
         let is_finished = record.outcome != Outcome::Pending;
+        if is_finished {
+            let is_taken = |(_, it): &&Candidate| {
+                keys.is_some_and(|keys| (keys.variant, keys.context) == (it.variant, it.context))
+            };
+            let rated = offered.iter().find(is_taken);
+            let (keys, offer) = (rated.map(|it| it.1).or(keys), rated.map(|it| (offered_on, it.0)));
+            self.taken = Some(Taken { record: record.clone(), keys, offer });
+        } else {
+            self.first_pick = Some((offered_on, offered));
+        }
         self.last = (is_finished && self.route.is_none()).then(|| (record.clone(), keys));
         if self.route.is_none() {
             self.scrolling.update(before, record, view);
@@ -177,11 +209,24 @@ impl Scheduler {
         (has_page.then(|| self.discover(graph)), feedback)
     }
 
+    /// Takes in what the [observed](Self::observe) step has `reached`, before that is applied to `graph`. Returns the
+    /// attempts that it has ended, which are to be applied too.
+    pub fn credit(&mut self, graph: &Graph, reached: Reached) -> Vec<Attempt> {
+        let add = |taken| self.credit.add(&graph.counts, self.valuer.as_ref(), taken, reached);
+        self.taken.take().map(add).unwrap_or_default()
+    }
+
     /// Ends the episode, since the step that [`next`](Self::next) gave failed with an error.
     pub fn abort(&mut self, graph: &mut Graph) {
         self.has_ended = true;
         if let Some(mut route) = self.route.take() {
             route.end_leg(graph, false);
+        }
+    }
+
+    fn rate(&mut self) {
+        if let Some(valuer) = &self.valuer {
+            valuer.rate(&self.observation, &mut self.candidates);
         }
     }
 
@@ -232,12 +277,19 @@ impl Scheduler {
             if let Some(gesture) = gesture.filter(|it| it.score >= MIN_GESTURE_SCORE.max(best * TOP_SHARE)) {
                 return Plan::Gesture(gesture.decision(&view.page));
             }
-            if is_novel && best > MIN_SCORE_AFTER_NOVELTY {
+            let steps_left = self.max_steps.saturating_sub(self.steps);
+            // What is known to reach code goes before whatever this page may hold.
+            if graph.counts.gains.are_inherited()
+                && let Some(route) =
+                    Route::plan(graph, view.state, best.max(UNTRIED_SCORE), steps_left, self.max_steps)
+            {
+                return Plan::Return(route);
+            }
+            if is_novel && best > MIN_SCORE_AFTER_NOVELTY && best <= UNTRIED_SCORE {
                 let mut actions = with_score(&|score| score > MIN_SCORE_AFTER_NOVELTY);
                 actions.extend(view.has(Label::ErrorPage).then_some(Action::Page(PageVerb::Back)));
                 return Plan::Among(actions);
             }
-            let steps_left = self.max_steps.saturating_sub(self.steps);
             if best < STAY_SCORE
                 && let Some(route) = Route::plan(graph, view.state, best, steps_left, self.max_steps)
             {
@@ -289,7 +341,10 @@ impl Scheduler {
     ) -> Result<Decision<Move>> {
         let mut narrowed = Observation::clone(&self.observation);
         narrowed.restrict(|_, action| keep(action));
-        let mut decision = policy.decide(&narrowed)?;
+        let mut decision = match self.valuer {
+            Some(_) => policy.decide_weighted(&narrowed, &self.scores(counts, &narrowed.view))?,
+            None => policy.decide(&narrowed)?,
+        };
         decision.reason += note;
         let double = self.gestures.double_click(counts, &narrowed.view, decision.action);
         let Some(record) = double.filter(|_| self.form.edge_kind.is_none()) else {

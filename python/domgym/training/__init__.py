@@ -28,12 +28,16 @@ def train(settings: Settings) -> "Summary":
 
 def _train(settings: Settings, default_layout: int) -> "Summary":
     _native.require_outside_data(settings.out, as_json({"app": settings.env.get("app")}))
-    needed = ["torch", "onnx", "onnxscript", "tensorboard", "tqdm", *["ray"] * (settings.ray is not None)]
+    _require_packages(*["ray"] * (settings.ray is not None))
+    from .run import run
+
+    return run(settings, default_layout)
+
+
+def _require_packages(*more: str) -> None:
+    needed = ["torch", "onnx", "onnxscript", "tensorboard", "tqdm", *more]
     if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
         raise DomGymError(
             f"training needs packages that are not installed: {', '.join(missing)}",
             f"pip install 'domgym[train{',ray' if 'ray' in missing else ''}]'",
         )
-    from .run import run
-
-    return run(settings, default_layout)

@@ -1,6 +1,8 @@
 """`domgym train`."""
 
 import argparse
+import dataclasses
+import json
 import re
 import signal
 from collections.abc import Sequence
@@ -8,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import layout
-from .._commands import new_parser, run_command
-from . import _train
+from .._commands import new_parser, pop_settings, read_options, run_command
+from ..errors import UsageError
+from . import _require_packages, _train
 from .resuming import resumed
 from .settings import DEFAULT_STEPS, Settings
 
@@ -18,14 +21,38 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 def main(arguments: Sequence[str]) -> int:
     """Train as `arguments` say, print the summary, and return the exit code."""
-    return run_command(_parser(), arguments, _run)
+    return run_command(_parser(), arguments, _run, _read)
+
+
+def _read(parsed: argparse.Namespace) -> dict[str, Any]:
+    # A hunt reads the configuration file itself.
+    return vars(parsed) if "search" in parsed else read_options(parsed)
 
 
 def _run(options: dict[str, Any]) -> int:
+    if options.pop("search", False):
+        return _run_in_search(options)
     # Unlike `train`, this can tell an option that is given at its default from one that is left out.
     summary = _train(resumed(options) if "resume" in options else Settings(**options), layout.LATEST.version)
     print(summary.to_json())
     return 128 + signal.Signals[summary.signal] if summary.signal else 0
+
+
+def _run_in_search(options: dict[str, Any]) -> int:
+    shared = pop_settings(options)
+    shared |= {name: options.pop(name) for name in ("config", "rules", "threshold") if name in options}
+    apps = [shared | {"url": url} for url in options.pop("urls", None) or [None]]
+    out, resumes = options.pop("out", Settings(resume=True).out), options.pop("resume", False)
+    steps, seed = options.pop("steps", DEFAULT_STEPS), options.pop("seed", 0)
+    if options:
+        raise UsageError(f"`{min(options)}` does not apply to --search", "see `domgym train --help`")
+    if not resumes and out.exists() and any(out.iterdir()):
+        raise UsageError(f"{out} is not empty", "add --resume to go on with its hunts, or give another --out")
+    _require_packages()
+    from .search import train
+
+    print(json.dumps({"format": 1, **dataclasses.asdict(train(apps, out, steps, seed))}, default=str))
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,6 +69,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     option(
         "--alone", action="store_true", help="on apps, train the model by itself and not inside the hybrid"
+    )
+    option(
+        "--search",
+        action="store_true",
+        help="train on whole hunts, for `explore --model`; takes --steps, --seed, --rules and --threshold",
     )
     option("--rules", metavar="FILE", help="the hybrid's rules (default: the built-in ones)")
     option("--record", action="store_true", help="keep each app's state graph in the run's folder")

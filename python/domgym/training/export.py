@@ -27,12 +27,16 @@ TOLERANCE = 1e-4
 _OPSET = 18
 # The exporter folds and renames the weights, and drops the critic. So the file also holds them as they are.
 _WEIGHTS_KEY = "domgym.weights.1"
+_VALUES_KEY = "domgym.values.1"
 
 
-def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
+def export(
+    network: Network, path: Path, states: Iterable[State] = (), *, predicts_values: bool = False
+) -> float:
     """Write the policy, without its critic, and return the largest gap between the runtimes' logits.
 
-    The gap is measured on `states` and on random pages of several sizes.
+    The gap is measured on `states` and on random pages of several sizes. With `predicts_values`, the search
+    takes the logits for corrections of its scores.
 
     Raises:
         ModelError: The gap is above `TOLERANCE`. Nothing is left at `path` that was not there before.
@@ -41,7 +45,7 @@ def export(network: Network, path: Path, states: Iterable[State] = ()) -> float:
     checks = [*states, *(_random_state(network, rows, random) for rows in (1, 2, 9, 128))]
     draft = path.with_suffix(".part.onnx")
     try:
-        draft.write_bytes(_convert(network).SerializeToString())
+        draft.write_bytes(_convert(network, predicts_values).SerializeToString())
         policy = Policy.load(draft)
         gap = float(np.max([_gap(network, policy, state) for state in checks]))
         if not gap <= TOLERANCE:
@@ -81,7 +85,7 @@ class _PolicyOnly(nn.Module):
         return logits
 
 
-def _convert(network: Network) -> onnx.ModelProto:
+def _convert(network: Network, predicts_values: bool) -> onnx.ModelProto:
     # Sizes above 1, which the exporter would take for constants.
     example = stack([_random_state(network, 5, np.random.default_rng(0))] * 3)
     with _quiet_exporter():
@@ -106,7 +110,7 @@ def _convert(network: Network) -> onnx.ModelProto:
         "domgym.layout": str(network.layout.version),
         _WEIGHTS_KEY: base64.b64encode(weights.getvalue()).decode(),
     }
-    onnx.helper.set_model_props(model, notes)
+    onnx.helper.set_model_props(model, notes | ({_VALUES_KEY: "1"} if predicts_values else {}))
     return model
 
 

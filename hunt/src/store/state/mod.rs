@@ -127,7 +127,7 @@ impl RunState {
         self.running.insert(worker, episode);
     }
 
-    fn step(&mut self, StepEvent { line, feedback, must_act, lines, observed }: StepEvent) {
+    fn step(&mut self, StepEvent { line, feedback, attempts, must_act, lines, observed }: StepEvent) {
         let mut episode = self.running.remove(&line.worker).unwrap_or_default();
         self.now = RunPoint { step: line.step, seconds: line.seconds };
         let known_writes = self.stats.writes.len();
@@ -159,6 +159,7 @@ impl RunState {
         self.lines.add_step(lines, &episode);
         let (url, workers) = (&episode.location.url, self.workers());
         self.graph.counts.add_step(&line.record, feedback, url, &line.writes, episode.is_novel, workers);
+        attempts.iter().for_each(|attempt| self.graph.counts.add_attempt(attempt));
         if let Some(keys) = feedback.keys.filter(|_| must_act && touched) {
             self.groups.add_click(keys.subject, &episode, self.now);
         }

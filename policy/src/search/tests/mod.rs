@@ -1,9 +1,11 @@
 //! The search on made-up sites, with no browser.
 
+mod learning;
 mod novelty;
 mod routes;
 mod scheduler;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use domgym_env::{
@@ -13,13 +15,15 @@ use domgym_env::{
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::{Discovery, Graph, Next, Route, Scheduler};
+use super::{Discovery, Graph, Next, Reached, Route, Scheduler, Valuer};
 use crate::trajectory::{Location, Transition, touched_page};
 use crate::{Decision, Move, Policy, Random, Result, Source};
 
 const ORIGIN: &str = "http://a/";
+/// The lines behind each button whose name begins with `code`.
+const CODE: usize = 50;
 
-fn seeded() -> proptest::test_runner::Config {
+pub(super) fn seeded() -> proptest::test_runner::Config {
     proptest::test_runner::Config {
         cases: 32,
         rng_seed: RngSeed::Fixed(1),
@@ -73,6 +77,9 @@ struct Run {
     policy: Scripted,
     scheduler: Scheduler,
     trajectory: Vec<Transition>,
+    valuer: Option<Valuer>,
+    /// The buttons whose code has run.
+    code: BTreeSet<String>,
     is_novel: bool,
     steps: usize,
     /// Who decided each step, and its description.
@@ -84,16 +91,29 @@ impl Run {
         let scheduler =
             Scheduler::new(&config, search, Observation::of_page(page("", &[]), None, &config).into(), None);
         let policy = Scripted { script: Vec::new(), random: Random::new(seed), offered: Vec::new() };
-        let (graph, trajectory, is_novel, steps, log) = Default::default();
-        let mut run =
-            Self { site, config, search, graph, policy, scheduler, trajectory, is_novel, steps, log };
+        let (graph, trajectory, valuer, code, is_novel, steps, log) = Default::default();
+        let mut run = Self {
+            site,
+            config,
+            search,
+            graph,
+            policy,
+            scheduler,
+            trajectory,
+            valuer,
+            code,
+            is_novel,
+            steps,
+            log,
+        };
         run.restart(None);
         run
     }
 
     fn restart(&mut self, route: Option<Route>) {
         let start = Observation::of_page(self.site[0].clone(), None, &self.config);
-        self.scheduler = Scheduler::new(&self.config, self.search, start.into(), route);
+        self.scheduler =
+            Scheduler::new(&self.config, self.search, start.into(), route).with_valuer(self.valuer.clone());
         (self.trajectory, self.steps) = Default::default();
         self.is_novel = self.add_page(self.scheduler.discover(&self.graph));
     }
@@ -145,6 +165,9 @@ impl Run {
         self.log.push((source, step.record.description.clone()));
         let (from, record) = (self.location().state, step.record.clone());
         let (found, feedback) = self.scheduler.observe(&self.graph, &step);
+        let name = record.target().map(|target| target.name.clone()).filter(|name| name.starts_with("code"));
+        let code = if name.is_some_and(|name| self.code.insert(name)) { CODE } else { 0 };
+        let attempts = self.scheduler.credit(&self.graph, Reached { code, controls: 0 });
         let posts = record.target().is_some_and(|target| target.name == "post");
         if touched_page(&record) {
             self.trajectory.push(Transition {
@@ -154,9 +177,10 @@ impl Run {
                 wrote: posts,
             });
         }
-        self.is_novel = found.is_some_and(|found| self.add_page(found));
+        self.is_novel = found.is_some_and(|found| self.add_page(found)) || code > 0;
         let (url, writes) = (self.location().url, Vec::from_iter(posts.then(|| "POST /".to_owned())));
         self.graph.counts.add_step(&record, feedback, &url, &writes, self.is_novel, 1);
+        attempts.iter().for_each(|attempt| self.graph.counts.add_attempt(attempt));
     }
 
     /// The site's answer to a step.

@@ -1,0 +1,1 @@
+"""What the model and an earlier run add to a hunt, and the training of the shipped model."""

@@ -1,0 +1,47 @@
+//! Remembers which actions reached new code, so that a later run can take those first.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+/// An action that may be worth anything scores 1. One that is known to reach code scores more, up to this.
+const HIGHEST_SCORE: f32 = 16.0;
+
+/// By the key of an action that was untried then.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Gains {
+    earlier: FxHashMap<u32, Gain>,
+    #[serde(skip)]
+    own: FxHashMap<u32, Gain>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+struct Gain {
+    /// The last try that gained. Only edge values have several.
+    tries: u32,
+    /// Functions and lines.
+    code: usize,
+}
+
+impl Gains {
+    /// Counts the `code` that was new at the try of `key` with the number `tries`.
+    pub fn add(&mut self, key: u32, tries: u32, code: usize) {
+        let gain = self.own.entry(key).or_default();
+        *gain = Gain { tries: gain.tries.max(tries), code: gain.code + code };
+    }
+
+    /// Above 1, if an earlier run has gained by more tries of `key` than this one's `tries`.
+    pub fn score(&self, key: u32, tries: impl FnOnce() -> u32) -> Option<f32> {
+        let gain = self.earlier.get(&key).filter(|gain| tries() < gain.tries)?;
+        Some((1.0 + gain.code as f32 / gain.tries as f32).sqrt().min(HIGHEST_SCORE))
+    }
+
+    pub fn are_inherited(&self) -> bool {
+        !self.earlier.is_empty()
+    }
+
+    /// Keeps this run's, and the earlier ones that it has not come to.
+    pub fn reset_for_next_run(&mut self, tries: impl Fn(u32) -> u32) {
+        self.earlier.retain(|key, gain| tries(*key) < gain.tries);
+        self.earlier.extend(self.own.drain());
+    }
+}
