@@ -2,8 +2,9 @@
 
     python -m experiments.learning --seeds 5 --jobs 2
 
-The hybrid then hunts again, with `--from` and half the steps. Coverage is that of `domgym eval --compare`: the
-browser's functions and the server's lines, beyond those of the start page. Finished hunts are kept under `--out`.
+The hybrid then hunts again, with `--from` and half the steps. Coverage is that of `domgym eval --compare`:
+the browser's functions and the server's lines, beyond those of the start page. Finished hunts are kept
+under `--out`.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Training inside the search: real hunts give the attempts, and each round hunts with the last one's model."""
+"""Training inside the search: hunts give the attempts, and each round uses the last one's model."""
 
 import logging
 import math
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Summary:
-    """What a run made. `explained` is the share of the search's own error on unseen attempts that the model removes."""
+    """What a run made. `explained` is the share of the deviance of unseen attempts that the model removes."""
 
     model: Path
     attempts: int
