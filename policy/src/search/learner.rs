@@ -55,8 +55,8 @@ impl Learner {
     pub fn learn(&mut self, features: &[u32], score: f32, reward: f32) {
         let expected = self.expected(score) * self.sum(features.iter().copied()).exp();
         self.baseline.0.variance += BASELINE_DRIFT;
-        let variances = features.iter().map(|feature| self.weight(*feature).variance);
-        let spread = DISPERSION + expected * (self.baseline.0.variance + variances.sum::<f32>());
+        let variance: f32 = features.iter().map(|feature| self.weight(*feature).variance).sum();
+        let spread = DISPERSION + expected * (self.baseline.0.variance + variance);
         let error = (reward - expected).min(LARGEST_ERROR);
         let update = |weight: &mut Weight| {
             weight.mean += weight.variance * error / spread;
