@@ -5,7 +5,7 @@ use std::sync::Arc;
 use domgym_check::interrupt::Interrupts;
 use domgym_cli::Keywords;
 use domgym_env::{Action, Observation, PageVerb};
-use domgym_policy::search::Sample;
+use domgym_policy::search::{Counts, Sample};
 use domgym_policy::{Decision, Error, Policy, Source};
 use numpy::{PyArray1, ToPyArray};
 use pyo3::exceptions::PyException;
@@ -24,16 +24,16 @@ pub fn explore(py: Python<'_>, keywords: &str, act: Option<Py<PyAny>>) -> PyResu
     Ok(hunt(py, keywords, act, false)?.0)
 }
 
-/// The arrays, the mask, the action, the reward that was expected of it, and its reward.
-type SampleTuple<'py> = (Bound<'py, PyDict>, Bound<'py, PyArray1<i8>>, Option<usize>, f32, f32);
+/// The arrays, the mask, the action, its counts, the reward that was expected of it, and its reward.
+type SampleTuple<'py> = (Bound<'py, PyDict>, Bound<'py, PyArray1<i8>>, Option<usize>, Counts, f32, f32);
 
 /// The report of a hunt, and its attempts.
 #[pyfunction]
 pub fn sample_hunt<'py>(py: Python<'py>, keywords: &str) -> PyResult<(String, Vec<SampleTuple<'py>>)> {
     let (report, samples) = hunt(py, keywords, None, true)?;
-    let convert = |Sample { observation, action, expected, reward }| {
+    let convert = |Sample { observation, action, counts, expected, reward }| {
         let (arrays, mask) = (results::arrays(py, &observation)?, observation.mask.to_pyarray(py));
-        Ok((arrays, mask, observation.layout.index(action), expected, reward))
+        Ok((arrays, mask, observation.layout.index(action), counts, expected, reward))
     };
     Ok((report, samples.into_iter().map(convert).collect::<PyResult<_>>()?))
 }

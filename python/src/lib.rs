@@ -71,6 +71,8 @@ mod _native {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         module.add("DEFAULT_THRESHOLD", crate::policy::shortest(domgym_policy::DEFAULT_THRESHOLD))?;
         module.add("HISTORY_ROWS", HISTORY_ROWS)?;
+        module.add("COUNT_NAMES", domgym_policy::search::COUNT_NAMES)?;
+        module.add("COUNT_BINS", domgym_policy::search::BINS)?;
         let describe = |it: &Layout| {
             let page_verbs: Vec<_> = it.page_verbs.iter().map(|verb| verb.name()).collect();
             let verbs: Vec<_> = it.verbs.iter().map(|verb| verb.name()).collect();

@@ -5,7 +5,7 @@ import { readContent } from "./content.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
 import { frameIds, matrixNumbers } from "./frames.js";
-import { faceOf, hitTest, permanentCover, scrollsClear } from "./hit.js";
+import { coveredParts, faceOf, hitTest, permanentCover, scrollsClear } from "./hit.js";
 import { isHoneypot } from "./honeypots.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
@@ -60,7 +60,8 @@ export function readPage(acted, fromHooks) {
     if (!id || !placed) return [];
     const element = /** @type {HTMLElement} */ (seen.element);
     const matrix = matrixNumbers(element);
-    const control = { id, at: keptBefore[at] ?? found.length, flags: placed.flags, matrix };
+    const covered = coveredParts(element, placed.box, walk.layers);
+    const control = { id, at: keptBefore[at] ?? found.length, flags: placed.flags, matrix, covered };
     return [{ seen, control, blocker: placed.blocker, element }];
   });
   const overlays = findOverlays(walk, [...found, ...frames], acted);

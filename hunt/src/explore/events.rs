@@ -89,9 +89,13 @@ impl Recorder<'_, '_> {
             findings,
             new_lines: new_lines.map(|(path, file)| (path.clone(), file.ran.clone())).collect(),
         };
-        let controls = observed.discovery.as_ref().map_or(0, Discovery::new_controls);
-        let attempts = scheduler
-            .credit(&state.graph, Reached { code: observed.functions.len() + lines.count(), controls });
+        let new_signals = observed.signals.iter().filter_map(|(_, signal)| signal.as_ref());
+        let reached = Reached {
+            code: observed.functions.len() + lines.count(),
+            controls: observed.discovery.as_ref().map_or(0, Discovery::new_controls),
+            findings: new_signals.filter(|signal| signal.is_finding()).count(),
+        };
+        let attempts = scheduler.credit(&state.graph, reached);
         drop(state);
         // A button is not dead if its request was held back.
         let must_act = record.interaction.verb() == Some(Verb::Click)

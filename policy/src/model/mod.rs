@@ -16,6 +16,7 @@ pub use self::policy::ModelPolicy;
 use self::runtime::{ANY, Port, Session};
 pub use self::runtime::{RuntimeInfo, probe_runtime, set_runtime_library};
 use crate::error::{Error, Result};
+use crate::search::CountWeights;
 
 const SHIPPED: &[(&str, &[u8])] = &[
     ("explorer", include_bytes!("../../../models/explorer.onnx")),
@@ -26,7 +27,7 @@ const SHIPPED: &[(&str, &[u8])] = &[
 const LAYOUT_KEY: &str = "domgym.layout";
 /// Only the files of domgym's own exporter have it.
 const WEIGHTS_KEY: &str = "domgym.weights.1";
-/// A model has it if its logits are the logarithms of factors for the search's scores.
+/// A model has it if its logits are the logarithms of factors for the search's scores. It holds [`CountWeights`].
 const VALUES_KEY: &str = "domgym.values.1";
 const INPUTS: [&str; 3] = ["elements", "page", "history"];
 const OUTPUT: &str = "logits";
@@ -40,6 +41,8 @@ pub struct Model {
     layout: &'static Layout,
     /// Whether rows of padding are known to change no other logit.
     ignores_padding: bool,
+    /// Some if its logits are values for the search.
+    pub(crate) count_weights: Option<CountWeights>,
 }
 
 impl Model {
@@ -49,8 +52,11 @@ impl Model {
         let session = Session::open(Self::read(name_or_path)?, name_or_path)?
             .map_err(|cause| invalid(&name, format!("is not an ONNX file that can be run: {cause}")))?;
         let layout = layout_of(&session).map_err(|cause| invalid(&name, cause))?;
-        let mut model =
-            Self { name, layout, ignores_padding: session.metadata(WEIGHTS_KEY).is_some(), session };
+        let count_weights = session.metadata(VALUES_KEY).map(|text| CountWeights::parse(&text)).transpose();
+        let count_weights = count_weights
+            .map_err(|cause| invalid(&name, format!("has unusable `{VALUES_KEY}`: {}", printable(&cause))))?;
+        let ignores_padding = session.metadata(WEIGHTS_KEY).is_some();
+        let mut model = Self { name, layout, ignores_padding, count_weights, session };
         model.check_ports().map_err(|cause| invalid(&model.name, cause))?;
         model.check_output()?;
         Ok(model)
@@ -64,10 +70,6 @@ impl Model {
     /// The layout of the observations that it reads.
     pub fn layout(&self) -> &'static Layout {
         self.layout
-    }
-
-    pub(crate) fn predicts_values(&self) -> bool {
-        self.session.metadata(VALUES_KEY).is_some()
     }
 
     /// Fails unless it reads observations of `layout`.

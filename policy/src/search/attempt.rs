@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// A control that no page had before counts as so many lines, since it leads on to them.
 const LINES_PER_CONTROL: usize = 3;
+/// Bugs are what a hunt is for, and the values that show them reach little code.
+const LINES_PER_FINDING: usize = 200;
 
 /// What a step has added to its run.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -12,6 +14,8 @@ pub struct Reached {
     pub code: usize,
     /// Kinds of control.
     pub controls: usize,
+    /// Distinct bugs.
+    pub findings: usize,
 }
 
 /// An untried action, with the steps that finish the form which it began.
@@ -31,14 +35,17 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub(super) fn add_step(&mut self, Reached { code, controls }: Reached) {
+    pub(super) fn add_step(&mut self, Reached { code, controls, findings }: Reached) {
         self.steps += 1;
-        self.reached = Reached { code: self.reached.code + code, controls: self.reached.controls + controls };
+        self.reached.code += code;
+        self.reached.controls += controls;
+        self.reached.findings += findings;
     }
 
-    /// The square root keeps the order of gains per step, and tames the few that are huge.
+    /// Of all its steps. The square root tames the few gains that are huge.
     pub(super) fn reward(&self) -> f32 {
-        ((self.reached.code + LINES_PER_CONTROL * self.reached.controls) as f32 / self.steps as f32).sqrt()
+        let Reached { code, controls, findings } = self.reached;
+        ((code + LINES_PER_CONTROL * controls + LINES_PER_FINDING * findings) as f32).sqrt()
     }
 
     pub(super) fn teaches(&self) -> bool {

@@ -19,7 +19,7 @@ pub(super) struct Credit {
 #[derive(Debug)]
 struct Open {
     attempt: Attempt,
-    /// Its reward is not known yet.
+    /// Its steps and its reward are not known yet.
     sample: Option<Sample>,
 }
 
@@ -55,15 +55,14 @@ impl Credit {
             }
             (None, Some(mut attempt)) => {
                 attempt.add_step(reached);
-                let sample =
-                    offer.zip(keys).filter(|_| attempt.teaches()).map(|((observation, action), keys)| {
-                        Sample {
-                            observation,
-                            action,
-                            expected: counts.expected_without_model(&keys),
-                            reward: 0.0,
-                        }
-                    });
+                let known = keys.filter(|_| attempt.teaches()).and_then(|keys| counts.without_model(&keys));
+                let sample = offer.zip(known).map(|((observation, action), (counts, expected))| Sample {
+                    observation,
+                    action,
+                    counts,
+                    expected,
+                    reward: 0.0,
+                });
                 self.open = Some(Open { attempt, sample });
             }
             (None, None) => {}
@@ -71,7 +70,8 @@ impl Credit {
         ended.extend(self.open.take_if(|_| !is_filling(&record) || record.outcome == Outcome::Blocked));
         let close = |Open { attempt, sample }| {
             if let Some((valuer, sample)) = valuer.zip(sample) {
-                valuer.add_sample(Sample { reward: attempt.reward(), ..sample });
+                let expected = sample.expected * attempt.steps as f32;
+                valuer.add_sample(Sample { expected, reward: attempt.reward(), ..sample });
             }
             (attempt.teaches() || attempt.reached.code > 0).then_some(attempt)
         };

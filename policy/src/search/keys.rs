@@ -10,6 +10,7 @@ use domgym_env::{
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::features::{Words, is_default};
 use super::priors::{form_has_fields, prior};
 
 /// The options of one select that count as actions of their own.
@@ -17,9 +18,6 @@ const MAX_OPTIONS: usize = 20;
 
 /// An action that the mask allows, with its keys.
 pub(super) type Candidate = (Action, ActionKeys);
-
-/// Hashes of what an action's control says, padded with zeros.
-pub(super) type Words = [u32; 5];
 
 /// The keys of one action. They are stored, and are the same in every run and copy of the app.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -47,16 +45,12 @@ pub struct ActionKeys {
     /// For an edge value, the kind that types a valid value, which goes first.
     #[serde(rename = "after", default, skip_serializing_if = "Option::is_none")]
     pub(super) valid_kind: Option<u32>,
-    /// The logarithm of the factor by which a model corrects its score.
+    /// A model's logit for it, if that is a value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) value: f32,
-    /// All zeros unless the search learns.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) words: Words,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
+    /// None unless the search learns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) words: Option<Words>,
 }
 
 /// Whether a search lets the policy choose `action`. Gestures have scores of their own, and `type` copies what a page asks for.

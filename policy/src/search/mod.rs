@@ -9,6 +9,7 @@
 
 mod attempt;
 mod credit;
+mod features;
 mod form;
 mod gains;
 mod gestures;
@@ -26,6 +27,8 @@ mod tests;
 mod valuer;
 
 pub use self::attempt::{Attempt, Reached};
+pub(crate) use self::features::CountWeights;
+pub use self::features::{BINS, COUNT_NAMES, Counts};
 pub use self::graph::{Discovery, Graph, State, Unreached, UnreachedReason};
 pub use self::keys::ActionKeys;
 pub use self::map::{Controls, MapEdge, StateMap};

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
+use super::features::{CountWeights, Counts, Words, address_words, bin};
 use super::gains::Gains;
 use super::keys::{ActionKeys, key};
 use super::learner::Learner;
@@ -31,6 +32,8 @@ const HALF_LIFE: f32 = 2.0;
 const EDGE_HALF_LIFE: f32 = 4.0;
 /// Two whole attempts at a form, each with its corrections.
 const MAX_REFUSALS: u32 = 8;
+/// A model may change a score by a factor of up to e to this power.
+const LARGEST_VALUE: f32 = 2.0;
 
 /// What all the workers of a run have tried. An observation's [`Tries`](domgym_env::Tries) are one environment's.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -47,6 +50,9 @@ pub struct ActionCounts {
     pub(super) gains: Gains,
     #[serde(default)]
     learner: Learner,
+    /// Some if the search learns.
+    #[serde(skip)]
+    pub(super) weights: Option<CountWeights>,
 }
 
 /// The coarsest key by which an action is untried.
@@ -113,6 +119,11 @@ impl ActionCounts {
         for key in [link.kind, link.variant] {
             self.entry(key).tries = self.get(key).tries.max(1);
         }
+        let name = feedback.keys.and_then(|keys| keys.words).map(|words| words.name).unwrap_or_default();
+        let address = if record.outcome == Outcome::Navigated { address_words(url) } else { [0; 3] };
+        for word in name.into_iter().chain(address).filter(|word| *word != 0).unique() {
+            self.entry(word).tries += 1;
+        }
         if let Some(kind) = feedback.hung_by {
             self.entry(kind).hangs += 1;
         }
@@ -124,7 +135,7 @@ impl ActionCounts {
             self.gains.add(attempt.key, attempt.tries, attempt.reached.code);
         }
         if attempt.teaches() {
-            self.learner.learn(&attempt.features, attempt.score, attempt.reward());
+            self.learner.learn(&attempt.features, attempt.score * attempt.steps as f32, attempt.reward());
         }
     }
 
@@ -133,8 +144,9 @@ impl ActionCounts {
         if self.is_excluded(keys) {
             return 0.0;
         }
-        let untried = self.novelty(keys).map_or(0.0, |(level, novelty)| {
-            novelty * keys.value.exp() * self.learner.factor(features(keys, level))
+        let untried = self.novelty(keys).map_or(0.0, |(level, novelty)| match self.valued(keys, level) {
+            Some((factor, features)) => novelty * factor * self.learner.factor(features),
+            None => novelty,
         });
         let repeat = REPEAT_SCORE / (1 + self.get(keys.context).tries) as f32;
         (keys.prior * untried.max(repeat)).max(self.known_gain(keys).unwrap_or(0.0))
@@ -149,13 +161,48 @@ impl ActionCounts {
             Level::Context => keys.context,
         };
         // What was chosen for its known gain is no sample of what its features bring.
-        let features = features(keys, level).filter(|_| self.known_gain(keys).is_none()).unique().collect();
-        let score = keys.prior * novelty * keys.value.exp();
+        let valued = self.valued(keys, level).filter(|_| self.known_gain(keys).is_none());
+        let (factor, features) =
+            valued.map_or((1.0, Vec::new()), |(factor, all)| (factor, all.unique().collect()));
+        let score = keys.prior * novelty * factor;
         Some(Attempt { key, tries: self.get(key).tries + 1, features, score, ..Attempt::default() })
     }
 
-    pub(super) fn expected_without_model(&self, keys: &ActionKeys) -> f32 {
-        self.learner.expected(self.novelty(keys).map_or(0.0, |(_, novelty)| keys.prior * novelty))
+    /// Its counts, and the reward of a step that its plain score promises.
+    pub(super) fn without_model(&self, keys: &ActionKeys) -> Option<(Counts, f32)> {
+        let (level, novelty) = self.novelty(keys)?;
+        Some((self.counts_of(keys, &keys.words?, level), self.learner.expected(keys.prior * novelty)))
+    }
+
+    /// If the search learns: the model's factor, and the features by which this run corrects that.
+    fn valued(&self, keys: &ActionKeys, level: Level) -> Option<(f32, impl Iterator<Item = u32> + use<>)> {
+        let (weights, words) = self.weights.as_ref().zip(keys.words)?;
+        let counts = self.counts_of(keys, &words, level);
+        let value = (keys.value + weights.sum(counts)).clamp(-LARGEST_VALUE, LARGEST_VALUE);
+        // Any small number makes another key of a hash.
+        let own = [words.verb, words.verb ^ (1 + level as u32), keys.place];
+        let said = words.name.into_iter().chain(words.address).filter(|word| *word != 0);
+        Some((value.exp(), own.into_iter().chain(said)))
+    }
+
+    fn counts_of(&self, keys: &ActionKeys, words: &Words, level: Level) -> Counts {
+        let tries = |key: u32| self.get(key).tries;
+        // One word that is new is enough to make a name or an address so.
+        let rarest = |words: [u32; 3]| {
+            let least = words.into_iter().filter(|word| *word != 0).map(tries).min();
+            least.map_or(0, |least| bin(least, &[0, 1, 2, 4]))
+        };
+        let place = self.get(keys.place);
+        [
+            level as u8,
+            bin(place.tries, &[1, 2, 5, 12]),
+            bin(place.since_novel, &[1, 2, 4, 8]),
+            rarest(words.name),
+            rarest(words.address),
+            words.has_query.into(),
+            keys.link_name.map_or(0, |name| bin(tries(name), &[0, 1, 3])),
+            bin(tries(keys.subject), &[1, 3]),
+        ]
     }
 
     /// What is untried about it, and how much that is worth, from 0 to 1.
@@ -252,12 +299,4 @@ impl ActionCounts {
     fn entry(&mut self, key: u32) -> &mut Count {
         self.counts.entry(key).or_default()
     }
-}
-
-/// None unless the search learns.
-fn features(keys: &ActionKeys, level: Level) -> impl Iterator<Item = u32> + use<> {
-    let learns = keys.words[0] != 0;
-    // The first word is the verb with the role. Any small number makes another key of it.
-    let others = [keys.place, keys.words[0] ^ (1 + level as u32)];
-    keys.words.into_iter().chain(others).filter(move |feature| learns && *feature != 0)
 }

@@ -145,7 +145,10 @@ impl Route {
             Some((page, steps)) => (Some(page), [Leg::new(steps, target, Via::Restart)].into()),
             None => (None, legs(graph, &distances, target)),
         };
-        let enough = if best_rate > UNTRIED_SCORE { best_rate } else { STAY_SCORE };
+        let is_valued = graph.counts.weights.is_some() || best_rate > UNTRIED_SCORE;
+        // What the target's best action scores is within reach once the way there has been paid for.
+        let best_score = returns.best_scores.map_or(best_rate, |[first, ..]| first);
+        let enough = if is_valued { best_score.max(STAY_SCORE) } else { STAY_SCORE };
         Some(Self { start_page, snapshot, target, legs, enough })
     }
 

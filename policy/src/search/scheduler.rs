@@ -29,6 +29,8 @@ const FREE_STEPS_WHEN_DONE: u32 = 6;
 const FREE_STEPS_WHEN_HELD_UP: u32 = 3;
 /// A policy chooses among the actions that score at least this share of the best.
 const TOP_SHARE: f32 = 0.5;
+/// Learned scores can be trusted further.
+const LEARNED_TOP_SHARE: f32 = 0.7;
 /// After a novel step, it chooses among all that score more than this.
 const MIN_SCORE_AFTER_NOVELTY: f32 = 0.03;
 const MIN_GESTURE_SCORE: f32 = 0.12;
@@ -132,6 +134,7 @@ impl Scheduler {
     /// `is_novel` says whether the last step, or else the start page, reached anything new to the run.
     pub fn next(&mut self, graph: &mut Graph, policy: &mut dyn Policy, is_novel: bool) -> Result<Next> {
         if self.search && !std::mem::replace(&mut self.has_begun, true) {
+            graph.counts.weights = self.valuer.as_ref().map(Valuer::count_weights);
             policy.start_episode(&self.observation)?;
         }
         loop {
@@ -179,14 +182,15 @@ impl Scheduler {
         self.steps += 1;
         self.has_ended = step.terminated || step.truncated;
 
-        let keys = ActionKeys::of_record(before, record).or_else(|| gestures::keys_of(before, record));
+        let mut keys = ActionKeys::of_record(before, record).or_else(|| gestures::keys_of(before, record));
         let is_finished = record.outcome != Outcome::Pending;
         if is_finished {
             let is_taken = |(_, it): &&Candidate| {
                 keys.is_some_and(|keys| (keys.variant, keys.context) == (it.variant, it.context))
             };
             let rated = offered.iter().find(is_taken);
-            let (keys, offer) = (rated.map(|it| it.1).or(keys), rated.map(|it| (offered_on, it.0)));
+            keys = rated.map(|it| it.1).or(keys);
+            let offer = rated.map(|it| (offered_on, it.0));
             self.taken = Some(Taken { record: record.clone(), keys, offer });
         } else {
             self.first_pick = Some((offered_on, offered));
@@ -274,23 +278,27 @@ impl Scheduler {
         };
         if !has_returned {
             let gesture = self.gestures.best(counts, &view.page, has_new_tool);
-            if let Some(gesture) = gesture.filter(|it| it.score >= MIN_GESTURE_SCORE.max(best * TOP_SHARE)) {
-                return Plan::Gesture(gesture.decision(&view.page));
-            }
-            let steps_left = self.max_steps.saturating_sub(self.steps);
-            // What is known to reach code goes before whatever this page may hold.
-            if graph.counts.gains.are_inherited()
-                && let Some(route) =
-                    Route::plan(graph, view.state, best.max(UNTRIED_SCORE), steps_left, self.max_steps)
+            let gesture = gesture.filter(|it| it.score >= MIN_GESTURE_SCORE.max(best * TOP_SHARE));
+            let (steps_left, learns) = (self.max_steps.saturating_sub(self.steps), self.valuer.is_some());
+            // Learned scores and known gains say what an action is worth, so each step goes to the best of the app.
+            let least =
+                if learns { Some(0.0) } else { counts.gains.are_inherited().then_some(UNTRIED_SCORE) };
+            let here = gesture.as_ref().map_or(best, |gesture| gesture.score.max(best));
+            if let Some(route) =
+                least.and_then(|it| Route::plan(graph, view.state, here.max(it), steps_left, self.max_steps))
             {
                 return Plan::Return(route);
             }
-            if is_novel && best > MIN_SCORE_AFTER_NOVELTY && best <= UNTRIED_SCORE {
+            if let Some(gesture) = gesture {
+                return Plan::Gesture(gesture.decision(&view.page));
+            }
+            if !learns && is_novel && best > MIN_SCORE_AFTER_NOVELTY && best <= UNTRIED_SCORE {
                 let mut actions = with_score(&|score| score > MIN_SCORE_AFTER_NOVELTY);
                 actions.extend(view.has(Label::ErrorPage).then_some(Action::Page(PageVerb::Back)));
                 return Plan::Among(actions);
             }
-            if best < STAY_SCORE
+            if !learns
+                && best < STAY_SCORE
                 && let Some(route) = Route::plan(graph, view.state, best, steps_left, self.max_steps)
             {
                 return Plan::Return(route);
@@ -300,7 +308,8 @@ impl Scheduler {
             tracing::info!("nothing untried is left, so the policy gets {FREE_STEPS_WHEN_DONE} free steps");
             self.free_steps = FREE_STEPS_WHEN_DONE;
         }
-        Plan::Among(if best > 0.0 { with_score(&|score| score >= best * TOP_SHARE) } else { vec![WAIT] })
+        let share = if self.valuer.is_some() { LEARNED_TOP_SHARE } else { TOP_SHARE };
+        Plan::Among(if best > 0.0 { with_score(&|score| score >= best * share) } else { vec![WAIT] })
     }
 
     fn takes_free_step(&mut self, view: &View) -> bool {

@@ -22,10 +22,14 @@ _FIXED = {"policy": "hybrid", "search": True, "time": "7days", "confirm_time": "
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """An action, the reward that the search expected of it with no model, and the reward that came."""
+    """An action, the reward that the search expected of it with no model, and the reward that came.
+
+    `counts` has the bin of each of the search's counts.
+    """
 
     state: State
     action: int
+    counts: bytes
     expected: float
     reward: float
 
@@ -44,6 +48,7 @@ def save(attempts: Sequence[Attempt], path: Path) -> None:
     """Write the whole file, or none."""
     arrays: dict[str, Any] = {"format": _FORMAT, "layout": layout.LATEST.version}
     arrays["outcomes"] = np.array([(one.action, one.expected, one.reward) for one in attempts])
+    arrays["counts"] = np.array([list(one.counts) for one in attempts], np.uint8)
     for index, one in enumerate(attempts):
         arrays |= {f"{name}-{index}": getattr(one.state, name) for name in State.__match_args__}
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,11 +64,15 @@ def load(path: Path) -> list[Attempt]:
                 raise UsageError(
                     f"{path} has another format or layout", "start a new run, with another --out"
                 )
+            outcomes = zip(arrays["outcomes"].tolist(), map(bytes, arrays["counts"]), strict=True)
             return [
                 Attempt(
-                    State(*(arrays[f"{name}-{index}"] for name in State.__match_args__)), int(action), *rest
+                    State(*(arrays[f"{name}-{index}"] for name in State.__match_args__)),
+                    int(action),
+                    counts,
+                    *rest,
                 )
-                for index, (action, *rest) in enumerate(arrays["outcomes"].tolist())
+                for index, ((action, *rest), counts) in enumerate(outcomes)
             ]
     except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise UsageError(f"{path} is damaged", "delete it, and that hunt is made again") from error

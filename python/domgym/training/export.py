@@ -4,10 +4,11 @@ import base64
 import contextlib
 import copy
 import io
+import json
 import logging
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,14 @@ _VALUES_KEY = "domgym.values.1"
 
 
 def export(
-    network: Network, path: Path, states: Iterable[State] = (), *, predicts_values: bool = False
+    network: Network,
+    path: Path,
+    states: Iterable[State] = (),
+    count_weights: Mapping[str, Sequence[float]] | None = None,
 ) -> float:
     """Write the policy, without its critic, and return the largest gap between the runtimes' logits.
 
-    The gap is measured on `states` and on random pages of several sizes. With `predicts_values`, the search
+    The gap is measured on `states` and on random pages of several sizes. With `count_weights`, the search
     takes the logits for corrections of its scores.
 
     Raises:
@@ -45,7 +49,7 @@ def export(
     checks = [*states, *(_random_state(network, rows, random) for rows in (1, 2, 9, 128))]
     draft = path.with_suffix(".part.onnx")
     try:
-        draft.write_bytes(_convert(network, predicts_values).SerializeToString())
+        draft.write_bytes(_convert(network, count_weights).SerializeToString())
         policy = Policy.load(draft)
         gap = float(np.max([_gap(network, policy, state) for state in checks]))
         if not gap <= TOLERANCE:
@@ -85,7 +89,7 @@ class _PolicyOnly(nn.Module):
         return logits
 
 
-def _convert(network: Network, predicts_values: bool) -> onnx.ModelProto:
+def _convert(network: Network, count_weights: Mapping[str, Sequence[float]] | None) -> onnx.ModelProto:
     # Sizes above 1, which the exporter would take for constants.
     example = stack([_random_state(network, 5, np.random.default_rng(0))] * 3)
     with _quiet_exporter():
@@ -110,7 +114,9 @@ def _convert(network: Network, predicts_values: bool) -> onnx.ModelProto:
         "domgym.layout": str(network.layout.version),
         _WEIGHTS_KEY: base64.b64encode(weights.getvalue()).decode(),
     }
-    onnx.helper.set_model_props(model, notes | ({_VALUES_KEY: "1"} if predicts_values else {}))
+    if count_weights is not None:
+        notes[_VALUES_KEY] = json.dumps(count_weights)
+    onnx.helper.set_model_props(model, notes)
     return model
 
 

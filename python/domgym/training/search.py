@@ -67,5 +67,5 @@ def fit(hunts: Sequence[Sequence[Sequence[Attempt]]], out: Path, seed: int) -> S
     count = len(training) + len(validation)
     _log.info("From %d attempts, the model explains %.1f%% of the error", count, 100 * fitted.explained)
     states = [one.state for one in validation[:16]]
-    gap = export(fitted.network, out / MODEL_FILE, states, predicts_values=True)
+    gap = export(fitted.network, out / MODEL_FILE, states, fitted.count_weights)
     return Summary(out / MODEL_FILE, count, fitted.explained, gap)

@@ -68,7 +68,7 @@ fn a_forms_first_entry_is_credited_with_what_its_button_reaches() {
     run.click(&["code"]);
     let [sample] = &valuer.take_samples()[..] else { panic!("{:?}", run.log) };
     assert!(sample.observation.view.describe(sample.action).starts_with("type"));
-    assert_eq!(sample.reward, (super::CODE as f32 / 2.0).sqrt());
+    assert_eq!(sample.reward, (super::CODE as f32).sqrt());
 }
 
 #[test]

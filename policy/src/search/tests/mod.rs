@@ -167,7 +167,7 @@ impl Run {
         let (found, feedback) = self.scheduler.observe(&self.graph, &step);
         let name = record.target().map(|target| target.name.clone()).filter(|name| name.starts_with("code"));
         let code = if name.is_some_and(|name| self.code.insert(name)) { CODE } else { 0 };
-        let attempts = self.scheduler.credit(&self.graph, Reached { code, controls: 0 });
+        let attempts = self.scheduler.credit(&self.graph, Reached { code, ..Reached::default() });
         let posts = record.target().is_some_and(|target| target.name == "post");
         if touched_page(&record) {
             self.trajectory.push(Transition {

@@ -53,6 +53,8 @@ struct Placement {
     overlay: Option<usize>,
     /// The affine map from its viewport to the parent's, as in CSS.
     matrix: [f32; 6],
+    /// The parts of the parent's viewport in which something else lies over it.
+    covered: Vec<[f32; 4]>,
 }
 
 /// The frames to settle and read, each after its parent.
@@ -190,7 +192,12 @@ fn join(mut parent: Reading, others: &mut Vec<(Arc<str>, Reading)>) -> Reading {
         for control in &mut child.controls {
             control.rect = transformed(control.rect, placement.matrix);
             control.flags.set(Flag::InView, control.is(Flag::InView) && shows(control.rect));
-            control.flags.set(Flag::Covered, control.is(Flag::Covered) || placement.flags.has(Flag::Covered));
+            let [x, y, width, height] = control.rect;
+            let hides = |[left, top, wide, high]: &[f32; 4]| {
+                x >= *left && y >= *top && x + width <= left + wide && y + height <= top + high
+            };
+            let is_covered = placement.flags.has(Flag::Covered) || placement.covered.iter().any(hides);
+            control.flags.set(Flag::Covered, control.is(Flag::Covered) || is_covered);
             control.overlay =
                 control.overlay.map(|overlay| overlay + page.overlays.len()).or(placement.overlay);
             control.path.insert_str(0, "iframe>");
