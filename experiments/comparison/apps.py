@@ -14,8 +14,10 @@ from ..corpus.app import HOST
 from ..corpus.installing import install
 from ..corpus.ports import reserved
 from ..corpus.process import START_SECONDS, Server
+from ..corpus.sources import has_source, source_of
 from ..corpus.tools import tail
 from .errors import ComparisonError
+from .server_lines import ServerLines
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class App:
     install: Callable[[], None] = lambda: None
     data: Callable[[int], Sequence[str]] = lambda port: ()
     """The value of `app.data` for the copy that is served at a port."""
+    lines: Callable[[int], ServerLines | None] = lambda port: None
+    """The server's lines of that copy, if they are measured."""
 
 
 def corpus_apps() -> dict[str, App]:
@@ -79,15 +83,21 @@ def _reset(command: str, folder: Path) -> None:
 def of_corpus(app: corpus.App) -> App:
     """An app that one of the corpus's recipes installs."""
     data: dict[int, list[str]] = {}
+    lines: dict[int, ServerLines | None] = {}
 
     @contextlib.contextmanager
     def serve() -> Iterator[int]:
-        with corpus.running(app) as copy:
-            data[copy.port] = corpus.data_of(copy)
-            yield copy.port
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as reports:
+            own = ServerLines(source_of(app), Path(reports)) if has_source(app) else None
+            variables = [f"{name}={value}" for name, value in own.variables.items()] if own else []
+            with corpus.running(app.with_command(lambda words: ["env", *variables, *words])) as copy:
+                data[copy.port], lines[copy.port] = corpus.data_of(copy), own
+                yield copy.port
 
     login = None
     if known := app.login:
         login = Login(known.path, known.user, known.password, known.submit_label, known.success_text)
     is_test, installs = app.split == "test", functools.partial(install, app)
-    return App(app.name, is_test, app.has_server, app.start_path, serve, login, installs, data.__getitem__)
+    return App(
+        app.name, is_test, app.has_server, app.start_path, serve, login, installs, data.__getitem__, lines.get
+    )

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from .refereeing import Event
 from .routes import Routes, distinct, tries_to_write, was_accepted
 
 _INJECTED = re.compile(r"Injected fault ([g-z]+)")
+_NO_LINES: Mapping[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class StartPage:
 
     functions: list[int] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    """The server's, with those of its start and of the login."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Figures:
     functions: list[int]
     times: list[float]
     """When each of `functions` first ran, in order."""
+    line_times: list[float]
+    """The same for the server's lines."""
     routes: list[str]
     writes: list[str]
     refused_writes: list[str]
@@ -43,9 +48,16 @@ class Figures:
     no_effect_share: float | None
     unparsed: list[str]
 
+    @property
+    def coverage_times(self) -> list[float]:
+        """When each function and each line first ran, in order."""
+        return sorted([*self.times, *self.line_times])
 
-def measure(log: Iterable[Event], start: StartPage, seconds: float = math.inf) -> Figures:
-    """The figures of the first `seconds` of a run."""
+
+def measure(
+    log: Iterable[Event], start: StartPage, seconds: float = math.inf, lines: Mapping[str, float] = _NO_LINES
+) -> Figures:
+    """The figures of the first `seconds` of a run. `lines` says when each line of the server first ran."""
     events = [event for event in log if event["at"] <= seconds]
     spared, folder = set(start.functions), Routes()
     ran = {one: event["at"] for event in _of(events, "ran") for one in event["ids"] if one not in spared}
@@ -68,6 +80,7 @@ def measure(log: Iterable[Event], start: StartPage, seconds: float = math.inf) -
     return Figures(
         functions=list(ran),
         times=list(ran.values()),
+        line_times=sorted(lines[line] for line in lines.keys() - start.lines if lines[line] <= seconds),
         routes=distinct(route for route, request in requests if request["status"] not in (404, 405, 410)),
         writes=distinct(writes),
         refused_writes=distinct({route for route, _ in tried} - writes),

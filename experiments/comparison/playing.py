@@ -24,6 +24,7 @@ from .visiting import staged
 START_SECONDS = 90.0
 SILENT_SECONDS = 20.0
 """A peer of which the referee has seen nothing for this long is started again."""
+LINES_EVERY_SECONDS = 2.0
 ENDING_SECONDS = 60.0
 LONGEST_STEP_SECONDS = 5.0
 
@@ -45,11 +46,13 @@ def play(
         player = _Player(trial, referee, scratch, folder, stop)
         try:
             seconds, paused = player.take_steps() if trial.suite == "steps" else player.spend_time()
+            player.collect_lines(seconds)
             player.finish()
         finally:
             player.program.kill()
             (folder / "events.jsonl.gz").write_bytes(gzip.compress(referee.log.read_bytes(), compresslevel=3))
-        result = Result(measure(referee.events(), start, seconds), seconds, paused, player.restarts, setup)
+        figures = measure(referee.events(), start, seconds, player.server.read() if player.server else {})
+        result = Result(figures, seconds, paused, player.restarts, setup)
     return _with_report(result, trial, folder) if trial.tool.is_ours else result
 
 
@@ -60,15 +63,18 @@ class _Player:
         self._trial, self._referee, self._stop = trial, referee, stop
         self._scratch, self._folder = scratch, folder
         self.restarts = 0
+        self.server = trial.app.lines(referee.app_port)
         self.program = self._launch()
 
     def spend_time(self) -> tuple[float, float]:
         """Returns the seconds that count, and those for which the clock stood still."""
         self._await_first_page()
-        size, heard = 0, 0.0
+        size, heard, collected = 0, 0.0, 0.0
         while (now := self._referee.clock()[0] or 0.0) < self._trial.budget.seconds:
             if size != (size := self._referee.log.stat().st_size):
                 heard = now
+            if now - collected >= LINES_EVERY_SECONDS:
+                self.collect_lines(collected := now)
             if self.program.has_ended or (now - heard > SILENT_SECONDS and not self._trial.tool.is_ours):
                 self.program.kill()
                 self.restarts, heard = self.restarts + 1, now
@@ -84,6 +90,11 @@ class _Player:
             raise ComparisonError(f"its steps took more than {limit:.0f} s")
         now, paused = self._referee.clock()
         return now or 0.0, paused
+
+    def collect_lines(self, second: float) -> None:
+        """Lay the server's new lines to `second`."""
+        if self.server:
+            self.server.collect(second)
 
     def finish(self) -> None:
         """Let domgym write its report. After Ctrl-C it first confirms its findings."""

@@ -14,7 +14,7 @@ from domgym._intervals import half_width
 from domgym._plots import draw_mean, save
 
 from .apps import App
-from .standings import Measure, Standings, functions, reported, triggered, writes
+from .standings import Measure, Standings, coverage, reported, triggered, writes
 from .tools import LEADER
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
@@ -31,10 +31,10 @@ def draw(standings: Standings, folder: Path) -> list[Path]:
 def _figures(standings: Standings) -> Iterator[tuple[str, Figure]]:
     budget = standings.plan.budget
     if apps := standings.apps("time"):
-        yield f"functions-{budget.title('time')}", _curves(standings, apps)
+        yield f"coverage-{budget.title('time')}", _curves(standings, apps)
     for name, suite, title, measure in (
         ("writes", "time", f"Routes with a successful write in {budget.seconds:g} s", writes),
-        ("functions", "steps", f"Functions beyond the start page's in {budget.steps} steps", functions),
+        ("coverage", "steps", f"Coverage beyond the start page's in {budget.steps} steps", coverage),
         ("triggered", "faults", f"Injected faults triggered in {budget.seconds:g} s", triggered),
     ):
         if apps := [app for app in standings.apps(suite) if app.has_server or measure is not writes]:
@@ -42,7 +42,7 @@ def _figures(standings: Standings) -> Iterator[tuple[str, Figure]]:
 
 
 def _curves(standings: Standings, apps: Sequence[App]) -> Figure:
-    figure, panels = _panels("Functions run beyond the start page's", apps)
+    figure, panels = _panels("Functions and server lines run beyond the start page's", apps)
     seconds = np.linspace(0, standings.plan.budget.seconds, 121)
     lines = {}
     for app, panel in zip(apps, panels, strict=True):
@@ -50,7 +50,9 @@ def _curves(standings: Standings, apps: Sequence[App]) -> Figure:
         for tool in standings.plan.cast("time"):
             if not (runs := standings.runs("time", app, tool.name)):
                 continue
-            counts = np.array([np.searchsorted(run.figures.times, seconds, side="right") for run in runs])
+            counts = np.array(
+                [np.searchsorted(run.figures.coverage_times, seconds, side="right") for run in runs]
+            )
             colour, weight = _colour(standings, tool.name), 2.2 if tool.name == LEADER else 1.2
             dashes = "-" if tool.is_ours else "--"
             lines[tool.name] = draw_mean(panel, seconds, counts, colour, linestyle=dashes, lw=weight)

@@ -67,6 +67,16 @@ def functions(result: Result) -> int:
     return len(result.figures.functions)
 
 
+def server_lines(result: Result) -> int:
+    """The same for the server's lines."""
+    return len(result.figures.line_times)
+
+
+def coverage(result: Result) -> int:
+    """Both together."""
+    return functions(result) + server_lines(result)
+
+
 def writes(result: Result) -> int:
     """The routes with a successful write."""
     return len(result.figures.writes)

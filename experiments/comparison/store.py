@@ -76,8 +76,11 @@ class Store:
         """What the app's start page does, if that has been measured."""
         file = self.catalog(app).with_name("start.json")
         try:
-            return StartPage(**json.loads(file.read_bytes())) if file.exists() else None
-        except (ValueError, TypeError) as error:
+            if not file.exists():
+                return None
+            fields = json.loads(file.read_bytes())
+            return StartPage(**{name: fields[name] for name in StartPage.__dataclass_fields__})
+        except (ValueError, TypeError, KeyError) as error:
             raise _unreadable(file, error) from None
 
     def keep_start_page(self, app: str, page: StartPage) -> None:

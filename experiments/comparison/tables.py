@@ -9,13 +9,15 @@ from domgym._intervals import half_width
 
 from ..throughput.tables import table
 from .apps import App
-from .standings import Measure, Standings, functions, reported, triggered, writes
+from .standings import Measure, Standings, coverage, functions, reported, server_lines, triggered, writes
 from .stats import overlap
 from .store import Result
 from .targets import catching_up, lead, targets
 
 _REACH: dict[str, Measure] = {
-    "Functions run, beyond those of the start page": functions,
+    "Coverage: functions and server lines, beyond those of the start page": coverage,
+    "Functions": functions,
+    "Server lines": server_lines,
     "Routes requested": lambda run: len(run.figures.routes),
     "Routes with a successful write": writes,
     "Distinct uncaught errors and server errors": lambda run: len(run.figures.errors),
@@ -85,8 +87,7 @@ def _targets(standings: Standings) -> str:
     rows = []
     for target in targets(standings):
         bound = f"{'at least' if target.at_least else 'at most'} {number(target.bound, target.unit)}"
-        interval = " ({} to {})".format(*map(number, target.interval)) if target.interval else ""
-        measured = number(target.value, target.unit) + interval
+        measured = number(target.value, target.unit)
         rows.append([target.title, str(target.apps), measured, bound, target.verdict])
     return table(["The hybrid's", "Apps", "Measured", "Target", "Verdict"], rows)
 
@@ -95,18 +96,16 @@ def _leads(standings: Standings) -> Iterator[str]:
     rows = []
     for app in standings.contested("time"):
         written = lead(standings, app, writes) if app.has_server else None
-        leads = [number(lead(standings, app, functions), "x"), number(catching_up(standings, app), "s")]
+        leads = [number(lead(standings, app, coverage), "x"), number(catching_up(standings, app), "s")]
         rows.append([_title(app), *leads, number(written, "x")])
     if rows:
-        yield table(
-            ["Against the best peer", "Functions", "Time to its functions", "Routes written to"], rows
-        )
+        yield table(["Against the best peer", "Coverage", "Time to its coverage", "Routes written to"], rows)
 
 
 def _suite(standings: Standings, suite: str) -> Iterator[str]:
     apps = standings.apps(suite)
     for title, measure in (_FAULTS if suite == "faults" else _REACH).items():
-        shown = [app for app in apps if app.has_server or not title.startswith("Routes")]
+        shown = [app for app in apps if app.has_server or not title.startswith(("Routes", "Server"))]
         yield from _by_app(standings, suite, title, shown, _mean_of(measure))
     if suite == "time":
         for title, cell in (

@@ -5,10 +5,8 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from domgym._intervals import Estimate
-
 from .apps import App
-from .standings import Measure, Standings, functions, reported, triggered, writes
+from .standings import Measure, Standings, coverage, reported, triggered, writes
 from .stats import ratio, time_to_reach
 from .tools import LEADER
 
@@ -23,16 +21,12 @@ class Target:
     bound: float
     apps: int
     at_least: bool = True
-    interval: tuple[float, float] | None = None
-    """Of a ratio, at 95%. It must lie above 1."""
 
     @property
     def verdict(self) -> str:
         """Whether it is met."""
         if self.value is None:
             return "not measured"
-        if self.interval and self.interval[0] <= 1:
-            return "missed"
         return (
             "met" if (self.value >= self.bound if self.at_least else self.value <= self.bound) else "missed"
         )
@@ -40,7 +34,7 @@ class Target:
 
 def targets(standings: Standings) -> list[Target]:
     """All of them, measured or not."""
-    return [*_coverage(standings), _writing(standings), *_finding(standings), *_learning(standings)]
+    return [*_coverage(standings), _writing(standings), *_finding(standings)]
 
 
 def lead(standings: Standings, app: App, measure: Measure) -> float:
@@ -49,30 +43,26 @@ def lead(standings: Standings, app: App, measure: Measure) -> float:
 
 
 def catching_up(standings: Standings, app: App) -> float:
-    """The seconds in which the hybrid runs as many functions as the best peer does in all its time."""
-    curves = [run.figures.times for run in standings.runs("time", app, LEADER)]
-    return time_to_reach(curves, standings.best_peer("time", app, functions))
+    """The seconds in which the hybrid reaches as much coverage as the best peer does in all its time."""
+    curves = [run.figures.coverage_times for run in standings.runs("time", app, LEADER)]
+    return time_to_reach(curves, standings.best_peer("time", app, coverage))
 
 
 def _coverage(standings: Standings) -> Iterator[Target]:
     apps = standings.contested("time")
-    least = min((lead(standings, app, functions) for app in apps), default=None)
-    yield Target("Functions against the best peer, on the worst app", least, "x", 1, len(apps))
+    least = min((lead(standings, app, coverage) for app in apps), default=None)
+    yield Target("Coverage against the best peer, on the worst app", least, "x", 1.3, len(apps))
     # A peer that ran nothing counts as having run one, so that no single app decides the mean.
     leads = [
-        standings.mean("time", app, LEADER, functions) / max(1, standings.best_peer("time", app, functions))
+        standings.mean("time", app, LEADER, coverage) / max(1, standings.best_peer("time", app, coverage))
         for app in apps
         if app.is_test
     ]
     mean = math.prod(leads) ** (1 / len(leads)) if leads else None
-    yield Target(
-        "Functions against the best peer, geometric mean of the test apps", mean, "x", 1.5, len(leads)
-    )
+    yield Target("Coverage against the best peer, geometric mean of the test apps", mean, "x", 2, len(leads))
     median = statistics.median(catching_up(standings, app) for app in apps) if apps else None
     bound = standings.plan.budget.seconds / 4
-    yield Target(
-        "Time to the best peer's functions, median of the apps", median, "s", bound, len(apps), False
-    )
+    yield Target("Time to the best peer's coverage, median of the apps", median, "s", bound, len(apps), False)
 
 
 def _writing(standings: Standings) -> Target:
@@ -104,22 +94,6 @@ def _finding(standings: Standings) -> Iterator[Target]:
         ]
         share = statistics.fmean(judged) if judged else None
         yield Target(f"Injected faults with a verdict, of its own {kind} ones", share, "%", 0.95, len(played))
-
-
-def _learning(standings: Standings) -> Iterator[Target]:
-    """Each seed gives one geometric mean over the apps, and the interval is that of their logarithms."""
-    for baseline, bound in (("rules", 1.1), ("random", 1.25)):
-        apps = []
-        for app in (app for app in standings.plan.apps if app.is_test):
-            ours, theirs = (standings.values("steps", app, tool, functions) for tool in (LEADER, baseline))
-            if pairs := list(zip(ours, theirs, strict=False)):
-                apps.append(pairs)
-        title = f"Functions against {baseline} at equal steps, geometric mean of the test apps"
-        gain = Estimate.of_ratios(list(zip(*apps, strict=False))) if apps else None
-        if gain is None or gain.low is None or gain.high is None:
-            yield Target(title, None, "x", bound, len(apps))
-        else:
-            yield Target(title, gain.mean, "x", bound, len(apps), interval=(gain.low, gain.high))
 
 
 def _pooled(

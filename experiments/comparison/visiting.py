@@ -42,10 +42,13 @@ def survey(app: App, catalog: Path) -> StartPage:
     with staged(app, catalog, Faults()) as (referee, scratch):
         text = _visit("loading the start page", scratch, referee.url)["text"]
         figures = measure(referee.events(), StartPage())
+        if server := app.lines(referee.app_port):
+            server.collect(0)
+        lines = sorted(server.read()) if server else []
     if app.login and app.login.see.lower() not in text.lower():
         message = f"the start page does not show {app.login.see!r} after the login"
         raise ComparisonError(message, "only a login that is kept in cookies can be handed on")
-    return StartPage(sorted(figures.functions), list(figures.errors))
+    return StartPage(sorted(figures.functions), list(figures.errors), lines)
 
 
 def _visit(purpose: str, scratch: Path, *words: str) -> Any:

@@ -88,6 +88,11 @@ class App:
         package = re.sub(r"[^=@]+$", version, self.package)
         return replace(self, name=f"{self.name}-{version}", package=package, as_of=as_of)
 
+    def with_command(self, change: Callable[[list[str]], list[str]]) -> "App":
+        """The same app, whose command line is changed."""
+        recipe = replace(self.recipe, command=lambda home, port: change(self.recipe.command(home, port)))
+        return replace(self, recipe=recipe)
+
     @property
     def home(self) -> Home:
         """Where the app is, or will be, installed."""

@@ -2,7 +2,7 @@
 
     python -m experiments.learning --seeds 5 --jobs 2
 
-The hybrid then hunts again, with `--from` and half the steps. Coverage is that of `domgym eval --compare`:
+The hybrid then hunts again with `--from`, and counts with what it has after half its steps. Coverage is that of `domgym eval --compare`:
 the browser's functions and the server's lines, beyond those of the start page. Finished hunts are kept
 under `--out`.
 """
@@ -40,11 +40,7 @@ def hunts(name: str, seed: int, options: argparse.Namespace) -> Runs:
         if not done.exists():
             flags = [f"--policy={arm}", f"--steps={options.steps}", f"--seed={seed}"]
             if arm == SECOND:
-                flags = [
-                    f"--from={home}/hybrid-{seed}",
-                    f"--steps={options.steps // 2}",
-                    f"--seed={seed + 500}",
-                ]
+                flags = [f"--from={home}/hybrid-{seed}", f"--steps={options.steps}", f"--seed={seed + 500}"]
             flags += [f"--model={options.model}"] if options.model and arm in ("hybrid", SECOND) else []
             shutil.rmtree(folder, ignore_errors=True)
             with measured(name) as settings:
@@ -95,7 +91,7 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument(
         "--without", nargs="+", choices=["random", "rules", SECOND], default=[], metavar="ARM"
     )
-    parser.add_argument("--steps", type=positive, default=600)
+    parser.add_argument("--steps", type=positive, default=300)
     parser.add_argument("--seeds", type=positive, default=5)
     parser.add_argument("--model", help="of the hybrid; use a new --out for each")
     parser.add_argument("--jobs", type=positive, default=1)

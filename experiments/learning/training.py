@@ -1,6 +1,6 @@
 """Trains the model for the search on the train apps of the corpus.
 
-    python -m experiments.learning.training runs/search --rounds 2 --jobs 2
+    python -m experiments.learning.training runs/search-v1 --jobs 2
 
 In each round every app is hunted once, with the model of the round before. Finished hunts are kept.
 """
@@ -23,7 +23,7 @@ from ..walking import positive
 TRAIN_APPS = [name for name, app in APPS.items() if app.split == "train" and not name.startswith("todomvc")]
 
 
-def collect(name: str, path: Path, steps: int, seed: int, model: Path | None) -> None:
+def collect(name: str, path: Path, steps: int, seed: int, model: Path | str) -> None:
     """Make one hunt, unless its attempts are at `path`."""
     if not path.exists():
         with measured(name) as settings:
@@ -40,15 +40,17 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("out", type=Path)
     parser.add_argument("--apps", nargs="+", choices=TRAIN_APPS, default=TRAIN_APPS, metavar="NAME")
     parser.add_argument("--rounds", type=positive, default=2)
-    parser.add_argument("--steps", type=positive, default=search.HUNT_STEPS, help="of each hunt")
+    parser.add_argument("--steps", type=positive, default=400, help="of each hunt")
     parser.add_argument("--jobs", type=positive, default=1)
     options = parser.parse_args(words)
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("domgym").setLevel(logging.INFO)
 
     def path(name: str, number: int) -> Path:
         return Path(options.out, search.ATTEMPTS_FOLDER, f"{name}-round-{number}.npz")
 
-    model = None
+    # Its logits are no values, so the first round goes by the plain scores and what each hunt learns.
+    model: Path | str = "explorer-v1"
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         for number in range(options.rounds):
             calls = [(name, path(name, number), options.steps, 1000 + number, model) for name in options.apps]

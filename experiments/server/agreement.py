@@ -13,8 +13,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..corpus import APPS, self_started
+from ..corpus.sources import source_of
 from ..walking import positive, print_table
-from .apps import LANGUAGES, LinesByFile, hunt, on_python, parser, server_lines, source_of
+from .apps import LANGUAGES, LinesByFile, hunt, on_python, parser, server_lines
 from .tools import OF_LANGUAGE
 
 HEAD = ["App", "Tool", "Steps", "domgym", "The tool", "Only domgym", "Only the tool", "Differ"]
@@ -23,7 +24,7 @@ MOST_NAMED = 10
 
 def compare(name: str, python: str | None, steps: int, seed: int) -> list[object]:
     """One row of the table."""
-    source = source_of(name)
+    source = source_of(APPS[name])
     walk = [f"--steps={steps}", f"--seed={seed}", "--policy=random", "--no-search"]
     with tempfile.TemporaryDirectory() as scratch:
         ours, theirs, data = (Path(scratch, part) for part in ("ours", "theirs", "data"))

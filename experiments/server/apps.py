@@ -5,20 +5,16 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..corpus import APPS, App, self_started
-from ..corpus.installing import install
+from ..corpus.sources import has_source, source_of
 from ..corpus.tools import site_packages, tail
 
 LANGUAGES = {"trac": "Python", "ihatemoney": "Python", "tiddlywiki": "Node.js", "dokuwiki": "PHP"}
-PACKAGES = {name: name for name in ("trac", "ihatemoney", "wagtail", "fava", "oscar", "roundup", "spirit")}
-PACKAGES |= {"piccolo-admin": "piccolo_admin", "django-cms": "cms"}
-FOLDERS = {"tiddlywiki": "boot", "dokuwiki": "usr/share/dokuwiki"}
 LinesByFile = dict[Path, set[int]]
 
 
@@ -36,30 +32,15 @@ def parser(name: str, description: str | None, apps: list[str]) -> argparse.Argu
     return options
 
 
-def source_of(name: str) -> Path:
-    """The folder of the app's own server code."""
-    app = APPS[name]
-    install(app)
-    if name in PACKAGES:
-        return (site_packages(app.home) / PACKAGES[name]).resolve()
-    return (app.home.program / FOLDERS[name]).resolve()
-
-
 def measured(name: str) -> AbstractContextManager[dict[str, Any]]:
     """Settings with which domgym starts the app, and measures its server if it has one."""
-    return self_started(name, source=[str(source_of(name))] if name in PACKAGES | FOLDERS else [])
-
-
-def with_command(app: App, change: Callable[[list[str]], list[str]]) -> App:
-    """The same app, whose command line is changed."""
-    recipe = replace(app.recipe, command=lambda home, port: change(app.recipe.command(home, port)))
-    return replace(app, recipe=recipe)
+    return self_started(name, source=[str(source_of(APPS[name]))] if has_source(APPS[name]) else [])
 
 
 def with_path(app: App, folder: Path) -> App:
     """The same Python app, which imports from `folder` too."""
     adding = 'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$0"; exec "$@"'
-    return with_command(app, lambda words: ["sh", "-c", adding, str(folder), *words])
+    return app.with_command(lambda words: ["sh", "-c", adding, str(folder), *words])
 
 
 def on_python(app: App, python: str | None) -> App:
@@ -67,7 +48,7 @@ def on_python(app: App, python: str | None) -> App:
     if python is None or app.name != "trac":
         return app
     program = str(app.home.python)
-    swapped = with_command(app, lambda words: [python if word == program else word for word in words])
+    swapped = app.with_command(lambda words: [python if word == program else word for word in words])
     return with_path(swapped, site_packages(app.home))
 
 

@@ -19,9 +19,10 @@ from pathlib import Path
 
 from ..comparison.stats import ratio
 from ..corpus import APPS, self_started
+from ..corpus.sources import source_of
 from ..corpus.tools import run
 from ..walking import positive, print_table
-from .apps import LANGUAGES, hunt, on_python, parser, server_lines, source_of, with_path
+from .apps import LANGUAGES, hunt, on_python, parser, server_lines, with_path
 
 FUNCTIONS_IN_A_CHANGE = 3
 LEAST_STATEMENTS = 4
@@ -59,7 +60,9 @@ def compare(name: str, python: str | None, changes: int, time: str, earlier_time
     """For each change: its lines, and how many of them each of the three hunts ran."""
     with tempfile.TemporaryDirectory() as scratch:
         repository, earlier = Path(scratch, "repository").resolve(), Path(scratch, "earlier")
-        shutil.copytree(source_of(name), repository / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            source_of(APPS[name]), repository / name, ignore=shutil.ignore_patterns("__pycache__")
+        )
         (repository / ".gitignore").write_text("__pycache__\n")
         author = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
         for words in (["init"], ["add", "."], [*author, "commit", "--message", "Release"]):

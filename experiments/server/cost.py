@@ -18,8 +18,9 @@ import domgym
 from domgym._intervals import half_width
 
 from ..corpus import APPS, self_started
+from ..corpus.sources import source_of
 from ..walking import positive, print_table
-from .apps import on_python, parser, source_of
+from .apps import on_python, parser
 
 
 def walk(envs: Sequence[domgym.ExploreEnv], steps: int, seed: int) -> list[float]:
@@ -42,7 +43,7 @@ def walk(envs: Sequence[domgym.ExploreEnv], steps: int, seed: int) -> list[float
 def measure(name: str, python: str | None, steps: int, seeds: int) -> list[object]:
     """One row of the table."""
     app = on_python(APPS[name], python)
-    sources: list[list[str]] = [[], [str(source_of(name))]]
+    sources: list[list[str]] = [[], [str(source_of(APPS[name]))]]
     with contextlib.ExitStack() as stack:
         settings = [stack.enter_context(self_started(app, source=source)) for source in sources]
         envs = [stack.enter_context(domgym.ExploreEnv(**each)) for each in settings]

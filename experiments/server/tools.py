@@ -10,7 +10,7 @@ from pathlib import Path
 from ..corpus import App
 from ..corpus.app import CACHE
 from ..corpus.tools import require, run, write_files
-from .apps import LinesByFile, with_command, with_path
+from .apps import LinesByFile, with_path
 
 COVERAGE_PY = "coverage==7.10.7"
 C8 = "c8@10.1.3"
@@ -76,7 +76,7 @@ def coverage_py(app: App, source: Path, folder: Path) -> Tool:
         # It also lists the lines of compiled templates under their names, and then cannot report them.
         return {Path(file): set(lines) - {0} for file, lines in files.items() if file.endswith(".py")}
 
-    return Tool(COVERAGE_PY.replace("==", ".py "), with_path(with_command(app, under_tool), package), read)
+    return Tool(COVERAGE_PY.replace("==", ".py "), with_path(app.with_command(under_tool), package), read)
 
 
 def c8(app: App, source: Path, folder: Path) -> Tool:
@@ -98,7 +98,7 @@ def c8(app: App, source: Path, folder: Path) -> Tool:
             for path, file in files.items()
         }
 
-    app = with_command(app, lambda words: ["env", *variables, *words])
+    app = app.with_command(lambda words: ["env", *variables, *words])
     return Tool(C8.replace("@", " "), app, read, counts_every_line=True)
 
 
@@ -118,7 +118,7 @@ def pcov(app: App, source: Path, folder: Path) -> Tool:
                     ran.setdefault(Path(file), set()).update(int(line) for line in lines if lines[line] > 0)
         return ran
 
-    return Tool("pcov alone", with_command(app, under_tool), read)
+    return Tool("pcov alone", app.with_command(under_tool), read)
 
 
 OF_LANGUAGE = {"Python": coverage_py, "Node.js": c8, "PHP": pcov}

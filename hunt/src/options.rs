@@ -61,7 +61,7 @@ pub struct RunOptions {
     /// What chooses the actions [default: hybrid]
     #[arg(long, help_heading = "Policy")]
     pub policy: Option<PolicyKind>,
-    /// An ONNX file, or the name of a shipped model [default: explorer-v1]
+    /// An ONNX file, or the name of a shipped model [default: search-v1, or explorer-v1 where no rules or no search help it]
     #[arg(long, value_name = "FILE", help_heading = "Policy")]
     pub model: Option<String>,
     /// A rules file [default: the built-in rules]
@@ -261,7 +261,9 @@ impl RunOptions {
     }
 
     fn load_model(&self, layout: &Layout) -> Result<Model> {
-        let model = Model::load(self.model.as_deref().unwrap_or(Model::explorer_for(layout)))?;
+        let is_helped = self.policy.unwrap_or_default() == PolicyKind::Hybrid && self.search != Some(false);
+        let shipped = if is_helped { Model::for_search(layout) } else { Model::explorer_for(layout) };
+        let model = Model::load(self.model.as_deref().unwrap_or(shipped))?;
         model.require_layout(layout)?;
         Ok(model)
     }

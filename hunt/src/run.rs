@@ -154,6 +154,10 @@ impl Run<'_> {
             }
             // The replays have changed the app since its start page was read.
             explorers[0].start = None;
+            // Only a new server tells what exploring runs from what they have, such as a module's first import.
+            if explorers[0].env.config().app.as_ref().is_some_and(|app| !app.source.is_empty()) {
+                explorers[0].env.close().await;
+            }
         }
         let mut budget = self.options.budget();
         // The clock is stored with each step, so a stage that ran out of time may seem to have some left.

@@ -24,7 +24,8 @@ def draw_curves(
 ) -> Figure:
     """Panels side by side, by their titles. Each has the same names, and for each name a row for each run."""
     figure = Figure(figsize=(max(8, 4.2 * len(panels)), 4.4), layout="constrained")
-    figure.suptitle(f"{title}: means over the seeds, with 95% intervals")
+    seeds = max(len(runs) for curves in panels.values() for runs in curves.values())
+    figure.suptitle(f"{title}: means over the seeds, with {'95% intervals' if seeds > 2 else 'each run'}")
     lines = {}
     for place, (heading, curves) in enumerate(panels.items(), 1):
         panel = figure.add_subplot(1, len(panels), place, title=heading, xlabel=unit)
@@ -46,7 +47,11 @@ def draw_mean(panel: Axes, at: ArrayLike, runs: ArrayLike, colour: str, **style:
     """Draw the mean of `runs`, which has a row for each run and a column for each of `at`, in its band."""
     values = np.asarray(runs)
     mean, width = values.mean(axis=0), np.array([half_width(column) or 0 for column in values.T.tolist()])
-    panel.fill_between(at, mean - width, mean + width, color=colour, alpha=0.12, lw=0)
+    if len(values) > 2:
+        panel.fill_between(at, mean - width, mean + width, color=colour, alpha=0.12, lw=0)
+    else:
+        # The interval of two runs is 13 times as wide as they are apart, and would fill the panel.
+        panel.plot(at, values.T, color=colour, alpha=0.3, lw=0.8)
     return panel.plot(at, mean, color=colour, **style)[0]
 
 

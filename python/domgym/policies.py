@@ -130,7 +130,7 @@ class Hybrid:
         return type(self), self._arguments
 
 
-def shipped_model(family: Literal["explorer", "miniwob"], layout: int) -> str:
+def shipped_model(family: Literal["explorer", "search", "miniwob"], layout: int) -> str:
     """The name of the shipped model that reads the layout with this version."""
     return family if layout == 1 else f"{family}-v{layout - 1}"
 

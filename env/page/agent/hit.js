@@ -147,7 +147,7 @@ export function permanentCover(layers) {
 
 /**
  * The parts of a frame that lie under other layers, as x, y, width and height. Its own document cannot tell.
- * @param {Element} frame
+ * @param {Seen} frame
  * @param {Box} box
  * @param {Seen[]} layers
  */
@@ -155,7 +155,7 @@ export function coveredParts(frame, box, layers) {
   return layers.flatMap(({ element }) => {
     const part = intersect(intersect(boxOf(element), box), viewportBox());
     const [width, height] = [part.right - part.left, part.bottom - part.top];
-    if (areaOf(part) === 0 || holds(element, frame)) return [];
+    if (areaOf(part) === 0 || holds(element, frame.element) || scrollsClear(frame, part, element)) return [];
     // A layer may be a clear sheet that takes clicks only on what it holds.
     const takes = SPOTS.every(([across, down]) =>
       holds(element, elementAt({ x: part.left + width * across, y: part.top + height * down })),

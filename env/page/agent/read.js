@@ -60,7 +60,7 @@ export function readPage(acted, fromHooks) {
     if (!id || !placed) return [];
     const element = /** @type {HTMLElement} */ (seen.element);
     const matrix = matrixNumbers(element);
-    const covered = coveredParts(element, placed.box, walk.layers);
+    const covered = coveredParts(seen, placed.box, walk.layers);
     const control = { id, at: keptBefore[at] ?? found.length, flags: placed.flags, matrix, covered };
     return [{ seen, control, blocker: placed.blocker, element }];
   });

@@ -167,6 +167,19 @@ async fn frames_are_entered_when_nested_transformed_or_of_an_allowed_site() {
 }
 
 #[tokio::test]
+async fn a_dialog_that_lies_over_part_of_a_frame_covers_the_controls_there() {
+    let pages = [
+        (
+            "/",
+            r#"<iframe src="/inner" width=900 height=600></iframe><div role=dialog
+            style="position:fixed;left:0;top:0;width:400px;height:500px;background:white"><button>Done</button></div>"#,
+        ),
+        ("/inner", r#"<button>Under</button><button style="margin-left:600px">Beside</button>"#),
+    ];
+    assert_eq!(Episode::pages(&pages).await.usable(), [r#"button "Beside""#, r#"button "Done""#]);
+}
+
+#[tokio::test]
 async fn frames_past_the_depth_limit_are_left_out_with_a_warning() {
     let episode = Episode::page(
         r#"<button>Go</button><iframe id=f width=900 height=600></iframe>

@@ -60,6 +60,8 @@ pub struct Agenda {
     /// In steps, or in seconds if the run has no limit of steps.
     spent: f64,
     steps_since_novelty: u64,
+    /// Whether experiments wait for as long as the explorer reaches new things. They catch up afterwards.
+    pub is_put_off: bool,
 }
 
 impl Agenda {
@@ -113,6 +115,7 @@ impl Agenda {
 
     fn is_due(&self, total: f64) -> bool {
         let share = if self.steps_since_novelty >= STEPS_TO_YIELD { 2.0 * SHARE } else { SHARE };
-        self.spent < share * total && self.waiting.values().any(|(_, queue)| !queue.is_empty())
+        let waits = self.is_put_off && self.steps_since_novelty < STEPS_TO_PAUSE;
+        !waits && self.spent < share * total && self.waiting.values().any(|(_, queue)| !queue.is_empty())
     }
 }

@@ -93,9 +93,10 @@ impl Recorder<'_, '_> {
         let reached = Reached {
             code: observed.functions.len() + lines.count(),
             controls: observed.discovery.as_ref().map_or(0, Discovery::new_controls),
+            writes: line.writes.iter().filter(|route| !state.stats.writes.contains_key(*route)).count(),
             findings: new_signals.filter(|signal| signal.is_finding()).count(),
         };
-        let attempts = scheduler.credit(&state.graph, reached);
+        let attempts = if has_roles { Vec::new() } else { scheduler.credit(&state.graph, reached) };
         drop(state);
         // A button is not dead if its request was held back.
         let must_act = record.interaction.verb() == Some(Verb::Click)

@@ -41,6 +41,8 @@ impl Exploration<'_> {
         let (state, mut agenda) = (self.state(), self.agenda.borrow_mut());
         let episode = state.episode(worker);
         agenda.count_step(episode.is_novel);
+        // An earlier run has made its experiments, and has shown where the code is.
+        agenda.is_put_off = state.graph.counts.are_inherited() && self.spent_share() < 0.5;
         let seen = Seen {
             graph: &state.graph,
             start_page: episode.start_page,

@@ -21,6 +21,7 @@ use crate::search::CountWeights;
 const SHIPPED: &[(&str, &[u8])] = &[
     ("explorer", include_bytes!("../../../models/explorer.onnx")),
     ("explorer-v1", include_bytes!("../../../models/explorer-v1.onnx")),
+    ("search-v1", include_bytes!("../../../models/search-v1.onnx")),
     ("miniwob-v1", include_bytes!("../../../models/miniwob-v1.onnx")),
     ("miniwob", include_bytes!("../../../models/miniwob.onnx")),
 ];
@@ -65,6 +66,11 @@ impl Model {
     /// The name of the shipped model that explores in `layout`.
     pub fn explorer_for(layout: &Layout) -> &'static str {
         if layout == Layout::first() { "explorer" } else { "explorer-v1" }
+    }
+
+    /// The name of the shipped model for the hybrid inside a search.
+    pub fn for_search(layout: &Layout) -> &'static str {
+        if layout == Layout::first() { "explorer" } else { "search-v1" }
     }
 
     /// The layout of the observations that it reads.

@@ -11,6 +11,9 @@ use crate::decision::{Decision, Policy, Source};
 use crate::error::{Error, Result};
 use crate::random::{count_actions, empty_mask, generator};
 
+/// The power of the search's scores by which probabilities are multiplied. At 1, many poor actions outweigh a good one.
+const SHARPNESS: f32 = 3.0;
+
 /// A model alone, with no rules and no guard against loops.
 #[derive(Debug)]
 pub struct ModelPolicy {
@@ -50,7 +53,7 @@ impl ModelPolicy {
         // A select has a score for each of its options.
         for (action, score) in scores.iter().copied().into_grouping_map().max_by(|_, a, b| a.total_cmp(b)) {
             if let Some(logit) = layout.index(action).and_then(|index| logits.get_mut(index)) {
-                *logit += score.max(f32::MIN_POSITIVE).ln();
+                *logit += SHARPNESS * score.max(f32::MIN_POSITIVE).ln();
             }
         }
         let is_ruled_out = |action: Action| {

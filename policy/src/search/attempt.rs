@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// A control that no page had before counts as so many lines, since it leads on to them.
 const LINES_PER_CONTROL: usize = 3;
+/// What a write stores leads on to more, and experiments start from it.
+const LINES_PER_WRITE: usize = 50;
 /// Bugs are what a hunt is for, and the values that show them reach little code.
 const LINES_PER_FINDING: usize = 200;
 
@@ -14,6 +16,8 @@ pub struct Reached {
     pub code: usize,
     /// Kinds of control.
     pub controls: usize,
+    /// Routes that accepted a write.
+    pub writes: usize,
     /// Distinct bugs.
     pub findings: usize,
 }
@@ -35,17 +39,20 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub(super) fn add_step(&mut self, Reached { code, controls, findings }: Reached) {
+    pub(super) fn add_step(&mut self, Reached { code, controls, writes, findings }: Reached) {
         self.steps += 1;
         self.reached.code += code;
         self.reached.controls += controls;
+        self.reached.writes += writes;
         self.reached.findings += findings;
     }
 
     /// Of all its steps. The square root tames the few gains that are huge.
     pub(super) fn reward(&self) -> f32 {
-        let Reached { code, controls, findings } = self.reached;
-        ((code + LINES_PER_CONTROL * controls + LINES_PER_FINDING * findings) as f32).sqrt()
+        let Reached { code, controls, writes, findings } = self.reached;
+        ((code + LINES_PER_CONTROL * controls + LINES_PER_WRITE * writes + LINES_PER_FINDING * findings)
+            as f32)
+            .sqrt()
     }
 
     pub(super) fn teaches(&self) -> bool {

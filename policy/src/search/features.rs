@@ -9,8 +9,17 @@ use serde::{Deserialize, Serialize};
 use super::keys::key;
 
 /// The names of the [`Counts`], as a model's file has them. docs/reference/onnx.md gives their bins.
-pub const COUNT_NAMES: [&str; 8] =
-    ["level", "place", "place_in_vain", "name", "address", "query", "same_link_name", "subject"];
+pub const COUNT_NAMES: [&str; 9] = [
+    "level",
+    "place",
+    "place_in_vain",
+    "position_in_vain",
+    "name",
+    "address",
+    "query",
+    "same_link_name",
+    "subject",
+];
 /// No count has more.
 pub const BINS: usize = 5;
 
@@ -22,6 +31,8 @@ pub type Counts = [u8; COUNT_NAMES.len()];
 pub(super) struct Words {
     /// The verb with the role.
     pub verb: u32,
+    /// The same at its place in the tree. For a link, the search's own `place` is where it leads.
+    pub position: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: [u32; 3],
     #[serde(default, skip_serializing_if = "is_default")]
@@ -41,11 +52,12 @@ impl Words {
             Action::Slot(_, verb) => (verb.name(), view.control_of(action)),
         };
         let verb = key(10, &[verb, control.map_or("", |control| control.role.name())]);
-        let Some(control) = control else { return Self { verb, ..Self::default() } };
+        let Some(control) = control else { return Self { verb, position: verb, ..Self::default() } };
         let page = |address: &str| address.trim_end_matches('#').to_owned();
         let address = control.href.as_deref().filter(|href| page(href) != page(&view.page.url));
         Self {
             verb,
+            position: key(verb, &[&control.path]),
             name: hashes(words(&fold_variable_parts(&control.name)).into_iter()),
             address: address.map(address_words).unwrap_or_default(),
             has_query: address.is_some_and(|address| address.contains('?')),

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-/// An action that may be worth anything scores 1. One that is known to reach code scores more, up to this.
+/// An untried action scores about 1. So does one that is known to reach so many functions and lines in a step.
+const CODE_OF_UNTRIED: f32 = 3.0;
 const HIGHEST_SCORE: f32 = 16.0;
 
 /// By the key of an action that was untried then.
@@ -18,21 +19,21 @@ pub(super) struct Gains {
 struct Gain {
     /// The last try that gained. Only edge values have several.
     tries: u32,
-    /// Functions and lines.
-    code: usize,
+    /// Functions and lines, for each step that a try took.
+    code: f32,
 }
 
 impl Gains {
     /// Counts the `code` that was new at the try of `key` with the number `tries`.
-    pub fn add(&mut self, key: u32, tries: u32, code: usize) {
+    pub fn add(&mut self, key: u32, tries: u32, code: f32) {
         let gain = self.own.entry(key).or_default();
         *gain = Gain { tries: gain.tries.max(tries), code: gain.code + code };
     }
 
-    /// Above 1, if an earlier run has gained by more tries of `key` than this one's `tries`.
+    /// Some if an earlier run has gained by more tries of `key` than this one's `tries`.
     pub fn score(&self, key: u32, tries: impl FnOnce() -> u32) -> Option<f32> {
         let gain = self.earlier.get(&key).filter(|gain| tries() < gain.tries)?;
-        Some((1.0 + gain.code as f32 / gain.tries as f32).sqrt().min(HIGHEST_SCORE))
+        Some((gain.code / gain.tries as f32 / CODE_OF_UNTRIED).sqrt().min(HIGHEST_SCORE))
     }
 
     pub fn are_inherited(&self) -> bool {

@@ -33,7 +33,12 @@ pub(super) struct Gesture {
 impl Gesture {
     pub fn decision(self, page: &Page) -> Decision<Move> {
         let action = Move::Replay(Record::new(page, &self.interaction).into());
-        Decision { action, source: Source::Gesture, confidence: self.score, reason: self.reason.into() }
+        Decision {
+            action,
+            source: Source::Gesture,
+            confidence: self.score.min(1.0),
+            reason: self.reason.into(),
+        }
     }
 }
 
@@ -92,11 +97,8 @@ fn editor_keys(counts: &ActionCounts, page: &Page, index: usize) -> Option<Gestu
     }
     let place = keyboard_place(Some(control));
     let decay = (1 + counts.get(place).since_novel).pow(if is_plain_textarea(control) { 2 } else { 1 });
-    Some(Gesture {
-        interaction: untried_keys(counts, &EDITOR_KEYS, place, Some(index))?,
-        score: EDITOR_PRIOR / decay as f32,
-        reason: "these keys have not been tried in such an editor",
-    })
+    let reason = "these keys have not been tried in such an editor";
+    untried_keys(counts, &EDITOR_KEYS, place, Some(index), EDITOR_PRIOR / decay as f32, reason)
 }
 
 fn shortcut(counts: &ActionCounts, page: &Page) -> Option<Gesture> {
@@ -107,11 +109,8 @@ fn shortcut(counts: &ActionCounts, page: &Page) -> Option<Gesture> {
         return None;
     }
     let place = keyboard_place(None);
-    Some(Gesture {
-        interaction: untried_keys(counts, &PAGE_KEYS, place, None)?,
-        score: PAGE_PRIOR / (1.0 + counts.get(place).since_novel as f32 / 2.0),
-        reason: "these shortcuts have not been tried",
-    })
+    let score = PAGE_PRIOR / (1.0 + counts.get(place).since_novel as f32 / 2.0);
+    untried_keys(counts, &PAGE_KEYS, place, None, score, "these shortcuts have not been tried")
 }
 
 fn stroke(counts: &ActionCounts, page: &Page, surface: &Surface, has_new_tool: bool) -> Option<Gesture> {
@@ -130,14 +129,22 @@ fn stroke(counts: &ActionCounts, page: &Page, surface: &Surface, has_new_tool: b
     })
 }
 
+/// The first of `all` that is untried, unless an earlier run has gained more by another.
 fn untried_keys(
     counts: &ActionCounts,
     all: &[&str],
     place: u32,
     editor: Option<usize>,
-) -> Option<Interaction<usize>> {
-    let is_untried = |kind| !counts.has_tried(kind) && !counts.hangs(kind);
-    Interaction::keys(editor, all.iter().find(|keys| is_untried(key(place, &[keys])))?).ok()
+    score: f32,
+    reason: &'static str,
+) -> Option<Gesture> {
+    let untried = all.iter().filter_map(|keys| {
+        let kind = key(place, &[keys]);
+        let known = counts.known_gain(&ActionKeys::plain(kind, place)).unwrap_or(0.0);
+        (!counts.has_tried(kind) && !counts.hangs(kind)).then_some((keys, score.max(known)))
+    });
+    let (keys, score) = untried.reduce(|a, b| if b.1 > a.1 { b } else { a })?;
+    Some(Gesture { interaction: Interaction::keys(editor, keys).ok()?, score, reason })
 }
 
 /// Text areas that show their own text are all alike, until a script proves otherwise.

@@ -1,4 +1,4 @@
-//! Learns during a run which words, places and levels of novelty reach more code than their scores say.
+//! Learns during a run which verbs, roles and places reach more code than their scores say.
 //!
 //! It is a Poisson regression with the score as its offset, fitted one attempt at a time by a Kalman filter with
 //! a diagonal covariance. So a feature that was seen once moves fast, and a common one hardly at all.
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 /// Of a weight about which nothing is known.
-const FIRST_VARIANCE: f32 = 0.08;
+const FIRST_VARIANCE: f32 = 0.18;
 /// How many times its mean a reward's variance is.
 const DISPERSION: f32 = 5.0;
 /// One page with thousands of lines must not decide the rest of the run.
@@ -54,7 +54,8 @@ impl Learner {
     /// `score` is the action's before the [`factor`](Self::factor).
     pub fn learn(&mut self, features: &[u32], score: f32, reward: f32) {
         let expected = self.expected(score) * self.sum(features.iter().copied()).exp();
-        self.baseline.0.variance += BASELINE_DRIFT;
+        // Unbounded, it would let one reward after a long drought throw the baseline to infinity.
+        self.baseline.0.variance = (self.baseline.0.variance + BASELINE_DRIFT).min(1.0);
         let variance: f32 = features.iter().map(|feature| self.weight(*feature).variance).sum();
         let spread = DISPERSION + expected * (self.baseline.0.variance + variance);
         let error = (reward - expected).min(LARGEST_ERROR);
@@ -85,13 +86,13 @@ mod tests {
     use crate::search::tests::seeded;
 
     #[test]
-    fn a_word_that_pays_rises_above_one_that_does_not() {
+    fn a_feature_that_pays_rises_above_one_that_does_not() {
         let mut learner = Learner::default();
         for other in 100..120 {
             learner.learn(&[0, 1, other], 1.0, 8.0);
             learner.learn(&[0, 2, other + 100], 1.0, 0.0);
         }
-        let [paying, barren, unseen] = [1, 2, 3].map(|word| learner.factor([0, word].into_iter()));
+        let [paying, barren, unseen] = [1, 2, 3].map(|own| learner.factor([0, own].into_iter()));
         assert!(paying > 1.3 * unseen && unseen > 1.3 * barren, "{paying} {unseen} {barren}");
     }
 
@@ -104,6 +105,14 @@ mod tests {
         let factor = learner.factor([0].into_iter());
         assert!((0.7..1.3).contains(&factor), "{factor}");
         assert!((0.7..1.5).contains(&(learner.expected(1.0) * factor)));
+    }
+
+    #[test]
+    fn one_reward_after_a_long_drought_moves_it_little() {
+        let mut learner = Learner::default();
+        (0..50_000).for_each(|_| learner.learn(&[1], 0.1, 0.0));
+        learner.learn(&[2], 0.1, 100.0);
+        assert!(learner.expected(1.0) < 1.0, "{learner:?}");
     }
 
     proptest! {

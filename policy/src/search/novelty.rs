@@ -12,6 +12,7 @@ use super::features::{CountWeights, Counts, Words, address_words, bin};
 use super::gains::Gains;
 use super::keys::{ActionKeys, key};
 use super::learner::Learner;
+use super::priors::LANGUAGE_PRIOR;
 
 /// The highest score of an action of which nothing is known but that it is untried.
 pub(super) const UNTRIED_SCORE: f32 = 1.0;
@@ -21,7 +22,7 @@ pub(super) const REPEAT_SCORE: f32 = 0.002;
 const SAME_LINK_NAME: f32 = 0.6;
 const OTHER_VARIANT: f32 = 0.3;
 const OTHER_CONTEXT: f32 = 0.15;
-const TRIED_BY_EARLIER_RUN: f32 = 0.4;
+const TRIED_BY_EARLIER_RUN: f32 = 0.2;
 /// Once a run has a focus, the share of its score that any other action keeps.
 const OUT_OF_FOCUS: f32 = 0.25;
 /// No field has more edge values than this.
@@ -132,7 +133,7 @@ impl ActionCounts {
     /// Takes in what an attempt has reached.
     pub fn add_attempt(&mut self, attempt: &Attempt) {
         if attempt.reached.code > 0 {
-            self.gains.add(attempt.key, attempt.tries, attempt.reached.code);
+            self.gains.add(attempt.key, attempt.tries, attempt.reached.code as f32 / attempt.steps as f32);
         }
         if attempt.teaches() {
             self.learner.learn(&attempt.features, attempt.score * attempt.steps as f32, attempt.reward());
@@ -145,7 +146,7 @@ impl ActionCounts {
             return 0.0;
         }
         let untried = self.novelty(keys).map_or(0.0, |(level, novelty)| match self.valued(keys, level) {
-            Some((factor, features)) => novelty * factor * self.learner.factor(features),
+            Some((factor, features)) => novelty * factor * self.learner.factor(features.into_iter()),
             None => novelty,
         });
         let repeat = REPEAT_SCORE / (1 + self.get(keys.context).tries) as f32;
@@ -162,8 +163,7 @@ impl ActionCounts {
         };
         // What was chosen for its known gain is no sample of what its features bring.
         let valued = self.valued(keys, level).filter(|_| self.known_gain(keys).is_none());
-        let (factor, features) =
-            valued.map_or((1.0, Vec::new()), |(factor, all)| (factor, all.unique().collect()));
+        let (factor, features) = valued.map_or((1.0, Vec::new()), |(factor, all)| (factor, all.to_vec()));
         let score = keys.prior * novelty * factor;
         Some(Attempt { key, tries: self.get(key).tries + 1, features, score, ..Attempt::default() })
     }
@@ -175,14 +175,13 @@ impl ActionCounts {
     }
 
     /// If the search learns: the model's factor, and the features by which this run corrects that.
-    fn valued(&self, keys: &ActionKeys, level: Level) -> Option<(f32, impl Iterator<Item = u32> + use<>)> {
-        let (weights, words) = self.weights.as_ref().zip(keys.words)?;
+    fn valued(&self, keys: &ActionKeys, level: Level) -> Option<(f32, [u32; 4])> {
+        // With a focus, it is not any new code that counts.
+        let (weights, words) = self.weights.as_ref().filter(|_| self.focus.is_empty()).zip(keys.words)?;
         let counts = self.counts_of(keys, &words, level);
         let value = (keys.value + weights.sum(counts)).clamp(-LARGEST_VALUE, LARGEST_VALUE);
         // Any small number makes another key of a hash.
-        let own = [words.verb, words.verb ^ (1 + level as u32), keys.place];
-        let said = words.name.into_iter().chain(words.address).filter(|word| *word != 0);
-        Some((value.exp(), own.into_iter().chain(said)))
+        Some((value.exp(), [words.verb, words.verb ^ (1 + level as u32), words.position, keys.place]))
     }
 
     fn counts_of(&self, keys: &ActionKeys, words: &Words, level: Level) -> Counts {
@@ -197,6 +196,7 @@ impl ActionCounts {
             level as u8,
             bin(place.tries, &[1, 2, 5, 12]),
             bin(place.since_novel, &[1, 2, 4, 8]),
+            bin(self.get(words.position).since_novel, &[1, 2, 4, 8]),
             rarest(words.name),
             rarest(words.address),
             words.has_query.into(),
@@ -230,10 +230,18 @@ impl ActionCounts {
 
     /// Its score, if it reached code in an earlier run and has yet to in this one. The app may have changed, so
     /// that fades with each try in vain.
-    fn known_gain(&self, keys: &ActionKeys) -> Option<f32> {
+    pub(super) fn known_gain(&self, keys: &ActionKeys) -> Option<f32> {
+        // Another language runs new code too, and leaves the rules nothing that they can read.
+        if keys.prior == LANGUAGE_PRIOR {
+            return None;
+        }
         let scores =
             [keys.kind, keys.variant, keys.context].map(|key| self.gains.score(key, || self.get(key).tries));
         Some(scores.into_iter().flatten().reduce(f32::max)? / (1 + self.get(keys.kind).since_novel) as f32)
+    }
+
+    pub(super) fn has_known_gain(&self, keys: &ActionKeys) -> bool {
+        !self.is_excluded(keys) && self.known_gain(keys).is_some_and(|score| score > UNTRIED_SCORE)
     }
 
     /// Whether no policy may take it: it is known to hang, or is an edge value ahead of a valid one.
@@ -251,6 +259,11 @@ impl ActionCounts {
     pub(super) fn is_always_refused(&self, subject: u32) -> bool {
         let count = self.get(subject);
         !count.was_accepted && count.refusals >= MAX_REFUSALS
+    }
+
+    /// Whether the run started from another.
+    pub fn are_inherited(&self) -> bool {
+        !self.earlier.is_empty()
     }
 
     pub(super) fn has_tried(&self, key: u32) -> bool {
@@ -276,7 +289,7 @@ impl ActionCounts {
 
     pub(super) fn add_try(&mut self, keys: &ActionKeys, is_novel: bool) {
         let all = [keys.subject, keys.kind, keys.variant, keys.context, keys.place];
-        for key in all.into_iter().chain(keys.link_name).unique() {
+        for key in all.into_iter().chain(keys.link_name).chain(keys.words.map(|it| it.position)).unique() {
             let count = self.entry(key);
             count.tries += 1;
             count.novel += u32::from(is_novel);

@@ -5,7 +5,7 @@ use domgym_env::{Control, Flag, Role, Verb, View, local_part};
 use crate::rules::names_a_language;
 
 /// In another language every control seems new, and no rule can read it.
-const LANGUAGE_PRIOR: f32 = 0.02;
+pub(super) const LANGUAGE_PRIOR: f32 = 0.02;
 
 /// From 0 to 1. `option` is that of a select.
 pub(super) fn prior(view: &View, control: &Control, verb: Verb, option: &str) -> f32 {

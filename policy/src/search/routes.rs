@@ -145,10 +145,7 @@ impl Route {
             Some((page, steps)) => (Some(page), [Leg::new(steps, target, Via::Restart)].into()),
             None => (None, legs(graph, &distances, target)),
         };
-        let is_valued = graph.counts.weights.is_some() || best_rate > UNTRIED_SCORE;
-        // What the target's best action scores is within reach once the way there has been paid for.
-        let best_score = returns.best_scores.map_or(best_rate, |[first, ..]| first);
-        let enough = if is_valued { best_score.max(STAY_SCORE) } else { STAY_SCORE };
+        let enough = if best_rate > UNTRIED_SCORE { best_rate } else { STAY_SCORE };
         Some(Self { start_page, snapshot, target, legs, enough })
     }
 
@@ -184,6 +181,10 @@ impl Route {
         node.returns.failures = 0;
         // An action that the state no longer has is no reason to come again.
         node.actions.retain(|variant, _| candidates.iter().any(|(_, keys)| keys.variant == *variant));
+        // Nor is the kind that it had among other rows, or the value that it had then.
+        for (_, keys) in candidates {
+            node.actions.entry(keys.variant).and_modify(|known| *known = *keys);
+        }
         None
     }
 

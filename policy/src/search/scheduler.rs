@@ -29,10 +29,10 @@ const FREE_STEPS_WHEN_DONE: u32 = 6;
 const FREE_STEPS_WHEN_HELD_UP: u32 = 3;
 /// A policy chooses among the actions that score at least this share of the best.
 const TOP_SHARE: f32 = 0.5;
-/// Learned scores can be trusted further.
-const LEARNED_TOP_SHARE: f32 = 0.7;
 /// After a novel step, it chooses among all that score more than this.
 const MIN_SCORE_AFTER_NOVELTY: f32 = 0.03;
+/// What has just appeared may go with the next step, and would then cost a return. Menus that stay cost none.
+const APPEARED_BONUS: f32 = 0.8;
 const MIN_GESTURE_SCORE: f32 = 0.12;
 /// The mask always allows it.
 const WAIT: Action = Action::Page(PageVerb::Wait);
@@ -278,27 +278,26 @@ impl Scheduler {
         };
         if !has_returned {
             let gesture = self.gestures.best(counts, &view.page, has_new_tool);
-            let gesture = gesture.filter(|it| it.score >= MIN_GESTURE_SCORE.max(best * TOP_SHARE));
-            let (steps_left, learns) = (self.max_steps.saturating_sub(self.steps), self.valuer.is_some());
-            // Learned scores and known gains say what an action is worth, so each step goes to the best of the app.
-            let least =
-                if learns { Some(0.0) } else { counts.gains.are_inherited().then_some(UNTRIED_SCORE) };
-            let here = gesture.as_ref().map_or(best, |gesture| gesture.score.max(best));
-            if let Some(route) =
-                least.and_then(|it| Route::plan(graph, view.state, here.max(it), steps_left, self.max_steps))
+            // No model values gestures, so they compete with what an untried action scores without one.
+            let least = MIN_GESTURE_SCORE.max(best.min(UNTRIED_SCORE) * TOP_SHARE);
+            if let Some(gesture) = gesture.filter(|it| it.score >= least) {
+                return Plan::Gesture(gesture.decision(&view.page));
+            }
+            let has_known_gain = self.candidates.iter().any(|(_, keys)| counts.has_known_gain(keys));
+            let steps_left = self.max_steps.saturating_sub(self.steps);
+            // What is known to reach code goes before whatever this page may hold.
+            if graph.counts.gains.are_inherited()
+                && let Some(route) =
+                    Route::plan(graph, view.state, best.max(UNTRIED_SCORE), steps_left, self.max_steps)
             {
                 return Plan::Return(route);
             }
-            if let Some(gesture) = gesture {
-                return Plan::Gesture(gesture.decision(&view.page));
-            }
-            if !learns && is_novel && best > MIN_SCORE_AFTER_NOVELTY && best <= UNTRIED_SCORE {
+            if is_novel && best > MIN_SCORE_AFTER_NOVELTY && !has_known_gain {
                 let mut actions = with_score(&|score| score > MIN_SCORE_AFTER_NOVELTY);
                 actions.extend(view.has(Label::ErrorPage).then_some(Action::Page(PageVerb::Back)));
                 return Plan::Among(actions);
             }
-            if !learns
-                && best < STAY_SCORE
+            if best < STAY_SCORE
                 && let Some(route) = Route::plan(graph, view.state, best, steps_left, self.max_steps)
             {
                 return Plan::Return(route);
@@ -308,8 +307,7 @@ impl Scheduler {
             tracing::info!("nothing untried is left, so the policy gets {FREE_STEPS_WHEN_DONE} free steps");
             self.free_steps = FREE_STEPS_WHEN_DONE;
         }
-        let share = if self.valuer.is_some() { LEARNED_TOP_SHARE } else { TOP_SHARE };
-        Plan::Among(if best > 0.0 { with_score(&|score| score >= best * share) } else { vec![WAIT] })
+        Plan::Among(if best > 0.0 { with_score(&|score| score >= best * TOP_SHARE) } else { vec![WAIT] })
     }
 
     fn takes_free_step(&mut self, view: &View) -> bool {
@@ -334,6 +332,11 @@ impl Scheduler {
             {
                 // Less, so that the first field's own edge values come first.
                 (Action::Slot(edge, Verb::Type), counts.score(keys) * TOP_SHARE * TOP_SHARE)
+            }
+            (Action::Slot(slot, _), _) if self.valuer.is_some() && counts.score(keys) > REPEAT_SCORE => {
+                let shown_for = view.slots.get(slot).and_then(|slot| slot.tries.shown_for);
+                let bonus = shown_for.map_or(0.0, |steps| APPEARED_BONUS / (1.0 + steps as f32));
+                (*action, counts.score(keys) * (1.0 + bonus))
             }
             _ => (*action, counts.score(keys)),
         };

@@ -83,7 +83,7 @@ def compare(
     _native.require_outside_data(out, as_json({"app": app}))
     if (given_layout := settings.pop("layout", None) or env.get("layout")) is not None:
         layout.get(given_layout)
-    contenders = [Contender.parse(name, given_layout) for name in names]
+    contenders = [Contender.parse(name, given_layout, search) for name in names]
     shared = {
         "url": url,
         "config": config,

@@ -28,7 +28,7 @@ class Contender:
     definition: Definition | None = None
 
     @classmethod
-    def parse(cls, name: str, layout: int | None) -> Self:
+    def parse(cls, name: str, layout: int | None, search: bool) -> Self:
         """`layout` is for the built-in policies. A model and a policy in Python have their own."""
         if definition := Definition.parse(name):
             return cls(name, {"layout": own_layout(_make(definition, 0))}, definition)
@@ -45,7 +45,9 @@ class Contender:
             Hybrid(rules=file)
             keywords["rules"] = file
         if kind in ("hybrid", "model"):
-            model = file if file and not is_rules else shipped_model("explorer", keywords["layout"])
+            is_helped = kind == "hybrid" and search and keywords["layout"] > 1
+            shipped = shipped_model("search" if is_helped else "explorer", keywords["layout"])
+            model = file if file and not is_rules else shipped
             keywords |= {"model": model, "layout": Policy(model).layout.version}
         return cls(name, keywords)
 

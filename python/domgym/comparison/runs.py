@@ -56,7 +56,7 @@ class Run:
             timeline=[_beyond(report["timeline"][0], point) for point in report["timeline"]],
             ran=ran,
             known=known,
-            findings=[{key: finding[key] for key in ("id", "kind", "message")} for finding in confirmed],
+            findings=[{"id": one["id"], "kind": one["kind"], "message": _message(one)} for one in confirmed],
             remarks=remarks,
             env=report["settings"],
         )
@@ -72,6 +72,12 @@ class Run:
         """The figure at each of `at`, whose `unit` is `step` or `seconds`."""
         moments = [point[unit] for point in self.timeline]
         return [self.timeline[max(0, bisect.bisect_right(moments, moment) - 1)][figure] for moment in at]
+
+
+def _message(finding: Mapping[str, Any]) -> str:
+    """Two bugs behind one route differ only in the server's exception."""
+    cause = f" ({exception['type']})" if (exception := finding.get("exception")) else ""
+    return f"{finding['message']}{cause}"
 
 
 def _beyond(start: Mapping[str, Any], point: Mapping[str, Any]) -> dict[str, float]:

@@ -42,6 +42,8 @@ def _run_in_search(options: dict[str, Any]) -> int:
     shared = pop_settings(options)
     shared |= {name: options.pop(name) for name in ("config", "rules", "threshold") if name in options}
     apps = [shared | {"url": url} for url in options.pop("urls", None) or [None]]
+    if "resume" in options and "out" not in options:
+        raise UsageError("--resume with --search needs the run's folder", "give it in --out")
     out, resumes = options.pop("out", Settings(resume=True).out), options.pop("resume", False)
     steps, seed = options.pop("steps", DEFAULT_STEPS), options.pop("seed", 0)
     if options:

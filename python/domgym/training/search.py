@@ -1,5 +1,6 @@
 """Training inside the search: hunts give the attempts, and each round uses the last one's model."""
 
+import hashlib
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..envs import as_json
 from ..errors import UsageError
 from . import attempts, values
 from .attempts import Attempt
@@ -39,6 +41,7 @@ def train(apps: Sequence[Mapping[str, Any]], out: Path, steps: int, seed: int) -
     """
     if steps < len(apps):
         raise UsageError(f"steps is {steps}, but each of the {len(apps)} apps needs some")
+    _require_same_call(out, as_json({"apps": list(apps), "steps": steps, "seed": seed}))
     rounds = math.ceil(steps / len(apps) / HUNT_STEPS)
     hunts: list[list[list[Attempt]]] = [[] for _ in apps]
     for number in range(rounds):
@@ -52,6 +55,18 @@ def train(apps: Sequence[Mapping[str, Any]], out: Path, steps: int, seed: int) -
                 attempts.save(attempts.hunt({**app, **budget, **model}), path)
             hunts[index].append(attempts.load(path))
     return fit(hunts, out, seed)
+
+
+def _require_same_call(out: Path, call: str) -> None:
+    """Only a digest is kept, since the settings may hold secrets."""
+    path, digest = out / ATTEMPTS_FOLDER / "call.sha256", hashlib.sha256(call.encode()).hexdigest()
+    if any(path.parent.glob("*.npz")) and path.exists() and path.read_text() != digest:
+        raise UsageError(
+            f"the hunts in {out} were made with other URLs or options",
+            "repeat the first call with --resume, or give another --out",
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(digest)
 
 
 def fit(hunts: Sequence[Sequence[Sequence[Attempt]]], out: Path, seed: int) -> Summary:

@@ -1,6 +1,8 @@
 """Fits a model that says how much more an action reaches than the search's plain score expects of it.
 
-That is the network's logit, which reads the page, plus a weight for the bin of each of the search's counts.
+That is the network's logit plus a weight for the bin of each of the search's counts. The network reads only the
+action's own row: the search keeps a logit for as long as it has not come back to its page, and compares it with
+those of other pages and moments.
 """
 
 import copy
@@ -22,7 +24,7 @@ from .states import stack
 WIDTH = 32
 
 _MINIBATCH = 64
-_NETWORK_RATE, _COUNTS_RATE = 5e-4, 1e-2
+_NETWORK_RATE, _COUNTS_RATE = 1e-3, 1e-2
 _MOST_EPOCHS = 30
 _PATIENCE = 3
 # These pull towards 0, where the plain score stands. Most actions are never tried, and some bins are rare.
@@ -36,6 +38,8 @@ class _Values(nn.Module):
         self.counts = nn.Parameter(torch.zeros(len(_native.COUNT_NAMES), _native.COUNT_BINS))
         for parameter in (*network.verbs.parameters(), *network.page_verbs.parameters()):
             nn.init.zeros_(parameter)
+        for parameter in network.read_context.parameters():
+            nn.init.zeros_(parameter).requires_grad_(False)
 
     def forward(self, attempts: Sequence[Attempt]) -> tuple[Tensor, Tensor]:
         """Poisson's deviance of each, and the penalty for straying from 0."""
@@ -71,7 +75,7 @@ def balanced(hunt: Sequence[Attempt]) -> list[Attempt]:
 
 def fit(training: Sequence[Attempt], validation: Sequence[Attempt], seed: int) -> Fit:
     """Poisson regression, which ends once `validation` gains no more. If it never does, all stays 0."""
-    model = _Values(Learner.new(layout.LATEST.version, WIDTH, 1, seed).network)
+    model = _Values(Learner.new(layout.LATEST.version, WIDTH, 0, seed).network)
     random, first = np.random.default_rng(seed), _deviance(model, validation)
     rates = [(model.network.parameters(), _NETWORK_RATE), ([model.counts], _COUNTS_RATE)]
     optimizer = torch.optim.Adam([{"params": part, "lr": rate} for part, rate in rates])

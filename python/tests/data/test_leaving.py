@@ -238,3 +238,17 @@ def test_what_is_dangerous_to_list_is_refused(
     run = shell.run(*command.split())
     assert_refused(run, 3 if entry == "large" else 2, "app.data", words)
     assert "tulip" not in run.stderr
+
+
+@pytest.mark.parametrize("mend", [{"data": ["media/"]}, {"reset": "rm -f media/*"}])
+def test_an_episode_that_breaks_every_page_does_not_end_the_run(shell, mend):
+    project = Project(shell)
+    fails = "self.send_response(500 if any(pathlib.Path('media').iterdir()) else 200)"
+    (project.folder / "app.py").write_text(APP.replace("self.send_response(200)", fails))
+    app = {key: project.settings["app"][key] for key in ("start", "folder")} | mend | {"timeout": 20}
+    with domgym.ExploreEnv(url=project.settings["url"], app=app) as env:
+        for _ in range(2):
+            _, info = env.reset()
+            assert project.uploads() == []
+            env.step(next(it for it in info["action_mask"].nonzero()[0] if "Add to" in env.describe(it)))
+            assert len(project.uploads()) == 1

@@ -115,7 +115,9 @@ def test_the_start_page_and_what_comes_after_the_budget_are_left_out():
         {"at": 60.1, "kind": "ran", "ids": [5]},
         {"at": 60.1, "kind": "fault", "id": 5, "name": "l"},
     ]
-    figures = measure(log, StartPage([1, 2], ["at load"]), 60)
+    lines = {"a.py:1": 0, "a.py:2": 2, "a.py:3": 62}
+    figures = measure(log, StartPage([1, 2], ["at load"], ["a.py:1"]), 60, lines)
+    assert figures.coverage_times == [0.5, 2, 60]
     assert (figures.functions, figures.times, figures.triggered) == ([3, 4], [0.5, 60], [])
     assert figures.errors == {"500 from GET /a/*": 1, "no user … in row 0": 2}
 
@@ -145,23 +147,13 @@ def test_targets_take_the_best_peer_of_each_app():
     whole = plan(runs, tools, seeds=1, suites=["time", "faults"])
     finished = [(trial, runs[trial.app.name][tools.index(trial.tool.name)]) for trial in whole.trials()]
     finished = [(trial, replace(run, judged=run.figures.uncaught[:1])) for trial, run in finished]
-    *measured, of_uncaught, of_triggered, against_rules, against_random = targets(Standings(whole, finished))
+    *measured, of_uncaught, of_triggered = targets(Standings(whole, finished))
     assert (of_uncaught.value, of_triggered.value) == pytest.approx((2 / 4, 2 / 5))
-    assert against_rules.verdict == against_random.verdict == "not measured"
     assert [target.value for target in measured] == pytest.approx([0.9, 4, 20, 2, 1, 0.75])
     assert [target.verdict for target in measured] == ["missed", "met", "missed", "met", "missed", "missed"]
 
     without_a_peer = [(trial, run) for trial, run in finished if trial.tool.name != "gremlins"]
     assert targets(Standings(whole, without_a_peer))[0].verdict == "not measured"
-
-
-def test_learning_must_beat_its_baselines_by_more_than_chance():
-    reached = {"hybrid": [12, 24, 36], "rules": [4, 40, 30], "random": [6, 12, 18]}
-    whole = plan(["fava"], list(reached), seeds=3, suites=["steps"])
-    finished = [(trial, result(reached[trial.tool.name][trial.seed - 1])) for trial in whole.trials()]
-    *_, against_rules, against_random = targets(Standings(whole, finished))
-    assert (against_rules.value, against_rules.verdict) == (pytest.approx(2.16 ** (1 / 3)), "missed")
-    assert (against_random.value, against_random.verdict) == (pytest.approx(2), "met")
 
 
 def test_each_policy_is_set_against_what_all_runs_reached():

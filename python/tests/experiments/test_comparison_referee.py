@@ -174,7 +174,7 @@ def test_the_command_measures_an_own_app_and_goes_on_where_it_stopped(compare, t
     assert f"| small (test) | {3 + HOPS} |" in tables.partition("### Routes")[0]
     result = json.loads((tmp_path / "out/steps-15/small/rules-1/result.json").read_text())
     assert (result["steps"], result["figures"]["routes"]) == (15, ["GET /buttons", "GET /hop/*"])
-    assert (tmp_path / "out/plots/functions-steps-15.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "out/plots/coverage-steps-15.png").read_bytes().startswith(b"\x89PNG")
     assert compare(*words)[:2] == (0, tables)
     assert (tmp_path / "resets").read_text() == "\n\n", "one for the start page, and one for the run"
 

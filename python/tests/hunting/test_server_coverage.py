@@ -149,6 +149,19 @@ def test_changed_goes_straight_to_the_change_and_says_what_it_ran(shell: Shell) 
     assert "came close to the change" in first["decision"]["reason"]
 
 
+def test_the_replays_of_an_earlier_runs_findings_cover_nothing(shell: Shell) -> None:
+    configure(shell.folder, install("python", shell.folder))
+    shell.run(*HUNT, "--steps=12")
+    assert any(finding["confirmed"] for finding in shell.report()["findings"])
+    shell.run("explore", "--out=later", "--seed=2", "--steps=1", "--from=run")
+    later = shell.report("later")
+    assert len(later["rechecked"]) > 1
+    [step] = shell.steps("later")
+    own = sum(len(expand(lines)) for lines in step.get("new_lines", {}).values())
+    ran = sum(len(expand(file["ran"])) for file in later["coverage"]["files"] if file["side"] == "server")
+    assert ran == shell.report()["timeline"][0]["lines"] + own
+
+
 def test_wrong_settings_are_refused(shell: Shell) -> None:
     for app, flags, words in [
         ({"start": "true"}, ["--changed=main"], "--changed needs `app.source`"),

@@ -104,7 +104,8 @@ def test_a_model_is_refused_by_an_env_of_another_layout(network, model, notes_ur
 
 
 @pytest.mark.parametrize(
-    ("name", "version"), [("explorer", 1), ("miniwob", 1), ("explorer-v1", 2), ("miniwob-v1", 2)]
+    ("name", "version"),
+    [("explorer", 1), ("miniwob", 1), ("explorer-v1", 2), ("search-v1", 2), ("miniwob-v1", 2)],
 )
 def test_a_shipped_model_has_the_layout_of_its_name(name, version):
     assert domgym.Policy(name).layout.version == version

@@ -9,7 +9,7 @@ import domgym
 from domgym.training import attempts
 from domgym.training.command import main
 
-WORDS = "oak elm ash fir yew pine lime palm teak larch birch cedar".split()
+WORDS = ["oak", "elm", "ash", "fir", "yew", "pine", "lime", "palm", "teak", "larch", "birch", "cedar"]
 
 
 def site(prefix):
@@ -36,12 +36,14 @@ def test_a_model_from_hunts_in_one_app_reaches_more_in_another(serve, tmp_path, 
     assert summary["explained"] > 0.3
     [plain, trained] = (
         sum(functions(urls[4], tmp_path / f"{name}-{seed}", steps=12, seed=seed, **model) for seed in (1, 2))
-        for name, model in [("plain", {}), ("trained", {"model": summary["model"]})]
+        for name, model in [("plain", {"model": "explorer-v1"}), ("trained", {"model": summary["model"]})]
     )
     assert trained > 1.3 * plain
 
     assert main(call) == 2
     assert "--resume" in capsys.readouterr().err
+    assert main([*call, "--resume", "--seed=7"]) == 2
+    assert "other URLs or options" in capsys.readouterr().err
     kept = attempts.load(tmp_path / "model/attempts/app-0-round-0.npz")
     assert np.count_nonzero([one.reward for one in kept]) >= len(WORDS)
     assert all(one.state.mask[one.action] for one in kept)

@@ -22,7 +22,7 @@ pub(crate) use self::data::DataSnapshot;
 pub use self::data::{Leftover, Remedy};
 use self::held::Held;
 pub use self::held::{put_back_all, uses_data};
-use self::probe::{answers, is_taken};
+use self::probe::{answers, is_listening, is_taken};
 pub use self::process::ShellCommand;
 use self::process::{GRACE, Group, POLL};
 use self::sharing::{Claim, ResetLock};
@@ -116,7 +116,7 @@ impl RunningApp {
         if is_exclusive && !Claim::is_held(&self.claim_path()) {
             self.require_free_port().await?;
         }
-        if self.settings.start.is_some() && !answers(&self.ready).await {
+        if self.settings.start.is_some() && !answers(&self.ready).await && !self.recovers(secrets).await {
             self.join_data(true).await?;
             self.launch(secrets).await?;
         }
@@ -127,12 +127,8 @@ impl RunningApp {
         if is_exclusive && self.settings.is_reset() {
             self.claim()?;
         }
-        if let Some(reset) = &self.settings.reset {
-            tracing::info!("resetting the app");
-            // What it left running, such as a restarted server, lasts until the next reset is done.
-            let variables = self.variables();
-            let leftovers = Group::run(&self.command("app.reset", reset, &variables)?, secrets).await?;
-            *self.held.leftovers.lock() = Some(leftovers);
+        if self.settings.reset.is_some() {
+            self.run_reset(secrets).await?;
             self.await_ready("app.reset", secrets).await?;
         }
         self.restore(snapshot).await?;
@@ -203,6 +199,36 @@ impl RunningApp {
         let variables = self.variables();
         *self.held.process.lock() = Some(Group::spawn(&self.command("app.start", &start, &variables)?)?);
         self.await_ready("app.start", secrets).await
+    }
+
+    async fn run_reset(&self, secrets: &Secrets) -> Result<()> {
+        let Some(reset) = &self.settings.reset else { return Ok(()) };
+        tracing::info!("resetting the app");
+        // What it left running, such as a restarted server, lasts until the next reset is done.
+        let variables = self.variables();
+        let leftovers = Group::run(&self.command("app.reset", reset, &variables)?, secrets).await?;
+        *self.held.leftovers.lock() = Some(leftovers);
+        Ok(())
+    }
+
+    /// Whether a failing app of ours answers once its data is put back. An episode may have deleted what every page
+    /// needs, and a new server would fail on that too.
+    async fn recovers(&mut self, secrets: &Secrets) -> bool {
+        if !self.settings.is_reset()
+            || !Claim::is_held(&self.claim_path())
+            || !is_listening(&self.ready).await
+        {
+            return false;
+        }
+        let resetting = async {
+            self.join_data(false).await?;
+            self.run_reset(secrets).await?;
+            self.restore(None).await
+        };
+        if let Err(error) = resetting.await {
+            tracing::debug!("the failing app could not be reset: {error}");
+        }
+        answers(&self.ready).await
     }
 
     async fn join_data(&self, is_before_start: bool) -> Result<()> {

@@ -26,7 +26,7 @@ pub(super) async fn is_taken(url: &Url) -> bool {
     is_listening(url).await && (url.scheme() != "http" || !matches!(status(url).await, Some(502..=504)))
 }
 
-async fn is_listening(url: &Url) -> bool {
+pub(super) async fn is_listening(url: &Url) -> bool {
     matches!(timeout(LIMIT, TcpStream::connect(&*addresses(url))).await, Ok(Ok(_)))
 }
 

@@ -72,12 +72,15 @@ fn a_forms_first_entry_is_credited_with_what_its_button_reaches() {
 }
 
 #[test]
-fn a_word_that_has_paid_is_tried_first_on_other_pages() {
+fn a_role_that_has_paid_is_tried_first() {
     let codes_in_time = |learns: bool, seed: u64| {
-        let names: Vec<_> =
-            ('a'..='z').flat_map(|it| [format!("code {it}{it}"), format!("idle {it}{it}")]).collect();
-        let site = vec![page("/", &names.iter().map(String::as_str).collect::<Vec<_>>())];
-        let mut run = Run::new(site, only(&["click"]), true, seed);
+        let mut only_page = page("/", &[]);
+        for it in 'a'..='z' {
+            let pair =
+                [control("tab", &format!("code {it}{it}")), control("button", &format!("idle {it}{it}"))];
+            only_page.controls.extend(pair);
+        }
+        let mut run = Run::new(vec![only_page], only(&["click"]), true, seed);
         run.valuer = learns.then(|| Valuer::new(Model::load("explorer").unwrap(), false));
         run.restart(None);
         run.explore(26);

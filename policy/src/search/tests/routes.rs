@@ -120,3 +120,13 @@ fn the_map_merges_a_state_into_the_one_that_it_is_like() {
     let edges: Vec<_> = map.edges.iter().map(|edge| (edge.from, edge.to, edge.count)).collect();
     assert_eq!(edges, [(first, second, 3), (second, first, 2)]);
 }
+
+#[test]
+fn a_button_that_has_become_one_of_several_is_no_reason_to_keep_returning() {
+    let mut run = with_untried_button();
+    let controls = &mut run.site[1].controls;
+    controls.push(controls[1].clone());
+    run.explore(60);
+    let stale = run.graph.nodes[1].actions.values().filter(|keys| !run.graph.counts.has_tried(keys.kind));
+    assert_eq!(stale.count(), 0, "{:?}", run.log);
+}
