@@ -2,9 +2,8 @@
 
     python -m experiments.learning --seeds 5 --jobs 2
 
-The hybrid then hunts again with `--from`, and counts with what it has after half its steps. Coverage is that of `domgym eval --compare`:
-the browser's functions and the server's lines, beyond those of the start page. Finished hunts are kept
-under `--out`.
+The hybrid then hunts a second time, with `--from`. Coverage is that of `domgym eval --compare`: the browser's
+functions and the server's lines, beyond those of the start page. Finished hunts are kept under `--out`.
 """
 
 import argparse
@@ -26,8 +25,13 @@ from ..walking import RESULTS, positive, print_table
 
 POLICIES = ("random", "rules", "hybrid")
 SECOND = "second"
-RATIOS = {"Hybrid / rules": ("hybrid", "rules"), "Hybrid / random": ("hybrid", "random")}
-RATIOS |= {"Second run / first": (SECOND, "hybrid")}
+# The arm above with the share of its steps that counts, and the arm below.
+RATIOS = {
+    "Hybrid / rules": ("hybrid", 1.0, "rules"),
+    "Hybrid / random": ("hybrid", 1.0, "random"),
+    "Second, halfway / first": (SECOND, 0.5, "hybrid"),
+    "Second / first": (SECOND, 1.0, "hybrid"),
+}
 
 Runs = dict[str, Run]
 
@@ -51,6 +55,11 @@ def hunts(name: str, seed: int, options: argparse.Namespace) -> Runs:
     return runs
 
 
+def coverage(run: Run, share: float = 1.0) -> float:
+    """After this share of its steps."""
+    return run.curve("coverage", "step", [share * run.steps])[0]
+
+
 def union(seeds: Sequence[Runs]) -> str:
     """The lines of all hunts together against those of one of the hybrid, with the start page's in both."""
     lines = [run.ran["server"] | run.ran["browser"] for runs in seeds for run in runs.values()]
@@ -62,19 +71,19 @@ def union(seeds: Sequence[Runs]) -> str:
 
 def table(results: dict[str, list[Runs]], arms: Sequence[str]) -> list[list[str]]:
     """A row for each app, and one for the geometric mean."""
-    ratios = {title: pair for title, pair in RATIOS.items() if set(pair) <= set(arms)}
+    ratios = {title: ratio for title, ratio in RATIOS.items() if {ratio[0], ratio[2]} <= set(arms)}
 
     def cells(apps: Sequence[str]) -> list[str]:
         seeds = list(zip(*(results[name] for name in apps), strict=True))
         pairs = (
-            [[(runs[a].figures["coverage"], runs[b].figures["coverage"]) for runs in seed] for seed in seeds]
-            for a, b in ratios.values()
+            [[(coverage(runs[above], share), coverage(runs[below])) for runs in seed] for seed in seeds]
+            for above, share, below in ratios.values()
         )
         return [Estimate.of_ratios(one).show(".2f") for one in pairs]
 
     rows = [["App", *(arm.title() for arm in arms), *ratios, "All runs / one"]]
     for name, seeds in results.items():
-        means = (statistics.fmean(runs[arm].figures["coverage"] for runs in seeds) for arm in arms)
+        means = (statistics.fmean(coverage(runs[arm]) for runs in seeds) for arm in arms)
         rows.append([name, *(f"{mean:,.0f}" for mean in means), *cells([name]), union(seeds)])
     return [*rows, ["Geometric mean", *[""] * len(arms), *cells(list(results)), ""]]
 

@@ -66,6 +66,14 @@ impl Policy for Scripted {
         let decision = self.random.decide(observation)?;
         Ok(Decision { action: wanted.unwrap_or(decision.action), ..decision })
     }
+
+    /// With no script, it takes what scores best.
+    fn decide_weighted(&mut self, observation: &Observation, scores: &[(Action, f32)]) -> Result<Decision> {
+        let decision = self.decide(observation)?;
+        let open = scores.iter().filter(|(action, _)| self.script.is_empty() && observation.allows(*action));
+        let best = open.max_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(Decision { action: best.map_or(decision.action, |it| it.0), ..decision })
+    }
 }
 
 /// One worker on a site, doing with the graph what a run does.
