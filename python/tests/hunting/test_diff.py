@@ -142,7 +142,7 @@ def test_a_silent_bug_is_told_from_an_old_one_behind_a_login_and_the_data_is_put
     (shell.folder / "domgym.yaml").write_text(json.dumps(settings))
     with notebook(files[0], escapes=1) as old, notebook(files[1], escapes=2) as new:
         before = [file.read_text() for file in files]
-        run = run_diff(shell, old.url, new.url, steps=24)
+        run = run_diff(shell, old.url, new.url, steps=36)
     assert (run.returncode, [file.read_text() for file in files]) == (1, before), run.stdout + run.stderr
     findings = read_diff(shell)["findings"]
     assert [(it["kind"], it["builds"]) for it in findings] == [("garbled", "new"), ("bad-text", "both")]

@@ -158,10 +158,12 @@ def test_without_a_reset_every_earlier_write_stays(shell: Shell, app: App) -> No
     shell.explore(app.url, steps=60)
     [finding] = shell.report()["findings"]
     writes = [step["record"] for step in shell.steps()[: finding["first_seen"]["step"]] if step["writes"]]
-    assert names(finding["steps"]) == [*names(writes), "Open"]
+    # A button that was used up comes back only with the page.
+    clicks = {at: step for at, step in enumerate(finding["steps"]) if "target" in step}
+    assert names(list(clicks.values())) == [*names(writes), "Open"]
     assert names(finding["shortcut"]) == ["Open"]
     assert finding["shrinking"]["server"] == "live"
-    assert finding["shrinking"]["kept_writes"] == list(range(len(writes)))
+    assert finding["shrinking"]["kept_writes"] == list(clicks)[:-1]
     app.data.unlink()
     assert shell.run("replay", "run").returncode == 1
 

@@ -8,19 +8,21 @@ import pytest
 import domgym
 from domgym.training import attempts
 from domgym.training.command import main
+from support.server import Response
 
 WORDS = ["oak", "elm", "ash", "fir", "yew", "pine", "lime", "palm", "teak", "larch", "birch", "cedar"]
 
 
 def site(prefix):
-    """Each button that says it expands runs code of its own, and the others do nothing."""
+    """Each button that says it is expanded runs code of its own, and the others do nothing."""
     buttons, functions = [], []
     for index, word in enumerate(WORDS):
-        buttons += [f"<button aria-expanded=false onclick='f{index}()'>{prefix}{word}</button>"]
+        buttons += [f"<button aria-expanded=true onclick='f{index}()'>{prefix}{word}</button>"]
         buttons += [f"<button>{word}{prefix}{end}</button>" for end in "xy"]
         inner = "".join(f"(function g{index}_{part}() {{}})();" for part in range(30))
         functions.append(f"function f{index}() {{ {inner} }}")
-    return {"/": "".join(buttons) + "<script src=app.js></script>", "/app.js": "\n".join(functions)}
+    script = Response(200, "\n".join(functions), content_type="text/javascript")
+    return {"/": "".join(buttons) + "<script src=app.js></script>", "/app.js": script}
 
 
 def functions(url, out, **settings):
