@@ -38,8 +38,9 @@ def main(words: Sequence[str]) -> int:
     for command in evaluations if model.exists() else [training, *evaluations]:
         if failure := _on_fresh_copy(options.app, command, folder / "domgym.yaml"):
             return failure
-    tools.write_text(json.dumps({"tools": {"tuned": {"explore": f"--model {shlex.quote(str(model))}"}}}))
-    chosen = ["--apps", options.app, "--tools", "hybrid", "tuned", "--suites", "steps"]
+    flags = {"shipped": "--model explorer-v1", "tuned": f"--model {shlex.quote(str(model))}"}
+    tools.write_text(json.dumps({"tools": {name: {"explore": words} for name, words in flags.items()}}))
+    chosen = ["--apps", options.app, "--tools", *flags, "--suites", "steps"]
     return compare([f"--config={tools}", *chosen, *others])
 
 

@@ -28,7 +28,7 @@ def main(words: Sequence[str]) -> int:
     parser.add_argument("--first", type=positive, default=1, help="the number of the first app")
     parser.add_argument("--steps", type=positive, default=500, help="on each app")
     parser.add_argument("--policies", nargs="+", choices=POLICIES, default=["hybrid"])
-    parser.add_argument("--model", default="explorer-v1")
+    parser.add_argument("--model", help="(default: that of `domgym explore`)")
     parser.add_argument("--jobs", type=positive, default=1)
     options = parser.parse_args(words)
     numbers = range(options.first, options.first + options.apps)
@@ -40,7 +40,8 @@ def main(words: Sequence[str]) -> int:
     ]
     missed, is_met = [], True
     for policy in options.policies:
-        flags = [f"--policy={policy}", f"--steps={options.steps}", f"--model={options.model}"]
+        flags = [f"--policy={policy}", f"--steps={options.steps}"]
+        flags += [f"--model={options.model}"] if options.model else []
         with ThreadPoolExecutor(options.jobs) as pool:
             reports = list(pool.map(hunt, numbers, [flags] * len(numbers)))
         seen = confirmed = others = 0

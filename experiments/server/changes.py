@@ -1,13 +1,14 @@
 """Counts the changed lines that a hunt runs with `--changed`, and without.
 
-    python -m experiments.server.changes --changes 10 --time 60s
+    python -m experiments.server.changes --changes 10 --time 60s --jobs 2
 
 Each app's code is copied into a git repository, and hunted once for `--earlier-time`. A change is made up: it
 adds a line that does nothing before each statement of three functions, drawn from one file that steps of that
-hunt reached. Whether the hunt ran those functions is not looked at. The changed app is then hunted three
-times: plainly, with `--from`, and with `--from` and `--changed`.
+hunt reached. Whether the hunt ran those functions is not looked at. The changed app is then hunted
+plainly, and with `--from` and `--changed`. `--ablate` adds a hunt with `--from` alone.
 """
 
+import argparse
 import ast
 import json
 import random
@@ -17,6 +18,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..comparison.running import pinned_pool
 from ..comparison.stats import ratio
 from ..corpus import APPS, self_started
 from ..corpus.sources import source_of
@@ -56,8 +58,8 @@ def _statement_lines(function: ast.FunctionDef, lines: list[str]) -> Iterator[in
                 yield node.lineno
 
 
-def compare(name: str, python: str | None, changes: int, time: str, earlier_time: str) -> Iterator[list[int]]:
-    """For each change: its lines, and how many of them each of the three hunts ran."""
+def compare(name: str, options: argparse.Namespace) -> Iterator[list[int]]:
+    """For each change: its lines, and how many of them each hunt ran."""
     with tempfile.TemporaryDirectory() as scratch:
         repository, earlier = Path(scratch, "repository").resolve(), Path(scratch, "earlier")
         shutil.copytree(
@@ -68,14 +70,15 @@ def compare(name: str, python: str | None, changes: int, time: str, earlier_time
         for words in (["init"], ["add", "."], [*author, "commit", "--message", "Release"]):
             run("git", *words, cwd=repository)
         # The copy comes first on the path.
-        app = with_path(on_python(APPS[name], python), repository)
+        app = with_path(on_python(APPS[name], options.python), repository)
         with self_started(app, source=[str(repository / name)]) as settings:
-            hunt(settings, earlier, f"--time={earlier_time}", "--seed=1000")
+            hunt(settings, earlier, f"--time={options.earlier_time}", "--seed=1000")
             steps = map(json.loads, (earlier / "steps.jsonl").read_text().splitlines())
             reached = sorted({Path(path) for step in steps for path in step.get("new_lines", {})})
             reached = [path for path in reached if ADDED in edited(path.read_text(), random.Random(0))]
-            arms = [[], [f"--from={earlier}"], [f"--from={earlier}", "--changed=HEAD"]]
-            for number in range(1, changes + 1):
+            arms = [[], [f"--from={earlier}", "--changed=HEAD"]]
+            arms += [[f"--from={earlier}"]] if options.ablate else []
+            for number in range(1, options.changes + 1):
                 draws = random.Random(f"{name} {number}")
                 path = draws.choice(reached)
                 path.write_text(text := edited(path.read_text(), draws))
@@ -83,7 +86,7 @@ def compare(name: str, python: str | None, changes: int, time: str, earlier_time
                 counts = [len(added)]
                 for arm, flags in enumerate(arms):
                     out = Path(scratch, f"{number}-{arm}")
-                    report = hunt(settings, out, f"--time={time}", f"--seed={number}", *flags)
+                    report = hunt(settings, out, f"--time={options.time}", f"--seed={number}", *flags)
                     counts.append(len(added & server_lines(report, "ran")[path]))
                 print(
                     f"change {number}, {path.relative_to(repository)}: {counts}", file=sys.stderr, flush=True
@@ -93,27 +96,27 @@ def compare(name: str, python: str | None, changes: int, time: str, earlier_time
 
 
 def main(words: Sequence[str]) -> int:
-    """Hunt each change three times, and print the sums."""
+    """Hunt each change, and print the sums."""
     apps = [name for name, language in LANGUAGES.items() if language == "Python"]
     flags = parser("changes", __doc__, apps)
     flags.add_argument("--changes", type=positive, default=10, help="for each app")
     flags.add_argument("--time", default="60s", help="of each hunt of a change")
     flags.add_argument("--earlier-time", default="5m")
+    flags.add_argument("--ablate", action="store_true", help="also hunt with --from alone")
+    flags.add_argument("--jobs", type=positive, default=1, help="apps at a time, on cores of their own")
     options = flags.parse_args(words)
     if others := set(options.apps) - set(apps):
         flags.error(f"changes are made to Python only, and so not to {min(others)}")
-    counts = {
-        name: list(compare(name, options.python, options.changes, options.time, options.earlier_time))
-        for name in options.apps
-    }
+    with pinned_pool(options.jobs) as pool:
+        each = pool.map(lambda name: list(compare(name, options)), options.apps)
+        counts = dict(zip(options.apps, each, strict=True))
     counts["All"] = [change for app in counts.values() for change in app]
-    rows: list[list[object]] = [
-        ["App", "Changes", "Lines", "Plain", "--from", "--changed", "Against plain", "Won, lost"]
-    ]
+    arms = ["Plain", "--changed", *(["--from alone"] if options.ablate else [])]
+    rows: list[list[object]] = [["App", "Changes", "Lines", *arms, "--changed / plain", "Won, lost"]]
     for name, changes in counts.items():
         sums = [sum(column) for column in zip(*changes, strict=True)]
-        record = f"{sum(it[3] > it[1] for it in changes)}, {sum(it[3] < it[1] for it in changes)}"
-        rows.append([name, len(changes), *sums, f"{ratio(sums[3], sums[1]):.2f}x", record])
+        record = f"{sum(it[2] > it[1] for it in changes)}, {sum(it[2] < it[1] for it in changes)}"
+        rows.append([name, len(changes), *sums, f"{ratio(sums[2], sums[1]):.2f}x", record])
     print_table(rows)
     return 0
 

@@ -37,6 +37,7 @@ APP = App(
         submit_label="Login",
         user="admin",
         password="corpus-admin-1",
-        success_text="Preferences",
+        # The name in the header is all that every page shows only to a member.
+        success_text="admin",
     ),
 )

@@ -1,8 +1,8 @@
 """Fits a model that says how much more an action reaches than the search's plain score expects of it.
 
-That is the network's logit plus a weight for the bin of each of the search's counts. The network reads only the
-action's own row: the search keeps a logit for as long as it has not come back to its page, and compares it with
-those of other pages and moments.
+That is the network's logit plus a weight for the bin of each of the search's counts. The network reads only
+the action's own row: the search keeps a logit for as long as it has not come back to its page, and compares
+it with those of other pages and moments.
 """
 
 import copy
