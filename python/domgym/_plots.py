@@ -24,7 +24,7 @@ def draw_curves(
 ) -> Figure:
     """Panels side by side, by their titles. Each has the same names, and for each name a row for each run."""
     figure = Figure(figsize=(max(8, 4.2 * len(panels)), 4.4), layout="constrained")
-    seeds = max(len(runs) for curves in panels.values() for runs in curves.values())
+    seeds = max(np.shape(runs)[0] for curves in panels.values() for runs in curves.values())
     figure.suptitle(f"{title}: means over the seeds, with {'95% intervals' if seeds > 2 else 'each run'}")
     lines = {}
     for place, (heading, curves) in enumerate(panels.items(), 1):

@@ -41,7 +41,7 @@ def hunt(settings: Mapping[str, Any]) -> list[Attempt]:
         report, samples = _native.sample_hunt(as_json(keywords))
     if cause := json.loads(report)["unexplored"]:
         raise AppError(f"a hunt saw too little to learn from ({cause})", "`domgym explore` says more")
-    return [Attempt(State.of(arrays, mask), *rest) for arrays, mask, *rest in samples]
+    return [Attempt(State.of(*sample[:2]), *sample[2:]) for sample in samples]
 
 
 def save(attempts: Sequence[Attempt], path: Path) -> None:
