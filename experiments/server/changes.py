@@ -5,7 +5,8 @@
 Each app's code is copied into a git repository, and hunted once for `--earlier-time`. A change is made up: it
 adds a line that does nothing before each statement of three functions, drawn from one file that steps of that
 hunt reached. Whether the hunt ran those functions is not looked at. The changed app is then hunted
-plainly, and with `--from` and `--changed`. `--ablate` adds a hunt with `--from` alone.
+plainly, and with `--from` and `--changed`. `--ablate` adds a hunt with `--from` alone. "Any hunt" counts
+the lines that one of these ran, or whose statement the earlier hunt did.
 """
 
 import argparse
@@ -59,7 +60,7 @@ def _statement_lines(function: ast.FunctionDef, lines: list[str]) -> Iterator[in
 
 
 def compare(name: str, options: argparse.Namespace) -> Iterator[list[int]]:
-    """For each change: its lines, and how many of them each hunt ran."""
+    """For each change: its lines, how many of them each hunt ran, and how many any did."""
     with tempfile.TemporaryDirectory() as scratch:
         repository, earlier = Path(scratch, "repository").resolve(), Path(scratch, "earlier")
         shutil.copytree(
@@ -72,7 +73,8 @@ def compare(name: str, options: argparse.Namespace) -> Iterator[list[int]]:
         # The copy comes first on the path.
         app = with_path(on_python(APPS[name], options.python), repository)
         with self_started(app, source=[str(repository / name)]) as settings:
-            hunt(settings, earlier, f"--time={options.earlier_time}", "--seed=1000")
+            report = hunt(settings, earlier, f"--time={options.earlier_time}", "--seed=1000")
+            ran_earlier = server_lines(report, "ran")
             steps = map(json.loads, (earlier / "steps.jsonl").read_text().splitlines())
             reached = sorted({Path(path) for step in steps for path in step.get("new_lines", {})})
             reached = [path for path in reached if ADDED in edited(path.read_text(), random.Random(0))]
@@ -84,10 +86,14 @@ def compare(name: str, options: argparse.Namespace) -> Iterator[list[int]]:
                 path.write_text(text := edited(path.read_text(), draws))
                 added = {at for at, line in enumerate(text.split("\n"), 1) if line.endswith(ADDED)}
                 counts = [len(added)]
+                # Without the added lines above it, a line has the number that its statement had.
+                by_any = {at for above, at in enumerate(sorted(added)) if at - above in ran_earlier[path]}
                 for arm, flags in enumerate(arms):
                     out = Path(scratch, f"{number}-{arm}")
                     report = hunt(settings, out, f"--time={options.time}", f"--seed={number}", *flags)
-                    counts.append(len(added & server_lines(report, "ran")[path]))
+                    counts.append(len(ran := added & server_lines(report, "ran")[path]))
+                    by_any |= ran
+                counts.append(len(by_any))
                 print(
                     f"change {number}, {path.relative_to(repository)}: {counts}", file=sys.stderr, flush=True
                 )
@@ -111,7 +117,7 @@ def main(words: Sequence[str]) -> int:
         each = pool.map(lambda name: list(compare(name, options)), options.apps)
         counts = dict(zip(options.apps, each, strict=True))
     counts["All"] = [change for app in counts.values() for change in app]
-    arms = ["Plain", "--changed", *(["--from alone"] if options.ablate else [])]
+    arms = ["Plain", "--changed", *(["--from alone"] if options.ablate else []), "Any hunt"]
     rows: list[list[object]] = [["App", "Changes", "Lines", *arms, "--changed / plain", "Won, lost"]]
     for name, changes in counts.items():
         sums = [sum(column) for column in zip(*changes, strict=True)]
