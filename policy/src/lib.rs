@@ -14,6 +14,7 @@
 //! # Ok::<(), domgym_policy::Error>(())
 //! ```
 
+mod counts;
 mod decision;
 mod error;
 mod hybrid;

@@ -15,8 +15,8 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 pub use self::policy::ModelPolicy;
 use self::runtime::{ANY, Port, Session};
 pub use self::runtime::{RuntimeInfo, probe_runtime, set_runtime_library};
+use crate::counts::CountWeights;
 use crate::error::{Error, Result};
-use crate::search::CountWeights;
 
 const SHIPPED: &[(&str, &[u8])] = &[
     ("explorer", include_bytes!("../../../models/explorer.onnx")),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use domgym_env::gestures::{EDITOR_KEYS, PAGE_KEYS, STROKES};
 use domgym_env::{Action, Config, Control, Flag, Interaction, Item, Page, Record, Role, Surface, Verb, View};
 
-use super::keys::{ActionKeys, key};
+use super::hash::key;
+use super::keys::ActionKeys;
 use super::novelty::ActionCounts;
 use crate::decision::{Decision, Move, Source};
 

@@ -1,8 +1,6 @@
 //! Hashes that identify an action at several levels of detail, so that the search can tell how new it is.
 
-use std::hash::Hasher;
-
-use domgym_env::text::{StableHasher, fold_variable_parts};
+use domgym_env::text::fold_variable_parts;
 use domgym_env::{
     Action, COMMAND_KEYS, Control, Flag, Interaction, Observation, PageVerb, Record, Role, Verb, View,
     address_shape, local_part,
@@ -11,6 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::features::{Words, is_default};
+use super::hash::key;
 use super::priors::{form_has_fields, prior};
 
 /// The options of one select that count as actions of their own.
@@ -163,16 +162,6 @@ impl ActionKeys {
 pub(super) fn subject_of(view: &View, control: &Control) -> u32 {
     let of_link = |url| ActionKeys::of_address(&without_carried_filters(url, &view.page.url)).subject;
     destination(view, control).map_or_else(|| family_of(control), of_link)
-}
-
-/// `base` is another key, or a small number that keeps one sort of key apart from the others.
-pub(super) fn key(base: u32, texts: &[&str]) -> u32 {
-    let mut hasher = StableHasher::default();
-    hasher.number(base.into());
-    for text in texts {
-        hasher.text(text);
-    }
-    hasher.finish() as u32
 }
 
 /// Where a link leads, if that is another page or route, and not a script or an anchor in this page.

@@ -8,11 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
-use super::features::{CountWeights, Counts, Words, address_words, bin};
+use super::features::{Words, address_words, bin};
 use super::gains::Gains;
-use super::keys::{ActionKeys, key};
+use super::hash::key;
+use super::keys::ActionKeys;
 use super::learner::Learner;
 use super::priors::LANGUAGE_PRIOR;
+use crate::counts::{CountWeights, Counts};
 
 /// The highest score of an action of which nothing is known but that it is untried.
 pub(super) const UNTRIED_SCORE: f32 = 1.0;

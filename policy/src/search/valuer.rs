@@ -5,8 +5,9 @@ use std::sync::Arc;
 use domgym_env::{Action, Observation};
 use parking_lot::Mutex;
 
-use super::features::{CountWeights, Counts, Words};
+use super::features::Words;
 use super::keys::Candidate;
+use crate::counts::{CountWeights, Counts};
 use crate::model::Model;
 
 /// Makes a search learn. Its clones share the model.
