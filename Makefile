@@ -68,7 +68,7 @@ $(VENV)/.base: pyproject.toml | tools
 
 # PyTorch is several gigabytes, so only the tests install it.
 $(VENV)/.extras: $(VENV)/.base
-	$(INSTALL) -r pyproject.toml --all-extras
+	$(INSTALL) -r pyproject.toml --all-extras --group trainers
 	touch $@
 
 node_modules: package-lock.json | test-tools

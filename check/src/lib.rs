@@ -16,10 +16,12 @@ pub mod ignore;
 pub mod interrupt;
 pub mod output;
 pub mod paint;
+pub mod writing;
 
 mod assertions;
 
 mod evidence;
+pub mod outcome;
 
 mod executor;
 pub mod request_check;
@@ -32,11 +34,14 @@ mod scenario;
 
 pub mod report;
 pub mod task;
+pub mod task_set;
 
 pub mod runner;
 pub mod skills;
 
-pub use self::scenario::{Walk, Walked};
+pub use self::executor::{Executor, Job};
+pub use self::llm::Llm;
+pub use self::scenario::{Fresh, Scenario, Split, Walk, Walked, column_name};
 
 #[cfg(test)]
 mod testing;

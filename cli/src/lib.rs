@@ -22,7 +22,7 @@ use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::runner;
 
-use self::commands::{diff, doctor, explore, init, inspect, login, record, replay, report, restore};
+use self::commands::{diff, doctor, explore, init, inspect, login, mine, record, replay, report, restore};
 use self::flags::ConfigArgs;
 
 pub use self::commands::explore::explore_embedded;
@@ -68,6 +68,11 @@ enum Command {
         #[command(flatten)]
         config: ConfigArgs,
     },
+    /// Turn an app into tasks for agents, each with a proven checker. It presses Delete too: use a test copy
+    #[command(
+        after_help = "Exit codes: 0 tasks were written, 2 a wrong call or file, 3 none was, or it could not run to its end."
+    )]
+    Mine(Box<mine::MineArgs>),
     /// Serve the skills to a language-model agent, over MCP on standard input and output
     Mcp(mcp::McpArgs),
     /// Show what the agent sees on a page and may do there
@@ -96,9 +101,15 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
         args: Vec<OsString>,
     },
-    /// Measure a policy on MiniWoB++ tasks or apps, with confidence intervals
+    /// Measure a policy on tasks or apps, with confidence intervals
     #[command(disable_help_flag = true)]
     Eval {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
+        args: Vec<OsString>,
+    },
+    /// Serve mined tasks to language-model trainers, over OpenEnv's protocol
+    #[command(disable_help_flag = true)]
+    Serve {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
         args: Vec<OsString>,
     },
@@ -143,6 +154,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Check { options, config } => {
             runner::check(&options, config.settings()?, &mut Interrupts::catch()?, terminal::print).await
         }
+        Command::Mine(args) => mine::mine(*args).await,
         Command::Mcp(args) => mcp::serve(args).await,
         Command::Inspect(args) => inspect::inspect(&args).await,
         Command::Init(args) => init::init(&args),
@@ -154,6 +166,8 @@ async fn dispatch(command: Command) -> Result<Exit> {
         Command::Demo(args) => demo::demo(args).await,
         Command::Train { .. } => Err(Error::usage("training is run by the Python package")
             .with_hint("run `domgym train --help`, with `train` as the first argument")),
+        Command::Serve { .. } => Err(Error::usage("serving is run by the Python package")
+            .with_hint("run `domgym serve --help`, with `serve` as the first argument")),
         Command::Eval { .. } => Err(Error::usage("evaluation is run by the Python package")
             .with_hint("run `domgym eval --help`, with `eval` as the first argument")),
     }

@@ -78,18 +78,18 @@ pub use driver::{
     Activity, BrowserInfo, BrowserSource, Dom, Network, Reaction, Repeated, Scripts, StateGraph,
     WIDGETS_MODULE, probe_browser,
 };
-pub use env::{Env, Snapshot, Start, Step, Totals};
+pub use env::{ANSWER_FIELD, Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View};
 pub use page::{
-    Assertion, COMMAND_KEYS, Cell, Choice, Code, Comparison, Control, ControlId, Coverage, Evidence,
-    EvidenceSource, Field, FileLines, Flag, Flags, FormProgress, Hindrance, Identity, Lines, Looks, Match,
-    Node, NodeKind, Overlay, Page, Role, Scroll, ServerException, Shape, Signal, SignalKind, Surface, Table,
-    Write, slider_key,
+    Assertion, COMMAND_KEYS, Cell, Cells, Change, Choice, Code, Comparison, Control, ControlId, Coverage,
+    Evidence, EvidenceSource, Field, FileLines, Flag, Flags, FormProgress, Hindrance, Identity, Lines, Looks,
+    Match, Node, NodeKind, Overlay, Page, Role, Scroll, ServerException, Shape, Signal, SignalKind, Surface,
+    Table, Write, slider_key,
 };
 #[doc(hidden)]
-pub use page::{MARKER_ELEMENT, replace_tags, tags_in};
+pub use page::{MARKER_ELEMENT, replace_tags, surplus, tags_in};
 #[doc(hidden)]
 pub use quantity::{Notation, Quantity, Unit};
 pub use reward::Reward;
@@ -100,5 +100,5 @@ pub use session::{Leftover, Remedy, put_back_all, uses_data};
 pub use session::{
     RecordedLine, Recording, Session, SessionSnapshot, ShellCommand, SourceFiles, record_login, record_steps,
 };
-pub use task::{MiniWob, Progress, Task};
+pub use task::{Ending, MiniWob, Progress, Task};
 pub use values::{SAMPLES, Sample, Wording};

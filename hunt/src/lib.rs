@@ -8,6 +8,7 @@ mod coverage;
 pub mod diff;
 mod experiments;
 mod explore;
+pub mod mine;
 pub mod options;
 mod progress;
 pub mod report;

@@ -1,12 +1,13 @@
 """Any web app as a Gymnasium environment, and policies that explore it.
 
 Importing the package registers `DomGym/Explore-v1`, `DomGym/MiniWoB-v1`, `DomGym/Procedural-v1` and
-`DomGym/Scenario-v1`, and the same with `-v0`, which have layout 1. It starts nothing.
+`DomGym/Scenario-v1`, and the same with `-v0`, which have layout 1. It also registers `DomGym/Tasks-v1`, and
+starts nothing.
 """
 
 import gymnasium
 
-from . import _native, graphs, layout, trajectories, views, wrappers
+from . import _native, datasets, graphs, layout, trajectories, views, wrappers
 from ._gymnasium import patch_array_conversion
 from ._packages import locate_onnx_runtime
 from .agent import Agent
@@ -19,7 +20,9 @@ from .policies import Decision, Hybrid, Policy
 from .procedural import ProceduralEnv
 from .scenarios import CheckReport, ScenarioEnv, check
 from .snapshots import Snapshot
+from .task_sets import Solver, TasksEnv
 from .tasks import Progress, Task
+from .text_env import TextEnv, task_rows
 from .vector import BrowserVectorEnv
 
 __all__ = [
@@ -42,15 +45,20 @@ __all__ = [
     "RulesError",
     "ScenarioEnv",
     "Snapshot",
+    "Solver",
     "Task",
+    "TasksEnv",
+    "TextEnv",
     "UsageError",
     "check",
     "compare",
+    "datasets",
     "evaluate",
     "explore",
     "graphs",
     "layout",
     "miniwob_tasks",
+    "task_rows",
     "trajectories",
     "views",
     "wrappers",
@@ -69,3 +77,9 @@ for _name, _env, _vector in (
     # The envs enforce the order of calls themselves, with a typed error.
     for _id, _settings in ((f"DomGym/{_name}-v0", {}), (f"DomGym/{_name}-v1", {"layout": 2})):
         gymnasium.register(_id, _env, vector_entry_point=_vector, order_enforce=False, kwargs=_settings)
+gymnasium.register(
+    "DomGym/Tasks-v1",
+    "domgym.task_sets:TasksEnv",
+    vector_entry_point="domgym.vector:make_tasks",
+    order_enforce=False,
+)

@@ -23,17 +23,16 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         epilog=f"example: domgym {command} {example}",
         argument_default=argparse.SUPPRESS,
     )
-    parser.add_argument("-v", "--verbose", action="count", help="log what the envs do; -vv adds detail")
-
     option = parser.add_argument_group("what to play").add_argument
-    option("urls", nargs="*", metavar="URL", help="an app to explore; use a test copy")
+    option("urls", nargs="*", metavar="URL", help="an app to explore, or that of a folder's tasks; use a test copy")
     option(
         "--task",
+        "--tasks",
         dest="tasks",
         action="extend",
-        type=lambda names: names.replace(",", " ").split(),
+        type=lambda names: [names] if Path(names).exists() else names.replace(",", " ").split(),
         metavar="NAME",
-        help="a MiniWoB++ task or a drill, or several with commas between; repeatable",
+        help="a MiniWoB++ task or a drill, or several with commas between; or a folder of mined tasks; repeatable",
     )
     option("--procedural", action="store_true", help="generated apps, a new one in each episode")
     option(
@@ -43,7 +42,13 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         metavar="PATH",
         help="a recorded graph, or a folder of them",
     )
+    add_env_options(parser)
+    return parser
 
+
+def add_env_options(parser: argparse.ArgumentParser) -> None:
+    """Those that `read_options` puts under `env`, and `-v`."""
+    parser.add_argument("-v", "--verbose", action="count", help="log what the envs do; -vv adds detail")
     option = parser.add_argument_group("environments").add_argument
     option("--config", type=Path, metavar="FILE", help="take the app, its login and so on from a domgym.yaml")
     option(
@@ -53,7 +58,6 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
     option("--browser", metavar="PATH", help="the Chromium or Chrome to use")
     option("--no-sandbox", action="store_true", help="turn off the browser's sandbox")
     option("--set", action="append", type=_setting, metavar="KEY=JSON", help="any setting: max_steps=50")
-    return parser
 
 
 def run_command(

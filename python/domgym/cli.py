@@ -1,4 +1,4 @@
-"""The `domgym` command. `train` and `eval` run in Python, and all else in the Rust core."""
+"""The `domgym` command. `train`, `eval` and `serve` run in Python, and all else in the Rust core."""
 
 import importlib
 import signal
@@ -6,7 +6,7 @@ import sys
 
 from . import _native
 
-_IN_PYTHON = {"train": ".training.command", "eval": ".evaluation.command"}
+_IN_PYTHON = {"train": ".training.command", "eval": ".evaluation.command", "serve": ".serving.command"}
 
 
 def main() -> int:

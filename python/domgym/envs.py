@@ -72,6 +72,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         miniwob: tuple[Path, str] | None = None,
         task: TaskAdapter | None = None,
         graph: str | None = None,
+        tasks: _native.TaskSet | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise UsageError(f"render_mode is {render_mode!r}, but must be 'rgb_array', 'human' or None")
@@ -80,7 +81,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         self._adapter = task
         implied = implied_settings(type(self), arguments)
         self._arguments = {**arguments, **implied, "render_mode": render_mode}
-        self._core = _native.Env(as_json(settings | implied), miniwob, task, graph)
+        self._core = _native.Env(as_json(settings | implied), miniwob, task, graph, tasks)
         weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config
@@ -119,7 +120,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
             start = self._begin(seed)
         else:
             start = self._restore(self._prepare(snapshot), seed)
-            if self._core.shares_data():
+            if not self._takes_turns() and self._core.shares_data():
                 warnings.warn(f"another env can change the restored data; {OWN_COPY}", stacklevel=2)
         if self.render_mode == "human":
             self.render()
@@ -229,6 +230,10 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
 
     def _restore(self, snapshot: Snapshot, seed: int | None) -> tuple[Observation, dict[str, Any]]:
         return self._core.restore(snapshot._core, seed)
+
+    def _takes_turns(self) -> bool:
+        """Whether it keeps its own version of data that other envs use too."""
+        return False
 
     def _restores_server(self) -> bool:
         app = self._arguments.get("app") or {}

@@ -17,6 +17,7 @@ from .envs import OWN_COPY, BrowserEnv, ExploreEnv, MiniWoBEnv, close_unless_bus
 from .errors import UsageError
 from .layout import Observation
 from .procedural import ProceduralEnv
+from .task_sets import TasksEnv
 
 Batch: TypeAlias = tuple[
     Observation, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], dict[str, Any]
@@ -171,7 +172,7 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
         for index in (index for index in chosen if each[index] is not None):
             env = self.envs[index]
             sharing = [number for number, other in enumerate(self.envs) if other._origin == env._origin]
-            if len(sharing) > 1 and env._restores_server():
+            if len(sharing) > 1 and env._restores_server() and not env._takes_turns():
                 raise UsageError(
                     f"the envs {sharing} share the app at {env._origin}, "
                     "so they cannot each have a snapshot's data",
@@ -221,6 +222,7 @@ def _make(
 
 make_explore = functools.partial(_make, ExploreEnv, ["url", "task"])
 make_miniwob = functools.partial(_make, MiniWoBEnv, ["task"])
+make_tasks = functools.partial(_make, TasksEnv, ["url", "tasks"])
 make_procedural = functools.partial(_make, ProceduralEnv, ["number"])
 
 

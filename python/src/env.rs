@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use domgym_env::{Action, Config, Error, Layout, MiniWob, Observation, StateGraph};
+use domgym_env::locator::{Locator, find_option};
+use domgym_env::{
+    Action, Config, Error, Interaction, Layout, MiniWob, Observation, OptionRef, StateGraph, Value,
+};
 use numpy::{PyArray1, ToPyArray};
 use pyo3::prelude::*;
 
@@ -15,6 +18,7 @@ use crate::results::{Observed, ResetTuple, StepTuple, step_tuple, with_info};
 use crate::settings::{self, json};
 use crate::snapshot::Snapshot;
 use crate::task::PythonTask;
+use crate::task_set::TaskSet;
 
 const LONGEST_LINGER: f64 = 3600.0;
 
@@ -31,19 +35,21 @@ struct EnvSpec {
     miniwob: Option<MiniWob>,
     task: Option<Arc<Py<PyAny>>>,
     graph: Option<Arc<StateGraph>>,
+    tasks: Option<domgym_check::task_set::TaskSet>,
 }
 
 #[pymethods]
 impl Env {
     /// `changes` is a JSON object of settings. The task, if any, is `miniwob`, the folder of pages and
-    /// a name, or else the callable `task`. A recorded `graph`, as JSON, takes the place of the browser.
+    /// a name, the callable `task`, or `tasks`. A recorded `graph`, as JSON, takes the place of the browser.
     #[new]
-    #[pyo3(signature = (changes, miniwob=None, task=None, graph=None))]
+    #[pyo3(signature = (changes, miniwob=None, task=None, graph=None, tasks=None))]
     fn new(
         changes: &str,
         miniwob: Option<(PathBuf, String)>,
         task: Option<Py<PyAny>>,
         graph: Option<&str>,
+        tasks: Option<&TaskSet>,
     ) -> PyResult<Self> {
         domgym_cli::logging::init(0);
         let miniwob = miniwob.map(|(pages, task)| MiniWob::new(&pages, &task));
@@ -54,7 +60,9 @@ impl Env {
         }
         config.layout.get_or_insert(Layout::first().version);
         let graph = graph.map(StateGraph::from_json).transpose().map_err(errors::usage)?.map(Arc::new);
-        let spec = EnvSpec { config, miniwob, task: task.map(Arc::new), graph };
+        config.reads_content |= tasks.is_some();
+        let spec =
+            EnvSpec { config, miniwob, task: task.map(Arc::new), graph, tasks: tasks.map(|it| it.0.clone()) };
         Ok(Self { inner: ProcessLocal::new(Some(spec.build()?)), spec })
     }
 
@@ -93,6 +101,27 @@ impl Env {
         let action = self.action(action)?;
         let step = self.with_env(|inner| inner.run(py, |mut env| async move { env.step(action).await }))?;
         step_tuple(py, &step)
+    }
+
+    /// Takes a step that the mask need not have, on the control with this index. With the verb `finish`, `text` is
+    /// the answer. A `ValueError` that is none of ours says what is wrong with the arguments.
+    fn perform<'py>(
+        &self,
+        py: Python<'py>,
+        verb: &str,
+        control: Option<usize>,
+        text: &str,
+    ) -> PyResult<StepTuple<'py>> {
+        let observation = self.observation()?;
+        let input = (verb != "finish").then(|| interaction(&observation, verb, control, text)).transpose();
+        let input = input.map_err(pyo3::exceptions::PyValueError::new_err)?;
+        let perform = |mut env: crate::blocking::EnvGuard| async move {
+            match input {
+                Some(input) => env.perform(&input).await,
+                None => env.finish(text).await,
+            }
+        };
+        step_tuple(py, &self.with_env(|inner| inner.run(py, perform))?)
     }
 
     fn mask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i8>>> {
@@ -184,9 +213,35 @@ impl EnvSpec {
                 domgym_env::Env::with_task(config, Box::new(task))
             }
             (.., Some(graph)) => domgym_env::Env::on_graph(config, graph.clone()),
-            (None, None, None) => domgym_env::Env::new(config),
+            (None, None, None) => match &self.tasks {
+                Some(tasks) => domgym_env::Env::with_task(config, Box::new(tasks.clone())),
+                None => domgym_env::Env::new(config),
+            },
         };
         Python::attach(crate::exiting::guard)?;
         Ok(BlockingEnv::new(env.map_err(errors::from_env)?, self.task.is_some(), exception))
     }
+}
+
+fn interaction(
+    seen: &Observation,
+    verb: &str,
+    index: Option<usize>,
+    text: &str,
+) -> Result<Interaction<usize>, String> {
+    let control = index.and_then(|index| Some((index, seen.view.page.controls.get(index)?)));
+    Ok(match (verb, control) {
+        ("keys", _) => {
+            Interaction::press(text, index.map(|_| Locator::default()))?.map(|_| index.unwrap_or(0))
+        }
+        ("type", Some((index, _))) => Interaction::Type(index, Value::given(text)),
+        ("select", Some((index, list))) => {
+            let at = find_option(list, text)?;
+            Interaction::Select(index, OptionRef { text: list.options[at].text.clone(), index: Some(at) })
+        }
+        (_, Some((index, _))) => {
+            Interaction::On(index, verb.parse().map_err(|_| format!("{verb} takes no control"))?)
+        }
+        (_, None) => Interaction::Page(verb.parse().map_err(|_| format!("{verb} needs a control"))?),
+    })
 }

@@ -20,6 +20,7 @@ mod settings;
 mod skills;
 mod snapshot;
 mod task;
+mod task_set;
 mod vector;
 
 /// The Rust core of domgym.
@@ -45,6 +46,8 @@ mod _native {
     use crate::skills::Skills;
     #[pymodule_export]
     use crate::snapshot::Snapshot;
+    #[pymodule_export]
+    use crate::task_set::TaskSet;
     #[pymodule_export]
     use crate::vector::Vector;
 

@@ -19,7 +19,7 @@ pub use self::amount::{DecimalMark, Reading as AmountReading, read as read_amoun
 pub use self::check::Check;
 pub use self::scalar::{Kind, Scalar, hex};
 pub use self::template::{Escape, environment_value, from_environment, placeholders, with_stand_in};
-pub use self::variables::{Field, Source, Variable, Variables, is_name, root};
+pub use self::variables::{Field, Source, Values, Variable, Variables, is_name, root};
 
 /// From best to worst.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -46,6 +46,9 @@ pub struct Variable {
     pub decimal: Option<DecimalMark>,
 }
 
+/// Texts by their names.
+pub type Values = BTreeMap<String, String>;
+
 #[derive(Debug, Clone, Default)]
 pub struct Variables(BTreeMap<String, Variable>);
 
@@ -103,6 +106,11 @@ impl Variables {
         given.filter_map(|(name, variable)| {
             Some((name.as_str(), variable.fields.first()?.values.first()?.text.as_str()))
         })
+    }
+
+    /// The first value of each variable that has one.
+    pub fn values(&self) -> Values {
+        self.0.keys().filter_map(|name| Some((name.clone(), self.all(name).ok()?[0].text.clone()))).collect()
     }
 
     /// Each value of `reference`, of which there is at least one, or why there is none.

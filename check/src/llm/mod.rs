@@ -3,6 +3,7 @@
 mod chat;
 mod plan_cache;
 mod planner;
+mod rewording;
 mod vision;
 
 use std::num::NonZeroU32;
@@ -32,6 +33,7 @@ pub struct Models {
     plan: Option<JobSettings>,
     locate: Option<JobSettings>,
     judge: Option<JobSettings>,
+    reword: Option<JobSettings>,
     coordinates: Option<Coordinates>,
     replans: Option<NonZeroU32>,
     timeout: Option<Time>,
@@ -54,6 +56,7 @@ pub struct Llm {
     /// How it points, if its name is not to decide that.
     coordinates: Option<Coordinates>,
     answerer: Option<Endpoint>,
+    writer: Option<Endpoint>,
     replans: u32,
     pub plans: PlanCache,
 }
@@ -85,6 +88,7 @@ impl Llm {
             locator: models.endpoint_for("locate", &models.locate)?.filter(|_| models.locate.is_some()),
             coordinates: models.coordinates,
             answerer: models.endpoint_for("judge", &models.judge)?,
+            writer: models.endpoint_for("reword", &models.reword)?.filter(|_| models.reword.is_some()),
             replans: models.replans.map_or(REPLANS, NonZeroU32::get),
             plans: PlanCache::at(models.cache.clone().unwrap_or("domgym-runs/plans.sqlite".into())),
         })
@@ -100,7 +104,7 @@ impl Llm {
     }
 
     pub fn add_secrets(&self, secrets: &Secrets) {
-        let endpoints = [&self.planner, &self.locator, &self.answerer].into_iter().flatten();
+        let endpoints = [&self.planner, &self.locator, &self.answerer, &self.writer].into_iter().flatten();
         endpoints.flat_map(|it| &it.key).for_each(|key| secrets.add(key));
     }
 }

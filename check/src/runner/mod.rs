@@ -151,6 +151,7 @@ impl Runner<'_> {
         let running = async {
             if let Some(app) = &mut self.app {
                 app.session_mut().prepare_app().await?;
+                env.session_mut().read_data_of(app.session());
             }
             run.begin(&mut env, None).await?;
             run.run(&mut env, &mut self.store, &self.llm).await

@@ -23,6 +23,7 @@ use crate::assertions::{
 };
 use crate::error::{Error, Result};
 use crate::evidence::{Spec, TraceHeader, Verification};
+use crate::outcome::Outcome;
 use crate::yaml::{Named, suggestion};
 
 const FORMAT: u32 = 1;
@@ -58,6 +59,12 @@ pub struct ScenarioKeys {
     pub avoid_when: Option<String>,
     /// Each with what it is for.
     pub parameters: Named<String>,
+    /// This and `outcome` make it a task, which the next three describe.
+    pub goal: Option<String>,
+    pub kind: Option<String>,
+    pub difficulty: Option<String>,
+    pub split: Split,
+    pub outcome: Option<Outcome>,
     pub tags: Vec<String>,
     pub url: Option<String>,
     pub login: Option<bool>,
@@ -85,13 +92,24 @@ enum Data {
 }
 
 /// A kind of value that no earlier run has used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
-enum Fresh {
+#[strum(serialize_all = "lowercase")]
+pub enum Fresh {
     Word,
     Email,
     Number,
     Uuid,
+}
+
+/// Whether a task is for training, or is held out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Split {
+    #[default]
+    Train,
+    Test,
 }
 
 /// What can still be read of a file in a format to come.
@@ -117,6 +135,7 @@ impl Scenario {
         }
         let mut keys: ScenarioKeys = parse_yaml(text).map_err(invalid)?;
         validate_expected(&keys.expected_errors).map_err(invalid)?;
+        keys.outcome.iter().try_for_each(Outcome::validate).map_err(|cause| invalid(cause.into()))?;
         let within = keys.within.map_or(EVIDENCE_LIMIT, |time| time.0);
         let verification =
             Verification::new(take(&mut keys.evidence), take(&mut keys.checks), within, keys.decimal);
@@ -175,7 +194,7 @@ impl Scenario {
     }
 
     /// Adds the values that a run begins with, for the data set's `row`, of which there may be none.
-    pub(super) fn set_values(
+    pub(crate) fn set_values(
         &self,
         row: usize,
         rng: &mut impl rand::Rng,
@@ -210,13 +229,17 @@ impl Scenario {
     fn all_names(&self) -> Vec<&str> {
         let texts = self.keys.variables.values().chain(&self.keys.url).flat_map(placeholders);
         let steps = self.keys.steps.iter().flat_map(|step| step.kind.names());
-        texts.chain(steps).chain(self.verification.names()).map(root).collect()
+        texts.chain(steps).chain(self.task_names()).chain(self.verification.names()).map(root).collect()
+    }
+
+    fn task_names(&self) -> impl Iterator<Item = &str> {
+        self.keys.goal.iter().flat_map(placeholders).chain(self.keys.outcome.iter().flat_map(Outcome::names))
     }
 
     /// Checks that each name has a value by the time that it is used. Gives those of columns, and those
     /// of environment variables.
     fn resolve_names(&self) -> Result<(Vec<String>, Vec<String>), String> {
-        if self.keys.steps.is_empty() && self.verification.checks.is_empty() {
+        if self.keys.steps.is_empty() && self.verification.checks.is_empty() && self.keys.outcome.is_none() {
             return Err("has no `steps`".into());
         }
         if self.verification.checks.is_empty() && self.verification.evidence().next().is_some() {
@@ -233,6 +256,7 @@ impl Scenario {
             scope.define(name)?;
         }
         scope.need(self.keys.url.iter().flat_map(placeholders), "url")?;
+        scope.need(self.task_names(), "the goal or outcome")?;
         for (number, step) in (1..).zip(&self.keys.steps) {
             scope.need(step.kind.names(), &format!("step {number}"))?;
             if let StepKind::Capture(captures) = &step.kind {
@@ -259,7 +283,7 @@ impl Scenario {
 }
 
 impl Fresh {
-    fn draw(self, rng: &mut impl rand::Rng) -> String {
+    pub fn draw(self, rng: &mut impl rand::Rng) -> String {
         let letters: String = (0..8).map(|_| rng.random_range('a'..='z')).collect();
         match self {
             Self::Word => format!("test{letters}"),

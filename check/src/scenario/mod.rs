@@ -11,7 +11,7 @@ mod walk;
 
 pub use self::collect::scenarios;
 pub use self::data::{DataSet, Row, cell, column_name};
-pub use self::file::Scenario;
+pub use self::file::{Fresh, Scenario, Split};
 pub use self::result::RunResult;
 pub use self::run::ScenarioRun;
 pub use self::step::StepKind;

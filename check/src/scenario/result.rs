@@ -62,7 +62,8 @@ impl RunResult {
             file: scenario.path.display().to_string(),
             tags: scenario.keys.tags.clone(),
             row: (!scenario.data.rows.is_empty()).then_some(row + 1),
-            page_only: scenario.verification.checks.is_empty(),
+            page_only: scenario.verification.checks.is_empty()
+                && !scenario.keys.outcome.as_ref().is_some_and(|outcome| outcome.needs_data()),
             ..Self::default()
         }
     }

@@ -21,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::evidence::{EvidenceContext, RawEvidence, Store, new_trace_id};
 use crate::executor::{ControlPosition, Executor, StepOutcome};
 use crate::llm::Llm;
+use crate::outcome::{Baseline, Observed, Outcome, Values, filled};
 use crate::text::{distinct, joined, signal_line};
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(120);
@@ -40,6 +41,7 @@ pub struct ScenarioRun {
     secrets: Secrets,
     /// Whether the set-up has begun, so that the clean-up is due.
     is_set_up: bool,
+    baseline: Baseline,
 }
 
 impl ScenarioRun {
@@ -76,7 +78,8 @@ impl ScenarioRun {
             }
             None => app.to_owned(),
         };
-        let config = Config { url, start_pages: Vec::new(), ..base.clone() }.scripted();
+        let reads_content = base.reads_content || self.scenario.keys.outcome.is_some();
+        let config = Config { url, start_pages: Vec::new(), reads_content, ..base.clone() }.scripted();
         // A browser that is attached to would lend its cookies.
         let is_guest = self.scenario.keys.login == Some(false);
         Ok(if is_guest { Config { attach: None, ..config.anonymous() } } else { config })
@@ -106,6 +109,7 @@ impl ScenarioRun {
         self.set_up().await?;
         let start = env.reset(seed).await?;
         self.executor.note_signals(&start.signals);
+        self.take_baseline(env.session_mut()).await?;
         Ok(start)
     }
 
@@ -113,7 +117,8 @@ impl ScenarioRun {
     pub async fn join(&mut self, session: &mut Session) -> Result<()> {
         session.network().set_trace(&self.context.trace);
         self.context.is_confined = true;
-        self.set_up().await
+        self.set_up().await?;
+        self.take_baseline(session).await
     }
 
     /// Takes the steps, and evaluates the checks. It may be dropped, and must be followed by `end`.
@@ -192,6 +197,7 @@ impl ScenarioRun {
         let scenario = self.scenario.clone();
         let mut checks =
             scenario.verification.run(env, &mut self.context, &mut self.variables, store, true).await?;
+        checks.extend(self.check_outcome(env.session_mut(), store).await?);
         self.executor.note_signals(&take(&mut self.context.signals));
         if let Some((message, id)) = self.app_error(&scenario.keys.steps, env.session(), store)? {
             let check = "the app does not fail".into();
@@ -230,6 +236,31 @@ impl ScenarioRun {
         }
         // A password becomes known as one only when it is typed.
         self.result.variables.values_mut().for_each(|value| *value = self.secrets.masked(value));
+    }
+
+    async fn take_baseline(&mut self, session: &mut Session) -> Result<()> {
+        if self.scenario.keys.outcome.is_some() {
+            self.baseline = self.scenario.baseline(session, &self.variables.values()).await?;
+        }
+        Ok(())
+    }
+
+    /// Nobody is there to answer a question, so the steps must `see` its answer.
+    async fn check_outcome(&self, session: &mut Session, store: &mut Store) -> Result<Option<CheckResult>> {
+        let (Some(outcome), values) = (&self.scenario.keys.outcome, self.variables.values()) else {
+            return Ok(None);
+        };
+        let answer = outcome.answer.as_ref().map(|answer| filled(answer, &values));
+        let seen = Observed { answer, ..self.baseline.observe(session).await? };
+        let changed = seen.changes.iter().map(|it| format!("{}: {}", it.table, joined(it.columns(), ", ")));
+        let source = if outcome.needs_data() { Source::Database } else { Source::Page };
+        let found = RawEvidence::of_text(source, "the columns that have changed", joined(changed, "\n"));
+        let evidence = vec![store.add("the outcome", &found, None, &self.secrets)?];
+        let (verdict, message) = match outcome.judge(&values, &seen) {
+            Ok(()) => (Verdict::Passed, "it is as the goal asks".into()),
+            Err(problem) => (Verdict::Failed, self.secrets.masked(&problem)),
+        };
+        Ok(Some(CheckResult { check: "the outcome".into(), verdict, message, evidence }))
     }
 
     async fn set_up(&mut self) -> Result<()> {
@@ -313,6 +344,23 @@ impl ScenarioRun {
             })?;
         }
         Ok(())
+    }
+}
+
+impl Scenario {
+    /// How things stand before its steps, for its `outcome`.
+    pub(crate) async fn baseline(
+        &self,
+        session: &mut Session,
+        values: &Values,
+    ) -> domgym_env::Result<Baseline> {
+        let outcome = self.keys.outcome.as_ref();
+        if outcome.is_some_and(Outcome::needs_data) && !session.has_data() {
+            let cause = "its outcome is about the app's data, so `app.data` must list that".into();
+            return Err(domgym_env::Error::InvalidFile { path: self.path.clone(), cause });
+        }
+        let page = outcome.and_then(|outcome| outcome.page.as_ref()).map(|page| filled(page, values));
+        Baseline::take(session, page.as_deref()).await
     }
 }
 

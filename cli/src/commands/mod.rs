@@ -6,6 +6,7 @@ pub mod explore;
 pub mod init;
 pub mod inspect;
 pub mod login;
+pub mod mine;
 pub mod record;
 pub mod replay;
 pub mod report;

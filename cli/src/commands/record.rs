@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
-use domgym_check::text::{counted, is_unruly, one_line};
-use domgym_env::locator::Locator;
+use domgym_check::text::{counted, one_line};
+use domgym_check::writing::{scalar, step};
 use domgym_env::text::printable;
-use domgym_env::{Config, Interaction, PageVerb, RecordedLine, Recording, local_part, record_steps};
-use itertools::Itertools;
+use domgym_env::{Config, RecordedLine, Recording, local_part, record_steps};
 use tempfile::NamedTempFile;
 use tokio::sync::Notify;
 
@@ -93,52 +92,6 @@ fn scenario(Recording { url, lines, variables }: &Recording) -> String {
     };
     let head = ["format: 1".to_owned(), format!("url: {}", scalar(url)), "steps:".to_owned()];
     needs.into_iter().chain(head).chain(lines.iter().map(line)).map(|line| line + "\n").collect()
-}
-
-fn step(interaction: &Interaction<Locator>) -> String {
-    let argument = scalar(&interaction.argument().unwrap_or_default());
-    match interaction {
-        Interaction::Type(field, _) => format!("type: {{into: {}, text: {argument}}}", locator(field)),
-        Interaction::Select(list, _) => format!("select: {{from: {}, option: {argument}}}", locator(list)),
-        Interaction::Keys(Some(control), _) => {
-            format!("press: {{key: {argument}, in: {}}}", locator(control))
-        }
-        Interaction::Keys(None, _) => format!("press: {argument}"),
-        Interaction::Open(_) => format!("open: {argument}"),
-        Interaction::On(control, verb) => format!("{}: {}", verb.name(), locator(control)),
-        Interaction::Page(verb @ (PageVerb::Back | PageVerb::Reload)) => format!("go: {}", verb.name()),
-        other => unreachable!("a recording does not {other}"),
-    }
-}
-
-fn locator(Locator { name, near, role, nth, .. }: &Locator) -> String {
-    let keys = [
-        ("name", name.as_deref().map(scalar)),
-        ("role", role.map(|role| role.name().to_owned())),
-        ("near", near.as_deref().map(scalar)),
-        ("nth", nth.map(|nth| nth.to_string())),
-    ];
-    match keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect_vec().as_slice() {
-        [("name", name)] => name.clone(),
-        keys => format!("{{{}}}", keys.iter().map(|(key, value)| format!("{key}: {value}")).join(", ")),
-    }
-}
-
-/// `text` in YAML, with quotes unless it reads the same without them, also inside braces.
-fn scalar(text: &str) -> String {
-    let is_keyword = ["null", "true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word));
-    let is_plain = text.starts_with(|c: char| c.is_alphabetic() || c == '/')
-        && !text.ends_with([' ', ':'])
-        && !text.contains(": ")
-        && text.chars().all(|c| c.is_alphanumeric() || " _-./@():".contains(c));
-    if is_plain && !is_keyword {
-        return text.to_owned();
-    }
-    let escape = |c: char| match is_unruly(c) || c == '\u{feff}' {
-        true => format!("\\u{:04x}", u32::from(c)),
-        false => c.to_string(),
-    };
-    serde_json::Value::from(text).to_string().chars().map(escape).collect()
 }
 
 fn temporary_file_for(path: &Path) -> Result<NamedTempFile> {

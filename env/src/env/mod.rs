@@ -1,7 +1,9 @@
 //! The environment: `reset` and `step`.
 
+mod answer;
 mod snapshot;
 
+use std::fs::File;
 use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,8 +13,9 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::answer::ANSWER_FIELD;
 pub use self::snapshot::Snapshot;
-use crate::action::{Action, Interaction, Outcome, Record, Wait};
+use crate::action::{Action, Interaction, Outcome, PageVerb, Record, Wait};
 use crate::config::{Config, Novelty};
 use crate::driver::{Activity, Reaction, StateGraph};
 use crate::error::{Error, Result};
@@ -20,7 +23,7 @@ use crate::observation::{Decoded, Memory, Observation, Past, Pending, StateCount
 use crate::page::{Coverage, Page, Signal, Write};
 use crate::reward::{Achieved, Reward};
 use crate::session::Session;
-use crate::task::{Progress, Task};
+use crate::task::{Ending, Progress, Task};
 use crate::text::{StableHasher, printable};
 
 /// A web app in a browser, stepped one action at a time.
@@ -173,7 +176,8 @@ impl Env {
         if let Some(action) = layout.index(action).filter(|index| *index >= count) {
             return Err(Error::InvalidAction { action, count });
         }
-        let before = self.begin_step()?;
+        let (before, turn) = self.begin_step().await?;
+        let mut answer = None;
         let untaken = |interaction, outcome| Record {
             description: before.view.describe(action),
             outcome,
@@ -185,7 +189,12 @@ impl Env {
                 ((untaken(pick, Outcome::Pending), reaction), subject, Some(pending))
             }
             Some((Decoded::Whole(interaction), subject)) => {
-                (self.session.perform(&interaction).await?, subject, None)
+                answer = answer::given(&interaction, &before.view.page);
+                let taken = match answer {
+                    Some(_) => unsent(&before, &interaction),
+                    None => self.session.perform(&interaction).await?,
+                };
+                (taken, subject, None)
             }
             None => {
                 let mut record = match action {
@@ -196,34 +205,43 @@ impl Env {
                 ((record, Reaction::of_refusal()), Subject::default(), None)
             }
         };
-        self.end_step(&before, taken, Some((action, subject)), pending).await
+        self.end_step((before, turn), taken, Some((action, subject)), pending, answer.as_deref()).await
     }
 
     /// Takes a step that the mask need not have, such as typing given text or pressing a shortcut. Controls are
     /// indices in the present page's `controls`. Scope and `avoid` hold all the same.
     pub async fn perform(&mut self, interaction: &Interaction<usize>) -> Result<Step> {
-        let before = self.begin_step()?;
+        let begun = self.begin_step().await?;
         let taken = self.session.perform(interaction).await?;
-        self.end_step(&before, taken, None, None).await
+        self.end_step(begun, taken, None, None, None).await
+    }
+
+    /// Tells the task that the agent has finished, with its answer if it has one. It counts as a step.
+    pub async fn finish(&mut self, answer: &str) -> Result<Step> {
+        let begun = self.begin_step().await?;
+        let (mut record, reaction) = unsent(&begun.0, &Interaction::Page(PageVerb::Wait));
+        record.description = "finish".into();
+        self.end_step(begun, (record, reaction), None, None, Some(answer)).await
     }
 
     /// Takes a recorded action again, both picks at once, on the control that its target has become.
     /// If there is no such control, or two fit equally well, the outcome is [`Outcome::Blocked`].
     pub async fn replay(&mut self, record: &Record) -> Result<Step> {
-        let before = self.begin_step()?;
+        let begun = self.begin_step().await?;
         let taken = self.session.replay(record).await?;
-        self.end_step(&before, taken, None, None).await
+        self.end_step(begun, taken, None, None, None).await
     }
 
     /// What the page shows after running on the real clock for `duration` more, with no action. It
     /// tells whether a step ended too early. It counts as no step, but renews the observation and its mask.
     pub async fn linger(&mut self, duration: Duration) -> Result<Arc<Page>> {
-        self.begin_step()?;
+        let (_, turn) = self.begin_step().await?;
         let (_, mut reaction) = self.session.perform(&Interaction::Wait(Wait::RealClock(duration))).await?;
         if !reaction.is_dead {
             let (progress, pixels) = self.read(&mut reaction).await?;
             self.observe(progress.goal.as_deref(), None, pixels);
         }
+        self.session.end_turn(turn).await?;
         self.is_busy = false;
         Ok(self.session.page().clone())
     }
@@ -320,7 +338,12 @@ impl Env {
         self.run.episodes += 1;
         self.task.iter_mut().for_each(|task| task.begin(seed));
 
+        let turn = self.take_turn(false).await?;
         let mut reaction = self.session.open(start_page, seed, value_seed).await?;
+        if let Some(task) = &mut self.task {
+            task.prepare(&mut self.session).await?;
+        }
+        self.session.end_turn(turn).await?;
         self.session.values()?.spent_edges = self.run.memory.spent_edges.clone();
         let (progress, pixels) = self.read(&mut reaction).await?;
         self.recording.iter_mut().for_each(|graph| graph.add_start(self.session.page(), &reaction));
@@ -335,20 +358,37 @@ impl Env {
         Ok(Start { observation, start_page, seed, functions, lines, signals, suspicions, activity })
     }
 
-    fn begin_step(&mut self) -> Result<Arc<Observation>> {
+    async fn take_turn(&mut self, goes_on: bool) -> Result<Option<File>> {
+        match self.task.as_ref().is_some_and(|task| task.reads_data()) {
+            true => self.session.take_turn(goes_on).await,
+            false => Ok(None),
+        }
+    }
+
+    async fn begin_step(&mut self) -> Result<(Arc<Observation>, Option<File>)> {
         let before = self.observation.clone().filter(|_| self.is_running()).ok_or(Error::NeedsReset)?;
         self.is_busy = true;
-        Ok(before)
+        Ok((before, self.take_turn(true).await?))
     }
 
     /// Remembers, observes and pays for a step. `chosen` is the policy's action, if it was one.
     async fn end_step(
         &mut self,
-        before: &Observation,
+        (before, turn): (Arc<Observation>, Option<File>),
         (mut record, mut reaction): (Record, Reaction),
         chosen: Option<(Action, Subject)>,
         pending: Option<Pending>,
+        answer: Option<&str>,
     ) -> Result<Step> {
+        let is_last = !self.is_unlimited && self.run.memory.steps + 1 >= self.config().max_steps;
+        let ending = answer.map(Ending::Finished).or(is_last.then_some(Ending::OutOfSteps));
+        if let Some(task) = &mut self.task
+            && !reaction.is_dead
+            && (ending.is_some() || !reaction.was_refused)
+        {
+            task.examine(&mut self.session, ending).await?;
+        }
+        self.session.end_turn(turn).await?;
         let page = self.session.page().clone();
         let mut progress = Progress { goal: before.view.goal.clone(), ..Progress::default() };
         let mut pixels = before.screenshot.clone();
@@ -391,7 +431,7 @@ impl Env {
         let achieved =
             Achieved { outcome, new_code, new_state, new_findings, task: progress.reward, repeated };
         let terminated = reaction.is_dead || progress.success.is_some();
-        let truncated = !terminated && !self.is_unlimited && self.run.memory.steps >= self.config().max_steps;
+        let truncated = !terminated && is_last;
         if terminated || truncated {
             self.session.end_episode();
         }
@@ -442,6 +482,8 @@ impl Env {
     ) -> Arc<Observation> {
         let page = self.session.page().clone();
         self.run.states.arrive(self.run.memory.state, &page);
+        let asks = self.task.as_ref().is_some_and(|task| task.asks());
+        let page = if asks { answer::with_field(&page) } else { page };
         let mut observation = Observation::new(page, goal, pending, &self.run.memory, self.config());
         let driver = self.session.driver();
         if !driver.is_live() && pending.is_none() {
@@ -449,4 +491,10 @@ impl Env {
         }
         self.observation.insert(Arc::new(Observation { screenshot, ..observation })).clone()
     }
+}
+
+/// A step that is for the task, and does not reach the page.
+fn unsent(before: &Observation, interaction: &Interaction<usize>) -> (Record, Reaction) {
+    let record = Record { outcome: Outcome::Changed, ..Record::new(&before.view.page, interaction) };
+    (record, Reaction { was_withheld: false, ..Reaction::of_refusal() })
 }

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Env, Run, Start};
 use crate::error::{Error, Result};
 use crate::observation::Pending;
-use crate::session::SessionSnapshot;
+use crate::session::{DataSnapshot, SessionSnapshot};
 
 const MAGIC: &[u8] = b"domgym snapshot ";
 /// A snapshot holds internal state, so the number changes with any of its types.
@@ -36,6 +36,9 @@ struct Contents {
     given_goal: Option<String>,
     shown_goal: Option<String>,
     pending: Option<Pending>,
+    /// The data that the task compares with.
+    #[serde(default)]
+    mark: Option<DataSnapshot>,
 }
 
 impl Snapshot {
@@ -90,7 +93,7 @@ impl Env {
         let observation = self.observation.clone().filter(|_| self.is_running()).ok_or(Error::NeedsReset)?;
         let unable = || Error::InvalidSetting("no snapshot can be taken: the task has no `save`".into());
         let task = self.task.as_ref().map(|task| task.save().ok_or_else(unable)).transpose()?;
-        let view = &observation.view;
+        let (view, _turn) = (&observation.view, self.take_turn(true).await?);
         Ok(Snapshot(Arc::new(Contents {
             session: self.session.snapshot().await?,
             run: rmp_serde::to_vec_named(&self.run).map_err(unwritable)?.into(),
@@ -100,6 +103,7 @@ impl Env {
             shown_goal: view.goal.clone(),
             task,
             pending: Pending::of(view),
+            mark: self.session.mark(),
         })))
     }
 
@@ -112,7 +116,9 @@ impl Env {
     pub async fn restore(&mut self, snapshot: &Snapshot, seed: Option<u64>) -> Result<Start> {
         self.accept(snapshot)?;
         self.is_busy = true;
+        let turn = self.take_turn(false).await?;
         self.session.restore(&snapshot.0.session).await?;
+        self.session.end_turn(turn).await?;
         self.go_on_from(snapshot, seed).await
     }
 
@@ -149,6 +155,7 @@ impl Env {
         let episodes = if seed.is_some() { 1 } else { self.run.episodes };
         self.run = Run { seed: seed.or(self.run.seed), episodes, ..run };
         self.run.memory.spent_edges = self.session.values()?.spent_edges.clone();
+        self.session.set_mark(saved.mark.clone());
         self.probe = saved.probe.parse().unwrap_or(Value::Null);
         self.goal.clone_from(&saved.given_goal);
         let pixels = self.pixels().await?;

@@ -25,6 +25,15 @@ struct Near {
 }
 
 impl Subject {
+    pub fn of(page: Page, index: usize) -> Self {
+        Self { page, index, nears: Vec::new() }
+    }
+
+    pub fn add_near(&mut self, text: &str, namesakes: &[&Control], distances: Vec<Option<u32>>) {
+        let distances = namesakes.iter().map(|control| control.handle).zip(distances).collect();
+        self.nears.push(Near { text: text.to_owned(), distances });
+    }
+
     pub fn control(&self) -> &Control {
         &self.page.controls[self.index]
     }

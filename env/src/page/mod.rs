@@ -1,5 +1,6 @@
 //! A page as plain data: what a driver reports, and what rules and people read.
 
+mod change;
 mod content;
 mod control;
 mod coverage;
@@ -11,6 +12,7 @@ mod tag;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::change::{Cells, Change, surplus};
 pub use self::content::{Cell, Looks, Node, NodeKind, Shape};
 pub use self::control::{Choice, Control, ControlId, Field, Flag, Flags, Role, slider_key};
 pub use self::coverage::{Coverage, FileLines, Lines};

@@ -2,6 +2,7 @@
 
 mod account;
 mod app;
+mod changes;
 mod coverage;
 mod journal;
 mod login;
@@ -21,8 +22,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use self::account::Account;
+pub(crate) use self::app::DataSnapshot;
 use self::app::RunningApp;
 pub use self::app::{Leftover, Remedy, ShellCommand, SourceFiles, put_back_all, uses_data};
+use self::changes::Watcher;
 use self::journal::Journal;
 use self::login::ReadyLogin;
 pub use self::opening::record_login;
@@ -76,6 +79,7 @@ pub struct Session {
     last_write: Option<SystemTime>,
     /// Whether the user has been told that the server reports nothing, or need not be.
     has_checked_server: bool,
+    watcher: Watcher,
 }
 
 impl Session {
@@ -124,6 +128,7 @@ impl Session {
             journal: Journal::new(0, 0),
             last_write: None,
             has_checked_server: false,
+            watcher: Watcher::default(),
             fingerprint,
             scope,
             secrets,
@@ -206,6 +211,7 @@ impl Session {
     pub fn close(&mut self) {
         self.close_browser();
         self.app.iter_mut().for_each(RunningApp::stop);
+        self.watcher.server = None;
     }
 
     pub(crate) fn driver(&mut self) -> &mut dyn Driver {

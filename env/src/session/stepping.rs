@@ -8,7 +8,7 @@ use crate::action::{Condition, Interaction, Outcome, PageVerb, Record, Target, V
 use crate::address::path_of;
 use crate::driver::{BLANK_PATH, Reaction};
 use crate::error::{Error, Result};
-use crate::locator::{Candidates, Closeness, Locator, Miss, find_recorded};
+use crate::locator::{Candidates, Closeness, Locator, Miss, Subject, find_recorded};
 use crate::page::{Control, Flag, Page, Role, Signal};
 use crate::secrets::{MASK, names_secret};
 use crate::text::quote;
@@ -75,6 +75,24 @@ impl Session {
         let Some(near) = &candidates.near else { return Ok(candidates.choose()) };
         let distances = self.dom().distances(&candidates.controls(), near).await?;
         Ok(candidates.keep_nearest(&distances).and_then(|()| candidates.choose()))
+    }
+
+    /// `interaction` with the plainest locator that finds its control and holds no secret. Where the control's name
+    /// is not enough, the texts `nears` are tried before a number.
+    pub async fn name(
+        &mut self,
+        interaction: &Interaction<usize>,
+        nears: &[&str],
+    ) -> Result<Option<Interaction<Locator>>> {
+        let page = self.page.clone();
+        let Some(&index) = interaction.control() else { return Ok(None) };
+        let own = &page.controls[index];
+        let namesakes = page.controls.iter().filter(|it| it.name.eq_ignore_ascii_case(&own.name));
+        let (namesakes, mut subject) = (Vec::from_iter(namesakes), Subject::of((*page).clone(), index));
+        for near in nears.iter().filter(|_| namesakes.len() > 1) {
+            subject.add_near(near, &namesakes, self.dom().distances(&namesakes, near).await?);
+        }
+        Ok(subject.name(&interaction.map(|_| ()), |text| !text.contains(MASK)))
     }
 
     /// What belongs in [`Signal::typed`], for a signal that another oracle has made of this session's pages.

@@ -2,12 +2,15 @@
 
 mod miniwob;
 
+use async_trait::async_trait;
 use serde_json::Value;
 
 pub use self::miniwob::MiniWob;
 use crate::page::Page;
+use crate::session::Session;
 
 /// A problem posed on a page. Without one, an environment rewards exploring alone.
+#[async_trait]
 pub trait Task: Send + Sync {
     /// The task's part inside the page, if it has one: the source of a JavaScript module that
     /// declares `pageTask`, an object as described by `PageTask` in `env/page/types.d.ts`.
@@ -18,6 +21,27 @@ pub trait Task: Send + Sync {
     /// Says that an episode is about to begin. Its `seed` follows from that of the reset, so a task that
     /// draws its goals from it repeats.
     fn begin(&mut self, _seed: u64) {}
+
+    /// Whether it judges by the app's data. Environments with such tasks take turns at data that they share, and
+    /// each finds it as its own last step left it.
+    fn reads_data(&self) -> bool {
+        false
+    }
+
+    /// Whether the observation is to have a field named "Answer", whose use ends the episode.
+    fn asks(&self) -> bool {
+        false
+    }
+
+    /// Lets it look at the app on the start page, before it first judges.
+    async fn prepare(&mut self, _session: &mut Session) -> crate::Result<()> {
+        Ok(())
+    }
+
+    /// Lets it look at the app after a step, before it judges.
+    async fn examine(&mut self, _session: &mut Session, _ending: Option<Ending<'_>>) -> crate::Result<()> {
+        Ok(())
+    }
 
     /// Judges the page after a reset and after each step. `probe` is what the script's `read()`
     /// returned, or null. An `Err` says why the task cannot go on, and ends the step as an error.
@@ -36,6 +60,15 @@ pub trait Task: Send + Sync {
     fn restore(&mut self, _saved: &str) -> Result<(), String> {
         Ok(())
     }
+}
+
+/// Why a step is an episode's last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending<'a> {
+    /// The agent has finished, with this answer or with an empty one.
+    Finished(&'a str),
+    /// It has had `max_steps`.
+    OutOfSteps,
 }
 
 /// How a task stands.

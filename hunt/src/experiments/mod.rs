@@ -5,9 +5,9 @@
 
 // Each module uses only those above it.
 mod rights;
-mod words;
+pub mod words;
 
-mod content;
+pub mod content;
 
 mod moment;
 

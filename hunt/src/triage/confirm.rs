@@ -291,7 +291,8 @@ impl Triage {
     fn occurrences<'g>(&self, group: &'g Group) -> impl Iterator<Item = &'g Occurrence> + use<'g> {
         let needs_first =
             self.server == ServerData::Live && group.first.iter().any(|it| wrote_more(&it.steps, &[]));
-        group.shorter.iter().filter(move |_| !needs_first).chain(&group.first)
+        let fullest = group.fullest.iter().filter(|_| self.server != ServerData::Live).collect::<Vec<_>>();
+        group.shorter.iter().filter(move |_| !needs_first).chain(&group.first).chain(fullest)
     }
 }
 

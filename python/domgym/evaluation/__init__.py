@@ -1,7 +1,9 @@
 """Measures a policy on tasks or apps, with 95% confidence intervals. It needs no PyTorch."""
 
+import itertools
 import logging
 import os
+import random
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +15,7 @@ from .._provenance import redacted, versions
 from .._sources import Source, find_sources
 from ..errors import UsageError
 from ..policies import POLICY_NAMES, Policy
+from ..task_sets import TasksEnv
 from .runner import EpisodeRunner
 from .scores import Score, Scores
 
@@ -20,6 +23,7 @@ __all__ = ["Estimate", "Score", "Scores", "evaluate"]
 
 TASK_EPISODES = 100
 APP_EPISODES = 10
+FOLDER_ROUNDS = 3
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +31,8 @@ _log = logging.getLogger(__name__)
 def evaluate(
     model: str | os.PathLike[str] | None = None,
     *,
-    tasks: Sequence[str] = (),
+    tasks: Sequence[str | os.PathLike[str]] = (),
+    split: str = "test",
     urls: Sequence[str] = (),
     graphs: Sequence[str | os.PathLike[str]] = (),
     procedural: bool = False,
@@ -44,19 +49,21 @@ def evaluate(
     Args:
         model: A file or a shipped name: by default `miniwob` on tasks and `explorer` elsewhere, or with
             `env={"layout": 2}` their `-v1`. The envs get its layout.
-        tasks: MiniWoB++ tasks, which are scored by success.
+        tasks: MiniWoB++ tasks or folders of mined ones, which are scored by success. A folder's tasks are played
+            in turn, on the app in `urls` or in its own `domgym.yaml`.
+        split: Which tasks of a folder: `test`, `train` or `all`.
         urls: Apps, which are scored by the functions, states and bugs that an episode reaches.
         graphs: Recorded graphs or folders of them, scored as apps are.
         procedural: Whether to play generated apps too.
         policy: `hybrid`, `model`, `rules` or `random`: by default the model on tasks, else the hybrid.
         threshold: The hybrid's.
         sample: Whether the model draws its actions on tasks too, instead of taking the likeliest.
-        episodes: For each source: by default 100 of a task and 10 of an app.
+        episodes: For each source: by default 100 of a task, 3 for each task of a folder and 10 of an app.
         seed: Of the first episode.
         jobs: How many sources are played at once.
         env: Settings for every env, as `gymnasium.make` takes them.
     """
-    sources = list(dict.fromkeys(find_sources(tasks, urls, graphs, procedural)))
+    sources = list(dict.fromkeys(find_sources(tasks, urls, graphs, procedural, split)))
     if not sources:
         raise UsageError("nothing to evaluate on", "give an app's URL, or a task as in --task click-button")
     if policy not in (None, *POLICY_NAMES):
@@ -65,23 +72,28 @@ def evaluate(
         if value is not None and value < least:
             raise UsageError(f"{name} is {value}, but must be at least {least}")
     # Made first, so that a misspelt task or model is refused before any episode.
-    env = {"layout": 1 if model is None else Policy(model).layout.version, **(env or {})}
+    usual = 2 if any(source.kind == "folder" for source in sources) else 1
+    env = {"layout": usual if model is None else Policy(model).layout.version, **(env or {})}
     envs = [source.open(env, index) for index, source in enumerate(sources)]
     layout = envs[0].layout.version
     runners = [
-        EpisodeRunner(source.kind == "task", policy, model, threshold, sample, layout) for source in sources
+        EpisodeRunner(source.is_task, policy, model, threshold, sample, layout) for source in sources
     ]
     described = [
-        runner.describe() | {"max_steps": one.config["max_steps"]}
+        runner.describe() | {"max_steps": one.config["max_steps"]} | ({"split": split} if isinstance(one, TasksEnv) else {})
         for runner, one in zip(runners, envs, strict=True)
     ]
     settings = {"seed": seed, "env": redacted(env), "players": described}
     stop = threading.Event()
 
     def score(index: int, source: Source) -> Score:
-        count = episodes or (TASK_EPISODES if source.kind == "task" else APP_EPISODES)
         with envs[index] as opened:
-            rows = [runners[index].run(opened, seed + n, stop) for n in range(count) if not stop.is_set()]
+            names = [task["name"] for task in opened.tasks] if isinstance(opened, TasksEnv) else []
+            count = episodes or FOLDER_ROUNDS * len(names) or (TASK_EPISODES if source.is_task else APP_EPISODES)
+            # Fewer episodes than tasks must not all be of the kinds that come first in the alphabet.
+            random.Random(seed).shuffle(names)
+            plan = zip(range(seed, seed + count), itertools.cycle(names or [None]))
+            rows = [runners[index].run(opened, own, stop, name) for own, name in plan if not stop.is_set()]
         _log.info("%s: played %d episodes", source.label, len(rows))
         return Score.of(source.label, rows)
 

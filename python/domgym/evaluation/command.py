@@ -8,14 +8,14 @@ from .. import _native, comparison, layout
 from .._commands import new_parser, pop_settings, read_options, run_command
 from ..errors import UsageError
 from ..policies import POLICY_NAMES
-from . import APP_EPISODES, TASK_EPISODES, evaluate
+from . import APP_EPISODES, FOLDER_ROUNDS, TASK_EPISODES, evaluate
 
 _FOR_EPISODES = {
     "tasks": "--task",
     "graphs": "--graph",
     **{
         name: f"--{name}"
-        for name in ("procedural", "model", "policy", "threshold", "sample", "episodes", "jobs")
+        for name in ("procedural", "split", "model", "policy", "threshold", "sample", "episodes", "jobs")
     },
 }
 _FOR_HUNTS = {"search": "--no-search", **{name: f"--{name}" for name in ("steps", "time", "seeds", "out")}}
@@ -58,7 +58,7 @@ def _run(options: dict[str, Any]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    description = "Measure a policy on MiniWoB++ tasks or apps, or compare several, with 95% intervals."
+    description = "Measure a policy on tasks or apps, or compare several, with 95% intervals."
     parser = new_parser("eval", description, "--task login-user,click-link --model miniwob-v1")
     option = parser.add_argument
     option(
@@ -70,12 +70,13 @@ def _parser() -> argparse.ArgumentParser:
     option(
         "--threshold", type=float, metavar="X", help=f"the hybrid's (default: {_native.DEFAULT_THRESHOLD})"
     )
+    option("--split", choices=("test", "train", "all"), help="of a folder of tasks (default: test)")
     option("--sample", action="store_true", help="on tasks, draw actions instead of taking the likeliest")
     option(
         "--episodes",
         type=int,
         metavar="N",
-        help=f"of each (default: {TASK_EPISODES}, or {APP_EPISODES} of an app)",
+        help=f"of each (default: {TASK_EPISODES}, {APP_EPISODES} of an app, or {FOLDER_ROUNDS} for each task of a folder)",
     )
     option("--seed", type=int, metavar="S", help="of the first episode or hunt (default: 0)")
     option("--jobs", type=int, metavar="N", help="tasks or apps played at once (default: 2)")

@@ -44,10 +44,10 @@ class EpisodeRunner:
             described |= {"model": model, "sha256": digest, "sample": self._greedy is None}
         return described | ({"threshold": self._threshold} if self._policy == "hybrid" else {})
 
-    def run(self, env: BrowserEnv, seed: int, stop: threading.Event) -> dict[str, float]:
-        """The figures of the episode."""
+    def run(self, env: BrowserEnv, seed: int, stop: threading.Event, task: str | None = None) -> dict[str, Any]:
+        """The figures of the episode, which poses `task` if the env has several."""
         choose = self._chooser(env, seed)
-        observation, info = env.reset(seed=seed)
+        observation, info = env.reset(seed=seed, options=(named := {"task": task} if task else {}))
         at_start, steps, earned, faults, has_ended = env.totals(), 0, 0.0, set(), False
         while not has_ended and not stop.is_set():
             action = choose(observation, info["action_mask"])
@@ -55,7 +55,7 @@ class EpisodeRunner:
             steps, earned, has_ended = steps + 1, earned + reward, terminated or truncated
             faults |= {signal["id"] for signal in info["signals"]}
         if self._is_task:
-            return {"success": bool(info.get("is_success")), "steps": steps}
+            return {"success": bool(info.get("is_success")), "steps": steps, **named}
         reached = env.totals()
         functions = reached["functions"] - at_start["functions"]
         return {"functions": functions, "states": reached["states"], "faults": len(faults), "return": earned}

@@ -20,17 +20,17 @@ class Score:
         source: Its name or address.
         figures: For a task `success` and `steps`. For an app `functions` beyond the start page's,
             `states`, distinct `faults` and `return`.
-        episodes: The same for each episode, in the order of their seeds.
+        episodes: The same for each episode, in the order of their seeds. One of a folder also has its `task`.
     """
 
     source: str
     figures: dict[str, Estimate]
-    episodes: list[dict[str, float]]
+    episodes: list[dict[str, Any]]
 
     @classmethod
-    def of(cls, source: str, episodes: Sequence[Mapping[str, float]]) -> Self:
+    def of(cls, source: str, episodes: Sequence[Mapping[str, Any]]) -> Self:
         """Sum up `episodes`."""
-        names = episodes[0] if episodes else ()
+        names = [name for name in episodes[0] if name != "task"] if episodes else []
         figures = {name: Estimate.of([episode[name] for episode in episodes]) for name in names}
         return cls(source, figures, [dict(episode) for episode in episodes])
 

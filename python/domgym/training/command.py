@@ -58,7 +58,7 @@ def _run_in_search(options: dict[str, Any]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    description = "Train a policy with masked PPO on apps or MiniWoB++ tasks, and export it as ONNX."
+    description = "Train a policy with masked PPO on apps or tasks, and export it as ONNX."
     parser = new_parser("train", description, "localhost:3000 --from explorer-v1 --time 5m --out runs/mine")
     option = parser.add_argument
     option("--steps", type=int, metavar="N", help=f"stop after N steps (with no --time: {DEFAULT_STEPS})")

@@ -20,8 +20,11 @@ _TRIAL_STEPS = 4
 _log = logging.getLogger(__name__)
 
 
-def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clock) -> None:
-    """Improve `learner` until the budget is spent or the clock is stopped, saving after each update."""
+def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clock, solutions: Sequence[Sample] = ()) -> None:
+    """Improve `learner` until the budget is spent or the clock is stopped, saving after each update.
+
+    It goes on imitating the steps of known `solutions` meanwhile.
+    """
     random = np.random.default_rng([settings.seed, learner.updates])
     sources = [source.label for source in settings.env_sources()]
     curriculum = Curriculum()
@@ -44,7 +47,7 @@ def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clo
 
             spent = settings.spent(learner.steps, learner.seconds)
             learner.set_learning_rate(settings.learning_rate * (1 - 0.9 * spent))
-            diagnostics = update(learner, samples, curriculum, settings, random) if samples else None
+            diagnostics = update(learner, samples, curriculum, settings, random, solutions) if samples else None
 
             learner.updates += 1
             learner.steps += sum(rollout.steps for rollout in rollouts)
@@ -62,6 +65,7 @@ def update(
     curriculum: Curriculum,
     settings: Settings,
     random: np.random.Generator,
+    solutions: Sequence[Sample] = (),
 ) -> Diagnostics:
     """Take a few passes of gradient steps over one rollout."""
     advantages = np.array([sample.advantage for sample in samples])
@@ -89,6 +93,9 @@ def update(
                     # A rare success is imitated for as long as the critic finds it better than usual.
                     excess = (target - now.value.detach())[count:].clamp(0, 1)
                     loss = loss - settings.replay_weight * (excess * now.log_probability[count:]).mean()
+                if solutions:
+                    shown = [solutions[index] for index in random.integers(len(solutions), size=count)]
+                    loss = loss - evaluate_actions(learner.network, shown).log_probability.mean()
                 learner.gradient_step(loss, settings.max_grad_norm)
 
                 kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()

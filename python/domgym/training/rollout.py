@@ -12,11 +12,13 @@ from gymnasium.vector import AutoresetMode
 
 from ..graphs import start_recording, write_graph
 from ..layout import Observation
+from ..task_sets import TasksEnv
 from ..vector import Batch, BrowserVectorEnv
 from .actor import Actor, predict
 from .network import Network
-from .samples import RewardScale, Rollout
+from .samples import RewardScale, Rollout, Sample
 from .settings import Settings
+from .solutions import play_solutions
 from .states import State
 
 _ENVS_PER_CORE = 2
@@ -44,9 +46,8 @@ class LocalCollector:
     def __init__(self, envs: BrowserVectorEnv, actors: Sequence[Actor]) -> None:
         self.envs = envs
         self.actors = actors
-        # Only the first reset has a seed; the later ones follow from it.
-        observations, info = envs.reset(seed=[actor.seed for actor in actors])
-        self.states = [_state(observations, info, row) for row in range(len(actors))]
+        self.states: list[State] = []
+        self._begin()
 
     @classmethod
     def open(
@@ -64,8 +65,8 @@ class LocalCollector:
                 start_recording(envs[-1])
             random = np.random.default_rng([settings.seed, round_number, index + 1])
             # One scale for each actor, not each app, so that the envs' pace cannot change a reward.
-            scale = None if source.kind == "task" else scales.get(settings.env_key(index), RewardScale())
-            in_hybrid = source.kind != "task" and not settings.alone
+            scale = None if source.is_task else scales.get(settings.env_key(index), RewardScale())
+            in_hybrid = not source.is_task and not settings.alone
             actors.append(Actor(source.label, settings, random, scale, in_hybrid))
         vector = BrowserVectorEnv(envs, AutoresetMode.SAME_STEP)
         try:
@@ -114,6 +115,19 @@ class LocalCollector:
                 send_next(index)
         pairs = zip(self.actors, self.states, strict=True)
         return [actor.take_rollout(value_of(state)) for actor, state in pairs]
+
+    def play_solutions(self, rounds: int, should_stop: Callable[[], bool]) -> list[Sample]:
+        """The steps that solve the mined tasks. It gives up the episodes that are under way."""
+        pairs = zip(self.actors, self.envs.envs, strict=True)
+        envs = {actor.source: env for actor, env in pairs if isinstance(env, TasksEnv)}
+        samples = play_solutions(list(envs.values()), rounds, self.actors[0].seed, should_stop)
+        self._begin()
+        return samples
+
+    def _begin(self) -> None:
+        # Only the first reset has a seed; the later ones follow from it.
+        observations, info = self.envs.reset(seed=[actor.seed for actor in self.actors])
+        self.states = [_state(observations, info, row) for row in range(len(self.actors))]
 
     def write_graphs(self, folder: Path) -> list[Path]:
         """Write the graph of each env that records one."""

@@ -16,6 +16,7 @@ from .. import layout
 from .._provenance import versions
 from ..errors import AppError, BrowserError, UsageError
 from ..evaluation import evaluate
+from ..task_sets import task_list
 from . import checkpoint, resuming
 from .checkpoint import Learner
 from .clock import Clock
@@ -23,6 +24,7 @@ from .export import export, read_network
 from .imitation import imitate, read_recordings, recorded_layout
 from .ppo import learn
 from .rollout import Collector, LocalCollector
+from .samples import Sample
 from .settings import Settings
 from .states import State
 from .transfer import transfer
@@ -32,6 +34,7 @@ SUMMARY_FILE = "summary.json"
 GRAPHS_FOLDER = "graphs"
 
 _FORMAT = 1
+_SOLUTIONS_SHARE = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -91,9 +94,10 @@ def run(settings: Settings, default_layout: int) -> Summary:
             envs = len(settings.env_sources())
             _log.info("training with %d envs into %s; Ctrl-C stops and exports", envs, out)
             try:
-                if should_imitate:
-                    imitate(learner, recorded, collector, settings, clock)
-                learn(learner, collector, settings, clock)
+                solutions = _solutions(collector, settings, clock)
+                if should_imitate or (solutions and not settings.resume):
+                    imitate(learner, recorded + solutions, collector, settings, clock)
+                learn(learner, collector, settings, clock, solutions)
             except (AppError, BrowserError):
                 # A signal to the whole process group ends the app and the browsers too.
                 if clock.signal is None:
@@ -104,16 +108,26 @@ def run(settings: Settings, default_layout: int) -> Summary:
                 _keep_graphs(collector, out / GRAPHS_FOLDER)
             summary = _export_model(learner, settings, clock, first_states)
 
-    if settings.tasks and settings.eval_episodes and not summary.interrupted:
+    tasks = [task for task in settings.tasks if task not in settings.folders or any(it["split"] == "test" for it in task_list(task, "all"))]
+    urls = settings.urls if set(tasks) & set(settings.folders) else []
+    if tasks and settings.eval_episodes and not summary.interrupted:
         try:
             scores = evaluate(
-                summary.model, tasks=settings.tasks, episodes=settings.eval_episodes, env=settings.env
+                summary.model, tasks=tasks, urls=urls, episodes=settings.eval_episodes, env=settings.env
             )
             summary.success = {score.source: score.figures["success"].mean for score in scores.sources}
         except KeyboardInterrupt:
             summary.interrupted, summary.signal = True, signal.SIGINT.name
         _write(summary, out)
     return summary
+
+
+def _solutions(collector: Collector, settings: Settings, clock: Clock) -> list[Sample]:
+    """Playing them takes at most a share of the time that is left."""
+    if not (settings.folders and settings.demonstrations and isinstance(collector, LocalCollector)):
+        return []
+    until = clock.seconds() + _SOLUTIONS_SHARE * (settings.time_limit - clock.seconds())
+    return collector.play_solutions(settings.demonstrations, lambda: clock.is_over() or clock.seconds() > until)
 
 
 def _export_model(learner: Learner, settings: Settings, clock: Clock, states: list[State]) -> Summary:
@@ -152,7 +166,7 @@ def _learner(settings: Settings, default_layout: int) -> Learner:
         network = read_network(settings.start_from)
         return Learner(network if version is None else transfer(network, layout.get(version)))
     if version is None:
-        version = recorded_layout(settings) or default_layout
+        version = recorded_layout(settings) or (layout.LATEST.version if settings.folders else default_layout)
     return Learner.new(version, settings.width, settings.layers, settings.seed)
 
 

@@ -17,15 +17,15 @@ use url::Url;
 
 use self::coverage::ServerCoverage;
 pub use self::coverage::SourceFiles;
-use self::data::Data;
-pub(crate) use self::data::DataSnapshot;
+pub(crate) use self::data::{Data, DataSnapshot};
 pub use self::data::{Leftover, Remedy};
 use self::held::Held;
 pub use self::held::{put_back_all, uses_data};
 use self::probe::{answers, is_listening, is_taken};
 pub use self::process::ShellCommand;
 use self::process::{GRACE, Group, POLL};
-use self::sharing::{Claim, ResetLock};
+use self::sharing::Claim;
+pub(super) use self::sharing::ResetLock;
 use crate::address::{join_url, origin_of, parse_url};
 use crate::config::{App, Config};
 use crate::error::{Error, Result};
@@ -154,6 +154,10 @@ impl RunningApp {
 
     pub fn has_data(&self) -> bool {
         self.held.data.is_some()
+    }
+
+    pub fn data(&self) -> Option<Arc<Data>> {
+        self.held.data.clone()
     }
 
     /// Costs little if nothing has changed since the last save or restore.

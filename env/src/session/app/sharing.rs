@@ -50,7 +50,7 @@ impl Drop for Claim {
 /// File locks by which environments take turns: steps go on side by side, and a
 /// reset waits for them and holds up new ones.
 #[derive(Debug)]
-pub(super) struct ResetLock {
+pub(crate) struct ResetLock {
     stem: PathBuf,
 }
 
@@ -64,6 +64,17 @@ impl ResetLock {
         // Whoever waits for the second lock holds the first, so a reset is not starved by a stream of steps.
         let _queue = self.lock("door", true).await?;
         self.lock("room", is_exclusive).await
+    }
+
+    /// A lock of its own, which is not waited for.
+    pub fn try_own(&self) -> Result<Option<File>> {
+        let path = self.stem.with_extension("own");
+        let file = open(&path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(cannot_lock(&path, &error)),
+        }
     }
 
     async fn lock(&self, name: &str, is_exclusive: bool) -> Result<File> {

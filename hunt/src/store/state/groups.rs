@@ -1,12 +1,13 @@
 //! One group for each bug or suspicion: the signals that showed it, and its verdict.
 
 use domgym_env::{Identity, Outcome, Signal, SignalKind};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Episode;
 use crate::store::event::{Occurrence, Verdict};
 use crate::store::format::RunPoint;
-use crate::store::trajectory::since_last_visit;
+use crate::store::trajectory::{Transition, since_last_visit};
 
 /// A control is suspected to be dead once this many clicks have done nothing, and none did anything.
 const IDLE_CLICKS: u64 = 2;
@@ -27,6 +28,9 @@ pub struct Group {
     pub first: Option<Occurrence>,
     /// The occurrence with the fewest steps, if that is not the first.
     pub shorter: Option<Occurrence>,
+    /// The one whose episode made the most kinds of write, if that is more than the first's. The others may have
+    /// shown the bug only because another worker had written.
+    pub fullest: Option<Occurrence>,
     pub verdict: Option<Verdict>,
 }
 
@@ -126,14 +130,21 @@ impl Group {
 
     fn new(id: String, signal: Signal, first_seen: RunPoint) -> Self {
         let identities = vec![signal.identity()];
-        let (variants, count, first, shorter, verdict) = Default::default();
-        Self { id, signal, identities, variants, count, first_seen, first, shorter, verdict }
+        let (variants, count, first, shorter, fullest, verdict) = Default::default();
+        Self { id, signal, identities, variants, count, first_seen, first, shorter, fullest, verdict }
     }
 
     fn count_occurrence(&mut self, Episode { start_page, seed, trajectory, .. }: &Episode) {
         self.count += 1;
         // A suspicion is never shrunk, so its steps before the last opened address are dropped here.
         let steps = if self.signal.is_finding() { trajectory } else { since_last_visit(trajectory) };
+        let writes = |steps: &[Transition]| {
+            steps.iter().filter(|step| step.wrote).map(|step| &step.record.description).unique().count()
+        };
+        let known = self.fullest.as_ref().or(self.first.as_ref());
+        if self.signal.is_finding() && known.is_some_and(|known| writes(steps) > writes(&known.steps)) {
+            self.fullest = Some(Occurrence { start_page: *start_page, seed: *seed, steps: steps.to_vec() });
+        }
         if self.shortest().is_none_or(|known| steps.len() < known.steps.len()) {
             let slot = if self.first.is_none() { &mut self.first } else { &mut self.shorter };
             *slot = Some(Occurrence { start_page: *start_page, seed: *seed, steps: steps.to_vec() });

@@ -18,6 +18,7 @@ mod mysql;
 mod postgres;
 mod snapshot;
 
+mod changes;
 mod tracker;
 
 mod recovery;
@@ -47,7 +48,7 @@ use crate::secrets::Secrets;
 const QUICK_LOOK: Duration = Duration::from_millis(50);
 
 /// One environment's handle on the data.
-pub(super) struct Data {
+pub(crate) struct Data {
     members: Mutex<Vec<Member>>,
     /// The first store that other environments may be using too.
     pub shared: Option<String>,

@@ -1,0 +1,315 @@
+//! What is left to try. Each form and list gets its first task before any gets its second.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use domgym_check::error::Result;
+use domgym_check::outcome::{Operation, Values, filled};
+use domgym_env::text::printable;
+use domgym_env::{Flag, Session};
+use itertools::Itertools;
+use rand::seq::IndexedRandom;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::crawl::Visit;
+use super::forms::{self, Form, Input};
+use super::goals;
+use super::place::{Place, map_texts, variable};
+use super::player::{Draft, Trial};
+use super::prover::{Proven, Prover, UNSTEADY};
+use super::reading::{Listing, Question, questions};
+use super::task::{Kind, Task};
+
+const MOST_FILLED: usize = 8;
+/// A form is given up after so many failures without a success.
+const MOST_FAILURES: i32 = 4;
+const TASKS_PER_CHAIN: usize = 5;
+const LONGEST_CHAIN: usize = 11;
+/// The round of the tasks that set two fields of a form.
+const PAIRS_ROUND: usize = 8;
+
+enum Job {
+    /// Find the fewest fields with which a form makes a record.
+    Create(Arc<Form>),
+    /// Fill in these fields.
+    Fill(Arc<Form>, Vec<usize>),
+    Filter(Arc<Form>, usize),
+    /// The last step to this place does something to its record, or turns a box on or off.
+    Act(Arc<Place>, Option<bool>),
+    Read(Question),
+    Chain,
+}
+
+#[derive(Default)]
+pub struct Agenda {
+    /// By round, by the number of steps to the place, and by age.
+    jobs: BTreeMap<(usize, usize, usize), Job>,
+    added: usize,
+    known: FxHashSet<String>,
+    /// By form: its failures, far below zero once it has had a success.
+    failures: FxHashMap<String, i32>,
+}
+
+impl Agenda {
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
+    /// Adds what can be done where `visit` has come to. The session must still be there.
+    pub async fn add_visit(&mut self, session: &mut Session, visit: &Visit) -> Result<()> {
+        let (place, depth) = (&visit.place, visit.place.steps.len());
+        if visit.may_have_acted
+            && let Some((kind, _)) = goals::of_action(place, visit.tick)
+        {
+            self.add(usize::from(kind != Kind::Delete), depth, Job::Act(place.clone(), visit.tick));
+        }
+        if visit.may_have_acted && session.has_data() {
+            return Ok(());
+        }
+        let has_list = Listing::of(&place.page, None).is_some();
+        for form in forms::read(session, visit, |key| self.known.insert(key)).await? {
+            let form = Arc::new(form);
+            if only_looks(&form) {
+                let filters = form
+                    .fields
+                    .iter()
+                    .positions(|it| has_list && matches!(it.input, Input::Fresh(..) | Input::Option(_)));
+                filters
+                    .enumerate()
+                    .for_each(|(round, at)| self.add(2 * round, depth, Job::Filter(form.clone(), at)));
+            } else if form.is_new() {
+                self.add(0, depth, Job::Create(form));
+            } else {
+                self.add_variations(&form, &form.empty_fields(|field| field.is_required), 0);
+            }
+        }
+        let questions = questions(session, place, |key| self.known.insert(key)).await?;
+        for kind in <[Vec<_>; 2]>::from(questions.into_iter().partition(|it| it.click.is_none())) {
+            kind.into_iter()
+                .enumerate()
+                .for_each(|(at, question)| self.add(3 * at, depth, Job::Read(question)));
+        }
+        Ok(())
+    }
+
+    /// Does the next job. A task that it proves goes to the prover's.
+    pub async fn advance(&mut self, prover: &mut Prover) -> Result<()> {
+        let Some(((round, ..), job)) = self.jobs.pop_first() else { return Ok(()) };
+        let (about, proven) = match &job {
+            Job::Create(form) => (describe(form, &[]), self.create(prover, form).await?),
+            Job::Fill(form, chosen) => {
+                let failures = self.failures.entry(describe(form, &[])).or_default();
+                if *failures >= MOST_FAILURES {
+                    return Ok(());
+                }
+                let mut draft = form.draft(chosen);
+                let first = prover.try_out(&mut draft, &form.place).await?;
+                let proven = prove_form(prover, form, chosen, draft, first).await?;
+                *failures = if proven.is_ok() { i32::MIN } else { *failures + 1 };
+                (describe(form, chosen), proven)
+            }
+            Job::Filter(form, index) => (describe(form, &[*index]), prover.prove_filter(form, *index).await?),
+            Job::Act(place, tick) => (place.labels.join(" > "), act(prover, place, *tick).await?),
+            Job::Read(question) if question.click.is_some() => {
+                (question.header.clone(), prover.prove_sorting(question).await?)
+            }
+            Job::Read(question) => (question.header.clone(), prover.prove_answer(question).await?),
+            Job::Chain => ("a chain".into(), chain(prover).await?),
+        };
+        match proven {
+            Ok(task) => {
+                tracing::info!("proven: {}", printable(&task.goals[0]));
+                prover.tasks.push(task);
+                if prover.tasks.len().is_multiple_of(TASKS_PER_CHAIN)
+                    && prover.player.env.session().has_data()
+                {
+                    self.add(round + 1, 0, Job::Chain);
+                }
+            }
+            Err(why) => tracing::info!("no task from {}: {}", printable(&about), printable(&why)),
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, round: usize, depth: usize, job: Job) {
+        self.added += 1;
+        self.jobs.insert((round, depth, self.added), job);
+    }
+
+    /// Each other field of `form` together with those that it `needs`, and later two at a time.
+    fn add_variations(&mut self, form: &Arc<Form>, needs: &[usize], first_round: usize) {
+        let others =
+            (0..form.fields.len()).filter(|index| !needs.contains(index) && !form.fields[*index].is_search);
+        // Fields of different makes give more varied tasks than the first few of the form do.
+        let mut counts = FxHashMap::default();
+        let rank = |index: &usize| {
+            *counts
+                .entry(std::mem::discriminant(&form.fields[*index].input))
+                .and_modify(|it| *it += 1)
+                .or_insert(0)
+        };
+        let others = others.sorted_by_cached_key(rank).collect_vec();
+        let alone = (!needs.is_empty() && first_round == 0)
+            .then(Vec::new)
+            .into_iter()
+            .chain(others.iter().map(|it| vec![*it]));
+        let is_valued =
+            |index: &&usize| !matches!(form.fields[**index].input, Input::Switch(_) | Input::Radio);
+        let pairs = others.iter().filter(is_valued).tuples().map(|(one, other)| vec![*one, *other]);
+        for (round, more) in (first_round..).zip(alone).chain((PAIRS_ROUND..).step_by(2).zip(pairs)) {
+            let chosen = needs.iter().copied().chain(more).sorted().collect_vec();
+            // A form that is unfolded bit by bit is read again each time.
+            let key = format!(
+                "{:?} {}",
+                form.place.shortcut.as_ref().map(|(it, _)| it),
+                describe_fields(form, &chosen)
+            );
+            if self.known.insert(key) {
+                self.add(round, form.place.steps.len(), Job::Fill(form.clone(), chosen));
+            }
+        }
+    }
+
+    async fn create(&mut self, prover: &mut Prover, form: &Arc<Form>) -> Proven {
+        let mut chosen = form.empty_fields(|field| field.is_required);
+        if !chosen.iter().any(|index| form.fields[*index].is_text()) {
+            chosen.extend(form.empty_fields(|field| matches!(field.input, Input::Fresh(..))).first());
+        }
+        let wider = [
+            form.empty_fields(forms::Field::is_text),
+            form.empty_fields(|it| !matches!(it.input, Input::Switch(_) | Input::Radio)),
+        ];
+        let mut wider = wider.into_iter();
+        loop {
+            chosen = chosen.into_iter().sorted().dedup().collect();
+            let mut draft = form.draft(&chosen);
+            let first = prover.try_out(&mut draft, &form.place).await?;
+            if first.as_ref().is_none_or(|trial| prover.has_stored(trial)) {
+                let proven = prove_form(prover, form, &chosen, draft, first).await?;
+                proven.iter().for_each(|_| self.add_variations(form, &chosen, 1));
+                return Ok(proven);
+            }
+            let is_refused = |field: &forms::Field| {
+                first
+                    .iter()
+                    .flat_map(|it| &it.page.controls)
+                    .any(|it| it.id == field.id && it.is(Flag::Invalid))
+            };
+            let mut tries = [form.empty_fields(is_refused)].into_iter().chain(wider.by_ref());
+            match tries.find(|more| more.iter().any(|index| !chosen.contains(index))) {
+                Some(more) if more.len() <= MOST_FILLED => chosen.extend(more),
+                _ => return Ok(Err("the app stores nothing from it".into())),
+            }
+        }
+    }
+}
+
+/// Whether `form` seems to be there to search or filter, and not to store.
+fn only_looks(form: &Form) -> bool {
+    let says_so = regex::regex!(r"(?i)^\W*(search|filter|find|go|sort|show|apply filters?)\W*$")
+        .is_match(form.button_name());
+    says_so || form.fields.iter().all(|field| field.is_search)
+}
+
+async fn prove_form(
+    prover: &mut Prover,
+    form: &Form,
+    chosen: &[usize],
+    draft: Draft,
+    first: Option<Trial>,
+) -> Proven {
+    let Some(first) = first else { return Ok(Err("its steps cannot be taken".into())) };
+    if !prover.has_stored(&first) {
+        return match chosen {
+            [only] if matches!(form.fields[*only].input, Input::Option(_)) => {
+                prover.prove_filter(form, *only).await
+            }
+            _ => Ok(Err("the app does not store it".into())),
+        };
+    }
+    let holds_value =
+        |cells: &Values| first.fresh.values().any(|value| cells.values().any(|it| it.contains(value)));
+    let stored = first
+        .seen
+        .changes
+        .iter()
+        .filter(|it| !prover.noise.has(it) && it.after.as_ref().is_some_and(holds_value));
+    let only_adds = stored.map(Operation::of).all_equal_value().is_ok_and(|it| it == Operation::Add);
+    let asks_to_add = |index: &usize| {
+        form.fields[*index].is_empty
+            && regex::regex!(r"(?i)\b(add|new|comment|reply|note|message)\b")
+                .is_match(&form.fields[*index].label)
+    };
+    let kind = match form.place.record {
+        _ if form.is_new() || (only_adds && chosen.iter().all(asks_to_add)) => Kind::Create,
+        Some(_) => Kind::Edit,
+        None => Kind::Setting,
+    };
+    prover.prove_changes(kind, goals::of_form(form, chosen, kind), draft, first).await
+}
+
+async fn act(prover: &mut Prover, place: &Place, tick: Option<bool>) -> Proven {
+    let mut draft = Draft::about(place);
+    draft.ticks.extend(tick.map(|is_on| (place.steps.len() - 1, is_on)));
+    let first = prover.try_out(&mut draft, place).await?.filter(|trial| prover.has_stored(trial));
+    match first.zip(goals::of_action(place, tick)) {
+        Some((first, (kind, goals))) => prover.prove_changes(kind, goals, draft, first).await,
+        None => Ok(Err("it changes nothing that lasts".into())),
+    }
+}
+
+/// Two proven tasks, of which the second can begin where the first ends.
+async fn chain(prover: &mut Prover) -> Proven {
+    let is_part =
+        |task: &&Task| task.has_changes() && task.kind != Kind::Chain && task.draft.choices.len() < 2;
+    let goes_on = |first: &Task, second: &Task| {
+        let name = second.draft.steps[0].control().map(|it| filled(it.name(), &second.checker.rows[0]));
+        let tables =
+            |task: &Task| task.checker.outcome.changes.iter().map(|it| it.table.clone()).collect_vec();
+        first.proofs[0]
+            .page
+            .controls
+            .iter()
+            .any(|control| Some(&control.name) == name.as_ref() && control.usable())
+            && first.draft.steps.len() + second.draft.steps.len() <= LONGEST_CHAIN
+            && (!tables(first).iter().any(|it| tables(second).contains(it))
+                || [first.kind, second.kind] == [Kind::Create, Kind::Delete])
+    };
+    let parts = prover.tasks.iter().filter(is_part);
+    let pairs =
+        parts.clone().cartesian_product(parts).filter(|(first, second)| goes_on(first, second)).collect_vec();
+    let Some((first, second)) = pairs.choose(&mut prover.player.rng) else {
+        return Ok(Err("no two tasks fit".into()));
+    };
+    let renamed = |name: &String| format!("{name}_2");
+    let names = second
+        .draft
+        .fresh
+        .iter()
+        .map(|(name, _)| name)
+        .chain(second.draft.choices.iter().map(|(name, _)| name));
+    let rename = |text: &str| {
+        names.clone().fold(text.to_owned(), |text, it| text.replace(&variable(it), &variable(&renamed(it))))
+    };
+    let mut draft = first.draft.clone();
+    draft.ticks.extend(second.draft.ticks.iter().map(|(step, is_on)| (step + draft.steps.len(), *is_on)));
+    draft.steps.extend(second.draft.steps.iter().map(|step| map_texts(step, rename)));
+    draft.fresh.extend(second.draft.fresh.iter().map(|(name, kind)| (renamed(name), *kind)));
+    draft.choices.extend(second.draft.choices.iter().map(|(name, values)| (renamed(name), values.clone())));
+    // A part's plain goal may yet turn out to fit another task too.
+    let [before, after] = [first, second].map(|task| task.goals.get(1).unwrap_or(&task.goals[0]).clone());
+    let goal = format!("{before} Then {}{}", after[..1].to_lowercase(), rename(&after[1..]));
+    let parts = vec![first.goals[0].clone(), second.goals[0].clone()];
+    let Some(trial) = prover.player.play(&draft, &draft.first_row()).await? else {
+        return Ok(Err(UNSTEADY.into()));
+    };
+    Ok(prover.prove_changes(Kind::Chain, vec![goal], draft, trial).await?.map(|task| Task { parts, ..task }))
+}
+
+fn describe(form: &Form, chosen: &[usize]) -> String {
+    format!("{} > {}", form.place.labels.join(" > "), describe_fields(form, chosen))
+}
+
+fn describe_fields(form: &Form, chosen: &[usize]) -> String {
+    chosen.iter().map(|index| form.fields[*index].label.as_str()).chain([form.button_name()]).join(", ")
+}

@@ -1,0 +1,126 @@
+//! Turns the cells that trials have written into templates, which later episodes' cells must read as.
+
+use domgym_check::outcome::{ANY, TODAY, Values, present_dates};
+use domgym_env::template::{Syntax, literal, names};
+use itertools::Itertools;
+use regex::{Captures, regex};
+
+use super::place::variable;
+
+const DAY: f64 = 86_400.0;
+/// With less text than this around its wildcards, a template may fit by chance.
+const LEAST_TEXT: usize = 8;
+
+/// `cell` with placeholders for the `fresh` values, and for whatever depends on the clock.
+pub fn template(cell: &str, fresh: &Values) -> String {
+    let text = fresh.iter().fold(literal(cell), |text, (name, value)| text.replace(value, &variable(name)));
+    let (dates, now) = (present_dates(), jiff::Timestamp::now().as_second() as f64);
+    let stamps = regex!(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[T ]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(\.[0-9]+)?)?");
+    let text = stamps.replace_all(&text, |found: &Captures| {
+        let is_zero =
+            |group| found.get(group).is_none_or(|it| !it.as_str().contains(|c| ('1'..='9').contains(&c)));
+        match (dates.iter().any(|date| *date == found[1]), is_zero(2), is_zero(3) && is_zero(4)) {
+            (true, true, true) => variable(TODAY) + &found[0][found[1].len()..],
+            // A person types no seconds.
+            (false, _, true) => found[0].to_owned(),
+            _ => variable(ANY),
+        }
+    });
+    let text = regex!(r"\b[0-9]{8,19}(\.[0-9]+)?\b").replace_all(&text, |found: &Captures| {
+        let number: f64 = found[0].parse().unwrap_or_default();
+        let is_recent = |seconds: f64| {
+            (seconds - now).abs() < 2.0 * DAY
+                || ((seconds - now).abs() < 400.0 * DAY && seconds % 60.0 != 0.0)
+        };
+        let is_time = [1.0, 1e3, 1e6, 1e9].iter().any(|unit| is_recent(number / unit))
+            || dates.iter().any(|date| found[0].starts_with(&date.replace('-', "")));
+        if is_time { variable(ANY) } else { found[0].to_owned() }
+    });
+    // Any other way of writing a date of this year may be today's.
+    let has_year = regex!(r"\b[0-9]{4}\b")
+        .find_iter(&stamps.replace_all(&text, ""))
+        .any(|it| dates[0].starts_with(it.as_str()));
+    if has_year { loosened(&text) } else { text.into_owned() }
+}
+
+/// A template that both of these fit.
+pub fn merged(one: String, other: String) -> String {
+    if one == other {
+        return one;
+    }
+    let [left, right] = [&one, &other].map(|text| {
+        regex!(r"(?s)\$\$\{|\$\{\w+\}|[\w-]+|.").find_iter(text).map(|it| it.as_str()).collect_vec()
+    });
+    let text = if left.len() == right.len() {
+        left.iter().zip(&right).map(|(a, b)| if a == b { (*a).to_owned() } else { variable(ANY) }).collect()
+    } else {
+        let head = left.iter().zip(&right).take_while(|(a, b)| a == b).count();
+        let tail =
+            left[head..].iter().rev().zip(right[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let [own, others] =
+            [&left, &right].map(|tokens| loosened(&tokens[head..tokens.len() - tail].concat()));
+        let middle = if own == others { own } else { variable(ANY) };
+        [left[..head].concat(), middle, left[left.len() - tail..].concat()].concat()
+    };
+    let text = regex!(r"(\$\{any\}\W?)+\$\{any\}").replace_all(&text, "$${any}");
+    let is_bare = !has_variable(&text) && text.replace(&variable(ANY), "").chars().count() < LEAST_TEXT;
+    if is_bare { variable(ANY) } else { text.into_owned() }
+}
+
+/// Whether `template` depends on an episode's values.
+pub fn has_variable(template: &str) -> bool {
+    variables(template).next().is_some()
+}
+
+pub fn variables(template: &str) -> impl Iterator<Item = &str> {
+    names(template, Syntax::Scenario).filter(|name| ![ANY, TODAY].contains(name))
+}
+
+/// Only the variables of `template`, with any text around them.
+fn loosened(template: &str) -> String {
+    variables(template).fold(variable(ANY), |text, name| text + &variable(name) + &variable(ANY))
+}
+
+#[cfg(test)]
+mod tests {
+    use domgym_check::outcome::reads_as;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn fresh_values_and_the_clock_become_placeholders() {
+        let (fresh, [today, ..]) = (Values::from([("title".into(), "testabc".into())]), present_dates());
+        let now = jiff::Timestamp::now().as_microsecond();
+        for (cell, expected) in [
+            ("<p>testabc</p> ${x}".into(), "<p>${title}</p> $${x}"),
+            (format!("{today} 00:00:00"), "${today} 00:00:00"),
+            (format!("{today}T09:30:00Z"), "${any}Z"),
+            ("2001-02-03 04:05:06.7".into(), "${any}"),
+            ("2001-02-03 04:05:00".into(), "2001-02-03 04:05:00"),
+            (format!("{now} 12345678901"), "${any} 12345678901"),
+            (format!("testabc, 3 May {}", &today[..4]), "${any}${title}${any}"),
+        ] {
+            assert_eq!(template(&cell, &fresh), expected);
+        }
+    }
+
+    #[test]
+    fn merging_keeps_what_stands_around_a_variable() {
+        let merge = |a: &str, b: &str| merged(a.into(), b.into());
+        assert_eq!(merge("<p key=a1>${x}</p>", "<p key=b2>${x}</p>"), "<p key=${any}>${x}</p>");
+        assert_eq!(merge("a.b: ${x}!", "c: ${x}!"), "${any}: ${x}!");
+        assert_eq!(merge("ab:cd", "ef:gh"), "${any}");
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn every_cell_reads_as_the_merged_template(cells in prop::collection::vec("(testx|[ab1 .:é-]){0,10}", 1..4)) {
+            let fresh = Values::from([("v".into(), "testx".into())]);
+            let all = cells.iter().map(|cell| template(cell, &fresh)).reduce(merged).unwrap();
+            prop_assert!(cells.iter().all(|cell| reads_as(cell, &all, &fresh)), "{}", all);
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The records that a page lists: what each is called, and which controls are about one of them.
+
+use domgym_env::text::fold_address;
+use domgym_env::{Control, Flag, MASK, NodeKind, Page, Role, local_part};
+use itertools::Itertools;
+use regex::regex;
+
+use crate::experiments::content::{Content, Text};
+use crate::experiments::words;
+
+const LONGEST_NAME: usize = 70;
+/// How many other records a task may try.
+const MOST_OTHERS: usize = 3;
+
+/// Rows that are built alike, of which each has a name of its own.
+pub struct List {
+    /// As [`Row::list`](crate::experiments::content::Row::list).
+    pub id: u32,
+    /// The index of each row, with its name.
+    pub rows: Vec<(usize, String)>,
+}
+
+/// A record that a control is about.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Record {
+    pub name: String,
+    /// Those whose rows have the same control.
+    pub others: Vec<String>,
+    /// The part of the control's address that names the record.
+    pub key: Option<String>,
+    /// What the app's addresses call such a record.
+    pub noun: Option<String>,
+}
+
+/// Whether a goal can quote `text`, today and on another day.
+pub fn is_quotable(text: &str) -> bool {
+    text.contains(char::is_alphanumeric)
+        && text.chars().count() <= LONGEST_NAME
+        && !text.contains(MASK)
+        && !regex!(r#"(?i)["“”…\n]|\$\{|\d:\d\d|\b(ago|just now|today|yesterday)\b"#).is_match(text)
+}
+
+/// The lists of a page, the one with the most text first.
+pub fn lists(page: &Page, content: &Content) -> Vec<List> {
+    let ids = content.rows.iter().map(|row| row.list).unique();
+    let size = |list: &List| list.rows.iter().map(|(row, _)| content.rows[*row].text.len()).sum::<usize>();
+    ids.filter_map(|id| named_rows(page, content, id)).sorted_by_key(|list| usize::MAX - size(list)).collect()
+}
+
+/// The rows get their names from the first column that tells nearly all of them apart.
+fn named_rows(page: &Page, content: &Content, id: u32) -> Option<List> {
+    let is_own = |text: &&Text| text.row.is_some_and(|row| content.rows[row].list == id);
+    let (texts, count) = (content.texts.iter().filter(is_own).collect_vec(), content.list(id).count());
+    let is_table = texts.iter().any(|text| text.cell.is_some());
+    let role = |text: &Text| text.control.map(|control| page.controls[control].role);
+    let may_name = |text: &&&Text| {
+        let is_action = words::edits(&text.text) || words::deletes(&text.text);
+        is_quotable(&text.text)
+            && !text.text.ends_with(':')
+            && text.kind != NodeKind::Label
+            && !(role(text) == Some(Role::Button) || (role(text).is_some() && is_action))
+    };
+    let column = |place: u32| {
+        let cells = texts.iter().filter(may_name).filter(|it| it.place == place).unique_by(|it| it.row);
+        let cells = cells.collect_vec();
+        let counts = cells.iter().map(|it| &it.lower).counts();
+        cells.into_iter().filter(|it| counts[&it.lower] == 1).collect_vec()
+    };
+    let columns = texts.iter().map(|text| text.place).unique().map(column);
+    let rank = |cells: &Vec<&&Text>| {
+        let has_words = cells.iter().all(|it| regex!(r"\p{L}{2}").is_match(&it.text));
+        (!has_words, !is_table && role(cells[0]).is_none() && cells[0].kind != NodeKind::Heading)
+    };
+    let cells = columns.filter(|cells| cells.len() * 4 >= count * 3).min_by_key(rank)?;
+    let rows = cells.iter().filter_map(|it| Some((it.row?, it.text.clone()))).collect_vec();
+    (is_table || rows.len() > 1).then_some(List { id, rows })
+}
+
+impl List {
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.rows.iter().map(|(_, name)| name)
+    }
+
+    /// What the addresses of its rows call them.
+    pub fn noun(&self, page: &Page, content: &Content) -> Option<String> {
+        let (row, name) = self.rows.first()?;
+        let controls =
+            content.rows[*row].controls.iter().sorted_by_key(|it| page.controls[**it].name != *name);
+        controls.filter_map(|control| self.linked_record(page, content, *control)?.noun).next()
+    }
+
+    /// The record that the control with this index is about, if it is in a row and the other rows have its like.
+    pub fn record_of(&self, page: &Page, content: &Content, index: usize) -> Option<Record> {
+        let record = self.linked_record(page, content, index)?;
+        Some(Record { noun: record.noun.or_else(|| self.noun(page, content)), ..record })
+    }
+
+    fn linked_record(&self, page: &Page, content: &Content, index: usize) -> Option<Record> {
+        let (row, name) = self.rows.iter().find(|(row, _)| content.row_of_control(index) == Some(*row))?;
+        let own = &page.controls[index];
+        let twin = |(other_row, other_name): &(usize, String)| {
+            let is_like = |it: &&Control| {
+                (it.role, &it.path) == (own.role, &own.path)
+                    && it.name.replace(other_name, "\0") == own.name.replace(name, "\0")
+                    && !it.is(Flag::Forbidden)
+            };
+            let mut controls = content.rows[*other_row].controls.iter().map(|it| &page.controls[*it]);
+            Some((other_name.clone(), controls.find(is_like).filter(|_| other_row != row)?))
+        };
+        let twins = self.rows.iter().filter_map(twin).collect_vec();
+        if own.is(Flag::Navigation) || (twins.is_empty() && self.rows.len() > 1) {
+            return None;
+        }
+        let others = twins.iter().take(MOST_OTHERS).map(|(name, _)| name.clone()).collect();
+        let record = Record { name: name.clone(), others, ..Record::default() };
+        let Some(address) = own.href.as_deref().map(local_part) else { return Some(record) };
+        let other = twins.first().and_then(|(_, twin)| twin.href.as_deref()).map(local_part);
+        let is_only_text = content.texts_of(*row).count() == 1;
+        let parts = |address| str::split(address, ['/', '?', '&', '=', '#']).collect_vec();
+        let (own_parts, other_parts) = (parts(address), other.map(parts));
+        let at = match &other_parts {
+            // The entries of a menu lead to pages of different kinds.
+            Some(parts) if parts.len() != own_parts.len() => return None,
+            Some(_) if is_only_text && other.map(fold_address) != Some(fold_address(address)) => return None,
+            Some(parts) => parts.iter().zip(&own_parts).position(|(other, own)| other != own),
+            None => own_parts.iter().position(|part| part.contains(char::is_numeric)),
+        };
+        let (key, noun) =
+            (at.map(|at| own_parts[at].to_owned()), at.and_then(|at| noun_in(&own_parts[..=at], name)));
+        Some(Record { key, noun, ..record })
+    }
+}
+
+/// `ticket` for `/tickets/edit/3` and for `/ticket3`. The last of `parts` names the record `name`.
+fn noun_in(parts: &[&str], name: &str) -> Option<String> {
+    let (key, before) = parts.split_last()?;
+    let own = regex!(r"^([a-z]{3,})[0-9]+$").captures(key).filter(|_| *key != name).and_then(|it| it.get(1));
+    let is_general = |part: &str| {
+        regex!(r"^(edit|view|details?|show|update|change|delete|remove|item|name|slug|active|list)$")
+            .is_match(part)
+    };
+    let part = own.map(|it| it.as_str()).or(before.iter().rev().copied().find(|part| !is_general(part)))?;
+    let is_word = regex!(r"^[a-z]{3,}([-_][a-z]+)?$").is_match(part)
+        && !["admin", "dashboard", "index"].contains(&part);
+    is_word.then(|| singular(&part.replace(['-', '_'], " ")))
+}
+
+/// As far as English endings tell.
+pub fn singular(noun: &str) -> String {
+    match regex!(r"^(.*?)(ies|(?:ss|x|ch|sh|us)es|[^sui]s)$").captures(noun).map(|it| it.extract()) {
+        Some((_, [stem, "ies"])) if !noun.ends_with("movies") => format!("{stem}y"),
+        Some((_, [_, ending])) if ending.len() > 2 && ending != "ies" => noun[..noun.len() - 2].to_owned(),
+        Some(_) => noun[..noun.len() - 1].to_owned(),
+        None => noun.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_records_address_names_its_kind() {
+        for (address, noun) in [
+            ("/tickets/edit/3", Some("ticket")),
+            ("/shop/delivery-addresses/3", Some("delivery address")),
+            ("/categories/tea", Some("category")),
+            ("/status/3", Some("status")),
+            ("/issue3", Some("issue")),
+            ("/admin/3", None),
+            ("/page.php/id/3", None),
+        ] {
+            assert_eq!(noun_in(&address.split('/').collect_vec(), "Tea").as_deref(), noun, "{address}");
+        }
+    }
+}

@@ -1,0 +1,1 @@
+"""`domgym serve`: a folder of tasks over OpenEnv's protocol."""
