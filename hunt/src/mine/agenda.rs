@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use domgym_check::error::Result;
-use domgym_check::outcome::{Operation, Values, filled};
+use domgym_check::outcome::{Operation, PAGE_TABLE, Values, filled};
 use domgym_env::text::printable;
-use domgym_env::{Flag, Session};
+use domgym_env::{Change, Flag, Session};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::crawl::Visit;
 use super::forms::{self, Form, Input};
 use super::goals;
-use super::place::{Place, map_texts, variable};
+use super::place::{Place, RECORD, map_texts, variable};
 use super::player::{Draft, Trial};
 use super::prover::{Proven, Prover, UNSTEADY};
 use super::reading::{Listing, Question, questions};
@@ -22,7 +22,7 @@ use super::task::{Kind, Task};
 
 const MOST_FILLED: usize = 8;
 /// A form is given up after so many failures without a success.
-const MOST_FAILURES: i32 = 4;
+const MOST_FAILURES: i32 = 3;
 const TASKS_PER_CHAIN: usize = 5;
 const LONGEST_CHAIN: usize = 11;
 /// The round of the tasks that set two fields of a form.
@@ -59,7 +59,7 @@ impl Agenda {
     pub async fn add_visit(&mut self, session: &mut Session, visit: &Visit) -> Result<()> {
         let (place, depth) = (&visit.place, visit.place.steps.len());
         if visit.may_have_acted
-            && let Some((kind, _)) = goals::of_action(place, visit.tick)
+            && let Some((kind, _)) = goals::of_action(place, visit.tick, None)
         {
             self.add(usize::from(kind != Kind::Delete), depth, Job::Act(place.clone(), visit.tick));
         }
@@ -219,7 +219,7 @@ async fn prove_form(
     first: Option<Trial>,
 ) -> Proven {
     let Some(first) = first else { return Ok(Err("its steps cannot be taken".into())) };
-    if !prover.has_stored(&first) {
+    if !prover.has_stored(&first) || (!first.has_written && draft.page.is_none()) {
         return match chosen {
             [only] if matches!(form.fields[*only].input, Input::Option(_)) => {
                 prover.prove_filter(form, *only).await
@@ -245,14 +245,30 @@ async fn prove_form(
         Some(_) => Kind::Edit,
         None => Kind::Setting,
     };
-    prover.prove_changes(kind, goals::of_form(form, chosen, kind), draft, first).await
+    let goals = goals::of_form(form, chosen, kind, main_table(prover, &first).as_deref());
+    prover.prove_changes(kind, goals, draft, first).await
+}
+
+/// That of the row which has got a typed value, or else which has the record's name.
+fn main_table(prover: &Prover, trial: &Trial) -> Option<String> {
+    let changes = trial.seen.changes.iter().filter(|it| !prover.noise.has(it) && it.table != PAGE_TABLE);
+    let has = |change: &&Change, value: &String| {
+        change.before.iter().chain(&change.after).flat_map(Values::values).any(|it| it == value)
+    };
+    let mut holders = trial
+        .fresh
+        .values()
+        .chain(trial.row.get(RECORD))
+        .flat_map(|value| changes.clone().filter(move |it| has(it, value)));
+    holders.next().map(|change| change.table.clone())
 }
 
 async fn act(prover: &mut Prover, place: &Place, tick: Option<bool>) -> Proven {
     let mut draft = Draft::about(place);
     draft.ticks.extend(tick.map(|is_on| (place.steps.len() - 1, is_on)));
     let first = prover.try_out(&mut draft, place).await?.filter(|trial| prover.has_stored(trial));
-    match first.zip(goals::of_action(place, tick)) {
+    let table = first.as_ref().and_then(|first| main_table(prover, first));
+    match first.zip(goals::of_action(place, tick, table.as_deref())) {
         Some((first, (kind, goals))) => prover.prove_changes(kind, goals, draft, first).await,
         None => Ok(Err("it changes nothing that lasts".into())),
     }

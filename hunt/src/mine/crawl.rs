@@ -51,7 +51,7 @@ pub struct Crawler {
     /// How many leads there have been of each kind of address or control.
     repeats: FxHashMap<String, u32>,
     added: usize,
-    start: Arc<Page>,
+    start: Arc<Place>,
     /// Whether the browser and the data are as good as reset.
     pub is_clean: bool,
     pub visits: usize,
@@ -60,9 +60,9 @@ pub struct Crawler {
 impl Crawler {
     pub async fn begin(&mut self, player: &mut Player) -> Result<Visit> {
         player.reset(None).await?;
-        self.start = player.page();
-        let place = Arc::new(Place { page: player.page(), ..Place::default() });
-        let visit = Visit { place, before: None, may_have_acted: false, tick: None };
+        let tables = player.env.session_mut().data_tables().await?.into();
+        self.start = Arc::new(Place { page: player.page(), tables, ..Place::default() });
+        let visit = Visit { place: self.start.clone(), before: None, may_have_acted: false, tick: None };
         self.add_leads(player, &visit, 0).await.map(|()| visit)
     }
 
@@ -88,7 +88,7 @@ impl Crawler {
     ) -> Result<Option<Visit>> {
         player.reset(None).await?;
         self.is_clean = false;
-        let (mut from, mut last) = (Arc::new(Place { page: player.page(), ..Place::default() }), None);
+        let (mut from, mut last) = (Arc::new(Place { page: player.page(), ..(*self.start).clone() }), None);
         for record in path {
             let page = player.page();
             let Some(index) =
@@ -158,6 +158,13 @@ impl Crawler {
         let has_sent = session.has_written() && !had_written && !is_plain_link;
         let may_have_acted =
             if has_data { has_acted } else { has_sent || tick.is_some() || words::deletes(label) };
+        if is_translation(&self.start.page, &page) {
+            self.leads.retain(|_, other| {
+                other.control.path != lead.control.path || other.from.labels != lead.from.labels
+            });
+            self.is_clean = false;
+            return Ok(None);
+        }
         if page.status.is_some_and(|status| status >= 400) {
             return Ok(None);
         }
@@ -175,7 +182,8 @@ impl Crawler {
         let (place, page) = (&visit.place, &visit.place.page);
         let content = Content::of(page);
         let lists = lists(page, &content);
-        let known = visit.before.as_ref().or(Some(&self.start).filter(|_| !place.steps.is_empty())).cloned();
+        let known =
+            visit.before.as_ref().or(Some(&self.start.page).filter(|_| !place.steps.is_empty())).cloned();
         for (index, control) in page.controls.iter().enumerate() {
             let is_known =
                 known.iter().flat_map(|it| &it.controls).any(|it| it.id == control.id && it.usable());
@@ -212,6 +220,23 @@ async fn take_all(player: &mut Player, steps: impl Iterator<Item = &Step>) -> Re
     Ok(true)
 }
 
+/// Whether most links that both pages have are named otherwise, as after a change of language.
+fn is_translation(start: &Page, page: &Page) -> bool {
+    let twins = page
+        .controls
+        .iter()
+        .filter(|it| it.href.is_some() && it.name.contains(char::is_alphabetic))
+        .filter_map(|link| {
+            Some(
+                start.controls.iter().find(|it| (&it.href, &it.path) == (&link.href, &link.path))?.name
+                    != link.name,
+            )
+        });
+    let (renamed, all) =
+        twins.fold((0, 0), |(renamed, all), is_renamed| (renamed + usize::from(is_renamed), all + 1));
+    renamed > 2 && renamed * 3 > all
+}
+
 /// The address of a link that leads to another page.
 fn link_of<'a>(control: &'a Control, page: &Page) -> Option<&'a str> {
     let address =
@@ -236,7 +261,8 @@ fn lead_on(place: &Arc<Place>, index: usize, content: &Content, lists: &[List]) 
         || link.is_some_and(|it| {
             regex!(r"(?i)\.(rss|xml|csv|zip|gz|pdf|png|jpe?g|svg|txt|ics|json)$|[?&]format=").is_match(it)
         })
-        || (control.is(Flag::Submit) && has_fields && !words::deletes(&control.name));
+        || (control.is(Flag::Submit) && has_fields && !words::deletes(&control.name))
+        || regex!(r"(?i)^(save|submit|apply)\b").is_match(&control.name);
     let verb = match control.role {
         _ if is_useless || is_header || !control.usable() => return None,
         Role::Checkbox if record.is_some() => Verb::Click,
@@ -320,12 +346,30 @@ fn place_after(Lead { from, step, control, record, .. }: Lead, page: Arc<Page>, 
     } else {
         control.name.clone()
     });
+    let is_for_it =
+        !control.is(Flag::Navigation) && (words::edits(&control.name) || words::deletes(&control.name));
     let is_still_about = |record: &Record| match (link_of(&control, &from.page), &record.key) {
+        _ if is_for_it
+            && place
+                .page
+                .controls
+                .iter()
+                .map(|it| &it.value)
+                .chain([&place.page.text])
+                .any(|it| it.contains(&record.name)) =>
+        {
+            true
+        }
         (Some(address), Some(key)) => address.split(['/', '?', '&', '=', '#']).any(|part| part == key),
         (Some(_), None) => place.page.text.contains(&record.name) && !control.is(Flag::Navigation),
         (None, _) => true,
     };
     let kept = place.record.clone().filter(|(record, _)| is_still_about(record));
+    if let (Some((left, step)), None) = (&place.record, &kept)
+        && place.labels[*step].is_empty()
+    {
+        place.labels[*step].clone_from(&left.name);
+    }
     (place.record, place.outer) = match (record, kept) {
         (Some(record), kept) => (Some((record, at)), kept.map(|(outer, _)| outer.name)),
         (None, Some(kept)) => (Some(kept), place.outer.clone()),

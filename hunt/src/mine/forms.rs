@@ -16,6 +16,7 @@ use super::crawl::Visit;
 use super::place::{Place, RECORD, Step, map_texts, variable};
 use super::player::Draft;
 use super::records::is_quotable;
+use crate::experiments::content::Content;
 use crate::experiments::words;
 
 const MOST_FIELDS: usize = 30;
@@ -75,7 +76,10 @@ impl Form {
 
     /// Whether it is there to make a record.
     pub fn is_new(&self) -> bool {
-        let labels = self.place.last_labels().iter().rev().take(1);
+        // Those since the page came, which may have unfolded more of the form.
+        let on_page =
+            self.place.steps.len() + 1 - self.place.shortcut.as_ref().map_or(1, |(_, steps)| *steps);
+        let labels = self.place.last_labels().iter().rev().take(on_page);
         let says_so = |label: &str| {
             regex!(r"(?i)\b(new|add|create|reply|publish|post)\b|^\+|新[建增]|添加").is_match(label)
         };
@@ -131,12 +135,28 @@ pub async fn read(
     mut is_new: impl FnMut(String) -> bool,
 ) -> Result<Vec<Form>> {
     let (page, mut forms) = (&*visit.place.page, Vec::new());
+    let content = Content::of(page);
     let is_field = |it: &Control| {
         matches!(it.role, Role::Textbox | Role::Select | Role::Checkbox | Role::Radio)
             && it.usable()
             && !it.field.as_ref().is_some_and(|field| field.kind == "readonly")
     };
-    let groups = page.controls.iter().positions(is_field).into_group_map_by(|at| page.controls[*at].form);
+    // A box in a table's row only picks that row.
+    let is_in_table = |at: &usize| {
+        content
+            .row_of_control(*at)
+            .is_some_and(|row| content.texts_of(row).filter(|it| it.cell.is_some()).count() > 2)
+    };
+    let picks_row = |at: &usize| {
+        page.controls[*at].role == Role::Checkbox
+            && (is_in_table(at) || page.controls[*at].path.contains("th>"))
+    };
+    let groups = page
+        .controls
+        .iter()
+        .positions(is_field)
+        .filter(|at| !picks_row(at))
+        .into_group_map_by(|at| page.controls[*at].form);
     for indices in groups.into_values().sorted() {
         let controls = || indices.iter().map(|index| &page.controls[*index]);
         let was_there = |it: &Control| {
@@ -163,7 +183,12 @@ pub async fn read(
             let click = session.name(&Interaction::On(index, Verb::Click), &[]).await?;
             button = click.map(|click| (map_texts(&click, literal), page.controls[index].name.clone()));
         }
-        forms.extend((!fields.is_empty()).then(|| Form { place: visit.place.clone(), fields, button }));
+        let needs_button = controls().all(|it| it.is(Flag::Multiline) || it.role == Role::Radio);
+        forms.extend((!fields.is_empty() && (button.is_some() || !needs_button)).then(|| Form {
+            place: visit.place.clone(),
+            fields,
+            button,
+        }));
     }
     Ok(forms)
 }
@@ -231,22 +256,28 @@ fn text_input(session: &mut Session, control: &Control, index: usize) -> Result<
 fn button_of(page: &Page, index: usize) -> Option<usize> {
     let field = &page.controls[index];
     let rank = |(at, it): (usize, &Control)| {
-        let says_so = words::saves(&it.name) || words::makes(&it.name);
+        let is_plain = regex!(r"(?i)^(save|submit|confirm|ok|done|update|create|publish|post|send)\b")
+            .is_match(&it.name);
+        let says_so = is_plain
+            || ((words::saves(&it.name) || words::makes(&it.name)) && it.name.split(' ').count() < 4);
         let is_own = it.form == field.form && (it.form.is_some() || it.overlay == field.overlay);
         let sends = match is_own {
-            true => (it.is(Flag::Submit) && !words::does_not_save(&it.name)) || (says_so && at > index),
+            true => {
+                (it.is(Flag::Submit) && !words::does_not_save(&it.name))
+                    || (says_so && (is_plain || at > index))
+            }
             false => it.form.is_none() && it.overlay.is_some() && words::saves(&it.name),
         };
         let is_button = it.role == Role::Button || (!is_own && it.role == Role::Link);
         (sends && is_button && !it.is(Flag::Covered) && !it.is(Flag::Forbidden))
-            .then(|| (!is_own, !it.is(Flag::Submit), !words::saves(&it.name), !says_so, it.name.len(), at))
+            .then(|| (!is_own, !it.is(Flag::Submit), !is_plain, !says_so, it.name.len(), at))
     };
     page.controls.iter().enumerate().filter_map(rank).min().map(|(.., at)| at)
 }
 
 fn label_of(control: &Control) -> String {
     let marks = regex!(r"(?i)(\s*(\((required|optional)\)|[:*：…]|\.\.\.))+$|^\*\s*");
-    marks.replace_all(control.name.trim(), "").into_owned()
+    marks.replace_all(control.name.trim(), "").split(": ").dedup().join(": ")
 }
 
 fn variable_of(label: &str) -> String {

@@ -7,21 +7,19 @@ use itertools::Itertools;
 use regex::regex;
 
 use super::forms::{Field, Form, Input};
+use super::nouns::{self, is_general, object_of};
 use super::place::{Place, RECORD, variable};
-use super::records::{is_quotable, singular};
+use super::records::is_quotable;
 use super::task::Kind;
 use crate::experiments::words;
 
-/// Words of a button that say nothing about what it acts on.
-const GENERAL: &str = "a add all an and another apply are button change changes confirm create delete destroy done edit \
-    entry erase form go i it item items m modify my new now ok okay post publish record remove save selected send set \
-    settings submit sure the these this to trash update yes you";
-
-/// The wordings of filling in `chosen` fields of `form`, the plainest first.
-pub fn of_form(form: &Form, chosen: &[usize], kind: Kind) -> Vec<String> {
+/// The wordings of filling in `chosen` fields of `form`, the plainest first. `table` is where they are stored.
+pub fn of_form(form: &Form, chosen: &[usize], kind: Kind, table: Option<&str>) -> Vec<String> {
     let (place, fields) = (&*form.place, chosen.iter().map(|index| &form.fields[*index]).collect_vec());
-    let (noun, subject) = (new_noun(form), subject(place));
-    let own_words = [noun.as_deref(), place.record.as_ref().and_then(|(it, _)| it.noun.as_deref())];
+    let (noun, own) =
+        (nouns::of_new(form, table), nouns::of_record(place, table.filter(|_| kind != Kind::Create)));
+    let subject = subject(place, own.as_deref());
+    let own_words = [noun.as_deref(), own.as_deref()];
     let labels = fields.iter().map(|field| field.label.as_str());
     let button = Some(form.button_name())
         .filter(|name| !is_general(name, own_words.into_iter().flatten().chain(labels)));
@@ -45,15 +43,15 @@ pub fn of_form(form: &Form, chosen: &[usize], kind: Kind) -> Vec<String> {
                 }
             };
             match &subject {
-                Some(subject) => (format!("add {thing} to {subject}"), !has_noun(place)),
+                Some(subject) => (format!("add {thing} to {subject}"), own.is_none()),
                 None => (format!("create {thing}"), noun.is_none()),
             }
         }
         (_, Some(subject), [only]) if only.is_text() || matches!(only.input, Input::Option(_)) => {
-            (format!("set {} of {subject} to \"{}\"", the(&only.label), only.value()), !has_noun(place))
+            (format!("set {} of {subject} to \"{}\"", the(&only.label), only.value()), own.is_none())
         }
         (_, Some(subject), _) => {
-            (format!("for {subject}, {}", listed(fields.iter().map(|it| order(it)))), !has_noun(place))
+            (format!("for {subject}, {}", listed(fields.iter().map(|it| order(it)))), own.is_none())
         }
         (_, None, _) => (listed(fields.iter().map(|field| order(field))), true),
     };
@@ -61,14 +59,15 @@ pub fn of_form(form: &Form, chosen: &[usize], kind: Kind) -> Vec<String> {
 }
 
 /// The wordings of what the last steps to `place` do to its record. `None` if no label tells what that is.
-pub fn of_action(place: &Place, tick: Option<bool>) -> Option<(Kind, Vec<String>)> {
-    let (subject, (record, _)) = (subject(place)?, place.record.as_ref()?);
+pub fn of_action(place: &Place, tick: Option<bool>, table: Option<&str>) -> Option<(Kind, Vec<String>)> {
+    let noun = nouns::of_record(place, table);
+    let (subject, (record, _)) = (subject(place, noun.as_deref())?, place.record.as_ref()?);
     let labels = place
         .last_labels()
         .iter()
         .map(|label| label.replace(&record.name, "").replace("''", "").trim().to_owned())
         .collect_vec();
-    let noun = noun_of(place);
+
     let is_plain = |label: &&String| is_general(label, noun.as_deref());
     let deleting = labels.iter().filter(|label| words::deletes(label)).collect_vec();
     let named = deleting.first().copied().or(labels.iter().rfind(|label| !is_plain(label)));
@@ -76,6 +75,7 @@ pub fn of_action(place: &Place, tick: Option<bool>) -> Option<(Kind, Vec<String>
         (None, _) if !deleting.is_empty() && deleting.iter().all(is_plain) => {
             (Kind::Delete, format!("delete {subject}."))
         }
+        (None, Some(label)) if words::edits(label) => return None,
         (None, Some(label)) => (Kind::Edit, format!("apply {} to {subject}.", quoted(label))),
         (None, None) => return None,
         (Some(is_on), label) => {
@@ -87,16 +87,23 @@ pub fn of_action(place: &Place, tick: Option<bool>) -> Option<(Kind, Vec<String>
 }
 
 /// The wordings of a goal about a list, in which `{}` stands for what the list has.
-pub fn of_list(place: &Place, noun: Option<&str>, goal: &str) -> Vec<String> {
-    let mut list = noun.map_or("list".into(), |noun| format!("{noun} list"));
+pub fn of_list(place: &Place, noun: Option<&String>, goal: &str) -> Vec<String> {
+    let mut list = nouns::of_list(place, noun).map_or("list".into(), |noun| format!("{noun} list"));
     list.extend(place.record.iter().map(|(record, _)| format!(" of {}", quoted(&record.name))));
     wordings(place, &goal.replacen("{}", &list, 1), true)
 }
 
-pub fn of_question(place: &Place, noun: Option<&str>, column: &str) -> Vec<String> {
+pub fn of_question(place: &Place, noun: Option<&String>, column: &str) -> Vec<String> {
+    let noun = nouns::of_list(place, noun);
+    let asked = match name(column) {
+        name if name.starts_with('"') || noun.as_ref() == Some(&name) => {
+            format!("what is in the column {} for", quoted(column))
+        }
+        name => format!("what is the {name} of"),
+    };
     let noun = noun.map(|noun| format!("the {noun} ")).unwrap_or_default();
     let outer = place.record.as_ref().map(|(it, _)| format!(" in {}", quoted(&it.name))).unwrap_or_default();
-    wordings(place, &format!("what is {} of {noun}\"{}\"{outer}?", the(column), variable(RECORD)), true)
+    wordings(place, &format!("{asked} {noun}\"{}\"{outer}?", variable(RECORD)), true)
 }
 
 pub fn quoted(text: &str) -> String {
@@ -118,14 +125,19 @@ fn wordings(place: &Place, goal: &str, needs_area: bool) -> Vec<String> {
         .unique()
         .map(|it| quoted(it))
         .collect_vec();
-    if areas.is_empty() && place.record.is_none() && !place.steps.is_empty() {
+    // Such a link says nothing about where it leads, but the page's heading may.
+    let is_vague = place
+        .labels
+        .last()
+        .is_some_and(|label| regex!(r"(?i)^(manage|view|show|more|list)$").is_match(label));
+    if (areas.is_empty() || is_vague) && place.record.is_none() && !place.steps.is_empty() {
         let headings = place.page.content.iter().filter(|node| node.kind == NodeKind::Heading);
         areas.extend(
             headings
-                .map(|node| &node.text)
-                .chain([&place.page.title])
+                .map(|node| node.text.as_str())
+                .chain(regex!(" [-–—|·] ").split(&place.page.title))
                 .find(|it| is_quotable(it))
-                .map(|it| quoted(it)),
+                .map(quoted),
         );
     }
     let sentence = |count: usize| match &areas[areas.len() - count..] {
@@ -136,60 +148,11 @@ fn wordings(place: &Place, goal: &str, needs_area: bool) -> Vec<String> {
 }
 
 /// Such as `the ticket "${record}"`.
-fn subject(place: &Place) -> Option<String> {
+fn subject(place: &Place, noun: Option<&str>) -> Option<String> {
     place.record.as_ref()?;
-    let noun = noun_of(place).map(|noun| format!("the {noun} ")).unwrap_or_default();
+    let noun = noun.map(|noun| format!("the {noun} ")).unwrap_or_default();
     let outer = place.outer.as_ref().map(|outer| format!(" in {}", quoted(outer))).unwrap_or_default();
     Some(format!("{noun}\"{}\"{outer}", variable(RECORD)))
-}
-
-fn has_noun(place: &Place) -> bool {
-    noun_of(place).is_some()
-}
-
-/// What the place's record is: by the name of its list if that agrees with its address, or else by either.
-fn noun_of(place: &Place) -> Option<String> {
-    let (record, step) = place.record.as_ref()?;
-    let list = place.labels[..*step].last().map(|label| label.to_lowercase());
-    let list = list
-        .filter(|it| regex!(r"^(\w+ )?[a-z]+s$").is_match(it) && !is_general(it, None))
-        .map(|it| singular(&it));
-    record.noun.clone().or(list)
-}
-
-/// What a form makes, as its button, the click before or its heading says.
-fn new_noun(form: &Form) -> Option<String> {
-    let makes = |label: &&str| regex!(r"(?i)\b(new|add|create|post|send)\b").is_match(label);
-    let labels = form.place.last_labels().iter().rev().map(String::as_str);
-    let headings =
-        form.place.page.content.iter().filter(|it| it.kind == NodeKind::Heading).map(|it| it.text.as_str());
-    let said = [form.button_name()].into_iter().chain(labels.clone().take(1)).chain(headings).filter(makes);
-    let list = labels
-        .take(2)
-        .map(str::to_lowercase)
-        .find(|it| regex!(r"^(\w+ )?[a-z]+s$").is_match(it) && !is_general(it, None));
-    said.filter_map(object_of).next().or(list.map(|it| singular(&it)))
-}
-
-/// `child page` for `Add a child page`.
-fn object_of(label: &str) -> Option<String> {
-    let all = words_of(label);
-    let own = all.iter().filter(|word| !is_general(word, None)).collect_vec();
-    let is_phrase = all
-        .iter()
-        .any(|word| ["for", "in", "of", "and", "what", "here", "or", "as"].contains(&word.as_str()));
-    let is_noun = (1..=2).contains(&own.len())
-        && !is_phrase
-        && own.iter().all(|it| it.chars().all(char::is_alphabetic));
-    is_noun.then(|| own.iter().join(" "))
-}
-
-/// Whether `label` has only general words, and those of `known`.
-fn is_general<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> bool {
-    let known = known.into_iter().flat_map(words_of).map(|word| singular(&word)).collect_vec();
-    words_of(label)
-        .iter()
-        .all(|word| GENERAL.split(' ').any(|it| it == word) || known.contains(&singular(word)))
 }
 
 /// A label within a sentence: in lower case if it is a plain noun, and else in quotes.

@@ -15,8 +15,10 @@ mod fit;
 mod forms;
 mod task;
 
-mod goals;
+mod nouns;
 mod prover;
+
+mod goals;
 
 mod reading;
 
@@ -138,7 +140,7 @@ impl Miner {
             )
             .with_hint("wait for it, or give each its own copy of the app"));
         }
-        self.prover.noise.add_tables(&session.data_tables().await?);
+        self.prover.noise.add_tables(visit.place.tables.iter());
         self.agenda.add_visit(session, &visit).await
     }
 

@@ -19,7 +19,7 @@ impl Noise {
     pub fn add_tables<'a>(&mut self, tables: impl IntoIterator<Item = &'a String>) {
         let is_bookkeeping = |table: &&String| {
             let endings =
-                regex!(r"(?i)(session|cache|revision|history|journal|audit|(log|index)_?entry)s?($|[^a-z])");
+                regex!(r"(?i)cache|(session|revision|history|journal|audit|(log|index)_?entry)s?($|[^a-z])");
             let words = regex!(
                 r"(?i)(^|[^a-z])(logs?|locks?|te?mp|index|attic|transactions?)/?$|._versions?$|^meta/|(^|_)fts"
             );

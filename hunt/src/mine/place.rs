@@ -1,5 +1,6 @@
 //! A state of the app, with the clicks that lead there from the start page.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use domgym_env::locator::Locator;
@@ -31,6 +32,8 @@ pub struct Place {
     /// The last address before that, which is mostly the list that the record is in.
     pub earlier_address: Option<String>,
     pub page: Arc<Page>,
+    /// Those of the app's data.
+    pub tables: Arc<BTreeSet<String>>,
 }
 
 impl Place {

@@ -45,6 +45,7 @@ pub struct Trial {
     pub glanced: Observed,
     pub seen: Observed,
     pub page: Arc<Page>,
+    pub has_written: bool,
     /// The messages of the exceptions that the app threw on the way.
     pub errors: Vec<String>,
 }
@@ -111,13 +112,14 @@ impl Player {
         }
         let thrown = signals.filter(|it| matches!(it.kind, SignalKind::Exception | SignalKind::Rejection));
         let (errors, page) = (thrown.map(|signal| signal.message.clone()).collect(), self.page());
+        let has_written = self.env.session().has_written();
         let glanced = baseline.glance(self.env.session_mut()).await?;
         let seen = if draft.page.is_some() {
             baseline.observe(self.env.session_mut()).await?
         } else {
             glanced.clone()
         };
-        Ok(Some(Trial { row: row.clone(), fresh, unfinished, glanced, seen, page, errors }))
+        Ok(Some(Trial { row: row.clone(), fresh, unfinished, glanced, seen, page, has_written, errors }))
     }
 
     /// With another record, a box may be ticked already, and the same click would then do the opposite.

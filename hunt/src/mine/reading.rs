@@ -49,7 +49,17 @@ impl Listing {
     /// With an `id`, that list and no other.
     pub fn of(page: &Page, id: Option<u32>) -> Option<Self> {
         let content = Content::of(page);
-        let is_it = |list: &List| id.map_or(list.rows.len() > 1, |id| list.id == id);
+        let has_records = |list: &List| {
+            let row = list.rows[0].0;
+            let is_table = content.texts_of(row).any(|text| text.cell.is_some());
+            list.rows.len() > 1
+                && (is_table
+                    || content.rows[row]
+                        .controls
+                        .iter()
+                        .any(|it| list.record_of(page, &content, *it).is_some()))
+        };
+        let is_it = |list: &List| id.map_or_else(|| has_records(list), |id| list.id == id);
         let list = lists(page, &content).into_iter().find(is_it)?;
         let table = content.texts_of(list.rows[0].0).find_map(|text| text.cell).map(|cell| cell.table);
         let headers = content
@@ -141,7 +151,8 @@ pub async fn questions(
     for Column { header, control, .. } in &listing.columns {
         let question = |click| Question { place: place.clone(), header: header.clone(), click };
         let key = format!("{header} {}", if noun.is_empty() { listing.names.join(" ") } else { noun.into() });
-        if listing.answers(header).len() > 1 && is_new(format!("find {key}")) {
+        let is_id = regex!("(?i)^(id|pk|uuid)$").is_match(header);
+        if !is_id && listing.answers(header).len() > 1 && is_new(format!("find {key}")) {
             questions.push(question(None));
         }
         if let Some(index) = control.filter(|_| listing.names.len() > 2 && is_new(format!("sort {key}"))) {
@@ -183,7 +194,7 @@ impl Prover {
                 proofs.push(Trial { row, seen, ..trial.clone() });
             }
         }
-        let goals = of_question(place, listing.noun.as_deref(), header);
+        let goals = of_question(place, listing.noun.as_ref(), header);
         let task =
             Task { kind: Kind::Find, goals, draft, checker, samples: Vec::new(), proofs, parts: Vec::new() };
         Ok(task.verify(&task.checker).map(|()| task))
@@ -247,6 +258,9 @@ impl Prover {
         else {
             return Ok(Err("the list is neither narrowed nor plainly sorted".into()));
         };
+        if !first.has_written {
+            self.noise.add_seen(&first.seen.changes);
+        }
         let own = |trial: &Trial| {
             list_after(&before, trial, &draft).filter(|(own, _)| *own == kind).map(|(_, row)| row)
         };
@@ -268,7 +282,10 @@ impl Prover {
         if let Err(why) = checker.verify(&samples) {
             return Ok(Err(why));
         }
-        let goals = of_list(place, before.noun.as_deref(), &goal);
+        // A search that leaves the page is not about its list.
+        let has_left = without_query(&first.seen.address) != without_query(&first.unfinished[1].address);
+        let goal = if has_left { goal.replace("search the {} ", "search ") } else { goal };
+        let goals = of_list(place, before.noun.as_ref(), &goal);
         let proofs = self.repeat(&draft, &checker).await?.map_err(|(why, _)| why);
         Ok(proofs.map(|proofs| Task { kind, goals, draft, checker, samples, proofs, parts: Vec::new() }))
     }

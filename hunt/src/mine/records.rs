@@ -69,7 +69,22 @@ fn named_rows(page: &Page, content: &Content, id: u32) -> Option<List> {
     let columns = texts.iter().map(|text| text.place).unique().map(column);
     let rank = |cells: &Vec<&&Text>| {
         let has_words = cells.iter().all(|it| regex!(r"\p{L}{2}").is_match(&it.text));
-        (!has_words, !is_table && role(cells[0]).is_none() && cells[0].kind != NodeKind::Heading)
+        let is_header = |it: &&Text| {
+            it.cell
+                .zip(cells[0].cell)
+                .is_some_and(|(it, own)| it.is_header && (it.table, it.column) == (own.table, own.column))
+        };
+        let is_titled = content
+            .texts
+            .iter()
+            .find(is_header)
+            .is_some_and(|it| regex!(r"\b(name|title|subject|summary)\b").is_match(&it.lower));
+        // A name that other rows have too is that of another kind of record, such as an owner.
+        let is_shared = |cell: &&&Text| {
+            texts.iter().any(|it| it.row != cell.row && it.lower.split(", ").any(|it| it == cell.lower))
+        };
+        let is_plain = !is_table && role(cells[0]).is_none() && cells[0].kind != NodeKind::Heading;
+        (!has_words, !is_titled, cells.iter().any(is_shared), is_plain)
     };
     let cells = columns.filter(|cells| cells.len() * 4 >= count * 3).min_by_key(rank)?;
     let rows = cells.iter().filter_map(|it| Some((it.row?, it.text.clone()))).collect_vec();
@@ -84,9 +99,19 @@ impl List {
     /// What the addresses of its rows call them.
     pub fn noun(&self, page: &Page, content: &Content) -> Option<String> {
         let (row, name) = self.rows.first()?;
-        let controls =
-            content.rows[*row].controls.iter().sorted_by_key(|it| page.controls[**it].name != *name);
-        controls.filter_map(|control| self.linked_record(page, content, *control)?.noun).next()
+        let is_own = |control: &&usize| {
+            let label = words::label(&page.controls[**control]);
+            label == name
+                || words::edits(label)
+                || words::deletes(label)
+                || regex!(r"^(?i:view|#?[0-9]+)$").is_match(label)
+        };
+        content.rows[*row]
+            .controls
+            .iter()
+            .filter(is_own)
+            .filter_map(|control| self.linked_record(page, content, *control)?.noun)
+            .next()
     }
 
     /// The record that the control with this index is about, if it is in a row and the other rows have its like.
@@ -113,15 +138,26 @@ impl List {
         }
         let others = twins.iter().take(MOST_OTHERS).map(|(name, _)| name.clone()).collect();
         let record = Record { name: name.clone(), others, ..Record::default() };
-        let Some(address) = own.href.as_deref().map(local_part) else { return Some(record) };
+        let is_in_table = content.texts_of(*row).any(|text| text.cell.is_some());
+        let address =
+            own.href.as_deref().map(local_part).filter(|it| !it.ends_with('#') && it.starts_with('/'));
+        // The entries of a menu have nothing but their names, and lead to pages of different kinds or to none.
+        let may_be_menu = !is_in_table && own.name == *name;
+        let Some(address) = address else { return (!may_be_menu).then_some(record) };
         let other = twins.first().and_then(|(_, twin)| twin.href.as_deref()).map(local_part);
         let is_only_text = content.texts_of(*row).count() == 1;
         let parts = |address| str::split(address, ['/', '?', '&', '=', '#']).collect_vec();
         let (own_parts, other_parts) = (parts(address), other.map(parts));
         let at = match &other_parts {
-            // The entries of a menu lead to pages of different kinds.
             Some(parts) if parts.len() != own_parts.len() => return None,
-            Some(_) if is_only_text && other.map(fold_address) != Some(fold_address(address)) => return None,
+            Some(parts)
+                if may_be_menu
+                    && (is_only_text || parts.get(1) != own_parts.get(1))
+                    && other.map(fold_address) != Some(fold_address(address)) =>
+            {
+                return None;
+            }
+            Some(parts) if may_be_menu && *parts == own_parts => return None,
             Some(parts) => parts.iter().zip(&own_parts).position(|(other, own)| other != own),
             None => own_parts.iter().position(|part| part.contains(char::is_numeric)),
         };

@@ -1,12 +1,12 @@
 //! A mined task, and the proof that its checker tells right from wrong.
 
-use domgym_check::outcome::{Observed, Outcome, Values};
+use domgym_check::outcome::{ANY, Observed, Operation, Outcome, Pattern, Values};
 use domgym_env::Secrets;
 use itertools::Itertools;
 
 use super::fit::{fit, stores, with_open_history};
 use super::noise::Noise;
-use super::place::RECORD;
+use super::place::{RECORD, variable};
 use super::player::{Draft, Trial};
 
 /// How many trials that a checker was not made from must pass it.
@@ -120,8 +120,14 @@ impl Checker {
         Ok(())
     }
 
-    /// A value that the goal names must be one that the checker looks at.
+    /// A value that the goal names must be one that the checker looks at, and a new time stamp is no outcome.
     fn verify_choices(&self, draft: &Draft) -> Result<(), String> {
+        let is_touch = |it: &Pattern| {
+            it.operation == Operation::Change && it.after.values().all(|text| *text == variable(ANY))
+        };
+        if self.outcome.changes.iter().all(|it| it.is_optional || is_touch(it)) {
+            return Err("it changes only times".into());
+        }
         let is_checked = |name: &String| {
             !self.rows.iter().map(|row| &row[name]).all_equal()
                 || stores(&self.outcome.changes, name, &self.rows[0])
@@ -138,7 +144,10 @@ impl Checker {
 
     /// Whether `trial`, which may be of another task, passes under some row.
     pub fn accepts(&self, trial: &Trial) -> bool {
-        self.rows.iter().any(|row| self.outcome.judge(&with_fresh(row, trial), &trial.seen).is_ok())
+        let untyped = self.outcome.names().map(|name| (name.to_owned(), "other".to_owned()));
+        let untyped: Values = untyped.collect();
+        let values = |row| untyped.clone().into_iter().chain(with_fresh(row, trial)).collect();
+        self.rows.iter().any(|row| self.outcome.judge(&values(row), &trial.seen).is_ok())
     }
 
     /// The values of each row's choices.
