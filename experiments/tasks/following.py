@@ -74,7 +74,9 @@ def _longer_value(env: domgym.TextEnv, tool: str, arguments: dict[str, Any], _: 
 
 
 def _other_option(env: domgym.TextEnv, tool: str, arguments: dict[str, Any], rng: random.Random) -> bool:
-    options = _control(env, arguments)["options"] if tool == "select" else []
+    # Another order or filter that gives the same list is no wrong outcome.
+    is_stored = tool == "select" and env.env.task["kind"] not in ("filter", "sort")
+    options = _control(env, arguments)["options"] if is_stored else []
     if others := [it["text"] for it in options if it["text"] != arguments["option"] and not it["disabled"]]:
         arguments["option"] = rng.choice(others)
     return bool(others)

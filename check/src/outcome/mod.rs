@@ -14,7 +14,7 @@ use domgym_env::text::{printable, quote};
 use serde::Deserialize;
 
 pub use self::observed::{Baseline, Observed, PAGE_TABLE};
-pub use self::pattern::{ANY, Operation, Pattern, TODAY, present_dates, reads_as};
+pub use self::pattern::{ANY, OTHER_COLUMNS, Operation, Pattern, TODAY, present_dates, reads_as};
 pub use crate::assertions::Values;
 
 /// Its texts are templates.

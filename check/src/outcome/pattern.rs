@@ -9,6 +9,8 @@ use crate::assertions::Values;
 
 /// In a pattern, any text.
 pub const ANY: &str = "any";
+/// As a column of a pattern's `with`, it lets the columns that are not listed differ too.
+pub const OTHER_COLUMNS: &str = "*";
 /// In a pattern, the present date in some time zone, as `2030-01-31`.
 pub const TODAY: &str = "today";
 
@@ -91,7 +93,9 @@ impl Pattern {
         if !is_about || wrong(&self.before, &change.before).is_some() {
             return Err(());
         }
-        let is_unlisted = |column: &&str| !self.after.contains_key(*column) && !is_ignored(column);
+        let is_unlisted = |column: &&str| {
+            ![column, OTHER_COLUMNS].iter().any(|it| self.after.contains_key(*it)) && !is_ignored(column)
+        };
         let mut unlisted =
             change.columns().filter(|_| self.operation != Operation::Remove).filter(is_unlisted);
         Ok(wrong(&self.after, &change.after).or_else(|| unlisted.next()))

@@ -13,12 +13,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::crawl::Visit;
 use super::forms::{self, Form, Input};
-use super::goals;
 use super::place::{Place, RECORD, map_texts, variable};
 use super::player::{Draft, Trial};
 use super::prover::{Proven, Prover, UNSTEADY};
 use super::reading::{Listing, Question, questions};
 use super::task::{Kind, Task};
+use super::{goals, nouns};
 
 const MOST_FILLED: usize = 8;
 /// A form is given up after so many failures without a success.
@@ -77,7 +77,7 @@ impl Agenda {
                 filters
                     .enumerate()
                     .for_each(|(round, at)| self.add(2 * round, depth, Job::Filter(form.clone(), at)));
-            } else if form.is_new() {
+            } else if form.is_new() || form.is_blank() {
                 self.add(0, depth, Job::Create(form));
             } else {
                 self.add_variations(&form, &form.empty_fields(|field| field.is_required), 0);
@@ -117,6 +117,12 @@ impl Agenda {
             Job::Chain => ("a chain".into(), chain(prover).await?),
         };
         match proven {
+            // Another way to the same form has tried other values.
+            Ok(task)
+                if prover
+                    .tasks
+                    .iter()
+                    .any(|known| known.goals[0] == task.goals[0] && known.tables() == task.tables()) => {}
             Ok(task) => {
                 tracing::info!("proven: {}", printable(&task.goals[0]));
                 prover.tasks.push(task);
@@ -186,7 +192,11 @@ impl Agenda {
             let first = prover.try_out(&mut draft, &form.place).await?;
             if first.as_ref().is_none_or(|trial| prover.has_stored(trial)) {
                 let proven = prove_form(prover, form, &chosen, draft, first).await?;
-                proven.iter().for_each(|_| self.add_variations(form, &chosen, 1));
+                if proven.as_ref().is_ok_and(|task| task.kind == Kind::Create) {
+                    self.add_variations(form, &chosen, 1);
+                } else if !form.is_new() {
+                    self.add_variations(form, &form.empty_fields(|field| field.is_required), 1);
+                }
                 return Ok(proven);
             }
             let is_refused = |field: &forms::Field| {
@@ -240,12 +250,14 @@ async fn prove_form(
             && regex::regex!(r"(?i)\b(add|new|comment|reply|note|message)\b")
                 .is_match(&form.fields[*index].label)
     };
+    let table = main_table(prover, &first);
+    let is_of_new = form.is_blank() && nouns::of_new(form, table.as_deref()).is_some();
     let kind = match form.place.record {
-        _ if form.is_new() || (only_adds && chosen.iter().all(asks_to_add)) => Kind::Create,
+        _ if form.is_new() || (only_adds && (is_of_new || chosen.iter().all(asks_to_add))) => Kind::Create,
         Some(_) => Kind::Edit,
         None => Kind::Setting,
     };
-    let goals = goals::of_form(form, chosen, kind, main_table(prover, &first).as_deref());
+    let goals = goals::of_form(form, chosen, kind, table.as_deref());
     prover.prove_changes(kind, goals, draft, first).await
 }
 
@@ -280,15 +292,13 @@ async fn chain(prover: &mut Prover) -> Proven {
         |task: &&Task| task.has_changes() && task.kind != Kind::Chain && task.draft.choices.len() < 2;
     let goes_on = |first: &Task, second: &Task| {
         let name = second.draft.steps[0].control().map(|it| filled(it.name(), &second.checker.rows[0]));
-        let tables =
-            |task: &Task| task.checker.outcome.changes.iter().map(|it| it.table.clone()).collect_vec();
         first.proofs[0]
             .page
             .controls
             .iter()
             .any(|control| Some(&control.name) == name.as_ref() && control.usable())
             && first.draft.steps.len() + second.draft.steps.len() <= LONGEST_CHAIN
-            && (!tables(first).iter().any(|it| tables(second).contains(it))
+            && (first.tables().is_disjoint(&second.tables())
                 || [first.kind, second.kind] == [Kind::Create, Kind::Delete])
     };
     let parts = prover.tasks.iter().filter(is_part);

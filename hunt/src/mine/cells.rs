@@ -11,8 +11,8 @@ const DAY: f64 = 86_400.0;
 /// With less text than this around its wildcards, a template may fit by chance.
 const LEAST_TEXT: usize = 8;
 
-/// `cell` with placeholders for the `fresh` values, and for whatever depends on the clock.
-pub fn template(cell: &str, fresh: &Values) -> String {
+/// `cell` with placeholders for the `fresh` values, and for whatever depends on the clock and was not `chosen`.
+pub fn template(cell: &str, fresh: &Values, chosen: &Values) -> String {
     let text = fresh.iter().fold(literal(cell), |text, (name, value)| text.replace(value, &variable(name)));
     let (dates, now) = (present_dates(), jiff::Timestamp::now().as_second() as f64);
     let stamps = regex!(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[T ]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(\.[0-9]+)?)?");
@@ -36,6 +36,17 @@ pub fn template(cell: &str, fresh: &Values) -> String {
             || dates.iter().any(|date| found[0].starts_with(&date.replace('-', "")));
         if is_time { variable(ANY) } else { found[0].to_owned() }
     });
+    let text = regex!(r"([0-9][T ])?\b[0-9]{1,2}(:[0-9]{2}){1,2}(\.[0-9]+)?").replace_all(
+        &text,
+        |found: &Captures| {
+            let is_chosen = chosen.values().any(|value| value.contains(':') && found[0].starts_with(value));
+            if is_chosen || found.get(1).is_some() || found[0].starts_with("00:00") {
+                found[0].to_owned()
+            } else {
+                variable(ANY)
+            }
+        },
+    );
     // Any other way of writing a date of this year may be today's.
     let has_year = regex!(r"\b[0-9]{4}\b")
         .find_iter(&stamps.replace_all(&text, ""))
@@ -97,11 +108,12 @@ mod tests {
             (format!("{today} 00:00:00"), "${today} 00:00:00"),
             (format!("{today}T09:30:00Z"), "${any}Z"),
             ("2001-02-03 04:05:06.7".into(), "${any}"),
+            ("09:02:00".into(), "${any}"),
             ("2001-02-03 04:05:00".into(), "2001-02-03 04:05:00"),
             (format!("{now} 12345678901"), "${any} 12345678901"),
             (format!("testabc, 3 May {}", &today[..4]), "${any}${title}${any}"),
         ] {
-            assert_eq!(template(&cell, &fresh), expected);
+            assert_eq!(template(&cell, &fresh, &Values::new()), expected);
         }
     }
 
@@ -119,7 +131,7 @@ mod tests {
         #[test]
         fn every_cell_reads_as_the_merged_template(cells in prop::collection::vec("(testx|[ab1 .:é-]){0,10}", 1..4)) {
             let fresh = Values::from([("v".into(), "testx".into())]);
-            let all = cells.iter().map(|cell| template(cell, &fresh)).reduce(merged).unwrap();
+            let all = cells.iter().map(|cell| template(cell, &fresh, &fresh)).reduce(merged).unwrap();
             prop_assert!(cells.iter().all(|cell| reads_as(cell, &all, &fresh)), "{}", all);
         }
     }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use domgym_check::column_name;
-use domgym_check::outcome::{ANY, Operation, PAGE_TABLE, Pattern, Values, filled};
+use domgym_check::outcome::{ANY, OTHER_COLUMNS, Operation, PAGE_TABLE, Pattern, Values, filled};
 use domgym_env::template::literal;
 use domgym_env::{Cells, Change, Secrets, names_secret};
 use itertools::Itertools;
@@ -75,6 +75,11 @@ pub fn with_open_history(patterns: &[Pattern], trial: &Trial) -> Vec<Pattern> {
         let varies = |text: &str| {
             has_variable(text) || text.parse::<f64>().is_ok() || old.iter().any(|it| *it == text)
         };
+        // The row that tells of the value has other cells too once there was an earlier value.
+        if after.values().any(|text| variables(text).any(|name| trial.fresh.contains_key(name))) {
+            after.retain(|_, text| !varies(text));
+            after.insert(OTHER_COLUMNS.into(), variable(ANY));
+        }
         after.values_mut().filter(|text| varies(text)).for_each(|text| *text = variable(ANY));
         Pattern { after, is_optional: true, ..pattern.clone() }
     };
@@ -121,7 +126,7 @@ impl Fitter<'_> {
                 let cell = side(change).as_ref().and_then(|it| it.get(column)).map_or("", String::as_str);
                 let is_secret =
                     !cell.is_empty() && (names_secret(column) || self.secrets.masked(cell) != cell);
-                (*row, if is_secret { variable(ANY) } else { template(cell, &trial.fresh) })
+                (*row, if is_secret { variable(ANY) } else { template(cell, &trial.fresh, &trial.row) })
             };
             let texts = samples.iter().map(text).collect_vec();
             (column.to_owned(), self.general(column, texts))

@@ -90,6 +90,12 @@ impl Form {
             && (is_alone || words::makes(self.button_name()) || labels.map(String::as_str).any(says_so))
     }
 
+    /// Whether it is about no record and holds no text, so that it may make a record without saying so.
+    pub fn is_blank(&self) -> bool {
+        let mut texts = self.fields.iter().filter(|field| matches!(field.input, Input::Fresh(..))).peekable();
+        self.place.record.is_none() && texts.peek().is_some() && texts.all(|field| field.is_empty)
+    }
+
     /// The indices of the fields that are empty and `is_wanted`.
     pub fn empty_fields(&self, is_wanted: impl Fn(&Field) -> bool) -> Vec<usize> {
         self.fields.iter().positions(|field| field.is_empty && is_wanted(field)).collect()

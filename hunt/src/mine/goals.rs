@@ -9,7 +9,7 @@ use regex::regex;
 use super::forms::{Field, Form, Input};
 use super::nouns::{self, is_general, object_of};
 use super::place::{Place, RECORD, variable};
-use super::records::is_quotable;
+use super::records::{is_quotable, singular};
 use super::task::Kind;
 use crate::experiments::words;
 
@@ -96,7 +96,7 @@ pub fn of_list(place: &Place, noun: Option<&String>, goal: &str) -> Vec<String> 
 pub fn of_question(place: &Place, noun: Option<&String>, column: &str) -> Vec<String> {
     let noun = nouns::of_list(place, noun);
     let asked = match name(column) {
-        name if name.starts_with('"') || noun.as_ref() == Some(&name) => {
+        name if name.starts_with('"') || singular(&name) != name || noun.as_ref() == Some(&name) => {
             format!("what is in the column {} for", quoted(column))
         }
         name => format!("what is the {name} of"),

@@ -12,7 +12,7 @@ use crate::experiments::words;
 
 /// Words of a label that say nothing about what it acts on.
 const GENERAL: &str = "a action actions add all an and another apply are button change changes confirm create delete \
-    destroy done edit entry erase form go i it item items m manage menu modify more my new now ok okay options post \
+    destroy done edit entry erase filter filters form go i it item items m manage menu modify more my new now ok okay options post \
     publish record remove row save selected send set settings show submit sure the these this to toggle trash update \
     view yes you";
 

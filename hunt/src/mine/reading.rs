@@ -230,13 +230,22 @@ impl Prover {
         }
         (draft.fresh, draft.choices) = (Vec::new(), vec![(field.variable.clone(), values)]);
         let (label, value) = (quoted(&field.label), variable(&field.variable));
-        self.prove_list(place, draft, |kind, _| match (kind, field.is_text()) {
-            (Kind::Filter, true) if field.is_search => Some(format!("search the {{}} for \"{value}\".")),
+        let goal = |kind, _: Option<&Listing>| match (kind, field.is_text()) {
+            (Kind::Filter, true) if field.is_search || field.variable == "search" => {
+                Some(format!("search the {{}} for \"{value}\"."))
+            }
             (Kind::Filter, _) => Some(format!("filter the {{}} by {label} set to \"{value}\".")),
             (_, false) => Some(format!("sort the {{}} by \"{value}\".")),
             _ => None,
-        })
-        .await
+        };
+        // A box without a button may search while it is typed into.
+        if form.button.is_none() && field.is_text() {
+            let typed = Draft { steps: draft.steps[..draft.steps.len() - 1].to_vec(), ..draft.clone() };
+            if let Ok(task) = self.prove_list(place, typed, &goal).await? {
+                return Ok(Ok(task));
+            }
+        }
+        self.prove_list(place, draft, &goal).await
     }
 
     /// `goal` gets the kind that the first trial turns out to be of, and its list.

@@ -1,5 +1,7 @@
 //! A mined task, and the proof that its checker tells right from wrong.
 
+use std::collections::BTreeSet;
+
 use domgym_check::outcome::{ANY, Observed, Operation, Outcome, Pattern, Values};
 use domgym_env::Secrets;
 use itertools::Itertools;
@@ -161,6 +163,11 @@ impl Checker {
 impl Task {
     pub fn has_changes(&self) -> bool {
         !self.checker.outcome.changes.is_empty()
+    }
+
+    /// Those that it must change.
+    pub fn tables(&self) -> BTreeSet<&String> {
+        self.checker.outcome.changes.iter().filter(|it| !it.is_optional).map(|it| &it.table).collect()
     }
 
     /// Brings its checker up to date with what is known about the data by the end, and proves it again.
