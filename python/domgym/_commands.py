@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,7 +31,7 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         "--tasks",
         dest="tasks",
         action="extend",
-        type=lambda names: [names] if Path(names).exists() else names.replace(",", " ").split(),
+        type=_task_names,
         metavar="NAME",
         help="a MiniWoB++ task or a drill, or several with commas between; or a folder of mined tasks; repeatable",
     )
@@ -100,6 +101,11 @@ def pop_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Take out the settings that `--set` and the flags for environments give."""
     flags = ("test_copy", "allow", "browser", "no_sandbox")
     return dict(options.pop("set", [])) | {name: options.pop(name) for name in flags if name in options}
+
+
+def _task_names(text: str) -> list[str]:
+    # `Path.exists` raises on a long list.
+    return [text] if os.path.exists(text) else text.replace(",", " ").split()  # noqa: PTH110
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -74,11 +74,11 @@ def find_sources(
     return sources + [Source("procedural", "procedural")] * procedural
 
 
-def is_folder(task: object) -> bool:
+def is_folder(task: object, within: Path = Path()) -> bool:
     """Whether `task` is a path to mined tasks. A run's folder may well be named after a MiniWoB++ task."""
     if not isinstance(task, str):
         return isinstance(task, os.PathLike)
-    return "/" in task or task.endswith(".yaml") or any(Path(task).glob("*.yaml"))
+    return "/" in task or task.endswith(".yaml") or any((within / task).glob("*.yaml"))
 
 
 def as_list(entries: Any) -> Any:

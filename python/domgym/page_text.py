@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from .views import Control, Node, Page
 
 _MOST_OPTIONS = 12
+_MOST_EMPTY_CELLS = 30
 _ROLES = {"link": "", "clickable": "", "menu_item": "", "textbox": " field"}
 _STATES = ("disabled", "checked", "expanded", "required", "invalid")
 _BLOCKS = ("table", "row", "list", "dialog", "form", "navigation", "heading", "message")
@@ -38,7 +39,7 @@ class PageWriter:
         def text_of(index: int) -> str:
             node, inner = nodes[index], [text_of(child) for child in children[index]]
             if node["kind"] == "row":
-                return "\n" + " | ".join(" ".join(cell.split()) for cell in inner).strip(" |") + "\n"
+                return f"\n{_row([nodes[child] for child in children[index]], inner)}\n"
             own = self._own_text(node, page, fields)
             text = " ".join(filter(None, [own, *inner]))
             is_line = len(inner) > 1 or (node["kind"] in ("item", "text") and bool(own))
@@ -80,6 +81,15 @@ class PageWriter:
         value = f" = {_escaped(json.dumps(control['value'], ensure_ascii=False))}" if has_value else ""
         detail = f" ({', '.join(details)})" if details else ""
         return f"[{self.id_of(control['id'])}{_ROLES.get(role, f' {role}')}: {name}{value}{detail}]"
+
+
+def _row(cells: list[Node], texts: list[str]) -> str:
+    """An empty cell has no node, but the later ones must stay under their headers."""
+    columns: list[str] = []
+    for node, text in zip(cells, texts, strict=True):
+        skipped = node["cell"]["column"] - len(columns) if node["cell"] else 0
+        columns += [""] * min(skipped, _MOST_EMPTY_CELLS) + [" ".join(text.split())]
+    return " | ".join(columns).rstrip(" |")
 
 
 def _escaped(text: str) -> str:

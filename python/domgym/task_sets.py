@@ -158,7 +158,9 @@ def with_app(
     """`settings` over those of the file `config`, or if they have no `url`, over those of the folder's own."""
     if config is None and not settings.get("url") and (own := Path(folder, _APP_FILE)).is_file():
         config = own
-    merged = {**(json.loads(_native.settings_file(Path(config))) if config else {}), **settings}
+    written = json.loads(_native.settings_file(Path(config))) if config else {}
+    # Those two are for hunts. Every task begins on `url`, with nothing seen.
+    merged = {**written, "novelty": "episode", **settings, "start_pages": []}
     if not merged.get("url"):
         raise UsageError(
             f"nothing says where the app of {os.fspath(folder)} is",

@@ -1,18 +1,21 @@
 """Tasks for language models: the page as text, and methods as tools."""
 
 import contextlib
+import fcntl
 import inspect
 import itertools
 import os
 import re
-import threading
+import tempfile
 import typing
 import weakref
+import zlib
 from collections.abc import Callable, Iterator
 from io import BytesIO
-from typing import Any, ClassVar, Self
+from pathlib import Path
+from typing import IO, Any, ClassVar, Self
 
-from .errors import AppError, DomGymError, UsageError
+from .errors import AppError, BrowserError, DomGymError, UsageError
 from .page_text import PageWriter
 from .snapshots import Snapshot
 from .task_sets import MAX_STEPS, TasksEnv, task_list, with_app
@@ -53,8 +56,6 @@ class TextEnv:
         done: Whether the episode is over.
     """
 
-    _instances: ClassVar[weakref.WeakSet["TextEnv"]] = weakref.WeakSet()
-    _lock: ClassVar[threading.Lock] = threading.Lock()
     # What the latest group of rollouts is for, and its start.
     _group: ClassVar[tuple[str, Snapshot] | None] = None
 
@@ -73,14 +74,11 @@ class TextEnv:
             raise UsageError(f"max_steps is {max_steps!r}, but must be an integer from 1 up")
         settings = with_app(tasks, {"url": url, **settings} if url else settings, config)
         self._key = repr((os.fspath(tasks), split, max_steps, settings))
-        with self._lock:
-            if "{worker}" in repr(settings) and "worker" not in settings:
-                taken = {it._worker for it in self._instances if it._key == self._key}
-                settings["worker"] = next(number for number in itertools.count() if number not in taken)
-            self._worker = settings.get("worker")
-            # A call may take two steps, and `finish` comes on top.
-            self.env: TasksEnv = _FinishedByAgent(tasks, split, **settings | {"max_steps": 2 * max_steps + 2})
-            self._instances.add(self)
+        if "{worker}" in repr(settings) and "worker" not in settings:
+            settings["worker"], claim = _free_worker(repr((settings["url"], settings.get("app"))))
+            weakref.finalize(self, claim.close)
+        # A call may take two steps, and `finish` comes on top.
+        self.env: TasksEnv = _FinishedByAgent(tasks, split, **settings | {"max_steps": 2 * max_steps + 2})
         self._has_screenshots, self._max_steps = screenshots, max_steps
         self._writer, self._calls = PageWriter(), 0
         self._reward: float | None = None
@@ -250,6 +248,8 @@ class TextEnv:
             raise
         except ValueError as error:
             raise _MalformedError(error) from None
+        if terminated and verb != "finish":
+            raise BrowserError("the tab has crashed or frozen", "the next reset opens another")
         if terminated or truncated:
             self.done, self._reward = True, float(info["is_success"])
         record = self.env.last_action()
@@ -285,6 +285,20 @@ def task_rows(
 def tool_schemas() -> list[dict[str, Any]]:
     """The tools of `TextEnv`, in the form that chat templates and OpenAI's API take."""
     return [{"type": "function", "function": _schema(getattr(TextEnv, name))} for name in TOOLS]
+
+
+def _free_worker(app: str) -> tuple[int, IO[str]]:
+    """The least number that no env of this `app` has in any process, and the file whose lock keeps it."""
+    for number in itertools.count():
+        name = f"domgym-worker-{os.geteuid()}-{zlib.crc32(app.encode()):08x}-{number}"
+        file = Path(tempfile.gettempdir(), name).open("a")  # noqa: SIM115
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+        else:
+            break
+    return number, file
 
 
 def _schema(method: Callable[..., Any]) -> dict[str, Any]:

@@ -234,7 +234,10 @@ fn interaction(
         ("keys", _) => {
             Interaction::press(text, index.map(|_| Locator::default()))?.map(|_| index.unwrap_or(0))
         }
-        ("type", Some((index, _))) => Interaction::Type(index, Value::given(text)),
+        // Text that the user gave would become a secret in a password field, and an agent's must not.
+        ("type", Some((index, _))) => {
+            Interaction::Type(index, Value { text: text.into(), recipe: "goal".into() })
+        }
         ("select", Some((index, list))) => {
             let at = find_option(list, text)?;
             Interaction::Select(index, OptionRef { text: list.options[at].text.clone(), index: Some(at) })

@@ -168,7 +168,7 @@ pub fn without_query(address: &str) -> String {
 pub fn is_same_answer(given: &str, expected: &str) -> bool {
     let plain = |text: &str| {
         let words: Vec<_> = text.split_whitespace().collect();
-        words.join(" ").trim_end_matches('.').trim_matches(['"', '“', '”']).to_lowercase()
+        words.join(" ").trim_end_matches(['.', '"', '”']).trim_start_matches(['"', '“']).to_lowercase()
     };
     plain(given) == plain(expected)
 }

@@ -91,6 +91,7 @@ fn a_list_must_be_in_order_and_on_its_page() {
 #[test]
 fn an_answer_is_the_value_and_no_list_of_guesses() {
     assert!(is_same_answer(" \"Enamel  kettle\".", "enamel kettle"));
+    assert!(is_same_answer("\"Acme Inc.\"", "Acme Inc."));
     assert!(
         !is_same_answer("major or minor", "major")
             && !is_same_answer("-5", "5")

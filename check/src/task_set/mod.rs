@@ -4,9 +4,10 @@ mod solution;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use domgym_env::{Ending, Interaction, Page, Progress, Session, Task};
+use domgym_env::{Ending, Interaction, Page, Progress, Session, Task, Wait};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rand::rngs::ChaCha8Rng;
@@ -20,6 +21,8 @@ use crate::outcome::{Baseline, Observed, Outcome, Values, filled};
 use crate::scenario::{Scenario, Split, scenarios};
 use crate::yaml::suggestion;
 
+const WRITE_LIMIT: Duration = Duration::from_secs(15);
+
 /// Clones share the episode, so that whoever holds one can ask about it while an environment holds another.
 #[derive(Clone)]
 pub struct TaskSet {
@@ -29,6 +32,8 @@ pub struct TaskSet {
     /// The next episode's task and the seed of its values, where they are not to be drawn.
     chosen: Arc<Mutex<(Option<usize>, Option<u64>)>>,
     episode: Arc<Mutex<Episode>>,
+    /// Whether a write has stayed open past the limit, as a long poll does.
+    is_always_writing: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -72,7 +77,13 @@ impl TaskSet {
                 Error::usage(cause).with_hint("set `split` in some of its files, or use the split `all`")
             );
         }
-        Ok(Self { tasks: tasks.into(), ends_by_itself, chosen: Arc::default(), episode: Arc::default() })
+        Ok(Self {
+            tasks: tasks.into(),
+            ends_by_itself,
+            chosen: Arc::default(),
+            episode: Arc::default(),
+            is_always_writing: false,
+        })
     }
 
     pub fn list(&self) -> Vec<Description> {
@@ -93,6 +104,23 @@ impl TaskSet {
         let task =
             name.map(|name| names().position(|it| it == name).ok_or_else(|| unknown(name))).transpose()?;
         *self.chosen.lock() = (task, seed);
+        Ok(())
+    }
+
+    /// A write that is still under way would be missed, or land in another environment's turn.
+    async fn await_writes(&mut self, session: &mut Session) -> domgym_env::Result<()> {
+        let is_writing = |session: &mut Session| {
+            session
+                .network()
+                .unanswered()
+                .iter()
+                .any(|(method, _)| !["GET", "HEAD", "OPTIONS"].contains(method))
+        };
+        let deadline = Instant::now() + WRITE_LIMIT;
+        while !self.is_always_writing && session.is_running() && is_writing(session) {
+            self.is_always_writing = Instant::now() > deadline;
+            session.perform(&Interaction::Wait(Wait::Request)).await?;
+        }
         Ok(())
     }
 
@@ -127,10 +155,6 @@ impl Task for TaskSet {
         (episode.values, episode.digest) = (variables.values(), task.digest.clone());
         episode.goal =
             session.secrets().masked(&filled(task.keys.goal.as_deref().unwrap_or_default(), &episode.values));
-        let is_reset = session.config().app.iter().flat_map(|app| &app.reset).any(|reset| reset != "true");
-        if is_reset && !session.has_data() {
-            session.require_own_server()?;
-        }
         if let Some(url) = &task.keys.url {
             session.perform(&Interaction::Open(filled(url, &episode.values))).await?;
         }
@@ -143,6 +167,7 @@ impl Task for TaskSet {
         if session.has_written() && !session.has_data() {
             session.require_own_server()?;
         }
+        self.await_writes(session).await?;
         let episode = self.episode.lock().clone();
         let (outcome, Episode { values, baseline, .. }) = (self.outcome(&episode), &episode);
         if ending.is_none() && (!self.ends_by_itself || outcome.answer.is_some()) {

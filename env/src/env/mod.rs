@@ -377,7 +377,7 @@ impl Env {
         (before, turn): (Arc<Observation>, Option<File>),
         (mut record, mut reaction): (Record, Reaction),
         chosen: Option<(Action, Subject)>,
-        pending: Option<Pending>,
+        mut pending: Option<Pending>,
         answer: Option<&str>,
     ) -> Result<Step> {
         let is_last = !self.is_unlimited && self.run.memory.steps + 1 >= self.config().max_steps;
@@ -386,7 +386,10 @@ impl Env {
             && !reaction.is_dead
             && (ending.is_some() || !reaction.was_refused)
         {
+            let shown = self.session.page().clone();
             task.examine(&mut self.session, ending).await?;
+            // A first pick is about a control of the page that it was made on.
+            pending.take_if(|_| !Arc::ptr_eq(&shown, self.session.page()));
         }
         self.session.end_turn(turn).await?;
         let page = self.session.page().clone();
@@ -434,6 +437,7 @@ impl Env {
         let truncated = !terminated && is_last;
         if terminated || truncated {
             self.session.end_episode();
+            self.session.release_server();
         }
         self.is_busy = false;
         Ok(Step {

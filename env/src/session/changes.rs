@@ -19,6 +19,7 @@ pub(super) struct Watcher {
     last: Option<(DataSnapshot, Vec<Change>)>,
     /// The data as this session's last turn left it.
     own: Option<DataSnapshot>,
+    id: Option<u64>,
     /// Held by the only session that may write to a server whose data is not listed.
     pub server: Option<File>,
 }
@@ -64,7 +65,7 @@ impl Session {
         self.journal.has_written()
     }
 
-    /// Fails if another session has asked for the same server, until that one is closed.
+    /// Fails if another session has asked for the same server, until that one's episode has ended.
     pub fn require_own_server(&mut self) -> Result<()> {
         let origin = self.scope.origin();
         if self.watcher.server.is_none() {
@@ -81,9 +82,19 @@ impl Session {
     /// Keeps the other sessions that take turns off the same data, until the guard is dropped. If an episode is
     /// running, it gets the data back as it left it.
     pub(crate) async fn take_turn(&mut self, goes_on: bool) -> Result<Option<File>> {
+        let is_reset = self.config.app.iter().flat_map(|app| &app.reset).any(|reset| reset != "true");
+        if is_reset && !self.has_data() {
+            self.require_own_server()?;
+        }
         let Some(shared) = self.data().and_then(|data| data.shared.clone()) else { return Ok(None) };
-        let guard = ResetLock::of(&format!("turns at {shared}")).take(true).await?;
-        if let (Some(app), Some(own), true) = (&mut self.app, &self.watcher.own, goes_on) {
+        let lock = ResetLock::of(&format!("turns at {shared}"));
+        let guard = lock.take(true).await?;
+        // What the app has written by itself since the last turn is the episode's, if nobody came between.
+        let is_untouched = lock.is_still_held_by(*self.watcher.id.get_or_insert_with(rand::random))?;
+        if let (Some(app), Some(own)) = (&mut self.app, &self.watcher.own)
+            && goes_on
+            && !is_untouched
+        {
             app.restore_data(own).await?;
         }
         Ok(Some(guard))
@@ -94,6 +105,10 @@ impl Session {
             self.watcher.own = Some(self.present_data().await?);
         }
         Ok(())
+    }
+
+    pub(crate) fn release_server(&mut self) {
+        self.watcher.server = None;
     }
 
     pub(crate) fn mark(&self) -> Option<DataSnapshot> {

@@ -202,6 +202,7 @@ impl Session {
 
     /// Ends the browser, and leaves the app running. The next episode starts another.
     pub fn close_browser(&mut self) {
+        self.watcher.server = None;
         self.end_episode();
         self.close_roles();
         self.driver.close();
@@ -211,7 +212,6 @@ impl Session {
     pub fn close(&mut self) {
         self.close_browser();
         self.app.iter_mut().for_each(RunningApp::stop);
-        self.watcher.server = None;
     }
 
     pub(crate) fn driver(&mut self) -> &mut dyn Driver {

@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use domgym_check::error::Result;
 use domgym_check::outcome::{Operation, PAGE_TABLE, Values, filled};
+use domgym_env::locator::Locator;
+use domgym_env::template::literal;
 use domgym_env::text::printable;
-use domgym_env::{Change, Flag, Session};
+use domgym_env::{Change, Flag, Interaction, Session, Verb};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::crawl::Visit;
 use super::forms::{self, Form, Input};
-use super::place::{Place, RECORD, map_texts, variable};
+use super::place::{Place, RECORD, Step, map_texts, variable};
 use super::player::{Draft, Trial};
 use super::prover::{Proven, Prover, UNSTEADY};
 use super::reading::{Listing, Question, questions};
@@ -24,7 +26,7 @@ const MOST_FILLED: usize = 8;
 /// A form is given up after so many failures without a success.
 const MOST_FAILURES: i32 = 3;
 const TASKS_PER_CHAIN: usize = 5;
-const LONGEST_CHAIN: usize = 11;
+const LONGEST_CHAIN: usize = 12;
 /// The round of the tasks that set two fields of a form.
 const PAIRS_ROUND: usize = 8;
 
@@ -51,8 +53,8 @@ pub struct Agenda {
 }
 
 impl Agenda {
-    pub fn is_empty(&self) -> bool {
-        self.jobs.is_empty()
+    pub fn len(&self) -> usize {
+        self.jobs.len()
     }
 
     /// Adds what can be done where `visit` has come to. The session must still be there.
@@ -69,7 +71,11 @@ impl Agenda {
         let has_list = Listing::of(&place.page, None).is_some();
         for form in forms::read(session, visit, |key| self.known.insert(key)).await? {
             let form = Arc::new(form);
-            if only_looks(&form) {
+            // Boxes without a button beside a list narrow it, in ways that their labels do not tell.
+            let has_only_boxes = form.fields.iter().all(|it| matches!(it.input, Input::Switch(_)));
+            if only_looks(&form)
+                || (has_list && has_only_boxes && form.button.is_none() && place.record.is_none())
+            {
                 let filters = form
                     .fields
                     .iter()
@@ -179,7 +185,8 @@ impl Agenda {
     async fn create(&mut self, prover: &mut Prover, form: &Arc<Form>) -> Proven {
         let mut chosen = form.empty_fields(|field| field.is_required);
         if !chosen.iter().any(|index| form.fields[*index].is_text()) {
-            chosen.extend(form.empty_fields(|field| matches!(field.input, Input::Fresh(..))).first());
+            let texts = form.empty_fields(|field| matches!(field.input, Input::Fresh(..)));
+            chosen.extend(texts.first().or(Some(&0).filter(|_| chosen.is_empty())));
         }
         let wider = [
             form.empty_fields(forms::Field::is_text),
@@ -290,14 +297,10 @@ async fn act(prover: &mut Prover, place: &Place, tick: Option<bool>) -> Proven {
 async fn chain(prover: &mut Prover) -> Proven {
     let is_part =
         |task: &&Task| task.has_changes() && task.kind != Kind::Chain && task.draft.choices.len() < 2;
+    let start = &prover.player.env.config().url.clone();
     let goes_on = |first: &Task, second: &Task| {
-        let name = second.draft.steps[0].control().map(|it| filled(it.name(), &second.checker.rows[0]));
-        first.proofs[0]
-            .page
-            .controls
-            .iter()
-            .any(|control| Some(&control.name) == name.as_ref() && control.usable())
-            && first.draft.steps.len() + second.draft.steps.len() <= LONGEST_CHAIN
+        way_on(first, second, start).is_some()
+            && first.draft.steps.len() + second.draft.steps.len() < LONGEST_CHAIN
             && (first.tables().is_disjoint(&second.tables())
                 || [first.kind, second.kind] == [Kind::Create, Kind::Delete])
     };
@@ -318,6 +321,7 @@ async fn chain(prover: &mut Prover) -> Proven {
         names.clone().fold(text.to_owned(), |text, it| text.replace(&variable(it), &variable(&renamed(it))))
     };
     let mut draft = first.draft.clone();
+    draft.steps.extend(way_on(first, second, start).flatten());
     draft.ticks.extend(second.draft.ticks.iter().map(|(step, is_on)| (step + draft.steps.len(), *is_on)));
     draft.steps.extend(second.draft.steps.iter().map(|step| map_texts(step, rename)));
     draft.fresh.extend(second.draft.fresh.iter().map(|(name, kind)| (renamed(name), *kind)));
@@ -330,6 +334,18 @@ async fn chain(prover: &mut Prover) -> Proven {
         return Ok(Err(UNSTEADY.into()));
     };
     Ok(prover.prove_changes(Kind::Chain, vec![goal], draft, trial).await?.map(|task| Task { parts, ..task }))
+}
+
+/// No step if `second` can begin where `first` ends, and else a click that leads to the `start` page, if there is one.
+fn way_on(first: &Task, second: &Task, start: &str) -> Option<Option<Step>> {
+    let name = second.draft.steps[0].control().map(|it| filled(it.name(), &second.checker.rows[0]));
+    let mut controls = first.proofs[0].page.controls.iter().filter(|it| it.usable() && !it.name.is_empty());
+    if controls.clone().any(|control| Some(&control.name) == name.as_ref()) {
+        return Some(None);
+    }
+    let home = controls
+        .find(|it| it.href.as_ref().is_some_and(|to| to.strip_suffix("#/").unwrap_or(to) == start))?;
+    Some(Some(Interaction::On(Locator::named(literal(&home.name)), Verb::Click)))
 }
 
 fn describe(form: &Form, chosen: &[usize]) -> String {

@@ -16,13 +16,14 @@ pub fn template(cell: &str, fresh: &Values, chosen: &Values) -> String {
     let text = fresh.iter().fold(literal(cell), |text, (name, value)| text.replace(value, &variable(name)));
     let (dates, now) = (present_dates(), jiff::Timestamp::now().as_second() as f64);
     let stamps = regex!(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[T ]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(\.[0-9]+)?)?");
+    let has_chosen_date = chosen.values().any(|value| regex!(r"\b(19|20)[0-9]{2}\b").is_match(value));
     let text = stamps.replace_all(&text, |found: &Captures| {
         let is_zero =
             |group| found.get(group).is_none_or(|it| !it.as_str().contains(|c| ('1'..='9').contains(&c)));
         match (dates.iter().any(|date| *date == found[1]), is_zero(2), is_zero(3) && is_zero(4)) {
             (true, true, true) => variable(TODAY) + &found[0][found[1].len()..],
-            // A person types no seconds.
-            (false, _, true) => found[0].to_owned(),
+            // A person types no seconds. A date that nobody has typed may be so many days from today.
+            (false, _, true) if has_chosen_date => found[0].to_owned(),
             _ => variable(ANY),
         }
     });
@@ -109,12 +110,14 @@ mod tests {
             (format!("{today}T09:30:00Z"), "${any}Z"),
             ("2001-02-03 04:05:06.7".into(), "${any}"),
             ("09:02:00".into(), "${any}"),
-            ("2001-02-03 04:05:00".into(), "2001-02-03 04:05:00"),
+            ("2001-02-03".into(), "${any}"),
             (format!("{now} 12345678901"), "${any} 12345678901"),
             (format!("testabc, 3 May {}", &today[..4]), "${any}${title}${any}"),
         ] {
             assert_eq!(template(&cell, &fresh, &Values::new()), expected);
         }
+        let chosen = Values::from([("due".into(), "3/2/2001".into())]);
+        assert_eq!(template("2001-02-03 04:05:00", &fresh, &chosen), "2001-02-03 04:05:00");
     }
 
     #[test]

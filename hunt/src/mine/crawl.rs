@@ -20,6 +20,9 @@ use crate::experiments::content::Content;
 use crate::experiments::words;
 
 const MOST_STEPS: usize = 6;
+/// The most that a step to a record or a form costs.
+const PROMISING: u32 = 5;
+const COST_OF_IDLE_VISIT: u32 = 4;
 
 /// A control that is yet to be used.
 struct Lead {
@@ -29,6 +32,8 @@ struct Lead {
     record: Option<Record>,
     /// Shared by the leads that should come to the same.
     key: String,
+    /// The part of its cost that is for the idle visits by its like.
+    penalty: u32,
 }
 
 /// Where a lead came to. The player is still there.
@@ -50,6 +55,10 @@ pub struct Crawler {
     costs: FxHashMap<String, u32>,
     /// How many leads there have been of each kind of address or control.
     repeats: FxHashMap<String, u32>,
+    /// By a control's place in the tree: how many visits in a row have brought nothing to try.
+    idle: FxHashMap<String, u32>,
+    /// That place for the last visit, unless this has brought promising leads.
+    last_path: Option<String>,
     added: usize,
     start: Arc<Place>,
     /// Whether the browser and the data are as good as reset.
@@ -72,11 +81,24 @@ impl Crawler {
 
     /// Follows the cheapest lead. What only looking has changed goes into `noise`.
     pub async fn advance(&mut self, player: &mut Player, noise: &mut Noise) -> Result<Option<Visit>> {
-        let Some(((cost, _), lead)) = self.leads.pop_first() else { return Ok(None) };
+        let Some(((cost, age), lead)) = self.leads.pop_first() else { return Ok(None) };
+        let penalty = COST_OF_IDLE_VISIT * self.idle.get(&lead.control.path).copied().unwrap_or(0);
+        if penalty > lead.penalty && cost_of(&lead) > PROMISING {
+            self.leads.insert((cost + penalty - lead.penalty, age), Lead { penalty, ..lead });
+            return Ok(None);
+        }
         if self.costs.insert(lead.key.clone(), 0) == Some(0) || !self.go_to(player, &lead.from).await? {
             return Ok(None);
         }
         self.follow(player, noise, lead, cost).await
+    }
+
+    /// Says whether the last visit has brought anything to try. A toolbar or a page of help is soon left for later.
+    pub fn note_visit(&mut self, is_fruitful: bool) {
+        if let Some(path) = self.last_path.take() {
+            let idle = self.idle.entry(path).or_default();
+            *idle = if is_fruitful { 0 } else { *idle + 1 };
+        }
     }
 
     /// Goes to the end of an earlier run's path, if that has only clicks which can be named.
@@ -139,7 +161,7 @@ impl Crawler {
         if !player.take(&lead.step, &Values::new()).await? {
             return Ok(None);
         }
-        self.visits += 1;
+        (self.visits, self.last_path) = (self.visits + 1, Some(lead.control.path.clone()));
         let (page, session) = (player.page(), player.env.session_mut());
         let (changes, has_data) = (session.changes().await?, session.has_data());
         noise.add_tables(changes.iter().map(|change| &change.table));
@@ -199,10 +221,15 @@ impl Crawler {
             let Some(lead) = named(player, lead, index).await? else { continue };
             let kind = match link_of(control, page) {
                 Some(address) => address_shape(address),
-                None if place.record.is_some() && words::confirms(&control.name) => lead.key.clone(),
+                None if place.record.is_some()
+                    && (words::confirms(&control.name) || words::edits(&control.name)) =>
+                {
+                    lead.key.clone()
+                }
                 None => control.path.clone(),
             };
             let repeats = self.repeats.entry(kind).or_default();
+            self.last_path.take_if(|_| cost_of(&lead) <= PROMISING);
             self.costs.insert(lead.key.clone(), own_cost);
             self.leads.insert((own_cost + 2 * *repeats, self.added), lead);
             (*repeats, self.added) = (*repeats + 1, self.added + 1);
@@ -293,7 +320,7 @@ fn lead_on(place: &Arc<Place>, index: usize, content: &Content, lists: &[List]) 
         None => format!("{} {} {} {name}", about.is_some(), general(local_part(&page.url)), control.path),
     };
     let step = Interaction::On(Locator::default(), verb);
-    Some(Lead { from: place.clone(), step, control: control.clone(), record, key })
+    Some(Lead { from: place.clone(), step, control: control.clone(), record, key, penalty: 0 })
 }
 
 /// `lead` with a locator. That of a record's control must have the record's name, so that another can take its place.
@@ -329,12 +356,19 @@ fn cost_of(Lead { from, control, record, .. }: &Lead) -> u32 {
         r"(?i)\b(settings?|preferences|admin\w*|profile|account|manage|reply|comment|actions?|more)\b"
     );
     let base = match () {
-        () if words::opens_form(label) || (is_for_record && words::confirms(label)) => 3,
-        () if record.is_some() || leads_to_forms.is_match(label) => 5,
+        () if words::opens_form(label) || (is_for_record && words::confirms(label)) => 2,
+        () if record.is_some() => 3,
+        () if leads_to_forms.is_match(label) => 4,
         () if control.is(Flag::Navigation) => 7,
         () => 10,
     };
-    base + 8 * u32::from(control.name.is_empty()) + 2 * u32::from(control.role != Role::Link)
+    let is_on_record = words::edits(label) || (is_for_record && words::confirms(label));
+    let is_tool =
+        control.path.contains("form>") && !(is_on_record || record.is_some() || control.role == Role::Tab);
+    let is_in_prose = control.path.ends_with("p>a") && base > PROMISING;
+    let extras =
+        [(8, control.name.is_empty()), (2, control.role != Role::Link), (8, is_tool), (5, is_in_prose)];
+    base + extras.iter().map(|(cost, holds)| cost * u32::from(*holds)).sum::<u32>()
 }
 
 fn place_after(Lead { from, step, control, record, .. }: Lead, page: Arc<Page>, has_address: bool) -> Place {

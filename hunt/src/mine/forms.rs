@@ -81,13 +81,14 @@ impl Form {
             self.place.steps.len() + 1 - self.place.shortcut.as_ref().map_or(1, |(_, steps)| *steps);
         let labels = self.place.last_labels().iter().rev().take(on_page);
         let says_so = |label: &str| {
-            regex!(r"(?i)\b(new|add|create|reply|publish|post)\b|^\+|新[建增]|添加").is_match(label)
+            regex!(r"(?i)\b(new|add|create|reply|publish|post|write|compose)\b|^\+|新[建增]|添加")
+                .is_match(label)
         };
         let is_alone = self.button.is_none() && self.fields.len() == 1;
-        self.fields
-            .iter()
-            .any(|field| matches!(field.input, Input::Fresh(..)) && field.is_empty && !field.is_search)
-            && (is_alone || words::makes(self.button_name()) || labels.map(String::as_str).any(says_so))
+        let is_free =
+            |field: &Field| matches!(field.input, Input::Fresh(..)) && field.is_empty && !field.is_search;
+        let signs = [is_alone || words::makes(self.button_name()), labels.map(String::as_str).any(says_so)];
+        signs == [true; 2] || (signs.contains(&true) && self.fields.iter().any(is_free))
     }
 
     /// Whether it is about no record and holds no text, so that it may make a record without saying so.
@@ -182,7 +183,10 @@ pub async fn read(
             .filter(|at| labels[&variable_of(&label_of(&page.controls[**at]))] == 1)
             .take(MOST_FIELDS)
         {
-            fields.extend(field(session, page, index).await?);
+            // Beside a record, such a field is about the user.
+            let is_foreign =
+                |it: &Field| visit.place.record.is_some() && !it.is_empty && it.label.starts_with("Your ");
+            fields.extend(field(session, page, index).await?.filter(|it| !is_foreign(it)));
         }
         let mut button = None;
         if let Some(index) = button_of(page, indices[0]) {
@@ -283,7 +287,15 @@ fn button_of(page: &Page, index: usize) -> Option<usize> {
 
 fn label_of(control: &Control) -> String {
     let marks = regex!(r"(?i)(\s*(\((required|optional)\)|[:*：…]|\.\.\.))+$|^\*\s*");
-    marks.replace_all(control.name.trim(), "").split(": ").dedup().join(": ")
+    let label = marks.replace_all(control.name.trim(), "").split(": ").dedup().join(": ");
+    // A sentence of help is no label, but the field's key may be a word.
+    let key = control
+        .field
+        .as_ref()
+        .and_then(|it| it.key.split(' ').next())
+        .filter(|it| regex!("^[a-z]{4,}$").is_match(it));
+    key.filter(|_| label.is_empty() || (label.ends_with('.') && label.split(' ').count() > 3))
+        .map_or(label, str::to_owned)
 }
 
 fn variable_of(label: &str) -> String {

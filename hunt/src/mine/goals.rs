@@ -16,8 +16,11 @@ use crate::experiments::words;
 /// The wordings of filling in `chosen` fields of `form`, the plainest first. `table` is where they are stored.
 pub fn of_form(form: &Form, chosen: &[usize], kind: Kind, table: Option<&str>) -> Vec<String> {
     let (place, fields) = (&*form.place, chosen.iter().map(|index| &form.fields[*index]).collect_vec());
-    let (noun, own) =
-        (nouns::of_new(form, table), nouns::of_record(place, table.filter(|_| kind != Kind::Create)));
+    let is_part = !form.is_new() && !form.is_blank();
+    let (noun, own) = (
+        nouns::of_new(form, table).filter(|_| !is_part),
+        nouns::of_record(place, table.filter(|_| kind != Kind::Create)),
+    );
     let subject = subject(place, own.as_deref());
     let own_words = [noun.as_deref(), own.as_deref()];
     let labels = fields.iter().map(|field| field.label.as_str());

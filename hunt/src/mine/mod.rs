@@ -149,7 +149,7 @@ impl Miner {
         loop {
             let (now, can_crawl) = (Instant::now(), self.crawler.has_leads() || !self.paths.is_empty());
             let is_due = crawled < time.mul_f64(FIRST_CRAWL).max(began.elapsed().mul_f64(LATER_CRAWL));
-            let done = match (can_crawl, self.agenda.is_empty()) {
+            let done = match (can_crawl, self.agenda.len() == 0) {
                 (false, true) => return Ok(()),
                 (true, is_idle) if is_idle || is_due => {
                     let done = self.crawl().await;
@@ -190,10 +190,12 @@ impl Miner {
             Some(path) => self.crawler.retrace(player, noise, &path).await?,
             None => self.crawler.advance(player, noise).await?,
         };
-        match visit {
-            Some(visit) => self.agenda.add_visit(player.env.session_mut(), &visit).await,
-            None => Ok(()),
+        if let Some(visit) = visit {
+            let before = self.agenda.len();
+            self.agenda.add_visit(player.env.session_mut(), &visit).await?;
+            self.crawler.note_visit(self.agenda.len() > before);
         }
+        Ok(())
     }
 }
 

@@ -14,7 +14,7 @@ use crate::experiments::words;
 const GENERAL: &str = "a action actions add all an and another apply are button change changes confirm create delete \
     destroy done edit entry erase filter filters form go i it item items m manage menu modify more my new now ok okay options post \
     publish record remove row save selected send set settings show submit sure the these this to toggle trash update \
-    view yes you";
+    view write yes you";
 
 /// What the place's record is. `table` is that of the row which a task changes, if that is the record's own.
 pub fn of_record(place: &Place, table: Option<&str>) -> Option<String> {
@@ -35,17 +35,20 @@ pub fn of_record(place: &Place, table: Option<&str>) -> Option<String> {
 /// What a list has, given the word in its rows' addresses.
 pub fn of_list(place: &Place, suggested: Option<&String>) -> Option<String> {
     let said = place.labels.last().and_then(|label| of_plural(label));
-    suggested.filter(|noun| is_table(place, noun)).cloned().or(said)
+    let heading =
+        place.page.content.iter().find(|it| it.kind == NodeKind::Heading).and_then(|it| of_plural(&it.text));
+    said.iter().chain(&heading).chain(suggested).find(|noun| is_table(place, noun)).or(said.as_ref()).cloned()
 }
 
 /// What a form adds to `table`, as its button, the click before or its heading says.
 pub fn of_new(form: &Form, table: Option<&str>) -> Option<String> {
-    let makes = |label: &&str| regex!(r"(?i)\b(new|add|create|post|send)\b").is_match(label);
+    let makes = |label: &&str| regex!(r"(?i)\b(new|add|create|post|send|write)\b").is_match(label);
     let labels = form.place.last_labels().iter().rev().map(String::as_str).take(2);
     let headings =
         form.place.page.content.iter().filter(|it| it.kind == NodeKind::Heading).map(|it| it.text.as_str());
     let said = [form.button_name()].into_iter().chain(labels.clone()).chain(headings).filter(makes);
     said.filter_map(object_of)
+        .map(|it| singular(&it))
         .next()
         .or_else(|| of_table(&form.place, table?))
         .or(labels.filter_map(of_plural).next())
@@ -73,7 +76,7 @@ pub fn is_general<'a>(label: &str, known: impl IntoIterator<Item = &'a str>) -> 
 }
 
 fn of_plural(label: &str) -> Option<String> {
-    let label = label.to_lowercase();
+    let label = regex!("^(view|all|manage|my) ").replace(&label.to_lowercase(), "").into_owned();
     let is_plural = regex!(r"^(\w+ )?[a-z]+s$").is_match(&label)
         && !regex!("(settings|statistics|details|preferences)$").is_match(&label);
     Some(singular(&label)).filter(|noun| is_plural && *noun != label && !is_general(&label, None))

@@ -84,6 +84,15 @@ impl Prover {
         if let Err(why) = Checker::of_changes(&alone, &samples, &self.noise, &secrets) {
             return Ok(Err(why));
         }
+        let mut unticked = Vec::new();
+        for (at, _) in draft.ticks.iter().filter(|(at, _)| at + 1 < draft.steps.len()) {
+            let steps = [&draft.steps[..*at], &draft.steps[at + 1..]].concat();
+            unticked.extend(
+                self.player
+                    .play(&Draft { steps, ticks: Vec::new(), ..draft.clone() }, &samples[0].row)
+                    .await?,
+            );
+        }
         samples.extend(self.vary(&draft, |prover, trial| prover.has_stored(trial)).await?);
         let mut problem = String::new();
         for _ in 0..=MOST_REFITS {
@@ -91,6 +100,9 @@ impl Prover {
                 Ok(fitted) => fitted,
                 Err(why) => return Ok(Err(why)),
             };
+            if unticked.iter().any(|trial| checker.accepts(trial)) {
+                return Ok(Err("it passes with a box left as it was".into()));
+            }
             match self.repeat(&draft, &checker).await? {
                 Ok(proofs) => {
                     self.noise = noise;

@@ -67,7 +67,7 @@ impl Listing {
             .iter()
             .filter(|text| text.cell.is_some_and(|it| it.is_header && Some(it.table) == table));
         let columns = headers
-            .filter(|it| is_quotable(&it.text))
+            .filter(|it| is_quotable(&it.text) && !it.text.ends_with(':'))
             .unique_by(|it| it.cell.map(|cell| cell.column))
             .map(|header| {
                 let value = |(row, _): &(usize, String)| {

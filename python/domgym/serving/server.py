@@ -89,6 +89,8 @@ class Server:
         except ConnectionClosed:
             pass
         finally:
+            # An episode that is left running may keep other envs from the server.
+            env.get_reward()
             with self._changed:
                 self._idle.append(env)
                 self._connections.remove(connection)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._provenance import MASK, redacted, redacted_address, versions
+from .._sources import is_folder
 from ..envs import as_json
 from ..errors import UsageError
 from .settings import Settings
@@ -83,7 +84,7 @@ def resumed(given: Mapping[str, Any]) -> Settings:
 def _check_same_run(kept: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     def entries(name: str, value: Any) -> set[str]:
         values = value if isinstance(value, list) else [value] * bool(value)
-        is_path = name in ("graphs", "imitate", "start_from")
+        is_path = name in ("graphs", "imitate", "start_from", "tasks")
         return {str(Path(one).resolve() if is_path and Path(one).exists() else one) for one in values}
 
     for name in given.keys() & {*_SOURCES, *_FIXED}:
@@ -114,6 +115,7 @@ def _with_paths_from(folder: Path, kept: Mapping[str, Any]) -> dict[str, Any]:
         return str(folder / path) if path is not None and is_moved else path
 
     lists = {name: [located(path) for path in kept[name]] for name in ("graphs", "imitate")}
+    lists["tasks"] = [located(it) if is_folder(it, folder) else it for it in kept["tasks"]]
     paths = {name: located(kept[name]) for name in ("rules", "start_from")}
     env = {key: located(value) if key in _PATHS_IN_ENV else value for key, value in kept["env"].items()}
     return {**kept, **lists, **paths, "env": env}

@@ -66,6 +66,16 @@ impl ResetLock {
         self.lock("room", is_exclusive).await
     }
 
+    /// Notes who holds it now, and tells whether the same one held it last.
+    pub fn is_still_held_by(&self, holder: u64) -> Result<bool> {
+        let (path, holder) = (self.stem.with_extension("last"), holder.to_le_bytes());
+        let is_same = std::fs::read(&path).is_ok_and(|last| last == holder);
+        if !is_same {
+            std::fs::write(&path, holder).map_err(|error| cannot_lock(&path, &error))?;
+        }
+        Ok(is_same)
+    }
+
     /// A lock of its own, which is not waited for.
     pub fn try_own(&self) -> Result<Option<File>> {
         let path = self.stem.with_extension("own");
