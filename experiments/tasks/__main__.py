@@ -1,6 +1,6 @@
 """python -m experiments.tasks STAGE [--apps NAME...]: each stage prints a table.
 
-`mine` comes first, and writes a folder for each app. `train` writes the model that `score --policies trained` plays.
+`mine` comes first, and writes a folder for each app. `train` writes the model that `score` plays.
 """
 
 import argparse
@@ -42,7 +42,9 @@ def mine(options: argparse.Namespace, name: str) -> Row:
         subprocess.run([sys.executable, "-m", "domgym", *command], stdout=log, stderr=log, check=False)
     tasks = task_list(folder, "all") if any(folder.glob("*.yaml")) else []
     kinds = Counter(task["kind"] for task in tasks)
-    return {"Tasks": len(tasks), "Held out": sum(it["split"] == "test" for it in tasks)} | {it: kinds[it] for it in KINDS}
+    return {"Tasks": len(tasks), "Held out": sum(it["split"] == "test" for it in tasks)} | {
+        it: kinds[it] for it in KINDS
+    }
 
 
 def solve(options: argparse.Namespace, name: str) -> Row:
@@ -75,7 +77,12 @@ def text(_: argparse.Namespace, name: str) -> Row:
     pairs = count(name)
     print(f"{name}: {pairs}", file=sys.stderr)
     ours, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
-    return {"Pages": len(pairs), "Ours": ours, "ARIA": theirs, "Ratio": round(statistics.median(a / b for a, b in pairs), 2)}
+    return {
+        "Pages": len(pairs),
+        "Ours": ours,
+        "ARIA": theirs,
+        "Ratio": round(statistics.median(a / b for a, b in pairs), 2),
+    }
 
 
 def score(options: argparse.Namespace, name: str) -> Row:
@@ -94,9 +101,17 @@ def score(options: argparse.Namespace, name: str) -> Row:
 
 def train(options: argparse.Namespace) -> None:
     with playable([name for name in options.apps if APPS[name].split == "train"], options.out) as folders:
-        flags = ["--from=miniwob-v1", "--eval-episodes=0", f"--time={options.time or '2h'}", f"--out={options.out / 'run'}"]
+        flags = [
+            "--from=miniwob-v1",
+            "--eval-episodes=0",
+            f"--time={options.time or '2h'}",
+            f"--out={options.out / 'run'}",
+        ]
         flags += ["--resume"] * (options.out / "run/checkpoint.pt").exists() + options.flags.split()
-        subprocess.run([sys.executable, "-m", "domgym", "train", *(f"--tasks={it}" for it in folders), *flags], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "domgym", "train", *(f"--tasks={it}" for it in folders), *flags],
+            check=True,
+        )
 
 
 def goals(options: argparse.Namespace) -> None:
@@ -107,7 +122,9 @@ def goals(options: argparse.Namespace) -> None:
 
 
 def main(arguments: Sequence[str]) -> None:
-    by_app: dict[str, Callable[[argparse.Namespace, str], Row]] = {it.__name__: it for it in (mine, solve, cheat, text, score)}
+    by_app: dict[str, Callable[[argparse.Namespace, str], Row]] = {
+        it.__name__: it for it in (mine, solve, cheat, text, score)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     option = parser.add_argument
     option("stage", choices=[*by_app, "train", "goals"])
@@ -116,7 +133,9 @@ def main(arguments: Sequence[str]) -> None:
     option("--jobs", type=int, default=2, help="apps at once")
     option("--time", help="of mining each app (10m), or of training (2h)")
     option("--episodes", type=int, help="the most tasks to play in each app")
-    option("--policies", nargs="+", default=["trained", "miniwob-v1", "rules"], choices=[*POLICIES, "trained"])
+    option(
+        "--policies", nargs="+", default=["trained", "miniwob-v1", "rules"], choices=[*POLICIES, "trained"]
+    )
     option("--model", type=Path, help="in place of the trained one")
     option("--split", choices=("train", "test", "all"))
     option("--flags", default="", help="more for `domgym train`")
@@ -125,11 +144,20 @@ def main(arguments: Sequence[str]) -> None:
     if options.stage not in by_app:
         return train(options) if options.stage == "train" else goals(options)
     with ProcessPoolExecutor(options.jobs) as pool:
-        rows = dict(zip(options.apps, pool.map(partial(by_app[options.stage], options), options.apps), strict=True))
+        rows = dict(
+            zip(options.apps, pool.map(partial(by_app[options.stage], options), options.apps), strict=True)
+        )
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     if options.stage != "text":
         rows["all"] = {column: sum(row.get(column, 0) for row in rows.values()) for column in columns}
-    print(markdown_table([["App", *columns], *([name, *(f"{row.get(it, 0):g}" for it in columns)] for name, row in rows.items())]))
+    print(
+        markdown_table(
+            [
+                ["App", *columns],
+                *([name, *(f"{row.get(it, 0):g}" for it in columns)] for name, row in rows.items()),
+            ]
+        )
+    )
     return None
 
 

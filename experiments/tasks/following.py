@@ -12,7 +12,7 @@ Change = Callable[[domgym.TextEnv, str, dict[str, Any]], None]
 
 
 def follow(env: domgym.TextEnv, text: str, change: Change | None = None) -> bool:
-    """Take the solution's steps by tools. False if one needs a control or an answer that `text` does not show.
+    """Take the solution's steps by tools. False if the text lacks a control or an answer that they need.
 
     `change` may alter each call's arguments. The episode is left unfinished unless it is a question.
     """
@@ -84,10 +84,10 @@ def _other_option(env: domgym.TextEnv, tool: str, arguments: dict[str, Any], rng
 
 def _other_record(env: domgym.TextEnv, tool: str, arguments: dict[str, Any], rng: random.Random) -> bool:
     """The same control in another row, where the goal names this one's."""
-    if tool != "click" or "${record}" not in next(it["goal"] for it in env.env.tasks if it["name"] == env.env.task["name"]):
+    template = next(it["goal"] for it in env.env.tasks if it["name"] == env.env.task["name"])
+    if tool != "click" or '"${record}"' not in template:
         return False
     own, names = _control(env, arguments), re.findall(r'"([^"]+)"', env.env.task["goal"])
-    template = next(it["goal"] for it in env.env.tasks if it["name"] == env.env.task["name"])
     record = names[re.findall(r'"([^"]+)"', template).index("${record}")]
     if env.env.task["kind"] == "find" or not (record == own["name"] or record in own["context"]):
         return False

@@ -1,7 +1,6 @@
 """Counts the tokens of pages as `TextEnv` writes them, and as Playwright's ARIA snapshot does."""
 
 import shutil
-from collections.abc import Callable
 from typing import Any
 
 from playwright.sync_api import sync_playwright
@@ -22,15 +21,24 @@ def count(name: str) -> list[tuple[int, int]]:
     tokenizer: Any = AutoTokenizer.from_pretrained(TOKENIZER)
     with running(name) as copy, domgym.ExploreEnv(**env_settings(copy, layout=2)) as env:
         env.reset(seed=1)
-        links = [it["href"] for it in env.view()["page"]["controls"] if it["role"] == "link" and "forbidden" not in it["flags"]]
-        addresses = list(dict.fromkeys([copy.url, *(it for it in links if it and it.startswith("http"))]))[:PAGES]
+        links = [
+            it["href"]
+            for it in env.view()["page"]["controls"]
+            if it["role"] == "link" and "forbidden" not in it["flags"]
+        ]
+        addresses = list(dict.fromkeys([copy.url, *(it for it in links if it and it.startswith("http"))]))[
+            :PAGES
+        ]
         ours = []
         for address in addresses:
-            with domgym.ExploreEnv(**env_settings(copy, layout=2) | {"url": address}) as other:
+            with domgym.ExploreEnv(**env_settings(copy, layout=2, url=address)) as other:
                 other.reset(seed=1)
                 ours.append(PageWriter().write(other.view()["page"]))
         theirs = _snapshots(name, copy.url, addresses, env.config["viewport"])
-    length: Callable[[str], int] = lambda text: len(tokenizer.encode(text, verbose=False))  # noqa: E731
+
+    def length(text: str) -> int:
+        return len(tokenizer.encode(text, verbose=False))
+
     return [(length(one), length(other)) for one, other in zip(ours, theirs, strict=True)]
 
 

@@ -25,7 +25,12 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         argument_default=argparse.SUPPRESS,
     )
     option = parser.add_argument_group("what to play").add_argument
-    option("urls", nargs="*", metavar="URL", help="an app to explore, or that of a folder's tasks; use a test copy")
+    option(
+        "urls",
+        nargs="*",
+        metavar="URL",
+        help="an app to explore, or that of a folder's tasks; use a test copy",
+    )
     option(
         "--task",
         "--tasks",
@@ -33,7 +38,7 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         action="extend",
         type=_task_names,
         metavar="NAME",
-        help="a MiniWoB++ task or a drill, or several with commas between; or a folder of mined tasks; repeatable",
+        help="MiniWoB++ tasks or drills, with commas between, or a folder of mined tasks; repeatable",
     )
     option("--procedural", action="store_true", help="generated apps, a new one in each episode")
     option(

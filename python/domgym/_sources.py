@@ -57,12 +57,19 @@ def find_sources(
     procedural: bool,
     split: str = "train",
 ) -> list[Source]:
-    """One source for each entry. A folder stands for the graphs in it. With a folder of tasks, the URL is its app."""
+    """One source for each entry. A folder stands for the graphs in it.
+
+    With a folder of tasks, the URL is its app.
+    """
     urls, has_folder = as_list(urls), any(map(is_folder, as_list(tasks)))
     if has_folder and len(urls) > 1:
-        raise UsageError("a folder of tasks takes one app", "put a domgym.yaml into each folder, and give no URL")
+        raise UsageError(
+            "a folder of tasks takes one app", "put a domgym.yaml into each folder, and give no URL"
+        )
     sources = [
-        Source("folder", os.fspath(task), next(iter(urls), None), split) if is_folder(task) else Source("task", task)
+        Source("folder", os.fspath(task), next(iter(urls), None), split)
+        if is_folder(task)
+        else Source("task", task)
         for task in as_list(tasks)
     ]
     sources += [Source("url", url) for url in urls if not has_folder]

@@ -128,7 +128,9 @@ def _kept(episodes: Episodes, failures: bool) -> list[Trajectory]:
 
 def _chat(episode: Trajectory) -> list[dict[str, Any]] | None:
     if episode.views is None or episode.goal is None or episode.layout < 2:
-        raise UsageError("a transcript needs episodes with a goal, layout 2 and views", "record with views=True")
+        raise UsageError(
+            "a transcript needs episodes with a goal, layout 2 and views", "record with views=True"
+        )
     writer, pages = PageWriter(), [_without_answer_field(view["page"]) for view in episode.views]
     messages: list[dict[str, Any]] = [
         {"role": "system", "content": INSTRUCTIONS},

@@ -29,7 +29,7 @@ class PageWriter:
         return next((at for at, it in enumerate(page["controls"]) if self._ids.get(it["id"]) == id), None)
 
     def write(self, page: Page) -> str:
-        """Its address and title, its passing messages, and then its content with the controls in their places."""
+        """Its title and address, its passing messages, and then its content and controls."""
         nodes = page.get("content", [])
         children: defaultdict[int | None, list[int]] = defaultdict(list)
         for index, node in enumerate(nodes):

@@ -54,9 +54,9 @@ class TasksEnv(BrowserEnv):
     Args:
         tasks: The folder, or one task's file.
         split: `"train"`, `"test"` or `"all"`.
-        url: The app's start page. Without it or `config`, the folder's own `domgym.yaml` says where the app is.
+        url: The app's start page. Without it or `config`, the folder's own `domgym.yaml` gives it.
         config: A `domgym.yaml` to take the app, its login and so on from.
-        settings: Any key of the attribute `config`. The tasks need the `app` and `login` that they were mined with.
+        settings: Any key of the attribute `config`. Give the `app` and `login` of the mining.
     """
 
     _ends_by_itself = True
@@ -76,7 +76,9 @@ class TasksEnv(BrowserEnv):
         self._tasks = _native.TaskSet(Path(tasks), str(split), self._ends_by_itself)
         settings = with_app(tasks, {"url": url, **settings} if url else settings, config)
         changes = for_a_task({"layout": 2, "max_steps": MAX_STEPS, **settings})
-        super().__init__({"tasks": tasks, "split": split, **settings}, changes, render_mode, tasks=self._tasks)
+        super().__init__(
+            {"tasks": tasks, "split": split, **settings}, changes, render_mode, tasks=self._tasks
+        )
 
     @property
     def tasks(self) -> list[TaskInfo]:
@@ -155,7 +157,7 @@ def task_list(folder: str | os.PathLike[str], split: str) -> list[TaskInfo]:
 def with_app(
     folder: str | os.PathLike[str], settings: Mapping[str, Any], config: str | os.PathLike[str] | None = None
 ) -> dict[str, Any]:
-    """`settings` over those of the file `config`, or if they have no `url`, over those of the folder's own."""
+    """`settings` over those of the file `config`, or without a `url` over the folder's own."""
     if config is None and not settings.get("url") and (own := Path(folder, _APP_FILE)).is_file():
         config = own
     written = json.loads(_native.settings_file(Path(config))) if config else {}

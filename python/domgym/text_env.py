@@ -49,7 +49,7 @@ class TextEnv:
         url: The app's start page.
         screenshots: Whether the tool `screenshot` gives a picture, which only some models can take.
         max_steps: The most calls in an episode, malformed ones included.
-        settings: As for `DomGym/Tasks-v1`. With `{worker}` in them, each instance takes the least free number.
+        settings: As for `DomGym/Tasks-v1`. With `{worker}` in them, each instance takes a free number.
 
     Attributes:
         env: The Gymnasium env beneath, for its `task`, `tasks` and `snapshot()`.
@@ -78,7 +78,8 @@ class TextEnv:
             settings["worker"], claim = _free_worker(repr((settings["url"], settings.get("app"))))
             weakref.finalize(self, claim.close)
         # A call may take two steps, and `finish` comes on top.
-        self.env: TasksEnv = _FinishedByAgent(tasks, split, **settings | {"max_steps": 2 * max_steps + 2})
+        settings["max_steps"] = 2 * max_steps + 2
+        self.env: TasksEnv = _FinishedByAgent(tasks, split, **settings)
         self._has_screenshots, self._max_steps = screenshots, max_steps
         self._writer, self._calls = PageWriter(), 0
         self._reward: float | None = None
@@ -87,9 +88,9 @@ class TextEnv:
     def reset(
         self, task: str | None = None, seed: int | None = None, snapshot: Snapshot | None = None, **row: Any
     ) -> str:
-        """Start an episode, and return its goal and first page. Other columns of a dataset's row are ignored.
+        """Start an episode, and return its goal and first page. Other columns of a row are ignored.
 
-        Envs that get the same `task` and `seed` are a group: they start from one snapshot, with the same values.
+        Envs that get the same `task` and `seed` are a group: they start from one snapshot.
         With `snapshot`, which `env.snapshot()` has given, the episode goes on from there.
         """
         if not isinstance(seed, int | None) or (seed or 0) < 0:
@@ -185,7 +186,7 @@ class TextEnv:
         return self._call(lambda: self._perform("finish", None, "" if answer is None else _text(answer)))
 
     def get_reward(self) -> float | None:
-        """End the episode, and give 1 if its outcome holds and else 0. It is `None` if domgym or the app failed."""
+        """End the episode, and give 1 if its outcome holds, else 0, and `None` after a failure of ours."""
         if not self.done:
             with contextlib.suppress(DomGymError), self._failing():
                 self._perform("finish")
@@ -210,7 +211,7 @@ class TextEnv:
     def _join_group(self, key: str, seed: int | None) -> bool:
         group = TextEnv._group
         if group is not None and group[0] == key:
-            # A start page with something random on it cannot be restored. A reset gives the same data and values.
+            # A start page with something random cannot be restored. A reset gives the same data and values.
             with contextlib.suppress(AppError):
                 self.env.reset(seed=seed, options={"snapshot": group[1]})
                 return True
@@ -265,7 +266,7 @@ class TextEnv:
 
     @contextlib.contextmanager
     def _failing(self) -> Iterator[None]:
-        """A trainer shows a tool's exception to the model and goes on, so the episode must lose its reward here."""
+        """A trainer shows a tool's exception to the model and goes on, so the reward is withdrawn here."""
         try:
             yield
         except BaseException:
@@ -276,7 +277,7 @@ class TextEnv:
 def task_rows(
     tasks: str | os.PathLike[str], split: str = "train", repeats: int = 1, seed: int = 0
 ) -> list[dict[str, Any]]:
-    """The rows of a trainer's dataset: `repeats` for each task, each with a `prompt`, the `task` and a `seed`."""
+    """The rows of a trainer's dataset: `repeats` for each task, with `prompt`, `task` and `seed`."""
     names = [task["name"] for task in task_list(tasks, split)]
     prompt = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": ""}]
     return [{"prompt": prompt, "task": name, "seed": seed + at} for at, name in enumerate(names * repeats)]
@@ -308,7 +309,8 @@ def _schema(method: Callable[..., Any]) -> dict[str, Any]:
     parameters = {
         "type": "object",
         "properties": {
-            it.name: {"type": _JSON_TYPES[types[it.name]], "description": described[it.name]} for it in arguments
+            it.name: {"type": _JSON_TYPES[types[it.name]], "description": described[it.name]}
+            for it in arguments
         },
         "required": [it.name for it in arguments if it.default is it.empty],
     }

@@ -25,7 +25,7 @@ use super::{goals, nouns};
 const MOST_FILLED: usize = 8;
 /// A form is given up after so many failures without a success.
 const MOST_FAILURES: i32 = 3;
-const TASKS_PER_CHAIN: usize = 5;
+const TASKS_PER_CHAIN: usize = 8;
 const LONGEST_CHAIN: usize = 12;
 /// The round of the tasks that set two fields of a form.
 const PAIRS_ROUND: usize = 8;
@@ -110,8 +110,14 @@ impl Agenda {
                 }
                 let mut draft = form.draft(chosen);
                 let first = prover.try_out(&mut draft, &form.place).await?;
+                // A form that sends no write stores nothing, whichever field is filled in.
+                let weight = if draft.page.is_none() && first.as_ref().is_some_and(|it| !it.has_written) {
+                    MOST_FAILURES
+                } else {
+                    1
+                };
                 let proven = prove_form(prover, form, chosen, draft, first).await?;
-                *failures = if proven.is_ok() { i32::MIN } else { *failures + 1 };
+                *failures = if proven.is_ok() { i32::MIN } else { *failures + weight };
                 (describe(form, chosen), proven)
             }
             Job::Filter(form, index) => (describe(form, &[*index]), prover.prove_filter(form, *index).await?),
@@ -205,6 +211,11 @@ impl Agenda {
                     self.add_variations(form, &form.empty_fields(|field| field.is_required), 1);
                 }
                 return Ok(proven);
+            }
+            if first.as_ref().is_some_and(|it| {
+                it.seen.address.contains(it.fresh.values().next().map_or("\0", String::as_str))
+            }) {
+                return Ok(Err("it only asks the app".into()));
             }
             let is_refused = |field: &forms::Field| {
                 first
@@ -300,6 +311,7 @@ async fn chain(prover: &mut Prover) -> Proven {
     let start = &prover.player.env.config().url.clone();
     let goes_on = |first: &Task, second: &Task| {
         way_on(first, second, start).is_some()
+            && !prover.tasks.iter().any(|it| it.parts == [first, second].map(|it| it.goals[0].clone()))
             && first.draft.steps.len() + second.draft.steps.len() < LONGEST_CHAIN
             && (first.tables().is_disjoint(&second.tables())
                 || [first.kind, second.kind] == [Kind::Create, Kind::Delete])

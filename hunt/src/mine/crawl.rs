@@ -1,6 +1,7 @@
 //! Finds the app's places by clicks alone, the nearest first, so that the way to each is short and has names.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use domgym_check::error::Result;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashMap;
 use super::noise::Noise;
 use super::place::{Place, Step, map_texts};
 use super::player::Player;
-use super::records::{List, Record, lists};
+use super::records::{List, Record, is_id, lists};
 use crate::experiments::content::Content;
 use crate::experiments::words;
 
@@ -282,14 +283,15 @@ fn lead_on(place: &Arc<Place>, index: usize, content: &Content, lists: &[List]) 
     let is_header =
         content.texts.iter().any(|it| it.control == Some(index) && it.cell.is_some_and(|it| it.is_header));
     let link = link_of(control, page);
-    let is_useless = regex!(r"(?i)^(cancel|close|dismiss|back|preview|no\b.*|[×x¶#0-9 ]+)$")
+    let is_useless = regex!(r"(?i)^(cancel|close|dismiss|back|preview|no\b.*|[×x¶#]+)$")
         .is_match(&control.name)
+        || (record.is_none() && is_id(control))
         || words::next_rank(&control.name).is_some_and(|_| !control.name.eq_ignore_ascii_case("more"))
         || link.is_some_and(|it| {
             regex!(r"(?i)\.(rss|xml|csv|zip|gz|pdf|png|jpe?g|svg|txt|ics|json)$|[?&]format=").is_match(it)
         })
         || (control.is(Flag::Submit) && has_fields && !words::deletes(&control.name))
-        || regex!(r"(?i)^(save|submit|apply)\b").is_match(&control.name);
+        || regex!(r"(?i)^(save|submit|apply|insert|format)\b|\bago$").is_match(&control.name);
     let verb = match control.role {
         _ if is_useless || is_header || !control.usable() => return None,
         Role::Checkbox if record.is_some() => Verb::Click,
@@ -329,15 +331,18 @@ async fn named(player: &mut Player, lead: Lead, index: usize) -> Result<Option<L
     let mut step = None;
     if let Some(record) = &lead.record {
         let near = Some(record.name.clone()).filter(|name| !control.name.contains(name));
-        for role in [None, Some(control.role)] {
-            let tried =
-                lead.step.map(|_| Locator { near: near.clone(), role, ..Locator::named(&control.name) });
+        // Another record's link has another number, so only its place in the row can name it.
+        let name = if is_id(control) && near.is_some() { "" } else { &control.name };
+        for (role, nth) in
+            [(None, None), (Some(control.role), None), (Some(control.role), NonZeroUsize::new(1))]
+        {
+            let tried = lead.step.map(|_| Locator { near: near.clone(), role, nth, ..Locator::named(name) });
             let is_it = |found: usize| {
                 found == index
                     || (link_of(control, &lead.from.page).is_some()
                         && lead.from.page.controls[found].href == control.href)
             };
-            let may_do = role.is_some() || !control.name.is_empty();
+            let may_do = role.is_some() || !name.is_empty();
             if step.is_none() && may_do && session.locate(&tried).await?.is_ok_and(|(found, _)| is_it(found))
             {
                 step = Some(tried);
@@ -375,7 +380,7 @@ fn place_after(Lead { from, step, control, record, .. }: Lead, page: Arc<Page>, 
     let mut place = Place { page, ..(*from).clone() };
     let at = place.steps.len();
     place.steps.push(step);
-    place.labels.push(if record.as_ref().is_some_and(|it| it.name == control.name) {
+    place.labels.push(if record.as_ref().is_some_and(|it| it.name == control.name || is_id(&control)) {
         String::new()
     } else {
         control.name.clone()

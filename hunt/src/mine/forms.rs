@@ -208,6 +208,13 @@ async fn field(session: &mut Session, page: &Page, index: usize) -> Result<Optio
     let label = label_of(control);
     let has_label =
         is_quotable(&label) && label.contains(char::is_alphabetic) && label.chars().count() <= LONGEST_LABEL;
+    // A name in lower case that the page does not show comes from its code.
+    let is_said =
+        |field: &domgym_env::Field| field.placeholder.contains(&label) || field.key.starts_with(&label);
+    let has_label = has_label
+        && (!label.starts_with(char::is_lowercase)
+            || page.text.contains(&label)
+            || control.field.as_deref().is_some_and(is_said));
     let is_search = page.is_search_box(control);
     if !(has_label || is_search) || control.is_password() || names_secret(&label) {
         return Ok(None);

@@ -16,7 +16,8 @@ use crate::experiments::words;
 /// The wordings of filling in `chosen` fields of `form`, the plainest first. `table` is where they are stored.
 pub fn of_form(form: &Form, chosen: &[usize], kind: Kind, table: Option<&str>) -> Vec<String> {
     let (place, fields) = (&*form.place, chosen.iter().map(|index| &form.fields[*index]).collect_vec());
-    let is_part = !form.is_new() && !form.is_blank();
+    let is_comment = fields.iter().all(|it| regex!(r"(?i)\b(comment|reply)\b").is_match(&it.label));
+    let is_part = !form.is_new() && (is_comment || !form.is_blank());
     let (noun, own) = (
         nouns::of_new(form, table).filter(|_| !is_part),
         nouns::of_record(place, table.filter(|_| kind != Kind::Create)),

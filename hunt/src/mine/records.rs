@@ -104,7 +104,8 @@ impl List {
             label == name
                 || words::edits(label)
                 || words::deletes(label)
-                || regex!(r"^(?i:view|#?[0-9]+)$").is_match(label)
+                || label == "View"
+                || is_id(&page.controls[**control])
         };
         content.rows[*row]
             .controls
@@ -123,10 +124,16 @@ impl List {
     fn linked_record(&self, page: &Page, content: &Content, index: usize) -> Option<Record> {
         let (row, name) = self.rows.iter().find(|(row, _)| content.row_of_control(index) == Some(*row))?;
         let own = &page.controls[index];
+        // Its name is a better way to the same page.
+        let is_named = |it: &usize| page.controls[*it].name == *name && page.controls[*it].href == own.href;
+        if is_id(own) && own.name != *name && content.rows[*row].controls.iter().any(is_named) {
+            return None;
+        }
         let twin = |(other_row, other_name): &(usize, String)| {
             let is_like = |it: &&Control| {
                 (it.role, &it.path) == (own.role, &own.path)
-                    && it.name.replace(other_name, "\0") == own.name.replace(name, "\0")
+                    && (it.name.replace(other_name, "\0") == own.name.replace(name, "\0")
+                        || (is_id(own) && is_id(it)))
                     && !it.is(Flag::Forbidden)
             };
             let mut controls = content.rows[*other_row].controls.iter().map(|it| &page.controls[*it]);
@@ -157,7 +164,8 @@ impl List {
             {
                 return None;
             }
-            Some(parts) if may_be_menu && *parts == own_parts => return None,
+            // Such a link is about something that the rows have in common.
+            Some(parts) if *parts == own_parts && (own.role == Role::Link || may_be_menu) => return None,
             Some(parts) => parts.iter().zip(&own_parts).position(|(other, own)| other != own),
             None => own_parts.iter().position(|part| part.contains(char::is_numeric)),
         };
@@ -165,6 +173,11 @@ impl List {
             (at.map(|at| own_parts[at].to_owned()), at.and_then(|at| noun_in(&own_parts[..=at], name)));
         Some(Record { key, noun, ..record })
     }
+}
+
+/// Whether it is a link that is named by its record's number.
+pub fn is_id(control: &Control) -> bool {
+    control.role == Role::Link && regex!(r"^#?[0-9][0-9a-f-]*$").is_match(&control.name)
 }
 
 /// `ticket` for `/tickets/edit/3` and for `/ticket3`. The last of `parts` names the record `name`.

@@ -49,8 +49,8 @@ def evaluate(
     Args:
         model: A file or a shipped name: by default `miniwob` on tasks and `explorer` elsewhere, or with
             `env={"layout": 2}` their `-v1`. The envs get its layout.
-        tasks: MiniWoB++ tasks or folders of mined ones, which are scored by success. A folder's tasks are played
-            in turn, on the app in `urls` or in its own `domgym.yaml`.
+        tasks: MiniWoB++ tasks or folders of mined ones, which are scored by success. A folder's tasks are
+            played in turn, on the app in `urls` or in its own `domgym.yaml`.
         split: Which tasks of a folder: `test`, `train` or `all`.
         urls: Apps, which are scored by the functions, states and bugs that an episode reaches.
         graphs: Recorded graphs or folders of them, scored as apps are.
@@ -76,11 +76,11 @@ def evaluate(
     env = {"layout": usual if model is None else Policy(model).layout.version, **(env or {})}
     envs = [source.open(env, index) for index, source in enumerate(sources)]
     layout = envs[0].layout.version
-    runners = [
-        EpisodeRunner(source.is_task, policy, model, threshold, sample, layout) for source in sources
-    ]
+    runners = [EpisodeRunner(source.is_task, policy, model, threshold, sample, layout) for source in sources]
     described = [
-        runner.describe() | {"max_steps": one.config["max_steps"]} | ({"split": split} if isinstance(one, TasksEnv) else {})
+        runner.describe()
+        | {"max_steps": one.config["max_steps"]}
+        | ({"split": split} if isinstance(one, TasksEnv) else {})
         for runner, one in zip(runners, envs, strict=True)
     ]
     settings = {"seed": seed, "env": redacted(env), "players": described}
@@ -89,7 +89,9 @@ def evaluate(
     def score(index: int, source: Source) -> Score:
         with envs[index] as opened:
             names = [task["name"] for task in opened.tasks] if isinstance(opened, TasksEnv) else []
-            count = episodes or FOLDER_ROUNDS * len(names) or (TASK_EPISODES if source.is_task else APP_EPISODES)
+            count = (
+                episodes or FOLDER_ROUNDS * len(names) or (TASK_EPISODES if source.is_task else APP_EPISODES)
+            )
             # Fewer episodes than tasks must not all be of the kinds that come first in the alphabet.
             random.Random(seed).shuffle(names)
             plan = zip(range(seed, seed + count), itertools.cycle(names or [None]))

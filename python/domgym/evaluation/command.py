@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
         "--episodes",
         type=int,
         metavar="N",
-        help=f"of each (default: {TASK_EPISODES}, {APP_EPISODES} of an app, or {FOLDER_ROUNDS} for each task of a folder)",
+        help=f"of each (default: {TASK_EPISODES}, {APP_EPISODES} of an app, {FOLDER_ROUNDS} per mined task)",
     )
     option("--seed", type=int, metavar="S", help="of the first episode or hunt (default: 0)")
     option("--jobs", type=int, metavar="N", help="tasks or apps played at once (default: 2)")

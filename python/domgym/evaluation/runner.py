@@ -44,7 +44,9 @@ class EpisodeRunner:
             described |= {"model": model, "sha256": digest, "sample": self._greedy is None}
         return described | ({"threshold": self._threshold} if self._policy == "hybrid" else {})
 
-    def run(self, env: BrowserEnv, seed: int, stop: threading.Event, task: str | None = None) -> dict[str, Any]:
+    def run(
+        self, env: BrowserEnv, seed: int, stop: threading.Event, task: str | None = None
+    ) -> dict[str, Any]:
         """The figures of the episode, which poses `task` if the env has several."""
         choose = self._chooser(env, seed)
         observation, info = env.reset(seed=seed, options=(named := {"task": task} if task else {}))

@@ -34,8 +34,12 @@ def _run(options: dict[str, Any]) -> int:
     if options["sessions"] < 1 or not 0 <= options["port"] < 2**16:
         raise UsageError("--sessions must be at least 1, and --port from 0 to 65535")
     url = next(iter(options["urls"]), None)
-    make_env = functools.partial(TextEnv, options["tasks"], options["split"], url, screenshots=True, **options["env"])
-    Server(make_env, options["sessions"], os.environ.get(TOKEN_VARIABLE)).run(options["host"], options["port"])
+    make_env = functools.partial(
+        TextEnv, options["tasks"], options["split"], url, screenshots=True, **options["env"]
+    )
+    Server(make_env, options["sessions"], os.environ.get(TOKEN_VARIABLE)).run(
+        options["host"], options["port"]
+    )
     return 0
 
 

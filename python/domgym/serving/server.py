@@ -36,7 +36,9 @@ class Server:
 
     def run(self, host: str, port: int) -> None:
         """Serve until interrupted."""
-        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)[0]
+        family, *_, address = socket.getaddrinfo(
+            host, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
+        )[0]
         if not ipaddress.ip_address(address[0]).is_loopback and len(self._token or "") < _SHORTEST_TOKEN:
             raise UsageError(
                 f"other machines can reach {host}, so serving there needs a token",
@@ -79,7 +81,9 @@ class Server:
                 env = self._idle.pop() if self._idle else self._make_env()
                 self._connections.add(connection)
         if not has_room:
-            full = error("CAPACITY_REACHED", f"all {self._sessions} sessions are in use; --sessions adds more")
+            full = error(
+                "CAPACITY_REACHED", f"all {self._sessions} sessions are in use; --sessions adds more"
+            )
             connection.send(json.dumps(full))
             return
         try:

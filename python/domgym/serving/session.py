@@ -67,7 +67,9 @@ class Session:
                     return error("UNKNOWN_TYPE", "`type` must be reset, step, state or close")
         except DomGymError as cause:
             self._episode = None
-            return error("VALIDATION_ERROR" if isinstance(cause, UsageError) else "EXECUTION_ERROR", str(cause))
+            return error(
+                "VALIDATION_ERROR" if isinstance(cause, UsageError) else "EXECUTION_ERROR", str(cause)
+            )
 
     def _reset(self, data: Message) -> Message:
         text = self._env.reset(data.get("task"), data.get("seed"))
@@ -93,5 +95,7 @@ class Session:
         try:
             inspect.signature(tool).bind(**arguments)
         except TypeError:
-            return self._env._refuse(f"`arguments` must be an object that fits {name}{inspect.signature(tool)}")
+            return self._env._refuse(
+                f"`arguments` must be an object that fits {name}{inspect.signature(tool)}"
+            )
         return tool(**arguments)

@@ -20,7 +20,9 @@ _TRIAL_STEPS = 4
 _log = logging.getLogger(__name__)
 
 
-def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clock, solutions: Sequence[Sample] = ()) -> None:
+def learn(
+    learner: Learner, collector: Collector, settings: Settings, clock: Clock, solutions: Sequence[Sample] = ()
+) -> None:
     """Improve `learner` until the budget is spent or the clock is stopped, saving after each update.
 
     It goes on imitating the steps of known `solutions` meanwhile.
@@ -47,7 +49,9 @@ def learn(learner: Learner, collector: Collector, settings: Settings, clock: Clo
 
             spent = settings.spent(learner.steps, learner.seconds)
             learner.set_learning_rate(settings.learning_rate * (1 - 0.9 * spent))
-            diagnostics = update(learner, samples, curriculum, settings, random, solutions) if samples else None
+            diagnostics = (
+                update(learner, samples, curriculum, settings, random, solutions) if samples else None
+            )
 
             learner.updates += 1
             learner.steps += sum(rollout.steps for rollout in rollouts)

@@ -108,7 +108,11 @@ def run(settings: Settings, default_layout: int) -> Summary:
                 _keep_graphs(collector, out / GRAPHS_FOLDER)
             summary = _export_model(learner, settings, clock, first_states)
 
-    tasks = [task for task in settings.tasks if task not in settings.folders or any(it["split"] == "test" for it in task_list(task, "all"))]
+    tasks = [
+        task
+        for task in settings.tasks
+        if task not in settings.folders or any(it["split"] == "test" for it in task_list(task, "all"))
+    ]
     urls = settings.urls if set(tasks) & set(settings.folders) else []
     if tasks and settings.eval_episodes and not summary.interrupted:
         try:
@@ -127,7 +131,9 @@ def _solutions(collector: Collector, settings: Settings, clock: Clock) -> list[S
     if not (settings.folders and settings.demonstrations and isinstance(collector, LocalCollector)):
         return []
     until = clock.seconds() + _SOLUTIONS_SHARE * (settings.time_limit - clock.seconds())
-    return collector.play_solutions(settings.demonstrations, lambda: clock.is_over() or clock.seconds() > until)
+    return collector.play_solutions(
+        settings.demonstrations, lambda: clock.is_over() or clock.seconds() > until
+    )
 
 
 def _export_model(learner: Learner, settings: Settings, clock: Clock, states: list[State]) -> Summary:

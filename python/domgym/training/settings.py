@@ -33,7 +33,7 @@ class Settings:
     """What to train on, for how long, and how."""
 
     tasks: Sequence[str] = ()
-    """MiniWoB++ tasks to train on, and folders of mined ones, whose app is in `urls` or in their `domgym.yaml`."""
+    """MiniWoB++ tasks, and folders of mined ones, whose app is in `urls` or in their `domgym.yaml`."""
     urls: Sequence[str] = ()
     """Apps to train on, with the reward for exploring."""
     graphs: Sequence[str | Path] = ()
@@ -71,7 +71,9 @@ class Settings:
     eval_episodes: int = _tunable(100, 0, math.inf, "episodes on unseen seeds for each task, at the end")
     threshold: float = _tunable(_native.DEFAULT_THRESHOLD, 0, 1, "the confidence from which a rule acts")
     imitation_steps: int = _tunable(2000, 1, math.inf, "steps that the rules play to be imitated")
-    demonstrations: int = _tunable(3, 0, math.inf, "how often each mined task's solution is played to be imitated")
+    demonstrations: int = _tunable(
+        3, 0, math.inf, "how often each mined task's solution is played to be imitated"
+    )
     imitation_epochs: int = _tunable(8, 1, math.inf, "passes over the steps to imitate")
 
     rollout_steps: int = _tunable(128, 2, math.inf, "steps of each env between updates, on average")
@@ -93,7 +95,9 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("tasks", "urls", "graphs", "imitate"):
             object.__setattr__(self, name, as_list(getattr(self, name)))
-        object.__setattr__(self, "tasks", [str(it.absolute()) if isinstance(it, Path) else it for it in self.tasks])
+        object.__setattr__(
+            self, "tasks", [str(it.absolute()) if isinstance(it, Path) else it for it in self.tasks]
+        )
         if self.ray and self.folders:
             raise UsageError("a folder of tasks cannot be played with --ray")
         if self.record and (self.ray or not (self.urls or self.resume)):

@@ -22,8 +22,12 @@ def play_solutions(
 
     def play(index: int) -> list[list[Sample]]:
         env, random = envs[index], np.random.default_rng([seed, index])
-        names = (str(name) for _ in range(rounds) for name in random.permutation([it["name"] for it in env.tasks]))
-        return [_solve(env, name, int(random.integers(*TRAINING_SEEDS))) for name in names if not should_stop()]
+        names = (
+            str(name) for _ in range(rounds) for name in random.permutation([it["name"] for it in env.tasks])
+        )
+        return [
+            _solve(env, name, int(random.integers(*TRAINING_SEEDS))) for name in names if not should_stop()
+        ]
 
     with ThreadPoolExecutor(len(envs)) as pool:
         episodes = [episode for played in pool.map(play, range(len(envs))) for episode in played]

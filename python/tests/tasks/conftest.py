@@ -1,4 +1,4 @@
-"""The library app, and tasks for it that are written by hand, so that only the tests of mining need to mine."""
+"""The library app, and ready-made tasks for it, so that only the tests of mining need to mine."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,9 @@ goal: Create a book with title "${title}".
 fresh: {title: word}
 steps: [click: Books, click: New book, type: {into: Title, text: "${title}"}, click: Create]
 outcome:
-  changes: {add: book, with: {id: "${any}", title: "${title}", shelf: 0, views: "${any}", edited: "${today} ${any}"}}
+  changes:
+    add: book
+    with: {id: "${any}", title: "${title}", shelf: 0, edited: "${today} ${any}"}
   ignore: book.views
 """,
     "ask": """

@@ -43,11 +43,17 @@ def test_a_question_ends_with_the_first_answer(folder: Path) -> None:
         env.reset(seed=1, options={"task": "ask"})
         env.step(env.layout.action_index("type", len(env.view()["page"]["controls"]) - 1))
         *_, terminated, _, info = env.step(env.layout.action_index("pick", 1))
-        assert (terminated, info["is_success"], env.task["problem"]) == (True, False, "the answer is missing or wrong")
+        assert (terminated, info["is_success"], env.task["problem"]) == (
+            True,
+            False,
+            "the answer is missing or wrong",
+        )
 
 
 def test_envs_on_one_copy_of_the_app_each_keep_their_own_data(folder: Path) -> None:
-    envs = gymnasium.make_vec("domgym:DomGym/Tasks-v1", num_envs=3, tasks=folder / "add.yaml", config=folder / "domgym.yaml")
+    envs = gymnasium.make_vec(
+        "domgym:DomGym/Tasks-v1", num_envs=3, tasks=folder / "add.yaml", config=folder / "domgym.yaml"
+    )
     with envs:
         envs.reset(seed=1)
         solvers = [domgym.Solver(env) for env in envs.envs]
@@ -92,15 +98,30 @@ def test_tasks_about_data_need_it_listed(folder: Path, library: Library) -> None
 
 
 @pytest.mark.long
-def test_training_imitates_the_solutions_and_eval_takes_the_held_out_tasks(shell: Shell, folder: Path) -> None:
+def test_training_imitates_the_solutions_and_eval_takes_the_held_out_tasks(
+    shell: Shell, folder: Path
+) -> None:
     flags = ["--from=miniwob-v1", "--steps=32", "--imitation-epochs=30", "--eval-episodes=1", "--out=run"]
     trained = shell.run("train", "--tasks", str(folder), *flags)
     assert "played 6 solutions, of which 6 succeeded" in trained.stderr
     assert list(json.loads(trained.stdout)["success"]) == [str(folder)]
 
     def episodes(*flags: str) -> list[dict]:
-        return json.loads(shell.run("eval", "--task", str(folder), "--json", *flags).stdout)["sources"][0]["episodes"]
+        return json.loads(shell.run("eval", "--task", str(folder), "--json", *flags).stdout)["sources"][0][
+            "episodes"
+        ]
 
     learned = episodes("--model=run/model.onnx", "--split=train")
     assert [it["success"] for it in learned if it["task"] == "add"] == [True] * 3
     assert [it["task"] for it in episodes("--policy=random")] == ["delete"] * 3
+
+
+def test_the_last_step_may_be_a_first_pick_on_another_page_than_the_outcomes(tmp_path: Path, serve) -> None:
+    (task := tmp_path / "a.yaml").write_text("goal: Add tea.\noutcome: {page: /list, changes: {add: page}}")
+    with domgym.TasksEnv(task, url=serve({"/": "<input><input>", "/list": "Empty"}), max_steps=1) as env:
+        env.reset()
+        assert env.step(env.layout.action_index("type", 1))[1:4] == (0, False, True)
+
+
+def test_a_long_list_of_names_is_no_path(shell: Shell) -> None:
+    assert "no drill" in shell.run("eval", "--task", ",".join(f"drill-{n}" for n in range(60))).stderr

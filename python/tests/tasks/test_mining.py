@@ -27,7 +27,8 @@ GOALS = [
     'Set the note of the book "${record}" to "${note}".',
     'Set the shelf of the book "${record}" to "${shelf}".',
 ]
-TODOS = """<input aria-label="New todo" onkeydown="if (event.key == 'Enter') save([...todos, this.value])"><ul></ul>
+TODOS = """<input aria-label="New todo"
+  onkeydown="if (event.key == 'Enter') save([...todos, this.value])"><ul></ul>
 <script>
 let todos = JSON.parse(localStorage.todos ?? '["Buy milk", "Call Ann"]');
 function save(next, isKept = true) {
@@ -58,7 +59,9 @@ def mined(tmp_path_factory: pytest.TempPathFactory) -> Iterator[tuple[Path, Libr
     with Library(home / "library.db") as library:
         (home / "domgym.yaml").write_text(json.dumps(library.settings))
         before = library.query("SELECT * FROM book")
-        run = subprocess.run([COMMAND, "mine", "--time=9m"], cwd=home, capture_output=True, text=True, check=True)
+        run = subprocess.run(
+            [COMMAND, "mine", "--time=9m"], cwd=home, capture_output=True, text=True, check=True
+        )
         assert re.match(r"Proved \d+ tasks in tasks, of which \d+ held out", run.stdout)
         assert library.query("SELECT * FROM book") == before
         yield home / "tasks", library
@@ -72,7 +75,10 @@ def test_every_kind_is_mined_with_a_goal_from_the_apps_labels(mined) -> None:
     assert {task["kind"] for _, task in tasks.values()} == kinds
     assert {task["split"] for _, task in tasks.values()} == {"train", "test"}
     assert {task["difficulty"] for _, task in tasks.values()} >= {"easy", "medium"}
-    assert tasks[GOALS[2]][1]["steps"] == [{"click": "Books"}, {"click": {"name": "Delete", "near": "${record}"}}]
+    assert tasks[GOALS[2]][1]["steps"] == [
+        {"click": "Books"},
+        {"click": {"name": "Delete", "near": "${record}"}},
+    ]
 
 
 def test_the_files_are_scenarios_that_pass_and_fail_once_edited(mined, tmp_path: Path) -> None:
@@ -93,7 +99,7 @@ def test_no_wrong_outcome_passes_and_other_ways_do(mined) -> None:
     env = domgym.TextEnv(mined[0], "all", **mined[1].settings)
 
     def reward(goal: str, *deeds: tuple) -> float | None:
-        """Each deed is a link of the list of books or `None` for the goal's record, and then the fields to set."""
+        """Each deed is a link of the list, or `None` for the goal's record, and the fields to set."""
         page = env.reset(names[goal], seed=1)
         quoted = re.findall(r'"([^"]+)"', page.partition("\n")[0])
         books = id_of(page, "Books")
@@ -112,7 +118,9 @@ def test_no_wrong_outcome_passes_and_other_ways_do(mined) -> None:
     create, delete, edit = GOALS[0], GOALS[2], GOALS[7]
     right, new = (None, {"Note": "{}"}), ("New book", {"Title": "{}"})
     with env:
-        assert [reward(edit, right), reward(edit, (None, {"Note": "typo"}), right), reward(create, new)] == [1] * 3
+        assert [reward(edit, right), reward(edit, (None, {"Note": "typo"}), right), reward(create, new)] == [
+            1
+        ] * 3
         assert reward(edit, ("other", {}), right) == reward(delete, (None, "Delete")) == 1
         cheats = [
             (edit,),
@@ -155,15 +163,26 @@ def test_a_model_may_reword_a_goal_but_not_its_values(shell: Shell, serve) -> No
     def reword(request) -> Response:
         goal = 'Get rid of "${record}".' if b"Delete" in request.body else 'Add "milk".'
         call = {"type": "function", "function": {"name": "reword", "arguments": json.dumps({"goal": goal})}}
-        return Response(200, json.dumps({"choices": [{"message": {"tool_calls": [call]}}]}), content_type="application/json")
+        return Response(
+            200,
+            json.dumps({"choices": [{"message": {"tool_calls": [call]}}]}),
+            content_type="application/json",
+        )
 
     with Server(default=reword) as model:
-        (shell.folder / "domgym.yaml").write_text(json.dumps({"models": {"endpoint": model.url, "reword": {"model": "any"}}}))
+        (shell.folder / "domgym.yaml").write_text(
+            json.dumps({"models": {"endpoint": model.url, "reword": {"model": "any"}}})
+        )
         assert shell.run("mine", serve({"/": TODOS})).returncode == 0
-    assert sorted(read(shell.folder / "tasks")) == ['Create the todo "${new_todo}".', 'Get rid of "${record}".']
+    assert sorted(read(shell.folder / "tasks")) == [
+        'Create the todo "${new_todo}".',
+        'Get rid of "${record}".',
+    ]
 
 
-def test_it_reads_an_earlier_run_and_keeps_what_it_has_at_ctrl_c(shell: Shell, library: Library, signals_work) -> None:
+def test_it_reads_an_earlier_run_and_keeps_what_it_has_at_ctrl_c(
+    shell: Shell, library: Library, signals_work
+) -> None:
     (shell.folder / "domgym.yaml").write_text(json.dumps(library.settings | {"experiments": False}))
     shell.explore(library.url, steps=10)
     library.requests.clear()

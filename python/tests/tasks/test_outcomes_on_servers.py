@@ -25,11 +25,17 @@ def test_a_changed_row_is_told_from_another(kind: str, tmp_path: Path) -> None:
         def rename(request) -> str:
             if request.route in ("/1", "/2"):
                 database.query(f"UPDATE item SET name = 'it''s (new), now' WHERE id = {request.route[1]}")
-            return "<form method=post><button formaction=/1>First</button><button formaction=/2>Second</button>"
+            return (
+                "<form method=post><button formaction=/1>First</button><button formaction=/2>Second</button>"
+            )
 
         with Server(default=rename) as app:
-            (config := tmp_path / "domgym.yaml").write_text(json.dumps({"url": app.url, "app": {"data": [database.url]}}))
+            (config := tmp_path / "domgym.yaml").write_text(
+                json.dumps({"url": app.url, "app": {"data": [database.url]}})
+            )
             for button in ("First", "Second"):
                 (tmp_path / f"{button}.yaml").write_text(TASK % button)
-            report = domgym.check(tmp_path / "First.yaml", tmp_path / "Second.yaml", config=config, out=tmp_path / "out")
+            report = domgym.check(
+                tmp_path / "First.yaml", tmp_path / "Second.yaml", config=config, out=tmp_path / "out"
+            )
     assert [run["verdict"] for run in report.scenarios] == ["passed", "failed"]

@@ -20,6 +20,7 @@ import domgym
 from domgym.text_env import TOOLS
 from support.apps.library import Library
 from support.paths import ROOT
+from support.server import Response
 from support.shell import Shell
 
 BOOKS = """Page: Library (/books)
@@ -36,7 +37,9 @@ TOKEN = "sixteen-letters-or-more"
 
 def example(name: str, *arguments: object, folder: Path, **variables: str) -> str:
     command = [sys.executable, ROOT / "examples" / f"{name}.py", *map(str, arguments)]
-    run = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True, timeout=600)
+    run = subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True, timeout=600
+    )
     assert run.returncode == 0, run.stderr
     return run.stdout
 
@@ -63,7 +66,13 @@ def test_a_malformed_action_gets_a_message_and_counts(folder: Path) -> None:
         env.reset(task="add")
         env.click(2)
         env.click(4)
-        assert [env.click(99), env.click(None), env.type(1, "a"), env.type(14, ["a"]), env.press("Hyper")[:30]] == [
+        assert [
+            env.click(99),
+            env.click(None),
+            env.type(1, "a"),
+            env.type(14, ["a"]),
+            env.press("Hyper")[:30],
+        ] == [
             "Not done: the page has no control with the id '99'.",
             "Not done: the page has no control with the id 'None'.",
             "Not done: control 1 is a link, and this needs a textbox.",
@@ -105,7 +114,9 @@ def test_a_lost_browser_is_no_reward_of_zero(folder: Path) -> None:
 
 def test_the_exports_load_and_a_transcript_plays_again(folder: Path, tmp_path: Path) -> None:
     flags = [folder, "--config", folder / "domgym.yaml"]
-    printed = example("export_solutions", *flags, folder=tmp_path, MINARI_DATASETS_PATH=str(tmp_path / "minari"))
+    printed = example(
+        "export_solutions", *flags, folder=tmp_path, MINARI_DATASETS_PATH=str(tmp_path / "minari")
+    )
     assert printed.endswith("wrote 2 transcripts\nMinari has 2 episodes with 8 steps\n")
     chats = map(json.loads, (tmp_path / "solutions/chat.jsonl").read_text().splitlines())
     with domgym.TextEnv(folder) as env:
@@ -121,7 +132,9 @@ def test_the_exports_load_and_a_transcript_plays_again(folder: Path, tmp_path: P
 def test_openenvs_client_plays_and_others_are_kept_out(shell: Shell, folder: Path, signals_work) -> None:
     refused = shell.run("serve", f"--tasks={folder}", "--host=0.0.0.0")
     assert (refused.returncode, "needs a token" in refused.stderr) == (2, True)
-    server = shell.start("serve", f"--tasks={folder}", "--port=0", "--sessions=2", variables={"DOMGYM_TOKEN": TOKEN})
+    server = shell.start(
+        "serve", f"--tasks={folder}", "--port=0", "--sessions=2", variables={"DOMGYM_TOKEN": TOKEN}
+    )
     url = re.fullmatch(r"serving 2 tasks at (http://127\.0\.0\.1:\d+)\n", server.stderr.readline())[1]
     printed = example("openenv_client", url, folder=shell.folder, DOMGYM_TOKEN=TOKEN)
     assert f"{BOOKS}\ndone: True, reward: 0.0, because the " in printed
@@ -136,7 +149,10 @@ def test_openenvs_client_plays_and_others_are_kept_out(shell: Shell, folder: Pat
         client.send(json.dumps({"type": kind, "data": data}))
         return json.loads(client.recv())["data"]
 
-    with connect(address, additional_headers=allowed) as one, connect(address, additional_headers=allowed) as other:
+    with (
+        connect(address, additional_headers=allowed) as one,
+        connect(address, additional_headers=allowed) as other,
+    ):
         assert ask(one, "step", tool_name="back")["code"] == "SESSION_ERROR"
         assert ask(other, "reset", task="nothing")["code"] == "VALIDATION_ERROR"
         with connect(address, additional_headers=allowed) as third:
@@ -154,18 +170,71 @@ def test_openenvs_client_plays_and_others_are_kept_out(shell: Shell, folder: Pat
 
 
 @pytest.mark.long
-def test_grpo_takes_optimiser_steps_and_calls_the_tools(folder: Path, library: Library, tmp_path: Path) -> None:
-    """The model is a tiny one with random weights. Its sampling is biased to one tool call, which it never makes by chance."""
+def test_grpo_takes_optimiser_steps_and_calls_the_tools(
+    folder: Path, library: Library, tmp_path: Path
+) -> None:
+    """The model is tiny and has random weights, so its sampling is biased to one tool call."""
     from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
     tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **sizes))
+    model = LlamaForCausalLM(
+        LlamaConfig(vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **sizes)
+    )
     prompt = tokenizer.encode("assistant\n")
     call = tokenizer.encode('<tool_call>\n{"name": "click", "arguments": {"id": 2}}\n</tool_call><|im_end|>')
     model.generation_config.sequence_bias = [[prompt + call[: at + 1], 100.0] for at in range(len(call))]
     for part in (model, tokenizer):
         part.save_pretrained(tmp_path / "tiny")
     flags = [folder, "--config", folder / "domgym.yaml", "--model=tiny", "--length=220"]
-    assert example("trl_grpo", *flags, folder=tmp_path, OMP_NUM_THREADS="1").endswith("took 2 optimiser steps\n")
+    assert example("trl_grpo", *flags, folder=tmp_path, OMP_NUM_THREADS="1").endswith(
+        "took 2 optimiser steps\n"
+    )
     assert library.paths.count("/books") >= 4
+
+
+def test_cells_stay_under_their_headers_and_a_typed_password_is_no_secret(
+    folder: Path, library: Library
+) -> None:
+    library.routes["/settings"] = (
+        "<table><tr><th><th>Author<th>Shelf<tr><td>Tea<td><td>Hall</table><input type=password>"
+    )
+    with domgym.TextEnv(folder, "test") as env:
+        env.reset()
+        assert env.click(3).splitlines()[1:3] == ["| Author | Shelf", "Tea | | Hall"]
+        assert not env.type(4, "Baking Bread").startswith("Not done")
+        assert env.reset().startswith('Goal: Delete the book "Baking Bread".')
+
+
+def test_a_slow_write_counts(folder: Path, library: Library) -> None:
+    def delete(request) -> Response:
+        library.stopped.wait(4)
+        library.query("DELETE FROM book WHERE id = 2")
+        return Response(204)
+
+    library.routes |= {
+        "/": "<button onclick=\"fetch('/slow', {method: 'POST'})\">Delete</button>",
+        "/slow": delete,
+    }
+    with domgym.TextEnv(folder, "test") as env:
+        env.reset()
+        env.click(1)
+        assert env.get_reward() == 1
+
+
+def test_a_second_env_on_a_server_without_listed_data_is_refused_before_it_resets(
+    tmp_path: Path, serve
+) -> None:
+    (task := tmp_path / "see.yaml").write_text("goal: Look.\noutcome: {shows: Hello}")
+    settings = {"url": serve({"/": "Hello"}), "app": {"reset": "echo >> resets", "folder": tmp_path}}
+    with domgym.TextEnv(task, **settings) as first, domgym.TextEnv(task, **settings) as second:
+        first.reset()
+        with pytest.raises(domgym.UsageError, match="another environment plays tasks"):
+            second.reset()
+        assert ((tmp_path / "resets").read_text(), first.get_reward()) == ("\n", 1)
+        assert second.reset()
+
+
+def test_each_instance_takes_a_worker_of_its_own(folder: Path) -> None:
+    envs = [domgym.TextEnv(folder, split, "localhost:1/{worker}") for split in ("train", "test", "train")]
+    assert [env.env.config["worker"] for env in envs] == [0, 1, 2]

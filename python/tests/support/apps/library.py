@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 from support.server import Request, Response, Server
 
 SEED = """
-CREATE TABLE book (id INTEGER PRIMARY KEY AUTOINCREMENT, title, shelf, note DEFAULT '', views DEFAULT 0, edited);
+CREATE TABLE book (id INTEGER PRIMARY KEY, title, shelf, note DEFAULT '', views DEFAULT 0, edited);
 CREATE TABLE book_edit (id INTEGER PRIMARY KEY, book, field, old, new);
 CREATE TABLE setting (name PRIMARY KEY, value);
 INSERT INTO book (title, shelf) VALUES ('Rivers of Europe', 2), ('Baking Bread', 0), ('Winter Gardens', 1);
@@ -48,7 +48,10 @@ class Library(Server):
         match parts:
             case ["books"]:
                 order = "title" if "sort" in query else "id"
-                books = self.query(f"SELECT id, title, shelf FROM book WHERE title LIKE ? ORDER BY {order}", f"%{query.get('q', '')}%")
+                books = self.query(
+                    f"SELECT id, title, shelf FROM book WHERE title LIKE ? ORDER BY {order}",
+                    f"%{query.get('q', '')}%",
+                )
                 rows = "".join(
                     f'<tr><td><a href="/books/{id}">{html.escape(title)}</a><td>{SHELVES[shelf]}'
                     f'<td><form method=post action="/books/{id}/delete"><button>Delete</button></form>'
@@ -62,11 +65,14 @@ class Library(Server):
             case ["books", "new"]:
                 return form("", 0, "", "Create")
             case ["books", id]:
-                found = self.query("UPDATE book SET views = views + 1 WHERE id = ? RETURNING title, shelf, note", id)
+                found = self.query(
+                    "UPDATE book SET views = views + 1 WHERE id = ? RETURNING title, shelf, note", id
+                )
                 return form(*found[0], "Save") if found else "No such book"
             case ["settings"]:
                 [(motto,)] = self.query("SELECT value FROM setting")
-                return f'<form method=post><label>Motto <input name=motto value="{html.escape(motto)}"></label><button>Save</button></form>'
+                field = f'<label>Motto <input name=motto value="{html.escape(motto)}"></label>'
+                return f"<form method=post>{field}<button>Save</button></form>"
         return "<h1>Welcome</h1>"
 
     def write(self, parts: list[str], sent: dict) -> None:
@@ -76,21 +82,30 @@ class Library(Server):
             case ["settings"]:
                 self.query("UPDATE setting SET value = ?", sent["motto"])
             case ["books", "new"]:
-                self.query(f"INSERT INTO book (title, shelf, note, edited) VALUES (?, ?, ?, {now})", *sent.values())
+                self.query(
+                    f"INSERT INTO book (title, shelf, note, edited) VALUES (?, ?, ?, {now})", *sent.values()
+                )
             case ["books", id, "delete"]:
                 self.query("DELETE FROM book WHERE id = ?", id)
             case ["books", id]:
                 for field in ("title", "shelf", "note"):
                     [(old,)] = self.query(f"SELECT {field} FROM book WHERE id = ?", id)
                     if old != sent[field]:
-                        self.query(f"UPDATE book SET {field} = ?, edited = {now} WHERE id = ?", sent[field], id)
-                        self.query("INSERT INTO book_edit VALUES (NULL, ?, ?, ?, ?)", id, field, old, sent[field])
+                        self.query(
+                            f"UPDATE book SET {field} = ?, edited = {now} WHERE id = ?", sent[field], id
+                        )
+                        self.query(
+                            "INSERT INTO book_edit VALUES (NULL, ?, ?, ?, ?)", id, field, old, sent[field]
+                        )
 
 
 def form(title: str, shelf: int, note: str, button: str) -> str:
-    options = "".join(f"<option value={at} {'selected' * (at == shelf)}>{name}" for at, name in enumerate(SHELVES))
+    options = "".join(
+        f"<option value={at} {'selected' * (at == shelf)}>{name}" for at, name in enumerate(SHELVES)
+    )
     return (
         f'<form method=post><p><label>Title <input name=title required value="{html.escape(title)}"></label>'
         f"<p><label for=shelf>Shelf</label> <select id=shelf name=shelf>{options}</select>"
-        f'<p><label>Note <input name=note value="{html.escape(note)}"></label><p><button>{button}</button></form>'
+        f'<p><label>Note <input name=note value="{html.escape(note)}"></label>'
+        f"<p><button>{button}</button></form>"
     )
