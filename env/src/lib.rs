@@ -78,7 +78,7 @@ pub use driver::{
     Activity, BrowserInfo, BrowserSource, Dom, Network, Reaction, Repeated, Scripts, StateGraph,
     WIDGETS_MODULE, probe_browser,
 };
-pub use env::{ANSWER_FIELD, Env, Snapshot, Start, Step, Totals};
+pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View};

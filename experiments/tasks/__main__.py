@@ -103,6 +103,8 @@ def train(options: argparse.Namespace) -> None:
     with playable([name for name in options.apps if APPS[name].split == "train"], options.out) as folders:
         flags = [
             "--from=miniwob-v1",
+            "--scramble=0.5",
+            "--imitation-epochs=16",
             "--eval-episodes=0",
             f"--time={options.time or '2h'}",
             f"--out={options.out / 'run'}",

@@ -74,7 +74,7 @@ impl Baseline {
             let now = rows_of(page, reads_forms);
             let change = |before, after| Change { table: PAGE_TABLE.into(), key: Vec::new(), before, after };
             // On another page, all would seem to have gone.
-            let gone = surplus(start.rows.iter(), now.iter()).cloned().filter(|_| address == start.url);
+            let gone = surplus(start.rows.iter(), now.iter()).filter(|_| address == start.url).cloned();
             changes.extend(gone.map(|cells| change(Some(cells), None)));
             changes.extend(
                 surplus(now.iter(), start.rows.iter()).cloned().map(|cells| change(None, Some(cells))),

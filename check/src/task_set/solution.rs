@@ -2,7 +2,7 @@
 
 use domgym_env::locator::find_option;
 use domgym_env::steps::Instruction;
-use domgym_env::{ANSWER_FIELD, Action, Env, Flag, Interaction, Item, Observation, Verb};
+use domgym_env::{Action, Control, Env, Flag, Interaction, Item, Observation, Verb};
 use serde::Serialize;
 
 use super::TaskSet;
@@ -35,7 +35,7 @@ impl TaskSet {
         let Some(Instruction::Interact(input)) = inputs.get(number) else {
             let answer =
                 self.outcome(&episode).answer.as_deref().filter(|_| number == inputs.len()).map(fill);
-            let control = observation.view.page.controls.iter().rposition(|it| it.id == ANSWER_FIELD);
+            let control = observation.view.page.controls.iter().rposition(Control::is_answer_field);
             let action = answer.as_ref().and_then(|it| action_on(&observation, control?, Verb::Copy, it));
             return Ok(answer.map(|text| Hint { verb: "finish", control: None, text: Some(text), action }));
         };

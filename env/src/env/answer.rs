@@ -3,10 +3,7 @@
 use std::sync::Arc;
 
 use crate::action::Interaction;
-use crate::page::{Control, ControlId, Field, Flag, Page, Role};
-
-/// The id of that field. It is in the observation only, and the app never sees it.
-pub const ANSWER_FIELD: ControlId = ControlId(0);
+use crate::page::{ANSWER_FIELD, Control, Field, Flag, Page, Role};
 
 pub(super) fn with_field(page: &Page) -> Arc<Page> {
     let mut page = page.clone();
@@ -26,6 +23,5 @@ pub(super) fn with_field(page: &Page) -> Arc<Page> {
 /// The answer that `interaction` gives, if it is done to that field of `page`.
 pub(super) fn given(interaction: &Interaction<usize>, page: &Page) -> Option<String> {
     let control = page.controls.get(*interaction.control()?)?;
-    (control.id == ANSWER_FIELD && control.path.is_empty())
-        .then(|| interaction.argument().unwrap_or_default().into())
+    control.is_answer_field().then(|| interaction.argument().unwrap_or_default().into())
 }

@@ -13,7 +13,6 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::answer::ANSWER_FIELD;
 pub use self::snapshot::Snapshot;
 use crate::action::{Action, Interaction, Outcome, PageVerb, Record, Wait};
 use crate::config::{Config, Novelty};

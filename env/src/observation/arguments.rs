@@ -9,7 +9,7 @@ use super::lexicon::is_minor;
 use super::scene::Scene;
 use super::terms::{Term, terms};
 use super::view::Item;
-use crate::page::{Control, Page};
+use crate::page::{Control, Flag, Page, Role};
 use crate::quantity::Quantity;
 use crate::secrets::MASK;
 use crate::values::{in_format_of, takes_only_quantities};
@@ -73,7 +73,8 @@ pub(super) fn of_page(page: &Page, scene: &Scene, index: usize) -> Vec<Item> {
         };
         let written = std::iter::once(text)
             .chain(Goal::new(text).quotations().collect_vec())
-            .chain(tokens_of(text).filter(is_code));
+            .chain(tokens_of(text).filter(is_code))
+            .take(if field.is_answer_field() { 1 } else { usize::MAX });
         let is_wanted = formatted.is_empty() || !takes_only_quantities(field);
         formatted
             .into_iter()
@@ -90,7 +91,11 @@ pub(super) fn copyable(page: &Page, index: usize) -> impl Iterator<Item = (usize
         Some(other) => {
             let control =
                 page.controls.get(other).filter(|control| other != index && !control.is_password())?;
-            Some((at, control.value.as_str()))
+            // The answer to a question may be what a link reads.
+            let is_text = page.controls[index].is_answer_field()
+                && control.role == Role::Link
+                && !control.is(Flag::Navigation);
+            Some((at, if is_text { &control.name } else { &control.value }.as_str()))
         }
     });
     texts.filter(|(_, text)| !text.is_empty() && !text.contains(MASK))

@@ -25,6 +25,8 @@ pub fn slider_key(position: &str) -> Option<&'static str> {
 #[serde(transparent)]
 pub struct ControlId(pub u32);
 
+pub(crate) const ANSWER_FIELD: ControlId = ControlId(0);
+
 /// One thing that a person could act on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -86,6 +88,11 @@ impl Control {
     /// Whether it can take input now.
     pub fn usable(&self) -> bool {
         ![Flag::Disabled, Flag::Covered, Flag::Forbidden].into_iter().any(|flag| self.is(flag))
+    }
+
+    /// Whether it is the field that an observation gets while its task asks a question. The app never sees that.
+    pub fn is_answer_field(&self) -> bool {
+        self.id == ANSWER_FIELD && self.form == Some(u32::MAX)
     }
 
     /// Whether it is a password field.

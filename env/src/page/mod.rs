@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::change::{Cells, Change, surplus};
 pub use self::content::{Cell, Looks, Node, NodeKind, Shape};
+pub(crate) use self::control::ANSWER_FIELD;
 pub use self::control::{Choice, Control, ControlId, Field, Flag, Flags, Role, slider_key};
 pub use self::coverage::{Coverage, FileLines, Lines};
 pub use self::form::FormProgress;

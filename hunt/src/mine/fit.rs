@@ -91,7 +91,7 @@ impl Fitter<'_> {
     fn pattern(&mut self, samples: &[Sample], is_optional: bool) -> Pattern {
         let first = samples[0].2;
         let (operation, table) = (Operation::of(first), first.table.clone());
-        let is_by_key = !first.key.is_empty() && !(is_optional && operation == Operation::Remove);
+        let is_by_key = !(first.key.is_empty() || (is_optional && operation == Operation::Remove));
         let mut named = BTreeSet::new();
         for (column, cell) in samples.iter().flat_map(|(.., change)| change.before.iter().flatten()) {
             named.extend(Some(column.as_str()).filter(|_| {

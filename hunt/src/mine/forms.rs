@@ -129,7 +129,8 @@ impl Form {
 impl Draft {
     /// The steps to `place`, for any record of its list.
     pub fn about(place: &Place) -> Self {
-        let names = place.record.iter().map(|(it, _)| [&[it.name.clone()], &it.others[..]].concat());
+        let names =
+            place.record.iter().map(|(it, _)| [std::slice::from_ref(&it.name), &it.others[..]].concat());
         let choices = names.map(|names| (RECORD.to_owned(), names)).collect();
         Self { steps: place.steps_for_any_record([]), choices, ..Self::default() }
     }
@@ -146,7 +147,7 @@ pub async fn read(
     let is_field = |it: &Control| {
         matches!(it.role, Role::Textbox | Role::Select | Role::Checkbox | Role::Radio)
             && it.usable()
-            && !it.field.as_ref().is_some_and(|field| field.kind == "readonly")
+            && it.field.as_ref().is_none_or(|field| field.kind != "readonly")
     };
     // A box in a table's row only picks that row.
     let is_in_table = |at: &usize| {

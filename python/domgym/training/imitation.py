@@ -12,6 +12,7 @@ from .checkpoint import Learner
 from .clock import Clock
 from .rollout import Collector
 from .samples import Sample, evaluate_actions, minibatches
+from .scrambling import Scrambler
 from .settings import RULES, Settings
 from .states import State
 
@@ -61,6 +62,7 @@ def imitate(
         for rollout in collector.collect(None, quotas, clock.is_over):
             examples += rollout.samples
     random = np.random.default_rng(settings.seed)
+    scrambler = Scrambler(learner.network.layout)
     learner.set_learning_rate(_LEARNING_RATE)
     with learner.on_best_device():
         for epoch in range(1, settings.imitation_epochs + 1):
@@ -68,7 +70,9 @@ def imitate(
                 break
             probabilities = []
             for minibatch in minibatches(examples, settings.minibatch, random):
-                now = evaluate_actions(learner.network, minibatch)
+                now = evaluate_actions(
+                    learner.network, scrambler.apply_to(minibatch, settings.scramble, random)
+                )
                 learner.gradient_step(-now.log_probability.mean(), settings.max_grad_norm)
                 probabilities.append(now.log_probability.detach().exp())
             mean = float(torch.cat(probabilities).mean())

@@ -12,6 +12,7 @@ from .curriculum import Curriculum
 from .progress import Diagnostics, Progress
 from .rollout import Collector
 from .samples import Sample, evaluate_actions, minibatches
+from .scrambling import Scrambler
 from .settings import Settings
 
 # Of each env, until it is known which tasks are slow.
@@ -76,6 +77,7 @@ def update(
     # The floor keeps a rollout in which all went as expected from being blown up into noise.
     centre, spread = float(advantages.mean()), max(float(advantages.std()), 0.05)
 
+    scrambler = Scrambler(learner.network.layout)
     with learner.on_best_device():
         for _ in range(settings.epochs):
             measured = []
@@ -99,6 +101,7 @@ def update(
                     loss = loss - settings.replay_weight * (excess * now.log_probability[count:]).mean()
                 if solutions:
                     shown = [solutions[index] for index in random.integers(len(solutions), size=count)]
+                    shown = scrambler.apply_to(shown, settings.scramble, random)
                     loss = loss - evaluate_actions(learner.network, shown).log_probability.mean()
                 learner.gradient_step(loss, settings.max_grad_norm)
 

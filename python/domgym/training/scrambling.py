@@ -5,10 +5,12 @@ A word's hash identifies it on the pages that were trained on, and misleads on a
 
 import dataclasses
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from ..layout import Layout
+from .samples import Sample
 from .states import State
 
 _HASH_COLUMN = re.compile(r"(name|goal|goal\.lead|goal\.trail|term\.\d+\.hash|word\.\d+\.text)\.(\d+)")
@@ -38,6 +40,14 @@ class Scrambler:
             return state
         elements, page = self._orders
         return dataclasses.replace(state, elements=state.elements[:, elements], page=state.page[page])
+
+    def apply_to(self, samples: Iterable[Sample], chance: float, random: np.random.Generator) -> list[Sample]:
+        """Steps to imitate, each as if from an episode of its own."""
+        scrambled = []
+        for sample in samples:
+            self.begin(chance, random)
+            scrambled.append(Sample(self(sample.state), sample.action))
+        return scrambled
 
 
 def _hash_groups(names: tuple[str, ...]) -> list[np.ndarray]:

@@ -125,3 +125,10 @@ def test_the_last_step_may_be_a_first_pick_on_another_page_than_the_outcomes(tmp
 
 def test_a_long_list_of_names_is_no_path(shell: Shell) -> None:
     assert "no drill" in shell.run("eval", "--task", ",".join(f"drill-{n}" for n in range(60))).stderr
+
+
+def test_the_text_of_a_link_can_be_the_answer(tmp_path: Path, serve) -> None:
+    (task := tmp_path / "a.yaml").write_text("goal: Who owns it?\noutcome: {answer: Ann Lee}")
+    with domgym.TasksEnv(task, url=serve({"/": "<p>Owner <a href=/ann>Ann Lee</a>"})) as env:
+        env.reset()
+        assert solve(env) == [(0, False), (1, True)]
