@@ -107,7 +107,7 @@ class TasksEnv(BrowserEnv):
         return super().reset(seed=seed, options=options)
 
     def _hint(self, number: int) -> Hint | None:
-        hint: Hint | None = json.loads(self._tasks.hint_json(self._core, number))
+        hint: Hint | None = json.loads(self._core.hint_json(number))
         return hint
 
     def _task_kind(self) -> str:

@@ -124,6 +124,13 @@ impl Env {
         step_tuple(py, &self.with_env(|inner| inner.run(py, perform))?)
     }
 
+    /// Step `number` of the solution of the episode's task, if the env has `tasks`.
+    fn hint_json(&self, py: Python<'_>, number: usize) -> PyResult<String> {
+        let tasks =
+            self.spec.tasks.as_ref().ok_or_else(|| errors::usage("the env has no folder of tasks"))?;
+        json(&self.with_env(|it| it.run(py, |mut env| async move { tasks.hint(&mut env, number).await }))?)
+    }
+
     fn mask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i8>>> {
         Ok(self.observation()?.mask.to_pyarray(py))
     }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use domgym_check::task_set;
 use pyo3::prelude::*;
 
-use crate::env::Env;
 use crate::errors;
 use crate::settings::json;
 
@@ -31,9 +30,5 @@ impl TaskSet {
 
     fn choose(&self, name: Option<&str>, seed: Option<u64>) -> PyResult<()> {
         self.0.choose(name, seed).map_err(errors::from_command)
-    }
-
-    fn hint_json(&self, py: Python<'_>, env: &Env, number: usize) -> PyResult<String> {
-        json(&env.with_env(|it| it.run(py, |mut env| async move { self.0.hint(&mut env, number).await }))?)
     }
 }

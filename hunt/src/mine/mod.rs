@@ -9,8 +9,10 @@ mod place;
 mod cells;
 mod player;
 
-mod crawl;
 mod fit;
+mod leads;
+
+mod crawl;
 
 mod forms;
 mod task;
@@ -20,6 +22,7 @@ mod prover;
 
 mod goals;
 
+mod chains;
 mod reading;
 
 mod agenda;
