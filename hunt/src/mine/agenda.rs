@@ -265,19 +265,23 @@ async fn prove_form(
             && regex::regex!(r"(?i)\b(add|new|comment|reply|note|message)\b")
                 .is_match(&form.fields[*index].label)
     };
-    let table = main_table(prover, &first);
-    let is_of_new = form.is_blank() && nouns::of_new(form, table.as_deref()).is_some();
+    // A box may be stored in a table of links, but another field of its form has shown the record's own.
+    let way = Draft::about(&form.place).steps;
+    let others = prover.tasks.iter().filter(|it| it.kind == Kind::Edit && it.draft.steps.starts_with(&way));
+    let others = others.filter(|_| form.place.record.is_some()).map(|task| &task.samples[0]);
+    let row = [&first].into_iter().chain(others).find_map(|trial| main_row(prover, trial));
+    let is_of_new = form.is_blank() && nouns::of_new(form, row.map(|it| it.table.as_str())).is_some();
     let kind = match form.place.record {
         _ if form.is_new() || (only_adds && (is_of_new || chosen.iter().all(asks_to_add))) => Kind::Create,
         Some(_) => Kind::Edit,
         None => Kind::Setting,
     };
-    let goals = goals::of_form(form, chosen, kind, table.as_deref());
+    let goals = goals::of_form(form, chosen, kind, row);
     prover.prove_changes(kind, goals, draft, first).await
 }
 
-/// That of the row which has got a typed value, or else which has the record's name.
-fn main_table(prover: &Prover, trial: &Trial) -> Option<String> {
+/// The row which has got a typed value, or else which has the record's name.
+fn main_row<'a>(prover: &Prover, trial: &'a Trial) -> Option<&'a Change> {
     let changes = trial.seen.changes.iter().filter(|it| !prover.noise.has(it) && it.table != PAGE_TABLE);
     let has = |change: &&Change, value: &String| {
         change.before.iter().chain(&change.after).flat_map(Values::values).any(|it| it == value)
@@ -287,14 +291,14 @@ fn main_table(prover: &Prover, trial: &Trial) -> Option<String> {
         .values()
         .chain(trial.row.get(RECORD))
         .flat_map(|value| changes.clone().filter(move |it| has(it, value)));
-    holders.next().map(|change| change.table.clone())
+    holders.next()
 }
 
 async fn act(prover: &mut Prover, place: &Place, tick: Option<bool>) -> Proven {
     let mut draft = Draft::about(place);
     draft.ticks.extend(tick.map(|is_on| (place.steps.len() - 1, is_on)));
     let first = prover.try_out(&mut draft, place).await?.filter(|trial| prover.has_stored(trial));
-    let table = first.as_ref().and_then(|first| main_table(prover, first));
+    let table = first.as_ref().and_then(|first| Some(main_row(prover, first)?.table.clone()));
     match first.zip(goals::of_action(place, tick, table.as_deref())) {
         Some((first, (kind, goals))) => prover.prove_changes(kind, goals, draft, first).await,
         None => Ok(Err("it changes nothing that lasts".into())),

@@ -65,7 +65,10 @@ pub fn write(tasks: &[Task], reworded: &[Option<String>], folder: &Path) -> Resu
     let is_held_out =
         |goal: &String| StableHasher::default().text(goal).finish().is_multiple_of(TASKS_PER_TEST);
     // Training on a chain would be training on its parts.
-    let split = |task: &Task| task.goals.last().into_iter().chain(&task.parts).any(is_held_out);
+    let split = |task: &Task| match &task.parts[..] {
+        [] => task.goals.last().is_some_and(is_held_out),
+        parts => parts.iter().any(is_held_out),
+    };
     let mut splits =
         tasks.iter().map(|task| if split(task) { Split::Test } else { Split::Train }).collect_vec();
     if splits.len() > 1 && splits.iter().all_equal() {

@@ -1,8 +1,8 @@
 //! Puts goals into words, from the app's own labels. A goal is a template, as the steps are.
 
-use domgym_env::NodeKind;
 use domgym_env::template::literal;
 use domgym_env::text::words as words_of;
+use domgym_env::{Change, NodeKind};
 use itertools::Itertools;
 use regex::regex;
 
@@ -13,8 +13,9 @@ use super::records::{is_quotable, singular};
 use super::task::Kind;
 use crate::experiments::words;
 
-/// The wordings of filling in `chosen` fields of `form`, the plainest first. `table` is where they are stored.
-pub fn of_form(form: &Form, chosen: &[usize], kind: Kind, table: Option<&str>) -> Vec<String> {
+/// The wordings of filling in `chosen` fields of `form`, the plainest first. `row` is where they are stored.
+pub fn of_form(form: &Form, chosen: &[usize], kind: Kind, row: Option<&Change>) -> Vec<String> {
+    let table = row.map(|row| row.table.as_str());
     let (place, fields) = (&*form.place, chosen.iter().map(|index| &form.fields[*index]).collect_vec());
     let is_comment = fields.iter().all(|it| regex!(r"(?i)\b(comment|reply)\b").is_match(&it.label));
     let is_part = !form.is_new() && (is_comment || !form.is_blank());
@@ -22,7 +23,12 @@ pub fn of_form(form: &Form, chosen: &[usize], kind: Kind, table: Option<&str>) -
         nouns::of_new(form, table).filter(|_| !is_part),
         nouns::of_record(place, table.filter(|_| kind != Kind::Create)),
     );
-    let subject = subject(place, own.as_deref());
+    let titled =
+        row.filter(|_| kind == Kind::Setting || (is_comment && is_part)).and_then(|row| titled(place, row));
+    let (subject, own) = match (subject(place, own.as_deref()), titled) {
+        (None, Some((noun, name))) => (Some(format!("the {noun} {}", quoted(name))), Some(noun)),
+        (subject, _) => (subject, own),
+    };
     let own_words = [noun.as_deref(), own.as_deref()];
     let labels = fields.iter().map(|field| field.label.as_str());
     let button = Some(form.button_name())
@@ -72,6 +78,10 @@ pub fn of_action(place: &Place, tick: Option<bool>, table: Option<&str>) -> Opti
         .map(|label| label.replace(&record.name, "").replace("''", "").trim().to_owned())
         .collect_vec();
 
+    // What opening an editor leaves behind is a draft.
+    if tick.is_none() && labels.last().is_some_and(|label| words::edits(label)) {
+        return None;
+    }
     let is_plain = |label: &&String| is_general(label, noun.as_deref());
     let deleting = labels.iter().filter(|label| words::deletes(label)).collect_vec();
     let named = deleting.first().copied().or(labels.iter().rfind(|label| !is_plain(label)));
@@ -134,7 +144,7 @@ fn wordings(place: &Place, goal: &str, needs_area: bool) -> Vec<String> {
         .labels
         .last()
         .is_some_and(|label| regex!(r"(?i)^(manage|view|show|more|list)$").is_match(label));
-    if (areas.is_empty() || is_vague) && place.record.is_none() && !place.steps.is_empty() {
+    if (areas.is_empty() || is_vague) && place.record.is_none() && place.shortcut.is_some() {
         let headings = place.page.content.iter().filter(|node| node.kind == NodeKind::Heading);
         areas.extend(
             headings
@@ -157,6 +167,21 @@ fn subject(place: &Place, noun: Option<&str>) -> Option<String> {
     let noun = noun.map(|noun| format!("the {noun} ")).unwrap_or_default();
     let outer = place.outer.as_ref().map(|outer| format!(" in {}", quoted(outer))).unwrap_or_default();
     Some(format!("{noun}\"{}\"{outer}", variable(RECORD)))
+}
+
+/// The noun and the name of `row`, if the page is headed by that name. No list has led to such a record.
+fn titled<'a>(place: &Place, row: &'a Change) -> Option<(String, &'a str)> {
+    let headings = place.page.content.iter().filter(|node| node.kind == NodeKind::Heading).take(2);
+    let titles =
+        headings.map(|node| node.text.as_str()).chain(regex!(" [-–—|·] ").split(&place.page.title).take(1));
+    let titles = titles.map(|title| format!(" {title} ")).collect_vec();
+    let is_name = |(column, text): &(&String, &String)| {
+        regex!(r"(?i)(name|title|subject|summary)$").is_match(column)
+            && is_quotable(text)
+            && titles.iter().any(|title| title.contains(&format!(" {text} ")))
+    };
+    let (_, name) = row.before.as_ref().or(row.after.as_ref())?.iter().find(is_name)?;
+    Some((nouns::of_table(place, &row.table)?, name))
 }
 
 /// A label within a sentence: in lower case if it is a plain noun, and else in quotes.

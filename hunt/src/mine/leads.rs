@@ -43,7 +43,10 @@ pub fn link_of<'a>(control: &'a Control, page: &Page) -> Option<&'a str> {
 /// `None` for a control that is not worth a click. Its step has no locator yet.
 pub fn lead_on(place: &Arc<Place>, index: usize, content: &Content, lists: &[List]) -> Option<Lead> {
     let (page, control) = (&*place.page, &place.page.controls[index]);
-    let record = lists.iter().find_map(|list| list.record_of(page, content, index));
+    // The rows of an admin site's index are kinds of record.
+    let is_kind =
+        |it: &Record| [&it.name].into_iter().chain(it.others.first()).all(|it| place.lists_table(it));
+    let record = lists.iter().find_map(|list| list.record_of(page, content, index)).filter(|it| !is_kind(it));
     let has_fields = control.form.is_some()
         && page.form_of(control).any(|it| it.field.is_some() || it.role == Role::Select);
     let is_header =
@@ -128,7 +131,7 @@ pub fn cost_of(Lead { from, control, record, .. }: &Lead) -> u32 {
     );
     let base = match () {
         () if words::opens_form(label) || (is_for_record && words::confirms(label)) => 2,
-        () if record.is_some() => 3,
+        () if record.is_some() || from.lists_table(label) => 3,
         () if leads_to_forms.is_match(label) => 4,
         () if control.is(Flag::Navigation) => 7,
         () => 10,

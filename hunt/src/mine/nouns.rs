@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::regex;
 
 use super::forms::Form;
-use super::place::Place;
+use super::place::{Place, names};
 use super::records::singular;
 use crate::experiments::words;
 
@@ -83,7 +83,7 @@ fn of_plural(label: &str) -> Option<String> {
 }
 
 /// The last word of a table's name, if a user can see that word.
-fn of_table(place: &Place, table: &str) -> Option<String> {
+pub fn of_table(place: &Place, table: &str) -> Option<String> {
     let noun = singular(&words_of(table).pop()?);
     let mut seen =
         place.labels.iter().chain([&place.page.text, &place.page.url]).flat_map(|text| words_of(text));
@@ -94,8 +94,4 @@ fn of_table(place: &Place, table: &str) -> Option<String> {
 fn is_table(place: &Place, noun: &str) -> bool {
     place.tables.iter().all(|table| table.ends_with('/'))
         || place.tables.iter().any(|table| names(table, noun))
-}
-
-fn names(table: &str, noun: &str) -> bool {
-    singular(&words_of(table).concat()).ends_with(&words_of(noun).concat())
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use domgym_env::locator::Locator;
 use domgym_env::steps::Instruction;
 use domgym_env::template::literal;
+use domgym_env::text::words;
 use domgym_env::{Interaction, Page};
 
-use super::records::Record;
+use super::records::{Record, singular};
 
 /// The variable that names the record which a task is about.
 pub const RECORD: &str = "record";
@@ -58,10 +59,22 @@ impl Place {
         steps.map(general).collect()
     }
 
+    /// Whether `label` is the plural of what one of the tables holds.
+    pub fn lists_table(&self, label: &str) -> bool {
+        let plural = words(label).concat();
+        let noun = singular(&plural);
+        noun != plural && noun.len() > 2 && self.tables.iter().any(|table| names(table, &noun))
+    }
+
     /// The labels from the record's step on, or else all.
     pub fn last_labels(&self) -> &[String] {
         &self.labels[self.record.as_ref().map_or(0, |(_, step)| *step)..]
     }
+}
+
+/// Whether the name of `table` ends in `noun`.
+pub fn names(table: &str, noun: &str) -> bool {
+    singular(&words(table).concat()).ends_with(&words(noun).concat())
 }
 
 /// `name` as a placeholder.

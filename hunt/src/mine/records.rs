@@ -196,7 +196,8 @@ fn noun_in(parts: &[&str], name: &str) -> Option<String> {
 
 /// As far as English endings tell.
 pub fn singular(noun: &str) -> String {
-    match regex!(r"^(.*?)(ies|(?:ss|x|ch|sh|us)es|[^sui]s)$").captures(noun).map(|it| it.extract()) {
+    match regex!(r"^(.*?)(ies|(?:ss|x|ch|sh|us|ias)es|[^sui]s)$").captures(noun).map(|it| it.extract()) {
+        Some(_) if noun.ends_with("lias") => noun.to_owned(),
         Some((_, [stem, "ies"])) if !noun.ends_with("movies") => format!("{stem}y"),
         Some((_, [_, ending])) if ending.len() > 2 && ending != "ies" => noun[..noun.len() - 2].to_owned(),
         Some(_) => noun[..noun.len() - 1].to_owned(),
@@ -215,6 +216,8 @@ mod tests {
             ("/shop/delivery-addresses/3", Some("delivery address")),
             ("/categories/tea", Some("category")),
             ("/status/3", Some("status")),
+            ("/aliases/3", Some("alias")),
+            ("/alias/3", Some("alias")),
             ("/issue3", Some("issue")),
             ("/admin/3", None),
             ("/page.php/id/3", None),
