@@ -1,6 +1,6 @@
 """python -m experiments.tasks STAGE [--apps NAME...]: each stage prints a table.
 
-`mine` comes first, and writes a folder for each app. `train` writes the model that `score` plays.
+`mine` comes first, and writes a folder for each app. `drill` and then `train` make the model that `score` plays.
 """
 
 import argparse
@@ -31,6 +31,8 @@ POLICIES: dict[str, dict[str, Any]] = {
     "miniwob-v1": {"model": "miniwob-v1"},
 }
 
+DRILL = "drill-admin"
+
 Row = dict[str, float]
 
 
@@ -38,7 +40,7 @@ def mine(options: argparse.Namespace, name: str) -> Row:
     """The tasks of each kind."""
     shutil.rmtree(folder := options.out / name, ignore_errors=True)
     with configured(name, folder.with_suffix(".yaml")) as config, folder.with_suffix(".log").open("w") as log:
-        command = ["mine", "-v", f"--config={config}", f"--out={folder}", f"--time={options.time or '10m'}"]
+        command = ["mine", "-v", f"--config={config}", f"--out={folder}", f"--time={options.time}"]
         subprocess.run([sys.executable, "-m", "domgym", *command], stdout=log, stderr=log, check=False)
     tasks = task_list(folder, "all") if any(folder.glob("*.yaml")) else []
     kinds = Counter(task["kind"] for task in tasks)
@@ -99,21 +101,28 @@ def score(options: argparse.Namespace, name: str) -> Row:
     return row
 
 
+def drill(options: argparse.Namespace) -> None:
+    """The first fifth of the training, on generated sites alone."""
+    _train(options.out / "drill", "miniwob-v1", [DRILL], 0.2 * options.minutes)
+
+
 def train(options: argparse.Namespace) -> None:
+    """The rest of it. Steps on the apps are slow, so most are still taken on generated sites."""
     with playable([name for name in options.apps if APPS[name].split == "train"], options.out) as folders:
-        flags = [
-            "--from=miniwob-v1",
-            "--scramble=0.5",
-            "--imitation-epochs=16",
-            "--eval-episodes=0",
-            f"--time={options.time or '2h'}",
-            f"--out={options.out / 'run'}",
-        ]
-        flags += ["--resume"] * (options.out / "run/checkpoint.pt").exists() + options.flags.split()
-        subprocess.run(
-            [sys.executable, "-m", "domgym", "train", *(f"--tasks={it}" for it in folders), *flags],
-            check=True,
-        )
+        tasks = folders + [DRILL] * (2 * len(folders))
+        _train(options.out / "run", options.out / "drill/model.onnx", tasks, 0.8 * options.minutes)
+
+
+def _train(out: Path, start: str | Path, tasks: list[str], minutes: float) -> None:
+    flags = [
+        f"--from={start}",
+        "--scramble=0.5",
+        "--eval-episodes=0",
+        f"--time={minutes * 60:.0f}s",
+        f"--out={out}",
+    ]
+    flags += [f"--tasks={it}" for it in tasks] + ["--resume"] * (out / "checkpoint.pt").exists()
+    subprocess.run([sys.executable, "-m", "domgym", "train", *flags], check=True)
 
 
 def goals(options: argparse.Namespace) -> None:
@@ -127,24 +136,25 @@ def main(arguments: Sequence[str]) -> None:
     by_app: dict[str, Callable[[argparse.Namespace, str], Row]] = {
         it.__name__: it for it in (mine, solve, cheat, text, score)
     }
+    others = {it.__name__: it for it in (drill, train, goals)}
     parser = argparse.ArgumentParser(description=__doc__)
     option = parser.add_argument
-    option("stage", choices=[*by_app, "train", "goals"])
+    option("stage", choices=[*by_app, *others])
     option("--apps", nargs="+", default=NAMES, choices=list(APPS), metavar="NAME")
     option("--out", type=Path, default=Path(".cache/tasks"))
     option("--jobs", type=int, default=2, help="apps at once")
-    option("--time", help="of mining each app (10m), or of training (2h)")
+    option("--time", default="10m", help="of mining each app")
+    option("--minutes", type=float, default=120, help="of `drill` and `train` together")
     option("--episodes", type=int, help="the most tasks to play in each app")
     option(
         "--policies", nargs="+", default=["trained", "miniwob-v1", "rules"], choices=[*POLICIES, "trained"]
     )
     option("--model", type=Path, help="in place of the trained one")
     option("--split", choices=("train", "test", "all"))
-    option("--flags", default="", help="more for `domgym train`")
     options = parser.parse_args(arguments)
     options.out.mkdir(parents=True, exist_ok=True)
-    if options.stage not in by_app:
-        return train(options) if options.stage == "train" else goals(options)
+    if options.stage in others:
+        return others[options.stage](options)
     with ProcessPoolExecutor(options.jobs) as pool:
         rows = dict(
             zip(options.apps, pool.map(partial(by_app[options.stage], options), options.apps), strict=True)

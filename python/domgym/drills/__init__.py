@@ -7,12 +7,16 @@ from ..envs import BrowserEnv
 from ..errors import UsageError
 
 PREFIX = "drill-"
-NAMES = tuple(PREFIX + verb for verb in ("click", "tick", "fill", "copy", "drag", "press", "point", "draw"))
+NAMES = tuple(
+    PREFIX + name for name in ("click", "tick", "fill", "copy", "drag", "press", "point", "draw", "admin")
+)
 
 # The page starts and scores its episodes as a MiniWoB++ page does, and the core seeks those in `miniwob`.
 _FOLDER = Path(__file__).resolve().parent
 _PAGE = _FOLDER / "miniwob" / "drill.html"
-_MAX_STEPS = 14
+_SETTINGS = {"max_steps": 14}
+# A site has several pages, which are as large as an app's.
+_SITE_SETTINGS = {"max_steps": 20, "viewport": [1280, 800]}
 
 
 class DrillEnv(BrowserEnv):
@@ -26,5 +30,6 @@ class DrillEnv(BrowserEnv):
     def __init__(self, task: str, *, render_mode: str | None = None, **settings: Any) -> None:
         if task not in NAMES:
             raise UsageError(f"there is no drill {task!r}", f"the drills are {', '.join(NAMES)}")
-        own = {"max_steps": _MAX_STEPS, **settings, "url": f"{_PAGE.as_uri()}?{task.removeprefix(PREFIX)}"}
+        usual = _SITE_SETTINGS if task == "drill-admin" else _SETTINGS
+        own = {**usual, **settings, "url": f"{_PAGE.as_uri()}?{task.removeprefix(PREFIX)}"}
         super().__init__({"task": task, **settings}, own, render_mode, (_FOLDER, _PAGE.stem))

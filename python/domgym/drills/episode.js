@@ -45,8 +45,8 @@ function make(tag, properties = {}, ...children) {
 }
 
 /** @param {boolean} isSolved */
-function finish(isSolved) {
-  Object.assign(window, { WOB_DONE_GLOBAL: true, WOB_RAW_REWARD_GLOBAL: isSolved ? 1 : -1 });
+function finish(isSolved, failure = -1) {
+  Object.assign(window, { WOB_DONE_GLOBAL: true, WOB_RAW_REWARD_GLOBAL: isSolved ? 1 : failure });
 }
 
 /**

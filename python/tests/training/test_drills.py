@@ -42,3 +42,18 @@ def test_drills_are_evaluated_as_tasks():
     assert any(episode["success"] for episode in scores.sources[0].episodes)
     with pytest.raises(domgym.UsageError, match="no drill 'drill-fly'"):
         domgym.evaluate(tasks=["drill-fly"])
+
+
+def test_an_admin_site_pays_for_the_wanted_change_and_ends_at_any_other():
+    with DrillEnv("drill-admin", layout=2) as env:
+
+        def save(*picks):
+            env.reset(seed=40)
+            assert env.view()["goal"] == 'In "Settings" > "Privacy", turn off "Requires approval".'
+            for words in ('click button "Settings"', 'click link "Privacy"', *picks):
+                env.step(find(env, words))
+            _, reward, terminated, _, _ = env.step(find(env, 'click button "S'))
+            return reward, terminated
+
+        assert save() == (0, False)
+        assert save('click checkbox "Requires approval') == (1, True)
