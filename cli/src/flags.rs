@@ -46,6 +46,9 @@ pub struct BrowserArgs {
     /// Use the running browser that has this debugging address, such as 127.0.0.1:9222, and leave it running
     #[arg(long, value_name = "ADDRESS", help_heading = "Browser", conflicts_with_all = ["browser", "headed"])]
     attach: Option<String>,
+    /// A phone or a tablet, such as "Pixel 7": its screen, user agent and touch input
+    #[arg(long, value_name = "NAME", help_heading = "Browser")]
+    device: Option<String>,
     /// Show the browser's window
     #[arg(long, help_heading = "Browser")]
     headed: bool,
@@ -90,6 +93,7 @@ impl BrowserArgs {
     pub fn apply(&self, config: &mut Config) {
         config.browser = self.browser.clone().or(config.browser.take());
         config.attach = self.attach.clone().or(config.attach.take());
+        config.device = self.device.clone().or(config.device.take());
         config.headed |= self.headed;
         config.no_sandbox |= self.no_sandbox;
     }

@@ -5,7 +5,7 @@ export const QUESTION = "domgym-question";
 export const ANSWER = "domgym-answer";
 
 /** What an element reacts to. */
-export const REACTS = { click: 1, doubleClick: 2, rightClick: 4, hover: 8, drag: 16, drop: 32 };
+export const REACTS = { click: 1, doubleClick: 2, rightClick: 4, hover: 8, drag: 16, drop: 32, touch: 64 };
 
 /** The longest delay that counts as part of a reaction. Anything later is left to later steps. */
 export const LONGEST_REACTION_MS = 2000;

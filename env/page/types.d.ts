@@ -5,6 +5,8 @@ declare const SETTINGS: {
   seed: number;
   startTime: number | null;
   virtual: boolean;
+  /** Whether the screen is a phone's or a tablet's. */
+  touch: boolean;
   /** Where WebSockets may send to, and whether their handshakes get headers. Null if anywhere. */
   sockets: { host: string; origins: string[]; readOnly: boolean; needsHeaders: boolean } | null;
   /** Null if content is not read. `grids` asks for the colours of canvases too. */
@@ -47,6 +49,7 @@ interface StepEnd {
   reactions: number[];
   task: { ignore: string; probe: unknown } | null;
   content: typeof SETTINGS.content;
+  touch: boolean;
 }
 
 interface StepStart {

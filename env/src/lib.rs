@@ -71,7 +71,7 @@ pub use action::{
 };
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
-    App, Clock, Config, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
+    App, Clock, Config, Device, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
     Protected, ScenarioTexts, UserRole,
 };
 pub use driver::{

@@ -31,6 +31,9 @@ pub enum Instruction {
 pub struct StepKeys<C> {
     click: Option<Short<Locator>>,
     hover: Option<Short<Locator>>,
+    long_press: Option<Short<Locator>>,
+    swipe: Option<SwipeKeys>,
+    pinch: Option<PinchKeys>,
     r#type: Option<TypeKeys>,
     select: Option<SelectKeys>,
     press: Option<Short<PressKeys>>,
@@ -72,6 +75,36 @@ struct PressKeys {
     r#in: Option<Short<Locator>>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SwipeKeys {
+    on: Short<Locator>,
+    direction: Swipe,
+}
+
+#[derive(Deserialize, Clone, Copy)]
+#[serde(rename_all = "lowercase")]
+enum Swipe {
+    Left,
+    Right,
+    Up,
+    Down,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PinchKeys {
+    on: Short<Locator>,
+    direction: Pinch,
+}
+
+#[derive(Deserialize, Clone, Copy)]
+#[serde(rename_all = "lowercase")]
+enum Pinch {
+    In,
+    Out,
+}
+
 /// The browser's own buttons.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -91,6 +124,14 @@ impl<C> StepKeys<C> {
         let interactions = [
             on(self.click.take(), Verb::Click),
             on(self.hover.take(), Verb::Hover),
+            on(self.long_press.take(), Verb::LongPress),
+            self.swipe.take().map(|it| {
+                let verbs = [Verb::SwipeLeft, Verb::SwipeRight, Verb::SwipeUp, Verb::SwipeDown];
+                Interaction::On(it.on.into(), verbs[it.direction as usize])
+            }),
+            self.pinch.take().map(|it| {
+                Interaction::On(it.on.into(), [Verb::PinchIn, Verb::PinchOut][it.direction as usize])
+            }),
             on(self.enter.take(), Verb::Enter),
             self.r#type.take().map(|it| Interaction::Type(it.into.into(), Value::given(it.text))),
             self.select.take().map(|it| Interaction::select(it.from.into(), it.option)),

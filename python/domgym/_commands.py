@@ -62,6 +62,7 @@ def add_env_options(parser: argparse.ArgumentParser) -> None:
     )
     option("--allow", action="append", metavar="ORIGIN", help="another origin that may be visited")
     option("--browser", metavar="PATH", help="the Chromium or Chrome to use")
+    option("--device", metavar="NAME", help='a phone or a tablet, such as "Pixel 7"')
     option("--no-sandbox", action="store_true", help="turn off the browser's sandbox")
     option("--set", action="append", type=_setting, metavar="KEY=JSON", help="any setting: max_steps=50")
 
@@ -104,7 +105,7 @@ def read_options(parsed: argparse.Namespace) -> dict[str, Any]:
 
 def pop_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Take out the settings that `--set` and the flags for environments give."""
-    flags = ("test_copy", "allow", "browser", "no_sandbox")
+    flags = ("test_copy", "allow", "browser", "device", "no_sandbox")
     return dict(options.pop("set", [])) | {name: options.pop(name) for name in flags if name in options}
 
 

@@ -57,8 +57,8 @@ impl TryFrom<StepKeys<Named<Capture>>> for Step {
     }
 }
 
-const ONE_KEY: &str = "a step must have exactly one of click, hover, type, select, press, enter, open, go, wait, see, \
-    not_see, capture and act, with a value (in quotes if it begins with #)";
+const ONE_KEY: &str = "a step must have exactly one of click, hover, long_press, swipe, pinch, type, select, press, \
+    enter, open, go, wait, see, not_see, capture and act, with a value (in quotes if it begins with #)";
 
 impl StepKind {
     /// Whether it does something to the app, and does not only look or wait.

@@ -3,11 +3,12 @@
 import { ask } from "./bridge.js";
 import { changes } from "./changes.js";
 import { subjectOf } from "./controls.js";
-import { attribute, focusedElement, holds, tidy, viewportBox } from "./dom.js";
+import { attribute, focusedElement, holds, tidy } from "./dom.js";
 import { frameMatrix } from "./frames.js";
 import { elementAt, faceOf, hitTest } from "./hit.js";
 import { lastRead } from "./read.js";
 import { passTime } from "./settle.js";
+import { reachableBox } from "./touch.js";
 import { isSlider, keysFor, numberIn } from "./widgets.js";
 
 /** Inputs that take their value from a picker, and not from keys in any order that can be relied on. */
@@ -34,12 +35,12 @@ export function aim({ handle, scroll = true }) {
   // A frame cannot tell whether the page around it is scrolled to where it shows.
   if (scroll && window !== top)
     element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
-  let found = hitTest(element, viewportBox(), others);
+  let found = hitTest(element, reachableBox(), others);
   for (const block of /** @type {const} */ (["center", "end", "start"])) {
     if (found.point || !scroll) break;
     element.scrollIntoView({ block, inline: "center", behavior: "instant" });
     changes.needsFrame = true;
-    found = hitTest(element, viewportBox(), others);
+    found = hitTest(element, reachableBox(), others);
   }
   return found.point ?? blockedBy(found.blocker);
 }

@@ -28,8 +28,9 @@ export const FLAG = {
   drops: 1 << 18,
   scrollsDown: 1 << 19,
   scrollsUp: 1 << 20,
+  touches: 1 << 21,
 };
-/** `REACTS` has the order of the flags from `clicks` on. */
+/** `REACTS` has the order of the flags from `clicks` to `drops`. */
 const REACTS_SHIFT = 13;
 const VALUE_LENGTH = 500;
 const MOST_OPTIONS = 2000;
@@ -75,12 +76,13 @@ export function describe(seen, handle, box, { walk, lookups, focused, forms, con
     context: contextOf(seen, name, walk.pieces, contexts),
     rect: [box.x, box.y, box.width, box.height].map(Math.round),
     path: pathOf(seen),
-    flags: (seen.reacts | (seen.declared ? REACTS.click : 0)) << REACTS_SHIFT,
+    flags: ((seen.reacts & ~REACTS.touch) | (seen.declared ? REACTS.click : 0)) << REACTS_SHIFT,
   };
   /** @param {number} flag @param {unknown} holds */
   const flagIf = (flag, holds) => {
     if (holds) control.flags |= flag;
   };
+  flagIf(FLAG.touches, seen.reacts & REACTS.touch);
   flagIf(FLAG.focused, element === focused);
   flagIf(FLAG.navigation, seen.navigation);
   flagIf(FLAG.disabled, matches(element, ":disabled, [aria-disabled=true]"));

@@ -16,6 +16,7 @@ import { drawsNothing } from "./pictures.js";
 import { lastRead, readPage } from "./read.js";
 import { beginSettling, passTime, settle } from "./settle.js";
 import { boxesOfSpans, matrixOfFrame, textsInView } from "./shown.js";
+import { awaitTap, visibleArea } from "./touch.js";
 
 const LONGEST_RAW_TEXT = 200000;
 
@@ -34,6 +35,7 @@ function read({ acted }) {
 const calls = {
   aim,
   aimThrough,
+  awaitTap,
   boxesOfSpans,
   choose,
   clickInPage,
@@ -49,6 +51,7 @@ const calls = {
   scroll,
   textsInView,
   typeInPage,
+  visibleArea,
   read,
   emptyTab() {
     sessionStorage.clear();
@@ -58,7 +61,6 @@ const calls = {
   hasTimers: () => ask("hasTimers") ?? false,
   /** @param {{milliseconds: number}} request */
   passTime: ({ milliseconds }) => passTime(milliseconds).then(() => null),
-  pixelRatio: () => devicePixelRatio,
   /**
    * Makes the `first` call, settles and, if asked and nothing is pending, reads: all in one round trip.
    * @param {SettleRequest} request

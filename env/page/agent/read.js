@@ -4,12 +4,14 @@ import { changes, forgetChanges, NOTICE_LENGTH } from "./changes.js";
 import { readContent } from "./content.js";
 import { describe, FLAG } from "./controls.js";
 import { areaOf, contentBox, focusedElement, holds, intersect, textBetween } from "./dom.js";
+import { readFit } from "./fit.js";
 import { frameIds, matrixNumbers } from "./frames.js";
 import { coveredParts, faceOf, hitTest, permanentCover, scrollsClear } from "./hit.js";
 import { isHoneypot } from "./honeypots.js";
 import { lookupsFor } from "./lookups.js";
 import { findOverlays } from "./overlays.js";
 import { findSurfaces } from "./pictures.js";
+import { forFingers } from "./touch.js";
 import { walkDocument } from "./walk.js";
 
 const TEXT_LENGTH = 100000;
@@ -45,6 +47,7 @@ export function readPage(acted, fromHooks) {
   const keptBefore = [];
   for (const seen of walk.controls) {
     keptBefore.push(found.length);
+    if (fromHooks?.touch) seen.reacts = forFingers(seen.reacts);
     const face = faceOf(seen);
     const shown = locate(face);
     const placed = shown ?? locateKeySink(seen, surroundings.focused);
@@ -91,9 +94,10 @@ export function readPage(acted, fromHooks) {
     },
     warnings: walk.warnings,
   };
+  const fit = fromHooks?.touch ? readFit(walk, found, overlays.length > 0) : undefined;
   const reacted = changes.byAction.size > 0;
   forgetChanges();
-  return { page, content, frames: frames.map(({ control }) => control), probe: task?.probe, points, reacted };
+  return { page, fit, content, frames: frames.map(({ control }) => control), probe: task?.probe, points, reacted };
 }
 
 /**

@@ -21,6 +21,11 @@ const REACTION_TO = Object.assign(Object.create(null), {
   dragstart: REACTS.drag,
   drop: REACTS.drop,
 });
+if (SETTINGS.touch) {
+  REACTION_TO.touchstart = REACTION_TO.touchend = REACTION_TO.pointerdown = REACTS.click | REACTS.touch;
+  REACTION_TO.touchmove = REACTION_TO.pointermove = REACTS.touch;
+}
+
 /** What a double click most often opens or edits. */
 const ROWS = ":is(li, tbody > tr):not(nav *, :has(> a:only-child))";
 const NativeMap = Map;
@@ -86,6 +91,8 @@ function ownReactions(element, delegated) {
     bits |= REACTS.click;
     delegateBySource(element, onClick, REACTS.click, delegated);
   }
+  if (SETTINGS.touch && (element.ontouchstart || element.ontouchend || element.onpointerdown))
+    bits |= REACTS.click | REACTS.touch;
   if (element.ondblclick) bits |= REACTS.doubleClick;
   if (element.oncontextmenu) bits |= REACTS.rightClick;
   if (element.onmouseover || element.onmouseenter) bits |= REACTS.hover;

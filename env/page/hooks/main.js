@@ -38,7 +38,7 @@ const hooks = {
     endStep();
     holdSockets();
     const task = pageTask && window === top ? { ignore: pageTask.ignore, probe: pageTask.read() } : null;
-    return { reactions: reactions(), task, content: SETTINGS.content };
+    return { reactions: reactions(), task, content: SETTINGS.content, touch: SETTINGS.touch };
   },
   hasTimers,
   hasKeyListeners,

@@ -43,6 +43,21 @@ named_enum! {
         Point,
         /// Drag the pointer over the surface, along a path picked next.
         Draw,
+        /// Hold a finger on it. This and those below need a [device](crate::Config::device), and are in no
+        /// layout: `press` offers them as its second pick.
+        LongPress,
+        /// Swipe from it to the left.
+        SwipeLeft,
+        /// Swipe from it to the right.
+        SwipeRight,
+        /// Swipe up from it.
+        SwipeUp,
+        /// Swipe down from it.
+        SwipeDown,
+        /// Move two fingers together on it.
+        PinchIn,
+        /// Spread two fingers on it.
+        PinchOut,
     }
 }
 
@@ -78,6 +93,17 @@ named_enum! {
 }
 
 impl Verb {
+    /// Those that need a touch screen, the most common first.
+    pub const TOUCHES: [Self; 7] = [
+        Self::LongPress,
+        Self::SwipeLeft,
+        Self::SwipeRight,
+        Self::PinchOut,
+        Self::SwipeDown,
+        Self::SwipeUp,
+        Self::PinchIn,
+    ];
+
     /// What stands before the control in a description.
     pub(crate) fn phrase(self) -> &'static str {
         match self {
@@ -95,6 +121,13 @@ impl Verb {
             Self::Press => "press keys in",
             Self::Point => "click a point of",
             Self::Draw => "draw on",
+            Self::LongPress => "long-press",
+            Self::SwipeLeft => "swipe left on",
+            Self::SwipeRight => "swipe right on",
+            Self::SwipeUp => "swipe up on",
+            Self::SwipeDown => "swipe down on",
+            Self::PinchIn => "pinch in on",
+            Self::PinchOut => "pinch out on",
             Self::Click | Self::Pick | Self::Clear | Self::Drag => self.name(),
         }
     }

@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::action::Interaction;
+use crate::action::{Interaction, Verb};
 use crate::locator::Locator;
 use crate::steps::Instruction::{self, Interact, See};
 use crate::steps::StepKeys;
@@ -68,6 +68,9 @@ impl TryFrom<StepKeys<IgnoredAny>> for LoginStep {
             }
             [Interact(Interaction::Open(_))] => {
                 "a login cannot have an `open` step; give its page in `login.url`"
+            }
+            [Interact(Interaction::On(_, verb))] if Verb::TOUCHES.contains(verb) => {
+                "a login cannot have a `long_press`, `swipe` or `pinch` step"
             }
             [Interact(Interaction::Page(_))] => "a login cannot have a `go` step",
             [step @ (Interact(_) | See(_))] if !is_for_scenario => return Ok(Self(step.clone())),

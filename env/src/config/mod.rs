@@ -1,5 +1,6 @@
 //! The settings of an environment: the same names in Rust, in Python and in `domgym.yaml`.
 
+mod device;
 mod login;
 mod roles;
 mod scenario_texts;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::device::Device;
 pub use self::login::{HttpAuth, Login, LoginStep};
 pub use self::roles::{Protected, UserRole};
 pub use self::scenario_texts::ScenarioTexts;
@@ -17,6 +19,7 @@ use crate::layout::Layout;
 use crate::reward::Reward;
 
 const MAX_SLOTS: usize = 4096;
+const VIEWPORT: [u32; 2] = [1280, 800];
 const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=8192;
 
 /// How an environment sees, acts and rewards. `Config::default()` is set for exploring.
@@ -121,6 +124,12 @@ pub struct Config {
     pub no_sandbox: bool,
     /// The viewport's width and height in CSS pixels.
     pub viewport: [u32; 2],
+    /// A phone or a tablet, such as `Pixel 7`. Pages get its screen, its user agent and touch input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
+    /// If set, text is typed key by key, with this long between two.
+    #[serde(skip)]
+    pub key_interval: Option<std::time::Duration>,
     /// The browser's language, such as `zh-CN`.
     pub locale: String,
     /// The browser's time zone, such as `Europe/Paris`; the system's if left out.
@@ -287,7 +296,9 @@ impl Default for Config {
             browser_args: Vec::new(),
             headed: false,
             no_sandbox: false,
-            viewport: [1280, 800],
+            viewport: VIEWPORT,
+            device: None,
+            key_interval: None,
             locale: "en-US".into(),
             timezone: None,
             ignore_certificate_errors: false,
@@ -399,6 +410,10 @@ impl Config {
         let known: Vec<_> = self.layout().verb_names().collect();
         if let Some(unknown) = self.verbs.iter().flatten().find(|verb| !known.contains(&verb.as_str())) {
             return invalid(format!("unknown verb {unknown:?}; the verbs are {}", known.join(", ")));
+        }
+        self.device.as_deref().map(Device::named).transpose()?;
+        if self.device.is_some() && self.is_joined() {
+            return invalid("somebody else's tab cannot be given a device".into());
         }
         self.validate_roles()?;
         self.start_millis().map(drop)

@@ -1,7 +1,7 @@
 //! What a driver saw during one step.
 
 use crate::network::Exchange;
-use crate::page::{Code, Evidence, Page, Signal, SignalKind, Traceback, Write};
+use crate::page::{Code, Evidence, Fit, Page, Signal, SignalKind, Traceback, Write};
 
 /// How the app reacted during one step.
 #[derive(Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Reaction {
     /// Whether the tab froze or crashed. There is no page then.
     pub is_dead: bool,
     pub(crate) page: Page,
+    /// How it fits the screen, on a device.
+    pub(crate) fit: Option<Fit>,
     /// What the task's script read.
     pub(crate) probe: serde_json::Value,
     /// Requests to the app that wrote or failed, from which the oracles make signals and `writes`.
@@ -167,6 +169,7 @@ impl Reaction {
         self.page.warnings.retain(|warning| !later.page.warnings.contains(warning));
         later.page.warnings.append(&mut self.page.warnings);
         (self.page, self.probe, self.is_dead) = (later.page, later.probe, later.is_dead);
+        self.fit = later.fit;
         self.errors.extend(later.errors);
         self.exchanges.extend(later.exchanges);
         self.functions.extend(later.functions);

@@ -36,7 +36,10 @@ impl Observation {
             }
             (Verb::Pick, Item::Span { text, .. }) => Interaction::Type(control?, Value::new(text, "goal")),
             (Verb::Pick, Item::Text { text, .. }) => Interaction::Type(control?, Value::new(text, "page")),
-            (Verb::Pick, Item::Keys { text }) => Interaction::keys(control, text).ok()?,
+            (Verb::Pick, Item::Keys { text }) => match text.parse() {
+                Ok(touch) => Interaction::On(control?, touch),
+                Err(_) => Interaction::keys(control, text).ok()?,
+            },
             (Verb::Pick, Item::Stroke { points }) => Interaction::Stroke(points.clone()),
             (Verb::Type, _) if view.goal.is_none() => {
                 Interaction::Type(control?, values.plausible(page, &page.controls[control?]))

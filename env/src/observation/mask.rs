@@ -3,7 +3,7 @@
 use ndarray::Array1;
 
 use super::arguments::copyable;
-use super::slots::{drop_targets, strokes_on};
+use super::slots::{drop_targets, is_writable, strokes_on, takes_keys};
 use super::view::{Item, View};
 use crate::action::{Action, PageVerb, Verb};
 use crate::config::Config;
@@ -47,8 +47,7 @@ pub(super) fn of(view: &View, config: &Config) -> Array1<i8> {
 /// Only a layout that `reads_content` knows numbers, and so can set a slider to one.
 fn control_takes(view: &View, index: usize, verb: Verb, reads_content: bool) -> bool {
     let control = &view.page.controls[index];
-    let writable =
-        control.role == Role::Textbox && control.field.as_ref().is_none_or(|f| f.kind != "readonly");
+    let writable = is_writable(control);
     let filled = writable && !control.is(Flag::Empty);
     match verb {
         Verb::Click => control.is(Flag::Clicks) && takes_click(control),
@@ -73,8 +72,8 @@ fn control_takes(view: &View, index: usize, verb: Verb, reads_content: bool) -> 
         Verb::PaneDown => control.is(Flag::ScrollsDown),
         Verb::PaneUp => control.is(Flag::ScrollsUp),
         Verb::Copy => writable && copyable(&view.page, index).next().is_some(),
-        Verb::Press => writable || control.role == Role::Slider || control.is(Flag::Focused),
-        Verb::Pick | Verb::Point | Verb::Draw => false,
+        Verb::Press => takes_keys(control) || control.is(Flag::Touches),
+        _ => false,
     }
 }
 

@@ -133,13 +133,22 @@ fn arguments_of(
             .collect(),
         (Verb::Copy, _) => arguments::of_page(page, scene, index),
         (Verb::Press, _) => {
-            let mut all: Vec<Item> = keys(Some(control));
+            let mut all: Vec<Item> = if takes_keys(control) { keys(Some(control)) } else { Vec::new() };
             all.retain(|it| !(page.forbids_enter_in(control) && it.text(page).contains("Enter")));
-            all
+            let touches = Verb::TOUCHES.iter().filter(|_| control.is(Flag::Touches));
+            touches.map(|verb| Item::Keys { text: verb.name().into() }).chain(all).collect()
         }
         (Verb::Drag, _) => drop_targets(page, index).map(Item::Control).collect(),
         _ => control.choices().map(|(index, text)| Item::Choice { index, text: text.to_owned() }).collect(),
     }
+}
+
+pub(super) fn is_writable(control: &Control) -> bool {
+    control.role == Role::Textbox && control.field.as_ref().is_none_or(|field| field.kind != "readonly")
+}
+
+pub(super) fn takes_keys(control: &Control) -> bool {
+    is_writable(control) || control.role == Role::Slider || control.is(Flag::Focused)
 }
 
 /// The points or paths of `verb` that reach surface `index` and nothing else.

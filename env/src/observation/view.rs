@@ -74,9 +74,9 @@ pub enum Item {
         /// The index of the node that shows it.
         node: usize,
     },
-    /// Keys to press, one after another.
+    /// Keys to press, one after another, or on a touch screen a gesture.
     Keys {
-        /// Such as `Control+a Delete`.
+        /// Such as `Control+a Delete`, or `swipe_left`.
         text: String,
     },
     /// A point to click, or a path to drag the pointer along.

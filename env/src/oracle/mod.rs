@@ -9,6 +9,7 @@ mod crash;
 mod dead_link;
 mod double_submit;
 mod exception;
+mod fit;
 mod http;
 mod invariant;
 mod page_text;
@@ -201,6 +202,7 @@ impl Oracles {
     async fn examine_page(&mut self, driver: &mut dyn Driver, reaction: &mut Reaction) -> Result<()> {
         let page = &mut reaction.page;
         let mut wrong = bad_text::check(page, |word| self.typed.has_word(word));
+        wrong.extend(reaction.fit.iter().flat_map(|it| fit::check(it, page)));
         for invariant in &self.invariants {
             // An error page is not the page that the expression was written for.
             let evaluation =

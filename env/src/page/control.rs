@@ -199,6 +199,8 @@ named_enum! {
         ScrollsDown,
         /// A pane with more above.
         ScrollsUp,
+        /// On a touch screen: it may react to a long press, a swipe or a pinch.
+        Touches,
     }
 }
 

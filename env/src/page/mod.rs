@@ -129,6 +129,22 @@ pub struct Surface {
     pub path: String,
 }
 
+/// How a page fits the screen of a phone or a tablet. Widths are in CSS pixels.
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Fit {
+    pub width: u32,
+    pub screen_width: u32,
+    pub unreachable: Vec<Unreachable>,
+}
+
+/// A control that is cut off, or covered for good.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Unreachable {
+    pub role: Role,
+    pub name: String,
+    pub is_covered: bool,
+}
+
 /// A table on the page. Tables and lists are read only when they are asked for.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {

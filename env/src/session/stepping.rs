@@ -237,6 +237,12 @@ impl Session {
             Interaction::On(_, verb) | Interaction::Masked(verb) if verb.takes_argument() => {
                 return Err(format!("{} lacks its argument", quote(verb.name())));
             }
+            Interaction::On(_, Verb::Hover | Verb::RightClick) if self.config.device.is_some() => {
+                return Err("a touch screen has no pointer to hover or right-click with".into());
+            }
+            Interaction::On(_, verb) if Verb::TOUCHES.contains(verb) && self.config.device.is_none() => {
+                return Err("it needs a touch screen; set `device`".into());
+            }
             Interaction::Page(PageVerb::Shortcut) => return Err("\"shortcut\" lacks its keys".into()),
             Interaction::Masked(verb) => return Err(format!("{} lacks its control", quote(verb.name()))),
             Interaction::Select(list, option) => {

@@ -30,6 +30,8 @@ pub fn kind_name(kind: SignalKind) -> &'static str {
         SignalKind::Paging => "Wrong paging or order",
         SignalKind::Access => "Access not denied",
         SignalKind::ServerException => "Logged server exception",
+        SignalKind::WidePage => "Page wider than the screen",
+        SignalKind::UnreachableControl => "Unreachable control",
     }
 }
 

@@ -1,4 +1,4 @@
-//! When the search presses keys, draws a stroke or makes a double click. It takes both picks of these at once.
+//! When the search presses keys, draws a stroke, swipes or makes a double click. It takes both picks of these at once.
 
 use std::sync::Arc;
 
@@ -16,11 +16,19 @@ const STROKE_PRIOR: f32 = 0.8;
 /// Longer than a menu's, since few of the buttons between two strokes are tools.
 const STROKE_HALF_LIFE: f32 = 6.0;
 
+/// Of a control's first [touch](Verb::TOUCHES). Each further one has less by the factor.
+const TOUCH_PRIOR: f32 = 0.9;
+const TOUCH_FACTOR: f32 = 0.88;
+/// Drawers open from the screen's edges, and a pull down refreshes. As shares of its width and height.
+const EDGE_SWIPES: [[[f32; 2]; 2]; 3] =
+    [[[0.01, 0.5], [0.7, 0.5]], [[0.99, 0.5], [0.3, 0.5]], [[0.5, 0.2], [0.5, 0.8]]];
+
 /// Which gestures the settings allow.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Gestures {
     keys: bool,
     strokes: bool,
+    touches: bool,
     double_clicks: bool,
 }
 
@@ -48,16 +56,19 @@ impl Gestures {
     pub fn allowed_by(config: &Config) -> Self {
         let all = config.verbs.is_none();
         let double_clicks = all || config.verbs.iter().flatten().any(|verb| verb == Verb::DoubleClick.name());
-        Self { keys: all && !config.avoids_more(), strokes: all, double_clicks }
+        Self { keys: all && !config.avoids_more(), strokes: all, touches: all && config.device.is_some(), double_clicks }
     }
 
     /// `has_new_tool` says that the last step may have changed what a stroke does.
-    pub fn best(self, counts: &ActionCounts, page: &Page, has_new_tool: bool) -> Option<Gesture> {
+    pub fn best(self, counts: &ActionCounts, view: &View, has_new_tool: bool) -> Option<Gesture> {
+        let page = &*view.page;
         let editing = (0..page.controls.len()).filter_map(|index| editor_keys(counts, page, index));
         let keys = self.keys.then(|| editing.chain(shortcut(counts, page)));
         let strokes = page.surfaces.iter().filter(|_| self.strokes);
         let strokes = strokes.filter_map(|surface| stroke(counts, page, surface, has_new_tool));
-        keys.into_iter().flatten().chain(strokes).reduce(|a, b| if b.score > a.score { b } else { a })
+        let touching = (0..page.controls.len()).filter_map(|index| touch(counts, view, index));
+        let touches = self.touches.then(|| touching.chain(edge_swipe(counts, page)));
+        keys.into_iter().flatten().chain(strokes).chain(touches.into_iter().flatten()).reduce(|a, b| if b.score > a.score { b } else { a })
     }
 
     /// A double click in place of `action`, once for each kind of button whose click has sent a POST.
@@ -84,7 +95,8 @@ pub(super) fn keys_of(view: &View, record: &Record) -> Option<ActionKeys> {
         Interaction::Stroke(made) => {
             let is_made_on =
                 |surface: &&Surface| STROKES.iter().any(|shares| surface.points(shares) == *made);
-            view.page.surfaces.iter().find(is_made_on).map(stroke_keys)
+            let edge = EDGE_SWIPES.iter().position(|shares| screen(&view.page).points(shares) == *made);
+            edge.map(edge_keys).or_else(|| view.page.surfaces.iter().find(is_made_on).map(stroke_keys))
         }
         _ => None,
     }
@@ -128,6 +140,39 @@ fn stroke(counts: &ActionCounts, page: &Page, surface: &Surface, has_new_tool: b
         score: STROKE_PRIOR * success / (1.0 + count.since_novel as f32 / STROKE_HALF_LIFE),
         reason: "the pointer may do something new on this drawing",
     })
+}
+
+/// The first touch that no control like this one has had.
+fn touch(counts: &ActionCounts, view: &View, index: usize) -> Option<Gesture> {
+    let control = Some(&view.page.controls[index]).filter(|it| it.is(Flag::Touches) && it.usable())?;
+    let keys = |verb: Verb| ActionKeys::of_control(view, control, verb, "");
+    let rank = Verb::TOUCHES.iter().position(|verb| !counts.has_tried(keys(*verb).kind))?;
+    let verb = Verb::TOUCHES[rank];
+    // A library that listens on every button makes them all look alike.
+    let decay = 1.0 + counts.get(keys(verb).place).since_novel as f32 / 2.0;
+    Some(Gesture {
+        interaction: Interaction::On(index, verb),
+        score: TOUCH_PRIOR * TOUCH_FACTOR.powi(rank as i32) / decay,
+        reason: "it listens for touches, and has not had this one",
+    })
+}
+
+fn edge_swipe(counts: &ActionCounts, page: &Page) -> Option<Gesture> {
+    let edge = (0..EDGE_SWIPES.len()).find(|edge| !counts.has_tried(edge_keys(*edge).kind))?;
+    let points = screen(page).points(&EDGE_SWIPES[edge]);
+    (page.overlays.is_empty() && screen(page).is_clear(page, &points[..1])).then_some(Gesture {
+        interaction: Interaction::Stroke(points),
+        score: STROKE_PRIOR,
+        reason: "this swipe over the screen has not been tried",
+    })
+}
+
+fn screen(page: &Page) -> Surface {
+    Surface { rect: [0.0, 0.0, page.scroll.width, page.scroll.height], path: String::new() }
+}
+
+fn edge_keys(edge: usize) -> ActionKeys {
+    ActionKeys::plain(key(10, &[&edge.to_string()]), key(10, &[]))
 }
 
 /// The first of `all` that is untried, unless an earlier run has gained more by another.

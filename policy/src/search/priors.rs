@@ -22,7 +22,8 @@ pub(super) fn prior(view: &View, control: &Control, verb: Verb, option: &str) ->
         Verb::Hover | Verb::Enter | Verb::TypeEdge => 0.3,
         Verb::PaneDown => 0.2,
         Verb::Clear | Verb::PaneUp | Verb::Pick => 0.05,
-        Verb::Copy | Verb::Press | Verb::Point | Verb::Draw => 0.0,
+        // Gestures have scores of their own.
+        _ => 0.0,
     }
 }
 

@@ -277,7 +277,7 @@ impl Scheduler {
             scores.iter().filter(|(_, score)| keep(*score)).map(|(action, _)| *action).collect()
         };
         if !has_returned {
-            let gesture = self.gestures.best(counts, &view.page, has_new_tool);
+            let gesture = self.gestures.best(counts, view, has_new_tool);
             // No model values gestures, so they compete with what an untried action scores without one.
             let least = MIN_GESTURE_SCORE.max(best.min(UNTRIED_SCORE) * TOP_SHARE);
             if let Some(gesture) = gesture.filter(|it| it.score >= least) {

@@ -77,6 +77,7 @@ url: "http://localhost:3000"
 #   card number: ["4242 4242 4242 4242"]
 
 # viewport: [390, 844]
+# device: Pixel 7
 # locale: de-DE
 # timezone: Europe/Berlin
 

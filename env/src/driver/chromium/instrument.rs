@@ -8,6 +8,7 @@ use super::page_scripts::{self, AGENT_WORLD};
 use super::painter::{self, Painter};
 use super::protocol::{AnyCommand, Connection};
 use super::setup::Setup;
+use crate::config::Device;
 use crate::driver::Access;
 
 /// These hold for the whole browser, so envs share one only if theirs are the same.
@@ -48,7 +49,14 @@ pub(crate) fn tab(connection: &mut Connection, session: &str, setup: &Setup, hoo
     }
     connection.send(to, &page::SetInterceptFileChooserDialogParams::new(true));
     let [width, height] = config.viewport;
-    connection.send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false));
+    let device = config.device();
+    let scale = device.as_ref().map_or(1.0, |device| device.scale);
+    connection.send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, scale, device.is_some()));
+    if let Some(device) = device {
+        let touch = emulation::SetTouchEmulationEnabledParams { enabled: true, max_touch_points: Some(5) };
+        connection.send(to, &touch);
+        connection.send(to, &user_agent(&device));
+    }
     connection.send(to, &emulation::SetFocusEmulationEnabledParams::new(true));
     connection.send(to, &emulation::SetLocaleOverrideParams { locale: Some(config.locale.clone()) });
     if let Some(timezone) = &config.timezone {
@@ -69,6 +77,18 @@ pub(crate) fn worker(connection: &mut Connection, session: &str, setup: &Setup, 
     connection.send(to, &auto_attach(&["worker"]));
     connection.send(to, &runtime::EvaluateParams::new(page_scripts::worker_hooks(setup, access)));
     connection.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
+}
+
+fn user_agent(device: &Device) -> emulation::SetUserAgentOverrideParams {
+    let hints = device.hints_at_phone().and_then(|is_phone| {
+        let hints = emulation::UserAgentMetadata::builder().platform("Android").platform_version("14.0.0");
+        hints.architecture("").model(device.model).mobile(is_phone).build().ok()
+    });
+    emulation::SetUserAgentOverrideParams {
+        platform: Some(device.platform().into()),
+        user_agent_metadata: hints,
+        ..emulation::SetUserAgentOverrideParams::new(device.user_agent())
+    }
 }
 
 /// Makes new targets of these types wait for us before they run any script.

@@ -31,6 +31,7 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/changes",
         "agent/settle",
         "agent/arrival",
+        "agent/touch",
         "agent/roles",
         "agent/hover",
         "agent/parts",
@@ -47,6 +48,7 @@ pub(crate) static AGENT: LazyLock<String> = LazyLock::new(|| {
         "agent/honeypots",
         "agent/looks",
         "agent/content",
+        "agent/fit",
         "agent/read",
         "agent/shown",
         "agent/extract",
@@ -65,6 +67,7 @@ pub(crate) fn hooks(setup: &Setup, seed: u64, access: Access) -> String {
         "seed": seed,
         "startTime": config.start_millis().unwrap_or_default(),
         "virtual": config.clock == Clock::Virtual,
+        "touch": config.device.is_some(),
         "sockets": socket_rules(setup, access),
         "content": (config.layout().content || config.reads_content).then(|| serde_json::json!({"grids": config.canvas_grid})),
     });

@@ -21,9 +21,10 @@ pub(crate) const BINDING: &str = "domgymNotify";
 
 const STUCK_AFTER: Duration = Duration::from_millis(2400);
 
-/// Only the headless shell can, and only on Linux. On the real clock, frames should be real too.
+/// Only the headless shell can, and only on Linux. On the real clock, frames should be real too, and so must
+/// they be for the browser to make gestures of touches.
 pub(crate) fn is_on_demand(config: &Config, headless_shell: bool) -> bool {
-    headless_shell && cfg!(target_os = "linux") && config.clock == Clock::Virtual
+    headless_shell && cfg!(target_os = "linux") && config.clock == Clock::Virtual && config.device.is_none()
 }
 
 /// How often frames are drawn while we wait for something else.

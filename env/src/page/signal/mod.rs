@@ -68,6 +68,10 @@ named_enum! {
         Access,
         /// A suspicion: the app's server logged an exception, but failed no request.
         ServerException,
+        /// A suspicion: on a phone or a tablet, the page is wider than the screen.
+        WidePage,
+        /// A suspicion: on a phone or a tablet, a control is cut off, or covered for good.
+        UnreachableControl,
     }
 }
 
@@ -77,7 +81,7 @@ impl SignalKind {
         use SignalKind::*;
         !matches!(
             self,
-            ConsoleError | ClientError | BadText | DoubleSubmit | DeadControl | SignalKind::ServerException
+            ConsoleError | ClientError | BadText | DoubleSubmit | DeadControl | SignalKind::ServerException | WidePage | UnreachableControl
         )
     }
 }

@@ -34,7 +34,7 @@ macro_rules! sources {
 }
 
 /// A file that the user has edited is kept while the others are replaced, so the names between them must stay.
-const HELPERS: [(&str, &str); 17] = sources!(
+const HELPERS: [(&str, &str); 18] = sources!(
     "playwright.config.js",
     "domgym/app.js",
     "domgym/conditions.js",
@@ -48,6 +48,7 @@ const HELPERS: [(&str, &str); 17] = sources!(
     "domgym/outcome.js",
     "domgym/replay.js",
     "domgym/targets.js",
+    "domgym/touch.js",
     "domgym/traffic.js",
     "domgym/values.js",
     "domgym/view.js",

@@ -15,7 +15,7 @@ const LOOSELY: &str = "{ exact: false }";
 
 /// The keys and values for `test.use`.
 pub fn options(script: &mut Script, settings: &Config) -> Vec<(&'static str, String)> {
-    let [width, height] = settings.viewport.map(|side| side.to_string());
+    let [width, height] = settings.screen().map(|side| side.to_string());
     let base = base_url(script);
     let credentials = settings.http_auth.as_ref().map(|HttpAuth { username, password }| {
         let mut fields = vec![
@@ -31,9 +31,14 @@ pub fn options(script: &mut Script, settings: &Config) -> Vec<(&'static str, Str
         state.map(|path| format!("process.env.DOMGYM_STORAGE_STATE || {}", string(&path.to_string_lossy())));
     let flags = settings.browser_args.iter().map(|flag| string(flag)).join(", ");
     let launch = [("executablePath", "process.env.DOMGYM_BROWSER".into()), ("args", format!("[{flags}]"))];
+    let device = settings.device();
     let options = [
         ("baseURL", base),
         ("viewport", Some(object([("width", width), ("height", height)]))),
+        ("userAgent", device.as_ref().map(|it| string(&it.user_agent()))),
+        ("deviceScaleFactor", device.as_ref().map(|it| it.scale.to_string())),
+        ("isMobile", device.as_ref().map(|_| "true".into())),
+        ("hasTouch", device.as_ref().map(|_| "true".into())),
         ("locale", Some(string(&settings.locale))),
         ("timezoneId", settings.timezone.as_deref().map(string)),
         ("ignoreHTTPSErrors", settings.ignore_certificate_errors.then(|| "true".into())),

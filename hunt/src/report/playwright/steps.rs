@@ -34,6 +34,11 @@ fn call(script: &mut Script, interaction: &Interaction<Target>) -> Option<String
         On(_, Verb::DoubleClick) => "dblclick()".into(),
         On(_, Verb::RightClick) => r#"click({ button: "right" })"#.into(),
         On(_, Verb::Hover) => "hover()".into(),
+        On(_, Verb::LongPress) => "longPress()".into(),
+        On(_, verb) if Verb::TOUCHES.contains(verb) => {
+            let (gesture, direction) = verb.name().split_once('_')?;
+            format!("{gesture}({})", string(direction))
+        }
         On(_, Verb::Enter) => press("Enter"),
         On(_, Verb::Clear) => "clear()".into(),
         On(_, Verb::Upload) => "upload()".into(),

@@ -53,7 +53,7 @@ const DISABLED_FEATURES: &str = "IsolateOrigins,site-per-process,IsolateSandboxe
     OriginAgentClusterDefaultEnabled,DeferRendererTasksAfterInput,PaintHolding,RenderDocument,Prerender2,\
     HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,SpareRendererForSitePerProcess,Translate,MediaRouter,\
     OptimizationHints,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,AimEnabled,\
-    PreconnectToSearch";
+    PreconnectToSearch,OverscrollHistoryNavigation";
 const HEADLESS_FLAGS: &[&str] = &[
     "--headless",
     "--disable-gpu",

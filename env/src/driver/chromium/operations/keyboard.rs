@@ -24,6 +24,9 @@ pub(crate) async fn fill(browser: &mut Browser, handle: u32, text: &str) -> Resu
     if focused["isWidget"] == true {
         return press_in_widget(browser, handle).await.map(|()| None);
     }
+    if let Some(interval) = browser.setup.config.key_interval.filter(|_| !text.is_empty()) {
+        return type_slowly(browser, text, interval).await.map(|()| None);
+    }
     let ends_in_key = focused["ignoresKeys"] != true && text.ends_with(|last: char| last.is_ascii_graphic());
     let (inserted, key) = text.split_at(text.len() - usize::from(ends_in_key));
     let mut events = Vec::new();
@@ -35,6 +38,19 @@ pub(crate) async fn fill(browser: &mut Browser, handle: u32, text: &str) -> Resu
         events.extend(press(browser, if ends_in_key { key } else { "Delete" }, 0, None)?);
     }
     Ok(Some(SentInput { commands: events, last_event: if presses_key { "keyup" } else { "beforeinput" } }))
+}
+
+async fn type_slowly(browser: &mut Browser, text: &str, interval: Duration) -> Result<()> {
+    for letter in text.chars() {
+        let events = match letter.is_ascii_graphic() || letter == ' ' {
+            true => press(browser, &letter.to_string(), 0, None)?,
+            false => vec![browser.send_to_page(&InsertTextParams::new(letter))?],
+        };
+        let due = tokio::time::Instant::now() + interval;
+        await_input(browser, events).await?;
+        browser.wait_until(due, |_| false).await?;
+    }
+    Ok(())
 }
 
 /// Presses the keys that the agent asks for, which watches the widget react. See `agent/widgets.js`.

@@ -19,6 +19,7 @@ mod settle;
 mod stacks;
 pub(crate) mod step;
 pub(crate) mod storage;
+mod touch;
 mod upload;
 
 use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, ResolveNodeParams};

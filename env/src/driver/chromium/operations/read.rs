@@ -14,7 +14,7 @@ use super::content::{self, SentContent};
 use super::{Browser, Interrupt, Result, items, object_of};
 use crate::config::Clock;
 use crate::driver::chromium::input_state::Point;
-use crate::page::{Flag, Flags, Page};
+use crate::page::{Fit, Flag, Flags, Page};
 
 const MOST_FRAME_DEPTH: usize = 8;
 const MOST_FRAMES: usize = 64;
@@ -30,6 +30,7 @@ const TO_HOOKS: &str = "function () { performance.dispatchEvent(\
 #[serde(default)]
 pub(crate) struct Reading {
     pub page: Page,
+    pub fit: Option<Fit>,
     pub probe: Value,
     pub reacted: bool,
     /// What it found in the style sheets that no earlier document had.

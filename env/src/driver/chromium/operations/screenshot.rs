@@ -10,6 +10,7 @@ use ndarray::{Array3, s};
 use serde_json::{Value, json};
 
 use super::read::{observed_frames, transformed};
+use super::touch::Screen;
 use super::{Browser, Interrupt, Result, text, unless_gone, unless_stale};
 use crate::config::Clock;
 use crate::driver::chromium::painter::Pace;
@@ -17,10 +18,10 @@ use crate::driver::chromium::painter::Pace;
 /// The viewport as a PNG.
 pub(crate) async fn png(browser: &mut Browser) -> Result<Vec<u8>> {
     let (png, boxes) = capture(browser).await?;
-    if boxes.is_empty() {
+    if boxes.is_empty() && browser.setup.config.device.is_none() {
         return Ok(png);
     }
-    let pixels = painted(&png, &boxes)?;
+    let pixels = fitted(browser, painted(&png, &boxes)?)?;
     let (rows, columns, _) = pixels.dim();
     let image = RgbImage::from_raw(columns as u32, rows as u32, pixels.into_raw_vec_and_offset().0);
     let mut png = Cursor::new(Vec::new());
@@ -31,7 +32,19 @@ pub(crate) async fn png(browser: &mut Browser) -> Result<Vec<u8>> {
 /// The viewport as rows of RGB pixels.
 pub(crate) async fn pixels(browser: &mut Browser) -> Result<Array3<u8>> {
     let (png, boxes) = capture(browser).await?;
-    painted(&png, &boxes)
+    fitted(browser, painted(&png, &boxes)?)
+}
+
+/// A device draws several pixels for each of the viewport's, and a screenshot has one.
+fn fitted(browser: &Browser, pixels: Array3<u8>) -> Result<Array3<u8>> {
+    let (config, (rows, columns, _)) = (&browser.setup.config, pixels.dim());
+    if config.device.is_none() {
+        return Ok(pixels);
+    }
+    let [width, height] = config.viewport;
+    let image = RgbImage::from_raw(columns as u32, rows as u32, pixels.into_raw_vec_and_offset().0);
+    let small = image::imageops::thumbnail(&image.unwrap_or_default(), width, height);
+    Array3::from_shape_vec((height as usize, width as usize, 3), small.into_raw()).map_err(unreadable)
 }
 
 /// A screenshot, and the boxes of the secrets in it.
@@ -75,9 +88,9 @@ async fn secret_boxes_in(browser: &mut Browser, mut frame: String) -> Result<Vec
         boxes.iter_mut().for_each(|found| *found = transformed(*found, matrix));
         frame = parent;
     }
-    // A browser that somebody else runs may draw several pixels for one of the page's.
-    let scale: f32 = browser.call_top_agent("pixelRatio", Value::Null).await?;
-    Ok(boxes.into_iter().map(|found| found.map(|side| side * scale)).collect())
+    let Screen { left, top, scale, .. } = Screen::of(browser).await?;
+    let on_screen = |[x, y, width, height]: [f32; 4]| [x - left as f32, y - top as f32, width, height];
+    Ok(boxes.into_iter().map(|found| on_screen(found).map(|side| side * scale as f32)).collect())
 }
 
 /// The part of `text` that masking has changed, in JavaScript's units.

@@ -120,6 +120,7 @@ pub(crate) async fn settle(browser: &mut Browser, settling: &mut Settling) -> Re
     Ok(Reaction {
         ignored_blocks: text_before_blocks.is_some_and(|text| !text.is_empty() && text == page.text),
         page: reading.page,
+        fit: reading.fit,
         probe: reading.probe,
         functions,
         activity: log.activity,

@@ -12,7 +12,7 @@ use super::mouse::{drag, point_at, stroke};
 use super::navigate::{forget_history, go_back, load, navigate};
 use super::settle::{STEP_TIME, Settling, can_call_first, settle};
 use super::upload::upload;
-use super::{Browser, Interrupt, Result, SentInput, call_on_control};
+use super::{Browser, Interrupt, Result, SentInput, call_on_control, touch};
 use crate::action::{Chord, Interaction, PageVerb, Verb, Wait};
 use crate::config::InputMode;
 use crate::driver::Reaction;
@@ -98,7 +98,10 @@ async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Res
     if let Some((handle, name, argument)) = in_page_call(browser.setup.config.input, input) {
         return call_on_control(browser, handle, name, argument).await.map(|_| None);
     }
+    let has_fingers = browser.setup.config.device.is_some();
     match input {
+        Interaction::Drag(dragged, onto) if has_fingers => touch::drag(browser, dragged.handle, onto.handle).await?,
+        Interaction::Stroke(points) if has_fingers => touch::stroke(browser, points).await?,
         Interaction::On(control, verb) => match verb {
             Verb::Enter => return press_all(browser, Some(control.handle), &[Chord::plain("Enter")]).await,
             Verb::Clear => return fill(browser, control.handle, "").await,
@@ -107,6 +110,7 @@ async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Res
                 let request = json!({"down": *verb == Verb::PaneDown});
                 call_on_control(browser, control.handle, "scroll", request).await?;
             }
+            _ if has_fingers => touch::touch(browser, control.handle, *verb).await?,
             _ => return point_at(browser, control.handle, *verb).await,
         },
         Interaction::Type(field, value) => return fill(browser, field.handle, &value.text).await,

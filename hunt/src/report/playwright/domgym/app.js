@@ -7,6 +7,7 @@ import { Control, pressAll, screensFor } from "./control.js";
 import { guardSockets, noteListeners, seedRandom } from "./hooks.js";
 import { Journal } from "./journal.js";
 import { Outcome } from "./outcome.js";
+import { touch } from "./touch.js";
 import { Traffic } from "./traffic.js";
 import { FreshValues, sampleFor } from "./values.js";
 import { Watch } from "./watch.js";
@@ -26,6 +27,8 @@ const NOT_FOLLOWED = "the steps cannot be followed";
 export class App {
   values = new FreshValues();
   conditions = new Conditions();
+  /** Whether fingers stand in for the mouse. */
+  hasTouch = false;
   #acceptsDialogs = true;
   /** @type {Journal | undefined} */
   #journal;
@@ -270,6 +273,7 @@ export class App {
   stroke(...points) {
     return this.step(`drag through ${points.join(" ")}`, async () => {
       const { mouse } = this.page;
+      if (this.hasTouch) return touch(this.page, points.map(([x, y]) => [{ x, y }]));
       await mouse.move(...points[0]);
       await mouse.down();
       for (const point of points.slice(1)) await mouse.move(...point);

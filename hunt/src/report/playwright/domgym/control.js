@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hearsKeysAndPasting } from "./hooks.js";
 import { locate } from "./locate.js";
+import { LONG_PRESS_MS, pathOf, touch } from "./touch.js";
 import { sampleFor } from "./values.js";
 import { widgetKeys } from "./widgets.js";
 
@@ -49,12 +50,42 @@ export class Control {
 
   /** @param {{button?: "right"}} [options] */
   click(options) {
+    if (this.app.hasTouch) return this.#step("tap", async (target) => target.tap(await aim(target)));
     return this.#step("click", async (target) => target.click({ ...options, ...(await aim(target)) }));
+  }
+
+  longPress() {
+    return this.#step("long-press", async (target) => touch(target.page(), [[await fingerOn(target)]], LONG_PRESS_MS));
+  }
+
+  /** @param {"left" | "right" | "up" | "down"} direction */
+  swipe(direction) {
+    return this.#slide("swipe", direction);
+  }
+
+  /** @param {"in" | "out"} direction */
+  pinch(direction) {
+    return this.#slide("pinch", direction);
+  }
+
+  /**
+   * @param {string} gesture
+   * @param {import("./touch.js").Direction} direction
+   */
+  #slide(gesture, direction) {
+    return this.#step(`${gesture} ${direction} on`, async (target) =>
+      touch(target.page(), await pathOf(target.page(), await fingerOn(target), direction)),
+    );
   }
 
   dblclick() {
     return this.#step("double-click", async (target) => {
       const { position } = await aim(target);
+      if (this.app.hasTouch) {
+        const { x, y } = await pointIn(target, position);
+        await this.app.page.touchscreen.tap(x, y);
+        return this.app.page.touchscreen.tap(x, y);
+      }
       // An `app.js` that was edited and kept may have no conditions.
       if (this.app.conditions?.present !== "slow-connection") return target.dblclick({ position });
       const { mouse } = this.app.page;
@@ -146,6 +177,7 @@ export class Control {
       const { page } = this.app;
       // A locator counts its matches, and a drag may add a placeholder among them.
       const onto = await (await other.locator()).elementHandle();
+      if (this.app.hasTouch) return touch(page, [[await fingerOn(target)], [await pointIn(onto)]], HOLD_MS);
       const { position } = await aim(target);
       await target.hover({ position });
       const from = await pointIn(target, position);
@@ -220,6 +252,11 @@ async function pointIn(target, position) {
   const box = await target?.boundingBox();
   if (!box) throw new Error("the steps cannot be followed: a control left the page during a drag");
   return { x: box.x + (position?.x ?? box.width / 2), y: box.y + (position?.y ?? box.height / 2) };
+}
+
+/** @param {Locator} target */
+async function fingerOn(target) {
+  return pointIn(target, (await aim(target)).position);
 }
 
 /**

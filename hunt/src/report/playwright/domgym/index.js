@@ -24,8 +24,9 @@ export const test = base.extend(
       },
       { auto: true },
     ],
-    app: async ({ page, baseURL }, use) => {
+    app: async ({ page, baseURL, hasTouch }, use) => {
       const app = new App(page, baseURL);
+      app.hasTouch = hasTouch;
       await use(app);
       await app.close();
     },
