@@ -41,7 +41,7 @@ pub mod skills;
 
 pub use self::executor::{Executor, Job};
 pub use self::llm::Llm;
-pub use self::scenario::{Fresh, Scenario, Split, Walk, Walked, column_name};
+pub use self::scenario::{DataSet, Fresh, Row, Scenario, Split, Walk, Walked, cell, column_name};
 
 #[cfg(test)]
 mod testing;

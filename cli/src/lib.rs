@@ -15,14 +15,16 @@ mod skills;
 mod terminal;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Parser, Subcommand};
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::interrupt::Interrupts;
 use domgym_check::runner;
 
-use self::commands::{diff, doctor, explore, init, inspect, login, mine, record, replay, report, restore};
+use self::commands::{
+    diff, doctor, explore, init, inspect, login, mine, record, replay, report, restore, simulate,
+};
 use self::flags::ConfigArgs;
 
 pub use self::commands::explore::explore_embedded;
@@ -73,6 +75,11 @@ enum Command {
         after_help = "Exit codes: 0 tasks were written, 2 a wrong call or file, 3 none was, or it could not run to its end."
     )]
     Mine(Box<mine::MineArgs>),
+    /// Put an app under the load of simulated users, and write their journeys for Locust. Use a test copy
+    #[command(
+        after_help = "Exit codes: 0 nothing wrong, 1 confirmed findings or a broken threshold, 2 a wrong call or file, 3 could not run, or no verdict."
+    )]
+    Simulate(Box<simulate::SimulateArgs>),
     /// Serve the skills to a language-model agent, over MCP on standard input and output
     Mcp(mcp::McpArgs),
     /// Show what the agent sees on a page and may do there
@@ -117,12 +124,12 @@ enum Command {
 
 /// Runs the command with `args`, which do not include the program's name, and returns its exit code.
 ///
-/// It takes over SIGINT and SIGTERM for the rest of the process's life.
-pub fn main(args: Vec<OsString>) -> u8 {
+/// `python` is the interpreter that has the package. It takes over SIGINT and SIGTERM for the rest of the process's life.
+pub fn main(args: Vec<OsString>, python: &Path) -> u8 {
     let exit = match Cli::try_parse_from(std::iter::once("domgym".into()).chain(args)) {
         Ok(cli) => {
             logging::init(cli.verbose);
-            run(cli.command).unwrap_or_else(|error| {
+            run(cli.command, python).unwrap_or_else(|error| {
                 terminal::error(&error);
                 error.exit
             })
@@ -136,17 +143,17 @@ pub fn main(args: Vec<OsString>) -> u8 {
     exit as u8
 }
 
-fn run(command: Command) -> Result<Exit> {
+fn run(command: Command, python: &Path) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Error::could_not_run(format!("cannot start: {error}")))?;
     // A command's future is large, and the thread's stack may not be.
-    let result = runtime.block_on(Box::pin(dispatch(command)));
+    let result = runtime.block_on(Box::pin(dispatch(command, python)));
     // A thread that is reading standard input cannot be stopped, and must not be waited for.
     runtime.shutdown_background();
     result
 }
 
-async fn dispatch(command: Command) -> Result<Exit> {
+async fn dispatch(command: Command, python: &Path) -> Result<Exit> {
     match command {
         Command::Explore(args) => Ok(explore::explore(&args.configuration()?).await?.exit()),
         Command::Replay(args) => replay::replay(&args).await,
@@ -155,6 +162,7 @@ async fn dispatch(command: Command) -> Result<Exit> {
             runner::check(&options, config.settings()?, &mut Interrupts::catch()?, terminal::print).await
         }
         Command::Mine(args) => mine::mine(*args).await,
+        Command::Simulate(args) => simulate::simulate(*args, python).await,
         Command::Mcp(args) => mcp::serve(args).await,
         Command::Inspect(args) => inspect::inspect(&args).await,
         Command::Init(args) => init::init(&args),

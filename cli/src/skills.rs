@@ -16,7 +16,7 @@ use crate::config::Configuration;
 use crate::progress::TerminalProgress;
 
 pub fn skill_server(
-    Configuration { settings, run }: Configuration,
+    Configuration { settings, run, .. }: Configuration,
     out: Option<PathBuf>,
 ) -> Result<SkillServer> {
     SkillServer::start(settings, out, Box::new(Explorer(run)))

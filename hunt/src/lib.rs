@@ -8,12 +8,14 @@ mod coverage;
 pub mod diff;
 mod experiments;
 mod explore;
+mod form_button;
 pub mod mine;
 pub mod options;
 mod progress;
 pub mod report;
 mod retry;
 mod run;
+pub mod simulate;
 pub mod store;
 #[cfg(test)]
 mod testing;

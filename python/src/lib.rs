@@ -53,8 +53,9 @@ mod _native {
 
     /// Runs the command line, without the program's name, and returns its exit code.
     #[pyfunction]
-    fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| domgym_cli::main(arguments))
+    fn main(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+        let python: std::path::PathBuf = py.import("sys")?.getattr("executable")?.extract()?;
+        Ok(py.detach(|| domgym_cli::main(arguments, &python)))
     }
 
     /// Sets how much is logged, as the number of `-v` flags, unless something has been made already.

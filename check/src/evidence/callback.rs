@@ -52,7 +52,7 @@ impl Callbacks {
             }
             let (method, url, time) = (method.to_string(), uri.to_string(), SystemTime::now());
             let request = String::from_utf8_lossy(&body).into_owned();
-            kept.push_back(Call { method, url, request, status: 200, location: None, response: None, time });
+            kept.push_back(Call { time, ..Call::new(method, url, request, 200) });
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(refused)?;
         let (stop, stopped) = oneshot::channel();

@@ -1,6 +1,6 @@
 //! Calls an API directly, past the page and whatever it may have cached.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use domgym_env::Session;
 use domgym_env::network::{Call, client};
@@ -58,14 +58,11 @@ impl Request {
         let mut response = request.send().await.map_err(failed)?;
         let body = body_of(&mut response).await?;
         let location = response.headers().get("location").and_then(|value| value.to_str().ok());
+        let (request, status) = (self.body.clone().unwrap_or_default(), response.status().as_u16());
         Ok(Call {
-            method: method.to_string(),
-            url: self.url.to_string(),
-            request: self.body.clone().unwrap_or_default(),
-            status: response.status().as_u16(),
             location: location.map(str::to_owned),
             response: Some(body),
-            time: SystemTime::now(),
+            ..Call::new(method.to_string(), self.url.to_string(), request, status)
         })
     }
 }

@@ -276,7 +276,7 @@ impl Fetch<'_> {
 
 /// A call as it is stored.
 pub fn transcript(call: &Call, with_answer: bool) -> String {
-    let Call { method, url, request, status, location, response, time } = call;
+    let Call { method, url, request, status, location, response, time, .. } = call;
     let mut lines =
         vec![format!("{method} {url} at {}", humantime::format_rfc3339_millis(*time)), request.clone()];
     if with_answer {

@@ -216,9 +216,13 @@ impl Scenario {
         Ok(())
     }
 
+    pub(super) fn fresh_names(&self) -> impl Iterator<Item = &str> {
+        self.keys.fresh.names()
+    }
+
     /// Whether `text` is just one of its `fresh` values.
     pub(super) fn is_fresh(&self, text: &str) -> bool {
-        self.keys.fresh.names().any(|name| text == format!("${{{name}}}"))
+        self.fresh_names().any(|name| text == format!("${{{name}}}"))
     }
 
     fn uses_callbacks(&self) -> bool {

@@ -26,7 +26,7 @@ pub struct Walk {
     variables: Variables,
     /// By step: how a replay gets the text that it types.
     recipes: BTreeMap<usize, String>,
-    llm: Option<Llm>,
+    llm: Option<Arc<Llm>>,
     executor: Executor,
     /// The index of the next step, once the scenario's own start page shows.
     position: Option<usize>,
@@ -80,8 +80,24 @@ impl Walk {
             texts.insert(recipe.clone(), text);
             recipes.insert(index, recipe);
         }
-        let llm = scenario.has_act().then(|| Llm::new(&settings.agent.models)).transpose()?;
+        let llm = scenario.has_act().then(|| Llm::new(&settings.agent.models).map(Arc::new)).transpose()?;
         Ok(Self { scenario, variables, recipes, llm, executor: Executor::logging(), position: None })
+    }
+
+    /// The same from its beginning, with fresh values and a row drawn by `rng`.
+    pub fn again(&self, rng: &mut impl rand::Rng) -> Result<Self> {
+        let (scenario, mut variables) = (self.scenario.clone(), Variables::default());
+        variables.set_text("trace", new_trace_id());
+        let row = rand::RngExt::random_range(rng, 0..scenario.runs());
+        scenario.set_values(row, rng, &mut variables).map_err(Error::usage)?;
+        let (recipes, llm) = (self.recipes.clone(), self.llm.clone());
+        Ok(Self { scenario, variables, recipes, llm, executor: Executor::logging(), position: None })
+    }
+
+    /// What it has drawn for the scenario's `fresh`.
+    pub fn fresh_values(&self) -> Vec<String> {
+        let value = |name| self.variables.fill(&format!("${{{name}}}"), Escape::Plain).ok();
+        self.scenario.fresh_names().filter_map(value).collect()
     }
 
     pub fn name(&self) -> &str {

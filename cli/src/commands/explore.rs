@@ -45,7 +45,7 @@ impl ExploreArgs {
         let resumed =
             flags.out.as_deref().filter(|_| resume).map(RunFolder::invocation).transpose()?.flatten();
         let load = |loaded: Result<Configuration>| {
-            let Configuration { mut settings, mut run } = loaded?;
+            let Configuration { mut settings, mut run, .. } = loaded?;
             self.app.require_url(&settings)?;
             // They may type the secrets of the file's app.
             if !run.scenarios.is_empty() && self.app.url.as_ref().is_some_and(|url| !settings.is_about(url)) {
@@ -64,7 +64,11 @@ impl ExploreArgs {
                 call.options.scenarios.clear();
             }
             domgym_check::output::check_outside_data(flags.out.as_deref(), &settings.env)?;
-            return Ok(Configuration { settings, run: flags.resuming(call.options) });
+            return Ok(Configuration {
+                settings,
+                run: flags.resuming(call.options),
+                ..Configuration::default()
+            });
         }
         // A run that was killed before its first step has nothing to resume, and begins anew.
         let (settings, run) = load(Configuration::load(file)).map_err(|error| match resume {
@@ -73,12 +77,12 @@ impl ExploreArgs {
         })?;
         let run = flags.or(run);
         domgym_check::output::check_outside_data(run.out.as_deref(), &settings.env)?;
-        Ok(Configuration { settings, run })
+        Ok(Configuration { settings, run, ..Configuration::default() })
     }
 }
 
 /// Explores, and prints a summary.
-pub async fn explore(Configuration { settings, run }: &Configuration) -> Result<Report> {
+pub async fn explore(Configuration { settings, run, .. }: &Configuration) -> Result<Report> {
     let mut interrupts = Interrupts::catch()?;
     let finished =
         domgym_hunt::run(settings, run, None, &mut interrupts, &mut TerminalProgress::default()).await?;
@@ -111,7 +115,7 @@ pub async fn explore_embedded(
     let has_builtin_rules = keywords.0.get("rules").is_some_and(serde_json::Value::is_null);
     args.run = keywords.configuration()?.run;
     args.keywords = keywords;
-    let Configuration { settings, mut run } = args.configuration()?;
+    let Configuration { settings, mut run, .. } = args.configuration()?;
     run.rules.take_if(|_| has_builtin_rules);
     // The workers share a thread, so the others' steps would time out while a slow policy decides.
     if policy.is_some() && run.workers() > 1 {
@@ -147,7 +151,7 @@ mod tests {
     #[test]
     fn flags_override_the_file_and_leave_the_rest() {
         let file = "url: localhost:1\nseed: 4\npolicy: rules\nno_sandbox: true\nallow: [localhost:2]";
-        let Configuration { settings, run } =
+        let Configuration { settings, run, .. } =
             explore(file, &["localhost:9", "--seed", "5", "--allow", "localhost:3"]).unwrap();
         assert_eq!(settings.env.url, "localhost:9");
         assert_eq!(settings.env.allow, ["localhost:2", "localhost:3"]);

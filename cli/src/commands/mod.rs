@@ -11,3 +11,4 @@ pub mod record;
 pub mod replay;
 pub mod report;
 pub mod restore;
+pub mod simulate;

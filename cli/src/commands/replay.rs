@@ -55,7 +55,7 @@ impl ReplayArgs {
             let options = RunOptions { config_file, ..RunOptions::default() };
             Invocation { url, settings, options, ..Invocation::default() }
         });
-        let Configuration { mut settings, mut run } =
+        let Configuration { mut settings, mut run, .. } =
             Configuration::of_earlier_run(&call, self.config.as_deref())?;
         if let Some(url) = &self.url {
             settings.aim_at(&moved_to(&report.info.url, url));
@@ -78,7 +78,7 @@ impl ReplayArgs {
         run.baseline = self.baseline.clone().or(run.baseline);
         require_secrets(&settings.env)?;
         self.browser.apply(&mut settings.env);
-        Ok(Configuration { settings, run })
+        Ok(Configuration { settings, run, ..Configuration::default() })
     }
 }
 
@@ -91,7 +91,7 @@ pub async fn replay(args: &ReplayArgs) -> Result<Exit> {
 async fn replay_findings(
     args: &ReplayArgs,
     mut report: Report,
-    Configuration { settings, run }: &Configuration,
+    Configuration { settings, run, .. }: &Configuration,
 ) -> Result<Exit> {
     let (wanted, ignore) = (args.finding.as_deref(), Ignore::new(&run.ignore)?);
     let baseline = Baseline::load(run.baseline.as_deref(), false)?;

@@ -18,7 +18,7 @@ impl Configuration {
     pub fn of_earlier_run(call: &Invocation, named: Option<&Path>) -> Result<Self> {
         let recorded = call.options.config_file.as_deref();
         let own = recorded.filter(|file| file.is_absolute() && file.is_file());
-        let Self { mut settings, mut run } = match (named.or(own), recorded) {
+        let Self { mut settings, mut run, .. } = match (named.or(own), recorded) {
             (Some(file), _) => Self::load(Some(file))?,
             // The run was made in another checkout, as in CI.
             (None, Some(_)) if Path::new(DEFAULT_FILE).is_file() => Self::load(None)?,
@@ -52,7 +52,7 @@ impl Configuration {
         run.baseline = given.filter(|_| named.is_none()).or(run.baseline);
         let others = call.settings.allow.iter().filter(|origin| !settings.env.allow.contains(origin));
         settings.env.allow.extend(others.cloned().collect::<Vec<_>>());
-        Ok(Self { settings, run })
+        Ok(Self { settings, run, ..Self::default() })
     }
 }
 

@@ -10,6 +10,7 @@ use domgym_check::settings::Settings;
 use domgym_check::yaml::Parsed;
 use domgym_env::Config;
 use domgym_hunt::options::RunOptions;
+use domgym_hunt::simulate::SimulateOptions;
 use serde::de::{DeserializeSeed, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -54,6 +55,12 @@ own_keys! {
     fail_on => run.fail_on,
     baseline => run.baseline,
     ignore => run.ignore,
+    users => simulation.users,
+    ramp => simulation.ramp,
+    pace => simulation.pace,
+    personas => simulation.personas,
+    access_log => simulation.access_log,
+    thresholds => simulation.thresholds,
     checks => settings.request_checks.list,
     models => settings.agent.models,
     sources => settings.agent.sources,
@@ -69,7 +76,7 @@ impl<'de> Deserialize<'de> for Configuration {
             env.novelty = parts.settings.env.novelty;
         }
         let settings = Settings { env, ignore: parts.run.ignore.clone(), ..parts.settings };
-        Ok(Self { settings, run: parts.run })
+        Ok(Self { settings, run: parts.run, simulation: parts.simulation })
     }
 }
 
@@ -86,6 +93,7 @@ struct Parts {
     seen: Vec<&'static str>,
     settings: Settings,
     run: RunOptions,
+    simulation: SimulateOptions,
 }
 
 impl Parts {
@@ -176,7 +184,7 @@ mod tests {
 
     #[test]
     fn keys_of_both_kinds_mix_in_any_order() {
-        let Configuration { settings, run } =
+        let Configuration { settings, run, .. } =
             read("format: 1\nseed: 7\nurl: localhost:1\ntime: 90\nreward: {task: 3}").unwrap();
         assert_eq!((run.seed, run.time), (Some(7), "90s".parse().ok()));
         assert_eq!((settings.env.url.as_str(), settings.env.reward.task), ("localhost:1", 3.0));

@@ -10,6 +10,7 @@ use domgym_check::error::Result;
 use domgym_check::settings::{DEFAULT_FILE, Settings};
 use domgym_env::files::read_yaml;
 use domgym_hunt::options::RunOptions;
+use domgym_hunt::simulate::SimulateOptions;
 
 pub use self::earlier_run::require_secrets;
 pub use self::keywords::Keywords;
@@ -19,6 +20,7 @@ pub use self::keywords::Keywords;
 pub struct Configuration {
     pub settings: Settings,
     pub run: RunOptions,
+    pub simulation: SimulateOptions,
 }
 
 impl Configuration {
@@ -34,7 +36,11 @@ impl Configuration {
     }
 
     fn relative_to(self, folder: &Path) -> Self {
-        Self { settings: self.settings.relative_to(folder), run: self.run.relative_to(folder) }
+        Self {
+            settings: self.settings.relative_to(folder),
+            run: self.run.relative_to(folder),
+            simulation: self.simulation.relative_to(folder),
+        }
     }
 }
 

@@ -106,7 +106,7 @@ async fn explore_shop(edition: Edition, url: String, args: DemoArgs) -> Result<E
     terminal::status(&format!(
         "Serving {edition}. The explorer is told its address, and that no price may read $NaN."
     ));
-    let report = explore(&Configuration { settings, run }).await?;
+    let report = explore(&Configuration { settings, run, ..Configuration::default() }).await?;
     if report.ended == EndReason::Interrupted {
         return Ok(Exit::CouldNotRun);
     }

@@ -44,7 +44,8 @@ function isCutOff(seen) {
   const { element, parent, clip, style } = seen;
   if (!seen.declared || seen.role === "link" || seen.transparent || seen.inert || !parent) return false;
   if (style.transform !== "none" || seen.absolute || element.closest("[aria-hidden=true]")) return false;
-  for (let around = parent; around.parent; around = around.parent) if (around.reacts & REACTS.touch) return false;
+  for (let around = parent; around.parent; around = around.parent)
+    if (around.reacts & REACTS.touch) return false;
   const box = contentBox(element);
   const past = Math.max(box.left - clip.reachable.right, box.top - clip.reachable.bottom);
   const holder = intersect(boxOf(parent.element), clip.reachable);

@@ -97,7 +97,15 @@ export function readPage(acted, fromHooks) {
   const fit = fromHooks?.touch ? readFit(walk, found, overlays.length > 0) : undefined;
   const reacted = changes.byAction.size > 0;
   forgetChanges();
-  return { page, fit, content, frames: frames.map(({ control }) => control), probe: task?.probe, points, reacted };
+  return {
+    page,
+    fit,
+    content,
+    frames: frames.map(({ control }) => control),
+    probe: task?.probe,
+    points,
+    reacted,
+  };
 }
 
 /**

@@ -39,7 +39,13 @@ export function forFingers(reacts) {
 }
 
 export function visibleArea() {
-  const { offsetLeft = 0, offsetTop = 0, width = innerWidth, height = innerHeight, scale = 1 } = visualViewport ?? {};
+  const {
+    offsetLeft = 0,
+    offsetTop = 0,
+    width = innerWidth,
+    height = innerHeight,
+    scale = 1,
+  } = visualViewport ?? {};
   return { left: offsetLeft, top: offsetTop, width, height, scale: scale * devicePixelRatio };
 }
 

@@ -374,7 +374,10 @@ function dropIfOnlyDelegating(seen, index, reveals, walk, viewport) {
   }
   if (large || textLength(walk, seen) <= covered) {
     const lasting =
-      REACTS.drop | REACTS.touch | (reveals ? REACTS.hover : 0) | (large ? 0 : REACTS.drag | REACTS.rightClick);
+      REACTS.drop |
+      REACTS.touch |
+      (reveals ? REACTS.hover : 0) |
+      (large ? 0 : REACTS.drag | REACTS.rightClick);
     seen.reacts &= lasting | (large ? 0 : REACTS.doubleClick);
   }
   if (!seen.reacts && seen.role !== "pane") seen.role = null;

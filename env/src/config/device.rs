@@ -50,7 +50,8 @@ impl Device {
     pub fn named(name: &str) -> Result<Self> {
         let lower = name.split_whitespace().join(" ").to_lowercase();
         let upright = lower.strip_suffix(LANDSCAPE);
-        let known = MODELS.into_iter().find(|(model, ..)| model.eq_ignore_ascii_case(upright.unwrap_or(&lower)));
+        let known =
+            MODELS.into_iter().find(|(model, ..)| model.eq_ignore_ascii_case(upright.unwrap_or(&lower)));
         let (model, system, [width, height], scale) = known.ok_or_else(|| {
             let (name, models) = (quote(name), MODELS.iter().map(|(model, ..)| model).join(", "));
             Error::InvalidSetting(format!("there is no device {name}; the devices are {models}"))

@@ -38,7 +38,7 @@ pub struct LoginStep(pub(crate) Instruction);
 
 impl Login {
     /// The texts that its steps type.
-    pub(crate) fn typed_texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+    pub fn typed_texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         self.steps.iter_mut().filter_map(|step| match &mut step.0 {
             Interact(Interaction::Type(_, value)) => Some(&mut value.text),
             _ => None,

@@ -130,6 +130,9 @@ pub struct Config {
     /// If set, text is typed key by key, with this long between two.
     #[serde(skip)]
     pub key_interval: Option<std::time::Duration>,
+    /// Whether to keep [how long the app takes](crate::Network::take_timings) for each request.
+    #[serde(skip)]
+    pub times_requests: bool,
     /// The browser's language, such as `zh-CN`.
     pub locale: String,
     /// The browser's time zone, such as `Europe/Paris`; the system's if left out.
@@ -299,6 +302,7 @@ impl Default for Config {
             viewport: VIEWPORT,
             device: None,
             key_interval: None,
+            times_requests: false,
             locale: "en-US".into(),
             timezone: None,
             ignore_certificate_errors: false,

@@ -71,7 +71,7 @@ impl fmt::Display for Protected {
 
 impl Config {
     /// The same settings with the login of `role` in the place of the main user's.
-    pub(crate) fn as_role(&self, role: &UserRole) -> Self {
+    pub fn as_role(&self, role: &UserRole) -> Self {
         let UserRole { login, storage_state, cookies, headers, http_auth, .. } = role.clone();
         let guest = self.clone().anonymous().apart();
         Self { login, storage_state, cookies, headers, http_auth, roles: self.roles.clone(), ..guest }

@@ -24,7 +24,7 @@ pub(crate) use self::saved::{BLANK_PATH, Load, Storage};
 pub use self::scripts::{BrowserSource, Scripts};
 use crate::action::Interaction;
 use crate::error::{Error, Result};
-use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Watch};
+use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Timing, Vitals, Watch};
 use crate::page::{Control, Page, Rows, Table};
 
 /// Shows an app and gives it input. A platform that lacks something leaves that method as it is.
@@ -188,6 +188,11 @@ pub trait Dom: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The document's Web Vitals. Quick interactions count only from the first call on.
+    async fn vitals(&mut self) -> Result<Option<Vitals>> {
+        Ok(None)
+    }
+
     /// The visible tables.
     async fn tables(&mut self) -> Result<Vec<Table>> {
         Ok(Vec::new())
@@ -208,6 +213,11 @@ pub trait Network: Send + Sync {
 
     /// The watched requests that have been answered since the last call.
     fn take_calls(&mut self) -> Vec<Call> {
+        Vec::new()
+    }
+
+    /// The requests that have ended since the last call, under [`Config::times_requests`](crate::Config::times_requests).
+    fn take_timings(&mut self) -> Vec<Timing> {
         Vec::new()
     }
 

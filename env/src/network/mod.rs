@@ -4,6 +4,7 @@ mod exchange;
 mod graphql;
 mod repeat;
 mod storage;
+mod timing;
 mod watch;
 
 use url::Url;
@@ -12,6 +13,7 @@ pub(crate) use self::exchange::{Answer, Exchange, Purpose, is_read};
 pub(crate) use self::graphql::{Failure, Operations};
 pub(crate) use self::repeat::{Place, Repeat, Tokens};
 pub use self::storage::{Cookie, OriginStorage, StorageItem, StorageState};
+pub use self::timing::{Timing, Vitals};
 pub use self::watch::{Call, RequestPattern, Watch};
 
 /// A client for `url` that follows no redirect, and takes no proxy to a local address.

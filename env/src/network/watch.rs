@@ -47,6 +47,32 @@ pub struct Call {
     pub response: Option<String>,
     /// When the answer came.
     pub time: SystemTime,
+    /// Whether the browser loaded it as a page or a frame. This and the headers are known only of its own requests.
+    pub is_document: bool,
+    /// The request's headers.
+    pub headers: Vec<(String, String)>,
+    /// The answer's headers.
+    pub response_headers: Vec<(String, String)>,
+}
+
+impl Call {
+    /// One that is answered now, with no headers and no body.
+    pub fn new(method: String, url: String, request: String, status: u16) -> Self {
+        let (location, response, is_document, headers, response_headers) = Default::default();
+        let time = SystemTime::now();
+        Self {
+            method,
+            url,
+            request,
+            status,
+            location,
+            response,
+            time,
+            is_document,
+            headers,
+            response_headers,
+        }
+    }
 }
 
 impl RequestPattern {

@@ -48,7 +48,7 @@ impl Observation {
             _ => control.map_or(Interaction::Masked(verb), |control| Interaction::On(control, verb)),
         };
         let decoded = match whole {
-            Interaction::On(..) | Interaction::Masked(_) if verb.takes_argument() => {
+            Interaction::On(_, verb) | Interaction::Masked(verb) if verb.takes_argument() => {
                 Decoded::FirstPick(Pending { verb, on }, whole)
             }
             _ => Decoded::Whole(whole),

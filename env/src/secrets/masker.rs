@@ -173,6 +173,10 @@ impl Masker {
         }
     }
 
+    pub fn secrets(&self) -> impl Iterator<Item = &String> {
+        self.given.iter().map(|(secret, _)| secret).chain(&self.issued).chain(&self.saved)
+    }
+
     pub fn mask_page(&self, page: &mut Page) {
         let lists = page.errors.iter_mut().chain(&mut page.notices).chain(&mut page.warnings);
         let overlays = page.overlays.iter_mut().map(|overlay| &mut overlay.text);

@@ -40,6 +40,12 @@ impl Secrets {
         self.lock().masked_document(text)
     }
 
+    /// The secrets themselves, for whoever must keep them out of what it writes.
+    #[doc(hidden)]
+    pub fn all(&self) -> Vec<String> {
+        self.lock().secrets().cloned().collect()
+    }
+
     pub(crate) fn lock(&self) -> MutexGuard<'_, Masker> {
         self.0.lock()
     }

@@ -14,6 +14,7 @@ const RECIPE: &str = "tag:";
 const TAG_LENGTH: usize = 8;
 /// An app that escapes or decodes text wrongly changes one of these.
 const SPECIAL: &str = " O'Neil & \"Zoë\" 日本";
+const SENTENCE: &str = "Here are a few words on ";
 const FILLER: [&str; 5] = [" with", " some", " more", " text", " here"];
 /// Past the 255 characters of many database columns.
 const LONG: usize = 280;
@@ -33,6 +34,8 @@ pub enum Wording {
     Element,
     /// A number is 0, if it may be.
     Zero,
+    /// As a person would write it: a search is for a word of the page, and a longer text is a sentence with a tag.
+    Natural,
 }
 
 impl Values {
@@ -55,6 +58,14 @@ impl Values {
         let text = match meaning {
             _ if wording == Wording::Element && is_free => {
                 Some(format!("<{MARKER_ELEMENT}>{tag}</{MARKER_ELEMENT}>"))
+            }
+            Search | Amount | Number | Date | Birthday if wording == Wording::Natural => None,
+            Prose
+                if wording == Wording::Natural
+                    && fits(&format!("{SENTENCE}{tag}"))
+                    && field.min_length.is_none() =>
+            {
+                Some(format!("{SENTENCE}{tag}"))
             }
             Amount | Number if wording == Wording::Zero && allows(&field.min, |min| min <= 0.0) => {
                 Some("0".to_owned())

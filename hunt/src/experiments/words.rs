@@ -88,6 +88,12 @@ pub fn reports_trouble(text: &str) -> bool {
     .is_match(text)
 }
 
+/// Whether it says that somebody else has changed the same thing.
+pub fn tells_of_conflict(text: &str) -> bool {
+    regex!(r"(?i)\b(conflict\w*|(some(one|body)( else)?|another user)\b.{0,30}\b(chang|edit|modif|updat)|(changed|edited|modified|updated) (by (some|another)|since|while|in the mean))|冲突")
+        .is_match(text)
+}
+
 /// Whether it tells the user that they lack a right.
 pub fn refuses(text: &str) -> bool {
     regex!(

@@ -18,6 +18,7 @@ use super::player::Draft;
 use super::records::is_quotable;
 use crate::experiments::content::Content;
 use crate::experiments::words;
+use crate::form_button::button_of;
 
 const MOST_FIELDS: usize = 30;
 const MOST_VALUES: usize = 3;
@@ -268,29 +269,6 @@ fn text_input(session: &mut Session, control: &Control, index: usize) -> Result<
             Input::Text(texts.into_iter().filter(fits).unique().take(MOST_VALUES).collect())
         }
     })
-}
-
-/// The button that stores the form of field `index`. That of a dialog may stand outside the form.
-fn button_of(page: &Page, index: usize) -> Option<usize> {
-    let field = &page.controls[index];
-    let rank = |(at, it): (usize, &Control)| {
-        let is_plain = regex!(r"(?i)^(save|submit|confirm|ok|done|update|create|publish|post|send)\b")
-            .is_match(&it.name);
-        let says_so = is_plain
-            || ((words::saves(&it.name) || words::makes(&it.name)) && it.name.split(' ').count() < 4);
-        let is_own = it.form == field.form && (it.form.is_some() || it.overlay == field.overlay);
-        let sends = match is_own {
-            true => {
-                (it.is(Flag::Submit) && !words::does_not_save(&it.name))
-                    || (says_so && (is_plain || at > index))
-            }
-            false => it.form.is_none() && it.overlay.is_some() && words::saves(&it.name),
-        };
-        let is_button = it.role == Role::Button || (!is_own && it.role == Role::Link);
-        (sends && is_button && !it.is(Flag::Covered) && !it.is(Flag::Forbidden))
-            .then(|| (!is_own, !it.is(Flag::Submit), !is_plain, !says_so, it.name.len(), at))
-    };
-    page.controls.iter().enumerate().filter_map(rank).min().map(|(.., at)| at)
 }
 
 fn label_of(control: &Control) -> String {

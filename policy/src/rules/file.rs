@@ -209,7 +209,10 @@ fn once() -> u32 {
 /// No rule can name `pick`, which is the second half of the verb that asked for it.
 fn verb<'de, D: Deserializer<'de>>(deserializer: D) -> Result<AnyVerb, D::Error> {
     let name = String::deserialize(deserializer)?;
-    let on_control = Verb::ALL.iter().filter(|verb| **verb != Verb::Pick && !Verb::TOUCHES.contains(verb)).map(|it| it.name());
+    let on_control = Verb::ALL
+        .iter()
+        .filter(|verb| **verb != Verb::Pick && !Verb::TOUCHES.contains(verb))
+        .map(|it| it.name());
     let names: Vec<_> = on_control.chain(PageVerb::ALL.iter().map(|it| it.name())).collect();
     let verb = name.parse().map(AnyVerb::Control).or_else(|_| name.parse().map(AnyVerb::Page)).ok();
     verb.filter(|_| names.contains(&&*name))

@@ -56,7 +56,12 @@ impl Gestures {
     pub fn allowed_by(config: &Config) -> Self {
         let all = config.verbs.is_none();
         let double_clicks = all || config.verbs.iter().flatten().any(|verb| verb == Verb::DoubleClick.name());
-        Self { keys: all && !config.avoids_more(), strokes: all, touches: all && config.device.is_some(), double_clicks }
+        Self {
+            keys: all && !config.avoids_more(),
+            strokes: all,
+            touches: all && config.device.is_some(),
+            double_clicks,
+        }
     }
 
     /// `has_new_tool` says that the last step may have changed what a stroke does.
@@ -68,7 +73,11 @@ impl Gestures {
         let strokes = strokes.filter_map(|surface| stroke(counts, page, surface, has_new_tool));
         let touching = (0..page.controls.len()).filter_map(|index| touch(counts, view, index));
         let touches = self.touches.then(|| touching.chain(edge_swipe(counts, page)));
-        keys.into_iter().flatten().chain(strokes).chain(touches.into_iter().flatten()).reduce(|a, b| if b.score > a.score { b } else { a })
+        keys.into_iter()
+            .flatten()
+            .chain(strokes)
+            .chain(touches.into_iter().flatten())
+            .reduce(|a, b| if b.score > a.score { b } else { a })
     }
 
     /// A double click in place of `action`, once for each kind of button whose click has sent a POST.

@@ -88,7 +88,9 @@ def test_each_gesture_is_a_real_touch(serve, clock):
     with opened(serve({"/": EVENTS}), clock=clock) as env:
         assert act(env, 'click clickable "Pad"') == "tap,click by touch"
         gestures = {"long_press": "held", "pinch_in": "in", "pinch_out": "out"}
-        for gesture, seen in (gestures | {f"swipe_{it}": it for it in ("left", "right", "up", "down")}).items():
+        for gesture, seen in (
+            gestures | {f"swipe_{it}": it for it in ("left", "right", "up", "down")}
+        ).items():
             assert act(env, 'press keys in clickable "Pad"', f"press {gesture}") == seen
 
 
@@ -125,7 +127,10 @@ def test_a_secret_is_painted_over_on_a_page_that_is_zoomed_out(serve, monkeypatc
 
 
 FITS = {
-    "wide-page": ('<table style="width: 700px"><td>Orders</table>', '<table style="width: 100%"><td>Orders</table>'),
+    "wide-page": (
+        '<table style="width: 700px"><td>Orders</table>',
+        '<table style="width: 100%"><td>Orders</table>',
+    ),
     "unreachable-control": (
         '<div style="overflow: hidden; white-space: nowrap"><input style="width: 450px"><button>Send</button></div>',
         '<div style="overflow: auto; white-space: nowrap"><input style="width: 450px"><button>Send</button></div>',
@@ -146,7 +151,9 @@ def test_a_page_that_does_not_fit_is_a_suspicion_and_its_twin_is_not(serve, kind
 
 
 def test_a_hunt_explores_by_touch_and_exports_a_bug_that_only_a_phone_shows(shell, tmp_path):
-    with Server({"/": INBOX.replace("BUG", "navigator.haptics.buzz()")}, default=f"{MOBILE}<p>Done</p>") as server:
+    with Server(
+        {"/": INBOX.replace("BUG", "navigator.haptics.buzz()")}, default=f"{MOBILE}<p>Done</p>"
+    ) as server:
         run = shell.explore(server.url, "--device", PHONE, "--no-experiments", steps=60)
         assert run.returncode == 1, run.stdout + run.stderr
         assert {"/archive", "/deleted", "/pinned"} <= set(server.paths)
@@ -173,7 +180,10 @@ steps:
   - click: Pin
 """
     )
-    assert "step" not in shell.run("check", "inbox.yaml", "--device", PHONE).stdout.lower().split("unverified")[0]
+    assert (
+        "step"
+        not in shell.run("check", "inbox.yaml", "--device", PHONE).stdout.lower().split("unverified")[0]
+    )
     assert "step 1" in shell.run("check", "inbox.yaml").stdout
 
 

@@ -51,7 +51,8 @@ pub(crate) fn tab(connection: &mut Connection, session: &str, setup: &Setup, hoo
     let [width, height] = config.viewport;
     let device = config.device();
     let scale = device.as_ref().map_or(1.0, |device| device.scale);
-    connection.send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, scale, device.is_some()));
+    connection
+        .send(to, &emulation::SetDeviceMetricsOverrideParams::new(width, height, scale, device.is_some()));
     if let Some(device) = device {
         let touch = emulation::SetTouchEmulationEnabledParams { enabled: true, max_touch_points: Some(5) };
         connection.send(to, &touch);

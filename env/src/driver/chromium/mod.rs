@@ -50,7 +50,7 @@ use super::{
 use crate::action::Interaction;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Watch};
+use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Timing, Vitals, Watch};
 use crate::page::{Control, Page, Rows, Table};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Secrets};
@@ -242,6 +242,10 @@ impl Dom for Chromium {
         Ok(query::call_frames::<Vec<String>>(self.browser()?, "readLabelled", json!(label)).await?.concat())
     }
 
+    async fn vitals(&mut self) -> Result<Option<Vitals>> {
+        or_default(query::vitals(self.browser()?).await)
+    }
+
     async fn tables(&mut self) -> Result<Vec<Table>> {
         Ok(query::call_frames::<Vec<Table>>(self.browser()?, "readTables", Value::Null).await?.concat())
     }
@@ -259,6 +263,10 @@ impl Network for Chromium {
 
     fn take_calls(&mut self) -> Vec<Call> {
         self.browser.iter_mut().flat_map(|browser| browser.network.watched.answered.drain(..)).collect()
+    }
+
+    fn take_timings(&mut self) -> Vec<Timing> {
+        std::mem::take(&mut self.setup.timings.lock())
     }
 
     fn unanswered(&self) -> Vec<(&str, &str)> {
@@ -300,6 +308,7 @@ impl Chromium {
             watch,
             resumed,
             scripts: Default::default(),
+            timings: Default::default(),
         };
         Self {
             setup: Arc::new(setup),

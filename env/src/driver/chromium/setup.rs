@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::driver::{EvidenceFilter, Scripts};
-use crate::network::{StorageState, Watch};
+use crate::network::{StorageState, Timing, Watch};
 use crate::scope::Scope;
 use crate::secrets::{Credentials, Secrets};
 
@@ -20,6 +20,7 @@ pub(crate) struct Setup {
     /// What the episode begins with in the place of the settings' saved login.
     pub resumed: Mutex<Option<StorageState>>,
     pub scripts: Mutex<Scripts>,
+    pub timings: Mutex<Vec<Timing>>,
 }
 
 impl Setup {

@@ -128,7 +128,9 @@ impl Identity {
             }
             // Its exception says it all, on whichever page it was logged.
             SignalKind::ServerException => identity.message.clear(),
-            SignalKind::DeadControl | SignalKind::UnreachableControl => identity.message = fold_address(message),
+            SignalKind::DeadControl | SignalKind::UnreachableControl => {
+                identity.message = fold_address(message)
+            }
             _ => {
                 identity.place = fold::path(place, typed);
                 let request = signal.evidence.iter().find(|piece| piece.source == EvidenceSource::Request);

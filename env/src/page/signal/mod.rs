@@ -81,7 +81,14 @@ impl SignalKind {
         use SignalKind::*;
         !matches!(
             self,
-            ConsoleError | ClientError | BadText | DoubleSubmit | DeadControl | SignalKind::ServerException | WidePage | UnreachableControl
+            ConsoleError
+                | ClientError
+                | BadText
+                | DoubleSubmit
+                | DeadControl
+                | SignalKind::ServerException
+                | WidePage
+                | UnreachableControl
         )
     }
 }

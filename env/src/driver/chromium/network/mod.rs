@@ -6,6 +6,7 @@ mod exchanges;
 mod intercept;
 mod requests;
 mod sockets;
+mod timings;
 mod watched;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use self::exchanges::Exchanges;
 use self::requests::{Request, Requests};
 use self::sockets::Sockets;
 pub(crate) use self::sockets::{HANDSHAKE_DIALOG, SOCKET_REPORT, handshake_headers, on_socket_report};
+use self::timings::Timings;
 use self::watched::WatchedCalls;
 use super::protocol::text;
 use super::setup::Setup;
@@ -43,19 +45,33 @@ pub(crate) struct Traffic {
     pub unanswered: FxHashSet<String>,
     /// The origins that the login's steps have written to.
     login_origins: FxHashSet<String>,
+    timings: Timings,
 }
 
 impl Traffic {
     pub fn new(setup: Arc<Setup>) -> Self {
         let (requests, sockets, exchanges, blocked, watched, conditions, unanswered, login_origins) =
             Default::default();
-        Self { setup, requests, sockets, exchanges, blocked, watched, conditions, unanswered, login_origins }
+        let timings = Timings::default();
+        Self {
+            setup,
+            requests,
+            sockets,
+            exchanges,
+            blocked,
+            watched,
+            conditions,
+            unanswered,
+            login_origins,
+            timings,
+        }
     }
 
     /// Forgets an episode's traffic, but not what has been learned about the app.
     pub fn end_episode(&mut self) {
         self.requests.forget(|_, _| true);
         self.sockets.close_all();
+        self.timings = Timings::default();
         (self.exchanges, self.blocked, self.watched, self.conditions, self.unanswered) = Default::default();
     }
 
@@ -70,6 +86,9 @@ impl Traffic {
     ) {
         let (id, kind, scope) = (text(params, "/requestId"), text(params, "/type"), &self.setup.scope);
         let session = targets.session_of(source);
+        if self.setup.config.times_requests {
+            self.timings.on_event(&self.setup, name, params);
+        }
         match name {
             _ if name.starts_with("webSocket") => {
                 let failure = self.sockets.on_event(scope, name, params);

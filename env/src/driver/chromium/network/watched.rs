@@ -4,7 +4,6 @@
 //! browser then has no copy.
 
 use std::collections::VecDeque;
-use std::time::SystemTime;
 
 use chromiumoxide::cdp::browser_protocol::fetch::{ContinueRequestParams, GetResponseBodyParams};
 use rustc_hash::FxHashMap;
@@ -38,14 +37,15 @@ impl WatchedCalls {
             items(&params["responseHeaders"]).find(is_named).map(|header| text(header, "/value"))
         };
         if let Some(status) = params["responseStatusCode"].as_u64().filter(|_| is_watched) {
+            let [method, url, request] = ["/request/method", "/request/url", "/request/postData"]
+                .map(|at| text(params, at).to_owned());
+            let pair = |header| (text(header, "/name").to_owned(), text(header, "/value").to_owned());
             let call = Call {
-                method: text(params, "/request/method").to_owned(),
-                url: text(params, "/request/url").to_owned(),
-                request: text(params, "/request/postData").to_owned(),
-                status: status as u16,
                 location: header("location").map(str::to_owned),
-                response: None,
-                time: SystemTime::now(),
+                is_document: params["resourceType"] == "Document",
+                headers: super::exchanges::headers(&params["request"]),
+                response_headers: items(&params["responseHeaders"]).map(pair).collect(),
+                ..Call::new(method, url, request, status as u16)
             };
             let length = header("content-length").and_then(|length| length.parse::<usize>().ok());
             if is_whole_text(header("content-type").unwrap_or_default(), length.is_some())

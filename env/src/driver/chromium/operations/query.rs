@@ -114,3 +114,8 @@ fn evaluation_of(evaluated: &Value) -> Evaluation {
         Err(_) => Evaluation::Truthy,
     }
 }
+
+pub(crate) async fn vitals(browser: &mut Browser) -> Result<Option<crate::network::Vitals>> {
+    let top = browser.tab()?.id().to_owned();
+    call_module(browser, &top, include_str!("../../../../page/standalone/vitals.js"), "readVitals()").await
+}

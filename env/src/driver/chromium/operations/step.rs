@@ -100,7 +100,9 @@ async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Res
     }
     let has_fingers = browser.setup.config.device.is_some();
     match input {
-        Interaction::Drag(dragged, onto) if has_fingers => touch::drag(browser, dragged.handle, onto.handle).await?,
+        Interaction::Drag(dragged, onto) if has_fingers => {
+            touch::drag(browser, dragged.handle, onto.handle).await?
+        }
         Interaction::Stroke(points) if has_fingers => touch::stroke(browser, points).await?,
         Interaction::On(control, verb) => match verb {
             Verb::Enter => return press_all(browser, Some(control.handle), &[Chord::plain("Enter")]).await,

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use chromiumoxide::cdp::browser_protocol::input::DispatchTouchEventType::{self, TouchEnd, TouchMove, TouchStart};
+use chromiumoxide::cdp::browser_protocol::input::DispatchTouchEventType::{
+    self, TouchEnd, TouchMove, TouchStart,
+};
 use chromiumoxide::cdp::browser_protocol::input::{DispatchTouchEventParams, TouchPoint};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -47,7 +49,10 @@ impl Screen {
 
     /// Where the finger goes for a point of the viewport.
     fn finger(&self, Point { x, y }: Point) -> Point {
-        Point { x: (x - self.left).clamp(0.0, self.width - 1.0), y: (y - self.top).clamp(0.0, self.height - 1.0) }
+        Point {
+            x: (x - self.left).clamp(0.0, self.width - 1.0),
+            y: (y - self.top).clamp(0.0, self.height - 1.0),
+        }
     }
 }
 
@@ -140,7 +145,8 @@ async fn hold(browser: &mut Browser, milliseconds: u32) -> Result<()> {
 }
 
 async fn pass_time(browser: &mut Browser, milliseconds: u32) -> Result<()> {
-    let passed = browser.call_top_agent::<IgnoredAny>("passTime", json!({"milliseconds": milliseconds})).await;
+    let passed =
+        browser.call_top_agent::<IgnoredAny>("passTime", json!({"milliseconds": milliseconds})).await;
     unless_stale(passed).map(drop)
 }
 

@@ -273,7 +273,11 @@ export class App {
   stroke(...points) {
     return this.step(`drag through ${points.join(" ")}`, async () => {
       const { mouse } = this.page;
-      if (this.hasTouch) return touch(this.page, points.map(([x, y]) => [{ x, y }]));
+      if (this.hasTouch)
+        return touch(
+          this.page,
+          points.map(([x, y]) => [{ x, y }]),
+        );
       await mouse.move(...points[0]);
       await mouse.down();
       for (const point of points.slice(1)) await mouse.move(...point);

@@ -55,7 +55,9 @@ export class Control {
   }
 
   longPress() {
-    return this.#step("long-press", async (target) => touch(target.page(), [[await fingerOn(target)]], LONG_PRESS_MS));
+    return this.#step("long-press", async (target) =>
+      touch(target.page(), [[await fingerOn(target)]], LONG_PRESS_MS),
+    );
   }
 
   /** @param {"left" | "right" | "up" | "down"} direction */

@@ -47,7 +47,10 @@ export async function touch(page, path, holdMs = 0) {
  * @param {Direction} direction
  */
 export async function pathOf(page, at, direction) {
-  const [width, height] = await page.evaluate(() => [visualViewport?.width ?? 0, visualViewport?.height ?? 0]);
+  const [width, height] = await page.evaluate(() => [
+    visualViewport?.width ?? 0,
+    visualViewport?.height ?? 0,
+  ]);
   /** @type {(x: number, y: number) => Point} */
   const moved = (x, y) => ({
     x: Math.min(Math.max(at.x + x * width, MARGIN), width - MARGIN),
