@@ -199,7 +199,9 @@ pub fn singular(noun: &str) -> String {
     match regex!(r"^(.*?)(ies|(?:ss|x|ch|sh|us|ias)es|[^sui]s)$").captures(noun).map(|it| it.extract()) {
         Some(_) if noun.ends_with("lias") => noun.to_owned(),
         Some((_, [stem, "ies"])) if !noun.ends_with("movies") => format!("{stem}y"),
-        Some((_, [_, ending])) if ending.chars().count() > 2 && ending != "ies" => noun[..noun.len() - 2].to_owned(),
+        Some((_, [_, ending])) if ending.chars().count() > 2 && ending != "ies" => {
+            noun[..noun.len() - 2].to_owned()
+        }
         Some(_) => noun[..noun.len() - 1].to_owned(),
         None => noun.to_owned(),
     }

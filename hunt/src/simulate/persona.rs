@@ -24,13 +24,15 @@ pub struct Persona {
     pub logins: Option<PathBuf>,
     /// Scenarios, mined tasks, or folders of them.
     pub goals: Vec<PathBuf>,
+    /// The share of its visits in which it follows no goal.
+    pub browses: f64,
     pub device: Option<String>,
 }
 
 impl Default for Persona {
     fn default() -> Self {
         let (likes, role, login, logins, goals, device) = Default::default();
-        Self { weight: 1.0, likes, writes: 0.5, steps: 10, role, login, logins, goals, device }
+        Self { weight: 1.0, likes, writes: 0.5, steps: 10, role, login, logins, goals, browses: 0.3, device }
     }
 }
 
@@ -39,6 +41,7 @@ impl Persona {
         let causes = [
             (self.weight.is_finite() && self.weight > 0.0, "weight must be more than 0"),
             ((0.0..=1.0).contains(&self.writes), "writes must be 0 to 1"),
+            ((0.0..=1.0).contains(&self.browses), "browses must be 0 to 1"),
             (self.steps > 0, "steps must be at least 1"),
             (self.role.is_none() || self.login.is_none(), "it can have a role or a login, but not both"),
         ];

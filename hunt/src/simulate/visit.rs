@@ -16,7 +16,6 @@ use super::user::User;
 use crate::experiments::words;
 
 /// The chances of each.
-const FOLLOWS_GOAL: f64 = 0.7;
 const GOES_BACK: f64 = 0.1;
 const SCROLLS: f64 = 0.3;
 const GIVES_UP_FORM: f64 = 0.1;
@@ -35,7 +34,11 @@ enum Move {
 
 impl User<'_> {
     pub async fn pay_visit(&mut self) -> Result<()> {
-        let goal = self.group.goals.choose(&mut self.rng).filter(|_| self.rng.random_bool(FOLLOWS_GOAL));
+        let goal = self
+            .group
+            .goals
+            .choose(&mut self.rng)
+            .filter(|_| !self.rng.random_bool(self.group.persona.browses));
         let entrance = self.entrances().choose_weighted(&mut self.rng, |it| it.2).ok().cloned();
         // A goal's steps begin on the start page.
         let (start_page, key, _) = entrance.filter(|_| goal.is_none()).unwrap_or_default();

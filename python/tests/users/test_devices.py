@@ -168,10 +168,15 @@ def test_a_hunt_explores_by_touch_and_exports_a_bug_that_only_a_phone_shows(shel
         assert not error
 
 
-def test_a_scenario_takes_gestures_on_a_device_and_nowhere_else(shell, serve):
-    url = serve({"/": INBOX.replace("BUG", "")}, default="")
+@pytest.fixture
+def server():
+    with Server({"/": INBOX.replace("BUG", "")}, default="") as server:
+        yield server
+
+
+def test_a_scenario_takes_gestures_on_a_device_and_nowhere_else(shell, server):
     (shell.folder / "inbox.yaml").write_text(
-        f"""url: {url}
+        f"""url: {server.url}
 timeout: 1s
 steps:
   - swipe: {{on: Rent is due, direction: left}}
@@ -180,11 +185,10 @@ steps:
   - click: Pin
 """
     )
-    assert (
-        "step"
-        not in shell.run("check", "inbox.yaml", "--device", PHONE).stdout.lower().split("unverified")[0]
-    )
-    assert "step 1" in shell.run("check", "inbox.yaml").stdout
+    assert "needs a touch screen" in shell.run("check", "inbox.yaml").stdout
+    assert "/pinned" not in server.paths
+    shell.run("check", "inbox.yaml", "--device", PHONE)
+    assert {"/deleted", "/pinned"} <= set(server.paths)
 
 
 def test_an_unknown_device_is_refused_with_the_known_ones(shell, notes_url):
