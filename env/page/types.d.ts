@@ -85,6 +85,7 @@ interface Hooks {
   runTimer(): boolean;
   /** Runs a timer that the input has set going, if one is due so soon. Gives how far the clock moved. */
   runTimerWithin(milliseconds: number): number | null;
+  advanceClock(milliseconds: number): void;
   isClockVirtual(): boolean;
   endStep(): StepEnd;
   /** Whether anything listens for the keys of the element in focus. */

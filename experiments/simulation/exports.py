@@ -1,4 +1,4 @@
-"""Simulates users on an app, runs their locustfile in real Locust, and looks its writes up in the database."""
+"""Simulates users on an app, runs their locustfile in real Locust, and seeks its writes in the data."""
 
 import contextlib
 import json

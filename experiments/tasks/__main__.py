@@ -1,6 +1,7 @@
 """python -m experiments.tasks STAGE [--apps NAME...]: each stage prints a table.
 
-`mine` comes first, and writes a folder for each app. `drill` and then `train` make the model that `score` plays.
+`mine` comes first, and writes a folder for each app.
+`drill` and then `train` make the model that `score` plays.
 """
 
 import argparse

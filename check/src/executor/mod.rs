@@ -82,6 +82,12 @@ impl Executor {
                     self.wait(env, PAUSE_FOR_REQUEST.min(deadline - Instant::now())).await?;
                 }
             }
+            // With a mouse the page may not even have the control, which would be a misleading cause.
+            Job::Do(Instruction::Interact(Interaction::On(_, verb)))
+                if Verb::TOUCHES.contains(verb) && env.config().device.is_none() =>
+            {
+                return Ok(StepOutcome::failed("it needs a touch screen; set `device`".into()));
+            }
             Job::Do(Instruction::See(_)) => {}
             _ => self.await_answers(env, deadline).await?,
         }

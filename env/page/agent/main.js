@@ -16,7 +16,7 @@ import { drawsNothing } from "./pictures.js";
 import { lastRead, readPage } from "./read.js";
 import { beginSettling, passTime, settle } from "./settle.js";
 import { boxesOfSpans, matrixOfFrame, textsInView } from "./shown.js";
-import { awaitTap, visibleArea } from "./touch.js";
+import { awaitTap, noteLongPress, visibleArea } from "./touch.js";
 
 const LONGEST_RAW_TEXT = 200000;
 
@@ -58,9 +58,16 @@ const calls = {
     window.name = "";
     return null;
   },
+  /** @param {{handle: number}} request */
+  longPress({ handle }) {
+    const aimed = aim({ handle, scroll: false });
+    if (!("obstacle" in aimed)) noteLongPress(aimed);
+    return {};
+  },
+
   hasTimers: () => ask("hasTimers") ?? false,
-  /** @param {{milliseconds: number}} request */
-  passTime: ({ milliseconds }) => passTime(milliseconds).then(() => null),
+  /** @param {{milliseconds: number, inFull?: boolean}} request */
+  passTime: ({ milliseconds, inFull }) => passTime(milliseconds, inFull).then(() => null),
   /**
    * Makes the `first` call, settles and, if asked and nothing is pending, reads: all in one round trip.
    * @param {SettleRequest} request

@@ -88,19 +88,22 @@ export async function settle(networkIdle, followsInput) {
 /**
  * Lets a little of the page's time pass between two keys, or two moves of the pointer.
  * @param {number} milliseconds
+ * @param {boolean} inFull Whether the clock moves on past the last timer, for a page that times a gesture.
  */
-export async function passTime(milliseconds) {
+export async function passTime(milliseconds, inFull = false) {
   const virtual = ask("isClockVirtual");
   // Where scripts are forbidden, no wait would end.
   if (virtual === undefined) return;
   if (!virtual) await pause(milliseconds).then(() => nextFrame(LATE_FRAME_MS));
   await nextTurn();
-  for (let left = milliseconds, count = 0; virtual && count < MOST_TIMERS_WITHIN_INPUT; count++) {
+  let left = milliseconds;
+  for (let count = 0; virtual && count < MOST_TIMERS_WITHIN_INPUT; count++) {
     const moved = ask("runTimerWithin", left);
     if (typeof moved !== "number") break;
     left -= moved;
     await nextTurn();
   }
+  if (virtual && inFull) ask("advanceClock", left);
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { REACTS } from "../shared.js";
 import { viewportBox } from "./dom.js";
+import { elementAt } from "./hit.js";
 import { within } from "./settle.js";
 
 /** A page that cancels a touch gets no click. */
@@ -17,6 +18,37 @@ function noteTap(event) {
   if (isTapOver) onTapOver();
 }
 for (const type of ["pointerdown", "click"]) addEventListener(type, noteTap, true);
+
+let isHeld = false;
+
+/** @param {Event} event */
+function dropTap(event) {
+  if (!event.isTrusted) return;
+  if (event.type === "pointerdown") isHeld = false;
+  if (!isHeld) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  isHeld = event.type !== "click";
+}
+for (const type of ["pointerdown", "mousedown", "mouseup", "click"]) addEventListener(type, dropTap, true);
+
+/**
+ * Does what a phone does once a finger has rested: it asks for a context menu, and makes no click. The browser
+ * leaves that out for touches that it is sent.
+ * @param {Point} point
+ */
+export function noteLongPress(point) {
+  isHeld = true;
+  const init = {
+    clientX: point.x,
+    clientY: point.y,
+    pointerType: "touch",
+    bubbles: true,
+    cancelable: true,
+    composed: true,
+  };
+  elementAt(point)?.dispatchEvent(new PointerEvent("contextmenu", init));
+}
 
 /** Resolves once the click of the last tap has been handled. */
 export async function awaitTap() {

@@ -2,7 +2,7 @@
 
 import { ANSWER, declaredRoots, QUESTION } from "../shared.js";
 import { pageTask } from "../tasks/none.js";
-import { clock, installClock, rewind } from "./clock.js";
+import { advanceTo, clock, installClock, rewind } from "./clock.js";
 import { installErrors } from "./errors.js";
 import { hasKeyListeners, installListeners, isFocusGuarded, reactions } from "./listeners.js";
 import { listen, wrap } from "./natives.js";
@@ -33,6 +33,7 @@ const hooks = {
   },
   runTimer,
   runTimerWithin,
+  advanceClock: (milliseconds) => advanceTo(clock.elapsed + milliseconds),
   isClockVirtual: () => clock.virtual,
   endStep() {
     endStep();

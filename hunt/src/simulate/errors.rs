@@ -20,6 +20,7 @@ const MOST_OTHERS: usize = 8;
 /// Of an error, and of the users who are replayed beside it.
 const MOST_REPLAYED: usize = 2;
 const TRIES_TOGETHER: usize = 2;
+const LONGEST_DRAIN: Duration = Duration::from_secs(30);
 const EVIDENCE_LENGTH: usize = 2000;
 /// A step that ended so shortly before may have left something behind.
 const SHORTLY: Duration = Duration::from_millis(200);
@@ -93,6 +94,9 @@ pub async fn confirm(
     progress: &mut dyn Progress,
 ) -> Result<()> {
     let total = findings.len();
+    // The app may still be working on the last requests of the load.
+    let slowest = log.timings.iter().map(|(_, it)| it.latency).max().filter(|_| total > 0);
+    tokio::time::sleep((2 * slowest.unwrap_or_default()).min(LONGEST_DRAIN)).await;
     for (done, finding) in findings.iter_mut().enumerate() {
         progress.finding("confirming", done, total);
         let own = sightings(log).filter(|(_, signal)| signal.fingerprint() == finding.id);

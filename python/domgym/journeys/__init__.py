@@ -1,1 +1,1 @@
-"""Writes the visits of simulated users as a locustfile. `domgym simulate` runs it, and it is no public API."""
+"""Writes the visits of simulated users as a locustfile. Only `domgym simulate` uses it."""

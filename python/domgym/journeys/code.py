@@ -71,4 +71,6 @@ def identifier(text: str, fallback: str) -> str:
 
 
 def _escaped(letter: str) -> str:
+    if letter.isprintable() and letter not in '"\\':
+        return letter
     return json.dumps(letter)[1:-1] if ord(letter) < 0x7F else ascii(letter)[1:-1]

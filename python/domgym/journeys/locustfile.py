@@ -18,7 +18,8 @@ _HEAD = '''"""The journeys of simulated users, as `domgym simulate` saw them. Ed
 
     locust -f locustfile.py --users 200 --spawn-rate 10
 
-They change data, so point --host only at a test copy. DOMGYM_PACE multiplies the pauses: 0.5 is twice as fast.
+They change data, so point --host only at a test copy.
+DOMGYM_PACE multiplies the pauses: 0.5 is twice as fast.
 """'''
 
 
@@ -71,7 +72,7 @@ def render(run: dict[str, Any], personas: list[Persona]) -> str:
 
 
 def _add(persona: Persona, visit: dict[str, Any], run: dict[str, Any]) -> str | None:
-    """Adds the visit's journey, and its login if the persona has none yet. Says why it is cut short, if it is."""
+    """Adds the visit's journey, and the persona's login if it lacks one. Says why it is cut short."""
     given, variables = persona.given, run["variables"]
     accounts = given["accounts"]
     if visit["account"] >= len(accounts):

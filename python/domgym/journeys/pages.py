@@ -129,8 +129,8 @@ class Document(HTMLParser):
 class Answer:
     """What the app sent back, after any redirects.
 
-    Where several links, forms or rows fit, one is drawn. It is none that shows the text `shunned`, if there is
-    another, so that a user leaves its own account alone.
+    Where several links, forms or rows fit, one is drawn. It is none that shows the text `shunned`, if there
+    is another, so that a user leaves its own account alone.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """Runs a locustfile's journeys on the app, with a stand-in for the little of Locust that they use.
 
-Two users take each journey in step, on the same records. What the app refuses then, such as a name that is taken or a
-form that somebody else has just saved, it would refuse again and again under a load.
+Two users take each journey in step, on the same records. What the app refuses then, such as a name that
+is taken or a form that somebody else has just saved, it would refuse again and again under a load.
 """
 
 import contextlib

@@ -62,7 +62,7 @@ class Tracer:
         return next((name for word, name in reversed(self._words.items()) if word in text.lower()), None)
 
     def value(self, value: Any, key: str, exchange: Exchange) -> Any:
-        """`value` of the field, parameter or header `key`, with code in the place of what must not be repeated."""
+        """`value` of the field, parameter or header `key`, with code for what must not be repeated."""
         if isinstance(value, dict):
             return {name: self.value(it, name, exchange) for name, it in value.items()}
         if isinstance(value, list):
@@ -118,7 +118,8 @@ class Tracer:
     def _sources_of_id(self, value: Any, key: str) -> Iterator[tuple[Code, bool]]:
         noun = identifier(key, "").removesuffix("id").strip("_")[:4]
         # Small numbers are the ids of many things, so the answers that are about the same thing go first.
-        answers = sorted(reversed(self.earlier), key=lambda it: noun not in it[0].answer.url.lower())
+        latest_first = self.earlier[::-1]
+        answers = sorted(latest_first, key=lambda it: noun not in it[0].answer.url.lower())
         for exchange, answer in answers:
             is_related = noun in exchange.answer.url.lower() or len(str(value)) > 3
             is_own = answer in self.own_answers
@@ -134,7 +135,7 @@ class Tracer:
                     yield code, is_near or (is_own and is_single)
 
     def _at(self, exchange: Exchange, answer: str, path: Path) -> tuple[Code, bool]:
-        """The code for a part of an answer's JSON, and whether its row is found by a word of the journey's."""
+        """The code for a part of an answer's JSON, and whether a word of the journey's finds its row."""
         at = next((at for at, key in enumerate(path) if isinstance(key, int)), None)
         if at is None or (exchange.method != "GET" and len(exchange.answer.value(*path[:at])) == 1):
             return call(f"{answer}.value", *path), False

@@ -21,7 +21,7 @@ EVENTS = f"""{MOBILE}<div id="pad" style="height: 300px; margin: 200px 0; touch-
 let seen = [], from;
 const note = (text) => (document.title = (seen = [...seen, text]).join());
 const span = ({{ touches: [a, b] }}) => Math.abs(a.clientX - b.clientX);
-pad.addEventListener("touchstart", (event) => {{ seen = []; from = {{ at: event.touches[0], time: Date.now() }} }});
+pad.addEventListener("touchstart", ({{ touches: [at] }}) => ([seen, from] = [[], {{ at, t: Date.now() }}]));
 pad.addEventListener("touchmove", (event) => {{
   if (event.touches.length === 2) [from.first, from.last] = [from.first ?? span(event), span(event)];
 }});
@@ -31,12 +31,13 @@ pad.addEventListener("touchend", ({{ touches, changedTouches: [to], isTrusted }}
   if (from.first) note(from.last > from.first ? "out" : "in");
   else if (Math.abs(x) > 100) note(x > 0 ? "right" : "left");
   else if (Math.abs(y) > 100) note(y > 0 ? "down" : "up");
-  else note(Date.now() - from.time > 800 ? "held" : "tap");
+  else note(Date.now() - from.t > 800 ? "held" : "tap");
 }});
 pad.addEventListener("click", (event) => note("click by " + event.pointerType));
 </script>"""
 # Each of its three parts reports to the server, and the swipe has a bug.
-INBOX = f"""{MOBILE}<div id="burger" style="padding: 20px">Menu</div><nav id="menu" hidden><a href="/archive">Archive</a></nav>
+INBOX = f"""{MOBILE}<div id="burger" style="padding: 20px">Menu</div>
+<nav id="menu" hidden><a href="/archive">Archive</a></nav>
 <ul><li style="padding: 20px">Rent is due</li><li style="padding: 20px">Lunch on Friday</li></ul>
 <p id="photo" style="padding: 40px">Photo</p><button id="pin" hidden onclick="fetch('/pinned')">Pin</button>
 <script>
@@ -98,7 +99,8 @@ def test_hover_and_right_click_are_masked_and_a_tap_does_for_hover(serve):
     url = serve(
         {
             "/": f"""{MOBILE}<style>#tip a {{ display: none }} #tip:hover a {{ display: inline }}</style>
-            <div id="tip">More <a href="/">Details</a></div><p oncontextmenu="document.title = 'menu'; return false">Row</p>"""
+            <div id="tip">More <a href="/">Details</a></div>
+            <p oncontextmenu="document.title = 'menu'; return false">Row</p>"""
         }
     )
     with opened(url, device=None) as env:
@@ -131,9 +133,10 @@ FITS = {
         '<table style="width: 700px"><td>Orders</table>',
         '<table style="width: 100%"><td>Orders</table>',
     ),
-    "unreachable-control": (
-        '<div style="overflow: hidden; white-space: nowrap"><input style="width: 450px"><button>Send</button></div>',
-        '<div style="overflow: auto; white-space: nowrap"><input style="width: 450px"><button>Send</button></div>',
+    "unreachable-control": tuple(
+        f'<div style="overflow: {overflow}; white-space: nowrap">'
+        '<input style="width: 450px"><button>Send</button></div>'
+        for overflow in ("hidden", "auto")
     ),
     "unreachable-control under a bar": tuple(
         f'<div style="height: 1500px">Terms</div><button>Pay</button><div style="height: {room}px"></div>'

@@ -119,7 +119,8 @@ def journey(*calls, secrets=()):
 def test_a_new_records_id_is_taken_from_the_answer_or_from_its_row():
     create = call("POST", "/api/items/", [{"id": 7}], {"name": "Zqbakote"})
     text, _ = journey(create, call("DELETE", "/api/items/7/", {}))
-    assert "items_id_1 = answer_1.value(0, 'id')" in text and "f'/api/items/{items_id_1}/'" in text
+    assert "items_id_1 = answer_1.value(0, 'id')" in text
+    assert "f'/api/items/{items_id_1}/'" in text
 
     rows = call("GET", "/api/items/", {"rows": [{"id": 3, "name": "Old"}, {"id": 7, "name": "Zqbakote"}]})
     text, _ = journey(create | {"response": "{}"}, rows, call("DELETE", "/api/items/7/", {}))
@@ -153,4 +154,5 @@ def test_any_text_of_the_app_stays_text():
         text = "".join(draws.choices(letters, k=draws.randrange(8)))
         assert ast.literal_eval(source({text: [text]})) == {text: [text]}
         assert eval(source(joined([text, Code("name"), text])), {"name": "-"}) == f"{text}-{text}"
-        assert ast.parse(comment(text)).body == [] and not re.search(r"[\n\r]", comment(text))
+        assert ast.parse(comment(text)).body == []
+        assert not re.search(r"[\n\r]", comment(text))

@@ -51,7 +51,8 @@ def test_percentiles_are_those_of_the_servers_delays(shell):
         assert row["max"] == pytest.approx(served[-1], rel=0.1)
     assert not [it for it in board.requests if it.command == "POST"]
     assert any(it["name"] == "open /about" and it["p50"] > 400 for it in report["actions"])
-    assert report["vitals"][0]["lcp"] > 0 and report["vitals"][0]["cls"] is not None
+    assert report["vitals"][0]["lcp"] > 0
+    assert report["vitals"][0]["cls"] is not None
     assert max(it["users"] for it in report["timeline"]) == 3
     # A machine that was too busy gives no verdict on a limit that was broken.
     verdict, code = (None, 3) if report["machine"]["is_bottleneck"] else (False, 1)
@@ -62,7 +63,9 @@ def test_percentiles_are_those_of_the_servers_delays(shell):
 
 
 def test_the_machine_is_blamed_when_its_browsers_fill_it(shell, serve):
-    spin = "<p>Busy</p><script>setInterval(() => { const end = Date.now() + 200; while (Date.now() < end); })</script>"
+    spin = (
+        "<p>Busy</p><script>setInterval(() => { for (const t = Date.now(); Date.now() < t + 99;); })</script>"
+    )
     run = simulate(
         shell, serve({"/": spin}), "--threshold=p50 < 0.001ms", users=4 * len(os.sched_getaffinity(0)), pace=1
     )
@@ -102,7 +105,8 @@ def test_an_error_that_needs_other_users_is_a_finding_with_what_they_did(shell):
         run = simulate(shell, board.url, seconds=12, users=4, personas=pursuing(shell, "create"))
     [finding] = shell.report()["findings"]
     assert (run.returncode, finding["kind"], finding["concurrent"]) == (1, "server-error", True)
-    assert finding["steps"][-1].endswith('"Create"') and finding["others"]
+    assert finding["steps"][-1].endswith('"Create"')
+    assert finding["others"]
     assert "meanwhile, " in run.stdout
 
 
@@ -171,7 +175,7 @@ def test_users_keep_to_the_scope_and_delete_nothing_of_others(shell):
         ({"personas": {"a": {"role": "boss"}}}, '`roles` has no "boss"'),
         ({"access_log": "domgym.yaml"}, "no successful request"),
         ({"ramp": "1h"}, "at most half"),
-        ({"url": "http://shop.example"}, "test"),
+        ({"url": "http://shop.example"}, "not a local address"),
     ],
 )
 def test_a_wrong_setting_is_refused_before_any_load(shell, notes_url, settings, words):

@@ -24,7 +24,8 @@ MENU = '<nav><a href="/">Board</a> <a href="/about">About</a> <a href="/news">Ne
 # The token of its calls comes in the answer to another.
 LIKE = """<button onclick="like()">Like</button><script>async function like() {
   const { token } = await (await fetch("/api/token")).json();
-  const answer = await fetch("/api/notes/ID/likes", { method: "POST", headers: { "X-Token": token }, body: "{}" });
+  const request = { method: "POST", headers: { "X-Token": token }, body: "{}" };
+  const answer = await fetch("/api/notes/ID/likes", request);
   likes.textContent = (await answer.json()).likes;
 }</script>"""
 
@@ -80,7 +81,8 @@ class Board(Server):
                 for name, more in fields.items()
             )
             token = f'<input type="hidden" name="csrf" value="{session["csrf"]}">'
-            return f'<form method="post" action="{action}">{token}{hidden}{inputs}<button>{button}</button></form>'
+            inside = f"{token}{hidden}{inputs}<button>{button}</button>"
+            return f'<form method="post" action="{action}">{inside}</form>'
 
         match method, path:
             case "GET", ["login"]:

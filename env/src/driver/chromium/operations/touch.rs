@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 
 use super::conditions::deliver_slow_answers;
 use super::mouse::aim;
-use super::{Browser, Result, await_input, unless_stale};
+use super::{Browser, Result, await_input, call_on_control, unless_stale};
 use crate::action::Verb;
 use crate::config::Clock;
 use crate::driver::chromium::input_state::Point;
 
-/// Longer than the browser and the common libraries wait before they take a touch for a long press.
+/// Longer than the common libraries wait before they take a touch for a long press.
 const LONG_PRESS: u32 = 1100;
 /// Some lists lift only what is held for a while.
 const HOLD_TIME: u32 = 300;
@@ -70,7 +70,9 @@ pub(crate) async fn touch(browser: &mut Browser, handle: u32, verb: Verb) -> Res
         Verb::LongPress => {
             send(browser, TouchStart, &[at]).await?;
             hold(browser, LONG_PRESS).await?;
-            return send(browser, TouchEnd, &[]).await;
+            unless_stale(call_on_control(browser, handle, "longPress", json!({})).await)?;
+            send(browser, TouchEnd, &[]).await?;
+            return await_tap(browser).await;
         }
         Verb::SwipeLeft => swipe(-1.0, 0.0),
         Verb::SwipeRight => swipe(1.0, 0.0),
@@ -113,11 +115,15 @@ async fn tap(browser: &mut Browser, at: Point, count: usize) -> Result<()> {
         let events = [event(TouchStart, &[at]), event(TouchEnd, &[])];
         let sent = events.iter().map(|event| browser.send_to_page(event)).collect::<Result<_>>()?;
         await_input(browser, sent).await?;
-        // The click is a later event, which the browser makes of the two.
-        unless_stale(browser.call_top_agent::<IgnoredAny>("awaitTap", Value::Null).await)?;
+        await_tap(browser).await?;
     }
     deliver_slow_answers(browser);
     Ok(())
+}
+
+/// The click is a later event, which the browser makes of a touch's two.
+async fn await_tap(browser: &mut Browser) -> Result<()> {
+    unless_stale(browser.call_top_agent::<IgnoredAny>("awaitTap", Value::Null).await).map(drop)
 }
 
 /// Moves the fingers, which are down at the start of `path`, along it, and lifts them.
@@ -138,7 +144,7 @@ async fn slide(browser: &mut Browser, path: &[Vec<Point>]) -> Result<()> {
     send(browser, TouchEnd, &[]).await
 }
 
-/// The browser times a touch by the real clock, and the page by its own.
+/// A page may time a touch by its own clock, or by the events' stamps, which are real.
 async fn hold(browser: &mut Browser, milliseconds: u32) -> Result<()> {
     browser.wait_for(Duration::from_millis(milliseconds.into()), |_| false).await?;
     if browser.setup.config.clock == Clock::Virtual { pass_time(browser, milliseconds).await } else { Ok(()) }
@@ -146,7 +152,7 @@ async fn hold(browser: &mut Browser, milliseconds: u32) -> Result<()> {
 
 async fn pass_time(browser: &mut Browser, milliseconds: u32) -> Result<()> {
     let passed =
-        browser.call_top_agent::<IgnoredAny>("passTime", json!({"milliseconds": milliseconds})).await;
+        browser.call_top_agent::<IgnoredAny>("passTime", json!({"milliseconds": milliseconds, "inFull": true})).await;
     unless_stale(passed).map(drop)
 }
 

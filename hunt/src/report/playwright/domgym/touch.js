@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Longer than the browser and the common libraries wait before they take a touch for a long press. */
+/** Longer than the common libraries wait before they take a touch for a long press. */
 export const LONG_PRESS_MS = 1100;
 const MOVES = 6;
 /** A finger that rests so long before it lifts flings nothing. */
@@ -25,6 +25,7 @@ export async function touch(page, path, holdMs = 0) {
     session.send("Input.dispatchTouchEvent", { type, touchPoints: points.map((it, id) => ({ ...it, id })) });
   await send("touchStart", path[0]);
   await sleep(holdMs);
+  if (holdMs >= LONG_PRESS_MS) await page.evaluate(noteLongPress, path[0][0]);
   for (let leg = 1; leg < path.length; leg++) {
     for (let step = 1; step <= MOVES; step++) {
       /** @type {(from: Point, finger: number) => Point} */
@@ -38,6 +39,31 @@ export async function touch(page, path, holdMs = 0) {
   await sleep(REST_MS);
   await send("touchEnd", []);
   await session.detach();
+}
+
+/**
+ * A phone asks for a context menu, and makes no click. The browser leaves that out for touches that it is sent.
+ * @param {Point} point
+ */
+function noteLongPress({ x, y }) {
+  const lifted = new AbortController();
+  /** @param {Event} event */
+  const drop = (event) => {
+    if (event.type === "pointerdown" || event.type === "keydown") return lifted.abort();
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  const init = {
+    clientX: x,
+    clientY: y,
+    pointerType: "touch",
+    bubbles: true,
+    cancelable: true,
+    composed: true,
+  };
+  document.elementFromPoint(x, y)?.dispatchEvent(new PointerEvent("contextmenu", init));
+  for (const type of ["pointerdown", "keydown", "mousedown", "mouseup", "click"])
+    addEventListener(type, drop, { capture: true, signal: lifted.signal });
 }
 
 /**
