@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ..corpus import RunningApp, running, write_config
 
-NAMES = ["piccolo-admin", "django-admin", "roundup"]
+NAMES = ["piccolo-admin", "roundup", "oscar"]
 
 # The words that a locustfile makes up. Those of the browsers are shorter.
 _WORD = re.compile(r"(?i)zq(?:[bdfgklmnprstvz][aeiou]){5}")

@@ -17,7 +17,7 @@ class Code(str):
 
 
 def source(value: Any, indent: int = 4, taken: int = 0) -> str:
-    """A literal of JSON-like data with `Code` in it. It has several lines if `taken` columns leave no room."""
+    """A literal of JSON-like data with `Code` in it. It is wrapped if `taken` columns leave no room."""
     if isinstance(value, Code):
         return value
     if isinstance(value, str):

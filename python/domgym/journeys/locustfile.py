@@ -1,6 +1,7 @@
 """Puts journeys together as one file that needs nothing but Locust."""
 
 import ast
+import functools
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -37,6 +38,14 @@ class Persona:
     given: dict[str, Any]
     login: list[Block] = field(default_factory=list)
     journeys: list[Journey] = field(default_factory=list)
+
+    @functools.cached_property
+    def accept(self) -> str:
+        """The header that its requests for data mostly have."""
+        calls = (it for visit in self.given["visits"] for step in visit["steps"] for it in step["calls"])
+        headers = (header for it in calls if not it["is_document"] for header in it["headers"])
+        counts = Counter[str](value for name, value in headers if name.lower() == "accept")
+        return max(counts, key=counts.__getitem__, default="*/*")
 
     @property
     def class_name(self) -> str:
@@ -86,13 +95,15 @@ def _add(persona: Persona, visit: dict[str, Any], run: dict[str, Any]) -> str | 
     exchanges, arrival = exchanges_of(visit)
     # The login ends with the last request that carries what was typed.
     count = max((at + 1 for at in range(arrival) if _carries(exchanges[at], set(typed.values()))), default=0)
+    # The page that it leads to is part of it, and the journey begins with the start page.
+    count = max([count, *(at for at in range(count, arrival) if count and exchanges[at].is_page)])
     headers = {name.lower() for name in given["headers"]} | (
         {"authorization"} if given["http_auth"] else set()
     )
 
     def write(earlier: list[Exchange], own: list[Exchange]) -> tuple[list[Block], str | None]:
         tracer = Tracer([(it, login_answer(it)) for it in earlier], known, visit["fresh"], visit["secrets"])
-        return Writer(tracer, _origin(run["url"]), headers, visit["secrets"]).blocks(own)
+        return Writer(tracer, _origin(run["url"]), headers, persona.accept, visit["secrets"]).blocks(own)
 
     if typed and not persona.login:
         login, cause = write([], exchanges[:count])
@@ -140,6 +151,7 @@ def _class(run: dict[str, Any], persona: Persona, weights: dict[Code, int]) -> s
         "weight": given["weight"],
         "accounts": [values(it) for it in given["accounts"] if it],
         "headers": agent | values(given["headers"]),
+        "accept": persona.accept != "*/*" and persona.accept,
         "cookies": values(given["cookies"]),
         "http_auth": given["http_auth"]
         and Code("({}, {})".format(*(source(value(it)) for it in given["http_auth"]))),

@@ -31,15 +31,13 @@ class Block:
 
 
 class Writer:
-    """`given_headers` are those that the persona always sends, in lower case."""
+    """The persona always sends `given_headers`, which are in lower case, and for data it sends `accept`."""
 
-    def __init__(self, tracer: Tracer, origin: str, given_headers: set[str], secrets: Sequence[str]) -> None:
-        self._tracer, self._origin, self._given_headers, self._secrets = (
-            tracer,
-            origin,
-            given_headers,
-            secrets,
-        )
+    def __init__(
+        self, tracer: Tracer, origin: str, given_headers: set[str], accept: str, secrets: Sequence[str]
+    ) -> None:
+        self._tracer, self._origin, self._secrets = tracer, origin, secrets
+        self._given_headers, self._accept = given_headers, accept
 
     def blocks(self, exchanges: Sequence[Exchange]) -> tuple[list[Block], str | None]:
         """As many as can be written, and why the next cannot."""
@@ -94,7 +92,7 @@ class Writer:
         def is_own(name: str, value: str) -> bool:
             if name == "content-type":
                 return exchange.fields is None and not value.startswith("application/json")
-            is_plain_accept = name == "accept" and (exchange.is_page or value == "*/*")
+            is_plain_accept = name == "accept" and (exchange.is_page or value == self._accept)
             return not (_USUAL_HEADER.fullmatch(name) or name in self._given_headers or is_plain_accept)
 
         own = {name: value for name, value in exchange.headers.items() if is_own(name.lower(), value)}

@@ -64,6 +64,8 @@ class Visitor(HttpUser):
     # By the login's fields: what each account types.
     accounts: ClassVar[list[dict[str, str]]] = [{}]
     headers: ClassVar[dict[str, str]] = {}
+    # What the app's scripts mostly ask for.
+    accept = "*/*"
     cookies: ClassVar[dict[str, str]] = {}
     http_auth: tuple[str, str] | None = None
     storage_state: str | None = None
@@ -132,7 +134,11 @@ class Visitor(HttpUser):
         """Sends a request, and follows its redirects. `lands_on` is the route at which they must end."""
         url = urljoin(self.host or "", address) + ("?" + urlencode(params, doseq=True) if params else "")
         first, referer = f"{method} {route(url)}", self.page_url or url
-        headers = {"Referer": referer, "Accept": "text/html,*/*" if is_page else "*/*", **(headers or {})}
+        headers = {
+            "Referer": referer,
+            "Accept": "text/html,*/*" if is_page else self.accept,
+            **(headers or {}),
+        }
         for _ in range(MOST_REDIRECTS):
             if origin(url) not in (origin(self.host or ""), *self.other_origins):
                 raise JourneyEnded(f"{first} leads out of the app")
