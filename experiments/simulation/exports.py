@@ -80,7 +80,8 @@ def _variables(copy: RunningApp, load: Load) -> dict[str, str]:
     login = copy.app.login
     typed = {login.user_label: login.user, login.password_label: login.password} if login else {}
     secrets = {
-        "_".join(["DOMGYM_SECRET", *re.findall(r"\w+", label.upper())]): it for label, it in typed.items()
+        "_".join(["DOMGYM_SECRET", *re.findall(r"[A-Z0-9]+", label.upper())]): it
+        for label, it in typed.items()
     }
     return secrets | {"DOMGYM_PACE": str(load.pace)}
 

@@ -37,6 +37,8 @@ pub struct Memory {
     /// The addresses that it has seen, and the keys of the forms and buttons that it has used.
     pub known: BTreeSet<String>,
     pub last_click: String,
+    /// The keys of the forms that have turned out to store nothing. It knows those from earlier visits too.
+    pub finders: BTreeSet<String>,
 }
 
 /// How long a person looks at `page` after `before`: longer the more words are new.
@@ -69,9 +71,11 @@ pub fn choices(page: &Page, persona: &Persona, memory: &Memory) -> Vec<(Choice, 
     let of_form = |(fields, button): &(Vec<usize>, Option<usize>)| {
         let first = &page.controls[fields[0]];
         let is_search = fields.iter().any(|at| page.is_search_box(&page.controls[*at]));
+        let is_largest = forms.iter().all(|(other, _)| other.len() <= fields.len());
         let weight = match is_search {
             true => SEARCH,
-            false if words::opens_form(&memory.last_click) => EXPECTED * persona.writes,
+            false if memory.finders.contains(&key_of(first)) => SEARCH / 2.0,
+            false if is_largest && words::opens_form(&memory.last_click) => EXPECTED * persona.writes,
             false => FORM * persona.writes,
         };
         let is_new = !memory.known.contains(&key_of(first));

@@ -14,7 +14,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::cast::{Cast, Group};
-use super::choices::{destination, general_name};
+use super::choices::{Memory, destination, general_name};
 use super::log::{Taken, Visit};
 use super::mix::Mix;
 use super::routes::Routes;
@@ -35,6 +35,7 @@ pub struct User<'a> {
     pub visits: Vec<Visit>,
     pub timings: Vec<Timing>,
     pub vitals: Vec<Vitals>,
+    pub memory: Memory,
     number: usize,
     pace: f64,
     is_traced: bool,
@@ -52,9 +53,9 @@ impl<'a> User<'a> {
         env.session_mut().watch(Watch { requests, trace: None });
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(number as u64);
-        let (group, pace, (visits, timings, vitals, paused)) =
+        let (group, pace, (visits, timings, vitals, memory, paused)) =
             (cast.group_of(number), cast.pace, Default::default());
-        Ok(Self { group, env, rng, mix, visits, timings, vitals, number, pace, is_traced, paused })
+        Ok(Self { group, env, rng, mix, visits, timings, vitals, memory, number, pace, is_traced, paused })
     }
 
     pub fn page(&self) -> Arc<Page> {

@@ -7,6 +7,7 @@ use domgym_check::error::Result;
 use domgym_env::{
     Control, ControlId, Flag, Interaction, OptionRef, Page, PageVerb, Role, Verb, Wording, tags_in,
 };
+use domgym_env::text::words as words_of;
 use itertools::Itertools;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -73,7 +74,8 @@ impl User<'_> {
     }
 
     async fn browse(&mut self) -> Result<()> {
-        let (mut memory, mut before) = (Memory::default(), Arc::<Page>::default());
+        self.memory = Memory { finders: std::mem::take(&mut self.memory.finders), ..Memory::default() };
+        let mut before = Arc::<Page>::default();
         let mean = self.group.persona.steps;
         for _ in 0..self.rng.random_range(mean.div_ceil(3)..=mean.saturating_mul(5) / 3) {
             self.read(&before).await?;
@@ -81,9 +83,9 @@ impl User<'_> {
                 return Ok(());
             }
             before = self.page();
-            memory.known.insert(before.url.clone());
-            let Some((chosen, key)) = self.choose(&before, &memory) else { return Ok(()) };
-            memory.last_click.clear();
+            self.memory.known.insert(before.url.clone());
+            let Some((chosen, key)) = self.choose(&before) else { return Ok(()) };
+            self.memory.last_click.clear();
             match chosen {
                 Move::Back => drop(self.act(&Interaction::Page(PageVerb::Back), Some(key)).await?),
                 Move::Open(start_page) => {
@@ -94,13 +96,13 @@ impl User<'_> {
                 }
                 Move::Take(Choice::Click(at)) => {
                     let control = &before.controls[at];
-                    memory.known.insert(key_of(control));
-                    words::label(control).clone_into(&mut memory.last_click);
+                    self.memory.known.insert(key_of(control));
+                    words::label(control).clone_into(&mut self.memory.last_click);
                     self.act(&Interaction::On(at, Verb::Click), Some(key)).await?;
                 }
                 Move::Take(Choice::Form(fields, button)) => {
-                    memory.known.insert(key_of(&before.controls[fields[0]]));
-                    self.use_form(&before, &fields, button, key, &mut memory).await?;
+                    self.memory.known.insert(key_of(&before.controls[fields[0]]));
+                    self.use_form(&before, &fields, button, key).await?;
                 }
             }
         }
@@ -120,9 +122,9 @@ impl User<'_> {
     }
 
     /// The next move, with its key for the mix.
-    fn choose(&mut self, page: &Page, memory: &Memory) -> Option<(Move, String)> {
+    fn choose(&mut self, page: &Page) -> Option<(Move, String)> {
         let mix = self.mix.map(|mix| mix.borrow());
-        let all = choices(page, &self.group.persona, memory);
+        let all = choices(page, &self.group.persona, &self.memory);
         let total: f64 = all.iter().map(|(_, weight)| weight).sum();
         let keyed = |(choice, weight): (Choice, f64)| {
             let control = match &choice {
@@ -135,7 +137,7 @@ impl User<'_> {
         };
         let mut moves = all.into_iter().map(keyed).collect_vec();
         let is_dead_end = page.status.is_some_and(|status| status >= 400) || moves.is_empty();
-        if page.can_go_back && !words::opens_form(&memory.last_click) {
+        if page.can_go_back && !words::opens_form(&self.memory.last_click) {
             let last = self.visit().steps.iter().rev().map(|step| &step.from).find(|from| **from != page.url);
             let key = mix.as_ref().zip(last).map(|(mix, last)| format!("back to {}", mix.route_of(last)));
             moves.push((Move::Back, key.unwrap_or_default(), if is_dead_end { 5.0 } else { GOES_BACK }));
@@ -175,7 +177,6 @@ impl User<'_> {
         fields: &[usize],
         button: Option<usize>,
         key: String,
-        memory: &mut Memory,
     ) -> Result<()> {
         let controls = fields.iter().map(|at| &page.controls[*at]).collect_vec();
         let mut chosen = self.fields_to_fill(page, &controls);
@@ -186,22 +187,20 @@ impl User<'_> {
         // A second try mends what the app has objected to.
         for _ in 0..2 {
             for field in &chosen {
-                self.fill(*field, memory).await?;
+                self.fill(*field).await?;
             }
             self.pause(BETWEEN_FIELDS).await?;
             let send = self.find(button.unwrap_or(last)).filter(|_| !gives_up);
             let Some(at) = send else { return Ok(()) };
             let verb = if button.is_some() { Verb::Click } else { Verb::Enter };
             self.act(&Interaction::On(at, verb), Some(key.clone())).await?;
-            let page = self.page();
-            let is_own = |it: &&Control| controls.iter().any(|own| own.id == it.id) && it.usable();
-            chosen = page
-                .controls
-                .iter()
-                .filter(is_own)
-                .filter(|it| it.is(Flag::Invalid))
-                .map(|it| it.id)
-                .collect();
+            let now = self.page();
+            let sent = self.visit().steps.last().map(|step| (step.is_refused, step.writes.is_empty()));
+            let (is_refused, has_only_read) = sent.unwrap_or_default();
+            if has_only_read && now.url != page.url {
+                self.memory.finders.insert(key_of(controls[0]));
+            }
+            chosen = to_mend(&now, &controls, is_refused);
             if chosen.is_empty() {
                 break;
             }
@@ -234,14 +233,14 @@ impl User<'_> {
         controls.iter().filter(&mut is_wanted).map(|it| it.id).collect()
     }
 
-    async fn fill(&mut self, field: ControlId, memory: &mut Memory) -> Result<()> {
+    async fn fill(&mut self, field: ControlId) -> Result<()> {
         self.pause(BETWEEN_FIELDS).await?;
         let (Some(at), page) = (self.find(field), self.page()) else { return Ok(()) };
         let control = &page.controls[at];
         let interaction = match control.role {
             Role::Textbox => {
                 let value = self.env.session_mut().recognisable_value(at, Wording::Natural)?;
-                memory.tags.extend(tags_in(&value.text));
+                self.memory.tags.extend(tags_in(&value.text));
                 Interaction::Type(at, value)
             }
             Role::Select => {
@@ -263,4 +262,17 @@ impl User<'_> {
             .position(|it| it.id == id && it.usable())
             .filter(|_| self.env.is_running())
     }
+}
+
+/// The fields of a form that was sent which the app marks, or names in an error. If it refused the form and says no
+/// more, those that were left empty.
+fn to_mend(page: &Page, sent: &[&Control], is_refused: bool) -> Vec<ControlId> {
+    let is_own = |it: &&Control| sent.iter().any(|own| own.id == it.id) && it.usable();
+    let fields = page.controls.iter().filter(is_own).collect_vec();
+    let said = words_of(&page.errors.join(" "));
+    let is_missing = |it: &Control| is_refused && it.is(Flag::Empty) && matches!(it.role, Role::Textbox | Role::Select);
+    let is_named = |it: &Control| !it.name.is_empty() && words_of(&it.name).iter().all(|word| said.contains(word));
+    let marked = fields.iter().filter(|it| it.is(Flag::Invalid) || (is_missing(it) && is_named(it))).collect_vec();
+    let empty = fields.iter().filter(|it| marked.is_empty() && is_missing(it)).take(2 * MOST_OPTIONAL_FIELDS);
+    empty.chain(marked.iter().copied()).map(|it| it.id).collect()
 }

@@ -18,7 +18,7 @@ def main(path: Path) -> None:
     for persona in personas:
         if persona.given["storage_state"]:
             os.environ["DOMGYM_STORAGE_STATE"] = persona.given["storage_state"]
-        rehearsal, results = Rehearsal(render(run, [persona])), {}
+        rehearsal, results = Rehearsal(render(run, [persona])), dict[str, tuple[int, str | None]]()
         for journey in persona.journeys:
             # The file has only the first of those that are alike.
             key = repr([block.lines for block in journey.blocks])

@@ -24,9 +24,8 @@ class _Client(requests.Session):
         self.trust_env = False
 
     @contextlib.contextmanager
-    def request(
-        self, method: str, url: str, *, name: str, catch_response: bool, **options: Any
-    ) -> Iterator[Any]:  # type: ignore[override]
+    def request(self, method: str, url: str, **options: Any) -> Iterator[Any]:  # type: ignore[override]
+        del options["name"], options["catch_response"]
         try:
             response: Any = super().request(method, url, **options)
         except requests.RequestException:

@@ -114,9 +114,10 @@ class Writer:
             rarity = {
                 name: sum(name in it.names for it, _ in rivals) for name in sorted(form.names & sent.keys())
             }
-            having = min(rarity, key=rarity.__getitem__, default="") if len(rivals) > 1 else ""
-            near = self._near(page, answer, [it for it in rivals if having in ("", *it[0].names)], form)
             changed = {name: values for name, values in sent.items() if form.fields.get(name) != values}
+            rarest = min(rarity, key=lambda name: (rarity[name], name not in changed), default="")
+            having = rarest if len(rivals) > 1 else ""
+            near = self._near(page, answer, [it for it in rivals if having in ("", *it[0].names)], form)
             changes = self._fields(changed, exchange) | dict.fromkeys(
                 it for it in form.fields if it not in sent
             )
