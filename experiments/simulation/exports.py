@@ -20,6 +20,7 @@ NAMES = ["piccolo-admin", "roundup", "oscar"]
 
 # The words that a locustfile makes up. Those of the browsers are shorter.
 _WORD = re.compile(r"(?i)zq(?:[bdfgklmnprstvz][aeiou]){5}")
+_PERSONAS = {"reader": {"writes": 0}, "editor": {"weight": 5, "writes": 1, "likes": ["new", "add", "create"]}}
 _SIMULATE = ["--users=6", "--time=90s", "--pace=0.2", "--seed=1", "--confirm-time=1s"]
 
 
@@ -34,7 +35,11 @@ def measure(name: str, out: Path, load: Load) -> list[dict[str, object]]:
     """A row for Locust alone, and one for a master with two workers."""
     shutil.rmtree(folder := out / name, ignore_errors=True)
     with running(name) as copy:
-        command = ["simulate", f"--config={write_config(copy, out / f'{name}.yaml')}", f"--out={folder}"]
+        command = [
+            "simulate",
+            f"--config={write_config(copy, out / f'{name}.yaml', personas=_PERSONAS)}",
+            f"--out={folder}",
+        ]
         subprocess.run([sys.executable, "-m", "domgym", *command, *_SIMULATE], stdout=sys.stderr, check=False)
         journeys = json.loads((folder / "report.json").read_text())["locust"]["journeys"]
         return [

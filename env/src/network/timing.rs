@@ -19,6 +19,8 @@ pub struct Timing {
     pub latency: Duration,
     /// `None` if no answer came.
     pub status: Option<u16>,
+    /// Whether the page stopped waiting, so that the app would have taken longer still.
+    pub was_abandoned: bool,
 }
 
 /// The Web Vitals of one document so far. Times are in milliseconds.

@@ -42,9 +42,16 @@ impl Cast {
         let built_in: Named<Option<Persona>> =
             parse_yaml(include_str!("personas.yaml")).expect("the built-in personas are valid");
         let personas = if plan.personas.0.is_empty() { &built_in } else { &plan.personas };
+        // Users start nothing, so such an app must be declared to them. That says nothing about other sites.
+        let is_started_elsewhere = !host.test_copy && !is_local(&host.url);
+        if is_started_elsewhere && host.app.as_ref().is_none_or(|app| app.start.is_none() || app.reuse) {
+            return Err(Error::usage("the app is not local, and a load can harm it even if it only reads")
+                .with_hint("if it is a test copy, pass --test-copy"));
+        }
         let base = Config {
             app: None,
-            test_copy: host.test_copy || host.app.as_ref().is_some_and(|app| app.start.is_some()),
+            test_copy: host.test_copy || is_started_elsewhere,
+            allow: host.allow.iter().filter(|it| !is_started_elsewhere || is_local(it)).cloned().collect(),
             start_pages: mix.map_or_else(|| host.start_pages.clone(), Mix::start_pages),
             clock: Clock::Real,
             input: InputMode::Trusted,
@@ -149,6 +156,11 @@ impl Group {
         Env::new(accounts[0].clone())?;
         Ok(Self { name: name.to_owned(), persona, accounts, goals })
     }
+}
+
+fn is_local(address: &str) -> bool {
+    let scheme = if address.contains("://") { "" } else { "http://" };
+    url::Url::parse(&format!("{scheme}{address}")).is_ok_and(|url| domgym_env::is_local(&url))
 }
 
 /// A cell may be `${VARIABLE}`, and is else taken as it is.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use domgym_env::text::{fold_variable_parts, words as words_of};
-use domgym_env::{Control, Flag, Page, Role, replace_tags, tags_in};
+use domgym_env::{Control, ControlId, Flag, Page, Role, replace_tags, tags_in};
 use itertools::Itertools;
 
 use super::persona::Persona;
@@ -32,11 +32,13 @@ pub enum Choice {
 /// What a user remembers of its visit.
 #[derive(Default)]
 pub struct Memory {
-    /// The tags that it has typed. It deletes only what has one.
+    /// The tags of the records that it has made. It deletes only what has one.
     pub tags: BTreeSet<String>,
     /// The addresses that it has seen, and the keys of the forms and buttons that it has used.
     pub known: BTreeSet<String>,
     pub last_click: String,
+    /// The controls that were there already, if it has just asked to delete something and nothing was sent yet.
+    pub before_deleting: Option<BTreeSet<ControlId>>,
     /// The keys of the forms that have turned out to store nothing. It knows those from earlier visits too.
     pub finders: BTreeSet<String>,
 }
@@ -87,11 +89,10 @@ pub fn choices(page: &Page, persona: &Persona, memory: &Memory) -> Vec<(Choice, 
             *button == Some(at) || (control.is(Flag::Submit) && page.controls[fields[0]].form == control.form)
         };
         let is_alone = families[&control.family()] == 1;
-        let weight = match words::deletes(words::label(control)) || words::deletes(&memory.last_click) {
-            true if words::deletes(&memory.last_click) && is_alone && words::confirms(&control.name) => {
-                EXPECTED
-            }
-            true if words::deletes(words::label(control)) => {
+        let is_question = memory.before_deleting.as_ref().is_some_and(|known| !known.contains(&control.id));
+        let weight = match words::label(control) {
+            label if is_question && is_alone && words::confirms(label) && !is_sweeping(label) => EXPECTED,
+            label if words::deletes(label) => {
                 persona.writes * f64::from(is_own(page, control, is_alone, memory)) * appeal(control)
             }
             _ if forms.iter().any(belongs_to_form) => 0.0,
@@ -138,6 +139,7 @@ fn inclination(page: &Page, control: &Control, persona: &Persona, memory: &Memor
         Role::Textbox | Role::Select | Role::Slider | Role::File | Role::Radio | Role::Pane => 0.0,
         Role::Checkbox if control.form.is_some() => 0.0,
         Role::Checkbox => 0.3 * writing,
+        _ if words::takes_away(label) && is_sweeping(label) => 0.0,
         _ if words::takes_away(label) => 0.05 * writing,
         _ if leads_to_change => 2.0 * writing,
         _ if control.is(Flag::Submit) => writing,
@@ -151,12 +153,16 @@ fn inclination(page: &Page, control: &Control, persona: &Persona, memory: &Memor
 
 /// Whether `control` is about a record that the user has made.
 fn is_own(page: &Page, control: &Control, is_alone: bool, memory: &Memory) -> bool {
-    let values = page.controls.iter().filter(|it| it.form == control.form).map(|it| &it.value);
-    let about_page = values.chain([&page.title]).filter(|_| is_alone);
-    [&control.name, &control.context]
-        .into_iter()
-        .chain(about_page)
-        .any(|text| tags_in(text).any(|tag| memory.tags.contains(&tag)))
+    let in_form = page.controls.iter().filter(|it| it.form == control.form && it.form.is_some());
+    let about_page = in_form.map(|it| &it.value).chain([&page.title]).filter(|_| is_alone);
+    // The text around any other control may be a whole list.
+    let is_in_row = !is_alone || control.path.split('>').any(|tag| tag == "li" || tag == "tr");
+    let mut texts = about_page.chain([&control.name]).chain(is_in_row.then_some(&control.context));
+    !is_sweeping(&control.name) && texts.any(|text| tags_in(text).any(|tag| memory.tags.contains(&tag)))
+}
+
+fn is_sweeping(label: &str) -> bool {
+    regex::regex!(r"(?i)\b(all|every\w*|entire|selected|completed)\b|全部|所有").is_match(label)
 }
 
 /// The fields and the button of each form that a person could type into. Those with a password are left to the login.

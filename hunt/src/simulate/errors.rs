@@ -6,7 +6,7 @@ use domgym_check::error::Result;
 use domgym_check::ignore::Ignore;
 use domgym_check::text::counted;
 use domgym_env::text::shorten;
-use domgym_env::{Signal, SignalKind, local_part};
+use domgym_env::{Fault, Signal, SignalKind, local_part};
 use itertools::Itertools;
 
 use super::cast::Cast;
@@ -46,18 +46,12 @@ pub fn seen(cast: &Cast, log: &Log, ignore: &Ignore) -> Vec<Finding> {
     let finding = |(_, all): (String, Vec<(Moment, &Signal)>)| {
         let (moment, signal) =
             all.iter().min_by_key(|(moment, _)| moment.index).expect("a group has a member");
-        let describe = |other: Moment| {
-            let (user, step) = (other.visit.user, other.step());
-            let place =
-                if step.from.is_empty() { String::new() } else { format!(" on {}", local_part(&step.from)) };
-            format!("user {} ({}): {}{place}", user + 1, cast.group_of(user).name, step.description())
-        };
         Finding {
             count: all.len(),
             verdict: "It was not replayed.".into(),
             persona: cast.group_of(moment.visit.user).name.clone(),
             steps: moment.visit.steps[..=moment.index].iter().map(|it| it.description().to_owned()).collect(),
-            others: others(log, *moment).take(MOST_OTHERS).map(describe).collect(),
+            others: others(log, *moment).take(MOST_OTHERS).map(|it| describe(cast, it)).collect(),
             ..finding_of(signal)
         }
     };
@@ -100,7 +94,10 @@ pub async fn confirm(
     for (done, finding) in findings.iter_mut().enumerate() {
         progress.finding("confirming", done, total);
         let own = sightings(log).filter(|(_, signal)| signal.fingerprint() == finding.id);
-        let own = own.sorted_by_key(|(moment, _)| moment.index).take(MOST_REPLAYED).collect_vec();
+        let own = own.collect_vec();
+        let in_company =
+            own.iter().filter(|(moment, _)| others(log, *moment).next().is_some()).take(2).count();
+        let own = own.into_iter().sorted_by_key(|(moment, _)| moment.index).take(MOST_REPLAYED).collect_vec();
         let mut clean = None;
         for (moment, signal) in own {
             match alone(cast, moment, signal).await? {
@@ -122,17 +119,49 @@ pub async fn confirm(
             Some((_, signal)) if log.machine.is_bottleneck && is_of_slowness(signal) => {
                 "Its steps are clean alone, and this machine's overload may have caused it.".into()
             }
-            Some(_) if finding.count > 1 => {
+            Some(_) if in_company > 1 => {
                 (finding.confirmed, finding.concurrent) = (true, Some(true));
                 format!(
                     "It showed {} under load, and its steps are clean alone.",
                     counted(finding.count, "time")
                 )
             }
-            Some(_) => "It showed once, and in no replay.".into(),
+            Some(_) => "It showed in no replay, nor twice while others were busy.".into(),
         };
     }
     Ok(())
+}
+
+/// The finding that the load has brought the app down, if it no longer lets a user in.
+pub async fn outage(cast: &Cast, log: &Log) -> Result<Option<Finding>> {
+    let answered = log.timings.iter().filter(|(_, it)| it.status.is_some_and(|status| status < 500));
+    let (Some(last), Some(visit)) = (answered.map(|(_, it)| it.sent).max(), log.visits.first()) else {
+        return Ok(None);
+    };
+    if log.failures.is_empty() {
+        return Ok(None);
+    }
+    let cause = match Replayer::new(cast, visit.user, 0)?.arrive(visit).await {
+        Err(error) if error.fault == Some(Fault::App) => error.message,
+        _ => return Ok(None),
+    };
+    let seconds = last.duration_since(log.began).unwrap_or_default().as_secs();
+    let busy = moments(log).filter(|it| it.step().began <= last).sorted_by_key(|it| it.step().began).rev();
+    let signal = Signal::new(SignalKind::ServerError, "the app stopped answering under the load", "", "");
+    Ok(Some(Finding {
+        confirmed: true,
+        verdict: format!(
+            "Its last answer came after {seconds} s, and it was still down after the load: {cause}"
+        ),
+        others: busy.unique_by(|it| it.visit.user).take(MOST_OTHERS).map(|it| describe(cast, it)).collect(),
+        ..finding_of(&signal)
+    }))
+}
+
+fn describe(cast: &Cast, moment: Moment) -> String {
+    let (user, step) = (moment.visit.user, moment.step());
+    let place = if step.from.is_empty() { String::new() } else { format!(" on {}", local_part(&step.from)) };
+    format!("user {} ({}): {}{place}", user + 1, cast.group_of(user).name, step.description())
 }
 
 fn is_of_slowness(signal: &Signal) -> bool {

@@ -17,6 +17,8 @@ use super::thresholds::{Metric, Subject, Threshold, Vital};
 const MOST_INTERVALS: u32 = 60;
 /// Web Vitals are judged at this percentile.
 const VITALS_SHARE: f64 = 0.75;
+/// A request that is left after so long has had no answer. A step waits a little longer for a page.
+const PATIENCE: Duration = Duration::from_secs(9);
 const MOST_CAUSES: usize = 3;
 
 /// One request or action.
@@ -25,6 +27,7 @@ struct Sample {
     milliseconds: f64,
     is_error: bool,
     is_refusal: bool,
+    was_abandoned: bool,
 }
 
 pub fn of(plan: &Plan, cast: &Cast, log: &Log, url: String, started: String) -> Simulation {
@@ -79,9 +82,11 @@ pub fn of(plan: &Plan, cast: &Cast, log: &Log, url: String, started: String) -> 
 
 impl Sample {
     fn of(timing: &Timing) -> Self {
-        let is_error = timing.status.is_none_or(|status| status == 429 || status >= 500);
+        let was_abandoned = timing.was_abandoned;
+        let is_unanswered = !was_abandoned || timing.latency > PATIENCE;
+        let is_error = timing.status.map_or(is_unanswered, |status| status == 429 || status >= 500);
         let is_refusal = !is_error && timing.status.is_some_and(|status| status >= 400);
-        Self { milliseconds: timing.latency.as_secs_f64() * 1000.0, is_error, is_refusal }
+        Self { milliseconds: timing.latency.as_secs_f64() * 1000.0, is_error, is_refusal, was_abandoned }
     }
 }
 
@@ -98,6 +103,7 @@ fn actions(log: &Log) -> Vec<(&str, Sample)> {
             milliseconds: end.duration_since(own[0].sent).ok()?.as_secs_f64() * 1000.0,
             is_error: samples.iter().any(|it| it.is_error) || !step.signals.is_empty(),
             is_refusal: samples.iter().any(|it| it.is_refusal) || step.is_refused,
+            was_abandoned: samples.iter().any(|it| it.was_abandoned),
         };
         // A login types at a person's pace between its requests.
         (!samples.is_empty() && !step.action.starts_with("log in")).then_some((step.action.as_str(), sample))
@@ -116,7 +122,8 @@ fn figures(name: String, samples: &[Sample]) -> Figures {
         .map(|share| percentile(samples.iter().map(|it| it.milliseconds), share).unwrap_or_default());
     let errors = samples.iter().filter(|it| it.is_error).count();
     let refusals = samples.iter().filter(|it| it.is_refusal && !it.is_error).count();
-    Figures { name, count: samples.len(), errors, refusals, p50, p90, p95, p99, max }
+    let abandoned = samples.iter().filter(|it| it.was_abandoned).count();
+    Figures { name, count: samples.len(), errors, refusals, abandoned, p50, p90, p95, p99, max }
 }
 
 fn table(samples: impl Iterator<Item = (String, Sample)>) -> Vec<Figures> {

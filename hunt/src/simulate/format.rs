@@ -56,6 +56,8 @@ pub struct Figures {
     pub errors: usize,
     /// Those with another status of 400 or more.
     pub refusals: usize,
+    /// Those that the user left after more than a second with no answer.
+    pub abandoned: usize,
     pub p50: f64,
     pub p90: f64,
     pub p95: f64,

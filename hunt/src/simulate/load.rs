@@ -113,6 +113,7 @@ impl<'a> Load<'a> {
             mix: None,
         };
         for (number, mut user) in self.users.into_iter().enumerate() {
+            user.env.session_mut().close_browser();
             user.take_timings(None);
             log.visits.extend(user.visits.into_iter().filter(|visit| !visit.steps.is_empty()));
             log.timings.extend(user.timings.into_iter().map(|timing| (number, timing)));

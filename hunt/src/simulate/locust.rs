@@ -38,6 +38,8 @@ pub async fn export(folder: &Path, python: &Path, cast: &Cast, log: &Log) -> Res
     let input = json!({
         "url": config.url,
         "verifies": !config.ignore_certificate_errors,
+        "avoid": config.avoid,
+        "include": config.include,
         "personas": personas,
         "variables": variables.0,
     });

@@ -11,6 +11,7 @@ mod persona;
 
 mod options;
 
+mod answers;
 mod choices;
 mod log;
 mod machine;
@@ -78,7 +79,11 @@ pub async fn simulate(
     let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     let folder = create_folder(plan.out.as_deref(), &started)?;
     let is_whole = interrupts.guard(load.run(progress)).await.is_ok();
-    let log = load.finish(mix.as_ref());
+    let mut log = load.finish(mix.as_ref());
+    log.timings.retain(|(_, it)| {
+        let request = format!("{} {}", it.method, routes::path_of(&it.url));
+        ignore.matching(domgym_env::SignalKind::ServerError, &request, "").is_none()
+    });
     let url = host.config().redacted().url;
     let mut simulation = figures::of(plan, &cast, &log, url, started);
     simulation.findings = errors::seen(&cast, &log, &ignore);
@@ -92,7 +97,15 @@ pub async fn simulate(
         if !is_whole {
             return Ok(());
         }
-        examine(&cast, &log, plan, &ignore, &mut simulation, progress).await?;
+        let outage = errors::outage(&cast, &log).await?;
+        let seen = simulation.findings.len();
+        if let Some(finding) = outage {
+            simulation.findings.push(finding);
+            host.prepare_app().await?;
+        }
+        if let Err(error) = examine(&cast, &log, plan, &ignore, seen, &mut simulation, progress).await {
+            simulation.inconclusive.get_or_insert(format!("the replays have failed: {}", error.message));
+        }
         progress.show("exporting", 1.0, "trying each journey over HTTP".into());
         // Locust will meet the data as it was found.
         host.prepare_app().await?;
@@ -108,19 +121,20 @@ pub async fn simulate(
     Ok((folder, simulation))
 }
 
-/// Replays the errors, and then lets pairs of users race, for as long as the plan allows.
+/// Replays the first `seen` findings, and then lets pairs of users race, for as long as the plan allows.
 async fn examine(
     cast: &Cast,
     log: &Log,
     plan: &Plan,
     ignore: &Ignore,
+    seen: usize,
     simulation: &mut Simulation,
     progress: &mut dyn Progress,
 ) -> Result<()> {
     let deadline = Instant::now() + plan.confirm_time;
     let findings = &mut simulation.findings;
     let work = async {
-        errors::confirm(cast, log, findings, progress).await?;
+        errors::confirm(cast, log, &mut findings[..seen], progress).await?;
         races::run(cast, log, ignore, findings, progress).await
     };
     timeout_at(deadline, Box::pin(work)).await.unwrap_or_else(|_| {

@@ -1,17 +1,14 @@
 //! Takes a user's steps again, in a browser of its own and without its pauses.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use domgym_check::error::Result;
-use domgym_env::{Config, Env, Interaction, Outcome, Page, Record, Signal, Step, Wait, tags_in};
-use tokio::time::Instant;
+use domgym_env::{Config, Env, Interaction, Outcome, Page, Record, Signal, Step, tags_in};
 
+use super::answers::Polls;
 use super::cast::Cast;
 use super::log::Visit;
 use crate::experiments::words;
-
-const ANSWER_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Replayer {
     pub env: Env,
@@ -21,13 +18,15 @@ pub struct Replayer {
     pub tags: Vec<String>,
     /// Whether the last step wrote, and the app seemed to take it.
     pub was_accepted: bool,
+    polls: Polls,
 }
 
 impl Replayer {
     /// `shift` is as for [`Cast::config_of`].
     pub fn new(cast: &Cast, user: usize, shift: usize) -> Result<Self> {
         let config = Config { key_interval: None, ..cast.config_of(user, shift) };
-        Ok(Self { env: Env::new(config)?, signals: Vec::new(), tags: Vec::new(), was_accepted: false })
+        let (signals, tags, was_accepted, polls) = Default::default();
+        Ok(Self { env: Env::new(config)?, signals, tags, was_accepted, polls })
     }
 
     pub fn page(&self) -> Arc<Page> {
@@ -38,6 +37,7 @@ impl Replayer {
     pub async fn arrive(&mut self, visit: &Visit) -> Result<()> {
         self.signals = self.env.reset_for_replay(visit.start_page, visit.seed, rand::random()).await?.signals;
         self.tags.clear();
+        self.polls.learn(&mut self.env);
         Ok(())
     }
 
@@ -60,23 +60,19 @@ impl Replayer {
     }
 
     /// Waits for the answers to the writes of `step`. False if it was blocked.
-    pub async fn note(&mut self, step: Step) -> Result<bool> {
+    pub async fn note(&mut self, mut step: Step) -> Result<bool> {
         if let Interaction::Type(_, value) = &step.record.interaction {
             self.tags.extend(tags_in(&value.text));
         }
-        let (deadline, mut notices) = (Instant::now() + ANSWER_LIMIT, self.page().notices.clone());
-        let signals = self.signals.len();
+        let mut notices = self.page().notices.clone();
+        self.polls.await_writes(&mut self.env, &mut step).await?;
+        notices.extend_from_slice(&self.page().notices);
+        let is_clean = step.signals.is_empty();
         self.signals.extend(step.signals);
-        let is_writing =
-            |env: &mut Env| env.session_mut().network().unanswered().iter().any(|(it, _)| *it != "GET");
-        while self.env.is_running() && is_writing(&mut self.env) && Instant::now() < deadline {
-            self.signals.extend(self.env.perform(&Interaction::Wait(Wait::Request)).await?.signals);
-            notices.extend_from_slice(&self.page().notices);
-        }
         let page = self.page();
         self.was_accepted = !step.writes.is_empty()
             && step.writes.iter().all(|write| write.status.is_some_and(|status| status < 400))
-            && self.signals.len() == signals
+            && is_clean
             && page.errors.iter().all(|it| words::reports_success(it))
             && !notices.iter().any(|it| words::reports_trouble(it))
             && !words::tells_of_conflict(&page.text);

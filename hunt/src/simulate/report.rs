@@ -87,7 +87,7 @@ pub fn summary(simulation: &Simulation, folder: &Path, paint: Paint) -> String {
 fn describe(finding: &Finding, paint: Paint) -> Vec<String> {
     let line = |text: &str| printable(&shorten(text, LINE_LENGTH));
     let steps = (1..).zip(&finding.steps).skip(finding.steps.len().saturating_sub(MOST_STEPS));
-    let others = finding.others.iter().filter(|_| finding.concurrent == Some(true));
+    let others = finding.others.iter().filter(|_| finding.concurrent != Some(false));
     [
         format!("{} {}", paint.bad(kind_name(finding.kind)), line(&finding.message)),
         format!("   {}", line(&finding.verdict)),

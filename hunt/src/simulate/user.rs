@@ -13,6 +13,7 @@ use domgym_env::{Config, Env, Interaction, Outcome, Page, Signal, Step, Wait};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
+use super::answers::Polls;
 use super::cast::{Cast, Group};
 use super::choices::{Memory, destination, general_name};
 use super::log::{Taken, Visit};
@@ -23,8 +24,6 @@ use crate::experiments::words;
 /// So many users of each persona have the bodies of their requests kept, for so many visits each. Reading them costs time.
 const TRACED_USERS: usize = 12;
 const TRACED_VISITS: usize = 20;
-/// How long a user waits for a write that takes longer than a step.
-const PATIENCE: Duration = Duration::from_secs(30);
 const KEY_TIME: Duration = Duration::from_millis(200);
 
 pub struct User<'a> {
@@ -39,6 +38,7 @@ pub struct User<'a> {
     number: usize,
     pace: f64,
     is_traced: bool,
+    polls: Polls,
     /// Since the last step, at a pace of 1.
     paused: Duration,
 }
@@ -53,9 +53,23 @@ impl<'a> User<'a> {
         env.session_mut().watch(Watch { requests, trace: None });
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(number as u64);
-        let (group, pace, (visits, timings, vitals, memory, paused)) =
+        let (group, pace, (visits, timings, vitals, memory, polls, paused)) =
             (cast.group_of(number), cast.pace, Default::default());
-        Ok(Self { group, env, rng, mix, visits, timings, vitals, memory, number, pace, is_traced, paused })
+        Ok(Self {
+            group,
+            env,
+            rng,
+            mix,
+            visits,
+            timings,
+            vitals,
+            memory,
+            number,
+            pace,
+            is_traced,
+            polls,
+            paused,
+        })
     }
 
     pub fn page(&self) -> Arc<Page> {
@@ -74,6 +88,7 @@ impl<'a> User<'a> {
         self.visits.push(Visit { user: self.number, start_page, seed: start.seed, ..Visit::default() });
         let action = if self.env.config().login.is_some() { "log in and arrive" } else { "arrive" };
         self.paused = Duration::ZERO;
+        self.polls.learn(&mut self.env);
         let taken = self.taken(action.into(), &Page::default(), began);
         self.note(Taken { signals: start.signals, ..taken }, key).await
     }
@@ -82,14 +97,7 @@ impl<'a> User<'a> {
     pub async fn act(&mut self, interaction: &Interaction<usize>, key: Option<String>) -> Result<bool> {
         let (before, began) = (self.page(), SystemTime::now());
         let mut step = self.env.perform(interaction).await?;
-        let is_writing =
-            |env: &mut Env| env.session_mut().network().unanswered().iter().any(|(it, _)| *it != "GET");
-        while self.env.is_running()
-            && is_writing(&mut self.env)
-            && began.elapsed().is_ok_and(|it| it < PATIENCE)
-        {
-            step.signals.extend(self.env.perform(&Interaction::Wait(Wait::Request)).await?.signals);
-        }
+        self.polls.await_writes(&mut self.env, &mut step).await?;
         let is_done = step.record.outcome != Outcome::Blocked;
         self.note_step(&before, began, step, key).await?;
         Ok(is_done && self.env.is_running())

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use domgym_check::error::Result;
+use domgym_env::text::words as words_of;
 use domgym_env::{
     Control, ControlId, Flag, Interaction, OptionRef, Page, PageVerb, Role, Verb, Wording, tags_in,
 };
-use domgym_env::text::words as words_of;
 use itertools::Itertools;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -44,7 +44,10 @@ impl User<'_> {
         // A goal's steps begin on the start page.
         let (start_page, key, _) = entrance.filter(|_| goal.is_none()).unwrap_or_default();
         let arrived = self.arrive(start_page, Some(format!("arrive {key}"))).await;
-        if start_page > 0 && (arrived.is_err() || self.is_lost()) {
+        self.take_timings(None);
+        let status = self.timings.iter().rfind(|it| !it.is_asset).and_then(|it| it.status);
+        let is_missing = self.mix.is_some() && status.is_some_and(|it| matches!(it, 400..429));
+        if start_page > 0 && if arrived.is_err() { is_missing } else { self.is_lost() } {
             self.mix.iter().for_each(|mix| mix.borrow_mut().close_entrance(start_page));
             return Ok(());
         }
@@ -86,6 +89,7 @@ impl User<'_> {
             self.memory.known.insert(before.url.clone());
             let Some((chosen, key)) = self.choose(&before) else { return Ok(()) };
             self.memory.last_click.clear();
+            let was_deleting = self.memory.before_deleting.take().is_some();
             match chosen {
                 Move::Back => drop(self.act(&Interaction::Page(PageVerb::Back), Some(key)).await?),
                 Move::Open(start_page) => {
@@ -99,6 +103,10 @@ impl User<'_> {
                     self.memory.known.insert(key_of(control));
                     words::label(control).clone_into(&mut self.memory.last_click);
                     self.act(&Interaction::On(at, Verb::Click), Some(key)).await?;
+                    let is_unsent = self.visit().steps.last().is_some_and(|step| step.writes.is_empty());
+                    if is_unsent && !was_deleting && words::deletes(&self.memory.last_click) {
+                        self.memory.before_deleting = Some(before.controls.iter().map(|it| it.id).collect());
+                    }
                 }
                 Move::Take(Choice::Form(fields, button)) => {
                     self.memory.known.insert(key_of(&before.controls[fields[0]]));
@@ -168,7 +176,7 @@ impl User<'_> {
     fn is_lost(&self) -> bool {
         let page = self.page();
         self.mix.is_some()
-            && (page.status.is_some_and(|it| (400..500).contains(&it)) || page.controls.is_empty())
+            && (page.status.is_some_and(|it| matches!(it, 400..429)) || page.controls.is_empty())
     }
 
     async fn use_form(
@@ -187,7 +195,7 @@ impl User<'_> {
         // A second try mends what the app has objected to.
         for _ in 0..2 {
             for field in &chosen {
-                self.fill(*field).await?;
+                self.fill(*field, is_blank(&controls)).await?;
             }
             self.pause(BETWEEN_FIELDS).await?;
             let send = self.find(button.unwrap_or(last)).filter(|_| !gives_up);
@@ -217,7 +225,7 @@ impl User<'_> {
         let texts = controls.iter().filter(|it| it.role == Role::Textbox).collect_vec();
         let is_free =
             |it: &Control| it.field.as_ref().is_some_and(|it| ["text", "textarea"].contains(&&*it.kind));
-        let main = match texts.iter().filter(|it| it.is(Flag::Empty)).count() * 2 > texts.len() {
+        let main = match is_blank(controls) {
             true => texts.iter().find(|it| it.is(Flag::Empty)),
             false => texts.iter().filter(|it| is_free(it)).choose(&mut self.rng).or(texts.first()),
         };
@@ -233,14 +241,14 @@ impl User<'_> {
         controls.iter().filter(&mut is_wanted).map(|it| it.id).collect()
     }
 
-    async fn fill(&mut self, field: ControlId) -> Result<()> {
+    async fn fill(&mut self, field: ControlId, makes_record: bool) -> Result<()> {
         self.pause(BETWEEN_FIELDS).await?;
         let (Some(at), page) = (self.find(field), self.page()) else { return Ok(()) };
         let control = &page.controls[at];
         let interaction = match control.role {
             Role::Textbox => {
                 let value = self.env.session_mut().recognisable_value(at, Wording::Natural)?;
-                self.memory.tags.extend(tags_in(&value.text));
+                self.memory.tags.extend(tags_in(&value.text).filter(|_| makes_record));
                 Interaction::Type(at, value)
             }
             Role::Select => {
@@ -264,15 +272,25 @@ impl User<'_> {
     }
 }
 
+/// Whether a form is there to make a record: its first text is empty, as most others are.
+fn is_blank(controls: &[&Control]) -> bool {
+    let empty =
+        controls.iter().filter(|it| it.role == Role::Textbox).map(|it| it.is(Flag::Empty)).collect_vec();
+    empty.first() == Some(&true) && 2 * empty.iter().filter(|it| **it).count() >= empty.len()
+}
+
 /// The fields of a form that was sent which the app marks, or names in an error. If it refused the form and says no
 /// more, those that were left empty.
 fn to_mend(page: &Page, sent: &[&Control], is_refused: bool) -> Vec<ControlId> {
     let is_own = |it: &&Control| sent.iter().any(|own| own.id == it.id) && it.usable();
     let fields = page.controls.iter().filter(is_own).collect_vec();
     let said = words_of(&page.errors.join(" "));
-    let is_missing = |it: &Control| is_refused && it.is(Flag::Empty) && matches!(it.role, Role::Textbox | Role::Select);
-    let is_named = |it: &Control| !it.name.is_empty() && words_of(&it.name).iter().all(|word| said.contains(word));
-    let marked = fields.iter().filter(|it| it.is(Flag::Invalid) || (is_missing(it) && is_named(it))).collect_vec();
+    let is_missing =
+        |it: &Control| is_refused && it.is(Flag::Empty) && matches!(it.role, Role::Textbox | Role::Select);
+    let is_named =
+        |it: &Control| !it.name.is_empty() && words_of(&it.name).iter().all(|word| said.contains(word));
+    let marked =
+        fields.iter().filter(|it| it.is(Flag::Invalid) || (is_missing(it) && is_named(it))).collect_vec();
     let empty = fields.iter().filter(|it| marked.is_empty() && is_missing(it)).take(2 * MOST_OPTIONAL_FIELDS);
     empty.chain(marked.iter().copied()).map(|it| it.id).collect()
 }

@@ -157,6 +157,8 @@ def _class(run: dict[str, Any], persona: Persona, weights: dict[Code, int]) -> s
         and Code("({}, {})".format(*(source(value(it)) for it in given["http_auth"]))),
         "storage_state": given["storage_state"] and call("secret", "DOMGYM_STORAGE_STATE"),
         "other_origins": sorted(origins - {_origin(run["url"])}),
+        "avoid": run["avoid"],
+        "include": run["include"],
         "verifies_certificates": None if run["verifies"] else Code("False"),
         "log_in": persona.login and Code(f"log_in_{persona.name}"),
         "tasks": call("journeys", weights),

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote, urldefrag, urljoin, urlsplit
 
 FRESH_WORD = re.compile(r"zq(?:[bdfgklmnprstvz][aeiou]){3}|test\.?[a-z]{8}\b", re.IGNORECASE)
+COMMAND_FIELD = re.compile(r"[\W_]*(method|action|op|operation|intent|cmd|command|do|task)", re.IGNORECASE)
 VOID_TAGS = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
 # A start tag on the left ends the open ones on the right.
 ENDED_BY = {
@@ -75,6 +76,13 @@ class Form:
     fields: dict[str, list[str]] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
 
+    @property
+    def command(self) -> str:
+        """What tells it from a form that does something else at the same address, as `_method=delete`."""
+        return "&".join(
+            f"{name}={it[0]}" for name, it in self.fields.items() if COMMAND_FIELD.fullmatch(name)
+        )
+
 
 class Document(HTMLParser):
     def __init__(self, html: str) -> None:
@@ -130,14 +138,20 @@ class Answer:
     """What the app sent back, after any redirects.
 
     Where several links, forms or rows fit, one is drawn. It is none that shows the text `shunned`, if there
-    is another, so that a user leaves its own account alone.
+    is another, so that a user leaves its own account alone. It is never one whose text fits `avoid`.
     """
 
     def __init__(
-        self, url: str, text: str, headers: dict[str, str], draws: random.Random, shunned: str = ""
+        self,
+        url: str,
+        text: str,
+        headers: dict[str, str],
+        draws: random.Random,
+        shunned: str = "",
+        avoid: Sequence[str] = (),
     ) -> None:
         self.url, self.text, self.headers = url, text, {name.lower(): it for name, it in headers.items()}
-        self._draws, self._shunned = draws, shunned.lower()
+        self._draws, self._shunned, self._avoid = draws, shunned.lower(), avoid
 
     @functools.cached_property
     def document(self) -> Document:
@@ -179,9 +193,13 @@ class Answer:
         """A link's address that has this shape. With `near`, that in the row which shows the text."""
         return self._choose([it for it in self.links if shape(it[0]) == wanted], near, f"link to {wanted}")
 
-    def form(self, wanted: str, having: str = "", near: str = "") -> Form:
+    def form(self, wanted: str, command: str = "", having: str = "", near: str = "") -> Form:
         """A form whose address has this shape, and which has a field named `having`."""
-        fitting = [it for it in self.forms if shape(it[0].address) == wanted and having in ("", *it[0].names)]
+        fitting = [
+            it
+            for it in self.forms
+            if (shape(it[0].address), it[0].command) == (wanted, command) and having in ("", *it[0].names)
+        ]
         return self._choose(fitting, near, f"form for {wanted}")
 
     def field(self, name: str) -> str:
@@ -232,6 +250,9 @@ class Answer:
         return self._draw([it for it in self.rows_of(candidates) if near.lower() in it[1]], what)
 
     def _draw(self, rows: list[tuple[Item, str]], what: str) -> Item:
+        rows = [
+            it for it in rows if not any(re.search(avoided, it[1], re.IGNORECASE) for avoided in self._avoid)
+        ]
         if not rows:
             raise JourneyEnded(f"{route(self.url)} has no {what}")
         others = [it for it in rows if not (self._shunned and self._shunned in it[1])]

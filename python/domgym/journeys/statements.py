@@ -1,5 +1,6 @@
 """Writes each request of a visit as the statements that send it again."""
 
+import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,9 +52,7 @@ class Writer:
             lines = [*tracer.lines, request]
             if exchange.deletes and not tracer.is_own:
                 return blocks, "it would delete a record that it has not made"
-            if any(
-                secret in line or source(secret)[1:-1] in line for secret in self._secrets for line in lines
-            ):
+            if any(secret in text for text in _texts(lines) for secret in self._secrets):
                 return blocks, "a request held a secret"
             blocks.append(Block(exchange, lines, tracer.name("page" if exchange.is_page else "answer")))
             creates = (
@@ -110,18 +109,25 @@ class Writer:
             form = max(forms, key=lambda it: _likeness(it.fields, it.names, sent or {}), default=None)
             if sent is None or form is None or 2 * len(form.names & sent.keys()) < len(sent):
                 continue
-            rivals = [it for it in page.forms if shape(it[0].address) == shape(form.address)]
+            rivals = [
+                it
+                for it in page.forms
+                if shape(it[0].address) == shape(form.address) and it[0].command == form.command
+            ]
             rarity = {
                 name: sum(name in it.names for it, _ in rivals) for name in sorted(form.names & sent.keys())
             }
             changed = {name: values for name, values in sent.items() if form.fields.get(name) != values}
             rarest = min(rarity, key=lambda name: (rarity[name], name not in changed), default="")
             having = rarest if len(rivals) > 1 else ""
+            exchange.deletes |= bool(re.search(r"(?i)delete|destroy|remove", form.command))
             near = self._near(page, answer, [it for it in rivals if having in ("", *it[0].names)], form)
             changes = self._fields(changed, exchange) | dict.fromkeys(
                 it for it in form.fields if it not in sent
             )
-            return call(f"{answer}.form", shape(form.address), having=having, near=near), changes
+            return call(
+                f"{answer}.form", shape(form.address), command=form.command, having=having, near=near
+            ), changes
         return None
 
     def _address(self, exchange: Exchange) -> list[Any]:
@@ -146,7 +152,9 @@ class Writer:
         rows = page.rows_of(rivals)
         near = next(filter(None, (self._tracer.word_in(text) for item, text in rows if item == own)), None)
         is_alone = all(item == own for item, _ in rows)
-        self._tracer.is_own |= near is not None or (is_alone and answer in self._tracer.own_answers)
+        self._tracer.is_own |= near is not None or (
+            is_alone and "*" in shape(page.url) and answer in self._tracer.own_answers
+        )
         return near
 
     def _pages(self) -> list[tuple[Answer, str]]:
@@ -156,6 +164,16 @@ class Writer:
 
 def _likeness(fields: dict[str, list[str]], names: set[str], sent: dict[str, list[str]]) -> tuple[int, int]:
     return len(names & sent.keys()), sum(fields.get(name) == values for name, values in sent.items())
+
+
+def _texts(lines: list[str]) -> list[str]:
+    """The literals in `lines`, but for the names of fields. A password may well be `password`."""
+    nodes = list(ast.walk(ast.parse("\n".join(lines))))
+    names = [key for it in nodes if isinstance(it, ast.Dict) for key in it.keys]
+    names += [it.slice for it in nodes if isinstance(it, ast.Subscript)]
+    names += [it.value for it in nodes if isinstance(it, ast.keyword) and it.arg == "having"]
+    plain = [it for it in names if isinstance(it, ast.Constant) and not re.search(r"\d", str(it.value))]
+    return [str(it.value) for it in nodes if isinstance(it, ast.Constant) and it not in plain]
 
 
 def _listed(value: Any) -> list[Any]:

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import random
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -70,6 +71,9 @@ class Visitor(HttpUser):
     http_auth: tuple[str, str] | None = None
     storage_state: str | None = None
     other_origins: tuple[str, ...] = ()
+    # Regular expressions for the addresses and rows that it leaves alone, and the only paths that it opens.
+    avoid: ClassVar[list[str]] = []
+    include: ClassVar[list[str]] = []
     verifies_certificates = True
 
     def log_in(self) -> None:
@@ -90,7 +94,13 @@ class Visitor(HttpUser):
         if not self.is_logged_in:
             saved = json.loads(Path(self.storage_state).read_bytes())["cookies"] if self.storage_state else []
             self.client.cookies.clear()
-            self.client.cookies.update({it["name"]: it["value"] for it in saved} | self.cookies)
+            host = urlsplit(self.host or "").hostname or ""
+            own = {
+                it["name"]: it["value"] for it in saved if f".{host}".endswith("." + it["domain"].lstrip("."))
+            }
+            for name, value in (own | self.cookies).items():
+                # The jar knows a host with no dot by this name.
+                self.client.cookies.set(name, value, domain=host if "." in host else f"{host}.local")
             self.log_in()
             self.is_logged_in = True
         journey(self)
@@ -142,13 +152,20 @@ class Visitor(HttpUser):
         for _ in range(MOST_REDIRECTS):
             if origin(url) not in (origin(self.host or ""), *self.other_origins):
                 raise JourneyEnded(f"{first} leads out of the app")
+            is_outside = is_page and self.include and not urlsplit(url).path.startswith(tuple(self.include))
+            if self.is_logged_in and (
+                is_outside or any(re.search(it, url, re.IGNORECASE) for it in self.avoid)
+            ):
+                raise JourneyEnded(f"{first} leads to an address that is avoided")
             sent = headers | ({} if method == "GET" else {"Origin": origin(referer)})
             options = {"headers": sent, "allow_redirects": False, "timeout": TIMEOUT, **body}
             with self.client.request(
                 method, url, name=route(url), catch_response=True, **options
             ) as response:
                 shunned = next(iter(self.account.values()), "")
-                answer = Answer(url, response.text or "", dict(response.headers), self.draws, shunned)
+                answer = Answer(
+                    url, response.text or "", dict(response.headers), self.draws, shunned, self.avoid
+                )
                 is_redirect = (
                     response.status_code in (301, 302, 303, 307, 308) and "location" in answer.headers
                 )

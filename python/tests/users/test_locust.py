@@ -14,6 +14,7 @@ import pytest
 
 from domgym.journeys.code import Code, comment, joined, source
 from domgym.journeys.locustfile import personas_of, render
+from domgym.journeys.pages import Answer
 from support.apps.board import LOGIN, PASSWORD, Board
 from support.shell import LIMIT_S
 
@@ -110,7 +111,17 @@ def journey(*calls, secrets=()):
     visit = {"account": 0, "fresh": [], "secrets": list(secrets), "steps": steps}
     persona = dict.fromkeys(["http_auth", "storage_state", "user_agent"]) | {"cookies": {}, "headers": {}}
     persona |= {"name": "a", "weight": 1, "accounts": [{}], "visits": [visit]}
-    run, causes = {"url": "http://app/", "verifies": True, "variables": {}, "personas": [persona]}, Counter()
+    run, causes = (
+        {
+            "url": "http://app/",
+            "verifies": True,
+            "avoid": [],
+            "include": [],
+            "variables": {},
+            "personas": [persona],
+        },
+        Counter(),
+    )
     text = render(run, personas_of(run, causes))
     [function] = [it for it in ast.parse(text).body if getattr(it, "name", "") == "a_1"]
     return ast.unparse(function), list(causes)
@@ -146,6 +157,33 @@ def test_a_token_is_traced_or_ends_the_journey(page, more, expected):
     text, causes = journey(*calls, secrets=[token])
     assert token not in text
     assert expected in text + "".join(causes)
+
+
+def test_a_form_is_told_from_one_that_deletes_and_rows_that_are_avoided_are_never_drawn():
+    form = '<form method=post action="/items/{}"><input type=hidden name=_method value={}></form>'
+    rows = [
+        f"<li>{name}{form.format(at, 'patch')}{form.format(at, 'delete')}"
+        for at, name in enumerate(["Root", "Ann"])
+    ]
+    page = Answer("http://app/", "".join(rows), {}, random.Random(0), avoid=["root"])
+    drawn = [page.form("/items/*", command="_method=patch") for _ in range(20)]
+    assert {(it.address, it.command) for it in drawn} == {("http://app/items/1", "_method=patch")}
+
+    def sending(method):
+        sent = {
+            "body": f"_method={method}",
+            "headers": [["Content-Type", "application/x-www-form-urlencoded"]],
+        }
+        return journey(call("GET", "/", page.text), call("POST", "/items/1", "<p>") | sent)
+
+    assert "command='_method=patch'" in sending("patch")[0]
+    assert sending("delete")[1] == ["it would delete a record that it has not made"]
+
+
+def test_a_secret_may_read_like_a_fields_name():
+    assert journey(call("POST", "/in", {}, {"password": "x"}), secrets=["password"])[1] == []
+    calls = call("GET", "/", {}), call("POST", "/in", {}, {"note": "my password"})
+    assert journey(*calls, secrets=["password"])[1] == ["a request held a secret"]
 
 
 def test_any_text_of_the_app_stays_text():

@@ -157,13 +157,54 @@ def test_users_log_in_from_a_data_set_type_by_keys_and_show_no_secret(shell):
     assert [it for it in secrets if it in written] == []
 
 
-def test_users_keep_to_the_scope_and_delete_nothing_of_others(shell):
-    html = """<a href="/a">Read</a> <a href="/billing">Billing</a> <a href="/logout">Log out</a>
-        <table><tr><td>Rent<td><button onclick="fetch('/gone', {method: 'POST'})">Delete</button></table>"""
-    with Server(default=page(html)) as server:
-        simulate(shell, server.url, avoid=["Billing"], personas={"writer": {"writes": 1}})
-    assert "/a" in server.paths
-    assert not {"/billing", "/logout", "/gone"} & set(server.paths)
+LIST = """<a href="/a">Read</a> <a href="/billing">Billing</a> <a href="/logout">Log out</a>
+<form><input aria-label="Project"><button>Add</button></form><ul id="list"></ul>
+<button onclick="send('/wipe')">Delete all projects</button>
+<button onclick="send('/wipe')">Remove the team</button>
+<script>
+const send = (path) => fetch(path, { method: "POST" });
+function add(name, path) {
+  const row = list.appendChild(document.createElement("li"));
+  row.innerHTML = `${name} <button>Delete</button>`;
+  row.lastChild.onclick = () => send(path).then(() => row.remove());
+}
+add("Rent", "/delete/other");
+document.forms[0].onsubmit = ({ target }) => !send("/add").then(() => add(target[0].value, "/delete/own"));
+</script>"""
+
+
+def test_users_keep_to_the_scope_and_delete_only_what_they_made(shell):
+    persona = {"writes": 1, "likes": ["delete", "remove"], "steps": 30}
+    with Server(default=page(LIST)) as server:
+        (shell.folder / "domgym.yaml").write_text(
+            json.dumps({"avoid": ["Billing"], "personas": {"a": persona}})
+        )
+        process = shell.start("simulate", server.url, "--users=2", "--pace=0", "--seed=1", "--ramp=1s")
+        wait_until(lambda: server.paths.count("/delete/own") >= 3)
+        process.send_signal(signal.SIGTERM)
+        shell.finish(process)
+    assert not {"/billing", "/logout", "/wipe", "/delete/other"} & set(server.paths)
+
+
+def test_a_request_that_is_never_answered_counts_and_a_poll_holds_nobody_up(shell):
+    html = (
+        """<button onclick="fetch('/hang')">Load</button><script>fetch('/poll', {method: 'POST'})</script>"""
+    )
+    with Server({"/": html}, default=lambda request: request.server.stopped.wait(60) and None) as server:
+        flags = ["--ignore=POST /poll", "--threshold=max < 900ms", "--confirm-time=1ms"]
+        run = simulate(shell, server.url, *flags, seconds=16, users=1, personas={"a": {"steps": 1}})
+    routes = {it["name"]: it for it in shell.report()["routes"]}
+    assert set(routes) == {"GET /", "GET /hang"}
+    assert routes["GET /hang"]["abandoned"]
+    assert run.returncode != 0
+
+
+def test_an_app_that_dies_under_the_load_is_a_finding(shell):
+    with Board() as board:
+        process = shell.start("simulate", board.url, "--out=run", "--users=2", "--pace=0", "--time=10s")
+        wait_until(lambda: len(board.served) >= 5)
+    assert shell.finish(process).returncode == 1
+    assert shell.report()["findings"][0]["message"] == "the app stopped answering under the load"
 
 
 @pytest.mark.parametrize(
@@ -176,6 +217,7 @@ def test_users_keep_to_the_scope_and_delete_nothing_of_others(shell):
         ({"access_log": "domgym.yaml"}, "no successful request"),
         ({"ramp": "1h"}, "at most half"),
         ({"url": "http://shop.example"}, "not a local address"),
+        ({"url": "http://shop.example", "read_only": True}, "a load can harm it"),
     ],
 )
 def test_a_wrong_setting_is_refused_before_any_load(shell, notes_url, settings, words):

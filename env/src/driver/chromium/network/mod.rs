@@ -52,7 +52,7 @@ impl Traffic {
     pub fn new(setup: Arc<Setup>) -> Self {
         let (requests, sockets, exchanges, blocked, watched, conditions, unanswered, login_origins) =
             Default::default();
-        let timings = Timings::default();
+        let timings = Timings::new(setup.clone());
         Self {
             setup,
             requests,
@@ -71,7 +71,7 @@ impl Traffic {
     pub fn end_episode(&mut self) {
         self.requests.forget(|_, _| true);
         self.sockets.close_all();
-        self.timings = Timings::default();
+        self.timings = Timings::new(self.setup.clone());
         (self.exchanges, self.blocked, self.watched, self.conditions, self.unanswered) = Default::default();
     }
 
@@ -87,7 +87,7 @@ impl Traffic {
         let (id, kind, scope) = (text(params, "/requestId"), text(params, "/type"), &self.setup.scope);
         let session = targets.session_of(source);
         if self.setup.config.times_requests {
-            self.timings.on_event(&self.setup, name, params);
+            self.timings.on_event(name, params);
         }
         match name {
             _ if name.starts_with("webSocket") => {

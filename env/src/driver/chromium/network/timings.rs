@@ -1,5 +1,6 @@
 //! Times the requests that reach the app.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
@@ -8,25 +9,35 @@ use url::Url;
 
 use crate::driver::chromium::protocol::text;
 use crate::driver::chromium::setup::Setup;
-use crate::network::{Timing, is_read};
+use crate::network::Timing;
 
-/// A page or a write that is given up after this many seconds has had no answer. Any other may be a long poll.
-const PATIENCE: f64 = 9.0;
+/// A request that is given up sooner says nothing about the app.
+const LEAST_WAIT: Duration = Duration::from_secs(1);
 const FAILURES: [&str; 3] = ["net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "net::ERR_TIMED_OUT"];
 
-#[derive(Debug, Default)]
-pub(crate) struct Timings(FxHashMap<String, Open>);
+/// Dropping it gives up the requests that are open.
+pub(crate) struct Timings(FxHashMap<String, Open>, Arc<Setup>);
+
+impl Drop for Timings {
+    fn drop(&mut self) {
+        self.1.timings.lock().extend(self.0.drain().filter_map(|(_, open)| open.failed("")));
+    }
+}
 
 #[derive(Debug)]
 struct Open {
     timing: Timing,
     /// The browser's own clock when it was made, in seconds.
     made: f64,
-    is_awaited: bool,
 }
 
 impl Timings {
-    pub fn on_event(&mut self, setup: &Setup, name: &str, params: &Value) {
+    pub fn new(setup: Arc<Setup>) -> Self {
+        Self(FxHashMap::default(), setup)
+    }
+
+    pub fn on_event(&mut self, name: &str, params: &Value) {
+        let setup = &self.1;
         let (id, now) = (text(params, "/requestId"), params["timestamp"].as_f64().unwrap_or_default());
         let ended = match name {
             "requestWillBeSent" => {
@@ -37,9 +48,7 @@ impl Timings {
             }
             "responseReceived" => self.0.remove(id).and_then(|open| open.answered(&params["response"])),
             "requestServedFromCache" => self.0.remove(id).and(None),
-            "loadingFailed" => {
-                self.0.remove(id).and_then(|open| open.failed(text(params, "/errorText"), now))
-            }
+            "loadingFailed" => self.0.remove(id).and_then(|open| open.failed(text(params, "/errorText"))),
             _ => None,
         };
         setup.timings.lock().extend(ended);
@@ -59,8 +68,9 @@ impl Open {
             sent: SystemTime::UNIX_EPOCH + seconds(params["wallTime"].as_f64()?),
             latency: Duration::ZERO,
             status: None,
+            was_abandoned: false,
         };
-        Some(Self { timing, made, is_awaited: kind == "Document" || !is_read(method, None) })
+        Some(Self { timing, made })
     }
 
     fn answered(self, response: &Value) -> Option<Timing> {
@@ -83,10 +93,14 @@ impl Open {
         })
     }
 
-    fn failed(self, error: &str, now: f64) -> Option<Timing> {
-        let has_failed = FAILURES.iter().any(|failure| error.starts_with(failure))
-            || (self.is_awaited && now - self.made > PATIENCE);
-        has_failed.then(|| Timing { latency: seconds(now - self.made), ..self.timing })
+    fn failed(self, error: &str) -> Option<Timing> {
+        let was_abandoned = !FAILURES.iter().any(|failure| error.starts_with(failure));
+        let latency = self.timing.sent.elapsed().unwrap_or_default();
+        (!was_abandoned || (latency > LEAST_WAIT && !self.timing.is_asset)).then_some(Timing {
+            latency,
+            was_abandoned,
+            ..self.timing
+        })
     }
 }
 

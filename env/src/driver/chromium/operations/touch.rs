@@ -151,8 +151,9 @@ async fn hold(browser: &mut Browser, milliseconds: u32) -> Result<()> {
 }
 
 async fn pass_time(browser: &mut Browser, milliseconds: u32) -> Result<()> {
-    let passed =
-        browser.call_top_agent::<IgnoredAny>("passTime", json!({"milliseconds": milliseconds, "inFull": true})).await;
+    let passed = browser
+        .call_top_agent::<IgnoredAny>("passTime", json!({"milliseconds": milliseconds, "inFull": true}))
+        .await;
     unless_stale(passed).map(drop)
 }
 
