@@ -18,7 +18,7 @@ def main(arguments: Sequence[str]) -> None:
     option("--apps", nargs="+", default=exports.NAMES, choices=list(APPS), metavar="NAME")
     option("--out", type=Path, default=Path(".cache/simulation"))
     option("--users", type=int, help="in Locust (200), or in browsers (10)")
-    option("--seconds", type=int, default=120, help="of each load")
+    option("--seconds", type=int, default=180, help="of each load")
     option("--pace", type=float, default=2, help="DOMGYM_PACE for Locust")
     options = parser.parse_args(arguments)
     options.out.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Simulates users on an app, runs their locustfile in real Locust, and seeks its writes in the data."""
 
 import contextlib
+import gzip
 import json
 import os
 import re
@@ -10,13 +11,13 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..corpus import RunningApp, running, write_config
 
-NAMES = ["piccolo-admin", "roundup", "oscar"]
+NAMES = ["piccolo-admin", "roundup", "dokuwiki"]
 
 # The words that a locustfile makes up. Those of the browsers are shorter.
 _WORD = re.compile(r"(?i)zq(?:[bdfgklmnprstvz][aeiou]){5}")
@@ -60,19 +61,25 @@ def _run(copy: RunningApp, folder: Path, load: Load, workers: int) -> dict[str, 
     stored = {word.lower() for database in databases for word in _WORD.findall(_history(database))}
     # An app may keep long texts in files.
     files = (path for path in copy.folder.rglob("*") if path.is_file() and path not in databases)
-    stored |= {word.lower() for path in files for word in _WORD.findall(path.read_text(errors="replace"))}
+    stored |= {word.lower() for path in files for word in _WORD.findall(_text_of(path))}
 
     # A write's own words are those that it sends first. It may also send back what others have written.
-    seen, writes, missing = set[str](), 0, Counter[str]()
+    seen, outcomes = set[str](), defaultdict[str, Counter[str]](Counter)
     for request in (it for it in sent if it["body"]):
         words = {word.lower() for word in _WORD.findall(request["body"])}
         own, seen = words - seen, seen | words
-        writes += bool(own)
-        if own and (request["failure"] or not own & stored):
-            missing[f"{request['route']}: {request['failure'] or 'not stored'}"] += 1
+        if own:
+            outcomes[request["route"]][
+                request["failure"] or ("stored" if own & stored else "not stored")
+            ] += 1
+    # A route that answers well and never stores, such as a form that makes a download, is no write.
+    counts = sum((it for it in outcomes.values() if it.keys() != {"not stored"}), Counter[str]())
+    writes, accepted = counts.total(), counts["stored"]
     failures = Counter(f"{it['route']}: {it['failure']}" for it in sent if it["failure"])
-    print(f"{copy.app.name}: not in the data: {dict(missing)}; failed: {dict(failures)}", file=sys.stderr)
-    accepted = writes - missing.total()
+    print(
+        f"{copy.app.name}: { {route: dict(it) for route, it in outcomes.items()} }; failed: {dict(failures)}",
+        file=sys.stderr,
+    )
     return {
         "Requests": len(sent),
         "Failed": failures.total(),
@@ -95,9 +102,9 @@ def _locust(file: Path, variables: dict[str, str], load: Load, workers: int) -> 
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         port = reserved.getsockname()[1]
     locust = [sys.executable, "-P", "-m", "locust", "-f", f"{file},{Path(__file__).with_name('listener.py')}"]
-    # The users arrive over the first half, since logging in is slow on purpose.
+    # The users arrive over two thirds of the time, since logging in is slow on purpose.
     flags = ["--headless", "--only-summary", f"--users={load.users}", f"--run-time={load.seconds}s"]
-    flags += [f"--spawn-rate={2 * load.users / load.seconds}", "--loglevel=WARNING"]
+    flags += [f"--spawn-rate={1.5 * load.users / load.seconds}", "--loglevel=WARNING"]
     master = [
         "--master",
         "--master-bind-host=127.0.0.1",
@@ -115,6 +122,11 @@ def _locust(file: Path, variables: dict[str, str], load: Load, workers: int) -> 
             stack.callback(process.kill)
         for process in processes:
             process.wait(load.seconds + 120)
+
+
+def _text_of(path: Path) -> str:
+    data = path.read_bytes()
+    return (gzip.decompress(data) if path.suffix == ".gz" else data).decode(errors="replace")
 
 
 def _is_database(path: Path) -> bool:

@@ -271,8 +271,16 @@ async fn prove_form(
     let others = others.filter(|_| form.place.record.is_some()).map(|task| &task.samples[0]);
     let row = [&first].into_iter().chain(others).find_map(|trial| main_row(prover, trial));
     let is_of_new = form.is_blank() && nouns::of_new(form, row.map(|it| it.table.as_str())).is_some();
+    // Whatever its labels say, a form that only changes rows with an id makes no record.
+    let is_edited = |it: &Change| it.before.as_ref().is_some_and(|row| row.contains_key("id"));
+    let makes_none = !first.seen.changes.iter().any(|it| it.before.is_none() && !prover.noise.has(it))
+        && row.is_some_and(is_edited);
     let kind = match form.place.record {
-        _ if form.is_new() || (only_adds && (is_of_new || chosen.iter().all(asks_to_add))) => Kind::Create,
+        _ if (form.is_new() && !makes_none)
+            || (only_adds && (is_of_new || chosen.iter().all(asks_to_add))) =>
+        {
+            Kind::Create
+        }
         Some(_) => Kind::Edit,
         None => Kind::Setting,
     };

@@ -81,14 +81,11 @@ impl Form {
         let on_page =
             self.place.steps.len() + 1 - self.place.shortcut.as_ref().map_or(1, |(_, steps)| *steps);
         let labels = self.place.last_labels().iter().rev().take(on_page);
-        let says_so = |label: &str| {
-            regex!(r"(?i)\b(new|add|create|reply|publish|post|write|compose)\b|^\+|新[建增]|添加")
-                .is_match(label)
-        };
         let is_alone = self.button.is_none() && self.fields.len() == 1;
         let is_free =
             |field: &Field| matches!(field.input, Input::Fresh(..)) && field.is_empty && !field.is_search;
-        let signs = [is_alone || words::makes(self.button_name()), labels.map(String::as_str).any(says_so)];
+        let signs =
+            [is_alone || words::makes(self.button_name()), labels.map(String::as_str).any(asks_for_new)];
         signs == [true; 2] || (signs.contains(&true) && self.fields.iter().any(is_free))
     }
 
@@ -135,6 +132,12 @@ impl Draft {
         let choices = names.map(|names| (RECORD.to_owned(), names)).collect();
         Self { steps: place.steps_for_any_record([]), choices, ..Self::default() }
     }
+}
+
+/// Further into a label, such a word is part of a record's name.
+fn asks_for_new(label: &str) -> bool {
+    regex!(r"(?i)^(\S+ ){0,2}\W*(new|add|create|reply|publish|post|write|compose)\b|^\+|新[建增]|添加")
+        .is_match(label)
 }
 
 /// The forms that `visit` has brought into view and that are `is_new` by their key. The session must still be there.
@@ -292,5 +295,16 @@ fn variable_of(label: &str) -> String {
         format!("value_{name}").trim_end_matches('_').into()
     } else {
         name
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_records_name_asks_for_nothing_new() {
+        assert!(["Add row", "+ Create new product", "Start a new topic"].into_iter().all(asks_for_new));
+        assert!(!asks_for_new("Episode IV - A New Hope"));
     }
 }
