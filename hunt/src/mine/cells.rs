@@ -13,6 +13,10 @@ const LEAST_TEXT: usize = 8;
 
 /// `cell` with placeholders for the `fresh` values, and for whatever depends on the clock and was not `chosen`.
 pub fn template(cell: &str, fresh: &Values, chosen: &Values) -> String {
+    // A digest stands for what is no text, such as a search index, and nothing tells whether that holds the time.
+    if regex!("^bytes[0-9a-f]{16}$").is_match(cell) {
+        return variable(ANY);
+    }
     let text = fresh.iter().fold(literal(cell), |text, (name, value)| text.replace(value, &variable(name)));
     let (dates, now) = (present_dates(), jiff::Timestamp::now().as_second() as f64);
     let stamps = regex!(r"([0-9]{4}-[0-9]{2}-[0-9]{2})(?:[T ]([0-9]{2}:[0-9]{2})(:[0-9]{2})?(\.[0-9]+)?)?");
@@ -110,6 +114,7 @@ mod tests {
             (format!("{today}T09:30:00Z"), "${any}Z"),
             ("2001-02-03 04:05:06.7".into(), "${any}"),
             ("09:02:00".into(), "${any}"),
+            ("bytes09bf14cad60da3c4".into(), "${any}"),
             ("2001-02-03".into(), "${any}"),
             (format!("{now} 12345678901"), "${any} 12345678901"),
             (format!("testabc, 3 May {}", &today[..4]), "${any}${title}${any}"),

@@ -24,15 +24,24 @@ const LINE_LENGTH: usize = 110;
 const WORDS_IN_NAME: usize = 8;
 
 /// Those that still hold under `noise`, whose checkers pass no other's solution, and whose goals fit no other.
-/// The first of the goals of each is the one to use.
-pub fn choose(tasks: Vec<Task>, noise: &Noise, secrets: &Secrets) -> Vec<Task> {
+/// The first of the goals of each is the one to use. `start` is the address of the copy that they were found in.
+pub fn choose(tasks: Vec<Task>, noise: &Noise, secrets: &Secrets, start: &str) -> Vec<Task> {
     let leave_out = |goal: &str, why: &str| tracing::info!("left out, since {why}: {}", printable(goal));
     let refit = |task: Task| {
         let goal = task.goals[0].clone();
         task.refitted(noise, secrets).inspect_err(|why| leave_out(&goal, why)).ok()
     };
-    let tasks =
-        tasks.into_iter().filter_map(refit).sorted_by_key(|task| task.draft.steps.len()).collect_vec();
+    let copy = regex::regex!(r"[\w.-]+:[0-9]+").find(start).map(|it| it.as_str());
+    let is_portable = |task: &Task| {
+        let names_copy = copy.is_some_and(|copy| format!("{:?}", task.draft).contains(copy));
+        names_copy.then(|| leave_out(&task.goals[0], "its steps name this copy's address")).is_none()
+    };
+    let tasks = tasks
+        .into_iter()
+        .filter(is_portable)
+        .filter_map(refit)
+        .sorted_by_key(|task| task.draft.steps.len())
+        .collect_vec();
     // Two questions may well have the same answer.
     let accepts = |one: usize, other: usize| {
         tasks[one].kind != Kind::Find && tasks[one].checker.accepts(&tasks[other].proofs[0])

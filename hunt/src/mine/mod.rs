@@ -118,7 +118,7 @@ pub async fn mine(
     let Prover { mut player, noise, tasks } = miner.prover;
     let (secrets, has_data) = (player.env.session().secrets().clone(), player.env.session().has_data());
     player.env.close().await;
-    let tasks = folder::choose(tasks, &noise, &secrets);
+    let tasks = folder::choose(tasks, &noise, &secrets, &player.env.config().url);
     llm.add_secrets(&secrets);
     let mut reworded = vec![None; tasks.len()];
     for (task, goal) in tasks.iter().zip(&mut reworded) {
