@@ -1,5 +1,6 @@
 """Counts the tokens of pages as `TextEnv` writes them, and as Playwright's ARIA snapshot does."""
 
+import contextlib
 import shutil
 from typing import Any
 
@@ -29,17 +30,21 @@ def count(name: str) -> list[tuple[int, int]]:
         addresses = list(dict.fromkeys([copy.url, *(it for it in links if it and it.startswith("http"))]))[
             :PAGES
         ]
-        ours = []
+        ours = {}
         for address in addresses:
-            with domgym.ExploreEnv(**env_settings(copy, layout=2, url=address)) as other:
+            # A link that only a script can follow leads to no page.
+            with (
+                contextlib.suppress(domgym.AppError),
+                domgym.ExploreEnv(**env_settings(copy, layout=2, url=address)) as other,
+            ):
                 other.reset(seed=1)
-                ours.append(PageWriter().write(other.view()["page"]))
-        theirs = _snapshots(name, copy.url, addresses, env.config["viewport"])
+                ours[address] = PageWriter().write(other.view()["page"])
+        theirs = _snapshots(name, copy.url, list(ours), env.config["viewport"])
 
     def length(text: str) -> int:
         return len(tokenizer.encode(text, verbose=False))
 
-    return [(length(one), length(other)) for one, other in zip(ours, theirs, strict=True)]
+    return [(length(one), length(other)) for one, other in zip(ours.values(), theirs, strict=True)]
 
 
 def _snapshots(name: str, start: str, addresses: list[str], viewport: list[int]) -> list[str]:

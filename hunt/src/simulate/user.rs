@@ -8,8 +8,9 @@ use std::time::{Duration, SystemTime};
 use domgym_check::error::Result;
 use domgym_check::{Walk, Walked};
 use domgym_env::network::{Timing, Vitals, Watch};
-use domgym_env::text::{quote, shorten};
+use domgym_env::text::{printable, quote, shorten};
 use domgym_env::{Config, Env, Interaction, Outcome, Page, Signal, Step, Wait};
+use itertools::Itertools;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -191,6 +192,11 @@ impl<'a> User<'a> {
         let has_objected = page.errors.iter().any(|it| !words::reports_success(it) && !words::asks(it))
             || notices.any(|it| words::reports_trouble(it));
         let is_refused = !writes.is_empty() && has_objected;
+        tracing::debug!("user {}: {}", self.number + 1, printable(&record.description));
+        if is_refused {
+            let said = page.errors.iter().chain(&page.notices).join(" ");
+            tracing::info!("the app has refused {}: {}", printable(&action), quote(&said));
+        }
         let taken = self.taken(action, before, began);
         self.note(Taken { record: Some(record), writes, signals, is_refused, ..taken }, key).await
     }

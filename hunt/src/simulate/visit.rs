@@ -6,7 +6,7 @@ use std::time::Duration;
 use domgym_check::error::Result;
 use domgym_env::text::words as words_of;
 use domgym_env::{
-    Control, ControlId, Flag, Interaction, OptionRef, Page, PageVerb, Role, Verb, Wording, tags_in,
+    Control, ControlId, Flag, Interaction, OptionRef, Outcome, Page, PageVerb, Role, Verb, Wording, tags_in,
 };
 use itertools::Itertools;
 use rand::RngExt;
@@ -25,6 +25,7 @@ const FILLS_OPTIONAL: f64 = 0.35;
 const TYPES_ADDRESS: f64 = 0.05;
 const BETWEEN_FIELDS: Duration = Duration::from_millis(700);
 const MOST_OPTIONAL_FIELDS: usize = 4;
+const TRIES_OF_A_FORM: usize = 3;
 
 enum Move {
     Take(Choice),
@@ -145,7 +146,15 @@ impl User<'_> {
         };
         let mut moves = all.into_iter().map(keyed).collect_vec();
         let is_dead_end = page.status.is_some_and(|status| status >= 400) || moves.is_empty();
-        if page.can_go_back && !words::opens_form(&self.memory.last_click) {
+        // Going back to the answer to a form would send that again.
+        let has_posted_page = self.visit().steps.iter().any(|step| {
+            step.record.as_ref().is_some_and(|record| record.outcome == Outcome::Navigated)
+                && step
+                    .writes
+                    .iter()
+                    .any(|write| write.status.is_none_or(|status| !(300..400).contains(&status)))
+        });
+        if page.can_go_back && !has_posted_page && !words::opens_form(&self.memory.last_click) {
             let last = self.visit().steps.iter().rev().map(|step| &step.from).find(|from| **from != page.url);
             let key = mix.as_ref().zip(last).map(|(mix, last)| format!("back to {}", mix.route_of(last)));
             moves.push((Move::Back, key.unwrap_or_default(), if is_dead_end { 5.0 } else { GOES_BACK }));
@@ -192,8 +201,12 @@ impl User<'_> {
         chosen.truncate(if gives_up { chosen.len().div_ceil(2) } else { usize::MAX });
         let button = button.map(|at| page.controls[at].id);
         let Some(last) = chosen.last().copied() else { return Ok(()) };
-        // A second try mends what the app has objected to.
-        for _ in 0..2 {
+        // An optional line often takes only certain texts, such as the name of another record.
+        let is_extra =
+            |it: &&&Control| it.role == Role::Textbox && !it.is(Flag::Required) && !it.is(Flag::Multiline);
+        let typed = controls.iter().filter(|it| chosen.contains(&it.id) && it.is(Flag::Empty));
+        let mut extras = typed.skip(1).filter(is_extra).map(|it| it.id).collect_vec();
+        for attempt in 1..=TRIES_OF_A_FORM {
             for field in &chosen {
                 self.fill(*field, is_blank(&controls)).await?;
             }
@@ -208,11 +221,18 @@ impl User<'_> {
             if has_only_read && now.url != page.url {
                 self.memory.finders.insert(key_of(controls[0]));
             }
-            chosen = to_mend(&now, &controls, is_refused);
-            if chosen.is_empty() {
+            chosen = to_mend(&now, &controls, is_refused, extras.is_empty());
+            let doubtful = if is_refused { std::mem::take(&mut extras) } else { Vec::new() };
+            if (chosen.is_empty() && doubtful.is_empty()) || attempt == TRIES_OF_A_FORM {
                 break;
             }
             self.pause(2 * BETWEEN_FIELDS).await?;
+            chosen.retain(|field| !doubtful.contains(field));
+            for field in doubtful {
+                if let Some(at) = self.find(field) {
+                    self.act(&Interaction::On(at, Verb::Clear), None).await?;
+                }
+            }
         }
         Ok(())
     }
@@ -227,7 +247,11 @@ impl User<'_> {
             |it: &Control| it.field.as_ref().is_some_and(|it| ["text", "textarea"].contains(&&*it.kind));
         let main = match is_blank(controls) {
             true => texts.iter().find(|it| it.is(Flag::Empty)),
-            false => texts.iter().filter(|it| is_free(it)).choose(&mut self.rng).or(texts.first()),
+            false => texts
+                .iter()
+                .filter(|it| is_free(it) && !it.is(Flag::Empty))
+                .choose(&mut self.rng)
+                .or(texts.first()),
         };
         let mut room = MOST_OPTIONAL_FIELDS;
         let mut is_wanted = |it: &&&Control| {
@@ -252,7 +276,9 @@ impl User<'_> {
                 Interaction::Type(at, value)
             }
             Role::Select => {
-                let options = control.choices().filter(|(index, _)| !control.options[*index].blank);
+                let options = control.choices().filter(|(index, _)| {
+                    !(control.options[*index].blank || control.options[*index].selected)
+                });
                 let Some((index, text)) = options.choose(&mut self.rng) else { return Ok(()) };
                 Interaction::Select(at, OptionRef { text: text.to_owned(), index: Some(index) })
             }
@@ -280,17 +306,29 @@ fn is_blank(controls: &[&Control]) -> bool {
 }
 
 /// The fields of a form that was sent which the app marks, or names in an error. If it refused the form and says no
-/// more, those that were left empty.
-fn to_mend(page: &Page, sent: &[&Control], is_refused: bool) -> Vec<ControlId> {
+/// more, the lists that were left empty, and when there are none and `may_guess` holds, the texts.
+fn to_mend(page: &Page, sent: &[&Control], is_refused: bool, may_guess: bool) -> Vec<ControlId> {
     let is_own = |it: &&Control| sent.iter().any(|own| own.id == it.id) && it.usable();
-    let fields = page.controls.iter().filter(is_own).collect_vec();
     let said = words_of(&page.errors.join(" "));
-    let is_missing =
-        |it: &Control| is_refused && it.is(Flag::Empty) && matches!(it.role, Role::Textbox | Role::Select);
+    let is_missing = |it: &Control, role| is_refused && it.is(Flag::Empty) && it.role == role;
     let is_named =
         |it: &Control| !it.name.is_empty() && words_of(&it.name).iter().all(|word| said.contains(word));
-    let marked =
-        fields.iter().filter(|it| it.is(Flag::Invalid) || (is_missing(it) && is_named(it))).collect_vec();
-    let empty = fields.iter().filter(|it| marked.is_empty() && is_missing(it)).take(2 * MOST_OPTIONAL_FIELDS);
-    empty.chain(marked.iter().copied()).map(|it| it.id).collect()
+    let tests: [&dyn Fn(&Control) -> bool; 3] = [
+        &|it| {
+            it.is(Flag::Invalid)
+                || (is_named(it) && (is_missing(it, Role::Textbox) || is_refused && it.role == Role::Select))
+        },
+        &|it| is_missing(it, Role::Select),
+        &|it| may_guess && is_missing(it, Role::Textbox),
+    ];
+    let passing = |test: &dyn Fn(&Control) -> bool| {
+        page.controls
+            .iter()
+            .filter(is_own)
+            .filter(|it| test(it))
+            .map(|it| it.id)
+            .take(2 * MOST_OPTIONAL_FIELDS)
+            .collect_vec()
+    };
+    tests.into_iter().map(passing).find(|fields| !fields.is_empty()).unwrap_or_default()
 }
