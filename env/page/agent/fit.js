@@ -26,7 +26,12 @@ export function readFit(walk, found, hasOverlay) {
     ...covered.map(({ control: { role, name } }) => ({ role, name, is_covered: true })),
   ];
   const width = Math.max(root.scrollWidth, root.clientWidth);
-  return { width, screen_width: screen.width, unreachable: unreachable.slice(0, MOST_UNREACHABLE) };
+  return {
+    width,
+    layout_width: root.clientWidth,
+    screen_width: screen.width,
+    unreachable: unreachable.slice(0, MOST_UNREACHABLE),
+  };
 }
 
 /** @type {(seen: Seen, walk: Walk) => string} */

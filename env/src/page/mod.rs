@@ -133,6 +133,8 @@ pub struct Surface {
 #[derive(Debug, Default, Deserialize)]
 pub(crate) struct Fit {
     pub width: u32,
+    /// What the page asks to be laid out for.
+    pub layout_width: u32,
     pub screen_width: u32,
     pub unreachable: Vec<Unreachable>,
 }

@@ -153,6 +153,12 @@ def test_a_page_that_does_not_fit_is_a_suspicion_and_its_twin_is_not(serve, kind
             assert [it["kind"] for it in env.first_info["suspicions"]] == expected
 
 
+def test_pages_with_no_viewport_are_one_suspicion(shell, serve):
+    url = serve({"/": '<a href="/a">A</a>', "/a": '<a href="/">Home</a>'})
+    shell.explore(url, "--device", PHONE, "--no-experiments", steps=8)
+    assert [it["kind"] for it in shell.report()["suspicions"]] == ["wide-page"]
+
+
 def test_a_hunt_explores_by_touch_and_exports_a_bug_that_only_a_phone_shows(shell, tmp_path):
     with Server(
         {"/": INBOX.replace("BUG", "navigator.haptics.buzz()")}, default=f"{MOBILE}<p>Done</p>"
