@@ -48,6 +48,8 @@ impl Configuration {
         }
         settings.is_file_named = named.is_some();
         settings.env.test_copy |= call.settings.test_copy && is_same_host(&settings.env.url, &call.url);
+        // It may have come from a flag, and the run's steps hold for no other.
+        settings.env.device.clone_from(&call.settings.device);
         let given = call.options.baseline.clone().filter(|file| file.is_file());
         run.baseline = given.filter(|_| named.is_none()).or(run.baseline);
         let others = call.settings.allow.iter().filter(|origin| !settings.env.allow.contains(origin));
