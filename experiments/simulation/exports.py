@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ..corpus import RunningApp, running, write_config
 
-NAMES = ["piccolo-admin", "roundup", "dokuwiki"]
+NAMES = ["piccolo-admin", "roundup", "wagtail"]
 
 # The words that a locustfile makes up. Those of the browsers are shorter.
 _WORD = re.compile(r"(?i)zq(?:[bdfgklmnprstvz][aeiou]){5}")

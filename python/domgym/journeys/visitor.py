@@ -149,7 +149,7 @@ class Visitor(HttpUser):
             "Accept": "text/html,*/*" if is_page else self.accept,
             **(headers or {}),
         }
-        for _ in range(MOST_REDIRECTS):
+        for hop in range(MOST_REDIRECTS):
             if origin(url) not in (origin(self.host or ""), *self.other_origins):
                 raise JourneyEnded(f"{first} leads out of the app")
             is_outside = is_page and self.include and not urlsplit(url).path.startswith(tuple(self.include))
@@ -172,6 +172,9 @@ class Visitor(HttpUser):
                 problem = (
                     None if is_redirect else self._problem(response.status_code, answer, first, lands_on)
                 )
+                # The form has come back, perhaps at the very address that a success leads to.
+                if method != "GET" and lands_on and not (hop or is_redirect):
+                    problem = problem or "it was not redirected"
                 response.failure(problem) if problem else response.success()
             if problem:
                 raise JourneyEnded(f"{first}: {problem}")

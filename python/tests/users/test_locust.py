@@ -16,6 +16,7 @@ from domgym.journeys.code import Code, comment, joined, source
 from domgym.journeys.locustfile import personas_of, render
 from domgym.journeys.pages import Answer
 from support.apps.board import LOGIN, PASSWORD, Board
+from support.server import Server
 from support.shell import LIMIT_S
 
 STEPS = [
@@ -103,25 +104,24 @@ def call(method, path, response, body="", **headers):
     }
 
 
-def journey(*calls, secrets=()):
-    """The source of the journey that has these requests, and why it was cut short."""
-    steps = [
-        {"description": "x", "pause": 0, "is_refused": False, "deletes": False, "calls": [it]} for it in calls
-    ]
-    visit = {"account": 0, "fresh": [], "secrets": list(secrets), "steps": steps}
+def run_of(*steps, secrets=()):
+    """What `domgym simulate` hands over for one visit, whose steps have these calls."""
+    usual = {"description": "x", "pause": 0, "is_refused": False, "deletes": False}
+    visit = {
+        "account": 0,
+        "fresh": [],
+        "secrets": list(secrets),
+        "steps": [usual | {"calls": it} for it in steps],
+    }
     persona = dict.fromkeys(["http_auth", "storage_state", "user_agent"]) | {"cookies": {}, "headers": {}}
     persona |= {"name": "a", "weight": 1, "accounts": [{}], "visits": [visit]}
-    run, causes = (
-        {
-            "url": "http://app/",
-            "verifies": True,
-            "avoid": [],
-            "include": [],
-            "variables": {},
-            "personas": [persona],
-        },
-        Counter(),
-    )
+    run = {"url": "http://app/", "verifies": True, "avoid": [], "include": []}
+    return run | {"variables": {}, "personas": [persona]}
+
+
+def journey(*calls, secrets=()):
+    """The source of the journey that has these requests, and why it was cut short."""
+    run, causes = run_of(*([it] for it in calls), secrets=secrets), Counter()
     text = render(run, personas_of(run, causes))
     [function] = [it for it in ast.parse(text).body if getattr(it, "name", "") == "a_1"]
     return ast.unparse(function), list(causes)
@@ -178,6 +178,19 @@ def test_a_form_is_told_from_one_that_deletes_and_rows_that_are_avoided_are_neve
 
     assert "command='_method=patch'" in sending("patch")[0]
     assert sending("delete")[1] == ["it would delete a record that it has not made"]
+
+
+def test_a_write_that_is_not_redirected_as_it_was_is_cut_from_the_file(tmp_path):
+    with Server({"/": "<p>Somebody else has changed it."}) as server:
+        write = call("POST", "/", "", {"a": 1}) | {"status": 303, "response_headers": [["Location", "/"]]}
+        run = run_of([call("GET", "/", "<p>")], [write, call("GET", "/", "<p>")])
+        text = json.dumps(run).replace("http://app/", server.url)
+        command = [sys.executable, "-m", "domgym.journeys", tmp_path / "locustfile.py"]
+        result = json.loads(
+            subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+        )
+    assert (result["journeys"], result["writes"]) == (1, 0)
+    assert result["shortened"] == {"POST /: it was not redirected": 1}
 
 
 def test_a_secret_may_read_like_a_fields_name():
