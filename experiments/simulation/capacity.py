@@ -48,8 +48,8 @@ def measure(out: Path, users: int, seconds: int) -> list[dict[str, object]]:
         with subprocess.Popen(command, stdout=sys.stderr) as process:
             ours = _row("domgym", copy, process.pid, users, seconds)
         [persona] = json.loads((folder / "report.json").read_text())["personas"]
-        # A visit that the end cut short counts as half.
-        length = users * (seconds - _RAMP) / (persona["visits"] - users / 2)
+        # Playwright's visits take as long as these did.
+        length = users * (seconds - _RAMP) / (persona["steps"] / len(steps))
         copy.reset()
         player = multiprocessing.get_context("spawn").Process(
             target=_play, args=(confined_browser(out), copy.url, users, seconds, length)
@@ -57,6 +57,8 @@ def measure(out: Path, users: int, seconds: int) -> list[dict[str, object]]:
         player.start()
         theirs = _row("Playwright", copy, player.pid or 0, users, seconds)
         player.join()
+        if player.exitcode:
+            raise RuntimeError("Playwright could not take the journey")
     return [ours, theirs]
 
 
@@ -90,10 +92,11 @@ def _play(program: Path, url: str, users: int, seconds: int, length: float) -> N
                 await browser.new_context(viewport={"width": 1280, "height": 800}),
             )
             page = await context.new_page()
+            page.set_default_timeout(10_000)
             await page.goto(url)
             for number, name in enumerate(_LINKS, 1):
                 await asyncio.sleep(began + length * number / (len(_LINKS) + 3) - time.monotonic())
-                await page.get_by_role("link", name=name, exact=True).first.click()
+                await page.get_by_role("link", name=name).first.click()
             await page.get_by_label(_FIELD).press_sequentially("testabcdefgh", delay=1000 * _KEY_SECONDS)
             await page.get_by_role("button", name=_BUTTON).click()
             await asyncio.sleep(began + length - time.monotonic())

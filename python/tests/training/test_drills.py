@@ -52,8 +52,9 @@ def test_an_admin_site_pays_for_the_wanted_change_and_ends_at_any_other():
             assert env.view()["goal"] == 'In "Settings" > "Privacy", turn off "Requires approval".'
             for words in ('click button "Settings"', 'click link "Privacy"', *picks):
                 env.step(find(env, words))
-            _, reward, terminated, _, _ = env.step(find(env, 'click button "S'))
+            _, reward, terminated, _, _ = env.step(find(env, 'click button "Save'))
             return reward, terminated
 
         assert save() == (0, False)
+        assert save('click checkbox "Use defaults') == (0, True)
         assert save('click checkbox "Requires approval') == (1, True)
