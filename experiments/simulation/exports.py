@@ -17,11 +17,23 @@ from pathlib import Path
 
 from ..corpus import RunningApp, running, write_config
 
-NAMES = ["piccolo-admin", "roundup", "wagtail"]
+NAMES = ["piccolo-admin", "roundup", "dokuwiki"]
 
 # The words that a locustfile makes up. Those of the browsers are shorter.
 _WORD = re.compile(r"(?i)zq(?:[bdfgklmnprstvz][aeiou]){5}")
-_PERSONAS = {"reader": {"writes": 0}, "editor": {"weight": 5, "writes": 1, "likes": ["new", "add", "create"]}}
+_PERSONAS: dict[str, object] = {
+    "reader": {"writes": 0},
+    "editor": {"weight": 5, "writes": 1, "likes": ["new", "add", "create"]},
+}
+# Users who only browse a wiki edit the same few pages, which it refuses as conflicts.
+_GOALS = {
+    "dokuwiki": [
+        {"open": "/doku.php?id=${page}"},
+        {"click": "Create this page"},
+        {"type": {"into": "wikitext", "text": "Notes on ${word}"}},
+        {"click": "Save"},
+    ]
+}
 _SIMULATE = ["--users=6", "--time=90s", "--pace=0.2", "--seed=1", "--confirm-time=1s"]
 
 
@@ -35,10 +47,15 @@ class Load:
 def measure(name: str, out: Path, load: Load) -> list[dict[str, object]]:
     """A row for Locust alone, and one for a master with two workers."""
     shutil.rmtree(folder := out / name, ignore_errors=True)
+    personas = dict(_PERSONAS)
+    if name in _GOALS:
+        goal = {"fresh": {"page": "word", "word": "word"}, "steps": _GOALS[name]}
+        (file := out / f"{name}-goal.yaml").write_text(json.dumps(goal))
+        personas["author"] = {"weight": 2, "goals": [str(file)]}
     with running(name) as copy:
         command = [
             "simulate",
-            f"--config={write_config(copy, out / f'{name}.yaml', personas=_PERSONAS)}",
+            f"--config={write_config(copy, out / f'{name}.yaml', personas=personas)}",
             f"--out={folder}",
         ]
         subprocess.run([sys.executable, "-m", "domgym", *command, *_SIMULATE], stdout=sys.stderr, check=False)
