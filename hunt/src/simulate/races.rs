@@ -109,6 +109,10 @@ impl Race<'_> {
             self.changes_own_field = false;
             control = self.round(Order::InTurn).await?;
         }
+        // Writes that were under way when the load ended may have been counted in with these.
+        if control.as_ref().is_some_and(|round| round.changes.iter().any(|(_, change)| *change != 0)) {
+            control = self.round(Order::InTurn).await?.or(control);
+        }
         let Some(control) = control else { return Ok(Vec::new()) };
         tracing::info!("racing {route}");
         for order in [Order::Stale, Order::AtOnce] {

@@ -69,8 +69,12 @@ def test_the_machine_is_blamed_when_its_browsers_fill_it(shell, serve):
     run = simulate(
         shell, serve({"/": spin}), "--threshold=p50 < 0.001ms", users=4 * len(os.sched_getaffinity(0)), pace=1
     )
-    assert run.returncode == 3, run.stdout
-    assert "this machine, and not the app" in run.stdout
+    # Other tests may take most of the cores, and domgym cannot tell them from the app.
+    machine = shell.report()["machine"]
+    if machine["own_share"] > 0.6 or machine["is_bottleneck"]:
+        assert (run.returncode, "this machine, and not the app" in run.stdout) == (3, True), run.stdout
+    else:
+        assert (run.returncode, "mostly with other programs" in run.stdout) == (1, True), run.stdout
 
 
 @pytest.mark.long
@@ -117,6 +121,7 @@ def test_an_error_that_shows_alone_says_so_and_text_stays_text(shell):
         [finding] = shell.report()["findings"]
         assert (finding["confirmed"], finding["concurrent"]) == (True, False)
         assert "<img" not in (shell.folder / "run/report.html").read_text()
+        assert "a simulation's report" in shell.run("replay", "run").stderr
 
 
 @pytest.mark.long

@@ -130,6 +130,10 @@ impl Report {
         })?;
         let value: serde_json::Value =
             serde_json::from_slice(&text).map_err(|error| unreadable(&path, error))?;
+        if value.get("personas").is_some() {
+            return Err(unreadable(&path, "it is a simulation's report, not a hunt's")
+                .with_hint("open report.html beside it, or run `domgym simulate` again"));
+        }
         if value["format"] != FORMAT {
             return Err(unreadable(&path, format!("this version of domgym reads format {FORMAT} only")));
         }
