@@ -16,7 +16,7 @@ pub(crate) async fn follow(browser: &mut Browser) -> Result<()> {
     for agent in tab.frames.iter().filter_map(|frame| frame.agent.as_ref()) {
         browser.connection.send(Some(&tab.session), &agent_call(agent, "followPerson", Value::Null));
     }
-    browser.call_top_agent::<Value>("pixelRatio", Value::Null).await.map(drop)
+    browser.call_top_agent::<Value>("visibleArea", Value::Null).await.map(drop)
 }
 
 /// It works without a browser too, which the person may have quit.
