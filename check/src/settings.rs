@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use domgym_env::duration::Time;
-use domgym_env::{Config, Novelty};
+use domgym_env::{Config, Novelty, Program};
 
 use crate::address::{host_of, parse};
 pub use crate::address::{is_same_host, moved_to};
@@ -52,6 +52,8 @@ impl Settings {
     /// Makes relative paths start at `folder`.
     pub fn relative_to(mut self, folder: &Path) -> Self {
         self.env.browser = self.env.browser.map(|browser| resolve_name(&browser, folder));
+        self.env.program_folder = Some(folder.to_owned());
+        self.env.readable.iter_mut().for_each(|path| *path = folder.join(&path));
         self.env.storage_state = self.env.storage_state.map(|file| folder.join(file));
         for role in self.env.roles.values_mut() {
             role.storage_state = role.storage_state.take().map(|file| folder.join(file));
@@ -70,7 +72,14 @@ impl Settings {
     /// Makes `url` the start page, with what [`withhold_from`](Self::withhold_from) leaves it.
     pub fn aim_at(&mut self, url: &str) {
         self.withhold_from(url);
-        self.env.url = url.to_owned();
+        self.env.set_url(url);
+    }
+
+    /// Makes a program the app, if one is given. It gets nothing that belongs to the file's web app.
+    pub fn aim_at_program(&mut self, desktop: Option<Program>, electron: Option<Program>) {
+        let Some(address) = desktop.as_ref().or(electron.as_ref()).map(Program::address) else { return };
+        self.withhold_from(&address);
+        self.env.run_program(desktop, electron);
     }
 
     /// Whether `url` is on the host of the file's app, or the user named the file. A file with no `url` is about a

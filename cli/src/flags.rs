@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 use domgym_check::error::{Error, Result};
 use domgym_check::settings::Settings;
-use domgym_env::Config;
+use domgym_env::{Config, Program};
 
 use crate::config::Configuration;
 
@@ -29,6 +29,22 @@ pub struct ConfigArgs {
     pub file: Option<PathBuf>,
     #[command(flatten)]
     browser: BrowserArgs,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct ProgramArgs {
+    /// A Linux desktop app to run in a sandbox, in the place of a URL, such as mousepad
+    #[arg(long, value_name = "COMMAND", group = "program", conflicts_with = "url", help_heading = "Desktop")]
+    desktop: Option<String>,
+    /// An Electron app to run in a sandbox, in the place of a URL
+    #[arg(long, value_name = "PROGRAM", group = "program", conflicts_with = "url", help_heading = "Desktop")]
+    electron: Option<String>,
+    /// Another file or folder that the app may read; may be repeated
+    #[arg(long, value_name = "PATH", help_heading = "Desktop")]
+    readable: Vec<PathBuf>,
+    /// The app's arguments
+    #[arg(last = true, value_name = "ARGS", requires = "program")]
+    arguments: Vec<String>,
 }
 
 #[derive(Debug, Default, Args)]
@@ -59,15 +75,16 @@ pub struct BrowserArgs {
 
 impl AppArgs {
     /// The environment's settings, for a command that needs nothing else.
-    pub fn env(&self) -> Result<Config> {
+    pub fn env(&self, program: &ProgramArgs) -> Result<Config> {
         let mut settings = Configuration::load(self.config.file.as_deref())?.settings;
+        program.apply(&mut settings)?;
         self.require_url(&settings)?;
         self.apply(&mut settings);
         Ok(settings.env)
     }
 
     pub fn require_url(&self, settings: &Settings) -> Result<()> {
-        if self.url.is_none() && settings.env.url.is_empty() {
+        if self.url.is_none() && !settings.env.has_app() {
             return Err(Error::usage("no URL was given")
                 .with_hint("give one, such as localhost:3000, or set `url` in domgym.yaml"));
         }
@@ -78,6 +95,17 @@ impl AppArgs {
         self.url.iter().for_each(|url| settings.aim_at(url));
         settings.env.allow.extend_from_slice(&self.allow);
         self.config.browser.apply(&mut settings.env);
+    }
+}
+
+impl ProgramArgs {
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        let read = |command: &Option<String>| {
+            command.as_ref().map(|command| Program::new(command, &self.arguments)).transpose().map_err(Error::usage)
+        };
+        settings.aim_at_program(read(&self.desktop)?, read(&self.electron)?);
+        settings.env.readable.extend_from_slice(&self.readable);
+        Ok(())
     }
 }
 

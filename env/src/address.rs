@@ -8,6 +8,9 @@ use url::{Host, Url};
 use crate::error::{Error, Result};
 use crate::text::fold_address;
 
+/// That of the address which stands for a [`Program`](crate::Program).
+pub(crate) const PROGRAM_SCHEME: &str = "desktop";
+
 /// An address, however malformed, without its `name:password@`.
 pub(crate) fn hide_password(address: &str) -> String {
     regex!(r"^(\s*(?:[A-Za-z]+://)?)[^/?#]*@").replace(address, "$1").into_owned()
@@ -30,7 +33,7 @@ pub(crate) fn parse_url(text: &str) -> Result<Url> {
         "http" | "https" if !has_scheme && matches!(url.host_str(), Some("http" | "https")) => {
             Err(invalid("its scheme must be followed by ://"))
         }
-        "http" | "https" | "file" => Ok(url),
+        "http" | "https" | "file" | PROGRAM_SCHEME => Ok(url),
         other => Err(invalid(&format!("its scheme is {other}, not http or https"))),
     }
 }
@@ -41,7 +44,11 @@ pub(crate) fn join_url(base: &Url, text: &str) -> Result<Url> {
 }
 
 pub(crate) fn origin_of(url: &Url) -> String {
-    if url.scheme() == "file" { "file://".to_owned() } else { url.origin().ascii_serialization() }
+    match url.scheme() {
+        "file" => "file://".to_owned(),
+        PROGRAM_SCHEME => url[..url::Position::BeforePath].to_owned(),
+        _ => url.origin().ascii_serialization(),
+    }
 }
 
 /// An address without its origin, which differs between copies of one app.

@@ -36,6 +36,14 @@ pub enum Error {
     Attach { place: String, cause: String },
     #[error("the browser was lost: {0}")]
     BrowserLost(String),
+    #[error("a desktop or Electron app needs system packages that are missing: {0}")]
+    MissingPackages(String),
+    #[error("the app was not started, since its sandbox could not be set up: {0}")]
+    Confinement(String),
+    #[error("the app's display was lost: {0}")]
+    DisplayLost(String),
+    #[error("{name} did not start: {cause}")]
+    Program { name: String, cause: String },
     #[error("the browser refused {method}: {message}")]
     Protocol { method: String, message: String },
     #[error("nothing answers at {url} ({cause})")]
@@ -69,7 +77,7 @@ pub enum Error {
 pub enum Fault {
     /// A wrong call, setting or file.
     Usage,
-    /// The browser is missing, would not start, or died.
+    /// The browser or the sandbox is missing, would not start, or died.
     Browser,
     /// The app could not be started, reached or logged in to.
     App,
@@ -87,7 +95,8 @@ impl Error {
                 Fault::Browser
             }
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
-            Data(_) | DataLeft { .. } => Fault::App,
+            MissingPackages(_) | Confinement(_) | DisplayLost(_) => Fault::Browser,
+            Data(_) | DataLeft { .. } | Program { .. } => Fault::App,
             Login(_) | AppCommand(_) | AppRunning { .. } | Task(_) | Snapshot(_) => Fault::App,
         }
     }
@@ -127,6 +136,11 @@ impl Error {
             Self::Snapshot(_) => {
                 "the page may depend on data that `app.data` does not list, or on chance in the server"
             }
+            Self::Confinement(_) => "bubblewrap needs user namespaces, which containers and some systems forbid",
+            Self::Program { .. } => {
+                "it runs with no network, an empty home and none of your variables; `readable` lists more files for it"
+            }
+            Self::MissingPackages(packages) => return Some(format!("on Debian or Ubuntu: apt install {packages}")),
             Self::Redirected { origin, .. } => return Some(format!("to follow it, pass --allow {origin}")),
             _ => return None,
         };

@@ -72,11 +72,11 @@ pub use action::{
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
     App, Clock, Config, Device, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
-    Protected, ScenarioTexts, UserRole,
+    Program, Protected, ScenarioTexts, UserRole,
 };
 pub use driver::{
     Activity, BrowserInfo, BrowserSource, Dom, Network, Reaction, Repeated, Scripts, StateGraph,
-    WIDGETS_MODULE, probe_browser,
+    WIDGETS_MODULE, probe_browser, probe_sandbox,
 };
 pub use env::{Env, Snapshot, Start, Step, Totals};
 pub use error::{Error, Fault, Result};

@@ -37,6 +37,8 @@ pub struct Scope {
     unexplored: Vec<String>,
     include: Vec<String>,
     avoid: RegexSet,
+    /// Whether the app is in a sandbox, where all that is local is its own.
+    is_confined: bool,
 }
 
 impl Scope {
@@ -73,7 +75,8 @@ impl Scope {
             .case_insensitive(true)
             .build()
             .map_err(|error| Error::InvalidSetting(format!("avoid has a wrong pattern: {error}")))?;
-        Ok(Self { start_pages, origins, unexplored, include: config.include.clone(), avoid })
+        let (include, is_confined) = (config.include.clone(), !config.is_served());
+        Ok(Self { start_pages, origins, unexplored, include, avoid, is_confined })
     }
 
     pub(crate) fn start(&self) -> &Url {
@@ -107,7 +110,9 @@ impl Scope {
 
     /// Whether `url` belongs to the app.
     pub(crate) fn owns(&self, url: &Url) -> bool {
-        self.origins.contains(&origin_of(url))
+        // A program may serve its pages under a scheme of its own.
+        let is_inside = || if url.scheme().starts_with("http") { is_local(url) } else { !url.cannot_be_a_base() };
+        self.origins.contains(&origin_of(url)) || (self.is_confined && is_inside())
     }
 
     /// Whether `url` is served by the app: it is in scope, or on another port of the start page's host.

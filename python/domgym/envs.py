@@ -258,19 +258,19 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
 
 
 class ExploreEnv(BrowserEnv):
-    """`DomGym/Explore-v0` and `-v1`: any web app, with a reward for new code, new states and new bugs.
+    """`DomGym/Explore-v0` and `-v1`: any app, with a reward for new code, new states and new bugs.
 
     An episode starts at `url` in a clean browser state and is truncated after `max_steps`.
 
     Args:
         url: The start page. Without a scheme, `http://` is assumed. One that is not local needs
-            `test_copy=True` or `read_only=True`.
+            `test_copy=True` or `read_only=True`. For a program, give `desktop` or `electron` instead.
         task: Your own goal, reward and ending. With one, the other reward weights default to 0.
         settings: Any key of `config`, such as `max_steps=50` or `reward={"new_code": 1.0}`.
     """
 
     def __init__(
-        self, url: str, task: Task | None = None, *, render_mode: str | None = None, **settings: Any
+        self, url: str = "", task: Task | None = None, *, render_mode: str | None = None, **settings: Any
     ) -> None:
         settings = {"url": url, **settings}
         arguments = {"task": task, **settings}

@@ -50,7 +50,8 @@ def explore(
     ('custom', 3)
 
     Args:
-        url: The start page; by default, `url` in the configuration file.
+        url: The start page; by default, `url` in the configuration file. For a program, give `desktop` or
+            `electron` instead.
         policy: What chooses the actions; by default, the file's `policy` or else `"hybrid"`. One of:
 
             - `"hybrid"`, `"rules"`, `"model"` or `"random"`.

@@ -3,13 +3,16 @@
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::paint::Paint;
 use domgym_env::text::printable;
-use domgym_env::{BrowserInfo, Config, Layout, Observation, Page, probe_browser};
+use domgym_env::{BrowserInfo, Config, Layout, Observation, Page, probe_browser, probe_sandbox};
 use domgym_policy::{Model, ModelPolicy, Policy, probe_runtime};
 
 use crate::terminal;
 
+const DESKTOP: &str = "desktop apps";
+
 /// Prints one line for each check. It starts the browser and runs the model, rather than look for files.
 pub async fn doctor(config: &Config) -> Result<Exit> {
+    let confinement = probe_sandbox().await.map(|()| "a sandbox with its own display starts".to_owned());
     let mut checks = match probe_browser(config).await {
         Ok(browser) => vec![("browser", Ok(describe(&browser))), ("sandbox", Ok(sandbox(&browser, config)))],
         Err(error @ domgym_env::Error::Sandbox { .. }) => vec![("sandbox", Err(error.into()))],
@@ -23,9 +26,12 @@ pub async fn doctor(config: &Config) -> Result<Exit> {
         Err(error) => checks.push(("ONNX Runtime", Err(error.into()))),
     }
     let paint = Paint::stdout();
-    let lines: String = checks.iter().map(|(name, result)| line(name, result, paint)).collect();
+    checks.push((DESKTOP, confinement.map_err(Error::from)));
+    // A web app needs no such sandbox, and a program no browser.
+    let is_needed = |name: &str| if config.is_served() { name != DESKTOP } else { !["browser", "sandbox"].contains(&name) };
+    let lines: String = checks.iter().map(|(name, result)| line(name, result, is_needed(name), paint)).collect();
     terminal::print(&format!("domgym {}\n{lines}", env!("CARGO_PKG_VERSION")))?;
-    Ok(if checks.iter().all(|(_, result)| result.is_ok()) { Exit::Fine } else { Exit::CouldNotRun })
+    Ok(if checks.iter().all(|(name, result)| result.is_ok() || !is_needed(name)) { Exit::Fine } else { Exit::CouldNotRun })
 }
 
 fn describe(browser: &BrowserInfo) -> String {
@@ -50,12 +56,12 @@ fn try_shipped_model() -> Result<String> {
     Ok(format!("{name} loads and runs (observation layout {version})"))
 }
 
-fn line(name: &str, result: &Result<String>, paint: Paint) -> String {
+fn line(name: &str, result: &Result<String>, is_needed: bool, paint: Paint) -> String {
     match result {
         Ok(found) => format!("{}      {name:<12}  {}\n", paint.good("ok"), printable(found)),
         Err(Error { message, hint, .. }) => {
             let hint = hint.as_ref().map(|hint| format!("{:22}hint: {}\n", "", printable(hint)));
-            let label = paint.bad("failed");
+            let label = if is_needed { paint.bad("failed") } else { paint.caution("unused") };
             format!("{label}  {name:<12}  {}\n{}", printable(message), hint.unwrap_or_default())
         }
     }

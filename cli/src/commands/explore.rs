@@ -6,6 +6,7 @@ use domgym_check::interrupt::Interrupts;
 use domgym_check::output::HTML_FILE;
 use domgym_check::paint::Paint;
 use domgym_check::settings::is_same_host;
+use domgym_env::Config;
 use domgym_env::text::printable;
 use domgym_hunt::PolicyFactory;
 use domgym_hunt::options::{OneOffFlags, RunOptions};
@@ -15,7 +16,7 @@ use domgym_hunt::store::format::{EndReason, Report};
 use domgym_policy::search::Sample;
 
 use crate::config::{Configuration, Keywords, require_secrets};
-use crate::flags::{AppArgs, TestCopyArg};
+use crate::flags::{AppArgs, ProgramArgs, TestCopyArg};
 use crate::progress::TerminalProgress;
 use crate::terminal;
 
@@ -27,6 +28,8 @@ pub struct ExploreArgs {
     pub one_off: OneOffFlags,
     #[command(flatten)]
     pub app: AppArgs,
+    #[command(flatten)]
+    pub program: ProgramArgs,
     #[command(flatten)]
     pub copy: TestCopyArg,
     /// From Python, which can also give the keys that have no flag.
@@ -46,6 +49,9 @@ impl ExploreArgs {
             flags.out.as_deref().filter(|_| resume).map(RunFolder::invocation).transpose()?.flatten();
         let load = |loaded: Result<Configuration>| {
             let Configuration { mut settings, mut run, .. } = loaded?;
+            self.program.apply(&mut settings)?;
+            let Config { desktop, electron, .. } = self.keywords.configuration()?.settings.env;
+            settings.aim_at_program(desktop, electron);
             self.app.require_url(&settings)?;
             // They may type the secrets of the file's app.
             if !run.scenarios.is_empty() && self.app.url.as_ref().is_some_and(|url| !settings.is_about(url)) {

@@ -11,7 +11,7 @@ use domgym_env::{
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::flags::AppArgs;
+use crate::flags::{AppArgs, ProgramArgs};
 use crate::terminal;
 
 const FORMAT: u32 = 1;
@@ -29,11 +29,13 @@ pub struct InspectArgs {
     json: bool,
     #[command(flatten)]
     app: AppArgs,
+    #[command(flatten)]
+    program: ProgramArgs,
 }
 
 pub async fn inspect(args: &InspectArgs) -> Result<Exit> {
     // It takes no action, so any address will do.
-    let mut config = args.app.env()?.anywhere();
+    let mut config = args.app.env(&args.program)?.anywhere();
     config.layout.get_or_insert(Layout::latest().version);
     let mut env = Env::new(config)?;
     let start = Interrupts::catch()?.guard(env.reset(Some(0))).await;

@@ -28,7 +28,8 @@ pub struct LoginArgs {
 }
 
 pub async fn login(args: LoginArgs) -> Result<Exit> {
-    let config = Config { headed: true, ..args.app.env()? };
+    let config = Config { headed: true, ..args.app.env(&Default::default())? };
+    config.require_served("`domgym login`")?;
     let path = args.out.or(config.storage_state.clone()).unwrap_or(DEFAULT_LOGIN_FILE.into());
     // Nobody should go through a login only to learn that it cannot be saved.
     drop(temporary_file_for(&path)?);

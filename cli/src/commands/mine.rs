@@ -40,6 +40,7 @@ pub async fn mine(args: MineArgs) -> Result<Exit> {
     let mut settings = Configuration::load(args.app.config.file.as_deref())?.settings;
     args.app.require_url(&settings)?;
     args.app.apply(&mut settings);
+    settings.env.require_served("`domgym mine`")?;
     settings.env.test_copy |= args.copy.test_copy;
     let options = MineOptions { time: args.time.0, out: args.out, seed: args.seed, from: args.from };
     let (mut interrupts, mut progress) = (Interrupts::catch()?, TerminalProgress::default());

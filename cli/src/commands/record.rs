@@ -27,7 +27,8 @@ pub struct RecordArgs {
 }
 
 pub async fn record(args: RecordArgs) -> Result<Exit> {
-    let config = Config { headed: true, ..args.app.env()? };
+    let config = Config { headed: true, ..args.app.env(&Default::default())? };
+    config.require_served("`domgym record`")?;
     // Nobody should go through a flow only to learn that it cannot be saved.
     if args.out.symlink_metadata().is_ok() {
         return Err(Error::usage(format!("{} is already there", args.out.display()))

@@ -19,7 +19,7 @@ use domgym_hunt::triage::baseline::Baseline;
 use domgym_hunt::triage::{Retest, Retester};
 
 use crate::config::{Configuration, require_secrets};
-use crate::flags::{BrowserArgs, TestCopyArg};
+use crate::flags::{BrowserArgs, ProgramArgs, TestCopyArg};
 use crate::terminal;
 
 const MESSAGE_LENGTH: usize = 200;
@@ -41,6 +41,8 @@ pub struct ReplayArgs {
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     #[command(flatten)]
+    program: ProgramArgs,
+    #[command(flatten)]
     copy: TestCopyArg,
     #[command(flatten)]
     browser: BrowserArgs,
@@ -60,6 +62,7 @@ impl ReplayArgs {
         if let Some(url) = &self.url {
             settings.aim_at(&moved_to(&report.info.url, url));
         }
+        self.program.apply(&mut settings)?;
         // The run has explored its own host already.
         settings.env.test_copy |= self.copy.test_copy || is_same_host(&settings.env.url, &call.url);
         // The steps of a scenario need its secrets, which go to another host only if the user has named the file.

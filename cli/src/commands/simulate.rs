@@ -49,6 +49,7 @@ pub async fn simulate(args: SimulateArgs, python: &Path) -> Result<Exit> {
         simulation.personas = Default::default();
     }
     app.apply(&mut settings);
+    settings.env.require_served("`domgym simulate`")?;
     settings.env.test_copy |= copy.test_copy;
     let run = RunOptions { time, confirm_time, seed, out, ignore, ..RunOptions::default() }.or(run);
     let plan = options.or(simulation).plan(run)?;

@@ -1,7 +1,7 @@
 //! The settings of an earlier run, for resuming or replaying it.
 //!
 //! A run's folder holds no secrets, and may have come from anywhere. So the configuration file is read
-//! again, and no command or program is ever taken from the folder.
+//! again, and no command is ever taken from the folder, but for a program that runs in a sandbox.
 
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use domgym_check::error::{Error, Result};
 use domgym_check::settings::{DEFAULT_FILE, Settings, has_access, is_same_host};
 use domgym_env::{Config, MASK};
 use domgym_hunt::store::Invocation;
+use itertools::Itertools;
 
 use super::Configuration;
 use crate::terminal;
@@ -36,7 +37,12 @@ impl Configuration {
             }
         };
         // A file that was named on purpose may be about another copy of the app.
-        let has_own_url = named.is_some() && !settings.env.url.is_empty();
+        let has_own_url = named.is_some() && settings.env.has_app();
+        // A flag may have named it. If the file has it, it has it with its secrets.
+        if !has_own_url && settings.env.redacted().program() != call.settings.program() {
+            settings.aim_at_program(call.settings.desktop.clone(), call.settings.electron.clone());
+        }
+        settings.env.readable = settings.env.readable.iter().chain(&call.settings.readable).unique().cloned().collect();
         // If the file has the run's address, it has it with its secrets.
         if !has_own_url && bare(&settings.env.redacted().url) != bare(&call.url) {
             // The run had its file's secrets at another host only if the user had named the file.
@@ -70,7 +76,7 @@ pub fn require_secrets(config: &Config) -> Result<()> {
     match keys.find(|(key, value)| value.to_string().contains(MASK) && !(has_password && *key == "http_auth"))
     {
         Some((key, _)) => Err(Error::usage(format!("the run's folder does not hold the secret in `{key}`"))
-            .with_hint("give the URL again with its password or token, or name a file with --config")),
+            .with_hint("give the URL or the command again with its password or token, or name a file with --config")),
         None => Ok(()),
     }
 }

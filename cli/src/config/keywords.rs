@@ -29,12 +29,13 @@ impl Keywords {
         if self.0.contains_key("checks") {
             settings.request_checks = self.configuration()?.settings.request_checks;
         }
-        let mut env = json!(settings.env);
-        let changes: Vec<_> = self.0.iter().filter(|(key, _)| env.get(key).is_some()).collect();
+        // A setting that is not set may be left out of either.
+        let (mut env, given) = (json!(settings.env), json!(self.configuration()?.settings.env));
+        let changes: Vec<_> = self.0.iter().filter(|(key, _)| env.get(key).or(given.get(key)).is_some()).collect();
         if !changes.is_empty() {
             changes.into_iter().for_each(|(key, value)| env[key] = value.clone());
-            settings.env =
-                Config { is_guest: settings.env.is_guest, ..from_json(&env).map_err(Error::usage)? };
+            let (is_guest, program_folder) = (settings.env.is_guest, settings.env.program_folder.take());
+            settings.env = Config { is_guest, program_folder, ..from_json(&env).map_err(Error::usage)? };
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod device;
 mod login;
+mod program;
 mod roles;
 mod scenario_texts;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::device::Device;
 pub use self::login::{HttpAuth, Login, LoginStep};
+pub use self::program::Program;
 pub use self::roles::{Protected, UserRole};
 pub use self::scenario_texts::ScenarioTexts;
 use crate::error::{Error, Result};
@@ -28,6 +30,18 @@ const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=8192;
 pub struct Config {
     /// The start page. Without a scheme, `http://` is assumed.
     pub url: String,
+    /// In the place of `url`: the command of a Linux desktop app, such as `mousepad`. It runs in a sandbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub desktop: Option<Program>,
+    /// In the place of `url`: the command of an Electron app, such as `electron .`. It runs in a sandbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub electron: Option<Program>,
+    /// More files and folders that such an app may read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub readable: Vec<PathBuf>,
+    /// The folder at which its command starts; the working folder if left out.
+    #[serde(skip)]
+    pub program_folder: Option<PathBuf>,
     /// More start pages, in full or relative to `url`. Episodes begin on each in turn.
     pub start_pages: Vec<String>,
     /// Origins that may be visited and acted on, besides the start page's.
@@ -256,6 +270,10 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             url: String::new(),
+            desktop: None,
+            electron: None,
+            readable: Vec::new(),
+            program_folder: None,
             start_pages: Vec::new(),
             allow: Vec::new(),
             include: Vec::new(),

@@ -1,9 +1,12 @@
 //! The seam between domgym and a platform. A driver takes an [`Interaction`] and gives a [`Reaction`].
 
 mod chromium;
+mod desktop;
 mod person;
+mod picture;
 mod reaction;
 mod recorded;
+mod sandbox;
 mod saved;
 mod scripts;
 
@@ -13,19 +16,39 @@ use async_trait::async_trait;
 use ndarray::Array3;
 use url::Url;
 
-pub(crate) use self::chromium::Chromium;
+use self::chromium::Chromium;
 pub use self::chromium::{BrowserInfo, WIDGETS_MODULE, probe_browser};
+use self::desktop::Desktop;
 pub(crate) use self::person::{Act, PersonInput};
 pub use self::reaction::{Activity, Reaction, Repeated};
 pub(crate) use self::reaction::{ErrorLog, ErrorSource, EvidenceFilter, ScriptError, TabFailure};
 pub(crate) use self::recorded::Recorded;
 pub use self::recorded::StateGraph;
+pub use self::sandbox::probe_sandbox;
 pub(crate) use self::saved::{BLANK_PATH, Load, Storage};
 pub use self::scripts::{BrowserSource, Scripts};
 use crate::action::Interaction;
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Timing, Vitals, Watch};
 use crate::page::{Control, Page, Rows, Table};
+use crate::scope::Scope;
+use crate::secrets::{Credentials, Secrets};
+
+/// The driver for the platform that `config` names. It starts nothing yet.
+pub(crate) fn new(
+    config: &Config,
+    scope: &Scope,
+    task_script: Option<&str>,
+    credentials: Credentials,
+    secrets: Secrets,
+    filter: EvidenceFilter,
+) -> Box<dyn Driver> {
+    match &config.desktop {
+        Some(program) => Box::new(Desktop::new(config, program, secrets)),
+        None => Box::new(Chromium::new(config, scope, task_script, credentials, secrets, filter)),
+    }
+}
 
 /// Shows an app and gives it input. A platform that lacks something leaves that method as it is.
 #[async_trait]

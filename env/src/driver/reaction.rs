@@ -18,7 +18,7 @@ pub struct Reaction {
     pub functions: Vec<u64>,
     /// Whether an obstacle kept the input from the page, so that it is safe to try again.
     pub was_withheld: bool,
-    /// Whether the tab froze or crashed. There is no page then.
+    /// Whether the tab froze or crashed, or the app has quit. There is no page then.
     pub is_dead: bool,
     pub(crate) page: Page,
     /// How it fits the screen, on a device.
@@ -96,6 +96,11 @@ pub(crate) struct ErrorLog {
     pub network_failed: bool,
     /// Another site's script that the document lacks, along with whatever it defines.
     pub missing_script: Option<String>,
+    /// What the app's own process wrote to stdout and stderr, and the page that showed.
+    pub output: String,
+    pub url: String,
+    /// Whether that was while it started.
+    pub is_start: bool,
 }
 
 /// An exception, or an error on the console.
@@ -127,11 +132,13 @@ pub(crate) enum ErrorSource {
     Console(Evidence),
 }
 
-/// A tab that had to be closed.
+/// A tab that had to be closed, or a program that has ended.
 #[derive(Debug)]
 pub(crate) struct TabFailure {
     /// How it froze. `None` if it crashed.
     pub hang: Option<String>,
+    /// How the program ended.
+    pub ending: Option<String>,
     pub url: String,
     pub last_dialog: Option<String>,
 }
@@ -153,7 +160,7 @@ impl ErrorLog {
 
 impl TabFailure {
     pub fn message(&self) -> &str {
-        self.hang.as_deref().unwrap_or("the tab crashed")
+        self.hang.as_deref().or(self.ending.as_deref()).unwrap_or("the tab crashed")
     }
 }
 

@@ -1,5 +1,6 @@
-//! A tab that froze or crashed.
+//! A tab or a program that froze or crashed.
 
+use super::output;
 use crate::driver::ErrorLog;
 use crate::page::{EvidenceSource, Signal, SignalKind};
 
@@ -11,6 +12,12 @@ pub(super) fn check(log: &ErrorLog) -> Option<Signal> {
     let mut signal =
         Signal::on_page(kind, failure.message(), &failure.url).backed_by(EvidenceSource::Page, seen);
     signal.evidence.extend_from_slice(&log.console);
+    if let Some(cause) = output::failures(&log.output).pop().filter(|it| it.is_fatal) {
+        (signal.message, signal.stack) = (format!("{} after {}", signal.message, cause.message), cause.stack);
+    }
+    if !log.output.trim().is_empty() {
+        signal = signal.backed_by(EvidenceSource::Log, output::last_lines(log));
+    }
     Some(signal)
 }
 
@@ -23,7 +30,7 @@ mod tests {
     fn a_hang_and_a_crash_name_their_page_and_the_last_dialog() {
         let signal = |hang: Option<&str>| {
             let (hang, last_dialog) = (hang.map(str::to_owned), Some("Sure?".into()));
-            let tab_failure = Some(TabFailure { hang, url: "http://a/cart?x=1".into(), last_dialog });
+            let tab_failure = Some(TabFailure { hang, ending: None, url: "http://a/cart?x=1".into(), last_dialog });
             check(&ErrorLog { tab_failure, ..ErrorLog::default() }).unwrap()
         };
         let (hang, crash) = (signal(Some("it froze")), signal(None));

@@ -12,6 +12,7 @@ mod exception;
 mod fit;
 mod http;
 mod invariant;
+mod output;
 mod page_text;
 mod traceback;
 mod typed_text;
@@ -252,6 +253,7 @@ fn examine_errors(reaction: &mut Reaction) {
             warnings.extend(warning.filter(|warning| !warnings.contains(warning)));
             reaction.signals.push(signal);
         }
+        reaction.signals.extend(output::check(&log));
         reaction.signals.extend(crash::check(&log));
     }
 }

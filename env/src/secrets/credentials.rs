@@ -5,7 +5,7 @@ use url::Url;
 
 use super::masker::{MASK, Masker, hide_in_address, hide_literal};
 use super::tokens::{names_in, names_secret, tokens_in};
-use crate::config::{Config, HttpAuth};
+use crate::config::{Config, HttpAuth, Program};
 use crate::error::{Error, Result};
 use crate::network::{Cookie, StorageState};
 use crate::text::percent_decoded;
@@ -16,6 +16,25 @@ pub(crate) struct Credentials {
     pub state: StorageState,
     pub headers: Vec<(String, String)>,
     pub http_auth: Option<(String, String)>,
+}
+
+impl Program {
+    /// The arguments whose names say that they are secrets: each one's index, and where its value begins.
+    fn secret_places(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.0.iter().enumerate().filter_map(|(index, word)| match word.split_once('=') {
+            Some((name, _)) => names_secret(name).then_some((index, name.len() + 1)),
+            None => {
+                let has_value = self.0.get(index + 1).is_some_and(|next| !next.starts_with('-'));
+                (word.starts_with('-') && names_secret(word) && has_value).then_some((index + 1, 0))
+            }
+        })
+    }
+
+    fn redacted(&self) -> Self {
+        let mut words = self.0.clone();
+        self.secret_places().for_each(|(index, start)| words[index] = format!("{}{MASK}", &self.0[index][..start]));
+        Self(words)
+    }
 }
 
 impl Config {
@@ -44,6 +63,7 @@ impl Config {
         addresses.into_iter().for_each(|address| *address = hide_in_address(address));
         literals.into_iter().for_each(|literal| *literal = MASK.to_owned());
         values.into_iter().for_each(hide_literal);
+        config.desktop.iter_mut().chain(&mut config.electron).for_each(|program| *program = program.redacted());
         for role in config.roles.values_mut() {
             let own = Self { roles: Default::default(), ..self.as_role(role) }.redacted();
             (role.login, role.cookies) = (own.login, own.cookies);
@@ -79,6 +99,9 @@ impl Config {
 
 impl Credentials {
     pub fn new(config: &Config, start: &Url, masker: &mut Masker) -> Result<Self> {
+        if let Some(program) = config.program() {
+            program.secret_places().for_each(|(index, start)| masker.add(&program.0[index][start..]));
+        }
         let mut state: StorageState = match &config.storage_state {
             Some(path) => crate::files::read_storage_state(path)?,
             None => StorageState::default(),

@@ -96,6 +96,7 @@ impl Session {
     /// `script` is a task's part inside the page.
     pub(crate) fn with_script(mut config: Config, script: Option<&str>) -> Result<Self> {
         config.validate()?;
+        config.address_program()?;
         config.viewport = config.screen();
         let fingerprint = Fingerprint::of(&config);
         let is_shared = config.fill_placeholders()?;

@@ -8,7 +8,7 @@ use super::account::Account;
 use super::login::ReadyLogin;
 use crate::action::{Condition, Interaction};
 use crate::config::Config;
-use crate::driver::{Chromium, Driver, Reaction};
+use crate::driver::{self, Driver, Reaction};
 use crate::error::{Error, Result};
 use crate::oracle::{EVIDENCE_FILTER, Oracles};
 use crate::scope::Scope;
@@ -48,9 +48,9 @@ impl User {
         let typed = login.iter().flat_map(ReadyLogin::names).map(str::to_owned);
         let names = config.account.iter().cloned().chain(typed).chain(credentials.names());
         names.for_each(|name| account.add_name(&name));
-        let driver = Chromium::new(config, scope, script, credentials, secrets.clone(), EVIDENCE_FILTER);
+        let driver = driver::new(config, scope, script, credentials, secrets.clone(), EVIDENCE_FILTER);
         Ok(Self {
-            driver: Box::new(driver),
+            driver,
             oracles: Oracles::new(config)?,
             login,
             may_be_logged_in,

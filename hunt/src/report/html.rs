@@ -72,7 +72,8 @@ pub fn page(
 ) -> String {
     let extras = report.all_findings().map(|finding| {
         let file = format!("{}/{}", playwright::FOLDER, playwright::file_name(finding));
-        let test = || json!({"file": file, "source": playwright::test(report, finding)});
+        let source = || report.settings.is_served().then(|| playwright::test(report, finding));
+        let test = || json!({"file": file, "source": source()});
         let (issue, test) = (markdown::issue(finding), (!finding.is_suspicion()).then(test));
         (finding.id.as_str(), json!({"status": labels::status(finding), "issue": issue, "test": test}))
     });

@@ -37,7 +37,7 @@ use url::Url;
 use self::browser::Browser;
 pub use self::launch::BrowserInfo;
 use self::operations::{
-    context, follow, lines, mouse, open, query, report, resume, screenshot, step, storage,
+    context, follow, lines, mouse, open, program, query, report, resume, screenshot, step, storage,
 };
 pub use self::page_scripts::WIDGETS_MODULE;
 use self::protocol::{Interrupt, unless_gone};
@@ -191,7 +191,7 @@ impl Driver for Chromium {
 
     fn can_resume(&self) -> bool {
         let Setup { config, scope, task_script, .. } = &*self.setup;
-        task_script.is_none() && !config.is_joined() && scope.start().scheme() != "file"
+        task_script.is_none() && !config.is_joined() && config.is_served() && scope.start().scheme() != "file"
     }
 
     async fn resume(&mut self, seed: u64, load: &Load, storage: &Storage) -> Result<Reaction> {
@@ -334,6 +334,8 @@ impl Chromium {
     async fn begin(&mut self, seed: u64, url: &str, saved: Option<(&Load, &Storage)>) -> Result<Reaction> {
         self.honour_retry_after().await;
         *self.setup.resumed.lock() = saved.map(|(_, storage)| resume::first_state(&self.setup, storage));
+        // A program's state is in its main process and its files too.
+        self.browser.take_if(|browser| browser.program.is_some());
         let was_running = self.browser.is_some();
         match self.open_in_browser(seed, url, saved).await {
             // A browser that died since the last step is no reason to fail this reset.
@@ -355,9 +357,11 @@ impl Chromium {
             Some((load, storage)) => resume::resume(self.browser()?, seed, load, storage).await,
             None => open::open(self.browser()?, seed, url).await,
         };
-        let reaction = self.conclude(result).await?;
+        let mut reaction = self.conclude(result).await?;
+        reaction.errors.iter_mut().for_each(|log| log.is_start = true);
         match reaction.errors.last().and_then(ErrorLog::last_message).filter(|_| reaction.is_dead) {
             Some(cause) => Err(Error::StartPage { url: url.to_owned(), cause: cause.to_owned() }),
+            None if reaction.is_dead => Err(Error::StartPage { url: url.to_owned(), cause: "the app quit".into() }),
             None => Ok(reaction),
         }
     }
@@ -374,6 +378,10 @@ impl Chromium {
             Err(Interrupt::Hung(message)) => Some(message),
             Err(Interrupt::Crashed) => None,
             Err(interrupt) => {
+                if let Some(reaction) = program::last_reaction(self.browser()?).await {
+                    self.browser = None;
+                    return Ok(reaction);
+                }
                 let error = interrupt.into_error("a command");
                 if matches!(error, Error::BrowserLost(_)) {
                     tracing::info!("the browser was lost; another starts when one is next needed");

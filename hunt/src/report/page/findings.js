@@ -109,7 +109,7 @@ function findingDetails(finding) {
     texts.map((piece, index) =>
       listing(capital(piece.source), `${piece.id} · ${piece.time}`, piece.content ?? "", index < 2),
     ),
-    test && [el("h3", "Regression test"), listing("Playwright", test.file, test.source, false)],
+    test?.source && [el("h3", "Regression test"), listing("Playwright", test.file, test.source, false)],
     el(
       "div.buttons",
       copyButton("Copy as an issue", issue),

@@ -14,7 +14,7 @@ interface Data {
 interface Extra {
   status: string;
   issue: string;
-  test: { file: string; source: string } | null;
+  test: { file: string; source: string | null } | null;
 }
 
 /** An action and a reason are positions in `log.texts`. */

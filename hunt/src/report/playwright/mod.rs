@@ -55,9 +55,9 @@ const HELPERS: [(&str, &str); 18] = sources!(
     "domgym/watch.js"
 );
 
-/// Writes the tests into the `run`'s folder, if it has findings.
+/// Writes the tests into the `run`'s folder, if it has findings in an app that Playwright can open.
 pub fn write(run: &Path, report: &Report) -> Result<()> {
-    if report.findings.is_empty() {
+    if report.findings.is_empty() || !report.settings.is_served() {
         return Ok(());
     }
     let mut files = vec![("package.json".into(), PACKAGE.into()), ("domgym/samples.js".into(), samples())];

@@ -15,7 +15,7 @@ use super::console::Console;
 use super::follower::Follower;
 use super::input_state::InputState;
 use super::instrument;
-use super::launch::{Process, share};
+use super::launch::{Process, electron, share};
 use super::network::Traffic;
 use super::painter::{self, Painter};
 use super::protocol::{Connection, Interrupt, Result};
@@ -35,6 +35,8 @@ pub(crate) struct Browser {
     pub connection: Connection,
     /// The browser ends when the last env that shares it drops this.
     _process: Option<Arc<Process>>,
+    /// Present for an Electron app.
+    pub program: Option<electron::Running>,
     pub access: Access,
     /// The source of this episode's hooks.
     pub hooks: String,
@@ -53,18 +55,29 @@ pub(crate) struct Browser {
 
 impl Browser {
     pub async fn launch(setup: Arc<Setup>) -> Result<Self, Error> {
-        let (process, connection, info) = share(&setup.config, instrument::browser(&setup)).await?;
-        tracing::debug!("the browser is {}", info.version);
+        let (config, commands) = (&setup.config, instrument::browser(&setup));
+        let (process, program, connection, headless_shell) = match &config.electron {
+            Some(program) => {
+                let (running, connection) = electron::start(config, program, &commands).await?;
+                (None, Some(running), connection, false)
+            }
+            None => {
+                let (process, connection, info) = share(config, commands).await?;
+                tracing::debug!("the browser is {}", info.version);
+                (process, None, connection, info.headless_shell)
+            }
+        };
         Ok(Self {
             connection,
             _process: process,
+            program,
             access: Access::Exploring,
             hooks: String::new(),
             targets: Targets::default(),
             network: Traffic::new(setup.clone()),
             console: Console::default(),
             sources: Sources::default(),
-            painter: Painter::new(painter::is_on_demand(&setup.config, info.headless_shell)),
+            painter: Painter::new(painter::is_on_demand(&setup.config, headless_shell)),
             input: InputState::default(),
             log: StepLog::default(),
             follower: None,

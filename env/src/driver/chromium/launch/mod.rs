@@ -1,6 +1,7 @@
 //! Finds Chromium, and gives an env a connection to one: a new one, a shared one or somebody else's.
 
 mod attach;
+pub(crate) mod electron;
 mod flags;
 mod process;
 mod sharing;
@@ -113,7 +114,15 @@ async fn connect(config: &Config, commands: Vec<AnyCommand>, most_envs: usize) -
 
 /// The browser's name and version, such as `Chrome/126.0.6478.61`. `None` if it quits first.
 async fn product(connection: &mut Connection) -> Option<String> {
+    product_before(connection, &[]).await
+}
+
+/// The same, with `commands` sent right behind the question.
+async fn product_before(connection: &mut Connection, commands: &[AnyCommand]) -> Option<String> {
     let id = connection.send(None, &GetVersionParams::default());
+    for command in commands {
+        connection.send(None, command);
+    }
     loop {
         let message = connection.receive().await.ok()?;
         if message.id == Some(id) {

@@ -10,6 +10,7 @@ pub(crate) mod lines;
 pub(crate) mod mouse;
 pub(crate) mod navigate;
 pub(crate) mod open;
+pub(crate) mod program;
 pub(crate) mod query;
 mod read;
 pub(crate) mod report;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::context::clean_tab;
 use super::mouse::withdraw_pointer;
 use super::navigate::{forget_history, load};
+use super::program;
 use super::settle::{Settling, can_call_first, settle};
 use super::{Browser, Interrupt, Result, items, text};
 use crate::driver::Reaction;
@@ -20,6 +21,7 @@ pub(crate) async fn open(browser: &mut Browser, seed: u64, url: &str) -> Result<
     match &setup.config.tab {
         Some(_) if !browser.targets.tabs.is_empty() => {}
         Some(tab) => join_tab(browser, tab, seed).await?,
+        None if browser.program.is_some() => program::await_window(browser, seed).await?,
         None if setup.task_script.is_some() => return open_task(browser, seed, url).await,
         None => {
             clean_tab(browser, seed).await?;

@@ -29,7 +29,7 @@ const BODY_LIMIT: Duration = Duration::from_millis(200);
 /// Ends a tab that froze or crashed, and reports the step that did it.
 pub(crate) async fn give_up_tab(browser: &mut Browser, hang: Option<String>) -> Reaction {
     let url = browser.tab().map(|tab| tab.url().to_owned()).unwrap_or_default();
-    let failure = TabFailure { hang, url, last_dialog: browser.log.dialogs.last().cloned() };
+    let failure = TabFailure { hang, ending: None, url, last_dialog: browser.log.dialogs.last().cloned() };
     tracing::info!("closing the tab: {}", failure.message());
     let mut reaction = Reaction { is_dead: true, ..Reaction::default() };
     let console = browser.console.last_lines();
@@ -89,8 +89,11 @@ pub(crate) async fn report(browser: &mut Browser, reaction: &mut Reaction) -> Re
             shown: reaction.page.notices.iter().chain([&reaction.page.text]).cloned().collect(),
             network_failed: reaction.lacks_other_site || traffic.failure_is_explained,
             missing_script: browser.network.exchanges.missing_script.clone(),
+            ..ErrorLog::default()
         });
     }
+    let output = browser.program.as_mut().map(|it| it.sandbox.take_output()).filter(|it| !it.trim().is_empty());
+    reaction.errors.extend(output.map(|output| ErrorLog { output, url: reaction.page.url.clone(), ..ErrorLog::default() }));
     Ok(())
 }
 

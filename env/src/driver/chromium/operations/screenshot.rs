@@ -5,7 +5,7 @@ use std::io::Cursor;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide::cdp::browser_protocol::page::CaptureScreenshotParams;
 use image::codecs::png::PngDecoder;
-use image::{DynamicImage, ImageFormat, RgbImage};
+use image::{DynamicImage, RgbImage};
 use ndarray::{Array3, s};
 use serde_json::{Value, json};
 
@@ -14,6 +14,7 @@ use super::touch::Screen;
 use super::{Browser, Interrupt, Result, text, unless_gone, unless_stale};
 use crate::config::Clock;
 use crate::driver::chromium::painter::Pace;
+use crate::driver::picture;
 
 /// The viewport as a PNG.
 pub(crate) async fn png(browser: &mut Browser) -> Result<Vec<u8>> {
@@ -21,12 +22,7 @@ pub(crate) async fn png(browser: &mut Browser) -> Result<Vec<u8>> {
     if boxes.is_empty() && browser.setup.config.device.is_none() {
         return Ok(png);
     }
-    let pixels = fitted(browser, painted(&png, &boxes)?)?;
-    let (rows, columns, _) = pixels.dim();
-    let image = RgbImage::from_raw(columns as u32, rows as u32, pixels.into_raw_vec_and_offset().0);
-    let mut png = Cursor::new(Vec::new());
-    image.unwrap_or_default().write_to(&mut png, ImageFormat::Png).map_err(unreadable)?;
-    Ok(png.into_inner())
+    picture::png_of(fitted(browser, painted(&png, &boxes)?)?).map_err(unreadable)
 }
 
 /// The viewport as rows of RGB pixels.
@@ -112,13 +108,7 @@ fn painted(png: &[u8], boxes: &[[f32; 4]]) -> Result<Array3<u8>> {
     let shape = (rows, columns, usize::from(decoded.color().channel_count()).max(3));
     let samples = Array3::from_shape_vec(shape, decoded.into_bytes()).map_err(unreadable)?;
     let mut image = samples.slice(s![.., .., ..3]).as_standard_layout().into_owned();
-    // Letters reach a little past their boxes.
-    let range = |from: f32, length: f32, most| {
-        ((from - 1.0) as usize).min(most)..((from + length + 2.0) as usize).min(most)
-    };
-    for [x, y, width, height] in boxes {
-        image.slice_mut(s![range(*y, *height, rows), range(*x, *width, columns), ..]).fill(0);
-    }
+    picture::paint_over(&mut image, boxes);
     Ok(image)
 }
 

@@ -10,6 +10,7 @@ use super::conditions::{deliver_slow_answers, send_late_requests, set_up};
 use super::keyboard::{fill, press_all};
 use super::mouse::{drag, point_at, stroke};
 use super::navigate::{forget_history, go_back, load, navigate};
+use super::program;
 use super::settle::{STEP_TIME, Settling, can_call_first, settle};
 use super::upload::upload;
 use super::{Browser, Interrupt, Result, SentInput, call_on_control, touch};
@@ -134,7 +135,7 @@ async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Res
         Interaction::Open(url) => {
             // Only a blank page in between makes an address that differs by its fragment load afresh.
             load(browser, "about:blank").await?;
-            load(browser, url).await?;
+            load(browser, &program::address_of(browser, url)).await?;
             forget_history(browser);
         }
         Interaction::Page(PageVerb::Back) => go_back(browser)?,
