@@ -101,7 +101,11 @@ impl AppArgs {
 impl ProgramArgs {
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         let read = |command: &Option<String>| {
-            command.as_ref().map(|command| Program::new(command, &self.arguments)).transpose().map_err(Error::usage)
+            command
+                .as_ref()
+                .map(|command| Program::new(command, &self.arguments))
+                .transpose()
+                .map_err(Error::usage)
         };
         settings.aim_at_program(read(&self.desktop)?, read(&self.electron)?);
         settings.env.readable.extend_from_slice(&self.readable);

@@ -136,11 +136,15 @@ impl Error {
             Self::Snapshot(_) => {
                 "the page may depend on data that `app.data` does not list, or on chance in the server"
             }
-            Self::Confinement(_) => "bubblewrap needs user namespaces, which containers and some systems forbid",
+            Self::Confinement(_) => {
+                "bubblewrap needs user namespaces, which containers and some systems forbid"
+            }
             Self::Program { .. } => {
                 "it runs with no network, an empty home and none of your variables; `readable` lists more files for it"
             }
-            Self::MissingPackages(packages) => return Some(format!("on Debian or Ubuntu: apt install {packages}")),
+            Self::MissingPackages(packages) => {
+                return Some(format!("on Debian or Ubuntu: apt install {packages}"));
+            }
             Self::Redirected { origin, .. } => return Some(format!("to follow it, pass --allow {origin}")),
             _ => return None,
         };

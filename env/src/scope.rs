@@ -111,7 +111,8 @@ impl Scope {
     /// Whether `url` belongs to the app.
     pub(crate) fn owns(&self, url: &Url) -> bool {
         // A program may serve its pages under a scheme of its own.
-        let is_inside = || if url.scheme().starts_with("http") { is_local(url) } else { !url.cannot_be_a_base() };
+        let is_inside =
+            || if url.scheme().starts_with("http") { is_local(url) } else { !url.cannot_be_a_base() };
         self.origins.contains(&origin_of(url)) || (self.is_confined && is_inside())
     }
 

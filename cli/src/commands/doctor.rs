@@ -28,10 +28,17 @@ pub async fn doctor(config: &Config) -> Result<Exit> {
     let paint = Paint::stdout();
     checks.push((DESKTOP, confinement.map_err(Error::from)));
     // A web app needs no such sandbox, and a program no browser.
-    let is_needed = |name: &str| if config.is_served() { name != DESKTOP } else { !["browser", "sandbox"].contains(&name) };
-    let lines: String = checks.iter().map(|(name, result)| line(name, result, is_needed(name), paint)).collect();
+    let is_needed = |name: &str| {
+        if config.is_served() { name != DESKTOP } else { !["browser", "sandbox"].contains(&name) }
+    };
+    let lines: String =
+        checks.iter().map(|(name, result)| line(name, result, is_needed(name), paint)).collect();
     terminal::print(&format!("domgym {}\n{lines}", env!("CARGO_PKG_VERSION")))?;
-    Ok(if checks.iter().all(|(name, result)| result.is_ok() || !is_needed(name)) { Exit::Fine } else { Exit::CouldNotRun })
+    Ok(if checks.iter().all(|(name, result)| result.is_ok() || !is_needed(name)) {
+        Exit::Fine
+    } else {
+        Exit::CouldNotRun
+    })
 }
 
 fn describe(browser: &BrowserInfo) -> String {

@@ -42,7 +42,8 @@ impl Configuration {
         if !has_own_url && settings.env.redacted().program() != call.settings.program() {
             settings.aim_at_program(call.settings.desktop.clone(), call.settings.electron.clone());
         }
-        settings.env.readable = settings.env.readable.iter().chain(&call.settings.readable).unique().cloned().collect();
+        settings.env.readable =
+            settings.env.readable.iter().chain(&call.settings.readable).unique().cloned().collect();
         // If the file has the run's address, it has it with its secrets.
         if !has_own_url && bare(&settings.env.redacted().url) != bare(&call.url) {
             // The run had its file's secrets at another host only if the user had named the file.
@@ -76,7 +77,9 @@ pub fn require_secrets(config: &Config) -> Result<()> {
     match keys.find(|(key, value)| value.to_string().contains(MASK) && !(has_password && *key == "http_auth"))
     {
         Some((key, _)) => Err(Error::usage(format!("the run's folder does not hold the secret in `{key}`"))
-            .with_hint("give the URL or the command again with its password or token, or name a file with --config")),
+            .with_hint(
+                "give the URL or the command again with its password or token, or name a file with --config",
+            )),
         None => Ok(()),
     }
 }

@@ -31,7 +31,8 @@ impl Keywords {
         }
         // A setting that is not set may be left out of either.
         let (mut env, given) = (json!(settings.env), json!(self.configuration()?.settings.env));
-        let changes: Vec<_> = self.0.iter().filter(|(key, _)| env.get(key).or(given.get(key)).is_some()).collect();
+        let changes: Vec<_> =
+            self.0.iter().filter(|(key, _)| env.get(key).or(given.get(key)).is_some()).collect();
         if !changes.is_empty() {
             changes.into_iter().for_each(|(key, value)| env[key] = value.clone());
             let (is_guest, program_folder) = (settings.env.is_guest, settings.env.program_folder.take());

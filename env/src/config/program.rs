@@ -16,7 +16,8 @@ pub struct Program(pub(crate) Vec<String>);
 impl Program {
     /// Splits `command` into words unless it is a file's path, and adds `arguments` as they are.
     pub fn new(command: &str, arguments: &[String]) -> Result<Self, String> {
-        let words = if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { shlex::split(command) };
+        let words =
+            if Path::new(command).is_file() { Some(vec![command.to_owned()]) } else { shlex::split(command) };
         let words = words.ok_or("the command has a quote that is not closed")?;
         Self::of_words(words.into_iter().chain(arguments.iter().cloned()).collect())
     }
@@ -57,7 +58,9 @@ impl<'de> Deserialize<'de> for Program {
             Value::Array(words) => words.iter().map(word).collect::<Option<_>>().map(Self::of_words),
             _ => None,
         };
-        program.unwrap_or(Err("expected a command, or a list of its words".into())).map_err(serde::de::Error::custom)
+        program
+            .unwrap_or(Err("expected a command, or a list of its words".into()))
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -95,7 +98,9 @@ impl Config {
     pub fn require_served(&self, what: &str) -> Result<()> {
         match self.is_served() {
             true => Ok(()),
-            false => Err(Error::InvalidSetting(format!("{what} is for web apps, not for `desktop` or `electron`"))),
+            false => {
+                Err(Error::InvalidSetting(format!("{what} is for web apps, not for `desktop` or `electron`")))
+            }
         }
     }
 
@@ -104,9 +109,14 @@ impl Config {
         let invalid = |message: &str| Err(Error::InvalidSetting(message.into()));
         let Some(address) = self.program().map(Program::address) else {
             let is_programs = self.url.trim().to_lowercase().starts_with(&format!("{PROGRAM_SCHEME}://"));
-            return if is_programs { invalid("a program is given as `desktop` or `electron`, not as `url`") } else { Ok(()) };
+            return if is_programs {
+                invalid("a program is given as `desktop` or `electron`, not as `url`")
+            } else {
+                Ok(())
+            };
         };
-        if (self.desktop.is_some() && self.electron.is_some()) || !["", &address].contains(&self.url.as_str()) {
+        if (self.desktop.is_some() && self.electron.is_some()) || !["", &address].contains(&self.url.as_str())
+        {
             return invalid("give only one of `url`, `desktop` and `electron`");
         }
         let given = [
@@ -126,7 +136,9 @@ impl Config {
             return self.require_served(&format!("`{key}`"));
         }
         if self.desktop.is_some() && self.invariants.iter().any(|invariant| invariant.holds.is_some()) {
-            return invalid("a desktop app runs no JavaScript, so its invariants can have `never` but not `holds`");
+            return invalid(
+                "a desktop app runs no JavaScript, so its invariants can have `never` but not `holds`",
+            );
         }
         self.url = address;
         Ok(())

@@ -30,7 +30,8 @@ mod tests {
     fn a_hang_and_a_crash_name_their_page_and_the_last_dialog() {
         let signal = |hang: Option<&str>| {
             let (hang, last_dialog) = (hang.map(str::to_owned), Some("Sure?".into()));
-            let tab_failure = Some(TabFailure { hang, ending: None, url: "http://a/cart?x=1".into(), last_dialog });
+            let tab_failure =
+                Some(TabFailure { hang, ending: None, url: "http://a/cart?x=1".into(), last_dialog });
             check(&ErrorLog { tab_failure, ..ErrorLog::default() }).unwrap()
         };
         let (hang, crash) = (signal(Some("it froze")), signal(None));

@@ -23,10 +23,14 @@ pub(super) struct Failure {
 /// If the program has died of them, the crash is the finding.
 pub(super) fn check(log: &ErrorLog) -> Vec<Signal> {
     let signal = |Failure { message, stack, place, .. }| {
+        // GTK 3 trips over its own objects for tabs and cells, which it makes only for readers of the tree.
+        let of_reading =
+            regex!(r"(?i)^(atk|gtk_(notebook|tree|cell|icon_view|list_store))_|at-?spi|accessib|a11y");
+        let is_ours = of_reading.is_match(&format!("{message} {place}"));
         // At the start, it may only miss a service that the sandbox lacks.
-        let is_ours = regex!(r"(?i)atk|at-?spi|accessib|a11y").is_match(&format!("{message} {place}"));
         let kind = if log.is_start || is_ours { SignalKind::ConsoleError } else { SignalKind::Exception };
-        Signal { stack, ..Signal::new(kind, message, &log.url, place) }.backed_by(EvidenceSource::Log, last_lines(log))
+        Signal { stack, ..Signal::new(kind, message, &log.url, place) }
+            .backed_by(EvidenceSource::Log, last_lines(log))
     };
     let failures = failures(&log.output).into_iter().filter(|_| log.tab_failure.is_none());
     failures.take(MOST_SIGNALS).map(signal).collect()
@@ -46,7 +50,10 @@ pub(super) fn failures(output: &str) -> Vec<Failure> {
         if regex!("^(During handling of the above|The above exception was the direct cause)").is_match(line) {
             found.pop();
         }
-        let failure = python(line, rest).or_else(|| panic(line, rest)).or_else(|| thrown(line, rest)).or_else(|| assertion(line));
+        let failure = python(line, rest)
+            .or_else(|| panic(line, rest))
+            .or_else(|| thrown(line, rest))
+            .or_else(|| assertion(line));
         let failure = failure.map(|it| Failure { message: shorten(it.message.trim(), MESSAGE_LENGTH), ..it });
         found.extend(failure.filter(|it| !found.contains(it)));
     }
@@ -56,8 +63,14 @@ pub(super) fn failures(output: &str) -> Vec<Failure> {
 fn python(line: &str, rest: &[&str]) -> Option<Failure> {
     line.ends_with("Traceback (most recent call last):").then_some(())?;
     let end = rest.iter().position(|line| !line.starts_with(' '))?;
-    let frames = rest[..end].iter().rev().filter_map(|line| regex!(r#"^  File "(.*)", line (\d+), in (.*)"#).captures(line));
-    Some(with_stack(rest[end], frames.map(|it| format!("{} ({}:{}:0)", &it[3], file_name(&it[1]), &it[2])).collect()))
+    let frames = rest[..end]
+        .iter()
+        .rev()
+        .filter_map(|line| regex!(r#"^  File "(.*)", line (\d+), in (.*)"#).captures(line));
+    Some(with_stack(
+        rest[end],
+        frames.map(|it| format!("{} ({}:{}:0)", &it[3], file_name(&it[1]), &it[2])).collect(),
+    ))
 }
 
 /// Rust's.
@@ -68,12 +81,18 @@ fn panic(line: &str, rest: &[&str]) -> Option<Failure> {
 
 /// JavaScript's and Java's, whose frames follow the message.
 fn thrown(line: &str, rest: &[&str]) -> Option<Failure> {
-    let message = regex!(r"[\w.]*(Error|Exception)(: .*)?$").find(line).filter(|_| !line.starts_with("Caused by"))?;
+    let message =
+        regex!(r"[\w.]*(Error|Exception)(: .*)?$").find(line).filter(|_| !line.starts_with("Caused by"))?;
     let frame = regex!(r"^\s+at (?:(.*?) ?\()?([^()]*?):(\d+)(?::(\d+))?\)?$");
-    let frames = rest.iter().take_while(|line| line.trim_start().starts_with("at ")).filter_map(|line| frame.captures(line));
-    let text = |found: &regex::Captures, group, absent| found.get(group).map_or(absent, |it| it.as_str()).to_owned();
-    let stack: Vec<_> =
-        frames.map(|it| format!("{} ({}:{}:{})", text(&it, 1, ""), file_name(&it[2]), &it[3], text(&it, 4, "0"))).collect();
+    let frames = rest
+        .iter()
+        .take_while(|line| line.trim_start().starts_with("at "))
+        .filter_map(|line| frame.captures(line));
+    let text =
+        |found: &regex::Captures, group, absent| found.get(group).map_or(absent, |it| it.as_str()).to_owned();
+    let stack: Vec<_> = frames
+        .map(|it| format!("{} ({}:{}:{})", text(&it, 1, ""), file_name(&it[2]), &it[3], text(&it, 4, "0")))
+        .collect();
     (!stack.is_empty()).then(|| with_stack(message.as_str(), stack))
 }
 
@@ -82,7 +101,9 @@ fn assertion(line: &str) -> Option<Failure> {
         // GLib's g_return_if_fail, after a process id and a time.
         regex!(r"CRITICAL \*\*: (?:[\d:.]+: )?(?<message>.*assertion .* failed)(?<file>)(?<line>)"),
         // GLib's g_assert.
-        regex!(r"^(?:[\w-]+:)?ERROR:(?<file>[^:]+):(?<line>\d+):(?<message>.*(?:assertion failed|should not be reached).*)"),
+        regex!(
+            r"^(?:[\w-]+:)?ERROR:(?<file>[^:]+):(?<line>\d+):(?<message>.*(?:assertion failed|should not be reached).*)"
+        ),
         // C's assert.
         regex!(r"^[^:]+: (?<file>[^:]+):(?<line>\d+): (?<message>.*Assertion .* failed)"),
         // Qt's Q_ASSERT.
@@ -91,12 +112,25 @@ fn assertion(line: &str) -> Option<Failure> {
         regex!(r"^terminate called after (?<message>throwing an instance of .*)(?<file>)(?<line>)"),
     ];
     let found = patterns.iter().find_map(|pattern| pattern.captures(line))?;
-    let place = if found["file"].is_empty() { String::new() } else { format!("{}:{}:0", file_name(&found["file"]), &found["line"]) };
-    Some(Failure { message: found["message"].to_owned(), stack: Vec::new(), place, is_fatal: !line.contains("CRITICAL **") })
+    let place = if found["file"].is_empty() {
+        String::new()
+    } else {
+        format!("{}:{}:0", file_name(&found["file"]), &found["line"])
+    };
+    Some(Failure {
+        message: found["message"].to_owned(),
+        stack: Vec::new(),
+        place,
+        is_fatal: !line.contains("CRITICAL **"),
+    })
 }
 
 fn with_stack(message: &str, stack: Vec<String>) -> Failure {
-    let place = stack.first().and_then(|frame| frame.rsplit_once(" (")?.1.strip_suffix(')')).unwrap_or_default().to_owned();
+    let place = stack
+        .first()
+        .and_then(|frame| frame.rsplit_once(" (")?.1.strip_suffix(')'))
+        .unwrap_or_default()
+        .to_owned();
     Failure { message: message.to_owned(), stack, place, is_fatal: true }
 }
 
@@ -140,15 +174,31 @@ mod tests {
 
     #[test]
     fn warnings_are_nothing_and_a_chain_of_exceptions_is_its_last() {
-        assert!(read("Gtk-WARNING **: no icon\nError: none\nassertion count: 3\nTraceback (most recent call last):").is_empty());
-        let chain = format!("{PYTHON}\nDuring handling of the above exception, another:\n\n{}", PYTHON.replace("Zero", "No"));
+        assert!(
+            read(
+                "Gtk-WARNING **: no icon\nError: none\nassertion count: 3\nTraceback (most recent call last):"
+            )
+            .is_empty()
+        );
+        let chain = format!(
+            "{PYTHON}\nDuring handling of the above exception, another:\n\n{}",
+            PYTHON.replace("Zero", "No")
+        );
         assert_eq!(read(&chain), ["NoDivisionError: division by zero @ store.py:9:0"]);
     }
 
     #[test]
     fn a_failure_at_the_start_or_of_accessibility_is_only_a_suspicion() {
-        let kind = |output: &str, is_start| check(&ErrorLog { output: output.into(), is_start, ..ErrorLog::default() })[0].kind;
-        assert_eq!([kind(PYTHON, false), kind(PYTHON, true)], [SignalKind::Exception, SignalKind::ConsoleError]);
-        assert_eq!(kind("Atk-CRITICAL **: atk_text_get: assertion 'a' failed", false), SignalKind::ConsoleError);
+        let kind = |output: &str, is_start| {
+            check(&ErrorLog { output: output.into(), is_start, ..ErrorLog::default() })[0].kind
+        };
+        assert_eq!(
+            [kind(PYTHON, false), kind(PYTHON, true)],
+            [SignalKind::Exception, SignalKind::ConsoleError]
+        );
+        assert_eq!(
+            kind("Atk-CRITICAL **: atk_text_get: assertion 'a' failed", false),
+            SignalKind::ConsoleError
+        );
     }
 }

@@ -32,7 +32,8 @@ impl Program {
 
     fn redacted(&self) -> Self {
         let mut words = self.0.clone();
-        self.secret_places().for_each(|(index, start)| words[index] = format!("{}{MASK}", &self.0[index][..start]));
+        self.secret_places()
+            .for_each(|(index, start)| words[index] = format!("{}{MASK}", &self.0[index][..start]));
         Self(words)
     }
 }
@@ -63,7 +64,11 @@ impl Config {
         addresses.into_iter().for_each(|address| *address = hide_in_address(address));
         literals.into_iter().for_each(|literal| *literal = MASK.to_owned());
         values.into_iter().for_each(hide_literal);
-        config.desktop.iter_mut().chain(&mut config.electron).for_each(|program| *program = program.redacted());
+        config
+            .desktop
+            .iter_mut()
+            .chain(&mut config.electron)
+            .for_each(|program| *program = program.redacted());
         for role in config.roles.values_mut() {
             let own = Self { roles: Default::default(), ..self.as_role(role) }.redacted();
             (role.login, role.cookies) = (own.login, own.cookies);

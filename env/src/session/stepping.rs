@@ -254,7 +254,9 @@ impl Session {
             }
             Interaction::Open(address) => {
                 let start = self.scope.start();
-                let is_web = |url: &url::Url| start.scheme() == "file" || url.scheme().starts_with("http") || self.scope.owns(url);
+                let is_web = |url: &url::Url| {
+                    start.scheme() == "file" || url.scheme().starts_with("http") || self.scope.owns(url)
+                };
                 *address = start.join(address).ok().filter(is_web).ok_or("it is no web address")?.into();
                 if address.contains(MASK) {
                     return Err("its address holds a secret".into());

@@ -11,3 +11,8 @@ def find(env: domgym.BrowserEnv, words: str) -> int:
     matches = [action for action, description in valid.items() if description.startswith(words)]
     assert matches, f"no {words!r} among {list(valid.values())}"
     return matches[0]
+
+
+def act(env: domgym.BrowserEnv, words: str):
+    """Take that action."""
+    return env.step(find(env, words))

@@ -361,7 +361,9 @@ impl Chromium {
         reaction.errors.iter_mut().for_each(|log| log.is_start = true);
         match reaction.errors.last().and_then(ErrorLog::last_message).filter(|_| reaction.is_dead) {
             Some(cause) => Err(Error::StartPage { url: url.to_owned(), cause: cause.to_owned() }),
-            None if reaction.is_dead => Err(Error::StartPage { url: url.to_owned(), cause: "the app quit".into() }),
+            None if reaction.is_dead => {
+                Err(Error::StartPage { url: url.to_owned(), cause: "the app quit".into() })
+            }
             None => Ok(reaction),
         }
     }

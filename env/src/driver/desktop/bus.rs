@@ -47,9 +47,11 @@ impl Bus {
         let (session, launcher, path) = (open(BUS).await?, Some("org.a11y.Bus"), "/org/a11y/bus");
         let enabled = ("org.a11y.Status", "IsEnabled", Variant::from(true));
         session.call_method(launcher, path, Some(PROPERTIES), "Set", &enabled).await?;
-        let address: String = session.call_method(launcher, path, launcher, "GetAddress", &()).await?.body().deserialize()?;
+        let address: String =
+            session.call_method(launcher, path, launcher, "GetAddress", &()).await?.body().deserialize()?;
         let socket = address.strip_prefix("unix:path=").and_then(|rest| rest.split(',').next());
-        let connection = open(socket.ok_or(std::io::Error::other("at-spi2-core is older than 2.44"))?).await?;
+        let connection =
+            open(socket.ok_or(std::io::Error::other("at-spi2-core is older than 2.44"))?).await?;
 
         let mut stream = MessageStream::for_match_rule("type='signal'", &connection, None).await?;
         let events = Arc::new(AtomicU64::new(0));
@@ -90,11 +92,17 @@ impl Bus {
         method: &str,
         arguments: &(impl Serialize + DynamicType + Sync),
     ) -> Option<T> {
-        let reply = self.connection.call_method(Some(&**name), &**path, Some(interface), method, arguments).await;
+        let reply =
+            self.connection.call_method(Some(&**name), &**path, Some(interface), method, arguments).await;
         reply.ok()?.body().deserialize().ok()
     }
 
-    pub async fn property<T: TryFrom<OwnedVariant>>(&self, object: &Object, interface: &str, name: &str) -> Option<T> {
+    pub async fn property<T: TryFrom<OwnedVariant>>(
+        &self,
+        object: &Object,
+        interface: &str,
+        name: &str,
+    ) -> Option<T> {
         self.call::<OwnedVariant>(object, PROPERTIES, "Get", &(interface, name)).await?.try_into().ok()
     }
 }

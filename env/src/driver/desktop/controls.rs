@@ -13,7 +13,11 @@ pub(super) fn role_of(widget: &Widget, around: Kind) -> Option<Role> {
     let holds = |is_wanted: fn(Kind) -> bool| widget.all().skip(1).any(|it| is_wanted(it.kind));
     Some(match widget.kind {
         // GTK 4 wraps a menu's button in another, and a field in another.
-        Kind::Button | Kind::Toggle | Kind::Combo if holds(|it| matches!(it, Kind::Button | Kind::Toggle)) => return None,
+        Kind::Button | Kind::Toggle | Kind::Combo
+            if holds(|it| matches!(it, Kind::Button | Kind::Toggle)) =>
+        {
+            return None;
+        }
         Kind::Text | Kind::Spin | Kind::Password if holds(Kind::holds_text) => return None,
         // The choices of a combo box are drawn by the app, and exist only while it is open.
         Kind::Button | Kind::Toggle | Kind::Combo | Kind::ColumnHeader => Role::Button,
@@ -26,7 +30,11 @@ pub(super) fn role_of(widget: &Widget, around: Kind) -> Option<Role> {
         Kind::MenuItem | Kind::CheckMenuItem => Role::MenuItem,
         // In GTK 3 one object is both the entry and the menu that it opens.
         Kind::Menu if widget.is(State::Selectable) && around != Kind::Combo => Role::MenuItem,
-        Kind::Text | Kind::Spin | Kind::Password if widget.is(State::Editable) && !widget.is(State::ReadOnly) => Role::Textbox,
+        Kind::Text | Kind::Spin | Kind::Password
+            if widget.is(State::Editable) && !widget.is(State::ReadOnly) =>
+        {
+            Role::Textbox
+        }
         kind if kind.scrolls() && more_in(widget).contains(&true) => Role::Pane,
         _ => return None,
     })
@@ -39,7 +47,8 @@ pub(super) fn describe(widget: &Widget, role: Role) -> Control {
     let is_checked = widget.is(State::Checked)
         || (widget.is(State::Pressed) && role != Role::MenuItem)
         || (widget.is(State::Selected) && matches!(role, Role::Tab | Role::Option));
-    let is_open = widget.all().skip(1).any(|it| it.kind == Kind::Menu) || (widget.kind == Kind::Menu && !widget.children.is_empty());
+    let is_open = widget.all().skip(1).any(|it| it.kind == Kind::Menu)
+        || (widget.kind == Kind::Menu && !widget.children.is_empty());
     let [has_above, has_below] = if role == Role::Pane { more_in(widget) } else { [false; 2] };
     let flags = [
         (Flag::InView, true),
@@ -54,7 +63,14 @@ pub(super) fn describe(widget: &Widget, role: Role) -> Control {
         (Flag::Expanded, widget.is(State::Expanded) || (is_open && role != Role::Tab)),
         (Flag::Submit, widget.is(State::Default)),
         (Flag::Multiline, is_multiline),
-        (Flag::Empty, if role == Role::Textbox { widget.value.is_empty() } else { role == Role::Checkbox && !is_checked }),
+        (
+            Flag::Empty,
+            if role == Role::Textbox {
+                widget.value.is_empty()
+            } else {
+                role == Role::Checkbox && !is_checked
+            },
+        ),
         (Flag::ScrollsUp, has_above),
         (Flag::ScrollsDown, has_below),
     ];
@@ -65,13 +81,19 @@ pub(super) fn describe(widget: &Widget, role: Role) -> Control {
         _ if is_multiline => "textarea",
         _ => "text",
     };
-    let name = if widget.name.is_empty() && !matches!(role, Role::Pane | Role::Textbox) { &text_in(widget) } else { &widget.name };
+    let name = match widget.kind {
+        // Its name would be whatever was typed.
+        Kind::Combo if widget.children.iter().any(|it| it.kind.holds_text()) => "",
+        _ if widget.name.is_empty() && !matches!(role, Role::Pane | Role::Textbox) => &text_in(widget),
+        _ => &widget.name,
+    };
     Control {
         role,
         name: shorten(name, NAME_LENGTH),
         value: widget.value.clone(),
         flags: flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect(),
-        field: matches!(role, Role::Textbox | Role::Slider).then(|| Field { kind: kind.into(), ..Field::default() }.into()),
+        field: matches!(role, Role::Textbox | Role::Slider)
+            .then(|| Field { kind: kind.into(), ..Field::default() }.into()),
         ..Control::default()
     }
 }

@@ -14,9 +14,12 @@ pub(super) fn name_by_labels(page: &mut Page) {
         let Some(control) = node.control.filter(|it| wants_label(&page.controls[*it])) else { continue };
         let [x, y, width, height] = node.rect;
         let distance = |[left, top, wide, tall]: [f32; 4]| {
-            let is_beside = (top + tall / 2.0 - y - height / 2.0).abs() < height.min(40.0) / 2.0 && left + wide <= x + 4.0;
-            let is_above = (-4.0..LABEL_REACH).contains(&(y - top - tall)) && left < x + width && left + wide > x;
-            (is_beside || is_above).then_some((!is_beside, if is_beside { x - left - wide } else { y - top - tall } as i32))
+            let is_beside = (top + tall / 2.0 - y - height / 2.0).abs() < height.min(40.0) / 2.0
+                && left + wide <= x + 4.0;
+            let is_above =
+                (-4.0..LABEL_REACH).contains(&(y - top - tall)) && left < x + width && left + wide > x;
+            (is_beside || is_above)
+                .then_some((!is_beside, if is_beside { x - left - wide } else { y - top - tall } as i32))
         };
         let top = ancestors(page, index).last();
         let labels = page.content.iter().enumerate().filter(|(other, it)| {
@@ -43,9 +46,12 @@ pub(super) fn group(page: &mut Page) {
     let mut roots = Vec::new();
     for (_, groups) in around.iter().filter(|(field, _)| page.controls[*field].role == Role::Textbox) {
         let button_in = |group: &usize| {
-            let inside = around.iter().filter(|(_, groups)| groups.contains(group)).map(|(control, _)| *control);
-            let buttons = inside.filter(|it| sends(&page.controls[*it]));
-            Some((*group, buttons.min_by_key(|it| !page.controls[*it].is(Flag::Submit))?))
+            let inside =
+                around.iter().filter(|(_, groups)| groups.contains(group)).map(|(control, _)| *control);
+            let is_dialog = page.content[*group].kind == NodeKind::Dialog;
+            let ranked =
+                inside.rev().filter_map(|it| Some((it, rank_as_sender(&page.controls[it], is_dialog)?)));
+            Some((*group, ranked.min_by_key(|(_, rank)| *rank)?.0))
         };
         roots.extend(groups.iter().find_map(button_in));
     }
@@ -62,15 +68,25 @@ pub(super) fn group(page: &mut Page) {
 }
 
 fn wants_label(control: &Control) -> bool {
-    (control.field.is_some() && !control.is(Flag::Multiline)) || control.path.ends_with("combo")
+    (control.field.is_some() && !control.is(Flag::Multiline))
+        || (control.role == Role::Button && control.path.contains("combo"))
 }
 
-/// Qt makes any button the default while it has the focus, so that alone does not tell.
-fn sends(control: &Control) -> bool {
-    let backs_out = regex::regex!(r"(?i)^(cancel|close|help|no|browse|reset|delete|remove)\b");
-    let affirms = regex::regex!(r"(?i)^(ok|save|add|apply|create|send|submit|find|search|go|open|insert|rename|update|next|done)\b");
-    let is_default = control.is(Flag::Submit) && !backs_out.is_match(&control.name);
-    control.role == Role::Button && !control.is(Flag::Navigation) && (is_default || affirms.is_match(&control.name))
+/// How well `control` would do as the button that sends a form, from 0 for the best. Qt makes any button the default while
+/// it has the focus, so that comes second.
+fn rank_as_sender(control: &Control, is_in_dialog: bool) -> Option<usize> {
+    let backs_out =
+        regex::regex!(r"(?i)^(cancel|close|help|no|browse|reset|delete|remove|clear|minimize|maximize)\b");
+    let affirms = regex::regex!(
+        r"(?i)^(ok|save|add|apply|create|send|submit|find|search|go|open|insert|rename|update|next|done)\b"
+    );
+    let is_plain_button = control.path.ends_with(">button")
+        && !control.is(Flag::Navigation)
+        && !backs_out.is_match(&control.name);
+    let (is_default, affirms) = (control.is(Flag::Submit), affirms.is_match(&control.name));
+    [affirms && is_default, affirms, is_default, is_in_dialog]
+        .iter()
+        .position(|holds| *holds && is_plain_button)
 }
 
 fn ancestors(page: &Page, node: usize) -> impl Iterator<Item = usize> {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::bus::COMPONENT;
+use super::display::Frame;
 use super::page::Target;
 use super::running::{Running, Stop};
 use crate::action::{Chord, Interaction, PageVerb, Verb};
@@ -15,6 +16,8 @@ const WHEEL_DOWN: u8 = 5;
 const WHEEL_NOTCHES: usize = 5;
 /// Two clicks this close in time and in pixels are one double click to GTK and Qt.
 const DOUBLE_CLICK: (Duration, i32) = (Duration::from_millis(420), 10);
+/// GTK 3 opens a submenu from a timer, and is quiet until then.
+const SUBMENU_LIMIT: Duration = Duration::from_secs(1);
 /// Of a longer text, all but the last character is inserted at once: toolkits take seconds for so many keys.
 const MOST_KEYS: usize = 200;
 
@@ -37,9 +40,17 @@ impl Running {
             Interaction::Stroke(points) => {
                 self.stroke(&points.iter().map(|point| point.map(i32::from)).collect::<Vec<_>>()).await
             }
-            Interaction::Page(PageVerb::Back) => Err(Stop::Obstacle("there is no page to go back to".into())),
+            Interaction::Page(PageVerb::Back) => self.close_top_window(),
             Interaction::Page(verb) => self.press(None, verb.key().map(Chord::plain).as_slice()).await,
             _ => Ok(()),
+        }
+    }
+
+    /// It stands for the button in a title bar, and so closes a window as going back closes a popup.
+    fn close_top_window(&mut self) -> Given {
+        match &self.display.windows()?[..] {
+            [_, .., top] => Ok(self.display.ask_to_close(*top)?),
+            _ => Err(Stop::Obstacle("there is no other window to go back to".into())),
         }
     }
 
@@ -55,17 +66,27 @@ impl Running {
             Verb::PaneUp => (WHEEL_UP, WHEEL_NOTCHES),
             other => return Err(Stop::Obstacle(format!("a desktop app takes no {}", other.name()))),
         };
-        let point = self.reach(control).await?;
-        self.click(point, button, count).await
+        let (point, frames) = (self.reach(control).await?, self.display.frames()?);
+        self.click(point, button, count).await?;
+        let began = Instant::now();
+        let is_new = |frame: &Frame| !frames.contains(frame);
+        while self.target(control)?.opens_menu
+            && began.elapsed() < SUBMENU_LIMIT
+            && !self.display.frames()?.iter().any(is_new)
+        {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        Ok(())
     }
 
     async fn click(&mut self, point: [i32; 2], button: u8, count: usize) -> Given {
+        self.last_click.take_if(|_| button != LEFT || count == 0);
         self.arrive(point).await?;
         for _ in 0..count {
             self.display.button(button, true)?;
             self.display.button(button, false)?;
         }
-        self.last_click = (button <= RIGHT && count > 0).then(|| (point, Instant::now()));
+        self.last_click = (button == LEFT && count > 0).then(|| (point, Instant::now()));
         Ok(())
     }
 
@@ -111,12 +132,19 @@ impl Running {
         let select_all = Chord { modifiers: Chord::CONTROL, key: "a".into() };
         self.focus(field).await?;
         // These keys would send the form, or leave the field.
-        let kept = |it: char| if it.is_control() && !(it == '\n' && field.is(Flag::Multiline)) { ' ' } else { it };
+        let kept =
+            |it: char| if it.is_control() && !(it == '\n' && field.is(Flag::Multiline)) { ' ' } else { it };
         let mut characters: Vec<_> = text.chars().map(kept).collect();
         if characters.len() > MOST_KEYS {
             let inserted: String = characters.drain(..characters.len() - 1).collect();
             let object = &self.target(field)?.object;
-            self.answered(self.bus.call::<bool>(object, "org.a11y.atspi.EditableText", "SetTextContents", &inserted)).await?;
+            self.answered(self.bus.call::<bool>(
+                object,
+                "org.a11y.atspi.EditableText",
+                "SetTextContents",
+                &inserted,
+            ))
+            .await?;
             self.keyboard.press(&self.display, &Chord { key: "End".into(), ..select_all })?;
         } else {
             self.keyboard.press(&self.display, &select_all)?;
@@ -153,9 +181,9 @@ impl Running {
     /// Brings the control's window to the top, and gives the point to aim at.
     async fn reach(&mut self, control: &Control) -> Result<[i32; 2], Stop> {
         let Target { point, frame, .. } = *self.target(control)?;
-        let frames = self.display.frames()?;
-        if let Some(frame) = frame.filter(|id| frames.iter().rfind(|it| !it.is_popup).is_none_or(|top| top.id != *id)) {
-            if frames.iter().all(|it| it.id != frame) {
+        let windows = self.display.windows()?;
+        if let Some(frame) = frame.filter(|id| windows.last() != Some(id)) {
+            if !windows.contains(&frame) {
                 return Err(Stop::Obstacle("its window has closed".into()));
             }
             self.display.raise(frame)?;

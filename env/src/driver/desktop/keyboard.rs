@@ -9,7 +9,8 @@ use crate::error::Result;
 /// The codes from here on are for media keys.
 const FIRST_SPARE: u8 = 136;
 const SHIFT: u32 = 0xffe1;
-const MODIFIERS: [(u8, u32); 4] = [(Chord::ALT, 0xffe9), (Chord::CONTROL, 0xffe3), (Chord::META, 0xffeb), (Chord::SHIFT, SHIFT)];
+const MODIFIERS: [(u8, u32); 4] =
+    [(Chord::ALT, 0xffe9), (Chord::CONTROL, 0xffe3), (Chord::META, 0xffeb), (Chord::SHIFT, SHIFT)];
 const F1: u32 = 0xffbe;
 
 pub(super) struct Keyboard {
@@ -71,7 +72,8 @@ impl Keyboard {
         let (code, needs_shift) = self.key_of(display, symbol)?;
         let modifiers = modifiers | if needs_shift { Chord::SHIFT } else { 0 };
         let held = MODIFIERS.iter().filter(|(bit, _)| modifiers & bit != 0);
-        let codes: Vec<_> = held.filter_map(|(_, symbol)| Some(self.keys.get(symbol)?.0)).chain([code]).collect();
+        let codes: Vec<_> =
+            held.filter_map(|(_, symbol)| Some(self.keys.get(symbol)?.0)).chain([code]).collect();
         codes.iter().try_for_each(|code| display.key(*code, true))?;
         codes.iter().rev().try_for_each(|code| display.key(*code, false))
     }

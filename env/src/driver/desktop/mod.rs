@@ -77,7 +77,9 @@ impl Driver for Desktop {
             Ok(reaction) => return Ok(reaction),
             Err(Stop::Hung) => (Some(format!("the app gave no answer for {} s", HANG_LIMIT.as_secs())), None),
             Err(Stop::Ended(ending)) => (None, ending.and_then(Ending::failure)),
-            Err(Stop::Obstacle(cause)) => return Err(Error::Program { name: self.program.0[0].clone(), cause }),
+            Err(Stop::Obstacle(cause)) => {
+                return Err(Error::Program { name: self.program.0[0].clone(), cause });
+            }
             Err(Stop::Failed(error)) => {
                 self.running = None;
                 return Err(error);
@@ -111,7 +113,9 @@ impl Driver for Desktop {
 #[async_trait]
 impl Dom for Desktop {
     async fn distances(&mut self, controls: &[&Control], text: &str) -> Result<Vec<Option<u32>>> {
-        let near = |it: &&Control| it.context.to_lowercase().contains(&text.to_lowercase()).then_some(it.context.len() as u32);
+        let near = |it: &&Control| {
+            it.context.to_lowercase().contains(&text.to_lowercase()).then_some(it.context.len() as u32)
+        };
         Ok(controls.iter().map(near).collect())
     }
 }
@@ -120,7 +124,13 @@ impl Network for Desktop {}
 
 impl Desktop {
     pub fn new(config: &Config, program: &Program, secrets: Secrets) -> Self {
-        Self { config: config.clone(), program: program.clone(), secrets, running: None, page: Page::default() }
+        Self {
+            config: config.clone(),
+            program: program.clone(),
+            secrets,
+            running: None,
+            page: Page::default(),
+        }
     }
 
     fn running(&mut self) -> Result<&mut Running> {
@@ -133,11 +143,13 @@ impl Desktop {
         let began = std::time::Instant::now();
         loop {
             let reaction = self.observe(Duration::ZERO).await?;
-            if !(reaction.page.controls.is_empty() && reaction.page.content.is_empty()) {
+            if !self.page.content.is_empty() {
                 return Ok(Reaction { navigated: true, ..reaction });
             }
             if began.elapsed() > TREE_LIMIT {
-                return Err(Stop::Obstacle("its window has no accessibility tree, as those of GTK and Qt do".into()));
+                return Err(Stop::Obstacle(
+                    "its window has no accessibility tree, as those of GTK and Qt do".into(),
+                ));
             }
         }
     }

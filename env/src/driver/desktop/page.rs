@@ -22,6 +22,8 @@ pub(super) struct Target {
     pub point: [i32; 2],
     /// The window that must be on top first.
     pub frame: Option<u32>,
+    /// Whether it is the entry of a closed submenu.
+    pub opens_menu: bool,
 }
 
 /// Where in the tree a widget stands.
@@ -91,13 +93,24 @@ impl Builder {
         }
         let is_dialog = root.kind != Kind::Group || *is_modal;
         // A main window's title changes with its document.
-        place.path = if is_dialog { format!("dialog[{}]", fold_variable_parts(&root.name)) } else { "window".into() };
+        place.path =
+            if is_dialog { format!("dialog[{}]", fold_variable_parts(&root.name)) } else { "window".into() };
         place.clip = root.rect.within(self.screen);
         if !is_main {
             let text = shorten(format!("{} {}", root.name, text_in(root)).trim(), OVERLAY_TEXT_LENGTH);
             place.overlay = Some(self.page.overlays.len());
-            self.page.overlays.push(Overlay { text, modal: *is_modal, invited: true, alert: root.kind == Kind::Alert });
-            place.parent = Some(self.add_node(if is_dialog { NodeKind::Dialog } else { NodeKind::Group }, "", root.rect, &place));
+            self.page.overlays.push(Overlay {
+                text,
+                modal: *is_modal,
+                invited: true,
+                alert: root.kind == Kind::Alert,
+            });
+            place.parent = Some(self.add_node(
+                if is_dialog { NodeKind::Dialog } else { NodeKind::Group },
+                "",
+                root.rect,
+                &place,
+            ));
         }
         if root.kind == Kind::Alert {
             self.add_message(root);
@@ -110,7 +123,10 @@ impl Builder {
         (place.popup, place.overlay) = (Some(self.popups.len()), Some(self.page.overlays.len()));
         (place.clip, place.is_in_bar, place.is_named, place.around) = (self.screen, false, false, Kind::Menu);
         self.popups.push(boxes.reduce(Rect::around).unwrap_or_default());
-        let text = shorten(&widget.all().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).join(" "), OVERLAY_TEXT_LENGTH);
+        let text = shorten(
+            &widget.all().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).join(" "),
+            OVERLAY_TEXT_LENGTH,
+        );
         self.page.overlays.push(Overlay { text, modal: true, invited: true, alert: false });
     }
 
@@ -161,7 +177,8 @@ impl Builder {
     /// A table's children are its cells. The first of each row that reads anything stands for the row.
     fn add_rows(&mut self, table: &Widget, outer: &Place) {
         let shown = table.children.iter().filter(|cell| !cell.rect.within(outer.clip).is_empty());
-        let (cells, others): (Vec<_>, Vec<_>) = shown.partition(|it| matches!(it.kind, Kind::Cell | Kind::ColumnHeader));
+        let (cells, others): (Vec<_>, Vec<_>) =
+            shown.partition(|it| matches!(it.kind, Kind::Cell | Kind::ColumnHeader));
         for (number, (_, row)) in cells.into_iter().chunk_by(|cell| cell.rect.y).into_iter().enumerate() {
             let row = row.map(|cell| (cell, text_in(cell))).collect_vec();
             let text = row.iter().map(|(_, text)| text).join(" ");
@@ -177,7 +194,8 @@ impl Builder {
                 let place = Place { path: format!("{}>{column}", place.path), ..place.clone() };
                 let rect = cell.rect.within(place.clip);
                 let node = self.add_node(NodeKind::Cell, if is_control { "" } else { text }, rect, &place);
-                self.page.content[node].cell = Some(Cell { row: number as u32, column: column as u32, header: is_head });
+                self.page.content[node].cell =
+                    Some(Cell { row: number as u32, column: column as u32, header: is_head });
                 if is_control {
                     let role = if is_head { Role::Button } else { Role::Option };
                     self.add_control(cell, role, rect, column, &Place { parent: Some(node), ..place });
@@ -237,7 +255,9 @@ impl Builder {
 
     /// An alert may ask a question or report a success. Its title or its icon says whether it is an error.
     fn add_message(&mut self, alert: &Widget) {
-        let is_error = alert.all().any(|it| regex::regex!(r"(?i)\b(error|warning|critical|failed)\b").is_match(&it.name));
+        let is_error = alert
+            .all()
+            .any(|it| regex::regex!(r"(?i)\b(error|warning|critical|failed)\b").is_match(&it.name));
         let messages = if is_error { &mut self.page.errors } else { &mut self.page.notices };
         messages.extend(Some(shorten(&text_in(alert), OVERLAY_TEXT_LENGTH)).filter(|text| !text.is_empty()));
     }
@@ -262,21 +282,28 @@ impl Builder {
         self.page.content.len() - 1
     }
 
-    /// Flags what an open menu or a modal dialog keeps input from. Any other window can be raised.
+    /// Flags what an open menu, a modal dialog or a window on top keeps input from.
     fn cover(&mut self, windows: &[Window]) -> Vec<Target> {
         let height = |window: &Window| window.shown_as.map(|(_, place)| place);
         let modal = windows.iter().filter(|window| window.is_modal).filter_map(height).max();
         let mut targets = Vec::new();
         for (control, (object, window, popup)) in self.page.controls.iter_mut().zip(&self.owners) {
             let [x, y, width, tall] = control.rect;
-            let point = [(x + width / 2.0) as i32, (y + tall / 2.0) as i32];
+            // The middle of a combo box may be a field.
+            let inset =
+                if control.path.contains("combo") && control.role == Role::Button { 12.0 } else { width };
+            let point = [(x + width - inset.min(width / 2.0)) as i32, (y + tall / 2.0) as i32];
+            let own = height(&windows[*window]);
+            let is_under = |other: &Window| height(other) > own && other.root.rect.contains(point);
             let is_covered = match popup {
                 Some(own) => self.popups[own + 1..].iter().any(|later| later.contains(point)),
-                None => !self.popups.is_empty() || height(&windows[*window]) < modal,
+                None => !self.popups.is_empty() || own < modal || windows.iter().any(is_under),
             };
             control.flags.set(Flag::Covered, is_covered);
             let frame = windows[*window].shown_as.filter(|_| popup.is_none()).map(|(id, _)| id);
-            targets.push(Target { object: object.clone(), point, frame });
+            let opens_menu =
+                popup.is_some() && control.path.ends_with(">menu") && !control.is(Flag::Expanded);
+            targets.push(Target { object: object.clone(), point, frame, opens_menu });
         }
         if modal.is_some() || !self.popups.is_empty() {
             self.page.surfaces.clear();

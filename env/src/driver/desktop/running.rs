@@ -47,6 +47,7 @@ pub(super) struct Running {
     pub sandbox: Sandbox,
     /// For each control of the page last read.
     pub targets: Vec<Target>,
+    /// Of the left button.
     pub last_click: Option<([i32; 2], Instant)>,
     known: Known,
     /// Whether the last wait for quiet was in vain.
@@ -59,7 +60,8 @@ impl Running {
         let display = Display::connect(&sandbox.path(DISPLAY))?;
         let connected = tokio::time::timeout(START_LIMIT, Bus::connect(&sandbox)).await;
         let bus = connected.unwrap_or_else(|error| Err(std::io::Error::from(error).into()));
-        let bus = bus.map_err(|error| Error::Confinement(format!("its accessibility bus did not start: {error}")))?;
+        let bus =
+            bus.map_err(|error| Error::Confinement(format!("its accessibility bus did not start: {error}")))?;
         let keyboard = Keyboard::new(&display)?;
         display.move_pointer([display.screen.width - 1, display.screen.height - 1])?;
         display.sync()?;
@@ -91,7 +93,9 @@ impl Running {
             if !has_window && (self.sandbox.ending().is_some() || began.elapsed() > WINDOWLESS_LIMIT) {
                 return Err(Stop::Ended(self.sandbox.ending()));
             }
-            if (self.display.manage(&frames)? || asked.elapsed() > QUIET || !has_window) && began.elapsed() < limit {
+            if (self.display.manage(&frames)? || asked.elapsed() > QUIET || !has_window)
+                && began.elapsed() < limit
+            {
                 active = Instant::now();
             } else {
                 self.is_restless = !is_quiet;
@@ -114,7 +118,7 @@ impl Running {
     /// Waits until the app shows a window. A launcher may end before that, but then something else must be at work.
     pub async fn await_window(&mut self) -> Result<(), Stop> {
         let (began, mut active) = (Instant::now(), Instant::now());
-        while !self.display.frames()?.iter().any(|frame| !frame.is_popup) {
+        while self.display.windows()?.is_empty() {
             self.require_alive()?;
             if self.sandbox.ending().is_none() || self.sandbox.is_busy() {
                 active = Instant::now();
@@ -129,14 +133,11 @@ impl Running {
 
     /// Closes the windows as a person would, so that the app can save. It gives up if the app asks a question.
     pub async fn quit(&mut self) -> Result<(), Stop> {
-        let windows = |display: &Display| -> Result<Vec<_>, Error> {
-            Ok(display.frames()?.into_iter().filter(|frame| !frame.is_popup).map(|frame| frame.id).collect())
-        };
-        let before = windows(&self.display)?;
+        let before = self.display.windows()?;
         for id in before.iter().rev() {
             self.display.ask_to_close(*id)?;
             self.settle(Duration::ZERO).await?;
-            if windows(&self.display)?.iter().any(|id| !before.contains(id)) {
+            if self.display.windows()?.iter().any(|id| !before.contains(id)) {
                 break;
             }
         }
@@ -148,7 +149,9 @@ impl Running {
         let (windows, is_cut) = self.answered(tree::read(&self.bus, &self.known, &frames)).await?;
         self.require_alive()?;
         let (mut page, targets) = page::build(&windows, self.display.screen);
-        page.warnings.extend(is_cut.then(|| "the app's tree is cut short, since it has too many objects".into()));
+        page.warnings
+            .extend(is_cut.then(|| "the app's tree is cut short, since it has too many objects".into()));
+        page.can_go_back = frames.iter().filter(|frame| !frame.is_popup).count() > 1;
         self.targets = targets;
         Ok(page)
     }
@@ -161,7 +164,9 @@ impl Running {
     /// Toolkits answer from the loop that handles input.
     async fn await_answer(&self) -> Result<(), Stop> {
         let apps = self.answered(self.bus.apps()).await?;
-        self.answered(join_all(apps.iter().map(|app| self.bus.call::<u32>(app, ACCESSIBLE, "GetRole", &())))).await.map(drop)
+        self.answered(join_all(apps.iter().map(|app| self.bus.call::<u32>(app, ACCESSIBLE, "GetRole", &()))))
+            .await
+            .map(drop)
     }
 
     fn require_alive(&self) -> Result<(), Stop> {

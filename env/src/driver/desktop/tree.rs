@@ -21,6 +21,7 @@ const MOST_HEADERS: i32 = 6;
 /// The windows on top that are read. Others come back when these close.
 const MOST_WINDOWS: usize = 3;
 const LONGEST_TEXT: usize = 2000;
+const TEXT: &str = "org.a11y.atspi.Text";
 
 /// What never changes while an app runs.
 #[derive(Default)]
@@ -34,6 +35,7 @@ struct Reader<'a> {
     bus: &'a Bus,
     known: &'a Known,
     is_gtk4: bool,
+    frames: &'a [Frame],
     count: &'a AtomicUsize,
 }
 
@@ -41,8 +43,9 @@ struct Reader<'a> {
 pub(super) async fn read(bus: &Bus, known: &Known, frames: &[Frame]) -> (Vec<Window>, bool) {
     let (count, mut found) = (AtomicUsize::new(0), Vec::new());
     for app in bus.apps().await {
-        let reader = Reader { bus, known, is_gtk4: is_gtk4(bus, known, &app).await, count: &count };
-        let roots = join_all(bus.children(&app).await.into_iter().map(|object| reader.describe(object))).await;
+        let reader = Reader { bus, known, is_gtk4: is_gtk4(bus, known, &app).await, frames, count: &count };
+        let roots =
+            join_all(bus.children(&app).await.into_iter().map(|object| reader.describe(object))).await;
         found.extend(roots.into_iter().flatten().map(|root| (root, reader.is_gtk4)));
     }
     let places = pair(&found.iter().map(|(root, _)| root).collect_vec(), frames);
@@ -50,15 +53,20 @@ pub(super) async fn read(bus: &Bus, known: &Known, frames: &[Frame]) -> (Vec<Win
     let mut windows = Vec::new();
     for ((mut root, is_gtk4), place) in found.into_iter().zip(places) {
         let frame = place.map(|place| &frames[place]);
-        if (place.is_some() && place < lowest) || (place.is_none() && !frames.iter().any(|it| it.is_popup)) {
+        let is_hidden = |own: usize| {
+            let mut above = frames[own + 1..].iter().filter(|it| !it.is_popup);
+            place < lowest || above.any(|it| frames[own].rect.within(it.rect) == frames[own].rect)
+        };
+        if place.map_or(!frames.iter().any(|it| it.is_popup), is_hidden) {
             continue;
         }
-        Reader { bus, known, is_gtk4, count: &count }.fill(&mut root, 0).await;
+        Reader { bus, known, is_gtk4, frames, count: &count }.fill(&mut root, 0).await;
         if let Some(frame) = frame.filter(|_| is_gtk4) {
             root.move_to(frame.rect.middle());
             place_popups(&mut root, frames);
         }
         let is_modal = root.is(State::Modal) || frame.is_some_and(|frame| frame.is_modal);
+        root.rect = frame.map_or(root.rect, |frame| frame.rect);
         windows.push(Window { root, shown_as: frame.map(|frame| frame.id).zip(place), is_modal });
     }
     (windows, count.into_inner() > MOST_OBJECTS)
@@ -74,7 +82,8 @@ fn pair(roots: &[&Widget], frames: &[Frame]) -> Vec<Option<usize>> {
     let (mut places, mut taken) = (vec![None; roots.len()], Vec::new());
     for (root, frame) in pairs.sorted_by_key(|(root, frame)| distance(roots[*root], &frames[*frame])) {
         let (has_other_title, size, _) = distance(roots[root], &frames[frame]);
-        let fits = !frames[frame].is_popup && roots[root].kind != Kind::Menu && (!has_other_title || size < 40);
+        let fits =
+            !frames[frame].is_popup && roots[root].kind != Kind::Menu && (!has_other_title || size < 40);
         if fits && places[root].is_none() && !taken.contains(&frame) {
             places[root] = Some(frame);
             taken.push(frame);
@@ -95,12 +104,34 @@ fn place_popups(widget: &mut Widget, frames: &[Frame]) {
     }
 }
 
+/// GTK 4 names what has no name by its class, and gives a button's label twice: `_Save Save`.
+fn gtk4_name(name: &str) -> &str {
+    let halves = name.match_indices(' ').map(|(at, _)| (&name[..at], &name[at + 1..]));
+    let once = halves.into_iter().find(|(first, second)| first.replace('_', "") == *second);
+    if regex::regex!(r"^(Gtk|Adw)[A-Z]\w+$").is_match(name) {
+        ""
+    } else {
+        once.map_or(name, |(_, second)| second)
+    }
+}
+
+/// Qt gives a tool tip as the HTML that it was written in.
+fn without_markup(name: &str) -> std::borrow::Cow<'_, str> {
+    match regex::regex!(r"^<(html|qt|p|b|span|div)[ >]").is_match(name) {
+        true => regex::regex!("<[^<>]*>").replace_all(name, " "),
+        false => name.into(),
+    }
+}
+
 async fn is_gtk4(bus: &Bus, known: &Known, app: &Object) -> bool {
     if let Some(is_gtk4) = known.is_gtk4.lock().get(app) {
         return *is_gtk4;
     }
-    let read = async |name| bus.property::<String>(app, "org.a11y.atspi.Application", name).await.unwrap_or_default();
-    let is_gtk4 = read("ToolkitName").await.eq_ignore_ascii_case("gtk") && read("Version").await.starts_with('4');
+    let read = async |name| {
+        bus.property::<String>(app, "org.a11y.atspi.Application", name).await.unwrap_or_default()
+    };
+    let is_gtk4 =
+        read("ToolkitName").await.eq_ignore_ascii_case("gtk") && read("Version").await.starts_with('4');
     known.is_gtk4.lock().insert(app.clone(), is_gtk4);
     is_gtk4
 }
@@ -126,7 +157,8 @@ impl Reader<'_> {
             None => Kind::of(self.bus.call(&widget.object, ACCESSIBLE, "GetRole", &()).await?),
         };
         self.known.kinds.lock().insert(widget.object.clone(), widget.kind);
-        let (rect, name, value) = tokio::join!(self.rect(&widget.object), self.name(&widget), self.value(&widget));
+        let (rect, name, value) =
+            tokio::join!(self.rect(&widget.object), self.name(&widget), self.value(&widget));
         (widget.kind != Kind::Ignored).then_some(Widget { rect, name, value, ..widget })
     }
 
@@ -135,12 +167,19 @@ impl Reader<'_> {
             let (objects, has_more) = self.children(widget, depth).await;
             let read = async |object| {
                 let mut child = self.describe(object).await?;
+                // Qt says that the list of a closed combo box shows.
+                let is_open =
+                    || self.frames.iter().any(|it| it.is_popup && it.rect.contains(child.rect.middle()));
+                if widget.kind == Kind::Combo && child.kind.holds_rows() && !is_open() {
+                    return None;
+                }
                 self.fill(&mut child, depth + 1).await;
                 Some(child)
             };
             let children = join_all(objects.into_iter().map(read)).await;
             // A header may be hidden, but then it comes before all the rows.
-            let is_row = |child: &Option<Widget>| child.as_ref().is_none_or(|it| it.kind != Kind::ColumnHeader);
+            let is_row =
+                |child: &Option<Widget>| child.as_ref().is_none_or(|it| it.kind != Kind::ColumnHeader);
             let rows = children.iter().filter(|it| widget.kind.holds_rows() && is_row(it)).collect_vec();
             let hidden = rows.iter().take_while(|it| it.is_none()).count();
             let ends_hidden = hidden < rows.len() && rows.last().is_some_and(|it| it.is_none());
@@ -153,8 +192,10 @@ impl Reader<'_> {
     async fn children(&self, widget: &Widget, depth: usize) -> (Vec<Object>, [bool; 2]) {
         let (bus, object) = (self.bus, &widget.object);
         // A closed menu of GTK 3 shows, and has all its items as children.
-        let is_closed = widget.kind == Kind::Menu && widget.is(State::Selectable) && !widget.is(State::Selected);
-        if depth > MOST_DEPTH || is_closed || matches!(widget.kind, Kind::Label | Kind::Image | Kind::Slider) {
+        let is_closed =
+            widget.kind == Kind::Menu && widget.is(State::Selectable) && !widget.is(State::Selected);
+        if depth > MOST_DEPTH || is_closed || matches!(widget.kind, Kind::Label | Kind::Image | Kind::Slider)
+        {
             return Default::default();
         }
         let count = match widget.kind.holds_rows() {
@@ -171,7 +212,8 @@ impl Reader<'_> {
         };
         let first = (first - MOST_HEADERS).clamp(MOST_HEADERS, count);
         let indices = (0..MOST_HEADERS).chain(first..count.min(first + MOST_CELLS));
-        let child = async |index: i32| bus.call::<Reference>(object, ACCESSIBLE, "GetChildAtIndex", &index).await;
+        let child =
+            async |index: i32| bus.call::<Reference>(object, ACCESSIBLE, "GetChildAtIndex", &index).await;
         let children = join_all(indices.map(child)).await.into_iter().flatten().map(Object::from).collect();
         (children, [first > MOST_HEADERS, first + MOST_CELLS < count])
     }
@@ -186,11 +228,11 @@ impl Reader<'_> {
     async fn name(&self, widget: &Widget) -> String {
         let is_control = !matches!(widget.kind, Kind::Group | Kind::Label | Kind::Cell | Kind::ScrollPane);
         for property in ["Name", "Description"].into_iter().take(1 + usize::from(is_control)) {
-            let name: String = self.bus.property(&widget.object, ACCESSIBLE, property).await.unwrap_or_default();
-            // GTK 4 names what has no name by its class.
-            let is_class = self.is_gtk4 && regex::regex!(r"^(Gtk|Adw)[A-Z]\w+$").is_match(&name);
-            if !is_class && !name.trim().is_empty() {
-                return shorten(&name.split_whitespace().join(" "), LONGEST_TEXT);
+            let name: String =
+                self.bus.property(&widget.object, ACCESSIBLE, property).await.unwrap_or_default();
+            let name = if self.is_gtk4 { gtk4_name(&name) } else { &name };
+            if !name.trim().is_empty() {
+                return shorten(&without_markup(name).split_whitespace().join(" "), LONGEST_TEXT);
             }
         }
         String::new()
@@ -204,7 +246,15 @@ impl Reader<'_> {
         if !kind.holds_text() {
             return String::new();
         }
-        let text: String = self.bus.call(object, "org.a11y.atspi.Text", "GetText", &(0, -1)).await.unwrap_or_default();
-        shorten(&if *kind == Kind::Password { "•".repeat(text.chars().count()) } else { text }, LONGEST_TEXT)
+        let length = self
+            .bus
+            .property(object, TEXT, "CharacterCount")
+            .await
+            .unwrap_or(0)
+            .clamp(0, LONGEST_TEXT as i32);
+        if *kind == Kind::Password || length == 0 {
+            return "•".repeat(length as usize);
+        }
+        self.bus.call(object, TEXT, "GetText", &(0, length)).await.unwrap_or_default()
     }
 }

@@ -76,7 +76,12 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     /// Sets up a sandbox for `program` with `flags` added, which gets `pipes` as its descriptors 3 and 4.
-    pub async fn new(config: &Config, program: &Program, flags: &[String], pipes: Vec<OwnedFd>) -> Result<Self> {
+    pub async fn new(
+        config: &Config,
+        program: &Program,
+        flags: &[String],
+        pipes: Vec<OwnedFd>,
+    ) -> Result<Self> {
         let mounts = Mounts::of(config, program)?;
         if let Some(missing) = missing_packages(config.desktop.is_some()) {
             return Err(missing);
@@ -97,7 +102,8 @@ impl Sandbox {
             let answers = text_from(&self.answers, self.answers_read);
             if let Some((earlier, _)) = answers.split_once("ready\n") {
                 self.answers_read += (earlier.len() + "ready\n".len()) as u64;
-                let info: serde_json::Value = serde_json::from_str(&text_from(&self.info, 0)).unwrap_or_default();
+                let info: serde_json::Value =
+                    serde_json::from_str(&text_from(&self.info, 0)).unwrap_or_default();
                 self.first = info["child-pid"].as_i64().and_then(|id| Pid::from_raw(id as i32));
                 return Ok(());
             }
@@ -136,7 +142,8 @@ impl Sandbox {
     /// Whether any of its threads is running, or waits for a processor or a disk.
     pub fn is_busy(&self) -> bool {
         let entries = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
-        let processes = entries(self.path("/proc")).filter(|it| it.file_name().as_encoded_bytes()[0].is_ascii_digit());
+        let processes =
+            entries(self.path("/proc")).filter(|it| it.file_name().as_encoded_bytes()[0].is_ascii_digit());
         processes.flat_map(|process| entries(process.path().join("task"))).any(|thread| {
             let status = std::fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
             status.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with(['R', 'D']))
@@ -167,7 +174,16 @@ impl Sandbox {
 
         let mut command = Command::new(which::which("bwrap").map_err(std::io::Error::other)?);
         let user = USER.to_string();
-        command.args(["--unshare-all", "--unshare-user", "--uid", &user, "--gid", &user, "--cap-drop", "ALL"]);
+        command.args([
+            "--unshare-all",
+            "--unshare-user",
+            "--uid",
+            &user,
+            "--gid",
+            &user,
+            "--cap-drop",
+            "ALL",
+        ]);
         command.args(["--hostname", "domgym", "--new-session", "--as-pid-1", "--info-fd", "5"]);
         command.args(["--proc", "/proc", "--dev", "/dev"]);
         for folder in ["/tmp", "/var/tmp", "/run", HOME] {

@@ -37,7 +37,8 @@ pub(super) struct Mounts {
 impl Mounts {
     pub fn of(config: &Config, program: &Program) -> Result<Self> {
         let absolute = |path: &Path| {
-            let missing = |error: std::io::Error| Error::InvalidFile { path: path.into(), cause: error.to_string() };
+            let missing =
+                |error: std::io::Error| Error::InvalidFile { path: path.into(), cause: error.to_string() };
             path.canonicalize().map_err(missing)
         };
         let given = config.program_folder.as_deref().filter(|folder| *folder != Path::new(""));
@@ -51,9 +52,17 @@ impl Mounts {
     }
 
     /// `files` are the program's own, and the link by which it was found.
-    fn choose(program: &Program, files: [PathBuf; 2], folder: PathBuf, home: &Path, readable: Vec<PathBuf>) -> Self {
+    fn choose(
+        program: &Program,
+        files: [PathBuf; 2],
+        folder: PathBuf,
+        home: &Path,
+        readable: Vec<PathBuf>,
+    ) -> Self {
         let is_private = |path: &Path| {
-            home.starts_with(path) || path == home.join(".local") || ["/tmp", "/run", "/var"].map(Path::new).contains(&path)
+            home.starts_with(path)
+                || path == home.join(".local")
+                || ["/tmp", "/run", "/var"].map(Path::new).contains(&path)
         };
         let mut shown: Vec<PathBuf> = SYSTEM.map(PathBuf::from).into();
         // An installed program with no arguments has no use for the working folder.
@@ -64,7 +73,9 @@ impl Mounts {
         for file in &files {
             // A program in `bin` has its libraries beside that folder.
             let levels = if file.parent().is_some_and(|parent| parent.ends_with("bin")) { 3 } else { 2 };
-            wanted.extend(file.ancestors().take(levels).filter(|path| !is_private(path)).last().map(Path::to_owned));
+            wanted.extend(
+                file.ancestors().take(levels).filter(|path| !is_private(path)).last().map(Path::to_owned),
+            );
         }
         wanted.sort();
         for path in wanted {
@@ -96,7 +107,11 @@ mod tests {
         assert_eq!(extra("./edit", ["/home/ann/edit"; 2], "/home/ann"), ["/home/ann/edit"]);
         assert_eq!(extra("edit", ["/home/ann/.local/bin/edit"; 2], "/"), ["/home/ann/.local/bin"]);
         assert_eq!(
-            extra("python a.py", ["/home/ann/py/bin/python3", "/home/ann/shop/.venv/bin/python"], "/home/ann/shop"),
+            extra(
+                "python a.py",
+                ["/home/ann/py/bin/python3", "/home/ann/shop/.venv/bin/python"],
+                "/home/ann/shop"
+            ),
             ["/home/ann/py", "/home/ann/shop"]
         );
     }

@@ -19,7 +19,9 @@ class Store:
             print("saving the contact", file=sys.stderr)
             ctypes.string_at(0)
         if contact[0]:
-            self.contacts[slice(len(self.contacts), None) if index is None else slice(index, index + 1)] = [contact]
+            self.contacts[slice(len(self.contacts), None) if index is None else slice(index, index + 1)] = [
+                contact
+            ]
         kept = [[name, "?" if "lost-write" in self.faults else city] for name, city in self.contacts]
         FILE.write_text(json.dumps(kept))
 

@@ -140,7 +140,9 @@ impl Browser {
     fn on_attach(&mut self, parent: Option<&str>, params: &Value) {
         let Self { connection, targets, setup, .. } = self;
         let (session, info) = (text(params, "/sessionId"), &params["targetInfo"]);
-        if setup.config.electron.is_none() && targets.context.as_deref() != Some(text(info, "/browserContextId")) {
+        if setup.config.electron.is_none()
+            && targets.context.as_deref() != Some(text(info, "/browserContextId"))
+        {
             connection.send(Some(session), &RunIfWaitingForDebuggerParams::default());
             connection
                 .send(parent, &DetachFromTargetParams::builder().session_id(session.to_owned()).build());
@@ -150,7 +152,11 @@ impl Browser {
                 connection.send(Some(session), &follower::binding());
             }
             instrument::tab(connection, session, setup, &self.hooks, &self.painter);
-            if let Some(program) = self.program.as_mut().filter(|it| it.first_page.is_empty() && params["waitingForDebugger"] != true) {
+            if let Some(program) = self
+                .program
+                .as_mut()
+                .filter(|it| it.first_page.is_empty() && params["waitingForDebugger"] != true)
+            {
                 text(info, "/url").trim_start_matches("about:blank").clone_into(&mut program.first_page);
             }
             let is_popup = !targets.tabs.is_empty();

@@ -26,15 +26,24 @@ pub(crate) struct Running {
 }
 
 /// Gives the app once it has answered. It gets `commands` before it can open a window.
-pub(crate) async fn start(config: &Config, program: &Program, commands: &[AnyCommand]) -> Result<(Running, Connection)> {
+pub(crate) async fn start(
+    config: &Config,
+    program: &Program,
+    commands: &[AnyCommand],
+) -> Result<(Running, Connection)> {
     let failed = |error: std::io::Error| Error::Confinement(error.to_string());
-    let ((app_reads, we_write), (we_read, app_writes)) = (std::io::pipe().map_err(failed)?, std::io::pipe().map_err(failed)?);
-    let flags: Vec<_> = FLAGS.into_iter().map(str::to_owned).chain(config.browser_args.iter().cloned()).collect();
-    let mut sandbox = Sandbox::new(config, program, &flags, vec![app_reads.into(), app_writes.into()]).await?;
+    let ((app_reads, we_write), (we_read, app_writes)) =
+        (std::io::pipe().map_err(failed)?, std::io::pipe().map_err(failed)?);
+    let flags: Vec<_> =
+        FLAGS.into_iter().map(str::to_owned).chain(config.browser_args.iter().cloned()).collect();
+    let mut sandbox =
+        Sandbox::new(config, program, &flags, vec![app_reads.into(), app_writes.into()]).await?;
     let pipe = Pipe::new(we_read.into(), we_write.into());
     let mut connection = Connection::new(Arc::new(pipe.into())).map_err(failed)?;
     sandbox.start();
-    let Ok(Some(version)) = tokio::time::timeout(START_LIMIT, super::product_before(&mut connection, commands)).await else {
+    let Ok(Some(version)) =
+        tokio::time::timeout(START_LIMIT, super::product_before(&mut connection, commands)).await
+    else {
         return Err(sandbox.failure_to_start(program, "it did not answer as Electron does"));
     };
     let path = program.0[0].clone().into();

@@ -92,8 +92,13 @@ pub(crate) async fn report(browser: &mut Browser, reaction: &mut Reaction) -> Re
             ..ErrorLog::default()
         });
     }
-    let output = browser.program.as_mut().map(|it| it.sandbox.take_output()).filter(|it| !it.trim().is_empty());
-    reaction.errors.extend(output.map(|output| ErrorLog { output, url: reaction.page.url.clone(), ..ErrorLog::default() }));
+    let output =
+        browser.program.as_mut().map(|it| it.sandbox.take_output()).filter(|it| !it.trim().is_empty());
+    reaction.errors.extend(output.map(|output| ErrorLog {
+        output,
+        url: reaction.page.url.clone(),
+        ..ErrorLog::default()
+    }));
     Ok(())
 }
 
