@@ -41,6 +41,7 @@ impl Configuration {
         // A flag may have named it. If the file has it, it has it with its secrets.
         if !has_own_url && settings.env.redacted().program() != call.settings.program() {
             settings.aim_at_program(call.settings.desktop.clone(), call.settings.electron.clone());
+            settings.env.program_folder.clone_from(&call.settings.program_folder);
         }
         settings.env.readable =
             settings.env.readable.iter().chain(&call.settings.readable).unique().cloned().collect();

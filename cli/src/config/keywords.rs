@@ -35,8 +35,7 @@ impl Keywords {
             self.0.iter().filter(|(key, _)| env.get(key).or(given.get(key)).is_some()).collect();
         if !changes.is_empty() {
             changes.into_iter().for_each(|(key, value)| env[key] = value.clone());
-            let (is_guest, program_folder) = (settings.env.is_guest, settings.env.program_folder.take());
-            settings.env = Config { is_guest, program_folder, ..from_json(&env).map_err(Error::usage)? };
+            settings.env = Config { is_guest: settings.env.is_guest, ..from_json(&env).map_err(Error::usage)? };
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ pub struct Config {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub readable: Vec<PathBuf>,
     /// The folder at which its command starts; the working folder if left out.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub program_folder: Option<PathBuf>,
     /// More start pages, in full or relative to `url`. Episodes begin on each in turn.
     pub start_pages: Vec<String>,

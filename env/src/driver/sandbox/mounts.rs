@@ -41,8 +41,7 @@ impl Mounts {
                 |error: std::io::Error| Error::InvalidFile { path: path.into(), cause: error.to_string() };
             path.canonicalize().map_err(missing)
         };
-        let given = config.program_folder.as_deref().filter(|folder| *folder != Path::new(""));
-        let folder = absolute(given.unwrap_or(Path::new(".")))?;
+        let folder = absolute(config.program_folder.as_deref().unwrap_or(Path::new(".")))?;
         let name = &program.0[0];
         let file = which::which_in(name, std::env::var_os("PATH"), &folder)
             .map_err(|_| Error::InvalidSetting(format!("no program {name:?} was found")))?;
