@@ -1,18 +1,24 @@
 """Do the shipped rules and model carry over to desktop apps?
 
-Each app is explored by the hybrid policy and by random clicks and keys at once, on a core each. A finished
-pair is kept under `--out` and not repeated. Exits with 1 unless the hybrid reaches twice the states.
+Each app is explored by the hybrid policy, by random clicks and keys, and by random choices among the actions
+that the tree offers, on a core each. A finished run is kept under `--out` and not repeated. Exits with 1
+unless the hybrid reaches twice the states of the clicks and keys.
 """
 
 import argparse
 import json
+import random
 import shutil
 import statistics
+import string
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import domgym
 
 from .comparison.running import pinned_pool
 from .walking import RESULTS, positive, print_table
@@ -25,7 +31,17 @@ APPS = {
     "featherpad": "Qt 5",
     "speedcrunch": "Qt 5",
 }
-FLAGS = {"hybrid": [], "random": ["--policy=random", "--no-search"]}
+FLAGS = {"hybrid": [], "actions": ["--policy=random", "--no-search"]}
+PLAYERS = ("hybrid", "clicks", "actions")
+KEYS = [*string.ascii_lowercase, *string.digits, "Enter", "Escape", "Tab", "Space", "Backspace", "Delete"]
+KEYS += [
+    "ArrowDown",
+    "ArrowUp",
+    "ArrowLeft",
+    "ArrowRight",
+    *(f"Control+{key}" for key in string.ascii_lowercase),
+]
+CLICK_SHARE = 0.75
 LEAST_RATIO = 2
 
 
@@ -40,23 +56,55 @@ def main(words: Sequence[str]) -> int:
     if missing := [app for app in options.apps if not shutil.which(app)]:
         parser.error(f"install the apps first: apt install {' '.join(missing)}")
 
-    rows: list[Sequence[str]] = [["App", "Toolkit", "States, hybrid / random", "Ratio", "Steps", "Findings"]]
+    def play(app: str, player: str) -> Any:
+        folder = options.out / f"{app}-{options.seconds}s-{options.seed}" / player
+        return explore(app, player, folder, options) if player in FLAGS else click_about(app, folder, options)
+
+    with pinned_pool(2) as pool:
+        runs = {app: [pool.submit(play, app, player) for player in PLAYERS] for app in options.apps}
+    rows: list[Sequence[str]] = [
+        ["App", "Toolkit", "States: " + " / ".join(PLAYERS), "Ratios", "Steps", "Findings"]
+    ]
     ratios = []
-    for app in options.apps:
-        folder = options.out / f"{app}-{options.seconds}s-{options.seed}"
-        with pinned_pool(2) as pool:
-            runs = [pool.submit(explore, app, name, folder / name, options) for name in FLAGS]
-        reports = [run.result() for run in runs]
-        for report in reports:
-            report["confirmed"] = sum(finding["confirmed"] for finding in report["findings"])
-        states, steps, findings = (
-            " / ".join(str(report[key]) for report in reports) for key in ("states", "steps", "confirmed")
-        )
-        ratios.append(reports[0]["states"] / reports[1]["states"])
-        rows.append([app, APPS.get(app, ""), states, f"{ratios[-1]:.2f}x", steps, findings])
-    mean = statistics.geometric_mean(ratios)
-    print_table([*rows, ["Geometric mean", "", "", f"{mean:.2f}x", "", ""]])
-    return int(mean < LEAST_RATIO)
+    for app, own in runs.items():
+        hybrid, *others = reports = [run.result() for run in own]
+        states, steps = (" / ".join(str(report[key]) for report in reports) for key in ("states", "steps"))
+        ratios.append([hybrid["states"] / other["states"] for other in others])
+        confirmed = sum(finding["confirmed"] for finding in hybrid["findings"])
+        rows.append([app, APPS.get(app, ""), states, _shown(ratios[-1]), steps, str(confirmed)])
+    means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
+    print_table([*rows, ["Geometric mean", "", "", _shown(means), "", ""]])
+    return int(means[0] < LEAST_RATIO)
+
+
+def click_about(app: str, folder: Path, options: argparse.Namespace) -> Any:
+    """The states and steps of random keys, and of clicks anywhere around the uncovered controls."""
+    file, draw = folder / "figures.json", random.Random(options.seed)
+    if not file.exists():
+        with domgym.ExploreEnv(desktop=app) as env:
+            env.reset(seed=options.seed)
+            steps, end = 0, time.monotonic() + options.seconds
+            while time.monotonic() < end:
+                boxes = [it["rect"] for it in env.view()["page"]["controls"] if "covered" not in it["flags"]]
+                if boxes and draw.random() < CLICK_SHARE:
+                    sides = (
+                        [end for box in boxes for end in (box[at], box[at] + box[at + 2])] for at in (0, 1)
+                    )
+                    step = "point", ",".join(str(int(draw.uniform(min(side), max(side)))) for side in sides)
+                else:
+                    step = "keys", draw.choice(KEYS)
+                # No public call takes input that the mask lacks.
+                *_, terminated, truncated, _ = env._core.perform(step[0], None, step[1])
+                steps += 1
+                if terminated or truncated:
+                    env.reset()
+            folder.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps({"states": env.totals()["states"], "steps": steps}), encoding="utf-8")
+    return json.loads(file.read_bytes())
+
+
+def _shown(ratios: Sequence[float]) -> str:
+    return " / ".join(f"{ratio:.2f}x" for ratio in ratios)
 
 
 def explore(app: str, policy: str, folder: Path, options: argparse.Namespace) -> Any:

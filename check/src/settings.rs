@@ -53,7 +53,8 @@ impl Settings {
     pub fn relative_to(mut self, folder: &Path) -> Self {
         self.env.browser = self.env.browser.map(|browser| resolve_name(&browser, folder));
         let joined = self.env.program_folder.as_ref().map_or(folder.to_owned(), |given| folder.join(given));
-        self.env.program_folder = Some(joined).filter(|it| it != Path::new("") && self.env.program().is_some());
+        self.env.program_folder =
+            Some(joined).filter(|it| it != Path::new("") && self.env.program().is_some());
         self.env.readable.iter_mut().for_each(|path| *path = folder.join(&path));
         self.env.storage_state = self.env.storage_state.map(|file| folder.join(file));
         for role in self.env.roles.values_mut() {

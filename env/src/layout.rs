@@ -3,10 +3,12 @@
 //! A [`Layout`] is a list of names, read from `env/layouts`. The functions of this module describe layout 1,
 //! which [`Config::default`](crate::Config::default) selects.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use ndarray::{Array1, Array2};
 use serde::{Deserialize, Deserializer};
 
 use crate::action::{Action, PageVerb, Verb};
@@ -19,6 +21,28 @@ pub const HISTORY_ROWS: usize = 8;
 static LAYOUTS: LazyLock<[Layout; 2]> = LazyLock::new(|| {
     [include_str!("../layouts/1.yaml"), include_str!("../layouts/2.yaml")]
         .map(|text| serde_norway::from_str(text).expect("a built-in layout is valid"))
+});
+
+/// For each layout, the [`Layout::groups`].
+static GROUPS: LazyLock<Vec<BTreeMap<String, [Vec<usize>; 3]>>> = LazyLock::new(|| {
+    let all: BTreeMap<String, BTreeMap<String, String>> =
+        serde_norway::from_str(include_str!("../layouts/groups.yaml")).expect("the groups are valid");
+    let indices = |columns: &Vec<String>, listed: Option<&String>| {
+        let starts = listed.iter().flat_map(|text| text.split_whitespace()).flat_map(expand).collect_vec();
+        columns
+            .iter()
+            .positions(|name| starts.iter().any(|start| format!("{name}.").starts_with(&format!("{start}."))))
+            .collect()
+    };
+    let of_layout = |layout: &Layout| {
+        let layers = [("elements", &layout.elements), ("page", &layout.page), ("history", &layout.history)];
+        all.iter()
+            .map(|(name, group)| {
+                (name.clone(), layers.map(|(key, columns)| indices(columns, group.get(key))))
+            })
+            .collect()
+    };
+    LAYOUTS.iter().map(of_layout).collect()
 });
 
 /// The columns of the three layers, and the verbs in the order of the action space. A model is tied to one.
@@ -86,6 +110,26 @@ impl Layout {
             Action::Slot(slot, verb) => {
                 Some(self.action_count(slot) + self.verbs.iter().position(|own| *own == verb)?)
             }
+        }
+    }
+
+    /// The groups that [`Config::without`](crate::Config::without) can name, each with its columns in the three layers.
+    pub fn groups(&self) -> &'static BTreeMap<String, [Vec<usize>; 3]> {
+        &GROUPS[self.version as usize - 1]
+    }
+
+    /// Sets the columns of `groups` to 0.
+    pub fn blank(
+        &self,
+        groups: &[String],
+        elements: &mut Array2<f32>,
+        page: &mut Array1<f32>,
+        history: &mut Array2<f32>,
+    ) {
+        for [of_elements, of_page, of_history] in groups.iter().filter_map(|name| self.groups().get(name)) {
+            of_elements.iter().for_each(|column| elements.column_mut(*column).fill(0.0));
+            of_page.iter().for_each(|column| page[*column] = 0.0);
+            of_history.iter().for_each(|column| history.column_mut(*column).fill(0.0));
         }
     }
 

@@ -71,14 +71,14 @@ pub use action::{
 };
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
-    App, Clock, Config, Device, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep, Novelty,
-    Program, Protected, ScenarioTexts, UserRole,
+    App, Clock, Config, Detail, Device, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep,
+    Novelty, Program, Protected, ScenarioTexts, UserRole,
 };
 pub use driver::{
     Activity, BrowserInfo, BrowserSource, Dom, Network, Reaction, Repeated, Scripts, StateGraph,
     WIDGETS_MODULE, probe_browser, probe_sandbox,
 };
-pub use env::{Env, Snapshot, Start, Step, Totals};
+pub use env::{Details, Env, Snapshot, Start, StateKey, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View};
@@ -100,5 +100,5 @@ pub use session::{Leftover, Remedy, put_back_all, uses_data};
 pub use session::{
     RecordedLine, Recording, Session, SessionSnapshot, ShellCommand, SourceFiles, record_login, record_steps,
 };
-pub use task::{Ending, MiniWob, Progress, Task};
+pub use task::{Ending, MiniWob, Progress, Remarks, Taken, Task};
 pub use values::{SAMPLES, Sample, Wording};

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use domgym_check::error::{Error, Result};
 use domgym_check::settings::resolve_name;
-use domgym_env::Layout;
 use domgym_env::duration::Time;
+use domgym_env::{Config, Layout};
 use domgym_policy::search::Valuer;
 use domgym_policy::{DEFAULT_THRESHOLD, Hybrid, Model, ModelPolicy, Policy, Random, RulePolicy, Rules};
 use itertools::Itertools;
@@ -228,12 +228,13 @@ impl RunOptions {
         self.confirm_time.map_or(DEFAULT_CONFIRM_TIME, |time| time.0)
     }
 
-    /// The layout for settings that name none: that of the chosen model, or else the latest.
-    pub fn default_layout(&self) -> Result<&'static Layout> {
-        match self.model.as_deref().filter(|_| !self.unused().contains(&"model")) {
-            Some(model) => Ok(Model::load(model)?.layout()),
-            None => Ok(Layout::latest()),
+    /// `config` with the layout and the settings of the chosen model. With none, the default layout is the latest.
+    pub fn configure(&self, mut config: Config) -> Result<Config> {
+        if let Some(model) = self.model.as_deref().filter(|_| !self.unused().contains(&"model")) {
+            Model::load(model)?.configure(&mut config)?;
         }
+        config.layout.get_or_insert(Layout::latest().version);
+        Ok(config)
     }
 
     pub fn load_policy(&self, layout: &Layout, seed: u64) -> Result<Box<dyn Policy>> {

@@ -318,17 +318,13 @@ fn explorers(
     mut policies: Option<PolicyFactory>,
     seed: u64,
 ) -> Result<Vec<Explorer>> {
-    let layout = Some(match settings.env.layout {
-        Some(version) => version,
-        None => options.default_layout()?.version,
-    });
+    let config = options.configure(settings.env.clone())?;
     let search = options.search.unwrap_or(true);
     // They could not keep to a list of verbs.
-    let experiments = options.experiments.unwrap_or(search && settings.env.verbs.is_none());
+    let experiments = options.experiments.unwrap_or(search && config.verbs.is_none());
     let explorer = |number: u32| {
         let worker = settings.env.worker + number;
-        let mut env =
-            Env::new(Config { worker, layout, reads_content: experiments, ..settings.env.clone() })?;
+        let mut env = Env::new(Config { worker, reads_content: experiments, ..config.clone() })?;
         let policy = match (&mut policies, derive_seed(seed, number.into())) {
             (Some(make), seed) => make(seed)?,
             (None, seed) => options.load_policy(env.config().layout(), seed)?,

@@ -26,6 +26,11 @@ pub trait Policy: Send {
     fn start_episode(&mut self, observation: &Observation) -> Result<()> {
         self.decide(observation).map(drop)
     }
+
+    /// Shows it an observation on which somebody else decides. A recurrent model must see them all.
+    fn observe(&mut self, _observation: &Observation) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// An action, with who chose it, how confidently and why.

@@ -24,6 +24,11 @@ impl Hybrid {
             model: ModelPolicy::new(model, seed),
         })
     }
+
+    /// Its model.
+    pub fn model(&self) -> &Model {
+        &self.model.model
+    }
 }
 
 impl Policy for Hybrid {
@@ -33,7 +38,7 @@ impl Policy for Hybrid {
 
     fn decide_weighted(&mut self, observation: &Observation, scores: &[(Action, f32)]) -> Result<Decision> {
         if let Some(decision) = self.rules.decide_if_confident(observation) {
-            return Ok(decision);
+            return self.observe(observation).map(|()| decision);
         }
         let Some(mut decision) = self.model.propose(observation, scores)? else {
             return self.rules.fall_back(observation, "the model rules out every allowed action");
@@ -46,5 +51,14 @@ impl Policy for Hybrid {
             None => "; no rule matches".to_owned(),
         };
         Ok(decision)
+    }
+
+    fn start_episode(&mut self, observation: &Observation) -> Result<()> {
+        self.model.reset();
+        self.decide(observation).map(drop)
+    }
+
+    fn observe(&mut self, observation: &Observation) -> Result<()> {
+        self.model.observe(observation)
     }
 }

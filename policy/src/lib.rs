@@ -28,6 +28,6 @@ pub mod trajectory;
 pub use decision::{Decision, Move, Policy, Source};
 pub use error::{Error, Result};
 pub use hybrid::Hybrid;
-pub use model::{Model, ModelPolicy, RuntimeInfo, probe_runtime, set_runtime_library};
+pub use model::{Model, ModelPolicy, ModelSettings, RuntimeInfo, probe_runtime, set_runtime_library};
 pub use random::Random;
 pub use rules::{DEFAULT_THRESHOLD, RulePolicy, Rules};

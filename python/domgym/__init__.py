@@ -16,12 +16,13 @@ from .envs import BrowserEnv, ExploreEnv, MiniWoBEnv, miniwob_tasks
 from .errors import AppError, BrowserError, DomGymError, ModelError, NotDoneError, RulesError, UsageError
 from .evaluation import evaluate
 from .exploration import explore
+from .exporting import export
 from .policies import Decision, Hybrid, Policy
 from .procedural import ProceduralEnv
 from .scenarios import CheckReport, ScenarioEnv, check
 from .snapshots import Snapshot
 from .task_sets import Solver, TasksEnv
-from .tasks import Progress, Task
+from .tasks import Progress, Task, TaskApp, TaskPage
 from .text_env import TextEnv, task_rows
 from .vector import BrowserVectorEnv
 
@@ -47,6 +48,8 @@ __all__ = [
     "Snapshot",
     "Solver",
     "Task",
+    "TaskApp",
+    "TaskPage",
     "TasksEnv",
     "TextEnv",
     "UsageError",
@@ -55,6 +58,7 @@ __all__ = [
     "datasets",
     "evaluate",
     "explore",
+    "export",
     "graphs",
     "layout",
     "miniwob_tasks",

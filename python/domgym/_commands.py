@@ -29,7 +29,7 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         "urls",
         nargs="*",
         metavar="URL",
-        help="an app to explore, or that of a folder's tasks; use a test copy",
+        help="an app to explore, or that of your tasks; use a test copy",
     )
     option(
         "--task",
@@ -38,7 +38,7 @@ def new_parser(command: str, description: str, example: str) -> argparse.Argumen
         action="extend",
         type=_task_names,
         metavar="NAME",
-        help="MiniWoB++ tasks or drills, with commas between, or a folder of mined tasks; repeatable",
+        help="MiniWoB++ tasks or drills with commas between, a folder of tasks, or FILE.py:CLASS; repeatable",
     )
     option("--procedural", action="store_true", help="generated apps, a new one in each episode")
     option(
@@ -61,6 +61,8 @@ def add_env_options(parser: argparse.ArgumentParser) -> None:
         "--test-copy", action="store_true", help="the app is a test copy, although its address is not local"
     )
     option("--allow", action="append", metavar="ORIGIN", help="another origin that may be visited")
+    option("--desktop", metavar="COMMAND", help="a Linux desktop app, in the place of a URL")
+    option("--electron", metavar="COMMAND", help="an Electron app, in the place of a URL")
     option("--browser", metavar="PATH", help="the Chromium or Chrome to use")
     option("--device", metavar="NAME", help='a phone or a tablet, such as "Pixel 7"')
     option("--no-sandbox", action="store_true", help="turn off the browser's sandbox")
@@ -105,13 +107,14 @@ def read_options(parsed: argparse.Namespace) -> dict[str, Any]:
 
 def pop_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Take out the settings that `--set` and the flags for environments give."""
-    flags = ("test_copy", "allow", "browser", "device", "no_sandbox")
+    flags = ("test_copy", "allow", "browser", "device", "no_sandbox", "desktop", "electron")
     return dict(options.pop("set", [])) | {name: options.pop(name) for name in flags if name in options}
 
 
 def _task_names(text: str) -> list[str]:
+    file = text.rpartition(":")[0] if ".py:" in text else text
     # `Path.exists` raises on a long list.
-    return [text] if os.path.exists(text) else text.replace(",", " ").split()  # noqa: PTH110
+    return [text] if os.path.exists(file) else text.replace(",", " ").split()  # noqa: PTH110
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _native
+from ._definitions import name_of
 from .envs import as_json
 
 MASK = "[secret]"
@@ -26,6 +27,10 @@ def versions(layout: int, *more: str) -> dict[str, str]:
 
 def redacted(settings: Mapping[str, Any]) -> dict[str, Any]:
     """An env's settings as plain data, with `MASK` wherever a password or the like was."""
+    if (state := settings.get("state")) is not None:
+        return redacted({key: value for key, value in settings.items() if key != "state"}) | {
+            "state": name_of(state)
+        }
     given = json.loads(as_json(dict(settings)))
     every = json.loads(_native.redacted(json.dumps(given)))
 

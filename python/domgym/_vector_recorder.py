@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ._episode_writer import EpisodeWriter
 from .errors import UsageError
 from .layout import Observation
-from .vector import Batch, BrowserVectorEnv
+from .vector import Batch, BrowserVectorEnv, info_of
 
 _FAILURE_KEYS = ("invalid", "_invalid", "error", "_error")
 
@@ -51,7 +51,7 @@ class VectorRecorder(VectorWrapper):
             self._writers[index].count_reset(seeds[index])
         observations, info = self._vector.reset(seed=seed, options=options)
         for index in chosen:
-            self._writers[index].begin(_observation(observations, index), _info(info, index))
+            self._writers[index].begin(_observation(observations, index), info_of(info, index))
         return observations, info
 
     def step(self, actions: Iterable[SupportsIndex]) -> Batch:
@@ -115,7 +115,7 @@ class VectorRecorder(VectorWrapper):
             writer, observation, info = (
                 self._writers[index],
                 _observation(observations, row),
-                _info(infos, row),
+                info_of(infos, row),
             )
             if info["invalid"]:
                 writer.write()
@@ -137,19 +137,6 @@ def _listed(values: Any) -> Any:
 
 def _observation(observations: Observation, row: int) -> Observation:
     return {name: layer[row] for name, layer in observations.items()}
-
-
-def _info(infos: dict[str, Any], row: int) -> dict[str, Any]:
-    """One row, as a single env gives it."""
-
-    def cell(column: Any) -> Any:
-        if isinstance(column, dict):
-            return _info(column, row)
-        return column[row].item() if isinstance(column[row], np.generic) else column[row]
-
-    return {
-        key: cell(column) for key, column in infos.items() if f"_{key}" in infos and infos[f"_{key}"][row]
-    }
 
 
 def _only(infos: dict[str, Any], rows: NDArray[np.bool_]) -> dict[str, Any]:

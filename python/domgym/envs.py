@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import os
 import warnings
 import weakref
 from collections.abc import Mapping
@@ -18,11 +17,13 @@ from numpy.typing import NDArray
 
 from . import _native, layout
 from ._gymnasium import check_options, implied_settings
+from ._json import plain
 from ._packages import miniwob_pages
+from ._task_adapter import TaskAdapter, state_key
 from .errors import DomGymError, UsageError
 from .layout import Observation
 from .snapshots import Snapshot, require_snapshot
-from .tasks import Task, TaskAdapter
+from .tasks import Task
 from .views import Page, Record, View
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
     Info:
         `action_mask` (`int8`, 1 where valid), `signals` (signs of bugs in the app) and `suspicions` (what is
         only odd). After a step also `outcome` and `reward_parts`, and on a task's last step `is_success`.
+        The setting `info` adds any of `state`, `code` and `writes`.
 
     Rendering:
         With `render_mode="rgb_array"`, `render` gives the viewport with the controls and the last action
@@ -81,7 +83,9 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         self._adapter = task
         implied = implied_settings(type(self), arguments)
         self._arguments = {**arguments, **implied, "render_mode": render_mode}
-        self._core = _native.Env(as_json(settings | implied), miniwob, task, graph, tasks)
+        settings = settings | implied
+        key = None if (state := settings.pop("state", None)) is None else state_key(state)
+        self._core = _native.Env(as_json(settings), miniwob, task, graph, tasks, key)
         weakref.finalize(self, close_unless_busy, self._core)
 
         config = self.config
@@ -192,6 +196,10 @@ class BrowserEnv(gymnasium.Env[Observation, SupportsIndex]):
         functions, states = self._core.totals()
         return {"functions": functions, "states": states}
 
+    def coverage(self) -> frozenset[int]:
+        """The ids, as in `info["code"]`, of all the code that has run since the last seeded reset."""
+        return frozenset(self._core.coverage())
+
     def screenshot(self) -> bytes:
         """The viewport as a PNG file. It costs as much as many steps."""
         return self._core.screenshot()
@@ -266,7 +274,8 @@ class ExploreEnv(BrowserEnv):
         url: The start page. Without a scheme, `http://` is assumed. One that is not local needs
             `test_copy=True` or `read_only=True`. For a program, give `desktop` or `electron` instead.
         task: Your own goal, reward and ending. With one, the other reward weights default to 0.
-        settings: Any key of `config`, such as `max_steps=50` or `reward={"new_code": 1.0}`.
+        settings: Any key of `config`, such as `max_steps=50` or `reward={"new_code": 1.0}`. Also `state`: a
+            function of `view()["page"]` whose value says which state that page is in.
     """
 
     def __init__(
@@ -312,30 +321,22 @@ def for_a_task(settings: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(weights, Mapping):
         return settings
     weights = {**dict.fromkeys(_EXPLORING_PARTS, 0), **weights}
-    return {"coverage": weights["new_code"] != 0, **settings, "reward": weights}
+    return {
+        "coverage": weights["new_code"] != 0 or "code" in (settings.get("info") or ()),
+        **settings,
+        "reward": weights,
+    }
 
 
 def as_json(settings: dict[str, Any]) -> str:
     for key, value in settings.items():
         try:
-            json.dumps(value, default=_plain, allow_nan=False)
+            json.dumps(value, default=plain, allow_nan=False)
         except (TypeError, ValueError):
             # The other entries may be secrets.
             shown = "one of its entries" if isinstance(value, Mapping | list | tuple) else repr(value)
             raise UsageError(f"{key}: {shown} is not a valid value") from None
-    return json.dumps(settings, default=_plain)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, set | frozenset):
-        return sorted(value)
-    raise TypeError(type(value))
+    return json.dumps(settings, default=plain)
 
 
 def close_unless_busy(core: _native.Env | _native.Vector | _native.Skills) -> None:

@@ -4,6 +4,7 @@ Each env has a `Layout`, as `env.unwrapped.layout`. This module's own constants 
 layout 1, which the envs that end in `-v0` have.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Final, TypeAlias
 
@@ -30,6 +31,7 @@ class Layout:
         history_columns: The columns of `history`.
         page_verbs: The page-wide actions, with which the action space starts.
         verbs: The actions of each slot, which follow slot by slot.
+        groups: What the setting `without` can leave out: by name and then by layer, the columns' indices.
     """
 
     version: int
@@ -38,6 +40,7 @@ class Layout:
     history_columns: tuple[str, ...] = field(repr=False, compare=False)
     page_verbs: tuple[str, ...] = field(repr=False, compare=False)
     verbs: tuple[str, ...] = field(repr=False, compare=False)
+    groups: Mapping[str, Mapping[str, list[int]]] = field(repr=False, compare=False)
 
     def columns(self, layer: str, prefix: str) -> list[int]:
         """The indices of the columns of `layer` that are called `prefix`, or `prefix.` and something.
@@ -90,7 +93,17 @@ class Layout:
         )
 
 
-_LAYOUTS: Final = {version: Layout(version, *map(tuple, names)) for version, *names in _native.LAYOUTS}
+def _read_layouts() -> Iterator[Layout]:
+    for version, elements, page, history, page_verbs, verbs, groups in _native.LAYOUTS:
+        named = {
+            name: dict(zip(("elements", "page", "history"), it, strict=True)) for name, it in groups.items()
+        }
+        yield Layout(
+            version, tuple(elements), tuple(page), tuple(history), tuple(page_verbs), tuple(verbs), named
+        )
+
+
+_LAYOUTS: Final = {layout.version: layout for layout in _read_layouts()}
 
 
 def get(version: int) -> Layout:

@@ -1,5 +1,6 @@
 """Policies that run in the Rust core, with no need for PyTorch."""
 
+import json
 import os
 import secrets
 from collections.abc import Mapping
@@ -25,6 +26,8 @@ _ONE_AT_A_TIME = "pass the observation and mask of one env, as reset() and step(
 class Policy:
     """An ONNX model that picks actions from observations. It pickles as its name and seed.
 
+    A recurrent model remembers each observation that `act` or `logits` is given, so it follows one env.
+
     Args:
         model: The name of a shipped model, such as `"explorer-v1"`, or the path of an ONNX file.
         seed: Seeds the sampling; a fresh one if left out.
@@ -46,6 +49,18 @@ class Policy:
     def layout(self) -> Layout:
         """The layout of the observations that it reads."""
         return get_layout(self._core.layout)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings of the env that it was trained in, as `gymnasium.make` takes them."""
+        own = json.loads(self._core.settings())
+        return {"layout": self.layout.version} | {
+            key: value for key, value in own.items() if value is not None
+        }
+
+    def reset(self) -> None:
+        """Make a recurrent model forget its episode. An observation with an empty `history` does so too."""
+        self._core.reset()
 
     def act(self, observation: Mapping[str, ArrayLike], mask: ArrayLike, deterministic: bool = False) -> int:
         """Sample one of the actions that `mask` allows, or take the likeliest if `deterministic`."""

@@ -116,6 +116,10 @@ class BrowserVectorEnv(VectorEnv[Observation, Any, NDArray[Any]]):
         """Which actions are valid now, as booleans, with a row for each env."""
         return np.stack([env.action_masks() for env in self.envs])
 
+    def coverage(self) -> frozenset[int]:
+        """The ids of the code that any of the envs has run since its last seeded reset."""
+        return frozenset().union(*self.call("coverage"))
+
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Each env's answer to the method `name`, or its attribute of that name."""
         members = (getattr(env, name) for env in self.envs)
@@ -224,6 +228,19 @@ make_explore = functools.partial(_make, ExploreEnv, ["url", "task"])
 make_miniwob = functools.partial(_make, MiniWoBEnv, ["task"])
 make_tasks = functools.partial(_make, TasksEnv, ["url", "tasks"])
 make_procedural = functools.partial(_make, ProceduralEnv, ["number"])
+
+
+def info_of(infos: dict[str, Any], row: int) -> dict[str, Any]:
+    """One row, as a single env gives it."""
+
+    def cell(column: Any) -> Any:
+        if isinstance(column, dict):
+            return info_of(column, row)
+        return column[row].item() if isinstance(column[row], np.generic) else column[row]
+
+    return {
+        key: cell(column) for key, column in infos.items() if f"_{key}" in infos and infos[f"_{key}"][row]
+    }
 
 
 def worker_settings(url: str | None, settings: Mapping[str, Any], index: int) -> dict[str, Any]:

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use domgym_env::locator::{Locator, find_option};
+use domgym_env::network::Watch;
 use domgym_env::{
     Action, Config, Error, Interaction, Layout, MiniWob, Observation, OptionRef, StateGraph, Value,
 };
@@ -17,7 +18,7 @@ use crate::process_local::ProcessLocal;
 use crate::results::{Observed, ResetTuple, StepTuple, step_tuple, with_info};
 use crate::settings::{self, json};
 use crate::snapshot::Snapshot;
-use crate::task::PythonTask;
+use crate::task::{Callee, PythonTask};
 use crate::task_set::TaskSet;
 
 const LONGEST_LINGER: f64 = 3600.0;
@@ -34,6 +35,7 @@ struct EnvSpec {
     config: Config,
     miniwob: Option<MiniWob>,
     task: Option<Arc<Py<PyAny>>>,
+    state_key: Option<Arc<Py<PyAny>>>,
     graph: Option<Arc<StateGraph>>,
     tasks: Option<domgym_check::task_set::TaskSet>,
 }
@@ -42,14 +44,16 @@ struct EnvSpec {
 impl Env {
     /// `changes` is a JSON object of settings. The task, if any, is `miniwob`, the folder of pages and
     /// a name, the callable `task`, or `tasks`. A recorded `graph`, as JSON, takes the place of the browser.
+    /// `state_key` gives the state of a page, which it takes as JSON.
     #[new]
-    #[pyo3(signature = (changes, miniwob=None, task=None, graph=None, tasks=None))]
+    #[pyo3(signature = (changes, miniwob=None, task=None, graph=None, tasks=None, state_key=None))]
     fn new(
         changes: &str,
         miniwob: Option<(PathBuf, String)>,
         task: Option<Py<PyAny>>,
         graph: Option<&str>,
         tasks: Option<&TaskSet>,
+        state_key: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         domgym_cli::logging::init(0);
         let miniwob = miniwob.map(|(pages, task)| MiniWob::new(&pages, &task));
@@ -61,8 +65,14 @@ impl Env {
         config.layout.get_or_insert(Layout::first().version);
         let graph = graph.map(StateGraph::from_json).transpose().map_err(errors::usage)?.map(Arc::new);
         config.reads_content |= tasks.is_some();
-        let spec =
-            EnvSpec { config, miniwob, task: task.map(Arc::new), graph, tasks: tasks.map(|it| it.0.clone()) };
+        let spec = EnvSpec {
+            config,
+            miniwob,
+            task: task.map(Arc::new),
+            state_key: state_key.map(Arc::new),
+            graph,
+            tasks: tasks.map(|it| it.0.clone()),
+        };
         Ok(Self { inner: ProcessLocal::new(Some(spec.build()?)), spec })
     }
 
@@ -158,6 +168,10 @@ impl Env {
         Ok((totals.functions, totals.states))
     }
 
+    fn coverage(&self) -> PyResult<Vec<u64>> {
+        self.with_env(|inner| Ok(inner.try_lock()?.coverage().collect()))
+    }
+
     fn record_graph(&self) -> PyResult<()> {
         self.with_env(|inner| inner.try_lock().map(|mut env| env.record_graph()))
     }
@@ -184,6 +198,10 @@ impl Env {
 }
 
 impl Env {
+    pub fn config(&self) -> &Config {
+        &self.spec.config
+    }
+
     /// The present observation.
     pub fn observation(&self) -> PyResult<Arc<Observation>> {
         let observation = self.with_env(|inner| Ok(inner.try_lock()?.observation().cloned()))?;
@@ -213,11 +231,26 @@ impl Env {
 impl EnvSpec {
     fn build(&self) -> PyResult<BlockingEnv> {
         let (config, exception) = (self.config.clone(), PendingException::default());
+        let callee =
+            |object: &Arc<Py<PyAny>>| Callee { object: object.clone(), exception: exception.clone() };
         let env = match (&self.miniwob, &self.task, &self.graph) {
             (Some(task), ..) => domgym_env::Env::with_task(config, Box::new(task.clone())),
             (_, Some(task), _) => {
-                let task = PythonTask { task: task.clone(), seed: None, exception: exception.clone() };
-                domgym_env::Env::with_task(config, Box::new(task))
+                let (acts_before_load, watches): (bool, Vec<String>) =
+                    Python::attach(|py| task.call_method0(py, "needs")?.extract(py))?;
+                let requests = watches
+                    .iter()
+                    .map(|pattern| pattern.parse())
+                    .collect::<Result<_, _>>()
+                    .map_err(errors::usage)?;
+                let mut env = domgym_env::Env::with_task(
+                    config,
+                    Box::new(PythonTask::new(callee(task), acts_before_load)),
+                );
+                if let Ok(env) = &mut env {
+                    env.session_mut().watch(Watch { requests, trace: None });
+                }
+                env
             }
             (.., Some(graph)) => domgym_env::Env::on_graph(config, graph.clone()),
             (None, None, None) => match &self.tasks {
@@ -226,7 +259,9 @@ impl EnvSpec {
             },
         };
         Python::attach(crate::exiting::guard)?;
-        Ok(BlockingEnv::new(env.map_err(errors::from_env)?, self.task.is_some(), exception))
+        let mut env = env.map_err(errors::from_env)?;
+        self.state_key.iter().for_each(|key| env.set_state_key(callee(key).into_state_key()));
+        Ok(BlockingEnv::new(env, self.task.is_some() || self.state_key.is_some(), exception))
     }
 }
 
@@ -240,6 +275,15 @@ fn interaction(
     Ok(match (verb, control) {
         ("keys", _) => {
             Interaction::press(text, index.map(|_| Locator::default()))?.map(|_| index.unwrap_or(0))
+        }
+        ("point", None) => {
+            let point = text
+                .split(',')
+                .map(str::parse)
+                .collect::<Result<Vec<u16>, _>>()
+                .ok()
+                .and_then(|it| it.try_into().ok());
+            Interaction::Stroke(vec![point.ok_or("a point is written as x,y")?])
         }
         // Text that the user gave would become a secret in a password field, and an agent's must not.
         ("type", Some((index, _))) => {

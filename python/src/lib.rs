@@ -6,6 +6,7 @@
 #![recursion_limit = "256"]
 
 mod blocking;
+mod details;
 mod env;
 mod errors;
 mod exiting;
@@ -80,7 +81,15 @@ mod _native {
         let describe = |it: &Layout| {
             let page_verbs: Vec<_> = it.page_verbs.iter().map(|verb| verb.name()).collect();
             let verbs: Vec<_> = it.verbs.iter().map(|verb| verb.name()).collect();
-            (it.version, it.elements.clone(), it.page.clone(), it.history.clone(), page_verbs, verbs)
+            (
+                it.version,
+                it.elements.clone(),
+                it.page.clone(),
+                it.history.clone(),
+                page_verbs,
+                verbs,
+                it.groups(),
+            )
         };
         module.add("LAYOUTS", Layout::all().iter().map(describe).collect::<Vec<_>>())
     }

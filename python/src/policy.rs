@@ -28,6 +28,19 @@ impl Policy {
         self.0.lock().model.layout().version
     }
 
+    /// Those that it carries, as JSON.
+    fn settings(&self) -> PyResult<String> {
+        crate::settings::json(self.0.lock().model.settings())
+    }
+
+    fn require(&self, env: &Env) -> PyResult<()> {
+        self.0.lock().model.require(env.config()).map_err(errors::from_policy)
+    }
+
+    fn reset(&self) {
+        self.0.lock().reset();
+    }
+
     // These two keep the GIL: they borrow the caller's arrays, and take well under a millisecond.
     fn act(
         &self,
@@ -49,7 +62,7 @@ impl Policy {
         page: PyReadonlyArray1<'py, f32>,
         history: PyReadonlyArray2<'py, f32>,
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
-        let logits = self.0.lock().model.logits(elements.as_array(), page.as_array(), history.as_array());
+        let logits = self.0.lock().logits(elements.as_array(), page.as_array(), history.as_array());
         Ok(logits.map_err(errors::from_policy)?.into_pyarray(py))
     }
 }
@@ -70,7 +83,12 @@ impl Hybrid {
     /// The action's index, the source, the confidence and the reason.
     fn decide(&self, env: &Env) -> PyResult<(usize, &'static str, f64, String)> {
         let observation = env.observation()?;
-        let decision = self.0.lock().decide(&observation).map_err(errors::from_policy)?;
+        let mut hybrid = self.0.lock();
+        let decision = hybrid
+            .model()
+            .require(env.config())
+            .and_then(|()| hybrid.decide(&observation))
+            .map_err(errors::from_policy)?;
         Ok((
             index_of(&observation, &decision),
             decision.source.into(),

@@ -2,14 +2,15 @@
 //!
 //! Arrays are always copies, since the caller may keep them or write to them.
 
-use domgym_env::{Observation, Reward, Signal, Start, Step};
+use domgym_env::{Details, Observation, Reward, Signal, Start, Step};
+use itertools::Itertools;
 use ndarray::{Array, Array1, ArrayD, Dimension};
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn, ToPyArray};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyString, PyTuple};
+use pyo3::types::{IntoPyDict, PyBool, PyDict, PyFloat, PyInt, PyString, PyTuple};
 
-use crate::errors;
+use crate::{details, errors};
 
 pub type Dict<'py> = Bound<'py, PyDict>;
 /// The observation and `info`.
@@ -23,23 +24,24 @@ pub struct Observed<'a> {
     pub observation: &'a Observation,
     pub signals: &'a [Signal],
     pub suspicions: &'a [Signal],
+    pub details: Option<&'a Details>,
     pub step: Option<&'a Step>,
 }
 
 impl<'a> Observed<'a> {
     pub fn of_start(start: &'a Start) -> Self {
         let Start { observation, signals, suspicions, .. } = start;
-        Self { observation, signals, suspicions, step: None }
+        Self { observation, signals, suspicions, details: Some(&start.details), step: None }
     }
 
     pub fn of_step(step: &'a Step) -> Self {
         let Step { observation, signals, suspicions, .. } = step;
-        Self { observation, signals, suspicions, step: Some(step) }
+        Self { observation, signals, suspicions, details: Some(&step.details), step: Some(step) }
     }
 
     /// For an env to which nothing has happened.
     pub fn unchanged(observation: &'a Observation) -> Self {
-        Self { observation, signals: &[], suspicions: &[], step: None }
+        Self { observation, signals: &[], suspicions: &[], details: None, step: None }
     }
 }
 
@@ -60,6 +62,7 @@ pub fn with_info<'py>(py: Python<'py>, observed: Observed<'_>) -> PyResult<Reset
     info.set_item(intern!(py, "action_mask"), observed.observation.mask.to_pyarray(py))?;
     info.set_item(intern!(py, "signals"), signals(py, observed.signals)?)?;
     info.set_item(intern!(py, "suspicions"), signals(py, observed.suspicions)?)?;
+    observed.details.iter().try_for_each(|details| details::add(&info, details))?;
     Ok((arrays(py, observed.observation)?, info))
 }
 
@@ -103,6 +106,16 @@ pub fn batch_info<'py>(py: Python<'py>, rows: &[Option<Observed<'_>>]) -> PyResu
     info.put_objects("outcome", &steps, |step| Ok(PyString::new(py, step.record.outcome.name()).into_any()))?;
     let successes: Vec<_> = steps.iter().map(|step| step.and_then(|step| step.success)).collect();
     info.put_numbers("is_success", &successes, |success| *success)?;
+
+    let own = |observed: &Option<Observed<'_>>| {
+        let own = PyDict::new(py);
+        observed
+            .iter()
+            .flat_map(|it| it.details)
+            .try_for_each(|details| details::add(&own, details))
+            .map(|()| own)
+    };
+    info.put_all(&rows.iter().map(own).collect::<PyResult<Vec<_>>>()?)?;
     Ok(info)
 }
 
@@ -127,6 +140,24 @@ impl<'py> Columns<'py> {
     ) -> PyResult<()> {
         let numbers = rows.iter().map(|row| row.as_ref().map(&number).unwrap_or_default());
         self.put(key, flat(self.0.py(), numbers).into_any(), rows)
+    }
+
+    /// Every key of `rows`: as numbers if all its values are, and else as objects.
+    fn put_all(&self, rows: &[Dict<'py>]) -> PyResult<()> {
+        for key in rows.iter().flat_map(|row| row.keys()).map(|key| key.to_string()).unique() {
+            let cells: Vec<_> = rows.iter().map(|row| row.get_item(&key)).collect::<PyResult<_>>()?;
+            let all = |is: fn(&Bound<'py, PyAny>) -> bool| cells.iter().flatten().all(is);
+            if all(|it| it.is_instance_of::<PyBool>()) {
+                self.put_numbers(&key, &cells, |it| it.extract::<bool>().unwrap_or_default())?;
+            } else if all(|it| it.is_instance_of::<PyInt>() && it.extract::<i64>().is_ok()) {
+                self.put_numbers(&key, &cells, |it| it.extract::<i64>().unwrap_or_default())?;
+            } else if all(|it| it.is_instance_of::<PyFloat>() || it.is_instance_of::<PyInt>()) {
+                self.put_numbers(&key, &cells, |it| it.extract::<f64>().unwrap_or_default())?;
+            } else {
+                self.put_objects(&key, &cells, |it| Ok(it.clone()))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn put_objects<T>(

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use domgym_env::{Ending, Interaction, Page, Progress, Session, Task, Wait};
+use domgym_env::{Ending, Interaction, Page, Progress, Session, Taken, Task, Wait};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rand::rngs::ChaCha8Rng;
@@ -163,7 +163,11 @@ impl Task for TaskSet {
         Ok(())
     }
 
-    async fn examine(&mut self, session: &mut Session, ending: Option<Ending<'_>>) -> domgym_env::Result<()> {
+    async fn examine(&mut self, session: &mut Session, step: Taken<'_>) -> domgym_env::Result<()> {
+        let ending = step.ending;
+        if ending.is_none() && !step.reached_page {
+            return Ok(());
+        }
         if session.has_written() && !session.has_data() {
             session.require_own_server()?;
         }

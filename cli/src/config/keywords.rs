@@ -35,7 +35,8 @@ impl Keywords {
             self.0.iter().filter(|(key, _)| env.get(key).or(given.get(key)).is_some()).collect();
         if !changes.is_empty() {
             changes.into_iter().for_each(|(key, value)| env[key] = value.clone());
-            settings.env = Config { is_guest: settings.env.is_guest, ..from_json(&env).map_err(Error::usage)? };
+            settings.env =
+                Config { is_guest: settings.env.is_guest, ..from_json(&env).map_err(Error::usage)? };
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The settings of an environment: the same names in Rust, in Python and in `domgym.yaml`.
 
+mod choices;
 mod device;
 mod login;
 mod program;
@@ -9,8 +10,10 @@ mod scenario_texts;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+pub use self::choices::{Clock, Detail, Dialogs, Extent, InputMode, Novelty};
 pub use self::device::Device;
 pub use self::login::{HttpAuth, Login, LoginStep};
 pub use self::program::Program;
@@ -20,7 +23,6 @@ use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::reward::Reward;
 
-const MAX_SLOTS: usize = 4096;
 const VIEWPORT: [u32; 2] = [1280, 800];
 const VIEWPORT_SIDE: std::ops::RangeInclusive<u32> = 100..=8192;
 
@@ -89,6 +91,12 @@ pub struct Config {
     /// The [version](Layout::version) of the observation's columns and of the verbs. If left out, it is 1, but
     /// the commands take that of their model, or else the latest.
     pub layout: Option<u32>,
+    /// The [groups of columns](Layout::groups) that are always 0, such as `visits` and `time`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<String>,
+    /// What each step is to tell about itself in its [`Details`](crate::Details).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub info: Vec<Detail>,
     /// Whether the content has a coarse grid of colours for each canvas.
     pub canvas_grid: bool,
     /// Whether pages are read with their content even if the layout has no use for it.
@@ -211,61 +219,6 @@ pub struct Invariant {
     pub never: Option<String>,
 }
 
-named_enum! {
-    "snake_case",
-    /// The answer to a native dialog.
-    pub enum Dialogs {
-        /// OK. A prompt gets its suggested text, or `test`.
-        Accept,
-        /// Cancel. Leaving a page is still allowed.
-        Dismiss,
-    }
-}
-
-named_enum! {
-    "snake_case",
-    /// How much of a page is offered.
-    pub enum Extent {
-        /// Every control. One that is out of view is scrolled to when it is used.
-        Page,
-        /// Only the controls in view, so that the agent must scroll.
-        Viewport,
-    }
-}
-
-named_enum! {
-    "snake_case",
-    /// For how long things count as seen.
-    pub enum Novelty {
-        /// Until the next reset.
-        Episode,
-        /// Until the next reset with a seed.
-        Run,
-    }
-}
-
-named_enum! {
-    "snake_case",
-    /// How the page's time passes.
-    pub enum Clock {
-        /// Timers are run at once, in order, and the clock stands still between steps.
-        Virtual,
-        /// Timers take the time that they ask for.
-        Real,
-    }
-}
-
-named_enum! {
-    "snake_case",
-    /// How clicks and text reach the page.
-    pub enum InputMode {
-        /// Through the browser, as from a real mouse and keyboard.
-        Trusted,
-        /// As events made inside the page: faster, for training. Other verbs stay trusted.
-        Page,
-    }
-}
-
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -296,6 +249,8 @@ impl Default for Config {
             scenario_texts: ScenarioTexts::default(),
             max_steps: 100,
             layout: None,
+            without: Vec::new(),
+            info: Vec::new(),
             canvas_grid: false,
             reads_content: false,
             slots: 128,
@@ -329,6 +284,9 @@ impl Default for Config {
 }
 
 impl Config {
+    /// The limit of [`slots`](Self::slots).
+    pub const MOST_SLOTS: usize = 4096;
+
     /// The settings for exploring the app at `url`.
     pub fn new(url: impl Into<String>) -> Self {
         Self { url: url.into(), ..Self::default() }
@@ -407,8 +365,8 @@ impl Config {
 
     pub(crate) fn validate(&self) -> Result<()> {
         let invalid = |message: String| Err(Error::InvalidSetting(message));
-        if !(2..=MAX_SLOTS).contains(&self.slots) {
-            return invalid(format!("slots is {}, but must be 2 to {MAX_SLOTS}", self.slots));
+        if !(2..=Self::MOST_SLOTS).contains(&self.slots) {
+            return invalid(format!("slots is {}, but must be 2 to {}", self.slots, Self::MOST_SLOTS));
         }
         if self.max_steps == 0 {
             return invalid("max_steps must be at least 1".into());
@@ -432,6 +390,16 @@ impl Config {
         let known: Vec<_> = self.layout().verb_names().collect();
         if let Some(unknown) = self.verbs.iter().flatten().find(|verb| !known.contains(&verb.as_str())) {
             return invalid(format!("unknown verb {unknown:?}; the verbs are {}", known.join(", ")));
+        }
+        let groups = self.layout().groups();
+        if let Some(unknown) = self.without.iter().find(|name| !groups.contains_key(*name)) {
+            return invalid(format!(
+                "there is no group of columns {unknown:?}; there are {}",
+                groups.keys().join(", ")
+            ));
+        }
+        if self.info.contains(&Detail::Code) && !self.coverage {
+            return invalid("`info` can have `code` only if `coverage` is on".into());
         }
         self.device.as_deref().map(Device::named).transpose()?;
         if self.device.is_some() && self.is_joined() {

@@ -173,6 +173,9 @@ pub(crate) trait Driver: Dom + Network {
         self.open(seed, &load.address).await
     }
 
+    /// Adds to what the next `open` begins with.
+    fn add_storage(&mut self, _storage: StorageState) {}
+
     async fn save(&mut self) -> Result<Storage> {
         Ok(Storage::default())
     }
@@ -209,6 +212,11 @@ pub trait Dom: Send + Sync {
     /// Each text that stands right after `label`, as `$5` does in `Total: $5`, or has it as its name.
     async fn labelled(&mut self, _label: &str) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// What a JavaScript expression gives, once it has settled if it is a promise, or why it gives nothing.
+    async fn value_of(&mut self, _expression: &str) -> Result<Result<serde_json::Value, String>> {
+        Ok(Err("the app runs no JavaScript".into()))
     }
 
     /// The document's Web Vitals. Quick interactions count only from the first call on.

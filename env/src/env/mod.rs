@@ -1,6 +1,7 @@
 //! The environment: `reset` and `step`.
 
 mod answer;
+mod results;
 mod snapshot;
 
 use std::fs::File;
@@ -13,16 +14,17 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::results::{Details, Start, Step, Totals};
 pub use self::snapshot::Snapshot;
 use crate::action::{Action, Interaction, Outcome, PageVerb, Record, Wait};
 use crate::config::{Config, Novelty};
-use crate::driver::{Activity, Reaction, StateGraph};
+use crate::driver::{Reaction, StateGraph};
 use crate::error::{Error, Result};
 use crate::observation::{Decoded, Memory, Observation, Past, Pending, StateCounter, Subject};
-use crate::page::{Coverage, Page, Signal, Write};
-use crate::reward::{Achieved, Reward};
+use crate::page::{Coverage, Page};
+use crate::reward::Achieved;
 use crate::session::Session;
-use crate::task::{Ending, Progress, Task};
+use crate::task::{Ending, Progress, Remarks, Taken, Task};
 use crate::text::{StableHasher, printable};
 
 /// A web app in a browser, stepped one action at a time.
@@ -35,6 +37,7 @@ pub struct Env {
     probe: Value,
     /// The goal that was set, in an environment that has no task.
     goal: Option<String>,
+    state_key: Option<StateKey>,
     recording: Option<StateGraph>,
     run: Run,
     observation: Option<Arc<Observation>>,
@@ -45,70 +48,8 @@ pub struct Env {
     is_unlimited: bool,
 }
 
-/// The beginning of an episode.
-#[derive(Debug, Clone)]
-pub struct Start {
-    /// The start page.
-    pub observation: Arc<Observation>,
-    /// Which start page it is: 0 for `url`, and from 1 on those of `start_pages`.
-    pub start_page: usize,
-    /// The seed of this episode's page, for [`Env::reset_for_replay`].
-    pub seed: u64,
-    /// A key for each JavaScript function that ran, the same in every run and copy of the app.
-    pub functions: Vec<u64>,
-    /// The lines of `app.source` that ran for it, and for starting and resetting the app.
-    pub lines: Coverage,
-    /// Signs of bugs from loading it.
-    pub signals: Vec<Signal>,
-    /// What was odd about loading it, but may be no bug.
-    pub suspicions: Vec<Signal>,
-    /// What the network did while it loaded.
-    pub activity: Activity,
-}
-
-/// What one action led to.
-#[derive(Debug, Clone)]
-pub struct Step {
-    /// The page after it had finished reacting.
-    pub observation: Arc<Observation>,
-    /// What the step earned, part by part.
-    pub reward: Reward,
-    /// Whether the episode has reached an end of its own: the task ended, or the tab froze or crashed.
-    pub terminated: bool,
-    /// Whether the episode was cut short by its limit of steps.
-    pub truncated: bool,
-    /// On the last step of a task, whether it succeeded.
-    pub success: Option<bool>,
-    /// The action, and what became of it.
-    pub record: Arc<Record>,
-    /// Whether the action was blocked before the page got any input, so that it is safe to try again.
-    pub was_withheld: bool,
-    /// Signs of bugs. Each is of a kind that [is a finding](crate::SignalKind::is_finding).
-    pub signals: Vec<Signal>,
-    /// What was odd, but may be no bug. It changes neither the outcome nor the reward.
-    pub suspicions: Vec<Signal>,
-    /// The requests that may have changed the app's data, in the order sent.
-    pub writes: Vec<Write>,
-    /// What else the network did.
-    pub activity: Activity,
-    /// How many JavaScript functions ran for the first time.
-    pub new_functions: u32,
-    /// The keys of those functions, perhaps among others that ran. See [`Start::functions`].
-    pub functions: Vec<u64>,
-    /// How many lines of `app.source` ran for the first time.
-    pub new_lines: u32,
-    /// Those lines, perhaps among others that ran.
-    pub lines: Coverage,
-}
-
-/// How much has been reached since the last reset with a seed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Totals {
-    /// Distinct JavaScript functions run.
-    pub functions: usize,
-    /// States that showed something for the first time.
-    pub states: usize,
-}
+/// Says which state a page is in. An `Err` says why it cannot, and ends the step as an error.
+pub type StateKey = Box<dyn FnMut(&Page) -> Result<u32, String> + Send + Sync>;
 
 /// Everything that a reset with a seed forgets.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -118,6 +59,8 @@ struct Run {
     memory: Memory,
     /// For the [`Totals`], since the memory may last only an episode.
     functions: FxHashSet<u64>,
+    #[serde(default, skip_serializing_if = "Coverage::is_empty")]
+    lines: Coverage,
     states: StateCounter,
 }
 
@@ -252,6 +195,11 @@ impl Env {
         Ok(self.observe(goal.as_deref(), None, pixels))
     }
 
+    /// Lets `key` say what counts as a state, from the next reset on. Each value that it gives is new once.
+    pub fn set_state_key(&mut self, key: StateKey) {
+        self.state_key = Some(key);
+    }
+
     /// Lets episodes go on past `max_steps`, or with `false` no longer.
     pub fn lift_step_limit(&mut self, is_lifted: bool) {
         self.is_unlimited = is_lifted;
@@ -275,6 +223,11 @@ impl Env {
     /// How much has been reached since the last reset with a seed.
     pub fn totals(&self) -> Totals {
         Totals { functions: self.run.functions.len(), states: self.run.states.count() }
+    }
+
+    /// The ids, as in [`Details::code`], of all the code that has run since then.
+    pub fn coverage(&self) -> impl Iterator<Item = u64> {
+        self.run.functions.iter().copied().chain(self.run.lines.ids())
     }
 
     /// The browser and the app beneath: their scope, secrets, traffic and screenshots.
@@ -309,6 +262,7 @@ impl Env {
             task,
             probe,
             goal,
+            state_key: None,
             recording,
             run,
             observation,
@@ -338,7 +292,14 @@ impl Env {
         self.task.iter_mut().for_each(|task| task.begin(seed));
 
         let turn = self.take_turn(false).await?;
-        let mut reaction = self.session.open(start_page, seed, value_seed).await?;
+        let mut reaction = match self.task.as_mut().filter(|task| task.acts_before_load()) {
+            Some(task) => {
+                self.session.prepare_app().await?;
+                let storage = task.before_load(&mut self.session).await?;
+                self.session.open_with(storage, start_page, seed, value_seed).await?
+            }
+            None => self.session.open(start_page, seed, value_seed).await?,
+        };
         if let Some(task) = &mut self.task {
             task.prepare(&mut self.session).await?;
         }
@@ -346,15 +307,30 @@ impl Env {
         self.session.values()?.spent_edges = self.run.memory.spent_edges.clone();
         let (progress, pixels) = self.read(&mut reaction).await?;
         self.recording.iter_mut().for_each(|graph| graph.add_start(self.session.page(), &reaction));
-        self.run.memory.arrive(self.session.page());
-        let lines = self.session.take_server_lines();
+        self.arrive()?;
+        let lines = self.take_server_lines();
         self.run.memory.add_lines(&lines);
         self.run.memory.add_functions(&reaction.functions);
         self.run.memory.add_findings(&reaction.signals);
         let observation = self.observe(progress.goal.as_deref(), None, pixels);
         self.is_busy = false;
+        let details = Details::of(self.config(), observation.view.state, &reaction, &lines);
         let Reaction { functions, signals, suspicions, activity, .. } = reaction;
-        Ok(Start { observation, start_page, seed, functions, lines, signals, suspicions, activity })
+        Ok(Start { observation, start_page, seed, functions, lines, signals, suspicions, activity, details })
+    }
+
+    /// Notes the present page, and tells whether its state is new.
+    fn arrive(&mut self) -> Result<bool> {
+        let page = self.session.page();
+        let given = self.state_key.as_mut().map(|key| key(page)).transpose().map_err(Error::Task)?;
+        given.into_iter().for_each(|state| self.run.states.add(state));
+        Ok(self.run.memory.arrive(page, given))
+    }
+
+    fn take_server_lines(&mut self) -> Coverage {
+        let lines = self.session.take_server_lines();
+        self.run.lines.add(&lines);
+        lines
     }
 
     async fn take_turn(&mut self, goes_on: bool) -> Result<Option<File>> {
@@ -383,10 +359,15 @@ impl Env {
         let ending = answer.map(Ending::Finished).or(is_last.then_some(Ending::OutOfSteps));
         if let Some(task) = &mut self.task
             && !reaction.is_dead
-            && (ending.is_some() || !reaction.was_refused)
         {
             let shown = self.session.page().clone();
-            task.examine(&mut self.session, ending).await?;
+            let taken = Taken {
+                record: &record,
+                writes: &reaction.writes,
+                reached_page: !reaction.was_refused,
+                ending,
+            };
+            task.examine(&mut self.session, taken).await?;
             // A first pick is about a control of the page that it was made on.
             pending.take_if(|_| !Arc::ptr_eq(&shown, self.session.page()));
         }
@@ -404,11 +385,11 @@ impl Env {
             self.run.states.note(&record);
             self.run.memory.distinct_states.note(&record);
             self.run.memory.changes.act(&before.view.page, &record);
-            new_state = self.run.memory.arrive(&page);
+            new_state = self.arrive()?;
             first_visit = self.run.memory.state_visits() == 1;
         }
         let new_functions = self.run.memory.add_functions(&reaction.functions);
-        let lines = self.session.take_server_lines();
+        let lines = self.take_server_lines();
         let new_lines = self.run.memory.add_lines(&lines);
         let new_code = new_functions + new_lines;
         let new_findings = self.run.memory.add_findings(&reaction.signals);
@@ -433,7 +414,11 @@ impl Env {
         let achieved =
             Achieved { outcome, new_code, new_state, new_findings, task: progress.reward, repeated };
         let terminated = reaction.is_dead || progress.success.is_some();
-        let truncated = !terminated && is_last;
+        let Remarks { truncates, info } =
+            self.task.as_mut().map(|task| task.take_remarks()).unwrap_or_default();
+        let truncated = !terminated && (is_last || truncates);
+        let details =
+            Details { task: info, ..Details::of(self.config(), self.run.memory.state, &reaction, &lines) };
         if terminated || truncated {
             self.session.end_episode();
             self.session.release_server();
@@ -455,6 +440,7 @@ impl Env {
             functions: reaction.functions,
             new_lines,
             lines,
+            details,
         })
     }
 

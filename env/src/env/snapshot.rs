@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Env, Run, Start};
+use super::{Details, Env, Run, Start};
 use crate::error::{Error, Result};
 use crate::observation::Pending;
 use crate::session::{DataSnapshot, SessionSnapshot};
@@ -163,12 +163,14 @@ impl Env {
         self.is_busy = false;
         let ((start_page, seed), (functions, signals, suspicions)) =
             (saved.session.start(), Default::default());
+        let lines = self.take_server_lines();
         Ok(Start {
+            details: Details::of(self.config(), observation.view.state, &Default::default(), &lines),
             observation,
             start_page,
             seed,
             functions,
-            lines: self.session.take_server_lines(),
+            lines,
             signals,
             suspicions,
             activity: Default::default(),

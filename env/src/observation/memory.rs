@@ -108,9 +108,9 @@ impl Memory {
         self.steps_since_novelty = 0;
     }
 
-    /// Notes that the agent is on `page`. True if that shows something new.
-    pub fn arrive(&mut self, page: &Page) -> bool {
-        self.state = state_of(page);
+    /// Notes that the agent is on `page`. True if that shows something new, or is in a `given` state that is.
+    pub fn arrive(&mut self, page: &Page, given: Option<u32>) -> bool {
+        self.state = given.unwrap_or_else(|| state_of(page));
         self.changes.arrive(page);
         self.addresses.insert(hash(local_part(&page.url)));
         let now = if self.shown_since.is_empty() { 0 } else { self.steps + 1 };
@@ -118,6 +118,7 @@ impl Memory {
         self.shown_since = page.controls.iter().map(|control| since(control.id.0)).collect();
         *self.states.entry(self.state).or_default() += 1;
         let known = self.distinct_states.count();
+        given.into_iter().for_each(|state| self.distinct_states.add(state));
         self.distinct_states.arrive(self.state, page);
         self.distinct_states.count() > known
     }

@@ -63,7 +63,7 @@ impl Observation {
     pub fn of_page(mut page: Page, goal: Option<&str>, config: &Config) -> Self {
         crate::page::assign_ids(&mut page);
         let mut memory = Memory::default();
-        memory.arrive(&page);
+        memory.arrive(&page, None);
         Self::new(Arc::new(page), goal, None, &memory, config)
     }
 
@@ -91,7 +91,9 @@ impl Observation {
         if layout.content {
             scene.read_slots(&view);
         }
-        let (elements, page, history) = encode::layers(&view, matcher.as_ref(), &scene, memory, config);
+        let (mut elements, mut page, mut history) =
+            encode::layers(&view, matcher.as_ref(), &scene, memory, config);
+        layout.blank(&config.without, &mut elements, &mut page, &mut history);
         Self { layout, elements, page, history, mask: mask::of(&view, config), screenshot: None, view }
     }
 

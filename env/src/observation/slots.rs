@@ -87,7 +87,7 @@ pub(super) fn assign(
     if let Some(pending) = pending {
         let arguments = arguments_of(pending, page, scene, goal, config).into_iter().map(slot_of).collect();
         return std::iter::once(slot_of(on.item()))
-            .chain(keep_best(arguments, config.slots - 1, page, goal))
+            .chain(keep_best(arguments, config.slots - 1, page, goal, config))
             .collect();
     }
     let is_observed = |in_view: bool| config.extent == Extent::Page || in_view;
@@ -98,8 +98,13 @@ pub(super) fn assign(
     let reserved = (surfaces.clone().count() + content.len()).min(config.slots / SLOTS_PER_CONTENT_SLOT);
     let controls =
         (0..page.controls.len()).filter(|index| is_observed(page.controls[*index].is(Flag::InView)));
-    let mut slots =
-        keep_best(controls.map(Item::Control).map(slot_of).collect(), config.slots - reserved, page, goal);
+    let mut slots = keep_best(
+        controls.map(Item::Control).map(slot_of).collect(),
+        config.slots - reserved,
+        page,
+        goal,
+        config,
+    );
     slots.extend(surfaces.take(config.slots - slots.len()).map(slot_of));
     let kept = content
         .into_iter()
@@ -190,22 +195,24 @@ pub(super) fn drop_targets(page: &Page, dragged: usize) -> impl Iterator<Item = 
 }
 
 /// The `room` most promising slots, still in their order. Trying one raises its cost, so that in time
-/// every other gets its turn.
-fn keep_best(slots: Vec<Slot>, room: usize, page: &Page, goal: Option<&Goal>) -> Vec<Slot> {
+/// every other gets its turn, unless the observation is to show nothing of visits.
+fn keep_best(slots: Vec<Slot>, room: usize, page: &Page, goal: Option<&Goal>, config: &Config) -> Vec<Slot> {
     if slots.len() <= room {
         return slots;
     }
     let mut untried_of_family: FxHashMap<u32, i64> = FxHashMap::default();
     let named = |text: &str| i64::from(goal.is_some_and(|goal| goal.matches(text).at.is_some()));
+    let counts_tries = config.without.iter().all(|group| group != "visits");
+    let tries = |slot: &Slot| if counts_tries { slot.tries } else { Tries::default() };
     let cost = |slot: &Slot| match &slot.item {
         Item::Control(index) => {
             let control = &page.controls[*index];
             let earlier = untried_of_family.entry(control.family).or_default();
-            let cost = control_cost(control, slot.tries) + (*earlier).min(8) - 100 * named(&control.name);
-            *earlier += i64::from(slot.tries.total == 0 && control.usable());
+            let cost = control_cost(control, tries(slot)) + (*earlier).min(8) - 100 * named(&control.name);
+            *earlier += i64::from(tries(slot).total == 0 && control.usable());
             (!control.usable(), cost)
         }
-        argument => (false, i64::from(slot.tries.total) - 100 * named(argument.text(page))),
+        argument => (false, i64::from(tries(slot).total) - 100 * named(argument.text(page))),
     };
     let kept = slots.iter().map(cost).zip(0..).k_smallest(room).map(|(_, index): (_, usize)| index);
     kept.sorted().map(|index| slots[index].clone()).collect()

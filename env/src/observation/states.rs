@@ -92,6 +92,13 @@ impl StateCounter {
         counted
     }
 
+    /// Counts `state`, whatever its pages show.
+    pub(crate) fn add(&mut self, state: u32) {
+        if self.counted_as.insert(state, state).is_none() {
+            self.counted.push((state, FxHashSet::default()));
+        }
+    }
+
     /// True if any of the features is new.
     fn learn(&mut self, features: &Features, page: &Page, address: &[&str]) -> bool {
         let section = hash(address.first().unwrap_or(&""));

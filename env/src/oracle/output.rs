@@ -24,8 +24,9 @@ pub(super) struct Failure {
 pub(super) fn check(log: &ErrorLog) -> Vec<Signal> {
     let signal = |Failure { message, stack, place, .. }| {
         // GTK 3 trips over its own objects for tabs and cells, which it makes only for readers of the tree.
+        // GDK's checks are about the display, which is ours.
         let of_reading =
-            regex!(r"(?i)^(atk|gtk_(notebook|tree|cell|icon_view|list_store))_|at-?spi|accessib|a11y");
+            regex!(r"(?i)^(atk|gdk|gtk_(notebook|tree|cell|icon_view|list_store))_|at-?spi|accessib|a11y");
         let is_ours = of_reading.is_match(&format!("{message} {place}"));
         // At the start, it may only miss a service that the sandbox lacks.
         let kind = if log.is_start || is_ours { SignalKind::ConsoleError } else { SignalKind::Exception };

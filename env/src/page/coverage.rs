@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::Hasher;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+
+use crate::text::StableHasher;
 
 /// A later line is dropped, which bounds the memory that a wrong report can take.
 const LAST_LINE: u32 = 1 << 20;
@@ -157,6 +160,12 @@ impl Coverage {
     /// Whether it knows of no file.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// An id for each line that has run.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = u64> {
+        let id = |path: &str, line: u32| StableHasher::default().text(path).number(line.into()).finish();
+        self.0.iter().flat_map(move |(path, file)| file.ran.iter().map(move |line| id(path, line)))
     }
 
     /// How many lines have run.

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::Session;
 use super::app::DataSnapshot;
-use super::journal::{Journal, SavedLogin};
+use super::journal::{Base, Journal, SavedLogin};
 use crate::action::Interaction;
 use crate::address::hide_password;
 use crate::config::{Clock, Config};
-use crate::driver::{Access, Reaction};
+use crate::driver::{Access, Load, Reaction};
 use crate::error::{Error, Result};
 use crate::network::StorageState;
 use crate::page::{Control, Page};
@@ -64,6 +64,31 @@ impl Session {
         let login = self.logins.next(start_page);
         let reaction = self.begin(start_page, seed, login, &values).await?;
         self.values = Some(values);
+        Ok(reaction)
+    }
+
+    /// As [`open`](Self::open) after [`prepare_app`](Self::prepare_app), with `storage` added to the browser's.
+    pub(crate) async fn open_with(
+        &mut self,
+        storage: StorageState,
+        start_page: usize,
+        seed: u64,
+        value_seed: u64,
+    ) -> Result<Reaction> {
+        if storage != StorageState::default() && !self.driver.can_resume() {
+            return Err(Error::InvalidSetting(
+                "only an app that is served over HTTP can be given storage".into(),
+            ));
+        }
+        self.driver.add_storage(storage);
+        let reaction = self.open(start_page, seed, value_seed).await?;
+        // A snapshot cannot replay this episode from its start, which would lack what the caller has prepared.
+        if self.driver.can_resume()
+            && let Some((address, history)) = self.driver.document().await?
+        {
+            let load = Load { address, history, clock: 0, pointer: None, is_first: true };
+            self.journal.base = Some(Base { steps: 0, load, stored: self.save_stored().await?.into() });
+        }
         Ok(reaction)
     }
 

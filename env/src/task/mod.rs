@@ -3,10 +3,12 @@
 mod miniwob;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::miniwob::MiniWob;
-use crate::page::Page;
+use crate::action::Record;
+use crate::network::StorageState;
+use crate::page::{Page, Write};
 use crate::session::Session;
 
 /// A problem posed on a page. Without one, an environment rewards exploring alone.
@@ -33,13 +35,24 @@ pub trait Task: Send + Sync {
         false
     }
 
+    /// Whether it has anything to do [before the start page loads](Self::before_load).
+    fn acts_before_load(&self) -> bool {
+        false
+    }
+
+    /// Lets it give the app data once that runs and has been reset. The page begins with what this adds to the browser's
+    /// storage.
+    async fn before_load(&mut self, _session: &mut Session) -> crate::Result<StorageState> {
+        Ok(StorageState::default())
+    }
+
     /// Lets it look at the app on the start page, before it first judges.
     async fn prepare(&mut self, _session: &mut Session) -> crate::Result<()> {
         Ok(())
     }
 
     /// Lets it look at the app after a step, before it judges.
-    async fn examine(&mut self, _session: &mut Session, _ending: Option<Ending<'_>>) -> crate::Result<()> {
+    async fn examine(&mut self, _session: &mut Session, _step: Taken<'_>) -> crate::Result<()> {
         Ok(())
     }
 
@@ -49,6 +62,11 @@ pub trait Task: Send + Sync {
     /// A masked action and the first of two picks leave the page alone. They are judged on the last page
     /// and probe, so that no step is free.
     fn judge(&mut self, page: &Page, probe: &Value) -> Result<Progress, String>;
+
+    /// What it has to add about the step that it has just judged.
+    fn take_remarks(&mut self) -> Remarks {
+        Remarks::default()
+    }
 
     /// All that the task remembers of the episode, in any form, for a snapshot. One that remembers nothing returns
     /// an empty text. With `None`, its environment has no snapshots.
@@ -60,6 +78,28 @@ pub trait Task: Send + Sync {
     fn restore(&mut self, _saved: &str) -> Result<(), String> {
         Ok(())
     }
+}
+
+/// A step that a task is about to judge.
+#[derive(Debug, Clone, Copy)]
+pub struct Taken<'a> {
+    /// The action, and what became of it.
+    pub record: &'a Record,
+    /// The requests that may have changed the app's data.
+    pub writes: &'a [Write],
+    /// False for a masked action, the first of two picks and an answer.
+    pub reached_page: bool,
+    /// Why it is the episode's last, if that is already known.
+    pub ending: Option<Ending<'a>>,
+}
+
+/// What a task says about a step besides its [`Progress`].
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Remarks {
+    /// Whether to cut the episode short, with neither success nor failure.
+    pub truncates: bool,
+    /// For [`Details::task`](crate::Details::task).
+    pub info: Map<String, Value>,
 }
 
 /// Why a step is an episode's last.

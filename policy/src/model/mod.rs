@@ -2,11 +2,13 @@
 
 mod policy;
 mod runtime;
+mod settings;
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 
+use domgym_env::Config;
 use domgym_env::layout::{HISTORY_ROWS, Layout};
 use domgym_env::text::{printable, quote};
 use itertools::Itertools;
@@ -15,6 +17,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 pub use self::policy::ModelPolicy;
 use self::runtime::{ANY, Port, Session};
 pub use self::runtime::{RuntimeInfo, probe_runtime, set_runtime_library};
+pub use self::settings::ModelSettings;
 use crate::counts::CountWeights;
 use crate::error::{Error, Result};
 
@@ -26,12 +29,17 @@ const SHIPPED: &[(&str, &[u8])] = &[
     ("miniwob", include_bytes!("../../../models/miniwob.onnx")),
 ];
 const LAYOUT_KEY: &str = "domgym.layout";
-/// Only the files of domgym's own exporter have it.
+/// Only the files of domgym's own network have it.
 const WEIGHTS_KEY: &str = "domgym.weights.1";
 /// A model has it if its logits are the logarithms of factors for the search's scores. It holds [`CountWeights`].
 const VALUES_KEY: &str = "domgym.values.1";
 const INPUTS: [&str; 3] = ["elements", "page", "history"];
-const OUTPUT: &str = "logits";
+/// It holds [`ModelSettings`].
+const SETTINGS_KEY: &str = "domgym.settings.1";
+/// A recurrent model has the second, and this input.
+const OUTPUTS: [&str; 2] = ["logits", "next_state"];
+const STATE: &str = "state";
+const MOST_STATE: usize = 1 << 20;
 const MAX_BYTES: u64 = 1 << 30;
 
 /// A network that gives each action a logit. It runs on the calling thread.
@@ -42,6 +50,9 @@ pub struct Model {
     layout: &'static Layout,
     /// Whether rows of padding are known to change no other logit.
     ignores_padding: bool,
+    settings: ModelSettings,
+    /// The length of its recurrent state, or 0 if it has none.
+    state_size: usize,
     /// Some if its logits are values for the search.
     pub(crate) count_weights: Option<CountWeights>,
 }
@@ -57,7 +68,13 @@ impl Model {
         let count_weights = count_weights
             .map_err(|cause| invalid(&name, format!("has unusable `{VALUES_KEY}`: {}", printable(&cause))))?;
         let ignores_padding = session.metadata(WEIGHTS_KEY).is_some();
-        let mut model = Self { name, layout, ignores_padding, count_weights, session };
+        let settings = session.metadata(SETTINGS_KEY).map(|text| serde_json::from_str(&text)).transpose();
+        let unusable = |error: serde_json::Error| {
+            format!("has unusable `{SETTINGS_KEY}`: {}", printable(&error.to_string()))
+        };
+        let settings = settings.map_err(|error| invalid(&name, unusable(error)))?.unwrap_or_default();
+        let state_size = state_size_of(&session).map_err(|cause| invalid(&name, cause))?;
+        let mut model = Self { name, layout, ignores_padding, settings, state_size, count_weights, session };
         model.check_ports().map_err(|cause| invalid(&model.name, cause))?;
         model.check_output()?;
         Ok(model)
@@ -91,6 +108,24 @@ impl Model {
         ))
     }
 
+    /// The settings of the env that it was trained in.
+    pub fn settings(&self) -> &ModelSettings {
+        &self.settings
+    }
+
+    /// Gives `config` the model's layout and settings, wherever it has the default, and fails if it has others.
+    pub fn configure(&self, config: &mut Config) -> Result<()> {
+        config.layout.get_or_insert(self.layout.version);
+        self.settings.apply(config);
+        self.require(config)
+    }
+
+    /// Fails unless an env with `config` is like the one that it was trained in.
+    pub fn require(&self, config: &Config) -> Result<()> {
+        self.require_layout(config.layout())?;
+        self.settings.mismatch(config).map_or(Ok(()), |cause| Err(invalid(&self.name, cause)))
+    }
+
     /// The ONNX file of a shipped model, or the one at a path.
     pub fn read(name_or_path: &str) -> Result<Cow<'static, [u8]>> {
         if let Some((_, bytes)) = SHIPPED.iter().find(|(name, _)| *name == name_or_path) {
@@ -110,14 +145,32 @@ impl Model {
         Err(invalid(name_or_path, cause))
     }
 
-    /// The unmasked logit of each action. Those of padding rows are `-inf`.
+    /// The unmasked logit of each action, as at the start of an episode. Those of padding rows are `-inf`, and so are
+    /// those of verbs that it was not trained with.
     pub fn logits(
         &mut self,
         elements: ArrayView2<f32>,
         page: ArrayView1<f32>,
         history: ArrayView2<f32>,
     ) -> Result<Vec<f32>> {
+        Ok(self.run(elements, page, history, &[])?.0)
+    }
+
+    /// The logits and the next recurrent state. An empty `state` is that of an episode's start.
+    fn run(
+        &mut self,
+        elements: ArrayView2<f32>,
+        page: ArrayView1<f32>,
+        history: ArrayView2<f32>,
+        state: &[f32],
+    ) -> Result<(Vec<f32>, Vec<f32>)> {
         let rows = elements.nrows();
+        if let Some(slots) = self.settings.slots.filter(|slots| *slots != rows) {
+            return Err(invalid(
+                &self.name,
+                format!("was trained with `slots` {slots}, but the env has {rows}"),
+            ));
+        }
         if let Some(layout) = Layout::all().iter().find(|layout| layout.elements.len() == elements.ncols()) {
             self.require_layout(layout)?;
         }
@@ -131,9 +184,28 @@ impl Model {
         let used = elements.column(0).iter().rposition(|present| *present != 0.0).map_or(0, |last| last + 1);
         // Attention costs the square of the rows. But another network may pool over all, as it was trained to.
         let sent = if self.ignores_padding { used.max(1) } else { rows };
-        let arrays = [elements.slice(s![..sent, ..]).into_dyn(), page.into_dyn(), history.into_dyn()];
-        let outcome = self.session.run(INPUTS.into_iter().zip(arrays), OUTPUT);
-        let mut logits = outcome.map_err(|cause| invalid(&self.name, format!("failed to run: {cause}")))?;
+        let (mut elements, mut page, mut history) =
+            (elements.slice(s![..sent, ..]).to_owned(), page.to_owned(), history.to_owned());
+        self.layout.blank(
+            self.settings.without.as_deref().unwrap_or_default(),
+            &mut elements,
+            &mut page,
+            &mut history,
+        );
+        let state = if state.is_empty() { Array1::zeros(self.state_size) } else { state.to_vec().into() };
+        let is_recurrent = usize::from(self.state_size > 0);
+        let arrays = [elements.into_dyn(), page.into_dyn(), history.into_dyn(), state.into_dyn()];
+        let inputs = INPUTS.into_iter().chain([STATE]).zip(arrays).take(INPUTS.len() + is_recurrent);
+        let outcome = self.session.run(inputs, &OUTPUTS[..=is_recurrent]);
+        let mut outputs =
+            outcome.map_err(|cause| invalid(&self.name, format!("failed to run: {cause}")))?.into_iter();
+        let (mut logits, next) = (outputs.next().unwrap_or_default(), outputs.next().unwrap_or_default());
+        if next.len() != self.state_size {
+            return Err(invalid(
+                &self.name,
+                format!("takes a state of {}, but gives one of {}", self.state_size, next.len()),
+            ));
+        }
         if logits.len() != self.layout.action_count(sent) {
             let (given, needed) = (logits.len(), self.layout.action_count(sent));
             return Err(invalid(
@@ -143,7 +215,14 @@ impl Model {
         }
         logits.truncate(self.layout.action_count(used));
         logits.resize(self.layout.action_count(rows), f32::NEG_INFINITY);
-        Ok(logits)
+        if self.settings.verbs.is_some() {
+            let untrained = logits
+                .iter_mut()
+                .enumerate()
+                .filter(|(at, _)| !self.settings.allows(self.layout.action(*at).verb_name()));
+            untrained.for_each(|(_, logit)| *logit = f32::NEG_INFINITY);
+        }
+        Ok((logits, next))
     }
 
     fn not_finite(&self) -> Error {
@@ -153,20 +232,23 @@ impl Model {
 
     fn check_ports(&self) -> Result<(), String> {
         let [inputs, outputs] = self.session.ports();
-        if let Some(extra) = inputs.iter().find(|port| !INPUTS.contains(&port.name.as_str())) {
+        if let Some(extra) =
+            inputs.iter().find(|port| !INPUTS.contains(&port.name.as_str()) && port.name != STATE)
+        {
             return Err(format!("has an input `{}`, but the inputs are {}", extra.name, INPUTS.join(", ")));
         }
-        input_shapes(self.layout, ANY).try_for_each(|(name, shape)| check_input(&inputs, name, &shape))?;
-        if !outputs.iter().any(|port| port.name == OUTPUT && port.shape.is_some()) {
-            return Err(format!("has no float32 output `{OUTPUT}`"));
-        }
-        Ok(())
+        input_shapes(self.layout, self.settings.slots.unwrap_or(ANY))
+            .try_for_each(|(name, shape)| check_input(&inputs, name, &shape))?;
+        let lacks = |name: &&&str| !outputs.iter().any(|port| port.name == **name && port.shape.is_some());
+        let missing = OUTPUTS[..=usize::from(self.state_size > 0)].iter().find(lacks);
+        missing.map_or(Ok(()), |name| Err(format!("has no float32 output `{name}`")))
     }
 
     /// A size that was fixed inside the graph, and weights that have diverged, show only when it runs.
     fn check_output(&mut self) -> Result<()> {
         let mut has_decided = false;
         for (rows, value) in [(1, 0.0), (3, 0.5)] {
+            let rows = self.settings.slots.unwrap_or(rows).clamp(1, Config::MOST_SLOTS);
             let page = Array1::from_elem(self.layout.page.len(), value);
             let history = Array2::from_elem((HISTORY_ROWS, self.layout.history.len()), value);
             let mut elements = Array2::from_elem((rows, self.layout.elements.len()), value);
@@ -188,6 +270,17 @@ fn layout_of(session: &Session) -> Result<&'static Layout, String> {
             "was made for observation layout {made_for}, but this version of domgym has layouts 1 to {latest}"
         )
     })
+}
+
+fn state_size_of(session: &Session) -> Result<usize, String> {
+    let [inputs, _] = session.ports();
+    match inputs.iter().find(|port| port.name == STATE).map(|port| port.shape.as_deref()) {
+        None => Ok(0),
+        Some(Some([ANY | 1, size @ 1..=MOST_STATE])) => Ok(*size),
+        Some(_) => {
+            Err(format!("has an input `{STATE}` that is not float32 of shape [any, 1 to {MOST_STATE}]"))
+        }
+    }
 }
 
 fn invalid(model: &str, cause: String) -> Error {

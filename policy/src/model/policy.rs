@@ -1,6 +1,8 @@
 //! Draws actions from a model's logits, under the mask.
 
-use domgym_env::{Action, Observation};
+use std::sync::Arc;
+
+use domgym_env::{Action, Observation, Record};
 use itertools::Itertools;
 use ndarray::{ArrayView1, ArrayView2};
 use rand::RngExt;
@@ -20,12 +22,56 @@ pub struct ModelPolicy {
     /// The network.
     pub model: Model,
     rng: ChaCha8Rng,
+    /// A recurrent model's state after the last observation, and before it.
+    state: Vec<f32>,
+    earlier_state: Vec<f32>,
+    /// The step that led to that observation, by which one that is shown again is known.
+    last_step: Option<Arc<Record>>,
 }
 
 impl ModelPolicy {
     /// A policy whose draws follow from `seed`.
     pub fn new(model: Model, seed: u64) -> Self {
-        Self { model, rng: generator(seed, Source::Model) }
+        let (state, earlier_state, last_step) = Default::default();
+        Self { model, rng: generator(seed, Source::Model), state, earlier_state, last_step }
+    }
+
+    /// Makes a recurrent model forget its episode.
+    pub fn reset(&mut self) {
+        (self.state, self.earlier_state, self.last_step) = Default::default();
+    }
+
+    /// As [`Model::logits`], for the next observation of an episode. One with an empty history begins another.
+    pub fn logits(
+        &mut self,
+        elements: ArrayView2<f32>,
+        page: ArrayView1<f32>,
+        history: ArrayView2<f32>,
+    ) -> Result<Vec<f32>> {
+        let shows_history = self.model.settings.without.iter().flatten().all(|group| group != "history");
+        if shows_history && history.first() == Some(&0.0) {
+            self.reset();
+        }
+        let (logits, next) = self.model.run(elements, page, history, &self.state)?;
+        self.state = next;
+        Ok(logits)
+    }
+
+    fn logits_of(
+        &mut self,
+        Observation { elements, page, history, view, .. }: &Observation,
+    ) -> Result<Vec<f32>> {
+        match (view.history.first(), &self.last_step) {
+            (None, _) => self.reset(),
+            (Some(step), Some(last)) if Arc::ptr_eq(step, last) => {}
+            (step, _) => {
+                (self.earlier_state, self.last_step) = (std::mem::take(&mut self.state), step.cloned())
+            }
+        }
+        let (logits, next) =
+            self.model.run(elements.view(), page.view(), history.view(), &self.earlier_state)?;
+        self.state = next;
+        Ok(logits)
     }
 
     /// The index of an action that `mask` allows, and its probability among those. It is drawn from the
@@ -38,7 +84,7 @@ impl ModelPolicy {
         mask: &[i8],
         deterministic: bool,
     ) -> Result<(usize, f32)> {
-        let logits = self.model.logits(elements, page, history)?;
+        let logits = self.logits(elements, page, history)?;
         self.draw(&logits, mask, deterministic)
     }
 
@@ -48,8 +94,8 @@ impl ModelPolicy {
         observation: &Observation,
         scores: &[(Action, f32)],
     ) -> Result<Option<Decision>> {
-        let Observation { layout, elements, page, history, mask, .. } = observation;
-        let mut logits = self.model.logits(elements.view(), page.view(), history.view())?;
+        let Observation { layout, mask, .. } = observation;
+        let mut logits = self.logits_of(observation)?;
         // A select has a score for each of its options.
         for (action, score) in scores.iter().copied().into_grouping_map().max_by(|_, a, b| a.total_cmp(b)) {
             if let Some(logit) = layout.index(action).and_then(|index| logits.get_mut(index)) {
@@ -93,6 +139,15 @@ impl Policy for ModelPolicy {
 
     fn decide_weighted(&mut self, observation: &Observation, scores: &[(Action, f32)]) -> Result<Decision> {
         self.propose(observation, scores)?.ok_or_else(|| self.model.not_finite())
+    }
+
+    fn start_episode(&mut self, observation: &Observation) -> Result<()> {
+        self.reset();
+        self.decide(observation).map(drop)
+    }
+
+    fn observe(&mut self, observation: &Observation) -> Result<()> {
+        if self.model.state_size > 0 { self.logits_of(observation).map(drop) } else { Ok(()) }
     }
 }
 

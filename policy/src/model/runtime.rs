@@ -5,7 +5,7 @@ use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 
 use domgym_env::text::{printable, shorten};
-use ndarray::ArrayViewD;
+use ndarray::ArrayD;
 use ort::LoadDynamicError;
 use ort::environment::Environment;
 use ort::logging::LogLevel;
@@ -88,17 +88,20 @@ impl Session {
     /// Runs a batch of one.
     pub fn run<'a>(
         &mut self,
-        inputs: impl Iterator<Item = (&'a str, ArrayViewD<'a, f32>)>,
-        output: &str,
-    ) -> Result<Vec<f32>, String> {
-        let tensor = |(name, array): (&'a str, ArrayViewD<f32>)| {
+        inputs: impl Iterator<Item = (&'a str, ArrayD<f32>)>,
+        wanted: &[&str],
+    ) -> Result<Vec<Vec<f32>>, String> {
+        let tensor = |(name, array): (&'a str, ArrayD<f32>)| {
             let data = array.as_standard_layout().into_owned().into_raw_vec_and_offset().0;
             Ok((name, Tensor::from_array(([&[1], array.shape()].concat(), data))?))
         };
         let tensors = inputs.map(tensor).collect::<ort::Result<Vec<_>>>().map_err(cause)?;
         let outputs = self.0.run(tensors).map_err(cause)?;
-        let value = outputs.get(output).ok_or_else(|| format!("it gave no `{output}`"))?;
-        Ok(value.try_extract_tensor::<f32>().map_err(cause)?.1.to_vec())
+        let read = |name: &&str| {
+            let value = outputs.get(*name).ok_or_else(|| format!("it gave no `{name}`"))?;
+            Ok(value.try_extract_tensor::<f32>().map_err(cause)?.1.to_vec())
+        };
+        wanted.iter().map(read).collect()
     }
 }
 

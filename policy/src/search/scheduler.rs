@@ -137,6 +137,9 @@ impl Scheduler {
             graph.counts.weights = self.valuer.as_ref().map(Valuer::count_weights);
             policy.start_episode(&self.observation)?;
         }
+        if self.search {
+            policy.observe(&self.observation)?;
+        }
         loop {
             if let Some(record) = self.follow_route(graph) {
                 let reason = "on the way back to a state with untried actions".to_owned();

@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import _native, layout
 from .._provenance import versions
-from .._sources import as_list
+from .._sources import as_list, program_in
 from ..envs import as_json
 from ..errors import AppError, UsageError
 from ..exploration import explore
@@ -77,7 +77,7 @@ def compare(
     file = Path(config or "domgym.yaml") if config or Path("domgym.yaml").exists() else None
     in_file = _read(file)
     env = in_file["env"] | settings
-    if not (url or env.get("url")):
+    if not (url or env.get("url") or program_in(env)):
         raise UsageError("there is no app to compare on", "give its URL, or set `url` in domgym.yaml")
     app = env.get("app") or {}
     _native.require_outside_data(out, as_json({"app": app}))

@@ -1,13 +1,12 @@
 """The policies of a comparison, from the names that the user gives them."""
 
 import hashlib
-import inspect
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from .. import _native
-from .._definitions import Definition
+from .._definitions import Definition, call_with
 from ..errors import UsageError
 from ..exploration import as_settings, checked_act, own_layout
 from ..layout import LATEST
@@ -70,18 +69,6 @@ def _make(definition: Definition, seed: int) -> Any:
     """The policy itself, or what its class or function returns."""
     policy = definition.load()
     if isinstance(policy, type) or (callable(policy) and not hasattr(policy, "act")):
-        try:
-            signature = inspect.signature(policy)
-            arguments = {"seed": seed} if "seed" in signature.parameters else {}
-            signature.bind(**arguments)
-        except (TypeError, ValueError) as error:
-            raise UsageError(
-                f"{definition.name} in {definition.file} cannot be called: {error}",
-                "name a class with act(observation, mask), which takes no argument but `seed`",
-            ) from None
-        try:
-            policy = policy(**arguments)
-        except Exception as error:
-            raise definition.failure(error) from error
+        policy = call_with(policy, definition, seed=seed)
     checked_act(policy)
     return policy

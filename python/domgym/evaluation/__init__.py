@@ -12,7 +12,7 @@ from typing import Any
 from .. import _native
 from .._intervals import Estimate
 from .._provenance import redacted, versions
-from .._sources import Source, find_sources
+from .._sources import Source, TaskLike, find_sources
 from ..errors import UsageError
 from ..policies import POLICY_NAMES, Policy
 from ..task_sets import TasksEnv
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 def evaluate(
     model: str | os.PathLike[str] | None = None,
     *,
-    tasks: Sequence[str | os.PathLike[str]] = (),
+    tasks: Sequence[TaskLike] = (),
     split: str = "test",
     urls: Sequence[str] = (),
     graphs: Sequence[str | os.PathLike[str]] = (),
@@ -48,9 +48,10 @@ def evaluate(
 
     Args:
         model: A file or a shipped name: by default `miniwob` on tasks and `explorer` elsewhere, or with
-            `env={"layout": 2}` their `-v1`. The envs get its layout.
-        tasks: MiniWoB++ tasks or folders of mined ones, which are scored by success. A folder's tasks are
-            played in turn, on the app in `urls` or in its own `domgym.yaml`.
+            `env={"layout": 2}` their `-v1`. The envs get its layout and settings.
+        tasks: Scored by success: MiniWoB++ tasks, folders of mined ones, and your own, each as a `Task`, its
+            class or `"FILE.py:CLASS"`. A folder's tasks are played in turn. The app is the one in `urls`, or
+            else that in a folder's `domgym.yaml` or a task's attribute `url`.
         split: Which tasks of a folder: `test`, `train` or `all`.
         urls: Apps, which are scored by the functions, states and bugs that an episode reaches.
         graphs: Recorded graphs or folders of them, scored as apps are.
@@ -63,7 +64,7 @@ def evaluate(
         jobs: How many sources are played at once.
         env: Settings for every env, as `gymnasium.make` takes them.
     """
-    sources = list(dict.fromkeys(find_sources(tasks, urls, graphs, procedural, split)))
+    sources = list(dict.fromkeys(find_sources(tasks, urls, graphs, procedural, env or {}, split)))
     if not sources:
         raise UsageError("nothing to evaluate on", "give an app's URL, or a task as in --task click-button")
     if policy not in (None, *POLICY_NAMES):
@@ -72,9 +73,13 @@ def evaluate(
         if value is not None and value < least:
             raise UsageError(f"{name} is {value}, but must be at least {least}")
     # Made first, so that a misspelt task or model is refused before any episode.
-    usual = 2 if any(source.kind == "folder" for source in sources) else 1
-    env = {"layout": usual if model is None else Policy(model).layout.version, **(env or {})}
+    usual = 2 if any(source.kind in ("folder", "own") for source in sources) else 1
+    loaded = None if model is None else Policy(model)
+    env = {**(loaded.settings if loaded else {"layout": usual}), **(env or {})}
     envs = [source.open(env, index) for index, source in enumerate(sources)]
+    if loaded and policy in (None, "hybrid", "model"):
+        for one in envs:
+            loaded._core.require(one._core)
     layout = envs[0].layout.version
     runners = [EpisodeRunner(source.is_task, policy, model, threshold, sample, layout) for source in sources]
     described = [
@@ -95,7 +100,7 @@ def evaluate(
             # Fewer episodes than tasks must not all be of the kinds that come first in the alphabet.
             random.Random(seed).shuffle(names)
             plan = zip(range(seed, seed + count), itertools.cycle(names or [None]))
-            rows = [runners[index].run(opened, own, stop, name) for own, name in plan if not stop.is_set()]
+            rows = runners[index].run_all(opened, plan, stop)
         _log.info("%s: played %d episodes", source.label, len(rows))
         return Score.of(source.label, rows)
 

@@ -1,9 +1,11 @@
 """One episode under one of the four policies."""
 
 import hashlib
+import itertools
+import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,15 @@ from numpy.typing import NDArray
 
 from .. import _native
 from ..envs import BrowserEnv
+from ..errors import BrowserError
 from ..layout import Observation
 from ..policies import Hybrid, Policy, shipped_model
 
 _Chooser = Callable[[Observation, NDArray[np.int8]], int]
+
+_MOST_FAILURES = 5
+
+_log = logging.getLogger(__name__)
 
 
 class EpisodeRunner:
@@ -30,6 +37,7 @@ class EpisodeRunner:
         layout: int,
     ) -> None:
         self._is_task, self._threshold = is_task, threshold
+        self._has_begun = False
         self._policy = policy or ("model" if is_task else "hybrid")
         self._model = model or shipped_model("miniwob" if is_task else "explorer", layout)
         loaded = Policy(self._model) if self._policy in ("hybrid", "model") else None
@@ -44,12 +52,33 @@ class EpisodeRunner:
             described |= {"model": model, "sha256": digest, "sample": self._greedy is None}
         return described | ({"threshold": self._threshold} if self._policy == "hybrid" else {})
 
-    def run(
+    def run_all(
+        self, env: BrowserEnv, plan: Iterable[tuple[int, str | None]], stop: threading.Event
+    ) -> list[dict[str, Any]]:
+        """The figures of the episode of each seed and task. One whose browser failed is only marked."""
+        rows: list[dict[str, Any]] = []
+        for seed, task in itertools.takewhile(lambda _: not stop.is_set(), plan):
+            try:
+                rows.append(self._run(env, seed, stop, task))
+            except BrowserError as error:
+                rows.append({"invalid": True, "error": str(error)})
+                if (
+                    not self._has_begun
+                    or sum("invalid" in row for row in rows[-_MOST_FAILURES:]) == _MOST_FAILURES
+                ):
+                    raise
+                _log.warning("warning: the episode of seed %d is left out: %s", seed, error)
+        if rows and all("invalid" in row for row in rows):
+            raise BrowserError(f"every episode was cut short: {rows[-1]['error']}")
+        return rows
+
+    def _run(
         self, env: BrowserEnv, seed: int, stop: threading.Event, task: str | None = None
     ) -> dict[str, Any]:
         """The figures of the episode, which poses `task` if the env has several."""
         choose = self._chooser(env, seed)
         observation, info = env.reset(seed=seed, options=(named := {"task": task} if task else {}))
+        self._has_begun = True
         at_start, steps, earned, faults, has_ended = env.totals(), 0, 0.0, set(), False
         while not has_ended and not stop.is_set():
             action = choose(observation, info["action_mask"])
@@ -68,6 +97,7 @@ class EpisodeRunner:
             return lambda _, mask: int(random.choice(np.flatnonzero(mask)))
         if self._policy == "model":
             model = self._greedy or Policy(self._model, seed)
+            model.reset()
             return lambda observation, mask: model.act(observation, mask, model is self._greedy)
         if self._policy == "hybrid":
             hybrid = Hybrid(model=self._model, threshold=self._threshold, seed=seed)

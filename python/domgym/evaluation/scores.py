@@ -21,6 +21,7 @@ class Score:
         figures: For a task `success` and `steps`. For an app `functions` beyond the start page's,
             `states`, distinct `faults` and `return`.
         episodes: The same for each episode, in the order of their seeds. One of a folder also has its `task`.
+            One that a failure of the browser cut short has only `invalid` and `error`, and is in no figure.
     """
 
     source: str
@@ -30,8 +31,9 @@ class Score:
     @classmethod
     def of(cls, source: str, episodes: Sequence[Mapping[str, Any]]) -> Self:
         """Sum up `episodes`."""
-        names = [name for name in episodes[0] if name != "task"] if episodes else []
-        figures = {name: Estimate.of([episode[name] for episode in episodes]) for name in names}
+        valid = [episode for episode in episodes if "invalid" not in episode]
+        names = [name for name in valid[0] if name != "task"] if valid else []
+        figures = {name: Estimate.of([episode[name] for episode in valid]) for name in names}
         return cls(source, figures, [dict(episode) for episode in episodes])
 
 
@@ -86,5 +88,7 @@ def _table(title: str, scores: Sequence[Score]) -> str:
     rows = [[title, "Episodes", *(name.capitalize() for name in scores[0].figures)]]
     for score in scores:
         shown = (figure.show(".1%" if name == "success" else ".1f") for name, figure in score.figures.items())
-        rows.append([score.source.replace("|", "%7C"), str(len(score.episodes)), *shown])
+        invalid = sum("invalid" in episode for episode in score.episodes)
+        count = f"{len(score.episodes) - invalid}" + (f" ({invalid} invalid)" if invalid else "")
+        rows.append([score.source.replace("|", "%7C"), count, *shown])
     return markdown_table(rows)

@@ -5,13 +5,15 @@ import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 
 from .. import layout
 from ..errors import UsageError
+from .bonus import Bonus
 from .network import Network
+from .own_network import AnyNetwork, OwnNetwork
 from .samples import RewardScale
 
 FILE = "checkpoint.pt"
@@ -23,25 +25,28 @@ _FORMAT = 1
 class Learner:
     """The network, its optimiser, and how far they have come."""
 
-    network: Network
+    network: AnyNetwork
     updates: int = 0
     steps: int = 0
     seconds: float = 0.0
     scales: dict[str, RewardScale] = field(default_factory=dict)
+    bonus: Bonus | None = None
+    saved_bonus: Any = None
+    """The state that the bonus had in the checkpoint."""
+    best: tuple[float, int] | None = None
+    """The best evaluation's score, and its step."""
 
     def __post_init__(self) -> None:
         self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
 
     @classmethod
     def new(cls, version: int, width: int, layers: int, seed: int) -> Self:
-        """An untrained learner. PyTorch's own random stream is left as it was."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            return cls(Network(width, layers, layout.get(version)))
+        """An untrained learner."""
+        return cls(Network.seeded(seed, width, layers, layout.get(version)))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        """The learner that `save` left in `folder`."""
+    def load(cls, folder: Path, own: OwnNetwork | None = None) -> Self:
+        """The learner that `save` left in `folder`. A network of the user's `own` gets its weights."""
         path = folder / FILE
         if not path.is_file():
             raise UsageError(f"there is no checkpoint in {folder}", "give the folder of a run in --out")
@@ -50,13 +55,17 @@ class Learner:
             saved = torch.load(path, weights_only=True)
             known = saved["format"] == _FORMAT and saved["layout"] <= layout.LATEST.version
             if known:
-                learner = cls.new(saved["layout"], saved["width"], saved["layers"], seed=0)
+                learner = (
+                    cls(own) if own else cls.new(saved["layout"], saved["width"], saved["layers"], seed=0)
+                )
                 learner.network.load_state_dict(saved["network"])
+                learner.best, learner.saved_bonus = saved.get("best"), saved.get("bonus")
                 learner.optimizer.load_state_dict(saved["optimizer"])
                 learner.updates, learner.steps, learner.seconds = saved["progress"]
                 learner.scales = {name: RewardScale(*scale) for name, scale in saved["scales"].items()}
         except Exception as error:  # PyTorch raises errors of many kinds for a damaged file.
-            raise UsageError(f"{path} is damaged, or not a checkpoint of domgym's", again) from error
+            other = "is of another network than the one given" if own else "not a checkpoint of domgym's"
+            raise UsageError(f"{path} is damaged, or {other}", again) from error
         if not known:
             raise UsageError(f"{path} was made by a version of domgym with other formats", again)
         return learner
@@ -89,19 +98,25 @@ class Learner:
         # Loading puts the optimiser's state where its weights are.
         self.optimizer.load_state_dict(self.optimizer.state_dict())
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, name: str = FILE) -> None:
         """Write the checkpoint. A kill at any moment leaves this one or the one before."""
         saved = {
             "format": _FORMAT,
             "layout": self.network.layout.version,
-            "width": self.network.width,
-            "layers": len(self.network.layers),
+            **size_of(self.network),
+            "best": self.best,
+            "bonus": self.bonus and self.bonus.state_dict(),
             "network": self.network.state_dict(),
             "optimizer": self.optimizer.state_dict(),
             "progress": (self.updates, self.steps, self.seconds),
             "scales": {name: dataclasses.astuple(scale) for name, scale in self.scales.items()},
         }
-        draft = folder / f"{FILE}.part"
+        draft = folder / f"{name}.part"
         with draft.open("wb") as file:
             torch.save(saved, file)
-        draft.replace(folder / FILE)
+        draft.replace(folder / name)
+
+
+def size_of(network: AnyNetwork) -> dict[str, Any]:
+    """The settings that give domgym's own network its size."""
+    return {"width": network.width, "layers": len(network.layers)} if isinstance(network, Network) else {}

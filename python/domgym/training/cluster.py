@@ -11,9 +11,10 @@ import ray
 import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from .._definitions import user_modules
 from .._ray import connected
 from ..errors import BrowserError, DomGymError
-from .network import Network
+from .own_network import AnyNetwork
 from .rollout import LocalCollector
 from .samples import RewardScale, Rollout
 from .settings import Settings
@@ -31,6 +32,9 @@ def open_cluster(
 ) -> Iterator["RayCollector"]:
     """Divide the envs among workers, at most one for each processor of the cluster."""
     with connected(str(settings.ray)) as processors:
+        # The workers cannot import the user's files by the names that they have here.
+        for module in user_modules():
+            ray.cloudpickle.register_pickle_by_value(module)  # type: ignore[no-untyped-call]
         cluster = RayCollector(settings, round_number, scales, min(processors, len(settings.env_sources())))
         try:
             cluster.await_start()
@@ -45,7 +49,7 @@ class _Worker:
         self._collector = LocalCollector.open(*arguments)
         return ray.get_runtime_context().get_node_id(), self._collector.states
 
-    def collect(self, network: Network | None, quotas: Sequence[int]) -> list[Rollout]:
+    def collect(self, network: AnyNetwork | None, quotas: Sequence[int]) -> list[Rollout]:
         return self._collector.collect(network, quotas, lambda: False)
 
 
@@ -82,7 +86,7 @@ class RayCollector:
         _log.info("rollouts run in %d workers on %d nodes", len(self._workers), len(nodes))
 
     def collect(
-        self, network: Network | None, quotas: Sequence[int], should_stop: Callable[[], bool]
+        self, network: AnyNetwork | None, quotas: Sequence[int], should_stop: Callable[[], bool]
     ) -> list[Rollout]:
         """See `LocalCollector.collect`. When told to stop, it gives up the rollouts that are not finished."""
         self._round += 1

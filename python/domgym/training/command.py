@@ -14,7 +14,7 @@ from .._commands import new_parser, pop_settings, read_options, run_command
 from ..errors import UsageError
 from . import _require_packages, _train
 from .resuming import resumed
-from .settings import DEFAULT_STEPS, Settings
+from .settings import DEFAULT_STEPS, EVAL_EVERY, Settings
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
@@ -76,6 +76,14 @@ def _parser() -> argparse.ArgumentParser:
         "--search",
         action="store_true",
         help="train on whole hunts, for `explore --model`; takes --steps, --seed, --rules and --threshold",
+    )
+    option("--network", metavar="FILE.py:NAME", help="train your own torch.nn.Module")
+    option("--bonus", metavar="FILE.py:NAME", help="add what your function gives to each reward")
+    option(
+        "--eval-every",
+        type=int,
+        metavar="N",
+        help=f"evaluate every N steps, and keep the best (default: {EVAL_EVERY} with code of your own)",
     )
     option("--rules", metavar="FILE", help="the hybrid's rules (default: the built-in ones)")
     option("--record", action="store_true", help="keep each app's state graph in the run's folder")

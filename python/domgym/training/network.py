@@ -1,6 +1,9 @@
 """The policy and its critic: one small network that scores each element, whatever their order."""
 
+import contextlib
 import math
+from collections.abc import Iterator
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +37,8 @@ class Network(nn.Module):
     of padding are hidden from attention, so trimming them changes no other output.
     """
 
+    state_size = 0
+
     def __init__(self, width: int, layers: int = 1, layout: Layout = _FIRST_LAYOUT) -> None:
         super().__init__()
         self.layout, self.width = layout, width
@@ -60,6 +65,12 @@ class Network(nn.Module):
             self.phrases = nn.Linear((2 * _WORD_REACH + 1) * self.word_width, width)
             self.anchors = nn.Linear(len(self.anchor_columns) * width, width, bias=False)
             self.subject = nn.Linear(width, width, bias=False)
+
+    @classmethod
+    def seeded(cls, seed: int, width: int, layers: int, layout: Layout) -> Self:
+        """An untrained network. PyTorch's own random stream is left as it was."""
+        with seeded(seed):
+            return cls(width, layers, layout)
 
     def forward(self, elements: Tensor, page: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
         """Unmasked logits `[B, actions]` and values `[B]`, from `[B, N, E]`, `[B, P]` and `[B, H, C]`."""
@@ -115,6 +126,14 @@ class Network(nn.Module):
             ~present.repeat_interleave(len(self.layout.verbs), 1), (len(self.layout.page_verbs), 0)
         )
         return logits.masked_fill(empty, _NEVER), value
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Within it, PyTorch draws from `seed`."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def masked_log_probabilities(logits: Tensor, mask: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Proximal policy optimisation with an action mask: collect, update, report, save, and again."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -22,11 +22,16 @@ _log = logging.getLogger(__name__)
 
 
 def learn(
-    learner: Learner, collector: Collector, settings: Settings, clock: Clock, solutions: Sequence[Sample] = ()
+    learner: Learner,
+    collector: Collector,
+    settings: Settings,
+    clock: Clock,
+    solutions: Sequence[Sample],
+    validate: Callable[[], float],
 ) -> None:
     """Improve `learner` until the budget is spent or the clock is stopped, saving after each update.
 
-    It goes on imitating the steps of known `solutions` meanwhile.
+    It goes on imitating the steps of known `solutions` meanwhile, and calls `validate` when that is due.
     """
     random = np.random.default_rng([settings.seed, learner.updates])
     sources = [source.label for source in settings.env_sources()]
@@ -48,12 +53,15 @@ def learn(
             if settings.time and settings.tasks:
                 curriculum.record_speed(sources, rollouts)
 
+            more = {"bonus": learner.bonus.add_to(rollouts, settings.gae_lambda)} if learner.bonus else {}
+
             spent = settings.spent(learner.steps, learner.seconds)
             learner.set_learning_rate(settings.learning_rate * (1 - 0.9 * spent))
             diagnostics = (
                 update(learner, samples, curriculum, settings, random, solutions) if samples else None
             )
 
+            interval, before = settings.evaluation_interval, learner.steps
             learner.updates += 1
             learner.steps += sum(rollout.steps for rollout in rollouts)
             learner.seconds = clock.seconds()
@@ -61,7 +69,12 @@ def learn(
                 if rollout.scale:
                     learner.scales[settings.env_key(index)] = rollout.scale
             learner.save(settings.out)
-            progress.report(rollouts, diagnostics)
+            is_last = learner.steps >= settings.step_limit or clock.is_over()
+            is_due = learner.steps // interval > before // interval or (is_last and interval <= before)
+            if is_due and clock.signal is None:
+                more["evaluation"] = validate()
+                learner.save(settings.out)
+            progress.report(sources, rollouts, diagnostics, more)
 
 
 def update(

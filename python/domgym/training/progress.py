@@ -5,7 +5,7 @@ import dataclasses
 import json
 import logging
 from collections import defaultdict, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -61,6 +61,8 @@ class Progress(contextlib.ExitStack):
         self._learner = learner
         self._last = (learner.steps, learner.seconds)
         self._recent: defaultdict[str, deque[Episode]] = defaultdict(deque)
+        self._coverage: defaultdict[str, set[int]] = defaultdict(set)
+        self._states: defaultdict[str, int] = defaultdict(int)
         board: Any = SummaryWriter
         self._board = self.enter_context(board(self._settings.out / BOARD_FOLDER, flush_secs=10))
         shape = "{percentage:3.0f}% {bar:20} {remaining} left  {desc}"
@@ -71,8 +73,20 @@ class Progress(contextlib.ExitStack):
         if not bar.disable:
             self.enter_context(logging_redirect_tqdm([logging.getLogger("domgym")]))
 
-    def report(self, rollouts: Sequence[Rollout], diagnostics: Diagnostics | None) -> None:
-        """Log the update that the learner has just made. There is none if rules took all the steps."""
+    def report(
+        self,
+        names: Sequence[str],
+        rollouts: Sequence[Rollout],
+        diagnostics: Diagnostics | None,
+        more: Mapping[str, float],
+    ) -> None:
+        """Log the update that the learner has just made. There is none if rules took all the steps.
+
+        `names` are those of the rollouts' sources, and `more` has further figures.
+        """
+        for name, rollout in zip(names, rollouts, strict=True):
+            self._coverage[name] |= rollout.coverage
+            self._states[name] = max(self._states[name], rollout.states)
         for episode in (episode for rollout in rollouts for episode in rollout.episodes):
             recent = self._recent[episode.source]
             recent.append(episode)
@@ -80,10 +94,12 @@ class Progress(contextlib.ExitStack):
                 recent.popleft()
         sources = {source: _means(episodes) for source, episodes in self._recent.items()}
         overall = {
-            name: fmean(values)
-            for name in ("return", "success")
-            if (values := [means[name] for means in sources.values() if name in means])
+            name: fmean(means[name] for means in sources.values() if name in means)
+            for name in dict.fromkeys(name for means in sources.values() for name in means)
         }
+        for source, code in self._coverage.items():
+            sources.setdefault(source, {}).update(coverage=len(code), states=self._states[source])
+        overall |= {"coverage": sum(map(len, self._coverage.values())), "states": sum(self._states.values())}
         steps, seconds = self._learner.steps, self._learner.seconds
         speed = (steps - self._last[0]) / (seconds - self._last[1])
         self._last = (steps, seconds)
@@ -93,6 +109,7 @@ class Progress(contextlib.ExitStack):
             "model_steps": sum(len(rollout.samples) for rollout in rollouts),
             "failed_steps": sum(rollout.failures for rollout in rollouts),
             **overall,
+            **more,
             **(dataclasses.asdict(diagnostics) if diagnostics else {}),
         }
         place = {"update": self._learner.updates, "steps": steps, "seconds": round(seconds, 2)}
@@ -118,6 +135,9 @@ class Progress(contextlib.ExitStack):
 
 def _means(episodes: Collection[Episode]) -> dict[str, float]:
     means = {"return": fmean(episode.reward for episode in episodes)}
+    means["length"] = fmean(episode.steps for episode in episodes)
+    for part in next(iter(episodes)).parts:
+        means[f"reward.{part}"] = fmean(episode.parts[part] for episode in episodes)
     if successes := [episode.success for episode in episodes if episode.success is not None]:
         means["success"] = fmean(successes)
     return means

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .._definitions import name_of
 from .._provenance import MASK, redacted, redacted_address, versions
-from .._sources import is_folder
+from .._sources import is_folder, is_own
 from ..envs import as_json
 from ..errors import UsageError
 from .settings import Settings
@@ -20,6 +21,8 @@ _PER_CALL = ("out", "resume")
 _BUDGET = ("steps", "time")
 _SOURCES = ("tasks", "urls", "graphs", "procedural")
 _FIXED = ("width", "layers", "start_from", "imitate")
+# These may be objects, which cannot be stored.
+_CODE = ("network", "bonus")
 _PATHS_IN_ENV = ("storage_state",)
 _ANOTHER_RUN = "start another run from this one's model, with --from and another --out"
 
@@ -59,6 +62,12 @@ def resumed(given: Mapping[str, Any]) -> Settings:
     if any(name in given for name in _BUDGET):
         changes = dict.fromkeys(_BUDGET) | changes
     _check_same_run(kept, given)
+    objects = {name_of(task): task for task in given.get("tasks", ()) if not isinstance(task, str | Path)}
+    changes["tasks"] = [objects.get(task, task) for task in kept["tasks"]]
+    code = [*changes["tasks"], *({**kept, **changes}.get(name) for name in _CODE)]
+    code.append({**kept["env"], **given.get("env", {})}.get("state"))
+    if absent := [it for it in code if isinstance(it, str) and it.startswith("<")]:
+        raise UsageError(f"the run used the object {absent[0]}, which was not stored", "give it again")
 
     addresses = {_address(url): url for url in given.get("urls", ())}
     urls = [addresses.get(url, url) for url in kept["urls"]]
@@ -97,6 +106,10 @@ def _check_same_run(kept: Mapping[str, Any], given: Mapping[str, Any]) -> None:
 def _stored(name: str, value: Any) -> Any:
     if name == "env":
         return redacted(value)
+    if name in _CODE:
+        return None if value is None else name_of(value)
+    if name == "tasks":
+        value = [name_of(task) if is_own(task) else task for task in value]
     plain = json.loads(as_json({name: value}))[name]
     return [_address(url) for url in plain] if name == "urls" else plain
 
@@ -114,9 +127,14 @@ def _with_paths_from(folder: Path, kept: Mapping[str, Any]) -> dict[str, Any]:
         is_moved = path is not None and folder != Path.cwd() and (folder / path).exists()
         return str(folder / path) if path is not None and is_moved else path
 
+    def with_file(name: str | None) -> str | None:
+        file, found, defined = (name or "").rpartition(".py:")
+        return f"{located(file + '.py')}:{defined}" if found else name
+
     lists = {name: [located(path) for path in kept[name]] for name in ("graphs", "imitate")}
-    lists["tasks"] = [located(it) if is_folder(it, folder) else it for it in kept["tasks"]]
+    lists["tasks"] = [located(it) if is_folder(it, folder) else with_file(it) for it in kept["tasks"]]
     paths = {name: located(kept[name]) for name in ("rules", "start_from")}
+    paths |= {name: with_file(kept.get(name)) for name in _CODE}
     env = {key: located(value) if key in _PATHS_IN_ENV else value for key, value in kept["env"].items()}
     return {**kept, **lists, **paths, "env": env}
 

@@ -13,9 +13,9 @@ from gymnasium.vector import AutoresetMode
 from ..graphs import start_recording, write_graph
 from ..layout import Observation
 from ..task_sets import TasksEnv
-from ..vector import Batch, BrowserVectorEnv
-from .actor import Actor, predict
-from .network import Network
+from ..vector import Batch, BrowserVectorEnv, info_of
+from .actor import Actor
+from .own_network import AnyNetwork
 from .samples import RewardScale, Rollout, Sample
 from .settings import Settings
 from .solutions import play_solutions
@@ -31,7 +31,7 @@ class Collector(Protocol):
     """Some that the envs have been in."""
 
     def collect(
-        self, network: Network | None, quotas: Sequence[int], should_stop: Callable[[], bool]
+        self, network: AnyNetwork | None, quotas: Sequence[int], should_stop: Callable[[], bool]
     ) -> list[Rollout]:
         """See `LocalCollector.collect`."""
 
@@ -55,9 +55,7 @@ class LocalCollector:
     ) -> Self:
         """Start the envs with the numbers `indices`. Another `round_number` gives them other episodes."""
         sources = settings.env_sources()
-        # Tasks have fewer slots than apps by default, and a batch has one shape.
-        slots = max(source.open(settings.env).config["slots"] for source in dict.fromkeys(sources))
-        envs, actors = [], []
+        slots, envs, actors = slots_of(settings), [], []
         for index in indices:
             source = sources[index]
             envs.append(source.open({"slots": slots, **settings.env}, index))
@@ -67,7 +65,7 @@ class LocalCollector:
             # One scale for each actor, not each app, so that the envs' pace cannot change a reward.
             scale = None if source.is_task else scales.get(settings.env_key(index), RewardScale())
             in_hybrid = not source.is_task and not settings.alone
-            actors.append(Actor(source.label, settings, random, scale, in_hybrid))
+            actors.append(Actor(source.label, settings, random, scale, in_hybrid, source.kind != "own"))
         vector = BrowserVectorEnv(envs, AutoresetMode.SAME_STEP)
         try:
             return cls(vector, actors)
@@ -76,7 +74,7 @@ class LocalCollector:
             raise
 
     def collect(
-        self, network: Network | None, quotas: Sequence[int], should_stop: Callable[[], bool]
+        self, network: AnyNetwork | None, quotas: Sequence[int], should_stop: Callable[[], bool]
     ) -> list[Rollout]:
         """Take each env's quota of steps, or fewer if told to stop. With no network the rules choose.
 
@@ -84,9 +82,6 @@ class LocalCollector:
         """
         # When each step under way was sent.
         pending: dict[int, float] = {}
-
-        def value_of(state: State) -> float:
-            return predict(network, state)[1] if network else 0.0
 
         def send_next(index: int) -> None:
             actor, state, env = self.actors[index], self.states[index], self.envs.envs[index]
@@ -105,16 +100,20 @@ class LocalCollector:
             observations, *_, info = batch
             now = time.monotonic()
             for row, index in enumerate(info["env_id"].tolist()):
-                self.actors[index].rollout.seconds += now - pending.pop(index)
+                actor, state = self.actors[index], _state(observations, info, row)
+                actor.rollout.seconds += now - pending.pop(index)
                 if info["invalid"][row]:
-                    self.actors[index].drop_step(value_of(self.states[index]), info["error"][row])
+                    actor.drop_step(actor.value_of(network, self.states[index]), info["error"][row])
                 else:
-                    _add_step(self.actors[index], value_of, batch, row)
-                self.states[index] = _state(observations, info, row)
-                self.actors[index].add_progress(self.states[index])
+                    _add_step(actor, network, state, batch, row)
+                self.states[index] = state
+                actor.add_progress(state)
                 send_next(index)
-        pairs = zip(self.actors, self.states, strict=True)
-        return [actor.take_rollout(value_of(state)) for actor, state in pairs]
+        rollouts = []
+        for actor, state, env in zip(self.actors, self.states, self.envs.envs, strict=True):
+            rollouts.append(actor.take_rollout(actor.value_of(network, state)))
+            rollouts[-1].coverage, rollouts[-1].states = env.coverage(), env.totals()["states"]
+        return rollouts
 
     def play_solutions(self, rounds: int, should_stop: Callable[[], bool]) -> list[Sample]:
         """The steps that solve the mined tasks. It gives up the episodes that are under way."""
@@ -139,20 +138,22 @@ class LocalCollector:
         self.envs.close()
 
 
-def _add_step(actor: Actor, value_of: Callable[[State], float], batch: Batch, row: int) -> None:
-    _, rewards, terminated, truncated, info = batch
+def slots_of(settings: Settings) -> int:
+    """Tasks have fewer than apps by default, and a batch has one shape."""
+    return int(max(it.open(settings.env).config["slots"] for it in dict.fromkeys(settings.env_sources())))
+
+
+def _add_step(actor: Actor, network: AnyNetwork | None, state: State, batch: Batch, row: int) -> None:
+    """`state` is the env's present one, which is of the next episode if this step has ended one."""
+    _, rewards, terminated, truncated, infos = batch
     if not (terminated[row] or truncated[row]):
-        actor.add_step(float(rewards[row]), info["outcome"][row])
+        actor.add_step(float(rewards[row]), state, info_of(infos, row))
         return
-    final = info["final_info"]
-    has_task = "is_success" in final and final["_is_success"][row]
-    success = bool(final["is_success"][row]) if has_task else None
-    # If a wrong answer cost more than none, the safest policy for a hard task would be never to answer.
-    withheld = float(final["reward_parts"]["task"][row]) if success is False else 0.0
-    actor.add_step(float(rewards[row]), final["outcome"][row], withheld)
+    info = info_of(infos["final_info"], row)
+    last = State.of(infos["final_obs"][row], info["action_mask"])
+    actor.add_step(float(rewards[row]), last, info)
     # Unless the task itself ended, the future is cut off but not worthless: the critic stands in.
-    value = 0.0 if terminated[row] else value_of(State.of(info["final_obs"][row], final["action_mask"][row]))
-    actor.end_episode(value, success)
+    actor.end_episode(0.0 if terminated[row] else actor.value_of(network, last), info.get("is_success"))
 
 
 def _state(observations: Observation, info: dict[str, Any], row: int) -> State:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import logging
 import signal
@@ -14,16 +15,20 @@ import torch
 
 from .. import layout
 from .._provenance import versions
+from .._sources import is_own
 from ..errors import AppError, BrowserError, UsageError
 from ..evaluation import evaluate
+from ..policies import Policy
 from ..task_sets import task_list
-from . import checkpoint, resuming
+from . import checkpoint, resuming, validation
+from .bonus import Bonus
 from .checkpoint import Learner
 from .clock import Clock
 from .export import export, read_network
 from .imitation import imitate, read_recordings, recorded_layout
+from .own_network import OwnNetwork
 from .ppo import learn
-from .rollout import Collector, LocalCollector
+from .rollout import Collector, LocalCollector, slots_of
 from .samples import Sample
 from .settings import Settings
 from .states import State
@@ -50,6 +55,7 @@ class Summary:
         logit_gap: The largest difference between the file's logits in Rust and the network's in PyTorch.
         interrupted: Whether a signal cut the run short.
         success: For each task, the share of unseen episodes that the file's likeliest actions solved.
+        best: The `model`, `steps` and `score` of the best evaluation during training, if there was one.
         signal: The name of that signal, such as `SIGINT` for Ctrl-C.
         settings: Every setting, the seed included, without secrets.
         versions: Of domgym and the packages that results depend on.
@@ -64,6 +70,7 @@ class Summary:
     signal: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    best: dict[str, Any] | None = None
 
     def to_json(self) -> str:
         """The text of `summary.json`."""
@@ -77,7 +84,20 @@ def run(settings: Settings, default_layout: int) -> Summary:
     # A checkpoint or a model brings its own size and layout, which is the one to store.
     network = learner.network
     env = {**settings.env, "layout": network.layout.version}
-    settings = dataclasses.replace(settings, env=env, width=network.width, layers=len(network.layers))
+    if settings.start_from is not None and not settings.resume:
+        env = Policy(settings.start_from).settings | env
+    if isinstance(network, OwnNetwork):
+        env["slots"] = network.slots
+    if settings.bonus is not None:
+        env.setdefault("info", ["state"])
+    if network.state_size and settings.imitate:
+        raise UsageError("a recurrent network cannot imitate single steps", "leave out --imitate")
+    # Its state must follow every step, so no rule may take one.
+    alone = settings.alone or bool(network.state_size)
+    settings = dataclasses.replace(settings, env=env, alone=alone, **checkpoint.size_of(network))
+    if settings.bonus is not None:
+        learner.bonus = Bonus(settings.bonus, network.layout, slots_of(settings), settings.seed)
+        learner.bonus.load_state_dict(learner.saved_bonus)
     should_imitate = bool(settings.imitate) and not settings.resume
     recorded = read_recordings(settings) if should_imitate else []
 
@@ -94,10 +114,11 @@ def run(settings: Settings, default_layout: int) -> Summary:
             envs = len(settings.env_sources())
             _log.info("training with %d envs into %s; Ctrl-C stops and exports", envs, out)
             try:
-                solutions = _solutions(collector, settings, clock)
+                solutions = [] if network.state_size else _solutions(collector, settings, clock)
                 if should_imitate or (solutions and not settings.resume):
                     imitate(learner, recorded + solutions, collector, settings, clock)
-                learn(learner, collector, settings, clock, solutions)
+                validate = functools.partial(validation.validate, learner, settings, first_states)
+                learn(learner, collector, settings, clock, solutions, validate)
             except (AppError, BrowserError):
                 # A signal to the whole process group ends the app and the browsers too.
                 if clock.signal is None:
@@ -113,7 +134,7 @@ def run(settings: Settings, default_layout: int) -> Summary:
         for task in settings.tasks
         if task not in settings.folders or any(it["split"] == "test" for it in task_list(task, "all"))
     ]
-    urls = settings.urls if set(tasks) & set(settings.folders) else []
+    urls = settings.urls if any(is_own(task) or task in settings.folders for task in tasks) else []
     if tasks and settings.eval_episodes and not summary.interrupted:
         try:
             scores = evaluate(
@@ -140,8 +161,11 @@ def _export_model(learner: Learner, settings: Settings, clock: Clock, states: li
     """Bring the model and the summary up to date, so that neither is an earlier call's."""
     model = settings.out / MODEL_FILE
     _log.info("exporting %s", model)
-    gap = export(learner.network, model, states)
+    gap = export(learner.network, model, states, settings=settings.env)
     summary = Summary(model, learner.steps, round(learner.seconds, 2), gap, clock.signal is not None)
+    if learner.best is not None:
+        score, steps = learner.best
+        summary.best = {"model": str(settings.out / validation.MODEL_FILE), "steps": steps, "score": score}
     summary.signal = None if clock.signal is None else clock.signal.name
     summary.settings, summary.versions = (
         resuming.describe(settings),
@@ -156,10 +180,12 @@ def _write(summary: Summary, folder: Path) -> None:
 
 
 def _learner(settings: Settings, default_layout: int) -> Learner:
-    out = settings.out
-    version = settings.env.get("layout")
+    out, version, own_network = settings.out, settings.env.get("layout"), None
+    if settings.network is not None:
+        slots = slots_of(dataclasses.replace(settings, env={"layout": layout.LATEST.version, **settings.env}))
+        own_network = OwnNetwork.make(settings.network, version, slots, settings.seed)
     if settings.resume:
-        learner = Learner.load(out)
+        learner = Learner.load(out, own_network)
         if version not in (None, own := learner.network.layout.version):
             raise UsageError(
                 f"the run has layout {own}, so it cannot go on with {version}",
@@ -168,11 +194,14 @@ def _learner(settings: Settings, default_layout: int) -> Learner:
         return learner
     if any((out / name).exists() for name in (checkpoint.FILE, MODEL_FILE)):
         raise UsageError(f"{out} already holds a run", "pass --resume to go on with it, or another --out")
+    if own_network:
+        return Learner(own_network)
     if settings.start_from is not None:
         network = read_network(settings.start_from)
         return Learner(network if version is None else transfer(network, layout.get(version)))
     if version is None:
-        version = recorded_layout(settings) or (layout.LATEST.version if settings.folders else default_layout)
+        reads_content = settings.folders or any(map(is_own, settings.tasks))
+        version = recorded_layout(settings) or (layout.LATEST.version if reads_content else default_layout)
     return Learner.new(version, settings.width, settings.layers, settings.seed)
 
 

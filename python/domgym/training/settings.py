@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import _native
-from .._sources import Source, as_list, find_sources, is_folder
+from .._sources import Source, as_list, find_sources, is_folder, is_own
 from ..errors import UsageError
 
 DEFAULT_STEPS = 10_000
+EVAL_EVERY = 2000
 RULES = "rules"
 
 _Number = TypeVar("_Number", int, float)
@@ -32,8 +33,11 @@ def _fresh_folder() -> Path:
 class Settings:
     """What to train on, for how long, and how."""
 
-    tasks: Sequence[str] = ()
-    """MiniWoB++ tasks, and folders of mined ones, whose app is in `urls` or in their `domgym.yaml`."""
+    tasks: Sequence[Any] = ()
+    """MiniWoB++ tasks, folders of mined ones, and your own: a `Task`, its class or `"FILE.py:CLASS"`.
+
+    Their app is the one in `urls`, or else that in a folder's `domgym.yaml` or a task's attribute `url`.
+    """
     urls: Sequence[str] = ()
     """Apps to train on, with the reward for exploring."""
     graphs: Sequence[str | Path] = ()
@@ -55,6 +59,13 @@ class Settings:
 
     Its layout holds too, unless `env` names another, to which the weights are then carried over.
     """
+    network: Any = None
+    """Your own: a `torch.nn.Module`, its class or `"FILE.py:NAME"`. A class may take `layout` and `slots`."""
+    bonus: Any = None
+    """Adds to each reward: a function of `observation` and `info`, the class of one, or `"FILE.py:NAME"`."""
+    eval_every: int | None = None
+    """The steps between evaluations, which keep the best model. 0 is never, and so is the default unless the
+    task, the network or the bonus is your own."""
     imitate: Sequence[str | Path] = ()
     """What to imitate before PPO begins: `"rules"`, and folders of recorded episodes."""
     alone: bool = False
@@ -69,6 +80,7 @@ class Settings:
     seed: int = _tunable(0, 0, 2**63 - 1, "seeds the weights, the episodes and the sampling")
     envs: int = _tunable(2, 1, 256, "browsers side by side; at least one for each thing to play")
     eval_episodes: int = _tunable(100, 0, math.inf, "episodes on unseen seeds for each task, at the end")
+    validation_episodes: int = _tunable(10, 1, math.inf, "episodes for each task or app in --eval-every")
     threshold: float = _tunable(_native.DEFAULT_THRESHOLD, 0, 1, "the confidence from which a rule acts")
     imitation_steps: int = _tunable(2000, 1, math.inf, "steps that the rules play to be imitated")
     demonstrations: int = _tunable(
@@ -100,6 +112,10 @@ class Settings:
         )
         if self.ray and self.folders:
             raise UsageError("a folder of tasks cannot be played with --ray")
+        if self.network is not None and self.start_from is not None:
+            raise UsageError("--from trains domgym's own network", "load your network's weights in its class")
+        if (self.eval_every or 0) < 0:
+            raise UsageError(f"eval_every is {self.eval_every}, but must be at least 0")
         if self.record and (self.ray or not (self.urls or self.resume)):
             raise UsageError("--record needs an app's URL, and cannot be used with --ray")
         if not self.resume:
@@ -138,6 +154,12 @@ class Settings:
         """Those of `tasks` that are folders of mined ones."""
         return list(filter(is_folder, self.tasks))
 
+    @property
+    def evaluation_interval(self) -> float:
+        """The steps between evaluations: infinite if there are none."""
+        has_own = self.network is not None or self.bonus is not None or any(map(is_own, self.tasks))
+        return (EVAL_EVERY * has_own if self.eval_every is None else self.eval_every) or math.inf
+
     def env_key(self, index: int) -> str:
         """Names an env in a checkpoint, without its address, which may hold a password."""
         return f"{index} {zlib.crc32(self.env_sources()[index].name.encode(errors='replace')):08x}"
@@ -148,7 +170,7 @@ class Settings:
 
     @functools.cached_property
     def _sources(self) -> list[Source]:
-        return find_sources(self.tasks, self.urls, self.graphs, self.procedural)
+        return find_sources(self.tasks, self.urls, self.graphs, self.procedural, self.env)
 
     @property
     def step_limit(self) -> float:

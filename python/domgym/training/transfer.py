@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import torch
-
 from ..layout import HISTORY_ROWS, Layout
 from .network import Network
 
@@ -12,9 +10,7 @@ def transfer(old: Network, layout: Layout) -> Network:
     """A network for `layout` that starts from what `old` knows. New columns weigh nothing at first."""
     if layout == old.layout:
         return old
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        new = Network(old.width, len(old.layers), layout)
+    new = Network.seeded(0, old.width, len(old.layers), layout)
     known, weights = old.state_dict(), new.state_dict()
     for name, weight in weights.items():
         if name.startswith(("anchors.", "subject.")):

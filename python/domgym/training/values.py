@@ -17,7 +17,6 @@ from torch import Tensor, nn
 
 from .. import _native, layout
 from .attempts import Attempt
-from .checkpoint import Learner
 from .network import Network
 from .states import stack
 
@@ -75,7 +74,7 @@ def balanced(hunt: Sequence[Attempt]) -> list[Attempt]:
 
 def fit(training: Sequence[Attempt], validation: Sequence[Attempt], seed: int) -> Fit:
     """Poisson regression, which ends once `validation` gains no more. If it never does, all stays 0."""
-    model = _Values(Learner.new(layout.LATEST.version, WIDTH, 0, seed).network)
+    model = _Values(Network.seeded(seed, WIDTH, 0, layout.LATEST))
     random, first = np.random.default_rng(seed), _deviance(model, validation)
     rates = [(model.network.parameters(), _NETWORK_RATE), ([model.counts], _COUNTS_RATE)]
     optimizer = torch.optim.Adam([{"params": part, "lr": rate} for part, rate in rates])

@@ -4,9 +4,9 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from support.actions import act
 
 import domgym
+from support.actions import act
 
 both = pytest.mark.parametrize("toolkit", ["gtk", "qt"])
 

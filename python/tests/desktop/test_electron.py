@@ -1,10 +1,9 @@
-"""A Chromium that opens its own window, as an Electron app does. Electron's binary is in no package registry."""
+"""Chromium with a window of its own stands in for Electron, whose binary is in no package registry."""
 
 import shutil
 
-from support.actions import act
-
 import domgym
+from support.actions import act
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 PAGE = """<title>Counter</title><p id=count></p><a href=about.html>About</a>

@@ -5,10 +5,9 @@ import socket
 import subprocess
 from pathlib import Path
 
+import domgym
 from support.processes import assert_ended, descendants
 from support.shell import assert_refused
-
-import domgym
 
 
 def test_an_app_reaches_neither_the_home_folder_nor_a_server(shell, monkeypatch):

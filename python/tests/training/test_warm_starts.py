@@ -33,7 +33,7 @@ def recording(request, notes_url, tmp_path_factory):
 
 def likeliest(folder, env):
     observation, info = env.reset(seed=5)
-    chances, _ = predict(Learner.load(folder).network, State.of(observation, info["action_mask"]))
+    chances, *_ = predict(Learner.load(folder).network, State.of(observation, info["action_mask"]))
     return env.describe(chances.argmax())
 
 

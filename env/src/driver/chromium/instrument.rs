@@ -8,7 +8,7 @@ use super::page_scripts::{self, AGENT_WORLD};
 use super::painter::{self, Painter};
 use super::protocol::{AnyCommand, Connection};
 use super::setup::Setup;
-use crate::config::Device;
+use crate::config::{Detail, Device};
 use crate::driver::Access;
 
 /// These hold for the whole browser, so envs share one only if theirs are the same.
@@ -65,8 +65,9 @@ pub(crate) fn tab(connection: &mut Connection, session: &str, setup: &Setup, hoo
     }
     if config.coverage {
         connection.send(to, &profiler::EnableParams::default());
-        // Whole functions and no counts: each is reported once, and may then be optimised.
-        connection.send(to, &profiler::StartPreciseCoverageParams::default());
+        // Whole functions. Without counts each is reported once, and may then be optimised.
+        let call_count = config.info.contains(&Detail::Code).then_some(true);
+        connection.send(to, &profiler::StartPreciseCoverageParams { call_count, ..Default::default() });
     }
     connection.send(to, &runtime::RunIfWaitingForDebuggerParams::default());
 }

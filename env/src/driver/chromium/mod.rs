@@ -73,7 +73,9 @@ pub(crate) struct Chromium {
 #[async_trait]
 impl Driver for Chromium {
     async fn open(&mut self, seed: u64, url: &str) -> Result<Reaction> {
-        let reaction = self.begin(seed, url, None).await?;
+        let reaction = self.begin(seed, url, None).await;
+        self.add_storage(StorageState::default());
+        let reaction = reaction?;
         self.follow_up(reaction, true).await
     }
 
@@ -200,6 +202,10 @@ impl Driver for Chromium {
         self.follow_up(reaction, self.access == Access::LoggingIn).await
     }
 
+    fn add_storage(&mut self, storage: StorageState) {
+        *self.setup.added.lock() = storage;
+    }
+
     async fn save(&mut self) -> Result<Storage> {
         match self.can_resume() {
             true => or_default(resume::save(self.browser()?).await),
@@ -240,6 +246,13 @@ impl Dom for Chromium {
 
     async fn labelled(&mut self, label: &str) -> Result<Vec<String>> {
         Ok(query::call_frames::<Vec<String>>(self.browser()?, "readLabelled", json!(label)).await?.concat())
+    }
+
+    async fn value_of(&mut self, expression: &str) -> Result<Result<Value, String>> {
+        match query::value_of(self.browser()?, expression).await {
+            Err(Interrupt::Stale(cause) | Interrupt::Hung(cause)) => Ok(Err(cause)),
+            value => value.map_err(|interrupt| interrupt.into_error("an expression")),
+        }
     }
 
     async fn vitals(&mut self) -> Result<Option<Vitals>> {
@@ -307,6 +320,7 @@ impl Chromium {
             filter,
             watch,
             resumed,
+            added: Default::default(),
             scripts: Default::default(),
             timings: Default::default(),
         };

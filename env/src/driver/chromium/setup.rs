@@ -19,6 +19,8 @@ pub(crate) struct Setup {
     pub watch: Mutex<Watch>,
     /// What the episode begins with in the place of the settings' saved login.
     pub resumed: Mutex<Option<StorageState>>,
+    /// What the next episode gets besides that login.
+    pub added: Mutex<StorageState>,
     pub scripts: Mutex<Scripts>,
     pub timings: Mutex<Vec<Timing>>,
 }

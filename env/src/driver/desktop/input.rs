@@ -40,16 +40,16 @@ impl Running {
             Interaction::Stroke(points) => {
                 self.stroke(&points.iter().map(|point| point.map(i32::from)).collect::<Vec<_>>()).await
             }
-            Interaction::Page(PageVerb::Back) => self.close_top_window(),
+            Interaction::Page(PageVerb::Back) => self.close_top_window().await,
             Interaction::Page(verb) => self.press(None, verb.key().map(Chord::plain).as_slice()).await,
             _ => Ok(()),
         }
     }
 
     /// It stands for the button in a title bar, and so closes a window as going back closes a popup.
-    fn close_top_window(&mut self) -> Given {
+    async fn close_top_window(&mut self) -> Given {
         match &self.display.windows()?[..] {
-            [_, .., top] => Ok(self.display.ask_to_close(*top)?),
+            [_, .., top] => self.close_window(*top).await,
             _ => Err(Stop::Obstacle("there is no other window to go back to".into())),
         }
     }

@@ -9,6 +9,7 @@ use super::display::Display;
 use super::keyboard::Keyboard;
 use super::page::{self, Target};
 use super::tree::{self, Known};
+use crate::action::Chord;
 use crate::driver::sandbox::{DISPLAY, Ending, START_LIMIT, Sandbox};
 use crate::error::Error;
 use crate::page::Page;
@@ -22,6 +23,8 @@ const QUIET_LIMITS: [Duration; 2] = [Duration::from_secs(5), Duration::from_mill
 pub(super) const HANG_LIMIT: Duration = Duration::from_secs(10);
 /// An app may close one window before it opens the next, or before it ends.
 const WINDOWLESS_LIMIT: Duration = Duration::from_secs(3);
+
+const MOST_MENUS: usize = 8;
 
 /// What cuts a step short.
 #[derive(Debug)]
@@ -135,11 +138,23 @@ impl Running {
     pub async fn quit(&mut self) -> Result<(), Stop> {
         let before = self.display.windows()?;
         for id in before.iter().rev() {
-            self.display.ask_to_close(*id)?;
+            self.close_window(*id).await?;
             self.settle(Duration::ZERO).await?;
-            if self.display.windows()?.iter().any(|id| !before.contains(id)) {
+            if self.display.windows()?.iter().any(|other| other == id || !before.contains(other)) {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Nobody can reach a title bar while a menu is open, and apps crash if their window goes from under one.
+    pub async fn close_window(&mut self, id: u32) -> Result<(), Stop> {
+        for _ in 0..MOST_MENUS {
+            if !self.display.frames()?.iter().any(|frame| frame.is_popup) {
+                return Ok(self.display.ask_to_close(id)?);
+            }
+            self.keyboard.press(&self.display, &Chord::plain("Escape"))?;
+            self.settle(Duration::ZERO).await?;
         }
         Ok(())
     }

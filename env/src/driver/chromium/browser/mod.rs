@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chromiumoxide::cdp::browser_protocol::target::{CloseTargetParams, DisposeBrowserContextParams};
+use rustc_hash::FxHashMap;
 use tokio::time::Instant;
 
 pub(crate) use self::commands::{Pending, agent_call};
@@ -44,6 +45,8 @@ pub(crate) struct Browser {
     pub network: Traffic,
     pub console: Console,
     pub sources: Sources,
+    /// While calls are counted, the key of each function that has run, by its place.
+    pub function_keys: FxHashMap<u64, u64>,
     pub painter: Painter,
     pub input: InputState,
     pub log: StepLog,
@@ -77,6 +80,7 @@ impl Browser {
             network: Traffic::new(setup.clone()),
             console: Console::default(),
             sources: Sources::default(),
+            function_keys: FxHashMap::default(),
             painter: Painter::new(painter::is_on_demand(&setup.config, headless_shell)),
             input: InputState::default(),
             log: StepLog::default(),

@@ -36,6 +36,7 @@ pub(super) async fn clean_tab(browser: &mut Browser, seed: u64) -> Result<()> {
     leave_page(browser).await;
     browser.hooks = page_scripts::hooks(&browser.setup, seed, browser.access);
     browser.sources.begin_episode();
+    browser.function_keys.clear();
     browser.targets.hover_rules.clear();
     let is_empty = browser.targets.stage == Stage::Blank && {
         browser.targets.stage = Stage::Emptying;

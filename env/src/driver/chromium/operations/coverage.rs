@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{Browser, Result, SCRIPT_SCHEME, unless_stale};
 use crate::address::path_of;
+use crate::config::Detail;
 use crate::driver::chromium::sources::is_file;
 use crate::text::{StableHasher, fold_address};
 
@@ -17,7 +18,7 @@ const TAKE_LIMIT: Duration = Duration::from_secs(5);
 /// Our scripts, and those of the browser's own pages and extensions.
 const FOREIGN_SCHEMES: [&str; 4] = [SCRIPT_SCHEME, "chrome:", "chrome-error:", "chrome-extension:"];
 
-/// A key for each function that first ran since the last call.
+/// A key for each function that first ran since the last call, or if calls are counted, for each that ran.
 pub(super) async fn take_coverage(browser: &mut Browser) -> Result<Vec<u64>> {
     if !browser.setup.config.coverage {
         return Ok(Vec::new());
@@ -34,7 +35,10 @@ pub(super) async fn take_coverage(browser: &mut Browser) -> Result<Vec<u64>> {
     let results = requests.into_iter().filter_map(|id| browser.connection.take_reply(id)?.result);
     coverages.extend(results.filter_map(|result| serde_json::from_str(result.get()).ok()));
     coverages.iter().flat_map(|coverage| &coverage.result).for_each(|script| note_file(browser, script));
-    Ok(coverages.iter().flat_map(Coverage::keys).collect())
+    if !browser.setup.config.info.contains(&Detail::Code) {
+        return Ok(coverages.iter().flat_map(Coverage::keys).map(|(_, key)| key).collect());
+    }
+    Ok(coverages.into_iter().flat_map(|coverage| coverage.lasting_keys(&mut browser.function_keys)).collect())
 }
 
 /// Keeps the functions of a script file, from which its lines are worked out once the run is over.
@@ -54,7 +58,9 @@ struct Coverage {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Script {
+    script_id: String,
     url: String,
     functions: Vec<Function>,
 }
@@ -75,8 +81,31 @@ struct Range {
 }
 
 impl Coverage {
-    /// A key for each function, the same across page loads and copies of the app.
-    fn keys(&self) -> impl Iterator<Item = u64> {
+    /// The key of a function in an inline script depends on what is reported with it. So one that is reported
+    /// again keeps the key that it has in `known`.
+    fn lasting_keys(mut self, known: &mut FxHashMap<u64, u64>) -> Vec<u64> {
+        let mut keys = Vec::new();
+        for script in &mut self.result {
+            let (functions, mut new) = (std::mem::take(&mut script.functions), Vec::new());
+            for function in functions {
+                match function
+                    .ranges
+                    .first()
+                    .filter(|it| it.count > 0)
+                    .and_then(|it| known.get(&script.place_of(it)))
+                {
+                    Some(key) => keys.push(*key),
+                    None => new.push(function),
+                }
+            }
+            script.functions = new;
+        }
+        known.extend(self.keys().inspect(|(_, key)| keys.push(*key)));
+        keys
+    }
+
+    /// For each function, its place in this document, and a key that is the same across page loads and copies of the app.
+    fn keys(&self) -> impl Iterator<Item = (u64, u64)> {
         // Scripts with no address are ours, or were made up by `eval` and cannot be known again.
         let scripts = self.result.iter().filter(|script| !script.url.is_empty());
         let is_the_apps =
@@ -86,7 +115,15 @@ impl Coverage {
 }
 
 impl Script {
-    fn keys(&self) -> impl Iterator<Item = u64> {
+    fn place_of(&self, range: &Range) -> u64 {
+        StableHasher::default()
+            .text(&self.script_id)
+            .number(range.start_offset)
+            .number(range.end_offset)
+            .finish()
+    }
+
+    fn keys(&self) -> impl Iterator<Item = (u64, u64)> {
         let path = path_of(&self.url);
         let is_file = path.ends_with(".js") || path.ends_with(".mjs");
         let mut of_script = StableHasher::default();
@@ -107,12 +144,15 @@ impl Script {
             // Inline data also moves the functions after it. So an offset is used only where nothing else
             // tells two functions apart: neither a name of their own, nor their order as the script loads.
             if is_file || (!is_loading && (name.is_empty() || name.contains('.'))) {
-                return key.number(range.start_offset).number(range.end_offset).finish();
+                return (
+                    self.place_of(range),
+                    key.number(range.start_offset).number(range.end_offset).finish(),
+                );
             }
             let length = range.end_offset.saturating_sub(range.start_offset);
             let rank = seen.entry((name, length)).or_default();
             *rank += 1;
-            key.text("inline").number(length).number(*rank).finish()
+            (self.place_of(range), key.text("inline").number(length).number(*rank).finish())
         })
     }
 }
@@ -126,7 +166,9 @@ mod tests {
         let count = |url: &str| {
             let ranges = vec![Range { start_offset: 5, end_offset: 20, count: 1 }];
             let functions = vec![Function { function_name: "show".into(), ranges }];
-            Coverage { result: vec![Script { url: url.into(), functions }] }.keys().count()
+            Coverage { result: vec![Script { script_id: "1".into(), url: url.into(), functions }] }
+                .keys()
+                .count()
         };
         assert_eq!(
             ["http://a/", "chrome-error://chromewebdata/", "chrome://resources/a.js"].map(count),

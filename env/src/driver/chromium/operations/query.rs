@@ -25,6 +25,16 @@ pub(crate) async fn evaluate(browser: &mut Browser, expression: &str) -> Result<
     Ok(evaluation_of(&browser.call_page(&command).await?))
 }
 
+pub(crate) async fn value_of(browser: &mut Browser, expression: &str) -> Result<Result<Value, String>> {
+    let mut command = EvaluateParams::new(expression);
+    (command.silent, command.await_promise, command.return_by_value) = (Some(true), Some(true), Some(true));
+    let mut evaluated: Value = browser.call_page(&command).await?;
+    Ok(match Exception::deserialize(&evaluated["exceptionDetails"]) {
+        Ok(thrown) => Err(thrown.message()),
+        Err(_) => Ok(evaluated["result"]["value"].take()),
+    })
+}
+
 pub(crate) async fn draws_nothing(browser: &mut Browser) -> Result<bool> {
     // Popups are often empty on purpose: to download, to print, or to tell their opener something.
     if browser.targets.tabs.len() != 1 {

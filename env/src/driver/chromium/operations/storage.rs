@@ -24,12 +24,12 @@ pub(crate) async fn restore_storage(browser: &mut Browser) -> Result<()> {
     if resumed.is_none() {
         copy_attached_cookies(browser).await?;
     }
-    let StorageState { cookies, origins } = resumed.as_ref().unwrap_or(&setup.credentials.state);
-    set_cookies(browser, cookies).await?;
-    if origins.is_empty() {
+    let (saved, added) = (resumed.as_ref().unwrap_or(&setup.credentials.state), setup.added.lock().clone());
+    set_cookies(browser, &[&saved.cookies[..], &added.cookies].concat()).await?;
+    if saved.origins.is_empty() && added.origins.is_empty() {
         return Ok(());
     }
-    for origin in origins {
+    for origin in saved.origins.iter().chain(&added.origins) {
         restore_origin(browser, origin).await?;
     }
     load(browser, "about:blank").await?;
