@@ -1,6 +1,6 @@
 """A recurrent policy, and a task that needs one: `doors.html` names a door, and shows it 11 steps later.
 
-    python examples/recurrent_policy.py runs/doors 8000
+    python examples/recurrent_policy.py runs/doors 6000
 
 That trains the network with its memory and without. It explores an app too:
 
@@ -67,7 +67,9 @@ class Doors(domgym.Task):
 def learn_doors(network: type[nn.Module], out: Path, steps: int, seed: int = 0) -> float:
     """The share of unseen episodes that the exported model solves."""
     env = {"verbs": ["click"], "slots": 4, "max_steps": 14}
-    how: dict[str, Any] = {"learning_rate": 2e-3, "rollout_steps": 128, "minibatch": 128, "gamma": 0.99}
+    # Only one step in twelve is a choice, so each rollout is learned from many times.
+    how: dict[str, Any] = {"envs": 1, "rollout_steps": 512, "minibatch": 256, "epochs": 20}
+    how |= {"learning_rate": 2e-3, "gamma": 0.99, "value_weight": 0.1}
     settings = Settings(tasks=[Doors], network=network, env=env, steps=steps, seed=seed, out=out, **how)
     return train(settings).success["<Doors>"]
 

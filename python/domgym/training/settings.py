@@ -110,6 +110,7 @@ class Settings:
         object.__setattr__(
             self, "tasks", [str(it.absolute()) if isinstance(it, Path) else it for it in self.tasks]
         )
+        object.__setattr__(self, "out", Path(self.out))
         if self.ray and self.folders:
             raise UsageError("a folder of tasks cannot be played with --ray")
         if self.network is not None and self.start_from is not None:

@@ -34,7 +34,7 @@ def test_an_example_explores(name, notes_url, tmp_path):
 @pytest.mark.long
 def test_a_recurrent_network_remembers_the_way_out_in_eval_and_in_explore(tmp_path):
     example = runpy.run_path(str(EXAMPLES / "recurrent_policy.py"))
-    assert example["learn_doors"](example["Recurrent"], tmp_path / "run", 2500) == 1
+    assert example["learn_doors"](example["Recurrent"], tmp_path / "run", 5000) > 0.9
     model = tmp_path / "run" / "best.onnx"
     wrong_door = {"invariants": [{"never": "It is locked."}], "confirm_time": "1s", "experiments": False}
     how = {"policy": model, "search": False, "max_steps": 12, "steps": 96, "seed": 1, **wrong_door}

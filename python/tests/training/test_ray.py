@@ -94,3 +94,14 @@ def test_the_comparison_makes_its_runs_there(cluster, tmp_path):
     folder = tmp_path / "out" / "steps-5" / "page" / "rules-1"
     assert len(json.loads((folder / "result.json").read_text())["figures"]["functions"]) == 1
     assert json.loads((folder / "out" / "report.json").read_text())["steps"] == 5
+
+
+def test_its_workers_get_the_task_and_the_network_from_the_users_file(cluster, tmp_path):
+    address, _, variables = cluster
+    example = ROOT / "examples" / "recurrent_policy.py"
+    command = [sys.executable, "-m", "domgym", "train", f"--task={example}:Doors", f"--ray={address}"]
+    command += [f"--network={example}:Recurrent", "--steps=40", "--rollout-steps=20", "--eval-episodes=0"]
+    command += ["--eval-every=0", f"--out={tmp_path}"]
+    done = subprocess.run(command, env=variables, timeout=LIMIT_S, **PIPES)
+    assert done.returncode == 0, done.stdout
+    assert json.loads((tmp_path / "log.jsonl").read_text().splitlines()[-1])["steps"] == 40
