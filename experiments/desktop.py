@@ -92,7 +92,7 @@ def click_about(app: str, folder: Path, options: argparse.Namespace) -> Any:
                     )
                     step = "point", ",".join(str(int(draw.uniform(min(side), max(side)))) for side in sides)
                 else:
-                    step = "keys", draw.choice(KEYS)
+                    step = "chords", draw.choice(KEYS)
                 # No public call takes input that the mask lacks.
                 *_, terminated, truncated, _ = env._core.perform(step[0], None, step[1])
                 steps += 1

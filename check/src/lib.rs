@@ -14,8 +14,10 @@ pub mod yaml;
 
 pub mod ignore;
 pub mod interrupt;
+pub mod markdown;
 pub mod output;
 pub mod paint;
+mod table;
 pub mod writing;
 
 mod assertions;
@@ -39,9 +41,11 @@ pub mod task_set;
 pub mod runner;
 pub mod skills;
 
+pub use self::assertions::Verdict;
 pub use self::executor::{Executor, Job};
 pub use self::llm::Llm;
-pub use self::scenario::{DataSet, Fresh, Row, Scenario, Split, Walk, Walked, cell, column_name};
+pub use self::scenario::{DataSet, Fresh, Row, RunResult, Scenario, Split, Walk, Walked, cell};
+pub use self::table::column_name;
 
 #[cfg(test)]
 mod testing;

@@ -115,8 +115,9 @@ impl RequestCheck {
             let source = match piece.source {
                 Source::Database => EvidenceSource::Database,
                 Source::Log => EvidenceSource::Log,
-                Source::Api => EvidenceSource::Response,
+                Source::Api | Source::Download => EvidenceSource::Response,
                 Source::Callback => EvidenceSource::Callback,
+                Source::Mail => EvidenceSource::Mail,
                 Source::Page | Source::Model => EvidenceSource::Page,
             };
             let content = format!("{}: {}\n\n{}", piece.name, piece.query, piece.raw.trim_end());
@@ -140,7 +141,8 @@ impl RequestChecker {
             requests.extend(check.verification.watched().chain([check.when.clone()]));
         }
         if !list.is_empty() {
-            checker.header.watch(env.session_mut(), requests, &new_trace_id());
+            let downloads = list.iter().any(|check| check.verification.has_downloads());
+            checker.header.watch(env.session_mut(), requests, downloads, &new_trace_id());
         }
         Ok(checker)
     }
@@ -217,7 +219,7 @@ impl RequestChecker {
             let (name, url) = (quote(&check.name), &step.observation.view.page.url);
             for result in check.verification.run(env, context, &mut variables, &mut store, false).await? {
                 match result.verdict {
-                    Verdict::Passed => {}
+                    Verdict::Passed | Verdict::Flaky => {}
                     Verdict::Failed => step.signals.push(check.signal(&result, &store, url)),
                     Verdict::Unverified => {
                         self.warnings.push(format!("the check {name} is unverified: {}", result.message));

@@ -74,7 +74,7 @@ impl ScenarioTask {
 
     /// `base`, with the scenario's start page. A `url` in it says where the app is.
     pub fn config(&self, base: &Config) -> Result<Config> {
-        let run = ScenarioRun::new(&self.scenario, 0, &[], &mut ChaCha8Rng::seed_from_u64(0))?;
+        let run = ScenarioRun::new(&self.scenario, 0, base, &[], &mut ChaCha8Rng::seed_from_u64(0))?;
         let config = run.config(base, Some(base.url.as_str()).filter(|url| !url.is_empty()))?;
         // Here a policy acts, and may do more than the steps say.
         Ok(Config { test_copy: base.test_copy, ..config })
@@ -129,7 +129,8 @@ impl ScenarioTask {
     async fn begin(&mut self, env: &mut Env, row: usize, values: u64, seed: Option<u64>) -> Result<Start> {
         self.finish().await;
         self.attempt = Attempt { row, seed: values, actions: Vec::new() };
-        let mut run = ScenarioRun::new(&self.scenario, row, &[], &mut ChaCha8Rng::seed_from_u64(values))?;
+        let mut run =
+            ScenarioRun::new(&self.scenario, row, env.config(), &[], &mut ChaCha8Rng::seed_from_u64(values))?;
         run.attach(env.session());
         if self.episode.is_none() {
             run.watch(env.session_mut());
@@ -207,8 +208,13 @@ impl Episode {
     async fn set_goal(&mut self, env: &mut Env) -> Result<Arc<Observation>> {
         let (scenario, run) = (self.run.scenario.clone(), &mut self.run);
         let next = |run: &ScenarioRun| scenario.keys.steps.get(run.result.steps.len()).map(|step| &step.kind);
-        while let Some(kind) = next(run).filter(|kind| is_automatic(kind) && env.is_running()) {
-            let outcome = run.perform(env, kind, scenario.step_limit()).await?;
+        while let Some(kind) = next(run).filter(|_| env.is_running()) {
+            let read = run.read_for(env, kind, scenario.step_limit()).await?;
+            let outcome = match (&read.failure, is_automatic(kind)) {
+                (Some(_), _) => read,
+                (None, true) => run.perform(env, kind, scenario.step_limit()).await?.after(read),
+                (None, false) => break,
+            };
             if let Some(failure) = run.record(outcome, env.session_mut(), &mut self.store)? {
                 return Err(Error::could_not_run(format!("step {}: {failure}", run.result.steps.len())));
             }
@@ -260,11 +266,19 @@ impl Episode {
 }
 
 fn is_assertion(kind: &StepKind) -> bool {
-    matches!(kind, StepKind::Do(Instruction::See(_) | Instruction::NotSee(_)) | StepKind::Capture(_))
+    matches!(
+        kind,
+        StepKind::Do(Instruction::See(_) | Instruction::NotSee(_) | Instruction::SeeValue(..))
+            | StepKind::Capture(_)
+    )
 }
 
 /// Whether the environment does it, since the action space cannot.
 fn is_automatic(kind: &StepKind) -> bool {
-    use Interaction::{Keys, Open, Page};
-    matches!(kind, StepKind::Do(Instruction::Wait(_) | Instruction::Interact(Open(_) | Keys(..) | Page(_))))
+    use Interaction::{On, Select, Type};
+    match kind {
+        StepKind::Do(Instruction::Interact(On(..) | Select(..))) => false,
+        StepKind::Do(Instruction::Interact(Type(_, value))) => value.is_totp(),
+        other => !is_assertion(other),
+    }
 }

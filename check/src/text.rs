@@ -34,7 +34,7 @@ pub fn one_line(text: &str) -> String {
 }
 
 /// The present time, as reports and folders' names have it.
-pub(crate) fn now() -> String {
+pub fn now() -> String {
     humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
 }
 
@@ -67,6 +67,12 @@ pub(crate) fn joined(items: impl IntoIterator<Item = impl ToString>, separator: 
 pub(crate) fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = std::collections::BTreeSet::new();
     texts.filter(|text| seen.insert(*text)).cloned().collect()
+}
+
+/// The user's regular expression, or what is wrong with it.
+pub(crate) fn compile(pattern: &str) -> Result<regex::Regex, String> {
+    let wrong = |error| format!("{} is not a regular expression: {}", quote(pattern), regex_problem(&error));
+    regex::Regex::new(pattern).map_err(wrong)
 }
 
 /// The cause in the error's last line. The lines above it draw the pattern.

@@ -15,7 +15,7 @@ mod skills;
 mod terminal;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::{ArgAction, Parser, Subcommand};
 use domgym_check::error::{Error, Exit, Result};
@@ -23,7 +23,7 @@ use domgym_check::interrupt::Interrupts;
 use domgym_check::runner;
 
 use self::commands::{
-    diff, doctor, explore, init, inspect, login, mine, record, replay, report, restore, simulate,
+    accept, diff, doctor, explore, init, inspect, login, mine, record, replay, report, restore, simulate,
 };
 use self::flags::ConfigArgs;
 
@@ -84,12 +84,13 @@ enum Command {
     Mcp(mcp::McpArgs),
     /// Show what the agent sees on a page and may do there
     Inspect(inspect::InspectArgs),
-    /// Write a run's HTML, JUnit, Markdown and Playwright files anew from its report.json
-    Report {
-        /// The run's folder
-        #[arg(value_name = "DIR")]
-        folder: PathBuf,
-    },
+    /// Merge the folders of several hunts or checks into one report, or write one run's files anew
+    #[command(
+        after_help = "Exit codes of a merge: 0 nothing wrong, 1 a job failed, 2 a wrong call or folder, 3 a job has no verdict or a shard is missing."
+    )]
+    Report(report::ReportArgs),
+    /// Put one finding into the baseline, with a reason and a day on which that ends
+    Accept(accept::AcceptArgs),
     /// Explore a small built-in shop that has planted bugs
     Demo(demo::DemoArgs),
     /// Put back the app.data that a killed run left changed
@@ -169,7 +170,8 @@ async fn dispatch(command: Command, python: &Path) -> Result<Exit> {
         Command::Restore(args) => restore::restore(&args).await,
         Command::Login(args) => login::login(args).await,
         Command::Record(args) => record::record(args).await,
-        Command::Report { folder } => report::rewrite(&folder),
+        Command::Report(args) => report::report(&args),
+        Command::Accept(args) => accept::accept(args),
         Command::Doctor(args) => Interrupts::catch()?.guard(doctor::doctor(&args.settings()?.env)).await?,
         Command::Demo(args) => demo::demo(args).await,
         Command::Train { .. } => Err(Error::usage("training is run by the Python package")

@@ -62,6 +62,9 @@ pub enum Error {
     Login(String),
     #[error("the app's command failed: {0}")]
     AppCommand(String),
+    #[error("app.mail: {0}")]
+    Mail(String),
+
     #[error("app.data: {0}")]
     Data(String),
     #[error("an earlier run ended before it could put back {place}, which has changed since then{parts}")]
@@ -96,7 +99,7 @@ impl Error {
             }
             Unreachable { .. } | Certificate { .. } | StartPage { .. } | Redirected { .. } => Fault::App,
             MissingPackages(_) | Confinement(_) | DisplayLost(_) => Fault::Browser,
-            Data(_) | DataLeft { .. } | Program { .. } => Fault::App,
+            Data(_) | DataLeft { .. } | Mail(_) | Program { .. } => Fault::App,
             Login(_) | AppCommand(_) | AppRunning { .. } | Task(_) | Snapshot(_) => Fault::App,
         }
     }
@@ -132,6 +135,7 @@ impl Error {
                 "the change may be yours or that run's last step, so nothing was overwritten: `domgym restore --force` puts the original back, and \
                  `domgym restore --keep` leaves the data as it is; both keep a copy of the other version"
             }
+            Self::Mail(_) => "app.mail is true, a free port, or the web address of a Mailpit that is running",
             Self::Login(_) => "check the login settings and their variables; --headed shows what happens",
             Self::Snapshot(_) => {
                 "the page may depend on data that `app.data` does not list, or on chance in the server"

@@ -52,6 +52,8 @@ mod config;
 mod scope;
 mod secrets;
 
+mod mail;
+
 mod driver;
 
 mod oracle;
@@ -66,13 +68,13 @@ mod env;
 mod testing;
 
 pub use action::{
-    Action, Chord, Condition, Interaction, OptionRef, Outcome, PageVerb, Record, Target, Value, Verb, Wait,
-    gestures,
+    Action, Chord, Condition, File, Interaction, OptionRef, Outcome, PageVerb, Record, Target, Value, Verb,
+    Wait, gestures,
 };
 pub use address::{address_shape, is_local, local_part};
 pub use config::{
     App, Clock, Config, Detail, Device, Dialogs, Extent, HttpAuth, InputMode, Invariant, Login, LoginStep,
-    Novelty, Program, Protected, ScenarioTexts, UserRole,
+    MailServer, Novelty, Program, Protected, ScenarioTexts, UserRole,
 };
 pub use driver::{
     Activity, BrowserInfo, BrowserSource, Dom, Network, Reaction, Repeated, Scripts, StateGraph,
@@ -81,7 +83,10 @@ pub use driver::{
 pub use env::{Details, Env, Snapshot, Start, StateKey, Step, Totals};
 pub use error::{Error, Fault, Result};
 pub use layout::Layout;
+pub use mail::{Mail, MailLink};
 pub use observation::{Item, Label, Observation, Slot, StateCounter, Tries, View};
+#[doc(hidden)]
+pub use oracle::MAIL_PLACE;
 pub use page::{
     Assertion, COMMAND_KEYS, Cell, Cells, Change, Choice, Code, Comparison, Control, ControlId, Coverage,
     Evidence, EvidenceSource, Field, FileLines, Flag, Flags, FormProgress, Hindrance, Identity, Lines, Looks,
@@ -98,7 +103,8 @@ pub use secrets::{MASK, Secrets, names_secret};
 #[doc(hidden)]
 pub use session::{Leftover, Remedy, put_back_all, uses_data};
 pub use session::{
-    RecordedLine, Recording, Session, SessionSnapshot, ShellCommand, SourceFiles, record_login, record_steps,
+    RecordedLine, Recording, Session, SessionSnapshot, ShellCommand, SourceFiles, UnreadMail, record_login,
+    record_steps,
 };
 pub use task::{Ending, MiniWob, Progress, Remarks, Taken, Task};
 pub use values::{SAMPLES, Sample, Wording};

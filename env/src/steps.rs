@@ -21,15 +21,27 @@ pub enum Instruction {
     See(String),
     /// Waits until the page does not show this text.
     NotSee(String),
+    /// Waits until a field holds this value.
+    SeeValue(Locator, String),
+    /// Ticks a box, or with `false` unticks it, unless it is so already.
+    Check(Locator, bool),
     /// Lets time pass.
     Wait(Duration),
 }
 
-/// The keys of a step in a file. The public ones are a scenario's own, and `C` is what its `capture` holds.
+/// The keys of a step in a file. The public ones are a scenario's own, which says what `capture`, `upload` and `use` hold.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct StepKeys<C> {
+pub struct StepKeys<C, U = C, F = C> {
     click: Option<Short<Locator>>,
+    double_click: Option<Short<Locator>>,
+    right_click: Option<Short<Locator>>,
+    check: Option<Short<Locator>>,
+    uncheck: Option<Short<Locator>>,
+    clear: Option<Short<Locator>>,
+    drag: Option<DragKeys>,
+    stroke: Option<String>,
+    scroll: Option<Short<ScrollKeys>>,
     hover: Option<Short<Locator>>,
     long_press: Option<Short<Locator>>,
     swipe: Option<SwipeKeys>,
@@ -41,10 +53,18 @@ pub struct StepKeys<C> {
     open: Option<String>,
     go: Option<Go>,
     wait: Option<String>,
-    see: Option<String>,
+    see: Option<Short<SeeKeys>>,
     not_see: Option<String>,
     /// Evidence to take from the page.
     pub capture: Option<C>,
+    /// Files to give the page.
+    pub upload: Option<U>,
+    /// A flow, whose steps stand in its place.
+    pub r#use: Option<F>,
+    /// The role that takes the steps which follow.
+    pub r#as: Option<String>,
+    /// Evidence to collect now.
+    pub read: Option<Vec<String>>,
     /// A goal for a language model.
     pub act: Option<String>,
     /// How long the step may take.
@@ -58,7 +78,30 @@ pub struct StepKeys<C> {
 #[serde(deny_unknown_fields)]
 struct TypeKeys {
     into: Short<Locator>,
-    text: String,
+    #[serde(default, deserialize_with = "as_written")]
+    text: Option<String>,
+    totp: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DragKeys {
+    from: Short<Locator>,
+    to: Short<Locator>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScrollKeys {
+    direction: String,
+    r#in: Option<Short<Locator>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SeeKeys {
+    value: String,
+    r#in: Short<Locator>,
 }
 
 #[derive(Deserialize)]
@@ -113,16 +156,74 @@ enum Go {
     Reload,
 }
 
-impl<C> StepKeys<C> {
+/// An empty value is an empty text, and not a missing one.
+fn as_written<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(deserializer).map(Some)
+}
+
+impl TypeKeys {
+    fn interaction(self) -> Result<Interaction<Locator>, String> {
+        match (self.text, self.totp) {
+            (Some(text), None) => Ok(Interaction::Type(self.into.into(), Value::given(text))),
+            (None, Some(secret)) => Ok(Interaction::Type(self.into.into(), Value::totp(secret))),
+            _ => Err("`type` needs either `text` or `totp`".into()),
+        }
+    }
+}
+
+fn scroll(written: Short<ScrollKeys>) -> Result<Interaction<Locator>, String> {
+    let (direction, pane) = match written {
+        Short::Scalar(direction) => (direction.text, None),
+        Short::Full(keys) => (keys.direction, keys.r#in.map(Locator::from)),
+    };
+    match (direction.as_str(), pane) {
+        ("down", None) => Ok(Interaction::Page(PageVerb::ScrollDown)),
+        ("up", None) => Ok(Interaction::Page(PageVerb::ScrollUp)),
+        ("down", Some(pane)) => Ok(Interaction::On(pane, Verb::PaneDown)),
+        ("up", Some(pane)) => Ok(Interaction::On(pane, Verb::PaneUp)),
+        (other, _) => Err(format!("{} is no direction; `scroll` goes down or up", quote(other))),
+    }
+}
+
+/// A named key, or keys as a record has them.
+fn press(written: Short<PressKeys>) -> Result<Interaction<Locator>, String> {
+    let (key, control) = match written {
+        Short::Scalar(key) => (key.text, None),
+        Short::Full(keys) => (keys.key, keys.r#in.map(Locator::from)),
+    };
+    let named = Interaction::press(&key, control.clone());
+    named.or_else(|cause| {
+        Interaction::keys(control, &key).map_err(|_| format!("{cause}, and such as a, F2 and Control+s"))
+    })
+}
+
+impl<C, U, F> StepKeys<C, U, F> {
+    pub(crate) fn has_scenario_keys(&self) -> bool {
+        let Self { capture, upload, r#use, r#as, read, act, timeout, expected_errors, .. } = self;
+        let given = [
+            capture.is_some(),
+            upload.is_some(),
+            r#use.is_some(),
+            r#as.is_some(),
+            read.is_some(),
+            act.is_some(),
+            timeout.is_some(),
+        ];
+        given.contains(&true) || !expected_errors.is_empty()
+    }
+
     /// An instruction for each of the shared keys that is set. The caller refuses a step with several.
     pub fn take_instructions(&mut self) -> Result<Vec<Instruction>, String> {
         let on = |locator: Option<Short<Locator>>, verb| Some(Interaction::On(locator?.into(), verb));
-        let press = self.press.take().map(|press| match press {
-            Short::Scalar(key) => Interaction::press(&key.text, None),
-            Short::Full(PressKeys { key, r#in }) => Interaction::press(&key, r#in.map(Locator::from)),
-        });
+
         let interactions = [
             on(self.click.take(), Verb::Click),
+            on(self.double_click.take(), Verb::DoubleClick),
+            on(self.right_click.take(), Verb::RightClick),
+            on(self.clear.take(), Verb::Clear),
+            self.drag.take().map(|it| Interaction::Drag(it.from.into(), it.to.into())),
+            self.stroke.take().as_deref().map(Interaction::stroke).transpose()?,
+            self.scroll.take().map(scroll).transpose()?,
             on(self.hover.take(), Verb::Hover),
             on(self.long_press.take(), Verb::LongPress),
             self.swipe.take().map(|it| {
@@ -133,9 +234,9 @@ impl<C> StepKeys<C> {
                 Interaction::On(it.on.into(), [Verb::PinchIn, Verb::PinchOut][it.direction as usize])
             }),
             on(self.enter.take(), Verb::Enter),
-            self.r#type.take().map(|it| Interaction::Type(it.into.into(), Value::given(it.text))),
+            self.r#type.take().map(TypeKeys::interaction).transpose()?,
             self.select.take().map(|it| Interaction::select(it.from.into(), it.option)),
-            press.transpose()?,
+            self.press.take().map(press).transpose()?,
             self.open.take().map(Interaction::Open),
             self.go.take().map(|go| match go {
                 Go::Back => Interaction::Page(PageVerb::Back),
@@ -146,7 +247,12 @@ impl<C> StepKeys<C> {
             |text: String| text.parse().map_or(Instruction::See(text), |Time(time)| Instruction::Wait(time));
         let others = [
             self.wait.take().map(wait),
-            self.see.take().map(Instruction::See),
+            self.see.take().map(|see| match see {
+                Short::Scalar(text) => Instruction::See(text.text),
+                Short::Full(keys) => Instruction::SeeValue(keys.r#in.into(), keys.value),
+            }),
+            self.check.take().map(|it| Instruction::Check(it.into(), true)),
+            self.uncheck.take().map(|it| Instruction::Check(it.into(), false)),
             self.not_see.take().map(Instruction::NotSee),
         ];
         Ok(interactions.into_iter().map(|it| it.map(Instruction::Interact)).chain(others).flatten().collect())
@@ -174,42 +280,61 @@ impl Interaction<Locator> {
 impl Instruction {
     /// The control that it is done to.
     pub fn locator(&self) -> Option<&Locator> {
-        if let Self::Interact(interaction) = self { interaction.control() } else { None }
+        match self {
+            Self::Interact(interaction) => interaction.control(),
+            Self::SeeValue(locator, _) | Self::Check(locator, _) => Some(locator),
+            _ => None,
+        }
     }
 
-    /// The texts that the user wrote in it.
+    /// The texts that the user wrote in it, selectors too.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
         use Interaction::*;
         let text = match self {
             Self::Interact(Type(_, Value { text, .. }) | Select(_, OptionRef { text, .. }) | Open(text)) => {
                 Some(text)
             }
-            Self::See(text) | Self::NotSee(text) => Some(text),
+            Self::See(text) | Self::NotSee(text) | Self::SeeValue(_, text) => Some(text),
             _ => None,
         };
-        self.locator().into_iter().flat_map(|it| it.near.iter().chain(&it.name)).chain(text)
+        let onto = if let Self::Interact(Drag(_, onto)) = self { Some(onto) } else { None };
+        self.locator()
+            .into_iter()
+            .chain(onto)
+            .flat_map(|it| it.near.iter().chain(&it.name).chain(&it.css))
+            .chain(text)
     }
 
     /// The same with each of those texts replaced, as by filling in their placeholders.
     pub fn map_texts(&self, mut replace: impl FnMut(&str) -> String) -> Self {
-        let Ok(mapped) = self.try_map_texts(|text| Ok::<_, Infallible>(replace(text)));
+        let Ok(mapped) = self.try_map_texts(|text, _| Ok::<_, Infallible>(replace(text)));
         mapped
     }
 
-    /// As [`map_texts`](Self::map_texts), where a text may have no replacement.
-    pub fn try_map_texts<E>(&self, mut replace: impl FnMut(&str) -> Result<String, E>) -> Result<Self, E> {
+    /// As [`map_texts`](Self::map_texts), where a text may have no replacement. `replace` is also told whether the text
+    /// is a selector.
+    pub fn try_map_texts<E>(
+        &self,
+        mut replace: impl FnMut(&str, bool) -> Result<String, E>,
+    ) -> Result<Self, E> {
         use Interaction::*;
         let mut mapped = self.clone();
-        let (locator, text) = match &mut mapped {
-            Self::Interact(Type(locator, Value { text, .. }) | Select(locator, OptionRef { text, .. })) => {
-                (Some(locator), Some(text))
-            }
-            Self::Interact(On(locator, _) | Keys(Some(locator), _)) => (Some(locator), None),
-            Self::Interact(Open(text)) | Self::See(text) | Self::NotSee(text) => (None, Some(text)),
-            _ => (None, None),
+        let (locators, text) = match &mut mapped {
+            Self::Interact(Type(locator, Value { text, .. }) | Select(locator, OptionRef { text, .. }))
+            | Self::SeeValue(locator, text) => (vec![locator], Some(text)),
+            Self::Interact(On(locator, _) | Keys(Some(locator), _) | Upload(locator, _))
+            | Self::Check(locator, _) => (vec![locator], None),
+            Self::Interact(Drag(dragged, onto)) => (vec![dragged, onto], None),
+            Self::Interact(Open(text)) | Self::See(text) | Self::NotSee(text) => (Vec::new(), Some(text)),
+            _ => (Vec::new(), None),
         };
-        for text in locator.into_iter().flat_map(|it| it.near.iter_mut().chain(&mut it.name)).chain(text) {
-            *text = replace(text)?;
+        let of_locators = locators
+            .into_iter()
+            .flat_map(|it| [(it.near.as_mut(), false), (it.name.as_mut(), false), (it.css.as_mut(), true)]);
+        for (text, is_selector) in of_locators.chain([(text, false)]) {
+            if let Some(text) = text {
+                *text = replace(text, is_selector)?;
+            }
         }
         Ok(mapped)
     }
@@ -225,6 +350,10 @@ impl fmt::Display for Instruction {
             Self::Interact(Interaction::Open(address)) => write!(f, "open {}", printable(address)),
             Self::Interact(interaction) => write!(f, "{interaction}"),
             Self::See(text) => write!(f, "see {}", quote(text)),
+            Self::SeeValue(field, value) => write!(f, "see {} in {field}", quote(value)),
+            Self::Check(control, is_wanted) => {
+                write!(f, "{}check {control}", if *is_wanted { "" } else { "un" })
+            }
             Self::NotSee(text) => write!(f, "do not see {}", quote(text)),
             Self::Wait(time) => write!(f, "wait {}", humantime::format_duration(*time)),
         }

@@ -75,6 +75,8 @@ pub enum Source {
     Return,
     /// An experiment, which follows a plan of its own.
     Experiment,
+    /// The explorer, which opened a link in a mail.
+    Mail,
 }
 
 impl Decision {

@@ -26,10 +26,10 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class CheckReport:
-    """What `check` came to. It is true only if every scenario passed, so `assert check(...)` works.
+    """What `check` came to. It is true only if every scenario passed, if need be on a retry.
 
     Attributes:
-        verdict: `"passed"`, `"failed"` or `"unverified"`: the worst of its scenarios'.
+        verdict: `"passed"`, `"flaky"`, `"failed"` or `"unverified"`: the worst of its scenarios'.
         scenarios: One entry for each run, as in `report.json`.
         evidence: Each piece by its id.
         summary: What `domgym check` would have printed.
@@ -43,14 +43,20 @@ class CheckReport:
     folder: Path
 
     def __bool__(self) -> bool:
-        return self.verdict == "passed"
+        return self.verdict in ("passed", "flaky")
 
     def __repr__(self) -> str:
         return self.summary
 
 
 def check(
-    *files: StrPath, url: str | None = None, config: StrPath | None = None, out: StrPath | None = None
+    *files: StrPath,
+    url: str | None = None,
+    config: StrPath | None = None,
+    out: StrPath | None = None,
+    workers: int = 1,
+    shard: str | None = None,
+    retries: int = 0,
 ) -> CheckReport:
     """Run scenarios, or folders of them, as `domgym check` does.
 
@@ -61,7 +67,14 @@ def check(
     if out is None:
         Path("domgym-runs").mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="check-", dir="domgym-runs") if out is None else out)
-    options = {"url": url, "config": config, "out": folder}
+    options = {
+        "url": url,
+        "config": config,
+        "out": folder,
+        "workers": str(workers),
+        "shard": shard,
+        "retries": str(retries),
+    }
     flags = [f"--{name}={os.fspath(value)}" for name, value in options.items() if value is not None]
     # A process of its own, since the command takes over Ctrl-C.
     run = subprocess.run(

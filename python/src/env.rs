@@ -7,7 +7,7 @@ use std::time::Duration;
 use domgym_env::locator::{Locator, find_option};
 use domgym_env::network::Watch;
 use domgym_env::{
-    Action, Config, Error, Interaction, Layout, MiniWob, Observation, OptionRef, StateGraph, Value,
+    Action, Config, Detail, Error, Interaction, Layout, MiniWob, Observation, OptionRef, StateGraph, Value,
 };
 use numpy::{PyArray1, ToPyArray};
 use pyo3::prelude::*;
@@ -65,6 +65,9 @@ impl Env {
         config.layout.get_or_insert(Layout::first().version);
         let graph = graph.map(StateGraph::from_json).transpose().map_err(errors::usage)?.map(Arc::new);
         config.reads_content |= tasks.is_some();
+        if config.info.contains(&Detail::Code) && !config.coverage {
+            return Err(errors::usage("`info` can have `code` only if `coverage` is on"));
+        }
         let spec = EnvSpec {
             config,
             miniwob,
@@ -248,7 +251,7 @@ impl EnvSpec {
                     Box::new(PythonTask::new(callee(task), acts_before_load)),
                 );
                 if let Ok(env) = &mut env {
-                    env.session_mut().watch(Watch { requests, trace: None });
+                    env.session_mut().watch(Watch { requests, ..Watch::default() });
                 }
                 env
             }
@@ -276,6 +279,7 @@ fn interaction(
         ("keys", _) => {
             Interaction::press(text, index.map(|_| Locator::default()))?.map(|_| index.unwrap_or(0))
         }
+        ("chords", None) => Interaction::keys(None, text)?,
         ("point", None) => {
             let point = text
                 .split(',')

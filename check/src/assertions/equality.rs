@@ -1,5 +1,7 @@
 //! Whether values are the same, each in the spelling of its source.
 
+use std::cmp::Ordering;
+
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,6 +11,7 @@ use super::time::{Moment, Zone};
 use super::{Kind, Scalar, Source, hex};
 
 /// An operand with its value.
+#[derive(Clone)]
 pub struct Side {
     /// Its name, value and source, for messages.
     pub description: String,
@@ -94,6 +97,21 @@ pub fn are_equal(sides: &[Side], compare_as: Option<CompareAs>, zone: Option<Zon
         return Ok(false);
     }
     outcomes.into_iter().find(Result::is_err).unwrap_or(Ok(true))
+}
+
+/// How two numbers, or two times, are ordered.
+pub fn order(a: &Side, b: &Side, zone: Option<Zone>) -> Result<Ordering, String> {
+    let moment = |side: &Side| Moment::read(&side.scalar.text).filter(Moment::is_unmistakable);
+    let undecided = |why: &str| format!("{}, and {}: {why}", a.description, b.description);
+    if moment(a).or(moment(b)).is_some() {
+        let [first, second] = [a, b].map(|side| moment(side).or_else(|| Moment::since_epoch(&side.scalar)));
+        let (first, second) = first.zip(second).ok_or_else(|| undecided("only one of them is a time"))?;
+        return first.order(&second, zone).map_err(undecided);
+    }
+    let (first, second) = (declared_amount(a)?, declared_amount(b)?);
+    have_one_currency(&[&first, &second])
+        .then(|| first.value.cmp(&second.value))
+        .ok_or_else(|| undecided("the currencies differ"))
 }
 
 pub fn have_one_currency(amounts: &[&Amount]) -> bool {

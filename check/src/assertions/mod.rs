@@ -3,6 +3,7 @@
 mod amount;
 mod check;
 mod equality;
+mod rows;
 mod scalar;
 mod sequence;
 mod sum;
@@ -28,6 +29,9 @@ pub use self::variables::{Field, Source, Values, Variable, Variables, is_name, r
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     Passed,
+    /// It passed only on a retry. No single check has this verdict.
+    #[schemars(skip)]
+    Flaky,
     /// The evidence is missing, unclear, or only the page's word.
     #[default]
     Unverified,

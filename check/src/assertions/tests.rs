@@ -20,7 +20,7 @@ fn variables(lines: &[&str]) -> Variables {
         let fields = Field::only(values.split('|').map(scalar).collect());
         let problem = (values == "?").then(|| "it is away".to_owned());
         let (source, id) = (parse_yaml(source).unwrap(), Some(format!("e-{name}")));
-        variables.set(name, Variable { source, fields, problem, id, decimal: None });
+        variables.set(name, Variable { source, fields, problem, id, decimal: None, is_empty: false });
     }
     variables
 }

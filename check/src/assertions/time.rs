@@ -96,6 +96,23 @@ impl Moment {
         self.has_date || self.unit < MINUTE
     }
 
+    /// Which is the earlier. The error says why that cannot be decided.
+    pub fn order(&self, other: &Self, zone: Option<Zone>) -> Result<std::cmp::Ordering, &'static str> {
+        let offset = |moment: &Self| moment.offset.or(zone.map(|zone| zone.0));
+        let instant =
+            |it: &Self| it.reading - offset(it).map_or(0, |offset| i128::from(offset.seconds()) * SECOND);
+        let gap = instant(self) - instant(other);
+        if self.has_date != other.has_date {
+            Err("only one of them has a date")
+        } else if self.equals(other, zone)? {
+            Ok(std::cmp::Ordering::Equal)
+        } else if offset(self).is_some() != offset(other).is_some() && gap.abs() < 14 * 60 * MINUTE {
+            Err("the order depends on the zone of the one that names none; add `zone` to the check")
+        } else {
+            Ok(gap.cmp(&0))
+        }
+    }
+
     /// The error says why it cannot be decided.
     pub fn equals(&self, other: &Self, zone: Option<Zone>) -> Result<bool, &'static str> {
         if self.has_date != other.has_date {

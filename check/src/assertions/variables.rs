@@ -6,6 +6,7 @@ use domgym_env::{Secrets, names_secret};
 use serde::{Deserialize, Serialize};
 
 use super::{DecimalMark, Scalar};
+use crate::table::column_name;
 use crate::text::joined;
 
 /// Where evidence comes from, from the least credible to the most.
@@ -17,11 +18,27 @@ pub enum Source {
     Model,
     /// What the page showed, or sent.
     Page,
+    Download,
+    Mail,
     Callback,
     #[strum(to_string = "API")]
     Api,
     Log,
     Database,
+}
+
+impl Source {
+    /// From 0 to 5.
+    pub fn credibility(self) -> u8 {
+        match self {
+            Self::Model => 0,
+            Self::Page => 1,
+            Self::Download | Self::Mail | Self::Callback => 2,
+            Self::Api => 3,
+            Self::Log => 4,
+            Self::Database => 5,
+        }
+    }
 }
 
 /// A column, or a group of a pattern, with its value in each row or match.
@@ -40,6 +57,8 @@ pub struct Variable {
     pub fields: Vec<Field>,
     /// Why there are no values.
     pub problem: Option<String>,
+    /// Whether that is only because its source, which did answer, has none.
+    pub is_empty: bool,
     /// That of the stored piece.
     pub id: Option<String>,
     /// Settles a spelling such as 1,299.
@@ -55,6 +74,18 @@ pub struct Variables(BTreeMap<String, Variable>);
 impl Field {
     pub fn only(values: Vec<Scalar>) -> Vec<Self> {
         vec![Self { name: "value".into(), values }]
+    }
+
+    /// The columns of a table whose first row names them.
+    pub fn columns(rows: Vec<Vec<Scalar>>) -> Vec<Self> {
+        let Some((header, rows)) = rows.split_first() else { return Vec::new() };
+        let column = |(at, title): (usize, &Scalar)| Self {
+            name: Some(column_name(&title.text))
+                .filter(|name| !name.is_empty())
+                .unwrap_or(format!("column_{}", at + 1)),
+            values: rows.iter().map(|row| row.get(at).cloned().unwrap_or(Scalar::text(""))).collect(),
+        };
+        header.iter().enumerate().map(column).collect()
     }
 }
 
@@ -131,12 +162,26 @@ impl Variables {
         }
     }
 
+    /// As [`all`](Self::all), where there may be none.
+    pub fn list(&self, reference: &str) -> Result<&[Scalar], String> {
+        let is_empty = |variable: &Variable| match reference.split_once('.') {
+            Some((_, name)) => variable.fields.iter().any(|it| it.name == name && it.values.is_empty()),
+            None => false,
+        };
+        if self.get(reference).is_some_and(|it| it.is_empty || is_empty(it)) {
+            Ok(&[])
+        } else {
+            self.all(reference)
+        }
+    }
+
     /// The value of `reference`. It is never a guess among several.
     pub fn one(&self, reference: &str) -> Result<&Scalar, String> {
         let values = self.all(reference)?;
         // Two rows are two records, where a page or a request may just repeat itself.
-        let may_repeat =
-            self.get(reference).is_some_and(|variable| variable.source != Some(Source::Database));
+        let may_repeat = self.get(reference).is_some_and(|variable| {
+            !matches!(variable.source, Some(Source::Database | Source::Download | Source::Mail))
+        });
         match values {
             [only] => Ok(only),
             [first, rest @ ..] if may_repeat && rest.iter().all(|other| other == first) => Ok(first),

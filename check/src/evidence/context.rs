@@ -1,13 +1,13 @@
 //! What a run has recorded for its evidence: requests, callbacks, positions in logs, and its trace id.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use domgym_env::network::{Call, RequestPattern, Watch};
 use domgym_env::text::quote;
-use domgym_env::{Session, Signal};
+use domgym_env::{File, Session, Signal};
 use serde::Deserialize;
 
 use super::callback::Callbacks;
@@ -23,6 +23,10 @@ pub struct EvidenceContext {
     pub folder: PathBuf,
     pub trace: String,
     pub calls: Vec<Call>,
+    /// By name, in the order in which they ended.
+    pub downloads: Vec<(String, Result<File, String>)>,
+    /// The evidence that a step has read, and that stays as it was then.
+    pub kept: BTreeSet<String>,
     /// The signs of bugs that the page gave while evidence was awaited.
     pub signals: Vec<Signal>,
     /// Whether a direct call must stay in scope, as one that an agent asks for must.
@@ -47,6 +51,7 @@ impl EvidenceContext {
     /// Forgets what has been seen, and sets the variables `trace` and `callback`.
     pub fn restart(&mut self, trace: &str, variables: &mut Variables) {
         (self.trace, self.calls, self.since) = (trace.to_owned(), Vec::new(), Some(SystemTime::now()));
+        self.downloads.clear();
         variables.set_text("trace", trace);
         self.callbacks.iter().for_each(|callbacks| variables.set_text("callback", &callbacks.url));
     }
@@ -57,8 +62,9 @@ impl EvidenceContext {
         self.logs.insert(path.clone(), log::Position::end_of(&path));
     }
 
-    /// Takes over the calls that `session` has kept.
+    /// Takes over the calls and the downloads that `session` has kept.
     pub fn take_calls(&mut self, session: &mut Session) {
+        self.downloads.extend(session.network().take_downloads());
         self.calls.extend(session.network().take_calls());
         self.calls.drain(..self.calls.len().saturating_sub(MOST_CALLS));
     }
@@ -73,9 +79,9 @@ pub fn new_trace_id() -> String {
 }
 
 impl TraceHeader {
-    /// Has `session` keep these requests, and send this header. It must come before the browser starts.
-    pub fn watch(&self, session: &mut Session, requests: Vec<RequestPattern>, trace: &str) {
-        session.watch(Watch { requests, trace: Some((self.0.clone(), self.value(trace))) });
+    /// Has `session` keep these requests and perhaps downloads, and send this header. It must come before the browser starts.
+    pub fn watch(&self, session: &mut Session, requests: Vec<RequestPattern>, downloads: bool, trace: &str) {
+        session.watch(Watch { requests, downloads, trace: Some((self.0.clone(), self.value(trace))) });
     }
 
     /// `traceparent` has the form of W3C Trace Context.

@@ -14,7 +14,7 @@ use super::{Fields, MOST_VALUES};
 use crate::assertions::{
     AmountReading, DecimalMark, Escape, Field, Scalar, Variables, placeholders, read_amount, with_stand_in,
 };
-use crate::text::regex_problem;
+use crate::text::compile;
 use crate::yaml::Named;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -73,6 +73,13 @@ impl Extraction {
     pub fn of_documents(&self, documents: &[&str], variables: &Variables, nothing: &str) -> Fields {
         let values = documents.iter().map(|document| Scalar::text(*document)).collect();
         self.of_fields(Field::only(values), variables, nothing)
+    }
+
+    /// Whether `fields` hold none of the values that it looks for.
+    pub fn finds_none_in(&self, fields: Vec<Field>, variables: &Variables) -> bool {
+        let counting = Self { pick: Some(Pick::Count), ..self.clone() };
+        self.pick.is_none()
+            && counting.of_fields(fields, variables, "") == Ok(Field::only(vec![Scalar::number(0)]))
     }
 
     /// A path or a pattern works on the first field.
@@ -135,11 +142,6 @@ impl Extraction {
         }
         Ok(Field { name, values })
     }
-}
-
-fn compile(pattern: &str) -> Result<Regex, String> {
-    let wrong = |error| format!("{} is not a regular expression: {}", quote(pattern), regex_problem(&error));
-    Regex::new(pattern).map_err(wrong)
 }
 
 /// One field for each named group, or else for the first group, or else for the whole match.

@@ -5,15 +5,17 @@ mod capture;
 mod context;
 mod database;
 mod extract;
+mod file;
 mod http;
 mod log;
+mod mail;
 mod sources;
 mod spec;
 mod sql;
 mod store;
 mod verification;
 
-pub use self::capture::Capture;
+pub use self::capture::{Capture, value_of};
 pub use self::context::{EvidenceContext, TraceHeader, new_trace_id};
 pub use self::http::{Request, body_of};
 pub use self::sources::{NamedSources, SourceKind, Sources};
@@ -38,12 +40,21 @@ pub struct RawEvidence {
     pub query: String,
     pub raw: String,
     pub fields: Fields,
+    /// Whether it lacks values only because its source, which did answer, has none.
+    pub is_empty: bool,
     pub decimal: Option<DecimalMark>,
 }
 
 impl RawEvidence {
     pub fn new(source: Source, query: impl Into<String>) -> Self {
-        Self { source, query: query.into(), raw: String::new(), fields: Ok(Vec::new()), decimal: None }
+        Self {
+            source,
+            query: query.into(),
+            raw: String::new(),
+            fields: Ok(Vec::new()),
+            is_empty: false,
+            decimal: None,
+        }
     }
 
     /// Text or a picture that backs a result, and has no values to compare.
@@ -53,6 +64,13 @@ impl RawEvidence {
 
     pub fn to_variable(&self, id: Option<String>) -> Variable {
         let (fields, problem) = (self.fields.clone().unwrap_or_default(), self.fields.clone().err());
-        Variable { source: Some(self.source), fields, problem, id, decimal: self.decimal }
+        Variable {
+            source: Some(self.source),
+            fields,
+            problem,
+            is_empty: self.is_empty,
+            id,
+            decimal: self.decimal,
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! Where the user says that a piece of evidence is, and fetching it from there.
 
-use domgym_env::Session;
 use domgym_env::network::{Call, RequestPattern};
 use domgym_env::text::quote;
+use domgym_env::{File, Session};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::json;
+use wildmatch::WildMatch;
 
 use super::extract::{Extraction, Pick};
+use super::file::FilePart;
 use super::sql::{Dialect, Query};
-use super::{EvidenceContext, Fields, MOST_VALUES, RawEvidence, Request, database, log};
+use super::{EvidenceContext, Fields, MOST_VALUES, RawEvidence, Request, database, log, mail};
 use crate::address::absolute;
 use crate::assertions::{DecimalMark, Escape, Field, Scalar, Source, Variables, placeholders, with_stand_in};
 use crate::text::joined;
@@ -31,6 +33,12 @@ enum Origin {
     /// A request of our own, with these headers.
     Get(Named<String>, Part),
     Callback,
+    Mail {
+        subject: Option<String>,
+        link: Option<String>,
+        attachment: Option<(String, FileReading)>,
+    },
+    Download(FileReading),
     Log {
         by_trace: bool,
     },
@@ -41,14 +49,19 @@ enum Origin {
 }
 
 /// What is read of a call.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 enum Part {
-    #[default]
     Response,
     Request,
     Status,
     Location,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct FileReading {
+    part: FilePart,
+    sheet: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -60,7 +73,13 @@ struct SpecKeys {
     log: Option<String>,
     db: Option<String>,
     sql: Option<String>,
-    of: Option<Part>,
+    mail: Option<String>,
+    subject: Option<String>,
+    link: Option<String>,
+    attachment: Option<String>,
+    download: Option<String>,
+    sheet: Option<String>,
+    of: Option<String>,
     headers: Option<Named<String>>,
     trace: Option<bool>,
     r#where: Named<String>,
@@ -75,16 +94,41 @@ impl TryFrom<SpecKeys> for Spec {
     type Error = String;
 
     fn try_from(mut keys: SpecKeys) -> Result<Self, String> {
-        let given = [&keys.api, &keys.get, &keys.callback, &keys.log, &keys.db];
+        let given = [&keys.api, &keys.get, &keys.callback, &keys.log, &keys.mail, &keys.download, &keys.db];
         let [location] = given.into_iter().flatten().collect::<Vec<_>>()[..] else {
-            return Err("evidence must have exactly one of api, get, callback, log and db".into());
+            return Err(
+                "evidence must have exactly one of api, get, callback, log, mail, download and db".into()
+            );
         };
-        let mut part = || keys.of.take().unwrap_or_default();
+        let part = |of: Option<String>| {
+            let part = of.map_or(Ok(Part::Response), |of| of.parse());
+            part.map_err(|_| "for a request, `of` is response, request, status or location")
+        };
+        let file = |of: Option<String>, sheet| {
+            let part = of.map_or(Some(FilePart::default()), |of| FilePart::named(&of));
+            part.map(|part| FileReading { part, sheet })
+                .ok_or("for a file, `of` is content, text, name, type, size or sha256")
+        };
         let origin = match given {
-            [Some(_), ..] => Origin::Api(part()),
-            [_, Some(_), ..] => Origin::Get(keys.headers.take().unwrap_or_default(), part()),
+            [Some(_), ..] => Origin::Api(part(keys.of.take())?),
+            [_, Some(_), ..] => Origin::Get(keys.headers.take().unwrap_or_default(), part(keys.of.take())?),
             [_, _, Some(_), ..] => Origin::Callback,
-            [.., Some(_), _] => Origin::Log { by_trace: keys.trace.take().unwrap_or(true) },
+            [_, _, _, Some(_), ..] => Origin::Log { by_trace: keys.trace.take().unwrap_or(true) },
+            [.., None] if !keys.r#where.0.is_empty() => {
+                return Err("`where` means nothing to this source".into());
+            }
+            [.., Some(_), _, _] => {
+                let attachment = keys
+                    .attachment
+                    .take()
+                    .map(|name| file(keys.of.take(), keys.sheet.take()).map(|it| (name, it)));
+                Origin::Mail {
+                    subject: keys.subject.take(),
+                    link: keys.link.take(),
+                    attachment: attachment.transpose()?,
+                }
+            }
+            [.., Some(_), _] => Origin::Download(file(keys.of.take(), keys.sheet.take())?),
             _ if !keys.r#where.0.is_empty() => return Err("with `db`, conditions belong in the query".into()),
             _ => {
                 let sql = keys.sql.take().ok_or("`db` needs a query in `sql`")?;
@@ -96,8 +140,16 @@ impl TryFrom<SpecKeys> for Spec {
         if matches!(origin, Origin::Api(_) | Origin::Callback) {
             with_stand_in(location, "x").parse::<RequestPattern>()?;
         }
-        let unused = [keys.sql.map(|_| "sql"), keys.of.map(|_| "of"), keys.headers.map(|_| "headers")];
-        if let Some(key) = unused.into_iter().flatten().next().or(keys.trace.map(|_| "trace")) {
+        let unused = [
+            ("sql", keys.sql),
+            ("of", keys.of),
+            ("subject", keys.subject),
+            ("link", keys.link),
+            ("attachment", keys.attachment),
+            ("sheet", keys.sheet),
+        ];
+        let unused = unused.into_iter().find_map(|(key, value)| value.map(|_| key));
+        if let Some(key) = unused.or(keys.headers.map(|_| "headers")).or(keys.trace.map(|_| "trace")) {
             return Err(format!("`{key}` means nothing to this source"));
         }
         let scale = keys.scale.map(|scale| scale.parse().ok().filter(|it: &Decimal| !it.is_zero()));
@@ -114,6 +166,10 @@ impl Spec {
         let mut names: Vec<_> = self.extraction.names().chain(placeholders(&self.location)).collect();
         match &self.origin {
             Origin::Get(headers, _) => names.extend(headers.values().flat_map(placeholders)),
+            Origin::Mail { subject, link, attachment } => {
+                let attachment = attachment.iter().map(|(name, _)| name);
+                names.extend(subject.iter().chain(link).chain(attachment).flat_map(placeholders));
+            }
             Origin::Database { bound, .. } => names.extend(bound.iter().map(String::as_str)),
             _ => {}
         }
@@ -132,6 +188,18 @@ impl Spec {
 
     pub fn is_callback(&self) -> bool {
         self.origin == Origin::Callback
+    }
+
+    pub fn is_mail(&self) -> bool {
+        matches!(self.origin, Origin::Mail { .. })
+    }
+
+    pub fn is_download(&self) -> bool {
+        matches!(self.origin, Origin::Download(_))
+    }
+
+    pub fn has_pattern(&self) -> bool {
+        self.extraction.pattern.is_some()
     }
 
     pub fn log_file(&self, variables: &Variables) -> Option<String> {
@@ -153,6 +221,8 @@ impl Spec {
             Origin::Api(_) | Origin::Get(..) => (Source::Api, Escape::Address),
             Origin::Callback => (Source::Callback, Escape::Address),
             Origin::Log { .. } => (Source::Log, Escape::Plain),
+            Origin::Mail { .. } => (Source::Mail, Escape::Plain),
+            Origin::Download(_) => (Source::Download, Escape::Plain),
             Origin::Database { .. } => (Source::Database, Escape::AddressOrPath),
         };
         let decimal = self.extraction.decimal.or(decimal);
@@ -197,6 +267,44 @@ impl Fetch<'_> {
                 }
                 self.in_calls(&[&request.send(session).await?], *part, "its answer does not fit `where`")
             }
+            Origin::Mail { subject, link, attachment } => {
+                let fill = |text: Option<&String>| {
+                    text.map(|text| self.variables.fill(text, Escape::Plain)).transpose()
+                };
+                let (subject, link, name) = (
+                    fill(subject.as_ref())?,
+                    fill(link.as_ref())?,
+                    fill(attachment.as_ref().map(|it| &it.0))?,
+                );
+                let all = session
+                    .mails()
+                    .await
+                    .map_err(|error| error.to_string())?
+                    .ok_or("`app.mail` is not set")?
+                    .to_vec();
+                let about = subject.iter().map(|subject| format!(" about {}", quote(subject)));
+                self.found.query = format!("mail to {location}{}", joined(about, ""));
+                let wanted =
+                    all.iter().map(|it| &**it).filter(|it| mail::is_wanted(it, location, subject.as_deref()));
+                let (wanted, nothing) =
+                    (self.picked(wanted.collect()), mail::nothing_among(all.iter().map(|it| &**it)));
+                self.found.raw = joined(wanted.iter().map(|mail| mail.transcript()), "\n\n");
+                match name.zip(attachment.as_ref()).filter(|_| !wanted.is_empty()) {
+                    Some((name, (_, reading))) => {
+                        let files: Vec<_> = wanted
+                            .iter()
+                            .flat_map(|it| &it.attachments)
+                            .map(|it| (it.name.clone(), Ok(it.clone())))
+                            .collect();
+                        self.in_files(&files, &name, reading, "attachment")
+                    }
+                    None => self.extract(mail::fields(&wanted, link.as_deref(), session.scope()), &nothing),
+                }
+            }
+            Origin::Download(reading) => {
+                self.found.query = format!("the download {location}");
+                self.in_files(&context.downloads, location, reading, "download")
+            }
             Origin::Log { by_trace } => {
                 let path = context.folder.join(location);
                 let since = context.logs.get(&path).copied().filter(|_| !by_trace).unwrap_or_default();
@@ -213,9 +321,54 @@ impl Fetch<'_> {
                 }
                 let fields = database::read(location, &context.folder, &query, values).await?;
                 self.found.raw = rows_of(&fields);
-                self.extraction.of_fields(fields, self.variables, "the query found no row")
+                self.extract(fields, "the query found no row")
             }
         }
+    }
+
+    /// The values in what a source has answered.
+    fn extract(&mut self, fields: Vec<Field>, nothing: &str) -> Fields {
+        let extracted = self.extraction.of_fields(fields.clone(), self.variables, nothing);
+        self.found.is_empty = extracted.is_err() && self.extraction.finds_none_in(fields, self.variables);
+        extracted
+    }
+
+    /// `first` and `last` choose a whole mail or file, and not one of its values.
+    fn picked<T>(&mut self, mut items: Vec<T>) -> Vec<T> {
+        match self.extraction.pick.take_if(|pick| matches!(pick, Pick::First | Pick::Last)) {
+            Some(Pick::First) => items.truncate(1),
+            Some(_) => items = items.pop().into_iter().collect(),
+            None => {}
+        }
+        items
+    }
+
+    fn in_files(
+        &mut self,
+        files: &[(String, Result<File, String>)],
+        name: &str,
+        reading: &FileReading,
+        kind: &str,
+    ) -> Fields {
+        let pattern = WildMatch::new_case_insensitive(name);
+        let names = joined(files.iter().map(|(name, _)| quote(name)), ", ");
+        let file = match self.picked(files.iter().filter(|(name, _)| pattern.matches(name)).collect())[..] {
+            [(name, file)] => file.as_ref().map_err(|cause| format!("{} {cause}", quote(name)))?,
+            [] if files.is_empty() => return Err(format!("there is no {kind}")),
+            [] => return Err(format!("no {kind} has such a name; there is {names}")),
+            _ => {
+                return Err(format!(
+                    "several of {names} have such a name; narrow it down, or set `pick` to first or last"
+                ));
+            }
+        };
+        self.found.query += &format!("\n{}, {}, {} bytes", file.name, file.media_type, file.bytes.len());
+        let fields = reading.part.of(file, reading.sheet.as_deref())?;
+        self.found.raw = match &fields[..] {
+            [only] => joined(only.values.iter().map(|value| &value.text), "\n"),
+            columns => rows_of(columns),
+        };
+        self.extract(fields, "it has no row")
     }
 
     fn among(&mut self, calls: &[Call], request: &str, part: Part, nothing: &str) -> Fields {
@@ -254,7 +407,10 @@ impl Fetch<'_> {
         // A refusal must not be counted as nothing, nor an earlier answer be taken for the latest.
         match refusal {
             Some(refusal) => Err(refusal),
-            None => self.extraction.of_fields(Field::only(values), self.variables, nothing),
+            None if values.is_empty() => {
+                self.extraction.of_fields(Field::only(values), self.variables, nothing)
+            }
+            None => self.extract(Field::only(values), nothing),
         }
     }
 
@@ -270,7 +426,7 @@ impl Fetch<'_> {
         if trace.is_some_and(|trace| !text.contains(trace)) {
             return Err("no line of the log holds this run's trace id".into());
         }
-        self.extraction.of_documents(&lines, self.variables, "the log has no such line")
+        self.extract(Field::only(lines.into_iter().map(Scalar::text).collect()), "the log has no such line")
     }
 }
 

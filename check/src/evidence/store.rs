@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use domgym_env::text::shorten;
 use domgym_env::{MASK, Secrets};
+use parking_lot::Mutex;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -45,10 +47,13 @@ pub struct StoredEvidence {
     pub picture: Option<String>,
 }
 
-/// The default one keeps its pieces in memory only.
+/// The default one keeps its pieces in memory only. Its clones add to the same pieces.
+#[derive(Clone, Default)]
+pub struct Store(Arc<Mutex<Contents>>);
+
 #[derive(Default)]
-pub struct Store {
-    pub pieces: Vec<StoredEvidence>,
+struct Contents {
+    pieces: Vec<StoredEvidence>,
     disk: Option<(PathBuf, Connection)>,
 }
 
@@ -59,11 +64,17 @@ impl Store {
         std::fs::File::create_new(&path).map_err(|error| Error::cannot_write(&path, &error))?;
         let connection = Connection::open(&path).and_then(|made| made.execute_batch(SET_UP).map(|()| made));
         let connection = connection.map_err(|error| Error::cannot_write(&path, &error))?;
-        Ok(Self { pieces: Vec::new(), disk: Some((folder.to_owned(), connection)) })
+        Ok(Self(Arc::new(
+            Contents { pieces: Vec::new(), disk: Some((folder.to_owned(), connection)) }.into(),
+        )))
     }
 
-    pub fn get(&self, id: &str) -> Option<&StoredEvidence> {
-        self.pieces.iter().find(|piece| piece.id == id)
+    pub fn get(&self, id: &str) -> Option<StoredEvidence> {
+        self.0.lock().pieces.iter().find(|piece| piece.id == id).cloned()
+    }
+
+    pub fn pieces(&self) -> Vec<StoredEvidence> {
+        self.0.lock().pieces.clone()
     }
 
     /// Stores what was found without its secrets, and returns the id of the piece.
@@ -74,7 +85,8 @@ impl Store {
         png: Option<&[u8]>,
         secrets: &Secrets,
     ) -> Result<String> {
-        let id = format!("e{}", self.pieces.len() + 1);
+        let Contents { pieces, disk } = &mut *self.0.lock();
+        let id = format!("e{}", pieces.len() + 1);
         let masked = secrets.masked_document(&found.raw);
         let mut fields = BTreeMap::new();
         for field in found.fields.iter().flatten() {
@@ -86,7 +98,7 @@ impl Store {
             id: id.clone(),
             name: name.to_owned(),
             source: found.source,
-            credibility: found.source as u8,
+            credibility: found.source.credibility(),
             time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
             hash: hex(&Sha256::digest(png.unwrap_or(raw.as_bytes()))),
             query: secrets.masked(&found.query),
@@ -95,7 +107,7 @@ impl Store {
             problem: found.fields.as_ref().err().map(|problem| secrets.masked(problem)),
             picture: None,
         };
-        if let Some((folder, connection)) = &self.disk {
+        if let Some((folder, connection)) = disk {
             if let Some(png) = png {
                 let pictures = folder.join(PICTURES);
                 std::fs::create_dir_all(&pictures).map_err(|error| Error::cannot_write(&pictures, &error))?;
@@ -104,7 +116,7 @@ impl Store {
             insert(connection, &piece)
                 .map_err(|error| Error::cannot_write(&folder.join(STORE_FILE), &error))?;
         }
-        self.pieces.push(piece);
+        pieces.push(piece);
         Ok(id)
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use domgym_env::network::RequestPattern;
 use domgym_env::text::printable;
-use domgym_env::{Env, Interaction, Wait};
+use domgym_env::{Env, Interaction, Wait, names_secret};
 use tokio::time::Instant;
 
 use super::{EvidenceContext, RawEvidence, Spec, Store};
@@ -84,6 +84,50 @@ impl Verification {
         self.evidence().any(|(_, spec)| spec.is_callback())
     }
 
+    pub fn has_mail(&self) -> bool {
+        self.evidence().any(|(_, spec)| spec.is_mail())
+    }
+
+    pub fn has_downloads(&self) -> bool {
+        self.evidence().any(|(_, spec)| spec.is_download())
+    }
+
+    /// The evidence among `names`, with all that it binds, each after what it needs.
+    pub fn needed_for(&self, names: &[&str]) -> Vec<&(String, Spec)> {
+        let (mut wanted, mut needed) = (Vec::from_iter(names.iter().map(|name| root(name))), Vec::new());
+        for piece in self.evidence.iter().rev() {
+            if wanted.contains(&piece.0.as_str()) {
+                wanted.extend(piece.1.names().into_iter().map(root));
+                needed.insert(0, piece);
+            }
+        }
+        needed
+    }
+
+    /// Collects the evidence that a step with these `names` needs, unless an earlier step has. It is not collected again.
+    pub async fn read(
+        &self,
+        names: &[&str],
+        env: &mut Env,
+        context: &mut EvidenceContext,
+        variables: &mut Variables,
+        limit: Duration,
+    ) -> Result<Vec<(String, RawEvidence)>> {
+        let due = self.needed_for(names).into_iter().filter(|(name, _)| !context.kept.contains(name));
+        let due = Self {
+            evidence: due.cloned().collect(),
+            checks: Vec::new(),
+            within: limit,
+            decimal: self.decimal,
+        };
+        if due.evidence.is_empty() {
+            return Ok(Vec::new());
+        }
+        let found = due.poll(env, context, variables, true).await?;
+        context.kept.extend(found.iter().map(|(name, _)| name.clone()));
+        Ok(found)
+    }
+
     /// Notes how far each log has been written.
     pub fn mark_logs(&self, context: &mut EvidenceContext, variables: &Variables) {
         let files = self.evidence().filter_map(|(_, spec)| spec.log_file(variables));
@@ -103,8 +147,8 @@ impl Verification {
     ) -> Result<Vec<CheckResult>> {
         let found = self.poll(env, context, variables, runs_page).await?;
         let secrets = env.session().secrets();
-        for ((name, _), found) in self.evidence().zip(found) {
-            variables.set(name, found.to_variable(Some(store.add(name, &found, None, secrets)?)));
+        for (name, found) in &found {
+            variables.set(name, found.to_variable(Some(store.add(name, found, None, secrets)?)));
         }
         let evaluate = |check: &Check| {
             let result = check.evaluate(variables, self.decimal);
@@ -122,23 +166,38 @@ impl Verification {
         context: &mut EvidenceContext,
         variables: &mut Variables,
         runs_page: bool,
-    ) -> Result<Vec<RawEvidence>> {
+    ) -> Result<Vec<(String, RawEvidence)>> {
         let deadline = Instant::now() + self.within;
         loop {
-            if runs_page {
-                context.take_calls(env.session_mut());
+            match runs_page {
+                true => context.take_calls(env.session_mut()),
+                false => context.downloads.extend(env.session_mut().network().take_downloads()),
             }
-            let mut found: Vec<RawEvidence> = Vec::new();
-            for (name, spec) in self.evidence() {
+            let mut found: Vec<(String, RawEvidence)> = Vec::new();
+            for (name, spec) in self.evidence().filter(|(name, _)| !context.kept.contains(*name)) {
                 let one = spec.fetch(env.session_mut(), context, variables, self.decimal).await;
                 variables.set(name, one.to_variable(None));
-                found.push(one);
+                // The session knows only the codes that it recognises itself.
+                if spec.is_mail()
+                    && spec.has_pattern()
+                    && (names_secret(name) || name.contains("code") || name.contains("link"))
+                {
+                    variables
+                        .list(name)
+                        .into_iter()
+                        .flatten()
+                        .for_each(|code| env.session().secrets().add(&code.text));
+                }
+                found.push((name.to_owned(), one));
             }
-            let may_change = |check: &Check| check.names().iter().any(|used| self.has_evidence(used));
+            let may_change = |check: &Check| {
+                check.names().iter().any(|used| self.has_evidence(used) && !context.kept.contains(root(used)))
+            };
             let is_settled = |check| {
                 !may_change(check) || check.evaluate(variables, self.decimal).verdict == Verdict::Passed
             };
-            let is_complete = || !self.checks.is_empty() || found.iter().all(|found| found.fields.is_ok());
+            let is_complete =
+                || !self.checks.is_empty() || found.iter().all(|(_, found)| found.fields.is_ok());
             if (self.checks.iter().all(is_settled) && is_complete()) || Instant::now() >= deadline {
                 return Ok(found);
             }

@@ -3,15 +3,15 @@
 use domgym_env::locator::{Closeness, Locator, Miss, find_option, shows};
 use domgym_env::steps::Instruction;
 use domgym_env::text::{printable, quote};
-use domgym_env::{Env, Flag, Interaction, OptionRef, Role, Verb};
+use domgym_env::{Condition, Env, Flag, Interaction, OptionRef, Role, Verb};
 use tokio::time::Instant;
 
 use super::overlays::{OverlayCloser, must_stay_open};
-use super::{ControlPosition, Executor, Job, Lookup, PAUSE, StepOutcome};
+use super::{ControlPosition, Executor, Job, Lookup, MAIN_USER, PAUSE, StepOutcome};
 use crate::address::absolute;
 use crate::assertions::{Field, Scalar, Source};
 use crate::error::{Error, Result};
-use crate::evidence::RawEvidence;
+use crate::evidence::{RawEvidence, value_of};
 use crate::text::joined;
 
 /// For this many pauses, a better match may still be on its way.
@@ -27,6 +27,8 @@ pub struct Attempt<'a> {
     pauses: u32,
     /// The index of its control, if the last try found that covered.
     covered: Option<usize>,
+    /// Whether a `check` has clicked its box.
+    has_clicked: bool,
     outcome: StepOutcome,
 }
 
@@ -51,7 +53,7 @@ impl From<domgym_env::Error> for Stop {
 impl<'a> Attempt<'a> {
     pub fn new(executor: &'a mut Executor, env: &'a mut Env, cached: Option<&'a ControlPosition>) -> Self {
         let (closer, outcome) = Default::default();
-        Self { executor, env, cached, closer, pauses: 0, covered: None, outcome }
+        Self { executor, env, cached, closer, pauses: 0, covered: None, has_clicked: false, outcome }
     }
 
     pub async fn once(mut self, job: &Job<'_>) -> Result<StepOutcome> {
@@ -93,6 +95,11 @@ impl<'a> Attempt<'a> {
 
     async fn try_job(&mut self, job: &Job<'_>) -> Result<(), Stop> {
         match job {
+            Job::Do(Instruction::Interact(Interaction::SetUp(Condition::Role(role)))) => {
+                self.go_on_as(role.as_deref()).await
+            }
+            Job::Do(Instruction::Check(control, is_wanted)) => self.check(control, *is_wanted).await,
+            Job::Do(Instruction::SeeValue(field, value)) => self.see_value(field, value).await,
             Job::Do(Instruction::Interact(step)) => self.interact(step).await,
             Job::Do(Instruction::Wait(_)) => Ok(()),
             Job::Do(Instruction::See(text)) => self.see(text, true).map_err(Stop::Retry),
@@ -113,6 +120,11 @@ impl<'a> Attempt<'a> {
             Interaction::Open(address) => Interaction::Open(self.address(address).map_err(Stop::Fail)?),
             Interaction::Page(verb) => Interaction::Page(*verb),
             Interaction::Keys(None, keys) => Interaction::Keys(None, keys.clone()),
+            Interaction::Stroke(points) => Interaction::Stroke(points.clone()),
+            Interaction::Drag(dragged, onto) => {
+                let onto = self.locate(&Interaction::Drag(onto.clone(), dragged.clone())).await?;
+                Interaction::Drag(self.locate(step).await?, onto)
+            }
             _ => {
                 self.locate(step).await.and_then(|index| self.input_for(step, index).map_err(Stop::Retry))?
             }
@@ -129,6 +141,54 @@ impl<'a> Attempt<'a> {
         tracing::info!("resolved to: {}", step.record.description);
         self.executor.note_input(&before, &step);
         obstacle.map_or(Ok(()), |obstacle| Err(Stop::Fail(obstacle)))
+    }
+
+    async fn go_on_as(&mut self, role: Option<&str>) -> Result<(), Stop> {
+        let role = role.filter(|role| *role != MAIN_USER || self.env.config().roles.contains_key(MAIN_USER));
+        let step = self.env.perform(&Interaction::SetUp(Condition::Role(role.map(str::to_owned)))).await?;
+        self.executor.note_arrival(&step);
+        step.record.obstacle.clone().map_or(Ok(()), |obstacle| Err(Stop::Fail(obstacle)))
+    }
+
+    /// Clicks the box at most once, and then waits until it shows that.
+    async fn check(&mut self, control: &Locator, is_wanted: bool) -> Result<(), Stop> {
+        let roles = [Some(Role::Checkbox), Some(Role::Radio), None].map(|role| control.role.or(role));
+        for role in roles {
+            let click = Interaction::On(Locator { role, ..control.clone() }, Verb::Click);
+            let found = match self.env.session_mut().locate(&click).await? {
+                Ok((index, _)) => self.env.session().page().controls[index].clone(),
+                Err(Miss::NotFound(_)) if role != roles[2] => continue,
+                // A ticked row may leave its list.
+                Err(_) if self.has_clicked => return Ok(()),
+                Err(_) => return self.locate(&click).await.map(drop),
+            };
+            if found.is(Flag::Checked) == is_wanted {
+                return Ok(());
+            }
+            if !self.has_clicked {
+                self.interact(&click).await?;
+                self.has_clicked = true;
+            }
+            return Err(Stop::Retry(format!(
+                "a click did not {}check {found}",
+                if is_wanted { "" } else { "un" }
+            )));
+        }
+        Ok(())
+    }
+
+    async fn see_value(&mut self, field: &Locator, wanted: &str) -> Result<(), Stop> {
+        let located = self.env.session_mut().locate(&Interaction::On(field.clone(), Verb::Enter)).await?;
+        let (index, session) = (located.map_err(|miss| Stop::Retry(miss.to_string()))?.0, self.env.session());
+        let (control, url) = (&session.page().controls[index], &session.page().url);
+        let held = session.unmasked_page().controls.get(index).and_then(value_of);
+        let held = held.ok_or_else(|| Stop::Retry(format!("{control} is no field")))?;
+        if !held.split_whitespace().eq(wanted.split_whitespace()) {
+            return Err(Stop::Retry(format!("{control} holds {}", quote(&session.secrets().masked(&held)))));
+        }
+        self.outcome.evidence =
+            vec![(String::new(), RawEvidence::of_text(Source::Page, format!("{control} on {url}"), held))];
+        Ok(())
     }
 
     fn address(&self, address: &str) -> Result<String, String> {

@@ -20,6 +20,10 @@ use crate::error::Result;
 use crate::evidence::Capture;
 use crate::yaml::Named;
 
+/// What `as` calls the user of the configuration's own login, and one with no login, unless roles have these names.
+pub const MAIN_USER: &str = "main";
+pub const GUEST: &str = "guest";
+
 /// Each pause gives the page half a second. While a request is open, its clock must not run ahead.
 const PAUSE_FOR_REQUEST: Duration = Duration::from_millis(500);
 const PAUSE: Duration = Duration::from_millis(40);
@@ -88,7 +92,7 @@ impl Executor {
             {
                 return Ok(StepOutcome::failed("it needs a touch screen; set `device`".into()));
             }
-            Job::Do(Instruction::See(_)) => {}
+            Job::Do(Instruction::See(_) | Instruction::SeeValue(..)) => {}
             _ => self.await_answers(env, deadline).await?,
         }
         let mut outcome = Attempt::new(self, env, cached).retry(job, deadline).await?;
@@ -138,6 +142,17 @@ impl Executor {
 
     pub fn note_signals(&mut self, signals: &[Signal]) {
         self.add_signals(signals, if self.has_given_input { Phase::Pause } else { Phase::Start });
+    }
+
+    /// Notes a step that turned to another user's page, which may have just loaded.
+    pub fn note_arrival(&mut self, step: &Step) {
+        self.log.iter_mut().for_each(|log| log.push(step.clone()));
+        self.notices.clone_from(&step.observation.view.page.notices);
+        self.open_before = None;
+        self.add_signals(
+            &step.signals,
+            if step.record.outcome == Outcome::Navigated { Phase::Start } else { Phase::Pause },
+        );
     }
 
     /// Notes a step that gave the page input.

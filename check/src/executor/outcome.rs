@@ -47,6 +47,20 @@ pub struct ControlPosition {
 }
 
 impl StepOutcome {
+    /// It has failed if one of the pieces is missing.
+    pub fn of_reading(evidence: Vec<(String, RawEvidence)>) -> Self {
+        let missing = |(name, found): &(String, RawEvidence)| {
+            Some(format!("`{name}` is missing: {}", found.fields.as_ref().err()?))
+        };
+        Self { failure: evidence.iter().find_map(missing), evidence, ..Self::default() }
+    }
+
+    /// The same, with the evidence that was `read` for it.
+    pub fn after(mut self, read: Self) -> Self {
+        self.evidence.splice(0..0, read.evidence);
+        Self { failure: read.failure.or(self.failure), ..self }
+    }
+
     pub fn failed(cause: String) -> Self {
         Self { failure: Some(cause), ..Self::default() }
     }

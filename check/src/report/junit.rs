@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
 use crate::text::{legible, one_line};
 
@@ -12,6 +12,8 @@ pub struct Case {
     /// With its message. There is none if the case passed.
     pub result: Option<(Problem, String)>,
     pub details: String,
+    /// The message of each attempt that failed before it passed.
+    pub flaky: Vec<String>,
 }
 
 pub enum Problem {
@@ -31,7 +33,13 @@ pub fn suite(cases: &[Case], seconds: f64, started: &str) -> String {
 
 impl Case {
     pub fn passed(class: &str, name: String) -> Self {
-        Self { class: format!("domgym.{class}"), name, result: None, details: String::new() }
+        Self {
+            class: format!("domgym.{class}"),
+            name,
+            result: None,
+            details: String::new(),
+            flaky: Vec::new(),
+        }
     }
 
     /// The library lets U+FFFE and U+FFFF through, which XML forbids, so the texts are cleaned here.
@@ -45,6 +53,11 @@ impl Case {
         if let Some((_, message)) = &self.result {
             // Its filter for terminal escapes would drop a tab.
             status.set_message(one_line(message)).set_description(legible(&self.details).replace('\t', " "));
+        }
+        for message in &self.flaky {
+            let mut rerun = TestRerun::new(NonSuccessKind::Failure);
+            rerun.set_message(one_line(message));
+            status.add_rerun(rerun);
         }
         let mut case = TestCase::new(one_line(&self.name), status);
         case.set_classname(&self.class);

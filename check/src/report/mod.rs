@@ -1,6 +1,8 @@
 //! The report of `domgym check`, as JSON, JUnit XML and HTML.
 
 pub mod junit;
+mod shard;
+pub mod summary;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::junit::{Case, Problem};
+pub use self::shard::Shard;
 use crate::assertions::Verdict;
 use crate::error::{Error, Exit, Result};
 use crate::evidence::StoredEvidence;
@@ -31,8 +34,23 @@ pub struct CheckReport {
     pub verdict: Verdict,
     /// How many runs were due. There are fewer if it was interrupted.
     pub planned: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The same for all shards of the same scenarios.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
     pub scenarios: Vec<RunResult>,
     evidence: Vec<StoredEvidence>,
+}
+
+/// Such as `1 failed, 2 passed`, for the `runs` that took place of those `planned`.
+pub fn headline(runs: &[&RunResult], planned: usize) -> String {
+    let count = |label| (runs.iter().filter(|result| result.label() == label).count(), label);
+    let counts = ["failed", "unverified", "flaky", "passed", "passed (page only)"].map(count);
+    let counts = counts.into_iter().chain([(planned.saturating_sub(runs.len()), "not run")]);
+    let counts =
+        joined(counts.filter(|(count, _)| *count > 0).map(|(count, label)| format!("{count} {label}")), ", ");
+    if counts.is_empty() { "nothing to run".into() } else { counts }
 }
 
 impl CheckReport {
@@ -48,27 +66,24 @@ impl CheckReport {
 
     pub fn complete(&mut self, evidence: Vec<StoredEvidence>) {
         let unfinished = (self.scenarios.len() < self.planned).then_some(Verdict::Unverified);
+        let of_none = if self.shard.is_some() { Verdict::Passed } else { Verdict::Unverified };
         let verdicts = self.scenarios.iter().map(|result| result.verdict).chain(unfinished);
-        (self.verdict, self.evidence) = (verdicts.max().unwrap_or(Verdict::Unverified), evidence);
+        (self.verdict, self.evidence) = (verdicts.max().unwrap_or(of_none), evidence);
     }
 
     pub fn exit(&self) -> Exit {
         let is_cut_short =
             self.scenarios.len() < self.planned || self.scenarios.iter().any(|it| it.could_not_run);
         match self.verdict {
-            Verdict::Passed => Exit::Fine,
+            Verdict::Passed | Verdict::Flaky => Exit::Fine,
             Verdict::Unverified if is_cut_short => Exit::CouldNotRun,
             _ => Exit::Failed,
         }
     }
 
-    /// Such as `2 passed, 1 failed`.
     pub fn headline(&self) -> String {
-        let count = |label| (self.scenarios.iter().filter(|result| result.label() == label).count(), label);
-        let counts = ["failed", "unverified", "passed", "passed (page only)"].map(count);
-        let counts =
-            counts.into_iter().chain([(self.planned.saturating_sub(self.scenarios.len()), "not run")]);
-        joined(counts.filter(|(count, _)| *count > 0).map(|(count, label)| format!("{count} {label}")), ", ")
+        headline(&Vec::from_iter(&self.scenarios), self.planned)
+            + &self.shard.map(|shard| format!(" in shard {shard}")).unwrap_or_default()
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
@@ -76,11 +91,26 @@ impl CheckReport {
         let json = serde_json::to_string_pretty(self).map_err(|error| failed(&error))?;
         replace_file(&folder.join(REPORT_FILE), format!("{json}\n").as_bytes())?;
         replace_file(&folder.join("junit.xml"), self.junit().as_bytes())?;
+        replace_file(&folder.join("summary.md"), self.summary().as_bytes())?;
         replace_file(&folder.join(HTML_FILE), self.html(folder).map_err(|error| failed(&error))?.as_bytes())
     }
 
-    /// An unverified run is an error there, since a skipped test would leave the build green.
+    fn summary(&self) -> String {
+        let heading = format!("## domgym check: {}", self.headline());
+        let last = "`report.html` has the steps and the evidence.\n".to_owned();
+        joined([heading].into_iter().chain(summary::paragraphs(self.scenarios.iter())).chain([last]), "\n\n")
+    }
+
     pub(crate) fn junit(&self) -> String {
+        junit::suite(&self.cases(), self.seconds(), &self.started)
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.scenarios.iter().map(|result| result.seconds).sum()
+    }
+
+    /// An unverified run is an error in JUnit, since a skipped test would leave the build green.
+    pub fn cases(&self) -> Vec<Case> {
         let case = |result: &RunResult| {
             let checks =
                 result.checks.iter().map(|it| format!("{}: {}: {}", it.verdict.name(), it.check, it.message));
@@ -90,11 +120,17 @@ impl CheckReport {
             let message = result.message.clone().unwrap_or_default();
             Case {
                 result: match result.verdict {
-                    Verdict::Passed => None,
+                    Verdict::Passed | Verdict::Flaky => None,
                     Verdict::Failed => Some((Problem::Failure, message)),
                     Verdict::Unverified => Some((Problem::Error, format!("unverified: {message}"))),
                 },
                 details: joined(checks.chain(cited), "\n"),
+                flaky: result
+                    .attempts
+                    .iter()
+                    .filter(|_| result.verdict == Verdict::Flaky)
+                    .filter_map(|it| it.message.clone())
+                    .collect(),
                 ..Case::passed(if result.page_only { "page-only" } else { "scenario" }, result.title())
             }
         };
@@ -102,8 +138,7 @@ impl CheckReport {
             result: Some((Problem::Error, "the run was cut short".into())),
             ..Case::passed("run", "every scenario was run".into())
         });
-        let cases: Vec<_> = self.scenarios.iter().map(case).chain(unrun).collect();
-        junit::suite(&cases, self.scenarios.iter().map(|result| result.seconds).sum(), &self.started)
+        self.scenarios.iter().map(case).chain(unrun).collect()
     }
 
     fn html(&self, folder: &Path) -> Result<String, minijinja::Error> {
@@ -120,7 +155,10 @@ impl CheckReport {
         runs.sort_by_key(|result| std::cmp::Reverse(result.verdict));
         let run = |it: &RunResult| json!({"title": it.title(), "label": it.label(), "result": it});
         let runs: Vec<_> = runs.into_iter().map(run).collect();
-        let context = json!({"report": self, "headline": self.headline(), "runs": runs, "pictures": pictures, "style": STYLE});
+        let tries = self.scenarios.iter().flat_map(|it| it.attempts.iter().chain([it]));
+        let of_steps: Vec<_> =
+            tries.flat_map(|it| &it.steps).filter_map(|step| step.picture.as_ref()).collect();
+        let context = json!({"of_steps": of_steps, "report": self, "headline": self.headline(), "runs": runs, "pictures": pictures, "style": STYLE});
         let mut templates = minijinja::Environment::new();
         templates.add_template(HTML_FILE, include_str!("report.html"))?;
         Ok(legible(&templates.get_template(HTML_FILE)?.render(minijinja::value::Serde(context))?))

@@ -4,27 +4,31 @@ mod checklist;
 #[cfg(test)]
 mod tests;
 mod text;
+mod worker;
 
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
 
-use domgym_env::{Config, Env};
+use futures_util::future::join_all;
+use sha2::{Digest, Sha256};
+use tokio::sync::Notify;
 
 use self::checklist::{Checklist, LastRun};
+use self::worker::{Shared, Worker};
 use crate::address::host_of;
-use crate::assertions::Verdict;
-use crate::error::{Error, Exit, Result};
+use crate::assertions::{Verdict, hex};
+use crate::error::{Exit, Result};
 use crate::evidence::Store;
 use crate::ignore::Ignore;
 use crate::interrupt::Interrupts;
-use crate::llm::Llm;
 use crate::output;
 use crate::paint::Paint;
-use crate::report::CheckReport;
-use crate::scenario::{RunResult, Scenario, ScenarioRun, scenarios};
-use crate::settings::{Settings, unobserved};
-use crate::text::{counted, now, rounded};
+use crate::report::{CheckReport, Shard};
+use crate::scenario::scenarios;
+use crate::settings::Settings;
+use crate::text::{counted, now};
 
 /// The doc comments here are the help text.
 #[derive(Debug, clap::Args)]
@@ -38,6 +42,15 @@ pub struct CheckOptions {
     /// A new or empty folder for the report [default: a new one in ./domgym-runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// How many scenarios run side by side
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=64), help_heading = "In CI")]
+    workers: u32,
+    /// Run only this part of the scenarios, such as 2/3; `domgym report` merges the parts
+    #[arg(long, value_name = "I/N", help_heading = "In CI")]
+    shard: Option<Shard>,
+    /// Try a scenario that does not pass up to N more times; if it then passes, it is flaky
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(0..=10), help_heading = "In CI")]
+    retries: u32,
     /// Only scenarios with this tag; may be repeated
     #[arg(long, value_name = "TAG", help_heading = "Checklist")]
     tag: Vec<String>,
@@ -57,18 +70,6 @@ pub struct CheckOptions {
     state: PathBuf,
 }
 
-struct Runner<'a> {
-    options: &'a CheckOptions,
-    settings: Settings,
-    checklist: Checklist,
-    /// Keeps the app that the configuration starts running from one scenario to the next.
-    app: Option<Env>,
-    store: Store,
-    llm: Llm,
-    interrupts: &'a mut Interrupts,
-    is_interrupted: bool,
-}
-
 /// `print` is given each piece of the result as it becomes known.
 pub async fn check(
     options: &CheckOptions,
@@ -78,11 +79,13 @@ pub async fn check(
 ) -> Result<Exit> {
     options.url.iter().for_each(|url| settings.withhold_from(url));
     Ignore::new(&settings.ignore)?;
-    let (llm, url) = (Llm::new(&settings.agent.models)?, options.url.as_deref());
+    let url = options.url.as_deref();
     let scenarios = scenarios(&options.files, &options.tag)?;
     scenarios.iter().flat_map(|it| &it.data.warnings).for_each(|warning| tracing::warn!("{warning}"));
     let (mut checklist, mut runs) = (Checklist::read(&options.state)?, Vec::new());
-    for (scenario, row) in scenarios.iter().flat_map(|it| (0..it.runs()).map(move |row| (it, row))) {
+    let all = scenarios.iter().flat_map(|it| (0..it.runs()).map(move |row| (it, row))).enumerate();
+    for (_, (scenario, row)) in all.filter(|(index, _)| options.shard.is_none_or(|shard| shard.holds(*index)))
+    {
         runs.push((scenario, row, checklist.last_run(scenario, row)?));
     }
     if options.list {
@@ -94,83 +97,54 @@ pub async fn check(
     };
     let nothing_due = format!("Nothing is pending: {} passed earlier.\n", counted(runs.len(), "run"));
     runs.retain(|(.., last)| !(options.pending && last.as_ref().is_some_and(has_passed)));
-    if runs.is_empty() {
+    // A shard leaves a report even so, since a missing one fails the merge.
+    if runs.is_empty() && options.shard.is_none() {
         return print(&nothing_due).map(|()| Exit::Fine);
     }
     options.out.as_deref().map(output::check_unused).transpose()?;
     output::check_outside_data(options.out.as_deref(), &settings.env)?;
-    let hosted = Config { url: url.unwrap_or(&settings.env.url).into(), ..settings.env.clone() }.scripted();
-    let app = (hosted.app.is_some() && !hosted.url.is_empty()).then(|| Env::new(hosted)).transpose()?;
-    app.iter().for_each(|app| settings.env = Config { app: None, ..app.config().clone() });
-    // A wrong address or setting is the caller's mistake, and is reported before anything runs.
-    for scenario in &scenarios {
-        if scenario.has_act() {
-            llm.require_planner()?;
-        }
-        Env::new(ScenarioRun::new(scenario, 0, &[], &mut rand::rng())?.config(&settings.env, url)?)?;
-    }
+    let stops: Vec<Arc<Notify>> =
+        (0..runs.len().clamp(1, options.workers as usize)).map(|_| Arc::default()).collect();
+    let worker = |(number, stop): (u32, &Arc<Notify>)| {
+        Worker::new(settings.clone(), number, url, Interrupts::manual(stop.clone()))
+    };
+    let mut workers: Vec<_> = (0..).zip(&stops).map(worker).collect::<Result<_>>()?;
+    workers[0].validate(&scenarios, options.workers > 1)?;
+
     let mut report = CheckReport::new(now(), runs.len());
+    let suite = || hex(&Sha256::digest(scenarios.iter().map(|it| it.digest.as_str()).collect::<String>()));
+    (report.shard, report.suite) = (options.shard, options.shard.map(|_| suite()));
     let folder = output::create_folder(options.out.as_deref(), &report.started)?;
     let store = Store::create(&folder)?;
     checklist.prepare_to_write();
-    let mut runner =
-        Runner { options, settings, checklist, app, store, llm, interrupts, is_interrupted: false };
-    let mut failure = None;
-    for (scenario, row, _) in runs {
-        match runner.run(scenario, row).await {
-            Ok(result) => {
-                print(&text::result(&result, Paint::stdout()))?;
-                report.scenarios.push(result);
+    let shared =
+        Shared { checklist: &checklist, store, retries: options.retries, is_stopped: Cell::new(false) };
+    let (queue, results) = (RefCell::new(runs.iter().enumerate()), RefCell::new(BTreeMap::new()));
+    let next = || queue.borrow_mut().next().filter(|_| !shared.is_stopped.get());
+    let work = async |worker: &mut Worker| {
+        while let Some((index, (scenario, row, _))) = next() {
+            let result =
+                worker.run(scenario, *row, &shared).await.inspect_err(|_| shared.is_stopped.set(true))?;
+            let line = text::result(&result, Paint::stdout());
+            results.borrow_mut().insert(index, result);
+            print(&line).inspect_err(|_| shared.is_stopped.set(true))?;
+        }
+        Ok(())
+    };
+    let ended: Vec<Result<()>> = {
+        let mut working = Box::pin(join_all(workers.iter_mut().map(work)));
+        loop {
+            match interrupts.guard(&mut working).await {
+                Ok(ended) => break ended,
+                Err(_) => shared.is_stopped.set(true),
             }
-            Err(error) => failure = Some(error),
+            stops.iter().for_each(|stop| stop.notify_one());
         }
-        if runner.is_interrupted || failure.is_some() {
-            break;
-        }
-    }
-    runner.app.iter_mut().for_each(|app| app.session_mut().close());
-    report.complete(runner.store.pieces);
+    };
+    workers.iter_mut().for_each(Worker::close);
+    report.scenarios = results.take().into_values().collect();
+    report.complete(shared.store.pieces());
     report.write(&folder)?;
     print(&text::totals(&report, &folder, Paint::stdout()))?;
-    failure.map_or(Ok(report.exit()), Err)
-}
-
-impl Runner<'_> {
-    async fn run(&mut self, scenario: &Arc<Scenario>, row: usize) -> Result<RunResult> {
-        let began = Instant::now();
-        let mut run = ScenarioRun::new(scenario, row, &self.settings.ignore, &mut rand::rng())?;
-        run.positions = self.checklist.positions(scenario, row)?;
-        let (mut settings, given) = (self.settings.clone(), self.options.url.as_deref());
-        if given.is_none() {
-            // The scenario's own address may be another app's.
-            settings.withhold_from(&run.config(&settings.env, None)?.url);
-        }
-        let mut env = Env::new(unobserved(run.config(&settings.env, given)?))?;
-        run.attach(env.session());
-        run.watch(env.session_mut());
-        let running = async {
-            if let Some(app) = &mut self.app {
-                app.session_mut().prepare_app().await?;
-                env.session_mut().read_data_of(app.session());
-            }
-            run.begin(&mut env, None).await?;
-            run.run(&mut env, &mut self.store, &self.llm).await
-        };
-        let ended = self.interrupts.guard(running).await;
-        self.is_interrupted = ended.is_err();
-        let cut_short = ended.unwrap_or_else(|interrupt| Err(Error::from(interrupt))).err();
-        env.session_mut().close_browser();
-        // A second Ctrl-C skips the clean-up.
-        self.is_interrupted |= self.interrupts.guard(run.end(cut_short.as_ref())).await.is_err();
-        env.close().await;
-        if let Some(error) = cut_short.filter(|error| error.exit == Exit::Usage) {
-            return Err(Error { message: format!("{}: {error}", scenario.path.display()), ..error });
-        }
-        self.llm.plans.note_verdict(run.result.verdict == Verdict::Failed);
-        run.result.seconds = rounded(began.elapsed().as_secs_f64());
-        if !self.is_interrupted {
-            self.checklist.record(&run, row);
-        }
-        Ok(run.result)
-    }
+    ended.into_iter().collect::<Result<()>>().map(|()| report.exit())
 }

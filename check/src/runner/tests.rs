@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::scenario::{RunResult, Scenario};
 
 fn report() -> CheckReport {
     let run = |name: &str, changes: serde_json::Value| {
@@ -37,7 +38,7 @@ fn report() -> CheckReport {
     for name in ["billed", "stored"] {
         store.add(name, &found, None, &Default::default()).unwrap();
     }
-    report.complete(store.pieces);
+    report.complete(store.pieces());
     report
 }
 

@@ -21,7 +21,7 @@ pub fn result(result: &RunResult, paint: Paint) -> String {
     for check in result.checks.iter().filter(|check| check.verdict != Verdict::Passed) {
         details.push(format!("{}: {}{}", check.check, check.message, cited(&check.evidence)));
     }
-    if result.checks.is_empty() {
+    if result.checks.is_empty() || result.verdict == Verdict::Flaky {
         details.extend(result.message.iter().map(|message| format!("{message}{}", cited(&result.evidence))));
     }
     let moved = result.steps.iter().filter(|step| step.lookup == Some(Lookup::FoundAgain)).count();
@@ -59,7 +59,7 @@ fn label(verdict: Option<Verdict>, paint: Paint) -> String {
     match verdict {
         Some(Verdict::Passed) => paint.good(word),
         Some(Verdict::Failed) => paint.bad(word),
-        Some(Verdict::Unverified) => paint.caution(word),
+        Some(Verdict::Unverified | Verdict::Flaky) => paint.caution(word),
         None => paint.faint(word),
     }
 }

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use domgym_env::files::read_text;
+
 use super::Scenario;
+use super::flow::is_flow;
 use crate::defaults::DEFAULT_FILE;
 use crate::error::{Error, Result};
 use crate::evidence::STORE_FILE;
@@ -20,8 +23,9 @@ pub fn scenarios(paths: &[PathBuf], tags: &[String]) -> Result<Vec<Arc<Scenario>
     }
     let whole = |path: &PathBuf| path.canonicalize().unwrap_or(path.clone());
     let loaded: Vec<_> = files.iter().map(|file| Scenario::load(file)).collect();
-    // A data set may be YAML too, and lie among the scenarios.
-    let mut taken: Vec<_> = loaded.iter().flatten().flat_map(|it| &it.data_file).map(whole).collect();
+    // A data set or an upload may be YAML too, and lie among the scenarios.
+    let mut taken: Vec<_> =
+        loaded.iter().flatten().flat_map(Scenario::files).map(|file| whole(&file)).collect();
     let mut scenarios = Vec::new();
     for (file, scenario) in files.iter().map(whole).zip(loaded) {
         if !taken.contains(&file) {
@@ -51,7 +55,8 @@ fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
             continue;
         }
         if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            files.extend([".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)).then_some(path));
+            let is_yaml = [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
+            files.extend((is_yaml && !read_text(&path).is_ok_and(|text| is_flow(&text))).then_some(path));
         } else if !(SKIPPED_FOLDERS.contains(&name.as_str())
             || holds_run(&path)
             || path.join(STORE_FILE).exists())

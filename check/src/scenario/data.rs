@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use domgym_env::files::{read_bytes, read_yaml};
-use domgym_env::text::{quote, words};
+use domgym_env::text::quote;
 use encoding_rs::{Encoding, UTF_8};
 use rust_decimal::Decimal;
 
 use crate::assertions::{AmountReading, Scalar, read_amount};
 use crate::error::{Error, Result};
+use crate::table::{DELIMITERS, column_name, guess_encoding, records};
 use crate::yaml::Named;
 
 const MOST_ROWS: usize = 10_000;
-const DELIMITERS: [u8; 4] = *b"|\t;,";
 /// A title may stand above the header.
 const HEADER_WITHIN: usize = 20;
 const TOTALS: [&str; 8] = ["total", "totals", "grand_total", "sum", "summe", "gesamt", "合计", "总计"];
@@ -44,7 +44,7 @@ impl DataSet {
         };
         // A byte order mark overrides both.
         let (text, used, is_malformed) =
-            encoding.map_or_else(|| Ok(guess(&bytes)), named).map_err(invalid)?.decode(&bytes);
+            encoding.map_or_else(|| Ok(guess_encoding(&bytes)), named).map_err(invalid)?.decode(&bytes);
         if text.lines().next().is_some_and(|line| line.contains('\0')) {
             return Err(invalid(
                 "has zero bytes; for UTF-16 without a byte order mark, set `encoding`".into(),
@@ -81,22 +81,6 @@ impl DataSet {
 pub fn cell<'a>(row: &'a Row, name: &str) -> Option<&'a String> {
     let name = column_name(name);
     row.iter().find(|(column, _)| *column == name).map(|(_, value)| value)
-}
-
-/// `Coupon code` as `coupon_code`.
-pub fn column_name(header: &str) -> String {
-    let is_wide = |word: &str| word.starts_with(|c: char| c >= '\u{3040}');
-    words(header).iter().fold(String::new(), |name, word| {
-        let is_joined = name.is_empty() || (is_wide(word) && name.ends_with(|c: char| c >= '\u{3040}'));
-        format!("{name}{}{word}", if is_joined { "" } else { "_" })
-    })
-}
-
-/// UTF-8 if the bytes are valid as that. Excel's plain CSV is in the system's old code page.
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    let mut detector = chardetng::EncodingDetector::new();
-    detector.feed(bytes, true);
-    detector.guess(None, true)
 }
 
 fn parse_csv(text: &str, wanted: &[&str]) -> Result<Vec<Row>, String> {
@@ -146,26 +130,6 @@ fn ends_with_totals(rows: &[Row]) -> bool {
         sum.is_some() && sum == amount(last, at)
     };
     last.iter().any(|(_, cell)| TOTALS.contains(&column_name(cell).as_str())) && (0..last.len()).any(is_sum)
-}
-
-/// Those that are not blank, each with its line.
-fn records(text: &str, delimiter: u8) -> Vec<(u64, Vec<String>)> {
-    let mut reader = csv::ReaderBuilder::new();
-    let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    // `="007"` is how a spreadsheet is kept from dropping the zeros.
-    let plain = |cell: &str| {
-        let cell = cell.trim();
-        cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell).replace("\r\n", "\n")
-    };
-    let read = reader.into_records().flatten().map(|record| {
-        (record.position().map_or(0, csv::Position::line), record.iter().map(plain).collect::<Vec<_>>())
-    });
-    read.filter(|(line, cells)| {
-        let is_fence = cells.len() == 1 && cells[0].starts_with("```");
-        let is_excel_hint = *line == 1 && cells.first().is_some_and(|cell| cell.starts_with("sep="));
-        cells.iter().any(|cell| !cell.is_empty()) && !is_fence && !is_excel_hint
-    })
-    .collect()
 }
 
 #[cfg(test)]

@@ -4,12 +4,12 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use domgym_env::Interaction;
 use domgym_env::duration::Time;
 use domgym_env::files::{parse_yaml, read_text};
 use domgym_env::steps::Instruction;
 use domgym_env::template::literal;
-use domgym_env::text::quote;
+use domgym_env::{Config, Interaction};
+
 use rand::RngExt;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, de};
@@ -17,19 +17,18 @@ use sha2::{Digest, Sha256};
 
 use super::app_errors::validate_expected;
 use super::data::{DataSet, cell};
-use super::step::{Step, StepKind};
-use crate::assertions::{
-    Check, DecimalMark, Escape, Variables, environment_value, hex, is_name, placeholders, root,
-};
+use super::flow::{Expansion, is_flow};
+use super::names::OF_COPY;
+use super::step::{Step, StepKind, WrittenStep};
+use crate::assertions::{Check, DecimalMark, Escape, Variables, hex, placeholders, root};
 use crate::error::{Error, Result};
 use crate::evidence::{Spec, TraceHeader, Verification};
 use crate::outcome::Outcome;
-use crate::yaml::{Named, suggestion};
+use crate::yaml::Named;
 
 const FORMAT: u32 = 1;
 const STEP_LIMIT: Duration = Duration::from_secs(10);
 const EVIDENCE_LIMIT: Duration = Duration::from_secs(5);
-const BUILT_IN: [&str; 2] = ["trace", "callback"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Scenario {
@@ -68,12 +67,16 @@ pub struct ScenarioKeys {
     pub tags: Vec<String>,
     pub url: Option<String>,
     pub login: Option<bool>,
-    variables: Named<String>,
-    fresh: Named<Fresh>,
+    pub(super) variables: Named<String>,
+    pub(super) fresh: Named<Fresh>,
     data: Option<Data>,
     pub setup: Vec<String>,
     pub cleanup: Vec<String>,
     pub expected_errors: Vec<String>,
+    #[serde(rename = "steps")]
+    written_steps: Vec<WrittenStep>,
+    /// Those, with the steps of each flow in its place.
+    #[serde(skip)]
     pub steps: Vec<Step>,
     timeout: Option<Time>,
     evidence: Named<Spec>,
@@ -133,6 +136,9 @@ impl Scenario {
                 "has format {format}, but this version of domgym reads format {FORMAT}"
             )));
         }
+        if is_flow(text) {
+            return Err(invalid("is a flow, which only a scenario's `use` step can take".into()));
+        }
         let mut keys: ScenarioKeys = parse_yaml(text).map_err(invalid)?;
         validate_expected(&keys.expected_errors).map_err(invalid)?;
         keys.outcome.iter().try_for_each(Outcome::validate).map_err(|cause| invalid(cause.into()))?;
@@ -147,6 +153,8 @@ impl Scenario {
             keys,
             ..Self::default()
         };
+        let (written, mut flows) = (take(&mut scenario.keys.written_steps), Expansion::default());
+        scenario.keys.steps = flows.steps(written, scenario.folder()).map_err(invalid)?;
         match scenario.keys.data.take() {
             Some(Data::Rows(rows)) => scenario.data = DataSet::of_maps(rows).map_err(invalid)?,
             Some(Data::File { file, encoding }) => {
@@ -160,7 +168,8 @@ impl Scenario {
         if scenario.uses_callbacks() {
             scenario.keys.callback_port.get_or_insert(0);
         }
-        scenario.digest = hex(&Sha256::digest(format!("{text}{}", serde_json::json!(scenario.data.rows))));
+        scenario.digest =
+            hex(&Sha256::digest(format!("{text}{}{}", flows.texts, serde_json::json!(scenario.data.rows))));
         Ok(scenario)
     }
 
@@ -176,6 +185,19 @@ impl Scenario {
     /// How long a step may take that has no `timeout` of its own.
     pub fn step_limit(&self) -> Duration {
         self.keys.timeout.map_or(STEP_LIMIT, |time| time.0)
+    }
+
+    /// The files that it needs, which may look like scenarios themselves.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let uploads = self
+            .keys
+            .steps
+            .iter()
+            .filter_map(|step| if let StepKind::Upload(it) = &step.kind { Some(it) } else { None });
+        uploads
+            .flat_map(|it| it.paths().map(|path| it.folder.join(path)))
+            .chain(self.data_file.clone())
+            .collect()
     }
 
     pub fn has_act(&self) -> bool {
@@ -197,9 +219,17 @@ impl Scenario {
     pub(crate) fn set_values(
         &self,
         row: usize,
+        app: &Config,
         rng: &mut impl rand::Rng,
         variables: &mut Variables,
     ) -> Result<(), String> {
+        let port =
+            crate::address::parse(&app.url).and_then(|url| url.port_or_known_default()).unwrap_or_default();
+        for (name, value) in
+            OF_COPY.into_iter().zip([app.worker, port.into()]).filter(|(name, _)| self.uses(name))
+        {
+            variables.set_text(name, std::env::var(name).unwrap_or(value.to_string()));
+        }
         variables.import(&self.environment);
         self.keys.fresh.iter().for_each(|(name, kind)| variables.set_text(name, kind.draw(rng)));
         let row = self.data.rows.get(row).cloned().unwrap_or_default();
@@ -225,6 +255,12 @@ impl Scenario {
         self.fresh_names().any(|name| text == format!("${{{name}}}"))
     }
 
+    fn uses(&self, name: &str) -> bool {
+        let mut commands = self.keys.setup.iter().chain(&self.keys.cleanup);
+        self.all_names().contains(&name)
+            || commands.any(|it| it.replace("${", "$").contains(&format!("${name}")))
+    }
+
     fn uses_callbacks(&self) -> bool {
         let in_command = self.keys.setup.iter().chain(&self.keys.cleanup).any(|it| it.contains("callback"));
         in_command || self.verification.has_callbacks() || self.all_names().contains(&"callback")
@@ -236,53 +272,8 @@ impl Scenario {
         texts.chain(steps).chain(self.task_names()).chain(self.verification.names()).map(root).collect()
     }
 
-    fn task_names(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn task_names(&self) -> impl Iterator<Item = &str> {
         self.keys.goal.iter().flat_map(placeholders).chain(self.keys.outcome.iter().flat_map(Outcome::names))
-    }
-
-    /// Checks that each name has a value by the time that it is used. Gives those of columns, and those
-    /// of environment variables.
-    fn resolve_names(&self) -> Result<(Vec<String>, Vec<String>), String> {
-        if self.keys.steps.is_empty() && self.verification.checks.is_empty() && self.keys.outcome.is_none() {
-            return Err("has no `steps`".into());
-        }
-        if self.verification.checks.is_empty() && self.verification.evidence().next().is_some() {
-            return Err("has `evidence` but no `checks`, so nothing would be judged".into());
-        }
-        let mut scope =
-            Scope { scenario: self, known: BUILT_IN.into(), columns: Vec::new(), environment: Vec::new() };
-        self.verification.refuse_as_location(self.keys.parameters.names())?;
-        for name in self.keys.fresh.names().chain(self.keys.parameters.names()) {
-            scope.define(name)?;
-        }
-        for (name, text) in self.keys.variables.iter() {
-            scope.need(placeholders(text), &format!("the variable `{name}`"))?;
-            scope.define(name)?;
-        }
-        scope.need(self.keys.url.iter().flat_map(placeholders), "url")?;
-        scope.need(self.task_names(), "the goal or outcome")?;
-        for (number, step) in (1..).zip(&self.keys.steps) {
-            scope.need(step.kind.names(), &format!("step {number}"))?;
-            if let StepKind::Capture(captures) = &step.kind {
-                captures.names().try_for_each(|name| scope.define_evidence(name))?;
-                self.verification.refuse_as_location(captures.names())?;
-            }
-        }
-        for (name, spec) in self.verification.evidence() {
-            scope.need(spec.names(), &format!("the evidence `{name}`"))?;
-            scope.define_evidence(name)?;
-        }
-        for (number, check) in (1..).zip(&self.verification.checks) {
-            if let Some(name) = check.operands().into_iter().map(root).find(|name| !scope.has(name)) {
-                let mut advice = suggestion(name, scope.known.iter().copied());
-                if advice.is_empty() {
-                    advice = format!("; for the text, write {{value: {name}}}");
-                }
-                return Err(format!("check {number}: `{name}` is no evidence, capture or variable{advice}"));
-            }
-            scope.need(check.names(), &format!("check {number}"))?;
-        }
-        Ok((scope.columns, scope.environment))
     }
 }
 
@@ -298,61 +289,6 @@ impl Fresh {
                 format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
             }
         }
-    }
-}
-
-/// The names that are known at some point of a scenario.
-struct Scope<'a> {
-    scenario: &'a Scenario,
-    known: Vec<&'a str>,
-    columns: Vec<String>,
-    environment: Vec<String>,
-}
-
-impl<'a> Scope<'a> {
-    /// The number of the first row that lacks the column, or else 0.
-    fn column(&self, name: &str) -> Option<usize> {
-        let (rows, has) = (&self.scenario.data.rows, |row| cell(row, name).is_some());
-        rows.iter().any(has).then(|| rows.iter().position(|row| !has(row)).map_or(0, |at| at + 1))
-    }
-
-    fn has(&self, name: &str) -> bool {
-        self.known.contains(&name) || self.column(name).is_some()
-    }
-
-    fn define(&mut self, name: &'a str) -> Result<(), String> {
-        match (is_name(name), self.known.contains(&name)) {
-            (false, _) => Err(format!("{} is no name: use letters, digits and _", quote(name))),
-            (_, true) => Err(format!("the name `{name}` is taken; give each value its own")),
-            _ => {
-                self.known.push(name);
-                Ok(())
-            }
-        }
-    }
-
-    /// A check against a column of the same name would compare the evidence with itself.
-    fn define_evidence(&mut self, name: &'a str) -> Result<(), String> {
-        match self.column(name) {
-            Some(_) => Err(format!("the name `{name}` is that of a column; give each value its own")),
-            None => self.define(name),
-        }
-    }
-
-    fn need<'n>(&mut self, names: impl IntoIterator<Item = &'n str>, place: &str) -> Result<(), String> {
-        for name in names.into_iter().map(root).filter(|name| !self.known.contains(name)) {
-            let columns = self.scenario.data.rows.iter().take(1).flatten().map(|(column, _)| column.as_str());
-            match self.column(name) {
-                Some(0) => self.columns.push(name.to_owned()),
-                Some(row) => return Err(format!("{place}: row {row} of the data set has no `{name}`")),
-                None => {
-                    let known = self.known.iter().copied().chain(columns);
-                    environment_value(name, known).map_err(|cause| format!("{place}: {cause}"))?;
-                    self.environment.push(name.to_owned());
-                }
-            }
-        }
-        Ok(())
     }
 }
 

@@ -18,7 +18,7 @@ pub struct RunResult {
     pub row: Option<usize>,
     pub url: String,
     pub verdict: Verdict,
-    /// Whether it has steps alone, and so shows only what the page says.
+    /// Whether it has no check that needs more than the page, and so shows only what the page says.
     pub page_only: bool,
     /// Why it did not pass.
     pub message: Option<String>,
@@ -31,6 +31,9 @@ pub struct RunResult {
     pub variables: BTreeMap<String, String>,
     pub warnings: Vec<String>,
     pub seconds: f64,
+    /// With retries: the other attempts, none of which passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<RunResult>,
 }
 
 /// What became of one step.
@@ -43,6 +46,9 @@ pub struct StepResult {
     pub cleared: Vec<String>,
     /// The steps that a model planned for `act`.
     pub planned: Vec<String>,
+    /// The id of the screenshot after it, in a run that did not pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picture: Option<String>,
     pub evidence: Vec<String>,
 }
 
@@ -62,10 +68,26 @@ impl RunResult {
             file: scenario.path.display().to_string(),
             tags: scenario.keys.tags.clone(),
             row: (!scenario.data.rows.is_empty()).then_some(row + 1),
-            page_only: scenario.verification.checks.is_empty()
+            page_only: scenario.verification.checks.iter().all(|check| check.page_only)
                 && !scenario.keys.outcome.as_ref().is_some_and(|outcome| outcome.needs_data()),
             ..Self::default()
         }
+    }
+
+    /// The result of all `attempts`, and then this one. An outage on a retry does not undo a failure.
+    pub fn after(mut self, mut attempts: Vec<Self>) -> Self {
+        match attempts.iter_mut().max_by_key(|attempt| attempt.verdict) {
+            Some(worst) if self.verdict == Verdict::Passed => {
+                let (cause, number) = (worst.message.clone().unwrap_or_default(), attempts.len() + 1);
+                (self.verdict, self.message) = (
+                    Verdict::Flaky,
+                    Some(format!("it passed only on attempt {number}; before that: {cause}")),
+                );
+            }
+            Some(worst) if worst.verdict > self.verdict => std::mem::swap(worst, &mut self),
+            _ => {}
+        }
+        Self { attempts, ..self }
     }
 
     /// Its name, with its row if it has one.

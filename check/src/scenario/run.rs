@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use domgym_env::steps::Instruction;
 use domgym_env::text::{printable, quote};
-use domgym_env::{Config, Env, MASK, Secrets, Session, ShellCommand, SignalKind, Start};
+use domgym_env::{Config, Env, MASK, Page, Secrets, Session, ShellCommand, SignalKind, Start, UserRole};
 use tokio::time::Instant;
 use url::Url;
 
@@ -19,7 +19,7 @@ use crate::address::{moved_to, with_scheme};
 use crate::assertions::{CheckResult, Escape, Source, Variables, Verdict};
 use crate::error::{Error, Result};
 use crate::evidence::{EvidenceContext, RawEvidence, Store, new_trace_id};
-use crate::executor::{ControlPosition, Executor, StepOutcome};
+use crate::executor::{ControlPosition, Executor, GUEST, MAIN_USER, StepOutcome};
 use crate::llm::Llm;
 use crate::outcome::{Baseline, Observed, Outcome, Values, filled};
 use crate::text::{distinct, joined, signal_line};
@@ -36,6 +36,8 @@ pub struct ScenarioRun {
     pub result: RunResult,
     /// By step: where the last run found its control, and then where this one has.
     pub positions: BTreeMap<usize, ControlPosition>,
+    /// The page after each step with its screenshot, if they are wanted.
+    pub pictures: Option<Vec<Picture>>,
     app_errors: AppErrors,
     /// Those of the session that it is attached to.
     secrets: Secrets,
@@ -44,11 +46,14 @@ pub struct ScenarioRun {
     baseline: Baseline,
 }
 
+type Picture = (Arc<Page>, Option<Vec<u8>>);
+
 impl ScenarioRun {
     /// A signal that matches one of the configuration's `ignore` patterns fails nothing.
     pub fn new(
         scenario: &Arc<Scenario>,
         row: usize,
+        app: &Config,
         ignore: &[String],
         rng: &mut impl rand::Rng,
     ) -> Result<Self> {
@@ -57,7 +62,7 @@ impl ScenarioRun {
         let mut run = Self { scenario: scenario.clone(), context, result, ..Self::default() };
         run.app_errors.ignored = ignore.to_vec();
         run.context.restart(&new_trace_id(), &mut run.variables);
-        scenario.set_values(row, rng, &mut run.variables).map_err(Error::usage)?;
+        scenario.set_values(row, app, rng, &mut run.variables).map_err(Error::usage)?;
         Ok(run)
     }
 
@@ -82,7 +87,30 @@ impl ScenarioRun {
         let config = Config { url, start_pages: Vec::new(), reads_content, ..base.clone() }.scripted();
         // A browser that is attached to would lend its cookies.
         let is_guest = self.scenario.keys.login == Some(false);
-        Ok(if is_guest { Config { attach: None, ..config.anonymous() } } else { config })
+        let config = if is_guest { Config { attach: None, ..config.anonymous() } } else { config };
+        Ok(Config { roles: self.roles_among(base)?, ..config })
+    }
+
+    /// The roles that its steps are taken as.
+    fn roles_among(&self, base: &Config) -> Result<BTreeMap<String, UserRole>> {
+        let mut roles = BTreeMap::new();
+        for step in &self.scenario.keys.steps {
+            let StepKind::As(name) = &step.kind else { continue };
+            let name = self.variables.fill(name, Escape::Plain).map_err(Error::usage)?;
+            match base.roles.get(&name).cloned().or((name == GUEST).then(UserRole::default)) {
+                Some(role) => drop(roles.insert(name, role)),
+                None if name == MAIN_USER => {}
+                None => {
+                    let known = joined(base.roles.keys().map(String::as_str).chain([MAIN_USER, GUEST]), ", ");
+                    let error =
+                        Error::usage(format!("{}: there is no role {}", self.result.file, quote(&name)));
+                    return Err(
+                        error.with_hint(format!("add it to `roles` in domgym.yaml, or use one of {known}"))
+                    );
+                }
+            }
+        }
+        Ok(roles)
     }
 
     /// Gives `session` the run's secrets. It must come before anything that can fail and be reported.
@@ -98,8 +126,9 @@ impl ScenarioRun {
 
     /// Tells `session` which requests to keep. It must come before the browser starts.
     pub fn watch(&self, session: &mut Session) {
-        let requests = self.scenario.verification.watched().collect();
-        self.scenario.keys.trace_header.watch(session, requests, &self.context.trace);
+        let (requests, downloads) =
+            (self.scenario.verification.watched().collect(), self.scenario.verification.has_downloads());
+        self.scenario.keys.trace_header.watch(session, requests, downloads, &self.context.trace);
     }
 
     /// Resets the app, runs the set-up and loads the start page.
@@ -115,8 +144,8 @@ impl ScenarioRun {
 
     /// Begins on the page that `session` shows already, for a caller who must not be led out of scope.
     pub async fn join(&mut self, session: &mut Session) -> Result<()> {
-        session.network().set_trace(&self.context.trace);
         self.context.is_confined = true;
+        session.network().set_trace(&self.context.trace);
         self.set_up().await?;
         self.take_baseline(session).await
     }
@@ -128,17 +157,23 @@ impl ScenarioRun {
         for (index, step) in scenario.keys.steps.iter().enumerate() {
             let limit = step.timeout.map_or(scenario.step_limit(), |time| time.0);
             // The last input's answer may still be on its way, and be the reason not to go on.
-            if !matches!(step.kind, StepKind::Do(Instruction::See(_) | Instruction::Wait(_))) {
+            if !matches!(
+                step.kind,
+                StepKind::Do(Instruction::See(_) | Instruction::SeeValue(..) | Instruction::Wait(_))
+            ) {
                 self.executor.await_answers(env, Instant::now() + limit).await?;
             }
             if self.fail_on_app_error(env.session_mut(), store).await? {
                 return Ok(());
             }
+            let read = self.read_for(env, &step.kind, limit).await?;
             let outcome = match &step.kind {
+                _ if read.failure.is_some() => StepOutcome::default(),
                 StepKind::Act(goal) => llm.act(&mut self.executor, env, goal, &self.variables).await?,
                 kind => self.perform(env, kind, limit).await?,
             };
-            let failure = self.record(outcome, env.session_mut(), store)?;
+            let failure = self.record(outcome.after(read), env.session_mut(), store)?;
+            self.take_picture(env.session_mut()).await;
             if self.fail_on_app_error(env.session_mut(), store).await? {
                 return Ok(());
             }
@@ -151,6 +186,15 @@ impl ScenarioRun {
             return Ok(());
         }
         self.verify(env, store).await
+    }
+
+    /// Collects the evidence that the next step, which is of this `kind`, uses.
+    pub async fn read_for(&mut self, env: &mut Env, kind: &StepKind, limit: Duration) -> Result<StepOutcome> {
+        let verification = &self.scenario.verification;
+        let read =
+            verification.read(&kind.names(), env, &mut self.context, &mut self.variables, limit).await?;
+        self.executor.note_signals(&take(&mut self.context.signals));
+        Ok(StepOutcome::of_reading(read))
     }
 
     /// Does the next step, which is of this `kind`.
@@ -187,8 +231,20 @@ impl ScenarioRun {
         let failure = failure.map(|failure| self.secrets.masked(&failure));
         tracing::info!("step {number}, {step}: {}", printable(failure.as_deref().unwrap_or("done")));
         let state = if failure.is_some() { StepState::Failed } else { StepState::Done };
-        self.result.steps.push(StepResult { step, state, control, lookup, cleared, planned, evidence });
+        self.result.steps.push(StepResult {
+            step,
+            state,
+            control,
+            lookup,
+            cleared,
+            planned,
+            picture: None,
+            evidence,
+        });
         self.context.take_calls(session);
+        if matches!(self.scenario.keys.steps[index].kind, StepKind::As(_)) {
+            session.network().set_trace(&self.scenario.keys.trace_header.value(&self.context.trace));
+        }
         Ok(failure)
     }
 
@@ -236,6 +292,31 @@ impl ScenarioRun {
         }
         // A password becomes known as one only when it is typed.
         self.result.variables.values_mut().for_each(|value| *value = self.secrets.masked(value));
+    }
+
+    /// Gives each step of a run that did not pass its screenshot.
+    pub fn store_pictures(&mut self, store: &mut Store) -> Result<()> {
+        let pictures = self.pictures.take().filter(|_| self.result.verdict != Verdict::Passed);
+        for (number, (step, (page, png))) in
+            (1..).zip(self.result.steps.iter_mut().zip(pictures.into_iter().flatten()))
+        {
+            let found = RawEvidence::new(Source::Page, &page.url);
+            let add = |png: Vec<u8>| {
+                store.add(&format!("the page after step {number}"), &found, Some(&png), &self.secrets)
+            };
+            step.picture = png.map(add).transpose()?;
+        }
+        Ok(())
+    }
+
+    async fn take_picture(&mut self, session: &mut Session) {
+        let Some(pictures) = &mut self.pictures else { return };
+        let page = session.page().clone();
+        let png = match pictures.last().filter(|(last, _)| Arc::ptr_eq(last, &page)) {
+            Some((_, png)) => png.clone(),
+            None => session.screenshot().await.ok(),
+        };
+        pictures.push((page, png));
     }
 
     async fn take_baseline(&mut self, session: &mut Session) -> Result<()> {

@@ -15,7 +15,7 @@ use super::{Scenario, scenarios};
 use crate::address::{absolute, with_scheme};
 use crate::assertions::{Escape, Variables};
 use crate::error::{Error, Result};
-use crate::evidence::new_trace_id;
+use crate::evidence::{EvidenceContext, new_trace_id};
 use crate::executor::{Executor, Job, StepOutcome};
 use crate::llm::Llm;
 use crate::settings::{Settings, has_access};
@@ -28,6 +28,7 @@ pub struct Walk {
     recipes: BTreeMap<usize, String>,
     llm: Option<Arc<Llm>>,
     executor: Executor,
+    context: EvidenceContext,
     /// The index of the next step, once the scenario's own start page shows.
     position: Option<usize>,
 }
@@ -58,9 +59,10 @@ impl Walk {
         settings: &mut Settings,
         uses: &mut BTreeMap<String, u32>,
     ) -> Result<Self> {
+        let app = Config { worker: settings.env.worker, ..Config::new(&settings.env.url) };
         let (mut variables, texts) = (Variables::default(), &mut settings.env.scenario_texts);
         variables.set_text("trace", new_trace_id());
-        scenario.set_values(0, &mut rand::rng(), &mut variables).map_err(Error::usage)?;
+        scenario.set_values(0, &app, &mut rand::rng(), &mut variables).map_err(Error::usage)?;
         texts.secrets.extend(variables.secrets(&scenario.environment).map(|(_, value)| value.to_owned()));
         let mut recipes = BTreeMap::new();
         for (index, step) in scenario.keys.steps.iter().enumerate() {
@@ -68,7 +70,10 @@ impl Walk {
                 continue;
             };
             // A text with a capture in it is known only once the page has been read.
-            let Ok(text) = variables.fill(&value.text, Escape::Plain) else { continue };
+            let Some(text) = variables.fill(&value.text, Escape::Plain).ok().filter(|_| !value.is_totp())
+            else {
+                continue;
+            };
             if scenario.is_fresh(&value.text) && !texts.secrets.contains(&text) {
                 recipes.insert(index, "unique".to_owned());
                 continue;
@@ -81,7 +86,8 @@ impl Walk {
             recipes.insert(index, recipe);
         }
         let llm = scenario.has_act().then(|| Llm::new(&settings.agent.models).map(Arc::new)).transpose()?;
-        Ok(Self { scenario, variables, recipes, llm, executor: Executor::logging(), position: None })
+        let context = EvidenceContext::new(scenario.folder(), None)?;
+        Ok(Self { scenario, variables, recipes, llm, executor: Executor::logging(), context, position: None })
     }
 
     /// The same from its beginning, with fresh values and a row drawn by `rng`.
@@ -89,9 +95,10 @@ impl Walk {
         let (scenario, mut variables) = (self.scenario.clone(), Variables::default());
         variables.set_text("trace", new_trace_id());
         let row = rand::RngExt::random_range(rng, 0..scenario.runs());
-        scenario.set_values(row, rng, &mut variables).map_err(Error::usage)?;
+        scenario.set_values(row, &Config::default(), rng, &mut variables).map_err(Error::usage)?;
         let (recipes, llm) = (self.recipes.clone(), self.llm.clone());
-        Ok(Self { scenario, variables, recipes, llm, executor: Executor::logging(), position: None })
+        let context = EvidenceContext::new(scenario.folder(), None)?;
+        Ok(Self { scenario, variables, recipes, llm, executor: Executor::logging(), context, position: None })
     }
 
     /// What it has drawn for the scenario's `fresh`.
@@ -175,6 +182,13 @@ impl Walk {
         kind: &StepKind,
         limit: Duration,
     ) -> Result<StepOutcome> {
+        let verification = &self.scenario.verification;
+        let read = StepOutcome::of_reading(
+            verification.read(&kind.names(), env, &mut self.context, &mut self.variables, limit).await?,
+        );
+        if read.failure.is_some() {
+            return Ok(read);
+        }
         if let (StepKind::Act(goal), Some(llm)) = (kind, &self.llm) {
             llm.add_secrets(env.session().secrets());
             let acted = llm.act(&mut self.executor, env, goal, &self.variables).await;
@@ -188,7 +202,7 @@ impl Walk {
         let session = env.session();
         match &mut job {
             Job::Do(Instruction::Interact(Interaction::Type(_, Value { recipe, .. }))) => {
-                *recipe = self.recipes.get(&index).cloned().unwrap_or_default();
+                self.recipes.get(&index).into_iter().for_each(|own| recipe.clone_from(own));
             }
             // A hunt mostly keeps only the masked page to compare with.
             Job::Do(Instruction::See(text) | Instruction::NotSee(text))

@@ -15,7 +15,8 @@ use super::reply::{Code, Failure, Gathered, Result, Rows, Window, parse};
 use crate::address::absolute;
 use crate::assertions::{Field, Scalar, Source, Variable, is_name};
 use crate::evidence::{RawEvidence, Request, SourceKind, Spec, Verification, transcript};
-use crate::scenario::{DataSet, Row, cell, column_name};
+use crate::scenario::{DataSet, Row, cell};
+use crate::table::column_name;
 use crate::yaml::Named;
 
 /// How long evidence that is not there yet is polled for.
@@ -182,7 +183,9 @@ impl SkillContext {
         }
         let verification =
             Verification::new(Named(vec![("it".into(), spec)]), Vec::new(), EVIDENCE_LIMIT, None);
-        for found in verification.map_err(Failure::invalid)?.poll(env, context, &mut variables, true).await? {
+        for (_, found) in
+            verification.map_err(Failure::invalid)?.poll(env, context, &mut variables, true).await?
+        {
             self.keep(name, &found, None)?;
         }
         self.last_kept(window)

@@ -168,7 +168,12 @@ impl SkillContext {
         let mut context = EvidenceContext::new(&settings.agent.folder, None)?;
         context.restart(&new_trace_id(), &mut variables);
         context.is_confined = true;
-        TraceHeader::default().watch(env.session_mut(), "/*".parse().into_iter().collect(), &context.trace);
+        TraceHeader::default().watch(
+            env.session_mut(),
+            "/*".parse().into_iter().collect(),
+            false,
+            &context.trace,
+        );
         self.llm.add_secrets(env.session().secrets());
         self.sources.attach(env.session().secrets(), &mut context);
         executor.note_signals(&env.reset(None).await?.signals);

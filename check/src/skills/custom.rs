@@ -69,7 +69,8 @@ impl SkillContext {
         self.begin(None).await?;
         let Browser { env, context, store, .. } = self.browser.opened()?;
         context.take_calls(env.session_mut());
-        let run = ScenarioRun::new(&Arc::new(scenario), 0, &self.settings.ignore, &mut rand::rng())?;
+        let run =
+            ScenarioRun::new(&Arc::new(scenario), 0, env.config(), &self.settings.ignore, &mut rand::rng())?;
         let run = self.custom_run.insert(run);
         run.attach(env.session());
         let running = async {

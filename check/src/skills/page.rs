@@ -17,7 +17,7 @@ use super::reply::{CELL_LENGTH, Failure, Gathered, Paged, Result, Rows, Window, 
 use crate::assertions::{Field, Scalar, Source, Variables};
 use crate::evidence::RawEvidence;
 use crate::executor::{Job, Lookup, StepOutcome};
-use crate::scenario::column_name;
+use crate::table::column_name;
 use crate::text::{control_line, joined};
 use crate::yaml::Named;
 

@@ -145,7 +145,7 @@ impl SkillContext {
             checks,
             ..RunResult::default()
         });
-        self.report.complete(store.pieces.clone());
+        self.report.complete(store.pieces());
         self.report.write(folder)?;
         self.call.evidence = evidence;
         Ok(Reported { verdict, file: folder.join(HTML_FILE).display().to_string() })

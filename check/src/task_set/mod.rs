@@ -150,7 +150,8 @@ impl Task for TaskSet {
         let mut episode = self.episode.lock().clone();
         let (task, mut rng) = (&self.tasks[episode.task], ChaCha8Rng::seed_from_u64(episode.seed));
         let (row, mut variables) = (rng.random_range(0..task.runs()), Variables::default());
-        task.set_values(row, &mut rng, &mut variables).map_err(domgym_env::Error::InvalidSetting)?;
+        task.set_values(row, session.config(), &mut rng, &mut variables)
+            .map_err(domgym_env::Error::InvalidSetting)?;
         variables.add_secrets(&task.environment, session.secrets());
         (episode.values, episode.digest) = (variables.values(), task.digest.clone());
         episode.goal =

@@ -1,5 +1,6 @@
 //! One file for each command. `mcp` and `demo` are larger, and have modules of their own.
 
+pub mod accept;
 pub mod diff;
 pub mod doctor;
 pub mod explore;

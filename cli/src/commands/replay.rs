@@ -10,7 +10,7 @@ use domgym_check::paint::Paint;
 use domgym_check::settings::{DEFAULT_FILE, is_same_host, moved_to};
 use domgym_check::text::counted;
 use domgym_env::SignalKind;
-use domgym_env::text::{printable, quote, shorten};
+use domgym_env::text::{printable, shorten};
 use domgym_hunt::options::RunOptions;
 use domgym_hunt::store::Invocation;
 use domgym_hunt::store::folder::RunFolder;
@@ -156,20 +156,10 @@ fn choose<'r>(report: &'r Report, wanted: Option<&str>) -> Result<Vec<&'r Findin
     let Some(wanted) = wanted else {
         return Ok(report.findings.iter().filter(|finding| finding.confirmed).collect());
     };
-    let all = report.findings.iter().chain(&report.suspicions);
-    let matching: Vec<_> = all.filter(|finding| finding.id.starts_with(wanted)).collect();
-    let ids: Vec<_> = report.findings.iter().take(10).map(|finding| finding.id.as_str()).collect();
-    match matching[..] {
-        [finding] if finding.kind == SignalKind::DeadControl => {
+    match Finding::named(report.all_findings(), wanted)? {
+        finding if finding.kind == SignalKind::DeadControl => {
             Err(Error::usage("no single replay can tell that a control does nothing"))
         }
-        [_] => Ok(matching),
-        [] if ids.is_empty() => {
-            Err(Error::usage(format!("the run has no finding {}, nor any other", quote(wanted))))
-        }
-        [] => Err(Error::usage(format!("the run has no finding {}", quote(wanted)))
-            .with_hint(format!("give an id from its report: {}", ids.join(", ")))),
-        _ => Err(Error::usage(format!("{} ids begin with {}", matching.len(), quote(wanted)))
-            .with_hint("give more of it")),
+        finding => Ok(vec![finding]),
     }
 }

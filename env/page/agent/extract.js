@@ -1,6 +1,7 @@
 // Reads what a scenario or an agent asks about: a selector's text, tables, and what stands near a control.
 
 import { allElements } from "../shared.js";
+import { subjectOf } from "./controls.js";
 import { attribute, drawnParent, matches, tidy } from "./dom.js";
 import { oncePerKey } from "./lookups.js";
 import { lastRead } from "./read.js";
@@ -40,6 +41,24 @@ export function readTexts(selector) {
     return shownElements(selector).map((element) => tidy(shownText(element), EXTRACT_LENGTH));
   } catch {
     return null;
+  }
+}
+
+/**
+ * For each control, whether the selector `text` matches it, or an element that no smaller control holds. Null if the
+ * selector is malformed.
+ * @param {{handles: number[], text: string}} request
+ */
+export function matchSelector({ handles, text }) {
+  const owners = new Map(lastRead.controls.flatMap((it) => [it.element, subjectOf(it)].map((part) => [part, it])));
+  /** @type {(element: Element | null) => Seen | null} */
+  const ownerOf = (element) => element && (owners.get(element) ?? ownerOf(drawnParent(element)));
+  try {
+    const matched = allElements().elements.filter((it) => matches(it, text) && (owners.has(it) || it.checkVisibility()));
+    const selected = new Set(matched.map(ownerOf));
+    return handles.map((handle) => selected.has(lastRead.controls[handle]));
+  } catch {
+    return handles.map(() => null);
   }
 }
 

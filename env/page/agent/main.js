@@ -7,7 +7,7 @@ import { forgetChanges } from "./changes.js";
 import { subjectOf } from "./controls.js";
 import { adoptRoot, findPossibleHosts, possibleHosts } from "./declared.js";
 import { clickInPage, typeInPage } from "./dispatch.js";
-import { measureDistances, readLabelled, readTables, readTexts } from "./extract.js";
+import { matchSelector, measureDistances, readLabelled, readTables, readTexts } from "./extract.js";
 import { frameIds } from "./frames.js";
 import { addKnownRules, takeNewRules } from "./hover.js";
 import { forgetOverlays } from "./overlays.js";
@@ -42,6 +42,7 @@ const calls = {
   drawsNothing,
   focus,
   followPerson,
+  matchSelector,
   matrixOfFrame,
   measureDistances,
   nextKeys,

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::condition::Condition;
+use super::file::File;
 use super::flat::{PageVerb, Verb};
 use super::keys::Chord;
 use crate::page::Page;
@@ -43,6 +44,10 @@ pub enum Interaction<C> {
     /// An action that reached no control: the mask did not allow it, or its replay was refused. It is only
     /// ever recorded.
     Masked(Verb),
+    /// Gives files to a file input, or to the chooser that a click on the control opens.
+    Upload(C, Vec<File>),
+    /// Follows a link of the episode's mail: the latest one that is like this, whose tokens are masked.
+    OpenMail(String),
 }
 
 /// Text to type, and how it was made.
@@ -51,8 +56,8 @@ pub struct Value {
     /// The text.
     pub text: String,
     /// A meaning such as `email`, or `goal`, `page`, `asked`, `pattern`, `letter`, `repeat`, `unique`, `data:KEY`,
-    /// `tag:MEANING` or `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote, and
-    /// `scenario:KEY` for a secret that a scenario typed.
+    /// `tag:MEANING` or `edge:NAME`. A replay makes a fresh value from it. It is empty for text that the user wrote,
+    /// `scenario:KEY` for a secret that a scenario typed, and `mail` or `totp` for a one-time code.
     pub recipe: String,
 }
 
@@ -86,6 +91,21 @@ impl Value {
         Self { text: text.into(), recipe: recipe.into() }
     }
 
+    /// The code that is valid when it is typed. `secret` is in Base32, or an `otpauth://` address.
+    pub fn totp(secret: impl Into<String>) -> Self {
+        Self::new(secret, "totp")
+    }
+
+    /// Whether its text is the secret of a [time-based code](Self::totp).
+    pub fn is_totp(&self) -> bool {
+        self.recipe == "totp"
+    }
+
+    /// Whether it stands for the code in the episode's latest mail.
+    pub fn is_mailed_code(&self) -> bool {
+        self.recipe == "mail"
+    }
+
     /// Whether it lies at or past the edge of what its field expects.
     pub fn is_edge(&self) -> bool {
         self.recipe.starts_with("edge:")
@@ -101,6 +121,7 @@ impl<C> Interaction<C> {
             Self::Keys(..) => "keys",
             Self::Stroke(_) => "stroke",
             Self::Open(_) => "visit",
+            Self::OpenMail(_) => "open_mail",
             Self::SetUp(_) => "set_up",
             _ => self.verb().map_or("", Verb::name),
         }
@@ -113,6 +134,7 @@ impl<C> Interaction<C> {
             Self::Type(_, value) => Some(if value.is_edge() { Verb::TypeEdge } else { Verb::Type }),
             Self::Select(..) => Some(Verb::Select),
             Self::Drag(..) => Some(Verb::Drag),
+            Self::Upload(..) => Some(Verb::Upload),
             _ => None,
         }
     }
@@ -131,6 +153,7 @@ impl<C> Interaction<C> {
     pub fn control(&self) -> Option<&C> {
         match self {
             Self::On(it, _) | Self::Type(it, _) | Self::Select(it, _) | Self::Drag(it, _) => Some(it),
+            Self::Upload(it, _) => Some(it),
             Self::Keys(it, _) => it.as_ref(),
             _ => None,
         }
@@ -140,7 +163,8 @@ impl<C> Interaction<C> {
     pub fn argument(&self) -> Option<Cow<'_, str>> {
         Some(match self {
             Self::Type(_, Value { text, .. }) | Self::Select(_, OptionRef { text, .. }) => text.into(),
-            Self::Open(address) => address.into(),
+            Self::Open(address) | Self::OpenMail(address) => address.into(),
+            Self::Upload(_, files) => files.iter().map(|file| &file.name).join(", ").into(),
             Self::SetUp(condition) => condition.name().into(),
             Self::Keys(_, keys) => keys.iter().join(" ").into(),
             Self::Stroke(points) => points.iter().map(|[x, y]| format!("{x},{y}")).join(" ").into(),
@@ -173,6 +197,8 @@ impl<C> Interaction<C> {
             Self::Wait(wait) => Interaction::Wait(*wait),
             Self::SetUp(condition) => Interaction::SetUp(condition.clone()),
             Self::Masked(verb) => Interaction::Masked(*verb),
+            Self::Upload(control, files) => Interaction::Upload(find(control)?, files.clone()),
+            Self::OpenMail(link) => Interaction::OpenMail(link.clone()),
         })
     }
 }
@@ -193,6 +219,14 @@ impl<C: fmt::Display> fmt::Display for Interaction<C> {
         let argument = self.argument().unwrap_or_default();
         match self {
             Self::On(control, verb) => write!(f, "{} {control}", verb.phrase()),
+            Self::Type(field, value) if value.is_totp() => write!(f, "type the one-time code into {field}"),
+            Self::Type(field, value) if value.is_mailed_code() => {
+                write!(f, "type the code from the mail into {field}")
+            }
+            Self::Upload(control, _) => write!(f, "upload {} to {control}", quote(&argument)),
+            Self::OpenMail(link) => {
+                write!(f, "open the link {} from the mail", printable(&shorten(link, 200)))
+            }
             Self::Type(field, value) => {
                 let kind = if value.is_edge() { "the edge value " } else { "" };
                 write!(f, "type {kind}{} into {field}", quote(&argument))

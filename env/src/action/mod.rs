@@ -4,6 +4,7 @@
 //! policies, and a [`Record`] is an interaction that was taken.
 
 mod condition;
+mod file;
 mod flat;
 pub mod gestures;
 mod interaction;
@@ -12,6 +13,7 @@ mod record;
 mod target;
 
 pub use self::condition::Condition;
+pub use self::file::File;
 pub use self::flat::{Action, PageVerb, Verb};
 pub use self::interaction::{Interaction, OptionRef, Value, Wait};
 pub use self::keys::Chord;

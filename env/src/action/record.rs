@@ -54,6 +54,14 @@ impl Record {
         Self {
             interaction: match interaction {
                 Interaction::Wait(_) => Interaction::Page(PageVerb::Wait),
+                // A record holds no file, so its replay uploads a sample.
+                Interaction::Upload(index, _) => {
+                    let is_input = page.controls[*index].role == crate::page::Role::File;
+                    Interaction::On(
+                        Target::of(page, *index),
+                        if is_input { Verb::Upload } else { Verb::Click },
+                    )
+                }
                 _ => interaction.map(|index| Target::of(page, *index)),
             },
             description: interaction.describe(page),
@@ -65,6 +73,11 @@ impl Record {
     /// A record that opens `address`, in full or relative to the start page.
     pub fn visit(address: &str) -> Self {
         Self::new(&Page::default(), &Interaction::Open(address.to_owned()))
+    }
+
+    /// A record that follows `link` in the episode's mail.
+    pub fn open_mail(link: &str) -> Self {
+        Self::new(&Page::default(), &Interaction::OpenMail(link.to_owned()))
     }
 
     /// A record that lets the page's clock run.
@@ -98,7 +111,8 @@ impl Record {
 #[schemars(rename = "Step")]
 struct StoredRecord {
     /// Such as `click`, `type` or `back`. `visit` opens the address in `value`, `keys` presses the keys in it,
-    /// `stroke` drags the pointer through its points, and `set_up` sets up the condition that it names.
+    /// `stroke` drags the pointer through its points, `set_up` sets up the condition that it names, and `open_mail`
+    /// follows such a link in a mail.
     verb: String,
     /// The action in plain words.
     description: String,
@@ -154,7 +168,8 @@ impl TryFrom<StoredRecord> for Record {
             (Ok(verb), None, ..) => Interaction::Masked(verb),
             (Err(_), control, _, value) => match (verb.as_str(), value.unwrap_or_default()) {
                 ("keys", keys) => Interaction::keys(control, &keys)?,
-                ("stroke", points) => Interaction::Stroke(parts(&points, "point", parse_point)?),
+                ("stroke", points) => Interaction::stroke(&points)?,
+                ("open_mail", link) => Interaction::OpenMail(link),
                 ("visit", address) => Interaction::Open(address),
                 ("set_up", name) => Interaction::SetUp(
                     Condition::parse(&name).ok_or_else(|| format!("{} is no condition", quote(&name)))?,
@@ -173,11 +188,16 @@ impl<C> Interaction<C> {
     pub fn keys(control: Option<C>, keys: &str) -> Result<Self, String> {
         Ok(Self::Keys(control, parts(keys, "key", Chord::parse)?))
     }
+
+    /// Drags the pointer through points that are written as a record has them: `10,20 300,20`.
+    pub fn stroke(points: &str) -> Result<Self, String> {
+        Ok(Self::Stroke(parts(points, "point", parse_point)?))
+    }
 }
 
 fn parts<T>(value: &str, what: &str, parse: fn(&str) -> Option<T>) -> Result<Vec<T>, String> {
     if !(1..=MOST_PARTS).contains(&value.split_whitespace().count()) {
-        return Err(format!("the record must have from 1 to {MOST_PARTS} {what}s"));
+        return Err(format!("there must be from 1 to {MOST_PARTS} {what}s"));
     }
     let read = |part| parse(part).ok_or_else(|| format!("{} is no {what}", quote(part)));
     value.split_whitespace().map(read).collect()
@@ -244,7 +264,7 @@ mod tests {
     fn a_wrong_verb_or_value_is_named() {
         assert_eq!(read("keys", "a Hyper+b").unwrap_err(), r#""Hyper+b" is no key"#);
         assert_eq!(read("keys", "Retrun").unwrap_err(), r#""Retrun" is no key"#);
-        assert_eq!(read("keys", " ").unwrap_err(), "the record must have from 1 to 100 keys");
+        assert_eq!(read("keys", " ").unwrap_err(), "there must be from 1 to 100 keys");
         assert_eq!(read("stroke", "1,2 3,-4").unwrap_err(), r#""3,-4" is no point"#);
         assert_eq!(read("clikc", "").unwrap_err(), r#""clikc" is no verb"#);
     }

@@ -4,7 +4,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::action::{Interaction, Verb};
+use crate::action::Interaction::{self, Keys, On, Select, Type};
+use crate::action::{PageVerb, Verb};
 use crate::locator::Locator;
 use crate::steps::Instruction::{self, Interact, See};
 use crate::steps::StepKeys;
@@ -51,20 +52,26 @@ impl LoginStep {
     pub fn instruction(&self) -> &Instruction {
         &self.0
     }
+
+    /// The secret whose time-based code it types, if it types one.
+    pub fn totp_secret(&self) -> Option<&str> {
+        match &self.0 {
+            Interact(Interaction::Type(_, value)) if value.is_totp() => Some(&value.text),
+            _ => None,
+        }
+    }
 }
 
 impl TryFrom<StepKeys<IgnoredAny>> for LoginStep {
     type Error = String;
 
     fn try_from(mut keys: StepKeys<IgnoredAny>) -> Result<Self, String> {
-        let is_for_scenario = keys.capture.is_some()
-            || keys.act.is_some()
-            || keys.timeout.is_some()
-            || !keys.expected_errors.is_empty();
-        let is_narrowed = |it: &Locator| it.near.is_some() || it.role.is_some() || it.nth.is_some();
+        let is_for_scenario = keys.has_scenario_keys();
+        let is_narrowed =
+            |it: &Locator| it.near.is_some() || it.role.is_some() || it.nth.is_some() || it.css.is_some();
         let refusal = match &keys.take_instructions()?[..] {
             [step] if step.locator().is_some_and(is_narrowed) => {
-                "a login names a control by its name alone; `near`, `role` and `nth` are for scenarios"
+                "a login names a control by its name alone; `near`, `role`, `nth` and `css` are for scenarios"
             }
             [Interact(Interaction::Open(_))] => {
                 "a login cannot have an `open` step; give its page in `login.url`"
@@ -72,8 +79,15 @@ impl TryFrom<StepKeys<IgnoredAny>> for LoginStep {
             [Interact(Interaction::On(_, verb))] if Verb::TOUCHES.contains(verb) => {
                 "a login cannot have a `long_press`, `swipe` or `pinch` step"
             }
-            [Interact(Interaction::Page(_))] => "a login cannot have a `go` step",
-            [step @ (Interact(_) | See(_))] if !is_for_scenario => return Ok(Self(step.clone())),
+            [Interact(Interaction::Page(PageVerb::Back | PageVerb::Reload))] => {
+                "a login cannot have a `go` step"
+            }
+            [
+                step @ (See(_)
+                | Interact(
+                    On(_, Verb::Click | Verb::Hover | Verb::Enter) | Type(..) | Select(..) | Keys(..),
+                )),
+            ] if !is_for_scenario => return Ok(Self(step.clone())),
             _ => {
                 "a login step must have exactly one of type, select, click, hover, press, enter and see, and no other key"
             }
@@ -88,7 +102,10 @@ impl Serialize for LoginStep {
         let (key, value) = match &self.0 {
             See(text) => ("see", json!(text)),
             Interact(Interaction::On(_, verb)) => (verb.name(), json!(name)),
-            Interact(Interaction::Type(_, value)) => ("type", json!({"into": name, "text": value.text})),
+            Interact(Interaction::Type(_, value)) => {
+                let key = if value.is_totp() { "totp" } else { "text" };
+                ("type", json!({"into": name, key: value.text}))
+            }
             Interact(Interaction::Select(_, option)) => {
                 ("select", json!({"from": name, "option": option.text}))
             }

@@ -3,6 +3,7 @@
 mod choices;
 mod device;
 mod login;
+mod mail;
 mod program;
 mod roles;
 mod scenario_texts;
@@ -16,6 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use self::choices::{Clock, Detail, Dialogs, Extent, InputMode, Novelty};
 pub use self::device::Device;
 pub use self::login::{HttpAuth, Login, LoginStep};
+pub(crate) use self::mail::MAIL_PORT;
+pub use self::mail::MailServer;
 pub use self::program::Program;
 pub use self::roles::{Protected, UserRole};
 pub use self::scenario_texts::ScenarioTexts;
@@ -182,6 +185,9 @@ pub struct App {
     /// at `folder`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub source: Vec<String>,
+    /// Where its mail arrives. With a sink, `{mail_port}` in the commands stands for that one's port.
+    #[serde(skip_serializing_if = "MailServer::is_none")]
+    pub mail: MailServer,
     /// The address that answers with a status below 500 once the app is ready; the start page if left out.
     pub ready: Option<String>,
     /// The seconds that each command, and the wait after it, may take.
@@ -195,8 +201,8 @@ pub struct App {
 
 impl Default for App {
     fn default() -> Self {
-        let (start, reuse, reset, data, source, ready, folder, is_undeclared) = Default::default();
-        Self { start, reuse, reset, data, source, ready, timeout: 60, folder, is_undeclared }
+        let (start, reuse, reset, data, source, mail, ready, folder, is_undeclared) = Default::default();
+        Self { start, reuse, reset, data, source, mail, ready, timeout: 60, folder, is_undeclared }
     }
 }
 
@@ -398,12 +404,13 @@ impl Config {
                 groups.keys().join(", ")
             ));
         }
-        if self.info.contains(&Detail::Code) && !self.coverage {
-            return invalid("`info` can have `code` only if `coverage` is on".into());
-        }
+
         self.device.as_deref().map(Device::named).transpose()?;
         if self.device.is_some() && self.is_joined() {
             return invalid("somebody else's tab cannot be given a device".into());
+        }
+        if let Some(app) = &self.app {
+            app.mail.validate(app.start.iter().chain(&app.reset)).map_err(Error::InvalidSetting)?;
         }
         self.validate_roles()?;
         self.start_millis().map(drop)

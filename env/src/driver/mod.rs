@@ -27,7 +27,7 @@ pub use self::recorded::StateGraph;
 pub use self::sandbox::probe_sandbox;
 pub(crate) use self::saved::{BLANK_PATH, Load, Storage};
 pub use self::scripts::{BrowserSource, Scripts};
-use crate::action::Interaction;
+use crate::action::{File, Interaction};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Timing, Vitals, Watch};
@@ -229,6 +229,11 @@ pub trait Dom: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// For each control, whether a CSS selector matches it or a part of it.
+    async fn matching(&mut self, controls: &[&Control], _selector: &str) -> Result<Vec<bool>> {
+        Ok(vec![false; controls.len()])
+    }
+
     /// For each control, the length of the least text around it that holds `text`, or `None` if `text` is
     /// only in another row.
     async fn distances(&mut self, controls: &[&Control], _text: &str) -> Result<Vec<Option<u32>>> {
@@ -244,6 +249,11 @@ pub trait Network: Send + Sync {
 
     /// The watched requests that have been answered since the last call.
     fn take_calls(&mut self) -> Vec<Call> {
+        Vec::new()
+    }
+
+    /// The name of each watched download that has ended since the last call, with the file or why that cannot be read.
+    fn take_downloads(&mut self) -> Vec<(String, Result<File, String>)> {
         Vec::new()
     }
 

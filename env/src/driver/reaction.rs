@@ -31,6 +31,8 @@ pub struct Reaction {
     pub(crate) errors: Vec<ErrorLog>,
     /// The exceptions that the server reported, which the session adds.
     pub(crate) tracebacks: Vec<Traceback>,
+    /// The mail that has come, which the session adds too. `None` if mail is not read.
+    pub(crate) mails: Option<Vec<std::sync::Arc<crate::mail::Mail>>>,
     /// Whether we blocked a request that the app may need.
     pub(crate) blocked_request: bool,
     /// Whether the page showed the same after its calls to other origins had failed as before.

@@ -38,6 +38,8 @@ pub struct Locator {
     pub role: Option<Role>,
     /// Which of several that fit, from 1.
     pub nth: Option<NonZeroUsize>,
+    /// A CSS selector that its element, or one inside it, must match.
+    pub css: Option<String>,
     /// Whether `name` may be a loose description, such as "the blue Save button".
     #[serde(skip)]
     pub is_description: bool,
@@ -59,7 +61,11 @@ impl Locator {
 
     /// Whether it says nothing about which control is meant.
     pub fn is_blank(&self) -> bool {
-        self.name().trim().is_empty() && self.near.is_none() && self.role.is_none() && self.id.is_none()
+        self.name().trim().is_empty()
+            && self.near.is_none()
+            && self.role.is_none()
+            && self.css.is_none()
+            && self.id.is_none()
     }
 }
 
@@ -77,6 +83,7 @@ impl fmt::Display for Locator {
         let parts = [
             self.role.map(|role| role.name().to_owned()),
             self.name.as_deref().map(quote),
+            self.css.as_ref().map(|selector| format!("matching {}", quote(selector))),
             self.near.as_ref().map(|near| format!("near {}", quote(near))),
             self.nth.map(|nth| format!("number {nth}")),
         ];

@@ -79,7 +79,7 @@ impl Subject {
     }
 
     fn is_found_by(&self, step: &Interaction<Locator>) -> bool {
-        let Ok(mut candidates) = Candidates::new(&self.page, &self.page, step) else { return false };
+        let Ok(mut candidates) = Candidates::new(&self.page, &self.page, step, None) else { return false };
         if let Some(near) = self.nears.iter().find(|near| candidates.near.as_ref() == Some(&near.text)) {
             let distance = |control: &Control| near.distances.iter().find(|(it, _)| *it == control.handle)?.1;
             let distances = candidates.controls().into_iter().map(distance).collect_vec();

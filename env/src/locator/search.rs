@@ -35,12 +35,20 @@ pub(crate) struct Candidates<'a> {
 
 impl<'a> Candidates<'a> {
     /// Names are compared with those of `unmasked`, which is `page` with its secrets. Messages quote only `page`.
-    pub fn new(page: &'a Page, unmasked: &Page, interaction: &'a Interaction<Locator>) -> Result<Self, Miss> {
+    /// `selected` says of each control whether the locator's `css` matches it.
+    pub fn new(
+        page: &'a Page,
+        unmasked: &Page,
+        interaction: &'a Interaction<Locator>,
+        selected: Option<&[bool]>,
+    ) -> Result<Self, Miss> {
         let locator = interaction.control().ok_or(Miss::NotFound("it names no control".into()))?;
         let mut found =
             Self { page, interaction, locator, indices: Vec::new(), closeness: Closeness::Whole, near: None };
-        let suitable = |(_, control): &(usize, &Control)| {
-            suits(interaction, control.role).is_some() && locator.role.is_none_or(|role| role == control.role)
+        let suitable = |(index, control): &(usize, &Control)| {
+            selected.is_none_or(|selected| selected.get(*index) == Some(&true))
+                && suits(interaction, control.role).is_some()
+                && locator.role.is_none_or(|role| role == control.role)
         };
         let controls = || page.controls.iter().enumerate().filter(suitable);
         if let Some(id) = locator.id {
@@ -62,6 +70,9 @@ impl<'a> Candidates<'a> {
         if let Some((_, closeness)) = named.first() {
             (found.closeness, found.indices) = (*closeness, named.iter().map(|(index, _)| *index).collect());
             return Ok(found);
+        }
+        if let Some(selector) = locator.css.as_deref().filter(|_| controls().next().is_none()) {
+            return Err(Miss::NotFound(format!("no control that takes this matches {}", quote(selector))));
         }
         let described = controls().filter(|_| locator.is_description).filter_map(by_description);
         let described = described.max_set_by_key(|(_, fit)| fit.score);
@@ -116,7 +127,7 @@ impl<'a> Candidates<'a> {
                 *all.iter().find(|index| page.controls[**index].usable()).unwrap_or(&all[0])
             }
             (None, _) => {
-                let (name, list) = (quote(name), self.list());
+                let (name, list) = (quote(self.locator.css.as_deref().unwrap_or(name)), self.list());
                 return Err(Miss::Ambiguous(format!(
                     "{name} could mean any of {list}; add `near`, `role` or `nth`"
                 )));
@@ -175,7 +186,12 @@ pub(crate) fn find_in_login<'a>(page: &'a Page, step: &Interaction<Locator>) -> 
 /// `None` if `interaction` cannot be done to a control of this role, and else whether that is its usual role.
 fn suits(interaction: &Interaction<Locator>, role: Role) -> Option<bool> {
     match (interaction, role) {
+        (Interaction::On(_, Verb::PaneDown | Verb::PaneUp), role) => (role == Role::Pane).then_some(true),
+        (Interaction::Drag(..), Role::Pane) => Some(false),
         (_, Role::Pane) => None,
+        (Interaction::Upload(..), Role::Textbox | Role::Select) => None,
+        (Interaction::Upload(..), role) => Some(role == Role::File),
+        (Interaction::On(_, Verb::Clear), role) => (role == Role::Textbox).then_some(true),
         (Interaction::Type(..), role) => (role == Role::Textbox).then_some(true),
         (Interaction::Select(..), Role::Select) => Some(true),
         (Interaction::Select(..), Role::Textbox | Role::Button | Role::Clickable) => Some(false),
@@ -214,7 +230,7 @@ mod tests {
 
     fn find(controls: &str, locator: Locator) -> Result<usize, Miss> {
         let page = page(controls);
-        Ok(Candidates::new(&page, &page, &click(locator))?.choose()?.0)
+        Ok(Candidates::new(&page, &page, &click(locator), None)?.choose()?.0)
     }
 
     #[test]
@@ -263,7 +279,7 @@ mod tests {
     fn the_rest_of_a_description_picks_the_row() {
         let page = page("{role: button, name: Edit}, {role: button, name: Edit}");
         let step = click(Locator { is_description: true, ..Locator::named("the Edit button for milk") });
-        let mut found = Candidates::new(&page, &page, &step).unwrap();
+        let mut found = Candidates::new(&page, &page, &step, None).unwrap();
         assert_eq!(found.near.as_deref(), Some("milk"));
         assert!(found.keep_nearest(&[None, None]).is_err());
         found.keep_nearest(&[Some(90), Some(12)]).unwrap();

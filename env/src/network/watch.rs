@@ -19,6 +19,8 @@ pub struct Watch {
     pub requests: Vec<RequestPattern>,
     /// A header, with its value, for each request to the app's own origins and no other.
     pub trace: Option<(String, String)>,
+    /// Whether downloads are kept. Otherwise they are refused.
+    pub downloads: bool,
 }
 
 /// Such as `POST /api/orders`. The method may be left out, and `*` stands for any text. The query counts

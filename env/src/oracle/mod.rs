@@ -12,6 +12,7 @@ mod exception;
 mod fit;
 mod http;
 mod invariant;
+mod mail;
 mod output;
 mod page_text;
 mod traceback;
@@ -22,6 +23,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use self::dead_link::Links;
+pub use self::mail::MAIL_PLACE;
 use self::typed_text::TypedText;
 use crate::action::{Chord, Interaction, PageVerb, Verb, Wait};
 use crate::config::{Config, Dialogs, Invariant};
@@ -32,6 +34,8 @@ use crate::page::{Control, Signal, SignalKind};
 
 pub(crate) const EVIDENCE_FILTER: EvidenceFilter =
     EvidenceFilter { logged_error: exception::is_programming_error, exchange: http::kind_of };
+
+const MOST_PLACEHOLDERS: usize = 1000;
 
 /// What a step did, as far as it bears on who is to blame for a missing page.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -64,6 +68,8 @@ pub(crate) struct Oracles {
     dismisses_native_dialogs: bool,
     /// What was wrong with the last page. Only the step after which it first showed reports it.
     reported: BTreeSet<String>,
+    /// What has looked like a template on any page, if mail is read.
+    placeholders: BTreeSet<String>,
 }
 
 /// What the oracles carry from one step to the next, and cannot read off the present page.
@@ -141,6 +147,7 @@ impl Oracles {
             self.examine_link(driver, reaction).await?;
             self.examine_page(driver, reaction).await?;
         }
+        self.examine_mail(reaction);
         self.links = Links::of(&reaction.page);
         self.sort(reaction);
         self.typed.note_links(&reaction.page);
@@ -160,6 +167,14 @@ impl Oracles {
         let dead = self.links.check(handle, page, &headings);
         reaction.signals.extend(dead.filter(|_| !is_excused));
         Ok(())
+    }
+
+    fn examine_mail(&mut self, reaction: &mut Reaction) {
+        let Some(mails) = reaction.mails.take() else { return };
+        let room = MOST_PLACEHOLDERS.saturating_sub(self.placeholders.len());
+        self.placeholders.extend(mail::placeholders_on(&reaction.page).take(room));
+        let is_quoted = |text: &str| self.typed.has_word(text) || self.placeholders.contains(text);
+        reaction.signals.extend(mails.iter().flat_map(|it| mail::check(it, &reaction.page.url, is_quoted)));
     }
 
     fn examine_exchanges(&mut self, reaction: &mut Reaction) {
@@ -238,7 +253,7 @@ impl Oracles {
         for mut signal in std::mem::take(&mut reaction.signals) {
             signal.typed = self.typed_in(&signal);
             if seen.insert(signal.fingerprint()) {
-                let is_finding = signal.kind.is_finding();
+                let is_finding = signal.is_finding();
                 if is_finding { &mut reaction.signals } else { &mut reaction.suspicions }.push(signal);
             }
         }

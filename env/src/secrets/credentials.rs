@@ -5,7 +5,7 @@ use url::Url;
 
 use super::masker::{MASK, Masker, hide_in_address, hide_literal};
 use super::tokens::{names_in, names_secret, tokens_in};
-use crate::config::{Config, HttpAuth, Program};
+use crate::config::{Config, HttpAuth, MailServer, Program};
 use crate::error::{Error, Result};
 use crate::network::{Cookie, StorageState};
 use crate::text::percent_decoded;
@@ -52,6 +52,9 @@ impl Config {
         if let Some(app) = app {
             app.data.iter_mut().for_each(|entry| *entry = crate::database::replace_passwords(entry, MASK));
             addresses.extend(&mut app.ready);
+            if let MailServer::Mailpit(address) = &mut app.mail {
+                addresses.push(address);
+            }
             literals.extend(app.start.iter_mut().chain(&mut app.reset));
         }
         let mut values: Vec<_> = cookies.values_mut().chain(headers.values_mut()).collect();

@@ -22,6 +22,7 @@ const SHORTEST_SECRET: usize = 4;
 const SHORTEST_TOKEN: usize = 12;
 const MOST_TOKENS: usize = 64;
 const MOST_SAVED_TOKENS: usize = 256;
+const MOST_ONE_TIME: usize = 256;
 /// Texts are cut only after masking, so that no secret is left half shown.
 const MESSAGE_LENGTH: usize = 500;
 const EVIDENCE_LENGTH: usize = 4000;
@@ -72,6 +73,8 @@ pub(crate) struct Masker {
     issued: VecDeque<String>,
     /// The tokens of a saved login, which no later ones push out.
     saved: Vec<String>,
+    /// The latest codes, and tokens of links, that were sent by mail or made from a secret.
+    one_time: VecDeque<String>,
     /// The addresses that the settings give, which every report shows.
     addresses: String,
 }
@@ -136,6 +139,16 @@ impl Masker {
         }
     }
 
+    pub fn add_one_time(&mut self, secret: &str) {
+        let decoded = percent_decoded(secret);
+        let encoded: String = url::form_urlencoded::byte_serialize(decoded.as_bytes()).collect();
+        for spelling in [&*decoded, &encoded, secret].into_iter().filter(|it| !self.addresses.contains(it)) {
+            self.one_time.retain(|known| known != spelling);
+            self.one_time.push_front(spelling.to_owned());
+        }
+        self.one_time.truncate(MOST_ONE_TIME);
+    }
+
     pub fn add_saved(&mut self, token: &str) {
         if self.saved.len() < MOST_SAVED_TOKENS && !self.saved.iter().any(|known| known == token) {
             self.saved.push(token.to_owned());
@@ -157,7 +170,7 @@ impl Masker {
                 *text = pattern.replace_all(text, MASK).into_owned();
             }
         }
-        for secret in self.given.iter().map(|(secret, _)| secret).chain(&self.issued).chain(&self.saved) {
+        for secret in self.secrets() {
             if text.len() >= secret.len() && text.contains(secret.as_str()) {
                 *text = text.replace(secret.as_str(), MASK);
             }
@@ -174,7 +187,12 @@ impl Masker {
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
-        self.given.iter().map(|(secret, _)| secret).chain(&self.issued).chain(&self.saved)
+        self.given
+            .iter()
+            .map(|(secret, _)| secret)
+            .chain(&self.issued)
+            .chain(&self.saved)
+            .chain(&self.one_time)
     }
 
     pub fn mask_page(&self, page: &mut Page) {

@@ -3,6 +3,7 @@
 mod credentials;
 mod masker;
 mod tokens;
+pub(crate) mod totp;
 
 use std::sync::Arc;
 

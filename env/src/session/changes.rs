@@ -30,9 +30,15 @@ impl Session {
         self.data().is_some()
     }
 
-    /// Lets it read the data of the app that `host` runs.
+    /// Whether resetting its app would disturb a session with another worker number.
+    pub fn resets_others(&self) -> bool {
+        self.app.as_ref().is_some_and(|app| app.resets_others())
+    }
+
+    /// Lets it read the data and the mail of the app that `host` runs.
     #[doc(hidden)]
-    pub fn read_data_of(&mut self, host: &Session) {
+    pub fn read_app_of(&mut self, host: &Session) {
+        self.inbox.mailbox.clone_from(&host.inbox.mailbox);
         self.watcher.lent = host.data();
     }
 

@@ -9,6 +9,7 @@ use super::app::DataSnapshot;
 use super::outline::Outline;
 use crate::action::{Interaction, PageVerb};
 use crate::driver::{Load, Reaction, Storage};
+use crate::mail::Mail;
 use crate::network::Purpose;
 use crate::page::{Control, ControlId, Page};
 use crate::scope::Scope;
@@ -68,6 +69,9 @@ pub(super) struct Stored {
     pub storage: Storage,
     /// Whether a cookie names a session that the server keeps outside that data, where it cannot be restored.
     pub has_outside_session: bool,
+    /// The episode's mail, whose links go with that data.
+    #[serde(default)]
+    pub mails: Vec<Arc<Mail>>,
 }
 
 /// A load of a page, from which the steps after it can be replayed.

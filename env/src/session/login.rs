@@ -13,7 +13,7 @@ use crate::driver::{Driver, Reaction};
 use crate::error::{Error, Result};
 use crate::locator::{Locator, find_in_login};
 use crate::page::{Control, Page, route};
-use crate::secrets::{Masker, Secrets, names_secret};
+use crate::secrets::{Masker, Secrets, names_secret, totp};
 use crate::steps::Instruction;
 use crate::text::{quote, words};
 
@@ -40,6 +40,11 @@ impl ReadyLogin {
         for text in login.typed_texts_mut() {
             *text = masker.expand(text)?;
         }
+        for secret in login.steps.iter().filter_map(|step| step.totp_secret()) {
+            masker.add(secret);
+            totp::code_of(secret)
+                .map_err(|cause| Error::InvalidSetting(format!("a step of the login is wrong: {cause}")))?;
+        }
         let address = join_url(start, login.url.as_deref().unwrap_or_default())?;
         let steps = login.steps.into_iter().map(|step| step.0).collect();
         Ok(Self { address, has_own_page: login.url.is_some(), steps, first_page: None })
@@ -48,7 +53,19 @@ impl ReadyLogin {
     /// What the steps type, but for passwords and the like.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.interactions().filter_map(|step| match step {
-            Interaction::Type(field, value) if !names_secret(field.name()) => Some(value.text.as_str()),
+            Interaction::Type(field, value) if !names_secret(field.name()) && !value.is_totp() => {
+                Some(value.text.as_str())
+            }
+            _ => None,
+        })
+    }
+
+    /// When the time-based code that it would type now gives way to the next, if it types one.
+    pub fn next_code_due(&self) -> Option<Instant> {
+        self.interactions().find_map(|step| match step {
+            Interaction::Type(_, value) if value.is_totp() => {
+                Some(Instant::now() + totp::code_of(&value.text).ok()?.1)
+            }
             _ => None,
         })
     }
@@ -177,6 +194,10 @@ fn resolve<'a>(
         _ => return Ok(None),
     };
     match &mut input {
+        Interaction::Type(_, value) if value.is_totp() => {
+            value.text = totp::code_of(&value.text)?.0;
+            secrets.lock().add_one_time(&value.text);
+        }
         Interaction::Type(field, value) if field.is_password() => secrets.add(&value.text),
         Interaction::Select(select, option) => {
             let index = select.options.iter().position(|choice| words(&choice.text) == words(&option.text));

@@ -4,6 +4,7 @@ mod account;
 mod app;
 mod changes;
 mod coverage;
+mod inbox;
 mod journal;
 mod login;
 mod opening;
@@ -26,6 +27,8 @@ pub(crate) use self::app::DataSnapshot;
 use self::app::RunningApp;
 pub use self::app::{Leftover, Remedy, ShellCommand, SourceFiles, put_back_all, uses_data};
 use self::changes::Watcher;
+use self::inbox::Inbox;
+pub use self::inbox::UnreadMail;
 use self::journal::Journal;
 use self::login::ReadyLogin;
 pub use self::opening::record_login;
@@ -80,6 +83,7 @@ pub struct Session {
     /// Whether the user has been told that the server reports nothing, or need not be.
     has_checked_server: bool,
     watcher: Watcher,
+    inbox: Inbox,
 }
 
 impl Session {
@@ -107,12 +111,14 @@ impl Session {
         let secrets = Secrets::new(Masker::new(&config));
         let User { driver, oracles, login, may_be_logged_in, given_account, account } =
             User::new(&config, &scope, script, &secrets)?;
+        let app = config
+            .app
+            .as_ref()
+            .map(|app| RunningApp::new(&config, app, start, is_shared, &secrets))
+            .transpose()?;
         Ok(Self {
-            app: config
-                .app
-                .as_ref()
-                .map(|app| RunningApp::new(&config, app, start, is_shared, &secrets))
-                .transpose()?,
+            inbox: Inbox::of(app.as_ref().and_then(|app| app.mailbox.clone())),
+            app,
             is_prepared: false,
             login,
             logins: SavedLogins::default(),
@@ -178,6 +184,7 @@ impl Session {
     pub fn watch(&mut self, watch: Watch) {
         self.close_browser();
         self.keeps_unmasked = watch.trace.is_some();
+        self.roles.waiting.values_mut().for_each(|user| user.driver.watch(watch.clone()));
         self.driver.watch(watch);
     }
 
@@ -221,12 +228,15 @@ impl Session {
     }
 
     pub(crate) fn values(&mut self) -> Result<&mut Values> {
-        self.values.as_mut().ok_or(Error::NeedsReset)
+        let values = self.values.as_mut().ok_or(Error::NeedsReset)?;
+        values.has_mailed_code = self.inbox.code().is_some();
+        Ok(values)
     }
 
     /// Runs the oracles and marks what is out of scope, both on the real page, and then masks the secrets.
     async fn examine(&mut self, reaction: &mut Reaction) -> Result<()> {
         self.await_server(reaction).await;
+        reaction.mails = self.take_unexamined_mail(reaction.exchanges.iter().any(|it| it.is_write())).await?;
         self.oracles.examine(&mut *self.driver, reaction).await?;
         reaction.activity.loaded = reaction.navigated;
         if let Some(app) = &mut self.app {

@@ -103,10 +103,12 @@ impl Session {
     /// Starts and resets the app, and gives it `data` in the place of what episodes begin with.
     pub(super) async fn prepare_app_with(&mut self, data: Option<&DataSnapshot>) -> Result<()> {
         self.is_prepared = false;
-        let Some(app) = &mut self.app else { return Ok(()) };
-        // The last episode's page must not write to the app that has just been reset.
-        self.driver.leave_page().await;
-        app.prepare(&self.secrets, data).await
+        if let Some(app) = &mut self.app {
+            // The last episode's page must not write to the app that has just been reset.
+            self.driver.leave_page().await;
+            app.prepare(&self.secrets, data).await?;
+        }
+        self.reset_inbox(&[]).await
     }
 
     /// Shows a start page, under the saved `login` if that still works.
@@ -186,7 +188,20 @@ impl Session {
         Ok(())
     }
 
+    /// A server takes each time-based code once, so a login that fails with one is tried again with the next.
     pub(super) async fn log_in_and_visit(&mut self, url: &str, saves: bool) -> Result<Reaction> {
+        let next_code = self.login.as_ref().and_then(|login| login.next_code_due());
+        match (self.try_login_and_visit(url, saves).await, next_code) {
+            (Err(Error::Login(_)), Some(due)) => {
+                tracing::info!("the login failed, and is tried again with the next one-time code");
+                tokio::time::sleep_until(due).await;
+                Box::pin(self.try_login_and_visit(url, saves)).await
+            }
+            (visited, _) => visited,
+        }
+    }
+
+    async fn try_login_and_visit(&mut self, url: &str, saves: bool) -> Result<Reaction> {
         let (driver, seed) = (&mut *self.driver, self.journal.seed);
         let Some(login) = &mut self.login else { return driver.open(seed, url).await };
         driver.set_access(Access::LoggingIn);

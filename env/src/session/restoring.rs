@@ -90,6 +90,7 @@ impl Session {
     /// Loads a page in a clean browser state, with what is `stored`.
     pub(super) async fn resume(&mut self, load: &Load, stored: &Stored) -> Result<Reaction> {
         self.prepare_app_with(stored.data.as_ref()).await?;
+        self.reset_inbox(&stored.mails).await?;
         let _guard = self.hold_app().await?;
         self.driver.resume(self.journal.seed, load, &stored.storage).await
     }
@@ -161,10 +162,13 @@ impl Session {
 
     async fn retake(&mut self, step: &mut Entry) -> Result<Reaction> {
         let page = self.page.clone();
-        let Some(interaction): Option<Interaction<_>> = step.on(&page, &self.scope) else {
+        let Some(mut interaction): Option<Interaction<_>> = step.on(&page, &self.scope) else {
             let (verb, address) = (step.interaction.verb_name(), self.scope.relative(&page.url));
             return Err(Error::Snapshot(format!("{address} lacks the control of a replayed `{verb}`")));
         };
+        if let Some(obstacle) = self.fill_in_secret(&mut interaction).await? {
+            return Err(Error::Snapshot(obstacle));
+        }
         self.driver.set_clock(step.clock);
         self.act(&interaction, step).await
     }
@@ -196,6 +200,7 @@ impl Session {
     async fn put_back(&mut self, stored: &Stored, is_own: bool) -> Result<()> {
         if let (Some(app), Some(data)) = (&mut self.app, &stored.data) {
             app.restore_data(data).await?;
+            self.reset_inbox(&stored.mails).await?;
         }
         if !stored.storage.is_whole {
             return Ok(());

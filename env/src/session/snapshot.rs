@@ -193,7 +193,7 @@ impl Session {
         // Beside a session that is in the data, a secret of another name goes with that one, as its signature does.
         let has_outside_session =
             outside.iter().any(|cookie| inside.is_empty() || cookie.is_called_session());
-        Ok(Stored { data, storage, has_outside_session })
+        Ok(Stored { data, storage, has_outside_session, mails: self.inbox.mails.clone() })
     }
 
     /// Whether the app keeps the session of this cookie in its data. The answer holds for the cookie's name.

@@ -24,14 +24,17 @@ impl Session {
         let missing = |index| Error::InvalidSetting(format!("the page has no control number {index}"));
         let on_controls =
             interaction.try_map(|index| before.controls.get(*index).ok_or_else(|| missing(*index)))?;
-        let mut record = Record::new(&before, &self.without_secrets(interaction.clone(), &before));
-        let on_controls = match self.permit(on_controls, &before) {
+        let mut record = Record::new(&before, &self.without_secrets(self.by_mail(interaction), &before));
+        let mut on_controls = match self.permit(on_controls, &before) {
             Ok(permitted) => permitted,
             Err(obstacle) => return Ok(refused(record, obstacle)),
         };
 
+        let mut entry = Entry::new(&self.by_mail(&on_controls), self.driver.clock(), &self.scope);
+        if let Some(obstacle) = self.fill_in_secret(&mut on_controls).await? {
+            return Ok(refused(record, obstacle));
+        }
         let values = self.values.take().ok_or(Error::NeedsReset)?;
-        let mut entry = Entry::new(&on_controls, self.driver.clock(), &self.scope);
         let mut reacted = self.act(&on_controls, &mut entry).await;
         if reacted.as_ref().is_ok_and(has_left_history) {
             reacted = Box::pin(self.retake_with_history(&mut entry, &values)).await;
@@ -68,10 +71,15 @@ impl Session {
         interaction: &Interaction<Locator>,
     ) -> Result<Result<(usize, Closeness), Miss>> {
         let page = self.page.clone();
-        let mut candidates = match Candidates::new(&page, self.unmasked_page(), interaction) {
-            Ok(candidates) => candidates,
-            Err(miss) => return Ok(Err(miss)),
+        let selected = match interaction.control().and_then(|locator| locator.css.as_ref()) {
+            Some(selector) => Some(self.dom().matching(&Vec::from_iter(&page.controls), selector).await?),
+            None => None,
         };
+        let mut candidates =
+            match Candidates::new(&page, self.unmasked_page(), interaction, selected.as_deref()) {
+                Ok(candidates) => candidates,
+                Err(miss) => return Ok(Err(miss)),
+            };
         let Some(near) = &candidates.near else { return Ok(candidates.choose()) };
         let distances = self.dom().distances(&candidates.controls(), near).await?;
         Ok(candidates.keep_nearest(&distances).and_then(|()| candidates.choose()))
@@ -125,6 +133,10 @@ impl Session {
             && field.usable()
         {
             match value.text.as_str() {
+                _ if value.is_mailed_code() => {}
+                _ if value.is_totp() => {
+                    return Ok(refused(record.clone(), "no record holds the secret of its code".into()));
+                }
                 MASK if value.is_of_scenario() => match self.config.scenario_texts.get(&value.recipe) {
                     Some(text) => value.text.clone_from(text),
                     // A made-up value could pass a bug off as fixed.
@@ -176,6 +188,9 @@ impl Session {
     /// `interaction` as it may be shown and stored.
     fn without_secrets(&self, mut interaction: Interaction<usize>, page: &Page) -> Interaction<usize> {
         match &mut interaction {
+            Interaction::Type(_, value) if value.is_totp() => {
+                self.secrets.add(&std::mem::replace(&mut value.text, MASK.into()))
+            }
             Interaction::Type(index, value) if value.is_of_scenario() => {
                 let is_password = page.controls[*index].is_password();
                 if is_password {

@@ -28,6 +28,7 @@ patterns! { expression:
     );
     OF_A_NAME = r"(?i)\b(?:name|title|slug)\b|名称|名字";
     WANTS_CODE = r"(?i)coupon|promo|voucher|discount|invit|referral|(?:access|the|this) code|^code\W*$|[优邀兑][惠请换]码";
+    WANTS_MAILED_CODE = r"(?i)^\W*(?:enter )?(?:the |your )?(?:(?:activation|security|log-?in|sign-in|reset|invit\w+|access|e-?mail|\w+-digit) )?(?:code|token)\W*$";
     CODE = r#"(?:\b(?i:code|pin|otp|coupon)\b(?: is)?|码[是为]?)[:： ]*["“]?([A-Z0-9][A-Z0-9-]{2,22}[A-Z0-9])\b"#;
 }
 
@@ -46,6 +47,12 @@ pub(super) fn asked_for(page: &Page, control: &Control) -> Vec<String> {
     let room = field_of(control).max_length.unwrap_or(usize::MAX);
     let usable = texts.into_iter().filter(|text| !text.is_empty() && !text.contains(MASK));
     usable.filter(|text| text.chars().count() <= room).unique().take(MOST_NAMES).map(str::to_owned).collect()
+}
+
+/// Whether `control` is a field for a code that may have been sent by mail.
+pub(crate) fn takes_mailed_code(control: &Control) -> bool {
+    control.role == Role::Textbox
+        && (Meaning::of(control) == Meaning::OneTimeCode || WANTS_MAILED_CODE.is_match(&control.name))
 }
 
 /// Whether `control` is a field in which a text of the page must be typed to confirm something.

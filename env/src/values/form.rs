@@ -11,6 +11,7 @@ const REACH: usize = 12;
 patterns! { expression:
     REPEAT = r"\b(repeat|confirm(ation)?|again|re ?(type|enter)|verify)\b|确认|再次|重复|再输";
     CURRENT = r"\b(current|old|existing)\b|[旧原]始?密码|当前密码";
+    RECOVERY = r"\b(forgot(ten)?|lost|reset|recover(y)?|resend)\b|找回|重置|忘记";
     NEW = r"\bnew\b|新";
     START = r"\b(starts?|from|begins?|since|check ?in|pick ?up|min(imum)?)\b|开始|起始|入住|最[低小]";
     END = r"\b(ends?|to|until|due|check ?out|return|drop ?off|max(imum)?)\b|结束|截止|退房|返[回程]|最[高大]";
@@ -96,7 +97,9 @@ impl<'a> Form<'a> {
     /// Whether `control` wants what was given at sign-up.
     pub fn asks_for_account(&self, control: &Control) -> bool {
         let entry = self.place_of(control).map(|place| &self.entries[place]);
-        self.signs_in() || entry.is_some_and(|entry| entry.meaning == Meaning::Password && entry.is_current())
+        self.signs_in()
+            || self.recovers_account()
+            || entry.is_some_and(|entry| entry.meaning == Meaning::Password && entry.is_current())
     }
 
     /// Whether the form sets a password together with the name that it belongs to.
@@ -140,6 +143,15 @@ impl<'a> Form<'a> {
         };
         let is_about = |error: &&String| names(error, control) || (unexplained && !claimed(error));
         self.page.errors.iter().filter(is_about).collect()
+    }
+
+    /// Whether it asks only who has lost their password, or their mail.
+    fn recovers_account(&self) -> bool {
+        let buttons = self.page.controls.iter().filter(|it| it.role == Role::Button && it.form == self.id);
+        let mut words = buttons.map(|button| &button.name).chain([&self.page.title, &self.page.url]);
+        self.entries.len() <= 2
+            && self.passwords().count() == 0
+            && words.any(|it| RECOVERY.is_match(&spaced(it)))
     }
 
     fn signs_in(&self) -> bool {

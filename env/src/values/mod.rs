@@ -41,7 +41,7 @@ use self::pattern::Pattern;
 use crate::action::Value;
 use crate::page::{Control, ControlId, Field, Flag, Page, Role};
 
-pub(crate) use self::copying::asks_to_confirm;
+pub(crate) use self::copying::{asks_to_confirm, takes_mailed_code};
 pub(crate) use self::data::DataSets;
 pub use self::tagged::Wording;
 pub(crate) use self::upload::upload;
@@ -63,6 +63,8 @@ pub(crate) struct Values {
     remade: BTreeMap<String, String>,
     /// An environment sets it, to leave out the edge values that earlier episodes have had.
     pub spent_edges: SpentEdges,
+    /// The session sets it, if a mail of this episode has a code.
+    pub has_mailed_code: bool,
 }
 
 /// The names of the edge values that each family of fields has had. They may outlast an episode.
@@ -72,7 +74,7 @@ impl Values {
     pub fn new(seed: u64, data: &DataSets, today: Date) -> Self {
         let (fields, account, remade, spent_edges) = Default::default();
         let rng = ChaCha8Rng::seed_from_u64(seed);
-        Self { rng, data: data.clone(), today, fields, account, remade, spent_edges }
+        Self { rng, data: data.clone(), today, fields, account, remade, spent_edges, has_mailed_code: false }
     }
 
     /// A value that `control` is likely to accept.
@@ -142,6 +144,11 @@ impl Values {
         }
     }
 
+    /// Whether a sign-up form of this episode was given this address.
+    pub fn has_signed_up(&self, address: &str) -> bool {
+        self.account.get(&Meaning::Email).is_some_and(|own| own.eq_ignore_ascii_case(address))
+    }
+
     fn choose(&mut self, form: &Form, control: &Control) -> Value {
         if let Some(original) = form.original_of(control) {
             return match self.held_by(original) {
@@ -158,6 +165,9 @@ impl Values {
         let refused = self.learn(form, control);
         if let Some(text) = repeated.filter(|_| !refused) {
             return Value::new(text, "repeat");
+        }
+        if self.has_mailed_code && takes_mailed_code(control) {
+            return Value::mailed_code();
         }
         if let Some(value) = self.next_of_data_set(form, control) {
             return value;
@@ -254,6 +264,10 @@ impl Values {
 }
 
 impl Value {
+    pub(crate) fn mailed_code() -> Self {
+        Self::new(crate::secrets::MASK, "mail")
+    }
+
     /// Whether it is of a kind that an app may accept only once, such as an email address.
     pub fn must_be_fresh(&self) -> bool {
         self.recipe == "unique" || self.recipe.parse().is_ok_and(Meaning::is_unique)

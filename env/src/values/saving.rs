@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 
 impl Values {
     pub fn save(&self) -> Vec<u8> {
-        let Self { rng, data: _, today, fields, account, remade, spent_edges } = self;
+        let Self { rng, data: _, today, fields, account, remade, spent_edges, has_mailed_code: _ } = self;
         let rng = rng.serialize_state().to_vec();
         let parts = (rng, today.to_string(), fields, account, remade, &*spent_edges.lock());
         rmp_serde::to_vec(&parts).expect("plain data can be written")
@@ -23,7 +23,16 @@ impl Values {
                 rmp_serde::from_slice(saved).ok()?;
             let (rng, today) = (ChaCha8Rng::deserialize_state(&rng.try_into().ok()?), today.parse().ok()?);
             let spent_edges = Arc::new(Mutex::new(spent));
-            Some(Self { rng, data: data.clone(), today, fields, account, remade, spent_edges })
+            Some(Self {
+                rng,
+                data: data.clone(),
+                today,
+                fields,
+                account,
+                remade,
+                spent_edges,
+                has_mailed_code: false,
+            })
         };
         read().ok_or_else(|| Error::InvalidSetting("the snapshot is damaged".into()))
     }

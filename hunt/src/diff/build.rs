@@ -45,7 +45,7 @@ impl Build {
             Config { layout, coverage: false, screenshot: false, max_steps: u32::MAX, ..config.clone() };
         let mut env = Env::new(config).map_err(|error| named(name, error.into()))?;
         let requests = vec!["/*".parse().expect("the pattern is valid")];
-        env.session_mut().watch(Watch { requests, trace: None });
+        env.session_mut().watch(Watch { requests, ..Watch::default() });
         Ok(Self { name, site: Site::default(), bugs: Vec::new(), warnings: Vec::new(), env })
     }
 

@@ -5,13 +5,13 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use domgym_check::error::{Error, Result};
 use domgym_check::paint::Paint;
-use domgym_check::text::{counted, legible};
+use domgym_check::text::counted;
 use domgym_env::text::{printable, shorten};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::format::{Builds, Change, Diff, Difference, HTML_FILE, JSON_FILE, Picture};
-use crate::report::{STYLES, describe_finding, describe_steps, kind_name};
+use crate::report::{describe_finding, describe_steps, kind_name, render_page};
 use crate::store::folder::{write_file, write_json};
 use crate::store::format::Report;
 
@@ -110,17 +110,13 @@ fn page(diff: &Diff, folder: &Path) -> Result<String, minijinja::Error> {
     let needs_a_look = diff.inconclusive.is_some() || !diff.differences.is_empty();
     let context = json!({
         "diff": diff,
-        "styles": STYLES.concat(),
         "headline": headline(diff),
         "tone": if has_failed { "bad" } else if needs_a_look { "warn" } else { "good" },
         "figures": figures(diff),
         "cards": cards,
         "kinds": diff.findings.iter().map(|finding| kind_name(finding.kind)).collect_vec(),
     });
-    // By its name, the template escapes every value as HTML.
-    let mut templates = minijinja::Environment::new();
-    templates.add_template(HTML_FILE, include_str!("diff.html"))?;
-    Ok(legible(&templates.get_template(HTML_FILE)?.render(minijinja::value::Serde(context))?))
+    render_page(include_str!("diff.html"), context)
 }
 
 /// The old text and the new, each as the words before the edit, those in it, and those after.

@@ -3,6 +3,7 @@
 mod approaching;
 mod events;
 mod experimenting;
+mod mail;
 mod scenarios;
 mod snapshots;
 mod worker;
@@ -44,6 +45,7 @@ struct Exploration<'a> {
     snapshots: RefCell<Snapshots>,
     agenda: RefCell<Agenda>,
     denials: RefCell<Denials>,
+    mail: RefCell<mail::Reader>,
     valuer: Option<Valuer>,
     ignore: &'a Ignore,
     baseline: &'a Baseline,
@@ -82,6 +84,7 @@ pub async fn explore(
         snapshots: RefCell::default(),
         agenda: RefCell::default(),
         denials: Denials::new(roles).into(),
+        mail: RefCell::default(),
         valuer: explorers.first().and_then(|first| first.valuer.clone()),
         ignore,
         baseline,

@@ -138,10 +138,19 @@ impl Explorer {
         }
     }
 
-    async fn step(&mut self, action: &Move, history: Option<&mut History>) -> domgym_env::Result<Step> {
+    /// With a `reader`, it waits for mail that the step announces.
+    async fn step(
+        &mut self,
+        action: &Move,
+        history: Option<&mut History>,
+        reader: Option<&Exploration<'_>>,
+    ) -> domgym_env::Result<Step> {
         let mut step = self.checker.step(&mut self.env, action).await?;
         if let Some(history) = history {
             history.observe(&mut self.env, &mut step).await?;
+        }
+        if let Some(run) = reader {
+            run.await_mail(self.env.session_mut(), &step).await?;
         }
         Ok(step)
     }
@@ -174,26 +183,39 @@ impl Explorer {
             None => recorder.start(&start, &scheduler)?,
         }
         history.iter().for_each(|history| run.note_leads(worker, history, &first));
-        let mut at_first_step = true;
+        let (mut at_first_step, mut from_mail) = (true, Vec::new().into_iter());
         while run.spent().is_none() {
             let is_novel = run.state().episode(worker).is_novel;
-            let decision = match scheduler.next(&mut run.graph(), self.policy.as_mut(), is_novel)? {
+            let next = match from_mail.next().filter(|_| self.env.is_running()) {
+                Some(decision) => Next::Step(decision),
+                None => scheduler.next(&mut run.graph(), self.policy.as_mut(), is_novel)?,
+            };
+            let decision = match next {
                 Next::Step(decision) => decision,
                 Next::Restart(route) => return Ok(EpisodeEnd::Done(route)),
             };
             let is_return = decision.source == Source::Return;
-            let error = match run.await_step(self.step(&decision.action, history.as_mut())).await {
+            let reads_mail = self.search && !is_return && from_mail.len() == 0;
+            let error = match run
+                .await_step(self.step(&decision.action, history.as_mut(), reads_mail.then_some(run)))
+                .await
+            {
                 Ok(step) => {
                     self.checker.warnings.drain(..).try_for_each(|warning| run.warn(&warning))?;
                     recorder.step(&step, decision, &mut scheduler)?;
                     self.keep_snapshot(worker, run, &step).await;
                     at_first_step = false;
+                    if reads_mail && touched_page(&step.record) && self.env.is_running() {
+                        from_mail = run.read_mail(self.env.session_mut())?.into_iter();
+                    }
                     let Some(history) = history.as_ref().filter(|_| touched_page(&step.record)) else {
                         continue;
                     };
                     run.note_leads(worker, history, &first);
-                    let is_midway =
-                        is_return || is_filling(&step.record) || step.record.outcome == Outcome::Navigated;
+                    let is_midway = is_return
+                        || from_mail.len() > 0
+                        || is_filling(&step.record)
+                        || step.record.outcome == Outcome::Navigated;
                     if !is_midway && run.agenda.borrow().interrupts(run.total()) {
                         return Ok(EpisodeEnd::Done(None));
                     }

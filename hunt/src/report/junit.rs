@@ -19,7 +19,7 @@ pub fn junit(report: &Report) -> String {
     suite(&cases, report.duration.exploring + report.duration.confirming, &report.info.started)
 }
 
-fn run_case(report: &Report) -> Case {
+pub fn run_case(report: &Report) -> Case {
     let inconclusive =
         labels::inconclusive(report, str::to_owned).filter(|_| report.exit() == Exit::CouldNotRun);
     let (reason, hint) = inconclusive.unzip();
@@ -31,7 +31,7 @@ fn run_case(report: &Report) -> Case {
     }
 }
 
-fn finding_case(finding: &Finding, fails: bool) -> Case {
+pub fn finding_case(finding: &Finding, fails: bool) -> Case {
     let Finding { id, kind, message, url, place, stack, .. } = finding;
     let mut lines = vec![format!("{}: {message}", labels::kind_name(*kind))];
     lines.extend(labels::sides(finding).map(|(label, text)| format!("{label:<9} {text}")));

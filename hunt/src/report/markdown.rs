@@ -1,9 +1,7 @@
 //! Markdown: a short summary for CI, and each finding as the body of an issue.
-//!
-//! The app's text is always set as code, where it is no markup, link or mention.
 
-use domgym_check::text::{counted, legible, one_line};
-use domgym_env::text::shorten;
+use domgym_check::markdown::{code, code_up_to, fence_for};
+use domgym_check::text::{counted, legible};
 use itertools::Itertools;
 
 use super::labels;
@@ -12,7 +10,7 @@ use crate::store::format::{Finding, Report, RunInfo};
 const MAX_FINDINGS: usize = 10;
 const MAX_STEPS: usize = 10;
 const MAX_WARNINGS: usize = 5;
-const LINE_LENGTH: usize = 200;
+
 const SENTENCE_LENGTH: usize = 400;
 
 /// Short enough for a comment on a pull request, whatever the run found.
@@ -33,17 +31,7 @@ pub fn summary(report: &Report) -> String {
 
     let failing_suspicions = report.failures().filter(|failure| failure.is_suspicion());
     let new: Vec<_> = report.findings.iter().filter(|it| !it.known).chain(failing_suspicions).collect();
-    for finding in new.iter().take(MAX_FINDINGS) {
-        let (kind, status) = (labels::kind_name(finding.kind), labels::status_and_rate(finding));
-        let (id, message) = (code(&finding.id), code(&finding.message));
-        let lines = [format!("**{kind}**, {status} ({id})"), message]
-            .into_iter()
-            .chain(labels::thrown(finding).map(|it| code(&it)))
-            .chain(sides(finding));
-        blocks.push(lines.chain([format!("On {}", location(finding))]).join("\\\n"));
-        blocks.push(numbered_steps(finding, MAX_STEPS));
-    }
-
+    blocks.extend(paragraphs(&new));
     let fixed = report.fixed().count();
     if fixed > 0 {
         blocks.push(format!("Fixed since the earlier run: {}.", counted(fixed, "finding")));
@@ -54,6 +42,20 @@ pub fn summary(report: &Report) -> String {
     let rest: String = rest.map(|(count, noun)| format!("{}, ", counted(*count, noun))).collect();
     blocks.push(format!("`report.html` has {rest}the evidence and the coverage."));
     blocks.join("\n\n") + "\n"
+}
+
+/// What the first of `findings` are, and their steps.
+pub fn paragraphs(findings: &[&Finding]) -> Vec<String> {
+    let paragraphs = |finding: &&Finding| {
+        let (kind, status) = (labels::kind_name(finding.kind), labels::status_and_rate(finding));
+        let (id, message) = (code(&finding.id), code(&finding.message));
+        let lines = [format!("**{kind}**, {status} ({id})"), message]
+            .into_iter()
+            .chain(labels::thrown(finding).map(|it| code(&it)))
+            .chain(sides(finding));
+        [lines.chain([format!("On {}", location(finding))]).join("\\\n"), numbered_steps(finding, MAX_STEPS)]
+    };
+    findings.iter().take(MAX_FINDINGS).flat_map(paragraphs).collect()
 }
 
 /// All that someone needs who has not seen the report.
@@ -124,21 +126,4 @@ fn numbered_steps(finding: &Finding, most: usize) -> String {
     let mut lines: Vec<_> = steps.iter().take(most).map(|step| code(step)).collect();
     lines.extend((steps.len() > most).then(|| format!("and {} more", steps.len() - most)));
     (1..).zip(lines).map(|(number, line)| format!("{number}. {line}")).join("\n")
-}
-
-fn code(text: &str) -> String {
-    code_up_to(text, LINE_LENGTH)
-}
-
-fn code_up_to(text: &str, length: usize) -> String {
-    let text = shorten(one_line(text).trim(), length);
-    let fence = fence_for(&text, 1);
-    let space = if text.is_empty() || text.contains('`') { " " } else { "" };
-    format!("{fence}{space}{text}{space}{fence}")
-}
-
-/// More backticks than `text` has in a row.
-fn fence_for(text: &str, least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    "`".repeat(least.max(longest + 1))
 }

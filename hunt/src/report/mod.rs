@@ -13,6 +13,7 @@ mod playwright;
 mod text;
 
 mod html;
+mod merged;
 
 #[cfg(test)]
 mod tests;
@@ -22,8 +23,8 @@ use std::path::Path;
 use domgym_check::error::Result;
 use domgym_check::output::HTML_FILE;
 
-pub(crate) use self::html::STYLES;
 pub(crate) use self::labels::kind_name;
+pub use self::merged::Merged;
 pub use self::text::summary;
 pub(crate) use self::text::{describe as describe_finding, describe_steps};
 use crate::store::folder::{write_file, write_json};
@@ -40,6 +41,21 @@ pub fn write(folder: &Path, report: &Report) -> Result<()> {
     let page = html::page(report, steps, |file| std::fs::read(folder.join(file)).ok());
     write_file(&folder.join(HTML_FILE), page)?;
     playwright::write(folder, report)
+}
+
+/// Fills in a page that has no script. It escapes every value, and offers `head.html` and `styles`.
+pub(crate) fn render_page(
+    template: &str,
+    mut context: serde_json::Value,
+) -> Result<String, minijinja::Error> {
+    context["styles"] = html::STYLES.concat().into();
+    let mut templates = minijinja::Environment::new();
+    templates.add_template("head.html", include_str!("head.html"))?;
+    Ok(domgym_check::text::legible(&templates.render_named_str(
+        HTML_FILE,
+        template,
+        minijinja::value::Serde(context),
+    )?))
 }
 
 /// Fills in one of our templates. It escapes nothing: the values are in the template's language already.

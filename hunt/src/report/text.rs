@@ -206,6 +206,7 @@ fn decisions(report: &Report) -> String {
         DecisionSource::Gesture => "as gestures",
         DecisionSource::Return => "to return",
         DecisionSource::Experiment => "in experiments",
+        DecisionSource::Mail => "from mail",
     };
     let parts = used.map(|(source, count)| format!("{count} {}", words(source)));
     parts.chain([format!("seed {}", report.info.seed)]).join(", ")

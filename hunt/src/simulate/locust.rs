@@ -105,7 +105,9 @@ fn persona(cast: &Cast, log: &Log, group: usize, variables: &mut Variables) -> V
 fn typed(config: &Config, is_from_data: bool, variables: &mut Variables) -> BTreeMap<String, Value> {
     let steps = config.login.iter().flat_map(|login| &login.steps);
     let texts = steps.filter_map(|step| match step.instruction() {
-        Instruction::Interact(Interaction::Type(field, value)) => Some((field.name(), &value.text)),
+        Instruction::Interact(Interaction::Type(field, value)) if !value.is_totp() => {
+            Some((field.name(), &value.text))
+        }
         _ => None,
     });
     let entry = |(at, (field, text)): (usize, (&str, &String))| {

@@ -5,14 +5,14 @@ use std::path::Path;
 use domgym_check::error::{Error, Exit, Result};
 use domgym_check::output::{HTML_FILE, REPORT_FILE};
 use domgym_check::paint::Paint;
-use domgym_check::text::{counted, legible};
+use domgym_check::text::counted;
 use domgym_env::text::{printable, shorten};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::format::{Figures, Finding, Interval, Simulation};
 use super::locust;
-use crate::report::{STYLES, kind_name};
+use crate::report::{kind_name, render_page};
 use crate::store::folder::{write_file, write_json};
 
 /// In the terminal.
@@ -180,7 +180,6 @@ fn page(simulation: &Simulation) -> Result<String, minijinja::Error> {
     ];
     let context = json!({
         "run": simulation,
-        "styles": STYLES.concat(),
         "headline": headline(simulation),
         "tone": match simulation.exit() { Exit::Fine => "good", Exit::Failed => "bad", _ => "warn" },
         "figures": figures(simulation),
@@ -192,8 +191,5 @@ fn page(simulation: &Simulation) -> Result<String, minijinja::Error> {
             plot(simulation, "Latency in ms", &[("p50", "accent", |it| it.p50), ("p95", "violet", |it| it.p95)]),
         ],
     });
-    // By its name, the template escapes every value as HTML.
-    let mut templates = minijinja::Environment::new();
-    templates.add_template(HTML_FILE, include_str!("report.html"))?;
-    Ok(legible(&templates.get_template(HTML_FILE)?.render(minijinja::value::Serde(context))?))
+    render_page(include_str!("report.html"), context)
 }

@@ -51,7 +51,7 @@ impl<'a> User<'a> {
             cast.rank_of(number) < TRACED_USERS,
         );
         let requests = Vec::from_iter("/*".parse().ok().filter(|_| is_traced));
-        env.session_mut().watch(Watch { requests, trace: None });
+        env.session_mut().watch(Watch { requests, ..Watch::default() });
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(number as u64);
         let (group, pace, (visits, timings, vitals, memory, polls, paused)) =

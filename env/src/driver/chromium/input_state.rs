@@ -27,6 +27,8 @@ pub(crate) struct InputState {
     pub pointer_on_page: bool,
     /// Where the last click, hover or drag left it.
     pub pointer: Option<Point>,
+    /// What this step uploads, until a file input has taken it.
+    pub files: Option<Vec<crate::action::File>>,
 }
 
 impl InputState {

@@ -8,6 +8,7 @@ mod page_scripts;
 
 // The parts of a running browser. Each has its own state, and none of them waits.
 mod console;
+mod downloads;
 mod follower;
 mod input_state;
 mod instrument;
@@ -47,7 +48,7 @@ use super::{
     Access, BrowserSource, Dom, Driver, ErrorLog, Evaluation, EvidenceFilter, Load, Network, PersonInput,
     Reaction, Scripts, Storage,
 };
-use crate::action::Interaction;
+use crate::action::{File, Interaction};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::network::{Call, Cookie, Exchange, StorageItem, StorageState, Timing, Vitals, Watch};
@@ -240,8 +241,13 @@ impl Dom for Chromium {
         let found: Vec<Option<Vec<String>>> =
             query::call_frames(self.browser()?, "readTexts", json!(selector)).await?;
         let found: Option<Vec<_>> = found.into_iter().collect();
-        let malformed = || Error::InvalidSetting(format!("{} is not a CSS selector", quote(selector)));
-        Ok(found.ok_or_else(malformed)?.concat())
+        Ok(found.ok_or_else(|| malformed(selector))?.concat())
+    }
+
+    async fn matching(&mut self, controls: &[&Control], selector: &str) -> Result<Vec<bool>> {
+        let found =
+            query::ask_about(self.browser()?, controls, "matchSelector", selector, Some(false)).await?;
+        found.into_iter().collect::<Option<_>>().ok_or_else(|| malformed(selector))
     }
 
     async fn labelled(&mut self, label: &str) -> Result<Vec<String>> {
@@ -264,7 +270,7 @@ impl Dom for Chromium {
     }
 
     async fn distances(&mut self, controls: &[&Control], text: &str) -> Result<Vec<Option<u32>>> {
-        query::distances(self.browser()?, controls, text).await
+        query::ask_about(self.browser()?, controls, "measureDistances", text, None).await
     }
 }
 
@@ -276,6 +282,10 @@ impl Network for Chromium {
 
     fn take_calls(&mut self) -> Vec<Call> {
         self.browser.iter_mut().flat_map(|browser| browser.network.watched.answered.drain(..)).collect()
+    }
+
+    fn take_downloads(&mut self) -> Vec<(String, Result<File, String>)> {
+        self.browser.iter_mut().flat_map(|browser| browser.downloads.take_finished()).collect()
     }
 
     fn take_timings(&mut self) -> Vec<Timing> {
@@ -408,6 +418,10 @@ impl Chromium {
         };
         Ok(report::give_up_tab(self.browser()?, hang).await)
     }
+}
+
+fn malformed(selector: &str) -> Error {
+    Error::InvalidSetting(format!("{} is not a CSS selector", quote(selector)))
 }
 
 /// A page that has left or frozen gives nothing. The next step finds that out for itself.

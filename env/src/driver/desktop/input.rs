@@ -42,6 +42,7 @@ impl Running {
             }
             Interaction::Page(PageVerb::Back) => self.close_top_window().await,
             Interaction::Page(verb) => self.press(None, verb.key().map(Chord::plain).as_slice()).await,
+            Interaction::Upload(..) => Err(Stop::Obstacle("a desktop app takes no upload".into())),
             _ => Ok(()),
         }
     }

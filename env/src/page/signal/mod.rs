@@ -113,6 +113,8 @@ named_enum! {
         Log,
         /// A request that the app sent to us.
         Callback,
+        /// A mail that the app sent.
+        Mail,
     }
 }
 

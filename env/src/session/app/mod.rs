@@ -3,6 +3,7 @@
 mod coverage;
 mod data;
 mod held;
+mod mail;
 mod probe;
 mod process;
 mod sharing;
@@ -21,6 +22,7 @@ pub(crate) use self::data::{Data, DataSnapshot};
 pub use self::data::{Leftover, Remedy};
 use self::held::Held;
 pub use self::held::{put_back_all, uses_data};
+pub(crate) use self::mail::Mailbox;
 use self::probe::{answers, is_listening, is_taken};
 pub use self::process::ShellCommand;
 use self::process::{GRACE, Group, POLL};
@@ -45,6 +47,7 @@ pub(crate) struct RunningApp {
     /// Whether they may be using the same server, and not only its data.
     is_shared: bool,
     pub coverage: Option<ServerCoverage>,
+    pub mailbox: Option<Arc<Mailbox>>,
 }
 
 impl Config {
@@ -93,6 +96,7 @@ impl RunningApp {
         let common = data.as_ref().and_then(|data| data.shared.clone()).or(shared.then(|| origin_of(start)));
         let claim = Claim::path(start, settings.folder.as_deref().unwrap_or(Path::new(".")));
         let coverage = ServerCoverage::new(config, claim.with_extension("reports"))?;
+        let mailbox = Mailbox::new(config, claim, secrets)?.map(Arc::new);
         let (settings, start, reset_lock) =
             (settings.clone(), start.clone(), common.map(|it| ResetLock::of(&it)));
         Ok(Self {
@@ -104,6 +108,7 @@ impl RunningApp {
             reset_lock,
             is_shared: shared,
             coverage,
+            mailbox,
             secrets: secrets.clone(),
         })
     }
@@ -116,6 +121,7 @@ impl RunningApp {
         if is_exclusive && !Claim::is_held(&self.claim_path()) {
             self.require_free_port().await?;
         }
+        self.mailbox.iter().try_for_each(|mailbox| mailbox.open())?;
         if self.settings.start.is_some() && !answers(&self.ready).await && !self.recovers(secrets).await {
             self.join_data(true).await?;
             self.launch(secrets).await?;
@@ -188,14 +194,20 @@ impl RunningApp {
         self.held.data.as_ref().is_some_and(|data| data.has_company())
     }
 
+    /// Whether a reset would disturb an environment with another worker number.
+    pub fn resets_others(&self) -> bool {
+        self.reset_lock.is_some() && self.settings.is_reset()
+    }
+
     pub fn stop(&mut self) {
         self.held.release();
         self.claim = None;
         self.coverage.iter_mut().for_each(ServerCoverage::close);
+        self.mailbox.iter().for_each(|mailbox| mailbox.close());
     }
 
     async fn launch(&mut self, secrets: &Secrets) -> Result<()> {
-        let Some(start) = self.settings.start.clone() else { return Ok(()) };
+        let Some(start) = self.with_mail_port(&self.settings.start) else { return Ok(()) };
         tracing::info!("starting the app");
         *self.held.process.lock() = None;
         self.claim()?;
@@ -206,7 +218,7 @@ impl RunningApp {
     }
 
     async fn run_reset(&self, secrets: &Secrets) -> Result<()> {
-        let Some(reset) = &self.settings.reset else { return Ok(()) };
+        let Some(reset) = &self.with_mail_port(&self.settings.reset) else { return Ok(()) };
         tracing::info!("resetting the app");
         // What it left running, such as a restarted server, lasts until the next reset is done.
         let variables = self.variables();
@@ -286,6 +298,12 @@ impl RunningApp {
 
     fn limit(&self) -> Duration {
         Duration::from_secs(self.settings.timeout.into())
+    }
+
+    /// The port is known only once the sink runs, which may be another environment's.
+    fn with_mail_port(&self, command: &Option<String>) -> Option<String> {
+        let command = command.as_ref()?;
+        Some(self.mailbox.as_ref().map_or(command.clone(), |mailbox| mailbox.fill(command)))
     }
 
     fn variables(&self) -> Vec<(String, String)> {

@@ -100,7 +100,7 @@ impl ResetLock {
     }
 }
 
-fn stem(app: &str) -> PathBuf {
+pub(super) fn stem(app: &str) -> PathBuf {
     let (user, app) = (rustix::process::geteuid().as_raw(), crate::text::hash(app));
     std::env::temp_dir().join(format!("domgym-app-{user}-{app:016x}"))
 }

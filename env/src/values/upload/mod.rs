@@ -5,17 +5,11 @@ mod media;
 
 use image::ImageFormat::{Gif, Ico, Jpeg, Png, WebP};
 
-/// A file to upload.
-pub(crate) struct Upload {
-    pub name: String,
-    /// Empty for an unknown extension, as in a browser.
-    pub media_type: &'static str,
-    pub bytes: Vec<u8>,
-}
+use crate::action::File;
 
 /// A file of the first type in `accept` that can be made. If none can, it is text under the first
 /// extension listed, and if nothing is listed, a PNG.
-pub(crate) fn upload(accept: &str) -> Upload {
+pub(crate) fn upload(accept: &str) -> File {
     let accept = accept.to_ascii_lowercase();
     let wanted: Vec<_> = accept.split([',', ' ', ';']).filter(|token| !token.is_empty()).collect();
     let known = wanted.iter().chain(wanted.is_empty().then_some(&"*/*")).find_map(|token| {
@@ -31,7 +25,7 @@ pub(crate) fn upload(accept: &str) -> Upload {
     });
     let sample = SAMPLES.iter().find(|sample| sample.extensions.contains(&extension));
     let media_type = sample.map_or("", |sample| sample.media_types[0]);
-    Upload { name: format!("test.{extension}"), media_type, bytes }
+    File { name: format!("test.{extension}"), media_type: media_type.into(), bytes: bytes.into() }
 }
 
 /// The file that is uploaded for one type.

@@ -14,7 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use domgym_check::error::Result;
 use domgym_check::text::one_line;
 use domgym_env::text::shorten;
-use domgym_env::{Condition, Interaction, SignalKind, tags_in};
+use domgym_env::{Condition, Interaction, MAIL_PLACE, Record, SignalKind, tags_in};
 use itertools::Itertools;
 use serde_json::json;
 use url::Url;
@@ -65,7 +65,7 @@ pub fn write(run: &Path, report: &Report) -> Result<()> {
     files.extend(HELPERS.map(|(name, text)| (name.to_owned(), text.to_owned())));
     for finding in &report.findings {
         files.push((file_name(finding), test(report, finding)));
-        if is_replayed(finding) {
+        if is_replayed(report, finding) {
             files.push((format!("domgym/findings/{}/report.json", id_of(finding)), extract(report, finding)));
         }
     }
@@ -82,7 +82,7 @@ pub fn file_name(finding: &Finding) -> String {
 
 pub fn test(report: &Report, finding: &Finding) -> String {
     let script = &mut Script::new(Url::parse(&report.info.url).ok());
-    let (options, setup, steps, assertion) = if is_replayed(finding) {
+    let (options, setup, steps, assertion) = if is_replayed(report, finding) {
         (Vec::from_iter(setup::base_url(script).map(|base| ("baseURL", base))), Vec::new(), Vec::new(), None)
     } else {
         let check = finding.comparison.as_ref().and_then(|it| assertion::check(finding, &it.assertion));
@@ -99,7 +99,7 @@ pub fn test(report: &Report, finding: &Finding) -> String {
         "status": labels::status(finding),
         "confirmed": finding.confirmed,
         "check": is_check(finding),
-        "replayed": is_replayed(finding),
+        "replayed": is_replayed(report, finding),
         "failure": string(&format!("the bug is still there{}", sides.unwrap_or_default())),
         "sentences": sentences.map(|it| [string(&it.expected), string(&it.actual)]),
         "assertion": assertion,
@@ -159,8 +159,15 @@ fn conditions(finding: &Finding) -> impl Iterator<Item = &Condition> {
 }
 
 /// Whether its test has domgym replay it, since the helpers cannot set it up or cannot see it.
-fn is_replayed(finding: &Finding) -> bool {
+fn is_replayed(report: &Report, finding: &Finding) -> bool {
+    let needs_mail = |step: &Record| match &step.interaction {
+        Interaction::Type(_, value) => value.is_mailed_code(),
+        other => matches!(other, Interaction::OpenMail(_)),
+    };
     is_check(finding)
+        || finding.place == MAIL_PLACE
+        || finding.steps.iter().any(|step| needs_mail(step))
+        || report.settings.login.iter().flat_map(|login| &login.steps).any(|step| !setup::can_export(step))
         || conditions(finding).any(|condition| steps::set_up(condition).is_none())
         || finding.comparison.as_ref().is_some_and(|it| assertion::check(finding, &it.assertion).is_none())
 }

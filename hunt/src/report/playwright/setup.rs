@@ -83,11 +83,24 @@ pub fn preparations(script: &mut Script, settings: &Config, seed: u64) -> Vec<St
     dismissal.into_iter().chain(calls.iter().map(|call| format!("await app.{call};"))).collect()
 }
 
+/// Whether the helpers can take a login's `step`.
+pub fn can_export(step: &LoginStep) -> bool {
+    let Instruction::Interact(interaction) = step.instruction() else {
+        return matches!(step.instruction(), Instruction::See(_));
+    };
+    interaction.control().is_none_or(|locator| locator.css.is_none())
+        && match interaction {
+            Interaction::Type(_, value) => !value.is_totp(),
+            Interaction::On(_, verb) => matches!(verb, Verb::Click | Verb::Enter | Verb::Hover),
+            other => matches!(other, Interaction::Select(..) | Interaction::Keys(..)),
+        }
+}
+
 fn login_call(script: &mut Script, step: &LoginStep) -> String {
     let interaction = match step.instruction() {
         Instruction::Interact(interaction) => interaction,
         Instruction::See(text) => return format!("see({})", string(text)),
-        other => unreachable!("a login that would {other} is refused when it is read"),
+        other => unreachable!("a login that would {other} is not exported"),
     };
     let argument = interaction.argument().unwrap_or_default();
     let Some(name) = interaction.control().map(Locator::name) else {

@@ -46,6 +46,8 @@ fn call(script: &mut Script, interaction: &Interaction<Target>) -> Option<String
         On(_, Verb::PaneUp) | Page(PageVerb::ScrollUp) => r#"scroll("up")"#.into(),
         // These never touched the page.
         On(..) | Masked(_) => return None,
+        // No record holds the first, and domgym replays the second.
+        Upload(..) | OpenMail(_) => return None,
         SetUp(condition) => set_up(condition)?,
         Type(field, value) => {
             let fresh = if value.must_be_fresh() { ", { fresh: true }" } else { "" };

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use domgym_check::error::{Error, Result};
+use domgym_env::text::quote;
 use domgym_env::{Comparison, Config, EvidenceSource, Identity, Record, ServerException, Signal, SignalKind};
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -159,6 +162,20 @@ pub struct Evidence {
 }
 
 impl Finding {
+    /// The one of `all` whose id begins with `wanted`. Of several with one id, it is the first.
+    pub fn named<'a>(all: impl IntoIterator<Item = &'a Self>, wanted: &str) -> Result<&'a Self> {
+        let all = all.into_iter().unique_by(|it| &it.id).collect_vec();
+        let ids = all.iter().filter(|it| !it.is_suspicion()).take(10).map(|it| &it.id).join(", ");
+        let missing = format!("the run has no finding {}", quote(wanted));
+        match all.iter().filter(|it| it.id.starts_with(wanted)).collect_vec()[..] {
+            [finding] => Ok(finding),
+            [] if ids.is_empty() => Err(Error::usage(format!("{missing}, nor any other"))),
+            [] => Err(Error::usage(missing).with_hint(format!("give an id from its report: {ids}"))),
+            ref several => Err(Error::usage(format!("{} ids begin with {}", several.len(), quote(wanted)))
+                .with_hint("give more of it")),
+        }
+    }
+
     /// Whether it is listed among the suspicions, as is what an experiment saw and no replay confirmed.
     pub fn is_suspicion(&self) -> bool {
         if self.comparison.is_some() { !self.confirmed } else { !self.kind.is_finding() }

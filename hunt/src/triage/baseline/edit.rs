@@ -10,7 +10,7 @@ use domgym_env::files::parse_yaml;
 use serde_json::json;
 use serde_norway::Value;
 
-use super::{BaselineFile, Entry};
+use super::{Acceptance, BaselineFile, Entry};
 use crate::store::format::{FORMAT, Finding};
 
 const HEADER: &str = "# Findings that do not fail a run. Delete an entry once its bug is fixed.\n";
@@ -32,6 +32,7 @@ pub(super) fn edited(
     entries: &[Entry],
     edits: &[Edit],
     added: &[&Finding],
+    acceptance: Option<&Acceptance>,
 ) -> Result<String, String> {
     let kept = entries.iter().zip(edits).filter(|(_, edit)| **edit != Edit::Remove);
     let ids: Vec<_> =
@@ -42,16 +43,21 @@ pub(super) fn edited(
     };
     let blank = format!("{HEADER}format: {FORMAT}\nfindings:\n");
     let text = if text.trim().is_empty() { &blank } else { text };
-    match in_place(text, edits, added).filter(reads_back) {
+    match in_place(text, edits, added, acceptance).filter(reads_back) {
         Some(text) => Ok(text),
-        None => in_place(&in_block_style(text, entries)?, edits, added)
+        None => in_place(&in_block_style(text, entries)?, edits, added, acceptance)
             .filter(reads_back)
             .ok_or_else(|| "its `findings` are laid out in a way that cannot be edited".to_owned()),
     }
 }
 
 /// None unless the list is in block style: one entry for each dash, and one key on each line.
-fn in_place(text: &str, edits: &[Edit], added: &[&Finding]) -> Option<String> {
+fn in_place(
+    text: &str,
+    edits: &[Edit],
+    added: &[&Finding],
+    acceptance: Option<&Acceptance>,
+) -> Option<String> {
     let lines: Vec<_> = text.lines().collect();
     let is_content = |line: &str| !line.trim().is_empty() && !line.trim().starts_with('#');
     let indent_of = |line: &str| line.len() - line.trim_start_matches(' ').len();
@@ -86,7 +92,15 @@ fn in_place(text: &str, edits: &[Edit], added: &[&Finding]) -> Option<String> {
             ("  message", json!(message)),
             ("  place", json!(place)),
         ];
-        result.extend(fields.map(|(key, value)| format!("{:indent$}{key}: {}", "", as_yaml(&value))));
+        let terms = acceptance
+            .into_iter()
+            .flat_map(|it| [("  reason", json!(it.reason)), ("  until", json!(it.until.to_string()))]);
+        result.extend(
+            fields
+                .into_iter()
+                .chain(terms)
+                .map(|(key, value)| format!("{:indent$}{key}: {}", "", as_yaml(&value))),
+        );
         result.extend(identity_lines(&finding.identity, indent + 2));
     }
     result.extend(owned(copied..lines.len()));

@@ -1,5 +1,6 @@
 //! The file of known findings, by which CI fails on new ones only.
 
+mod acceptance;
 mod edit;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,8 @@ use domgym_env::{Identity, Match, Signal, SignalKind};
 use itertools::Itertools;
 use serde::Deserialize;
 
+pub use self::acceptance::Acceptance;
+use self::acceptance::{ACCEPTED, Terms};
 use self::edit::Edit;
 use crate::store::format::{FORMAT, Finding, Report};
 
@@ -38,6 +41,7 @@ pub(crate) struct Updated {
 struct BaselineFile {
     format: Option<u32>,
     /// Only a report has it.
+    #[serde(alias = "missing_shards")]
     diversity: Option<serde::de::IgnoredAny>,
     #[serde(deserialize_with = "Option::deserialize")]
     findings: Option<Vec<Entry>>,
@@ -55,6 +59,11 @@ struct Entry {
     stack: Vec<String>,
     #[serde(default)]
     identity: Vec<Identity>,
+    reason: Option<serde_norway::Value>,
+    until: Option<serde_norway::Value>,
+    /// Whether `until` has come. It then fits no bug.
+    #[serde(skip)]
+    has_ended: bool,
     /// The identity that follows from the other keys, for when there is no `identity`.
     #[serde(skip)]
     described: Option<Identity>,
@@ -129,7 +138,8 @@ impl Baseline {
         let warnings: Vec<_> = confirmed.filter_map(warning).dedup().collect();
         report.warnings.retain(|warning| !warning.contains(" may be the baseline's "));
         report.warnings.extend(warnings);
-        report.warnings.retain(|warning| !warning.contains(NO_TRACEBACK));
+        report.warnings.retain(|warning| !warning.contains(NO_TRACEBACK) && !warning.contains(ACCEPTED));
+        report.warnings.extend(self.entries.iter().filter_map(|known| known.terms().warning(&known.id)));
         for (known, own_bugs) in self.entries.iter().zip(&covered) {
             let thrown = own_bugs.iter().map(|bug| &bugs[*bug]).filter(|(_, bug)| bug.has_traceback());
             let count = thrown.map(|(owner, _)| owner).dedup().count();
@@ -152,6 +162,7 @@ impl Baseline {
         // It may have been edited during the run.
         *self = Self::load(Some(&self.path), true)?;
         let (bugs, covered) = self.match_up(&report.all_findings().collect::<Vec<_>>());
+        let added: Vec<_> = report.failures().collect();
         let edit_of = |(known, own_bugs): (&Entry, &Vec<usize>)| {
             let is_fixed = report.fixed().any(|earlier| {
                 let has_id = known.identity.is_empty() && known.id == earlier.id;
@@ -162,25 +173,42 @@ impl Baseline {
             let is_one_bug =
                 identities.iter().all(|it| it.is_grouped_with(&identities[0]) && !it.is_of_invariant());
             match own_bugs.is_empty() {
-                true if is_fixed => Edit::Remove,
+                true if is_fixed || (known.has_ended && added.iter().any(|it| it.id == known.id)) => {
+                    Edit::Remove
+                }
                 false if known.identity.is_empty() && is_one_bug => Edit::Identify(identities),
                 _ => Edit::Keep,
             }
         };
-        let entries = &self.entries[..self.findings];
-        let edits: Vec<_> = entries.iter().zip(&covered).map(edit_of).collect();
-        let added: Vec<_> = report.failures().collect();
+        let edits: Vec<_> = self.entries[..self.findings].iter().zip(&covered).map(edit_of).collect();
         if self.path.exists() && added.is_empty() && edits.iter().all(|edit| *edit == Edit::Keep) {
             return Ok(Updated::default());
         }
-        let text = if self.path.exists() { read_text(&self.path)? } else { String::new() };
-        let failed =
-            |cause: String| Error::could_not_run(format!("cannot update {}: {cause}", self.path.display()));
-        let text = edit::edited(&text, entries, &edits, &added).map_err(failed)?;
-        edit::write(&self.path, &text).map_err(|error| failed(error.to_string()))?;
+        self.write(&edits, &added, None)?;
         *self = Self::load(Some(&self.path), false)?;
         let removed = edits.iter().filter(|edit| **edit == Edit::Remove).count();
         Ok(Updated { added: added.len(), removed })
+    }
+
+    /// Lists `finding` in the file at `path`, in the place of any entry with its id.
+    pub fn accept(path: &Path, finding: &Finding, acceptance: &Acceptance) -> Result<()> {
+        acceptance.validate()?;
+        let baseline = Self::load(Some(path), true)?;
+        let edit = |known: &Entry| if known.id == finding.id { Edit::Remove } else { Edit::Keep };
+        baseline.write(
+            &baseline.entries[..baseline.findings].iter().map(edit).collect_vec(),
+            &[finding],
+            Some(acceptance),
+        )
+    }
+
+    fn write(&self, edits: &[Edit], added: &[&Finding], acceptance: Option<&Acceptance>) -> Result<()> {
+        let text = if self.path.exists() { read_text(&self.path)? } else { String::new() };
+        let failed =
+            |cause: String| Error::could_not_run(format!("cannot update {}: {cause}", self.path.display()));
+        let text =
+            edit::edited(&text, &self.entries[..self.findings], edits, added, acceptance).map_err(failed)?;
+        edit::write(&self.path, &text).map_err(|error| failed(error.to_string()))
     }
 
     /// Each identity with the position of its finding, and for each entry the identities that it covers.
@@ -191,7 +219,9 @@ impl Baseline {
         let bugs: Vec<_> = findings.iter().enumerate().flat_map(owned).collect();
         let fit = |known: &Entry, (owner, bug): &(usize, Identity)| match known.identity.is_empty() {
             // The id that a report shows is sure to be that finding's, unless the entry says otherwise.
-            true if known.id == findings[*owner].id && known.described.is_none() => Fit::Sure,
+            true if !known.has_ended && known.id == findings[*owner].id && known.described.is_none() => {
+                Fit::Sure
+            }
             _ => known.fit(bug),
         };
         let fits: Vec<Vec<_>> =
@@ -217,14 +247,21 @@ impl Baseline {
 
 impl Entry {
     fn describe(&mut self) {
-        self.id = self.id.trim().to_owned();
+        (self.id, self.has_ended) = (self.id.trim().to_owned(), self.terms().have_ended());
         if let (Some(kind), Some(message), Some(place)) = (self.kind, &self.message, &self.place) {
             let signal = Signal { stack: self.stack.clone(), ..Signal::new(kind, message, "", place) };
             self.described = Some(signal.identity());
         }
     }
 
+    fn terms(&self) -> Terms<'_> {
+        Terms { reason: self.reason.as_ref().and_then(|it| it.as_str()), until: self.until.as_ref() }
+    }
+
     fn fit(&self, bug: &Identity) -> Fit {
+        if self.has_ended {
+            return Fit::None;
+        }
         if !self.identity.is_empty() {
             let best = self.identity.iter().map(|known| known.compare(bug)).max();
             return match best {

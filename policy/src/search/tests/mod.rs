@@ -247,6 +247,7 @@ impl Run {
             functions: Vec::new(),
             new_lines: 0,
             lines: Default::default(),
+            details: Default::default(),
         }
     }
 }

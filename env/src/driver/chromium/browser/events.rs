@@ -71,6 +71,10 @@ impl Browser {
                 }
                 None => {}
             },
+            ("Browser" | "Page", "downloadWillBegin", _) => {
+                log.had_effect = true;
+                self.downloads.on_begin(params);
+            }
             ("Fetch", ..) => {
                 let refused_popup = network.on_paused(connection, targets, log, self.access, session, params);
                 refused_popup.into_iter().for_each(|popup| self.close_tab(popup));
@@ -78,6 +82,9 @@ impl Browser {
             ("Network", _, Some(source)) => {
                 if name == "responseReceived" && params["type"] == "Script" {
                     self.sources.on_response(&params["response"]);
+                }
+                if name == "responseReceived" && params["type"] == "Document" {
+                    self.downloads.on_document(&params["response"]);
                 }
                 network.on_event(targets, log, source, name, params);
             }
@@ -184,7 +191,7 @@ impl Browser {
             }
             "frameNavigated" => self.on_commit(index, &params["frame"]),
             "windowOpen" => self.log.popups_expected += 1,
-            "downloadWillBegin" => self.log.had_effect = true,
+
             "fileChooserOpened" => self.log.file_input = params["backendNodeId"].as_i64(),
             "javascriptDialogOpening" => self.on_dialog(index, params),
             _ => self.targets.activity += u64::from(tab.on_page_event(name, params)),

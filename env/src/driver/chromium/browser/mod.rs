@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 pub(crate) use self::commands::{Pending, agent_call};
 use super::console::Console;
+use super::downloads::Downloads;
 use super::follower::Follower;
 use super::input_state::InputState;
 use super::instrument;
@@ -44,6 +45,7 @@ pub(crate) struct Browser {
     pub targets: Targets,
     pub network: Traffic,
     pub console: Console,
+    pub downloads: Downloads,
     pub sources: Sources,
     /// While calls are counted, the key of each function that has run, by its place.
     pub function_keys: FxHashMap<u64, u64>,
@@ -79,6 +81,7 @@ impl Browser {
             targets: Targets::default(),
             network: Traffic::new(setup.clone()),
             console: Console::default(),
+            downloads: Downloads::default(),
             sources: Sources::default(),
             function_keys: FxHashMap::default(),
             painter: Painter::new(painter::is_on_demand(&setup.config, headless_shell)),

@@ -131,6 +131,14 @@ async fn new_context(browser: &mut Browser) -> Result<()> {
     let context = created["browserContextId"].as_str().unwrap_or_default().to_owned();
     browser.targets.context = Some(context.clone());
     let mut downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
+    if browser.setup.watch.lock().downloads {
+        let folder = browser.downloads.folder();
+        let folder =
+            folder.map_err(|error| Error::BrowserLost(format!("its downloads have no folder: {error}")))?;
+        downloads.download_path = Some(folder.display().to_string());
+        (downloads.behavior, downloads.events_enabled) =
+            (SetDownloadBehaviorBehavior::AllowAndName, Some(true));
+    }
     downloads.browser_context_id = Some(context.into());
     browser.connection.send(None, &downloads);
     // A person's browser allows this unasked. Without it, every "Copy" button would seem broken.

@@ -41,6 +41,9 @@ pub(crate) async fn load(browser: &mut Browser, url: &str) -> Result<()> {
     if let Some(origin) = browser.log.blocked_origin.take() {
         return Err(Error::Redirected { url, origin }.into());
     }
+    if navigated["isDownload"] == true && browser.downloads.is_watched() && browser.log.is_visit {
+        return Ok(());
+    }
     let code = navigated["errorText"].as_str().unwrap_or_default();
     let status = browser.tab()?.response.as_ref().map(|(_, status)| *status).or(browser.tab()?.status);
     let is_temporary =

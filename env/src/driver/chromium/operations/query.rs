@@ -57,25 +57,30 @@ pub(crate) async fn call_frames<T: DeserializeOwned>(
     Ok(answers)
 }
 
-pub(crate) async fn distances(
+/// What the agent's call `name` says of each control and `text`. It is `gone` for one whose frame has gone.
+pub(crate) async fn ask_about<T: DeserializeOwned + Clone>(
     browser: &mut Browser,
     controls: &[&Control],
+    name: &str,
     text: &str,
-) -> Result<Vec<Option<u32>>, Error> {
+    gone: T,
+) -> Result<Vec<T>, Error> {
     let places: Vec<_> = controls.iter().map(|control| browser.input.resolve(control.handle).ok()).collect();
-    let mut distances = Vec::new();
+    let mut answers = Vec::new();
     for together in places.chunk_by(|a, b| a.as_ref().map(|it| &it.0) == b.as_ref().map(|it| &it.0)) {
-        let (handles, none): (Vec<_>, _) =
-            (together.iter().flatten().map(|(_, handle)| handle).collect(), vec![None; together.len()]);
-        distances.extend(match &together[0] {
+        let (handles, none): (Vec<_>, _) = (
+            together.iter().flatten().map(|(_, handle)| handle).collect(),
+            vec![gone.clone(); together.len()],
+        );
+        answers.extend(match &together[0] {
             Some((frame, _)) => {
                 let request = json!({"handles": handles, "text": text});
-                unless_gone(browser.call_agent(frame, "measureDistances", request).await, none)?
+                unless_gone(browser.call_agent(frame, name, request).await, none)?
             }
             None => none,
         });
     }
-    Ok(distances)
+    Ok(answers)
 }
 
 pub(crate) async fn rows(browser: &mut Browser, page: &Page) -> Result<Rows> {

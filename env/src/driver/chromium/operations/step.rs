@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chromiumoxide::cdp::browser_protocol::page::ReloadParams;
+use chromiumoxide::cdp::browser_protocol::page::{NavigateParams, ReloadParams};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
@@ -57,11 +57,12 @@ pub(crate) async fn step(browser: &mut Browser, input: &Interaction<&Control>) -
     let mut reaction = settle(browser, &mut settling).await?;
     browser.network.conditions.present = None;
     let obstacle = obstacle.or_else(|| settling.first_result["obstacle"].as_str().map(str::to_owned));
+    let untaken = browser.input.files.take().map(|_| "the click opened no file chooser".to_owned());
     reaction.navigated |= browser.targets.tabs.last().is_some_and(|tab| tab.session != active);
     // Choosing and dragging can fail when they are half done.
     let chooses = matches!(input, Interaction::Select(list, _) if list.role != Role::Slider);
     reaction.was_withheld = obstacle.is_some() && !chooses && !matches!(input, Interaction::Drag(..));
-    reaction.obstacle = obstacle.or(reaction.obstacle);
+    reaction.obstacle = obstacle.or(reaction.obstacle).or(untaken);
     Ok(reaction)
 }
 
@@ -137,6 +138,13 @@ async fn send_input(browser: &mut Browser, input: &Interaction<&Control>) -> Res
             load(browser, "about:blank").await?;
             load(browser, &program::address_of(browser, url)).await?;
             forget_history(browser);
+        }
+        // As after a click, whatever comes of it is the app's doing.
+        Interaction::OpenMail(url) => navigate(browser, &NavigateParams::new(url))?,
+        Interaction::Upload(control, files) => {
+            browser.input.files = Some(files.clone());
+            let verb = if control.role == Role::File { Verb::Upload } else { Verb::Click };
+            return Box::pin(send_input(browser, &Interaction::On(*control, verb))).await;
         }
         Interaction::Page(PageVerb::Back) => go_back(browser)?,
         Interaction::Page(PageVerb::Reload) => navigate(browser, &ReloadParams::default())?,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::mouse::aim;
 use super::{Browser, Result, SCRIPT_SCHEME, await_input, items, object_of, text, without_imports};
+use crate::action::File;
 
 const UPLOAD: &str = include_str!("../../../../page/standalone/upload.js");
 
@@ -32,11 +33,16 @@ async fn set_file(browser: &mut Browser, input: String) -> Result<()> {
     let attributes = items(&described["node"]["attributes"]).as_slice();
     let accept =
         attributes.chunks_exact(2).find(|pair| pair[0] == "accept").and_then(|pair| pair[1].as_str());
-    let file = crate::values::upload(accept.unwrap_or_default());
-    let file =
-        json!({"name": file.name, "type": file.media_type, "base64": BASE64_STANDARD.encode(file.bytes)});
+    let files =
+        browser.input.files.take().unwrap_or_else(|| vec![crate::values::upload(accept.unwrap_or_default())]);
+    if files.len() > 1 && !attributes.iter().step_by(2).any(|name| name == "multiple") {
+        browser.log.refusal = Some("it takes only one file".into());
+        return Ok(());
+    }
+    let encoded = |file: File| json!({"name": file.name, "type": file.media_type, "base64": BASE64_STANDARD.encode(file.bytes)});
+    let files: Value = files.into_iter().map(encoded).collect();
     let mut call = CallFunctionOnParams::new(format!(
-        "function () {{\n{}giveFile(this, {file});\n//# sourceURL={SCRIPT_SCHEME}standalone\n}}",
+        "function () {{\n{}giveFiles(this, {files});\n//# sourceURL={SCRIPT_SCHEME}standalone\n}}",
         without_imports(UPLOAD)
     ));
     (call.object_id, call.user_gesture) = (Some(input.into()), Some(true));
