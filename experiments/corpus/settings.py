@@ -47,11 +47,12 @@ def restoring(copy: RunningApp) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def self_started(
-    name: str | App, workers: int = 1, source: Sequence[str] = (), **changes: Any
+    name: str | App, workers: int = 1, source: Sequence[str] = (), mail: bool = False, **changes: Any
 ) -> Iterator[dict[str, Any]]:
     """Settings with which domgym itself starts the app and restores its data, in a copy for each worker.
 
-    With `source` it is measured, and so keeps the environment that domgym gives it.
+    With `source` it is measured, and so keeps the environment that domgym gives it. With `mail`, Roundup and the
+    Django sites send theirs to domgym.
     """
     app = find(name) if isinstance(name, str) else name
     install(app)
@@ -61,11 +62,22 @@ def self_started(
         own = Path(folder, "{worker}")
         variables = [f"{key}={value}" for key, value in environment(own).items()]
         command = shlex.join(
-            ["env", *([] if source else ["-i"]), *variables, *app.recipe.command(app.home, "{port}")]
+            [
+                "env",
+                *([] if source else ["-i"]),
+                *variables,
+                *app.recipe.command(app.home, "{port}"),
+                *["{mail_port}"] * mail,
+            ]
         )
         start = f"cd {shlex.quote(str(own))} && exec {command}"
-        settings = {"start": start, "data": [str(own / path) for path in app.data], "folder": folder}
+        settings: dict[str, Any] = {
+            "start": start,
+            "data": [str(own / path) for path in app.data],
+            "folder": folder,
+        }
         settings |= {"source": list(source)} if source else {}
+        settings |= {"mail": True} if mail else {}
         yield _settings(app, f"http://{HOST}:{{port}}{app.start_path}", {"app": settings} | changes)
 
 

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::printable;
 
+pub(crate) const DELAY: std::time::Duration = std::time::Duration::from_secs(5);
+
 /// Something that can happen to any user, and that an app must cope with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Condition {
@@ -25,6 +27,8 @@ pub enum Condition {
     RepeatedWrite,
     /// The present user sends, as its own, the GET for this address that the main user's page has sent.
     RepeatedRead(String),
+    /// Five real seconds pass, as some forms demand of whoever fills them.
+    Delay,
 }
 
 impl Condition {
@@ -37,6 +41,7 @@ impl Condition {
             Self::TimeZone(zone) => format!("time-zone {zone}"),
             Self::Role(Some(role)) => format!("role {role}"),
             Self::Role(None) => "main-user".into(),
+            Self::Delay => "delay".into(),
             Self::WithheldWrites => "withheld-writes".into(),
             Self::RepeatedWrite => "repeated-write".into(),
             Self::RepeatedRead(address) => format!("repeated-read {address}"),
@@ -54,7 +59,7 @@ impl Condition {
             Some(("time-zone", zone)) => Some(Self::TimeZone(zone.to_owned())),
             Some(("role", role)) => Some(Self::Role(Some(role.to_owned()))),
             Some(("repeated-read", address)) => Some(Self::RepeatedRead(address.to_owned())),
-            _ => [Self::FailingWrites, Self::LateAnswers, Self::SlowConnection]
+            _ => [Self::FailingWrites, Self::LateAnswers, Self::SlowConnection, Self::Delay]
                 .into_iter()
                 .chain([Self::Role(None), Self::WithheldWrites, Self::RepeatedWrite])
                 .find(|condition| condition.name() == name),
@@ -71,6 +76,7 @@ impl fmt::Display for Condition {
             Self::TimeZone(zone) => write!(f, "set the time zone to {}", printable(zone)),
             Self::Role(Some(role)) => write!(f, "go on as {}", printable(role)),
             Self::Role(None) => f.write_str("go on as the main user"),
+            Self::Delay => write!(f, "wait {} s", DELAY.as_secs()),
             Self::WithheldWrites => f.write_str("keep the writes that follow from reaching the server"),
             Self::RepeatedWrite => f.write_str("send the withheld write with this user's own credentials"),
             Self::RepeatedRead(address) => write!(f, "request {}", printable(address)),

@@ -13,6 +13,7 @@ mod record;
 mod target;
 
 pub use self::condition::Condition;
+pub(crate) use self::condition::DELAY;
 pub use self::file::File;
 pub use self::flat::{Action, PageVerb, Verb};
 pub use self::interaction::{Interaction, OptionRef, Value, Wait};

@@ -171,6 +171,10 @@ impl Session {
             Interaction::SetUp(repeat @ (Condition::RepeatedWrite | Condition::RepeatedRead(_))) => {
                 Box::pin(self.repeat(repeat)).await?
             }
+            Interaction::SetUp(Condition::Delay) => {
+                Box::pin(tokio::time::sleep(crate::action::DELAY)).await;
+                self.driver.perform(&Interaction::Page(PageVerb::Wait)).await?
+            }
             _ => self.driver.perform(interaction).await?,
         };
         let mut reaction = self.keep_login(reaction).await?;

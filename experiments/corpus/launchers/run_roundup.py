@@ -1,5 +1,5 @@
 # mypy: disable-error-code="import-not-found, import-untyped"
-"""`run_roundup.py seed|PORT`: fill or serve the Roundup tracker in the current folder."""
+"""`run_roundup.py seed|PORT [MAIL_PORT]`: fill or serve the Roundup tracker in the current folder."""
 
 import sys
 from pathlib import Path
@@ -62,12 +62,15 @@ def seed() -> None:
     db.close()
 
 
-def serve(port: int) -> None:
+def serve(port: int, mail_port: int = 0) -> None:
     """Serve the tracker, with its links pointing at this copy."""
     # Roundup would mail a traceback, and log nothing.
     Client.send_error_to_admin = lambda _client, _subject, _html, text: print(text, file=sys.stderr)
     app = RequestDispatcher(str(Path.cwd()))
     app.tracker.config["TRACKER_WEB"] = f"http://127.0.0.1:{port}/"
+    if mail_port:
+        for key, value in {"MAIL_DEBUG": "", "MAIL_HOST": "127.0.0.1", "MAIL_PORT": mail_port}.items():
+            app.tracker.config[key] = value
     waitress.serve(app, host="127.0.0.1", port=port)
 
 
@@ -75,4 +78,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "seed":
         seed()
     else:
-        serve(int(sys.argv[1]))
+        serve(*map(int, sys.argv[1:]))

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="import-not-found, import-untyped"
-"""`run_site.py seed SEEDER PASSWORD|PORT`: fill or serve the Django project in the current folder."""
+"""`run_site.py seed SEEDER PASSWORD|PORT [MAIL_PORT]`: fill or serve the Django project in the current folder."""
 
 import importlib
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 import django
 import waitress
 from django.apps import apps
+from django.conf import settings
 from django.core.management import call_command
 from django.core.signals import request_started
 from django.core.wsgi import get_wsgi_application
@@ -24,8 +25,12 @@ def seed(seeder: str, password: str) -> None:
         importlib.import_module(seeder).seed(admin)
 
 
-def serve(port: int) -> None:
+def serve(port: int, mail_port: int = 0) -> None:
     """Serve the project, with its absolute links pointing at this copy."""
+    settings.ST_SITE_URL = f"http://127.0.0.1:{port}/"
+    if mail_port:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mail_port
     if apps.is_installed("django.contrib.sites"):
         sites = apps.get_model("sites.Site").objects
         sites.update(domain=f"127.0.0.1:{port}")
@@ -41,4 +46,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "seed":
         seed(*sys.argv[2:])
     else:
-        serve(int(sys.argv[1]))
+        serve(*map(int, sys.argv[1:]))

@@ -4,6 +4,7 @@ mod approaching;
 mod events;
 mod experimenting;
 mod mail;
+mod pacing;
 mod scenarios;
 mod snapshots;
 mod worker;
@@ -46,6 +47,7 @@ struct Exploration<'a> {
     agenda: RefCell<Agenda>,
     denials: RefCell<Denials>,
     mail: RefCell<mail::Reader>,
+    pacer: RefCell<pacing::Pacer>,
     valuer: Option<Valuer>,
     ignore: &'a Ignore,
     baseline: &'a Baseline,
@@ -85,6 +87,7 @@ pub async fn explore(
         agenda: RefCell::default(),
         denials: Denials::new(roles).into(),
         mail: RefCell::default(),
+        pacer: RefCell::default(),
         valuer: explorers.first().and_then(|first| first.valuer.clone()),
         ignore,
         baseline,

@@ -183,10 +183,11 @@ impl Explorer {
             None => recorder.start(&start, &scheduler)?,
         }
         history.iter().for_each(|history| run.note_leads(worker, history, &first));
-        let (mut at_first_step, mut from_mail) = (true, Vec::new().into_iter());
+        // Steps that are due go before the scheduler's.
+        let (mut at_first_step, mut due) = (true, Vec::new().into_iter());
         while run.spent().is_none() {
             let is_novel = run.state().episode(worker).is_novel;
-            let next = match from_mail.next().filter(|_| self.env.is_running()) {
+            let next = match due.next().filter(|_| self.env.is_running()) {
                 Some(decision) => Next::Step(decision),
                 None => scheduler.next(&mut run.graph(), self.policy.as_mut(), is_novel)?,
             };
@@ -195,9 +196,9 @@ impl Explorer {
                 Next::Restart(route) => return Ok(EpisodeEnd::Done(route)),
             };
             let is_return = decision.source == Source::Return;
-            let reads_mail = self.search && !is_return && from_mail.len() == 0;
+            let is_free = self.search && !is_return && due.len() == 0;
             let error = match run
-                .await_step(self.step(&decision.action, history.as_mut(), reads_mail.then_some(run)))
+                .await_step(self.step(&decision.action, history.as_mut(), is_free.then_some(run)))
                 .await
             {
                 Ok(step) => {
@@ -205,15 +206,19 @@ impl Explorer {
                     recorder.step(&step, decision, &mut scheduler)?;
                     self.keep_snapshot(worker, run, &step).await;
                     at_first_step = false;
-                    if reads_mail && touched_page(&step.record) && self.env.is_running() {
-                        from_mail = run.read_mail(self.env.session_mut())?.into_iter();
+                    if is_free && touched_page(&step.record) && self.env.is_running() {
+                        let mut steps = run.read_mail(self.env.session_mut())?;
+                        steps.extend(
+                            run.pacer.borrow_mut().after(&step, &run.state().episode(worker).trajectory),
+                        );
+                        due = steps.into_iter();
                     }
                     let Some(history) = history.as_ref().filter(|_| touched_page(&step.record)) else {
                         continue;
                     };
                     run.note_leads(worker, history, &first);
                     let is_midway = is_return
-                        || from_mail.len() > 0
+                        || due.len() > 0
                         || is_filling(&step.record)
                         || step.record.outcome == Outcome::Navigated;
                     if !is_midway && run.agenda.borrow().interrupts(run.total()) {

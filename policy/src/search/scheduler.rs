@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use domgym_env::{
-    Action, Config, Flag, Item, Label, Observation, Outcome, PageVerb, Record, SignalKind, Step, Verb, View,
+    Action, Config, Flag, Interaction, Item, Label, Observation, Outcome, PageVerb, Record, SignalKind, Step,
+    Verb, View,
 };
 
 use itertools::Itertools;
@@ -254,6 +255,9 @@ impl Scheduler {
         let mut has_new_tool = false;
         if let Some((record, keys)) = self.last.take() {
             self.form.update(counts, &record, keys, view);
+            // A mail's link leads to a form that is worth filling in earnest, such as the first login.
+            self.form.is_open |=
+                matches!(record.interaction, Interaction::OpenMail(_)) && view.has(Label::Form);
             let is_first_click = record.interaction.verb() == Some(Verb::Click)
                 && keys.is_some_and(|keys| counts.get(keys.kind).tries == 1);
             has_new_tool = record.outcome != Outcome::Navigated

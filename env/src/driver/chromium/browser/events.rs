@@ -74,6 +74,11 @@ impl Browser {
             ("Browser" | "Page", "downloadWillBegin", _) => {
                 log.had_effect = true;
                 self.downloads.on_begin(params);
+                // A browser with a window closes a popup that has shown nothing else. One without leaves it, unusable.
+                let is_it = |tab: &Tab| tab.id() == params["frameId"] && tab.url().is_empty();
+                if let Some(popup) = self.targets.tabs.iter().position(is_it).filter(|index| *index > 0) {
+                    self.close_tab(popup);
+                }
             }
             ("Fetch", ..) => {
                 let refused_popup = network.on_paused(connection, targets, log, self.access, session, params);
@@ -191,7 +196,6 @@ impl Browser {
             }
             "frameNavigated" => self.on_commit(index, &params["frame"]),
             "windowOpen" => self.log.popups_expected += 1,
-
             "fileChooserOpened" => self.log.file_input = params["backendNodeId"].as_i64(),
             "javascriptDialogOpening" => self.on_dialog(index, params),
             _ => self.targets.activity += u64::from(tab.on_page_event(name, params)),
