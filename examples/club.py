@@ -81,8 +81,8 @@ class Club(BaseHTTPRequestHandler):
 
     def _page_login(self, fields: dict[str, str]) -> None:
         row = (secrets.token_hex(16), fields.get("email"), fields.get("password"))
-        query = "update members set session = coalesce(session, ?) where email = ? and password = ? and token is null"
-        if found := self.db.execute(f"{query} returning session", row).fetchall():
+        query = "update members set session = coalesce(session, ?) where email = ? and password = ?"
+        if found := self.db.execute(f"{query} and token is null returning session", row).fetchall():
             return self._send(303, "", {"Location": "/claims", "Set-Cookie": f"club={found[0][0]}"})
         return self._show("Log in", ("Wrong or unconfirmed." if fields else "") + form(ACCOUNT, "Enter"))
 

@@ -51,8 +51,8 @@ def self_started(
 ) -> Iterator[dict[str, Any]]:
     """Settings with which domgym itself starts the app and restores its data, in a copy for each worker.
 
-    With `source` it is measured, and so keeps the environment that domgym gives it. With `mail`, Roundup and the
-    Django sites send theirs to domgym.
+    With `source` it is measured, and so keeps the environment that domgym gives it.
+    With `mail`, Roundup and the Django sites send theirs to domgym.
     """
     app = find(name) if isinstance(name, str) else name
     install(app)

@@ -21,7 +21,7 @@ SEEDED_ISSUES = 6
 
 
 def scenario(number: int) -> dict[str, Any]:
-    """File an issue for somebody, who is told by mail. A scenario that saw another's data would count too many."""
+    """File an issue for somebody, who is told by mail. Another scenario's data would spoil the count."""
     priority, database = PRIORITIES[number % len(PRIORITIES)], "sqlite:${worker}/db/db"
     query = "select _name from _issue join _priority on _priority.id = _issue._priority where _title = :title"
     return {

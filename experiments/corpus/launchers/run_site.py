@@ -1,5 +1,5 @@
 # mypy: disable-error-code="import-not-found, import-untyped"
-"""`run_site.py seed SEEDER PASSWORD|PORT [MAIL_PORT]`: fill or serve the Django project in the current folder."""
+"""`run_site.py seed SEEDER PASSWORD|PORT [MAIL_PORT]`: fill or serve the Django project in this folder."""
 
 import importlib
 import os

@@ -11,12 +11,15 @@ from support.shell import assert_refused
 
 PAGE = """<a href=/a.csv>Sheet</a> <a href=/a.xlsx target=_blank>Book</a>
 <button onclick="Object.assign(document.createElement('a'), {download: 'made.json',
-  href: window.URL.createObjectURL(new Blob([JSON.stringify([{name: 'Tea', price: 3.5}, {name: 'Café', price: 12}])]))}).click()">Make</button>
+  href: window.URL.createObjectURL(new Blob([JSON.stringify(prices)]))}).click()">Make</button>
 <table><tr><th>Name<th>Price<tr><td>Tea<td>$3.50<tr><td>Café<td>$12.00</table>
 <label>Papers <input type=file multiple onchange=show(files)></label>
 <input type=file hidden id=photo onchange=show(files)><button onclick=photo.click()>Add a photo</button>
 <p id=out></p><script>
-async function show(files) { for (const file of files) out.append(`${file.name} ${file.type} ${await file.text()}. `) }
+const prices = [{name: 'Tea', price: 3.5}, {name: 'Café', price: 12}];
+async function show(files) {
+  for (const file of files) out.append(`${file.name} ${file.type} ${await file.text()}. `)
+}
 </script>"""
 
 

@@ -11,14 +11,16 @@ CONTROLS = """<label><input type=checkbox checked onchange="did('news ' + checke
 <label>Note <input value=old oninput="did('note [' + value + ']')"></label>
 <button ondblclick="did('twice')" oncontextmenu="did('menu'); return false">Row</button>
 <div draggable=true>Card</div><button ondragover="return false" ondrop="did('dropped')">Done</button>
-<button class=icon onclick="did('first')"></button><button class=icon data-id=2 onclick="did('second')"></button>
+<button class=icon onclick="did('first')"></button>
+<button class=icon data-id=2 onclick="did('second')"></button>
 <p id=log></p><div style="height: 3000px"></div><script>
 const did = what => log.append(what + '. ');
 onkeydown = event => { if (event.ctrlKey && event.key == 'k') did('chord') };
 addEventListener('scroll', () => did('scrolled'), {once: true});
 </script>"""
 BOARD = """<label>Draft <input></label><button onclick="fetch('/post', {method: 'POST'})">Post</button>
-<p id=posts></p><script>setInterval(async () => posts.textContent = await (await fetch('/posts')).text(), 200)</script>"""
+<p id=posts></p>
+<script>setInterval(async () => posts.textContent = await (await fetch('/posts')).text(), 200)</script>"""
 
 
 def test_each_action_has_a_step(shell, serve):
@@ -86,7 +88,7 @@ def test_a_flow_takes_values_and_is_no_scenario(shell, serve):
         'flow: [type: {into: Note, text: "${text}"}, see: "[${text}]"]'
     )
     (shell.folder / "all/a.yaml").write_text(
-        'variables: {name: tea}\nsteps: [use: {flow: parts/note.yaml, with: {text: "hot ${name}"}}, see: hot tea]'
+        'variables: {x: tea}\nsteps: [use: {flow: parts/note.yaml, with: {text: "hot ${x}"}}, see: hot tea]'
     )
     run = shell.run("check", "all", f"--url={serve({'/': CONTROLS})}")
     assert (run.returncode, "\n1 passed (page only)\n" in run.stdout) == (0, True), run.stderr

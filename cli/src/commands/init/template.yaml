@@ -27,6 +27,7 @@ url: "http://localhost:3000"
 ## With {port} in `url` and in `start`, each worker gets a server of its own on a free port.
 ## `data` lists files, folders and postgres:// or mysql:// addresses. They are restored before each
 ## episode, and end as they were found. For other kinds of data, `reset` names a command.
+## With `mail: true` and {mail_port} in `start`, hunts and scenarios read the mail that the app sends.
 # app:
 #   start: npm start
 #   data: [db.sqlite3, uploads/]

@@ -9,8 +9,10 @@ from urllib.parse import parse_qsl
 
 from support.server import Request, Response, Server, page
 
-FORM = "<form method=post action=/join><label>Email <input type=email name=email required></label><button>Sign up</button></form>"
-CODE = "<form method=post action=/code><label>Verification code <input name=code required></label><button>Verify</button></form>"
+FORM = """<form method=post action=/join><label>Email <input type=email name=email required></label>
+<button>Sign up</button></form>"""
+CODE = """<form method=post action=/code><label>Verification code <input name=code required></label>
+<button>Verify</button></form>"""
 WELCOME = '<p>Hello.</p><a href="{origin}/confirm/{token}">Confirm</a>'
 
 
