@@ -44,7 +44,7 @@ def scenario(number: int) -> dict[str, Any]:
         "checks": [
             {"equal": ["stored", {"value": "none" if number % 7 == 6 else priority}]},
             {"equal": ["issues", SEEDED_ISSUES + 1]},
-            {"contains": ["notice.subject", "title"]},
+            {"matches": ["notice.subject", "${title}$"]},
         ],
     }
 

@@ -81,6 +81,7 @@ pub async fn run(
     let settings = &settings;
     let ignore = Ignore::new(&options.ignore)?;
     let baseline = Baseline::load(options.baseline.as_deref(), options.one_off.update_baseline)?;
+    baseline.warnings().for_each(|warning| tracing::warn!("{warning}"));
     let changes = options.changed.as_deref().map(|since| Changes::read(&settings.env, since)).transpose()?;
     let read = |from| read_earlier(from, &baseline, changes.as_ref());
     let earlier = options.one_off.from.as_deref().map(read).transpose()?;

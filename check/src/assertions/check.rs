@@ -272,13 +272,22 @@ impl Check {
             Contains | NotContains => {
                 // That nothing was found does not show that something is absent.
                 let all = if relation == Contains { variables.list(name)? } else { variables.all(name)? };
+                // A table is searched in all its columns, unless one is named.
+                let table =
+                    variables.get(name).filter(|it| !name.contains('.') && it.source != Some(Source::Mail));
+                let all = all
+                    .iter()
+                    .chain(
+                        table.into_iter().flat_map(|it| it.fields.iter().skip(1)).flat_map(|it| &it.values),
+                    )
+                    .collect_vec();
                 let part = values.side(second)?.scalar;
                 if part.text.trim().is_empty() {
                     return Err(format!("{} is empty", second.title()));
                 }
                 let is_in = all.iter().any(|value| shows(&value.text, &part.text));
                 let shown =
-                    Some(joined(all.iter().take(4).map(Scalar::shown), ", ")).filter(|it| !it.is_empty());
+                    Some(joined(all.iter().take(4).map(|it| it.shown()), ", ")).filter(|it| !it.is_empty());
                 let (has, shown) = (if is_in { "has" } else { "lacks" }, shown.unwrap_or("empty".into()));
                 (is_in == (relation == Contains), format!("{name} {has} {}: it is {shown}", part.shown()))
             }

@@ -178,15 +178,11 @@ impl Verification {
                 let one = spec.fetch(env.session_mut(), context, variables, self.decimal).await;
                 variables.set(name, one.to_variable(None));
                 // The session knows only the codes that it recognises itself.
-                if spec.is_mail()
-                    && spec.has_pattern()
-                    && (names_secret(name) || name.contains("code") || name.contains("link"))
-                {
-                    variables
-                        .list(name)
-                        .into_iter()
-                        .flatten()
-                        .for_each(|code| env.session().secrets().add(&code.text));
+                let is_secret =
+                    |name: &str| names_secret(name) || name.contains("code") || name.contains("link");
+                let extracted = one.fields.iter().flatten().filter(|_| spec.is_mail() && spec.has_pattern());
+                for field in extracted.filter(|field| is_secret(name) || is_secret(&field.name)) {
+                    field.values.iter().for_each(|code| env.session().secrets().add(&code.text));
                 }
                 found.push((name.to_owned(), one));
             }

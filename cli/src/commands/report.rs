@@ -23,7 +23,10 @@ pub struct ReportArgs {
 }
 
 pub fn report(ReportArgs { folders, out }: &ReportArgs) -> Result<Exit> {
-    if let ([folder], None) = (&folders[..], out) {
+    // A shard alone may be all that is left of a suite, which a merge reports.
+    if let ([folder], None) = (&folders[..], out)
+        && CheckReport::read(folder).is_none_or(|it| it.shard.is_none())
+    {
         return rewrite(folder);
     }
     let merged = Merged::gather(folders, out.as_deref())?;

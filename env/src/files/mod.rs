@@ -215,7 +215,7 @@ mod tests {
             ("headed: 2", "headed: expected true or false, but found \"2\""),
             ("viewport: [1, 2, 3]", "viewport: expected a list of 2 values, but found 3"),
             ("allow: [a, [b]]", "allow[1]: expected one text, but found a list"),
-            ("login: {steps: {type: {into: a}}}", "login.steps.type: `text` is missing"),
+            ("login: {steps: {type: {into: a}}}", "login.steps: `type` needs either `text` or `totp`"),
             ("<<: 1", "`<<` takes a map, or a list of maps"),
             ("locale: !de", "locale: a value that begins with ! must stand in quotes"),
         ] {

@@ -25,10 +25,22 @@ pub(super) fn read(source: &str) -> (String, Vec<MailLink>) {
                 links
                     .extend(element.attr("href").map(|href| MailLink { address: href.trim().into(), label }));
             }
-            Node::Text(words) if opens && unshown == 0 => text += &words.replace('\n', " "),
+            Node::Text(words) if opens && unshown == 0 => {
+                // A style may put an inline element, such as that of a code, on a line of its own.
+                if text.ends_with(|c: char| c.is_ascii_digit())
+                    && words.starts_with(char::is_uppercase)
+                    && words.contains(' ')
+                {
+                    text.push(' ');
+                }
+                text += &words.replace('\n', " ");
+            }
             _ => {}
         }
     }
     let lines = text.lines().map(|line| line.split_whitespace().join(" "));
-    (lines.filter(|line| !line.is_empty()).join("\n"), links)
+    let text = lines.filter(|line| !line.is_empty()).join("\n");
+    // A code may have a cell for each digit.
+    let joined = |digits: &regex::Captures| digits[0].replace('\n', "");
+    (regex::regex!(r"(?m)^\d(?:\n\d){3,7}$").replace_all(&text, joined).into_owned(), links)
 }

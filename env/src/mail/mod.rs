@@ -56,8 +56,9 @@ impl Mail {
         for part in message.text_bodies().chain(message.html_bodies()) {
             match &part.body {
                 PartType::Text(text) => {
-                    links.extend(links_in(text));
-                    texts.push(text.replace("\r\n", "\n").trim().to_owned());
+                    let text = unwrapped(&text.replace("\r\n", "\n"), part);
+                    links.extend(links_in(&text));
+                    texts.push(text.trim().to_owned());
                 }
                 PartType::Html(source) => {
                     let (text, own) = html::read(source);
@@ -72,7 +73,7 @@ impl Mail {
         let subject = message.subject().unwrap_or_default().to_owned();
         let links = links.into_iter().unique_by(|link| link.address.clone()).collect_vec();
         let words = links.iter().fold(format!("{text}\n\n{subject}"), |words, link| {
-            if link.address.contains("://") { words.replace(&link.address, "") } else { words }
+            if link.address.contains("://") { words.replace(&link.address, "…") } else { words }
         });
         Self {
             from: message.from().and_then(|it| it.first()?.address()).unwrap_or_default().to_owned(),
@@ -104,6 +105,19 @@ impl MailLink {
     /// Whether a part of it looks random, as in a link that confirms or logs in.
     pub fn has_token(&self) -> bool {
         secrets::tokens_in(&self.address).next().is_some()
+    }
+}
+
+/// Joins the lines that the sender has wrapped, as RFC 3676 says.
+fn unwrapped(text: &str, part: &MessagePart) -> String {
+    let has = |name, value| {
+        part.content_type()
+            .and_then(|it| it.attribute(name))
+            .is_some_and(|it: &str| it.eq_ignore_ascii_case(value))
+    };
+    match has("format", "flowed") {
+        true => text.replace("\n ", "\n").replace(" \n", if has("delsp", "yes") { "" } else { " " }),
+        false => text.to_owned(),
     }
 }
 

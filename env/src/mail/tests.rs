@@ -35,6 +35,15 @@ fn codes_are_told_from_other_numbers() {
         ("The password is now: xKwpTrbq", Some("xKwpTrbq")),
         ("您的验证码是 5521，请勿泄露", Some("5521")),
         ("Enter the code 77120 on the page.", Some("77120")),
+        ("Your temporary password is: Wint3r!Blue$42.", Some("Wint3r!Blue$42")),
+        ("Enter this code within 10 minutes: 739184", Some("739184")),
+        ("Your code for ann42@example.com is 904417", Some("904417")),
+        ("Use 582047 to verify your account.", Some("582047")),
+        ("Your verification number is 315577", Some("315577")),
+        ("Please enter the PIN 8264 to continue", Some("8264")),
+        ("Your login code is QWHZ-KPTR", Some("QWHZ-KPTR")),
+        ("Reset your password within 3600 seconds\n\n2030\n", None),
+        ("Use the password you chose, your username is: alice99", None),
         ("Your password is: changed. Date: 2030-01-02", None),
         ("Postal code: 10115\n\n2030\n", None),
         ("Reset your password: http://a.test/reset/48211234", None),
@@ -50,12 +59,26 @@ fn tokens_are_told_from_names() {
         ("/?@action=confrego&otk=abcd", vec!["abcd"]),
         ("/#/invite/0b7c1a52-1f0e-4a6b-9c1d-2e3f4a5b6c7d", vec!["0b7c1a52-1f0e-4a6b-9c1d-2e3f4a5b6c7d"]),
         ("/activate/7/eyJpZCI:1tX-aB_cD:Qq/", vec!["eyJpZCI:1tX-aB_cD:Qq"]),
+        ("/internationalization/JohnSmith?sortkey=title", vec![]),
         ("/issue1234?utm_campaign=a1b2c3d4e5", vec![]),
         ("/topic/5/summer-sale-2030/notifications", vec![]),
     ] {
         let mail = mail("text/plain", &format!("See <http://a.test{path}>."));
         assert_eq!(mail.secrets().collect_vec(), tokens, "{path}");
     }
+}
+
+#[test]
+fn layout_neither_splits_nor_lengthens_a_secret() {
+    for html in [
+        "Your code:<table><td>5<td>5<td>1<td>9<td>0<td>2</table>",
+        "Your code: <b>551902</b><span>It expires soon",
+    ] {
+        assert_eq!(mail("text/html", html).code.as_deref(), Some("551902"));
+    }
+    let flowed =
+        mail("text/plain; format=flowed; delsp=yes", "See  \r\nhttp://a.test/c/5d7e \r\n01aa9f\r\nBye");
+    assert_eq!(flowed.text, "See http://a.test/c/5d7e01aa9f\nBye");
 }
 
 proptest! {

@@ -22,14 +22,18 @@ pub(super) struct Failure {
 
 /// If the program has died of them, the crash is the finding.
 pub(super) fn check(log: &ErrorLog) -> Vec<Signal> {
-    let signal = |Failure { message, stack, place, .. }| {
+    let mut has_gone_on = false;
+    let signal = |Failure { message, stack, place, is_fatal }| {
         // GTK 3 trips over its own objects for tabs and cells, which it makes only for readers of the tree.
         // GDK's checks are about the display, which is ours.
         let of_reading =
             regex!(r"(?i)^(atk|gdk|gtk_(notebook|tree|cell|icon_view|list_store))_|at-?spi|accessib|a11y");
         let is_ours = of_reading.is_match(&format!("{message} {place}"));
         // At the start, it may only miss a service that the sandbox lacks.
-        let kind = if log.is_start || is_ours { SignalKind::ConsoleError } else { SignalKind::Exception };
+        let is_doubtful = log.is_start || is_ours;
+        // A library that goes on with a bad value fails check after check, for one bug.
+        let follows = !is_doubtful && !is_fatal && std::mem::replace(&mut has_gone_on, true);
+        let kind = if is_doubtful || follows { SignalKind::ConsoleError } else { SignalKind::Exception };
         Signal { stack, ..Signal::new(kind, message, &log.url, place) }
             .backed_by(EvidenceSource::Log, last_lines(log))
     };
@@ -186,6 +190,15 @@ mod tests {
             PYTHON.replace("Zero", "No")
         );
         assert_eq!(read(&chain), ["NoDivisionError: division by zero @ store.py:9:0"]);
+    }
+
+    #[test]
+    fn checks_that_fail_in_a_row_are_one_finding() {
+        let output =
+            "Gtk-CRITICAL **: a: assertion 'x' failed\nGtk-CRITICAL **: b: assertion 'y' failed".into();
+        let kinds: Vec<_> =
+            check(&ErrorLog { output, ..ErrorLog::default() }).iter().map(|it| it.kind).collect();
+        assert_eq!(kinds, [SignalKind::Exception, SignalKind::ConsoleError]);
     }
 
     #[test]

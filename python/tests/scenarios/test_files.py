@@ -65,6 +65,7 @@ def test_a_download_is_evidence(shell, serve):
             "equal: [name, {value: prices.csv}]",
             "equal: [type, text/csv]",
             "count: [file.name, 2]",
+            "contains: [file, 12]",
         ),
         scenario("Book", "file: {download: prices.xlsx}", same, "contains: [file.day, 2030-01-02]"),
         scenario(

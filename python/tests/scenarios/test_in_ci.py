@@ -54,10 +54,11 @@ def test_workers_and_merged_shards_give_the_verdicts_of_one_run(shell):
     assert outcomes(shell, "all") == outcomes(shell, "two")
     assert "**failed** `member 1`" in (shell.folder / "all/summary.md").read_text()
 
+    assert shell.run("report", "s1").returncode == 3
     run = shell.run("report", "s1", "--out=part")
     assert (run.returncode, "shard 2/3 is missing" in run.stdout) == (3, True)
     shutil.rmtree(shell.folder / "s1")
-    assert shell.run("report", "part", "s2", "s3", "--out=again").returncode == 1
+    assert shell.run("report", "part", "all", "s3", "--out=again").returncode == 1
     assert outcomes(shell, "again") == outcomes(shell, "two")
     assert_refused(shell.run("report", "s2", "s1"), 2, "s1")
 
@@ -92,12 +93,16 @@ def test_hunts_merge_and_a_finding_is_accepted_for_a_time(shell, app):
     later = today + datetime.timedelta(7)
     accept = ["accept", "all", by_jobs[2][:6], "--baseline=known.yaml", '--reason=See "A-1": soon']
     assert_refused(shell.run(*accept, f"--until={today}"), 2, "later than today")
-    assert [shell.run(*accept, f"--until={later}").returncode for _ in range(2)] == [0, 0]
-    assert known.read_text().count("- id") == 1
+    assert shell.run(*accept, f"--until={later}").returncode == 0
+    known.write_text(known.read_text().replace("    kind:", "    owner: ann  # asked\n    kind:"))
+    assert shell.run(*accept, f"--until={later}").returncode == 0
+    assert [known.read_text().count(it) for it in ("- id", "until:", "owner: ann  # asked")] == [1, 1, 1]
     shell.run(*hunt, "--baseline=known.yaml", "--out=c")
     assert [it["id"] for it in shell.report("c")["findings"] if it["known"]] == [by_jobs[2]]
 
     known.write_text(known.read_text().replace(f'"{later}"', str(today)))
-    shell.run(*hunt, "--baseline=known.yaml", "--out=d")
+    assert "no longer counts" in shell.run(*hunt, "--baseline=known.yaml", "--out=d").stderr
     assert not any(it["known"] for it in shell.report("d")["findings"])
     assert any(f"accepted until {today}" in it and "A-1" in it for it in shell.report("d")["warnings"])
+    assert shell.run(*hunt, "--baseline=known.yaml", "--update-baseline", "--out=e").returncode == 0
+    assert [known.read_text().count(it) for it in ("- id", "until: null", "owner: ann")] == [2, 1, 1]

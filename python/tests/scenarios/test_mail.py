@@ -65,6 +65,14 @@ def test_a_step_uses_a_late_mail_whose_secret_reaches_no_output(shell, app, html
     assert_masked(app, report["out"], report["stdout"])
 
 
+def test_a_code_that_only_a_pattern_finds_is_masked(shell, app):
+    app.html = "<p>The magic word: {code}</p>"
+    scenario = BY_CODE.replace("evidence:", "evidence:\n  own: {mail: '*', pattern: 'word: (?P<code>.+)'}")
+    report = check(shell, app.url, scenario.replace("mail.code", "own.code"))
+    assert verdicts(report) == ["passed"]
+    assert_masked(app, report["out"], report["stdout"])
+
+
 def test_the_html_of_a_mail_stays_text(shell, app):
     app.html = "<img src=x onerror=alert(1)><p>&lt;script&gt;alert(2)&lt;/script&gt;</p>" + WELCOME
     report = check(shell, app.url, BY_LINK)

@@ -102,6 +102,15 @@ impl Job {
         }
     }
 
+    pub fn warnings(&self) -> &[String] {
+        self.hunt().map_or(&[], |report| &report.warnings)
+    }
+
+    /// The same for a job and its copy in an earlier merge.
+    pub fn stored(&self) -> Option<Vec<u8>> {
+        fs::read(self.folder.join(REPORT_FILE)).ok()
+    }
+
     pub fn started(&self) -> &str {
         match &self.result {
             JobResult::Hunt(report) => &report.info.started,

@@ -21,6 +21,9 @@ use super::{labels, markdown, render_page};
 use crate::store::folder::{write_file, write_json};
 use crate::store::format::Finding;
 
+/// Of one job, in the summary.
+const MOST_WARNINGS: usize = 3;
+
 pub struct Merged {
     pub folder: PathBuf,
     jobs: Vec<Job>,
@@ -37,8 +40,8 @@ struct Bug<'a> {
 impl Merged {
     /// Copies the jobs in `folders` into a new folder, which so stands alone.
     pub fn gather(folders: &[PathBuf], out: Option<&Path>) -> Result<Self> {
-        let folders = folders.iter().unique_by(|it| it.canonicalize().unwrap_or(it.to_path_buf()));
-        let jobs: Vec<_> = folders.map(|it| Job::read(it)).flatten_ok().try_collect()?;
+        let jobs: Vec<_> = folders.iter().map(|it| Job::read(it)).flatten_ok().try_collect()?;
+        let jobs = jobs.into_iter().unique_by(Job::stored).collect_vec();
         let files: Vec<_> = jobs.iter().map(Job::files).try_collect()?;
         out.into_iter().try_for_each(check_unused)?;
         let folder = create_folder(out, &now())?;
@@ -156,7 +159,7 @@ impl Merged {
             item[key] = value;
             item
         };
-        let job = |(index, job): (usize, &Job)| json!({"name": job.name, "folder": folder_of(index), "kind": job.kind(), "exit": job.exit() as u8, "headline": job.headline()});
+        let job = |(index, job): (usize, &Job)| json!({"name": job.name, "folder": folder_of(index), "kind": job.kind(), "exit": job.exit() as u8, "headline": job.headline(), "warnings": job.warnings()});
         let bug =
             |bug: &Bug| with(json!(bug.finding), "jobs", bug.jobs.iter().map(|it| folder_of(*it)).collect());
         let run = |(index, run)| with(json!(run), "job", folder_of(index).into());
@@ -196,7 +199,15 @@ impl Merged {
         let jobs = self
             .jobs
             .iter()
-            .map(|job| format!("- {} {}: {}", job.kind(), code(&job.name), job.headline()))
+            .map(|job| {
+                let warnings = job
+                    .warnings()
+                    .iter()
+                    .take(MOST_WARNINGS)
+                    .map(|it| format!("\n  - {}", code(it)))
+                    .join("");
+                format!("- {} {}: {}{warnings}", job.kind(), code(&job.name), job.headline())
+            })
             .join("\n");
         let failing = self.bugs().into_iter().filter(|bug| bug.fails).map(|bug| bug.finding).collect_vec();
         let blocks = [format!("## domgym, {}", self.headline()), jobs].into_iter();

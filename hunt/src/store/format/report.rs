@@ -134,6 +134,14 @@ impl Report {
             return Err(unreadable(&path, "it is a simulation's report, not a hunt's")
                 .with_hint("open report.html beside it, or run `domgym simulate` again"));
         }
+        if let Some(kind @ ("check" | "merged")) = value["kind"].as_str() {
+            let hint = if kind == "check" {
+                "give the folder of a hunt"
+            } else {
+                "give one of the folders in its jobs/"
+            };
+            return Err(unreadable(&path, format!("it is a {kind} report, not a hunt's")).with_hint(hint));
+        }
         if value["format"] != FORMAT {
             return Err(unreadable(&path, format!("this version of domgym reads format {FORMAT} only")));
         }

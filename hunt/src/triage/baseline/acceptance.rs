@@ -24,6 +24,10 @@ pub(super) struct Terms<'a> {
 }
 
 impl Acceptance {
+    pub(super) fn keys(&self) -> Vec<(&'static str, serde_json::Value)> {
+        vec![("reason", self.reason.as_str().into()), ("until", self.until.to_string().into())]
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         match self.until <= today() {
             true => Err(Error::usage(format!("--until must be later than today, {}", today()))),
@@ -34,21 +38,33 @@ impl Acceptance {
 }
 
 impl Terms<'_> {
+    /// A date that cannot be read must not accept a bug for ever. Words, such as `next sprint`, are the user's own note.
     pub fn have_ended(&self) -> bool {
-        self.end().is_some_and(|end| end <= today())
+        self.end().map_or_else(
+            || self.text().is_some_and(|it| regex::regex!(r"\d{4}|\d[-/.]\d+[-/.]\d").is_match(&it)),
+            |end| end <= today(),
+        )
     }
 
     pub fn warning(&self, id: &str) -> Option<String> {
         let reason = self.reason.map(|reason| format!(" ({})", quote(reason))).unwrap_or_default();
-        let state = match self.until.map(|_| self.end())? {
-            Some(end) => self.have_ended().then(|| format!("{end}{reason}, and no longer counts"))?,
-            None => "what is no date such as 2030-03-31, and so has no end".into(),
+        let wrong = format!("{}, which is no date such as 2030-03-31", quote(&self.text()?));
+        let state = match (self.end(), self.have_ended()) {
+            (Some(_), false) => return None,
+            (Some(end), true) => format!("{end}{reason}, and no longer counts"),
+            (None, true) => format!("{wrong}, and so does not count"),
+            (None, false) => format!("{wrong}, and so has no end"),
         };
         Some(format!("the baseline's {} {ACCEPTED} {state}", printable(id)))
     }
 
+    fn text(&self) -> Option<String> {
+        self.until
+            .and_then(|it| it.as_str().map(str::to_owned).or(it.as_u64().map(|number| number.to_string())))
+    }
+
     fn end(&self) -> Option<Date> {
-        self.until?.as_str()?.trim().parse().ok()
+        self.text()?.trim().replace('/', "-").parse().ok()
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) enum Edit {
     Remove,
     /// It had no `identity`, and gets this one.
     Identify(Vec<Identity>),
+    /// These keys get these values.
+    Set(Vec<(&'static str, serde_json::Value)>),
 }
 
 /// `text` with one edit for each of its `entries`, and with the `added` ones after them.
@@ -82,6 +84,14 @@ fn in_place(
         if let (Edit::Identify(identities), false) = (edit, keys.starts_with('{')) {
             result.extend(identity_lines(identities, lines[first].len() - keys.len()));
         }
+        if let Edit::Set(values) = edit {
+            (!keys.starts_with('{')).then_some(())?;
+            let mut entry = result.split_off(result.len() - (last + 1 - first));
+            values
+                .iter()
+                .for_each(|(key, value)| set_key(&mut entry, lines[first].len() - keys.len(), key, value));
+            result.extend(entry);
+        }
         copied = last + 1;
     }
     for finding in added {
@@ -92,20 +102,30 @@ fn in_place(
             ("  message", json!(message)),
             ("  place", json!(place)),
         ];
-        let terms = acceptance
-            .into_iter()
-            .flat_map(|it| [("  reason", json!(it.reason)), ("  until", json!(it.until.to_string()))]);
-        result.extend(
-            fields
-                .into_iter()
-                .chain(terms)
-                .map(|(key, value)| format!("{:indent$}{key}: {}", "", as_yaml(&value))),
-        );
+        result.extend(fields.map(|(key, value)| format!("{:indent$}{key}: {}", "", as_yaml(&value))));
+        let terms = acceptance.into_iter().flat_map(Acceptance::keys);
+        result.extend(terms.map(|(key, value)| format!("{:indent$}  {key}: {}", "", as_yaml(&value))));
         result.extend(identity_lines(&finding.identity, indent + 2));
     }
     result.extend(owned(copied..lines.len()));
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     Some(result.join(line_end) + line_end)
+}
+
+/// Gives `key` a value in the entry whose lines are `entry`, and whose keys begin at `indent`.
+fn set_key(entry: &mut Vec<String>, indent: usize, key: &str, value: &serde_json::Value) {
+    let is_margin = |margin: &str| margin.trim_matches([' ', '-']).is_empty();
+    let is_it = |line: &String| {
+        line.split_at_checked(indent)
+            .is_some_and(|(margin, rest)| is_margin(margin) && rest.starts_with(&format!("{key}:")))
+    };
+    let written = format!("{key}: {}", as_yaml(value));
+    let Some(at) = entry.iter().position(is_it) else {
+        return entry.push(format!("{:indent$}{written}", ""));
+    };
+    let goes_on = |line: &&String| line.trim().is_empty() || line.starts_with(&" ".repeat(indent + 1));
+    entry.drain(at + 1..at + 1 + entry[at + 1..].iter().take_while(goes_on).count());
+    entry[at].replace_range(indent.., &written);
 }
 
 fn identity_lines(identities: &[Identity], indent: usize) -> Vec<String> {

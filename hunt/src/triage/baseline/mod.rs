@@ -139,7 +139,7 @@ impl Baseline {
         report.warnings.retain(|warning| !warning.contains(" may be the baseline's "));
         report.warnings.extend(warnings);
         report.warnings.retain(|warning| !warning.contains(NO_TRACEBACK) && !warning.contains(ACCEPTED));
-        report.warnings.extend(self.entries.iter().filter_map(|known| known.terms().warning(&known.id)));
+        report.warnings.extend(self.warnings());
         for (known, own_bugs) in self.entries.iter().zip(&covered) {
             let thrown = own_bugs.iter().map(|bug| &bugs[*bug]).filter(|(_, bug)| bug.has_traceback());
             let count = thrown.map(|(owner, _)| owner).dedup().count();
@@ -162,7 +162,10 @@ impl Baseline {
         // It may have been edited during the run.
         *self = Self::load(Some(&self.path), true)?;
         let (bugs, covered) = self.match_up(&report.all_findings().collect::<Vec<_>>());
-        let added: Vec<_> = report.failures().collect();
+        let has_ended = |it: &&Finding| {
+            self.entries[..self.findings].iter().any(|known| known.has_ended && known.id == it.id)
+        };
+        let (renewed, added): (Vec<_>, Vec<_>) = report.failures().partition(has_ended);
         let edit_of = |(known, own_bugs): (&Entry, &Vec<usize>)| {
             let is_fixed = report.fixed().any(|earlier| {
                 let has_id = known.identity.is_empty() && known.id == earlier.id;
@@ -173,8 +176,9 @@ impl Baseline {
             let is_one_bug =
                 identities.iter().all(|it| it.is_grouped_with(&identities[0]) && !it.is_of_invariant());
             match own_bugs.is_empty() {
-                true if is_fixed || (known.has_ended && added.iter().any(|it| it.id == known.id)) => {
-                    Edit::Remove
+                true if is_fixed => Edit::Remove,
+                true if renewed.iter().any(|it| it.id == known.id) => {
+                    Edit::Set(vec![("until", serde_json::Value::Null)])
                 }
                 false if known.identity.is_empty() && is_one_bug => Edit::Identify(identities),
                 _ => Edit::Keep,
@@ -187,19 +191,23 @@ impl Baseline {
         self.write(&edits, &added, None)?;
         *self = Self::load(Some(&self.path), false)?;
         let removed = edits.iter().filter(|edit| **edit == Edit::Remove).count();
-        Ok(Updated { added: added.len(), removed })
+        Ok(Updated { added: added.len() + renewed.len(), removed })
     }
 
-    /// Lists `finding` in the file at `path`, in the place of any entry with its id.
+    /// Lists `finding` in the file at `path`, or gives its entry the new terms.
     pub fn accept(path: &Path, finding: &Finding, acceptance: &Acceptance) -> Result<()> {
         acceptance.validate()?;
         let baseline = Self::load(Some(path), true)?;
-        let edit = |known: &Entry| if known.id == finding.id { Edit::Remove } else { Edit::Keep };
-        baseline.write(
-            &baseline.entries[..baseline.findings].iter().map(edit).collect_vec(),
-            &[finding],
-            Some(acceptance),
-        )
+        let edit =
+            |known: &Entry| if known.id == finding.id { Edit::Set(acceptance.keys()) } else { Edit::Keep };
+        let edits = baseline.entries[..baseline.findings].iter().map(edit).collect_vec();
+        let is_new = edits.iter().all(|edit| *edit == Edit::Keep);
+        baseline.write(&edits, &Vec::from_iter(is_new.then_some(finding)), Some(acceptance))
+    }
+
+    /// About the entries whose time is up, or whose end is no date.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        self.entries.iter().filter_map(|known| known.terms().warning(&known.id))
     }
 
     fn write(&self, edits: &[Edit], added: &[&Finding], acceptance: Option<&Acceptance>) -> Result<()> {
