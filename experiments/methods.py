@@ -48,7 +48,10 @@ def main(words: Sequence[str]) -> int:
     seeds, apps = range(1, options.seeds + 1), options.apps
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         plan = itertools.product(seeds, apps, AGENTS)
-        runs = {key: pool.submit(kept_run, *key, options.steps, options.out) for key in plan}
+        runs = {
+            (seed, app, agent): pool.submit(kept_run, seed, app, agent, options.steps, options.out)
+            for seed, app, agent in plan
+        }
     at = np.linspace(0, options.steps, POINTS + 1).tolist()
     curves = {
         app: {

@@ -43,13 +43,18 @@ def main(words: Sequence[str]) -> int:
     seeds = range(1, options.seeds + 1)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         plan = itertools.product(options.apps, (False, True), seeds)
-        runs = {key: pool.submit(run, *key, options.steps, options.out or Path(scratch)) for key in plan}
+        out = options.out or Path(scratch)
+        runs = {
+            (app, mail, seed): pool.submit(run, app, mail, seed, options.steps, out)
+            for app, mail, seed in plan
+        }
         pool.shutdown()
     rows: list[Sequence[str]] = [("App", "Mail", "Server lines", "Ratio", "Routes", "Hunts that completed")]
     for app, mail in itertools.product(options.apps, (False, True)):
         own, plain = ([runs[app, it, seed].result() for seed in seeds] for it in (mail, False))
         ratio = Estimate.of_ratios([[(a[0], b[0])] for a, b in zip(own, plain, strict=True)]).show(".2f")
-        lines, routes = (Estimate.of([float(it[part]) for it in own]).show(".0f") for part in (0, 1))
+        counts = [it[0] for it in own], [it[1] for it in own]
+        lines, routes = (Estimate.of(part).show(".0f") for part in counts)
         done = "; ".join(f"{flow} {sum(flow in it[2] for it in own)} of {len(own)}" for flow, *_ in ENDS[app])
         rows.append((app, "yes" if mail else "no", lines, ratio if mail else "", routes, done))
     print_table(rows)

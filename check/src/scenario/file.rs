@@ -18,7 +18,6 @@ use sha2::{Digest, Sha256};
 use super::app_errors::validate_expected;
 use super::data::{DataSet, cell};
 use super::flow::{Expansion, is_flow};
-use super::names::OF_COPY;
 use super::step::{Step, StepKind, WrittenStep};
 use crate::assertions::{Check, DecimalMark, Escape, Variables, hex, placeholders, root};
 use crate::error::{Error, Result};
@@ -26,6 +25,8 @@ use crate::evidence::{Spec, TraceHeader, Verification};
 use crate::outcome::Outcome;
 use crate::yaml::Named;
 
+/// They tell the copies of an app apart, and give way to any other value of that name.
+pub(super) const OF_COPY: [&str; 2] = ["worker", "port"];
 const FORMAT: u32 = 1;
 const STEP_LIMIT: Duration = Duration::from_secs(10);
 const EVIDENCE_LIMIT: Duration = Duration::from_secs(5);

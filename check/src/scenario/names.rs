@@ -5,13 +5,12 @@ use domgym_env::text::quote;
 
 use super::Scenario;
 use super::data::cell;
+use super::file::OF_COPY;
 use super::step::StepKind;
 use crate::assertions::{environment_value, is_name, placeholders, root};
 use crate::yaml::suggestion;
 
 const BUILT_IN: [&str; 2] = ["trace", "callback"];
-/// They tell the copies of an app apart, and give way to any other value of that name.
-pub(super) const OF_COPY: [&str; 2] = ["worker", "port"];
 
 impl Scenario {
     /// Gives the names of the columns that it uses, and those of environment variables.

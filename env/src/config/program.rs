@@ -94,6 +94,11 @@ impl Config {
         self.program().is_none()
     }
 
+    /// Whether each episode begins with the same data. A program's home folder is new in each.
+    pub fn resets_data(&self) -> bool {
+        !self.is_served() || self.app.as_ref().is_some_and(|app| app.is_reset())
+    }
+
     /// Refuses a program on behalf of `what`, which needs a web app.
     pub fn require_served(&self, what: &str) -> Result<()> {
         match self.is_served() {

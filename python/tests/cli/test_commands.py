@@ -253,7 +253,7 @@ def test_doctor_passes_here(shell: Shell) -> None:
     run = shell.run("doctor")
     assert run.returncode == 0, run.stdout
     checks = [line.split()[:2] for line in run.stdout.splitlines()[1:]]
-    assert checks == [["ok", name] for name in ["browser", "sandbox", "ONNX", "model"]]
+    assert checks == [["ok", name] for name in ["browser", "sandbox", "ONNX", "model", "desktop"]]
 
 
 @pytest.mark.parametrize(("variable", "check"), [("DOMGYM_BROWSER", "browser"), ("ORT_DYLIB_PATH", "ONNX")])

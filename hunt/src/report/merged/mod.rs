@@ -89,7 +89,10 @@ impl Merged {
     fn headline(&self) -> String {
         let checks = || self.jobs.iter().filter_map(Job::check);
         let runs = self.runs().map(|(_, run)| run).collect_vec();
-        let scenarios = checks().next().map(|_| headline(&runs, checks().map(|it| it.planned).sum()));
+        let scenarios = checks().next().map(|_| {
+            let planned: usize = checks().map(|it| it.planned).sum();
+            format!("{}: {}", counted(planned, "scenario"), headline(&runs, planned))
+        });
         let findings = self.jobs.iter().find_map(Job::hunt).map(|_| {
             match self.bugs().iter().filter(|it| it.fails).count() {
                 0 => "no failing findings".into(),
@@ -100,7 +103,7 @@ impl Merged {
         let open = (open > 0).then(|| format!("{} without a verdict", counted(open, "job")));
         let missing = self.missing_shards().into_iter().map(|shard| format!("shard {shard} is missing"));
         let parts = scenarios.into_iter().chain(findings).chain(open).chain(missing).join("; ");
-        format!("{}: {parts}", counted(self.jobs.len(), "job"))
+        labels::sentence(&parts).trim_end_matches('.').to_owned()
     }
 
     /// Such as `2/3`. A job that was lost must not leave the build green.
@@ -210,7 +213,7 @@ impl Merged {
             })
             .join("\n");
         let failing = self.bugs().into_iter().filter(|bug| bug.fails).map(|bug| bug.finding).collect_vec();
-        let blocks = [format!("## domgym, {}", self.headline()), jobs].into_iter();
+        let blocks = [format!("## domgym: {}", self.headline()), jobs].into_iter();
         let blocks = blocks
             .chain(summary::paragraphs(self.runs().map(|(_, run)| run)))
             .chain(markdown::paragraphs(&failing));

@@ -196,7 +196,7 @@ impl Finding {
 
 impl ServerData {
     pub(crate) fn of(settings: &Config) -> Self {
-        if settings.app.as_ref().is_some_and(|app| app.is_reset()) { Self::Reset } else { Self::Live }
+        if settings.resets_data() { Self::Reset } else { Self::Live }
     }
 }
 
