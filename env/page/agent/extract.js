@@ -50,11 +50,15 @@ export function readTexts(selector) {
  * @param {{handles: number[], text: string}} request
  */
 export function matchSelector({ handles, text }) {
-  const owners = new Map(lastRead.controls.flatMap((it) => [it.element, subjectOf(it)].map((part) => [part, it])));
+  const owners = new Map(
+    lastRead.controls.flatMap((it) => [it.element, subjectOf(it)].map((part) => [part, it])),
+  );
   /** @type {(element: Element | null) => Seen | null} */
   const ownerOf = (element) => element && (owners.get(element) ?? ownerOf(drawnParent(element)));
   try {
-    const matched = allElements().elements.filter((it) => matches(it, text) && (owners.has(it) || it.checkVisibility()));
+    const matched = allElements().elements.filter(
+      (it) => matches(it, text) && (owners.has(it) || it.checkVisibility()),
+    );
     const selected = new Set(matched.map(ownerOf));
     return handles.map((handle) => selected.has(lastRead.controls[handle]));
   } catch {
