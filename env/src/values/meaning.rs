@@ -127,6 +127,7 @@ impl Meaning {
             ("email", _) | (_, "email") => Self::Email,
             ("url", _) | (_, "url") => Self::Url,
             ("search", _) | (_, "search") => Self::Search,
+            ("textarea", _) if lists_emails(control, hinted) => Self::Email,
             ("textarea" | "richtext", _) => hinted
                 .filter(|hinted| matches!(hinted, Self::Json | Self::Street | Self::Url))
                 .unwrap_or(Self::Prose),
@@ -224,6 +225,20 @@ impl Meaning {
             .or_else(|| field.key.split_whitespace().find_map(of_key))
             .or_else(|| of_text(&field.placeholder))
             .or_else(|| of_text(if control.name.is_empty() { &control.context } else { "" }))
+    }
+}
+
+/// Whether a text area takes mail addresses, as for invitations, and not the text of a mail.
+fn lists_emails(control: &Control, hinted: Option<Meaning>) -> bool {
+    let list = regex!(r"\b(e ?mails|e?mail address(es)?|recipients?)\b|邮箱|收件人");
+    match hinted {
+        Some(Meaning::Email) => {
+            let placeholder = &field_of(control).placeholder;
+            placeholder.contains('@') || list.is_match(&spaced(&format!("{} {placeholder}", control.name)))
+        }
+        // A label may end with a line such as "One address per line". The singular may be another field's.
+        Some(Meaning::Street) => spaced(&control.context).contains("mail addresses"),
+        _ => false,
     }
 }
 

@@ -100,6 +100,25 @@ fn labels_say_what_to_type() {
 }
 
 #[test]
+fn a_text_area_for_mail_addresses_gets_one() {
+    let (email, street) = (r"test[a-z]{8}@example\.com", r"\d\d Test Street");
+    let fill = |seed, label, context: &str| {
+        let mut sheet = Sheet::labelled(seed, &[label], "textarea");
+        sheet.page.controls[0].context = context.into();
+        sheet.fill(0)
+    };
+    for (label, context, expected) in [
+        ("Email addresses", "", email),
+        ("Recipients", "", email),
+        ("One address per line", "Other e-mail addresses One address per line", email),
+        ("Address", "E-mail address Address", street),
+        ("Email footer", "", "[^@]+"),
+    ] {
+        check(label, expected, |seed| fill(seed, label, context));
+    }
+}
+
+#[test]
 fn a_field_with_suggestions_gets_a_letter_and_after_a_refusal_a_word() {
     let suggests = json!({"suggests": true});
     let mut sheet = Sheet::new(1, &[("Category", suggests.clone()), ("Amount", suggests)]);
