@@ -123,6 +123,8 @@ pub async fn explore_embedded(
     args.keywords = keywords;
     let Configuration { settings, mut run, .. } = args.configuration()?;
     run.rules.take_if(|_| has_builtin_rules);
+    // Training counts steps, whatever limit of time the file sets for hunts.
+    run.time.take_if(|_| keeps_samples);
     // The workers share a thread, so the others' steps would time out while a slow policy decides.
     if policy.is_some() && run.workers() > 1 {
         return Err(Error::usage(format!("workers is {}, but a policy in Python needs 1", run.workers()))

@@ -16,8 +16,8 @@ from ..errors import AppError, UsageError
 from .states import State
 
 _FORMAT = 1
-# No finding is looked at, and the configuration file may set a limit of time.
-_FIXED = {"policy": "hybrid", "search": True, "time": "7days", "confirm_time": "1ms", "workers": 1}
+# No finding is looked at.
+_FIXED = {"policy": "hybrid", "search": True, "confirm_time": "1ms", "workers": 1}
 
 
 @dataclass(frozen=True, slots=True)
