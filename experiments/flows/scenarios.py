@@ -30,35 +30,41 @@ CUSTOMER = "from django.contrib.auth.models import User; User.objects.create_use
 
 @dataclass(frozen=True)
 class Fault:
-    """One edit of the app's source."""
+    """Edits of the app's source: for each file, a text and what replaces it."""
 
     flow: str
     name: str
-    file: str
-    old: str
-    new: str
+    edits: dict[str, tuple[str, str]]
 
 
 FAULTS = (
-    Fault("sign_up", "the link activates nothing", "user/auth/views.py", "user.is_active = True", "pass"),
-    Fault("sign_up", "no mail is sent", "user/auth/views.py", "send_activation_email(request, user)", "pass"),
+    Fault("sign_up", "the link activates nothing", {"user/auth/views.py": ("user.is_active = True", "pass")}),
+    Fault(
+        "sign_up", "no mail is sent", {"user/auth/views.py": ("send_activation_email(request, user)", "pass")}
+    ),
     Fault(
         "approval",
         "a guest may moderate",
-        "core/application.py",
-        "return permissions_required(permissions, login_url=self.login_url)",
-        "return None",
+        {
+            "core/application.py": ("permissions_required(permissions, login_url=self.login_url)", "None"),
+            # Otherwise the page answers a guest with 500, which would fail any scenario.
+            "templates/oscar/dashboard/layout.html": ("|default:request.user.email", ""),
+        },
     ),
     Fault(
         "approval",
         "a guest sees it unapproved",
-        "apps/catalogue/reviews/views.py",
-        ".objects.approved()",
-        ".objects",
+        {"apps/catalogue/reviews/views.py": (".objects.approved()", ".objects")},
     ),
-    Fault("approval", "the approval is not stored", "apps/dashboard/reviews/forms.py", ', "status")', ")"),
-    Fault("export", "the export drops the cents", "models.py", "round(bill.amount, 2)", "round(bill.amount)"),
-    Fault("export", "the export lacks a bill", "models.py", "return pretty_bills", "return pretty_bills[1:]"),
+    Fault(
+        "approval", "the approval is not stored", {"apps/dashboard/reviews/forms.py": (', "status")', ")")}
+    ),
+    Fault(
+        "export", "the export drops the cents", {"models.py": ("round(bill.amount, 2)", "round(bill.amount)")}
+    ),
+    Fault(
+        "export", "the export lacks a bill", {"models.py": ("return pretty_bills", "return pretty_bills[1:]")}
+    ),
 )
 
 
@@ -108,11 +114,12 @@ def with_fault(app: App, fault: Fault) -> Iterator[App]:
     """The same app, which imports an edited copy of its package."""
     with TemporaryDirectory() as folder:
         source = source_of(app)
-        file = Path(shutil.copytree(source, Path(folder, source.name)), fault.file)
-        text = file.read_text(encoding="utf-8")
-        if fault.old not in text:
-            sys.exit(f"error: {fault.file} lacks {fault.old}")
-        file.write_text(text.replace(fault.old, fault.new), encoding="utf-8")
+        copy = Path(shutil.copytree(source, Path(folder, source.name)))
+        for name, (old, new) in fault.edits.items():
+            text = (copy / name).read_text(encoding="utf-8")
+            if old not in text:
+                sys.exit(f"error: {name} lacks {old}")
+            (copy / name).write_text(text.replace(old, new), encoding="utf-8")
         yield with_path(app, Path(folder))
 
 
