@@ -1,9 +1,10 @@
 //! What exploring and replaying both read from their steps.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use domgym_env::text::fold_address;
-use domgym_env::{Interaction, Label, Signal, Step, Write};
+use domgym_env::{Interaction, Label, Record, Signal, Step, Write};
 pub use domgym_policy::trajectory::{Location, Transition, is_filling, touched_page};
 
 use crate::store::format::Steps;
@@ -39,4 +40,12 @@ pub fn signals_of(step: &Step) -> impl Iterator<Item = &Signal> {
 /// Whether it types one of an experiment's values.
 pub fn types_tag(step: &Transition) -> bool {
     matches!(&step.record.interaction, Interaction::Type(_, value) if value.is_recognisable())
+}
+
+pub fn visit(from: u32, to: &Location) -> Option<Transition> {
+    to.can_be_visited.then(|| planned(Arc::new(Record::visit(&to.url)), from, to))
+}
+
+pub fn planned(record: Arc<Record>, from: u32, to: &Location) -> Transition {
+    Transition { record, from, to: to.clone(), wrote: false }
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::experiments::Cause;
-use crate::store::trajectory::{Location, Trajectory, Transition, records, types_tag};
+use crate::store::trajectory::{Location, Trajectory, Transition, planned, records, types_tag, visit};
 
 /// Up to this length every two steps are also dropped together, as a switch that was turned on and off.
 const PAIRS_UP_TO: usize = 6;
@@ -334,14 +334,6 @@ fn last_write(trajectory: &[Transition]) -> Option<usize> {
 
 fn is_write_lost(explored: &Transition, taken: &Option<Transition>) -> bool {
     explored.wrote && !taken.as_ref().is_some_and(|taken| taken.wrote)
-}
-
-fn visit(from: u32, to: &Location) -> Option<Transition> {
-    to.can_be_visited.then(|| planned(Arc::new(Record::visit(&to.url)), from, to))
-}
-
-fn planned(record: Arc<Record>, from: u32, to: &Location) -> Transition {
-    Transition { record, from, to: to.clone(), wrote: false }
 }
 
 #[cfg(test)]

@@ -147,7 +147,8 @@ def test_a_dead_button_and_a_double_submit_are_suspicions(shell: Shell, app: App
 def test_with_a_reset_only_the_writes_that_matter_stay(shell: Shell, app: App) -> None:
     app.html, app.data = STATEFUL, shell.folder / "data"
     (shell.folder / "domgym.yaml").write_text("app: {reset: rm -f data}")
-    shell.explore(app.url, "--workers=2", steps=80)
+    # Each worker's reset undoes the other's writes, so the bug has few chances to show.
+    shell.explore(app.url, "--workers=2", steps=240)
     [finding] = shell.report()["findings"]
     assert (names(finding["steps"]), finding["shortcut"]) == (["Note", "Create", "Open"], None)
     assert (finding["shrinking"]["server"], finding["shrinking"]["minimal"]) == ("reset", True)

@@ -28,8 +28,8 @@ pub struct Group {
     pub first: Option<Occurrence>,
     /// The occurrence with the fewest steps, if that is not the first.
     pub shorter: Option<Occurrence>,
-    /// The one whose episode made the most kinds of write, if that is more than the first's. The others may have
-    /// shown the bug only because another worker had written.
+    /// The one with the most kinds of write, if that is more than the first's. It begins with what other workers
+    /// had written by then, since the bug may have shown only because of that.
     pub fullest: Option<Occurrence>,
     pub verdict: Option<Verdict>,
 }
@@ -90,6 +90,20 @@ impl Groups {
         group.count_occurrence(episode);
     }
 
+    /// Keeps the occurrence at the end of `episode`, with `earlier` steps before it, if none wrote more.
+    pub(super) fn keep_fullest(&mut self, id: &str, earlier: &[Transition], episode: &Episode) {
+        let Some(group) = self.positions.get(id).map(|position| &mut self.list[*position]) else { return };
+        let Episode { start_page, seed, ref trajectory, .. } = *episode;
+        let writes = |parts: &[&[Transition]]| {
+            let steps = parts.iter().copied().flatten();
+            steps.filter(|step| step.wrote).map(|step| &step.record.description).unique().count()
+        };
+        let (parts, known) = ([earlier, trajectory], group.fullest.as_ref().or(group.first.as_ref()));
+        if group.signal.is_finding() && known.is_some_and(|known| writes(&parts) > writes(&[&known.steps])) {
+            group.fullest = Some(Occurrence { start_page, seed, steps: parts.concat() });
+        }
+    }
+
     pub(super) fn set_verdict(&mut self, verdict: Verdict) {
         let group = match self.positions.get(&verdict.id) {
             Some(position) => &mut self.list[*position],
@@ -138,13 +152,6 @@ impl Group {
         self.count += 1;
         // A suspicion is never shrunk, so its steps before the last opened address are dropped here.
         let steps = if self.signal.is_finding() { trajectory } else { since_last_visit(trajectory) };
-        let writes = |steps: &[Transition]| {
-            steps.iter().filter(|step| step.wrote).map(|step| &step.record.description).unique().count()
-        };
-        let known = self.fullest.as_ref().or(self.first.as_ref());
-        if self.signal.is_finding() && known.is_some_and(|known| writes(steps) > writes(&known.steps)) {
-            self.fullest = Some(Occurrence { start_page: *start_page, seed: *seed, steps: steps.to_vec() });
-        }
         if self.shortest().is_none_or(|known| steps.len() < known.steps.len()) {
             let slot = if self.first.is_none() { &mut self.first } else { &mut self.shorter };
             *slot = Some(Occurrence { start_page: *start_page, seed: *seed, steps: steps.to_vec() });

@@ -23,7 +23,7 @@ use self::rates::Rates;
 use self::stats::Stats;
 use crate::store::event::{EpisodeEvent, Event, Invocation, Observed, PageHealth, StepEvent};
 use crate::store::format::{DecisionSource, Finding, Retested, RunPoint};
-use crate::store::trajectory::{Location, Trajectory, Transition, touched_page};
+use crate::store::trajectory::{Location, Trajectory, Transition, touched_page, visit};
 
 const MAX_WARNINGS: usize = 50;
 /// Of warnings that end alike, so that many of one sort cannot crowd out the rest.
@@ -55,6 +55,8 @@ pub struct RunState {
     ignored: BTreeMap<String, u64>,
     /// By worker.
     running: BTreeMap<u32, Episode>,
+    /// By start page: where its episodes begin.
+    starts: BTreeMap<usize, Location>,
 }
 
 /// The episode that a worker is in.
@@ -120,7 +122,9 @@ impl RunState {
         self.now.seconds = seconds;
         if restored.is_empty() {
             self.rates.count(start_page as u32, observed.signals.iter().map(|(id, _)| id));
+            self.starts.insert(start_page, observed.location.clone());
         }
+        self.running.remove(&worker);
         let mut episode =
             Episode { number: self.episodes, start_page, seed, trajectory: restored, ..Episode::default() };
         episode.is_novel = self.observe(observed, &mut episode);
@@ -166,6 +170,19 @@ impl RunState {
         self.running.insert(line.worker, episode);
     }
 
+    /// The episodes that other workers are in, each up to its last write, as steps from and back to `start_page`.
+    fn writes_of_others(&self, start_page: usize) -> Trajectory {
+        let open = |page: usize| self.starts.get(&page).and_then(|start| visit(0, start));
+        let mut steps = Trajectory::new();
+        for other in self.running.values() {
+            let Some(last_write) = other.trajectory.iter().rposition(|step| step.wrote) else { continue };
+            steps.extend(open(other.start_page).filter(|_| other.start_page != start_page));
+            steps.extend_from_slice(&other.trajectory[..=last_write]);
+            steps.extend(open(start_page));
+        }
+        steps
+    }
+
     /// True if the page had new code, a new layout or a new finding.
     fn observe(&mut self, observed: Observed, episode: &mut Episode) -> bool {
         let Observed { location, discovery, like, functions, signals, ignored, login, health, obstacles } =
@@ -181,7 +198,8 @@ impl RunState {
         });
         episode.location = location;
         for (id, signal) in signals {
-            self.groups.add(id, signal, episode, self.now);
+            self.groups.add(id.clone(), signal, episode, self.now);
+            self.groups.keep_fullest(&id, &self.writes_of_others(episode.start_page), episode);
         }
         for pattern in ignored {
             *self.ignored.entry(pattern).or_default() += 1;
@@ -191,5 +209,32 @@ impl RunState {
         new_layout
             || self.stats.functions.len() > known_functions
             || self.groups.finding_count() > known_findings
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::trajectory::records;
+    use crate::testing::{exception, letters, trajectory};
+
+    #[test]
+    fn a_finding_keeps_what_other_workers_had_written() {
+        let episode =
+            |start_page, steps| Episode { start_page, trajectory: trajectory(steps), ..Episode::default() };
+        let start = |url: &str| Location { url: url.into(), can_be_visited: true, ..Location::default() };
+        let mut state = RunState {
+            running: [(1, episode(0, "aWb")), (2, episode(0, "cd")), (3, episode(1, "V"))].into(),
+            starts: [(0, start("http://a/")), (1, start("http://a/shop"))].into(),
+            ..RunState::default()
+        };
+        let own = episode(0, "xy");
+        state.groups.add("id".into(), Some(exception("bad row")), &own, state.now);
+        state.groups.keep_fullest("id", &state.writes_of_others(0), &own);
+        let group = state.groups.get("id").unwrap();
+        let steps =
+            |it: &Option<crate::store::event::Occurrence>| letters(&records(&it.as_ref().unwrap().steps));
+        assert_eq!(steps(&group.first), "xy");
+        assert_eq!(steps(&group.fullest), ["aW", "open /", "open /shop", "V", "open /", "xy"].concat());
     }
 }
