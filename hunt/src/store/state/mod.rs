@@ -215,6 +215,7 @@ impl RunState {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::event::Occurrence;
     use crate::store::trajectory::records;
     use crate::testing::{exception, letters, trajectory};
 
@@ -232,9 +233,11 @@ mod tests {
         state.groups.add("id".into(), Some(exception("bad row")), &own, state.now);
         state.groups.keep_fullest("id", &state.writes_of_others(0), &own);
         let group = state.groups.get("id").unwrap();
-        let steps =
-            |it: &Option<crate::store::event::Occurrence>| letters(&records(&it.as_ref().unwrap().steps));
+        let steps = |it: &Option<Occurrence>| letters(&records(&it.as_ref().unwrap().steps));
         assert_eq!(steps(&group.first), "xy");
-        assert_eq!(steps(&group.fullest), ["aW", "open /", "open /shop", "V", "open /", "xy"].concat());
+        assert_eq!(
+            steps(&group.fullest),
+            ["aW", "open http://a/", "open http://a/shop", "V", "open http://a/", "xy"].concat()
+        );
     }
 }
